@@ -1,0 +1,25 @@
+// Derives from the contract what the server needs: its TypeScript types, and descriptors for reflection.
+import { execFileSync } from 'node:child_process';
+import { mkdirSync, readdirSync, rmSync } from 'node:fs';
+import { dirname, resolve } from 'node:path';
+import { protoPath as healthProto } from 'grpc-health-check';
+
+function run(command: string, ...args: string[]): void {
+  execFileSync(command, args, { stdio: 'inherit' });
+}
+
+function buildDescriptors(source: string, output: string): void {
+  run('buf', 'build', source, '--as-file-descriptor-set', '--output', output);
+}
+
+for (const output of ['src/gen', 'dist']) rmSync(output, { recursive: true, force: true });
+mkdirSync('dist/gen', { recursive: true });
+
+run(
+  'proto-loader-gen-types',
+  ...['--defaults', '--grpcLib=@grpc/grpc-js', '--importFileExtension=.js', '--includeDirs=proto'],
+  '--outDir=src/gen',
+  ...readdirSync('proto/ebbstore/v1').map((file) => `ebbstore/v1/${file}`),
+);
+buildDescriptors('proto', 'dist/gen/ebbstore.binpb');
+buildDescriptors(resolve(dirname(healthProto), '../..'), 'dist/gen/health.binpb');

@@ -1,0 +1,22 @@
+import { defaultExclude, defineConfig } from 'vitest/config';
+
+const needsOtherPrograms = '**/*.tools.test.ts';
+const takesLong = '**/*.long.test.ts';
+
+export default defineConfig({
+  test: {
+    maxWorkers: 2,
+    projects: [
+      {
+        test: {
+          name: 'default',
+          exclude: [...defaultExclude, '**/dist/**', '.ci/**', needsOtherPrograms, takesLong],
+          testTimeout: 60_000,
+          hookTimeout: 60_000,
+        },
+      },
+      { test: { name: 'tools', include: [needsOtherPrograms], testTimeout: 120_000, hookTimeout: 120_000 } },
+      { test: { name: 'long', include: [takesLong], testTimeout: 600_000, hookTimeout: 120_000 } },
+    ],
+  },
+});
