@@ -1,0 +1,42 @@
+import { mkdir, open, rename } from 'node:fs/promises';
+import { dirname, resolve } from 'node:path';
+
+export const PRIVATE_FILE = 0o600;
+export const PRIVATE_DIRECTORY = 0o700;
+
+/** A new, renamed or removed name survives a power cut only once its directory is synced. */
+export async function syncDirectory(path: string): Promise<void> {
+  const directory = await open(path, 'r');
+  try {
+    await directory.sync();
+  } finally {
+    await directory.close();
+  }
+}
+
+export async function makeDirectoryDurably(path: string): Promise<void> {
+  const deepest = resolve(path);
+  const firstCreated = await mkdir(deepest, { recursive: true, mode: PRIVATE_DIRECTORY });
+  if (firstCreated === undefined) return;
+  for (let created = deepest; created !== dirname(firstCreated); created = dirname(created)) {
+    await syncDirectory(dirname(created));
+  }
+}
+
+export async function renameDurably(from: string, to: string): Promise<void> {
+  await rename(from, to);
+  for (const directory of new Set([dirname(to), dirname(from)])) await syncDirectory(directory);
+}
+
+/** After a crash the file is either as it was, or whole. */
+export async function writeFileDurably(path: string, content: string): Promise<void> {
+  const draft = `${path}.draft`;
+  const file = await open(draft, 'w', PRIVATE_FILE);
+  try {
+    await file.writeFile(content);
+    await file.sync();
+  } finally {
+    await file.close();
+  }
+  await renameDurably(draft, path);
+}

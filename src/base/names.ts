@@ -1,0 +1,14 @@
+import { EbbError, quote } from './errors.js';
+import { LIMITS } from './limits.js';
+
+const NAME = new RegExp(`^(?!\\.)[A-Za-z0-9._-]{1,${LIMITS.nameLength}}$`);
+
+/** Store names become directory names, so nothing that a path gives meaning to is allowed. */
+export function checkName(what: 'store' | 'state', name: string): void {
+  if (NAME.test(name)) return;
+  throw new EbbError(
+    'INVALID_NAME',
+    `${quote(name)} is not a valid ${what} name. Use 1 to ${LIMITS.nameLength} characters of ` +
+      'A-Z a-z 0-9 . _ - and do not start with a dot.',
+  );
+}

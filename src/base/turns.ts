@@ -1,0 +1,50 @@
+export type EndTurn = () => void;
+
+interface Waiter {
+  start: () => void;
+  next: Waiter | undefined;
+}
+
+/** Lets a fixed number of holders in at a time, strictly in order of arrival, so that none starves. */
+export class Turns {
+  private first: Waiter | undefined;
+  private last: Waiter | undefined;
+
+  constructor(private vacancies = 1) {}
+
+  async take(): Promise<EndTurn> {
+    if (this.vacancies > 0) this.vacancies--;
+    else await new Promise<void>((start) => this.enqueue({ start, next: undefined }));
+    let ended = false;
+    return () => {
+      if (!ended) this.handOver();
+      ended = true;
+    };
+  }
+
+  async run<T>(work: () => T | Promise<T>): Promise<T> {
+    const endTurn = await this.take();
+    try {
+      return await work();
+    } finally {
+      endTurn();
+    }
+  }
+
+  private enqueue(waiter: Waiter): void {
+    if (this.last) this.last.next = waiter;
+    else this.first = waiter;
+    this.last = waiter;
+  }
+
+  private handOver(): void {
+    const waiter = this.first;
+    if (!waiter) {
+      this.vacancies++;
+      return;
+    }
+    this.first = waiter.next;
+    if (!this.first) this.last = undefined;
+    waiter.start();
+  }
+}

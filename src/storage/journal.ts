@@ -1,0 +1,114 @@
+import { randomInt } from 'node:crypto';
+import { writeSync } from 'node:fs';
+import { type FileHandle, open, readdir } from 'node:fs/promises';
+import { join } from 'node:path';
+import { ByteWriter } from '../base/bytes.js';
+import { Deferred } from '../base/deferred.js';
+import { PRIVATE_FILE, syncDirectory } from '../base/durable-files.js';
+import { KIB } from '../base/limits.js';
+import { encodeWrite, frameHeader, segmentHeader } from './journal-format.js';
+import type { Key } from './key-value.js';
+
+const SEGMENT_NAME = /^journal-(\d+)\.log$/;
+
+export function segmentName(segment: number): string {
+  return `journal-${String(segment).padStart(8, '0')}.log`;
+}
+
+export async function listSegments(directory: string): Promise<number[]> {
+  const names = await readdir(directory);
+  return names.flatMap((name) => SEGMENT_NAME.exec(name)?.slice(1).map(Number) ?? []).sort((a, b) => a - b);
+}
+
+/** The commits that share one frame and one fsync. */
+interface Group {
+  readonly segment: number;
+  readonly writes: ByteWriter;
+  readonly synced: Deferred;
+}
+
+interface SegmentFile {
+  readonly segment: number;
+  readonly marker: number;
+  readonly handle: FileHandle;
+}
+
+/** Makes writes durable. All that is appended while one fsync runs shares the next. */
+export class Journal {
+  private readonly waiting: Group[] = [];
+  private file: SegmentFile | undefined;
+  private isWriting = false;
+  private lastSynced = Promise.resolve();
+
+  /** `onFailure` turns the cause into the error that all who wait are given. Append nothing after it. */
+  constructor(
+    private readonly directory: string,
+    private segment: number,
+    private readonly onFailure: (cause: unknown) => Error,
+  ) {}
+
+  /** Writes that are appended with no `await` between them are stored all or nothing. */
+  append(key: Key, value: Buffer | null): void {
+    const last = this.waiting.at(-1);
+    encodeWrite((last?.segment === this.segment ? last : this.startGroup()).writes, key, value);
+  }
+
+  /** Resolves once all that was appended so far is on disk. */
+  durable(): Promise<void> {
+    return this.lastSynced;
+  }
+
+  /** Sends later writes to a new segment, and gives the number of the one that ends. */
+  endSegment(): number {
+    return this.segment++;
+  }
+
+  async close(): Promise<void> {
+    await Promise.allSettled([this.lastSynced]);
+    await this.file?.handle.close();
+  }
+
+  private startGroup(): Group {
+    const group = { segment: this.segment, writes: new ByteWriter(2 * KIB), synced: new Deferred() };
+    this.waiting.push(group);
+    this.lastSynced = group.synced.promise;
+    if (!this.isWriting) {
+      this.isWriting = true;
+      setImmediate(() => void this.writeGroups());
+    }
+    return group;
+  }
+
+  private async writeGroups(): Promise<void> {
+    for (let group = this.waiting.shift(); group; group = this.waiting.shift()) {
+      try {
+        const { handle, marker } =
+          this.file?.segment === group.segment ? this.file : await this.startFile(group.segment);
+        const writes = group.writes.finish();
+        writeFully(handle, Buffer.concat([frameHeader(marker, writes), writes]));
+        await handle.datasync();
+        group.synced.resolve();
+      } catch (cause) {
+        const error = this.onFailure(cause);
+        for (const lost of [group, ...this.waiting.splice(0)]) lost.synced.reject(error);
+      }
+    }
+    this.isWriting = false;
+  }
+
+  private async startFile(segment: number): Promise<SegmentFile> {
+    await this.file?.handle.close();
+    const handle = await open(join(this.directory, segmentName(segment)), 'ax', PRIVATE_FILE);
+    this.file = { segment, handle, marker: randomInt(1, 2 ** 32) };
+    // Synced alone, so that a bad header with frames behind it is always damage and never a crash.
+    writeFully(handle, segmentHeader(this.file.marker));
+    await handle.datasync();
+    await syncDirectory(this.directory);
+    return this.file;
+  }
+}
+
+/** Copying to the page cache is quicker than a round trip to the thread pool; only the fsync goes there. */
+function writeFully(handle: FileHandle, bytes: Buffer): void {
+  for (let offset = 0; offset < bytes.length; ) offset += writeSync(handle.fd, bytes, offset);
+}

@@ -1,0 +1,62 @@
+/** Bytes held as a string of one character each, which compares in byte order and can key a Map. */
+export type Key = string;
+
+export type Pair = readonly [key: Key, value: Buffer];
+
+/** A key's new value, or null for its removal. */
+export type Write = readonly [key: Key, value: Buffer | null];
+
+/** Keys that share their first bytes form a partition: the unit that is sorted, and that a range stays in. */
+export const PARTITION_BYTES = 6;
+
+/** Keys below this one belong to storage itself. */
+export const FIRST_KEY: Key = '\x01';
+
+export interface KeyRange {
+  /** Included. */
+  readonly from: Key;
+  /** Excluded. At most the end of the partition of `from`. */
+  readonly to: Key;
+  readonly reverse?: boolean;
+}
+
+/**
+ * An ordered map. A value that was handed out never changes, and callers must not change it.
+ * A range is read lazily, and must be finished or left before the next write or `await`.
+ */
+export interface Reader {
+  get(key: Key): Buffer | undefined;
+  range(range: KeyRange): Iterable<Pair>;
+}
+
+/** Reads see earlier writes at once. */
+export interface Writer extends Reader {
+  put(key: Key, value: Buffer): void;
+  delete(key: Key): void;
+}
+
+export function keyAfter(key: Key): Key {
+  return `${key}\x00`;
+}
+
+/** The lowest key above all that start with the prefix, or '' if there is none. */
+export function prefixEnd(prefix: Key): Key {
+  let last = prefix.length - 1;
+  while (last >= 0 && prefix.charCodeAt(last) === 0xff) last--;
+  return last < 0 ? '' : prefix.slice(0, last) + String.fromCharCode(prefix.charCodeAt(last) + 1);
+}
+
+export function withPrefix(prefix: Key): KeyRange {
+  return { from: prefix, to: prefixEnd(prefix) };
+}
+
+/** The start of a range, read in full so that the caller is free to write. */
+export function firstPairs(reader: Reader, range: KeyRange, maxPairs: number, maxBytes = Infinity): Pair[] {
+  const pairs: Pair[] = [];
+  let sizeBytes = 0;
+  for (const pair of reader.range(range)) {
+    sizeBytes += pair[1].length;
+    if (pairs.push(pair) >= maxPairs || sizeBytes >= maxBytes) break;
+  }
+  return pairs;
+}

@@ -1,0 +1,130 @@
+import { type Transaction as LmdbTransaction, open, type RootDatabase } from 'lmdb';
+import { NO_BYTES } from '../base/bytes.js';
+import { MIB } from '../base/limits.js';
+import type { Key, KeyRange, Pair, Reader, Write } from './key-value.js';
+
+/** Address space only. Growing a map keeps the old one, and 1,024 of these still fit. */
+const MAP_BYTES = 16 * 1024 * MIB;
+
+/** One commit of a flush. Small ones keep the thread, and the disk, free for the journal. */
+const COMMIT_WRITES = 4096;
+const COMMIT_BYTES = 8 * MIB;
+
+/** The file as of one moment. Its ranges may span partitions. It keeps pages from reuse until released. */
+export interface PinnedView extends Reader {
+  release(): void;
+}
+
+/** The data at rest. `docs/architecture.md` gives the reasons for its settings. */
+export class LmdbFile implements Reader {
+  private readonly db: RootDatabase<Buffer, Key>;
+  private readonly pins = new Set<PinnedView>();
+
+  constructor(directory: string) {
+    const options = {
+      path: directory,
+      noSubdir: false,
+      mapSize: MAP_BYTES,
+      // The default shows readers data that is not on disk yet.
+      overlappingSync: false,
+      // The default turns a full disk into a rejection that nobody can catch.
+      eventTurnBatching: false,
+      encoder: { encode: (value: Buffer): Buffer => value, decode: copyOut },
+      keyEncoder: { writeKey, readKey },
+    };
+    this.db = open<Buffer, Key>(options);
+  }
+
+  get(key: Key, transaction?: LmdbTransaction): Buffer | undefined {
+    return this.db.get(key, transaction && { transaction });
+  }
+
+  *range({ from, to, reverse }: KeyRange, transaction?: LmdbTransaction): Generator<Pair, void> {
+    if (from >= to) return;
+    const bounds = reverse
+      ? { start: to, end: from, reverse, exclusiveStart: true, inclusiveEnd: true, transaction }
+      : { start: from, end: to, transaction };
+    for (const { key, value } of this.db.getRange(bounds)) yield [key, value];
+  }
+
+  /** Stores the writes durably, on LMDB's own thread, in several commits. */
+  async write(writes: Iterable<Write>): Promise<void> {
+    const rest = writes[Symbol.iterator]();
+    let next = rest.next();
+    while (!next.done) {
+      await this.commit(() => {
+        let sizeBytes = 0;
+        for (let count = 0; !next.done && count < COMMIT_WRITES && sizeBytes < COMMIT_BYTES; count++) {
+          sizeBytes += next.value[1]?.length ?? 0;
+          this.enqueue(next.value);
+          next = rest.next();
+        }
+      });
+    }
+  }
+
+  /** Stores the writes durably in one commit, and blocks meanwhile. */
+  writeAtomically(writes: Iterable<Write>): void {
+    this.db.transactionSync(() => {
+      for (const write of writes) this.enqueue(write);
+    });
+    this.db.resetReadTxn();
+  }
+
+  /** `whenGone` gives the error for reads that come after the file has closed. */
+  pin(whenGone: () => Error): PinnedView {
+    this.db.resetReadTxn();
+    const transaction = this.db.useReadTransaction();
+    const pinned = (): LmdbTransaction => {
+      if (!this.pins.has(view)) throw whenGone();
+      return transaction;
+    };
+    const view: PinnedView = {
+      get: (key) => this.get(key, pinned()),
+      range: (range) => this.range(range, pinned()),
+      release: () => {
+        // The transaction is shared and counted: ending it twice would end another's.
+        if (this.pins.delete(view)) transaction.done();
+      },
+    };
+    this.pins.add(view);
+    return view;
+  }
+
+  async close(): Promise<void> {
+    for (const view of this.pins) view.release();
+    await this.db.close();
+  }
+
+  private enqueue([key, value]: Write): void {
+    void (value ? this.db.put(key, value) : this.db.remove(key));
+  }
+
+  private async commit(enqueueWrites: () => void): Promise<void> {
+    try {
+      await this.db.batch(enqueueWrites);
+    } catch (error) {
+      // The real cause is a second rejected promise, which needs a handler of its own.
+      if (error instanceof Error && 'commitError' in error) await error.commitError;
+      throw error;
+    }
+    this.db.resetReadTxn();
+  }
+}
+
+/** lmdb reads every value into one shared buffer, whose `length` it overrides. */
+function copyOut(shared: Uint8Array): Buffer {
+  if (shared.length === 0) return NO_BYTES;
+  const copy = Buffer.allocUnsafe(shared.length);
+  copy.set(new Uint8Array(shared.buffer, shared.byteOffset, shared.length));
+  return copy;
+}
+
+function writeKey(key: Key, target: Buffer, start: number): number {
+  target.write(key, start, 'latin1');
+  return start + key.length;
+}
+
+function readKey(source: Buffer, start: number, end: number): Key {
+  return source.toString('latin1', start, end);
+}

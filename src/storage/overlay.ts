@@ -1,0 +1,100 @@
+import { KeyOrder } from './key-order.js';
+import {
+  type Key,
+  type KeyRange,
+  PARTITION_BYTES,
+  type Pair,
+  type Reader,
+  type Writer,
+} from './key-value.js';
+
+/** Stepping over fewer removals than this is too cheap to be worth remembering. */
+const REMOVALS_WORTH_A_GAP = 16;
+
+/** A stretch of keys that is known to hold nothing. */
+interface Gap {
+  readonly from: Key;
+  to: Key;
+}
+
+/** Writes laid over a base whose content does not change meanwhile. */
+export abstract class Overlay implements Writer {
+  protected readonly order = new KeyOrder();
+  /**
+   * One per partition. Queues are consumed from the front, and without this each read of
+   * one would step over everything consumed since the last flush.
+   */
+  private readonly gaps = new Map<Key, Gap>();
+
+  constructor(public base: Reader) {}
+
+  /** What was written here: a value, null for a removal, undefined for nothing. */
+  protected abstract written(key: Key): Buffer | null | undefined;
+
+  /** Records a write, and says whether it is the key's first. */
+  protected abstract record(key: Key, value: Buffer | null): boolean;
+
+  get(key: Key): Buffer | undefined {
+    const value = this.written(key);
+    return value === undefined ? this.base.get(key) : (value ?? undefined);
+  }
+
+  put(key: Key, value: Buffer): void {
+    if (this.record(key, value)) this.order.add(key);
+    if (this.gaps.size === 0) return;
+    const gap = this.gaps.get(key.slice(0, PARTITION_BYTES));
+    if (gap && key >= gap.from && key < gap.to) gap.to = key;
+  }
+
+  delete(key: Key): void {
+    if (this.record(key, null)) this.order.add(key);
+  }
+
+  *range(range: KeyRange): Generator<Pair, void> {
+    const { to, reverse } = range;
+    const partition = range.from.slice(0, PARTITION_BYTES);
+    const known = reverse ? undefined : this.gaps.get(partition);
+    const gap = known && range.from >= known.from && range.from <= known.to ? known : undefined;
+    const from = gap?.to ?? range.from;
+    if (from >= to) return;
+
+    let removals = 0;
+    let isAtFront = !reverse;
+    const noteFirstKey = (first: Key): void => {
+      isAtFront = false;
+      if (gap) gap.to = first;
+      else if (removals >= REMOVALS_WORTH_A_GAP) this.gaps.set(partition, { from, to: first });
+    };
+
+    const rest = { from, to, reverse };
+    const ours = this.order.range(rest);
+    const theirs = this.base.range(rest)[Symbol.iterator]();
+    try {
+      let our = ours.next();
+      let their = theirs.next();
+      while (!our.done || !their.done) {
+        if (
+          !our.done &&
+          (their.done || (reverse ? our.value >= their.value[0] : our.value <= their.value[0]))
+        ) {
+          const key = our.value;
+          const value = this.written(key);
+          if (value) {
+            if (isAtFront) noteFirstKey(key);
+            yield [key, value];
+          } else removals++;
+          if (!their.done && their.value[0] === key) their = theirs.next();
+          our = ours.next();
+        } else if (!their.done) {
+          if (isAtFront) noteFirstKey(their.value[0]);
+          yield their.value;
+          their = theirs.next();
+        }
+      }
+      if (isAtFront) noteFirstKey(to);
+    } finally {
+      // An iterator that is left open pins LMDB's pages.
+      theirs.return?.();
+    }
+  }
+}

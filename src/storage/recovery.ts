@@ -1,0 +1,48 @@
+import { readFile, unlink } from 'node:fs/promises';
+import { join } from 'node:path';
+import { ByteWriter } from '../base/bytes.js';
+import { EbbError } from '../base/errors.js';
+import { listSegments, segmentName } from './journal.js';
+import { readSegment } from './journal-format.js';
+import type { Key } from './key-value.js';
+import type { LmdbFile } from './lmdb-file.js';
+import { WriteBuffer } from './write-buffer.js';
+
+/** Holds the number of the last journal segment that LMDB has in full. */
+const FLUSHED_SEGMENT_KEY: Key = '\x00flushed';
+
+/** The record that ends a flush. Segments up to it are never replayed, even if their removal is lost. */
+export function flushedThrough(segment: number): readonly [Key, Buffer] {
+  return [FLUSHED_SEGMENT_KEY, new ByteWriter().double(segment).finish()];
+}
+
+/**
+ * Moves what the journal holds into LMDB, and gives the number for the next segment.
+ * The journal has after-images, so it does not matter how far an interrupted flush had come.
+ */
+export async function recover(directory: string, file: LmdbFile): Promise<number> {
+  let next = (file.get(FLUSHED_SEGMENT_KEY)?.readDoubleBE() ?? 0) + 1;
+  const segments = await listSegments(directory);
+  for (const segment of segments) {
+    if (segment < next) continue;
+    if (segment > next) {
+      throw new EbbError(
+        'CORRUPT_STORE',
+        `The journal file ${segmentName(next)} is missing. Restore the store from a snapshot, or drop it.`,
+      );
+    }
+    const name = segmentName(segment);
+    const buffer = new WriteBuffer(file);
+    const bytes = await readFile(join(directory, name));
+    for (const [key, value] of readSegment(name, bytes, segment === segments.at(-1))) {
+      if (value) buffer.put(key, value);
+      else buffer.delete(key);
+    }
+    buffer.put(...flushedThrough(segment));
+    // The last frame may never have been fsynced, so it cannot be relied on to finish a half-done replay.
+    file.writeAtomically(buffer.sortedWrites());
+    next++;
+  }
+  for (const segment of segments) await unlink(join(directory, segmentName(segment)));
+  return next;
+}
