@@ -1,0 +1,186 @@
+// The layout of every key. Each starts with a partition: a table, a 32-bit id and one more byte.
+//   meta     01 0 0            name
+//   data     02 state shard    key namespace [generation sub]     sub: a map key or a sequence number
+//   index    03 state lane     time, then the data key without its partition
+//   timers   04 domain 0       time key namespace
+//   expiries 05 state 0        serial
+//   garbage  06 0 0            a prefix whose keys are to be removed
+import { NO_BYTES } from '../base/bytes.js';
+import { LIMITS } from '../base/limits.js';
+import { type Key, PARTITION_BYTES } from '../storage/key-value.js';
+import type { TimeDomain } from './descriptor.js';
+import type { Address, Timer } from './operation.js';
+
+export const SHARDS = 64;
+/** The index files each shard's entries in two lanes: those under the state's TTL, and those with their own. */
+export const LANES = 2 * SHARDS;
+
+export const Table = { meta: 1, data: 2, index: 3, timers: 4, expiries: 5, garbage: 6 } as const;
+
+const TIME_BYTES = 7;
+const SERIAL_BYTES = 6;
+const GROUP_BYTES = 8;
+/** Follows a group of a key that goes on. The last group is followed by its length, which is lower. */
+const MORE_GROUPS = GROUP_BYTES + 1;
+
+const scratch = Buffer.allocUnsafeSlow(2 * LIMITS.keyBytes);
+
+export function partition(table: number, id: number, part: number): Key {
+  return String.fromCharCode(table, id >>> 24, (id >>> 16) & 255, (id >>> 8) & 255, id & 255, part);
+}
+
+export function stateIdOf(key: Key): number {
+  return readNumber(key, 1, 4);
+}
+
+export function metaKey(name: string): Key {
+  return partition(Table.meta, 0, 0) + Buffer.from(name).toString('latin1');
+}
+
+export function metaNameOf(key: Key): string {
+  return toBytes(key.slice(PARTITION_BYTES)).toString();
+}
+
+/** FNV-1a, mixed once more because its top bits barely depend on the last byte. Part of the format. */
+export function shardOf(key: Uint8Array): number {
+  let hash = 0x811c9dc5;
+  for (let i = 0; i < key.length; i++) hash = Math.imul(hash ^ (key[i] as number), 0x01000193);
+  return Math.imul(hash ^ (hash >>> 15), 0x85ebca6b) >>> 26;
+}
+
+/** The key of a point entry or of a collection's head, and the prefix of that collection's elements. */
+export function cellKey(stateId: number, address: Address): Key {
+  scratch[0] = Table.data;
+  scratch.writeUInt32BE(stateId, 1);
+  scratch[5] = shardOf(address.key);
+  return scratch.toString('latin1', 0, writeAddress(address, PARTITION_BYTES));
+}
+
+/** Sorts at or before every cell of this shard whose key is at least `key`, and after all others. */
+export function firstCellKey(stateId: number, shard: number, key: Uint8Array): Key {
+  return partition(Table.data, stateId, shard) + scratch.toString('latin1', 0, writePadded(key, 0));
+}
+
+export function cellKeyOf(dataKey: Key): Key {
+  const lengthAt = paddedEnd(dataKey, PARTITION_BYTES);
+  return dataKey.slice(0, lengthAt + 2 + readNumber(dataKey, lengthAt, 2));
+}
+
+export function addressOf(dataKey: Key): Address {
+  return readAddress(dataKey, PARTITION_BYTES);
+}
+
+export function elementPrefix(cell: Key, generation: number): Key {
+  return cell + serialKey(generation);
+}
+
+/** The map key or sequence number of an element of this cell. */
+export function subKeyOf(cell: Key, elementKey: Key): Key {
+  return elementKey.slice(cell.length + SERIAL_BYTES);
+}
+
+export function laneOf(dataKey: Key, hasOwnTtl: boolean): number {
+  return dataKey.charCodeAt(PARTITION_BYTES - 1) * 2 + (hasOwnTtl ? 1 : 0);
+}
+
+export function isOwnTtlLane(lane: number): boolean {
+  return lane % 2 === 1;
+}
+
+export function indexKey(dataKey: Key, lane: number, timeMs: number): Key {
+  return partition(Table.index, stateIdOf(dataKey), lane) + timeKey(timeMs) + dataKey.slice(PARTITION_BYTES);
+}
+
+export function dataKeyOf(filed: Key): Key {
+  const shard = filed.charCodeAt(PARTITION_BYTES - 1) >> 1;
+  return partition(Table.data, stateIdOf(filed), shard) + filed.slice(PARTITION_BYTES + TIME_BYTES);
+}
+
+/** The time in a key of the index or of a timer. */
+export function timeOf(key: Key): number {
+  const high = readNumber(key, PARTITION_BYTES, 3) - 2 ** 23;
+  return high * 2 ** 32 + readNumber(key, PARTITION_BYTES + 3, 4);
+}
+
+/** Offset, so that negative times sort first. */
+export function timeKey(timeMs: number): Key {
+  const high = Math.floor(timeMs / 2 ** 32) + 2 ** 23;
+  const low = timeMs >>> 0;
+  return String.fromCharCode(
+    high >>> 16,
+    (high >>> 8) & 255,
+    high & 255,
+    low >>> 24,
+    (low >>> 16) & 255,
+    (low >>> 8) & 255,
+    low & 255,
+  );
+}
+
+export function timerPartition(domain: TimeDomain): Key {
+  return partition(Table.timers, domain === 'event' ? 1 : 0, 0);
+}
+
+export function timerKey(address: Address, { timeDomain, timeMs }: Timer): Key {
+  return (
+    timerPartition(timeDomain) + timeKey(timeMs) + scratch.toString('latin1', 0, writeAddress(address, 0))
+  );
+}
+
+export function timerAddressOf(key: Key): Address {
+  return readAddress(key, PARTITION_BYTES + TIME_BYTES);
+}
+
+export function serialKey(serial: number): Key {
+  scratch.writeUIntBE(serial, 0, SERIAL_BYTES);
+  return scratch.toString('latin1', 0, SERIAL_BYTES);
+}
+
+export function serialOf(key: Key): number {
+  return readNumber(key, 0, SERIAL_BYTES);
+}
+
+export function toKey(bytes: Buffer): Key {
+  return bytes.toString('latin1');
+}
+
+export function toBytes(key: Key): Buffer {
+  return key === '' ? NO_BYTES : Buffer.from(key, 'latin1');
+}
+
+function writeAddress({ key, namespace }: Address, start: number): number {
+  const at = scratch.writeUInt16BE(namespace.length, writePadded(key, start));
+  if (namespace.length > 0) scratch.set(namespace, at);
+  return at + namespace.length;
+}
+
+/** Padded groups keep the order of keys, as escaping would, but grow a key by an eighth and not by half. */
+function writePadded(bytes: Uint8Array, start: number): number {
+  let at = start;
+  for (let done = 0; ; done += GROUP_BYTES) {
+    const left = bytes.length - done;
+    for (let i = 0; i < GROUP_BYTES; i++) scratch[at++] = i < left ? (bytes[done + i] as number) : 0;
+    scratch[at++] = Math.min(left, MORE_GROUPS);
+    if (left <= GROUP_BYTES) return at;
+  }
+}
+
+function paddedEnd(key: Key, start: number): number {
+  let markerAt = start + GROUP_BYTES;
+  while (key.charCodeAt(markerAt) === MORE_GROUPS) markerAt += GROUP_BYTES + 1;
+  return markerAt + 1;
+}
+
+function readAddress(source: Key, start: number): Address {
+  const end = paddedEnd(source, start);
+  const groups = (end - start) / (GROUP_BYTES + 1);
+  const key = Buffer.allocUnsafe((groups - 1) * GROUP_BYTES + source.charCodeAt(end - 1));
+  for (let i = 0; i < key.length; i++) key[i] = source.charCodeAt(start + i + Math.floor(i / GROUP_BYTES));
+  return { key, namespace: toBytes(source.slice(end + 2, end + 2 + readNumber(source, end, 2))) };
+}
+
+function readNumber(key: Key, start: number, sizeBytes: number): number {
+  let value = 0;
+  for (let i = 0; i < sizeBytes; i++) value = value * 256 + key.charCodeAt(start + i);
+  return value;
+}

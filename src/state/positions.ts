@@ -1,0 +1,44 @@
+import { EbbError, quote } from '../base/errors.js';
+import { LIMITS } from '../base/limits.js';
+import { type Reader, withPrefix } from '../storage/key-value.js';
+import { metaKey, metaNameOf } from './keys.js';
+import type { Position, SetPosition } from './operation.js';
+import type { Session } from './session.js';
+
+const PREFIX = 'position/';
+
+export function setPosition(session: Session, { source, offset, expectedOffset }: SetPosition): void {
+  const key = metaKey(PREFIX + source);
+  const stored = session.kv.get(key)?.readBigInt64BE();
+  const isInOrder =
+    expectedOffset === undefined
+      ? stored === undefined || offset > stored
+      : expectedOffset === (stored ?? 0n);
+  if (!isInOrder) {
+    const wanted = expectedOffset === undefined ? `before ${offset}` : `at ${expectedOffset}`;
+    throw new EbbError(
+      'POSITION_MISMATCH',
+      `Source ${quote(source)} is at offset ${stored ?? 0n}, not ${wanted}. Resume from the stored offset.`,
+      { stored_offset: String(stored ?? 0n) },
+    );
+  }
+  if (stored === undefined) {
+    if (session.ledger.counters.positions >= LIMITS.positions) {
+      throw new EbbError(
+        'LIMIT_REACHED',
+        `A store keeps at most ${LIMITS.positions} positions. Use more stores.`,
+      );
+    }
+    session.changeCounters().positions++;
+  }
+  const record = Buffer.allocUnsafe(8);
+  record.writeBigInt64BE(offset);
+  session.kv.put(key, record);
+}
+
+export function listPositions(reader: Reader): Position[] {
+  return Array.from(reader.range(withPrefix(metaKey(PREFIX))), ([key, record]) => ({
+    source: metaNameOf(key).slice(PREFIX.length),
+    offset: record.readBigInt64BE(),
+  }));
+}

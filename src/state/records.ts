@@ -1,0 +1,104 @@
+// The layout of the values in the data and expiries tables. Times and counts are big-endian doubles.
+import { ByteReader, ByteWriter } from '../base/bytes.js';
+import type { Key } from '../storage/key-value.js';
+
+/** What decides when an entry expires. */
+export interface Stamp {
+  readonly timestampMs: number;
+  /** The TTL of the write, which replaces the state's. */
+  readonly ownTtlMs: number | undefined;
+}
+
+export interface StoredEntry extends Stamp {
+  /** The time under which the expiry index has it. A renewal leaves that behind. */
+  readonly filedAtMs: number;
+  readonly payload: Buffer;
+}
+
+/** Exists for as long as its list or map has elements. */
+export interface Head {
+  /** Part of each element's key, so that elements of a cleared collection are unreachable at once. */
+  readonly generation: number;
+  count: number;
+  sizeBytes: number;
+  /** How many elements were appended to the list, and so the next one's sequence number. */
+  appended: number;
+}
+
+/** An expired entry that waits for its event to be acknowledged. */
+export interface QueuedExpiry {
+  readonly dataKey: Key;
+  readonly timestampMs: number;
+  readonly expiresAtMs: number;
+  readonly payload: Buffer;
+}
+
+const HAS_OWN_TTL = 1;
+const TIMESTAMP_AT = 1;
+const FILED_AT = 9;
+const OWN_TTL_AT = 17;
+
+/** Flags, timestamp, time filed, its own TTL if the flags say so, payload. */
+export function encodeEntry(
+  { timestampMs, ownTtlMs }: Stamp,
+  filedAtMs: number,
+  payload: Uint8Array,
+): Buffer {
+  const payloadAt = ownTtlMs === undefined ? OWN_TTL_AT : OWN_TTL_AT + 8;
+  const record = Buffer.allocUnsafe(payloadAt + payload.length);
+  record[0] = ownTtlMs === undefined ? 0 : HAS_OWN_TTL;
+  record.writeDoubleBE(timestampMs, TIMESTAMP_AT);
+  record.writeDoubleBE(filedAtMs, FILED_AT);
+  if (ownTtlMs !== undefined) record.writeDoubleBE(ownTtlMs, OWN_TTL_AT);
+  record.set(payload, payloadAt);
+  return record;
+}
+
+export function decodeEntry(record: Buffer): StoredEntry {
+  const hasOwnTtl = record[0] === HAS_OWN_TTL;
+  return {
+    timestampMs: record.readDoubleBE(TIMESTAMP_AT),
+    ownTtlMs: hasOwnTtl ? record.readDoubleBE(OWN_TTL_AT) : undefined,
+    filedAtMs: record.readDoubleBE(FILED_AT),
+    payload: record.subarray(hasOwnTtl ? OWN_TTL_AT + 8 : OWN_TTL_AT),
+  };
+}
+
+export function encodeHead({ generation, count, sizeBytes, appended }: Head): Buffer {
+  return new ByteWriter(32).double(generation).double(count).double(sizeBytes).double(appended).finish();
+}
+
+export function decodeHead(record: Buffer): Head {
+  const reader = new ByteReader(record);
+  return {
+    generation: reader.double(),
+    count: reader.double(),
+    sizeBytes: reader.double(),
+    appended: reader.double(),
+  };
+}
+
+/** Starts with the event's id, as a timer's record does. */
+export function encodeExpiry(id: Key, { dataKey, timestampMs, expiresAtMs, payload }: QueuedExpiry): Buffer {
+  const writer = new ByteWriter(32 + id.length + dataKey.length + payload.length);
+  return writer.latin1(id).latin1(dataKey).double(timestampMs).double(expiresAtMs).bytes(payload).finish();
+}
+
+export function decodeExpiry(record: Buffer): QueuedExpiry {
+  const reader = new ByteReader(record);
+  reader.latin1();
+  return {
+    dataKey: reader.latin1(),
+    timestampMs: reader.double(),
+    expiresAtMs: reader.double(),
+    payload: reader.bytes(),
+  };
+}
+
+export function encodeTimer(id: Key): Buffer {
+  return new ByteWriter(4 + id.length).latin1(id).finish();
+}
+
+export function eventIdOf(record: Buffer): Key {
+  return new ByteReader(record).latin1();
+}
