@@ -4,13 +4,13 @@ import { dirname, resolve } from 'node:path';
 export const PRIVATE_FILE = 0o600;
 export const PRIVATE_DIRECTORY = 0o700;
 
-/** A new, renamed or removed name survives a power cut only once its directory is synced. */
-export async function syncDirectory(path: string): Promise<void> {
-  const directory = await open(path, 'r');
+/** Syncs a file or a directory. A new, renamed or removed name survives a power cut only after its directory's sync. */
+export async function syncPath(path: string): Promise<void> {
+  const handle = await open(path, 'r');
   try {
-    await directory.sync();
+    await handle.sync();
   } finally {
-    await directory.close();
+    await handle.close();
   }
 }
 
@@ -19,13 +19,13 @@ export async function makeDirectoryDurably(path: string): Promise<void> {
   const firstCreated = await mkdir(deepest, { recursive: true, mode: PRIVATE_DIRECTORY });
   if (firstCreated === undefined) return;
   for (let created = deepest; created !== dirname(firstCreated); created = dirname(created)) {
-    await syncDirectory(dirname(created));
+    await syncPath(dirname(created));
   }
 }
 
 export async function renameDurably(from: string, to: string): Promise<void> {
   await rename(from, to);
-  for (const directory of new Set([dirname(to), dirname(from)])) await syncDirectory(directory);
+  for (const directory of new Set([dirname(to), dirname(from)])) await syncPath(directory);
 }
 
 /** After a crash the file is either as it was, or whole. */

@@ -10,6 +10,8 @@ export const LIMITS = {
   requestBytes: 16 * MIB,
   /** Leaves room for framing under the 4 MiB that gRPC clients accept by default. */
   responseBytes: 4 * MIB - KIB,
+  /** Values in an append or a replace, and tokens in an acknowledgement. */
+  itemsPerOperation: 65_536,
   transactionBytes: 32 * MIB,
   transactionMs: 60_000,
   /** Of all open transactions of a server together. */

@@ -48,3 +48,24 @@ export class Turns {
     waiter.start();
   }
 }
+
+/** Turns for each name, which take no memory while nobody holds or wants them. */
+export class NamedTurns {
+  private readonly queues = new Map<string, { turns: Turns; users: number }>();
+
+  async run<T>(name: string, work: () => T | Promise<T>): Promise<T> {
+    const queue = this.queues.get(name) ?? { turns: new Turns(), users: 0 };
+    this.queues.set(name, queue);
+    queue.users++;
+    try {
+      return await queue.turns.run(work);
+    } finally {
+      if (--queue.users === 0) this.queues.delete(name);
+    }
+  }
+
+  /** Resolves once all who were here at the call have had their turn. */
+  async drained(): Promise<void> {
+    await Promise.all([...this.queues.keys()].map((name) => this.run(name, () => {})));
+  }
+}

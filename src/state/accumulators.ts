@@ -14,7 +14,13 @@ export function isNumeric(kind: Kind): kind is NumericKind {
 }
 
 export function fitsKind(kind: Kind, payload: Buffer): boolean {
-  return !isNumeric(kind) || payload.length === PAYLOAD_BYTES[kind.type];
+  if (!isNumeric(kind)) return true;
+  if (payload.length !== PAYLOAD_BYTES[kind.type]) return false;
+  if (kind.type === 'reducing' && kind.numberType === 'int64') return true;
+  for (let at = 0; at < payload.length; at += 8) if (!Number.isFinite(payload.readDoubleBE(at))) return false;
+  return (
+    kind.type !== 'stats' || (Number.isSafeInteger(payload.readDoubleBE()) && payload.readDoubleBE() > 0)
+  );
 }
 
 export function fold(

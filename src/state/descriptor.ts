@@ -6,7 +6,7 @@ import { checkName } from '../base/names.js';
 const DURATION_RULE = 'must be a whole number of milliseconds, above 0 and below 2^53';
 const duration = z.int(DURATION_RULE).positive(DURATION_RULE);
 const count = z.uint32();
-const label = z
+export const label = z
   .string()
   .refine(
     (text) => Buffer.byteLength(text) <= LIMITS.labelBytes,
@@ -51,12 +51,21 @@ const descriptorSchema = z
     kind: kindSchema,
     ttl: ttlSchema.optional(),
     timeDomain: oneOf('processing', 'event'),
+    scope: oneOf('keyed', 'operator-split', 'operator-union', 'broadcast'),
     notifyOnExpiry: z.boolean(),
     codec: label,
   })
   .refine(({ notifyOnExpiry, ttl }) => !notifyOnExpiry || ttl?.visibility !== 'return-expired', {
     path: ['notifyOnExpiry'],
     error: 'cannot go with a visibility that returns expired entries',
+  })
+  .refine(({ scope, kind }) => scope !== 'broadcast' || kind.type === 'map', {
+    path: ['scope'],
+    error: 'of broadcast needs a map',
+  })
+  .refine(({ scope, kind }) => !scope.startsWith('operator') || (kind.type === 'list' && !kind.maxLength), {
+    path: ['scope'],
+    error: 'of operator state needs a list with no cap, since rescaling joins such lists',
   });
 
 const optionsSchema = z.object({
@@ -85,7 +94,8 @@ export const DEFAULT_OPTIONS: StoreOptions = { watermarkInputs: [''], manualCloc
 
 export function parseDescriptor(input: { readonly name: string }): Descriptor {
   checkName('state', input.name);
-  return parse(descriptorSchema, input, `State ${quote(input.name)}`);
+  const descriptor = parse(descriptorSchema, input, `State ${quote(input.name)}`);
+  return { ...descriptor, ttl: descriptor.ttl };
 }
 
 export function parseOptions(input: unknown): StoreOptions {
@@ -98,6 +108,10 @@ export function descriptorOf({ id: _id, isBeingTrimmed: _flag, ...descriptor }: 
 
 export function isCollection({ kind }: Descriptor): boolean {
   return kind.type === 'list' || kind.type === 'map';
+}
+
+export function isOperatorState({ scope }: Descriptor): boolean {
+  return scope === 'operator-split' || scope === 'operator-union';
 }
 
 /** How many of its last elements a list keeps. */

@@ -1,27 +1,22 @@
 // A store's content with nothing of its layout: what snapshots hold.
 import { NO_BYTES } from '../base/bytes.js';
-import { type Key, type KeyRange, withPrefix } from '../storage/key-value.js';
-import { Cell, POINT } from './cell.js';
-import { isCollection, type State, type TimeDomain } from './descriptor.js';
-import { queueExpiry, queueRange } from './expiry-queue.js';
+import { type Key, type KeyRange, PARTITION_BYTES, withPrefix } from '../storage/key-value.js';
+import type { State, TimeDomain } from './descriptor.js';
+import { queueRange } from './expiry-queue.js';
 import {
   addressOf,
-  cellKey,
   cellKeyOf,
-  elementPrefix,
-  serialKey,
   serialOf,
   subKeyOf,
   timeOf,
   timerAddressOf,
   timerPartition,
   toBytes,
-  toKey,
 } from './keys.js';
 import type { Address, Timer } from './operation.js';
-import { decodeExpiry, type Stamp } from './records.js';
+import { decodeExpiry, type Head, type Stamp, type StoredEntry } from './records.js';
 import type { Session } from './session.js';
-import { setTimer, TIME_DOMAINS } from './timers.js';
+import { TIME_DOMAINS } from './timers.js';
 import { livenessOf } from './ttl.js';
 import { walk } from './walk.js';
 
@@ -33,7 +28,6 @@ export interface EntryRecord extends Address, Stamp {
   /** For a list: the element's number, and how many elements the list was ever given. Otherwise 0. */
   readonly sequence: number;
   readonly appended: number;
-  readonly isExpired: boolean;
   readonly payload: Buffer;
 }
 
@@ -41,6 +35,8 @@ export interface ExpiryRecord extends Address {
   readonly type: 'expiry';
   readonly state: State;
   readonly mapKey: Buffer;
+  /** Its place in the queue. */
+  readonly serial: number;
   readonly timestampMs: number;
   readonly expiresAtMs: number;
   readonly payload: Buffer;
@@ -57,81 +53,70 @@ export type Exported = readonly [key: Key, record: LogicalRecord | undefined];
 
 /** Each source gives a part of the store, in key order from the given key. */
 export function recordSources(session: Session): ((resumeAt: Key) => Iterable<Exported>)[] {
-  const states = [...session.ledger.states.values()];
   return [
-    ...states.map((state) => (resumeAt: Key) => exportEntries(session, state, resumeAt)),
-    ...states.map((state) => (resumeAt: Key) => exportExpiries(session, state, resumeAt)),
+    ...[...session.ledger.states.values()].flatMap((state) => recordsOfState(session, state)),
     ...TIME_DOMAINS.map((domain) => (resumeAt: Key) => exportTimers(session, domain, resumeAt)),
   ];
 }
 
-/** Adds a record to the store. False if its entry is there already. */
-export function importRecord(session: Session, record: LogicalRecord): boolean {
-  session.spend();
-  if (record.type === 'timer') {
-    setTimer(session, record, record);
-    return true;
-  }
-  const { state, payload } = record;
-  const key = cellKey(state.id, record);
-  if (record.type === 'expiry') {
-    const dataKey = isCollection(state) ? elementPrefix(key, 0) + toKey(record.mapKey) : key;
-    queueExpiry(session, state, { ...record, dataKey });
-    return true;
-  }
-  const cell = new Cell(session, state, key);
+export function recordsOfState(session: Session, state: State): ((resumeAt: Key) => Iterable<Exported>)[] {
+  return [
+    (resumeAt) => exportExpiries(session, state, resumeAt),
+    (resumeAt) => exportEntries(session, state, resumeAt),
+  ];
+}
+
+/** Whether snapshots hold an entry of this state that has expired. */
+export function keepsExpired(state: State): boolean {
+  return state.notifyOnExpiry || state.ttl?.keepExpiredInSnapshots === true;
+}
+
+export function entryRecord(state: State, cell: Key, sub: Key, entry: StoredEntry, head?: Head): EntryRecord {
   const isList = state.kind.type === 'list';
-  const sub = isList ? serialKey(record.sequence) : isCollection(state) ? toKey(record.mapKey) : POINT;
-  if (cell.load(sub) || (cell.head && cell.head.appended !== record.appended)) return false;
-  if (isList) cell.openHead().appended = record.appended;
-  cell.store(sub, undefined, record, payload);
-  return true;
+  const { key, namespace } = addressOf(cell);
+  return {
+    type: 'entry',
+    state,
+    key,
+    namespace,
+    mapKey: isList ? NO_BYTES : toBytes(sub),
+    sequence: isList ? serialOf(sub) : 0,
+    appended: head?.appended ?? 0,
+    timestampMs: entry.timestampMs,
+    ownTtlMs: entry.ownTtlMs,
+    payload: entry.payload,
+  };
+}
+
+export function expiryRecord(state: State, key: Key, record: Buffer): ExpiryRecord {
+  const { dataKey, ...expiry } = decodeExpiry(record);
+  const mapKey = state.kind.type === 'map' ? toBytes(subKeyOf(cellKeyOf(dataKey), dataKey)) : NO_BYTES;
+  const serial = serialOf(key.slice(PARTITION_BYTES));
+  return { type: 'expiry', state, ...addressOf(dataKey), mapKey, serial, ...expiry };
+}
+
+export function timerRecord(key: Key): TimerRecord {
+  const timeDomain = key.startsWith(timerPartition('event')) ? 'event' : 'processing';
+  return { type: 'timer', ...timerAddressOf(key), timeDomain, timeMs: timeOf(key) };
 }
 
 function* exportEntries(session: Session, state: State, resumeAt: Key): Generator<Exported, void> {
-  const keepsExpired = state.notifyOnExpiry || state.ttl?.keepExpiredInSnapshots;
-  const isList = state.kind.type === 'list';
   for (const step of walk(session.kv.base, state, resumeAt)) {
-    const isExpired = step.type === 'entry' && livenessOf(session, state, step.entry) === 'expired';
-    if (step.type !== 'entry' || (isExpired && !keepsExpired)) {
-      yield [step.key, undefined];
-      continue;
-    }
-    const { key, namespace } = addressOf(step.cell);
-    const { timestampMs, ownTtlMs, payload } = step.entry;
-    const mapKey = isList ? NO_BYTES : toBytes(step.sub);
-    const sequence = isList ? serialOf(step.sub) : 0;
-    const appended = step.head?.appended ?? 0;
-    yield [
-      step.key,
-      {
-        type: 'entry',
-        state,
-        key,
-        namespace,
-        mapKey,
-        sequence,
-        appended,
-        timestampMs,
-        ownTtlMs,
-        isExpired,
-        payload,
-      },
-    ];
+    const isKept =
+      step.type === 'entry' && (keepsExpired(state) || livenessOf(session, state, step.entry) === 'live');
+    yield [step.key, isKept ? entryRecord(state, step.cell, step.sub, step.entry, step.head) : undefined];
   }
 }
 
 function* exportExpiries(session: Session, state: State, resumeAt: Key): Generator<Exported, void> {
   for (const [key, record] of session.kv.base.range(resumed(queueRange(state), resumeAt))) {
-    const { dataKey, ...expiry } = decodeExpiry(record);
-    const mapKey = state.kind.type === 'map' ? toBytes(subKeyOf(cellKeyOf(dataKey), dataKey)) : NO_BYTES;
-    yield [key, { type: 'expiry', state, ...addressOf(dataKey), mapKey, ...expiry }];
+    yield [key, expiryRecord(state, key, record)];
   }
 }
 
 function* exportTimers(session: Session, timeDomain: TimeDomain, resumeAt: Key): Generator<Exported, void> {
   for (const [key] of session.kv.base.range(resumed(withPrefix(timerPartition(timeDomain)), resumeAt))) {
-    yield [key, { type: 'timer', ...timerAddressOf(key), timeDomain, timeMs: timeOf(key) }];
+    yield [key, timerRecord(key)];
   }
 }
 

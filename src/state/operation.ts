@@ -36,7 +36,7 @@ export type StoreAction =
   | { readonly type: 'commit' }
   | { readonly type: 'rollback' }
   /** Stands in for an operation that could not be read, so that it fails in its place. */
-  | { readonly type: 'malformed'; readonly problem: string };
+  | { readonly type: 'malformed'; readonly error: EbbError };
 
 export interface Put {
   readonly type: 'put';

@@ -79,6 +79,7 @@ function sweepLane(
     } else if (deadlineOf(state, entry) <= timeMs) cell.expire(sub, entry);
     else cell.refile(sub, entry);
   }
+  session.spend();
   session.cleanupBytes = session.kv.sizeBytes - bytesBefore;
 }
 

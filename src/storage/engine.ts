@@ -46,6 +46,10 @@ export class Engine implements Reader, Flushable {
     return this.active.sizeBytes;
   }
 
+  get isRunning(): boolean {
+    return this.stoppedBy === undefined;
+  }
+
   get(key: Key): Buffer | undefined {
     this.checkRunning();
     return this.active.get(key);

@@ -4,7 +4,7 @@ import { type FileHandle, open, readdir } from 'node:fs/promises';
 import { join } from 'node:path';
 import { ByteWriter } from '../base/bytes.js';
 import { Deferred } from '../base/deferred.js';
-import { PRIVATE_FILE, syncDirectory } from '../base/durable-files.js';
+import { PRIVATE_FILE, syncPath } from '../base/durable-files.js';
 import { KIB } from '../base/limits.js';
 import { encodeWrite, frameHeader, segmentHeader } from './journal-format.js';
 import type { Key } from './key-value.js';
@@ -103,7 +103,7 @@ export class Journal {
     // Synced alone, so that a bad header with frames behind it is always damage and never a crash.
     writeFully(handle, segmentHeader(this.file.marker));
     await handle.datasync();
-    await syncDirectory(this.directory);
+    await syncPath(this.directory);
     return this.file;
   }
 }

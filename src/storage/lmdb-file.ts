@@ -1,7 +1,11 @@
+import { join } from 'node:path';
 import { type Transaction as LmdbTransaction, open, type RootDatabase } from 'lmdb';
 import { NO_BYTES } from '../base/bytes.js';
+import { PRIVATE_FILE, syncPath } from '../base/durable-files.js';
 import { MIB } from '../base/limits.js';
 import type { Key, KeyRange, Pair, Reader, Write } from './key-value.js';
+
+const DATA_FILE = 'data.mdb';
 
 /** Address space only. Growing a map keeps the old one, and 1,024 of these still fit. */
 const MAP_BYTES = 16 * 1024 * MIB;
@@ -20,11 +24,19 @@ export class LmdbFile implements Reader {
   private readonly db: RootDatabase<Buffer, Key>;
   private readonly pins = new Set<PinnedView>();
 
-  constructor(directory: string) {
+  private isClosed = false;
+
+  /** In `bulk`, commits are not durable until `sync`. */
+  constructor(
+    private readonly directory: string,
+    mode: 'durable' | 'bulk' = 'durable',
+  ) {
     const options = {
       path: directory,
       noSubdir: false,
       mapSize: MAP_BYTES,
+      noSync: mode === 'bulk',
+      permissionsMode: PRIVATE_FILE,
       // The default shows readers data that is not on disk yet.
       overlappingSync: false,
       // The default turns a full disk into a rejection that nobody can catch.
@@ -91,7 +103,13 @@ export class LmdbFile implements Reader {
     return view;
   }
 
+  sync(): Promise<void> {
+    return syncPath(join(this.directory, DATA_FILE));
+  }
+
   async close(): Promise<void> {
+    if (this.isClosed) return;
+    this.isClosed = true;
     for (const view of this.pins) view.release();
     await this.db.close();
   }

@@ -1,0 +1,45 @@
+// Puts logical records into a store. `state` is the store's own, whose id may differ from the record's.
+import { Cell, POINT } from './cell.js';
+import { isCollection, type State } from './descriptor.js';
+import { queueExpiry } from './expiry-queue.js';
+import { cellKey, elementPrefix, serialKey, toKey } from './keys.js';
+import type { EntryRecord, ExpiryRecord } from './logical-records.js';
+import type { Session } from './session.js';
+
+/**
+ * False if the entry is there already, or if its collection is older than `firstSerial`,
+ * which means that another source brought it.
+ */
+export function importEntry(
+  session: Session,
+  state: State,
+  record: EntryRecord,
+  firstSerial: number,
+): boolean {
+  const cell = new Cell(session, state, cellKey(state.id, record));
+  const isList = state.kind.type === 'list';
+  const sub = isList ? serialKey(record.sequence) : isCollection(state) ? toKey(record.mapKey) : POINT;
+  const { head } = cell;
+  if (cell.load(sub) || (head && (head.generation < firstSerial || head.appended !== record.appended))) {
+    return false;
+  }
+  if (isList) cell.openHead().appended = record.appended;
+  cell.store(sub, undefined, record, record.payload);
+  return true;
+}
+
+/** Adds an element to the end of its list, whatever its number was. */
+export function importAtEnd(session: Session, state: State, record: EntryRecord): void {
+  const cell = new Cell(session, state, cellKey(state.id, record));
+  cell.store(serialKey(cell.openHead().appended++), undefined, record, record.payload);
+}
+
+export function importExpiry(
+  session: Session,
+  state: State,
+  record: Omit<ExpiryRecord, 'type' | 'serial'>,
+): void {
+  const key = cellKey(state.id, record);
+  const dataKey = isCollection(state) ? elementPrefix(key, 0) + toKey(record.mapKey) : key;
+  queueExpiry(session, state, { ...record, dataKey });
+}

@@ -1,0 +1,124 @@
+import { EbbError, invalidOperation, quote } from '../base/errors.js';
+import type { NumericKind } from '../state/accumulators.js';
+import { Cell, POINT } from '../state/cell.js';
+import { clear } from '../state/clear.js';
+import { add, expect, get, put, remove } from '../state/entries.js';
+import { ackEvents, findDueEvents, pollEvents } from '../state/events.js';
+import { cellKey, toKey } from '../state/keys.js';
+import { append, replace } from '../state/lists.js';
+import { DONE, type Operation, type Result, type StateAction, type StoreAction } from '../state/operation.js';
+import { setPosition } from '../state/positions.js';
+import { range } from '../state/ranges.js';
+import type { Session } from '../state/session.js';
+import { sweep } from '../state/sweep.js';
+import { deleteTimer, setTimer } from '../state/timers.js';
+import { advanceInput, moveEventClock } from '../state/watermarks.js';
+import {
+  checkStateOperation,
+  checkStoreOperation,
+  isPeek,
+  isRead,
+  isStateAction,
+} from './check-operation.js';
+import { SLICE_WORK } from './slices.js';
+import type { Store } from './store.js';
+
+/** Runs one operation in the session. One that is refused has written nothing. */
+export function apply(store: Store, session: Session, operation: Operation): Result {
+  const { action } = operation;
+  session.spend();
+  if (!isStateAction(action)) {
+    checkStoreOperation(store.context, operation, action);
+    return applyToStore(store, session, operation, action);
+  }
+  const state = session.state(operation.state);
+  checkStateOperation(store.context, state, operation, action);
+  if (!isRead(action)) checkWritable(store, session);
+  const result = applyToCell(new Cell(session, state, cellKey(state.id, operation)), operation, action);
+
+  const maxExpired = state.ttl?.incrementalEntries ?? 0;
+  if (maxExpired > 0 && !session.isReadOnly && !isPeek(operation)) {
+    sweep(session, state, { workLimit: session.work + SLICE_WORK, maxExpired });
+  }
+  return result;
+}
+
+function applyToCell(cell: Cell, operation: Operation, action: StateAction): Result {
+  switch (action.type) {
+    case 'get':
+      return get(cell, subKey(action.mapKey), operation);
+    case 'put':
+      return put(cell, subKey(action.mapKey), operation, action);
+    case 'add':
+      return add(cell, cell.state.kind as NumericKind, operation, action.term);
+    case 'append':
+      return append(cell, operation, action.values);
+    case 'replace':
+      return replace(cell, operation, action.values);
+    case 'range':
+      return range(cell, operation, action);
+    case 'remove':
+      return remove(cell, subKey(action.mapKey), operation);
+    case 'clear':
+      return clear(cell, operation);
+    case 'expect':
+      return expect(cell, subKey(action.mapKey), operation, action.value);
+  }
+}
+
+function applyToStore(store: Store, session: Session, operation: Operation, action: StoreAction): Result {
+  if (action.type === 'commit' || action.type === 'rollback') {
+    throw invalidOperation(`${action.type} is valid only on an Own stream.`);
+  }
+  if (action.type !== 'setClock') checkWritable(store, session);
+  switch (action.type) {
+    case 'setTimer':
+      setTimer(session, operation, action.timer);
+      break;
+    case 'deleteTimer':
+      deleteTimer(session, operation, action.timer);
+      break;
+    case 'pollEvents':
+      return pollEvents(session, action.limit);
+    case 'ackEvents':
+      ackEvents(session, action.tokens);
+      break;
+    case 'advanceWatermark': {
+      advanceInput(session, action.input, action.progress);
+      moveEventClock(session);
+      const { watermarkMs, eventClockMs } = session.ledger.progress;
+      return { type: 'clocks', watermarkMs, eventClockMs, eventsDue: findDueEvents(session) };
+    }
+    case 'setClock':
+      setClock(store, session, action.timeMs);
+      break;
+    case 'setPosition':
+      setPosition(session, action);
+      break;
+  }
+  return DONE;
+}
+
+function setClock(store: Store, session: Session, timeMs: number): void {
+  if (!store.clock.isManual) {
+    throw invalidOperation('The store follows the wall clock. Create one with manual_clock to use SetClock.');
+  }
+  const currentMs = Math.max(session.nowMs, store.clock.read());
+  if (timeMs < currentMs)
+    throw invalidOperation(`The clock is at ${currentMs}, and cannot go back to ${timeMs}.`);
+  session.clockSetToMs = timeMs;
+  // An outsider goes on reading at the time of the owner's open transaction.
+  if (!session.isReadOnly || !store.isInTransaction) session.nowMs = timeMs;
+}
+
+function checkWritable(store: Store, session: Session): void {
+  if (!session.isReadOnly) return;
+  throw new EbbError(
+    'STORE_OWNED',
+    `The store ${quote(store.name)} was claimed, and takes writes only from an owner. Write through Own.`,
+  );
+}
+
+function subKey(mapKey: Buffer | undefined): string {
+  return mapKey ? toKey(mapKey) : POINT;
+}

@@ -1,0 +1,63 @@
+import { type Descriptor, descriptorOf, type StoreOptions } from '../state/descriptor.js';
+import { countQueuedExpiries } from '../state/expiry-queue.js';
+import type { Event, Position } from '../state/operation.js';
+import { listPositions } from '../state/positions.js';
+import type { Session } from '../state/session.js';
+import { cleanupLagMs } from '../state/sweep.js';
+import { blockingTimer } from '../state/watermarks.js';
+import type { Store } from './store.js';
+
+/** Where a worker goes on. */
+export interface ResumePoint {
+  readonly positions: readonly Position[];
+  readonly watermarkMs: number | undefined;
+}
+
+export interface StateInfo {
+  readonly descriptor: Descriptor;
+  readonly entries: number;
+  readonly sizeBytes: number;
+  readonly cleanedUp: number;
+  readonly cleanupLagMs: number;
+}
+
+export interface StoreInfo extends ResumePoint {
+  readonly options: StoreOptions;
+  readonly states: readonly StateInfo[];
+  readonly epoch: number;
+  readonly isOwned: boolean;
+  readonly eventClockMs: number | undefined;
+  readonly timers: number;
+  readonly queuedExpiries: number;
+  readonly blockingTimer: Event | undefined;
+  readonly diskBytes: number;
+}
+
+export function resumePoint(session: Session): ResumePoint {
+  return { positions: listPositions(session.kv), watermarkMs: session.ledger.progress.watermarkMs };
+}
+
+export async function describe(store: Store): Promise<StoreInfo> {
+  const diskBytes = await store.engine.diskBytes();
+  const info = store.peek((session) => {
+    const { options, states, ownership, progress, counters } = session.ledger;
+    return {
+      ...resumePoint(session),
+      options,
+      states: [...states.values()].map((state) => {
+        const { entries, sizeBytes, cleanedUp } = session.tally(state);
+        const lagMs = cleanupLagMs(session, state);
+        return { descriptor: descriptorOf(state), entries, sizeBytes, cleanedUp, cleanupLagMs: lagMs };
+      }),
+      epoch: ownership.epoch,
+      isOwned: store.owner !== undefined,
+      eventClockMs: progress.eventClockMs,
+      timers: counters.timers,
+      queuedExpiries: countQueuedExpiries(session),
+      blockingTimer: blockingTimer(session),
+      diskBytes,
+    };
+  });
+  await store.durable();
+  return info;
+}

@@ -1,0 +1,47 @@
+import { hasDueEvents } from '../state/events.js';
+import type { Store } from './store.js';
+
+type Notify = () => void;
+
+/** Tells watchers when a poll has something to give: once, and again after each acknowledgement that leaves more. */
+export class EventWatch {
+  private readonly watchers = new Set<Notify>();
+  private readonly told = new Set<Notify>();
+
+  constructor(private readonly store: Store) {
+    store.commitListeners.add((session) => {
+      if (session.hasAcknowledged) this.told.clear();
+      // Later, because the committing transaction still holds its reading of the clock.
+      if (this.hasWatchers) queueMicrotask(() => this.check());
+    });
+  }
+
+  get hasWatchers(): boolean {
+    return this.watchers.size > 0;
+  }
+
+  add(notify: Notify): void {
+    this.watchers.add(notify);
+    this.check();
+  }
+
+  remove(notify: Notify): void {
+    this.watchers.delete(notify);
+    this.told.delete(notify);
+  }
+
+  /** Call it regularly too, since timers fall due with no commit. */
+  check(): void {
+    if (!this.hasWatchers || !this.store.isServing) return;
+    if (!this.store.peek(hasDueEvents)) {
+      this.told.clear();
+      return;
+    }
+    for (const notify of this.watchers) {
+      if (this.told.has(notify)) continue;
+      this.told.add(notify);
+      // If the disk fails, the store closes, and that ends the watch.
+      this.store.durable().then(notify, () => {});
+    }
+  }
+}

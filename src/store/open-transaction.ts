@@ -1,0 +1,62 @@
+import { EbbError } from '../base/errors.js';
+import { LIMITS } from '../base/limits.js';
+import type { EndTurn } from '../base/turns.js';
+import type { Operation, Result } from '../state/operation.js';
+import type { Session } from '../state/session.js';
+import { apply } from './apply.js';
+import type { Store } from './store.js';
+
+/** A transaction that holds the store's turn over many steps, within the limits on its size. */
+export class OpenTransaction {
+  readonly session: Session;
+  private reservedBytes = 0;
+  private isOver = false;
+
+  constructor(
+    private readonly store: Store,
+    private readonly endTurn: EndTurn,
+    isReadOnly = false,
+  ) {
+    this.session = store.begin(isReadOnly);
+  }
+
+  /** After a throw, the transaction must not be committed. */
+  apply(operation: Operation): Result {
+    const { session, store } = this;
+    const result = apply(store, session, operation);
+    const sizeBytes = session.kv.sizeBytes - session.cleanupBytes;
+    if (sizeBytes <= this.reservedBytes) return result;
+
+    const all = store.context.openTransactions;
+    all.sizeBytes += sizeBytes - this.reservedBytes;
+    this.reservedBytes = sizeBytes;
+    if (sizeBytes > LIMITS.transactionBytes) {
+      throw new EbbError(
+        'TOO_LARGE',
+        `A transaction holds at most ${LIMITS.transactionBytes} bytes. Commit sooner.`,
+      );
+    }
+    if (all.sizeBytes > LIMITS.openTransactionBytes) {
+      throw new EbbError(
+        'LIMIT_REACHED',
+        `The server's open transactions hold over ${LIMITS.openTransactionBytes} bytes. Commit sooner, and try again.`,
+      );
+    }
+    return result;
+  }
+
+  commit(): void {
+    this.store.commit(this.session);
+    this.end();
+  }
+
+  /** Rolls back whatever was not committed, and passes the turn on. */
+  end(): void {
+    if (this.isOver) return;
+    this.isOver = true;
+    this.store.context.openTransactions.sizeBytes -= this.reservedBytes;
+    this.store.keepReading(this.session);
+    this.store.release();
+    this.endTurn();
+  }
+}

@@ -1,0 +1,54 @@
+import type { Clock } from '../base/clock.js';
+import { metaKey } from '../state/keys.js';
+import { readJson } from '../state/ledger.js';
+import type { Pair, Reader, Write } from '../storage/key-value.js';
+
+/** The longest step back of the wall clock that a store waits out. */
+const PATIENCE_MS = 10 * 60_000;
+
+const RECORD = 'clock';
+
+export function clockRecord(timeMs: number): Pair {
+  return [metaKey(RECORD), Buffer.from(JSON.stringify(timeMs))];
+}
+
+/** A store's processing time. It does not go back by itself, not even over a restart. */
+export class ProcessingClock {
+  private lastMs: number;
+  private savedMs: number;
+
+  constructor(
+    private readonly wall: Clock,
+    readonly isManual: boolean,
+    stored: Reader,
+  ) {
+    this.savedMs = readJson<number>(stored, RECORD) ?? 0;
+    this.lastMs = this.savedMs;
+  }
+
+  read(): number {
+    if (!this.isManual) this.lastMs = Math.max(this.lastMs, this.wall.nowMs());
+    return this.lastMs;
+  }
+
+  /** Waiting for the wall clock would freeze expiry for too long. */
+  get isFarAhead(): boolean {
+    return !this.isManual && this.lastMs - this.wall.nowMs() > PATIENCE_MS;
+  }
+
+  advanceTo(timeMs: number): void {
+    this.lastMs = Math.max(this.lastMs, timeMs);
+  }
+
+  /** Goes back to the wall clock. Remove all that has expired first, or it comes back to life. */
+  follow(): void {
+    this.lastMs = this.wall.nowMs();
+  }
+
+  /** What to commit so that the last reading outlives a restart. */
+  takeUnsaved(): Write[] {
+    if (this.savedMs === this.lastMs) return [];
+    this.savedMs = this.lastMs;
+    return [clockRecord(this.lastMs)];
+  }
+}

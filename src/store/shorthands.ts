@@ -1,0 +1,34 @@
+// The calls that stand for one read or write.
+import { EbbError, quote } from '../base/errors.js';
+import { LIMITS } from '../base/limits.js';
+import type { Operation, Result } from '../state/operation.js';
+import { type ScanPage, type ScanQuery, scan } from '../state/scan.js';
+import type { Session } from '../state/session.js';
+import { apply } from './apply.js';
+import { checkSize } from './check-operation.js';
+import type { Store } from './store.js';
+
+export async function executeOnValue(store: Store, operation: Operation): Promise<Result> {
+  const work = (session: Session): Result => {
+    const { name, kind } = session.state(operation.state);
+    if (kind.type === 'value') return apply(store, session, operation);
+    throw new EbbError(
+      'WRONG_KIND',
+      `State ${quote(name)} is a ${kind.type} state, not a value. Use Execute.`,
+    );
+  };
+  const endTurn = store.isClaimed ? undefined : await store.takeTurn();
+  try {
+    return store.isClaimed ? store.peek(work) : store.transact(work);
+  } finally {
+    endTurn?.();
+    await store.durable();
+  }
+}
+
+export async function scanState(store: Store, state: string, query: ScanQuery): Promise<ScanPage> {
+  checkSize('key_prefix', query.keyPrefix.length, LIMITS.keyBytes);
+  const page = store.peek((session) => scan(session, session.state(state), query));
+  await store.durable();
+  return page;
+}

@@ -1,0 +1,226 @@
+import type { Clock } from '../base/clock.js';
+import { EbbError, quote } from '../base/errors.js';
+import { type EndTurn, Turns } from '../base/turns.js';
+import { type Ledger, loadLedger } from '../state/ledger.js';
+import { Session } from '../state/session.js';
+import { sweep } from '../state/sweep.js';
+import { moveEventClock } from '../state/watermarks.js';
+import type { BufferPool } from '../storage/buffer-pool.js';
+import { Engine } from '../storage/engine.js';
+import { ProcessingClock } from './processing-clock.js';
+import { nextLoopTurn, SLICE_WORK } from './slices.js';
+
+/** What all stores of a server share. */
+export interface StoreContext {
+  readonly clock: Clock;
+  readonly pool: BufferPool;
+  /** How far ahead of the wall clock an event time may be. */
+  readonly futureMs: number;
+  /** The size of all open transactions together. */
+  readonly openTransactions: { sizeBytes: number };
+}
+
+/** A store as of one commit, while writes go on. It holds pages back from reuse, so release it soon. */
+export interface Pinned {
+  readonly session: Session;
+  release(): void;
+}
+
+/** Told of each commit, and of each peek that moved the manual clock. */
+export type CommitListener = (session: Session) => void;
+
+/** One store's committed state, and the turns in which it changes. */
+export class Store {
+  ledger: Ledger;
+  readonly clock: ProcessingClock;
+  /** The owner that is connected, if one is. */
+  owner: { end(reason: EbbError): void } | undefined;
+  readonly commitListeners = new Set<CommitListener>();
+  private readonly closing = new AbortController();
+  /** Aborts, with an EbbError as its reason, once the store serves no more. */
+  readonly closed = this.closing.signal;
+  /** Counts the records written since the store was opened. */
+  writeCount = 0;
+  private readonly turns = new Turns();
+  /** The clock reading of the open transaction, which may yet renew what a later reading finds expired. */
+  private heldMs: number | undefined;
+
+  static async open(name: string, directory: string, context: StoreContext): Promise<Store> {
+    const engine = await Engine.open(directory, context.pool);
+    try {
+      return new Store(name, engine, context);
+    } catch (cause) {
+      const message = `The store ${quote(name)} cannot be read. Restore it from a snapshot, or drop it.`;
+      const error = new EbbError('CORRUPT_STORE', message, {}, { cause });
+      await engine.close(error);
+      throw error;
+    }
+  }
+
+  private constructor(
+    readonly name: string,
+    readonly engine: Engine,
+    readonly context: StoreContext,
+  ) {
+    this.ledger = loadLedger(engine);
+    this.clock = new ProcessingClock(context.clock, this.ledger.options.manualClock, engine);
+  }
+
+  /** Once claimed, a store takes writes only from an owner, for good. */
+  get isClaimed(): boolean {
+    return this.ledger.ownership.epoch > 0;
+  }
+
+  get isInTransaction(): boolean {
+    return this.heldMs !== undefined;
+  }
+
+  get isServing(): boolean {
+    return this.engine.isRunning;
+  }
+
+  /** Waits for earlier writers and for room in the write buffers. Only the holder may `begin`. */
+  async takeTurn(): Promise<EndTurn> {
+    const endTurn = await this.turns.take();
+    try {
+      if (this.context.pool.isFull) await this.context.pool.room();
+      this.closed.throwIfAborted();
+      if (this.clock.isFarAhead) await this.followWallClock();
+    } catch (error) {
+      endTurn();
+      throw error;
+    }
+    return endTurn;
+  }
+
+  async inTurn<T>(work: () => T | Promise<T>): Promise<T> {
+    const endTurn = await this.takeTurn();
+    try {
+      return await work();
+    } finally {
+      endTurn();
+    }
+  }
+
+  /** A turn for maintenance, which must not change a store under its connected owner. */
+  async inUnownedTurn<T>(work: () => T | Promise<T>): Promise<T> {
+    this.checkUnowned();
+    return this.inTurn(() => {
+      this.checkUnowned();
+      return work();
+    });
+  }
+
+  checkUnowned(): void {
+    if (!this.owner) return;
+    throw new EbbError('STORE_OWNED', `The store ${quote(this.name)} has a connected owner. Stop it first.`);
+  }
+
+  /** Starts the turn's transaction. Call `release` when it is over, committed or not. */
+  begin(isReadOnly = false): Session {
+    this.heldMs = this.clock.read();
+    return new Session(this.engine, this.ledger, this.heldMs, isReadOnly);
+  }
+
+  release(): void {
+    this.heldMs = undefined;
+  }
+
+  /** Reads see the session's changes at once, so answer only after `durable`. */
+  commit(session: Session): void {
+    this.closed.throwIfAborted();
+    if (!session.isReadOnly) {
+      moveEventClock(session);
+      session.seal();
+      this.engine.commit(session.kv.writes);
+      this.ledger = session.ledger;
+      this.writeCount += session.kv.writes.size;
+    }
+    const { clockSetToMs } = session;
+    if (clockSetToMs !== undefined) this.clock.advanceTo(clockSetToMs);
+    if (session.kv.writes.size > 0 || session.reliesOnClock || clockSetToMs !== undefined) this.saveClock();
+    if (session.isReadOnly && clockSetToMs === undefined) return;
+    for (const listener of this.commitListeners) listener(session);
+  }
+
+  /** One transaction of the turn, which commits unless `work` throws. */
+  transact<T>(work: (session: Session) => T): T {
+    const session = this.begin();
+    try {
+      const result = work(session);
+      this.commit(session);
+      return result;
+    } finally {
+      this.release();
+    }
+  }
+
+  /** Repeats `step`, a transaction each time, until it says that it is done. Needs the turn. */
+  async transactInSlices(step: (session: Session) => boolean): Promise<void> {
+    while (!this.transact(step)) await this.betweenSlices();
+  }
+
+  async betweenSlices(): Promise<void> {
+    await nextLoopTurn();
+    await this.context.pool.room();
+  }
+
+  /** Reads committed state with no turn. Answer only after `durable`. */
+  peek<T>(read: (session: Session) => T): T {
+    const session = new Session(this.engine, this.ledger, this.heldMs ?? this.clock.read(), true);
+    try {
+      const result = read(session);
+      this.commit(session);
+      return result;
+    } finally {
+      this.keepReading(session);
+    }
+  }
+
+  /** Committed state as of the present, to plan by and never to answer from. */
+  latest(): Session {
+    return new Session(this.engine, this.ledger, this.clock.read(), true);
+  }
+
+  /** A failed operation too can tell its caller that an entry has expired. */
+  keepReading(session: Session): void {
+    if (session.reliesOnClock && this.isServing) this.saveClock();
+  }
+
+  /** Resolves once all that was committed so far is on disk. */
+  durable(): Promise<void> {
+    return this.engine.durable();
+  }
+
+  async pin(): Promise<Pinned> {
+    this.closed.throwIfAborted();
+    const { ledger } = this;
+    const nowMs = this.heldMs ?? this.clock.read();
+    this.saveClock();
+    const view = await this.engine.pin();
+    return { session: new Session(view, ledger, nowMs, true), release: view.release };
+  }
+
+  saveClock(): void {
+    this.engine.commit(this.clock.takeUnsaved());
+  }
+
+  /** Later calls fail with `reason`. */
+  async close(reason: EbbError): Promise<void> {
+    if (this.closed.aborted) return;
+    this.closing.abort(reason);
+    this.owner?.end(reason);
+    await this.engine.close(reason);
+  }
+
+  private async followWallClock(): Promise<void> {
+    const isSwept = (session: Session): boolean =>
+      [...session.ledger.states.values()].every(
+        (state) => state.timeDomain === 'event' || sweep(session, state, { workLimit: SLICE_WORK }),
+      );
+    // No `await` may come between the last slice and the step, lest something expire in between.
+    while (!this.transact(isSwept)) await this.betweenSlices();
+    this.clock.follow();
+    this.saveClock();
+  }
+}
