@@ -1,0 +1,104 @@
+// Turns sources into snapshot files, and back.
+import { ByteReader, ByteWriter } from '../base/bytes.js';
+import { invalidOperation } from '../base/errors.js';
+import { KIB } from '../base/limits.js';
+import { type ChangeRecord, isLogical } from '../state/changes.js';
+import type { LogicalRecord } from '../state/logical-records.js';
+import { type Block, BlockType, ChunkReader, corruptSnapshot, decodeBlocks, encodeBlocks } from './blocks.js';
+import { checkRecord } from './check-record.js';
+import { headerFromJson, headerToJson } from './header-format.js';
+import { decodeRecord, encodeRecord } from './record-format.js';
+import type { Header, Source } from './source.js';
+
+const BLOCK_BYTES = 256 * KIB;
+/** Bounds the objects that one block can turn into at a time. */
+const BATCH_RECORDS = 1024;
+
+export function writeSnapshot(source: Source<ChangeRecord>): AsyncGenerator<Buffer, void> {
+  return encodeBlocks(blocksOf(source));
+}
+
+/** The snapshots and deltas in the chunks, one after another. Finish each before you ask for the next. */
+export async function* readFiles(chunks: AsyncIterable<Buffer>): AsyncGenerator<Source<ChangeRecord>, void> {
+  const iterator = chunks[Symbol.asyncIterator]();
+  const input = new ChunkReader(iterator);
+  try {
+    if (await input.isAtEnd()) throw corruptSnapshot('is empty');
+    do {
+      const blocks = decodeBlocks(input);
+      const header = headerIn((await blocks.next()).value);
+      yield { header, batches: recordsIn(header, blocks) };
+    } while (!(await input.isAtEnd()));
+  } finally {
+    // Not awaited: a read ahead may still wait for a chunk that never comes.
+    iterator.return?.().catch(() => {});
+  }
+}
+
+/** The same for input that must stand by itself. */
+export async function* readSnapshots(chunks: AsyncIterable<Buffer>): AsyncGenerator<Source, void> {
+  for await (const { header, batches } of readFiles(chunks)) {
+    if (header.delta)
+      throw invalidOperation('This file is one delta of a checkpoint. Use the whole checkpoint.');
+    // Only a delta gets other records past `recordsIn`.
+    yield { header, batches: batches as AsyncIterable<readonly LogicalRecord[]> };
+  }
+}
+
+async function* blocksOf({ header, batches }: Source<ChangeRecord>): AsyncGenerator<Block, void> {
+  yield { type: BlockType.header, content: Buffer.from(JSON.stringify(headerToJson(header))) };
+  const newWriter = (): ByteWriter => new ByteWriter(BLOCK_BYTES + 4 * KIB);
+  let writer = newWriter();
+  let count = 0;
+  for await (const batch of batches) {
+    count += batch.length;
+    for (const record of batch) {
+      encodeRecord(writer, record);
+      if (writer.length < BLOCK_BYTES) continue;
+      yield { type: BlockType.records, content: writer.finish() };
+      writer = newWriter();
+    }
+  }
+  if (writer.length > 0) yield { type: BlockType.records, content: writer.finish() };
+  yield { type: BlockType.end, content: new ByteWriter().double(count).finish() };
+}
+
+function headerIn(block: Block | undefined): Header {
+  if (block?.type !== BlockType.header) throw corruptSnapshot('has no header');
+  try {
+    return headerFromJson(JSON.parse(block.content.toString()));
+  } catch (cause) {
+    throw corruptSnapshot('has a header that cannot be read', cause);
+  }
+}
+
+async function* recordsIn(
+  header: Header,
+  blocks: AsyncIterable<Block>,
+): AsyncGenerator<ChangeRecord[], void> {
+  const states = new Map(header.states.map((state) => [state.id, state]));
+  let count = 0;
+  try {
+    for await (const { type, content } of blocks) {
+      const reader = new ByteReader(content);
+      if (type === BlockType.end) {
+        if (reader.double() !== count) throw new RangeError('its end counts other records than it holds');
+        return;
+      }
+      if (type !== BlockType.records) throw new RangeError('a block is of no known type');
+      while (!reader.isAtEnd) {
+        const batch: ChangeRecord[] = [];
+        while (!reader.isAtEnd && batch.length < BATCH_RECORDS) {
+          const record = decodeRecord(reader, states);
+          if (!header.delta && !isLogical(record)) throw new RangeError('a record belongs in a delta');
+          checkRecord(record);
+          batch.push(record);
+        }
+        count += batch.length;
+        yield batch;
+      }
+    }
+  } catch (error) {
+    throw error instanceof RangeError ? corruptSnapshot(`is wrong: ${error.message}`) : error;
+  }
+}

@@ -1,0 +1,99 @@
+import { invalidOperation, quote } from '../base/errors.js';
+import { isOperatorState } from '../state/descriptor.js';
+import { importAtEnd, importEntry, importExpiry } from '../state/import-records.js';
+import { firstSequenceOf } from '../state/lists.js';
+import { type EntryRecord, keepsExpired, type LogicalRecord } from '../state/logical-records.js';
+import type { Position } from '../state/operation.js';
+import { setPosition } from '../state/positions.js';
+import type { Session } from '../state/session.js';
+import { sweep } from '../state/sweep.js';
+import { setTimer } from '../state/timers.js';
+import { deadlineOf } from '../state/ttl.js';
+import type { Draft } from '../store/draft.js';
+import { nextLoopTurn, SLICE_WORK } from '../store/slices.js';
+import { corruptSnapshot } from './blocks.js';
+import { mergeHeader, sourcesConflict } from './merge-headers.js';
+import { Share, type Split } from './share.js';
+import { type Header, isExpired, type Source } from './source.js';
+
+export interface Shape {
+  /** Unset: keep everything. */
+  readonly split: Split | undefined;
+  /** Unset: those of the only source. */
+  readonly positions: readonly Position[] | undefined;
+}
+
+export interface Restored {
+  readonly entries: number;
+  readonly positions: readonly Position[];
+}
+
+/** Fills an empty draft from one or more sources. */
+export async function restore(draft: Draft, sources: AsyncIterable<Source>, shape: Shape): Promise<Restored> {
+  const share = new Share(shape.split);
+  let sourcePositions: readonly Position[] = [];
+  let count = 0;
+  for await (const { header, batches } of sources) {
+    const isFirst = count++ === 0;
+    if (header.positions.length > 0) sourcePositions = header.positions;
+    if (sourcePositions.length > 0 && !shape.positions && (shape.split || !isFirst)) {
+      throw invalidOperation(
+        'The sources have positions, which cannot be merged or split. State the new ones.',
+      );
+    }
+    if (count === 2) await expireAll(draft);
+    mergeHeader(draft.session, header, isFirst);
+    share.startSource(header);
+    const reading = { header, isFirst, firstSerial: draft.session.ledger.counters.nextSerial };
+    for await (const batch of batches) {
+      for (const record of batch) if (share.includes(record)) add(draft.session, record, reading);
+      await draft.spill();
+      await nextLoopTurn();
+    }
+    share.endSource();
+  }
+  share.checkSourceCount();
+
+  const positions = shape.positions ?? sourcePositions;
+  for (const position of positions) setPosition(draft.session, { type: 'setPosition', ...position });
+  const entries = [...draft.session.ledger.tallies.values()].reduce((sum, tally) => sum + tally.entries, 0);
+  return { entries, positions };
+}
+
+interface Reading {
+  readonly header: Header;
+  readonly isFirst: boolean;
+  readonly firstSerial: number;
+}
+
+function add(session: Session, record: LogicalRecord, reading: Reading): void {
+  if (record.type === 'timer') setTimer(session, record, record);
+  else if (record.type === 'expiry') importExpiry(session, session.state(record.state.name), record);
+  else addEntry(session, record, reading);
+}
+
+function addEntry(session: Session, record: EntryRecord, { header, isFirst, firstSerial }: Reading): void {
+  const state = session.state(record.state.name);
+  if (state.kind.type === 'list' && record.sequence < firstSequenceOf(state, record)) return;
+  if (isExpired(header, record) && (state.notifyOnExpiry || !isFirst || !keepsExpired(state))) {
+    if (state.notifyOnExpiry)
+      importExpiry(session, state, { ...record, expiresAtMs: deadlineOf(state, record) });
+  } else if (isOperatorState(state)) importAtEnd(session, state, record);
+  else if (!importEntry(session, state, record, firstSerial)) {
+    if (isFirst) throw corruptSnapshot(`holds an entry of state ${quote(state.name)} twice`);
+    throw sourcesConflict(
+      `Source ${quote(header.store)} holds a key in state ${quote(state.name)} that an earlier source holds too. ` +
+        'Merge only stores whose keys differ.',
+    );
+  }
+}
+
+/** The merged event clock may be lower than the first source's, and must not revive what that one kept expired. */
+async function expireAll(draft: Draft): Promise<void> {
+  for (const state of draft.session.ledger.states.values()) {
+    while (!sweep(draft.session, state, { workLimit: draft.session.work + SLICE_WORK })) {
+      await draft.spill();
+      await nextLoopTurn();
+    }
+  }
+}
