@@ -1,0 +1,146 @@
+// The data directory:
+//   ebbstore.json            the format version
+//   lock                     held by the running server
+//   stores/NAME.SERIAL/      a store; of two with one name the higher serial counts, so a swap is one rename
+//   scratch/                 work in progress, emptied at start
+import { randomUUID } from 'node:crypto';
+import { type FileHandle, mkdir, open, readdir, readFile, rm } from 'node:fs/promises';
+import { join, resolve } from 'node:path';
+import { tryLock } from 'fs-native-extensions';
+import { z } from 'zod';
+import {
+  makeDirectoryDurably,
+  PRIVATE_DIRECTORY,
+  PRIVATE_FILE,
+  renameDurably,
+  writeFileDurably,
+} from '../base/durable-files.js';
+import { checkFormatVersion, quote } from '../base/errors.js';
+import { Turns } from '../base/turns.js';
+
+const FORMAT_FILE = 'ebbstore.json';
+const VERSION = 1;
+const STORE_DIRECTORY = /^(.+)\.(\d+)$/;
+
+export class DataDirectory {
+  /** For each store, its serials on disk, in ascending order. */
+  private readonly serials = new Map<string, number[]>();
+  private readonly scans = new Turns();
+  private lastSerial = 0;
+
+  static async open(path: string): Promise<DataDirectory> {
+    await makeDirectoryDurably(path);
+    const lock = await open(join(path, 'lock'), 'a', PRIVATE_FILE);
+    const directory = new DataDirectory(resolve(path), lock);
+    try {
+      if (!tryLock(lock.fd)) {
+        throw new Error(
+          `Another server is using the data directory ${quote(path)}. Stop it, or use another --data.`,
+        );
+      }
+      await directory.checkFormat();
+      await directory.tidy();
+      return directory;
+    } catch (error) {
+      await lock.close();
+      throw error;
+    }
+  }
+
+  private constructor(
+    readonly path: string,
+    private readonly lock: FileHandle,
+  ) {}
+
+  get storeNames(): string[] {
+    return [...this.serials.keys()].sort();
+  }
+
+  pathOf(name: string): string | undefined {
+    const serial = this.serials.get(name)?.at(-1);
+    return serial === undefined ? undefined : this.storePath(name, serial);
+  }
+
+  /** A path that nothing has yet. */
+  scratchPath(): string {
+    return join(this.path, 'scratch', randomUUID());
+  }
+
+  /** Makes a finished draft the store of that name. */
+  async install(name: string, draftPath: string): Promise<void> {
+    const serial = ++this.lastSerial;
+    try {
+      await renameDurably(draftPath, this.storePath(name, serial));
+    } finally {
+      await this.scan();
+    }
+    await this.removeAllBut(name, 1);
+  }
+
+  remove(name: string): Promise<void> {
+    return this.removeAllBut(name, 0);
+  }
+
+  close(): Promise<void> {
+    return this.lock.close();
+  }
+
+  /** Oldest first, so that a crash half-way cannot bring an older copy back. */
+  private async removeAllBut(name: string, kept: number): Promise<void> {
+    const serials = this.serials.get(name) ?? [];
+    for (const serial of serials.slice(0, serials.length - kept)) {
+      const doomed = this.scratchPath();
+      try {
+        await renameDurably(this.storePath(name, serial), doomed);
+      } finally {
+        await this.scan();
+      }
+      await rm(doomed, { recursive: true });
+    }
+  }
+
+  private storePath(name: string, serial: number): string {
+    return join(this.path, 'stores', `${name}.${serial}`);
+  }
+
+  private async checkFormat(): Promise<void> {
+    const file = join(this.path, FORMAT_FILE);
+    const names = await readdir(this.path);
+    if (names.includes(FORMAT_FILE)) {
+      const { version } = z.object({ version: z.int() }).parse(JSON.parse(await readFile(file, 'utf8')));
+      return checkFormatVersion(`The data directory ${quote(this.path)}`, version, VERSION);
+    }
+    // Starting empties `scratch`, and these may be somebody's own.
+    if (names.some((name) => name === 'stores' || name === 'scratch')) {
+      throw new Error(
+        `${quote(this.path)} holds other files, and is not a data directory. Use another --data.`,
+      );
+    }
+    await writeFileDurably(file, `${JSON.stringify({ version: VERSION })}\n`);
+  }
+
+  private async tidy(): Promise<void> {
+    await rm(join(this.path, 'scratch'), { recursive: true, force: true });
+    await mkdir(join(this.path, 'scratch'), { mode: PRIVATE_DIRECTORY });
+    await makeDirectoryDurably(join(this.path, 'stores'));
+    await this.scan();
+    for (const name of this.storeNames) await this.removeAllBut(name, 1);
+  }
+
+  /** One at a time, so that an older listing never replaces a newer. */
+  private scan(): Promise<void> {
+    return this.scans.run(() => this.list());
+  }
+
+  private async list(): Promise<void> {
+    const found = (await readdir(join(this.path, 'stores'))).flatMap((entry) => {
+      const [, name, serial] = STORE_DIRECTORY.exec(entry) ?? [];
+      return name === undefined ? [] : [{ name, serial: Number(serial) }];
+    });
+    this.serials.clear();
+    for (const { name, serial } of found.sort((a, b) => a.serial - b.serial)) {
+      this.serials.set(name, [...(this.serials.get(name) ?? []), serial]);
+      this.lastSerial = Math.max(this.lastSerial, serial);
+    }
+  }
+}

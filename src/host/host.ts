@@ -1,0 +1,145 @@
+import type { Logger } from 'pino';
+import type { Clock } from '../base/clock.js';
+import { EbbError } from '../base/errors.js';
+import { DEFAULT_FUTURE_MS, LIMITS } from '../base/limits.js';
+import { checkName } from '../base/names.js';
+import { capture } from '../snapshot/capture.js';
+import { type Restored, restore, type Shape } from '../snapshot/restore.js';
+import type { Source } from '../snapshot/source.js';
+import { BufferPool } from '../storage/buffer-pool.js';
+import type { Claim, ClaimRequest } from '../store/claim.js';
+import { type Declaration, declare } from '../store/declare.js';
+import { type ResumePoint, resumePoint } from '../store/describe.js';
+import { verify } from '../store/maintenance.js';
+import { CleanupSchedule } from './cleanup-schedule.js';
+import { type Custody, LocalCustody, storeExists } from './custody.js';
+import { DataDirectory } from './data-directory.js';
+import { Shelf } from './shelf.js';
+import { Spool } from './spool.js';
+
+export interface HostOptions {
+  readonly dataDirectory: string;
+  readonly clock: Clock;
+  readonly log: Logger;
+  /** For the write buffers of all stores together. */
+  readonly bufferBytes?: number;
+  readonly futureMs?: number;
+}
+
+export interface Opened extends ResumePoint {
+  readonly created: boolean;
+}
+
+export interface RestoreTarget extends Shape {
+  readonly store: string;
+  readonly replace: boolean;
+}
+
+/** A server's stores, and all that can be done to them as wholes. */
+export class Host {
+  readonly cleanup: CleanupSchedule;
+  private readonly custody: Custody;
+  private readonly stopping = new AbortController();
+  private transfers = 0;
+
+  static async start(options: HostOptions): Promise<Host> {
+    const { clock, log, futureMs = DEFAULT_FUTURE_MS } = options;
+    const context = {
+      clock,
+      futureMs,
+      pool: new BufferPool(options.bufferBytes),
+      openTransactions: { sizeBytes: 0 },
+    };
+    const host = new Host(new Shelf(await DataDirectory.open(options.dataDirectory), context, log), log);
+    await host.shelf.openAll();
+    void host.cleanup.run(clock, host.stopping.signal);
+    return host;
+  }
+
+  private constructor(
+    readonly shelf: Shelf,
+    log: Logger,
+  ) {
+    this.cleanup = new CleanupSchedule(log);
+    this.custody = new LocalCustody(shelf);
+    shelf.openListeners.add((store) => this.cleanup.add(store));
+  }
+
+  async open(name: string, declaration: Declaration): Promise<Opened> {
+    const { created } = await this.shelf.exclusively(name, () => this.custody.provide(name, declaration));
+    return this.shelf.use(name, async (store) => {
+      await declare(store, declaration);
+      const point = store.peek(resumePoint);
+      await store.durable();
+      return { created, ...point };
+    });
+  }
+
+  async claim(name: string, request: ClaimRequest): Promise<Claim> {
+    return this.shelf.exclusively(name, () => this.custody.claim(name, request));
+  }
+
+  async drop(name: string): Promise<void> {
+    return this.shelf.exclusively(name, () => this.custody.drop(name));
+  }
+
+  verify(name: string): Promise<string[]> {
+    return this.transfer(() => this.shelf.use(name, verify));
+  }
+
+  /** Hands the store's snapshot to `send`, a chunk at a time. */
+  snapshot(name: string, send: (chunk: Buffer) => Promise<void>, signal: AbortSignal): Promise<void> {
+    return this.transfer(async () => {
+      const spool = new Spool(this.shelf.directory.scratchPath());
+      try {
+        await this.shelf.use(name, async (store) => {
+          const { session, release } = await store.pin();
+          await spool.fill(capture(name, session), signal).finally(release);
+        });
+        for await (const chunk of spool.read()) await send(chunk);
+      } finally {
+        await spool.discard();
+      }
+    });
+  }
+
+  /** Nothing changes unless all sources are read to their end. */
+  async restore(target: RestoreTarget, sources: AsyncIterable<Source>): Promise<Restored> {
+    const { shelf } = this;
+    const { store: name, replace } = target;
+    // These are checked again at the end, but the caller should not have to send everything first.
+    checkName('store', name);
+    if (!replace && shelf.has(name)) throw storeExists(name);
+    shelf.serving(name)?.checkUnowned();
+    shelf.checkRoomFor(name);
+    return this.transfer(() =>
+      shelf.withDraft(async (draft) => {
+        const restored = await restore(draft, sources, target);
+        await shelf.exclusively(name, () => this.custody.install(name, draft, replace));
+        return restored;
+      }),
+    );
+  }
+
+  async stop(): Promise<void> {
+    this.stopping.abort();
+    await this.shelf.close();
+    await this.shelf.directory.close();
+  }
+
+  /** Each takes scratch space or one of LMDB's few reader slots. */
+  private async transfer<T>(work: () => Promise<T>): Promise<T> {
+    if (this.transfers >= LIMITS.transfers) {
+      throw new EbbError(
+        'LIMIT_REACHED',
+        `${LIMITS.transfers} snapshots, restores and verifications are under way. Try again when one is done.`,
+      );
+    }
+    this.transfers++;
+    try {
+      return await work();
+    } finally {
+      this.transfers--;
+    }
+  }
+}

@@ -1,0 +1,195 @@
+import { mkdir, rm } from 'node:fs/promises';
+import type { Logger } from 'pino';
+import { PRIVATE_DIRECTORY } from '../base/durable-files.js';
+import { EbbError, quote, shuttingDown, storageFailed, toEbbError } from '../base/errors.js';
+import { LIMITS } from '../base/limits.js';
+import { checkName } from '../base/names.js';
+import { NamedTurns } from '../base/turns.js';
+import { finishTrimming } from '../store/declare.js';
+import { Draft } from '../store/draft.js';
+import { Store, type StoreContext } from '../store/store.js';
+import type { DataDirectory } from './data-directory.js';
+
+/** How long a store whose disk failed rests before it is opened again. */
+const REOPEN_AFTER_MS = 1000;
+
+export function storeNotFound(name: string): EbbError {
+  return new EbbError('STORE_NOT_FOUND', `There is no store ${quote(name)}. Create it with Open.`);
+}
+
+/** The stores on this server's disk: each open, or out of service for a reason. */
+export class Shelf {
+  private readonly slots = new Map<string, Store | EbbError>();
+  /** The stores that were closed to be replaced or dropped. */
+  private readonly retired = new WeakSet<Store>();
+  private readonly changes = new NamedTurns();
+  private reserved = 0;
+  private isClosed = false;
+  /** Told of each store as it opens, before it serves. */
+  readonly openListeners = new Set<(store: Store) => void>();
+
+  constructor(
+    readonly directory: DataDirectory,
+    readonly context: StoreContext,
+    private readonly log: Logger,
+  ) {}
+
+  async openAll(): Promise<void> {
+    for (const name of this.directory.storeNames) await this.load(name);
+  }
+
+  get names(): string[] {
+    return [...this.slots.keys()].sort();
+  }
+
+  get stores(): Store[] {
+    return [...this.slots.values()].filter((slot): slot is Store => slot instanceof Store && slot.isServing);
+  }
+
+  has(name: string): boolean {
+    return this.slots.has(name);
+  }
+
+  /** The store, unless it is missing or out of service. */
+  serving(name: string): Store | undefined {
+    const slot = this.slots.get(name);
+    return slot instanceof Store && slot.isServing ? slot : undefined;
+  }
+
+  /** Undefined if there is none. Throws if it is out of service. For use inside `exclusively`. */
+  find(name: string): Store | undefined {
+    const slot = this.slots.get(name);
+    if (slot instanceof EbbError) throw slot;
+    return slot;
+  }
+
+  /** Runs `work` again on the successor if the store was swapped before `work` could change it. */
+  async use<T>(name: string, work: (store: Store) => T | Promise<T>): Promise<T> {
+    for (;;) {
+      const store = this.serving(name) ?? (await this.exclusively(name, () => this.find(name)));
+      if (!store) throw storeNotFound(name);
+      try {
+        return await work(store);
+      } catch (error) {
+        if (!this.retired.has(store) || error !== store.closed.reason) throw error;
+      }
+    }
+  }
+
+  /** Lets nobody else create, replace or drop the store meanwhile. */
+  exclusively<T>(name: string, work: () => T | Promise<T>): Promise<T> {
+    checkName('store', name);
+    return this.changes.run(name, () => {
+      if (this.isClosed) throw shuttingDown();
+      return work();
+    });
+  }
+
+  /** Lends an empty draft, and removes whatever is left of it. */
+  async withDraft<T>(work: (draft: Draft) => Promise<T>): Promise<T> {
+    const path = this.directory.scratchPath();
+    await mkdir(path, { mode: PRIVATE_DIRECTORY });
+    let draft: Draft | undefined;
+    try {
+      draft = new Draft(path);
+      return await work(draft);
+    } finally {
+      await draft?.close();
+      await rm(path, { recursive: true, force: true });
+    }
+  }
+
+  checkRoomFor(name: string): void {
+    if (this.slots.has(name) || this.slots.size + this.reserved < LIMITS.stores) return;
+    throw new EbbError('LIMIT_REACHED', `A server holds at most ${LIMITS.stores} stores. Drop some.`);
+  }
+
+  /** Makes the draft the store of that name. Inside `exclusively`, as are the next two. */
+  async install(name: string, draft: Draft): Promise<Store> {
+    this.checkRoomFor(name);
+    this.reserved++;
+    try {
+      await draft.finish();
+      await this.swap(name, () => this.directory.install(name, draft.directory));
+    } finally {
+      this.reserved--;
+    }
+    return this.find(name) as Store;
+  }
+
+  remove(name: string): Promise<void> {
+    return this.swap(name, () => this.directory.remove(name));
+  }
+
+  /** Runs `work` while no write to the store is under way and no owner is connected. */
+  async whileStill<T>(name: string, work: () => Promise<T>): Promise<T> {
+    const store = this.serving(name);
+    return store ? store.inUnownedTurn(work) : work();
+  }
+
+  async close(): Promise<void> {
+    this.isClosed = true;
+    await this.changes.drained();
+    await Promise.all(
+      this.stores.map(async (store) => {
+        // Not needed for safety, but it spares the next start the journal.
+        await Promise.allSettled([store.engine.flush()]);
+        await store.close(shuttingDown());
+      }),
+    );
+  }
+
+  private async swap(name: string, changeDisk: () => Promise<void>): Promise<void> {
+    const old = this.slots.get(name);
+    try {
+      if (old instanceof Store) {
+        this.retired.add(old);
+        await old.close(new EbbError('STORE_NOT_FOUND', `The store ${quote(name)} was dropped or replaced.`));
+      }
+      await changeDisk();
+    } finally {
+      await this.load(name);
+    }
+  }
+
+  /** Makes the slot say what the disk says. */
+  private async load(name: string): Promise<void> {
+    const path = this.directory.pathOf(name);
+    if (path === undefined) {
+      this.slots.delete(name);
+      return;
+    }
+    let store: Store | undefined;
+    try {
+      const opened = await Store.open(name, path, this.context);
+      store = opened;
+      await opened.inTurn(() => finishTrimming(opened));
+      for (const listener of this.openListeners) listener(opened);
+      this.slots.set(name, opened);
+      void opened.engine.failed.then((error) => this.reopen(name, opened, error));
+    } catch (thrown) {
+      const error = thrown instanceof EbbError ? thrown : storageFailed(thrown);
+      await store?.close(error);
+      this.slots.set(name, error);
+      this.log.error({ store: name, err: error }, 'A store is out of service');
+      if (error.reason !== 'STORAGE_FAILED') return;
+      this.context.clock.after(REOPEN_AFTER_MS, () => this.reopen(name, error, error));
+    }
+  }
+
+  /** After a failed write, memory may be ahead of the disk, so only what the disk holds can serve on. */
+  private reopen(name: string, failed: Store | EbbError, error: EbbError): void {
+    const reopening = this.exclusively(name, async () => {
+      if (this.slots.get(name) !== failed) return;
+      if (failed instanceof Store) {
+        this.log.error({ store: name, err: error }, 'Storage failed; recovering the store from disk');
+        await Promise.allSettled([failed.close(error)]);
+      }
+      await this.load(name);
+    });
+    reopening.catch((thrown: unknown) => {
+      if (!this.isClosed)
+        this.log.error({ store: name, err: toEbbError(thrown) }, 'Could not recover a store');
+    });
+  }
+}

@@ -1,0 +1,48 @@
+import { LIMITS } from '../base/limits.js';
+import { VERSION } from '../base/version.js';
+import type { AdminServiceHandlers } from '../gen/ebbstore/v1/AdminService.js';
+import type { DescribeStoreResponse } from '../gen/ebbstore/v1/DescribeStoreResponse.js';
+import type { Host } from '../host/host.js';
+import { describe, type StoreInfo } from '../store/describe.js';
+import { dropState, sweepAll } from '../store/maintenance.js';
+import type { Calls } from './calls.js';
+import { descriptorMessage } from './descriptor-messages.js';
+import { eventMessage, positionMessage } from './messages.js';
+
+export function adminService(host: Host, calls: Calls): AdminServiceHandlers {
+  const { shelf } = host;
+  return {
+    DescribeServer: calls.unary(() => ({
+      version: VERSION,
+      limits: { ...LIMITS, futureMs: shelf.context.futureMs },
+    })),
+    ListStores: calls.unary(() => ({ stores: shelf.names })),
+    DescribeStore: calls.unary(async ({ store }) => storeMessage(await shelf.use(store, describe))),
+    DropStore: calls.unary(async ({ store }) => {
+      await host.drop(store);
+      return {};
+    }),
+    DropState: calls.unary(async ({ store: name, state }) => {
+      await shelf.use(name, (store) => dropState(store, state));
+      return {};
+    }),
+    Sweep: calls.unary(async ({ store }) => ({ entriesCleanedUp: await shelf.use(store, sweepAll) })),
+    Verify: calls.unary(async ({ store }) => ({ problems: await host.verify(store) })),
+  };
+}
+
+function storeMessage(info: StoreInfo): DescribeStoreResponse {
+  return {
+    ...info,
+    owned: info.isOwned,
+    positions: info.positions.map(positionMessage),
+    blockingTimer: info.blockingTimer && eventMessage(info.blockingTimer),
+    states: info.states.map(({ descriptor, entries, sizeBytes, cleanedUp, cleanupLagMs }) => ({
+      state: descriptorMessage(descriptor),
+      entries,
+      sizeBytes,
+      entriesCleanedUp: cleanedUp,
+      cleanupLagMs,
+    })),
+  };
+}

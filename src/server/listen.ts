@@ -1,0 +1,61 @@
+import { lstat, unlink } from 'node:fs/promises';
+import { connect } from 'node:net';
+import { resolve } from 'node:path';
+import { promisify } from 'node:util';
+import type { Server, ServerCredentials } from '@grpc/grpc-js';
+import { messageOf, quote } from '../base/errors.js';
+
+/** The kernel would cut a longer path silently. macOS has the lower limit. */
+const MAX_SOCKET_PATH_BYTES = process.platform === 'linux' ? 107 : 103;
+
+export type Address = { readonly path: string } | { readonly host: string; readonly port: number };
+
+export function parseAddress(text: string): Address {
+  const path = /^unix:(?:\/\/(?=\/))?(.+)$/.exec(text)?.[1];
+  if (path !== undefined) return { path: resolve(path) };
+  const [, host, port] = /^([\w.-]+|\[[\da-fA-F:.]+\]):(\d{1,5})$/.exec(text) ?? [];
+  if (host !== undefined && Number(port) < 65536) return { host, port: Number(port) };
+  throw new Error(`${quote(text)} is not an address. Write host:port or unix:PATH.`);
+}
+
+export function formatAddress(address: Address): string {
+  return 'path' in address ? `unix:${address.path}` : `${address.host}:${address.port}`;
+}
+
+/** Gives the address as bound, which differs for port 0. */
+export async function listen(
+  server: Server,
+  address: Address,
+  credentials: ServerCredentials,
+): Promise<Address> {
+  try {
+    if ('path' in address) await freeSocket(address.path);
+    const port = await promisify(server.bindAsync.bind(server))(formatAddress(address), credentials);
+    return 'path' in address ? address : { ...address, port };
+  } catch (cause) {
+    throw new Error(`Cannot listen on ${quote(formatAddress(address))}: ${messageOf(cause)}`, { cause });
+  }
+}
+
+/** A server that was killed leaves its socket behind. */
+async function freeSocket(path: string): Promise<void> {
+  if (Buffer.byteLength(path) > MAX_SOCKET_PATH_BYTES) {
+    throw new Error(`a socket's path has at most ${MAX_SOCKET_PATH_BYTES} bytes`);
+  }
+  const found = await lstat(path).catch(() => undefined);
+  if (!found) return;
+  if (!found.isSocket()) throw new Error('a file that is not a socket is in the way');
+  if (!(await isAbandoned(path))) throw new Error('another server listens there');
+  await unlink(path);
+}
+
+function isAbandoned(path: string): Promise<boolean> {
+  return new Promise((answer) => {
+    const probe = connect(path)
+      .on('connect', () => {
+        probe.destroy();
+        answer(false);
+      })
+      .on('error', (error: NodeJS.ErrnoException) => answer(error.code === 'ECONNREFUSED'));
+  });
+}

@@ -1,0 +1,93 @@
+// Pipeline and Own.
+import type { ServerDuplexStream } from '@grpc/grpc-js';
+import { invalidOperation, toEbbError } from '../base/errors.js';
+import { LIMITS } from '../base/limits.js';
+import type { OpenRequest__Output } from '../gen/ebbstore/v1/OpenRequest.js';
+import type { OwnResponse } from '../gen/ebbstore/v1/OwnResponse.js';
+import type { Host } from '../host/host.js';
+import type { Operation } from '../state/operation.js';
+import { checkSize } from '../store/check-operation.js';
+import type { Claim } from '../store/claim.js';
+import type { Owner } from '../store/owner.js';
+import { runPipeline } from '../store/pipeline.js';
+import { type Run, refusedRun } from '../store/run.js';
+import { nextLoopTurn } from '../store/slices.js';
+import { CALL_CANCELLED } from './calls.js';
+import { decoder } from './contract.js';
+import type { OperationsRequest } from './decode-operations.js';
+import { declarationOf } from './descriptor-messages.js';
+import { positionMessage } from './messages.js';
+import { ResultWriter } from './result-writer.js';
+import { requestsOf } from './streams.js';
+
+type Stream = ServerDuplexStream<OperationsRequest, OwnResponse>;
+
+const decodeOpenRequest = decoder<OpenRequest__Output>('OpenRequest');
+
+export async function servePipeline(host: Host, call: Stream, { signal }: AbortController): Promise<void> {
+  const writer = new ResultWriter(call, signal);
+  try {
+    for await (const { target, operations } of requestsOf<OperationsRequest>(call, signal)) {
+      const name = target?.toString() ?? '';
+      await runAll(operations, writer, (rest) =>
+        host.shelf
+          .use(name, (store) => runPipeline(store, rest))
+          .catch((thrown: unknown) => refusedRun(rest, toEbbError(thrown))),
+      );
+    }
+  } finally {
+    await writer.flushed();
+  }
+}
+
+export async function serveOwn(host: Host, call: Stream, ending: AbortController): Promise<void> {
+  const { signal } = ending;
+  const writer = new ResultWriter(call, signal);
+  let owner: Owner | undefined;
+  // At once, and not when the loop below next looks: the turn must pass on.
+  signal.addEventListener('abort', () => owner?.end(signal.reason));
+  try {
+    for await (const request of requestsOf<OperationsRequest>(call, signal)) {
+      if (owner && request.target) throw invalidOperation('Only the first message of Own carries a claim.');
+      if (!owner) {
+        const claim = await claimFor(host, request);
+        owner = claim.owner;
+        void owner.ended.then((reason) => ending.abort(reason));
+        const { epoch, positions, watermarkMs } = claim;
+        call.write({
+          claim: { epoch, positions: positions.map(positionMessage), watermarkMs },
+        });
+      }
+      await runAll(request.operations, writer, owner.run.bind(owner));
+    }
+  } finally {
+    owner?.end(CALL_CANCELLED);
+    await writer.flushed();
+  }
+}
+
+async function claimFor(host: Host, { target, ownerId, resume }: OperationsRequest): Promise<Claim> {
+  if (!target) throw invalidOperation('The first message of Own must carry a claim.');
+  checkSize('owner_id', ownerId.length, LIMITS.ownerIdBytes);
+  if (resume && ownerId.length === 0)
+    throw invalidOperation('To resume, give the owner_id of the earlier claim.');
+  const request = decodeOpenRequest(target);
+  return host.claim(request.store, {
+    declaration: declarationOf(request),
+    ownerId: ownerId.toString('hex'),
+    resume,
+  });
+}
+
+async function runAll(
+  operations: Iterable<Operation>,
+  writer: ResultWriter,
+  runNext: (rest: Iterator<Operation>) => Promise<Run>,
+): Promise<void> {
+  for (const rest = operations[Symbol.iterator](); ; await nextLoopTurn()) {
+    await writer.room();
+    const run = await runNext(rest);
+    writer.add(run);
+    if (run.isLast) return;
+  }
+}

@@ -1,0 +1,23 @@
+import { readFileSync } from 'node:fs';
+import type { Server } from '@grpc/grpc-js';
+import type { PackageDefinition } from '@grpc/proto-loader';
+import { ReflectionService } from '@grpc/reflection';
+import { WireReader } from './wire-reader.js';
+
+const DESCRIPTOR_SETS = ['ebbstore.binpb', 'health.binpb'];
+
+/** Serves the descriptors that buf built. Those that proto-loader derives are broken for other tools. */
+export function addReflection(server: Server): void {
+  const fileDescriptorProtos = DESCRIPTOR_SETS.flatMap((name) =>
+    filesIn(readFileSync(new URL(`../../dist/gen/${name}`, import.meta.url))),
+  );
+  const definition = { all: { format: 'Protocol Buffer 3 DescriptorProto', type: {}, fileDescriptorProtos } };
+  new ReflectionService(definition as unknown as PackageDefinition).addToServer(server);
+}
+
+/** A FileDescriptorSet has no other field than its files. */
+function filesIn(set: Buffer): Buffer[] {
+  const files: Buffer[] = [];
+  for (const reader = new WireReader(set); reader.hasMore; files.push(reader.bytes())) reader.number();
+  return files;
+}

@@ -1,0 +1,94 @@
+import { Server, ServerCredentials, type ServiceDefinition } from '@grpc/grpc-js';
+import { HealthImplementation } from 'grpc-health-check';
+import type { Logger } from 'pino';
+import { pause } from '../base/clock.js';
+import { invalidOperation } from '../base/errors.js';
+import { LIMITS } from '../base/limits.js';
+import type { Host } from '../host/host.js';
+import { adminService } from './admin-service.js';
+import { Calls } from './calls.js';
+import { directEncoder, type ServiceName, serviceDefinition } from './contract.js';
+import { decodeOperationsRequest } from './decode-operations.js';
+import { type Address, listen } from './listen.js';
+import { addReflection } from './reflection.js';
+import { snapshotService } from './snapshot-service.js';
+import { stateService } from './state-service.js';
+
+/** How long calls get to finish at shutdown, and then how long their answers get to leave. */
+const DRAIN_MS = 10_000;
+const GOODBYE_MS = 500;
+
+/** A peer that answers no ping for this long, twice over, is gone, and its transaction is rolled back. */
+const KEEPALIVE_MS = 10_000;
+
+const CARRY_OPERATIONS = ['Execute', 'Pipeline', 'Own'];
+
+/** The gRPC face of a host. */
+export class GrpcServer {
+  private readonly server = new Server({
+    'grpc.max_receive_message_length': LIMITS.requestBytes,
+    'grpc.keepalive_time_ms': KEEPALIVE_MS,
+    'grpc.keepalive_timeout_ms': KEEPALIVE_MS,
+    'grpc.enable_channelz': 0,
+  });
+  private readonly health = new HealthImplementation();
+  private readonly services: string[] = [''];
+  private readonly calls: Calls;
+
+  constructor(
+    private readonly host: Host,
+    log: Logger,
+  ) {
+    this.calls = new Calls(log);
+    const services = {
+      StateService: stateService,
+      AdminService: adminService,
+      SnapshotService: snapshotService,
+    };
+    for (const [name, implement] of Object.entries(services)) {
+      this.server.addService(withOurCodecs(name as ServiceName), implement(host, this.calls));
+      this.services.push(`ebbstore.v1.${name}`);
+    }
+    for (const service of this.services) this.health.setStatus(service, 'SERVING');
+    this.health.addToServer(this.server);
+    addReflection(this.server);
+  }
+
+  listen(address: Address): Promise<Address> {
+    return listen(this.server, address, ServerCredentials.createInsecure());
+  }
+
+  /** Answers the calls that are under way, and takes no more. */
+  async drain(): Promise<void> {
+    for (const service of this.services) this.health.setStatus(service, 'NOT_SERVING');
+    const disconnected = new Promise<unknown>((resolve) => this.server.tryShutdown(resolve));
+    await this.atMost(DRAIN_MS, this.calls.drain());
+    // A health watch, or a client that never reads, would keep its connection for ever.
+    await this.atMost(GOODBYE_MS, disconnected);
+    this.server.forceShutdown();
+  }
+
+  private async atMost(limitMs: number, done: Promise<unknown>): Promise<void> {
+    const waiting = new AbortController();
+    await Promise.race([done, pause(this.host.shelf.context.clock, limitMs, waiting.signal)]);
+    waiting.abort();
+  }
+}
+
+/** A request that cannot be decoded becomes an error of ours, where grpc-js would answer INTERNAL. */
+function withOurCodecs(service: ServiceName): ServiceDefinition {
+  const methods = Object.entries(serviceDefinition(service)).map(([name, method]) => {
+    const isHot = CARRY_OPERATIONS.includes(name);
+    const decode = isHot ? decodeOperationsRequest : method.requestDeserialize;
+    const requestDeserialize = (bytes: Buffer): object => {
+      try {
+        return decode(bytes);
+      } catch {
+        return invalidOperation(`The request is not a valid ${name}Request.`);
+      }
+    };
+    const responseSerialize = isHot ? directEncoder(`${name}Response`) : method.responseSerialize;
+    return [name, { ...method, requestDeserialize, responseSerialize }];
+  });
+  return Object.fromEntries(methods);
+}

@@ -1,0 +1,107 @@
+import type { UntypedServiceImplementation } from '@grpc/grpc-js';
+import { NO_BYTES } from '../base/bytes.js';
+import type { ExecuteResponse } from '../gen/ebbstore/v1/ExecuteResponse.js';
+import type { Result as ResultMessage } from '../gen/ebbstore/v1/Result.js';
+import type { StateServiceHandlers } from '../gen/ebbstore/v1/StateService.js';
+import type { Host } from '../host/host.js';
+import type { Action, Operation } from '../state/operation.js';
+import { execute } from '../store/execute.js';
+import { executeOnValue, scanState } from '../store/shorthands.js';
+import type { Calls } from './calls.js';
+import type { OperationsRequest } from './decode-operations.js';
+import { declarationOf } from './descriptor-messages.js';
+import { entryMessage, positionMessage, resultMessage } from './messages.js';
+import { serveOwn, servePipeline } from './operation-streams.js';
+import { Bell, senderFor } from './streams.js';
+
+interface ValueRequest {
+  readonly store: string;
+  readonly state: string;
+  readonly key: Buffer;
+}
+
+export function stateService(host: Host, calls: Calls): UntypedServiceImplementation {
+  const { shelf } = host;
+
+  async function onValue(
+    { store: name, state, key }: ValueRequest,
+    action: Action,
+    times?: Pick<Operation, 'eventTimeMs' | 'ttlMs'>,
+  ): Promise<ResultMessage> {
+    const { eventTimeMs, ttlMs } = times ?? {};
+    const operation = { state, key, namespace: NO_BYTES, eventTimeMs, ttlMs, peek: false, action };
+    return resultMessage(await shelf.use(name, (store) => executeOnValue(store, operation)));
+  }
+
+  const handlers: Pick<
+    StateServiceHandlers,
+    'Open' | 'GetValue' | 'PutValue' | 'ClearValue' | 'WatchEvents' | 'Scan'
+  > = {
+    Open: calls.unary(async (request) => {
+      const { created, positions, watermarkMs } = await host.open(request.store, declarationOf(request));
+      return { created, positions: positions.map(positionMessage), watermarkMs };
+    }),
+
+    GetValue: calls.unary(async (request) => ({ entry: (await onValue(request, { type: 'get' })).entry })),
+
+    PutValue: calls.unary(async (request) => {
+      const put = { type: 'put', value: request.value, ifAbsent: false, ifNewer: false } as const;
+      const times = { eventTimeMs: request.eventTimeMs?.toNumber(), ttlMs: request.ttlMs?.toNumber() };
+      return { outcome: (await onValue(request, put, times)).outcome };
+    }),
+
+    ClearValue: calls.unary(async (request) => {
+      await onValue(request, { type: 'clear' });
+      return {};
+    }),
+
+    WatchEvents: calls.download(async (request, call, ending) => {
+      const { store, watch } = await shelf.use(request.store, (store) => ({
+        store,
+        watch: host.cleanup.watchOf(store),
+      }));
+      const send = senderFor(call, ending.signal);
+      const bell = new Bell(ending.signal);
+      // Notices that a slow reader has not taken become one.
+      let isDue = false;
+      const notify = (): void => {
+        isDue = true;
+        bell.ring();
+      };
+      store.closed.throwIfAborted();
+      store.closed.addEventListener('abort', () => ending.abort(store.closed.reason), {
+        signal: ending.signal,
+      });
+      watch.add(notify);
+      try {
+        for (;;) {
+          await bell.until(() => isDue);
+          isDue = false;
+          await send({});
+        }
+      } finally {
+        watch.remove(notify);
+      }
+    }),
+
+    Scan: calls.unary(async (request) => {
+      const { entries, nextPageToken } = await shelf.use(request.store, (store) =>
+        scanState(store, request.state, request),
+      );
+      return {
+        entries: entries.map((keyed) => ({ ...keyed, entry: entryMessage(keyed.entry) })),
+        nextPageToken,
+      };
+    }),
+  };
+
+  return {
+    ...handlers,
+    Execute: calls.unary<OperationsRequest, ExecuteResponse>(async ({ target, operations }) => {
+      const results = await shelf.use(target?.toString() ?? '', (store) => execute(store, operations));
+      return { results: results.map(resultMessage) };
+    }),
+    Pipeline: calls.duplex((call, ending) => servePipeline(host, call, ending)),
+    Own: calls.duplex((call, ending) => serveOwn(host, call, ending)),
+  };
+}

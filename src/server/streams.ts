@@ -1,0 +1,57 @@
+// Reading and writing gRPC streams with back-pressure, in ways that a cancelled call cannot hang.
+import type { Readable, Writable } from 'node:stream';
+import { checkDecoded, type Decoded } from './calls.js';
+
+/** One waiter at a time, woken by `ring` or by the signal. */
+export class Bell {
+  private wake: (() => void) | undefined;
+
+  constructor(private readonly signal: AbortSignal) {
+    signal.addEventListener('abort', this.ring, { once: true });
+  }
+
+  readonly ring = (): void => this.wake?.();
+
+  /** Throws the signal's reason once that has aborted. */
+  async until(isReady: () => boolean): Promise<void> {
+    for (this.signal.throwIfAborted(); !isReady(); this.signal.throwIfAborted()) {
+      await new Promise<void>((resolve) => {
+        this.wake = resolve;
+      });
+    }
+  }
+}
+
+/** A killed sender looks like one that ended, so only a last message can say that it finished. */
+export async function* requestsOf<Request>(
+  call: Readable,
+  signal: AbortSignal,
+): AsyncGenerator<Request, void> {
+  const bell = new Bell(signal);
+  call.on('readable', bell.ring).on('end', bell.ring);
+  for (;;) {
+    let request: Decoded<Request> | null = null;
+    await bell.until(() => {
+      request = call.read();
+      return request !== null || call.readableEnded;
+    });
+    if (request === null) return;
+    yield checkDecoded<Request>(request);
+  }
+}
+
+/** Gives a function that sends one response, and resolves once the transport has taken it. */
+export function senderFor<Response>(
+  call: Writable,
+  signal: AbortSignal,
+): (response: Response) => Promise<void> {
+  const bell = new Bell(signal);
+  return (response) => {
+    let isSent = false;
+    call.write(response, () => {
+      isSent = true;
+      bell.ring();
+    });
+    return bell.until(() => isSent);
+  };
+}
