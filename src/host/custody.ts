@@ -1,4 +1,5 @@
 import { EbbError, quote } from '../base/errors.js';
+import type { Origin } from '../checkpoint/head.js';
 import { DEFAULT_OPTIONS } from '../state/descriptor.js';
 import { type Claim, type ClaimRequest, checkResume, claim } from '../store/claim.js';
 import { addState, type Declaration } from '../store/declare.js';
@@ -17,7 +18,7 @@ export interface Custody {
   provide(name: string, declaration: Declaration): Promise<Provided>;
   claim(name: string, request: ClaimRequest): Promise<Claim>;
   /** Makes a restored draft the store. */
-  install(name: string, draft: Draft, replace: boolean): Promise<void>;
+  install(name: string, draft: Draft, replace: boolean, origin: Origin | undefined): Promise<void>;
   drop(name: string): Promise<void>;
 }
 
@@ -34,7 +35,7 @@ export function draftEmptyStore(draft: Draft, { states, options }: Declaration):
 }
 
 /** A store that was claimed stays so, and its epochs keep rising, whatever it is restored from. */
-export function keepOwnership(draft: Draft, replaced: Store | undefined): void {
+function keepOwnership(draft: Draft, replaced: Store | undefined): void {
   if (!replaced) return;
   const { epoch, ownerId } = replaced.ledger.ownership;
   draft.session.change({

@@ -2,6 +2,8 @@
 //   ebbstore.json            the format version
 //   lock                     held by the running server
 //   stores/NAME.SERIAL/      a store; of two with one name the higher serial counts, so a swap is one rename
+//   aside/NAME.TIME/         a copy that a checkpoint has superseded, kept for a day
+//   repository               the checkpoint repository that has passed its test
 //   scratch/                 work in progress, emptied at start
 import { randomUUID } from 'node:crypto';
 import { type FileHandle, mkdir, open, readdir, readFile, rm } from 'node:fs/promises';
@@ -81,6 +83,27 @@ export class DataDirectory {
     return this.removeAllBut(name, 0);
   }
 
+  async setAside(name: string, nowMs: number): Promise<void> {
+    const path = this.pathOf(name);
+    if (path === undefined) return;
+    await this.removeAllBut(name, 1);
+    let timeMs = nowMs;
+    for (const taken = await readdir(join(this.path, 'aside')); taken.includes(`${name}.${timeMs}`); )
+      timeMs++;
+    try {
+      await renameDurably(path, join(this.path, 'aside', `${name}.${timeMs}`));
+    } finally {
+      await this.scan();
+    }
+  }
+
+  async removeSetAside(beforeMs: number): Promise<void> {
+    for (const entry of await readdir(join(this.path, 'aside'))) {
+      const timeMs = Number(STORE_DIRECTORY.exec(entry)?.[2]);
+      if (timeMs < beforeMs) await rm(join(this.path, 'aside', entry), { recursive: true, force: true });
+    }
+  }
+
   close(): Promise<void> {
     return this.lock.close();
   }
@@ -111,7 +134,7 @@ export class DataDirectory {
       return checkFormatVersion(`The data directory ${quote(this.path)}`, version, VERSION);
     }
     // Starting empties `scratch`, and these may be somebody's own.
-    if (names.some((name) => name === 'stores' || name === 'scratch')) {
+    if (names.some((name) => ['stores', 'aside', 'scratch'].includes(name))) {
       throw new Error(
         `${quote(this.path)} holds other files, and is not a data directory. Use another --data.`,
       );
@@ -122,7 +145,7 @@ export class DataDirectory {
   private async tidy(): Promise<void> {
     await rm(join(this.path, 'scratch'), { recursive: true, force: true });
     await mkdir(join(this.path, 'scratch'), { mode: PRIVATE_DIRECTORY });
-    await makeDirectoryDurably(join(this.path, 'stores'));
+    for (const name of ['stores', 'aside']) await makeDirectoryDurably(join(this.path, name));
     await this.scan();
     for (const name of this.storeNames) await this.removeAllBut(name, 1);
   }

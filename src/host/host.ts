@@ -1,21 +1,26 @@
 import type { Logger } from 'pino';
 import type { Clock } from '../base/clock.js';
-import { EbbError } from '../base/errors.js';
+import { EbbError, invalidOperation } from '../base/errors.js';
 import { DEFAULT_FUTURE_MS, LIMITS } from '../base/limits.js';
 import { checkName } from '../base/names.js';
+import type { CheckpointRef } from '../checkpoint/catalog.js';
+import type { Checkpoint, Origin } from '../checkpoint/head.js';
 import { capture } from '../snapshot/capture.js';
 import { type Restored, restore, type Shape } from '../snapshot/restore.js';
 import type { Source } from '../snapshot/source.js';
+import { Spool } from '../snapshot/spool.js';
 import { BufferPool } from '../storage/buffer-pool.js';
 import type { Claim, ClaimRequest } from '../store/claim.js';
 import { type Declaration, declare } from '../store/declare.js';
 import { type ResumePoint, resumePoint } from '../store/describe.js';
 import { verify } from '../store/maintenance.js';
+import type { Store } from '../store/store.js';
+import { type CheckpointOptions, Checkpoints } from './checkpoints.js';
 import { CleanupSchedule } from './cleanup-schedule.js';
 import { type Custody, LocalCustody, storeExists } from './custody.js';
 import { DataDirectory } from './data-directory.js';
+import { RepositoryCustody } from './repository-custody.js';
 import { Shelf } from './shelf.js';
-import { Spool } from './spool.js';
 
 export interface HostOptions {
   readonly dataDirectory: string;
@@ -24,6 +29,7 @@ export interface HostOptions {
   /** For the write buffers of all stores together. */
   readonly bufferBytes?: number;
   readonly futureMs?: number;
+  readonly checkpoints?: CheckpointOptions;
 }
 
 export interface Opened extends ResumePoint {
@@ -38,6 +44,7 @@ export interface RestoreTarget extends Shape {
 /** A server's stores, and all that can be done to them as wholes. */
 export class Host {
   readonly cleanup: CleanupSchedule;
+  readonly checkpoints: Checkpoints | undefined;
   private readonly custody: Custody;
   private readonly stopping = new AbortController();
   private transfers = 0;
@@ -50,19 +57,38 @@ export class Host {
       pool: new BufferPool(options.bufferBytes),
       openTransactions: { sizeBytes: 0 },
     };
-    const host = new Host(new Shelf(await DataDirectory.open(options.dataDirectory), context, log), log);
-    await host.shelf.openAll();
+    const directory = await DataDirectory.open(options.dataDirectory);
+    const host = new Host(new Shelf(directory, context, log), options);
+    try {
+      await host.checkpoints?.start();
+      await host.shelf.openAll();
+    } catch (error) {
+      await host.stop();
+      throw error;
+    }
     void host.cleanup.run(clock, host.stopping.signal);
     return host;
   }
 
   private constructor(
     readonly shelf: Shelf,
-    log: Logger,
+    { log, checkpoints }: HostOptions,
   ) {
     this.cleanup = new CleanupSchedule(log);
-    this.custody = new LocalCustody(shelf);
     shelf.openListeners.add((store) => this.cleanup.add(store));
+    this.checkpoints = checkpoints && new Checkpoints(shelf, checkpoints, log);
+    this.custody = this.checkpoints
+      ? new RepositoryCustody(shelf, this.checkpoints)
+      : new LocalCustody(shelf);
+  }
+
+  /** The checkpoints, for a call that cannot do without. */
+  get repository(): Checkpoints {
+    if (this.checkpoints) return this.checkpoints;
+    throw new EbbError(
+      'NO_REPOSITORY',
+      'The server has no checkpoint repository. Start it with --checkpoints.',
+    );
   }
 
   async open(name: string, declaration: Declaration): Promise<Opened> {
@@ -89,22 +115,53 @@ export class Host {
 
   /** Hands the store's snapshot to `send`, a chunk at a time. */
   snapshot(name: string, send: (chunk: Buffer) => Promise<void>, signal: AbortSignal): Promise<void> {
-    return this.transfer(async () => {
-      const spool = new Spool(this.shelf.directory.scratchPath());
-      try {
+    return this.transfer(() =>
+      Spool.at(this.shelf.directory.scratchPath(), async (spool) => {
         await this.shelf.use(name, async (store) => {
           const { session, release } = await store.pin();
-          await spool.fill(capture(name, session), signal).finally(release);
+          try {
+            await spool.fill(capture(name, session), signal);
+          } finally {
+            release();
+          }
         });
         for await (const chunk of spool.read()) await send(chunk);
-      } finally {
-        await spool.discard();
-      }
-    });
+      }),
+    );
+  }
+
+  async takeCheckpoint(name: string, isSavepoint: boolean): Promise<Checkpoint> {
+    const { repository } = this;
+    return this.shelf.use(name, (store) => repository.publisherOf(store).publish(isSavepoint));
+  }
+
+  /** For an owner that leaves in good order: the next may be on another server. */
+  async handOver(store: Store): Promise<void> {
+    await this.checkpoints?.publisherOf(store).catchUp();
+  }
+
+  async verifyCheckpoint(ref: CheckpointRef): Promise<number> {
+    const { catalog } = this.repository;
+    return this.transfer(() => catalog.verify(ref));
+  }
+
+  async restoreCheckpoints(target: RestoreTarget, refs: readonly CheckpointRef[]): Promise<Restored> {
+    const { catalog } = this.repository;
+    if (refs.length === 0 || refs.length > LIMITS.stores) {
+      throw invalidOperation(`Name 1 to ${LIMITS.stores} checkpoints to restore.`);
+    }
+    if ((refs.length > 1 || target.split) && refs.some(({ id }) => id === '')) {
+      throw invalidOperation(
+        'To merge or partition, name each checkpoint by its id: the newest may change meanwhile.',
+      );
+    }
+    const sources: CheckpointRef[] = [];
+    for (const ref of refs) sources.push({ store: ref.store, id: (await catalog.find(ref)).id });
+    return this.restore(target, catalog.sources(sources), { sources, partition: target.split });
   }
 
   /** Nothing changes unless all sources are read to their end. */
-  async restore(target: RestoreTarget, sources: AsyncIterable<Source>): Promise<Restored> {
+  async restore(target: RestoreTarget, sources: AsyncIterable<Source>, origin?: Origin): Promise<Restored> {
     const { shelf } = this;
     const { store: name, replace } = target;
     // These are checked again at the end, but the caller should not have to send everything first.
@@ -115,7 +172,7 @@ export class Host {
     return this.transfer(() =>
       shelf.withDraft(async (draft) => {
         const restored = await restore(draft, sources, target);
-        await shelf.exclusively(name, () => this.custody.install(name, draft, replace));
+        await shelf.exclusively(name, () => this.custody.install(name, draft, replace, origin));
         return restored;
       }),
     );
@@ -123,7 +180,9 @@ export class Host {
 
   async stop(): Promise<void> {
     this.stopping.abort();
+    await this.checkpoints?.stop();
     await this.shelf.close();
+    this.checkpoints?.options.repository.close();
     await this.shelf.directory.close();
   }
 

@@ -104,7 +104,7 @@ export class Shelf {
     throw new EbbError('LIMIT_REACHED', `A server holds at most ${LIMITS.stores} stores. Drop some.`);
   }
 
-  /** Makes the draft the store of that name. Inside `exclusively`, as are the next two. */
+  /** Makes the draft the store of that name. Inside `exclusively`, as are the next three. */
   async install(name: string, draft: Draft): Promise<Store> {
     this.checkRoomFor(name);
     this.reserved++;
@@ -121,10 +121,16 @@ export class Shelf {
     return this.swap(name, () => this.directory.remove(name));
   }
 
+  /** Takes the store off the shelf, but keeps its files for a day. */
+  setAside(name: string): Promise<void> {
+    return this.swap(name, () => this.directory.setAside(name, this.context.clock.nowMs()));
+  }
+
   /** Runs `work` while no write to the store is under way and no owner is connected. */
   async whileStill<T>(name: string, work: () => Promise<T>): Promise<T> {
     const store = this.serving(name);
-    return store ? store.inUnownedTurn(work) : work();
+    store?.checkUnowned();
+    return store ? store.inTurn(work) : work();
   }
 
   async close(): Promise<void> {

@@ -6,6 +6,7 @@ import type { Host } from '../host/host.js';
 import { describe, type StoreInfo } from '../store/describe.js';
 import { dropState, sweepAll } from '../store/maintenance.js';
 import type { Calls } from './calls.js';
+import { checkpointStatusMessage } from './checkpoint-messages.js';
 import { descriptorMessage } from './descriptor-messages.js';
 import { eventMessage, positionMessage } from './messages.js';
 
@@ -17,7 +18,15 @@ export function adminService(host: Host, calls: Calls): AdminServiceHandlers {
       limits: { ...LIMITS, futureMs: shelf.context.futureMs },
     })),
     ListStores: calls.unary(() => ({ stores: shelf.names })),
-    DescribeStore: calls.unary(async ({ store }) => storeMessage(await shelf.use(store, describe))),
+    DescribeStore: calls.unary(({ store: name }) =>
+      shelf.use(name, async (store) => {
+        const status = host.checkpoints?.statusOf(store);
+        return {
+          ...storeMessage(await describe(store)),
+          checkpoints: status && checkpointStatusMessage(status),
+        };
+      }),
+    ),
     DropStore: calls.unary(async ({ store }) => {
       await host.drop(store);
       return {};

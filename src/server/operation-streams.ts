@@ -60,6 +60,8 @@ export async function serveOwn(host: Host, call: Stream, ending: AbortController
       }
       await runAll(request.operations, writer, owner.run.bind(owner));
     }
+    owner?.end(CALL_CANCELLED);
+    if (owner) await host.handOver(owner.store);
   } finally {
     owner?.end(CALL_CANCELLED);
     await writer.flushed();

@@ -24,6 +24,13 @@ export class Draft {
     if (this.session.kv.sizeBytes >= SPILL_BYTES) await this.write();
   }
 
+  /** Runs `read` on all that the draft holds so far. */
+  async read<T>(read: (session: Session) => Promise<T>): Promise<T> {
+    await this.write();
+    await this.writing;
+    return read(new Session(this.file, this.session.ledger, this.session.nowMs, true));
+  }
+
   /** Makes the directory a whole store on disk, whose clock is at the session's time. */
   async finish(): Promise<void> {
     const [key, record] = clockRecord(this.session.nowMs);

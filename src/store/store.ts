@@ -1,7 +1,8 @@
 import type { Clock } from '../base/clock.js';
 import { EbbError, quote } from '../base/errors.js';
 import { type EndTurn, Turns } from '../base/turns.js';
-import { type Ledger, loadLedger } from '../state/ledger.js';
+import { metaKey } from '../state/keys.js';
+import { type Ledger, loadLedger, readJson } from '../state/ledger.js';
 import { Session } from '../state/session.js';
 import { sweep } from '../state/sweep.js';
 import { moveEventClock } from '../state/watermarks.js';
@@ -41,6 +42,10 @@ export class Store {
   readonly closed = this.closing.signal;
   /** Counts the records written since the store was opened. */
   writeCount = 0;
+  /** Counts the commits that changed something, over restarts too. */
+  revision: number;
+  /** Set once another server is known to have taken the store over. */
+  deposedBy: EbbError | undefined;
   private readonly turns = new Turns();
   /** The clock reading of the open transaction, which may yet renew what a later reading finds expired. */
   private heldMs: number | undefined;
@@ -63,12 +68,13 @@ export class Store {
     readonly context: StoreContext,
   ) {
     this.ledger = loadLedger(engine);
+    this.revision = readJson<number>(engine, 'revision') ?? 0;
     this.clock = new ProcessingClock(context.clock, this.ledger.options.manualClock, engine);
   }
 
   /** Once claimed, a store takes writes only from an owner, for good. */
   get isClaimed(): boolean {
-    return this.ledger.ownership.epoch > 0;
+    return this.ledger.ownership.epoch > 0 || this.deposedBy !== undefined;
   }
 
   get isInTransaction(): boolean {
@@ -107,6 +113,7 @@ export class Store {
     this.checkUnowned();
     return this.inTurn(() => {
       this.checkUnowned();
+      if (this.deposedBy) throw this.deposedBy;
       return work();
     });
   }
@@ -138,7 +145,9 @@ export class Store {
     }
     const { clockSetToMs } = session;
     if (clockSetToMs !== undefined) this.clock.advanceTo(clockSetToMs);
-    if (session.kv.writes.size > 0 || session.reliesOnClock || clockSetToMs !== undefined) this.saveClock();
+    const hasChanged = session.kv.writes.size > 0 || clockSetToMs !== undefined;
+    if (hasChanged) this.saveNote('revision', ++this.revision);
+    if (hasChanged || session.reliesOnClock) this.saveClock();
     if (session.isReadOnly && clockSetToMs === undefined) return;
     for (const listener of this.commitListeners) listener(session);
   }
@@ -199,6 +208,11 @@ export class Store {
     this.saveClock();
     const view = await this.engine.pin();
     return { session: new Session(view, ledger, nowMs, true), release: view.release };
+  }
+
+  /** Commits a record that no transaction reads or writes, and so needs no turn. */
+  saveNote(name: string, value: unknown): void {
+    this.engine.commit([[metaKey(name), Buffer.from(JSON.stringify(value))]]);
   }
 
   saveClock(): void {

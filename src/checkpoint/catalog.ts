@@ -1,0 +1,105 @@
+import { EbbError, invalidOperation, quote } from '../base/errors.js';
+import type { Source } from '../snapshot/source.js';
+import { checkpointNotFound, readCheckpoint } from './chain.js';
+import { removeUnlisted } from './files.js';
+import {
+  type Checkpoint,
+  currentCheckpoint,
+  filesUnlisted,
+  type Head,
+  type Origin,
+  withoutCheckpoints,
+} from './head.js';
+import type { Heads } from './heads.js';
+import { beyondRetention, type Retention } from './retention.js';
+
+export interface CheckpointRef {
+  readonly store: string;
+  /** Empty: the newest. */
+  readonly id: string;
+}
+
+export interface Listed extends Checkpoint {
+  readonly store: string;
+  readonly origin: Origin | undefined;
+}
+
+export interface Pruned {
+  readonly ids: string[];
+  readonly freedBytes: number;
+}
+
+/** The checkpoints in a repository, whichever server holds their stores. */
+export class Catalog {
+  constructor(private readonly heads: Heads) {}
+
+  /** Of one store, or of all for '': by store and oldest first, starting after `after`. */
+  async *list(store: string, after?: CheckpointRef): AsyncGenerator<Listed, void> {
+    for (const name of store === '' ? await this.heads.stores() : [store]) {
+      if (after && name < after.store) continue;
+      const head = await this.heads.read(name);
+      for (const checkpoint of head.checkpoints) {
+        if (name === after?.store && Number(checkpoint.id) <= Number(after.id)) continue;
+        yield {
+          ...checkpoint,
+          store: name,
+          origin: checkpoint === currentCheckpoint(head) ? head.origin : undefined,
+        };
+      }
+    }
+  }
+
+  async find({ store, id }: CheckpointRef): Promise<Checkpoint> {
+    return findIn(await this.heads.read(store), id);
+  }
+
+  async *sources(refs: readonly CheckpointRef[]): AsyncGenerator<Source, void> {
+    for (const ref of refs) yield* readCheckpoint(this.heads, ref.store, await this.find(ref));
+  }
+
+  /** Reads all of it, and gives the number of its entries. */
+  async verify(ref: CheckpointRef): Promise<number> {
+    let entries = 0;
+    for await (const { batches } of this.sources([ref])) {
+      for await (const batch of batches) entries += batch.filter(({ type }) => type === 'entry').length;
+    }
+    return entries;
+  }
+
+  /** Says whether it was the checkpoint that a hand-over would have restored. */
+  async delete({ store, id }: CheckpointRef, isHeldHere: (head: Head) => boolean): Promise<boolean> {
+    if (id === '') throw invalidOperation('Name the checkpoint to delete by its id.');
+    const swap = await this.heads.update(store, (head) => {
+      const doomed = findIn(head, id);
+      if (doomed === currentCheckpoint(head) && !isHeldHere(head)) {
+        throw new EbbError(
+          'FENCED',
+          `Checkpoint ${id} is the newest of ${quote(store)}, which another server holds and may need it for. ` +
+            'Delete it there, or drop the store first.',
+        );
+      }
+      return withoutCheckpoints(head, [doomed]);
+    });
+    await removeUnlisted(this.heads.repository, swap);
+    return currentCheckpoint(swap.before)?.id === id;
+  }
+
+  async prune(store: string, retention: Retention, nowMs: number, isDryRun: boolean): Promise<Pruned> {
+    let pruned: Pruned = { ids: [], freedBytes: 0 };
+    const swap = await this.heads.update(store, (head) => {
+      const gone = beyondRetention(head, retention, nowMs);
+      const after = withoutCheckpoints(head, gone);
+      const freedBytes = filesUnlisted(head, after).reduce((sum, { sizeBytes }) => sum + sizeBytes, 0);
+      pruned = { ids: gone.map(({ id }) => id), freedBytes };
+      return isDryRun || gone.length === 0 ? head : after;
+    });
+    await removeUnlisted(this.heads.repository, swap);
+    return pruned;
+  }
+}
+
+function findIn({ store, checkpoints }: Head, id: string): Checkpoint {
+  const found = id === '' ? checkpoints.at(-1) : checkpoints.find((checkpoint) => checkpoint.id === id);
+  if (found) return found;
+  throw checkpointNotFound(store, id);
+}

@@ -1,0 +1,168 @@
+// Reads a base and its deltas as one source, newest first, so that only the deltas' keys are kept in mind.
+import { crc32 } from 'node:zlib';
+import { EbbError, quote } from '../base/errors.js';
+import { corruptSnapshot } from '../snapshot/blocks.js';
+import { readFiles } from '../snapshot/file.js';
+import { type Header, isExpired, type Source } from '../snapshot/source.js';
+import { type ChangeRecord, type CollectionRecord, isLogical } from '../state/changes.js';
+import { isCollection, type State } from '../state/descriptor.js';
+import { cellKey, timerKey, toKey } from '../state/keys.js';
+import { firstSequenceOf } from '../state/lists.js';
+import { keepsExpired, type LogicalRecord } from '../state/logical-records.js';
+import { type Checkpoint, filesFolder, type StoredFile } from './head.js';
+import type { Heads } from './heads.js';
+
+export function checkpointNotFound(store: string, id: string): EbbError {
+  const which = id === '' ? 'no checkpoint' : `no checkpoint ${quote(id)}`;
+  return new EbbError(
+    'CHECKPOINT_NOT_FOUND',
+    `The store ${quote(store)} has ${which}. List its checkpoints.`,
+  );
+}
+
+/** Yields one source. As a generator it can let go of a download that is left half read. */
+export async function* readCheckpoint(
+  heads: Heads,
+  store: string,
+  checkpoint: Checkpoint,
+): AsyncGenerator<Source, void> {
+  const files = filesNewestFirst(heads, store, checkpoint);
+  try {
+    const newest = (await files.next()).value as Source<ChangeRecord>;
+    const { delta: _delta, ...header } = newest.header;
+    yield { header, batches: new Merge(header).batches(newest, files) };
+  } finally {
+    await files.return();
+  }
+}
+
+async function* filesNewestFirst(
+  heads: Heads,
+  store: string,
+  { id, files }: Checkpoint,
+): AsyncGenerator<Source<ChangeRecord>, void> {
+  for (const file of files.toReversed()) {
+    const path = `${filesFolder(store)}/${file.name}`;
+    const named = (error: unknown): unknown => {
+      if (!(error instanceof EbbError) || error.reason !== 'CORRUPT_SNAPSHOT') return error;
+      const message = `Checkpoint ${id} of ${quote(store)} is damaged in ${path}. ${error.message}`;
+      return new EbbError('CORRUPT_SNAPSHOT', message, { checkpoint: id, file: path }, { cause: error });
+    };
+    async function* naming<T>(items: AsyncIterable<T>): AsyncGenerator<T, void> {
+      try {
+        yield* items;
+      } catch (error) {
+        throw named(error);
+      }
+    }
+    const chunks = await heads.repository.download(path);
+    if (!chunks) {
+      const isListed = (await heads.read(store)).checkpoints.some((checkpoint) => checkpoint.id === id);
+      throw isListed ? named(corruptSnapshot('is missing')) : checkpointNotFound(store, id);
+    }
+    for await (const { header, batches } of naming(readFiles(checked(chunks, file)))) {
+      yield { header, batches: naming(batches) };
+    }
+  }
+}
+
+/** A file that is sound in itself may still be another than the head lists. */
+async function* checked(chunks: AsyncIterable<Buffer>, file: StoredFile): AsyncGenerator<Buffer, void> {
+  let sizeBytes = 0;
+  let checksum = 0;
+  for await (const chunk of chunks) {
+    sizeBytes += chunk.length;
+    checksum = crc32(chunk, checksum);
+    if (sizeBytes > file.sizeBytes) break;
+    yield chunk;
+  }
+  if (sizeBytes !== file.sizeBytes || checksum !== file.crc32)
+    throw corruptSnapshot('is not the one that was uploaded');
+}
+
+/** Decides which records of older files still hold. */
+class Merge {
+  private readonly states: Map<number, State>;
+  /** The records that a newer file has replaced or removed. */
+  private readonly replaced = new Set<string>();
+  private readonly collections = new Map<string, Pick<CollectionRecord, 'appended' | 'isNew'>>();
+
+  constructor(private readonly header: Header) {
+    this.states = new Map(header.states.map((state) => [state.id, state]));
+  }
+
+  async *batches(
+    newest: Source<ChangeRecord>,
+    older: AsyncIterator<Source<ChangeRecord>, void>,
+  ): AsyncGenerator<LogicalRecord[], void> {
+    for (
+      let file: IteratorResult<Source<ChangeRecord>, void> = { value: newest };
+      !file.done;
+      file = await older.next()
+    ) {
+      const { header, batches } = file.value;
+      const collections: [string, CollectionRecord['appended'], boolean][] = [];
+      for await (const batch of batches) {
+        const kept: LogicalRecord[] = [];
+        for (const record of batch) {
+          if (record.type === 'collection') {
+            collections.push([cellKey(record.state.id, record), record.appended, record.isNew]);
+            continue;
+          }
+          const current =
+            this.isReplaced(record, header) || !isLogical(record) ? undefined : this.asOfNow(record);
+          if (current) kept.push(current);
+        }
+        yield kept;
+      }
+      // Only now, since they speak of what older files hold.
+      for (const [cell, appended, isNew] of collections) {
+        const newer = this.collections.get(cell);
+        this.collections.set(cell, {
+          appended: newer?.appended ?? appended,
+          isNew: isNew || newer?.isNew === true,
+        });
+      }
+      for (const id of header.delta?.wholeStates ?? []) this.states.delete(id);
+    }
+  }
+
+  private isReplaced(record: Exclude<ChangeRecord, CollectionRecord>, { delta }: Header): boolean {
+    if (!delta && this.replaced.size === 0) return false;
+    const identity = identityOf(record);
+    if (this.replaced.has(identity)) return true;
+    if (delta) this.replaced.add(identity);
+    return false;
+  }
+
+  /** The record under the newest descriptors and clocks, unless they leave nothing of it. */
+  private asOfNow(record: LogicalRecord): LogicalRecord | undefined {
+    if (record.type === 'timer') return record;
+    const state = this.states.get(record.state.id);
+    if (!state) return undefined;
+    if (record.type === 'expiry') return { ...record, state };
+    const collection = isCollection(state) ? this.collections.get(cellKey(state.id, record)) : undefined;
+    const entry = { ...record, state, appended: collection?.appended ?? record.appended };
+    const isGone =
+      collection?.isNew ||
+      (state.kind.type === 'list' && entry.sequence < firstSequenceOf(state, entry)) ||
+      (isExpired(this.header, entry) && !keepsExpired(state));
+    return isGone ? undefined : entry;
+  }
+}
+
+function identityOf(record: Exclude<ChangeRecord, CollectionRecord>): string {
+  switch (record.type) {
+    case 'timer':
+    case 'removed-timer':
+      return timerKey(record, record);
+    case 'expiry':
+    case 'removed-expiry':
+      return `${record.state.id}/${record.serial}`;
+    default: {
+      const cell = cellKey(record.state.id, record);
+      if (!isCollection(record.state)) return cell;
+      return cell + (record.state.kind.type === 'list' ? record.sequence : toKey(record.mapKey));
+    }
+  }
+}

@@ -1,0 +1,119 @@
+// A store's head in the repository, as `docs/snapshot-format.md` describes it.
+import { randomUUID } from 'node:crypto';
+import { z } from 'zod';
+
+export const HEAD_VERSION = 1;
+const FILE_NAME = /^(\d{1,15})-[\da-f-]{36}\.ebb$/;
+
+const fileSchema = z.object({ name: z.string().regex(FILE_NAME), sizeBytes: z.int(), crc32: z.uint32() });
+
+const checkpointSchema = z.object({
+  id: z.string().regex(/^\d{1,15}$/),
+  isSavepoint: z.boolean(),
+  /** The head's at the time. */
+  history: z.int(),
+  createdAtMs: z.int(),
+  /** A base, then its deltas in order. The last was uploaded for this checkpoint. */
+  files: z.array(fileSchema).min(1),
+  positions: z.array(z.object({ source: z.string(), offset: z.string().regex(/^-?\d{1,19}$/) })),
+});
+
+const originSchema = z.object({
+  sources: z.array(z.object({ store: z.string(), id: z.string() })),
+  partition: z
+    .object({ index: z.int(), count: z.int(), partitioner: z.enum(['murmur2', 'crc32']) })
+    .optional(),
+});
+
+export const authorSchema = z.object({ copy: z.string(), revision: z.int() });
+
+export const headSchema = z.object({
+  version: z.literal(HEAD_VERSION),
+  store: z.string(),
+  /** Of the latest swaps, so that a writer whose answer was lost can tell that it won. */
+  nonces: z.array(z.string()),
+  /** Tells this store from another of its name that never had to do with this repository. */
+  lineage: z.string(),
+  /** Rises whenever a server takes the store. Only the one that raised it last may publish. */
+  epoch: z.int(),
+  /** The epoch at which a store that a server already had was taken in, if it came that way. */
+  adoptedAtEpoch: z.int().optional(),
+  /** Rises with each drop and restore. Earlier checkpoints are then no longer the store's past. */
+  history: z.int(),
+  /** Whose state the repository has last taken for the store's. */
+  author: authorSchema,
+  isDropped: z.boolean(),
+  /** Of the last claim, in hexadecimal. Unset if there was none. */
+  ownerId: z.string().optional(),
+  origin: originSchema.optional(),
+  lastId: z.int(),
+  /** Oldest first. */
+  checkpoints: z.array(checkpointSchema),
+});
+
+export type StoredFile = z.output<typeof fileSchema>;
+export type Checkpoint = z.output<typeof checkpointSchema>;
+export type Origin = z.output<typeof originSchema>;
+export type Author = z.output<typeof authorSchema>;
+export type Head = z.output<typeof headSchema>;
+
+export type NewCheckpoint = Omit<Checkpoint, 'id' | 'history'>;
+
+/** What stands in for a head that is not there: a store that was dropped and has no past. */
+export function absentHead(store: string): Head {
+  return {
+    version: HEAD_VERSION,
+    store,
+    nonces: [],
+    lineage: randomUUID(),
+    epoch: 0,
+    history: 0,
+    author: { copy: '', revision: 0 },
+    isDropped: true,
+    lastId: 0,
+    checkpoints: [],
+  };
+}
+
+/** The head of a store that starts anew, with `author` as its content. */
+export function withNewHistory(head: Head, epoch: number, author: Author): Head {
+  return { ...head, epoch, author, history: head.history + 1, isDropped: false, origin: undefined };
+}
+
+export function withCheckpoint(head: Head, checkpoint: NewCheckpoint): Head {
+  const lastId = head.lastId + 1;
+  const added = { id: String(lastId), history: head.history, ...checkpoint };
+  return { ...head, lastId, checkpoints: [...head.checkpoints, added] };
+}
+
+export function withoutCheckpoints(head: Head, gone: readonly Checkpoint[]): Head {
+  return { ...head, checkpoints: head.checkpoints.filter((checkpoint) => !gone.includes(checkpoint)) };
+}
+
+/** What a server restores when it takes the store over. */
+export function currentCheckpoint(head: Head): Checkpoint | undefined {
+  const last = head.checkpoints.at(-1);
+  return last?.history === head.history ? last : undefined;
+}
+
+export function listedFiles({ checkpoints }: Head): Map<string, StoredFile> {
+  return new Map(checkpoints.flatMap(({ files }) => files.map((file) => [file.name, file] as const)));
+}
+
+export function filesUnlisted(before: Head, after: Head): StoredFile[] {
+  const kept = listedFiles(after);
+  return [...listedFiles(before).values()].filter(({ name }) => !kept.has(name));
+}
+
+export function filesFolder(store: string): string {
+  return `files/${store}`;
+}
+
+export function newFileName(epoch: number): string {
+  return `${epoch}-${randomUUID()}.ebb`;
+}
+
+/** Infinity for a name that is not one of ours, which no epoch may delete. */
+export function epochOfFile(name: string): number {
+  return Number(FILE_NAME.exec(name)?.[1] ?? Infinity);
+}

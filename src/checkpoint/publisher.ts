@@ -1,0 +1,226 @@
+import type { Logger } from 'pino';
+import { EbbError, quote, toEbbError } from '../base/errors.js';
+import { LIMITS, MIB } from '../base/limits.js';
+import { Turns } from '../base/turns.js';
+import { capture, captureChanges } from '../snapshot/capture.js';
+import { Spool } from '../snapshot/spool.js';
+import type { Store } from '../store/store.js';
+import { type ChangeBudget, ChangedKeys } from './changed-keys.js';
+import { positionsOf, removeOrphans, removeUnlisted, uploadFile } from './files.js';
+import {
+  type Checkpoint,
+  type Head,
+  listedFiles,
+  type StoredFile,
+  withCheckpoint,
+  withoutCheckpoints,
+} from './head.js';
+import type { Heads, Swap } from './heads.js';
+import { repositoryUnavailable } from './repository.js';
+import { beyondRetention, type Retention } from './retention.js';
+import { Tenure } from './tenure.js';
+
+/** A longer chain would make a restore slow, or make it keep too many keys in mind. */
+const MAX_DELTAS = 16;
+const MAX_DELTA_KEYS = 500_000;
+const MAX_DELTA_SHARE = 0.5;
+/** Deltas this small are quick to read, whatever the size of their base. */
+const SMALL_DELTA_BYTES = MIB;
+
+/** A claim or a deletion during an upload makes it start again. */
+const MAX_ATTEMPTS = 3;
+
+export interface PublisherContext {
+  readonly heads: Heads;
+  readonly retention: Retention;
+  readonly budget: ChangeBudget;
+  /** Bounds the scratch space and the memory of all stores' uploads together. */
+  readonly uploads: Turns;
+  readonly scratchPath: () => string;
+  readonly log: Logger;
+}
+
+/** The last checkpoint that this process took, which the next can build on. */
+interface Parent {
+  readonly files: readonly StoredFile[];
+  readonly deltaKeys: number;
+  readonly nextSerial: number;
+  readonly changed: ChangedKeys;
+}
+
+/** Takes one store's checkpoints, one at a time. */
+export class Publisher {
+  readonly tenure: Tenure;
+  /** Why the last attempt failed, if it did. */
+  failure: EbbError | undefined;
+  lastUploadedBytes = 0;
+  private parent: Parent | undefined;
+  /** The parent's changes, and those since the capture of a checkpoint that is under way. */
+  private readonly tracked = new Set<ChangedKeys>();
+  private mayHaveOrphans = true;
+  private readonly turns = new Turns();
+
+  constructor(
+    readonly store: Store,
+    private readonly context: PublisherContext,
+  ) {
+    this.tenure = new Tenure(store, context.heads);
+    store.commitListeners.add(({ kv }) => {
+      for (const changed of this.tracked) changed.add(kv.writes.keys());
+    });
+    store.closed.addEventListener('abort', () => this.trackOnly(undefined));
+  }
+
+  get isBehind(): boolean {
+    return this.tenure.link.published?.revision !== this.store.revision;
+  }
+
+  publish(isSavepoint: boolean): Promise<Checkpoint> {
+    return this.attend(() => this.publishInTurn(isSavepoint));
+  }
+
+  /** Takes a checkpoint if the store has changed. Otherwise it only makes sure of the head, and prunes by age. */
+  catchUp(): Promise<void> {
+    return this.attend(async () => {
+      if (this.isBehind) await this.publishInTurn(false);
+      else {
+        const head = await this.tenure.confirm();
+        // A repository that was emptied has just taken the store in again.
+        if (this.isBehind) await this.publishInTurn(false);
+        else if (this.pruned(head) !== head)
+          await this.collect(await this.tenure.update((it) => this.pruned(it)));
+      }
+    });
+  }
+
+  confirm(): Promise<unknown> {
+    return this.noting(() => this.tenure.confirm());
+  }
+
+  private attend<T>(work: () => Promise<T>): Promise<T> {
+    return this.turns.run(() => this.noting(work));
+  }
+
+  private async noting<T>(work: () => Promise<T>): Promise<T> {
+    try {
+      this.store.closed.throwIfAborted();
+      const result = await work();
+      this.failure = undefined;
+      return result;
+    } catch (thrown) {
+      this.failure = toEbbError(this.store.closed.reason ?? thrown);
+      throw this.failure;
+    }
+  }
+
+  private async publishInTurn(isSavepoint: boolean): Promise<Checkpoint> {
+    for (let attempt = 0; attempt < MAX_ATTEMPTS; attempt++) {
+      // First, so that a repository that is down costs no capture.
+      const head = await this.tenure.confirm();
+      if (isSavepoint) checkRoomForSavepoint(head);
+      const swap = await this.context.uploads
+        .run(() => Spool.at(this.context.scratchPath(), (spool) => this.attempt(head, isSavepoint, spool)))
+        .finally(() => this.trackOnly(this.parent?.changed));
+      if (swap.after === swap.before) continue;
+      await this.collect(swap);
+      return swap.after.checkpoints.at(-1) as Checkpoint;
+    }
+    throw repositoryUnavailable(`the store ${this.store.name} was claimed again during each upload`);
+  }
+
+  /** Leaves the head as it is if the checkpoint has to be taken again. */
+  private async attempt(head: Head, isSavepoint: boolean, spool: Spool): Promise<Swap> {
+    const { store, tenure, context } = this;
+    const parent = isSavepoint ? undefined : this.usableParent(head);
+    const keys = parent?.changed.keys && [...parent.changed.keys];
+    const changed = new ChangedKeys(context.budget);
+    this.tracked.add(changed);
+    const { revision } = store;
+    const createdAtMs = store.context.clock.nowMs();
+    const { session, release } = await store.pin();
+    const source = await (async () => {
+      const captured =
+        parent && keys
+          ? captureChanges(store.name, session, keys, parent.nextSerial)
+          : capture(store.name, session);
+      await spool.fill(captured, store.closed);
+      return captured;
+    })().finally(release);
+
+    const hadOrphans = this.mayHaveOrphans;
+    this.mayHaveOrphans = true;
+    const inherited = parent?.files ?? [];
+    const files = [...inherited, await uploadFile(context.heads.repository, head, spool, store.closed)];
+    const checkpoint = { isSavepoint, createdAtMs, files, positions: positionsOf(source.header) };
+    const swap = await tenure.update((latest) => {
+      // At another epoch, somebody may have taken the upload for an orphan.
+      if (latest.epoch !== head.epoch || !areListed(inherited, latest)) return latest;
+      return this.pruned(
+        withCheckpoint({ ...latest, author: { copy: tenure.link.copy, revision } }, checkpoint),
+      );
+    });
+    if (swap.after === swap.before) return swap;
+
+    // An earlier holder's upload can end at any time, so each base looks for orphans too.
+    this.mayHaveOrphans = hadOrphans || !parent;
+    this.lastUploadedBytes = spool.sizeBytes;
+    if (!isSavepoint) {
+      const deltaKeys = parent && keys ? parent.deltaKeys + keys.length : 0;
+      this.parent = { files, deltaKeys, nextSerial: session.ledger.counters.nextSerial, changed };
+    }
+    await tenure.save({ published: { revision, atMs: createdAtMs } });
+    return swap;
+  }
+
+  private usableParent(head: Head): Parent | undefined {
+    const { parent } = this;
+    if (!parent?.changed.keys || !areListed(parent.files, head)) return undefined;
+    const [base, ...deltas] = parent.files;
+    const deltaBytes = deltas.reduce((sum, { sizeBytes }) => sum + sizeBytes, 0);
+    const isShort =
+      deltas.length < MAX_DELTAS &&
+      parent.deltaKeys + parent.changed.keys.size <= MAX_DELTA_KEYS &&
+      deltaBytes <= Math.max(SMALL_DELTA_BYTES, MAX_DELTA_SHARE * (base?.sizeBytes ?? 0));
+    return isShort ? parent : undefined;
+  }
+
+  private pruned(head: Head): Head {
+    const gone = beyondRetention(head, this.context.retention, this.store.context.clock.nowMs());
+    return gone.length > 0 ? withoutCheckpoints(head, gone) : head;
+  }
+
+  /** The checkpoint stands whether or not this works, and what is left is found again. */
+  private async collect(swap: Swap): Promise<void> {
+    const { repository } = this.context.heads;
+    try {
+      await removeUnlisted(repository, swap);
+      if (!this.mayHaveOrphans || swap.after === swap.before) return;
+      await removeOrphans(repository, swap.after);
+      this.mayHaveOrphans = false;
+    } catch (err) {
+      this.mayHaveOrphans = true;
+      this.context.log.warn({ store: this.store.name, err }, 'Could not remove unneeded checkpoint files');
+    }
+  }
+
+  private trackOnly(kept: ChangedKeys | undefined): void {
+    for (const changed of this.tracked) {
+      if (changed === kept) continue;
+      changed.discard();
+      this.tracked.delete(changed);
+    }
+  }
+}
+
+function areListed(files: readonly StoredFile[], head: Head): boolean {
+  const listed = listedFiles(head);
+  return files.every(({ name }) => listed.has(name));
+}
+
+function checkRoomForSavepoint({ store, checkpoints }: Head): void {
+  if (checkpoints.filter(({ isSavepoint }) => isSavepoint).length < LIMITS.savepoints) return;
+  throw new EbbError(
+    'LIMIT_REACHED',
+    `The store ${quote(store)} has ${LIMITS.savepoints} savepoints. Delete some.`,
+  );
+}

@@ -1,0 +1,224 @@
+import { pause } from '../base/clock.js';
+import { EbbError, quote } from '../base/errors.js';
+import { readCheckpoint } from '../checkpoint/chain.js';
+import { positionsOf, removeOrphans, uploadFile } from '../checkpoint/files.js';
+import {
+  currentCheckpoint,
+  type Head,
+  type Origin,
+  withCheckpoint,
+  withNewHistory,
+  withoutCheckpoints,
+} from '../checkpoint/head.js';
+import type { Heads } from '../checkpoint/heads.js';
+import { isVacantFor, LINK_RECORD, type Link, newLink, unrelated } from '../checkpoint/link.js';
+import type { Publisher } from '../checkpoint/publisher.js';
+import { repositoryUnavailable } from '../checkpoint/repository.js';
+import { capture } from '../snapshot/capture.js';
+import { restore } from '../snapshot/restore.js';
+import { Spool } from '../snapshot/spool.js';
+import { loadLedger, writeJson } from '../state/ledger.js';
+import { type Claim, type ClaimRequest, checkResume, claim } from '../store/claim.js';
+import { type Declaration, planChanges } from '../store/declare.js';
+import type { Draft } from '../store/draft.js';
+import type { Store } from '../store/store.js';
+import type { Checkpoints } from './checkpoints.js';
+import { type Custody, draftEmptyStore, type Provided, storeExists } from './custody.js';
+import { type Shelf, storeNotFound } from './shelf.js';
+
+/** How long an Open of a store that is here waits to hear that it still belongs here. */
+const CONFIRM_MS = 2000;
+const MAX_RESTORE_UPLOADS = 3;
+const NOTHING = { get: () => undefined, range: () => [] };
+const NEVER = new AbortController().signal;
+
+/** With a repository, a store's head says which server's copy counts. */
+export class RepositoryCustody implements Custody {
+  private readonly heads: Heads;
+
+  constructor(
+    private readonly shelf: Shelf,
+    private readonly checkpoints: Checkpoints,
+  ) {
+    this.heads = checkpoints.context.heads;
+  }
+
+  async provide(name: string, declaration: Declaration): Promise<Provided> {
+    const local = this.shelf.find(name);
+    if (local && (await this.seemsHeld(this.checkpoints.publisherOf(local))))
+      return { store: local, created: false };
+    return this.takeOver(name, declaration, (head) => {
+      if (head.ownerId === undefined) return head;
+      throw new EbbError(
+        'STORE_OWNED',
+        `The store ${quote(name)} was claimed, and this server does not hold it. Claim it to bring it here.`,
+      );
+    });
+  }
+
+  async claim(name: string, request: ClaimRequest): Promise<Claim> {
+    const { store, epoch } = await this.takeOver(name, request.declaration, (head) => {
+      checkResume(name, { epoch: head.epoch, ownerId: head.ownerId ?? '' }, request);
+      return { ...head, ownerId: request.ownerId };
+    });
+    // The head has judged the resumption, and a restored copy does not know the owner.
+    return claim(store, { ...request, resume: false }, epoch);
+  }
+
+  /** The restored store gets a base of its own before it counts, so it depends on no file of its sources. */
+  async install(name: string, draft: Draft, replace: boolean, origin: Origin | undefined): Promise<void> {
+    const { shelf, heads } = this;
+    if (!replace && shelf.has(name)) throw storeExists(name);
+    const local = shelf.serving(name);
+    local?.checkUnowned();
+    shelf.checkRoomFor(name);
+    const tenure = local && this.checkpoints.publisherOf(local).tenure;
+
+    await Spool.at(shelf.directory.scratchPath(), async (spool) => {
+      const positions = await draft.read(async (session) => {
+        const source = capture(name, session);
+        await spool.fill(source, NEVER);
+        return positionsOf(source.header);
+      });
+      for (let attempt = 0; attempt < MAX_RESTORE_UPLOADS; attempt++) {
+        const seen = await heads.read(name);
+        if (!replace && !seen.isDropped) throw storeExists(name);
+        if (tenure && seen.lineage !== tenure.link.lineage && !isVacantFor(tenure.link, seen))
+          throw unrelated(name);
+        const claimedEpoch = Math.max(
+          draft.session.ledger.ownership.epoch,
+          local?.ledger.ownership.epoch ?? 0,
+        );
+        const epoch = Math.max(seen.epoch, claimedEpoch) + 1;
+        const file = await uploadFile(heads.repository, { store: name, epoch }, spool, NEVER);
+        const { copy } = newLink();
+        const createdAtMs = shelf.context.clock.nowMs();
+
+        const installed = await shelf.whileStill(name, async () => {
+          const { before, after } = await heads.update(name, (head) => {
+            // At another epoch, somebody may have taken the upload for an orphan.
+            if (head.epoch !== seen.epoch) return head;
+            const ownerId = head.ownerId ?? (claimedEpoch > 0 ? '' : undefined);
+            const restored = { ...withNewHistory(head, epoch, { copy, revision: 0 }), ownerId, origin };
+            return withCheckpoint(restored, { isSavepoint: false, createdAtMs, files: [file], positions });
+          });
+          if (after === before) return false;
+          tenure?.depose();
+          if (after.ownerId !== undefined)
+            draft.session.change({ ownership: { epoch, ownerId: after.ownerId } });
+          await this.shelve(name, draft, {
+            lineage: after.lineage,
+            copy,
+            epoch,
+            published: { revision: 0, atMs: createdAtMs },
+          });
+          return true;
+        });
+        if (installed) return;
+      }
+      throw repositoryUnavailable(`the store ${name} was claimed again during each upload`);
+    });
+  }
+
+  /** A copy that this server no longer holds is only removed from its disk. */
+  async drop(name: string): Promise<void> {
+    const { shelf, heads } = this;
+    if (!shelf.has(name)) throw storeNotFound(name);
+    const local = shelf.serving(name);
+    const tenure = local && this.checkpoints.publisherOf(local).tenure;
+    const { before, after } = await shelf.whileStill(name, async () => {
+      const swap = await heads.update(name, (head) => (tenure?.holds(head) ? this.dropped(head) : head));
+      await shelf.remove(name);
+      return swap;
+    });
+    if (after === before) return;
+    // The store is dropped whether or not this works, and its next life looks for orphans again.
+    await Promise.allSettled([removeOrphans(heads.repository, after)]);
+  }
+
+  private dropped(head: Head): Head {
+    const { deleteOnDrop } = this.checkpoints.options;
+    const gone = head.checkpoints.filter(({ isSavepoint }) => deleteOnDrop && !isSavepoint);
+    const emptied = withNewHistory(withoutCheckpoints(head, gone), head.epoch + 1, { copy: '', revision: 0 });
+    return { ...emptied, isDropped: true, ownerId: undefined };
+  }
+
+  /** A repository that is down or slow must not keep a store that is here from serving. */
+  private async seemsHeld(publisher: Publisher): Promise<boolean> {
+    const { store, tenure } = publisher;
+    if (!tenure.isConfirmed && !store.deposedBy) {
+      const waiting = new AbortController();
+      await Promise.race([
+        Promise.allSettled([publisher.confirm()]),
+        pause(store.context.clock, CONFIRM_MS, waiting.signal),
+      ]);
+      waiting.abort();
+    }
+    if (publisher.failure?.reason === 'STORE_UNRELATED') await publisher.confirm();
+    return !store.deposedBy;
+  }
+
+  /** Makes this server the holder. `admit` may refuse, by throwing, before anybody is disturbed. */
+  private async takeOver(
+    name: string,
+    declaration: Declaration,
+    admit: (head: Head) => Head,
+  ): Promise<Provided & { epoch: number }> {
+    const local = this.shelf.find(name);
+    if (local) {
+      const { tenure } = this.checkpoints.publisherOf(local);
+      const taken = await tenure.take((head) => {
+        planChanges(local.ledger, declaration);
+        return admit(head);
+      });
+      if (taken) return { store: local, created: false, epoch: taken.epoch };
+      tenure.depose();
+    }
+    this.shelf.checkRoomFor(name);
+    const { copy } = newLink();
+    const { before, after } = await this.heads.update(name, async (head) => {
+      const epoch = Math.max(head.epoch, local?.ledger.ownership.epoch ?? 0) + 1;
+      const admitted = admit(
+        head.isDropped ? withNewHistory(head, epoch, { copy, revision: 0 }) : { ...head, epoch },
+      );
+      await this.checkFits(head, declaration);
+      return admitted;
+    });
+    const store = await this.shelf.withDraft(async (draft) => {
+      const current = currentCheckpoint(after);
+      if (current)
+        await restore(draft, readCheckpoint(this.heads, name, current), {
+          split: undefined,
+          positions: undefined,
+        });
+      else draftEmptyStore(draft, declaration);
+      if (before.ownerId !== undefined)
+        draft.session.change({ ownership: { epoch: before.epoch, ownerId: before.ownerId } });
+      if (local) await this.shelf.setAside(name);
+      const published = current && { revision: 0, atMs: current.createdAtMs };
+      return this.shelve(name, draft, {
+        lineage: after.lineage,
+        copy,
+        basis: after.author,
+        epoch: after.epoch,
+        published,
+      });
+    });
+    return { store, created: !currentCheckpoint(after), epoch: after.epoch };
+  }
+
+  /** Reads only as far as the descriptors. */
+  private async checkFits(head: Head, declaration: Declaration): Promise<void> {
+    const current = currentCheckpoint(head);
+    if (!current) return;
+    for await (const { header } of readCheckpoint(this.heads, head.store, current)) {
+      const states = new Map(header.states.map((state) => [state.name, state]));
+      planChanges({ ...loadLedger(NOTHING), options: header.options, states }, declaration);
+    }
+  }
+
+  private shelve(name: string, draft: Draft, link: Link): Promise<Store> {
+    writeJson(draft.session.kv, LINK_RECORD, link);
+    return this.shelf.install(name, draft);
+  }
+}
