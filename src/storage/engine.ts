@@ -2,6 +2,7 @@ import { readdir, stat, unlink } from 'node:fs/promises';
 import { join } from 'node:path';
 import { type EbbError, shuttingDown, storageFailed } from '../base/errors.js';
 import type { BufferPool, Flushable } from './buffer-pool.js';
+import { checkDataFile } from './data-file-check.js';
 import { Journal, segmentName } from './journal.js';
 import type { Key, KeyRange, Pair, Reader, Write } from './key-value.js';
 import { LmdbFile, type PinnedView } from './lmdb-file.js';
@@ -21,7 +22,9 @@ export class Engine implements Reader, Flushable {
     this.markFailed = resolve;
   });
 
+  /** The directory must hold a data file: one that is gone is lost data, and not an empty store. */
   static async open(directory: string, pool: BufferPool): Promise<Engine> {
+    await checkDataFile(directory);
     const file = new LmdbFile(directory);
     try {
       return new Engine(directory, pool, file, await recover(directory, file));

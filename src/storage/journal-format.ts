@@ -2,6 +2,7 @@
 //   header: "EBBJ", version u32, marker u32, CRC-32 of those
 //   frame:  marker u32, length u32, CRC-32 of the writes, CRC-32 of those three, the writes
 //   write:  1 for a put or 0 for a removal, the key, and for a put the value, each after its length u32
+// A segment gets an empty frame before the next one starts, so that a cut between two frames shows too.
 // The marker is random for each segment, so that stored values cannot pass for frames.
 import { crc32 } from 'node:zlib';
 import { ByteReader, ByteWriter } from '../base/bytes.js';
@@ -46,6 +47,7 @@ export function* readSegment(name: string, bytes: Buffer, isLast: boolean): Gene
   const [, version, marker] = header;
   checkFormatVersion(`The journal file ${name}`, version, VERSION);
 
+  let isEnded = false;
   for (let offset = HEADER_BYTES; offset < bytes.length; ) {
     const frame = decodeHeader(bytes, offset);
     const end = offset + HEADER_BYTES + (frame?.[1] ?? 0);
@@ -58,8 +60,10 @@ export function* readSegment(name: string, bytes: Buffer, isLast: boolean): Gene
       const isPut = reader.uint8() === 1;
       yield [reader.latin1(), isPut ? reader.bytes() : null];
     }
+    isEnded = writes.length === 0;
     offset = end;
   }
+  if (!isLast && !isEnded) throw damagedAt(bytes.length);
 }
 
 function hasFrameAfter(bytes: Buffer, offset: number, marker: number): boolean {

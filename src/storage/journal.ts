@@ -2,7 +2,7 @@ import { randomInt } from 'node:crypto';
 import { writeSync } from 'node:fs';
 import { type FileHandle, open, readdir } from 'node:fs/promises';
 import { join } from 'node:path';
-import { ByteWriter } from '../base/bytes.js';
+import { ByteWriter, NO_BYTES } from '../base/bytes.js';
 import { Deferred } from '../base/deferred.js';
 import { PRIVATE_FILE, syncPath } from '../base/durable-files.js';
 import { KIB } from '../base/limits.js';
@@ -82,11 +82,8 @@ export class Journal {
   private async writeGroups(): Promise<void> {
     for (let group = this.waiting.shift(); group; group = this.waiting.shift()) {
       try {
-        const { handle, marker } =
-          this.file?.segment === group.segment ? this.file : await this.startFile(group.segment);
-        const writes = group.writes.finish();
-        writeFully(handle, Buffer.concat([frameHeader(marker, writes), writes]));
-        await handle.datasync();
+        const file = this.file?.segment === group.segment ? this.file : await this.startFile(group.segment);
+        await writeFrame(file, group.writes.finish());
         group.synced.resolve();
       } catch (cause) {
         const error = this.onFailure(cause);
@@ -97,7 +94,10 @@ export class Journal {
   }
 
   private async startFile(segment: number): Promise<SegmentFile> {
-    await this.file?.handle.close();
+    if (this.file) {
+      await writeFrame(this.file, NO_BYTES);
+      await this.file.handle.close();
+    }
     const handle = await open(join(this.directory, segmentName(segment)), 'ax', PRIVATE_FILE);
     this.file = { segment, handle, marker: randomInt(1, 2 ** 32) };
     // Synced alone, so that a bad header with frames behind it is always damage and never a crash.
@@ -106,6 +106,11 @@ export class Journal {
     await syncPath(this.directory);
     return this.file;
   }
+}
+
+function writeFrame({ handle, marker }: SegmentFile, writes: Buffer): Promise<void> {
+  writeFully(handle, Buffer.concat([frameHeader(marker, writes), writes]));
+  return handle.datasync();
 }
 
 /** Copying to the page cache is quicker than a round trip to the thread pool; only the fsync goes there. */

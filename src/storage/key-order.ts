@@ -1,7 +1,8 @@
-import sortedBtree from 'sorted-btree';
+import { createRequire } from 'node:module';
 import { type Key, type KeyRange, PARTITION_BYTES } from './key-value.js';
 
-const BTree = sortedBtree.default;
+// Node and vitest disagree on what the default import of this CommonJS package is.
+const { default: BTree } = createRequire(import.meta.url)('sorted-btree') as typeof import('sorted-btree');
 type KeyTree = InstanceType<typeof BTree<Key, undefined>>;
 
 /** How many keys are grouped or sorted in one go, which keeps the thread for a millisecond or two. */

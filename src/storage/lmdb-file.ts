@@ -5,7 +5,7 @@ import { PRIVATE_FILE, syncPath } from '../base/durable-files.js';
 import { MIB } from '../base/limits.js';
 import type { Key, KeyRange, Pair, Reader, Write } from './key-value.js';
 
-const DATA_FILE = 'data.mdb';
+export const DATA_FILE = 'data.mdb';
 
 /** Address space only. Growing a map keeps the old one, and 1,024 of these still fit. */
 const MAP_BYTES = 16 * 1024 * MIB;
@@ -23,7 +23,7 @@ export interface PinnedView extends Reader {
 export class LmdbFile implements Reader {
   private readonly db: RootDatabase<Buffer, Key>;
   private readonly pins = new Set<PinnedView>();
-
+  private readonly openRanges = new Set<Iterator<unknown>>();
   private isClosed = false;
 
   /** In `bulk`, commits are not durable until `sync`. */
@@ -56,7 +56,16 @@ export class LmdbFile implements Reader {
     const bounds = reverse
       ? { start: to, end: from, reverse, exclusiveStart: true, inclusiveEnd: true, transaction }
       : { start: from, end: to, transaction };
-    for (const { key, value } of this.db.getRange(bounds)) yield [key, value];
+    const entries = this.db.getRange(bounds)[Symbol.iterator]();
+    this.openRanges.add(entries);
+    try {
+      for (let next = entries.next(); !next.done; next = entries.next()) {
+        yield [next.value.key, next.value.value];
+        if (this.isClosed) throw new Error('the data file was closed during a read');
+      }
+    } finally {
+      if (this.openRanges.delete(entries)) entries.return?.();
+    }
   }
 
   /** Stores the writes durably, on LMDB's own thread, in several commits. */
@@ -110,6 +119,9 @@ export class LmdbFile implements Reader {
   async close(): Promise<void> {
     if (this.isClosed) return;
     this.isClosed = true;
+    // A cursor that outlives its file crashes the process when it is next touched.
+    for (const entries of this.openRanges) entries.return?.();
+    this.openRanges.clear();
     for (const view of this.pins) view.release();
     await this.db.close();
   }

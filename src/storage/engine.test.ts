@@ -1,0 +1,177 @@
+import { readdirSync, readFileSync, rmSync, statSync, writeFileSync } from 'node:fs';
+import { open } from 'node:fs/promises';
+import { join } from 'node:path';
+import { afterEach, describe, expect, test, vi } from 'vitest';
+import { contentOf, emptyStore, PART, testEngine, writesOf } from '../../test/support/storage.js';
+import { shuttingDown } from '../base/errors.js';
+import { KIB } from '../base/limits.js';
+import { BufferPool } from './buffer-pool.js';
+import { Journal, segmentName } from './journal.js';
+import { LmdbFile } from './lmdb-file.js';
+
+afterEach(() => vi.restoreAllMocks());
+
+const FAILED = { reason: 'STORAGE_FAILED' };
+
+/** A store whose journal has one segment for each commit, as a crash leaves it. */
+async function crashedStore(...commits) {
+  const directory = await emptyStore();
+  const journal = new Journal(directory, 1, (cause) => cause as Error);
+  for (const commit of commits) {
+    for (const [key, value] of writesOf(commit)) journal.append(key, value);
+    journal.endSegment();
+  }
+  await journal.close();
+  return directory;
+}
+
+async function spyOnFsync() {
+  const handle = await open(import.meta.filename);
+  await handle.close();
+  return vi.spyOn(Object.getPrototypeOf(handle), 'datasync');
+}
+
+describe('recovery', () => {
+  const first = { a: '1', b: '1', c: null, d: '1' };
+
+  test.each([0, 1, 2, 3, 4])('gives the same after a flush that stored %i of 4 writes', async (count) => {
+    const directory = await crashedStore(first, { a: '2', b: null });
+    const file = new LmdbFile(directory);
+    await file.write([...writesOf({ c: '0', e: '0' }), ...writesOf(first).slice(0, count)]);
+    await file.close();
+    expect(contentOf(await testEngine(directory))).toEqual({ a: '2', d: '1', e: '0' });
+    expect(readdirSync(directory).sort()).toEqual(['data.mdb', 'lock.mdb']);
+  });
+
+  test('does not replay a flushed segment whose removal was lost', async () => {
+    const directory = await crashedStore({ a: 'old' });
+    const path = join(directory, segmentName(1));
+    const segment = readFileSync(path);
+    const engine = await testEngine(directory);
+    engine.commit(writesOf({ a: null }));
+    await engine.flush();
+    await engine.close(shuttingDown());
+    writeFileSync(path, segment);
+    expect(contentOf(await testEngine(directory))).toEqual({});
+  });
+
+  test.each([1, 2])('refuses a journal without its segment %i, and keeps the rest', async (segment) => {
+    const directory = await crashedStore({ a: '1' }, { a: '2' }, { a: '3' });
+    rmSync(join(directory, segmentName(segment)));
+    await expect(testEngine(directory)).rejects.toMatchObject({ reason: 'CORRUPT_STORE' });
+    expect(readdirSync(directory)).toContain(segmentName(3));
+  });
+});
+
+describe('durability', () => {
+  test('commits share an fsync, and none is durable or in LMDB before that returns', async () => {
+    const engine = await testEngine();
+    engine.commit(writesOf({ a: '0' }));
+    await engine.durable();
+    let finish: () => void;
+    const fsync = (await spyOnFsync()).mockReturnValue(new Promise((resolve) => (finish = resolve)));
+    const flushWrite = vi.spyOn(LmdbFile.prototype, 'write');
+    const answered = vi.fn();
+    for (const name of 'abc') engine.commit(writesOf({ [name]: '1' }));
+    void engine.durable().then(answered);
+    const flushed = engine.flush();
+    await vi.waitFor(() => expect(fsync).toHaveBeenCalled());
+    expect([answered.mock.calls, flushWrite.mock.calls]).toEqual([[], []]);
+    finish();
+    await flushed;
+    expect([answered, fsync].map(({ mock }) => mock.calls.length)).toEqual([1, 1]);
+  });
+
+  test.each([1, 2, 3, 4, 5, 6, 7])('when fsync %i fails, a whole prefix comes back', async (failing) => {
+    const directory = await emptyStore();
+    const engine = await testEngine(directory);
+    let calls = 0;
+    (await spyOnFsync()).mockImplementation(async () => {
+      if (++calls === failing) throw new Error('EIO');
+    });
+    let acknowledged = 0;
+    const run = async () => {
+      for (let count = 1; ; count++) {
+        engine.commit(writesOf({ a: `${count}`, b: `${count}` }));
+        await engine.durable();
+        acknowledged = count;
+        if (count % 2 === 0) await engine.flush();
+      }
+    };
+    await expect(run()).rejects.toMatchObject(FAILED);
+    expect(await engine.failed).toMatchObject(FAILED);
+    expect(() => engine.get(`${PART}a`)).toThrow(expect.objectContaining(FAILED));
+    await engine.close(shuttingDown());
+    const { a = '0', b = '0' } = contentOf(await testEngine(directory));
+    expect(b).toBe(a);
+    expect([acknowledged, acknowledged + 1]).toContain(Number(a));
+  });
+
+  test('a failed flush stops the engine, frees its buffers and loses nothing', async () => {
+    const directory = await emptyStore();
+    const pool = new BufferPool(64 * KIB);
+    const engine = await testEngine(directory, pool);
+    vi.spyOn(LmdbFile.prototype, 'write').mockRejectedValueOnce(new Error('EIO'));
+    const value = 'x'.repeat(100 * KIB);
+    engine.commit(writesOf({ a: value }));
+    expect(await engine.failed).toMatchObject(FAILED);
+    await pool.room();
+    await engine.close(shuttingDown());
+    expect(contentOf(await testEngine(directory))).toEqual({ a: value });
+  });
+});
+
+describe('the buffer pool', () => {
+  test('makes writers wait at its bound, over all stores, until flushes catch up', async () => {
+    const pool = new BufferPool(1024 * KIB);
+    const engines = [await testEngine(undefined, pool), await testEngine(undefined, pool)];
+    const heldTurns = [await pool.flushTurns.take(), await pool.flushTurns.take()];
+    let writtenKib = 0;
+    for (; !pool.isFull && writtenKib <= 2048; writtenKib++) {
+      engines[writtenKib % 2].commit(writesOf({ [writtenKib]: 'x'.repeat(KIB) }));
+    }
+    expect(writtenKib).toBeGreaterThan(400);
+    expect(writtenKib).toBeLessThanOrEqual(1024);
+    const admitted = vi.fn();
+    const waiting = pool.room().then(admitted);
+    await Promise.all(engines.map((engine) => engine.durable()));
+    expect(admitted).not.toHaveBeenCalled();
+    for (const endTurn of heldTurns) endTurn();
+    await waiting;
+    expect(engines.flatMap((engine) => Object.keys(contentOf(engine)))).toHaveLength(writtenKib);
+  });
+
+  test('keeps the journal of one hot key short', async () => {
+    const directory = await emptyStore();
+    const pool = new BufferPool(256 * KIB);
+    const engine = await testEngine(directory, pool);
+    for (let count = 0; count < 2000; count++) {
+      await pool.room();
+      engine.commit(writesOf({ hot: 'x'.repeat(KIB) }));
+    }
+    await engine.close(shuttingDown());
+    const journals = readdirSync(directory).filter((name) => name.startsWith('journal'));
+    expect(journals.reduce((sum, name) => sum + statSync(join(directory, name)).size, 0)).toBeLessThan(
+      300 * KIB,
+    );
+  });
+});
+
+describe('a pin', () => {
+  test('shows the moment of its call, whatever is written and flushed later', async () => {
+    const engine = await testEngine();
+    engine.commit(writesOf({ a: '1', b: '1' }));
+    const pinning = engine.pin();
+    engine.commit(writesOf({ a: '2', b: null, c: '2' }));
+    await engine.flush();
+    expect(contentOf(await pinning)).toEqual({ a: '1', b: '1' });
+    expect(contentOf(engine)).toEqual({ a: '2', c: '2' });
+  });
+
+  test('fails with the reason for which its engine closed', async () => {
+    const engine = await testEngine();
+    const view = await engine.pin();
+    await engine.close(shuttingDown());
+    expect(() => view.get(PART)).toThrow(expect.objectContaining({ reason: 'SHUTTING_DOWN' }));
+  });
+});
