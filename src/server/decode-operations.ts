@@ -4,7 +4,7 @@ import { NO_BYTES } from '../base/bytes.js';
 import { EbbError, invalidOperation } from '../base/errors.js';
 import { LIMITS } from '../base/limits.js';
 import type { Action, Operation, Timer } from '../state/operation.js';
-import { BYTES, FIXED64, VARINT, WireReader } from './wire-reader.js';
+import { BYTES, FIXED64, textOf, VARINT, WireReader } from './wire-reader.js';
 
 type Mutable<T> = { -readonly [Field in keyof T]: T[Field] };
 
@@ -170,7 +170,7 @@ const ACTIONS = new Map<number, (reader: WireReader) => Action>([
   ],
   [bytes(12), (reader) => ({ type: 'replace', values: repeatedBytes(reader) })],
   [bytes(13), fromFields(({ b1 = NO_BYTES }) => ({ type: 'remove', mapKey: b1 }))],
-  [bytes(14), () => ({ type: 'clear' })],
+  [bytes(14), fromFields(() => ({ type: 'clear' }))],
   [bytes(15), fromFields(({ b1, b2 }) => ({ type: 'expect', mapKey: b1, value: b2 }))],
   [bytes(16), fromFields((fields) => ({ type: 'setTimer', timer: timerOf(fields) }))],
   [bytes(17), fromFields((fields) => ({ type: 'deleteTimer', timer: timerOf(fields) }))],
@@ -179,8 +179,8 @@ const ACTIONS = new Map<number, (reader: WireReader) => Action>([
   [bytes(20), fromFields(advanceWatermarkOf)],
   [bytes(21), fromFields(({ n1 = 0 }) => ({ type: 'setClock', timeMs: n1 }))],
   [bytes(22), decodeSetPosition],
-  [bytes(23), () => ({ type: 'commit' })],
-  [bytes(24), () => ({ type: 'rollback' })],
+  [bytes(23), fromFields(() => ({ type: 'commit' }))],
+  [bytes(24), fromFields(() => ({ type: 'rollback' }))],
 ]);
 
 function decodeAdd(reader: WireReader): Action {
@@ -220,7 +220,7 @@ function advanceWatermarkOf({ b1: input = NO_BYTES, n2: timeMs, b3: idle }: Fiel
   if ((timeMs === undefined) === (idle === undefined)) {
     throw invalidOperation('advance_watermark takes exactly one of time_ms and idle.');
   }
-  return { type: 'advanceWatermark', input: input.toString(), progress: timeMs ?? 'idle' };
+  return { type: 'advanceWatermark', input: textOf(input), progress: timeMs ?? 'idle' };
 }
 
 function decodeSetPosition(reader: WireReader): Action {

@@ -1,6 +1,6 @@
-import { lstat, unlink } from 'node:fs/promises';
+import { lstat, stat, unlink } from 'node:fs/promises';
 import { connect } from 'node:net';
-import { resolve } from 'node:path';
+import { dirname, resolve } from 'node:path';
 import { promisify } from 'node:util';
 import type { Server, ServerCredentials } from '@grpc/grpc-js';
 import { messageOf, quote } from '../base/errors.js';
@@ -42,6 +42,8 @@ async function freeSocket(path: string): Promise<void> {
   if (Buffer.byteLength(path) > MAX_SOCKET_PATH_BYTES) {
     throw new Error(`a socket's path has at most ${MAX_SOCKET_PATH_BYTES} bytes`);
   }
+  // libuv would report a missing directory as a lack of permission.
+  await stat(dirname(path));
   const found = await lstat(path).catch(() => undefined);
   if (!found) return;
   if (!found.isSocket()) throw new Error('a file that is not a socket is in the way');

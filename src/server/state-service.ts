@@ -1,3 +1,4 @@
+import { setMaxListeners } from 'node:events';
 import type { UntypedServiceImplementation } from '@grpc/grpc-js';
 import { NO_BYTES } from '../base/bytes.js';
 import type { ExecuteResponse } from '../gen/ebbstore/v1/ExecuteResponse.js';
@@ -69,6 +70,8 @@ export function stateService(host: Host, calls: Calls): UntypedServiceImplementa
         bell.ring();
       };
       store.closed.throwIfAborted();
+      // Node would warn of a leak at the eleventh watcher.
+      setMaxListeners(0, store.closed);
       store.closed.addEventListener('abort', () => ending.abort(store.closed.reason), {
         signal: ending.signal,
       });

@@ -27,6 +27,7 @@ export async function* requestsOf<Request>(
   call: Readable,
   signal: AbortSignal,
 ): AsyncGenerator<Request, void> {
+  limitPrefetch(call);
   const bell = new Bell(signal);
   call.on('readable', bell.ring).on('end', bell.ring);
   for (;;) {
@@ -38,6 +39,11 @@ export async function* requestsOf<Request>(
     if (request === null) return;
     yield checkDecoded<Request>(request);
   }
+}
+
+/** A Readable counts messages and not bytes, fetches 16 ahead, and has no public way to change that later. */
+function limitPrefetch(call: Readable): void {
+  (call as Readable & { _readableState: { highWaterMark: number } })._readableState.highWaterMark = 1;
 }
 
 /** Gives a function that sends one response, and resolves once the transport has taken it. */

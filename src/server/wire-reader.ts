@@ -1,3 +1,4 @@
+import { isUtf8 } from 'node:buffer';
 import { NO_BYTES } from '../base/bytes.js';
 
 export const VARINT = 0;
@@ -5,9 +6,19 @@ export const FIXED64 = 1;
 export const BYTES = 2;
 const FIXED32 = 5;
 
+/** Field numbers run from 1 to 2^29 - 1. */
+const MIN_TAG = 1 << 3;
+const MAX_TAG = 2 ** 32 - 1;
+
 const MAX_VARINT_BYTES = 10;
 /** Seven bytes of a varint hold 49 bits, which a double keeps exactly. */
 const EXACT_VARINT_BYTES = 7;
+
+/** Refuses what is not UTF-8, since repairing it would turn different names into one. */
+export function textOf(bytes: Buffer): string {
+  if (!isUtf8(bytes)) throw new RangeError('a string is not UTF-8');
+  return bytes.toString();
+}
 
 /** Reads the fields of one protobuf message. Throws a RangeError if it is malformed. */
 export class WireReader {
@@ -64,7 +75,7 @@ export class WireReader {
   }
 
   string(): string {
-    return this.buffer.toString('utf8', this.skipBytes(this.number()), this.offset);
+    return textOf(this.bytes());
   }
 
   /** The same, but gives `likely` itself if that is the text, which spares making and hashing a string. */
@@ -75,7 +86,7 @@ export class WireReader {
       const byte = this.buffer[start + i] as number;
       isSame = byte < 128 && byte === likely.charCodeAt(i);
     }
-    return isSame ? likely : this.buffer.toString('utf8', start, this.offset);
+    return isSame ? likely : textOf(this.buffer.subarray(start, this.offset));
   }
 
   message(): WireReader {
@@ -84,6 +95,7 @@ export class WireReader {
 
   /** Passes over a field that this version does not know. */
   skip(tag: number): void {
+    if (tag < MIN_TAG || tag > MAX_TAG) throw new RangeError('a field has no valid number');
     const wireType = tag & 7;
     if (wireType === VARINT) this.number();
     else if (wireType === BYTES) this.skipBytes(this.number());
