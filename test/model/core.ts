@@ -1,0 +1,169 @@
+// The server's core in this process, on real LMDB and a clock that the test moves, spoken to in plain data.
+import { rmSync } from 'node:fs';
+import { Readable } from 'node:stream';
+import { pino } from 'pino';
+import { Host } from '../../src/host/host.js';
+import { readSnapshots } from '../../src/snapshot/file.js';
+import { parseDescriptor } from '../../src/state/descriptor.js';
+import type { Operation } from '../../src/state/operation.js';
+import { describe } from '../../src/store/describe.js';
+import { execute } from '../../src/store/execute.js';
+import type { Owner } from '../../src/store/owner.js';
+import { runPipeline } from '../../src/store/pipeline.js';
+import type { Run } from '../../src/store/run.js';
+import { scanState } from '../../src/store/shorthands.js';
+import type { Store } from '../../src/store/store.js';
+import { ManualClock } from '../support/manual-clock.js';
+import { temporaryDirectory } from '../support/server.js';
+import type { Answer, Descriptor, Op } from './vocabulary.js';
+
+export const START_MS = 1_000_000_000;
+export const STORE = 'store';
+
+export class Core {
+  readonly clock = new ManualClock(START_MS);
+  readonly directory = temporaryDirectory();
+  /** What the server logged as errors, such as a failed cleanup. */
+  readonly errors: string[] = [];
+  host: Host;
+
+  static async start(bufferBytes?: number): Promise<Core> {
+    const core = new Core(bufferBytes);
+    await core.restart();
+    return core;
+  }
+
+  private constructor(private readonly bufferBytes?: number) {}
+
+  get store(): Store {
+    return this.host.shelf.serving(STORE);
+  }
+
+  async restart(): Promise<void> {
+    await this.host?.stop();
+    const log = pino({ level: 'error' }, { write: (line) => void this.errors.push(line) });
+    const { clock, directory: dataDirectory, bufferBytes } = this;
+    this.host = await Host.start({ dataDirectory, clock, log, bufferBytes });
+  }
+
+  async dispose(): Promise<void> {
+    await this.host.stop();
+    rmSync(this.directory, { recursive: true, force: true });
+  }
+
+  open(states: Descriptor[], watermarkInputs?: string[], name = STORE) {
+    const options = watermarkInputs && { watermarkInputs, manualClock: false };
+    return this.host.open(name, { states, options, update: true });
+  }
+
+  claim(states: Descriptor[] = []) {
+    const declaration = { states, options: undefined, update: true };
+    return this.host.claim(STORE, { declaration, ownerId: '', resume: false });
+  }
+
+  async execute(ops: Op[], store = this.store): Promise<Answer[]> {
+    return plain(await execute(store, ops.map(operationOf)));
+  }
+
+  pipeline(ops: Op[]): Promise<Answer[]> {
+    return runAll(ops, (operations) => runPipeline(this.store, operations));
+  }
+
+  asOwner(owner: Owner, ops: Op[]): Promise<Answer[]> {
+    return runAll(ops, (operations) => owner.run(operations));
+  }
+
+  async scan(state: string, keyPrefix = '', limit = 0) {
+    const entries = [];
+    let pageToken = bytes('');
+    do {
+      const page = await scanState(this.store, state, { keyPrefix: bytes(keyPrefix), limit, pageToken });
+      entries.push(...plain(page.entries));
+      pageToken = page.nextPageToken;
+    } while (pageToken.length > 0);
+    return entries;
+  }
+
+  async entryCounts(store = this.store): Promise<Record<string, number>> {
+    const { states } = await describe(store);
+    return Object.fromEntries(states.map(({ descriptor, entries }) => [descriptor.name, entries]));
+  }
+
+  /** How many records of any sort the storage holds. */
+  countRecords(): number {
+    let count = 0;
+    for (const _ of this.store.engine.range({ from: '\0', to: '\xff' })) count++;
+    return count;
+  }
+
+  async snapshot(): Promise<Buffer> {
+    const chunks = [];
+    const send = async (chunk) => void chunks.push(Buffer.from(chunk));
+    await this.host.snapshot(STORE, send, new AbortController().signal);
+    return Buffer.concat(chunks);
+  }
+
+  restore(file: Buffer) {
+    const target = { store: STORE, replace: true, split: undefined, positions: undefined };
+    return this.host.restore(target, readSnapshots(Readable.from([file])));
+  }
+}
+
+/** A descriptor with the defaults filled in. */
+export function stateOf(name: string, { ttl, ...fields } = {}): Descriptor {
+  const ttlDefaults = {
+    updateType: 'on-create-and-write',
+    visibility: 'never-return-expired',
+    disableBackground: false,
+    keepExpiredInSnapshots: false,
+    incrementalEntries: 0,
+  };
+  const defaults = {
+    kind: { type: 'value' },
+    timeDomain: 'processing',
+    scope: 'keyed',
+    notifyOnExpiry: false,
+  };
+  return parseDescriptor({ name, codec: '', ...defaults, ...fields, ttl: ttl && { ...ttlDefaults, ...ttl } });
+}
+
+async function runAll(ops: Op[], next: (operations: Iterator<Operation>) => Promise<Run>): Promise<Answer[]> {
+  const operations = ops.map(operationOf).values();
+  const answers = [];
+  while (answers.length < ops.length) {
+    const run = await next(operations);
+    await run.durable;
+    answers.push(...plain(run.results));
+  }
+  return answers;
+}
+
+function bytes(text: string | undefined): Buffer | undefined {
+  return text === undefined ? undefined : Buffer.from(text, 'latin1');
+}
+
+function operationOf(op: Op): Operation {
+  const action = {
+    ...op,
+    mapKey: bytes(op.mapKey),
+    value: bytes(op.value),
+    values: op.values?.map(bytes),
+    tokens: op.tokens?.map(bytes),
+    fromMapKey: bytes(op.from),
+    toMapKey: bytes(op.to),
+    pageToken: bytes(op.pageToken ?? ''),
+    limit: op.limit ?? 0,
+    timer: { timeDomain: op.timeDomain, timeMs: op.timeMs },
+  };
+  const { state = '', key = '', namespace = '', eventTimeMs, ttlMs, peek = false } = op;
+  return { state, key: bytes(key), namespace: bytes(namespace), eventTimeMs, ttlMs, peek, action };
+}
+
+/** The same data, with bytes as strings and errors as their reasons. */
+export function plain(value) {
+  if (value instanceof Uint8Array) return Buffer.from(value).toString('latin1');
+  if (Array.isArray(value)) return value.map(plain);
+  if (value?.type === 'failure') return { type: 'failure', reason: value.error.reason };
+  if (!value || typeof value !== 'object') return value;
+  return Object.fromEntries(Object.entries(value).map(([field, inner]) => [field, plain(inner)]));
+}
