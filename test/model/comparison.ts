@@ -166,6 +166,7 @@ export class Comparison {
     this.leave();
     await this.scanAll();
     await this.core.restart();
+    await this.followWallClock();
     // A reading of the clock that told no client anything need not outlive the server.
     const nowMs = this.core.store.clock.read();
     assert(nowMs <= this.world.nowMs && nowMs >= this.core.clock.nowMs(), 'The clock is out of bounds');

@@ -149,7 +149,7 @@ function step(names: string[], mayClaim: boolean) {
     [1, oneIn(2, shape({ do: 'setInputs', inputs }), shape({ do: 'redeclare', state }))],
     ...collections.flatMap((name) => [
       [2, shape({ do: 'pageThrough', op: addressed(name, rangeFields(name)) })],
-      [1, shape({ do: 'fill', count: many, op: addressed(name, { offsetMs, ttlMs: oneIn(3, ttlMs) }) })],
+      [2, shape({ do: 'fill', count: many, op: addressed(name, { offsetMs, ttlMs: oneIn(3, ttlMs) }) })],
     ]),
     ...(mayClaim
       ? [

@@ -156,8 +156,8 @@ export function fold({ kind }: Descriptor, terms: Item['terms'], readAtMs: numbe
   const isWhole = kind.type === 'reducing' && kind.numberType === 'int64';
   const numbers = terms.map(({ term }) => (isWhole ? term : Number(term)));
   const sum = total(numbers);
-  const min = numbers.reduce((a, b) => (b < a ? b : a));
-  const max = numbers.reduce((a, b) => (b > a ? b : a));
+  const sorted = numbers.toSorted((a, b) => Number(a - b));
+  const [min, max] = [sorted[0], sorted.at(-1)];
   if (kind.type === 'reducing') return { sum, min, max }[kind.reducer];
   const count = numbers.length;
   const mean = sum / count;
