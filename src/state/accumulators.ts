@@ -40,6 +40,12 @@ export function fold(
   }
 }
 
+/** The accumulator with no term later than `timeMs`. Only a decayed sum knows the time of a term. */
+export function notAfter(kind: NumericKind, payload: Buffer, timeMs: number): Buffer {
+  const isAhead = kind.type === 'decay' && payload.readDoubleBE(8) > timeMs;
+  return isAhead ? doubles(payload.readDoubleBE(0), timeMs) : payload;
+}
+
 /** `timeMs` matters only to a decayed sum. */
 export function contentOf(kind: Kind, payload: Buffer, timeMs: number): Content {
   switch (kind.type) {

@@ -1,7 +1,7 @@
 // Operations on single entries: values, map entries and accumulators.
 import { EbbError } from '../base/errors.js';
 import type { Key } from '../storage/key-value.js';
-import { contentOf, fold, type NumericKind } from './accumulators.js';
+import { contentOf, fold, type NumericKind, notAfter } from './accumulators.js';
 import { type Cell, POINT } from './cell.js';
 import type { State } from './descriptor.js';
 import { toBytes } from './keys.js';
@@ -39,13 +39,14 @@ export function read(
   operation: Operation,
 ): Entry | undefined {
   const { session, state } = cell;
+  const isSeen = isVisible(state, liveness);
   let stamp: Stamp = entry;
   if (!operation.peek && !session.isReadOnly) {
-    if (liveness === 'expired') cell.expire(sub, entry);
+    if (liveness === 'expired' && (isSeen || session.hasRoomForCleanup)) cell.expire(sub, entry);
     if (liveness === 'live') stamp = stampAfterRead(session, state, operation, entry);
     if (stamp !== entry) cell.store(sub, entry, stamp, entry.payload);
   }
-  if (!isVisible(state, liveness)) return undefined;
+  if (!isSeen) return undefined;
   return present(state, sub, stamp, entry.payload, timeOfOperation(session, state, operation.eventTimeMs));
 }
 
@@ -77,7 +78,10 @@ export function add(cell: Cell, kind: NumericKind, operation: Operation, term: b
   const liveness = stored && judge(cell, stored, operation);
   const continued = liveness && isVisible(state, liveness) ? stored : undefined;
   const timeMs = timeOfOperation(session, state, operation.eventTimeMs);
-  const payload = fold(kind, continued?.payload, term, timeMs);
+  let old = continued?.payload;
+  // Processing time has no late terms. A sum from the future was written during a clock's wrong jump ahead.
+  if (old && state.timeDomain === 'processing') old = notAfter(kind, old, timeMs);
+  const payload = fold(kind, old, term, timeMs);
 
   const live = liveness === 'live' ? stored : undefined;
   const stamp = live

@@ -36,10 +36,11 @@ export function pollEvents(session: Session, limit: number): Result {
 
 export function ackEvents(session: Session, tokens: readonly Buffer[]): void {
   for (const { id, key } of tokens.map(parseToken)) {
+    // Even if the token is stale, as it is once a handler has set its own timer again.
+    session.hasHandledEvents = true;
     const record = session.kv.get(key);
     session.spend(record?.length);
     if (!record || eventIdOf(record) !== id) continue;
-    session.hasAcknowledged = true;
     if (key.charCodeAt(0) === Table.timers) removeTimer(session, key);
     else dequeue(session, key);
   }
@@ -57,7 +58,8 @@ export function hasDueEvents(session: Session): boolean {
 
 /** Sweeps until enough expiries are queued. Says whether no expired entry is left unqueued. */
 function queueExpired(session: Session, wanted: number): boolean {
-  const workLimit = session.work + SEARCH_WORK;
+  const maySearch = session.hasRoomForCleanup || countQueuedExpiries(session) === 0;
+  const workLimit = session.work + (maySearch ? SEARCH_WORK : 0);
   for (const state of session.ledger.states.values()) {
     if (!state.notifyOnExpiry) continue;
     if (!sweep(session, state, { workLimit, maxExpired: wanted - countQueuedExpiries(session) }))
@@ -102,6 +104,10 @@ function dequeue(session: Session, key: Key): void {
   // The queue of a dropped state is garbage already.
   const state = [...session.ledger.states.values()].find(({ id }) => id === stateId);
   if (!state) return;
-  session.kv.delete(key);
+  const { kv } = session;
+  // The acknowledgement counts towards the transaction's limit alike, whoever queued the event.
+  const queuedHere = kv.writes.get(key);
+  if (queuedHere) session.cleanupBytes -= key.length + queuedHere.length;
+  kv.delete(key);
   session.changeTally(state).queuedExpiries--;
 }

@@ -1,4 +1,5 @@
 import { EbbError, quote } from '../base/errors.js';
+import { MIB } from '../base/limits.js';
 import type { Reader } from '../storage/key-value.js';
 import { Transaction } from '../storage/transaction.js';
 import type { State } from './descriptor.js';
@@ -6,6 +7,9 @@ import { type Counters, type Ledger, newTally, saveLedger, type Tally } from './
 
 /** Handling this many bytes costs about as much as handling one small entry. */
 const BYTES_PER_WORK = 2048;
+
+/** Once a transaction holds this much cleanup, it does only the cleanup that an answer needs. */
+const OPTIONAL_CLEANUP_BYTES = 4 * MIB;
 
 /**
  * What the state rules work on: a store as of one reading of the clock, with changes that are not committed.
@@ -22,7 +26,8 @@ export class Session {
   reliesOnClock = false;
   /** Where SetClock asked the manual clock to go. */
   clockSetToMs: number | undefined;
-  hasAcknowledged = false;
+  /** The caller has dealt with events, or tried to, and so waits for a new notice of any that are due. */
+  hasHandledEvents = false;
 
   constructor(
     base: Reader,
@@ -34,6 +39,10 @@ export class Session {
   ) {
     this.kv = new Transaction(base);
     this.ledger = committed;
+  }
+
+  get hasRoomForCleanup(): boolean {
+    return this.cleanupBytes < OPTIONAL_CLEANUP_BYTES;
   }
 
   state(name: string): State {

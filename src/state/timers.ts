@@ -22,6 +22,7 @@ export function deleteTimer(session: Session, address: Address, timer: Timer): v
 export function removeTimer(session: Session, key: Key): void {
   session.kv.delete(key);
   session.changeCounters().timers--;
+  session.hasHandledEvents = true;
 }
 
 /** The domain's due timers, in time order. The rules of a Reader's ranges apply. */

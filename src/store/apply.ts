@@ -37,7 +37,7 @@ export function apply(store: Store, session: Session, operation: Operation): Res
   const result = applyToCell(new Cell(session, state, cellKey(state.id, operation)), operation, action);
 
   const maxExpired = state.ttl?.incrementalEntries ?? 0;
-  if (maxExpired > 0 && !session.isReadOnly && !isPeek(operation)) {
+  if (maxExpired > 0 && !session.isReadOnly && !isPeek(operation) && session.hasRoomForCleanup) {
     sweep(session, state, { workLimit: session.work + SLICE_WORK, maxExpired });
   }
   return result;

@@ -3,14 +3,17 @@ import type { Store } from './store.js';
 
 type Notify = () => void;
 
-/** Tells watchers when a poll has something to give: once, and again after each acknowledgement that leaves more. */
+/**
+ * Tells watchers when a poll has something to give: once, and again after each acknowledgement or
+ * deleted timer that leaves more.
+ */
 export class EventWatch {
   private readonly watchers = new Set<Notify>();
   private readonly told = new Set<Notify>();
 
   constructor(private readonly store: Store) {
     store.commitListeners.add((session) => {
-      if (session.hasAcknowledged) this.told.clear();
+      if (session.hasHandledEvents) this.told.clear();
       // Later, because the committing transaction still holds its reading of the clock.
       if (this.hasWatchers) queueMicrotask(() => this.check());
     });

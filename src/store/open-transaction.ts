@@ -24,19 +24,21 @@ export class OpenTransaction {
   apply(operation: Operation): Result {
     const { session, store } = this;
     const result = apply(store, session, operation);
-    const sizeBytes = session.kv.sizeBytes - session.cleanupBytes;
-    if (sizeBytes <= this.reservedBytes) return result;
+    const { sizeBytes } = session.kv;
+    const grownBytes = sizeBytes - this.reservedBytes;
+    if (grownBytes === 0) return result;
 
+    // The server's budget is for memory, and so counts cleanup too.
     const all = store.context.openTransactions;
-    all.sizeBytes += sizeBytes - this.reservedBytes;
+    all.sizeBytes += grownBytes;
     this.reservedBytes = sizeBytes;
-    if (sizeBytes > LIMITS.transactionBytes) {
+    if (sizeBytes - session.cleanupBytes > LIMITS.transactionBytes) {
       throw new EbbError(
         'TOO_LARGE',
         `A transaction holds at most ${LIMITS.transactionBytes} bytes. Commit sooner.`,
       );
     }
-    if (all.sizeBytes > LIMITS.openTransactionBytes) {
+    if (grownBytes > 0 && all.sizeBytes > LIMITS.openTransactionBytes) {
       throw new EbbError(
         'LIMIT_REACHED',
         `The server's open transactions hold over ${LIMITS.openTransactionBytes} bytes. Commit sooner, and try again.`,

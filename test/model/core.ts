@@ -2,6 +2,7 @@
 import { rmSync } from 'node:fs';
 import { Readable } from 'node:stream';
 import { pino } from 'pino';
+import { onTestFinished } from 'vitest';
 import { Host } from '../../src/host/host.js';
 import { readSnapshots } from '../../src/snapshot/file.js';
 import { parseDescriptor } from '../../src/state/descriptor.js';
@@ -89,11 +90,15 @@ export class Core {
     return Object.fromEntries(states.map(({ descriptor, entries }) => [descriptor.name, entries]));
   }
 
-  /** How many records of any sort the storage holds. */
-  countRecords(): number {
-    let count = 0;
-    for (const _ of this.store.engine.range({ from: '\0', to: '\xff' })) count++;
-    return count;
+  /** Every key and record that the storage holds. */
+  async records(): Promise<[string, Buffer][]> {
+    const view = await this.store.engine.pin();
+    const records = Array.from(view.range({ from: '\0', to: '\xff' }), ([key, record]) => [
+      key,
+      Buffer.from(record),
+    ]);
+    view.release();
+    return records;
   }
 
   async snapshot(): Promise<Buffer> {
@@ -107,6 +112,25 @@ export class Core {
     const target = { store: STORE, replace: true, split: undefined, positions: undefined };
     return this.host.restore(target, readSnapshots(Readable.from([file])));
   }
+}
+
+/** A core with one store, for the length of a test. */
+export async function startCore(states: Descriptor[], bufferBytes?: number): Promise<Core> {
+  const core = await Core.start(bufferBytes);
+  onTestFinished(() => core.dispose());
+  await core.open(states);
+  return core;
+}
+
+/** Puts to the keys "0", "1" and so on. */
+export function puts(state: string, count: number, fields: Partial<Op> = {}): Op[] {
+  return Array.from({ length: count }, (_, at) => ({
+    type: 'put',
+    state,
+    key: `${at}`,
+    value: 'v',
+    ...fields,
+  }));
 }
 
 /** A descriptor with the defaults filled in. */

@@ -57,7 +57,7 @@ export class StateOperation {
     this.requireEventTime();
     const old = this.single();
     const goesOn = old && this.isVisible(old);
-    const terms = [...(goesOn ? old.terms : []), { term: this.op.term, timeMs: this.timeMs }];
+    const terms = [...(goesOn ? this.termsOf(old) : []), { term: this.op.term, timeMs: this.timeMs }];
     const item = { ...(goesOn ? this.rewritten(old) : this.created()), terms };
     const sum = fold(this.state, terms, this.timeMs);
     const isRefusedAsLate = !(old && this.isLive(old)) && this.world.isExpired(item);
@@ -150,6 +150,13 @@ export class StateOperation {
       world.items = world.items.map((other) => (other === item ? shown : other));
     }
     return world.entryOf(shown, this.timeMs);
+  }
+
+  /** When processing time has gone back, so do the terms, together. */
+  private termsOf({ terms }: Item): Item['terms'] {
+    if (this.state.timeDomain === 'event') return terms;
+    const aheadMs = Math.max(0, ...terms.map(({ timeMs }) => timeMs - this.timeMs));
+    return terms.map(({ term, timeMs }) => ({ term, timeMs: timeMs - aheadMs }));
   }
 
   private created(): Item {
