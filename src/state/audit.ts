@@ -17,7 +17,7 @@ import {
 import type { Ledger } from './ledger.js';
 import { firstSequenceOf } from './lists.js';
 import { listPositions } from './positions.js';
-import { decodeEntry, decodeHead, type Head } from './records.js';
+import { decodeEntry, decodeExpiry, decodeHead, eventIdOf, type Head } from './records.js';
 
 const MAX_PROBLEMS = 100;
 
@@ -78,12 +78,14 @@ export class Audit {
     const table = key.charCodeAt(0);
     const known = this.states.get(stateIdOf(key));
     if (table === Table.meta) return;
-    if (table === Table.timers) this.timers++;
-    else if (table === Table.garbage) this.garbage++;
+    if (table === Table.timers) {
+      this.timers++;
+      eventIdOf(record);
+    } else if (table === Table.garbage) this.garbage++;
     else if (!known) this.checkDiscarded(key, key.slice(0, PARTITION_BYTES));
     else if (table === Table.data) this.checkData(known.state, known.recount, key, record);
     else if (table === Table.index) this.checkFiled(key);
-    else if (table === Table.expiries) known.recount.queuedExpiries++;
+    else if (table === Table.expiries) this.checkExpiry(known.state, known.recount, key, record);
     else this.report(key, 'is in no table');
   }
 
@@ -103,6 +105,12 @@ export class Audit {
     if (isCollection(state) && !this.checkElement(state, cell, key, sizeBytes)) return;
     recount.entries++;
     recount.sizeBytes += sizeBytes;
+  }
+
+  private checkExpiry(state: State, recount: Recount, key: Key, record: Buffer): void {
+    recount.queuedExpiries++;
+    if (!fitsKind(state.kind, decodeExpiry(record).payload))
+      this.report(key, 'holds a payload of another kind');
   }
 
   /** Says whether the element is part of its collection. */
