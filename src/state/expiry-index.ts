@@ -49,8 +49,15 @@ export function mayBeDue(session: Session, state: State, lane: number, timeMs: n
   return throughMs > -Infinity && (session.tally(state).earliestMs[lane] as number) <= throughMs;
 }
 
+/** Asked of every state at every tick, and at each poll, so it looks nothing up twice. */
 export function mayHaveDue(session: Session, state: State, timeMs = session.clockOf(state)): boolean {
-  for (let lane = 0; lane < LANES; lane++) if (mayBeDue(session, state, lane, timeMs)) return true;
+  const { earliestMs } = session.tally(state);
+  for (let parity = 0; parity < 2; parity++) {
+    const throughMs = dueThroughMs(state, parity, timeMs);
+    if (throughMs === -Infinity) continue;
+    for (let lane = parity; lane < LANES; lane += 2)
+      if ((earliestMs[lane] as number) <= throughMs) return true;
+  }
   return false;
 }
 

@@ -1,7 +1,7 @@
 import type { Key } from '../storage/key-value.js';
 import { Cell, POINT } from './cell.js';
 import { isCollection, type State } from './descriptor.js';
-import { dueThroughMs, laneRange, mayBeDue } from './expiry-index.js';
+import { dueThroughMs, laneRange, mayBeDue, mayHaveDue } from './expiry-index.js';
 import { cellKeyOf, dataKeyOf, LANES, subKeyOf, timeOf } from './keys.js';
 import type { StoredEntry } from './records.js';
 import type { Session } from './session.js';
@@ -23,6 +23,7 @@ export interface SweepBounds {
 export function sweep(session: Session, state: State, bounds: SweepBounds): boolean {
   const { workLimit, maxExpired = Infinity, throughMs = Infinity } = bounds;
   const timeMs = Math.min(session.clockOf(state), throughMs);
+  if (!mayHaveDue(session, state, timeMs)) return true;
   const lastCleanedUp = session.tally(state).cleanedUp + maxExpired;
   const allowance = (): number =>
     Math.min(workLimit - session.work, lastCleanedUp - session.tally(state).cleanedUp);
