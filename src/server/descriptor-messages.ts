@@ -99,6 +99,7 @@ function kindsIn({ value, list, map, reducing, aggregating }: StateDescriptor__O
       reducer: reducing.reducer ? REDUCERS.nameOf(reducing.reducer) : undefined,
       numberType: NUMBER_TYPES.nameOf(reducing.numberType),
     },
+    aggregating && !aggregating.stats && !aggregating.decay ? {} : undefined,
     aggregating?.stats && { type: 'stats' },
     aggregating?.decay && { type: 'decay', halfLifeMs: aggregating.decay.halfLifeMs.toNumber() },
   ].flatMap((kind) => kind ?? []);

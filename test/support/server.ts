@@ -34,6 +34,8 @@ export class TestServer {
   readonly directory: string;
   /** What it has logged, over all its restarts. */
   readonly logs: Record<string, unknown>[] = [];
+  /** What it has written to stderr since its last start. */
+  errorOutput = '';
   addresses: string[] = [];
   private child: ReturnType<typeof spawn> | undefined;
   private exited: Promise<unknown[]> = Promise.resolve([]);
@@ -82,12 +84,15 @@ export class TestServer {
     const kill = (): unknown => child.kill('SIGKILL');
     process.once('exit', kill);
     child.once('close', () => process.off('exit', kill));
-    let errors = '';
+    this.errorOutput = '';
     child.stderr.on('data', (chunk) => {
-      errors += chunk;
+      this.errorOutput += chunk;
     });
     await new Promise<void>((resolve, reject) => {
-      this.exited.then(([code]) => reject(new Error(`The server exited with ${code}: ${errors}`)), reject);
+      this.exited.then(
+        ([code]) => reject(new Error(`The server exited with ${code}: ${this.errorOutput}`)),
+        reject,
+      );
       createInterface(child.stdout).on('line', (line) => {
         const entry = JSON.parse(line);
         this.logs.push(entry);
