@@ -166,11 +166,12 @@ export class Comparison {
     this.leave();
     await this.scanAll();
     await this.core.restart();
-    await this.followWallClock();
     // A reading of the clock that told no client anything need not outlive the server.
     const nowMs = this.core.store.clock.read();
     assert(nowMs <= this.world.nowMs && nowMs >= this.core.clock.nowMs(), 'The clock is out of bounds');
+    this.sweepIfFarAhead();
     this.world.setTime(nowMs);
+    await this.followWallClock();
   }
 
   async snapshot(): Promise<void> {
@@ -325,10 +326,13 @@ export class Comparison {
 
   private async followWallClock(): Promise<void> {
     await this.core.store.inTurn(() => {});
-    const wallMs = this.core.clock.nowMs();
-    if (this.world.nowMs - wallMs <= PATIENCE_MS) return;
-    this.world.cleanUp(({ timeDomain }) => timeDomain === 'processing');
-    this.world.setTime(wallMs);
+    if (this.sweepIfFarAhead()) this.world.setTime(this.core.clock.nowMs());
+  }
+
+  private sweepIfFarAhead(): boolean {
+    const isFarAhead = this.world.nowMs - this.core.clock.nowMs() > PATIENCE_MS;
+    if (isFarAhead) this.world.cleanUp(({ timeDomain }) => timeDomain === 'processing');
+    return isFarAhead;
   }
 
   private commit(): void {
