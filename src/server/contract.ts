@@ -32,10 +32,13 @@ export function serviceDefinition(name: ServiceName): ServiceDefinition {
   );
 }
 
-/** Encodes without the copy that proto-loader makes first. It takes no bigints and no enum names. */
-export function directEncoder<Message extends object>(name: string): (message: Message) => Buffer {
+/**
+ * Encodes without the copy that proto-loader makes first. It takes no bigints and no enum names.
+ * A message that is already encoded passes as it is.
+ */
+export function directEncoder<Message extends object>(name: string): (message: Message | Buffer) => Buffer {
   const type = root.lookupType(`ebbstore.v1.${name}`);
-  return (message) => type.encode(message).finish() as Buffer;
+  return (message) => (Buffer.isBuffer(message) ? message : (type.encode(message).finish() as Buffer));
 }
 
 export function decoder<Message>(name: string): (bytes: Buffer) => Message {

@@ -5,10 +5,13 @@ import type { ExecuteResponse } from '../gen/ebbstore/v1/ExecuteResponse.js';
 import type { Result as ResultMessage } from '../gen/ebbstore/v1/Result.js';
 import type { StateServiceHandlers } from '../gen/ebbstore/v1/StateService.js';
 import type { Host } from '../host/host.js';
-import type { Action, Operation } from '../state/operation.js';
+import type { Action, Operation, Result } from '../state/operation.js';
 import { execute } from '../store/execute.js';
+import { RUN_WORK } from '../store/run.js';
 import { executeOnValue, scanState } from '../store/shorthands.js';
+import { nextLoopTurn } from '../store/slices.js';
 import type { Calls } from './calls.js';
+import { directEncoder } from './contract.js';
 import type { OperationsRequest } from './decode-operations.js';
 import { declarationOf } from './descriptor-messages.js';
 import { entryMessage, positionMessage, resultMessage } from './messages.js';
@@ -19,6 +22,21 @@ interface ValueRequest {
   readonly store: string;
   readonly state: string;
   readonly key: Buffer;
+}
+
+const encodeExecuteResponse = directEncoder<ExecuteResponse>('ExecuteResponse');
+
+/** Millions of results at once would stall everyone else. Encoded messages that are joined read as one. */
+async function encodeInSlices(results: readonly Result[]): Promise<Buffer> {
+  const encodeFrom = (start: number): Buffer =>
+    encodeExecuteResponse({ results: results.slice(start, start + RUN_WORK).map(resultMessage) });
+  if (results.length <= RUN_WORK) return encodeFrom(0);
+  const slices: Buffer[] = [];
+  for (let start = 0; start < results.length; start += RUN_WORK) {
+    slices.push(encodeFrom(start));
+    await nextLoopTurn();
+  }
+  return Buffer.concat(slices);
 }
 
 export function stateService(host: Host, calls: Calls): UntypedServiceImplementation {
@@ -100,9 +118,9 @@ export function stateService(host: Host, calls: Calls): UntypedServiceImplementa
 
   return {
     ...handlers,
-    Execute: calls.unary<OperationsRequest, ExecuteResponse>(async ({ target, operations }) => {
+    Execute: calls.unary<OperationsRequest, Buffer>(async ({ target, operations }) => {
       const results = await shelf.use(target?.toString() ?? '', (store) => execute(store, operations));
-      return { results: results.map(resultMessage) };
+      return encodeInSlices(results);
     }),
     Pipeline: calls.duplex((call, ending) => servePipeline(host, call, ending)),
     Own: calls.duplex((call, ending) => serveOwn(host, call, ending)),

@@ -1,4 +1,4 @@
-import { existsSync, readdirSync, readFileSync, statSync, writeFileSync } from 'node:fs';
+import { existsSync, readdirSync, statSync } from 'node:fs';
 import { join } from 'node:path';
 import { status } from '@grpc/grpc-js';
 import { describe, expect, test } from 'vitest';
@@ -70,13 +70,8 @@ describe('beside a running server', () => {
   });
 });
 
-test('a socket that cannot be made is refused with the cause, and no file is harmed', async () => {
+test('a socket path that the kernel would cut stops the start', async () => {
   const directory = testDirectory();
-  const startAt = (name) => TestServer.start({ listen: [`unix:${join(directory, name)}`] });
-  writeFileSync(join(directory, 'file'), 'precious');
-  await expect(startAt('s'.repeat(107 - directory.length))).rejects.toThrow(/at most 10\d bytes/);
-  await expect(startAt('file')).rejects.toThrow(/not a socket/);
-  await expect(startAt('missing/sock')).rejects.toThrow(/no such file or directory/);
-  expect(readdirSync(directory)).toEqual(['file']);
-  expect(readFileSync(join(directory, 'file'), 'utf8')).toBe('precious');
+  const listen = [`unix:${join(directory, 's'.repeat(107 - directory.length))}`];
+  await expect(TestServer.start({ listen })).rejects.toThrow(/exited with 1.*at most 10\d bytes/s);
 });

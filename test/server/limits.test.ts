@@ -223,3 +223,25 @@ test('very many tiny operations in one request are all answered, and others are 
   expect([first, ...rest].flatMap(({ results }) => results)).toHaveLength(150_000);
   expect(rest.at(-1).results.at(-1).entry.int64Value).toBe('1');
 });
+
+test('the results of a long Execute come whole and in order', async () => {
+  const results = await execute(
+    await fixture.newStore(),
+    ...Array(20_000).fill({ state: 'sum', add: { int64Value: 1 } }),
+  );
+  expect(results.map(({ entry }) => entry.int64Value).join()).toBe(many(20_000, (index) => index + 1).join());
+});
+
+test('sixteen transfers run at once, and no more', async () => {
+  const store = await fixture.newStore();
+  const restores = many(17, (index) =>
+    fixture.client.stream('Restore').send({ target: { store: `${store}-${index}` } }),
+  );
+  const reasons = restores.map((restore) => restore.next().catch(({ reason }) => reason));
+  await Promise.race(reasons);
+  for (const { call } of restores) call.cancel();
+  expect((await Promise.all(reasons)).filter(Boolean)).toEqual(['LIMIT_REACHED']);
+  await expect
+    .poll(() => fixture.client.call('Verify', { store }), { timeout: 30_000 })
+    .toEqual({ problems: [] });
+});
