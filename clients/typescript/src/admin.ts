@@ -1,0 +1,45 @@
+import {
+  AdminService,
+  type DescribeServerResponse,
+  type DescribeStoreResponse,
+} from './gen/ebbstore/v1/admin_service_pb.js';
+import type { CallOptions, Connection } from './transport/connection.js';
+
+const { method } = AdminService;
+const LONG_WRITE = { isWrite: true, isLong: true };
+
+/** Inspects and maintains stores. Descriptions are the contract's messages, with each int64 as a bigint. */
+export class Admin {
+  constructor(private readonly connection: Connection) {}
+
+  describeServer(options?: CallOptions): Promise<DescribeServerResponse> {
+    return this.connection.unary(method.describeServer, {}, options);
+  }
+
+  async listStores(options?: CallOptions): Promise<string[]> {
+    return (await this.connection.unary(method.listStores, {}, options)).stores;
+  }
+
+  describeStore(store: string, options?: CallOptions): Promise<DescribeStoreResponse> {
+    return this.connection.unary(method.describeStore, { store }, options);
+  }
+
+  async dropStore(store: string, options?: CallOptions): Promise<void> {
+    await this.connection.unary(method.dropStore, { store }, { ...options, isWrite: true });
+  }
+
+  async dropState(store: string, state: string, options?: CallOptions): Promise<void> {
+    await this.connection.unary(method.dropState, { store, state }, { ...options, isWrite: true });
+  }
+
+  /** Removes all that is expired now, and gives the number of entries. */
+  async sweep(store: string, options?: CallOptions): Promise<bigint> {
+    return (await this.connection.unary(method.sweep, { store }, { ...options, ...LONG_WRITE }))
+      .entriesCleanedUp;
+  }
+
+  /** Gives the problems found: none for a sound store. */
+  async verify(store: string, options?: CallOptions): Promise<string[]> {
+    return (await this.connection.unary(method.verify, { store }, { ...options, isLong: true })).problems;
+  }
+}

@@ -1,0 +1,68 @@
+import { Admin } from './admin.js';
+import { SnapshotService } from './gen/ebbstore/v1/snapshot_service_pb.js';
+import { StateService } from './gen/ebbstore/v1/state_service_pb.js';
+import type { States } from './state/definitions.js';
+import { type OpenOptions, openRequest } from './store/declaration.js';
+import { withStates } from './store/operations.js';
+import { claimStore, type Owner, type OwnOptions, StoreOwner } from './store/owner.js';
+import { type Chunks, type Restored, type RestoreOptions, restore } from './store/restore.js';
+import { SharedStore, type Store } from './store/store.js';
+import { type CallOptions, Connection, type ConnectOptions } from './transport/connection.js';
+import { Pipeline } from './transport/pipeline.js';
+
+/** `host:port` or `unix:PATH`. It connects when first used, and again whenever it has to. */
+export function connect(address = '127.0.0.1:7411', options: ConnectOptions = {}): Client {
+  return new Client(new Connection(address, options));
+}
+
+export class Client {
+  readonly admin: Admin;
+  private readonly pipelines = new Map<string, Pipeline>();
+
+  constructor(
+    /** For this package's own use. */
+    readonly connection: Connection,
+  ) {
+    this.admin = new Admin(connection);
+  }
+
+  /** Creates the store and the states that are missing. Safe to repeat. */
+  async open<S extends States>(name: string, states: S, options: OpenOptions = {}): Promise<Store<S>> {
+    const request = openRequest(name, states, options);
+    const { created } = await this.connection.unary(StateService.method.open, request, {
+      ...options,
+      isWrite: true,
+    });
+    const pipeline = this.pipelines.get(name) ?? new Pipeline(this.connection, name);
+    this.pipelines.set(name, pipeline);
+    return withStates<SharedStore<S>, S>(new SharedStore(this.connection, pipeline, name, states, created));
+  }
+
+  /** Opens the store as its only writer, and fences the one before. */
+  async own<S extends States>(name: string, states: S, options: OwnOptions = {}): Promise<Owner<S>> {
+    const claimed = await claimStore(this.connection, name, states, options);
+    return withStates<StoreOwner<S>, S>(new StoreOwner(this.connection, claimed, states));
+  }
+
+  /** The store as of one commit. The chunks, joined, are a snapshot file. */
+  async *snapshot(store: string, options?: CallOptions): AsyncGenerator<Uint8Array, void> {
+    for await (const { chunk } of this.connection.download(
+      SnapshotService.method.snapshot,
+      { store },
+      options,
+    )) {
+      yield chunk;
+    }
+  }
+
+  /** Builds a store from one or more snapshot files, one after another. Nothing changes unless all is intact. */
+  restore(store: string, chunks: Chunks, options: RestoreOptions = {}): Promise<Restored> {
+    return restore(this.connection, store, chunks, options);
+  }
+
+  /** Waits for the operations started on stores, then cancels all else: calls, watches and owners. */
+  async close(): Promise<void> {
+    await Promise.all([...this.pipelines.values()].map((pipeline) => pipeline.close()));
+    this.connection.close();
+  }
+}

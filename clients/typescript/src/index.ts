@@ -1,0 +1,42 @@
+export type { Admin } from './admin.js';
+export { type Client, connect } from './client.js';
+export { type Duration, toMilliseconds } from './duration.js';
+export { type Code, EbbError, hasReason, type Reason } from './errors.js';
+export type { DescribeServerResponse, DescribeStoreResponse } from './gen/ebbstore/v1/admin_service_pb.js';
+export type { Bound } from './state/bound-handle.js';
+export { bytes, type Codec, json, string } from './state/codecs.js';
+export type { Bounds, ListHandle, MapHandle, RangeOptions } from './state/collection-handles.js';
+export {
+  broadcastState,
+  customAggregatingState,
+  customReducingState,
+  decayState,
+  type Handles,
+  type ListOptions,
+  listState,
+  mapState,
+  operatorListState,
+  reducingState,
+  type StateDefinition,
+  type States,
+  statsState,
+  valueState,
+} from './state/definitions.js';
+export type { StateOptions, Time } from './state/descriptor.js';
+export type { Keyed, ScanOptions } from './state/handle.js';
+export type {
+  Aggregator,
+  CustomFoldHandle,
+  FoldHandle,
+  PutOptions,
+  ValueHandle,
+} from './state/single-handles.js';
+export type { OpenOptions, Positions } from './store/declaration.js';
+export type { Events, ExpiryEvent, StoreEvent, TimerEvent } from './store/events.js';
+export type { Clocks, TimerOptions } from './store/operations.js';
+export type { Owner, OwnOptions } from './store/owner.js';
+export type { Chunks, Restored, RestoreOptions } from './store/restore.js';
+export type { Batch, Store } from './store/store.js';
+export type { CallOptions, ConnectOptions, TlsOptions } from './transport/connection.js';
+export type { Entry, MapEntry, Outcome, Page, Stats } from './wire/results.js';
+export type { Key, KeyOptions, ReadOptions, WriteOptions } from './wire/step.js';

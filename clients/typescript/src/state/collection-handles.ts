@@ -1,0 +1,192 @@
+// Lists and maps.
+import { ignore, invalid } from '../errors.js';
+import type { Reader } from '../wire/reader.js';
+import {
+  type Entry,
+  type MapEntry,
+  type Outcome,
+  type Page,
+  readOutcome,
+  readPage,
+} from '../wire/results.js';
+import {
+  Action,
+  checkLimit,
+  type Key,
+  type KeyOptions,
+  type ReadOptions,
+  type WriteOptions,
+} from '../wire/step.js';
+import type { Writer } from '../wire/writer.js';
+import type { FieldCodec } from './codecs.js';
+import { type Channel, Handle, pagesOf, type Shape } from './handle.js';
+import { type PutOptions, writePut } from './single-handles.js';
+
+export interface RangeOptions extends ReadOptions {
+  readonly reverse?: boolean;
+  /** The most entries to give in all. */
+  readonly limit?: number;
+  /** The most entries to fetch at a time. Default: as many as the server fits. */
+  readonly pageSize?: number;
+}
+
+/** `from <= map key < to`, by the encoded bytes. */
+export interface Bounds<K> {
+  readonly from?: K;
+  readonly to?: K;
+}
+
+abstract class CollectionHandle<T, E extends Entry<T>, B> extends Handle<T, E> {
+  constructor(
+    channel: Channel,
+    name: string,
+    shape: Shape<T, E>,
+    protected readonly codec: FieldCodec<T>,
+  ) {
+    super(channel, name, shape);
+  }
+
+  /** One page, for callers that keep the token themselves. */
+  page(key: Key, options?: RangeOptions & B, pageToken?: Uint8Array): Promise<Page<E>> {
+    const write = (writer: Writer): void => {
+      this.writeBounds(writer, options);
+      writer.flag(3, options?.reverse);
+      const limit = Math.min(options?.limit ?? Infinity, options?.pageSize ?? Infinity);
+      if (limit !== Infinity) writer.integer(4, checkLimit('The limit or page size', limit));
+      if (pageToken) writer.bytes(5, pageToken);
+    };
+    return this.run(Action.range, key, options, write, (result) =>
+      readPage(result.message(), 3, this.shape.readEntry),
+    );
+  }
+
+  /** The entries in order, fetched a page at a time. */
+  async *entries(key: Key, options?: RangeOptions & B): AsyncGenerator<E, void> {
+    for await (const entries of this.pages(key, options)) yield* entries;
+  }
+
+  /** All the values at once. */
+  values(key: Key, options?: RangeOptions & B): Promise<T[]> {
+    return this.reported(async () => {
+      const values: T[] = [];
+      for await (const entries of this.pages(key, options))
+        for (const { value } of entries) values.push(value);
+      return values;
+    });
+  }
+
+  /** How many entries are live. Counting renews nothing. */
+  count(key: Key, options?: KeyOptions & B): Promise<number> {
+    return this.reported(async () => {
+      let total = 0;
+      let token: Buffer | undefined;
+      const write = (writer: Writer): void => {
+        this.writeBounds(writer, options);
+        if (token) writer.bytes(5, token);
+        writer.flag(6, true);
+      };
+      const read = (result: Reader): Buffer | undefined => {
+        const page = result.message();
+        if (page.find(2)) total += page.integer();
+        return readPage(result.message(), 3, ignore).nextPageToken;
+      };
+      do token = await this.run(Action.range, key, options, write, read);
+      while (token);
+      return total;
+    });
+  }
+
+  protected writeBounds(_writer: Writer, _bounds: B | undefined): void {}
+
+  private reported<R>(read: () => Promise<R>): Promise<R> {
+    const result = read();
+    if (this.channel.isAtomic) result.catch(ignore);
+    return result;
+  }
+
+  private async *pages(key: Key, options: (RangeOptions & B) | undefined): AsyncGenerator<E[], void> {
+    // Each page asks only for what is still wanted, since a read can renew what it returns.
+    let limit = options?.limit ?? Infinity;
+    if (limit === 0) return;
+    const fetch = (token?: Buffer): Promise<Page<E>> =>
+      this.page(key, { ...options, limit } as RangeOptions & B, token);
+    for await (const entries of pagesOf(fetch)) {
+      yield entries;
+      limit -= entries.length;
+      if (limit <= 0) return;
+    }
+  }
+}
+
+export class ListHandle<T> extends CollectionHandle<T, Entry<T>, unknown> {
+  append(key: Key, value: T, options?: WriteOptions): Promise<Outcome> {
+    return this.store(Action.append, key, [value], options);
+  }
+
+  appendAll(key: Key, values: readonly T[], options?: WriteOptions): Promise<Outcome> {
+    return this.store(Action.append, key, values, options);
+  }
+
+  replace(key: Key, values: readonly T[], options?: WriteOptions): Promise<Outcome> {
+    return this.store(Action.replace, key, values, options);
+  }
+
+  private store(action: number, key: Key, values: readonly T[], options?: WriteOptions): Promise<Outcome> {
+    const write = (writer: Writer): void => {
+      if (!Array.isArray(values)) throw invalid('Give the elements as an array.');
+      for (const value of values) writer.bytes(1, this.codec.encode(value));
+    };
+    return this.run(action, key, options, write, readOutcome);
+  }
+}
+
+export class MapHandle<K, T> extends CollectionHandle<T, MapEntry<K, T>, Bounds<K>> {
+  constructor(
+    channel: Channel,
+    name: string,
+    shape: Shape<T, MapEntry<K, T>>,
+    codec: FieldCodec<T>,
+    private readonly keyCodec: FieldCodec<K>,
+  ) {
+    super(channel, name, shape, codec);
+  }
+
+  get(key: Key, mapKey: K, options?: ReadOptions): Promise<T | undefined> {
+    return this.run(Action.get, key, options, this.mapKeyWriter(mapKey), this.shape.resultValue);
+  }
+
+  /** The value with its timestamp and deadline. */
+  getEntry(key: Key, mapKey: K, options?: ReadOptions): Promise<MapEntry<K, T> | undefined> {
+    return this.run(Action.get, key, options, this.mapKeyWriter(mapKey), this.shape.resultEntry);
+  }
+
+  put(key: Key, mapKey: K, value: T, options?: PutOptions): Promise<Outcome> {
+    const write = (writer: Writer): void => {
+      writePut(writer, this.codec.encode(value), options);
+      writer.bytes(2, this.keyCodec.encode(mapKey));
+    };
+    return this.run(Action.put, key, options, write, readOutcome);
+  }
+
+  remove(key: Key, mapKey: K, options?: KeyOptions): Promise<void> {
+    return this.run(Action.remove, key, options, this.mapKeyWriter(mapKey), ignore);
+  }
+
+  /** Fails with EXPECTATION_FAILED unless the entry holds the value's bytes; with `undefined`, unless it is absent. */
+  expect(key: Key, mapKey: K, value: T | undefined, options?: KeyOptions): Promise<void> {
+    const write = (writer: Writer): void => {
+      writer.bytes(1, this.keyCodec.encode(mapKey));
+      if (value !== undefined) writer.bytes(2, this.codec.encode(value));
+    };
+    return this.run(Action.expect, key, options, write, ignore);
+  }
+
+  protected override writeBounds(writer: Writer, bounds: Bounds<K> | undefined): void {
+    if (bounds?.from !== undefined) writer.bytes(1, this.keyCodec.encode(bounds.from));
+    if (bounds?.to !== undefined) writer.bytes(2, this.keyCodec.encode(bounds.to));
+  }
+
+  private mapKeyWriter(mapKey: K): (writer: Writer) => void {
+    return (writer) => writer.bytes(1, this.keyCodec.encode(mapKey));
+  }
+}

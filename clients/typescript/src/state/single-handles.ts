@@ -1,0 +1,131 @@
+// The kinds that hold one entry per key.
+import { ignore, invalid } from '../errors.js';
+import { type Entry, type Outcome, readOutcome } from '../wire/results.js';
+import { Action, type Key, type KeyOptions, type ReadOptions, type WriteOptions } from '../wire/step.js';
+import type { Writer } from '../wire/writer.js';
+import type { FieldCodec } from './codecs.js';
+import { type Channel, Handle, type Shape } from './handle.js';
+
+export interface PutOptions extends WriteOptions {
+  /** Leave a live entry as it is, and answer `exists`. */
+  readonly ifAbsent?: boolean;
+  /** The same, but only if the entry's timestamp is later than this write's event time. */
+  readonly ifNewer?: boolean;
+}
+
+export function writePut(writer: Writer, value: Uint8Array | string, options: PutOptions | undefined): void {
+  writer.bytes(1, value);
+  writer.flag(3, options?.ifAbsent);
+  writer.flag(4, options?.ifNewer);
+}
+
+abstract class SingleHandle<T> extends Handle<T, Entry<T>> {
+  get(key: Key, options?: ReadOptions): Promise<T | undefined> {
+    return this.run(Action.get, key, options, undefined, this.shape.resultValue);
+  }
+
+  /** The value with its timestamp and deadline. */
+  getEntry(key: Key, options?: ReadOptions): Promise<Entry<T> | undefined> {
+    return this.run(Action.get, key, options, undefined, this.shape.resultEntry);
+  }
+}
+
+export class ValueHandle<T> extends SingleHandle<T> {
+  constructor(
+    channel: Channel,
+    name: string,
+    shape: Shape<T>,
+    private readonly codec: FieldCodec<T>,
+  ) {
+    super(channel, name, shape);
+  }
+
+  put(key: Key, value: T, options?: PutOptions): Promise<Outcome> {
+    const write = (writer: Writer): void => writePut(writer, this.codec.encode(value), options);
+    return this.run(Action.put, key, options, write, readOutcome);
+  }
+
+  /** Fails with EXPECTATION_FAILED unless the entry holds the value's bytes; with `undefined`, unless it is absent. */
+  expect(key: Key, value: T | undefined, options?: KeyOptions): Promise<void> {
+    const write = (writer: Writer): void => {
+      if (value !== undefined) writer.bytes(2, this.codec.encode(value));
+    };
+    return this.run(Action.expect, key, options, write, ignore);
+  }
+}
+
+/** A number or an accumulator that the server folds. `Late` is `undefined` in event time, else `never`. */
+export class FoldHandle<Term, T, Late> extends SingleHandle<T> {
+  constructor(
+    channel: Channel,
+    name: string,
+    shape: Shape<T>,
+    private readonly writeTerm: (writer: Writer, term: Term) => void,
+  ) {
+    super(channel, name, shape);
+  }
+
+  /** Gives the new result, or `undefined` if the write was late. */
+  add(key: Key, term: Term, options?: WriteOptions): Promise<T | Late> {
+    const write = (writer: Writer): void => this.writeTerm(writer, term);
+    return this.run(Action.add, key, options, write, this.shape.resultValue) as Promise<T | Late>;
+  }
+}
+
+/** Your own fold, as Flink's AggregateFunction. */
+export interface Aggregator<Term, Accumulator, T> {
+  create(): Accumulator;
+  add(accumulator: Accumulator, term: Term): Accumulator;
+  result(accumulator: Accumulator): T;
+}
+
+/** `add` gets `undefined` for a key's first term. */
+export interface CustomFold<Term, Accumulator, T> {
+  add(accumulator: Accumulator | undefined, term: Term): Accumulator;
+  result(accumulator: Accumulator): T;
+}
+
+/** An accumulator that the client folds, by a read and a write that only a transaction keeps together. */
+export class CustomFoldHandle<Term, Accumulator, T, Late> extends Handle<T, Entry<T>> {
+  constructor(
+    channel: Channel,
+    name: string,
+    shape: Shape<T>,
+    private readonly stored: ValueHandle<Accumulator>,
+    private readonly fold: CustomFold<Term, Accumulator, T>,
+  ) {
+    super(channel, name, shape);
+  }
+
+  get(key: Key, options?: ReadOptions): Promise<T | undefined> {
+    return this.inOrder(key, () => this.run(Action.get, key, options, undefined, this.shape.resultValue));
+  }
+
+  /** Gives the new result, or `undefined` if the write was late. */
+  add(key: Key, term: Term, options: WriteOptions = {}): Promise<T | Late> {
+    if (!this.channel.exclusive) {
+      const remedy = 'Add to it in a worker, or through client.own().';
+      return Promise.reject(
+        invalid(`State "${this.name}" folds in the client, so it needs a transaction. ${remedy}`),
+      );
+    }
+    return this.inOrder(key, async () => {
+      const { namespace, eventTimeMs } = options;
+      const accumulator = this.fold.add(
+        await this.stored.get(key, { namespace, eventTimeMs, peek: true }),
+        term,
+      );
+      const outcome = await this.stored.put(key, accumulator, options);
+      return outcome === 'late' ? (undefined as Late) : this.fold.result(accumulator);
+    });
+  }
+
+  override clear(key: Key, options?: KeyOptions): Promise<void> {
+    return this.inOrder(key, () => this.stored.clear(key, options));
+  }
+
+  private inOrder<R>(key: Key, task: () => Promise<R>): Promise<R> {
+    const keyText = key instanceof Uint8Array ? Buffer.from(key).toString() : key;
+    return this.channel.exclusive?.(`${this.name}/${keyText}`, task) ?? task();
+  }
+}

@@ -1,0 +1,94 @@
+import { randomBytes } from 'node:crypto';
+import { type EbbError, ignore } from '../errors.js';
+import type { Claim } from '../gen/ebbstore/v1/state_service_pb.js';
+import type { States } from '../state/definitions.js';
+import type { Connection } from '../transport/connection.js';
+import { OwnStream } from '../transport/own-stream.js';
+import { channelOf } from './channel.js';
+import { type OpenOptions, openRequest, type Positions, positionsOf, timeOf } from './declaration.js';
+import { AtomicOperations, type WithStates } from './operations.js';
+
+export interface OwnOptions extends OpenOptions {
+  /** Names this owner, in up to 64 bytes that no other uses. Default: random. */
+  readonly ownerId?: Uint8Array;
+  /** Claim only if the last claim had this `ownerId`, and else fail with FENCED. */
+  readonly resume?: boolean;
+}
+
+export type Owner<S extends States> = WithStates<StoreOwner<S>, S>;
+
+export interface Claimed {
+  readonly store: string;
+  readonly stream: OwnStream;
+  readonly claim: Claim;
+  readonly ownerId: Uint8Array;
+}
+
+export async function claimStore(
+  connection: Connection,
+  store: string,
+  states: States,
+  options: OwnOptions,
+): Promise<Claimed> {
+  const { ownerId = randomBytes(16), resume } = options;
+  const stream = new OwnStream(connection);
+  const claim = await stream.claim({ claim: openRequest(store, states, options), ownerId, resume }, options);
+  return { store, stream, claim, ownerId };
+}
+
+/** A store's only writer. Its operations form a transaction that lasts until `commit` or `rollback`. */
+export class StoreOwner<S extends States> extends AtomicOperations<S> {
+  readonly name: string;
+  readonly ownerId: Uint8Array;
+  /** Higher than any earlier owner's. */
+  readonly epoch: bigint;
+  /** As of the claim. */
+  readonly positions: Positions;
+  /** As of the claim. */
+  readonly watermarkMs: number | undefined;
+  /** Resolves once this owner can write no more: with the cause, unless it was released. */
+  readonly ended: Promise<EbbError | undefined>;
+  readonly #stream: OwnStream;
+
+  constructor(connection: Connection, { store, stream, claim, ownerId }: Claimed, definitions: S) {
+    super(channelOf(connection, store, stream), definitions);
+    this.#stream = stream;
+    this.name = store;
+    this.ownerId = ownerId;
+    this.epoch = claim.epoch;
+    this.positions = positionsOf(claim.positions);
+    this.watermarkMs = timeOf(claim.watermarkMs);
+    this.ended = stream.ended;
+  }
+
+  /** Resolves once the transaction is on disk. Fails if any of its operations did, until a `rollback`. */
+  commit(): Promise<void> {
+    return this.#stream.commit();
+  }
+
+  rollback(): Promise<void> {
+    return this.#stream.rollback();
+  }
+
+  /** Commits after `work`, or rolls back if that or the commit fails. One at a time. */
+  async transaction<T>(work: () => T | Promise<T>): Promise<T> {
+    try {
+      const result = await work();
+      await this.commit();
+      return result;
+    } catch (thrown) {
+      await this.rollback().catch(ignore);
+      throw thrown;
+    }
+  }
+
+  /** Lets go in good order, and waits for the server's word. What was not committed is rolled back. */
+  release(): Promise<void> {
+    return this.#stream.release();
+  }
+
+  /** Lets go at once. What was not committed is rolled back. */
+  abandon(): void {
+    this.#stream.abandon();
+  }
+}

@@ -1,0 +1,74 @@
+import { closed, EbbError, invalid } from '../errors.js';
+import { ExecuteRequestSchema, StateService } from '../gen/ebbstore/v1/state_service_pb.js';
+import { Reader } from '../wire/reader.js';
+import type { Runner, Step } from '../wire/step.js';
+import { Writer } from '../wire/writer.js';
+import { type CallOptions, type Connection, encode } from './connection.js';
+
+const REQUEST_BYTES = 16 << 20;
+
+/** Gathers operations for one Execute. */
+export class BatchRunner implements Runner {
+  readonly isAtomic = true;
+  private readonly writer = new Writer();
+  private readonly steps: Step[] = [];
+  private failure: { error: unknown } | undefined;
+  private isSealed = false;
+
+  run<T>(step: Step<T>): Promise<T> {
+    const promise = step.start();
+    if (this.isSealed) {
+      step.fail(
+        closed('The batch is over. It takes no more operations, and reads one page of each range.'),
+        false,
+      );
+      return promise;
+    }
+    this.steps.push(step);
+    try {
+      step.write(this.writer);
+    } catch (error) {
+      this.failure ??= { error };
+    }
+    return promise;
+  }
+
+  /** Runs what `build` adds, and nothing if that throws. `before` resolves when it may be sent. */
+  async execute<R>(
+    { connection, store, before }: { connection: Connection; store: string; before: Promise<void> },
+    build: () => R,
+    options?: CallOptions,
+  ): Promise<R> {
+    try {
+      const built = build();
+      this.isSealed = true;
+      if (built instanceof Promise) {
+        built.catch(() => {});
+        throw invalid('A batch is built at once, with no await. Return its operations in an array.');
+      }
+      if (this.failure) throw this.failure.error;
+      const request = this.writer.take(encode(ExecuteRequestSchema, { store }));
+      if (request.length > REQUEST_BYTES) {
+        throw invalid(
+          `The batch takes ${request.length} bytes, and the limit is ${REQUEST_BYTES}.`,
+          'TOO_LARGE',
+        );
+      }
+      await before;
+      const settings = { ...options, isWrite: this.steps.some((step) => step.isWrite) };
+      const response = new Reader(
+        await connection.unaryBytes(StateService.method.execute, request, settings),
+      );
+      for (const step of this.steps) {
+        if (!response.find(1)) throw new EbbError('INTERNAL', 'INTERNAL', 'The answer lacks a result.');
+        const error = step.settle(response.message(), true);
+        if (error) throw error;
+      }
+      return built;
+    } catch (thrown) {
+      this.isSealed = true;
+      for (const step of this.steps) step.fail(thrown, true);
+      throw thrown;
+    }
+  }
+}

@@ -1,0 +1,182 @@
+// One operation on its way: how it is written, and how its result is handed back.
+import { fromBinary } from '@bufbuild/protobuf';
+import { type Duration, toMilliseconds } from '../duration.js';
+import { codeName, EbbError, ignore, invalid, isInconclusive, withUnknownOutcome } from '../errors.js';
+import { FailureSchema } from '../gen/ebbstore/v1/operation_pb.js';
+import type { Reader } from './reader.js';
+import type { Writer } from './writer.js';
+
+/** Text stands for its UTF-8 bytes. */
+export type Key = string | Uint8Array;
+
+export interface KeyOptions {
+  /** Separates several instances of a state under one key, such as windows. */
+  readonly namespace?: Key;
+  /** The record's time, in milliseconds since the epoch: event-time state is read and written as of it. */
+  readonly eventTimeMs?: number;
+}
+
+export interface ReadOptions extends KeyOptions {
+  /** Read without renewing or removing anything. */
+  readonly peek?: boolean;
+}
+
+export interface WriteOptions extends KeyOptions {
+  /** Replaces the state's TTL for the entries written. */
+  readonly ttl?: Duration;
+}
+
+/** The field numbers of Operation's actions. */
+export const Action = {
+  get: 7,
+  put: 8,
+  add: 9,
+  append: 10,
+  range: 11,
+  replace: 12,
+  remove: 13,
+  clear: 14,
+  expect: 15,
+  setTimer: 16,
+  deleteTimer: 17,
+  pollEvents: 18,
+  ackEvents: 19,
+  advanceWatermark: 20,
+  setClock: 21,
+  setPosition: 22,
+  commit: 23,
+  rollback: 24,
+} as const;
+
+const READS: readonly number[] = [Action.get, Action.range, Action.expect, Action.pollEvents];
+const OPERATIONS_FIELD = 2;
+const FAILURE_FIELD = 5;
+
+/** Gets the reader at the Result's body, whose field number is 0 if there is none. */
+export type ReadResult<T> = (result: Reader, field: number) => T;
+
+/** Where operations go: a pipeline, a batch or a transaction. */
+export interface Runner {
+  /** A failure fails the whole, and is reported there, so that single operations need not be awaited. */
+  readonly isAtomic: boolean;
+  run<T>(step: Step<T>): Promise<T>;
+  /** Runs a read and its write with no other task of that name in between. Only transactions can. */
+  exclusive?<T>(name: string, task: () => Promise<T>): Promise<T>;
+}
+
+/** Told at once when a step fails in a way that dooms its transaction. */
+export interface Witness {
+  onFailure(error: unknown): void;
+}
+
+export class Step<T = unknown> {
+  /** For operations whose options name no time. */
+  eventTimeMs: number | undefined = undefined;
+  witness: Witness | undefined = undefined;
+  /** Where its bytes start in its message. */
+  offset = 0;
+  private promise: Promise<T> | undefined = undefined;
+  private resolve: (value: never) => void = ignore;
+  private reject: (error: unknown) => void = ignore;
+
+  constructor(
+    readonly action: number,
+    private readonly writeAction: ((writer: Writer) => void) | undefined,
+    private readonly readResult: ReadResult<T>,
+    private readonly state = '',
+    private readonly key: Key = '',
+    private readonly options: (ReadOptions & WriteOptions) | undefined = undefined,
+  ) {}
+
+  get isWrite(): boolean {
+    return !READS.includes(this.action);
+  }
+
+  start(): Promise<T> {
+    this.promise = new Promise<T>((resolve, reject) => {
+      this.resolve = resolve;
+      this.reject = reject;
+    });
+    return this.promise;
+  }
+
+  /** If it throws, the writer is as it was. */
+  write(writer: Writer): void {
+    this.offset = writer.length;
+    try {
+      const operation = writer.open(OPERATIONS_FIELD);
+      if (this.state !== '') writer.bytes(1, this.state);
+      if (this.key !== '') writer.bytes(2, this.key);
+      this.writeOptions(writer);
+      if (this.writeAction) {
+        const action = writer.open(this.action);
+        this.writeAction(writer);
+        writer.close(action);
+      } else writer.empty(this.action);
+      writer.close(operation);
+    } catch (thrown) {
+      writer.length = this.offset;
+      throw thrown;
+    }
+  }
+
+  /** Hands over the Result, unless it is a failure, which it gives back. */
+  settle(result: Reader, isQuiet: boolean): EbbError | undefined {
+    const field = result.next();
+    if (field === FAILURE_FIELD) {
+      const { code, reason, message, metadata } = fromBinary(FailureSchema, result.view());
+      const error = new EbbError(codeName(code), reason, message, { metadata });
+      return this.isWrite && isInconclusive(error) ? withUnknownOutcome(error) : error;
+    }
+    try {
+      this.resolve(this.readResult(result, field) as never);
+    } catch (thrown) {
+      this.rejectWith(thrown, isQuiet);
+    }
+    return undefined;
+  }
+
+  /** `isQuiet`: a commit or a batch reports the error too, so nobody has to await this step. */
+  fail(error: unknown, isQuiet: boolean): void {
+    this.witness?.onFailure(error);
+    this.rejectWith(error, isQuiet);
+  }
+
+  private rejectWith(error: unknown, isQuiet: boolean): void {
+    if (isQuiet) this.promise?.catch(ignore);
+    this.reject(error);
+  }
+
+  private writeOptions(writer: Writer): void {
+    const { options } = this;
+    const eventTimeMs = options?.eventTimeMs ?? this.eventTimeMs;
+    if (eventTimeMs !== undefined) writer.integer(4, checkTime('eventTimeMs', eventTimeMs));
+    if (options === undefined) return;
+    if (options.namespace !== undefined) writer.bytes(3, options.namespace);
+    if (options.ttl !== undefined) writer.integer(5, toMilliseconds(options.ttl, 'ttl', 1));
+    writer.flag(6, options.peek);
+  }
+}
+
+/** Keeps a missing key from becoming the empty key, as a default parameter would make it. */
+export function givenKey(key: Key): Key {
+  return key === undefined ? (null as never) : key;
+}
+
+export function checkTime(what: string, timeMs: number): number {
+  if (Number.isSafeInteger(timeMs)) return timeMs;
+  throw invalid(`${what} is ${String(timeMs)}. Give whole milliseconds since the epoch, as a number.`);
+}
+
+export function checkInt64<T extends number | bigint>(what: string, value: T): T {
+  if (typeof value === 'bigint' ? BigInt.asIntN(64, value) === value : Number.isSafeInteger(value))
+    return value;
+  throw invalid(
+    `${what} is ${String(value)}. Give a whole number below 2^53, or a bigint that fits 64 bits.`,
+  );
+}
+
+export function checkLimit(what: string, limit: number): number {
+  if (Number.isInteger(limit) && limit > 0 && limit < 2 ** 32) return limit;
+  throw invalid(`${what} is ${limit}. Give a whole number above 0.`);
+}

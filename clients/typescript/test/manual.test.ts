@@ -1,0 +1,20 @@
+import { symlinkSync } from 'node:fs';
+import { join } from 'node:path';
+import { fileURLToPath } from 'node:url';
+import { beforeAll, expect, test } from 'vitest';
+import { useServer } from './fixture.js';
+import { firstExample, runProgram } from './manual.js';
+
+const it = useServer();
+const runHere = (code) => runProgram(code, it.server.directory, it.server.address);
+
+beforeAll(() => {
+  const modules = fileURLToPath(new URL('../../../node_modules', import.meta.url));
+  symlinkSync(modules, join(it.server.directory, 'node_modules'));
+});
+
+test("the README's example runs, and ends by itself even without close", async () => {
+  const example = firstExample(new URL('../README.md', import.meta.url));
+  expect(await runHere(example)).toBe('Oslo 1\n');
+  expect(await runHere(example.replace('await client.close();', ''))).toBe('Oslo 2\n');
+});

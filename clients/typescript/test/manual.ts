@@ -1,0 +1,22 @@
+import { execFile } from 'node:child_process';
+import { readFileSync, writeFileSync } from 'node:fs';
+import { join } from 'node:path';
+import { promisify } from 'node:util';
+import { cleanEnvironment } from '../../../test/support/server.js';
+
+export const run = promisify(execFile);
+
+/** The first TypeScript block of a Markdown page. */
+export function firstExample(page: URL): string {
+  return /```ts\n(.*?)```/s.exec(readFileSync(page, 'utf8'))?.[1] as string;
+}
+
+/** Runs TypeScript as a program in `directory`, and gives what it prints. */
+export async function runProgram(code: string, directory: string, address: string): Promise<string> {
+  const file = join(directory, 'program.mts');
+  writeFileSync(file, code);
+  const env = { ...cleanEnvironment(), EBBSTORE_ADDRESS: address };
+  return (
+    await run(process.execPath, ['--import', import.meta.resolve('tsx'), file], { env, cwd: directory })
+  ).stdout;
+}
