@@ -40,3 +40,27 @@ export type { Batch, Store } from './store/store.js';
 export type { CallOptions, ConnectOptions, TlsOptions } from './transport/connection.js';
 export type { Entry, MapEntry, Outcome, Page, Stats } from './wire/results.js';
 export type { Key, KeyOptions, ReadOptions, WriteOptions } from './wire/step.js';
+export { type JobHarness, testJob } from './worker/harness.js';
+export {
+  type BroadcastContext,
+  type BroadcastInput,
+  type Context,
+  defineJob,
+  type Emitter,
+  type Job,
+  type JobOptions,
+  type KeyedInput,
+  type Rejection,
+  type Timer,
+} from './worker/job.js';
+export { HandlerError } from './worker/origin.js';
+export type { WorkerOptions } from './worker/settings.js';
+export {
+  arraySource,
+  type Output,
+  type Sink,
+  type Source,
+  type SourceRecord,
+  type SourceStart,
+} from './worker/source.js';
+export { createWorker, type DrainOptions, type Worker } from './worker/worker.js';

@@ -18,3 +18,9 @@ test("the README's example runs, and ends by itself even without close", async (
   expect(await runHere(example)).toBe('Oslo 1\n');
   expect(await runHere(example.replace('await client.close();', ''))).toBe('Oslo 2\n');
 });
+
+test('the first worker of the docs reports once, and a second run adds nothing', async () => {
+  const example = firstExample(new URL('../../../docs/workers.md', import.meta.url));
+  expect(await runHere(example)).toBe('record 1 is unreadable\nu1 clicked 2 times\n');
+  expect(await runHere(example)).toBe('');
+});

@@ -1,0 +1,54 @@
+// How records come into a worker, and how results leave it.
+
+export interface SourceRecord<Raw = unknown> {
+  /** Rises from each record to the next. Gaps are fine. */
+  readonly offset: number | bigint;
+  /** May be null, as a tombstone's is, if `Raw` allows it. What that means is for the input's `decode` to say. */
+  readonly value: Raw;
+  readonly key?: Uint8Array | string | null;
+  readonly timeMs?: number;
+}
+
+export interface SourceStart {
+  /** The lowest offset that is wanted; earlier records are passed over. Undefined: nothing was read yet. */
+  readonly position: bigint | undefined;
+  /** Aborts when this reading is over. */
+  readonly signal: AbortSignal;
+}
+
+/** One ordered log that can be read again, such as a file or a Kafka partition. */
+export interface Source<Raw = unknown> {
+  /**
+   * Called after each claim, so again after each lost connection. Yields batches of any size, and ends if the log
+   * does. An empty batch says "nothing more for now", and lets the worker's other inputs go ahead.
+   */
+  read(start: SourceStart): AsyncIterable<readonly SourceRecord<Raw>[]>;
+  /** Called after each commit that moved this source's position. */
+  committed?(position: bigint): void | Promise<void>;
+}
+
+export interface Output<T> {
+  /** The same when a replay gives this output again, and different for any other. */
+  readonly id: string;
+  /** The key that was being handled. Undefined for broadcast and rejected records. */
+  readonly key: string | Uint8Array | undefined;
+  readonly value: T;
+}
+
+export interface Sink<T> {
+  /** Called before each commit that has output. Resolve only once the outputs are safe. */
+  write(outputs: readonly Output<T>[]): void | Promise<void>;
+}
+
+/** A finished source whose offsets are the values' indexes. */
+export function arraySource<Raw>(values: readonly Raw[], batchSize = 1024): Source<Raw> {
+  return {
+    async *read({ position = 0n }) {
+      for (let first = Number(position); first < values.length; first += batchSize) {
+        yield values
+          .slice(first, first + batchSize)
+          .map((value, index) => ({ offset: first + index, value }));
+      }
+    },
+  };
+}
