@@ -1,0 +1,82 @@
+// Seeded input for the examples, and a way to run a job on it.
+import { arraySource, type Client, createWorker, type Output } from '@ebbstore/client';
+
+export const START_MS = 1_600_000_000_000;
+export const MINUTE = 60_000;
+
+/** Gives a function that draws whole numbers below its argument. */
+export function seeded(seed: number): (below: number) => number {
+  let state = seed;
+  return (below) => {
+    state = (state * 48_271) % 2_147_483_647;
+    return Math.floor((state / 2_147_483_647) * below);
+  };
+}
+
+export function asRow(fields: object): { header: string[]; cells: string[] } {
+  return { header: Object.keys(fields), cells: Object.values(fields).map(String) };
+}
+
+export interface Request {
+  time_ms: number;
+  visitor: string;
+  section: string;
+  bytes: number;
+}
+
+/** Up to 60 s out of order, on whole seconds so that boundaries are hit, with a long pause now and then. */
+export function requests(count: number, seed = 1): Request[] {
+  const draw = seeded(seed);
+  let nowMs = START_MS;
+  return Array.from({ length: count }, () => {
+    nowMs += draw(40) === 0 ? draw(120) * MINUTE : draw(4) * 1000;
+    return {
+      time_ms: nowMs - draw(61) * 1000,
+      visitor: `v${draw(9)}`,
+      section: `s${draw(4)}`,
+      bytes: draw(5000),
+    };
+  });
+}
+
+export function visitsInBatch(rows: readonly Request[]): object[] {
+  const visits = [];
+  const sorted = rows.toSorted((a, b) => a.visitor.localeCompare(b.visitor) || a.time_ms - b.time_ms);
+  for (const { visitor, time_ms, bytes } of sorted) {
+    const last = visits.at(-1);
+    if (last?.visitor === visitor && time_ms - last.last_ms < 20_000) {
+      Object.assign(last, { last_ms: time_ms, requests: last.requests + 1, bytes: last.bytes + bytes });
+    } else visits.push({ visitor, first_ms: time_ms, last_ms: time_ms, requests: 1, bytes });
+  }
+  return visits;
+}
+
+/** For comparing without regard to order. */
+export function sorted(values: readonly unknown[]): string[] {
+  return values.map((value) => JSON.stringify(value)).sort();
+}
+
+export async function drained(
+  client: Client,
+  store: string,
+  job,
+  inputs: Record<string, object[]>,
+  batchSize: number,
+): Promise<Output<unknown>[]> {
+  let outputs: Output<unknown>[] = [];
+  const sources = Object.entries(inputs).map(([name, rows]) => [
+    name,
+    arraySource(rows.map(asRow), batchSize),
+  ]);
+  const write = (batch): void => {
+    outputs = outputs.concat(batch);
+  };
+  const sizes = { commitRecords: batchSize, concurrency: Math.min(batchSize, 1024) };
+  await createWorker(client, job, {
+    store,
+    sources: Object.fromEntries(sources),
+    sink: { write },
+    ...sizes,
+  }).drain();
+  return outputs;
+}

@@ -1,0 +1,301 @@
+import * as ebb from '@ebbstore/client';
+import { expect, test } from 'vitest';
+import { useServer } from '../../clients/typescript/test/fixture.js';
+import { seeded, sorted } from '../examples/streams.js';
+
+const { arraySource, createWorker, defineJob, json, reducingState, string, testJob, valueState } = ebb;
+const it = useServer();
+const patiently = { timeout: 30_000 };
+const rows = { decode: ({ value }) => value, key: ({ key }) => key };
+const timedRows = { ...rows, time: ({ time }) => time };
+const reportRejected = ({ reason, record }, { emit }) => emit(`${reason} ${record.offset}`);
+
+const counter = defineJob({ count: reducingState('sum') })
+  .input('in', { ...rows, onRecord: async (_, { state, emit }) => emit(await state.count.add(1)) })
+  .onRejected(reportRejected);
+
+function workerFor(job, sources, options = {}) {
+  const outputs = [];
+  const store = options.store ?? it.name();
+  const sink = { write: (batch) => void outputs.push(...batch) };
+  const worker = createWorker(it.client, job, { store, sources, sink, ...options });
+  return { worker, store, outputs, values: () => outputs.map(({ value }) => value) };
+}
+
+/** A source that never ends, with gaps in its offsets. It ignores the position, as a consumer that seeks late does. */
+function liveSource(values) {
+  return {
+    positions: [],
+    committed(position) {
+      this.positions.push(position);
+    },
+    async *read() {
+      for (let sent = 0; ; ) {
+        const batch = values
+          .slice(sent)
+          .map((value, index) => ({ offset: BigInt(10 * (sent + index)), value }));
+        sent += batch.length;
+        yield batch;
+      }
+    },
+  };
+}
+
+test("each key's records, timers and expiries come in one order, whatever the batching and the crashes", async () => {
+  const draw = seeded(7);
+  const records = Array.from({ length: 120 }, (_, index) => ({
+    key: `k${draw(5)}`,
+    time: index * 4 - draw(30),
+    timer: draw(90) - 40,
+    deletes: draw(3) === 0,
+  }));
+  const states = {
+    steps: reducingState('sum'),
+    mark: valueState(json(), { time: 'event', ttl: 17, notifyOnExpiry: true }),
+    lastTimer: valueState(json()),
+  };
+  const runWith = async (options, crashEvery) => {
+    let calls = 0;
+    const note = async (what, { state, emit, key, watermarkMs }) => {
+      if (++calls % crashEvery === 0) throw new Error('crash');
+      emit([key, await state.steps.add(1), what, await state.mark.get(), watermarkMs]);
+    };
+    const job = defineJob(states, { watermarkStep: 25 })
+      .input('in', {
+        ...timedRows,
+        disorder: 20,
+        async onRecord({ time, timer, deletes }, context) {
+          await note(`record ${time}`, context);
+          if (deletes) context.deleteTimer((await context.state.lastTimer.get()) ?? 0);
+          context.setTimer(time + timer);
+          context.state.lastTimer.put(time + timer);
+          context.state.mark.put(time);
+        },
+      })
+      .onTimer(async ({ timeMs, namespace }, context) => {
+        await note(`timer ${timeMs}`, context);
+        if (namespace.length === 0) context.setTimer(timeMs + (timeMs % 7) - 2, { namespace: `${timeMs}` });
+        if (timeMs % 3 === 0) context.deleteTimer((await context.state.lastTimer.get()) ?? 0);
+      })
+      .onExpiry(({ entry }, context) => note(`expiry ${entry.value}`, context))
+      .onRejected(reportRejected);
+    const { worker, outputs } = workerFor(job, { in: arraySource(records, options.concurrency) }, options);
+    for (let isDone = false; !isDone; ) {
+      isDone = await worker.drain({ toMs: 1000 }).then(
+        () => true,
+        (error) => void expect(error.message).toMatch(/crash/),
+      );
+    }
+    return [...new Set(sorted(outputs.map(({ id, value }) => [id.split('/')[1], value])))];
+  };
+  const [oneByOne, ...others] = await Promise.all([
+    runWith({ concurrency: 1, commitRecords: 1 }, Infinity),
+    runWith({ concurrency: 1000 }, Infinity),
+    runWith({ concurrency: 3, commitRecords: 5 }, 23),
+    runWith({ concurrency: 8, commitRecords: 2 }, 31),
+  ]);
+  for (const kind of ['record ', 'timer ', 'expiry ', 'late ']) expect(oneByOne.join()).toContain(kind);
+  for (const other of others) expect(other).toEqual(oneByOne);
+});
+
+test('a timer that an earlier handler deleted is skipped, and one that it set takes its place in time', async () => {
+  const job = defineJob({})
+    .input('in', {
+      ...timedRows,
+      onRecord: (_, { setTimer }) => [10, 20, 30].map((timeMs) => setTimer(timeMs)),
+    })
+    .onTimer(({ timeMs }, { emit, setTimer, deleteTimer }) => {
+      emit(timeMs);
+      if (timeMs !== 10) return;
+      deleteTimer(20);
+      setTimer(15);
+      setTimer(5);
+    })
+    .onRejected(reportRejected);
+  const harness = await testJob(it.client, job);
+  await harness.send('in', { key: 'k', time: 0 });
+  expect(await harness.advanceWatermark(9)).toEqual([]);
+  expect(await harness.advanceWatermark(30)).toEqual([10, 5, 15, 30]);
+  expect(await harness.send('in', { key: 'k', time: 30 })).toEqual(['late 1']);
+  await harness.close();
+});
+
+test('processing-time timers and expiries follow the manual clock', async () => {
+  const job = defineJob({ last: valueState(json(), { ttl: '1h', notifyOnExpiry: true }) })
+    .input('in', {
+      ...rows,
+      onRecord({ value }, { state, setTimer }) {
+        state.last.put(value);
+        setTimer(1000, { time: 'processing' });
+      },
+    })
+    .onTimer((timer, { emit }) => emit(timer.time))
+    .onExpiry(({ entry }, { emit, key }) => emit([key, entry.value]))
+    .onRejected(reportRejected);
+  const harness = await testJob(it.client, job);
+  await harness.send('in', { key: 'k', value: 1 });
+  await expect(harness.send('in', { key: 'k' })).rejects.toThrow(/offset 1 .*JSON/);
+  expect(await harness.advanceClock(3_599_999)).toEqual(['processing']);
+  expect(await harness.states.last.get('k')).toBe(1);
+  expect(await harness.advanceClock(1)).toEqual([['k', 1]]);
+});
+
+test('bad records go to onRejected, move no watermark, and change no state', async () => {
+  const states = { text: valueState(string()), count: reducingState('sum') };
+  const job = defineJob(states)
+    .input('in', {
+      ...timedRows,
+      async onRecord({ size = 1 }, { state, emit }) {
+        emit(await state.count.add(1));
+        state.text.put('x'.repeat(size));
+      },
+    })
+    .onRejected(reportRejected);
+  const good = { key: 'k', time: 10 };
+  const changes = [
+    {},
+    { time: 9 },
+    { key: null },
+    { time: 0.5 },
+    { key: 'é'.repeat(801) },
+    { time: Date.now() * 1000 },
+    { size: 4 << 20 },
+    {},
+  ];
+  const { worker, values } = workerFor(job, {
+    in: arraySource([...changes.map((each) => ({ ...good, ...each })), null]),
+  });
+  await worker.run();
+  expect(values()).toEqual([
+    1,
+    'late 1',
+    'unreadable 2',
+    'unreadable 3',
+    'oversized 4',
+    'future 5',
+    'oversized 6',
+    2,
+    'unreadable 8',
+  ]);
+});
+
+test('records that overflow a transaction only together are all handled', async () => {
+  const job = defineJob({ text: valueState(string()) })
+    .input('in', {
+      ...rows,
+      async onRecord(_, { state, emit }) {
+        emit(await state.text.get().then(() => state.text.put('x'.repeat(3_000_000))));
+      },
+    })
+    .onRejected(reportRejected);
+  const { worker, values } = workerFor(job, { in: arraySource([...'abcdefghijkl'].map((key) => ({ key }))) });
+  await worker.run();
+  expect(values()).toEqual(Array(12).fill('stored'));
+});
+
+test('a handler or a sink that throws commits nothing', async () => {
+  const source = arraySource([{ key: 'a' }, { key: 'b' }]);
+  const job = counter.input('more', {
+    ...rows,
+    onRecord: ({ key }) => key === 'b' && Promise.reject(new Error('No.')),
+  });
+  const { worker, store, outputs } = workerFor(job, { in: source, more: source }, { commitEvery: '1h' });
+  const message = 'Handling the record at offset 1 of input "more" failed: No.';
+  await expect(worker.run()).rejects.toMatchObject({
+    name: 'HandlerError',
+    message,
+    input: 'more',
+    offset: 1,
+  });
+  expect(outputs).toEqual([]);
+  const sink = { write: () => Promise.reject(new Error('Full.')) };
+  await expect(workerFor(counter, { in: source }, { store, sink }).worker.run()).rejects.toThrow('Full.');
+  const { positions, states } = await it.client.admin.describeStore(store);
+  expect([positions, states.filter(({ entries }) => entries > 0n)]).toEqual([[], []]);
+});
+
+test('stop commits, abandon rolls back, and a fenced worker stops', async () => {
+  const values = [{ key: 'k' }, { key: 'k' }];
+  const source = liveSource(values);
+  let taken = 0;
+  const job = defineJob({ count: reducingState('sum') })
+    .input('in', {
+      ...rows,
+      onRecord: (_, { state, emit }) =>
+        state.count
+          .add(1)
+          .then(emit)
+          .then(() => taken++),
+    })
+    .onRejected(reportRejected);
+  const { worker, store, outputs } = workerFor(job, { in: source }, { commitEvery: '1h' });
+  for (const [end, total] of [
+    ['abandon', 2],
+    ['stop', 4],
+  ]) {
+    const running = worker.run();
+    await expect.poll(() => taken, patiently).toBe(total);
+    await Promise.all([worker[end](), running]);
+  }
+  expect(outputs).toEqual(
+    [0, 1].map((index) => ({ id: `${store}/record:in:${10 * index}#0`, key: 'k', value: index + 1 })),
+  );
+  expect([source.positions, (await it.client.admin.describeStore(store)).owned]).toEqual([[11n], false]);
+
+  values.push({ key: 'k' });
+  const next = workerFor(job, { in: source }, { store });
+  const fenced = expect(next.worker.run()).rejects.toMatchObject({ reason: 'FENCED' });
+  await expect.poll(() => source.positions, patiently).toEqual([11n, 21n]);
+  expect(next.values()).toEqual([3]);
+  await (await it.client.own(store, {})).release();
+  await fenced;
+});
+
+test('a silent input holds the watermark only until it is idle', async () => {
+  const input = { ...timedRows, onRecord: ({ time }, { setTimer }) => setTimer(time + 1) };
+  const job = defineJob({})
+    .input('busy', input)
+    .input('quiet', { ...input, idleAfter: '30ms' })
+    .onTimer(({ timeMs }, { emit }) => emit(timeMs))
+    .onRejected(reportRejected);
+  const quiet = [];
+  const busy = [0, 5000].map((time) => ({ key: 'k', time }));
+  const { worker, values } = workerFor(
+    job,
+    { busy: liveSource(busy), quiet: liveSource(quiet) },
+    { commitEvery: 10 },
+  );
+  void worker.run();
+  await expect.poll(values, patiently).toEqual([1]);
+  quiet.push({ key: 'k', time: 100 });
+  await expect.poll(values, patiently).toEqual([1, 'late 0']);
+  await worker.stop();
+});
+
+test('a broadcast input reaches every store, in time order with its records', async () => {
+  const states = { limits: ebb.broadcastState(string(), json()) };
+  const job = defineJob(states)
+    .input('in', {
+      ...timedRows,
+      onRecord: async ({ key }, { state, emit }) =>
+        key ? emit(await state.limits.get('max')) : state.limits.clear(),
+    })
+    .broadcast('rules', {
+      ...timedRows,
+      onRecord: ({ max }, { state }) => (max ? state.limits.put('max', max) : state.limits.remove('max')),
+    })
+    .onRejected(reportRejected);
+  const rules = arraySource([{ time: 1, max: 5 }, { time: 3, max: 9 }, { time: 4 }], 1);
+  const records = [0, 1, 2, 3, 4].map((time) => ({ key: `k${time}`, time }));
+  for (const batchSize of [1, 5]) {
+    const { worker, store, values } = workerFor(job, { in: arraySource(records, batchSize), rules });
+    await worker.run();
+    expect(values()).toEqual([undefined, 5, 5, 9, undefined]);
+    expect(Object.fromEntries(await (await it.client.open(store, {})).positions())).toEqual({
+      in: 5n,
+      rules: 3n,
+    });
+  }
+  const writer = workerFor(job, { in: arraySource([{ key: '', time: 0 }]), rules });
+  await expect(writer.worker.run()).rejects.toThrow(/Only the handler of a broadcast input/);
+});
