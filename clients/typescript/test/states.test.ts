@@ -132,11 +132,11 @@ test('a batch is all or nothing', async () => {
   const store = await it.client.open(it.name(), { sum: reducingState('sum'), list: listState(json()) });
   const step = (batch) => [
     batch.sum.add('k', 1),
-    batch.list.values('k'),
+    batch.list.values('k').then((values) => values.length),
     batch.setPosition('s', 2n ** 62n + 1n, { expected: 0 }),
   ];
   void store.sum.add('k', 10);
-  expect(await store.batch(step)).toEqual([11, [], undefined]);
+  expect(await store.batch(step)).toEqual([11, 0, undefined]);
   const metadata = { operation_index: '2', stored_offset: '4611686018427387905' };
   await failsWith(store.batch(step), 'POSITION_MISMATCH', { metadata });
   await failsWith(

@@ -1,4 +1,4 @@
-import { closed, EbbError, invalid } from '../errors.js';
+import { closed, EbbError, ignore, invalid } from '../errors.js';
 import { ExecuteRequestSchema, StateService } from '../gen/ebbstore/v1/state_service_pb.js';
 import { Reader } from '../wire/reader.js';
 import type { Runner, Step } from '../wire/step.js';
@@ -42,8 +42,9 @@ export class BatchRunner implements Runner {
     try {
       const built = build();
       this.isSealed = true;
+      // The batch reports its failure, so promises derived from its operations need not.
+      for (const each of [built].flat()) if (each instanceof Promise) each.catch(ignore);
       if (built instanceof Promise) {
-        built.catch(() => {});
         throw invalid('A batch is built at once, with no await. Return its operations in an array.');
       }
       if (this.failure) throw this.failure.error;

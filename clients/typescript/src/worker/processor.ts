@@ -57,14 +57,17 @@ export class Processor {
   }
 
   get hasRoom(): boolean {
-    return this.lanes.size < this.settings.concurrency;
+    return this.lanes.size < this.suspects.allowed(this.settings.concurrency);
   }
 
   get isFull(): boolean {
     return (
-      Math.max(this.handledCount, this.shared.outbox.size) >= this.settings.commitRecords ||
-      this.tenure.stream.totalWeight - this.committedWeight >= this.tenure.commitWeight
+      Math.max(this.handledCount, this.shared.outbox.size) >= this.settings.commitRecords || this.isHeavy
     );
+  }
+
+  private get isHeavy(): boolean {
+    return this.tenure.stream.totalWeight - this.committedWeight >= this.tenure.commitWeight;
   }
 
   /** The first failure counts. It rolls the transaction back, which fails whatever waits for the store. */
@@ -203,7 +206,8 @@ export class Processor {
 
   private async fireEvents(): Promise<void> {
     const { owner, progress } = this.tenure;
-    const { concurrency, commitEveryMs } = this.settings;
+    const { commitEveryMs } = this.settings;
+    const concurrency = this.suspects.allowed(this.settings.concurrency);
     const repeats = new Map<string, number>();
     progress.isFiring = true;
     for (let limit = concurrency; !this.isStopping; ) {
@@ -234,6 +238,8 @@ export class Processor {
 
   private onOperationFailed(error: unknown, origin: Origin): void {
     if (this.failure) return;
+    if (this.isHeavy && (hasReason(error, 'TOO_LARGE') || hasReason(error, 'LIMIT_REACHED')))
+      this.suspects.narrow();
     if (hasReason(error, 'TOO_LARGE') && this.suspects.accuse(origin, error)) this.fail(new Replay());
     else if (error instanceof EbbError && (isSetback(error) || error.reason === 'FENCED')) this.fail(error);
     else this.fail(new HandlerError(origin, error));

@@ -3,6 +3,8 @@ import { EbbError } from '../errors.js';
 import { eventId, idOf, type Origin } from './origin.js';
 
 const KEPT_VERDICTS = 10_000;
+const MAX_HALVINGS = 16;
+const COMMITS_PER_DOUBLING = 16;
 
 /** Asks for the open transaction to be rolled back and done again. */
 export class Replay extends Error {}
@@ -25,6 +27,21 @@ export function isSetback(thrown: unknown): boolean {
  */
 export class Suspects {
   private readonly verdicts = new Map<string, 'alone' | Error>();
+
+  /** How often concurrency is halved, since the handlers in flight wrote more than a transaction holds. */
+  private halvings = 0;
+
+  narrow(): void {
+    this.halvings = Math.min(Math.ceil(this.halvings) + 1, MAX_HALVINGS);
+  }
+
+  widen(): void {
+    this.halvings = Math.max(0, this.halvings - 1 / COMMITS_PER_DOUBLING);
+  }
+
+  allowed(concurrency: number): number {
+    return Math.max(1, concurrency >>> Math.ceil(this.halvings));
+  }
 
   get any(): boolean {
     return this.verdicts.size > 0;

@@ -50,6 +50,7 @@ export class Worker {
     checkPlan(plan);
     this.settings = settingsOf(options, () => {
       this.setbacks = 0;
+      this.suspects.widen();
     });
     const unfed = plan.inputs.find(({ name }) => !this.settings.sources[name]);
     if (unfed) throw invalid(`The input "${unfed.name}" has no source.`);
@@ -94,14 +95,17 @@ export class Worker {
   private async keepClaiming(drain: DrainOptions | undefined): Promise<void> {
     const { signal } = this.stopping;
     for (let outages = 0; !signal.aborted; ) {
+      let tenure: Tenure | undefined;
       try {
-        const tenure = await this.claim();
+        tenure = await this.claim();
         outages = 0;
         return await this.serve(tenure, drain);
       } catch (thrown) {
         if (thrown instanceof Replay) continue;
         if (this.isAbandoned || thrown === signal.reason) return;
         if (!isSetback(thrown) || (!isOutage(thrown) && ++this.setbacks > MAX_SETBACKS)) throw thrown;
+        // Whoever stops a worker must hear if its last commit, or the letting go, is in doubt.
+        if (signal.aborted && tenure) throw thrown;
         if (signal.aborted) return;
         this.options.onRetry?.(thrown as Error);
         const pauseMs = Math.min(FIRST_PAUSE_MS * 2 ** Math.max(outages++, this.setbacks), LONGEST_PAUSE_MS);
