@@ -168,7 +168,17 @@ function bytes(text: string | undefined): Buffer | undefined {
 
 function operationOf(op: Op): Operation {
   const action = {
-    ...op,
+    type: op.type,
+    term: op.term,
+    ifAbsent: op.ifAbsent,
+    ifNewer: op.ifNewer,
+    reverse: op.reverse,
+    countOnly: op.countOnly,
+    input: op.input,
+    progress: op.progress,
+    source: op.source,
+    offset: op.offset,
+    expectedOffset: op.expectedOffset,
     mapKey: bytes(op.mapKey),
     value: bytes(op.value),
     values: op.values?.map(bytes),
