@@ -21,6 +21,7 @@ export interface CheckpointRef {
 
 export interface Listed extends Checkpoint {
   readonly store: string;
+  readonly isCurrent: boolean;
   readonly origin: Origin | undefined;
 }
 
@@ -40,11 +41,8 @@ export class Catalog {
       const head = await this.heads.read(name);
       for (const checkpoint of head.checkpoints) {
         if (name === after?.store && Number(checkpoint.id) <= Number(after.id)) continue;
-        yield {
-          ...checkpoint,
-          store: name,
-          origin: checkpoint === currentCheckpoint(head) ? head.origin : undefined,
-        };
+        const isCurrent = checkpoint === currentCheckpoint(head);
+        yield { ...checkpoint, store: name, isCurrent, origin: isCurrent ? head.origin : undefined };
       }
     }
   }

@@ -1,16 +1,47 @@
 #!/usr/bin/env node
-import { Command } from 'commander';
-import { messageOf } from '../base/errors.js';
+import { Command, CommanderError } from 'commander';
+import { EbbError, messageOf } from '../base/errors.js';
+import { printable } from '../base/text.js';
 import { VERSION } from '../base/version.js';
-import { serveCommand } from './serve.js';
+import { addCheckpointCommands } from './checkpoint-commands.js';
+import { CommandFailure, ExitCode } from './failure.js';
+import { addOfflineCommands } from './offline-commands.js';
+import { addRescaleCommand } from './rescale-command.js';
+import { addServeCommand } from './serve.js';
+import { addSnapshotCommands } from './snapshot-commands.js';
 
 const program = new Command('ebbstore')
-  .description('Keyed state with TTL, timers and snapshots for stream workers, over gRPC.')
+  .description('Keyed state with TTL, timers and checkpoints for stream workers, over gRPC.')
   .version(VERSION)
-  .addCommand(serveCommand());
+  .exitOverride()
+  .configureOutput({ outputError: (text, write) => write(text.split('\n').map(printable).join('\n')) })
+  .addHelpText(
+    'after',
+    '\nExit codes: 0 done, 1 failed, 2 wrong usage, 3 not found, 4 server or repository unavailable.',
+  );
+
+addServeCommand(program);
+addSnapshotCommands(program);
+addCheckpointCommands(program);
+addRescaleCommand(program);
+addOfflineCommands(program);
+
+function exitCodeOf(error: unknown): number {
+  if (error instanceof CommandFailure) return error.exitCode;
+  if (!(error instanceof EbbError)) return ExitCode.failed;
+  if (error.reason === 'REPOSITORY_UNAVAILABLE') return ExitCode.unavailable;
+  return error.reason === 'CHECKPOINT_NOT_FOUND' ? ExitCode.notFound : ExitCode.failed;
+}
+
+// A reader such as `head` may leave before the output ends.
+process.stdout.on('error', (error: NodeJS.ErrnoException) => {
+  if (error.code !== 'EPIPE') process.stderr.write(`error: ${error.message}\n`);
+  process.exit(error.code === 'EPIPE' ? 0 : ExitCode.failed);
+});
 
 try {
   await program.parseAsync();
 } catch (error) {
-  program.error(`error: ${messageOf(error)}`);
+  if (error instanceof CommanderError) process.exit(error.exitCode === 0 ? 0 : ExitCode.usage);
+  process.stderr.write(`error: ${printable(messageOf(error))}\n`, () => process.exit(exitCodeOf(error)));
 }

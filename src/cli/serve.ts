@@ -1,36 +1,34 @@
 import { once } from 'node:events';
-import { Command, Option } from 'commander';
+import type { Command } from 'commander';
 import { pino } from 'pino';
 import { systemClock } from '../base/clock.js';
+import { MIB } from '../base/limits.js';
+import { repositoryAt } from '../checkpoint/repository-url.js';
+import type { CheckpointOptions } from '../host/checkpoints.js';
 import { Host } from '../host/host.js';
 import { formatAddress, parseAddress } from '../server/listen.js';
 import { GrpcServer } from '../server/server.js';
+import { addSettings, type Settings, settingsFrom } from './settings.js';
 
-interface ServeOptions {
-  readonly data: string;
-  readonly listen?: string[];
+export function addServeCommand(program: Command): void {
+  addSettings(program.command('serve').description('Run the server.')).action((flags) =>
+    serve(settingsFrom(flags)),
+  );
 }
 
-export function serveCommand(): Command {
-  return new Command('serve')
-    .description('Run the server.')
-    .addOption(
-      new Option('--data <directory>', 'where stores live').env('EBBSTORE_DATA').default('./ebbstore-data'),
-    )
-    .addOption(
-      new Option('--listen <address>', 'host:port or unix:PATH; can repeat (default: 127.0.0.1:7411)')
-        .env('EBBSTORE_LISTEN')
-        .argParser((text, earlier: string[] = []) => [...earlier, ...text.split(',')]),
-    )
-    .action(serve);
-}
-
-async function serve({ data, listen = ['127.0.0.1:7411'] }: ServeOptions): Promise<void> {
-  const addresses = listen.map(parseAddress);
+async function serve(settings: Settings): Promise<void> {
+  const addresses = settings.listen.map(parseAddress);
   const stopped = Promise.race([once(process, 'SIGTERM'), once(process, 'SIGINT')]);
   process.umask(0o077);
   const log = pino(pino.destination({ sync: true }));
-  const host = await Host.start({ dataDirectory: data, clock: systemClock, log });
+  const host = await Host.start({
+    dataDirectory: settings.data,
+    clock: systemClock,
+    log,
+    bufferBytes: settings.bufferMib * MIB,
+    futureMs: settings.maxFuture,
+    checkpoints: await checkpointOptions(settings),
+  });
   const server = new GrpcServer(host, log);
   const bound: string[] = [];
   for (const address of addresses) bound.push(formatAddress(await server.listen(address)));
@@ -42,4 +40,16 @@ async function serve({ data, listen = ['127.0.0.1:7411'] }: ServeOptions): Promi
   log.info('Stopped');
   // Connections that never closed would keep the process alive.
   process.exit(0);
+}
+
+async function checkpointOptions(settings: Settings): Promise<CheckpointOptions | undefined> {
+  const url = settings.checkpoints;
+  if (url === undefined) return undefined;
+  return {
+    url,
+    repository: await repositoryAt(url),
+    intervalMs: settings.checkpointInterval,
+    retention: { keep: settings.checkpointKeep, maxAgeMs: settings.checkpointMaxAge },
+    deleteOnDrop: settings.deleteCheckpointsOnDrop,
+  };
 }

@@ -21,10 +21,8 @@ export function adminService(host: Host, calls: Calls): AdminServiceHandlers {
     DescribeStore: calls.unary(({ store: name }) =>
       shelf.use(name, async (store) => {
         const status = host.checkpoints?.statusOf(store);
-        return {
-          ...storeMessage(await describe(store)),
-          checkpoints: status && checkpointStatusMessage(status),
-        };
+        const checkpoints = status && checkpointStatusMessage(status);
+        return { ...storeMessage(await describe(store)), checkpoints, lastWriteMs: store.lastWriteMs };
       }),
     ),
     DropStore: calls.unary(async ({ store }) => {

@@ -17,6 +17,7 @@ export function checkpointMessage(listed: Listed): Checkpoint {
     store,
     id,
     savepoint: isSavepoint,
+    current: listed.isCurrent,
     createdAtMs,
     uploadedBytes: files.at(-1)?.sizeBytes,
     totalBytes: files.reduce((sum, { sizeBytes }) => sum + sizeBytes, 0),

@@ -31,7 +31,7 @@ export function snapshotService(host: Host, calls: Calls): SnapshotServiceHandle
 
     TakeCheckpoint: calls.unary(async ({ store, savepoint }) => {
       const taken = await host.takeCheckpoint(store, savepoint);
-      return { checkpoint: checkpointMessage({ ...taken, store, origin: undefined }) };
+      return { checkpoint: checkpointMessage({ ...taken, store, isCurrent: true, origin: undefined }) };
     }),
 
     ListCheckpoints: calls.unary((request) => checkpointPage(host.repository.catalog, request)),

@@ -44,8 +44,11 @@ export class Store {
   writeCount = 0;
   /** Counts the commits that changed something, over restarts too. */
   revision: number;
+  /** When an operation last changed something, on the wall clock. Cleanup does not count. */
+  lastWriteMs: number | undefined;
   /** Set once another server is known to have taken the store over. */
   deposedBy: EbbError | undefined;
+  private maintenance: Session | undefined;
   private readonly turns = new Turns();
   /** The clock reading of the open transaction, which may yet renew what a later reading finds expired. */
   private heldMs: number | undefined;
@@ -68,7 +71,7 @@ export class Store {
     readonly context: StoreContext,
   ) {
     this.ledger = loadLedger(engine);
-    this.revision = readJson<number>(engine, 'revision') ?? 0;
+    [this.revision, this.lastWriteMs] = readJson<[number, number?]>(engine, 'revision') ?? [0];
     this.clock = new ProcessingClock(context.clock, this.ledger.options.manualClock, engine);
   }
 
@@ -131,6 +134,7 @@ export class Store {
 
   release(): void {
     this.heldMs = undefined;
+    this.maintenance = undefined;
   }
 
   /** Reads see the session's changes at once, so answer only after `durable`. */
@@ -146,7 +150,7 @@ export class Store {
     const { clockSetToMs } = session;
     if (clockSetToMs !== undefined) this.clock.advanceTo(clockSetToMs);
     const hasChanged = session.kv.writes.size > 0 || clockSetToMs !== undefined;
-    if (hasChanged) this.saveNote('revision', ++this.revision);
+    if (hasChanged) this.countRevision(session);
     if (hasChanged || session.reliesOnClock) this.saveClock();
     if (session.isReadOnly && clockSetToMs === undefined) return;
     for (const listener of this.commitListeners) listener(session);
@@ -164,9 +168,17 @@ export class Store {
     }
   }
 
+  /** The same for work that no client's operation asks for. */
+  maintain<T>(work: (session: Session) => T): T {
+    return this.transact((session) => {
+      this.maintenance = session;
+      return work(session);
+    });
+  }
+
   /** Repeats `step`, a transaction each time, until it says that it is done. Needs the turn. */
   async transactInSlices(step: (session: Session) => boolean): Promise<void> {
-    while (!this.transact(step)) await this.betweenSlices();
+    while (!this.maintain(step)) await this.betweenSlices();
   }
 
   async betweenSlices(): Promise<void> {
@@ -227,13 +239,22 @@ export class Store {
     await this.engine.close(reason);
   }
 
+  private countRevision(session: Session): void {
+    if (session !== this.maintenance) this.lastWriteMs = this.context.clock.nowMs();
+    this.revision++;
+    this.saveNote(
+      'revision',
+      this.lastWriteMs === undefined ? [this.revision] : [this.revision, this.lastWriteMs],
+    );
+  }
+
   private async followWallClock(): Promise<void> {
     const isSwept = (session: Session): boolean =>
       [...session.ledger.states.values()].every(
         (state) => state.timeDomain === 'event' || sweep(session, state, { workLimit: SLICE_WORK }),
       );
     // No `await` may come between the last slice and the step, lest something expire in between.
-    while (!this.transact(isSwept)) await this.betweenSlices();
+    while (!this.maintain(isSwept)) await this.betweenSlices();
     this.clock.follow();
     this.saveClock();
   }

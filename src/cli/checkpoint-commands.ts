@@ -1,0 +1,179 @@
+import type { Command } from 'commander';
+import { duration } from '../base/durations.js';
+import type { CheckpointRef } from '../checkpoint/catalog.js';
+import type { Checkpoint__Output } from '../gen/ebbstore/v1/Checkpoint.js';
+import { count, parseCheckpointRef, parsedBy, repeated } from './arguments.js';
+import { CommandFailure, ExitCode } from './failure.js';
+import { report, showCount, showPositions, showSize, showTime, table } from './output.js';
+import { progressBar } from './progress.js';
+import { Remote, type RemoteOptions, remoteCommand } from './remote.js';
+import { type RestoreOptions, reportRestored, targetOf, withRestoreOptions } from './restore-options.js';
+
+interface PruneOptions extends RemoteOptions {
+  readonly dryRun?: boolean;
+  readonly keep?: number;
+  readonly maxAge?: number;
+}
+
+export function addCheckpointCommands(program: Command): void {
+  const group = program
+    .command('checkpoints')
+    .description("Manage the checkpoints in a server's repository.");
+  remoteCommand(group, 'list [store]', 'List the checkpoints of a store, or of all.').action(list);
+  remoteCommand(group, 'take <store>', 'Take a checkpoint now.')
+    .option('--savepoint', 'make it self-contained, and keep it until it is deleted by hand')
+    .action(take);
+  withRestoreOptions(
+    remoteCommand(group, 'restore <store>', 'Build a store from checkpoints. Several are merged.'),
+  )
+    .argument(
+      '[checkpoints...]',
+      "STORE@ID, or STORE for its newest (default: the store's own newest)",
+      repeated(parseCheckpointRef),
+    )
+    .action(restore);
+  remoteCommand(group, 'verify', 'Read checkpoints to their end, and name those that are damaged.')
+    .argument(
+      '[checkpoint]',
+      'STORE@ID, or STORE for all of its checkpoints (default: all)',
+      parseCheckpointRef,
+    )
+    .action(verify);
+  remoteCommand(group, 'delete', 'Delete a checkpoint or a savepoint. This never breaks another.')
+    .argument('<checkpoint>', 'STORE@ID', parseCheckpointRef)
+    .action(remove);
+  remoteCommand(
+    group,
+    'prune [store]',
+    "Apply retention now. Savepoints and each store's last checkpoint stay.",
+  )
+    .option('--dry-run', 'only say what would go')
+    .option('--keep <count>', "how many to keep (default: the server's setting)", parsedBy(count))
+    .option(
+      '--max-age <duration>',
+      "how long to keep them (default: the server's setting)",
+      parsedBy(duration),
+    )
+    .action(prune);
+}
+
+export async function listCheckpoints(remote: Remote, store = ''): Promise<Checkpoint__Output[]> {
+  const all: Checkpoint__Output[] = [];
+  let pageToken: Buffer | undefined;
+  do {
+    const page = await remote.call('ListCheckpoints', { store, pageToken });
+    all.push(...page.checkpoints);
+    pageToken = page.nextPageToken;
+  } while (pageToken.length > 0);
+  return all;
+}
+
+function plainCheckpoint(checkpoint: Checkpoint__Output): object {
+  const { store, id, savepoint, createdAtMs, uploadedBytes, totalBytes, positions } = checkpoint;
+  return {
+    store,
+    id,
+    savepoint,
+    createdAtMs: createdAtMs.toNumber(),
+    uploadedBytes: uploadedBytes.toNumber(),
+    totalBytes: totalBytes.toNumber(),
+    positions: positions.map(({ source, offset }) => ({ source, offset: String(offset) })),
+  };
+}
+
+function checkpointTable(checkpoints: readonly Checkpoint__Output[]): string[] {
+  return table(
+    ['CHECKPOINT', 'KIND', 'TAKEN', 'UPLOADED', 'TOTAL', 'POSITIONS'],
+    checkpoints.map(({ store, id, savepoint, createdAtMs, uploadedBytes, totalBytes, positions }) => [
+      `${store}@${id}`,
+      savepoint ? 'savepoint' : uploadedBytes.equals(totalBytes) ? 'full' : 'incremental',
+      showTime(createdAtMs.toNumber()),
+      showSize(uploadedBytes.toNumber()),
+      showSize(totalBytes.toNumber()),
+      showPositions(positions),
+    ]),
+  );
+}
+
+async function list(store: string | undefined, options: RemoteOptions): Promise<void> {
+  const checkpoints = await Remote.with(options, (remote) => listCheckpoints(remote, store));
+  report(options, checkpoints.map(plainCheckpoint), () =>
+    checkpoints.length > 0 ? checkpointTable(checkpoints) : 'No checkpoints.',
+  );
+}
+
+async function take(store: string, options: RemoteOptions & { savepoint?: boolean }): Promise<void> {
+  const { checkpoint } = await Remote.with(options, (remote) =>
+    remote.call('TakeCheckpoint', { store, savepoint: options.savepoint }),
+  );
+  if (checkpoint) report(options, plainCheckpoint(checkpoint), () => checkpointTable([checkpoint]));
+}
+
+async function restore(
+  store: string,
+  named: CheckpointRef[] | undefined,
+  options: RestoreOptions,
+): Promise<void> {
+  const request = { target: targetOf(store, options), sources: named?.length ? named : [{ store, id: '' }] };
+  reportRestored(
+    store,
+    await Remote.with(options, (remote) => remote.call('RestoreCheckpoint', request)),
+    options,
+  );
+}
+
+async function verify(named: CheckpointRef | undefined, options: RemoteOptions): Promise<void> {
+  const results: (CheckpointRef & { entries?: number; problem?: string })[] = [];
+  await Remote.with(options, async (remote) => {
+    const refs = named?.id ? [named] : await listCheckpoints(remote, named?.store);
+    if (refs.length === 0) throw new CommandFailure('There are no checkpoints to verify.', ExitCode.notFound);
+    const bar = progressBar('Verifying', refs.length);
+    try {
+      for (const { store, id } of refs) {
+        try {
+          const { entries } = await remote.call('VerifyCheckpoint', { checkpoint: { store, id } });
+          results.push({ store, id, entries: entries.toNumber() });
+        } catch (error) {
+          if (!(error instanceof CommandFailure)) throw error;
+          if (error.reason === 'CORRUPT_SNAPSHOT') results.push({ store, id, problem: error.message });
+          // Retention may take one that was listed a moment ago.
+          else if (error.reason !== 'CHECKPOINT_NOT_FOUND' || named?.id) throw error;
+        }
+        bar.increment();
+      }
+    } finally {
+      bar.stop();
+    }
+  });
+  report(options, results, () =>
+    results.map(
+      ({ store, id, entries = 0, problem }) =>
+        `${store}@${id}: ${problem ?? `sound, ${showCount(entries)} entries`}`,
+    ),
+  );
+  if (results.some(({ problem }) => problem)) process.exitCode = ExitCode.failed;
+}
+
+async function remove(checkpoint: CheckpointRef, options: RemoteOptions): Promise<void> {
+  await Remote.with(options, (remote) => remote.call('DeleteCheckpoint', { checkpoint }));
+  report(options, checkpoint, () => `Deleted ${checkpoint.store}@${checkpoint.id}.`);
+}
+
+async function prune(named: string | undefined, options: PruneOptions): Promise<void> {
+  const { dryRun = false, keep, maxAge: maxAgeMs } = options;
+  const pruned: CheckpointRef[] = [];
+  let freedBytes = 0;
+  await Remote.with(options, async (remote) => {
+    for (const store of named
+      ? [named]
+      : new Set((await listCheckpoints(remote)).map(({ store }) => store))) {
+      const result = await remote.call('PruneCheckpoints', { store, dryRun, keep, maxAgeMs });
+      pruned.push(...result.ids.map((id) => ({ store, id })));
+      freedBytes += result.freedBytes.toNumber();
+    }
+  });
+  report(options, { dryRun, pruned, freedBytes }, () => [
+    ...pruned.map(({ store, id }) => `${store}@${id}`),
+    `${dryRun ? 'Would delete' : 'Deleted'} ${pruned.length} checkpoints, which ${dryRun ? 'frees' : 'freed'} ${showSize(freedBytes)}.`,
+  ]);
+}

@@ -1,0 +1,27 @@
+export const ExitCode = { failed: 1, usage: 2, notFound: 3, unavailable: 4 } as const;
+
+/** Ends a command with a message and an exit code. */
+export class CommandFailure extends Error {
+  constructor(
+    message: string,
+    readonly exitCode: number = ExitCode.failed,
+    /** The server's, if it refused. */
+    readonly reason?: string,
+  ) {
+    super(message);
+  }
+}
+
+export function usageError(message: string): CommandFailure {
+  return new CommandFailure(message, ExitCode.usage);
+}
+
+/** Gives undefined where the server refuses for one of the reasons. */
+export async function unless<T>(reasons: readonly string[], call: Promise<T>): Promise<T | undefined> {
+  try {
+    return await call;
+  } catch (error) {
+    if (error instanceof CommandFailure && reasons.includes(error.reason ?? '')) return undefined;
+    throw error;
+  }
+}

@@ -1,0 +1,40 @@
+import { Presets, SingleBar } from 'cli-progress';
+import { showSize } from './output.js';
+
+/** Draws on standard error, and only if that is a terminal. With no total it shows the count alone. */
+export function progressBar(
+  label: string,
+  total: number | undefined,
+  show: (amount: number) => string = String,
+): SingleBar {
+  const bar = new SingleBar(
+    {
+      format: total === undefined ? '{label} {value}' : '{label} {bar} {percentage}% {value} of {total}',
+      formatValue: (amount, _options, type) =>
+        type === 'value' || type === 'total' ? show(amount) : String(amount),
+      stream: process.stderr,
+      clearOnComplete: true,
+      // Otherwise it switches the terminal's wrapping off, and an interrupt leaves it so.
+      linewrap: true,
+    },
+    Presets.shades_classic,
+  );
+  bar.start(total ?? Number.MAX_SAFE_INTEGER, 0, { label });
+  return bar;
+}
+
+export async function* withProgress(
+  label: string,
+  totalBytes: number | undefined,
+  chunks: AsyncIterable<Buffer>,
+): AsyncGenerator<Buffer, void> {
+  const bar = progressBar(label, totalBytes, showSize);
+  try {
+    for await (const chunk of chunks) {
+      bar.increment(chunk.length);
+      yield chunk;
+    }
+  } finally {
+    bar.stop();
+  }
+}

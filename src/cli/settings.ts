@@ -1,0 +1,128 @@
+// The server's settings. Each is a flag and an environment variable, and `docs/configuration.md` lists them.
+import { type Command, Option } from 'commander';
+import { z } from 'zod';
+import { duration } from '../base/durations.js';
+import { LIMITS } from '../base/limits.js';
+import { firstProblem } from '../base/problems.js';
+import { usageError } from './failure.js';
+
+export const DEFAULT_ADDRESS = '127.0.0.1:7411';
+
+/** Flags and variables are text, where a file has numbers, truth values and lists. */
+const text = z.string('must be text').min(1, 'must not be empty');
+const flag = z.union([z.boolean(), z.stringbool()], 'must be true or false');
+const list = z.union(
+  [text.transform((items) => items.split(',')), z.array(text).min(1)],
+  'must be text, or a list of texts',
+);
+const whole = (min: number, max: number): z.ZodType<number> => {
+  const rule = `must be a whole number from ${min} to ${max}`;
+  return z
+    .union([z.number(), z.string().regex(/^\d+$/, rule).transform(Number)], rule)
+    .pipe(z.int(rule).min(min, rule).max(max, rule));
+};
+/** Timers take no longer delay. */
+const interval = duration.refine((ms) => ms < 2 ** 31, 'must be under 24 days');
+
+interface Setting<T> {
+  /** Unset for a switch. */
+  readonly value?: string;
+  readonly schema: z.ZodType<T>;
+  readonly fallback?: string;
+  readonly help: string;
+}
+
+const SETTINGS = {
+  data: { value: 'directory', schema: text, fallback: './ebbstore-data', help: 'where stores live' },
+  listen: {
+    value: 'address',
+    schema: list,
+    fallback: DEFAULT_ADDRESS,
+    help: 'host:port or unix:PATH; can repeat',
+  },
+  checkpoints: {
+    value: 'url',
+    schema: text.optional(),
+    help: 'the checkpoint repository: file:PATH or s3://BUCKET/PREFIX',
+  },
+  checkpointInterval: {
+    value: 'duration',
+    schema: interval,
+    fallback: '60s',
+    help: 'how often a store that changed is checkpointed',
+  },
+  checkpointKeep: {
+    value: 'count',
+    schema: whole(1, LIMITS.savepoints),
+    fallback: '3',
+    help: 'how many checkpoints each store keeps',
+  },
+  checkpointMaxAge: {
+    value: 'duration',
+    schema: duration.optional(),
+    help: "delete older checkpoints, but never a store's last",
+  },
+  deleteCheckpointsOnDrop: {
+    schema: flag.default(false),
+    help: 'dropping a store deletes its checkpoints, but not its savepoints',
+  },
+  bufferMib: {
+    value: 'size',
+    schema: whole(1, 65_536),
+    fallback: '192',
+    help: 'memory for the write buffers of all stores',
+  },
+  maxFuture: {
+    value: 'duration',
+    schema: duration,
+    fallback: '1h',
+    help: "how far an event time may be ahead of the server's clock",
+  },
+} as const satisfies Record<string, Setting<unknown>>;
+
+type Name = keyof typeof SETTINGS;
+
+export type Settings = { readonly [N in Name]: z.output<(typeof SETTINGS)[N]['schema']> };
+
+export const SETTING_NAMES = Object.keys(SETTINGS) as Name[];
+
+export function flagOf(name: string): string {
+  return name.replace(/[A-Z]/g, (capital) => `-${capital.toLowerCase()}`);
+}
+
+export function variableOf(name: string): string {
+  return `EBBSTORE_${flagOf(name).replaceAll('-', '_').toUpperCase()}`;
+}
+
+export function addSettings(command: Command): Command {
+  for (const name of SETTING_NAMES) {
+    const { value, schema, fallback, help }: Setting<unknown> = SETTINGS[name];
+    const notes = [fallback && `default: ${fallback}`, `env: ${variableOf(name)}`].filter(Boolean).join(', ');
+    const option = new Option(`--${flagOf(name)}${value ? ` <${value}>` : ''}`, `${help} (${notes})`);
+    command.addOption(
+      schema === list ? option.argParser((item, earlier: string[] = []) => [...earlier, item]) : option,
+    );
+  }
+  return command;
+}
+
+/** A flag comes first, then its variable, then the file, then the default. An empty variable is unset. */
+export function settingsFrom(flags: Record<string, unknown>, file: Record<string, unknown> = {}): Settings {
+  const entries = SETTING_NAMES.map((name) => {
+    const { schema, fallback }: Setting<unknown> = SETTINGS[name];
+    const places = [
+      [`--${flagOf(name)}`, flags[name]],
+      [variableOf(name), process.env[variableOf(name)] || undefined],
+      [`The setting ${name}`, file[name]],
+    ] as const;
+    // Even a value that is overridden is judged, so that a mistake does not wait for the day when it counts.
+    const given = places.flatMap(([place, value]) => {
+      if (value === undefined) return [];
+      const parsed = schema.safeParse(value);
+      if (!parsed.success) throw usageError(`${place} ${firstProblem(parsed.error)}.`);
+      return [parsed.data];
+    });
+    return [name, given[0] ?? schema.parse(fallback)];
+  });
+  return Object.fromEntries(entries);
+}
