@@ -9,16 +9,10 @@ const BYTES_RULE =
 const INT64_RULE = 'must be a 64-bit integer, in quotes if it is beyond 2^53';
 const LONE_SURROGATE = /\p{Cs}/u;
 
-export const jsonBytes = z.union(
-  [
-    z
-      .string()
-      .refine((text) => !LONE_SURROGATE.test(text), 'holds half a character')
-      .transform((text) => Buffer.from(text)),
-    z.strictObject({ base64: z.base64() }).transform(({ base64 }) => Buffer.from(base64, 'base64')),
-  ],
-  BYTES_RULE,
-);
+export const jsonBytes = z
+  .union([z.string(), z.strictObject({ base64: z.base64() })], BYTES_RULE)
+  .refine((json) => typeof json !== 'string' || !LONE_SURROGATE.test(json), 'holds half a character')
+  .transform((json) => (typeof json === 'string' ? Buffer.from(json) : Buffer.from(json.base64, 'base64')));
 
 export const jsonInt64 = z
   .union([z.int(INT64_RULE), z.string().regex(/^-?\d{1,19}$/, INT64_RULE)], INT64_RULE)

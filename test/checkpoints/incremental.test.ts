@@ -1,0 +1,143 @@
+import { randomBytes } from 'node:crypto';
+import { readFileSync, rmSync, writeFileSync } from 'node:fs';
+import { join } from 'node:path';
+import { expect, test } from 'vitest';
+import { bytes, put, reasonOf, storeContents, valueAt } from '../support/contents.js';
+import { InProcessServer, testDirectory } from '../support/in-process.js';
+import { Workload } from '../support/workload.js';
+import { checkpointContents, filesIn, headIn, idsOf, listedIn, serverWithStore, take } from './support.js';
+
+const randomPuts = (count: number, keys = count) =>
+  Array.from({ length: count }, (_, index) => ({
+    state: 'v',
+    key: bytes(`${index % keys}`),
+    put: { value: randomBytes(100) },
+  }));
+
+test.each([1, 2, 3])(
+  'each checkpoint of a chain is exactly the store at its time (seed %i)',
+  async (seed) => {
+    const repository = testDirectory();
+    const { client } = await InProcessServer.start({ repository });
+    const workload = new Workload('s', seed);
+    await workload.open(client);
+    const chainLengths = [];
+    for (let round = 0; round < 22; round++) {
+      for (let step = workload.random(3); step >= 0; step--) await workload.step(client);
+      const { id } = await take(client);
+      expect(await checkpointContents(repository, id)).toEqual(await storeContents(client, 's'));
+      chainLengths.push(headIn(repository).checkpoints.at(-1).files.length);
+    }
+    // It was rebased once the chain had grown long.
+    expect(chainLengths.slice(15, 19)).toEqual([16, 17, 1, 2]);
+
+    await client.call('RestoreCheckpoint', { target: { store: 'chain' }, sources: [{ store: 's' }] });
+    await client.restore({ store: 'whole' }, await client.snapshot('s'));
+    expect(await storeContents(client, 'chain')).toEqual(await storeContents(client, 'whole'));
+    expect((await client.call('Verify', { store: 'chain' })).problems).toEqual([]);
+  },
+);
+
+test('a checkpoint uploads what changed, once for each key', async () => {
+  const { client } = await serverWithStore();
+  await client.execute('s', ...randomPuts(10_000));
+  const full = Number((await take(client)).uploadedBytes);
+  await client.execute('s', ...randomPuts(10_000, 100));
+  const delta = await take(client);
+  expect(Number(delta.uploadedBytes)).toBeLessThan(0.015 * full);
+  expect(Number(delta.totalBytes)).toBe(full + Number(delta.uploadedBytes));
+});
+
+test('when more keys change than can be kept in mind, the next checkpoint is a base', async () => {
+  const server = await serverWithStore({ changedKeyBytes: 4000 });
+  const { client, options } = server;
+  await take(client);
+  await client.execute('s', ...randomPuts(100));
+  const { id, uploadedBytes, totalBytes } = await take(client);
+  expect(uploadedBytes).toBe(totalBytes);
+  expect(await checkpointContents(options.repository, id)).toEqual(await storeContents(client, 's'));
+});
+
+test('writes during an upload are in the next checkpoint', async () => {
+  const { client, repository, options } = await serverWithStore();
+  await take(client);
+  repository.intercept = async (call) => {
+    if (call === 'upload') await client.execute('s', put('v', 'during', 'x'));
+  };
+  await take(client);
+  repository.intercept = async () => {};
+  expect((await client.call('DescribeStore', { store: 's' })).checkpoints.behind).toBe(true);
+  expect(await checkpointContents(options.repository, (await take(client)).id)).toEqual(
+    await storeContents(client, 's'),
+  );
+});
+
+test('a restored store does not depend on the files of its source', async () => {
+  const server = await serverWithStore();
+  const { client, options } = server;
+  await client.execute('s', put('v', 'k', '1'));
+  await take(client);
+  await client.call('RestoreCheckpoint', { target: { store: 't' }, sources: [{ store: 's' }] });
+  rmSync(join(options.repository, 'files', 's'), { recursive: true });
+
+  const other = (await InProcessServer.start(options)).client;
+  expect(await other.call('Open', { store: 't' })).toMatchObject({ created: false });
+  expect(await valueAt(other, 't', 'v', 'k')).toBe('1');
+});
+
+test.each([
+  ['changed', (path: string) => writeFileSync(path, readFileSync(path).fill(7, 30, 31))],
+  ['cut', (path: string) => writeFileSync(path, readFileSync(path).subarray(0, -5))],
+  ['missing', (path: string) => rmSync(path)],
+  ['another', (path: string, other: string) => writeFileSync(path, readFileSync(other))],
+])('a checkpoint whose base is %s is named, and never half restored', async (_how, damage) => {
+  const { client, options } = await serverWithStore();
+  await client.execute('s', put('v', 'k', 'base'));
+  await take(client);
+  await client.execute('s', put('v', 'j', 'delta'));
+  const { id } = await take(client);
+  await client.execute('s', put('v', 'k', 'now'));
+  await take(client, true);
+  const [base, other] = [0, 2].map((index) => headIn(options.repository).checkpoints[index].files[0].name);
+  damage(...([base, other].map((name) => join(options.repository, 'files', 's', name)) as [string, string]));
+
+  const checkpoint = { store: 's', id };
+  await expect(client.call('VerifyCheckpoint', { checkpoint })).rejects.toMatchObject({
+    reason: 'CORRUPT_SNAPSHOT',
+    info: { checkpoint: id, file: `files/s/${base}` },
+  });
+  const restoring = client.call('RestoreCheckpoint', {
+    target: { store: 's', replace: true },
+    sources: [checkpoint],
+  });
+  expect(await reasonOf(restoring)).toBe('CORRUPT_SNAPSHOT');
+  expect(await valueAt(client, 's', 'v', 'k')).toBe('now');
+  expect(await idsOf(client)).toEqual(['1', '2', '3']);
+});
+
+test('files that a crashed upload left are collected, and those of a higher epoch are not', async () => {
+  const server = await serverWithStore();
+  const root = server.options.repository;
+  await take(server.client);
+  const [crashed, underWay] = [1, 2].map((epoch) => `${epoch}-00000000-0000-0000-0000-000000000000.ebb`);
+  for (const name of [crashed, underWay, 'notes.txt']) writeFileSync(join(root, 'files', 's', name), 'x');
+  await server.restart();
+  await take(server.client);
+  expect(filesIn(root)).toEqual([...listedIn(root), underWay, 'notes.txt'].sort());
+});
+
+test('with no repository, each checkpoint call says so', async () => {
+  const { client } = await InProcessServer.start();
+  await client.call('Open', { store: 's' });
+  const request = {
+    store: 's',
+    target: { store: 't' },
+    sources: [{ store: 's' }],
+    checkpoint: { store: 's', id: '1' },
+  };
+  for (const verb of ['Take', 'Restore', 'Delete', 'Verify']) {
+    expect(await reasonOf(client.call(`${verb}Checkpoint`, request))).toBe('NO_REPOSITORY');
+  }
+  for (const verb of ['List', 'Prune'])
+    expect(await reasonOf(client.call(`${verb}Checkpoints`, request))).toBe('NO_REPOSITORY');
+});

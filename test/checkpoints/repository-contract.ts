@@ -1,0 +1,57 @@
+import { randomBytes } from 'node:crypto';
+import { writeFileSync } from 'node:fs';
+import { join } from 'node:path';
+import { buffer } from 'node:stream/consumers';
+import { expect, test } from 'vitest';
+import { hasAtomicSwaps, type Repository } from '../../src/checkpoint/repository.js';
+import { bytes } from '../support/contents.js';
+import { testDirectory } from '../support/in-process.js';
+
+const NEVER = new AbortController().signal;
+
+function localFile(content: Buffer): string {
+  const path = join(testDirectory(), 'file');
+  writeFileSync(path, content);
+  return path;
+}
+
+/** What every repository must do. `create` gives an empty one. */
+export function repositoryContract(create: () => Promise<Repository>): void {
+  test('a swap needs the version that is there', async () => {
+    const repository = await create();
+    expect(await repository.read('heads/a.json')).toBeUndefined();
+    expect(await repository.swap('heads/a.json', undefined, bytes('1'))).toBe(true);
+    const first = await repository.read('heads/a.json');
+    expect(await repository.swap('heads/a.json', undefined, bytes('2'))).toBe(false);
+    expect(await repository.swap('heads/missing.json', first.version, bytes('2'))).toBe(false);
+    expect(await repository.swap('heads/a.json', first.version, bytes('3'))).toBe(true);
+    expect(await repository.swap('heads/a.json', first.version, bytes('4'))).toBe(false);
+    expect((await repository.read('heads/a.json')).content.toString()).toBe('3');
+    expect(await repository.list('heads')).toEqual(['a.json']);
+  });
+
+  test('of racing swaps one wins, and the test of that leaves nothing behind', async () => {
+    const repository = await create();
+    expect(await hasAtomicSwaps(repository)).toBe(true);
+    expect(await repository.list('heads')).toEqual([]);
+  });
+
+  test('a file of several parts comes back whole', async () => {
+    const repository = await create();
+    const content = randomBytes(17 << 20);
+    await repository.upload('files/s/big', localFile(content), NEVER);
+    expect((await buffer(await repository.download('files/s/big'))).equals(content)).toBe(true);
+    expect(await repository.download('files/s/missing')).toBeUndefined();
+  });
+
+  test('a folder lists its own files, and removing twice is no error', async () => {
+    const repository = await create();
+    for (const name of ['s/1', 's/2', 's2/3'])
+      await repository.upload(`files/${name}`, localFile(bytes('x')), NEVER);
+    await repository.remove('files/s/1');
+    await repository.remove('files/s/1');
+    await repository.abortUploads('files/s', () => true);
+    expect(await repository.list('files/s')).toEqual(['2']);
+    expect(await repository.list('files/none')).toEqual([]);
+  });
+}

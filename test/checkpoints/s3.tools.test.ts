@@ -1,0 +1,100 @@
+import { randomBytes, randomUUID } from 'node:crypto';
+import {
+  CreateMultipartUploadCommand,
+  ListMultipartUploadsCommand,
+  PutObjectCommand,
+} from '@aws-sdk/client-s3';
+import { afterAll, beforeAll, describe, expect, onTestFinished, test, vi } from 'vitest';
+import { repositoryAt } from '../../src/checkpoint/repository-url.js';
+import { ebbstoreJson } from '../support/command.js';
+import { bytes, put, reasonOf, storeContents } from '../support/contents.js';
+import { RawClient } from '../support/raw-client.js';
+import { BUCKET, startS3 } from '../support/s3.js';
+import { TestServer } from '../support/server.js';
+import { repositoryContract } from './repository-contract.js';
+import { idsOf, STATES, take } from './support.js';
+
+let s3: Awaited<ReturnType<typeof startS3>>;
+
+beforeAll(async () => {
+  s3 = await startS3();
+  for (const [name, value] of Object.entries(s3.env)) vi.stubEnv(name, value);
+  return () => s3.stop();
+});
+afterAll(() => vi.unstubAllEnvs());
+
+async function repositoryIn(prefix: string) {
+  const repository = await repositoryAt(`s3://${BUCKET}/${prefix}/?endpoint=${s3.endpoint}`);
+  onTestFinished(() => repository.close());
+  return repository;
+}
+
+async function sidecar(url: string) {
+  const server = await TestServer.start({
+    args: ['--checkpoints', url, '--checkpoint-keep', '2'],
+    env: s3.env,
+  });
+  const client = new RawClient(server.address);
+  onTestFinished(() => {
+    client.close();
+    return server.dispose();
+  });
+  return { server, client };
+}
+
+describe('a bucket', () => repositoryContract(() => repositoryIn(randomUUID())));
+
+test('a listing goes on past its first page', async () => {
+  const names = Array.from({ length: 1010 }, (_, index) => `${index}`);
+  for (let at = 0; at < names.length; at += 10) {
+    const puts = names
+      .slice(at, at + 10)
+      .map((name) => new PutObjectCommand({ Bucket: BUCKET, Key: `many/files/s/${name}`, Body: 'x' }));
+    await Promise.all(puts.map((command) => s3.client.send(command)));
+  }
+  expect((await (await repositoryIn('many')).list('files/s')).sort()).toEqual(names.sort());
+});
+
+test('a store moves between two servers, and the first is fenced', async () => {
+  const url = `s3://${BUCKET}/move`;
+  const [a, b] = [await sidecar(url), await sidecar(url)];
+  const owner = await a.client.own({ claim: { store: 's', states: STATES } });
+  const large = Array.from({ length: 4 }, (_, index) => ({
+    state: 'v',
+    key: bytes(`${index}`),
+    put: { value: randomBytes(3 << 20) },
+  }));
+  await owner.run(...large, { commit: {} });
+  for (const value of ['1', '2', '3']) {
+    await owner.run(put('v', 'k', value), { commit: {} });
+    await take(a.client);
+  }
+  expect(await idsOf(b.client)).toEqual(['2', '3']);
+  const entriesOn = async ({ client }) =>
+    (await storeContents(client, 's')).filter(({ type }) => type === 'entry');
+  const before = await entriesOn(a);
+
+  await b.client.own({ claim: { store: 's' } });
+  expect(await entriesOn(b)).toEqual(before);
+  expect(await reasonOf(take(a.client))).toBe('FENCED');
+  const summary = await ebbstoreJson(['inspect', '--checkpoint', 's', '--checkpoints', url], { env: s3.env });
+  expect(summary.states).toMatchObject([{ name: 'v', entries: 5 }]);
+});
+
+test("a crashed upload's parts are collected, and those of a higher epoch are not", async () => {
+  const [crashed, underWay] = [1, 2].map((epoch) => `parts/files/s/${epoch}-${randomUUID()}.ebb`);
+  for (const Key of [crashed, underWay])
+    await s3.client.send(new CreateMultipartUploadCommand({ Bucket: BUCKET, Key }));
+  const { client } = await sidecar(`s3://${BUCKET}/parts`);
+  await client.call('Open', { store: 's' });
+  await take(client);
+  const { Uploads } = await s3.client.send(
+    new ListMultipartUploadsCommand({ Bucket: BUCKET, Prefix: 'parts/' }),
+  );
+  expect(Uploads.map(({ Key }) => Key)).toEqual([underWay]);
+});
+
+test('a bucket that does not exist stops the start, and is not taken for an empty one', async () => {
+  const starting = TestServer.start({ args: ['--checkpoints', 's3://no-such-bucket/x'], env: s3.env });
+  await expect(starting).rejects.toThrow(/repository is unavailable.*bucket/i);
+});

@@ -1,0 +1,68 @@
+import { existsSync, readdirSync, readFileSync } from 'node:fs';
+import { join } from 'node:path';
+import { Catalog } from '../../src/checkpoint/catalog.js';
+import { FileRepository } from '../../src/checkpoint/file-repository.js';
+import { Heads } from '../../src/checkpoint/heads.js';
+import { repositoryUnavailable } from '../../src/checkpoint/repository.js';
+import { contentsOf } from '../support/contents.js';
+import { InProcessServer, testDirectory } from '../support/in-process.js';
+
+export const STATES = [{ name: 'v', value: {} }];
+
+/** A server with a new repository, and the store `s` open on it. */
+export async function serverWithStore(options = {}) {
+  const repository = testDirectory();
+  const server = await InProcessServer.start({ repository, ...options });
+  await server.client.call('Open', { store: 's', states: STATES });
+  return server;
+}
+
+export function peerOf(server: InProcessServer) {
+  return InProcessServer.start(server.options, server.clock);
+}
+
+export async function take(client, savepoint = false, store = 's') {
+  return (await client.call('TakeCheckpoint', { store, savepoint })).checkpoint;
+}
+
+export async function idsOf(client, store = 's'): Promise<string[]> {
+  return (await client.call('ListCheckpoints', { store })).checkpoints.map(({ id }) => id);
+}
+
+export function checkpointContents(root: string, id: string, store = 's') {
+  return contentsOf(new Catalog(new Heads(new FileRepository(root))).sources([{ store, id }]));
+}
+
+export function headIn(root: string, store = 's') {
+  return JSON.parse(readFileSync(join(root, 'heads', `${store}.json`), 'utf8'));
+}
+
+export function filesIn(root: string, store = 's'): string[] {
+  const folder = join(root, 'files', store);
+  return existsSync(folder) ? readdirSync(folder).sort() : [];
+}
+
+export function listedIn(root: string, store = 's'): string[] {
+  return [
+    ...new Set<string>(headIn(root, store).checkpoints.flatMap(({ files }) => files.map(({ name }) => name))),
+  ].sort();
+}
+
+export async function outage(): Promise<never> {
+  throw repositoryUnavailable('the test took it down');
+}
+
+/**
+ * Lets the repository's next `steps` steps pass, where the start and the end of each call are one step each,
+ * and runs `then` at the following one. `reached` says whether it came to that.
+ */
+export function atStep(server: InProcessServer, steps: number, then: () => Promise<void>) {
+  const hit = { reached: false };
+  let left = steps;
+  server.repository.intercept = async () => {
+    if (left-- !== 0) return;
+    hit.reached = true;
+    await then();
+  };
+  return hit;
+}

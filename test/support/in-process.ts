@@ -1,0 +1,96 @@
+import { rmSync } from 'node:fs';
+import { join } from 'node:path';
+import { pino } from 'pino';
+import { onTestFinished } from 'vitest';
+import { FileRepository } from '../../src/checkpoint/file-repository.js';
+import { Host } from '../../src/host/host.js';
+import { GrpcServer } from '../../src/server/server.js';
+import { ManualClock } from './manual-clock.js';
+import { RawClient } from './raw-client.js';
+import { temporaryDirectory } from './server.js';
+
+export const START_MS = 1_700_000_000_000;
+
+/** A directory that is removed when the test ends. */
+export function testDirectory(): string {
+  const directory = temporaryDirectory();
+  onTestFinished(() => rmSync(directory, { recursive: true, force: true }));
+  return directory;
+}
+
+/** A real file repository whose calls the test can watch, hold or fail. */
+export class WatchedRepository extends FileRepository {
+  /** Runs before and after each call. Throwing after it is an answer that was lost. */
+  intercept = async (_call: string, _name: string, _when: 'before' | 'after'): Promise<void> => {};
+
+  constructor(root: string) {
+    super(root);
+    // The methods are those of another instance, so that one call is not seen as two.
+    const real = new FileRepository(root);
+    for (const call of ['read', 'swap', 'upload', 'download', 'list', 'remove']) {
+      this[call] = async (name, ...rest) => {
+        await this.intercept(call, name, 'before');
+        const result = await real[call](name, ...rest);
+        await this.intercept(call, name, 'after');
+        return result;
+      };
+    }
+  }
+}
+
+/** The whole server inside the test's process, on a clock that the test moves. It stops with the test. */
+export class InProcessServer {
+  readonly directory = testDirectory();
+  readonly address = `unix:${join(this.directory, 'sock')}`;
+  readonly logs = [];
+  host: Host;
+  client: RawClient;
+  repository: WatchedRepository;
+  private server: GrpcServer | undefined;
+
+  /** `repository` is a directory. The rest are the host's checkpoint options. */
+  static async start(options = {}, clock = new ManualClock(START_MS)): Promise<InProcessServer> {
+    const server = new InProcessServer(options, clock);
+    onTestFinished(() => server.stop());
+    await server.start();
+    return server;
+  }
+
+  private constructor(
+    public options,
+    readonly clock: ManualClock,
+  ) {}
+
+  get dataDirectory(): string {
+    return join(this.directory, 'data');
+  }
+
+  async start(): Promise<void> {
+    const { repository: root, ...rest } = this.options;
+    this.repository = root && new WatchedRepository(root);
+    const defaults = { intervalMs: 60_000, retention: { keep: 3, maxAgeMs: undefined }, deleteOnDrop: false };
+    const checkpoints = root && { ...defaults, url: `file:${root}`, repository: this.repository, ...rest };
+    const log = pino({}, { write: (line) => this.logs.push(JSON.parse(line)) });
+    this.host = await Host.start({ dataDirectory: this.dataDirectory, clock: this.clock, log, checkpoints });
+    this.server = new GrpcServer(this.host, log);
+    await this.server.listen({ path: join(this.directory, 'sock') });
+    this.client = new RawClient(this.address);
+  }
+
+  async stop(): Promise<void> {
+    const { server } = this;
+    if (!server) return;
+    this.server = undefined;
+    this.client.close();
+    // Shutting down waits a moment for connections, on the clock.
+    const ticking = setInterval(() => this.clock.advance(100), 20);
+    await server.drain().finally(() => clearInterval(ticking));
+    await this.host.stop();
+  }
+
+  async restart(options = this.options): Promise<void> {
+    await this.stop();
+    this.options = options;
+    await this.start();
+  }
+}

@@ -1,0 +1,91 @@
+import { spawn, spawnSync } from 'node:child_process';
+import { once } from 'node:events';
+import { rmSync, writeFileSync } from 'node:fs';
+import { createServer } from 'node:net';
+import { join } from 'node:path';
+import { CreateBucketCommand, PutObjectCommand, S3Client } from '@aws-sdk/client-s3';
+import { vi } from 'vitest';
+import { temporaryDirectory } from './server.js';
+
+export const BUCKET = 'checkpoints';
+const credentials = { accessKeyId: 'test', secretAccessKey: 'test-secret' };
+
+/** All that the SDK needs, so that it looks nowhere else. */
+export function s3Environment(endpoint: string): Record<string, string> {
+  return {
+    AWS_ENDPOINT_URL_S3: endpoint,
+    AWS_REGION: 'us-east-1',
+    AWS_ACCESS_KEY_ID: credentials.accessKeyId,
+    AWS_SECRET_ACCESS_KEY: credentials.secretAccessKey,
+    AWS_EC2_METADATA_DISABLED: 'true',
+    AWS_CONFIG_FILE: '/dev/null',
+    AWS_SHARED_CREDENTIALS_FILE: '/dev/null',
+  };
+}
+
+export async function freePorts(count: number): Promise<number[]> {
+  const listeners = Array.from({ length: count }, () => createServer().listen(0, '127.0.0.1'));
+  await Promise.all(listeners.map((listener) => once(listener, 'listening')));
+  const ports = listeners.map((listener) => listener.address().port);
+  await Promise.all(listeners.map((listener) => once(listener.close(), 'close')));
+  return ports;
+}
+
+/** SeaweedFS if it is on PATH, and otherwise gofakes3, on loopback and with one empty bucket. */
+export async function startS3() {
+  const directory = temporaryDirectory();
+  const ports = await freePorts(8);
+  const endpoint = `http://127.0.0.1:${ports[0]}`;
+  const child = spawnSync('weed', ['version']).error
+    ? spawn('gofakes3', ['-backend', 'memory', '-quiet', '-host', `127.0.0.1:${ports[0]}`], {
+        stdio: 'ignore',
+      })
+    : spawn('weed', seaweedArguments(directory, ports), { stdio: 'ignore', cwd: directory });
+  await once(child, 'spawn');
+  const exited = once(child, 'exit');
+  const client = new S3Client({
+    endpoint,
+    region: 'us-east-1',
+    credentials,
+    forcePathStyle: true,
+    maxAttempts: 1,
+  });
+  const stop = async (): Promise<void> => {
+    client.destroy();
+    child.kill('SIGKILL');
+    await exited;
+    rmSync(directory, { recursive: true, force: true });
+  };
+  try {
+    const patience = { timeout: 90_000, interval: 250 };
+    await vi.waitFor(() => client.send(new CreateBucketCommand({ Bucket: BUCKET })), patience);
+    await vi.waitFor(
+      () => client.send(new PutObjectCommand({ Bucket: BUCKET, Key: 'ready', Body: 'x' })),
+      patience,
+    );
+  } catch (error) {
+    await stop();
+    throw error;
+  }
+  return { endpoint, client, stop, env: s3Environment(endpoint) };
+}
+
+function seaweedArguments(directory: string, ports: number[]): string[] {
+  const identities = [
+    {
+      name: 'test',
+      credentials: [{ accessKey: credentials.accessKeyId, secretKey: credentials.secretAccessKey }],
+      actions: ['Admin', 'Read', 'Write', 'List'],
+    },
+  ];
+  writeFileSync(join(directory, 's3.json'), JSON.stringify({ identities }));
+  return [
+    ...['server', '-s3', '-ip=127.0.0.1', '-ip.bind=127.0.0.1', `-dir=${directory}`, '-s3.config=s3.json'],
+    ...['-s3.port.iceberg=0', '-master.telemetry=false', '-master.volumeSizeLimitMB=256', '-volume.max=32'],
+    ...['-volume.minFreeSpace=64MiB', '-s3.localSocket=s3.sock', '-filer.localSocket=filer.sock'],
+    ...['s3', 'master', 'volume', 'filer'].flatMap((part, index) => [
+      `-${part}.port=${ports[2 * index]}`,
+      `-${part}.port.grpc=${ports[2 * index + 1]}`,
+    ]),
+  ];
+}
