@@ -4,7 +4,7 @@ import { rmSync, writeFileSync } from 'node:fs';
 import { createServer } from 'node:net';
 import { join } from 'node:path';
 import { CreateBucketCommand, PutObjectCommand, S3Client } from '@aws-sdk/client-s3';
-import { vi } from 'vitest';
+import { setTimeout as delay } from 'node:timers/promises';
 import { temporaryDirectory } from './server.js';
 
 export const BUCKET = 'checkpoints';
@@ -57,17 +57,21 @@ export async function startS3() {
     rmSync(directory, { recursive: true, force: true });
   };
   try {
-    const patience = { timeout: 90_000, interval: 250 };
-    await vi.waitFor(() => client.send(new CreateBucketCommand({ Bucket: BUCKET })), patience);
-    await vi.waitFor(
-      () => client.send(new PutObjectCommand({ Bucket: BUCKET, Key: 'ready', Body: 'x' })),
-      patience,
-    );
+    await eventually(() => client.send(new CreateBucketCommand({ Bucket: BUCKET })));
+    await eventually(() => client.send(new PutObjectCommand({ Bucket: BUCKET, Key: 'ready', Body: 'x' })));
   } catch (error) {
     await stop();
     throw error;
   }
   return { endpoint, client, stop, env: s3Environment(endpoint) };
+}
+
+async function eventually(call: () => Promise<unknown>): Promise<unknown> {
+  for (let attempt = 0; attempt < 360; attempt++, await delay(250)) {
+    const [outcome] = await Promise.allSettled([call()]);
+    if (outcome.status === 'fulfilled') return outcome.value;
+  }
+  return call();
 }
 
 function seaweedArguments(directory: string, ports: number[]): string[] {
