@@ -17,6 +17,10 @@ const LOCK_ATTEMPTS = 1000;
 export class FileRepository implements Repository {
   constructor(private readonly root: string) {}
 
+  get identity(): string {
+    return `file:${this.root}`;
+  }
+
   /** Nothing else creates the top folders, so that an unmounted volume is not taken for an empty one. */
   prepare(): Promise<void> {
     return guarded(async () => {

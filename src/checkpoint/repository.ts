@@ -15,6 +15,10 @@ export interface Versioned {
  * every later call of any server. Any failure is REPOSITORY_UNAVAILABLE, and its outcome is unknown.
  */
 export interface Repository {
+  /** The same for the same place, so that a server knows it again. */
+  readonly identity: string;
+  /** Makes it ready for its first use. */
+  prepare(): Promise<void>;
   read(name: string): Promise<Versioned | undefined>;
   /** Atomically replaces a small object if it is at `version`, or creates it if there is none. */
   swap(name: string, version: string | undefined, content: Buffer): Promise<boolean>;

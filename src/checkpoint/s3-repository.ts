@@ -35,21 +35,28 @@ export interface S3Location {
 }
 
 export class S3Repository implements Repository {
+  readonly identity: string;
   private readonly client: S3Client;
 
   constructor(private readonly location: S3Location) {
     const { AWS_ENDPOINT_URL_S3, AWS_ENDPOINT_URL } = process.env;
-    const isCustom = Boolean(location.endpoint || AWS_ENDPOINT_URL_S3 || AWS_ENDPOINT_URL);
+    const endpoint = location.endpoint || AWS_ENDPOINT_URL_S3 || AWS_ENDPOINT_URL;
+    this.identity = JSON.stringify({ ...location, endpoint });
     this.client = new S3Client({
       endpoint: location.endpoint,
       region: location.region,
       // Other servers seldom have a host name for each bucket.
-      forcePathStyle: isCustom,
+      forcePathStyle: Boolean(endpoint),
       // Some refuse the SDK's checksums, and our files carry their own.
       requestChecksumCalculation: 'WHEN_REQUIRED',
       responseChecksumValidation: 'WHEN_REQUIRED',
       requestHandler: { connectionTimeout: CONNECT_MS, socketTimeout: SILENCE_MS },
     });
+  }
+
+  /** Some servers create a bucket at its first write, which would let a mistyped name pass for an empty repository. */
+  async prepare(): Promise<void> {
+    await this.read('heads/.test');
   }
 
   read(name: string): Promise<Versioned | undefined> {

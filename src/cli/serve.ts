@@ -46,7 +46,6 @@ async function checkpointOptions(settings: Settings): Promise<CheckpointOptions 
   const url = settings.checkpoints;
   if (url === undefined) return undefined;
   return {
-    url,
     repository: await repositoryAt(url),
     intervalMs: settings.checkpointInterval,
     retention: { keep: settings.checkpointKeep, maxAgeMs: settings.checkpointMaxAge },

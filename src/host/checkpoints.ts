@@ -8,7 +8,6 @@ import { type EbbError, toEbbError } from '../base/errors.js';
 import { Turns } from '../base/turns.js';
 import { Catalog, type CheckpointRef } from '../checkpoint/catalog.js';
 import { ChangeBudget } from '../checkpoint/changed-keys.js';
-import { FileRepository } from '../checkpoint/file-repository.js';
 import { Heads } from '../checkpoint/heads.js';
 import { isSuperseded } from '../checkpoint/link.js';
 import { Publisher, type PublisherContext } from '../checkpoint/publisher.js';
@@ -28,8 +27,6 @@ const LAST_CHECKPOINTS_MS = 60_000;
 
 export interface CheckpointOptions {
   readonly repository: Repository;
-  /** Names the repository, so that the server knows it again. */
-  readonly url: string;
   readonly intervalMs: number;
   readonly retention: Retention;
   /** Dropping a store deletes its checkpoints too, but for savepoints. */
@@ -75,24 +72,18 @@ export class Checkpoints {
 
   /** Tests a repository that is new to this server. A known one may be down without keeping it from starting. */
   async start(): Promise<void> {
-    const { repository, url } = this.options;
+    const { repository } = this.options;
     const marker = join(this.shelf.directory.path, 'repository');
-    const fingerprint = createHash('sha256').update(url).digest('hex');
-    const isKnown = (await readFile(marker, 'utf8').catch(() => '')) === fingerprint;
-    let isAtomic = true;
-    try {
-      if (repository instanceof FileRepository && !isKnown) await repository.prepare();
-      isAtomic = await hasAtomicSwaps(repository);
-    } catch (err) {
-      if (!isKnown) throw err;
-      this.log.warn({ err }, 'Starting although the checkpoint repository is unavailable');
+    const fingerprint = createHash('sha256').update(repository.identity).digest('hex');
+    if ((await readFile(marker, 'utf8').catch(() => '')) !== fingerprint) {
+      await repository.prepare();
+      if (!(await hasAtomicSwaps(repository))) {
+        throw new Error(
+          "The checkpoint repository's conditional writes are not atomic, so it cannot fence servers. Use another.",
+        );
+      }
+      await writeFileDurably(marker, fingerprint);
     }
-    if (!isAtomic) {
-      throw new Error(
-        "The checkpoint repository's conditional writes are not atomic, so it cannot fence servers. Use another.",
-      );
-    }
-    if (!isKnown) await writeFileDurably(marker, fingerprint);
     void this.tidy();
   }
 

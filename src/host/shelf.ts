@@ -147,19 +147,21 @@ export class Shelf {
 
   private async swap(name: string, changeDisk: () => Promise<void>): Promise<void> {
     const old = this.slots.get(name);
+    let isChanged = false;
     try {
       if (old instanceof Store) {
         this.retired.add(old);
         await old.close(new EbbError('STORE_NOT_FOUND', `The store ${quote(name)} was dropped or replaced.`));
       }
       await changeDisk();
+      isChanged = true;
     } finally {
-      await this.load(name);
+      await this.load(name, isChanged);
     }
   }
 
   /** Makes the slot say what the disk says. */
-  private async load(name: string): Promise<void> {
+  private async load(name: string, isJustBuilt = false): Promise<void> {
     const path = this.directory.pathOf(name);
     if (path === undefined) {
       this.slots.delete(name);
@@ -167,7 +169,7 @@ export class Shelf {
     }
     let store: Store | undefined;
     try {
-      const opened = await Store.open(name, path, this.context);
+      const opened = await Store.open(name, path, this.context, isJustBuilt);
       store = opened;
       await opened.inTurn(() => finishTrimming(opened));
       for (const listener of this.openListeners) listener(opened);

@@ -1,10 +1,7 @@
 // How errors reach clients.
-import { Metadata, type StatusObject, status } from '@grpc/grpc-js';
-import protobuf from 'protobufjs';
+import { type StatusObject, status } from '@grpc/grpc-js';
 import type { EbbError, Reason } from '../base/errors.js';
-
-const ERROR_INFO = 'type.googleapis.com/google.rpc.ErrorInfo';
-const DOMAIN = 'ebbstore';
+import { errorInfoTrailers } from './error-info.js';
 
 const CODES: Record<Reason, status> = {
   INVALID_OPERATION: status.INVALID_ARGUMENT,
@@ -42,26 +39,11 @@ const CODES: Record<Reason, status> = {
   INTERNAL: status.INTERNAL,
 };
 
-/** Just the fields of google.rpc's messages that are used. */
-const googleRpc = protobuf.parse(`
-  syntax = "proto3";
-  message Status { int32 code = 1; string message = 2; repeated Any details = 3; }
-  message Any { string type_url = 1; bytes value = 2; }
-  message ErrorInfo { string reason = 1; string domain = 2; map<string, string> metadata = 3; }
-`).root;
-const Status = googleRpc.lookupType('Status');
-const ErrorInfo = googleRpc.lookupType('ErrorInfo');
-
 export function codeOf({ reason }: EbbError): status {
   return CODES[reason];
 }
 
 export function statusOf(error: EbbError): StatusObject {
-  const { reason, message } = error;
   const code = codeOf(error);
-  const value = ErrorInfo.encode({ reason, domain: DOMAIN, metadata: error.metadata }).finish();
-  const details = Status.encode({ code, message, details: [{ typeUrl: ERROR_INFO, value }] }).finish();
-  const metadata = new Metadata();
-  metadata.set('grpc-status-details-bin', Buffer.from(details));
-  return { code, details: message, metadata };
+  return { code, details: error.message, metadata: errorInfoTrailers(code, error) };
 }

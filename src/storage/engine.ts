@@ -23,8 +23,8 @@ export class Engine implements Reader, Flushable {
   });
 
   /** The directory must hold a data file: one that is gone is lost data, and not an empty store. */
-  static async open(directory: string, pool: BufferPool): Promise<Engine> {
-    await checkDataFile(directory);
+  static async open(directory: string, pool: BufferPool, isJustBuilt = false): Promise<Engine> {
+    if (!isJustBuilt) await checkDataFile(directory);
     const file = new LmdbFile(directory);
     try {
       return new Engine(directory, pool, file, await recover(directory, file));

@@ -113,6 +113,7 @@ function setClock(store: Store, session: Session, timeMs: number): void {
 
 function checkWritable(store: Store, session: Session): void {
   if (!session.isReadOnly) return;
+  if (store.deposedBy) throw store.deposedBy;
   throw new EbbError(
     'STORE_OWNED',
     `The store ${quote(store.name)} was claimed, and takes writes only from an owner. Write through Own.`,

@@ -32,7 +32,7 @@ export async function claim(store: Store, request: ClaimRequest, minEpoch = 0): 
     fence();
     await declareInTurn(store, request.declaration);
     const epoch = Math.max(store.ledger.ownership.epoch + 1, minEpoch);
-    store.transact((session) => session.change({ ownership: { epoch, ownerId: request.ownerId } }));
+    store.maintain((session) => session.change({ ownership: { epoch, ownerId: request.ownerId } }));
     const owner = new Owner(store);
     store.owner = owner;
     return { owner, epoch, ...store.peek(resumePoint) };

@@ -24,7 +24,7 @@ export async function sweepAll(store: Store): Promise<number> {
       cleanedUp += session.tally(state).cleanedUp - before;
       return isDone;
     }) && reclaim(session, SLICE_WORK);
-  while (!(await store.inUnownedTurn(() => store.transact(slice)))) await nextLoopTurn();
+  while (!(await store.inUnownedTurn(() => store.maintain(slice)))) await nextLoopTurn();
   await store.durable();
   return cleanedUp;
 }

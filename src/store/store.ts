@@ -53,8 +53,13 @@ export class Store {
   /** The clock reading of the open transaction, which may yet renew what a later reading finds expired. */
   private heldMs: number | undefined;
 
-  static async open(name: string, directory: string, context: StoreContext): Promise<Store> {
-    const engine = await Engine.open(directory, context.pool);
+  static async open(
+    name: string,
+    directory: string,
+    context: StoreContext,
+    isJustBuilt = false,
+  ): Promise<Store> {
+    const engine = await Engine.open(directory, context.pool, isJustBuilt);
     try {
       return new Store(name, engine, context);
     } catch (cause) {
@@ -75,7 +80,7 @@ export class Store {
     this.clock = new ProcessingClock(context.clock, this.ledger.options.manualClock, engine);
   }
 
-  /** Once claimed, a store takes writes only from an owner, for good. */
+  /** Once claimed, here or on another server, a store takes writes only from an owner. */
   get isClaimed(): boolean {
     return this.ledger.ownership.epoch > 0 || this.deposedBy !== undefined;
   }

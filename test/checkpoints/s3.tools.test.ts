@@ -95,6 +95,6 @@ test("a crashed upload's parts are collected, and those of a higher epoch are no
 });
 
 test('a bucket that does not exist stops the start, and is not taken for an empty one', async () => {
-  const starting = TestServer.start({ args: ['--checkpoints', 's3://no-such-bucket/x'], env: s3.env });
+  const starting = sidecar('s3://no-such-bucket/x');
   await expect(starting).rejects.toThrow(/repository is unavailable.*bucket/i);
 });

@@ -47,6 +47,10 @@ test('export and then import loses nothing', async () => {
     's',
     { state: 'min', add: { int64Value: '-9223372036854775808' } },
     { state: 'max', add: { doubleValue: -0 } },
+    { state: 'notifying', key: bytes('gone'), put: { mapKey: bytes('queued') }, ttlMs: 1 },
+    put('kept', 'gone', '', { ttlMs: 1 }),
+    { setClock: { timeMs: 800 } },
+    { pollEvents: {} },
     put('text', '\ufeff\u202e', '\u001b[2J\u009b\r\n'),
     { setPosition: { source: '\u0000', offset: '9223372036854775807' } },
   );

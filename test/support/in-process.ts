@@ -69,7 +69,7 @@ export class InProcessServer {
     const { repository: root, ...rest } = this.options;
     this.repository = root && new WatchedRepository(root);
     const defaults = { intervalMs: 60_000, retention: { keep: 3, maxAgeMs: undefined }, deleteOnDrop: false };
-    const checkpoints = root && { ...defaults, url: `file:${root}`, repository: this.repository, ...rest };
+    const checkpoints = root && { ...defaults, repository: this.repository, ...rest };
     const log = pino({}, { write: (line) => this.logs.push(JSON.parse(line)) });
     this.host = await Host.start({ dataDirectory: this.dataDirectory, clock: this.clock, log, checkpoints });
     this.server = new GrpcServer(this.host, log);

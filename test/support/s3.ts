@@ -1,10 +1,11 @@
 import { spawn, spawnSync } from 'node:child_process';
+import { randomUUID } from 'node:crypto';
 import { once } from 'node:events';
 import { rmSync, writeFileSync } from 'node:fs';
 import { createServer } from 'node:net';
 import { join } from 'node:path';
-import { CreateBucketCommand, PutObjectCommand, S3Client } from '@aws-sdk/client-s3';
 import { setTimeout as delay } from 'node:timers/promises';
+import { CreateBucketCommand, PutObjectCommand, S3Client } from '@aws-sdk/client-s3';
 import { temporaryDirectory } from './server.js';
 
 export const BUCKET = 'checkpoints';
@@ -58,7 +59,10 @@ export async function startS3() {
   };
   try {
     await eventually(() => client.send(new CreateBucketCommand({ Bucket: BUCKET })));
-    await eventually(() => client.send(new PutObjectCommand({ Bucket: BUCKET, Key: 'ready', Body: 'x' })));
+    // SeaweedFS leaves a conditional write unanswered until its locks are ready.
+    const firstWrite = () =>
+      new PutObjectCommand({ Bucket: BUCKET, Key: randomUUID(), Body: 'x', IfNoneMatch: '*' });
+    await eventually(() => client.send(firstWrite(), { abortSignal: AbortSignal.timeout(2000) }));
   } catch (error) {
     await stop();
     throw error;

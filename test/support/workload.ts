@@ -1,13 +1,6 @@
 // A seeded stream of writes that reaches every kind of record in a snapshot.
 import { bytes } from './contents.js';
-
-export function seededRandom(seed: number): (below: number) => number {
-  let state = Math.imul(seed + 1, 0x9e3779b1);
-  return (below) => {
-    state = (Math.imul(state, 1664525) + 1013904223) >>> 0;
-    return Math.floor((state / 2 ** 32) * below);
-  };
-}
+import { seededRandom } from './seeded-random.js';
 
 const renewedByReads = { ttlMs: 400, updateType: 'UPDATE_TYPE_ON_READ_AND_WRITE' };
 

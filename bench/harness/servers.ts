@@ -1,0 +1,106 @@
+// The servers under test. Each listens on a Unix socket in a scratch directory, and ends with the benchmark.
+import { type ChildProcess, spawn } from 'node:child_process';
+import { once } from 'node:events';
+import { mkdtempSync, readFileSync, rmSync } from 'node:fs';
+import { tmpdir } from 'node:os';
+import { join } from 'node:path';
+import { createInterface } from 'node:readline';
+import { setTimeout as delay } from 'node:timers/promises';
+import { fileURLToPath } from 'node:url';
+
+const EBBSTORE = fileURLToPath(new URL('../../dist/cli/main.js', import.meta.url));
+const TICK_MS = 10;
+
+const running = new Set<Server>();
+process.once('exit', () => {
+  for (const server of running) server.discard();
+});
+for (const signal of ['SIGINT', 'SIGTERM']) process.once(signal, () => process.exit(1));
+
+export class Server {
+  readonly directory = mkdtempSync(join(tmpdir(), 'ebb-bench-'));
+  readonly socket = join(this.directory, 'sock');
+  readonly address = `unix:${this.socket}`;
+  private child: ChildProcess | undefined;
+
+  /** Resolves once it prints a line that matches `ready`. */
+  static async start(commandFor: (server: Server) => readonly string[], ready: RegExp): Promise<Server> {
+    const server = new Server();
+    running.add(server);
+    const [command = '', ...args] = commandFor(server);
+    const child = spawn(command, args, { stdio: ['ignore', 'pipe', 'pipe'] });
+    server.child = child;
+    const said: string[] = [];
+    await new Promise<void>((resolve, reject) => {
+      child.once('error', (cause) => reject(new Error(`Cannot run ${command}. Is it on PATH?`, { cause })));
+      child.once('close', () => reject(new Error(`${command} exited:\n${said.slice(-10).join('\n')}`)));
+      for (const output of [child.stdout, child.stderr]) {
+        createInterface(output).on('line', (line) => (ready.test(line) ? resolve() : said.push(line)));
+      }
+    });
+    return server;
+  }
+
+  get pid(): number {
+    return this.child?.pid ?? 0;
+  }
+
+  /** Memory that the kernel cannot take back, as it can the page cache. */
+  anonymousBytes(): number {
+    return 1024 * Number(/RssAnon:\s*(\d+)/.exec(readFileSync(`/proc/${this.pid}/status`, 'utf8'))?.[1]);
+  }
+
+  cpuMs(): number {
+    const fields = readFileSync(`/proc/${this.pid}/stat`, 'utf8')
+      .replace(/^.*\) /, '')
+      .split(' ');
+    return TICK_MS * (Number(fields[11]) + Number(fields[12]));
+  }
+
+  /** Waits until it has finished its background work, a forked rewrite included, so that the next side pays for none. */
+  async settle(): Promise<void> {
+    const hasChildren = (): boolean =>
+      readFileSync(`/proc/${this.pid}/task/${this.pid}/children`, 'utf8') !== '';
+    for (let attempt = 0; attempt < 200; attempt++) {
+      const beforeMs = this.cpuMs();
+      await delay(300);
+      if (this.cpuMs() - beforeMs <= 2 * TICK_MS && !hasChildren()) return;
+    }
+  }
+
+  async stop(): Promise<void> {
+    const exited = this.child?.exitCode === null ? once(this.child, 'exit') : undefined;
+    this.child?.kill('SIGTERM');
+    await exited;
+    this.discard();
+  }
+
+  discard(): void {
+    running.delete(this);
+    this.child?.kill('SIGKILL');
+    rmSync(this.directory, { recursive: true, force: true, maxRetries: 5 });
+  }
+}
+
+/** EBBSTORE_BENCH_NODE_FLAGS reaches the server alone, for `--cpu-prof`. */
+export function startEbbstore(flagsFor: (server: Server) => readonly string[] = () => []): Promise<Server> {
+  const nodeFlags = process.env.EBBSTORE_BENCH_NODE_FLAGS?.split(' ') ?? [];
+  return Server.start(
+    (server) => [
+      ...[process.execPath, ...nodeFlags, EBBSTORE, 'serve'],
+      ...['--data', join(server.directory, 'data'), '--listen', server.address, ...flagsFor(server)],
+    ],
+    /"Ready"/,
+  );
+}
+
+/** As durable as ebbstore: every write is fsynced before its answer. */
+export function startRedis(): Promise<Server> {
+  return Server.start(
+    ({ directory, socket }) => [
+      ...['redis-server', '--port', '0', '--unixsocket', socket, '--dir', directory],
+      ...['--appendonly', 'yes', '--appendfsync', 'always', '--save', ''],
+    ],
+    /ready to accept/i,
+  );
+}

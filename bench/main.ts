@@ -1,0 +1,31 @@
+import { availableParallelism, cpus } from 'node:os';
+import { Argument, program } from 'commander';
+import { count, parsedBy } from '../src/cli/arguments.js';
+import type { Settings } from './harness/report.js';
+import { checkpoints, snapshots } from './suites/checkpoints.js';
+import { cleanup } from './suites/cleanup.js';
+import { getPut } from './suites/get-put.js';
+
+const SUITES: Record<string, (settings: Settings) => Promise<void>> = {
+  'get-put': getPut,
+  cleanup,
+  snapshots,
+  checkpoints,
+};
+
+await program
+  .name('npm run bench --')
+  .description('Measures ebbstore beside others, on Linux. Run it with nothing else running.')
+  .addArgument(
+    new Argument('[suites...]', 'what to measure')
+      .choices(Object.keys(SUITES))
+      .default(Object.keys(SUITES), 'all'),
+  )
+  .option('--seconds <count>', "the length of each side's turn", parsedBy(count), 10)
+  .option('--rounds <count>', 'how many turns each side gets', parsedBy(count), 3)
+  .option('--keys <count>', 'how many keys a store holds', parsedBy(count), 1_000_000)
+  .action(async (suites: string[], settings: Settings) => {
+    console.log(`${availableParallelism()} cores of ${cpus()[0]?.model}, Node ${process.versions.node}`);
+    for (const name of suites) await SUITES[name]?.(settings);
+  })
+  .parseAsync();
