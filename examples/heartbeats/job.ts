@@ -1,8 +1,8 @@
 // One event for each device that stays silent for two hours. There are no timers: the expiry is the event.
 import { defineJob, type SourceRecord, string, valueState } from '@ebbstore/client';
-import { type Row, reportRejection, rowOf, text, whole } from '../runner/csv.js';
+import { epochMs, type Row, reportRejection, rowOf, text } from '../runner/csv.js';
 
-export const readReport = rowOf({ time_ms: whole, device: text });
+export const readReport = rowOf({ time_ms: epochMs, device: text });
 
 export const heartbeats = defineJob(
   { alive: valueState(string(), { time: 'event', ttl: '2h', notifyOnExpiry: true }) },

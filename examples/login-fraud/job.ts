@@ -1,13 +1,13 @@
 // Alerts when a user logs in over 500 km from a place of the last hour.
 import { defineJob, json, listState, valueState } from '@ebbstore/client';
 import { z } from 'zod';
-import { decimal, reportRejection, rowOf, text, whole } from '../runner/csv.js';
+import { decimal, epochMs, reportRejection, rowOf, text } from '../runner/csv.js';
 
 const LIMIT_KM = 500;
 const EARTH_RADIUS_KM = 6371;
 
 export const readLogin = rowOf({
-  time_ms: whole,
+  time_ms: epochMs,
   user: text,
   latitude: decimal.pipe(z.number().min(-90).max(90)),
   longitude: decimal.pipe(z.number().min(-180).max(180)),

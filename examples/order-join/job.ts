@@ -1,10 +1,10 @@
 // Joins each order with its payment, whichever comes first. What finds no partner is reported when it expires.
 import { defineJob, json, type KeyedInput, valueState } from '@ebbstore/client';
-import { type Row, reportRejection, rowOf, text, whole } from '../runner/csv.js';
+import { epochMs, type Row, reportRejection, rowOf, text, whole } from '../runner/csv.js';
 
 const WINDOW_MS = 30 * 60_000;
 
-export const readSide = rowOf({ time_ms: whole, order: text, cents: whole });
+export const readSide = rowOf({ time_ms: epochMs, order: text, cents: whole });
 
 interface Result {
   readonly order: string;

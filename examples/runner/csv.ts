@@ -18,9 +18,11 @@ export const whole = z
   .regex(/^-?\d+$/, 'expected digits only')
   .transform(Number)
   .pipe(z.int());
+/** Seconds would pass for milliseconds early in 1970, and every window would be a thousand times too long. */
+export const epochMs = whole.pipe(z.number().min(1e11, 'expected milliseconds since 1970, not seconds'));
 export const decimal = z
   .string()
-  .regex(/^-?\d+(\.\d+)?$/, 'expected a number such as 12.5')
+  .regex(/^-?\d+(\.\d+)?(e[+-]?\d+)?$/i, 'expected a number such as 12.5')
   .transform(Number);
 
 export interface RowReader<T> {
@@ -88,7 +90,7 @@ async function delimiterOf(path: string): Promise<string> {
 }
 
 function headerOf(path: string, cells: readonly string[], columns: readonly string[]): string[] {
-  const header = cells.map((name) => name.toLowerCase());
+  const header = cells.map((name) => name.toLowerCase().replaceAll(' ', '_'));
   if (columns.every((column) => header.filter((name) => name === column).length === 1)) return header;
   const found = JSON.stringify(cells.join(',').slice(0, 200));
   throw new Error(`The first row of ${path} must name each of ${columns.join(', ')} once, and is ${found}.`);

@@ -10,11 +10,11 @@ import {
   type Store,
   string,
 } from '@ebbstore/client';
-import { type Row, rowOf, text, whole } from '../runner/csv.js';
+import { epochMs, type Row, rowOf, text, whole } from '../runner/csv.js';
 
 const DISORDER_MS = 60_000;
 
-export const readRequest = rowOf({ time_ms: whole, visitor: text, section: text, bytes: whole });
+export const readRequest = rowOf({ time_ms: epochMs, visitor: text, section: text, bytes: whole });
 type Request = ReturnType<typeof readRequest>;
 
 export const states = {

@@ -81,10 +81,10 @@ test.each([
 
 test("a spreadsheet's CSV is read, and a bad row is named", async () => {
   const file = join(it.server.directory, 'reports.csv');
-  writeFileSync(file, '\ufeffDevice;Time_ms\r\n"a;b"; 1000\r\n;\r\nc;1.7E+12\r\n');
+  writeFileSync(file, '\ufeffDevice;Time_ms\r\n"a;b"; 1700000000000\r\n;\r\nc;1.7E+12\r\nd;1700000000\r\n');
   expect(await runExample('heartbeats', file)).toMatchObject({
     code: 1,
-    stdout: 'device,event,report_ms\na;b,offline,1000\n',
-    stderr: expect.stringMatching(/^Line 4 .* unreadable. time_ms is "1.7E\+12"/),
+    stdout: 'device,event,report_ms\na;b,offline,1700000000000\n',
+    stderr: expect.stringMatching(/^Line 4 .* unreadable. time_ms is "1.7E\+12".*\nLine 5 .*not seconds/),
   });
 });
