@@ -1,17 +1,10 @@
 // Seeded input for the examples, and a way to run a job on it.
+
 import { arraySource, type Client, createWorker, type Output } from '@ebbstore/client';
+import { seededRandom } from '../support/seeded-random.js';
 
 export const START_MS = 1_600_000_000_000;
 export const MINUTE = 60_000;
-
-/** Gives a function that draws whole numbers below its argument. */
-export function seeded(seed: number): (below: number) => number {
-  let state = seed;
-  return (below) => {
-    state = (state * 48_271) % 2_147_483_647;
-    return Math.floor((state / 2_147_483_647) * below);
-  };
-}
 
 export function asRow(fields: object): { header: string[]; cells: string[] } {
   return { header: Object.keys(fields), cells: Object.values(fields).map(String) };
@@ -26,7 +19,7 @@ export interface Request {
 
 /** Up to 60 s out of order, on whole seconds so that boundaries are hit, with a long pause now and then. */
 export function requests(count: number, seed = 1): Request[] {
-  const draw = seeded(seed);
+  const draw = seededRandom(seed);
   let nowMs = START_MS;
   return Array.from({ length: count }, () => {
     nowMs += draw(40) === 0 ? draw(120) * MINUTE : draw(4) * 1000;

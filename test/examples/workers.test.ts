@@ -5,7 +5,8 @@ import { heartbeats } from '../../examples/heartbeats/job.js';
 import { loginFraud } from '../../examples/login-fraud/job.js';
 import { orderJoin } from '../../examples/order-join/job.js';
 import { visits } from '../../examples/visits/job.js';
-import { drained, MINUTE, requests, START_MS, seeded, sorted, visitsInBatch } from './streams.js';
+import { seededRandom } from '../support/seeded-random.js';
+import { drained, MINUTE, requests, START_MS, sorted, visitsInBatch } from './streams.js';
 
 const it = useServer();
 const ROWS = 150;
@@ -39,7 +40,7 @@ test('visits', () => {
 });
 
 test('login fraud', () => {
-  const draw = seeded(2);
+  const draw = seededRandom(2);
   let nowMs = START_MS;
   // On one meridian a degree is 111.195 km, so no trigonometry is needed.
   const logins = Array.from({ length: ROWS }, () => {
@@ -60,7 +61,7 @@ test('login fraud', () => {
 });
 
 test('heartbeats', () => {
-  const draw = seeded(3);
+  const draw = seededRandom(3);
   const reports = Array.from({ length: ROWS }, (_, index) => ({
     time_ms: START_MS + (index * 4 - draw(14)) * MINUTE,
     device: `d${draw(20)}`,
@@ -82,7 +83,7 @@ test('heartbeats', () => {
 });
 
 test('order and payment join', () => {
-  const draw = seeded(4);
+  const draw = seededRandom(4);
   const pairs = Array.from({ length: ROWS / 2 }, (_, index) => {
     const order = { time_ms: START_MS + index * MINUTE, order: `o${index}`, cents: 100 + index };
     return [order, { ...order, time_ms: order.time_ms + (draw(9) - 4) * 10 * MINUTE, cents: index }];

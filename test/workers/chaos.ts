@@ -8,7 +8,8 @@ import { arraySource, connect, createWorker, json, operatorListState } from '@eb
 import { expect, onTestFinished } from 'vitest';
 import { collect } from '../../clients/typescript/test/fixture.js';
 import { visits } from '../../examples/visits/job.js';
-import { asRow, requests, seeded, sorted, visitsInBatch } from '../examples/streams.js';
+import { asRow, requests, sorted, visitsInBatch } from '../examples/streams.js';
+import { seededRandom } from '../support/seeded-random.js';
 import { cleanEnvironment, TestServer } from '../support/server.js';
 
 const ROWS_PER_FAULT = 40;
@@ -48,7 +49,7 @@ export async function checkChaos({
   const server = await TestServer.start();
   const client = connect(server.address, { connectTimeout: '30s' });
   onTestFinished(() => client.close().then(() => server.dispose()));
-  const draw = seeded(seed);
+  const draw = seededRandom(seed);
   const faults = Object.entries({ worker: kills, server: kills, zombie: zombies })
     .flatMap(([fault, count]) => Array.from({ length: count }, () => ({ fault, order: draw(1e9) })))
     .sort((a, b) => a.order - b.order);

@@ -1,7 +1,8 @@
 import * as ebb from '@ebbstore/client';
 import { expect, test } from 'vitest';
 import { useServer } from '../../clients/typescript/test/fixture.js';
-import { seeded, sorted } from '../examples/streams.js';
+import { sorted } from '../examples/streams.js';
+import { seededRandom } from '../support/seeded-random.js';
 
 const { arraySource, createWorker, defineJob, json, reducingState, string, testJob, valueState } = ebb;
 const it = useServer();
@@ -42,7 +43,7 @@ function liveSource(values) {
 }
 
 test("each key's records, timers and expiries come in one order, whatever the batching and the crashes", async () => {
-  const draw = seeded(7);
+  const draw = seededRandom(7);
   const records = Array.from({ length: 120 }, (_, index) => ({
     key: `k${draw(5)}`,
     time: index * 4 - draw(30),
@@ -298,4 +299,24 @@ test('a broadcast input reaches every store, in time order with its records', as
   }
   const writer = workerFor(job, { in: arraySource([{ key: '', time: 0 }]), rules });
   await expect(writer.worker.run()).rejects.toThrow(/Only the handler of a broadcast input/);
+});
+
+test('stop rejects if its commit fails, and the next worker replays', async () => {
+  let isTaken = false;
+  const job = counter.input('more', { ...rows, onRecord: () => (isTaken = true) });
+  const source = arraySource([{ key: 'k' }]);
+  let restarted: Promise<void> | undefined;
+  const sink = { write: () => (restarted = it.server.restart('SIGKILL')) };
+  const { worker, store } = workerFor(
+    job,
+    { in: source, more: liveSource([{ key: 'k' }]) },
+    { sink, commitEvery: '1h' },
+  );
+  worker.run().catch(() => {});
+  await expect.poll(() => isTaken, patiently).toBe(true);
+  await expect(worker.stop()).rejects.toMatchObject({ name: 'EbbError' });
+  await restarted;
+  const next = workerFor(job, { in: source, more: source }, { store });
+  await next.worker.run();
+  expect(next.values()).toEqual([1]);
 });

@@ -3,10 +3,9 @@ import {
   type DescribeServerResponse,
   type DescribeStoreResponse,
 } from './gen/ebbstore/v1/admin_service_pb.js';
-import type { CallOptions, Connection } from './transport/connection.js';
+import { type CallOptions, type Connection, LONG_WRITE } from './transport/connection.js';
 
 const { method } = AdminService;
-const LONG_WRITE = { isWrite: true, isLong: true };
 
 /** Inspects and maintains stores. Descriptions are the contract's messages, with each int64 as a bigint. */
 export class Admin {

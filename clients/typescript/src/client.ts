@@ -1,4 +1,5 @@
 import { Admin } from './admin.js';
+import { Checkpoints } from './checkpoints.js';
 import { SnapshotService } from './gen/ebbstore/v1/snapshot_service_pb.js';
 import { StateService } from './gen/ebbstore/v1/state_service_pb.js';
 import type { States } from './state/definitions.js';
@@ -17,6 +18,7 @@ export function connect(address = '127.0.0.1:7411', options: ConnectOptions = {}
 
 export class Client {
   readonly admin: Admin;
+  readonly checkpoints: Checkpoints;
   private readonly pipelines = new Map<string, Pipeline>();
 
   constructor(
@@ -24,6 +26,7 @@ export class Client {
     readonly connection: Connection,
   ) {
     this.admin = new Admin(connection);
+    this.checkpoints = new Checkpoints(connection);
   }
 
   /** Creates the store and the states that are missing. Safe to repeat. */

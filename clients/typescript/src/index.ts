@@ -1,8 +1,10 @@
 export type { Admin } from './admin.js';
+export type { CheckpointRef, Checkpoints, PruneOptions } from './checkpoints.js';
 export { type Client, connect } from './client.js';
 export { type Duration, toMilliseconds } from './duration.js';
 export { type Code, EbbError, hasReason, type Reason } from './errors.js';
 export type { DescribeServerResponse, DescribeStoreResponse } from './gen/ebbstore/v1/admin_service_pb.js';
+export type { Checkpoint } from './gen/ebbstore/v1/snapshot_service_pb.js';
 export type { Bound } from './state/bound-handle.js';
 export { bytes, type Codec, json, string } from './state/codecs.js';
 export type { Bounds, ListHandle, MapHandle, RangeOptions } from './state/collection-handles.js';

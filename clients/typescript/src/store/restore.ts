@@ -39,7 +39,10 @@ export interface Restored {
 
 export type Chunks = AsyncIterable<Uint8Array> | Iterable<Uint8Array> | Uint8Array;
 
-function targetOf(store: string, options: RestoreOptions): MessageInitShape<typeof RestoreTargetSchema> {
+export function targetOf(
+  store: string,
+  options: RestoreOptions,
+): MessageInitShape<typeof RestoreTargetSchema> {
   const { replace, partition, positions } = options;
   const offsets: [string, number | bigint][] =
     positions instanceof Map ? [...positions] : Object.entries(positions ?? {});

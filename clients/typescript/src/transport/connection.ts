@@ -60,6 +60,8 @@ export interface CallSettings extends CallOptions {
   readonly isLong?: boolean;
 }
 
+export const LONG_WRITE: CallSettings = { isWrite: true, isLong: true };
+
 export type Method<I extends DescMessage, O extends DescMessage> = DescMethod & { input: I; output: O };
 
 export interface Call {
