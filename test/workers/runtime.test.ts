@@ -53,6 +53,7 @@ test("each key's records, timers and expiries come in one order, whatever the ba
   const states = {
     steps: reducingState('sum'),
     mark: valueState(json(), { time: 'event', ttl: 17, notifyOnExpiry: true }),
+    trail: ebb.listState(json(), { time: 'event', ttl: 30, notifyOnExpiry: true }),
     lastTimer: valueState(json()),
   };
   const runWith = async (options, crashEvery) => {
@@ -71,6 +72,7 @@ test("each key's records, timers and expiries come in one order, whatever the ba
           context.setTimer(time + timer);
           context.state.lastTimer.put(time + timer);
           context.state.mark.put(time);
+          context.state.trail.append(time);
         },
       })
       .onTimer(async ({ timeMs, namespace }, context) => {
@@ -92,8 +94,8 @@ test("each key's records, timers and expiries come in one order, whatever the ba
   const [oneByOne, ...others] = await Promise.all([
     runWith({ concurrency: 1, commitRecords: 1 }, Infinity),
     runWith({ concurrency: 1000 }, Infinity),
-    runWith({ concurrency: 3, commitRecords: 5 }, 23),
-    runWith({ concurrency: 8, commitRecords: 2 }, 31),
+    runWith({ concurrency: 3, commitRecords: 5 }, 43),
+    runWith({ concurrency: 8, commitRecords: 2 }, 59),
   ]);
   for (const kind of ['record ', 'timer ', 'expiry ', 'late ']) expect(oneByOne.join()).toContain(kind);
   for (const other of others) expect(other).toEqual(oneByOne);

@@ -211,7 +211,7 @@ export class Processor {
     const repeats = new Map<string, number>();
     progress.isFiring = true;
     for (let limit = concurrency; !this.isStopping; ) {
-      const { events, more } = await owner.pollEvents(limit);
+      const { events, more } = await this.poll(limit);
       if (events.length === 0 && !more) {
         progress.isFiring = false;
         return;
@@ -219,12 +219,21 @@ export class Processor {
       const round = this.suspects.cut(pickRound(events, this.plan.states), eventId);
       if (round.isAlone) await this.commit();
       if (round.items.length > 0) this.tenure.watch(owner.ackEvents(round.items));
-      for (const event of round.items) this.startEvent({ event, id: this.uniqueId(event, repeats) });
+      for (const event of round.items) {
+        if (!this.hasRoom) await this.until(() => this.hasRoom);
+        this.startEvent({ event, id: this.uniqueId(event, repeats) });
+      }
       await this.quiet();
       const isOld = performance.now() - this.committedAtMs >= commitEveryMs;
       if (round.isAlone || this.isFull || isOld) await this.commit();
       limit = Math.min(concurrency, Math.max(LEAST_POLL, 2 * round.items.length));
     }
+  }
+
+  /** Expiries are put in order here, so their page must be the largest, and not depend on the settings. */
+  private async poll(limit: number): Promise<{ events: StoreEvent[]; more: boolean }> {
+    const page = await this.tenure.owner.pollEvents(limit);
+    return page.more && page.events.at(-1)?.type === 'expiry' ? this.tenure.owner.pollEvents() : page;
   }
 
   /** Only a list can hold two entries that are alike in everything. */
@@ -245,8 +254,12 @@ export class Processor {
     else this.fail(new HandlerError(origin, error));
   }
 
-  private async quiet(): Promise<void> {
-    await this.changed.until(() => this.lanes.size === 0 || this.failure !== undefined);
+  private quiet(): Promise<void> {
+    return this.until(() => this.lanes.size === 0);
+  }
+
+  private async until(isReady: () => boolean): Promise<void> {
+    await this.changed.until(() => isReady() || this.failure !== undefined);
     this.check();
   }
 
@@ -257,8 +270,7 @@ export class Processor {
       isDone = true;
       this.changed.ring();
     });
-    await this.changed.until(() => isDone || this.failure !== undefined);
-    this.check();
+    await this.until(() => isDone);
   }
 }
 
