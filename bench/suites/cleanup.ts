@@ -50,7 +50,7 @@ export async function cleanup({ keys, seconds }: Settings): Promise<void> {
 async function emptied(client: Client, store: string): Promise<void> {
   while (
     (await client.admin.describeStore(store)).states.some(
-      ({ name, entries }) => name === 'value' && entries > 0,
+      ({ state, entries }) => state?.name === 'value' && entries > 0,
     )
   ) {
     await delay(100);

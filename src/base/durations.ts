@@ -18,5 +18,5 @@ export const duration = z.string(RULE).transform((text, context) => {
 /** Exact: `duration` reads it back as the same number. */
 export function formatDuration(durationMs: number): string {
   // Years are left out, since the two libraries give them different lengths.
-  return prettyMs(durationMs, { separateMilliseconds: true, hideYear: true });
+  return prettyMs(BigInt(durationMs), { separateMilliseconds: true, hideYear: true });
 }

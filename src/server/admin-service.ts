@@ -5,10 +5,12 @@ import type { DescribeStoreResponse } from '../gen/ebbstore/v1/DescribeStoreResp
 import type { Host } from '../host/host.js';
 import { describe, type StoreInfo } from '../store/describe.js';
 import { dropState, sweepAll } from '../store/maintenance.js';
+import { showKey } from '../store/shorthands.js';
+import { skewOf } from '../store/skew.js';
 import type { Calls } from './calls.js';
 import { checkpointStatusMessage } from './checkpoint-messages.js';
 import { descriptorMessage } from './descriptor-messages.js';
-import { eventMessage, positionMessage } from './messages.js';
+import { entryMessage, eventMessage, positionMessage } from './messages.js';
 
 export function adminService(host: Host, calls: Calls): AdminServiceHandlers {
   const { shelf } = host;
@@ -25,6 +27,27 @@ export function adminService(host: Host, calls: Calls): AdminServiceHandlers {
         return { ...storeMessage(await describe(store)), checkpoints, lastWriteMs: store.lastWriteMs };
       }),
     ),
+    DescribeSkew: calls.unary(async ({ store: name, state }) => {
+      const { hotKeys, largestCollections, shardEntries, operations } = await shelf.use(name, (store) =>
+        skewOf(store, state),
+      );
+      return {
+        operations,
+        hotKeys: [...hotKeys],
+        largestCollections: [...largestCollections],
+        shardEntries: [...shardEntries],
+      };
+    }),
+    DescribeKey: calls.unary(async ({ store: name, key, pageToken }) => {
+      const { entries, events, nextPageToken } = await shelf.use(name, (store) =>
+        showKey(store, key, pageToken),
+      );
+      return {
+        entries: entries.map((item) => ({ ...item, entry: entryMessage(item.entry) })),
+        events: events.map(eventMessage),
+        nextPageToken,
+      };
+    }),
     DropStore: calls.unary(async ({ store }) => {
       await host.drop(store);
       return {};

@@ -181,6 +181,7 @@ const ACTIONS = new Map<number, (reader: WireReader) => Action>([
   [bytes(22), decodeSetPosition],
   [bytes(23), fromFields(() => ({ type: 'commit' }))],
   [bytes(24), fromFields(() => ({ type: 'rollback' }))],
+  [bytes(25), fromFields(() => ({ type: 'eraseKey' }))],
 ]);
 
 function decodeAdd(reader: WireReader): Action {

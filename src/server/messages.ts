@@ -29,6 +29,8 @@ export function resultMessage(result: Result): ResultMessage {
       return { events: { events: result.events.map(eventMessage), more: result.more } };
     case 'clocks':
       return { clocks: result };
+    case 'erased':
+      return { erased: result };
     case 'failure': {
       const { reason, message, metadata } = result.error;
       return { failure: { code: codeOf(result.error), reason, message, metadata } };

@@ -10,11 +10,14 @@ import {
   dataKeyOf,
   elementPrefix,
   serialOf,
+  shardIn,
   stateIdOf,
   Table,
+  timerByKeyOf,
+  timerKeyOf,
   toBytes,
 } from './keys.js';
-import type { Ledger } from './ledger.js';
+import { type Ledger, newTally } from './ledger.js';
 import { firstSequenceOf } from './lists.js';
 import { listPositions } from './positions.js';
 import { decodeEntry, decodeExpiry, decodeHead, eventIdOf, type Head } from './records.js';
@@ -25,6 +28,7 @@ interface Recount {
   entries: number;
   sizeBytes: number;
   queuedExpiries: number;
+  readonly shardEntries: number[];
 }
 
 interface OpenCollection {
@@ -47,7 +51,7 @@ export class Audit {
     private readonly ledger: Ledger,
   ) {
     for (const state of ledger.states.values()) {
-      this.states.set(state.id, { state, recount: { entries: 0, sizeBytes: 0, queuedExpiries: 0 } });
+      this.states.set(state.id, { state, recount: newTally(0) });
     }
   }
 
@@ -67,6 +71,16 @@ export class Audit {
       for (const count of ['entries', 'sizeBytes', 'queuedExpiries'] as const) {
         this.compare(`${count} of state ${state.name}`, tallies.get(state.id)?.[count], recount[count]);
       }
+      const recorded = tallies.get(state.id);
+      // A wrong total is reported already.
+      if (recorded?.entries !== recount.entries) continue;
+      for (const [shard, entries] of recount.shardEntries.entries()) {
+        this.compare(
+          `entries in shard ${shard} of state ${state.name}`,
+          recorded.shardEntries[shard],
+          entries,
+        );
+      }
     }
     this.compare('timers', counters.timers, this.timers);
     this.compare('garbage', counters.garbage, this.garbage);
@@ -81,6 +95,9 @@ export class Audit {
     if (table === Table.timers) {
       this.timers++;
       eventIdOf(record);
+      if (!this.view.get(timerByKeyOf(key))) this.report(key, 'cannot be found by its key');
+    } else if (table === Table.timersByKey) {
+      if (!this.view.get(timerKeyOf(key))) this.report(key, 'names no timer');
     } else if (table === Table.garbage) this.garbage++;
     else if (!known) this.checkDiscarded(key, key.slice(0, PARTITION_BYTES));
     else if (table === Table.data) this.checkData(known.state, known.recount, key, record);
@@ -104,6 +121,7 @@ export class Audit {
     const sizeBytes = key.length + entry.payload.length;
     if (isCollection(state) && !this.checkElement(state, cell, key, sizeBytes)) return;
     recount.entries++;
+    recount.shardEntries[shardIn(key)] = (recount.shardEntries[shardIn(key)] ?? 0) + 1;
     recount.sizeBytes += sizeBytes;
   }
 

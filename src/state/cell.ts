@@ -3,7 +3,8 @@ import { isCollection, type State } from './descriptor.js';
 import { canStayFiled, file, unfile } from './expiry-index.js';
 import { queueExpiry } from './expiry-queue.js';
 import { discard } from './garbage.js';
-import { elementPrefix } from './keys.js';
+import { elementPrefix, shardIn } from './keys.js';
+import type { CleanupCause } from './ledger.js';
 import {
   decodeEntry,
   decodeHead,
@@ -72,18 +73,20 @@ export class Cell {
   }
 
   /** Removes an entry that has expired. */
-  expire(sub: Key, entry: StoredEntry): void {
+  expire(sub: Key, entry: StoredEntry, cause: CleanupCause = 'access'): void {
     const { kv } = this.session;
-    this.reportExpiry(sub, entry);
+    this.reportExpiry(sub, entry, cause);
     const bytesBefore = kv.sizeBytes;
     this.remove(sub, entry);
     this.session.cleanupBytes += Math.max(0, kv.sizeBytes - bytesBefore);
   }
 
   /** Counts the end of an expired entry and queues its event. The caller removes or overwrites it. */
-  reportExpiry(sub: Key, entry: StoredEntry): void {
+  reportExpiry(sub: Key, entry: StoredEntry, cause: CleanupCause = 'access'): void {
     const { session, state } = this;
-    session.changeTally(state).cleanedUp++;
+    const tally = session.changeTally(state);
+    tally.cleanedUp++;
+    tally.cleanedUpBy[cause]++;
     if (!state.notifyOnExpiry) return;
     const bytesBefore = session.kv.sizeBytes;
     const { timestampMs, payload } = entry;
@@ -126,6 +129,8 @@ export class Cell {
     if (entries === 0 && sizeBytes === 0) return;
     const tally = this.session.changeTally(this.state);
     tally.entries += entries;
+    const shard = shardIn(this.key);
+    tally.shardEntries[shard] = (tally.shardEntries[shard] as number) + entries;
     tally.sizeBytes += sizeBytes;
     if (!this.head) return;
     this.head.count += entries;

@@ -62,7 +62,9 @@ function queueExpired(session: Session, wanted: number): boolean {
   const workLimit = session.work + (maySearch ? SEARCH_WORK : 0);
   for (const state of session.ledger.states.values()) {
     if (!state.notifyOnExpiry) continue;
-    if (!sweep(session, state, { workLimit, maxExpired: wanted - countQueuedExpiries(session) }))
+    if (
+      !sweep(session, state, { cause: 'poll', workLimit, maxExpired: wanted - countQueuedExpiries(session) })
+    )
       return false;
   }
   return true;
@@ -88,7 +90,7 @@ function holdsEventClock(session: Session, events: readonly Event[]): boolean {
   );
 }
 
-function expiryEvent(state: State, key: Key, record: Buffer): Event {
+export function expiryEvent(state: State, key: Key, record: Buffer): Event {
   const { dataKey, timestampMs, expiresAtMs, payload } = decodeExpiry(record);
   const sub = isCollection(state) ? subKeyOf(cellKeyOf(dataKey), dataKey) : POINT;
   // Read as of its deadline, so that a decayed sum does not depend on when the entry was found.

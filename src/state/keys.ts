@@ -5,6 +5,7 @@
 //   timers   04 domain 0       time key namespace
 //   expiries 05 state 0        serial
 //   garbage  06 0 0            a prefix whose keys are to be removed
+//   by key   07 0 shard        key namespace domain time          each timer again, so that a key's can be found
 import { NO_BYTES } from '../base/bytes.js';
 import { LIMITS } from '../base/limits.js';
 import { type Key, PARTITION_BYTES } from '../storage/key-value.js';
@@ -15,7 +16,15 @@ export const SHARDS = 64;
 /** The index files each shard's entries in two lanes: those under the state's TTL, and those with their own. */
 export const LANES = 2 * SHARDS;
 
-export const Table = { meta: 1, data: 2, index: 3, timers: 4, expiries: 5, garbage: 6 } as const;
+export const Table = {
+  meta: 1,
+  data: 2,
+  index: 3,
+  timers: 4,
+  expiries: 5,
+  garbage: 6,
+  timersByKey: 7,
+} as const;
 
 const TIME_BYTES = 7;
 const SERIAL_BYTES = 6;
@@ -80,7 +89,7 @@ export function subKeyOf(cell: Key, elementKey: Key): Key {
 }
 
 export function laneOf(dataKey: Key, hasOwnTtl: boolean): number {
-  return dataKey.charCodeAt(PARTITION_BYTES - 1) * 2 + (hasOwnTtl ? 1 : 0);
+  return shardIn(dataKey) * 2 + (hasOwnTtl ? 1 : 0);
 }
 
 export function isOwnTtlLane(lane: number): boolean {
@@ -129,6 +138,27 @@ export function timerKey(address: Address, { timeDomain, timeMs }: Timer): Key {
 
 export function timerAddressOf(key: Key): Address {
   return readAddress(key, PARTITION_BYTES + TIME_BYTES);
+}
+
+/** What the by-key records of this key's timers start with. */
+export function timersOfKey(key: Uint8Array): Key {
+  return partition(Table.timersByKey, 0, shardOf(key)) + scratch.toString('latin1', 0, writePadded(key, 0));
+}
+
+export function timerByKeyOf(timer: Key): Key {
+  const addressAt = PARTITION_BYTES + TIME_BYTES;
+  const prefix = partition(Table.timersByKey, 0, shardOf(timerAddressOf(timer).key));
+  return prefix + timer.slice(addressAt) + timer.charAt(4) + timer.slice(PARTITION_BYTES, addressAt);
+}
+
+export function timerKeyOf(byKey: Key): Key {
+  const domainAt = byKey.length - TIME_BYTES - 1;
+  const prefix = partition(Table.timers, byKey.charCodeAt(domainAt), 0);
+  return prefix + byKey.slice(domainAt + 1) + byKey.slice(PARTITION_BYTES, domainAt);
+}
+
+export function shardIn(dataKey: Key): number {
+  return dataKey.charCodeAt(PARTITION_BYTES - 1);
 }
 
 export function serialKey(serial: number): Key {

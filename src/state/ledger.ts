@@ -1,6 +1,6 @@
 import { type Reader, type Writer, withPrefix } from '../storage/key-value.js';
 import { DEFAULT_OPTIONS, type State, type StoreOptions } from './descriptor.js';
-import { LANES, metaKey } from './keys.js';
+import { LANES, metaKey, SHARDS } from './keys.js';
 
 export interface Ownership {
   /** 0 until the first claim. */
@@ -36,10 +36,19 @@ export interface Counts {
   sizeBytes: number;
   cleanedUp: number;
   queuedExpiries: number;
+  readonly shardEntries: number[];
 }
 
-/** A state's counts, and hints for its cleanup that are not stored. */
+/**
+ * What met an expired entry first. `poll` is a search for events, and `sweep` is the Sweep call or a change
+ * of a descriptor or of the clock.
+ */
+export type CleanupCause = 'access' | 'incremental' | 'background' | 'poll' | 'sweep';
+
+/** A state's counts, and what is kept only in memory. */
 export interface Tally extends Counts {
+  /** Since the store was opened. */
+  readonly cleanedUpBy: Record<CleanupCause, number>;
   /** For each lane of the index, a time before which nothing is filed. */
   readonly earliestMs: number[];
   nextLane: number;
@@ -63,6 +72,8 @@ export function newTally(earliestMs: number): Tally {
     sizeBytes: 0,
     cleanedUp: 0,
     queuedExpiries: 0,
+    shardEntries: new Array<number>(SHARDS).fill(0),
+    cleanedUpBy: { access: 0, incremental: 0, background: 0, poll: 0, sweep: 0 },
     earliestMs: new Array<number>(LANES).fill(earliestMs),
     nextLane: 0,
   };
@@ -109,8 +120,14 @@ export function saveLedger(writer: Writer, before: Ledger, after: Ledger): void 
   for (const [id, tally] of after.tallies) {
     const old = before.tallies.get(id);
     if (tally === old) continue;
-    const counts = countsJson(tally);
-    if (!old || counts !== countsJson(old)) writer.put(metaKey(`counts/${id}`), Buffer.from(counts));
+    const { entries, sizeBytes, cleanedUp, queuedExpiries, shardEntries } = tally;
+    const isSame =
+      old?.sizeBytes === sizeBytes &&
+      old.cleanedUp === cleanedUp &&
+      old.queuedExpiries === queuedExpiries &&
+      old.shardEntries.every((count, shard) => count === shardEntries[shard]);
+    if (!isSame)
+      writeJson(writer, `counts/${id}`, { entries, sizeBytes, cleanedUp, queuedExpiries, shardEntries });
   }
 }
 
@@ -121,8 +138,4 @@ export function readJson<T>(reader: Reader, name: string): T | undefined {
 
 export function writeJson(writer: Writer, name: string, value: unknown): void {
   writer.put(metaKey(name), Buffer.from(JSON.stringify(value)));
-}
-
-function countsJson({ entries, sizeBytes, cleanedUp, queuedExpiries }: Counts): string {
-  return JSON.stringify({ entries, sizeBytes, cleanedUp, queuedExpiries });
 }

@@ -1,6 +1,6 @@
 // A store's content with nothing of its layout: what snapshots hold.
 import { NO_BYTES } from '../base/bytes.js';
-import { type Key, type KeyRange, PARTITION_BYTES, withPrefix } from '../storage/key-value.js';
+import { type Key, PARTITION_BYTES, resumed, withPrefix } from '../storage/key-value.js';
 import type { State, TimeDomain } from './descriptor.js';
 import { queueRange } from './expiry-queue.js';
 import {
@@ -118,8 +118,4 @@ function* exportTimers(session: Session, timeDomain: TimeDomain, resumeAt: Key):
   for (const [key] of session.kv.base.range(resumed(withPrefix(timerPartition(timeDomain)), resumeAt))) {
     yield [key, timerRecord(key)];
   }
-}
-
-function resumed({ from, to }: KeyRange, resumeAt: Key): KeyRange {
-  return { from: resumeAt > from ? resumeAt : from, to };
 }

@@ -33,6 +33,7 @@ export type StoreAction =
   | { readonly type: 'advanceWatermark'; readonly input: string; readonly progress: number | 'idle' }
   | { readonly type: 'setClock'; readonly timeMs: number }
   | SetPosition
+  | { readonly type: 'eraseKey' }
   | { readonly type: 'commit' }
   | { readonly type: 'rollback' }
   /** Stands in for an operation that could not be read, so that it fails in its place. */
@@ -74,6 +75,7 @@ export type Result =
   | ({ readonly type: 'page' } & Page)
   | { readonly type: 'events'; readonly events: readonly Event[]; readonly more: boolean }
   | ({ readonly type: 'clocks' } & Clocks)
+  | { readonly type: 'erased'; readonly entries: number; readonly timers: number; readonly more: boolean }
   | { readonly type: 'failure'; readonly error: EbbError };
 
 export const DONE: Result = { type: 'done' };

@@ -38,6 +38,7 @@ export function resultBytes(result: Result): number {
     case 'events':
       return result.events.reduce((sum, event) => sum + eventBytes(event), 3 * FIELD_BYTES);
     case 'clocks':
+    case 'erased':
       return 2 * FIELD_BYTES + 2 * TIME_BYTES;
     case 'failure':
       return 128 + result.error.message.length + 2 * JSON.stringify(result.error.metadata).length;

@@ -42,7 +42,7 @@ export function scan(session: Session, state: State, query: ScanQuery): ScanPage
   return { entries, nextPageToken: NO_BYTES };
 }
 
-function visibleEntry(session: Session, state: State, step: Step): KeyedEntry | undefined {
+export function visibleEntry(session: Session, state: State, step: Step): KeyedEntry | undefined {
   if (step.type !== 'entry' || !isVisible(state, livenessOf(session, state, step.entry))) return undefined;
   const entry = present(state, step.sub, step.entry, step.entry.payload, session.clockOf(state));
   return { ...addressOf(step.cell), entry };

@@ -11,6 +11,14 @@ const BYTES_PER_WORK = 2048;
 /** Once a transaction holds this much cleanup, it does only the cleanup that an answer needs. */
 const OPTIONAL_CLEANUP_BYTES = 4 * MIB;
 
+/** A write whose event time was behind the event clock. */
+export interface LateWrite {
+  readonly state: string;
+  readonly lateMs: number;
+  /** It was later than its TTL, and changed nothing. */
+  readonly isDropped: boolean;
+}
+
 /**
  * What the state rules work on: a store as of one reading of the clock, with changes that are not committed.
  * Dropping it undoes them all.
@@ -28,6 +36,7 @@ export class Session {
   clockSetToMs: number | undefined;
   /** The caller has dealt with events, or tried to, and so waits for a new notice of any that are due. */
   hasHandledEvents = false;
+  readonly lateWrites: LateWrite[] = [];
 
   constructor(
     base: Reader,
@@ -72,7 +81,13 @@ export class Session {
   changeTally(state: State): Tally {
     const current = this.tally(state);
     if (current !== this.committed.tallies.get(state.id)) return current;
-    const copy = { ...current, earliestMs: current.earliestMs.slice() };
+    const { earliestMs, shardEntries, cleanedUpBy } = current;
+    const copy = {
+      ...current,
+      earliestMs: earliestMs.slice(),
+      shardEntries: shardEntries.slice(),
+      cleanedUpBy: { ...cleanedUpBy },
+    };
     this.ownTallies().set(state.id, copy);
     return copy;
   }

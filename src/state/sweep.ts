@@ -3,6 +3,7 @@ import { Cell, POINT } from './cell.js';
 import { isCollection, type State } from './descriptor.js';
 import { dueThroughMs, laneRange, mayBeDue, mayHaveDue } from './expiry-index.js';
 import { cellKeyOf, dataKeyOf, LANES, subKeyOf, timeOf } from './keys.js';
+import type { CleanupCause } from './ledger.js';
 import type { StoredEntry } from './records.js';
 import type { Session } from './session.js';
 import { deadlineOf } from './ttl.js';
@@ -17,11 +18,13 @@ export interface SweepBounds {
   readonly maxExpired?: number;
   /** Leave what expired later than this. */
   readonly throughMs?: number;
+  /** By default `sweep`. */
+  readonly cause?: CleanupCause;
 }
 
 /** Removes the state's expired entries, shard by shard. Says whether none is left. */
 export function sweep(session: Session, state: State, bounds: SweepBounds): boolean {
-  const { workLimit, maxExpired = Infinity, throughMs = Infinity } = bounds;
+  const { workLimit, maxExpired = Infinity, throughMs = Infinity, cause = 'sweep' } = bounds;
   const timeMs = Math.min(session.clockOf(state), throughMs);
   if (!mayHaveDue(session, state, timeMs)) return true;
   const lastCleanedUp = session.tally(state).cleanedUp + maxExpired;
@@ -36,7 +39,7 @@ export function sweep(session: Session, state: State, bounds: SweepBounds): bool
         session.changeTally(state).nextLane = lane;
         return false;
       }
-      sweepLane(session, state, lane, timeMs, allowance);
+      sweepLane(session, state, lane, timeMs, allowance, cause);
     }
   }
   return true;
@@ -62,6 +65,7 @@ function sweepLane(
   lane: number,
   timeMs: number,
   allowance: () => number,
+  cause: CleanupCause,
 ): void {
   const { due, nextMs } = dueKeys(session, state, lane, timeMs, allowance());
   const { earliestMs } = session.changeTally(state);
@@ -77,7 +81,7 @@ function sweepLane(
       // Its collection was cleared, and reclaiming that has not come this far.
       session.kv.delete(filed);
       session.kv.delete(dataKeyOf(filed));
-    } else if (deadlineOf(state, entry) <= timeMs) cell.expire(sub, entry);
+    } else if (deadlineOf(state, entry) <= timeMs) cell.expire(sub, entry, cause);
     else cell.refile(sub, entry);
   }
   session.spend();

@@ -1,7 +1,8 @@
+import { NO_BYTES } from '../base/bytes.js';
 import { type Key, type KeyRange, prefixEnd } from '../storage/key-value.js';
 import type { TimeDomain } from './descriptor.js';
 import { newEventId, tokenFor } from './event-tokens.js';
-import { timeKey, timeOf, timerAddressOf, timerKey, timerPartition } from './keys.js';
+import { timeKey, timeOf, timerAddressOf, timerByKeyOf, timerKey, timerPartition } from './keys.js';
 import type { Address, Event, Timer } from './operation.js';
 import { encodeTimer } from './records.js';
 import type { Session } from './session.js';
@@ -10,7 +11,10 @@ export const TIME_DOMAINS: readonly TimeDomain[] = ['event', 'processing'];
 
 export function setTimer(session: Session, address: Address, timer: Timer): void {
   const key = timerKey(address, timer);
-  if (!session.kv.get(key)) session.changeCounters().timers++;
+  if (!session.kv.get(key)) {
+    session.changeCounters().timers++;
+    session.kv.put(timerByKeyOf(key), NO_BYTES);
+  }
   session.kv.put(key, encodeTimer(newEventId()));
 }
 
@@ -21,6 +25,7 @@ export function deleteTimer(session: Session, address: Address, timer: Timer): v
 
 export function removeTimer(session: Session, key: Key): void {
   session.kv.delete(key);
+  session.kv.delete(timerByKeyOf(key));
   session.changeCounters().timers--;
   session.hasHandledEvents = true;
 }

@@ -1,4 +1,4 @@
-import { type Key, type KeyRange, prefixEnd, type Reader } from '../storage/key-value.js';
+import { type Key, type KeyRange, prefixEnd, type Reader, resumed } from '../storage/key-value.js';
 import { POINT } from './cell.js';
 import { isCollection, type State } from './descriptor.js';
 import {
@@ -41,14 +41,17 @@ export function* walk(
   keyPrefix?: Buffer,
 ): Generator<Step, void> {
   for (let shard = 0; shard < SHARDS; shard++) {
-    const { from, to } = shardRange(state, shard, keyPrefix);
-    if (resumeAt >= to) continue;
-    const keys = { from: resumeAt > from ? resumeAt : from, to };
-    if (isCollection(state)) yield* walkCollections(reader, state, keys);
-    else {
-      for (const [key, record] of reader.range(keys)) {
-        yield { type: 'entry', key, cell: key, sub: POINT, entry: decodeEntry(record), head: undefined };
-      }
+    yield* walkRange(reader, state, resumed(shardRange(state, shard, keyPrefix), resumeAt));
+  }
+}
+
+/** The same for a range inside one shard. */
+export function* walkRange(reader: Reader, state: State, keys: KeyRange): Generator<Step, void> {
+  if (keys.from >= keys.to) return;
+  if (isCollection(state)) yield* walkCollections(reader, state, keys);
+  else {
+    for (const [key, record] of reader.range(keys)) {
+      yield { type: 'entry', key, cell: key, sub: POINT, entry: decodeEntry(record), head: undefined };
     }
   }
 }

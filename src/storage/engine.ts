@@ -1,6 +1,7 @@
 import { readdir, stat, unlink } from 'node:fs/promises';
 import { join } from 'node:path';
 import { type EbbError, shuttingDown, storageFailed } from '../base/errors.js';
+import { probes } from '../base/probes.js';
 import type { BufferPool, Flushable } from './buffer-pool.js';
 import { checkDataFile } from './data-file-check.js';
 import { Journal, segmentName } from './journal.js';
@@ -96,8 +97,10 @@ export class Engine implements Reader, Flushable {
         await journaled;
         this.checkRunning();
         await this.pool.flushTurns.run(async () => {
+          const startMs = performance.now();
           await this.file.write(frozen.sortedWrites());
           await this.file.write([flushedThrough(segment)]);
+          probes.flush.report(performance.now() - startMs);
         });
         successor.base = this.file;
         await unlink(join(this.directory, segmentName(segment)));

@@ -6,6 +6,7 @@ import { ByteWriter, NO_BYTES } from '../base/bytes.js';
 import { Deferred } from '../base/deferred.js';
 import { PRIVATE_FILE, syncPath } from '../base/durable-files.js';
 import { KIB } from '../base/limits.js';
+import { probes } from '../base/probes.js';
 import { encodeWrite, frameHeader, segmentHeader } from './journal-format.js';
 import type { Key } from './key-value.js';
 
@@ -83,7 +84,9 @@ export class Journal {
     for (let group = this.waiting.shift(); group; group = this.waiting.shift()) {
       try {
         const file = this.file?.segment === group.segment ? this.file : await this.startFile(group.segment);
+        const startMs = performance.now();
         await writeFrame(file, group.writes.finish());
+        probes.fsync.report(performance.now() - startMs);
         group.synced.resolve();
       } catch (cause) {
         const error = this.onFailure(cause);

@@ -50,6 +50,11 @@ export function withPrefix(prefix: Key): KeyRange {
   return { from: prefix, to: prefixEnd(prefix) };
 }
 
+/** What is left of the range from that key on. */
+export function resumed({ from, to }: KeyRange, resumeAt: Key): KeyRange {
+  return { from: resumeAt > from ? resumeAt : from, to };
+}
+
 /** The start of a range, read in full so that the caller is free to write. */
 export function firstPairs(reader: Reader, range: KeyRange, maxPairs: number, maxBytes = Infinity): Pair[] {
   const pairs: Pair[] = [];

@@ -4,6 +4,7 @@ import { Cell, POINT } from '../state/cell.js';
 import { clear } from '../state/clear.js';
 import { add, expect, get, put, remove } from '../state/entries.js';
 import { ackEvents, findDueEvents, pollEvents } from '../state/events.js';
+import { eraseKey } from '../state/key-contents.js';
 import { cellKey, toKey } from '../state/keys.js';
 import { append, replace } from '../state/lists.js';
 import { DONE, type Operation, type Result, type StateAction, type StoreAction } from '../state/operation.js';
@@ -19,6 +20,7 @@ import {
   isPeek,
   isRead,
   isStateAction,
+  storesEntries,
 } from './check-operation.js';
 import { SLICE_WORK } from './slices.js';
 import type { Store } from './store.js';
@@ -34,11 +36,17 @@ export function apply(store: Store, session: Session, operation: Operation): Res
   const state = session.state(operation.state);
   checkStateOperation(store.context, state, operation, action);
   if (!isRead(action)) checkWritable(store, session);
-  const result = applyToCell(new Cell(session, state, cellKey(state.id, operation)), operation, action);
+  const cell = new Cell(session, state, cellKey(state.id, operation));
+  const result = applyToCell(cell, operation, action);
+  store.usage.of(state).note(operation.key, cell);
+  if (state.timeDomain === 'event' && storesEntries(action)) {
+    const lateMs = session.clockOf(state) - (operation.eventTimeMs ?? Infinity);
+    if (lateMs > 0) session.lateWrites.push({ state: state.name, lateMs, isDropped: result.type === 'late' });
+  }
 
   const maxExpired = state.ttl?.incrementalEntries ?? 0;
   if (maxExpired > 0 && !session.isReadOnly && !isPeek(operation) && session.hasRoomForCleanup) {
-    sweep(session, state, { workLimit: session.work + SLICE_WORK, maxExpired });
+    sweep(session, state, { workLimit: session.work + SLICE_WORK, maxExpired, cause: 'incremental' });
   }
   return result;
 }
@@ -78,6 +86,9 @@ function applyToStore(store: Store, session: Session, operation: Operation, acti
     case 'deleteTimer':
       deleteTimer(session, operation, action.timer);
       break;
+    case 'eraseKey':
+      store.usage.forgetKey(operation.key);
+      return eraseKey(session, operation.key);
     case 'pollEvents':
       return pollEvents(session, action.limit);
     case 'ackEvents':

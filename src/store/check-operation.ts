@@ -31,6 +31,10 @@ export function isRead({ type }: Action): boolean {
   return type === 'get' || type === 'range' || type === 'expect';
 }
 
+export function storesEntries({ type }: Action): boolean {
+  return type === 'put' || type === 'add' || type === 'append' || type === 'replace';
+}
+
 /** Whether the operation leaves even expired entries as they are. */
 export function isPeek({ action, peek }: Operation): boolean {
   return (
@@ -53,10 +57,8 @@ export function checkStateOperation(
   checkKeyBytes(operation, mapKeyBytes(action));
   checkContent(operation, action);
 
-  const storesEntries =
-    action.type === 'put' || action.type === 'add' || action.type === 'append' || action.type === 'replace';
   const { ttlMs, eventTimeMs } = operation;
-  if (ttlMs !== undefined && !storesEntries) {
+  if (ttlMs !== undefined && !storesEntries(action)) {
     throw invalidOperation(`ttl_ms goes with put, add, append and replace, and not with ${action.type}.`);
   }
   if (ttlMs !== undefined && !(Number.isSafeInteger(ttlMs) && ttlMs > 0)) {
@@ -69,7 +71,7 @@ export function checkStateOperation(
     );
   }
   if (eventTimeMs !== undefined) checkEventTime(context, 'event_time_ms', eventTimeMs);
-  else if (storesEntries && !(action.type === 'replace' && action.values.length === 0)) {
+  else if (storesEntries(action) && !(action.type === 'replace' && action.values.length === 0)) {
     throw new EbbError(
       'EVENT_TIME_REQUIRED',
       `State ${quote(state.name)} is in event time. Set event_time_ms to the time of the record.`,
@@ -87,6 +89,11 @@ export function checkStoreOperation(context: StoreContext, operation: Operation,
     case 'deleteTimer':
       checkKeyBytes(operation, 0);
       checkTime('time_ms', action.timer.timeMs);
+      break;
+    case 'eraseKey':
+      checkKeyBytes(operation, 0);
+      if (operation.namespace.length > 0)
+        throw invalidOperation('eraseKey covers all namespaces. Leave namespace empty.');
       break;
     case 'advanceWatermark':
       if (action.progress !== 'idle') checkEventTime(context, 'The watermark', action.progress);

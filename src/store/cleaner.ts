@@ -58,7 +58,7 @@ export class Cleaner {
   private jobs(session: Session): (() => boolean)[] {
     const sweeps = [...session.ledger.states.values()]
       .filter((state) => this.isSweptInBackground(state) && mayHaveDue(session, state))
-      .map((state) => () => sweep(session, state, { workLimit: SLICE_WORK }));
+      .map((state) => () => sweep(session, state, { workLimit: SLICE_WORK, cause: 'background' }));
     return session.ledger.counters.garbage > 0 ? [...sweeps, () => reclaim(session, SLICE_WORK)] : sweeps;
   }
 

@@ -30,7 +30,13 @@ export async function sweepAll(store: Store): Promise<number> {
 }
 
 export async function dropState(store: Store, name: string): Promise<void> {
-  await store.inUnownedTurn(() => store.transact((session) => discardState(session, session.state(name))));
+  await store.inUnownedTurn(() =>
+    store.transact((session) => {
+      const state = session.state(name);
+      discardState(session, state);
+      store.usage.forgetState(state);
+    }),
+  );
   await store.durable();
 }
 

@@ -1,6 +1,7 @@
 // The calls that stand for one read or write.
 import { EbbError, quote } from '../base/errors.js';
 import { LIMITS } from '../base/limits.js';
+import { describeKey, type KeyPage } from '../state/key-contents.js';
 import type { Operation, Result } from '../state/operation.js';
 import { type ScanPage, type ScanQuery, scan } from '../state/scan.js';
 import type { Session } from '../state/session.js';
@@ -29,6 +30,13 @@ export async function executeOnValue(store: Store, operation: Operation): Promis
 export async function scanState(store: Store, state: string, query: ScanQuery): Promise<ScanPage> {
   checkSize('key_prefix', query.keyPrefix.length, LIMITS.keyBytes);
   const page = store.peek((session) => scan(session, session.state(state), query));
+  await store.durable();
+  return page;
+}
+
+export async function showKey(store: Store, key: Buffer, pageToken: Buffer): Promise<KeyPage> {
+  checkSize('The key', key.length, LIMITS.keyBytes);
+  const page = store.peek((session) => describeKey(session, key, pageToken));
   await store.durable();
   return page;
 }

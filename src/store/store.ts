@@ -10,6 +10,7 @@ import type { BufferPool } from '../storage/buffer-pool.js';
 import { Engine } from '../storage/engine.js';
 import { ProcessingClock } from './processing-clock.js';
 import { nextLoopTurn, SLICE_WORK } from './slices.js';
+import { Usage } from './usage.js';
 
 /** What all stores of a server share. */
 export interface StoreContext {
@@ -36,6 +37,7 @@ export class Store {
   readonly clock: ProcessingClock;
   /** The owner that is connected, if one is. */
   owner: { end(reason: EbbError): void } | undefined;
+  readonly usage: Usage;
   readonly commitListeners = new Set<CommitListener>();
   private readonly closing = new AbortController();
   /** Aborts, with an EbbError as its reason, once the store serves no more. */
@@ -76,6 +78,7 @@ export class Store {
     readonly context: StoreContext,
   ) {
     this.ledger = loadLedger(engine);
+    this.usage = new Usage(context.clock);
     [this.revision, this.lastWriteMs] = readJson<[number, number?]>(engine, 'revision') ?? [0];
     this.clock = new ProcessingClock(context.clock, this.ledger.options.manualClock, engine);
   }
