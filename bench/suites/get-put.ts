@@ -48,7 +48,7 @@ export async function getPut({ seconds, rounds, keys }: Settings): Promise<void>
   );
 }
 
-async function runWorker(client: Client, nextKey: () => string, seconds: number): Promise<Measured> {
+export async function runWorker(client: Client, nextKey: () => string, seconds: number): Promise<Measured> {
   let count = 0;
   const events: Source<string> = {
     async *read({ position = 0n }) {

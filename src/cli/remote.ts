@@ -34,6 +34,11 @@ type Response<Name extends keyof Rpcs> = Rpcs[Name] extends (
 
 export interface RemoteOptions extends OutputOptions {
   readonly server: string;
+  readonly tls?: boolean;
+  readonly ca?: string;
+  readonly cert?: string;
+  readonly key?: string;
+  readonly tokenFile?: string;
 }
 
 const METHODS = {

@@ -26,6 +26,7 @@ async function serve(settings: Settings): Promise<void> {
     clock: systemClock,
     log,
     bufferBytes: settings.bufferMib * MIB,
+    minFreeBytes: settings.minFreeMib * MIB,
     futureMs: settings.maxFuture,
     checkpoints: await checkpointOptions(settings),
   });

@@ -72,6 +72,12 @@ const SETTINGS = {
     fallback: '192',
     help: 'memory for the write buffers of all stores',
   },
+  minFreeMib: {
+    value: 'size',
+    schema: whole(0, 1_048_576),
+    fallback: '256',
+    help: 'refuse writes that add data when the disk has less free',
+  },
   maxFuture: {
     value: 'duration',
     schema: duration,

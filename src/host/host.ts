@@ -28,6 +28,8 @@ export interface HostOptions {
   readonly log: Logger;
   /** For the write buffers of all stores together. */
   readonly bufferBytes?: number;
+  /** Below this much free space, writes that add data are refused. */
+  readonly minFreeBytes?: number;
   readonly futureMs?: number;
   readonly checkpoints?: CheckpointOptions;
 }
@@ -107,6 +109,10 @@ export class Host {
 
   async drop(name: string): Promise<void> {
     return this.shelf.exclusively(name, () => this.custody.drop(name));
+  }
+
+  async compact(name: string): Promise<{ diskBytesBefore: number; diskBytesAfter: number }> {
+    throw invalidOperation(`Compacting ${name} is not possible yet.`);
   }
 
   verify(name: string): Promise<string[]> {

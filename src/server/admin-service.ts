@@ -57,6 +57,7 @@ export function adminService(host: Host, calls: Calls): AdminServiceHandlers {
       return {};
     }),
     Sweep: calls.unary(async ({ store }) => ({ entriesCleanedUp: await shelf.use(store, sweepAll) })),
+    Compact: calls.unary(({ store }) => host.compact(store)),
     Verify: calls.unary(async ({ store }) => ({ problems: await host.verify(store) })),
   };
 }
