@@ -1,8 +1,10 @@
-// Derives from the contract what the server needs: its TypeScript types, and descriptors for reflection.
+// Makes what the compiler does not: the contract's types, descriptors for reflection, and the status page's assets.
 import { execFileSync } from 'node:child_process';
-import { mkdirSync, readdirSync, rmSync } from 'node:fs';
+import { cpSync, existsSync, mkdirSync, readdirSync, rmSync } from 'node:fs';
 import { dirname, resolve } from 'node:path';
 import { protoPath as healthProto } from 'grpc-health-check';
+
+const ASSETS = 'server/status-page/assets';
 
 function run(command: string, ...args: string[]): void {
   execFileSync(command, args, { stdio: 'inherit' });
@@ -23,3 +25,4 @@ run(
 );
 buildDescriptors('proto', 'dist/gen/ebbstore.binpb');
 buildDescriptors(resolve(dirname(healthProto), '../..'), 'dist/gen/health.binpb');
+if (existsSync(`src/${ASSETS}`)) cpSync(`src/${ASSETS}`, `dist/${ASSETS}`, { recursive: true });
