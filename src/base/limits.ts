@@ -16,6 +16,10 @@ export const LIMITS = {
   transactionMs: 60_000,
   /** Of all open transactions of a server together. */
   openTransactionBytes: 256 * MIB,
+  /** Unary calls and streams that are open at once. */
+  calls: 8192,
+  /** Of requests and of responses not yet sent. At twice this, the calls that have held theirs longest are cut. */
+  bytesInFlight: 128 * MIB,
   stores: 1024,
   statesPerStore: 1024,
   watermarkInputs: 1024,

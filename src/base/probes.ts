@@ -8,6 +8,10 @@ export class Probe<Measurement> {
     this.channel = channel(`ebbstore.${name}`);
   }
 
+  get isHeard(): boolean {
+    return this.channel.hasSubscribers;
+  }
+
   report(measurement: Measurement): void {
     this.channel.publish(measurement);
   }
@@ -20,7 +24,22 @@ export class Probe<Measurement> {
   }
 }
 
+/** One RPC that has ended. */
+export interface CallMeasurement {
+  /** Such as `/ebbstore.v1.StateService/Open`. */
+  readonly path: string;
+  /** On the clock of `performance.now()`. */
+  readonly startMs: number;
+  readonly endMs: number;
+  /** The gRPC status code, and our reason if it failed with one. */
+  readonly code: number;
+  readonly reason: string | undefined;
+  /** Reads the request's metadata. */
+  readonly header: (name: string) => string | undefined;
+}
+
 export const probes = {
+  call: new Probe<CallMeasurement>('call'),
   /** Writing and syncing one group of commits, in milliseconds. */
   fsync: new Probe<number>('fsync'),
   /** Moving one write buffer into LMDB, in milliseconds. */

@@ -33,6 +33,11 @@ interface Setting<T> {
 }
 
 const SETTINGS = {
+  config: {
+    value: 'file',
+    schema: text.optional(),
+    help: 'a YAML file with settings, and stores to declare',
+  },
   data: { value: 'directory', schema: text, fallback: './ebbstore-data', help: 'where stores live' },
   listen: {
     value: 'address',
@@ -83,6 +88,26 @@ const SETTINGS = {
     schema: duration,
     fallback: '1h',
     help: "how far an event time may be ahead of the server's clock",
+  },
+  tokens: { value: 'file', schema: text.optional(), help: 'require one of the bearer tokens in this file' },
+  tlsCert: {
+    value: 'file',
+    schema: text.optional(),
+    help: 'serve TLS on TCP addresses with this certificate chain',
+  },
+  tlsKey: { value: 'file', schema: text.optional(), help: "the certificate's private key" },
+  tlsClientCa: {
+    value: 'file',
+    schema: text.optional(),
+    help: 'require a client certificate that one of these signed',
+  },
+  insecure: { schema: flag.default(false), help: 'allow listening beyond loopback with no authentication' },
+  sharedGroup: { schema: flag.default(false), help: "let the server's group use its sockets and files too" },
+  logLevel: {
+    value: 'level',
+    schema: z.enum(['info', 'warn', 'error']),
+    fallback: 'info',
+    help: 'info, warn or error',
   },
 } as const satisfies Record<string, Setting<unknown>>;
 

@@ -3,6 +3,7 @@ import { VERSION } from '../base/version.js';
 import type { AdminServiceHandlers } from '../gen/ebbstore/v1/AdminService.js';
 import type { DescribeStoreResponse } from '../gen/ebbstore/v1/DescribeStoreResponse.js';
 import type { Host } from '../host/host.js';
+import { eventBytes, keyedEntryBytes } from '../state/result-size.js';
 import { describe, type StoreInfo } from '../store/describe.js';
 import { dropState, sweepAll } from '../store/maintenance.js';
 import { showKey } from '../store/shorthands.js';
@@ -38,10 +39,11 @@ export function adminService(host: Host, calls: Calls): AdminServiceHandlers {
         shardEntries: [...shardEntries],
       };
     }),
-    DescribeKey: calls.unary(async ({ store: name, key, pageToken }) => {
+    DescribeKey: calls.unary(async ({ store: name, key, pageToken }, { meter }) => {
       const { entries, events, nextPageToken } = await shelf.use(name, (store) =>
         showKey(store, key, pageToken),
       );
+      meter.admit([...entries.map(keyedEntryBytes), ...events.map(eventBytes)].reduce((a, b) => a + b, 0));
       return {
         entries: entries.map((item) => ({ ...item, entry: entryMessage(item.entry) })),
         events: events.map(eventMessage),

@@ -5,6 +5,7 @@ import type {
   handleClientStreamingCall,
   handleServerStreamingCall,
   handleUnaryCall,
+  Metadata,
   ServerDuplexStream,
   ServerReadableStream,
   ServerWritableStream,
@@ -14,15 +15,9 @@ import type {
 import type { Logger } from 'pino';
 import { Deferred } from '../base/deferred.js';
 import { EbbError, shuttingDown, toEbbError } from '../base/errors.js';
+import { checkDecoded, sizeOfDecoded } from './decoded.js';
+import { type Gate, type Pass, reportCall, unauthenticated } from './gate.js';
 import { statusOf } from './status.js';
-
-/** A request that could not be decoded arrives as its error. */
-export type Decoded<Request> = Request | EbbError;
-
-export function checkDecoded<Request>(request: Decoded<Request>): Request {
-  if (request instanceof EbbError) throw request;
-  return request;
-}
 
 export const CALL_CANCELLED = new EbbError(
   'INVALID_OPERATION',
@@ -30,50 +25,66 @@ export const CALL_CANCELLED = new EbbError(
 );
 
 interface Call extends EventEmitter {
+  readonly metadata: Metadata;
   getPath(): string;
+}
+
+export interface Stream extends Pass {
+  /** Aborts when the caller goes away or loses its token, or when the server shuts down. */
+  readonly ending: AbortController;
 }
 
 export class Calls {
   private count = 0;
-  private readonly streams = new Set<AbortController>();
+  private readonly streams = new Set<Stream>();
   private idle: Deferred | undefined;
 
-  constructor(private readonly log: Logger) {}
+  constructor(
+    private readonly gate: Gate,
+    private readonly log: Logger,
+  ) {}
 
   unary<Request, Response>(
-    serve: (request: Request) => Promise<Response> | Response,
+    serve: (request: Request, pass: Pass) => Promise<Response> | Response,
   ): handleUnaryCall<Request, Response> {
-    return (call, answer) => this.answer(call, answer, () => serve(checkDecoded(call.request)));
+    return (call, answer) =>
+      this.answer(call, answer, (pass) => {
+        pass.meter.decoded(sizeOfDecoded(call.request));
+        return serve(checkDecoded(call.request), pass);
+      });
   }
 
-  /** Streams get a controller that aborts when the caller goes away or the server shuts down. */
   upload<Request, Response>(
-    serve: (call: ServerReadableStream<Request, Response>, ending: AbortController) => Promise<Response>,
+    serve: (call: ServerReadableStream<Request, Response>, stream: Stream) => Promise<Response>,
   ): handleClientStreamingCall<Request, Response> {
     return (call, answer) =>
-      this.answer(call, answer, () => this.asStream(call, (ending) => serve(call, ending)));
+      this.answer(call, answer, (pass) => this.asStream(call, pass, (stream) => serve(call, stream)));
   }
 
   download<Request, Response>(
-    serve: (
-      request: Request,
-      call: ServerWritableStream<Request, Response>,
-      ending: AbortController,
-    ) => Promise<void>,
+    serve: (request: Request, call: ServerWritableStream<Request, Response>, stream: Stream) => Promise<void>,
   ): handleServerStreamingCall<Request, Response> {
-    return (call) => this.stream(call, (ending) => serve(checkDecoded(call.request), call, ending));
+    return (call) => this.stream(call, (stream) => serve(checkDecoded(call.request), call, stream));
   }
 
   duplex<Request, Response>(
-    serve: (call: ServerDuplexStream<Request, Response>, ending: AbortController) => Promise<void>,
+    serve: (call: ServerDuplexStream<Request, Response>, stream: Stream) => Promise<void>,
   ): handleBidiStreamingCall<Request, Response> {
-    return (call) => this.stream(call, (ending) => serve(call, ending));
+    return (call) => this.stream(call, (stream) => serve(call, stream));
+  }
+
+  /** Ends the streams whose tokens no longer give what they gave. */
+  recheckTokens(): void {
+    for (const { token, access, ending } of this.streams) {
+      const now = this.gate.accessOf(token);
+      if (now !== access && now !== 'full') ending.abort(unauthenticated());
+    }
   }
 
   /** Refuses new calls and tells streams to end. Resolves once all calls are answered. */
   drain(): Promise<void> {
     this.idle ??= new Deferred();
-    for (const stream of this.streams) stream.abort(shuttingDown());
+    for (const { ending } of this.streams) ending.abort(shuttingDown());
     if (this.count === 0) this.idle.resolve();
     return this.idle.promise;
   }
@@ -81,49 +92,53 @@ export class Calls {
   private answer<Response>(
     call: Call,
     answer: sendUnaryData<Response>,
-    serve: () => Promise<Response> | Response,
+    serve: (pass: Pass) => Promise<Response> | Response,
   ): void {
     void this.track(call, serve, (response) => answer(null, response), answer);
   }
 
-  private stream(call: Call & { end(): void }, serve: (ending: AbortController) => Promise<void>): void {
+  private stream(call: Call & { end(): void }, serve: (stream: Stream) => Promise<void>): void {
     void this.track(
       call,
-      () => this.asStream(call, serve),
+      (pass) => this.asStream(call, pass, serve),
       () => call.end(),
       // `destroy` would leave the client hanging.
       (status) => call.emit('error', status),
     );
   }
 
-  private async asStream<T>(call: Call, serve: (ending: AbortController) => Promise<T>): Promise<T> {
+  private async asStream<T>(call: Call, pass: Pass, serve: (stream: Stream) => Promise<T>): Promise<T> {
     const ending = new AbortController();
+    const stream = { ...pass, ending };
     call.once('cancelled', () => ending.abort(CALL_CANCELLED));
-    this.streams.add(ending);
+    this.streams.add(stream);
     try {
-      return await serve(ending);
+      return await serve(stream);
     } catch (error) {
       throw error instanceof Error && error.name === 'AbortError' ? ending.signal.reason : error;
     } finally {
-      this.streams.delete(ending);
+      this.streams.delete(stream);
     }
   }
 
   private async track<T>(
     call: Call,
-    serve: () => Promise<T> | T,
+    serve: (pass: Pass) => Promise<T> | T,
     succeed: (value: T) => void,
     fail: (status: StatusObject) => void,
   ): Promise<void> {
+    const pass = this.gate.passOf(call.metadata);
+    let error: EbbError | undefined;
     this.count++;
     try {
       if (this.idle) throw shuttingDown();
-      succeed(await serve());
+      succeed(await serve(pass));
     } catch (thrown) {
-      const error = toEbbError(thrown);
+      error = toEbbError(thrown);
       if (error.reason === 'INTERNAL') this.log.error({ rpc: call.getPath(), err: error }, 'A call failed');
       fail(statusOf(error));
     } finally {
+      reportCall(call.getPath(), call.metadata, pass.startMs, error === CALL_CANCELLED ? 'cancelled' : error);
       if (--this.count === 0) this.idle?.resolve();
     }
   }

@@ -5,8 +5,8 @@ import { fileURLToPath } from 'node:url';
 import { fromJSON, type ServiceDefinition } from '@grpc/proto-loader';
 import protobuf from 'protobufjs';
 import { EbbError, invalidOperation } from '../base/errors.js';
-import { checkDecoded, type Decoded } from './calls.js';
 import { checkMessage } from './check-message.js';
+import { checkDecoded, type Decoded } from './decoded.js';
 
 const PROTO_DIRECTORY = fileURLToPath(new URL('../../proto', import.meta.url));
 const PACKAGE_PATH = 'ebbstore/v1';

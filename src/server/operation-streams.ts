@@ -12,24 +12,25 @@ import type { Owner } from '../store/owner.js';
 import { runPipeline } from '../store/pipeline.js';
 import { type Run, refusedRun } from '../store/run.js';
 import { nextLoopTurn } from '../store/slices.js';
-import { CALL_CANCELLED } from './calls.js';
+import { CALL_CANCELLED, type Stream } from './calls.js';
 import { decoder } from './contract.js';
 import type { OperationsRequest } from './decode-operations.js';
 import { declarationOf } from './descriptor-messages.js';
 import { positionMessage } from './messages.js';
+import { permitted } from './read-only.js';
 import { ResultWriter } from './result-writer.js';
 import { requestsOf } from './streams.js';
 
-type Stream = ServerDuplexStream<OperationsRequest, OwnResponse>;
+type Call = ServerDuplexStream<OperationsRequest, OwnResponse>;
 
 const decodeOpenRequest = decoder<OpenRequest__Output>('OpenRequest');
 
-export async function servePipeline(host: Host, call: Stream, { signal }: AbortController): Promise<void> {
-  const writer = new ResultWriter(call, signal);
+export async function servePipeline(host: Host, call: Call, stream: Stream): Promise<void> {
+  const writer = new ResultWriter(call, stream);
   try {
-    for await (const { target, operations } of requestsOf<OperationsRequest>(call, signal)) {
+    for await (const { target, operations } of requestsOf<OperationsRequest>(call, stream)) {
       const name = target?.toString() ?? '';
-      await runAll(operations, writer, (rest) =>
+      await runAll(permitted(operations, stream), writer, (rest) =>
         host.shelf
           .use(name, (store) => runPipeline(store, rest))
           .catch((thrown: unknown) => refusedRun(rest, toEbbError(thrown))),
@@ -40,14 +41,15 @@ export async function servePipeline(host: Host, call: Stream, { signal }: AbortC
   }
 }
 
-export async function serveOwn(host: Host, call: Stream, ending: AbortController): Promise<void> {
+export async function serveOwn(host: Host, call: Call, stream: Stream): Promise<void> {
+  const { ending } = stream;
   const { signal } = ending;
-  const writer = new ResultWriter(call, signal);
+  const writer = new ResultWriter(call, stream);
   let owner: Owner | undefined;
   // At once, and not when the loop below next looks: the turn must pass on.
   signal.addEventListener('abort', () => owner?.end(signal.reason));
   try {
-    for await (const request of requestsOf<OperationsRequest>(call, signal)) {
+    for await (const request of requestsOf<OperationsRequest>(call, stream)) {
       if (owner && request.target) throw invalidOperation('Only the first message of Own carries a claim.');
       if (!owner) {
         const claim = await claimFor(host, request);

@@ -4,6 +4,7 @@ import { KIB, LIMITS, MIB } from '../base/limits.js';
 import type { Result } from '../state/operation.js';
 import { resultBytes } from '../state/result-size.js';
 import type { Run } from '../store/run.js';
+import type { Stream } from './calls.js';
 import { resultMessage } from './messages.js';
 import { Bell } from './streams.js';
 
@@ -20,15 +21,15 @@ export class ResultWriter {
 
   constructor(
     private readonly call: Writable,
-    signal: AbortSignal,
+    private readonly stream: Stream,
   ) {
-    this.bell = new Bell(signal);
+    this.bell = new Bell(stream.ending.signal);
   }
 
   add(run: Run): void {
     if (run.results.length === 0) return;
     const heldBytes = run.sizeBytes + RUN_OVERHEAD_BYTES;
-    this.pendingBytes += heldBytes;
+    this.hold(heldBytes);
     const settled = run.durable?.catch((thrown: unknown) => run.fail(toEbbError(thrown)));
     this.written = this.written.then(async () => {
       await settled;
@@ -36,7 +37,7 @@ export class ResultWriter {
       for (const results of messages) {
         if (this.call.destroyed) return;
         this.call.write({ results: results.map(resultMessage) }, () => {
-          if (results === messages.at(-1)) this.pendingBytes -= heldBytes;
+          if (results === messages.at(-1)) this.hold(-heldBytes);
           this.bell.ring();
         });
       }
@@ -45,12 +46,18 @@ export class ResultWriter {
 
   /** Throws once the stream is to end. */
   room(): Promise<void> {
-    return this.bell.until(() => this.pendingBytes < MAX_PENDING_BYTES);
+    const { traffic } = this.stream.meter;
+    return this.bell.until(() => this.pendingBytes < (traffic.isTight ? 1 : MAX_PENDING_BYTES));
   }
 
   /** Resolves once all results are ahead of whatever the call sends next. */
   flushed(): Promise<void> {
     return this.written;
+  }
+
+  private hold(sizeBytes: number): void {
+    this.pendingBytes += sizeBytes;
+    this.stream.meter.hold(sizeBytes);
   }
 }
 

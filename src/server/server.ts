@@ -1,4 +1,4 @@
-import { Server, ServerCredentials, type ServiceDefinition } from '@grpc/grpc-js';
+import { Server, type ServiceDefinition } from '@grpc/grpc-js';
 import { HealthImplementation } from 'grpc-health-check';
 import type { Logger } from 'pino';
 import { pause } from '../base/clock.js';
@@ -9,8 +9,11 @@ import { adminService } from './admin-service.js';
 import { Calls } from './calls.js';
 import { directEncoder, type ServiceName, serviceDefinition } from './contract.js';
 import { decodeOperationsRequest } from './decode-operations.js';
+import { noteDecodedSize } from './decoded.js';
+import { Gate } from './gate.js';
 import { type Address, listen } from './listen.js';
 import { addReflection } from './reflection.js';
+import { checkExposure, credentialsFor, type Security } from './security.js';
 import { snapshotService } from './snapshot-service.js';
 import { stateService } from './state-service.js';
 
@@ -25,12 +28,8 @@ const CARRY_OPERATIONS = ['Execute', 'Pipeline', 'Own'];
 
 /** The gRPC face of a host. */
 export class GrpcServer {
-  private readonly server = new Server({
-    'grpc.max_receive_message_length': LIMITS.requestBytes,
-    'grpc.keepalive_time_ms': KEEPALIVE_MS,
-    'grpc.keepalive_timeout_ms': KEEPALIVE_MS,
-    'grpc.enable_channelz': 0,
-  });
+  readonly gate: Gate;
+  private readonly server: Server;
   private readonly health = new HealthImplementation();
   private readonly services: string[] = [''];
   private readonly calls: Calls;
@@ -38,8 +37,18 @@ export class GrpcServer {
   constructor(
     private readonly host: Host,
     log: Logger,
+    private readonly security: Security = {},
   ) {
-    this.calls = new Calls(log);
+    this.gate = new Gate(security);
+    this.server = new Server({
+      'grpc.max_receive_message_length': LIMITS.requestBytes,
+      'grpc.keepalive_time_ms': KEEPALIVE_MS,
+      'grpc.keepalive_timeout_ms': KEEPALIVE_MS,
+      'grpc.enable_channelz': 0,
+      interceptors: [this.gate.intercept],
+    });
+    this.calls = new Calls(this.gate, log);
+    security.tokens?.listeners.add(() => this.calls.recheckTokens());
     const services = {
       StateService: stateService,
       AdminService: adminService,
@@ -55,7 +64,8 @@ export class GrpcServer {
   }
 
   listen(address: Address): Promise<Address> {
-    return listen(this.server, address, ServerCredentials.createInsecure());
+    checkExposure(address, this.security);
+    return listen(this.server, address, credentialsFor(address, this.security));
   }
 
   /** Answers the calls that are under way, and takes no more. */
@@ -82,7 +92,7 @@ function withOurCodecs(service: ServiceName): ServiceDefinition {
     const decode = isHot ? decodeOperationsRequest : method.requestDeserialize;
     const requestDeserialize = (bytes: Buffer): object => {
       try {
-        return decode(bytes);
+        return noteDecodedSize(decode(bytes), bytes);
       } catch {
         return invalidOperation(`The request is not a valid ${name}Request.`);
       }

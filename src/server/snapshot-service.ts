@@ -16,13 +16,13 @@ const NO_CHECKPOINT = { store: '', id: '' };
 
 export function snapshotService(host: Host, calls: Calls): SnapshotServiceHandlers {
   return {
-    Snapshot: calls.download(({ store }, call, { signal }) => {
+    Snapshot: calls.download(({ store }, call, { ending: { signal } }) => {
       const send = senderFor(call, signal);
       return host.snapshot(store, (chunk) => send({ chunk }), signal);
     }),
 
-    Restore: calls.upload(async (call, { signal }) => {
-      const requests = requestsOf<RestoreRequest__Output>(call, signal);
+    Restore: calls.upload(async (call, stream) => {
+      const requests = requestsOf<RestoreRequest__Output>(call, stream);
       const first = (await requests.next()).value;
       if (!first?.target || first.chunk || first.finish) throw invalidOperation(ORDER);
       const restored = await host.restore(restoreTargetOf(first.target), readSnapshots(chunksIn(requests)));

@@ -6,6 +6,7 @@ import type { Result as ResultMessage } from '../gen/ebbstore/v1/Result.js';
 import type { StateServiceHandlers } from '../gen/ebbstore/v1/StateService.js';
 import type { Host } from '../host/host.js';
 import type { Action, Operation, Result } from '../state/operation.js';
+import { keyedEntryBytes } from '../state/result-size.js';
 import { execute } from '../store/execute.js';
 import { RUN_WORK } from '../store/run.js';
 import { executeOnValue, scanState } from '../store/shorthands.js';
@@ -14,8 +15,10 @@ import type { Calls } from './calls.js';
 import { directEncoder } from './contract.js';
 import type { OperationsRequest } from './decode-operations.js';
 import { declarationOf } from './descriptor-messages.js';
+import type { Pass } from './gate.js';
 import { entryMessage, positionMessage, resultMessage } from './messages.js';
 import { serveOwn, servePipeline } from './operation-streams.js';
+import { asPermitted, openToRead, permitted } from './read-only.js';
 import { Bell, senderFor } from './streams.js';
 
 interface ValueRequest {
@@ -44,37 +47,50 @@ export function stateService(host: Host, calls: Calls): UntypedServiceImplementa
 
   async function onValue(
     { store: name, state, key }: ValueRequest,
+    pass: Pass,
     action: Action,
     times?: Pick<Operation, 'eventTimeMs' | 'ttlMs'>,
   ): Promise<ResultMessage> {
     const { eventTimeMs, ttlMs } = times ?? {};
-    const operation = { state, key, namespace: NO_BYTES, eventTimeMs, ttlMs, peek: false, action };
-    return resultMessage(await shelf.use(name, (store) => executeOnValue(store, operation)));
+    const operation = asPermitted(
+      { state, key, namespace: NO_BYTES, eventTimeMs, ttlMs, peek: false, action },
+      pass,
+    );
+    return resultMessage(
+      await shelf.use(name, (store) => executeOnValue(store, operation, pass.meter.admit)),
+    );
   }
 
   const handlers: Pick<
     StateServiceHandlers,
     'Open' | 'GetValue' | 'PutValue' | 'ClearValue' | 'WatchEvents' | 'Scan'
   > = {
-    Open: calls.unary(async (request) => {
-      const { created, positions, watermarkMs } = await host.open(request.store, declarationOf(request));
+    Open: calls.unary(async (request, { access }) => {
+      const declaration = declarationOf(request);
+      const opening =
+        access === 'full'
+          ? host.open(request.store, declaration)
+          : openToRead(host, request.store, declaration);
+      const { created, positions, watermarkMs } = await opening;
       return { created, positions: positions.map(positionMessage), watermarkMs };
     }),
 
-    GetValue: calls.unary(async (request) => ({ entry: (await onValue(request, { type: 'get' })).entry })),
+    GetValue: calls.unary(async (request, pass) => ({
+      entry: (await onValue(request, pass, { type: 'get' })).entry,
+    })),
 
-    PutValue: calls.unary(async (request) => {
+    PutValue: calls.unary(async (request, pass) => {
       const put = { type: 'put', value: request.value, ifAbsent: false, ifNewer: false } as const;
       const times = { eventTimeMs: request.eventTimeMs?.toNumber(), ttlMs: request.ttlMs?.toNumber() };
-      return { outcome: (await onValue(request, put, times)).outcome };
+      return { outcome: (await onValue(request, pass, put, times)).outcome };
     }),
 
-    ClearValue: calls.unary(async (request) => {
-      await onValue(request, { type: 'clear' });
+    ClearValue: calls.unary(async (request, pass) => {
+      await onValue(request, pass, { type: 'clear' });
       return {};
     }),
 
-    WatchEvents: calls.download(async (request, call, ending) => {
+    WatchEvents: calls.download(async (request, call, { ending }) => {
       const { store, watch } = await shelf.use(request.store, (store) => ({
         store,
         watch: host.cleanup.watchOf(store),
@@ -105,10 +121,11 @@ export function stateService(host: Host, calls: Calls): UntypedServiceImplementa
       }
     }),
 
-    Scan: calls.unary(async (request) => {
+    Scan: calls.unary(async (request, pass) => {
       const { entries, nextPageToken } = await shelf.use(request.store, (store) =>
         scanState(store, request.state, request),
       );
+      pass.meter.admit(entries.reduce((sum, entry) => sum + keyedEntryBytes(entry), 0));
       return {
         entries: entries.map((keyed) => ({ ...keyed, entry: entryMessage(keyed.entry) })),
         nextPageToken,
@@ -118,11 +135,13 @@ export function stateService(host: Host, calls: Calls): UntypedServiceImplementa
 
   return {
     ...handlers,
-    Execute: calls.unary<OperationsRequest, Buffer>(async ({ target, operations }) => {
-      const results = await shelf.use(target?.toString() ?? '', (store) => execute(store, operations));
+    Execute: calls.unary<OperationsRequest, Buffer>(async ({ target, operations }, pass) => {
+      const results = await shelf.use(target?.toString() ?? '', (store) =>
+        execute(store, permitted(operations, pass), pass.meter.admit),
+      );
       return encodeInSlices(results);
     }),
-    Pipeline: calls.duplex((call, ending) => servePipeline(host, call, ending)),
-    Own: calls.duplex((call, ending) => serveOwn(host, call, ending)),
+    Pipeline: calls.duplex((call, stream) => servePipeline(host, call, stream)),
+    Own: calls.duplex((call, stream) => serveOwn(host, call, stream)),
   };
 }

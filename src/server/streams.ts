@@ -1,6 +1,7 @@
 // Reading and writing gRPC streams with back-pressure, in ways that a cancelled call cannot hang.
 import type { Readable, Writable } from 'node:stream';
-import { checkDecoded, type Decoded } from './calls.js';
+import type { Stream } from './calls.js';
+import { checkDecoded, type Decoded, sizeOfDecoded } from './decoded.js';
 
 /** One waiter at a time, woken by `ring` or by the signal. */
 export class Bell {
@@ -25,10 +26,10 @@ export class Bell {
 /** A killed sender looks like one that ended, so only a last message can say that it finished. */
 export async function* requestsOf<Request>(
   call: Readable,
-  signal: AbortSignal,
+  { ending, meter }: Stream,
 ): AsyncGenerator<Request, void> {
   limitPrefetch(call);
-  const bell = new Bell(signal);
+  const bell = new Bell(ending.signal);
   call.on('readable', bell.ring).on('end', bell.ring);
   for (;;) {
     let request: Decoded<Request> | null = null;
@@ -37,7 +38,9 @@ export async function* requestsOf<Request>(
       return request !== null || call.readableEnded;
     });
     if (request === null) return;
+    meter.decoded(sizeOfDecoded(request));
     yield checkDecoded<Request>(request);
+    meter.consumed();
   }
 }
 

@@ -13,11 +13,20 @@ import type { Store } from './store.js';
 /** Reads that take more than this need a turn after all, since only that lets them pause. */
 const PEEK_WORK = 4 * RUN_WORK;
 
+/** Told the size of each result before anything is committed. It throws if there is no memory for it. */
+export type Admit = (sizeBytes: number) => void;
+
 /** Runs the operations all or nothing, and answers once they are durable. May iterate them more than once. */
-export async function execute(store: Store, operations: Iterable<Operation>): Promise<Result[]> {
+export async function execute(
+  store: Store,
+  operations: Iterable<Operation>,
+  admit: Admit = () => {},
+): Promise<Result[]> {
   try {
     const needsNoTurn = store.isClaimed || arePeeks(operations);
-    return (needsNoTurn && tryPeeking(store, operations)) || (await executeInTurn(store, operations));
+    return (
+      (needsNoTurn && tryPeeking(store, operations, admit)) || (await executeInTurn(store, operations, admit))
+    );
   } finally {
     // A refusal too may rest on what another has just written.
     await store.durable();
@@ -30,20 +39,22 @@ function arePeeks(operations: Iterable<Operation>): boolean {
   return true;
 }
 
-function tryPeeking(store: Store, operations: Iterable<Operation>): Result[] | undefined {
+function tryPeeking(store: Store, operations: Iterable<Operation>, admit: Admit): Result[] | undefined {
   return store.peek((session) => {
-    const batch = new Batch(session, operations, (operation) => apply(store, session, operation));
+    const batch = new Batch(session, operations, admit, (operation) => apply(store, session, operation));
     if (batch.advance(PEEK_WORK)) return batch.results;
     session.clockSetToMs = undefined;
     return undefined;
   });
 }
 
-async function executeInTurn(store: Store, operations: Iterable<Operation>): Promise<Result[]> {
+async function executeInTurn(store: Store, operations: Iterable<Operation>, admit: Admit): Promise<Result[]> {
   const endTurn = await store.takeTurn();
   const transaction = new OpenTransaction(store, endTurn, store.isClaimed);
   try {
-    const batch = new Batch(transaction.session, operations, (operation) => transaction.apply(operation));
+    const batch = new Batch(transaction.session, operations, admit, (operation) =>
+      transaction.apply(operation),
+    );
     while (!batch.advance(RUN_WORK)) await nextLoopTurn();
     transaction.commit();
     return batch.results;
@@ -61,6 +72,7 @@ class Batch {
   constructor(
     private readonly session: Session,
     operations: Iterable<Operation>,
+    private readonly admit: Admit,
     private readonly run: (operation: Operation) => Result,
   ) {
     this.rest = operations[Symbol.iterator]();
@@ -81,13 +93,15 @@ class Batch {
   }
 
   private add(result: Result): void {
-    this.responseBytes += resultBytes(result);
+    const sizeBytes = resultBytes(result);
+    this.responseBytes += sizeBytes;
     if (this.responseBytes > LIMITS.responseBytes) {
       throw new EbbError(
         'TOO_LARGE',
         `The results take over ${LIMITS.responseBytes} bytes. Read less in one Execute, or use Pipeline.`,
       );
     }
+    this.admit(sizeBytes);
     this.results.push(result);
   }
 }

@@ -3,20 +3,26 @@ import { EbbError, quote } from '../base/errors.js';
 import { LIMITS } from '../base/limits.js';
 import { describeKey, type KeyPage } from '../state/key-contents.js';
 import type { Operation, Result } from '../state/operation.js';
+import { resultBytes } from '../state/result-size.js';
 import { type ScanPage, type ScanQuery, scan } from '../state/scan.js';
 import type { Session } from '../state/session.js';
 import { apply } from './apply.js';
 import { checkSize } from './check-operation.js';
+import type { Admit } from './execute.js';
 import type { Store } from './store.js';
 
-export async function executeOnValue(store: Store, operation: Operation): Promise<Result> {
+export async function executeOnValue(store: Store, operation: Operation, admit: Admit): Promise<Result> {
   const work = (session: Session): Result => {
     const { name, kind } = session.state(operation.state);
-    if (kind.type === 'value') return apply(store, session, operation);
-    throw new EbbError(
-      'WRONG_KIND',
-      `State ${quote(name)} is a ${kind.type} state, not a value. Use Execute.`,
-    );
+    if (kind.type !== 'value') {
+      throw new EbbError(
+        'WRONG_KIND',
+        `State ${quote(name)} is a ${kind.type} state, not a value. Use Execute.`,
+      );
+    }
+    const result = apply(store, session, operation);
+    admit(resultBytes(result));
+    return result;
   };
   const endTurn = store.isClaimed ? undefined : await store.takeTurn();
   try {

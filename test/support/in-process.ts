@@ -46,9 +46,9 @@ export class InProcessServer {
   host: Host;
   client: RawClient;
   repository: WatchedRepository;
-  private server: GrpcServer | undefined;
+  server: GrpcServer | undefined;
 
-  /** `repository` is a directory. The rest are the host's checkpoint options. */
+  /** `repository` is a directory, and `security` is the gRPC server's. The rest are the host's checkpoint options. */
   static async start(options = {}, clock = new ManualClock(START_MS)): Promise<InProcessServer> {
     const server = new InProcessServer(options, clock);
     onTestFinished(() => server.stop());
@@ -66,13 +66,13 @@ export class InProcessServer {
   }
 
   async start(): Promise<void> {
-    const { repository: root, ...rest } = this.options;
+    const { repository: root, security, ...rest } = this.options;
     this.repository = root && new WatchedRepository(root);
     const defaults = { intervalMs: 60_000, retention: { keep: 3, maxAgeMs: undefined }, deleteOnDrop: false };
     const checkpoints = root && { ...defaults, repository: this.repository, ...rest };
     const log = pino({}, { write: (line) => this.logs.push(JSON.parse(line)) });
     this.host = await Host.start({ dataDirectory: this.dataDirectory, clock: this.clock, log, checkpoints });
-    this.server = new GrpcServer(this.host, log);
+    this.server = new GrpcServer(this.host, log, security);
     await this.server.listen({ path: join(this.directory, 'sock') });
     this.client = new RawClient(this.address);
   }

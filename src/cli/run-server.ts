@@ -1,0 +1,87 @@
+import { once } from 'node:events';
+import type { Logger } from 'pino';
+import { systemClock } from '../base/clock.js';
+import { EbbError, messageOf, quote } from '../base/errors.js';
+import { MIB } from '../base/limits.js';
+import { repositoryAt } from '../checkpoint/repository-url.js';
+import type { CheckpointOptions } from '../host/checkpoints.js';
+import { Host } from '../host/host.js';
+import { type Address, formatAddress, parseAddress } from '../server/listen.js';
+import { checkExposure, isExposed, loadSecurity, type Security } from '../server/security.js';
+import { GrpcServer } from '../server/server.js';
+import { type Config, readConfig } from './config-file.js';
+import { usageError } from './failure.js';
+import { createLog } from './logging.js';
+import { type Settings, settingsFrom } from './settings.js';
+
+export async function runServer(flags: Record<string, unknown>): Promise<void> {
+  const stopped = Promise.race([once(process, 'SIGTERM'), once(process, 'SIGINT')]);
+  const configPath = settingsFrom(flags).config;
+  const config = configPath === undefined ? undefined : await readConfig(configPath);
+  const settings = settingsFrom(flags, config?.settings);
+  const log = await createLog(settings.logLevel);
+  const { addresses, security, checkpoints } = await prepare(settings, log).catch((error: unknown) => {
+    throw usageError(messageOf(error));
+  });
+
+  process.umask(settings.sharedGroup ? 0o007 : 0o077);
+  const host = await Host.start({
+    dataDirectory: settings.data,
+    clock: systemClock,
+    log,
+    bufferBytes: settings.bufferMib * MIB,
+    minFreeBytes: settings.minFreeMib * MIB,
+    futureMs: settings.maxFuture,
+    checkpoints,
+  });
+  await declareStores(host, config, log);
+  const server = new GrpcServer(host, log, security);
+  const bound: string[] = [];
+  for (const address of addresses) bound.push(formatAddress(await server.listen(address)));
+  log.info({ addresses: bound }, 'Ready');
+
+  await stopped;
+  await server.drain();
+  await host.stop();
+  log.info('Stopped');
+  // Connections that never closed would keep the process alive.
+  process.exit(0);
+}
+
+/** Finds what is wrong with the settings before the data directory is touched. */
+async function prepare(
+  settings: Settings,
+  log: Logger,
+): Promise<{ addresses: Address[]; security: Security; checkpoints: CheckpointOptions | undefined }> {
+  const addresses = settings.listen.map((text) => parseAddress(text.trim()));
+  const security = await loadSecurity(settings);
+  for (const address of addresses) checkExposure(address, security);
+  if (addresses.some(isExposed) && !security.tls)
+    log.warn('Traffic beyond loopback is not encrypted. Give --tls-cert and --tls-key');
+  for (const files of [security.tokens, security.tls]) files?.follow(systemClock, log);
+  return { addresses, security, checkpoints: await checkpointOptions(settings) };
+}
+
+async function checkpointOptions(settings: Settings): Promise<CheckpointOptions | undefined> {
+  if (settings.checkpoints === undefined) return undefined;
+  return {
+    repository: await repositoryAt(settings.checkpoints),
+    intervalMs: settings.checkpointInterval,
+    retention: { keep: settings.checkpointKeep, maxAgeMs: settings.checkpointMaxAge },
+    deleteOnDrop: settings.deleteCheckpointsOnDrop,
+  };
+}
+
+async function declareStores(host: Host, config: Config | undefined, log: Logger): Promise<void> {
+  for (const [store, declaration] of config?.stores ?? []) {
+    try {
+      await host.open(store, declaration);
+    } catch (err) {
+      // Such a store is declared where it lives or is out of service, and the others must serve all the same.
+      const isAway = err instanceof EbbError && ['STORE_OWNED', 'CORRUPT_STORE'].includes(err.reason);
+      if (!isAway)
+        throw new Error(`Cannot declare the store ${quote(store)}: ${messageOf(err)}`, { cause: err });
+      log.warn({ store, err }, 'A store of the configuration was not declared');
+    }
+  }
+}

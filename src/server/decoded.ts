@@ -1,0 +1,24 @@
+import { EbbError } from '../base/errors.js';
+import { KIB } from '../base/limits.js';
+
+/** A request that could not be decoded arrives as its error. */
+export type Decoded<Request> = Request | EbbError;
+
+const NOTED_FROM_BYTES = 32 * KIB;
+const sizes = new WeakMap<object, number>();
+
+export function checkDecoded<Request>(request: Decoded<Request>): Request {
+  if (request instanceof EbbError) throw request;
+  return request;
+}
+
+/** A request may have come compressed, so the bytes received do not tell how much memory it holds. */
+export function noteDecodedSize<Request extends object>(request: Request, { length }: Buffer): Request {
+  if (length >= NOTED_FROM_BYTES) sizes.set(request, length);
+  return request;
+}
+
+/** 0 for a small one. */
+export function sizeOfDecoded(request: unknown): number {
+  return sizes.get(request as object) ?? 0;
+}
