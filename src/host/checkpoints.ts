@@ -108,6 +108,20 @@ export class Checkpoints {
     if (wasCurrent) await tenure?.save({ published: undefined });
   }
 
+  /** Removes a store that was deposed at least this long ago, if the repository holds a later state of it. */
+  async removeIfSuperseded(store: Store, deposedForMs = -Infinity): Promise<void> {
+    const { tenure } = this.publisherOf(store);
+    const isOld = (): boolean =>
+      tenure.link.deposedAtMs !== undefined &&
+      store.context.clock.nowMs() - tenure.link.deposedAtMs >= deposedForMs;
+    if (!isOld()) return;
+    await this.shelf.exclusively(store.name, async () => {
+      const head = await this.context.heads.read(store.name);
+      const isGone = head.lineage === tenure.link.lineage && isSuperseded(tenure.link, store.revision, head);
+      if (isGone && isOld() && store.isServing) await this.shelf.remove(store.name);
+    });
+  }
+
   /** Takes a last checkpoint of each store that has changed. */
   async stop(): Promise<void> {
     this.stopping.abort();
@@ -131,7 +145,7 @@ export class Checkpoints {
     for (let retryMs = FIRST_RETRY_MS; !signal.aborted; ) {
       let waitMs = this.options.intervalMs;
       try {
-        await (store.deposedBy ? this.removeIfLongSuperseded(publisher) : step());
+        await (store.deposedBy ? this.removeIfSuperseded(store, SUPERSEDED_MS) : step());
         retryMs = FIRST_RETRY_MS;
       } catch (err) {
         if (!signal.aborted) this.report(publisher, err);
@@ -144,22 +158,11 @@ export class Checkpoints {
     }
   }
 
-  private async removeIfLongSuperseded({ store, tenure }: Publisher): Promise<void> {
-    const isOld = (): boolean =>
-      store.context.clock.nowMs() - (tenure.link.deposedAtMs ?? Infinity) >= SUPERSEDED_MS;
-    if (!isOld()) return;
-    await this.shelf.exclusively(store.name, async () => {
-      const head = await this.context.heads.read(store.name);
-      const isGone = head.lineage === tenure.link.lineage && isSuperseded(tenure.link, store.revision, head);
-      if (isGone && isOld() && store.isServing) await this.shelf.remove(store.name);
-    });
-  }
-
   private async tidy(): Promise<void> {
     const { directory, context } = this.shelf;
     while (!this.stopping.signal.aborted) {
       await directory
-        .removeSetAside(context.clock.nowMs() - SUPERSEDED_MS)
+        .removeSetAside((timeMs) => timeMs < context.clock.nowMs() - SUPERSEDED_MS)
         .catch((err: unknown) => this.log.warn({ err }, 'Could not remove superseded copies'));
       await pause(context.clock, TIDY_EVERY_MS, this.stopping.signal);
     }

@@ -15,6 +15,7 @@ import {
   PRIVATE_DIRECTORY,
   PRIVATE_FILE,
   renameDurably,
+  syncPath,
   writeFileDurably,
 } from '../base/durable-files.js';
 import { checkFormatVersion, quote } from '../base/errors.js';
@@ -97,11 +98,21 @@ export class DataDirectory {
     }
   }
 
-  async removeSetAside(beforeMs: number): Promise<void> {
-    for (const entry of await readdir(join(this.path, 'aside'))) {
-      const timeMs = Number(STORE_DIRECTORY.exec(entry)?.[2]);
-      if (timeMs < beforeMs) await rm(join(this.path, 'aside', entry), { recursive: true, force: true });
+  /** Removes copies that were set aside, oldest first, for as long as `shouldGo` says so. */
+  async removeSetAside(shouldGo: (timeMs: number) => boolean): Promise<void> {
+    const copies = (await readdir(join(this.path, 'aside')))
+      .map((entry) => ({ entry, timeMs: Number(STORE_DIRECTORY.exec(entry)?.[2]) }))
+      .filter(({ timeMs }) => !Number.isNaN(timeMs))
+      .sort((a, b) => a.timeMs - b.timeMs);
+    for (const { entry, timeMs } of copies) {
+      if (!shouldGo(timeMs)) return;
+      await rm(join(this.path, 'aside', entry), { recursive: true, force: true });
     }
+  }
+
+  /** A store that a crash or a failure left renamed, but not synced, must not serve before this. */
+  async syncStoreNames(): Promise<void> {
+    await syncPath(join(this.path, 'stores'));
   }
 
   close(): Promise<void> {
@@ -146,6 +157,8 @@ export class DataDirectory {
     await rm(join(this.path, 'scratch'), { recursive: true, force: true });
     await mkdir(join(this.path, 'scratch'), { mode: PRIVATE_DIRECTORY });
     for (const name of ['stores', 'aside']) await makeDirectoryDurably(join(this.path, name));
+    // An earlier start may have been killed between making these and syncing them.
+    await syncPath(this.path);
     await this.scan();
     for (const name of this.storeNames) await this.removeAllBut(name, 1);
   }

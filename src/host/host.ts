@@ -10,6 +10,7 @@ import { type Restored, restore, type Shape } from '../snapshot/restore.js';
 import type { Source } from '../snapshot/source.js';
 import { Spool } from '../snapshot/spool.js';
 import { BufferPool } from '../storage/buffer-pool.js';
+import { DiskSpace } from '../storage/disk-space.js';
 import type { Claim, ClaimRequest } from '../store/claim.js';
 import { type Declaration, declare } from '../store/declare.js';
 import { type ResumePoint, resumePoint } from '../store/describe.js';
@@ -17,8 +18,10 @@ import { verify } from '../store/maintenance.js';
 import type { Store } from '../store/store.js';
 import { type CheckpointOptions, Checkpoints } from './checkpoints.js';
 import { CleanupSchedule } from './cleanup-schedule.js';
+import { CompactionSchedule } from './compaction-schedule.js';
 import { type Custody, LocalCustody, storeExists } from './custody.js';
 import { DataDirectory } from './data-directory.js';
+import { DiskWatch } from './disk-watch.js';
 import { RepositoryCustody } from './repository-custody.js';
 import { Shelf } from './shelf.js';
 
@@ -46,6 +49,7 @@ export interface RestoreTarget extends Shape {
 /** A server's stores, and all that can be done to them as wholes. */
 export class Host {
   readonly cleanup: CleanupSchedule;
+  readonly compaction: CompactionSchedule;
   readonly checkpoints: Checkpoints | undefined;
   private readonly custody: Custody;
   private readonly stopping = new AbortController();
@@ -53,13 +57,10 @@ export class Host {
 
   static async start(options: HostOptions): Promise<Host> {
     const { clock, log, futureMs = DEFAULT_FUTURE_MS } = options;
-    const context = {
-      clock,
-      futureMs,
-      pool: new BufferPool(options.bufferBytes),
-      openTransactions: { sizeBytes: 0 },
-    };
     const directory = await DataDirectory.open(options.dataDirectory);
+    const pool = new BufferPool(options.bufferBytes);
+    const disk = new DiskSpace(directory.path, pool, options.minFreeBytes);
+    const context = { clock, futureMs, pool, disk, openTransactions: { sizeBytes: 0 } };
     const host = new Host(new Shelf(directory, context, log), options);
     try {
       await host.checkpoints?.start();
@@ -69,6 +70,8 @@ export class Host {
       throw error;
     }
     void host.cleanup.run(clock, host.stopping.signal);
+    void host.compaction.run(host.stopping.signal);
+    void new DiskWatch(host.shelf, host.checkpoints, log).run(host.stopping.signal);
     return host;
   }
 
@@ -78,10 +81,16 @@ export class Host {
   ) {
     this.cleanup = new CleanupSchedule(log);
     shelf.openListeners.add((store) => this.cleanup.add(store));
+    this.compaction = new CompactionSchedule(shelf, log);
     this.checkpoints = checkpoints && new Checkpoints(shelf, checkpoints, log);
     this.custody = this.checkpoints
       ? new RepositoryCustody(shelf, this.checkpoints)
       : new LocalCustody(shelf);
+  }
+
+  /** The data directory's file system, as measured within the last second. */
+  get disk(): Readonly<Pick<DiskSpace, 'freeBytes' | 'totalBytes' | 'isFull'>> {
+    return this.shelf.context.disk;
   }
 
   /** The checkpoints, for a call that cannot do without. */
@@ -111,8 +120,12 @@ export class Host {
     return this.shelf.exclusively(name, () => this.custody.drop(name));
   }
 
-  async compact(name: string): Promise<{ diskBytesBefore: number; diskBytesAfter: number }> {
-    throw invalidOperation(`Compacting ${name} is not possible yet.`);
+  compact(name: string): Promise<{ diskBytesBefore: number; diskBytesAfter: number }> {
+    return this.shelf.use(name, async (store) => {
+      const diskBytesBefore = await store.engine.diskBytes();
+      await this.compaction.compact(store);
+      return { diskBytesBefore, diskBytesAfter: await store.engine.diskBytes() };
+    });
   }
 
   verify(name: string): Promise<string[]> {

@@ -211,6 +211,8 @@ export class RepositoryCustody implements Custody {
   private async checkFits(head: Head, declaration: Declaration): Promise<void> {
     const current = currentCheckpoint(head);
     if (!current) return;
+    // The store takes at least as much as its compressed base.
+    this.shelf.context.disk.checkScratch(current.files[0]?.sizeBytes);
     for await (const { header } of readCheckpoint(this.heads, head.store, current)) {
       const states = new Map(header.states.map((state) => [state.name, state]));
       planChanges({ ...loadLedger(NOTHING), options: header.options, states }, declaration);

@@ -6,9 +6,10 @@ import { LIMITS } from '../base/limits.js';
 import { checkName } from '../base/names.js';
 import { NamedTurns } from '../base/turns.js';
 import { finishTrimming } from '../store/declare.js';
-import { Draft } from '../store/draft.js';
+import type { Draft } from '../store/draft.js';
 import { Store, type StoreContext } from '../store/store.js';
 import type { DataDirectory } from './data-directory.js';
+import { GuardedDraft } from './guarded-draft.js';
 
 /** How long a store whose disk failed rests before it is opened again. */
 const REOPEN_AFTER_MS = 1000;
@@ -91,7 +92,7 @@ export class Shelf {
     await mkdir(path, { mode: PRIVATE_DIRECTORY });
     let draft: Draft | undefined;
     try {
-      draft = new Draft(path);
+      draft = new GuardedDraft(path, this.context.disk);
       return await work(draft);
     } finally {
       await draft?.close();
@@ -99,14 +100,15 @@ export class Shelf {
     }
   }
 
+  /** Throws unless a store of that name may be built. */
   checkRoomFor(name: string): void {
-    if (this.slots.has(name) || this.slots.size + this.reserved < LIMITS.stores) return;
-    throw new EbbError('LIMIT_REACHED', `A server holds at most ${LIMITS.stores} stores. Drop some.`);
+    this.checkCount(name);
+    this.context.disk.checkScratch();
   }
 
   /** Makes the draft the store of that name. Inside `exclusively`, as are the next three. */
   async install(name: string, draft: Draft): Promise<Store> {
-    this.checkRoomFor(name);
+    this.checkCount(name);
     this.reserved++;
     try {
       await draft.finish();
@@ -145,6 +147,11 @@ export class Shelf {
     );
   }
 
+  private checkCount(name: string): void {
+    if (this.slots.has(name) || this.slots.size + this.reserved < LIMITS.stores) return;
+    throw new EbbError('LIMIT_REACHED', `A server holds at most ${LIMITS.stores} stores. Drop some.`);
+  }
+
   private async swap(name: string, changeDisk: () => Promise<void>): Promise<void> {
     const old = this.slots.get(name);
     let isChanged = false;
@@ -169,6 +176,7 @@ export class Shelf {
     }
     let store: Store | undefined;
     try {
+      if (!isJustBuilt) await this.directory.syncStoreNames();
       const opened = await Store.open(name, path, this.context, isJustBuilt);
       store = opened;
       await opened.inTurn(() => finishTrimming(opened));

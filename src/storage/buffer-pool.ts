@@ -7,9 +7,14 @@ export const DEFAULT_BUFFER_BYTES = 192 * MIB;
 /** More at once would delay the journals' fsyncs, and take the threads that run them. */
 const CONCURRENT_FLUSHES = 2;
 
+/** The most that a data file grows for each byte flushed: a page may stay half empty. */
+export const FLUSH_GROWTH = 2;
+
 export interface Flushable {
   /** The size of the buffer that still takes writes. */
   readonly activeBytes: number;
+  /** The free space inside the data file once the buffers are flushed. Negative if the file must grow. */
+  readonly spareBytes: number;
   /** Freezes that buffer and starts to flush it. */
   freeze(): void;
 }
@@ -18,11 +23,24 @@ export interface Flushable {
 export class BufferPool {
   readonly flushTurns = new Turns(CONCURRENT_FLUSHES);
   readonly members = new Set<Flushable>();
+  /** All that the buffers have ever taken. */
+  writtenBytes = 0;
+  /** Scales a flush's commits down when the disk is short of space: each needs new pages for all it touches. */
+  commitShare = 1;
+  private capacityBytes: number;
   private activeBytes = 0;
   private frozenBytes = 0;
   private roomFreed: Deferred | undefined;
 
-  constructor(private readonly capacityBytes = DEFAULT_BUFFER_BYTES) {}
+  constructor(private readonly memoryBytes = DEFAULT_BUFFER_BYTES) {
+    this.capacityBytes = memoryBytes;
+  }
+
+  /** Holds less than memory allows. */
+  limitTo(sizeBytes: number): void {
+    this.capacityBytes = Math.min(this.memoryBytes, sizeBytes);
+    this.flushExcess();
+  }
 
   get isFull(): boolean {
     return this.activeBytes + this.frozenBytes >= this.capacityBytes;
@@ -38,9 +56,8 @@ export class BufferPool {
 
   grew(sizeBytes: number): void {
     this.activeBytes += sizeBytes;
-    // A third fills, a third flushes, and a third absorbs a slow flush.
-    if (this.activeBytes < this.capacityBytes / 3) return;
-    [...this.members].reduce((a, b) => (b.activeBytes > a.activeBytes ? b : a)).freeze();
+    this.writtenBytes += sizeBytes;
+    this.flushExcess();
   }
 
   froze(sizeBytes: number): void {
@@ -52,5 +69,12 @@ export class BufferPool {
     this.frozenBytes -= sizeBytes;
     this.roomFreed?.resolve();
     this.roomFreed = undefined;
+  }
+
+  private flushExcess(): void {
+    // A third fills, a third flushes, and a third absorbs a slow flush.
+    while (this.activeBytes >= this.capacityBytes / 3) {
+      [...this.members].reduce((a, b) => (b.activeBytes > a.activeBytes ? b : a)).freeze();
+    }
   }
 }

@@ -1,12 +1,14 @@
-import { readdir, stat, unlink } from 'node:fs/promises';
+import { open, readdir, rename, rm, stat, unlink } from 'node:fs/promises';
 import { join } from 'node:path';
+import { syncPath } from '../base/durable-files.js';
 import { type EbbError, shuttingDown, storageFailed } from '../base/errors.js';
 import { probes } from '../base/probes.js';
-import type { BufferPool, Flushable } from './buffer-pool.js';
+import { type BufferPool, FLUSH_GROWTH, type Flushable } from './buffer-pool.js';
+import { CompactCopy } from './compact-copy.js';
 import { checkDataFile } from './data-file-check.js';
 import { Journal, segmentName } from './journal.js';
 import type { Key, KeyRange, Pair, Reader, Write } from './key-value.js';
-import { LmdbFile, type PinnedView } from './lmdb-file.js';
+import { DATA_FILE, type FileUsage, LmdbFile, LOCK_FILE, type PinnedView } from './lmdb-file.js';
 import { flushedThrough, recover } from './recovery.js';
 import { WriteBuffer } from './write-buffer.js';
 
@@ -14,7 +16,16 @@ import { WriteBuffer } from './write-buffer.js';
 export class Engine implements Reader, Flushable {
   private readonly journal: Journal;
   private active: WriteBuffer;
-  /** Flushes and pins, one after another. Never rejects. */
+  private frozenBytes = 0;
+  /** The data file as of the last flush. */
+  usage: FileUsage;
+  private copy: CompactCopy | undefined;
+  /** Never rejects. */
+  private compaction: Promise<unknown> = Promise.resolve();
+  /** Files that a compaction has replaced, each until its last view is released and it is closed. */
+  private readonly replaced = new Map<LmdbFile, Promise<unknown>>();
+  private readonly commitShare = (): number => this.pool.commitShare;
+  /** Flushes, pins and changes of the file, one after another. Never rejects. */
   private flushes: Promise<unknown> = Promise.resolve();
   private stoppedBy: EbbError | undefined;
   private markFailed!: (error: EbbError) => void;
@@ -25,10 +36,14 @@ export class Engine implements Reader, Flushable {
 
   /** The directory must hold a data file: one that is gone is lost data, and not an empty store. */
   static async open(directory: string, pool: BufferPool, isJustBuilt = false): Promise<Engine> {
-    if (!isJustBuilt) await checkDataFile(directory);
+    if (!isJustBuilt) {
+      await checkDataFile(directory);
+      // A compaction may have been cut off between its rename and its sync.
+      await syncPath(directory);
+    }
     const file = new LmdbFile(directory);
     try {
-      return new Engine(directory, pool, file, await recover(directory, file));
+      return new Engine(directory, pool, file, await recover(directory, file, () => pool.commitShare));
     } catch (error) {
       await file.close();
       throw error;
@@ -38,16 +53,22 @@ export class Engine implements Reader, Flushable {
   private constructor(
     private readonly directory: string,
     private readonly pool: BufferPool,
-    private readonly file: LmdbFile,
+    private file: LmdbFile,
     firstSegment: number,
   ) {
     this.journal = new Journal(directory, firstSegment, (cause) => this.fail(cause));
     this.active = new WriteBuffer(file);
+    this.usage = file.usage();
     pool.members.add(this);
   }
 
   get activeBytes(): number {
     return this.active.sizeBytes;
+  }
+
+  get spareBytes(): number {
+    const reusableBytes = this.file.isPinned ? 0 : this.usage.fileBytes - this.usage.usedBytes;
+    return reusableBytes - FLUSH_GROWTH * (this.activeBytes + this.frozenBytes);
   }
 
   get isRunning(): boolean {
@@ -87,6 +108,7 @@ export class Engine implements Reader, Flushable {
     if (frozen.sizeBytes === 0) return;
     const successor = new WriteBuffer(frozen);
     this.active = successor;
+    this.frozenBytes += frozen.sizeBytes;
     this.pool.froze(frozen.sizeBytes);
     const journaled = this.journal.durable();
     const segment = this.journal.endSegment();
@@ -98,15 +120,21 @@ export class Engine implements Reader, Flushable {
         this.checkRunning();
         await this.pool.flushTurns.run(async () => {
           const startMs = performance.now();
-          await this.file.write(frozen.sortedWrites());
+          await this.file.write(frozen.sortedWrites(), this.commitShare);
           await this.file.write([flushedThrough(segment)]);
+          await this.copy?.follow(frozen.sortedWrites(), this.commitShare);
+          await this.copy?.follow([flushedThrough(segment)], this.commitShare);
           probes.flush.report(performance.now() - startMs);
         });
         successor.base = this.file;
+        this.usage = this.file.usage();
         await unlink(join(this.directory, segmentName(segment)));
       })
       .catch((cause: unknown) => this.fail(cause))
-      .finally(() => this.pool.freed(frozen.sizeBytes));
+      .finally(() => {
+        this.frozenBytes -= frozen.sizeBytes;
+        this.pool.freed(frozen.sizeBytes);
+      });
   }
 
   /** Resolves once all that was committed so far is in LMDB. */
@@ -119,12 +147,35 @@ export class Engine implements Reader, Flushable {
   /** A view of exactly what is committed at the moment of the call. Writes go on meanwhile. */
   pin(): Promise<PinnedView> {
     this.freeze();
-    const view = this.flushes.then(() => {
+    return this.betweenFlushes(() => this.file.pin(() => this.stoppedBy ?? shuttingDown()));
+  }
+
+  /**
+   * Replaces the data file by a copy without free pages, built at `scratchPath`, while reads and writes go on.
+   * `beforeSlice` may throw to give up.
+   */
+  compact(scratchPath: string, beforeSlice: () => void): Promise<void> {
+    const compaction = this.compaction.then(async () => {
       this.checkRunning();
-      return this.file.pin(() => this.stoppedBy ?? shuttingDown());
+      try {
+        const copy = await CompactCopy.start(this.file, scratchPath);
+        this.copy = copy;
+        do {
+          this.checkRunning();
+          beforeSlice();
+        } while (!(await copy.step()));
+        await this.betweenFlushes(async () => {
+          await copy.finish();
+          await this.replaceFile(scratchPath);
+        });
+      } finally {
+        await this.copy?.close();
+        this.copy = undefined;
+        await rm(scratchPath, { recursive: true, force: true });
+      }
     });
-    this.flushes = Promise.allSettled([view]);
-    return view;
+    this.compaction = Promise.allSettled([compaction]);
+    return compaction;
   }
 
   async diskBytes(): Promise<number> {
@@ -139,9 +190,50 @@ export class Engine implements Reader, Flushable {
     this.stoppedBy ??= reason;
     this.freeze();
     this.pool.members.delete(this);
+    await this.compaction;
     await this.flushes;
     await this.journal.close();
+    for (const [file, closed] of this.replaced) await Promise.all([file.close(), closed]);
     await this.file.close();
+  }
+
+  private betweenFlushes<T>(work: () => T | Promise<T>): Promise<T> {
+    const result = this.flushes.then(() => {
+      this.checkRunning();
+      return work();
+    });
+    this.flushes = Promise.allSettled([result]);
+    return result;
+  }
+
+  /** The two files hold the same, so a crash may leave either. */
+  private async replaceFile(copyDirectory: string): Promise<void> {
+    const old = this.file;
+    // Whoever closes a removed file last waits while its blocks are freed, and LMDB closes on this thread.
+    const lastHandle = await open(join(this.directory, DATA_FILE), 'r');
+    try {
+      // The lock file goes with it, since the old one lists the old file's readers.
+      for (const name of [DATA_FILE, LOCK_FILE])
+        await rename(join(copyDirectory, name), join(this.directory, name));
+      await syncPath(this.directory);
+      this.file = new LmdbFile(this.directory);
+    } catch (cause) {
+      await lastHandle.close();
+      throw this.fail(cause);
+    }
+    let lowest = this.active;
+    while (lowest.base instanceof WriteBuffer) lowest = lowest.base;
+    lowest.base = this.file;
+    this.usage = this.file.usage();
+
+    const { isPinned } = old;
+    const closing = old
+      .unpinned()
+      .then(() => old.close())
+      .finally(() => lastHandle.close());
+    const closed = Promise.allSettled([closing]).then(() => this.replaced.delete(old));
+    this.replaced.set(old, closed);
+    if (!isPinned) await closed;
   }
 
   private checkRunning(): void {

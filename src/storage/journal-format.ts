@@ -32,7 +32,12 @@ export function encodeWrite(writer: ByteWriter, key: Key, value: Buffer | null):
  * The writes of a segment's whole frames. Each frame is fsynced before the next is written, so a crash
  * can tear only the very last one, which nobody was told of. Damage anywhere else is lost data.
  */
-export function* readSegment(name: string, bytes: Buffer, isLast: boolean): Generator<Write, void> {
+export function* readSegment(
+  name: string,
+  bytes: Buffer,
+  isLast: boolean,
+  beforeFrame?: () => void,
+): Generator<Write, void> {
   const damagedAt = (offset: number): EbbError =>
     new EbbError(
       'CORRUPT_STORE',
@@ -56,6 +61,7 @@ export function* readSegment(name: string, bytes: Buffer, isLast: boolean): Gene
       if (isLast && !hasFrameAfter(bytes, offset, marker)) return;
       throw damagedAt(offset);
     }
+    beforeFrame?.();
     for (const reader = new ByteReader(writes); !reader.isAtEnd; ) {
       const isPut = reader.uint8() === 1;
       yield [reader.latin1(), isPut ? reader.bytes() : null];

@@ -1,11 +1,16 @@
+import { appendFileSync, statSync } from 'node:fs';
 import { join } from 'node:path';
+import { getSystemErrorName } from 'node:util';
 import { type Transaction as LmdbTransaction, open, type RootDatabase } from 'lmdb';
 import { NO_BYTES } from '../base/bytes.js';
+import { Deferred } from '../base/deferred.js';
 import { PRIVATE_FILE, syncPath } from '../base/durable-files.js';
-import { MIB } from '../base/limits.js';
+import { KIB, MIB } from '../base/limits.js';
 import type { Key, KeyRange, Pair, Reader, Write } from './key-value.js';
 
 export const DATA_FILE = 'data.mdb';
+export const LOCK_FILE = 'lock.mdb';
+const LOCK_BYTES = 12 * KIB;
 
 /** Address space only. Growing a map keeps the old one, and 1,024 of these still fit. */
 const MAP_BYTES = 16 * 1024 * MIB;
@@ -13,6 +18,24 @@ const MAP_BYTES = 16 * 1024 * MIB;
 /** One commit of a flush. Small ones keep the thread, and the disk, free for the journal. */
 const COMMIT_WRITES = 4096;
 const COMMIT_BYTES = 8 * MIB;
+const LEAST_COMMIT_SHARE = 1 / 128;
+
+export interface FileUsage {
+  readonly fileBytes: number;
+  /** The pages that hold records. The rest are free for reuse. */
+  readonly usedBytes: number;
+  readonly records: number;
+}
+
+type LmdbStats = Record<
+  | 'pageSize'
+  | 'lastPageNumber'
+  | 'treeBranchPageCount'
+  | 'treeLeafPageCount'
+  | 'overflowPages'
+  | 'entryCount',
+  number
+>;
 
 /** The file as of one moment. Its ranges may span partitions. It keeps pages from reuse until released. */
 export interface PinnedView extends Reader {
@@ -25,6 +48,7 @@ export class LmdbFile implements Reader {
   private readonly pins = new Set<PinnedView>();
   private readonly openRanges = new Set<Iterator<unknown>>();
   private isClosed = false;
+  private lastPinGone: Deferred | undefined;
 
   /** In `bulk`, commits are not durable until `sync`. */
   constructor(
@@ -44,7 +68,25 @@ export class LmdbFile implements Reader {
       encoder: { encode: (value: Buffer): Buffer => value, decode: copyOut },
       keyEncoder: { writeKey, readKey },
     };
-    this.db = open<Buffer, Key>(options);
+    allocateLockFile(directory);
+    try {
+      this.db = open<Buffer, Key>(options);
+    } catch (error) {
+      throw asSystemError(error);
+    }
+  }
+
+  get isPinned(): boolean {
+    return this.pins.size > 0;
+  }
+
+  usage(): FileUsage {
+    const stats = this.db.getStats() as LmdbStats;
+    return {
+      fileBytes: (stats.lastPageNumber + 1) * stats.pageSize,
+      usedBytes: (stats.treeBranchPageCount + stats.treeLeafPageCount + stats.overflowPages) * stats.pageSize,
+      records: stats.entryCount,
+    };
   }
 
   get(key: Key, transaction?: LmdbTransaction): Buffer | undefined {
@@ -69,13 +111,18 @@ export class LmdbFile implements Reader {
   }
 
   /** Stores the writes durably, on LMDB's own thread, in several commits. */
-  async write(writes: Iterable<Write>): Promise<void> {
+  async write(writes: Iterable<Write>, commitShare = (): number => 1): Promise<void> {
     const rest = writes[Symbol.iterator]();
     let next = rest.next();
     while (!next.done) {
+      const share = Math.max(LEAST_COMMIT_SHARE, commitShare());
       await this.commit(() => {
         let sizeBytes = 0;
-        for (let count = 0; !next.done && count < COMMIT_WRITES && sizeBytes < COMMIT_BYTES; count++) {
+        for (
+          let count = 0;
+          !next.done && count < share * COMMIT_WRITES && sizeBytes < share * COMMIT_BYTES;
+          count++
+        ) {
           sizeBytes += next.value[1]?.length ?? 0;
           this.enqueue(next.value);
           next = rest.next();
@@ -106,10 +153,18 @@ export class LmdbFile implements Reader {
       release: () => {
         // The transaction is shared and counted: ending it twice would end another's.
         if (this.pins.delete(view)) transaction.done();
+        if (!this.isPinned) this.lastPinGone?.resolve();
       },
     };
     this.pins.add(view);
     return view;
+  }
+
+  /** Resolves once all views are released. */
+  async unpinned(): Promise<void> {
+    if (!this.isPinned) return;
+    this.lastPinGone = new Deferred();
+    await this.lastPinGone.promise;
   }
 
   sync(): Promise<void> {
@@ -135,11 +190,25 @@ export class LmdbFile implements Reader {
       await this.db.batch(enqueueWrites);
     } catch (error) {
       // The real cause is a second rejected promise, which needs a handler of its own.
-      if (error instanceof Error && 'commitError' in error) await error.commitError;
-      throw error;
+      const cause = error instanceof Error && 'commitError' in error ? error.commitError : undefined;
+      throw asSystemError((await Promise.resolve(cause).catch((thrown: unknown) => thrown)) ?? error);
     }
     this.db.resetReadTxn();
   }
+}
+
+/** LMDB would map a sparse one, and touching that on a full disk kills the process with SIGBUS. */
+function allocateLockFile(directory: string): void {
+  const path = join(directory, LOCK_FILE);
+  const missingBytes = LOCK_BYTES - (statSync(path, { throwIfNoEntry: false })?.size ?? 0);
+  if (missingBytes > 0) appendFileSync(path, Buffer.alloc(missingBytes), { mode: PRIVATE_FILE });
+}
+
+/** lmdb gives the operating system's errors a bare number as their code. */
+function asSystemError(error: unknown): unknown {
+  if (!(error instanceof Error && 'code' in error && typeof error.code === 'number' && error.code > 0))
+    return error;
+  return Object.assign(error, { code: getSystemErrorName(-error.code), syscall: 'write' });
 }
 
 /** lmdb reads every value into one shared buffer, whose `length` it overrides. */

@@ -4,7 +4,7 @@ import { ByteWriter } from '../base/bytes.js';
 import { EbbError } from '../base/errors.js';
 import { listSegments, segmentName } from './journal.js';
 import { readSegment } from './journal-format.js';
-import type { Key } from './key-value.js';
+import type { Key, Write } from './key-value.js';
 import type { LmdbFile } from './lmdb-file.js';
 import { WriteBuffer } from './write-buffer.js';
 
@@ -20,7 +20,7 @@ export function flushedThrough(segment: number): readonly [Key, Buffer] {
  * Moves what the journal holds into LMDB, and gives the number for the next segment.
  * The journal has after-images, so it does not matter how far an interrupted flush had come.
  */
-export async function recover(directory: string, file: LmdbFile): Promise<number> {
+export async function recover(directory: string, file: LmdbFile, commitShare: () => number): Promise<number> {
   let next = (file.get(FLUSHED_SEGMENT_KEY)?.readDoubleBE() ?? 0) + 1;
   const segments = await listSegments(directory);
   for (const segment of segments) {
@@ -32,15 +32,21 @@ export async function recover(directory: string, file: LmdbFile): Promise<number
       );
     }
     const name = segmentName(segment);
-    const buffer = new WriteBuffer(file);
     const bytes = await readFile(join(directory, name));
-    for (const [key, value] of readSegment(name, bytes, segment === segments.at(-1))) {
-      if (value) buffer.put(key, value);
-      else buffer.delete(key);
-    }
-    buffer.put(...flushedThrough(segment));
+    const synced = new WriteBuffer(file);
+    const lastFrame: Write[] = [];
+    const takeAsSynced = (): void => {
+      for (const [key, value] of lastFrame.splice(0)) {
+        if (value) synced.put(key, value);
+        else synced.delete(key);
+      }
+    };
+    for (const write of readSegment(name, bytes, segment === segments.at(-1), takeAsSynced))
+      lastFrame.push(write);
+    // In small commits, as a flush: one large one could need more free space than there is.
+    await file.write(synced.sortedWrites(), commitShare);
     // The last frame may never have been fsynced, so it cannot be relied on to finish a half-done replay.
-    file.writeAtomically(buffer.sortedWrites());
+    file.writeAtomically([...lastFrame, flushedThrough(segment)]);
     next++;
   }
   for (const segment of segments) await unlink(join(directory, segmentName(segment)));

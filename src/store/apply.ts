@@ -25,6 +25,9 @@ import {
 import { SLICE_WORK } from './slices.js';
 import type { Store } from './store.js';
 
+/** About what a list element takes besides its value. */
+const ELEMENT_BYTES = 128;
+
 /** Runs one operation in the session. One that is refused has written nothing. */
 export function apply(store: Store, session: Session, operation: Operation): Result {
   const { action } = operation;
@@ -35,7 +38,11 @@ export function apply(store: Store, session: Session, operation: Operation): Res
   }
   const state = session.state(operation.state);
   checkStateOperation(store.context, state, operation, action);
-  if (!isRead(action)) checkWritable(store, session);
+  if (!isRead(action)) {
+    checkWritable(store, session);
+    const sizeBytes = addedBytes(action);
+    if (sizeBytes !== undefined) checkRoom(store, session, sizeBytes);
+  }
   const cell = new Cell(session, state, cellKey(state.id, operation));
   const result = applyToCell(cell, operation, action);
   store.usage.of(state).note(operation.key, cell);
@@ -81,6 +88,7 @@ function applyToStore(store: Store, session: Session, operation: Operation, acti
   if (action.type !== 'setClock') checkWritable(store, session);
   switch (action.type) {
     case 'setTimer':
+      checkRoom(store, session, 0);
       setTimer(session, operation, action.timer);
       break;
     case 'deleteTimer':
@@ -129,6 +137,19 @@ function checkWritable(store: Store, session: Session): void {
     'STORE_OWNED',
     `The store ${quote(store.name)} was claimed, and takes writes only from an owner. Write through Own.`,
   );
+}
+
+/** About how much the action stores, or undefined if it can only take away. */
+function addedBytes(action: StateAction): number | undefined {
+  if (action.type === 'put') return action.value.length;
+  if (action.type === 'add') return 0;
+  if ((action.type !== 'append' && action.type !== 'replace') || action.values.length === 0) return undefined;
+  return action.values.reduce((sum, { length }) => sum + length + ELEMENT_BYTES, 0);
+}
+
+function checkRoom({ context, engine }: Store, { kv }: Session, sizeBytes: number): void {
+  // The open transactions include this one, unless it is a run of a Pipeline.
+  context.disk.checkWrite(engine, sizeBytes + Math.max(kv.sizeBytes, context.openTransactions.sizeBytes));
 }
 
 function subKey(mapKey: Buffer | undefined): string {

@@ -42,7 +42,7 @@ export async function dropState(store: Store, name: string): Promise<void> {
 
 /** What is wrong with the store as of now, in sentences. */
 export async function verify(store: Store): Promise<string[]> {
-  const { session, release } = await store.pin();
+  const { session, release } = await store.pin('inspect');
   try {
     const view = session.kv.base;
     const audit = new Audit(view, session.ledger);

@@ -7,6 +7,7 @@ import { Session } from '../state/session.js';
 import { sweep } from '../state/sweep.js';
 import { moveEventClock } from '../state/watermarks.js';
 import type { BufferPool } from '../storage/buffer-pool.js';
+import type { DiskSpace } from '../storage/disk-space.js';
 import { Engine } from '../storage/engine.js';
 import { ProcessingClock } from './processing-clock.js';
 import { nextLoopTurn, SLICE_WORK } from './slices.js';
@@ -16,6 +17,7 @@ import { Usage } from './usage.js';
 export interface StoreContext {
   readonly clock: Clock;
   readonly pool: BufferPool;
+  readonly disk: DiskSpace;
   /** How far ahead of the wall clock an event time may be. */
   readonly futureMs: number;
   /** The size of all open transactions together. */
@@ -221,13 +223,17 @@ export class Store {
     return this.engine.durable();
   }
 
-  async pin(): Promise<Pinned> {
+  /** A view that is spooled to a file fails with DISK_FULL once there is no room for more. */
+  async pin(use: 'spool' | 'inspect' = 'spool'): Promise<Pinned> {
     this.closed.throwIfAborted();
+    const { disk } = this.context;
+    if (use === 'spool') disk.checkScratch();
     const { ledger } = this;
     const nowMs = this.heldMs ?? this.clock.read();
     this.saveClock();
     const view = await this.engine.pin();
-    return { session: new Session(view, ledger, nowMs, true), release: view.release };
+    const reader = use === 'spool' ? disk.whileRoom(view) : view;
+    return { session: new Session(reader, ledger, nowMs, true), release: view.release };
   }
 
   /** Commits a record that no transaction reads or writes, and so needs no turn. */

@@ -1,0 +1,125 @@
+import { statfsSync } from 'node:fs';
+import { EbbError } from '../base/errors.js';
+import { KIB, MIB } from '../base/limits.js';
+import { type BufferPool, FLUSH_GROWTH, type Flushable } from './buffer-pool.js';
+import type { Reader } from './key-value.js';
+
+const DEFAULT_MIN_FREE_BYTES = 256 * MIB;
+/** The default leaves most of a small file system for data. */
+const DEFAULT_MAX_SHARE = 1 / 8;
+/** With less, not even a delete could be flushed. */
+const LEAST_RESERVE_BYTES = 2 * MIB;
+const LEAST_BUFFER_BYTES = 256 * KIB;
+/** Flushes use commits of full size while this much is free. */
+const AMPLE_BYTES = 256 * MIB;
+/** A byte that is written goes to the journal, and then to the data file. */
+const WRITE_COST = 1 + FLUSH_GROWTH;
+const FRESH_MS = 2;
+
+/**
+ * The data directory's file system. A reserve stays free for what makes room again: deletes and cleanup,
+ * which write before they free anything, and compaction.
+ */
+export class DiskSpace {
+  freeBytes = 0;
+  totalBytes = 0;
+  reserveBytes = 0;
+  /** What new data may take: the free space less the reserve, and less what flushes will still need. */
+  roomBytes = 0;
+  /** Told at each measurement while `isTight`. */
+  onTight: (() => void) | undefined;
+  /** Until the pool has counted this many bytes, writes fit without another measurement. */
+  private safeWrittenBytes = 0;
+  private measuredAtMs = 0;
+
+  constructor(
+    private readonly path: string,
+    private readonly pool: BufferPool,
+    private readonly minFreeBytes = DEFAULT_MIN_FREE_BYTES,
+  ) {
+    this.measure();
+  }
+
+  get isFull(): boolean {
+    return this.roomBytes < 0;
+  }
+
+  /** It is time to remove what is merely nice to have. */
+  get isTight(): boolean {
+    return this.roomBytes < 2 * this.reserveBytes;
+  }
+
+  /** Whether the write buffers can be flushed, if need be into the reserve. */
+  get canFlush(): boolean {
+    return this.roomBytes + this.reserveBytes > LEAST_RESERVE_BYTES / 2;
+  }
+
+  /** Takes microseconds. */
+  measure(): void {
+    const { pool, minFreeBytes } = this;
+    const { bavail, blocks, bsize } = statfsSync(this.path);
+    this.measuredAtMs = performance.now();
+    this.totalBytes = blocks * bsize;
+    // Some network file systems report no size at all.
+    this.freeBytes = blocks > 0 ? bavail * bsize : Number.MAX_SAFE_INTEGER;
+    const limitBytes =
+      minFreeBytes === DEFAULT_MIN_FREE_BYTES ? DEFAULT_MAX_SHARE * this.totalBytes : Infinity;
+    this.reserveBytes = Math.max(LEAST_RESERVE_BYTES, Math.min(minFreeBytes, limitBytes));
+    let unclaimedBytes = this.freeBytes;
+    for (const { spareBytes } of pool.members) unclaimedBytes += Math.min(0, spareBytes);
+    this.roomBytes = unclaimedBytes - this.reserveBytes;
+    this.safeWrittenBytes = pool.writtenBytes + this.roomBytes / (2 * WRITE_COST);
+
+    pool.commitShare = Math.min(1, unclaimedBytes / AMPLE_BYTES);
+    // Journals then go sooner, and writers wait for flushes instead of being refused. But a flush that
+    // must fail is not hurried: it would take its store out of service.
+    const bufferBytes = Math.max(
+      LEAST_BUFFER_BYTES,
+      Math.min(this.reserveBytes, this.freeBytes) / 16,
+      (this.freeBytes - this.reserveBytes) / (WRITE_COST + 1),
+    );
+    pool.limitTo(this.canFlush ? bufferBytes : Infinity);
+    if (this.isTight) this.onTight?.();
+  }
+
+  /** Throws unless the store may add data, with this much not yet committed. */
+  checkWrite(store: Flushable, pendingBytes: number): void {
+    if (this.pool.writtenBytes + pendingBytes < this.safeWrittenBytes) return;
+    this.measure();
+    // The write that crosses the line may borrow half the reserve, and so may the journal of a store
+    // whose file has free pages: there may be no room to compact it.
+    const isOpen = this.roomBytes + Math.max(0, store.spareBytes) >= 0;
+    if (!isOpen || WRITE_COST * pendingBytes > this.roomBytes + this.reserveBytes / 2) throw this.refusal();
+  }
+
+  /** Throws unless a scratch file may grow by this much. Cheap enough to call for each record. */
+  checkScratch(sizeBytes = 0): void {
+    if (sizeBytes <= this.roomBytes && performance.now() - this.measuredAtMs < FRESH_MS) return;
+    this.measure();
+    if (sizeBytes > this.roomBytes) throw this.refusal();
+  }
+
+  /** For what is read in order to be spooled: the reads fail once the disk is full. */
+  whileRoom(source: Reader): Reader {
+    const checked = (): Reader => {
+      this.checkScratch();
+      return source;
+    };
+    return { get: (key) => checked().get(key), range: (range) => checked().range(range) };
+  }
+
+  /** A compact copy gives back more than it takes, so it may use most of the reserve. */
+  fitsCopy(sizeBytes: number): boolean {
+    this.measure();
+    return sizeBytes <= this.roomBytes + (3 / 4) * this.reserveBytes;
+  }
+
+  refusal(): EbbError {
+    const [free, reserve] = [this.freeBytes, this.reserveBytes].map((bytes) => Math.floor(bytes / MIB));
+    return new EbbError(
+      'DISK_FULL',
+      `The server's disk has no room for this: ${free} MiB are free, and ${reserve} MiB are kept for ` +
+        'deletes and cleanup (--min-free-mib). Nothing was changed. Delete data or free some space, and try again.',
+    );
+  }
+}
