@@ -1,5 +1,15 @@
 export const NO_BYTES: Buffer = Buffer.alloc(0);
 
+/** Up to this length a loop beats a call into Node. */
+const SHORT_BYTES = 64;
+
+/** Gives where the text ends. The target must have room. */
+export function writeLatin1(text: string, target: Buffer, start: number): number {
+  if (text.length > SHORT_BYTES) target.write(text, start, 'latin1');
+  else for (let i = 0; i < text.length; i++) target[start + i] = text.charCodeAt(i);
+  return start + text.length;
+}
+
 /** Appends big-endian fields to a buffer that grows. */
 export class ByteWriter {
   private buffer: Buffer;
@@ -37,7 +47,7 @@ export class ByteWriter {
   /** The same for bytes that are held as a string of one character each. */
   latin1(value: string): this {
     const at = this.uint32(value.length).reserve(value.length);
-    this.buffer.write(value, at, 'latin1');
+    writeLatin1(value, this.buffer, at);
     return this;
   }
 

@@ -136,15 +136,13 @@ export class Host {
   snapshot(name: string, send: (chunk: Buffer) => Promise<void>, signal: AbortSignal): Promise<void> {
     return this.transfer(() =>
       Spool.at(this.shelf.directory.scratchPath(), async (spool) => {
-        await this.shelf.use(name, async (store) => {
-          const { session, release } = await store.pin();
-          try {
-            await spool.fill(capture(name, session), signal);
-          } finally {
-            release();
-          }
-        });
-        for await (const chunk of spool.read()) await send(chunk);
+        const { session, release } = await this.shelf.use(name, (store) => store.pin());
+        const filling = (async () => spool.fill(capture(name, session), signal))().finally(release);
+        try {
+          for await (const chunk of spool.follow(filling)) await send(chunk);
+        } finally {
+          await Promise.allSettled([filling]);
+        }
       }),
     );
   }

@@ -1,11 +1,10 @@
-import { invalidOperation, quote } from '../base/errors.js';
-import { isOperatorState } from '../state/descriptor.js';
-import { importAtEnd, importEntry, importExpiry } from '../state/import-records.js';
+import { type EbbError, invalidOperation, quote } from '../base/errors.js';
+import { isCollection, isOperatorState } from '../state/descriptor.js';
+import { importAtEnd, importEntry, importExpiry, importPoint } from '../state/import-records.js';
 import { firstSequenceOf } from '../state/lists.js';
 import { type EntryRecord, keepsExpired, type LogicalRecord } from '../state/logical-records.js';
 import type { Position } from '../state/operation.js';
 import { setPosition } from '../state/positions.js';
-import type { Session } from '../state/session.js';
 import { sweep } from '../state/sweep.js';
 import { setTimer } from '../state/timers.js';
 import { deadlineOf } from '../state/ttl.js';
@@ -46,10 +45,12 @@ export async function restore(draft: Draft, sources: AsyncIterable<Source>, shap
     share.startSource(header);
     const reading = { header, isFirst, firstSerial: draft.session.ledger.counters.nextSerial };
     for await (const batch of batches) {
-      for (const record of batch) if (share.includes(record)) add(draft.session, record, reading);
+      for (const record of batch) if (share.includes(record)) add(draft, record, reading);
       await draft.spill();
       await nextLoopTurn();
     }
+    await draft.settle();
+    if (draft.hasOverwritten) throw duplicate(reading);
     share.endSource();
   }
   share.checkSourceCount();
@@ -66,26 +67,30 @@ interface Reading {
   readonly firstSerial: number;
 }
 
-function add(session: Session, record: LogicalRecord, reading: Reading): void {
+function add(draft: Draft, record: LogicalRecord, reading: Reading): void {
+  const { session } = draft;
   if (record.type === 'timer') setTimer(session, record, record);
   else if (record.type === 'expiry') importExpiry(session, session.state(record.state.name), record);
-  else addEntry(session, record, reading);
+  else addEntry(draft, record, reading);
 }
 
-function addEntry(session: Session, record: EntryRecord, { header, isFirst, firstSerial }: Reading): void {
+function addEntry({ session, putBlindly }: Draft, record: EntryRecord, reading: Reading): void {
+  const { header, isFirst, firstSerial } = reading;
   const state = session.state(record.state.name);
   if (state.kind.type === 'list' && record.sequence < firstSequenceOf(state, record)) return;
   if (isExpired(header, record) && (state.notifyOnExpiry || !isFirst || !keepsExpired(state))) {
     if (state.notifyOnExpiry)
       importExpiry(session, state, { ...record, expiresAtMs: deadlineOf(state, record) });
-  } else if (isOperatorState(state)) importAtEnd(session, state, record);
-  else if (!importEntry(session, state, record, firstSerial)) {
-    if (isFirst) throw corruptSnapshot(`holds an entry of state ${quote(state.name)} twice`);
-    throw sourcesConflict(
-      `Source ${quote(header.store)} holds a key in state ${quote(state.name)} that an earlier source holds too. ` +
-        'Merge only stores whose keys differ.',
-    );
-  }
+  } else if (!isCollection(state)) importPoint(session, state, record, putBlindly);
+  else if (isOperatorState(state)) importAtEnd(session, state, record);
+  else if (!importEntry(session, state, record, firstSerial)) throw duplicate(reading);
+}
+
+function duplicate({ header, isFirst }: Reading): EbbError {
+  if (isFirst) return corruptSnapshot('holds an entry twice');
+  return sourcesConflict(
+    `Source ${quote(header.store)} holds a key that an earlier source holds in the same state. Merge only stores whose keys differ.`,
+  );
 }
 
 /** The merged event clock may be lower than the first source's, and must not revive what that one kept expired. */

@@ -1,23 +1,25 @@
-import { createReadStream, createWriteStream } from 'node:fs';
-import { rm } from 'node:fs/promises';
-import { pipeline } from 'node:stream/promises';
+import { createReadStream } from 'node:fs';
+import { open, rm, writeFile } from 'node:fs/promises';
 import { crc32 } from 'node:zlib';
+import { Deferred } from '../base/deferred.js';
 import { PRIVATE_FILE } from '../base/durable-files.js';
 import { KIB } from '../base/limits.js';
 import type { ChangeRecord } from '../state/changes.js';
 import { writeSnapshot } from './file.js';
 import type { Source } from './source.js';
 
-const CHUNK_BYTES = 256 * KIB;
+const CHUNK_BYTES = 512 * KIB;
 
 /** A snapshot in a scratch file. A store is pinned only while that is written, however slowly it is read. */
 export class Spool {
   sizeBytes = 0;
   crc32 = 0;
+  private grown = new Deferred();
 
   /** Lends an empty one, and removes its file afterwards. */
   static async at<T>(path: string, work: (spool: Spool) => Promise<T>): Promise<T> {
     try {
+      await writeFile(path, '', { mode: PRIVATE_FILE });
       return await work(new Spool(path));
     } finally {
       await rm(path, { force: true });
@@ -27,21 +29,35 @@ export class Spool {
   private constructor(readonly path: string) {}
 
   async fill(source: Source<ChangeRecord>, signal: AbortSignal): Promise<void> {
-    const file = createWriteStream(this.path, { mode: PRIVATE_FILE });
-    await pipeline(this.measured(writeSnapshot(source)), file, { signal });
-  }
-
-  read(): AsyncIterable<Buffer> {
-    return createReadStream(this.path, { highWaterMark: CHUNK_BYTES });
-  }
-
-  private async *measured(chunks: AsyncIterable<Buffer>): AsyncGenerator<Buffer, void> {
-    this.sizeBytes = 0;
-    this.crc32 = 0;
-    for await (const chunk of chunks) {
-      this.sizeBytes += chunk.length;
-      this.crc32 = crc32(chunk, this.crc32);
-      yield chunk;
+    const file = await open(this.path, 'a');
+    try {
+      for await (const chunk of writeSnapshot(source)) {
+        signal.throwIfAborted();
+        await file.appendFile(chunk);
+        this.sizeBytes += chunk.length;
+        this.crc32 = crc32(chunk, this.crc32);
+        this.grown.resolve();
+      }
+    } finally {
+      await file.close();
     }
+  }
+
+  /** Reads along behind a `fill` that is under way, and throws if that does. */
+  async *follow(filling: Promise<void>): AsyncGenerator<Buffer, void> {
+    let isOver = false;
+    const end = (): void => {
+      isOver = true;
+      this.grown.resolve();
+    };
+    filling.then(end, end);
+    for (let start = 0; !isOver || start < this.sizeBytes; ) {
+      const { sizeBytes } = this;
+      this.grown = new Deferred();
+      if (start === sizeBytes) await this.grown.promise;
+      else yield* createReadStream(this.path, { start, end: sizeBytes - 1, highWaterMark: CHUNK_BYTES });
+      start = sizeBytes;
+    }
+    await filling;
   }
 }

@@ -3,8 +3,8 @@ import { isCollection, type State } from './descriptor.js';
 import { canStayFiled, file, unfile } from './expiry-index.js';
 import { queueExpiry } from './expiry-queue.js';
 import { discard } from './garbage.js';
-import { elementPrefix, shardIn } from './keys.js';
-import type { CleanupCause } from './ledger.js';
+import { elementPrefix } from './keys.js';
+import { type CleanupCause, countEntries } from './ledger.js';
 import {
   decodeEntry,
   decodeHead,
@@ -127,11 +127,7 @@ export class Cell {
 
   private count(entries: number, sizeBytes: number): void {
     if (entries === 0 && sizeBytes === 0) return;
-    const tally = this.session.changeTally(this.state);
-    tally.entries += entries;
-    const shard = shardIn(this.key);
-    tally.shardEntries[shard] = (tally.shardEntries[shard] as number) + entries;
-    tally.sizeBytes += sizeBytes;
+    countEntries(this.session.changeTally(this.state), this.key, entries, sizeBytes);
     if (!this.head) return;
     this.head.count += entries;
     this.head.sizeBytes += sizeBytes;

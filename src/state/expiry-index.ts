@@ -4,6 +4,7 @@ import { NO_BYTES } from '../base/bytes.js';
 import { type Key, type KeyRange, prefixEnd } from '../storage/key-value.js';
 import type { State } from './descriptor.js';
 import { indexKey, isOwnTtlLane, LANES, laneOf, partition, Table, timeKey } from './keys.js';
+import type { Tally } from './ledger.js';
 import type { Stamp, StoredEntry } from './records.js';
 import type { Session } from './session.js';
 import { LAST_TIME_MS, saturatingSum } from './ttl.js';
@@ -19,12 +20,16 @@ export function filedKeyOf(dataKey: Key, entry: StoredEntry): Key {
 
 /** Files the entry, and gives the time used. */
 export function file(session: Session, state: State, dataKey: Key, stamp: Stamp): number {
+  session.kv.put(noteFiling(session.changeTally(state), dataKey, stamp), NO_BYTES);
+  return filingTimeOf(stamp);
+}
+
+/** Gives the key that files the entry, and makes sure that cleanup will look that early. */
+export function noteFiling({ earliestMs }: Tally, dataKey: Key, stamp: Stamp): Key {
   const lane = laneOf(dataKey, stamp.ownTtlMs !== undefined);
   const timeMs = filingTimeOf(stamp);
-  session.kv.put(indexKey(dataKey, lane, timeMs), NO_BYTES);
-  const { earliestMs } = session.changeTally(state);
   if (timeMs < (earliestMs[lane] as number)) earliestMs[lane] = timeMs;
-  return timeMs;
+  return indexKey(dataKey, lane, timeMs);
 }
 
 export function unfile(session: Session, dataKey: Key, entry: StoredEntry): void {

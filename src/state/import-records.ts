@@ -1,4 +1,9 @@
 // Puts logical records into a store. `state` is the store's own, whose id may differ from the record's.
+import { NO_BYTES } from '../base/bytes.js';
+import type { Key } from '../storage/key-value.js';
+import { filingTimeOf, noteFiling } from './expiry-index.js';
+import { countEntries } from './ledger.js';
+import { encodeEntry } from './records.js';
 import { Cell, POINT } from './cell.js';
 import { isCollection, type State } from './descriptor.js';
 import { queueExpiry } from './expiry-queue.js';
@@ -26,6 +31,16 @@ export function importEntry(
   if (isList) cell.openHead().appended = record.appended;
   cell.store(sub, undefined, record, record.payload);
   return true;
+}
+
+/** The quick way for an entry that is no part of a collection. The caller must find out if it was there already. */
+export function importPoint(session: Session, state: State, record: EntryRecord, put: (key: Key, value: Buffer) => void): void {
+  const key = cellKey(state.id, record);
+  const filedAtMs = filingTimeOf(record);
+  const tally = session.changeTally(state);
+  put(key, encodeEntry(record, filedAtMs, record.payload));
+  put(noteFiling(tally, key, record), NO_BYTES);
+  countEntries(tally, key, 1, key.length + record.payload.length);
 }
 
 /** Adds an element to the end of its list, whatever its number was. */

@@ -6,7 +6,7 @@
 //   expiries 05 state 0        serial
 //   garbage  06 0 0            a prefix whose keys are to be removed
 //   by key   07 0 shard        key namespace domain time          each timer again, so that a key's can be found
-import { NO_BYTES } from '../base/bytes.js';
+import { NO_BYTES, writeLatin1 } from '../base/bytes.js';
 import { LIMITS } from '../base/limits.js';
 import { type Key, PARTITION_BYTES } from '../storage/key-value.js';
 import type { TimeDomain } from './descriptor.js';
@@ -96,13 +96,22 @@ export function isOwnTtlLane(lane: number): boolean {
   return lane % 2 === 1;
 }
 
+// These two are built in place: joined from parts, a key has to be flattened before it can be hashed.
 export function indexKey(dataKey: Key, lane: number, timeMs: number): Key {
-  return partition(Table.index, stateIdOf(dataKey), lane) + timeKey(timeMs) + dataKey.slice(PARTITION_BYTES);
+  const end = writeLatin1(dataKey, scratch, TIME_BYTES);
+  for (let i = 1; i < PARTITION_BYTES - 1; i++) scratch[i] = dataKey.charCodeAt(i);
+  scratch[0] = Table.index;
+  scratch[PARTITION_BYTES - 1] = lane;
+  writeTime(timeMs, PARTITION_BYTES);
+  return scratch.toString('latin1', 0, end);
 }
 
 export function dataKeyOf(filed: Key): Key {
-  const shard = filed.charCodeAt(PARTITION_BYTES - 1) >> 1;
-  return partition(Table.data, stateIdOf(filed), shard) + filed.slice(PARTITION_BYTES + TIME_BYTES);
+  const end = writeLatin1(filed, scratch, 0);
+  for (let i = 1; i < PARTITION_BYTES - 1; i++) scratch[TIME_BYTES + i] = filed.charCodeAt(i);
+  scratch[TIME_BYTES] = Table.data;
+  scratch[TIME_BYTES + PARTITION_BYTES - 1] = shardIn(filed) >> 1;
+  return scratch.toString('latin1', TIME_BYTES, end);
 }
 
 /** The time in a key of the index or of a timer. */
@@ -111,19 +120,9 @@ export function timeOf(key: Key): number {
   return high * 2 ** 32 + readNumber(key, PARTITION_BYTES + 3, 4);
 }
 
-/** Offset, so that negative times sort first. */
 export function timeKey(timeMs: number): Key {
-  const high = Math.floor(timeMs / 2 ** 32) + 2 ** 23;
-  const low = timeMs >>> 0;
-  return String.fromCharCode(
-    high >>> 16,
-    (high >>> 8) & 255,
-    high & 255,
-    low >>> 24,
-    (low >>> 16) & 255,
-    (low >>> 8) & 255,
-    low & 255,
-  );
+  writeTime(timeMs, 0);
+  return scratch.toString('latin1', 0, TIME_BYTES);
 }
 
 export function timerPartition(domain: TimeDomain): Key {
@@ -176,6 +175,12 @@ export function toKey(bytes: Buffer): Key {
 
 export function toBytes(key: Key): Buffer {
   return key === '' ? NO_BYTES : Buffer.from(key, 'latin1');
+}
+
+/** Offset, so that negative times sort first. */
+function writeTime(timeMs: number, start: number): void {
+  scratch.writeUIntBE(Math.floor(timeMs / 2 ** 32) + 2 ** 23, start, 3);
+  scratch.writeUInt32BE(timeMs >>> 0, start + 3);
 }
 
 function writeAddress({ key, namespace }: Address, start: number): number {

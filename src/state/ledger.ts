@@ -1,6 +1,6 @@
-import { type Reader, type Writer, withPrefix } from '../storage/key-value.js';
+import { type Key, type Reader, type Writer, withPrefix } from '../storage/key-value.js';
 import { DEFAULT_OPTIONS, type State, type StoreOptions } from './descriptor.js';
-import { LANES, metaKey, SHARDS } from './keys.js';
+import { LANES, metaKey, SHARDS, shardIn } from './keys.js';
 
 export interface Ownership {
   /** 0 until the first claim. */
@@ -77,6 +77,13 @@ export function newTally(earliestMs: number): Tally {
     earliestMs: new Array<number>(LANES).fill(earliestMs),
     nextLane: 0,
   };
+}
+
+export function countEntries(tally: Tally, dataKey: Key, entries: number, sizeBytes: number): void {
+  const shard = shardIn(dataKey);
+  tally.entries += entries;
+  tally.shardEntries[shard] = (tally.shardEntries[shard] as number) + entries;
+  tally.sizeBytes += sizeBytes;
 }
 
 export function loadLedger(reader: Reader): Ledger {

@@ -8,27 +8,46 @@ type KeyTree = InstanceType<typeof BTree<Key, undefined>>;
 /** How many keys are grouped or sorted in one go, which keeps the thread for a millisecond or two. */
 const SLICE_KEYS = 4096;
 
-interface Partition {
-  readonly keys: Key[];
-  /** Holds the first `tree.size` of `keys`. */
+/** How the owner of the keys holds them: as strings, or as places in memory of its own. */
+export interface KeyRefs<Ref> {
+  keyOf(ref: Ref): Key;
+  partitionOf(ref: Ref): number;
+}
+
+interface Partition<Ref> {
+  readonly prefix: Key;
+  readonly refs: Ref[];
+  /** Holds the first `tree.size` of `refs`. */
   tree: KeyTree | undefined;
+}
+
+/** A partition's six bytes as a number, arranged so that it is usually a small integer. */
+export function partitionNumber(table: number, id: number, part: number): number {
+  return (id * 256 + table) * 256 + part;
+}
+
+export function partitionOfKey(key: Key): number {
+  const id = ((key.charCodeAt(1) << 24) | (key.charCodeAt(2) << 16) | (key.charCodeAt(3) << 8) | key.charCodeAt(4)) >>> 0;
+  return partitionNumber(key.charCodeAt(0), id, key.charCodeAt(5));
 }
 
 /**
  * The order of a growing set of keys, worked out only for partitions that somebody reads as a range.
  * Point records are written far more often than they are scanned, so most keys are sorted just once, at flush.
  */
-export class KeyOrder {
-  private ungrouped: Key[] = [];
-  private readonly partitions = new Map<Key, Partition>();
+export class KeyOrder<Ref> {
+  private ungrouped: Ref[] = [];
+  private readonly partitions = new Map<number, Partition<Ref>>();
+
+  constructor(private readonly keys: KeyRefs<Ref>) {}
 
   /** The key must be new. */
-  add(key: Key): void {
-    if (this.ungrouped.push(key) >= SLICE_KEYS) this.group();
+  add(ref: Ref): void {
+    if (this.ungrouped.push(ref) >= SLICE_KEYS) this.group();
   }
 
   *range({ from, to, reverse }: KeyRange): Generator<Key, void> {
-    const tree = this.treeOf(from.slice(0, PARTITION_BYTES));
+    const tree = this.treeOf(partitionOfKey(from));
     if (!tree) return;
     for (const [key] of reverse ? tree.entriesReversed(to, undefined, true) : tree.entries(from)) {
       if (key < from || key >= to) return;
@@ -39,32 +58,35 @@ export class KeyOrder {
   /** Every key once, in sorted runs, partition by partition. */
   *runs(): Generator<Key[], void> {
     this.group();
-    for (const [, { keys, tree }] of [...this.partitions].sort(([a], [b]) => compareKeys(a, b))) {
-      const inOrder = tree?.size === keys.length ? tree.keysArray() : keys;
-      for (let start = 0; start < inOrder.length; start += SLICE_KEYS * 2) {
-        yield inOrder.slice(start, start + SLICE_KEYS * 2).sort();
+    for (const { refs, tree } of [...this.partitions.values()].sort((a, b) => compareKeys(a.prefix, b.prefix))) {
+      if (tree) yield tree.keysArray();
+      for (let start = tree?.size ?? 0; start < refs.length; start += SLICE_KEYS * 2) {
+        yield refs
+          .slice(start, start + SLICE_KEYS * 2)
+          .map((ref) => this.keys.keyOf(ref))
+          .sort();
       }
     }
   }
 
   private group(): void {
     if (this.ungrouped.length === 0) return;
-    for (const key of this.ungrouped) {
-      const prefix = key.slice(0, PARTITION_BYTES);
-      const partition = this.partitions.get(prefix);
-      if (partition) partition.keys.push(key);
-      else this.partitions.set(prefix, { keys: [key], tree: undefined });
+    for (const ref of this.ungrouped) {
+      const number = this.keys.partitionOf(ref);
+      const partition = this.partitions.get(number);
+      if (partition) partition.refs.push(ref);
+      else this.partitions.set(number, { prefix: this.keys.keyOf(ref).slice(0, PARTITION_BYTES), refs: [ref], tree: undefined });
     }
     this.ungrouped = [];
   }
 
-  private treeOf(prefix: Key): KeyTree | undefined {
+  private treeOf(number: number): KeyTree | undefined {
     this.group();
-    const partition = this.partitions.get(prefix);
+    const partition = this.partitions.get(number);
     if (!partition) return undefined;
     partition.tree ??= new BTree<Key, undefined>(undefined, compareKeys);
-    const { keys, tree } = partition;
-    for (const key of keys.slice(tree.size)) tree.set(key, undefined);
+    const { refs, tree } = partition;
+    for (let next = tree.size; next < refs.length; next++) tree.set(this.keys.keyOf(refs[next] as Ref), undefined);
     return tree;
   }
 }

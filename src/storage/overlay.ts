@@ -1,8 +1,7 @@
-import { KeyOrder } from './key-order.js';
+import { type KeyOrder, partitionOfKey } from './key-order.js';
 import {
   type Key,
   type KeyRange,
-  PARTITION_BYTES,
   type Pair,
   type Reader,
   type Writer,
@@ -19,20 +18,20 @@ interface Gap {
 
 /** Writes laid over a base whose content does not change meanwhile. */
 export abstract class Overlay implements Writer {
-  protected readonly order = new KeyOrder();
+  /** Each key that was written here. */
+  protected abstract readonly order: Pick<KeyOrder<unknown>, 'range'>;
   /**
    * One per partition. Queues are consumed from the front, and without this each read of
    * one would step over everything consumed since the last flush.
    */
-  private readonly gaps = new Map<Key, Gap>();
+  private readonly gaps = new Map<number, Gap>();
 
   constructor(public base: Reader) {}
 
   /** What was written here: a value, null for a removal, undefined for nothing. */
   protected abstract written(key: Key): Buffer | null | undefined;
 
-  /** Records a write, and says whether it is the key's first. */
-  protected abstract record(key: Key, value: Buffer | null): boolean;
+  protected abstract record(key: Key, value: Buffer | null): void;
 
   get(key: Key): Buffer | undefined {
     const value = this.written(key);
@@ -40,19 +39,19 @@ export abstract class Overlay implements Writer {
   }
 
   put(key: Key, value: Buffer): void {
-    if (this.record(key, value)) this.order.add(key);
+    this.record(key, value);
     if (this.gaps.size === 0) return;
-    const gap = this.gaps.get(key.slice(0, PARTITION_BYTES));
+    const gap = this.gaps.get(partitionOfKey(key));
     if (gap && key >= gap.from && key < gap.to) gap.to = key;
   }
 
   delete(key: Key): void {
-    if (this.record(key, null)) this.order.add(key);
+    this.record(key, null);
   }
 
   *range(range: KeyRange): Generator<Pair, void> {
     const { to, reverse } = range;
-    const partition = range.from.slice(0, PARTITION_BYTES);
+    const partition = partitionOfKey(range.from);
     const known = reverse ? undefined : this.gaps.get(partition);
     const gap = known && range.from >= known.from && range.from <= known.to ? known : undefined;
     const from = gap?.to ?? range.from;

@@ -1,0 +1,154 @@
+// A hash table whose keys and values live in a few large chunks. A Map of half a million strings takes
+// several cache misses for each look-up, stalls the thread when it grows, and is walked by every full collection.
+import { randomInt } from 'node:crypto';
+import { NO_BYTES, writeLatin1 } from '../base/bytes.js';
+import { KIB } from '../base/limits.js';
+import { type KeyRefs, partitionNumber } from './key-order.js';
+import type { Key } from './key-value.js';
+
+const FIRST_CHUNK_BYTES = 4 * KIB;
+/** A place is a chunk's number, and an offset of this many bits. A larger value gets a chunk to itself. */
+const OFFSET_BITS = 20;
+const CHUNK_BYTES = 1 << OFFSET_BITS;
+const FIRST_SLOTS = 64;
+
+/** A key's record: the place of its value, its length, and its bytes. A value's: its length, and its bytes. */
+const KEY_LENGTH_AT = 4;
+const KEY_AT = 6;
+const VALUE_AT = 4;
+const REMOVED = 0xffffffff;
+const EMPTY = 0xfffffffe;
+
+/** Not fixed, so that nobody can choose keys that collide. */
+const SEED = randomInt(2 ** 31);
+
+export class KeyTable implements KeyRefs<number> {
+  /** Pairs of a hash, which is never 0, and the place of a key. At most half are in use. */
+  private slots = new Uint32Array(2 * FIRST_SLOTS);
+  private keyCount = 0;
+  private readonly chunks: Buffer[] = [];
+  private chunk = NO_BYTES;
+  private chunkUsedBytes = 0;
+  private chunksBytes = 0;
+
+  get sizeBytes(): number {
+    return this.keyCount === 0 ? 0 : this.chunksBytes + this.slots.byteLength;
+  }
+
+  /** Null for a removal. A value stays as it is for good. */
+  get(key: Key): Buffer | null | undefined {
+    const slot = this.keyCount === 0 ? 0 : this.find(key, hashOf(key));
+    if (this.slots[slot] === 0) return undefined;
+    const keyPlace = this.slots[slot + 1] as number;
+    const place = this.chunkOf(keyPlace).readUInt32LE(offsetOf(keyPlace));
+    if (place >= EMPTY) return place === EMPTY ? NO_BYTES : null;
+    const chunk = this.chunkOf(place);
+    const start = offsetOf(place) + VALUE_AT;
+    return chunk.subarray(start, start + chunk.readUInt32LE(start - VALUE_AT));
+  }
+
+  /** Gives the key's place if it is new. */
+  set(key: Key, value: Buffer | null): number | undefined {
+    const hash = hashOf(key);
+    const slot = this.find(key, hash);
+    const isNew = this.slots[slot] === 0;
+    const place = isNew ? this.packKey(key) : (this.slots[slot + 1] as number);
+    const valuePlace = value ? this.packValue(value) : REMOVED;
+    this.chunkOf(place).writeUInt32LE(valuePlace, offsetOf(place));
+    if (!isNew) return undefined;
+    this.slots[slot] = hash;
+    this.slots[slot + 1] = place;
+    if (4 * ++this.keyCount > this.slots.length) this.grow();
+    return place;
+  }
+
+  keyOf(place: number): Key {
+    const chunk = this.chunkOf(place);
+    const start = offsetOf(place) + KEY_AT;
+    return chunk.toString('latin1', start, start + chunk.readUInt16LE(offsetOf(place) + KEY_LENGTH_AT));
+  }
+
+  partitionOf(place: number): number {
+    const chunk = this.chunkOf(place);
+    const start = offsetOf(place) + KEY_AT;
+    return partitionNumber(chunk[start] as number, chunk.readUInt32BE(start + 1), chunk[start + 5] as number);
+  }
+
+  /** The key's slot, or the empty one where it belongs. */
+  private find(key: Key, hash: number): number {
+    const { slots } = this;
+    const mask = slots.length - 2;
+    for (let slot = hash & mask; ; slot = (slot + 2) & mask) {
+      const found = slots[slot];
+      if (found === 0 || (found === hash && this.isKeyAt(slots[slot + 1] as number, key))) return slot;
+    }
+  }
+
+  private isKeyAt(place: number, key: Key): boolean {
+    const chunk = this.chunkOf(place);
+    const start = offsetOf(place) + KEY_AT;
+    if (chunk.readUInt16LE(offsetOf(place) + KEY_LENGTH_AT) !== key.length) return false;
+    for (let i = 0; i < key.length; i++) if (chunk[start + i] !== key.charCodeAt(i)) return false;
+    return true;
+  }
+
+  private grow(): void {
+    const old = this.slots;
+    const slots = new Uint32Array(2 * old.length);
+    const mask = slots.length - 2;
+    for (let from = 0; from < old.length; from += 2) {
+      const hash = old[from] as number;
+      if (hash === 0) continue;
+      let slot = hash & mask;
+      while (slots[slot] !== 0) slot = (slot + 2) & mask;
+      slots[slot] = hash;
+      slots[slot + 1] = old[from + 1] as number;
+    }
+    this.slots = slots;
+  }
+
+  private packKey(key: Key): number {
+    const place = this.reserve(KEY_AT + key.length);
+    this.chunk.writeUInt16LE(key.length, offsetOf(place) + KEY_LENGTH_AT);
+    writeLatin1(key, this.chunk, offsetOf(place) + KEY_AT);
+    return place;
+  }
+
+  private packValue(value: Buffer): number {
+    if (value.length === 0) return EMPTY;
+    const place = this.reserve(VALUE_AT + value.length);
+    this.chunk.writeUInt32LE(value.length, offsetOf(place));
+    this.chunk.set(value, offsetOf(place) + VALUE_AT);
+    return place;
+  }
+
+  private reserve(sizeBytes: number): number {
+    if (this.chunkUsedBytes + sizeBytes > this.chunk.length) {
+      const usualBytes = Math.min(CHUNK_BYTES, Math.max(FIRST_CHUNK_BYTES, this.chunk.length * 2));
+      this.chunk = Buffer.allocUnsafeSlow(Math.max(usualBytes, sizeBytes));
+      this.chunks.push(this.chunk);
+      this.chunkUsedBytes = 0;
+      this.chunksBytes += this.chunk.length;
+    }
+    this.chunkUsedBytes += sizeBytes;
+    return (this.chunks.length - 1) * CHUNK_BYTES + this.chunkUsedBytes - sizeBytes;
+  }
+
+  private chunkOf(place: number): Buffer {
+    return this.chunks[place >>> OFFSET_BITS] as Buffer;
+  }
+}
+
+function offsetOf(place: number): number {
+  return place & (CHUNK_BYTES - 1);
+}
+
+function hashOf(key: Key): number {
+  let hash = SEED;
+  for (let i = 0; i < key.length; i++) {
+    hash = Math.imul(hash ^ key.charCodeAt(i), 0x9e3779b1);
+    hash ^= hash >>> 15;
+  }
+  // Thirty bits, which V8 keeps unboxed on every platform. The lowest is not part of a slot's number.
+  return (Math.imul(hash, 0x85ebca6b) >>> 2) | 1;
+}
