@@ -1,14 +1,14 @@
 // Puts logical records into a store. `state` is the store's own, whose id may differ from the record's.
 import { NO_BYTES } from '../base/bytes.js';
 import type { Key } from '../storage/key-value.js';
-import { filingTimeOf, noteFiling } from './expiry-index.js';
-import { countEntries } from './ledger.js';
-import { encodeEntry } from './records.js';
 import { Cell, POINT } from './cell.js';
 import { isCollection, type State } from './descriptor.js';
+import { filingTimeOf, noteFiling } from './expiry-index.js';
 import { queueExpiry } from './expiry-queue.js';
 import { cellKey, elementPrefix, serialKey, toKey } from './keys.js';
+import { countEntries } from './ledger.js';
 import type { EntryRecord, ExpiryRecord } from './logical-records.js';
+import { encodeEntry } from './records.js';
 import type { Session } from './session.js';
 
 /**
@@ -34,7 +34,12 @@ export function importEntry(
 }
 
 /** The quick way for an entry that is no part of a collection. The caller must find out if it was there already. */
-export function importPoint(session: Session, state: State, record: EntryRecord, put: (key: Key, value: Buffer) => void): void {
+export function importPoint(
+  session: Session,
+  state: State,
+  record: EntryRecord,
+  put: (key: Key, value: Buffer) => void,
+): void {
   const key = cellKey(state.id, record);
   const filedAtMs = filingTimeOf(record);
   const tally = session.changeTally(state);

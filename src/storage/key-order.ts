@@ -27,7 +27,9 @@ export function partitionNumber(table: number, id: number, part: number): number
 }
 
 export function partitionOfKey(key: Key): number {
-  const id = ((key.charCodeAt(1) << 24) | (key.charCodeAt(2) << 16) | (key.charCodeAt(3) << 8) | key.charCodeAt(4)) >>> 0;
+  const id =
+    ((key.charCodeAt(1) << 24) | (key.charCodeAt(2) << 16) | (key.charCodeAt(3) << 8) | key.charCodeAt(4)) >>>
+    0;
   return partitionNumber(key.charCodeAt(0), id, key.charCodeAt(5));
 }
 
@@ -58,7 +60,9 @@ export class KeyOrder<Ref> {
   /** Every key once, in sorted runs, partition by partition. */
   *runs(): Generator<Key[], void> {
     this.group();
-    for (const { refs, tree } of [...this.partitions.values()].sort((a, b) => compareKeys(a.prefix, b.prefix))) {
+    for (const { refs, tree } of [...this.partitions.values()].sort((a, b) =>
+      compareKeys(a.prefix, b.prefix),
+    )) {
       if (tree) yield tree.keysArray();
       for (let start = tree?.size ?? 0; start < refs.length; start += SLICE_KEYS * 2) {
         yield refs
@@ -75,7 +79,12 @@ export class KeyOrder<Ref> {
       const number = this.keys.partitionOf(ref);
       const partition = this.partitions.get(number);
       if (partition) partition.refs.push(ref);
-      else this.partitions.set(number, { prefix: this.keys.keyOf(ref).slice(0, PARTITION_BYTES), refs: [ref], tree: undefined });
+      else
+        this.partitions.set(number, {
+          prefix: this.keys.keyOf(ref).slice(0, PARTITION_BYTES),
+          refs: [ref],
+          tree: undefined,
+        });
     }
     this.ungrouped = [];
   }
@@ -86,7 +95,8 @@ export class KeyOrder<Ref> {
     if (!partition) return undefined;
     partition.tree ??= new BTree<Key, undefined>(undefined, compareKeys);
     const { refs, tree } = partition;
-    for (let next = tree.size; next < refs.length; next++) tree.set(this.keys.keyOf(refs[next] as Ref), undefined);
+    for (let next = tree.size; next < refs.length; next++)
+      tree.set(this.keys.keyOf(refs[next] as Ref), undefined);
     return tree;
   }
 }

@@ -1,11 +1,5 @@
 import { type KeyOrder, partitionOfKey } from './key-order.js';
-import {
-  type Key,
-  type KeyRange,
-  type Pair,
-  type Reader,
-  type Writer,
-} from './key-value.js';
+import type { Key, KeyRange, Pair, Reader, Writer } from './key-value.js';
 
 /** Stepping over fewer removals than this is too cheap to be worth remembering. */
 const REMOVALS_WORTH_A_GAP = 16;
