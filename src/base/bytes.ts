@@ -51,6 +51,13 @@ export class ByteWriter {
     return this;
   }
 
+  /** A short stretch of another buffer, with no length before it. */
+  range(source: Buffer, start: number, end: number): this {
+    const shift = this.reserve(end - start) - start;
+    for (let at = start; at < end; at++) this.buffer[at + shift] = source[at] as number;
+    return this;
+  }
+
   finish(): Buffer {
     return this.buffer.subarray(0, this.length);
   }

@@ -113,7 +113,7 @@ class Merge {
             this.isReplaced(record, header) || !isLogical(record) ? undefined : this.asOfNow(record);
           if (current) kept.push(current);
         }
-        yield kept;
+        yield Object.assign(kept, { isOfDelta: header.delta !== undefined });
       }
       // Only now, since they speak of what older files hold.
       for (const [cell, appended, isNew] of collections) {

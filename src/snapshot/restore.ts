@@ -1,6 +1,6 @@
 import { type EbbError, invalidOperation, quote } from '../base/errors.js';
 import { isCollection, isOperatorState } from '../state/descriptor.js';
-import { importAtEnd, importEntry, importExpiry, importPoint } from '../state/import-records.js';
+import { importAtEnd, importEntry, importExpiry } from '../state/import-records.js';
 import { firstSequenceOf } from '../state/lists.js';
 import { type EntryRecord, keepsExpired, type LogicalRecord } from '../state/logical-records.js';
 import type { Position } from '../state/operation.js';
@@ -32,6 +32,7 @@ export async function restore(draft: Draft, sources: AsyncIterable<Source>, shap
   const share = new Share(shape.split);
   let sourcePositions: readonly Position[] = [];
   let count = 0;
+  await draft.startBulk();
   for await (const { header, batches } of sources) {
     const isFirst = count++ === 0;
     if (header.positions.length > 0) sourcePositions = header.positions;
@@ -43,8 +44,14 @@ export async function restore(draft: Draft, sources: AsyncIterable<Source>, shap
     if (count === 2) await expireAll(draft);
     mergeHeader(draft.session, header, isFirst);
     share.startSource(header);
-    const reading = { header, isFirst, firstSerial: draft.session.ledger.counters.nextSerial };
+    const reading = {
+      header,
+      isFirst,
+      firstSerial: draft.session.ledger.counters.nextSerial,
+      isInKeyOrder: true,
+    };
     for await (const batch of batches) {
+      reading.isInKeyOrder = !batch.isOfDelta;
       for (const record of batch) if (share.includes(record)) add(draft, record, reading);
       await draft.spill();
       await nextLoopTurn();
@@ -65,6 +72,7 @@ interface Reading {
   readonly header: Header;
   readonly isFirst: boolean;
   readonly firstSerial: number;
+  isInKeyOrder: boolean;
 }
 
 function add(draft: Draft, record: LogicalRecord, reading: Reading): void {
@@ -74,14 +82,15 @@ function add(draft: Draft, record: LogicalRecord, reading: Reading): void {
   else addEntry(draft, record, reading);
 }
 
-function addEntry({ session, putBlindly }: Draft, record: EntryRecord, reading: Reading): void {
+function addEntry(draft: Draft, record: EntryRecord, reading: Reading): void {
+  const { session } = draft;
   const { header, isFirst, firstSerial } = reading;
   const state = session.state(record.state.name);
   if (state.kind.type === 'list' && record.sequence < firstSequenceOf(state, record)) return;
   if (isExpired(header, record) && (state.notifyOnExpiry || !isFirst || !keepsExpired(state))) {
     if (state.notifyOnExpiry)
       importExpiry(session, state, { ...record, expiresAtMs: deadlineOf(state, record) });
-  } else if (!isCollection(state)) importPoint(session, state, record, putBlindly);
+  } else if (!isCollection(state)) draft.addPoint(state, record, reading.isInKeyOrder);
   else if (isOperatorState(state)) importAtEnd(session, state, record);
   else if (!importEntry(session, state, record, firstSerial)) throw duplicate(reading);
 }

@@ -22,8 +22,11 @@ export interface Header {
 /** A store's content as a stream, wherever it comes from. Read the batches once, in order. */
 export interface Source<R = LogicalRecord> {
   readonly header: Header;
-  readonly batches: AsyncIterable<readonly R[]>;
+  readonly batches: AsyncIterable<Batch<R>>;
 }
+
+/** A snapshot's entries come in the order of their stored keys, which a restore gains by. A delta's do not. */
+export type Batch<R> = readonly R[] & { readonly isOfDelta?: boolean };
 
 export function clockOf({ clockMs, progress }: Header, state: State): number {
   return state.timeDomain === 'event' ? (progress.eventClockMs ?? -Infinity) : clockMs;

@@ -33,6 +33,8 @@ const GROUP_BYTES = 8;
 const MORE_GROUPS = GROUP_BYTES + 1;
 
 const scratch = Buffer.allocUnsafeSlow(2 * LIMITS.keyBytes);
+/** Where keys are built. It holds one only until the next call of this module. */
+export const KEY_BYTES: Buffer = scratch;
 
 export function partition(table: number, id: number, part: number): Key {
   return String.fromCharCode(table, id >>> 24, (id >>> 16) & 255, (id >>> 8) & 255, id & 255, part);
@@ -59,10 +61,27 @@ export function shardOf(key: Uint8Array): number {
 
 /** The key of a point entry or of a collection's head, and the prefix of that collection's elements. */
 export function cellKey(stateId: number, address: Address): Key {
-  scratch[0] = Table.data;
-  scratch.writeUInt32BE(stateId, 1);
-  scratch[5] = shardOf(address.key);
-  return scratch.toString('latin1', 0, writeAddress(address, PARTITION_BYTES));
+  return scratch.toString('latin1', 0, writeCellKey(stateId, address));
+}
+
+/** The same, left at the start of `KEY_BYTES`. Gives its length. */
+export function writeCellKey(stateId: number, address: Address): number {
+  writePartition(Table.data, stateId, shardOf(address.key));
+  return writeAddress(address, PARTITION_BYTES);
+}
+
+/** An index key, left likewise. `rest` is the data key without its partition. */
+export function writeIndexKey(
+  stateId: number,
+  lane: number,
+  timeMs: number,
+  rest: { bytes: Buffer; start: number; end: number },
+): number {
+  writePartition(Table.index, stateId, lane);
+  writeTime(timeMs, PARTITION_BYTES);
+  let at = PARTITION_BYTES + TIME_BYTES;
+  for (let from = rest.start; from < rest.end; from++) scratch[at++] = rest.bytes[from] as number;
+  return at;
 }
 
 /** Sorts at or before every cell of this shard whose key is at least `key`, and after all others. */
@@ -175,6 +194,12 @@ export function toKey(bytes: Buffer): Key {
 
 export function toBytes(key: Key): Buffer {
   return key === '' ? NO_BYTES : Buffer.from(key, 'latin1');
+}
+
+function writePartition(table: number, id: number, part: number): void {
+  scratch[0] = table;
+  scratch.writeUInt32BE(id, 1);
+  scratch[PARTITION_BYTES - 1] = part;
 }
 
 /** Offset, so that negative times sort first. */

@@ -38,20 +38,31 @@ const TIMESTAMP_AT = 1;
 const FILED_AT = 9;
 const OWN_TTL_AT = 17;
 
+export function encodeEntry(stamp: Stamp, filedAtMs: number, payload: Uint8Array): Buffer {
+  const record = Buffer.allocUnsafe(entryRecordBytes(stamp, payload));
+  writeEntry(record, 0, stamp, filedAtMs, payload);
+  return record;
+}
+
+export function entryRecordBytes({ ownTtlMs }: Stamp, payload: Uint8Array): number {
+  return OWN_TTL_AT + (ownTtlMs === undefined ? 0 : 8) + payload.length;
+}
+
 /** Flags, timestamp, time filed, its own TTL if the flags say so, payload. */
-export function encodeEntry(
-  { timestampMs, ownTtlMs }: Stamp,
+export function writeEntry(
+  target: Buffer,
+  start: number,
+  stamp: Stamp,
   filedAtMs: number,
   payload: Uint8Array,
-): Buffer {
-  const payloadAt = ownTtlMs === undefined ? OWN_TTL_AT : OWN_TTL_AT + 8;
-  const record = Buffer.allocUnsafe(payloadAt + payload.length);
-  record[0] = ownTtlMs === undefined ? 0 : HAS_OWN_TTL;
-  record.writeDoubleBE(timestampMs, TIMESTAMP_AT);
-  record.writeDoubleBE(filedAtMs, FILED_AT);
-  if (ownTtlMs !== undefined) record.writeDoubleBE(ownTtlMs, OWN_TTL_AT);
-  record.set(payload, payloadAt);
-  return record;
+): void {
+  const { timestampMs, ownTtlMs } = stamp;
+  target[start] = ownTtlMs === undefined ? 0 : HAS_OWN_TTL;
+  target.writeDoubleBE(timestampMs, start + TIMESTAMP_AT);
+  target.writeDoubleBE(filedAtMs, start + FILED_AT);
+  const payloadAt =
+    ownTtlMs === undefined ? start + OWN_TTL_AT : target.writeDoubleBE(ownTtlMs, start + OWN_TTL_AT);
+  target.set(payload, payloadAt);
 }
 
 export function decodeEntry(record: Buffer): StoredEntry {

@@ -29,6 +29,8 @@ export interface Reader {
   range(range: KeyRange): Iterable<Pair>;
 }
 
+export const NOTHING: Reader = { get: () => undefined, range: () => [] };
+
 /** Reads see earlier writes at once. */
 export interface Writer extends Reader {
   put(key: Key, value: Buffer): void;

@@ -1,12 +1,20 @@
 import { syncPath } from '../base/durable-files.js';
 import { MIB } from '../base/limits.js';
+import { BulkImport } from '../state/bulk-import.js';
+import type { State } from '../state/descriptor.js';
+import { importPoint } from '../state/import-records.js';
 import { loadLedger } from '../state/ledger.js';
+import type { EntryRecord } from '../state/logical-records.js';
 import { Session } from '../state/session.js';
-import type { Key, Write } from '../storage/key-value.js';
+import { type Key, NOTHING, type Write } from '../storage/key-value.js';
 import { LmdbFile } from '../storage/lmdb-file.js';
+import { TreeBuilder } from '../storage/tree-builder.js';
 import { clockRecord } from './processing-clock.js';
 
-const SPILL_BYTES = MIB;
+const SPILL_BYTES = 2 * MIB;
+/** What cannot go in bulk waits in memory meanwhile, such as a checkpoint's deltas. More than this ends it. */
+const BESIDE_BULK_BYTES = 32 * MIB;
+const BLIND_OVERHEAD_BYTES = 96;
 /** No journal waits behind these commits, so they can be larger than a flush's. */
 const commitShare = (): number => 4;
 
@@ -14,9 +22,10 @@ const commitShare = (): number => 4;
 export class Draft {
   /** Takes the changes. `spill` replaces it. */
   session: Session;
-  /** A key that was put blindly was there already. Known only after `settle`. */
+  /** An entry given to `addPoint` was there already. Known only after `settle`. */
   hasOverwritten = false;
-  private readonly file: LmdbFile;
+  private file: LmdbFile;
+  private bulk: { readonly builder: TreeBuilder; readonly entries: BulkImport } | undefined;
   private blind: Write[] = [];
   private blindBytes = 0;
   private writing = Promise.resolve();
@@ -26,15 +35,26 @@ export class Draft {
     this.session = new Session(this.file, loadLedger(this.file), 0, false);
   }
 
-  /** Much cheaper than the session's put, but nothing can read it until `settle`. */
-  readonly putBlindly = (key: Key, value: Buffer): void => {
-    this.blind.push([key, value]);
-    this.blindBytes += key.length + value.length;
-  };
+  /** Call it before anything is spilled. Entries that come in key order then go in much faster, until `settle`. */
+  async startBulk(): Promise<void> {
+    await this.file.close();
+    this.session.kv.base = NOTHING;
+    const builder = await TreeBuilder.open(this.directory);
+    this.bulk = { builder, entries: new BulkImport(builder) };
+  }
+
+  /** For an entry that is no part of a collection. Nothing can read it until `settle`. */
+  addPoint(state: State, record: EntryRecord, isInKeyOrder: boolean): void {
+    if (isInKeyOrder && this.bulk?.entries.add(this.session, state, record)) return;
+    importPoint(this.session, state, record, this.putBlindly);
+  }
 
   /** Call it often: it moves changes to disk once they are large, while the next ones are made. */
   async spill(): Promise<void> {
-    if (this.session.kv.sizeBytes + this.blindBytes >= SPILL_BYTES) await this.write();
+    const heldBytes = this.session.kv.sizeBytes + this.blindBytes;
+    if (this.bulk && heldBytes < BESIDE_BULK_BYTES && !this.bulk.builder.isFull)
+      await this.bulk.builder.spill();
+    else if (this.bulk || heldBytes >= SPILL_BYTES) await this.write();
   }
 
   /** Moves all changes to the file. */
@@ -61,10 +81,26 @@ export class Draft {
 
   async close(): Promise<void> {
     await Promise.allSettled([this.writing]);
+    await this.bulk?.builder.close();
     await this.file.close();
   }
 
+  private readonly putBlindly = (key: Key, value: Buffer): void => {
+    this.blind.push([key, value]);
+    this.blindBytes += key.length + value.length + BLIND_OVERHEAD_BYTES;
+  };
+
+  private async endBulk(): Promise<void> {
+    if (!this.bulk) return;
+    this.bulk.entries.finish();
+    await this.bulk.builder.finish();
+    this.bulk = undefined;
+    this.file = new LmdbFile(this.directory, 'bulk');
+    this.session.kv.base = this.file;
+  }
+
   private async write(): Promise<void> {
+    await this.endBulk();
     await this.writing;
     const full = this.session;
     full.seal();

@@ -1,0 +1,79 @@
+import { ByteWriter } from '../base/bytes.js';
+import { PARTITION_BYTES } from '../storage/key-value.js';
+import type { Run, TreeBuilder } from '../storage/tree-builder.js';
+import type { State } from './descriptor.js';
+import { filingTimeOf } from './expiry-index.js';
+import { KEY_BYTES, writeCellKey, writeIndexKey } from './keys.js';
+import type { EntryRecord } from './logical-records.js';
+import { entryRecordBytes, writeEntry } from './records.js';
+import type { Session } from './session.js';
+
+/** A lane is sorted in memory. That is enough for a state of 16 million entries. */
+const MAX_LANE_ENTRIES = 1 << 18;
+/** Leaves room for what the index adds to a key. */
+const MAX_KEY_BYTES = 380;
+
+/** The index records of one lane of the shard that is being read. */
+class Lane {
+  readonly timesMs: number[] = [];
+  /** Data keys without their partition, one after another. */
+  readonly rests = new ByteWriter();
+  readonly ends: number[] = [];
+}
+
+/** Lays entries that are no part of a collection straight into a new tree, with their index, while they come in key order. */
+export class BulkImport {
+  private readonly data: Run;
+  private readonly index: Run;
+  private stateId = 0;
+  private shard = 0;
+  private lanes = [new Lane(), new Lane()] as const;
+
+  constructor(builder: TreeBuilder) {
+    this.data = builder.addRun();
+    this.index = builder.addRun();
+  }
+
+  /** False if the entry must go another way. */
+  add(session: Session, state: State, record: EntryRecord): boolean {
+    const keyBytes = writeCellKey(state.id, record);
+    const shard = KEY_BYTES[PARTITION_BYTES - 1] as number;
+    const side = record.ownTtlMs === undefined ? 0 : 1;
+    const isSameShard = state.id === this.stateId && shard === this.shard;
+    if (keyBytes > MAX_KEY_BYTES || (isSameShard && this.lanes[side].ends.length >= MAX_LANE_ENTRIES))
+      return false;
+    const valueAt = this.data.add(KEY_BYTES, keyBytes, entryRecordBytes(record, record.payload));
+    if (valueAt < 0) return false;
+    const filedAtMs = filingTimeOf(record);
+    writeEntry(this.data.target, valueAt, record, filedAtMs, record.payload);
+
+    const lanes = isSameShard ? this.lanes : ([new Lane(), new Lane()] as const);
+    const lane = lanes[side];
+    lane.timesMs.push(filedAtMs);
+    lane.ends.push(lane.rests.range(KEY_BYTES, PARTITION_BYTES, keyBytes).length);
+    if (!isSameShard) {
+      this.finish();
+      [this.stateId, this.shard, this.lanes] = [state.id, shard, lanes];
+    }
+
+    const tally = session.changeTally(state);
+    tally.entries++;
+    tally.shardEntries[shard] = (tally.shardEntries[shard] as number) + 1;
+    tally.sizeBytes += keyBytes + record.payload.length;
+    tally.earliestMs[2 * shard + side] = Math.min(tally.earliestMs[2 * shard + side] as number, filedAtMs);
+    return true;
+  }
+
+  /** Writes the index of the last shard. */
+  finish(): void {
+    for (const [side, { timesMs, rests, ends }] of this.lanes.entries()) {
+      const bytes = rests.finish();
+      // The sort is stable, and so leaves entries of one time in key order.
+      for (const at of [...timesMs.keys()].sort((a, b) => (timesMs[a] as number) - (timesMs[b] as number))) {
+        const rest = { bytes, start: ends[at - 1] ?? 0, end: ends[at] as number };
+        const keyBytes = writeIndexKey(this.stateId, 2 * this.shard + side, timesMs[at] as number, rest);
+        if (this.index.add(KEY_BYTES, keyBytes, 0) < 0) throw new Error('the index is out of order');
+      }
+    }
+  }
+}
