@@ -49,7 +49,8 @@ export class DiskWatch {
     } catch (err) {
       if (!signal.aborted) this.log.warn({ err }, 'Could not remove superseded copies');
     }
-    await pause(context.clock, MEASURE_EVERY_MS, signal);
+    // Nothing more can go for now, and asking the repository again costs a request for each store.
+    if (context.disk.isTight) await pause(context.clock, MEASURE_EVERY_MS, signal);
     this.isGivingWay = false;
   }
 }

@@ -1,7 +1,10 @@
+import { MIB } from '../base/limits.js';
 import type { Session } from '../state/session.js';
-import { FLUSH_GROWTH } from '../storage/buffer-pool.js';
 import type { DiskSpace } from '../storage/disk-space.js';
 import { Draft } from '../store/draft.js';
+
+/** For what a draft holds in memory, and has yet to write. */
+const SPILL_ROOM_BYTES = 2 * MIB;
 
 /** A draft in the data directory, which gives up with DISK_FULL before it takes the reserve. */
 export class GuardedDraft extends Draft {
@@ -13,7 +16,7 @@ export class GuardedDraft extends Draft {
   }
 
   override async spill(): Promise<void> {
-    this.disk.checkScratch(FLUSH_GROWTH * this.session.kv.sizeBytes);
+    this.disk.checkScratch(SPILL_ROOM_BYTES);
     await super.spill();
   }
 
