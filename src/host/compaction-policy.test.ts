@@ -33,6 +33,14 @@ test('a mass expiry is followed by one compaction, at once if the disk is full',
   expect(compactions(DAY, expiring, { isDiskFull: true })).toEqual([100]);
 });
 
+test('a smaller gain is taken only on a full disk', () => {
+  const shrinking = (second) => (second < 100 ? 1000 : 700);
+  expect([compactions(1000, shrinking), compactions(1000, shrinking, { isDiskFull: true })]).toEqual([
+    [],
+    [100],
+  ]);
+});
+
 test('a small store gives its space back once it is idle', () => {
   const expiring = (second) => (second < 100 ? 20 : 0);
   expect([compactions(1000, expiring), compactions(1000, expiring, { isBusy: false })]).toEqual([[], [109]]);

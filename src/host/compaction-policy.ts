@@ -49,7 +49,9 @@ export class CompactionPolicy {
     const isUrgent = isDiskFull && !this.hasFailed;
     const isIdle = this.idleLooks >= IDLE_LOOKS;
     const leastGainBytes = isIdle || isUrgent ? WORTHWHILE_BYTES : WORKING_BYTES;
-    const isWasteful = fileBytes - usedBytes >= Math.max(usedBytes, leastGainBytes);
+    // A copy costs what it keeps, so it must gain in proportion.
+    const isWasteful =
+      fileBytes - usedBytes >= Math.max(isUrgent ? usedBytes / 4 : usedBytes, leastGainBytes);
     this.wastefulLooks = isWasteful ? this.wastefulLooks + 1 : 0;
     if (this.wastefulLooks >= (isUrgent ? 1 : this.patienceLooks)) return 'compact';
 

@@ -1,11 +1,29 @@
-import { test } from 'vitest';
-import { runKillLoop } from './kill-loop.js';
+import { readdirSync } from 'node:fs';
+import { join } from 'node:path';
+import { expect, test } from 'vitest';
+import { Fixture } from '../server/fixture.js';
+import { seededRandom } from '../support/seeded-random.js';
+import { SEED } from './form.js';
+import { killSoon, runKillLoop } from './kill-loop.js';
 
-const rounds = Number(process.env.KILL_ROUNDS ?? 16);
-const seed = Number(process.env.KILL_SEED ?? 2);
+const ROUNDS = 16;
 
-test(
-  `${rounds} SIGKILLs, half of them as a flush starts, lose nothing (seed ${seed})`,
-  { timeout: rounds * 60_000 },
-  () => runKillLoop({ seed, rounds, valueBytes: 48 * 1024, awaitsFlush: (round) => round % 2 === 1 }),
-);
+/** A store has two journal files only from the start of a flush to its end. */
+function isFlushing(dataDirectory: string): boolean {
+  const stores = join(dataDirectory, 'stores');
+  return readdirSync(stores).some(
+    (store) => readdirSync(join(stores, store)).filter((name) => name.startsWith('journal')).length > 1,
+  );
+}
+
+test(`${ROUNDS} SIGKILLs, half of them as a full write buffer is flushed, lose nothing`, {
+  timeout: ROUNDS * 60_000,
+}, async () => {
+  const [fixture, random] = [await Fixture.forTest(), seededRandom(SEED)];
+  const kill = async (round) => {
+    const isDue = () => round % 2 === 0 || isFlushing(fixture.server.dataDirectory);
+    await expect.poll(isDue, { interval: 2, timeout: 50_000 }).toBe(true);
+    await killSoon(fixture, random(40));
+  };
+  await runKillLoop(fixture, { rounds: ROUNDS, valueBytes: 48 * 1024, kill });
+});

@@ -1,5 +1,10 @@
 import { test } from 'vitest';
-import { runKillLoop } from './kill-loop.js';
+import { Fixture } from '../server/fixture.js';
+import { seededRandom } from '../support/seeded-random.js';
+import { SEED } from './form.js';
+import { killSoon, runKillLoop } from './kill-loop.js';
 
-test('after SIGKILL under load, a prefix of the commits is back that holds every acknowledged one', () =>
-  runKillLoop({ seed: 1, rounds: 3, valueBytes: 100, awaitsFlush: () => false }));
+test('after SIGKILL under load, a prefix of the commits is back that holds every acknowledged one', async () => {
+  const [fixture, random] = [await Fixture.forTest(), seededRandom(SEED)];
+  await runKillLoop(fixture, { rounds: 3, valueBytes: 100, kill: () => killSoon(fixture, random(40)) });
+});

@@ -1,0 +1,8 @@
+/** EBBSTORE_PROVE=long chooses the long form of the crash tests, and EBBSTORE_SEED another seed. */
+const isLong = process.env.EBBSTORE_PROVE === 'long';
+
+export const SEED = Number(process.env.EBBSTORE_SEED ?? 1);
+
+export const byForm = <T>(short: T, long: T): T => (isLong ? long : short);
+
+export const FORM_TIMEOUT = { timeout: byForm(300_000, 6 * 3_600_000) };
