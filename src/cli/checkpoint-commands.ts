@@ -3,10 +3,11 @@ import { duration } from '../base/durations.js';
 import type { CheckpointRef } from '../checkpoint/catalog.js';
 import type { Checkpoint__Output } from '../gen/ebbstore/v1/Checkpoint.js';
 import { count, parseCheckpointRef, parsedBy, repeated } from './arguments.js';
-import { CommandFailure, ExitCode } from './failure.js';
-import { report, showCount, showPositions, showSize, showTime, table } from './output.js';
+import { type RemoteOptions, remoteCommand } from './connection.js';
+import { CommandFailure, ExitCode, usageError } from './failure.js';
+import { counted, plainPositions, report, showPositions, showSize, showTime, table } from './output.js';
 import { progressBar } from './progress.js';
-import { Remote, type RemoteOptions, remoteCommand } from './remote.js';
+import { pagesOf, Remote } from './remote.js';
 import { type RestoreOptions, reportRestored, targetOf, withRestoreOptions } from './restore-options.js';
 
 interface PruneOptions extends RemoteOptions {
@@ -18,7 +19,7 @@ interface PruneOptions extends RemoteOptions {
 export function addCheckpointCommands(program: Command): void {
   const group = program
     .command('checkpoints')
-    .description("Manage the checkpoints in a server's repository.");
+    .description('List, take, restore, verify, delete and prune checkpoints.');
   remoteCommand(group, 'list [store]', 'List the checkpoints of a store, or of all.').action(list);
   remoteCommand(group, 'take <store>', 'Take a checkpoint now.')
     .option('--savepoint', 'make it self-contained, and keep it until it is deleted by hand')
@@ -59,12 +60,8 @@ export function addCheckpointCommands(program: Command): void {
 
 export async function listCheckpoints(remote: Remote, store = ''): Promise<Checkpoint__Output[]> {
   const all: Checkpoint__Output[] = [];
-  let pageToken: Buffer | undefined;
-  do {
-    const page = await remote.call('ListCheckpoints', { store, pageToken });
+  for await (const page of pagesOf((pageToken) => remote.call('ListCheckpoints', { store, pageToken })))
     all.push(...page.checkpoints);
-    pageToken = page.nextPageToken;
-  } while (pageToken.length > 0);
   return all;
 }
 
@@ -77,7 +74,7 @@ function plainCheckpoint(checkpoint: Checkpoint__Output): object {
     createdAtMs: createdAtMs.toNumber(),
     uploadedBytes: uploadedBytes.toNumber(),
     totalBytes: totalBytes.toNumber(),
-    positions: positions.map(({ source, offset }) => ({ source, offset: String(offset) })),
+    positions: plainPositions(positions),
   };
 }
 
@@ -148,7 +145,7 @@ async function verify(named: CheckpointRef | undefined, options: RemoteOptions):
   report(options, results, () =>
     results.map(
       ({ store, id, entries = 0, problem }) =>
-        `${store}@${id}: ${problem ?? `sound, ${showCount(entries)} entries`}`,
+        `${store}@${id}: ${problem ?? `sound, ${counted(entries, 'entry')}`}`,
     ),
   );
   if (results.some(({ problem }) => problem)) process.exitCode = ExitCode.failed;
@@ -160,6 +157,8 @@ async function remove(checkpoint: CheckpointRef, options: RemoteOptions): Promis
 }
 
 async function prune(named: string | undefined, options: PruneOptions): Promise<void> {
+  // An unset variable in a script must not widen this to all stores.
+  if (named === '') throw usageError("The store's name is empty.");
   const { dryRun = false, keep, maxAge: maxAgeMs } = options;
   const pruned: CheckpointRef[] = [];
   let freedBytes = 0;
@@ -174,6 +173,6 @@ async function prune(named: string | undefined, options: PruneOptions): Promise<
   });
   report(options, { dryRun, pruned, freedBytes }, () => [
     ...pruned.map(({ store, id }) => `${store}@${id}`),
-    `${dryRun ? 'Would delete' : 'Deleted'} ${pruned.length} checkpoints, which ${dryRun ? 'frees' : 'freed'} ${showSize(freedBytes)}.`,
+    `${dryRun ? 'Would delete' : 'Deleted'} ${counted(pruned.length, 'checkpoint')}, which ${dryRun ? 'frees' : 'freed'} ${showSize(freedBytes)}.`,
   ]);
 }

@@ -1,7 +1,8 @@
 // The files that commands read and write. `-` is standard input or output.
 import { randomUUID } from 'node:crypto';
-import { createReadStream, createWriteStream } from 'node:fs';
+import { createReadStream, createWriteStream, rmSync } from 'node:fs';
 import { rm, stat } from 'node:fs/promises';
+import { dirname } from 'node:path';
 import { pipeline } from 'node:stream/promises';
 import { PRIVATE_FILE, renameDurably, syncPath } from '../base/durable-files.js';
 import { quote } from '../base/errors.js';
@@ -10,16 +11,22 @@ import { CommandFailure, ExitCode, usageError } from './failure.js';
 import { withProgress } from './progress.js';
 
 const CHUNK_BYTES = 256 * KIB;
+const INTERRUPTS = ['SIGINT', 'SIGTERM'] as const;
 
 /** The files' bytes, one after another. A missing one is found before any is read. */
-export async function readAll(label: string, paths: readonly string[]): Promise<AsyncIterable<Buffer>> {
+export async function readAll(
+  label: string | undefined,
+  paths: readonly string[],
+): Promise<AsyncIterable<Buffer>> {
   const sizes = await Promise.all(paths.map(sizeOf));
   const totalBytes = sizes.reduce((sum, size) => sum + size, 0);
   async function* chunks(): AsyncGenerator<Buffer, void> {
     for (const path of paths)
       yield* path === '-' ? process.stdin : createReadStream(path, { highWaterMark: CHUNK_BYTES });
   }
-  return withProgress(label, totalBytes || undefined, chunks());
+  // A bar would draw over what is being typed.
+  const isTyped = paths.includes('-') && process.stdin.isTTY;
+  return label && !isTyped ? withProgress(label, totalBytes || undefined, chunks()) : chunks();
 }
 
 /** The file appears whole or not at all. Gives its size. */
@@ -31,7 +38,9 @@ export async function writeWhole(path: string, chunks: AsyncIterable<Buffer | st
     await pipeline(chunks, path === '-' ? process.stdout : createWriteStream(path), { end: path !== '-' });
     return 0;
   }
+  await checkDirectoryOf(path);
   const draft = `${path}.${randomUUID()}.partial`;
+  const forget = removeIfInterrupted(draft);
   try {
     const file = createWriteStream(draft, { mode: PRIVATE_FILE });
     await pipeline(chunks, file);
@@ -40,12 +49,34 @@ export async function writeWhole(path: string, chunks: AsyncIterable<Buffer | st
     return file.bytesWritten;
   } finally {
     await rm(draft, { force: true });
+    forget();
   }
 }
 
-export function checkNotTerminal(path: string): void {
+/** A signal runs no `finally`, and would leave scratch files behind. Call the result once they are gone. */
+export function removeIfInterrupted(path: string): () => void {
+  const forget = (): void => {
+    for (const signal of INTERRUPTS) process.off(signal, remove);
+  };
+  const remove = (signal: NodeJS.Signals): void => {
+    rmSync(path, { recursive: true, force: true });
+    forget();
+    // After the other listeners, so that the process ends by the signal, as its shell expects.
+    process.nextTick(() => process.kill(process.pid, signal));
+  };
+  for (const signal of INTERRUPTS) process.on(signal, remove);
+  return forget;
+}
+
+export async function checkDirectoryOf(path: string): Promise<void> {
+  const found = await stat(dirname(path)).catch(() => undefined);
+  if (!found?.isDirectory())
+    throw new CommandFailure(`There is no directory ${quote(dirname(path))}.`, ExitCode.notFound);
+}
+
+export function checkNotTerminal(path: string, what = 'A snapshot'): void {
   if (path === '-' && process.stdout.isTTY)
-    throw usageError('A snapshot is binary. Name a file, or pipe it on.');
+    throw usageError(`${what} is not fit for a terminal. Send it to a file or a pipe.`);
 }
 
 /** NaN where it cannot be known. */

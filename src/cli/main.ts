@@ -3,28 +3,18 @@ import { Command, CommanderError } from 'commander';
 import { EbbError, messageOf } from '../base/errors.js';
 import { printable } from '../base/text.js';
 import { VERSION } from '../base/version.js';
-import { addCheckpointCommands } from './checkpoint-commands.js';
+import { addCommandsFor } from './commands.js';
 import { CommandFailure, ExitCode } from './failure.js';
-import { addOfflineCommands } from './offline-commands.js';
-import { addRescaleCommand } from './rescale-command.js';
-import { addServeCommand } from './serve.js';
-import { addSnapshotCommands } from './snapshot-commands.js';
 
 const program = new Command('ebbstore')
   .description('Keyed state with TTL, timers and checkpoints for stream workers, over gRPC.')
   .version(VERSION)
+  // Otherwise a key or a value such as -V would be taken for the program's own option.
+  .enablePositionalOptions()
   .exitOverride()
+  .configureHelp({ subcommandTerm: (command) => command.name() })
   .configureOutput({ outputError: (text, write) => write(text.split('\n').map(printable).join('\n')) })
-  .addHelpText(
-    'after',
-    '\nExit codes: 0 done, 1 failed, 2 wrong usage, 3 not found, 4 server or repository unavailable.',
-  );
-
-addServeCommand(program);
-addSnapshotCommands(program);
-addCheckpointCommands(program);
-addRescaleCommand(program);
-addOfflineCommands(program);
+  .addHelpText('afterAll', '\nExit codes: 0 done, 1 failed, 2 wrong usage, 3 not found, 4 unavailable.');
 
 function exitCodeOf(error: unknown): number {
   if (error instanceof CommandFailure) return error.exitCode;
@@ -40,6 +30,7 @@ process.stdout.on('error', (error: NodeJS.ErrnoException) => {
 });
 
 try {
+  await addCommandsFor(program, process.argv[2]);
   await program.parseAsync();
 } catch (error) {
   if (error instanceof CommanderError) process.exit(error.exitCode === 0 ? 0 : ExitCode.usage);

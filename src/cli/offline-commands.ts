@@ -1,30 +1,25 @@
-// Commands that need no server.
-import { mkdtemp, rm } from 'node:fs/promises';
-import { tmpdir } from 'node:os';
-import { dirname, join } from 'node:path';
+// Commands that read a snapshot or a checkpoint, and need no server.
 import { type Command, Option } from 'commander';
 import { systemClock } from '../base/clock.js';
 import { Catalog, type CheckpointRef } from '../checkpoint/catalog.js';
 import { Heads } from '../checkpoint/heads.js';
 import { repositoryAt } from '../checkpoint/repository-url.js';
-import { capture } from '../snapshot/capture.js';
 import { exportLines } from '../snapshot/export-lines.js';
-import { readSnapshots, writeSnapshot } from '../snapshot/file.js';
-import { importLines } from '../snapshot/import-lines.js';
+import { readSnapshots } from '../snapshot/file.js';
 import type { Source } from '../snapshot/source.js';
 import { type Summary, summarize } from '../snapshot/summary.js';
 import { toPlain } from '../state/plain-descriptor.js';
-import { Draft } from '../store/draft.js';
 import { parseCheckpointRef } from './arguments.js';
 import { usageError } from './failure.js';
-import { checkNotTerminal, readAll, writeWhole } from './files.js';
+import { readAll, writeWhole } from './files.js';
 import {
   facts,
   type OutputOptions,
+  plainPositions,
   report,
   showAge,
-  showCount,
   showPositions,
+  showShare,
   showSize,
   showTime,
   table,
@@ -42,17 +37,12 @@ export function addOfflineCommands(program: Command): void {
       .description(description)
       .option('--checkpoint <store[@id]>', 'read this checkpoint instead of a file', parseCheckpointRef)
       .addOption(new Option('--checkpoints <url>', 'the repository that has it').env('EBBSTORE_CHECKPOINTS'));
-  reading('inspect', 'Summarize a snapshot or a checkpoint. Needs no server.')
+  reading('inspect', 'Summarize a snapshot or a checkpoint.')
     .option('--json', 'print JSON, for scripts')
     .action(inspect);
-  reading('export', 'Write a snapshot or a checkpoint as JSON Lines. Needs no server.')
+  reading('export', 'Write a snapshot or a checkpoint as JSON Lines.')
     .option('--output <file>', 'where to write', '-')
     .action(exportSource);
-  program
-    .command('import <lines> <file>')
-    .description('Build a snapshot file from JSON Lines (- for standard input). Needs no server.')
-    .option('--json', 'print JSON, for scripts')
-    .action(importSource);
 }
 
 async function withSources<T>(
@@ -94,14 +84,12 @@ function plainSummary({
     eventClockMs: progress.eventClockMs,
     epoch,
     timers,
-    positions: positions.map(({ source, offset }) => ({ source, offset: String(offset) })),
+    positions: plainPositions(positions),
     states: states.map(({ state, ...counts }) => ({ name: state.name, ...toPlain(state), ...counts })),
   };
 }
 
 function summaryLines({ header, states, timers }: Summary): string[] {
-  const share = (part: number, whole: number): string | undefined =>
-    whole > 0 ? `${((100 * part) / whole).toFixed(1)}%` : undefined;
   return [
     ...facts({
       Store: header.store,
@@ -132,8 +120,8 @@ function summaryLines({ header, states, timers }: Summary): string[] {
         entries,
         showSize(sizeBytes),
         ...[ageMs?.newest, ageMs?.mean, ageMs?.oldest].map(showAge),
-        share(expired, entries),
-        share(expiredNow, entries),
+        showShare(expired, entries),
+        showShare(expiredNow, entries),
         queuedExpiries,
       ]),
     ),
@@ -155,26 +143,4 @@ async function exportSource(
     }
     return writeWhole(options.output, lines());
   });
-}
-
-async function importSource(input: string, file: string, options: OutputOptions): Promise<void> {
-  checkNotTerminal(file);
-  const chunks = await readAll('Importing', [input]);
-  // Beside the output, which needs about as much room: the usual temporary directory may be memory.
-  const directory = await mkdtemp(join(file === '-' ? tmpdir() : dirname(file), '.ebbstore-import-'));
-  const draft = new Draft(directory);
-  try {
-    const { store, entries, expired } = await importLines(draft, chunks, systemClock.nowMs());
-    const sizeBytes = await draft.read((session) => writeWhole(file, writeSnapshot(capture(store, session))));
-    if (file === '-') return;
-    report(options, { file, entries, expired, sizeBytes }, () => [
-      `Read ${showCount(entries)} entries, and wrote ${file} (${showSize(sizeBytes)}).`,
-      ...(expired > 0
-        ? [`${showCount(expired)} of them had expired already. Timestamps are in milliseconds.`]
-        : []),
-    ]);
-  } finally {
-    await draft.close();
-    await rm(directory, { recursive: true, force: true });
-  }
 }

@@ -1,7 +1,7 @@
 // What commands print: tables for people, JSON for scripts. Stored bytes never reach a terminal as they are.
-import Table from 'cli-table3';
 import prettyBytes from 'pretty-bytes';
 import prettyMs from 'pretty-ms';
+import stringWidth from 'string-width';
 import { jsonLine, printable } from '../base/text.js';
 
 export interface OutputOptions {
@@ -10,17 +10,9 @@ export interface OutputOptions {
 
 export type Cell = string | number | undefined;
 
-const BORDERS = ['top', 'bottom', 'left', 'right', 'mid'].flatMap((side) => [
-  side,
-  ...['mid', 'left', 'right'].map((corner) => `${side}-${corner}`),
-]);
-
-const timeFormat = new Intl.DateTimeFormat('sv', {
-  dateStyle: 'short',
-  timeStyle: 'medium',
-  timeZone: 'UTC',
-});
 const LAST_DATE_MS = 8.64e15;
+/** Made when first needed, since that takes a while. */
+let timeFormat: Intl.DateTimeFormat | undefined;
 
 /** Prints `json` for scripts, or the lines that `describe` gives for people. */
 export function report(
@@ -32,21 +24,35 @@ export function report(
   process.stdout.write(json ? jsonLine(data) : lines.map((line) => `${printable(line)}\n`).join(''));
 }
 
+/** Columns of numbers stand to the right. A column with nothing in it is left out. */
 export function table(head: readonly string[], rows: readonly (readonly Cell[])[]): string[] {
-  const chars = { ...Object.fromEntries(BORDERS.map((name) => [name, ''])), middle: '  ' };
-  const style = { head: [], border: [], 'padding-left': 0, 'padding-right': 0 };
-  const lines = new Table({ head: [...head], chars, style });
-  for (const row of rows) {
-    lines.push(
-      row.map((cell) =>
-        typeof cell === 'number' ? { content: showCount(cell), hAlign: 'right' } : printable(cell ?? '-'),
-      ),
+  const lines = head.length > 0 ? [head, ...rows] : rows;
+  const columns = (lines[0] ?? []).flatMap((_, index) => {
+    if (rows.length > 0 && rows.every((row) => row[index] === undefined)) return [];
+    const texts = lines.map(({ [index]: cell }) =>
+      typeof cell === 'number' ? showCount(cell) : printable(cell ?? '-'),
     );
-  }
-  return lines
-    .toString()
-    .split('\n')
-    .map((line) => line.trimEnd());
+    const widths = texts.map((text) => stringWidth(text));
+    const widest = widths.reduce((most, width) => Math.max(most, width));
+    const isNumeric = rows.some((row) => typeof row[index] === 'number');
+    return [
+      texts.map((text, line) => {
+        const gap = ' '.repeat(widest - (widths[line] as number));
+        return isNumeric ? gap + text : text + gap;
+      }),
+    ];
+  });
+  return lines.map((_, line) =>
+    columns
+      .map((column) => column[line])
+      .join('  ')
+      .trimEnd(),
+  );
+}
+
+/** Blocks of lines with an empty line between them, leaving out those that have none. */
+export function paragraphs(...blocks: readonly (readonly string[])[]): string[] {
+  return blocks.flatMap((block) => (block.length > 0 ? ['', ...block] : [])).slice(1);
 }
 
 /** Names and values, leaving out those that are unset. */
@@ -62,6 +68,15 @@ export function showCount(count: number): string {
   return count.toLocaleString('en');
 }
 
+/** Such as `1 entry` and `1,200 entries`. */
+export function counted(count: number, noun: string): string {
+  return `${showCount(count)} ${count === 1 ? noun : `${noun.replace(/(?<=[^aeiou])y$/, 'ie')}s`}`;
+}
+
+export function showShare(part: number, whole: number): string | undefined {
+  return whole > 0 ? `${((100 * part) / whole).toFixed(1)}%` : undefined;
+}
+
 export function showSize(sizeBytes: number): string {
   return prettyBytes(sizeBytes, { binary: true });
 }
@@ -72,12 +87,18 @@ export function showAge(ageMs: number | undefined): string | undefined {
 
 export function showTime(timeMs: number | undefined): string | undefined {
   if (timeMs === undefined) return undefined;
+  timeFormat ??= new Intl.DateTimeFormat('sv', { dateStyle: 'short', timeStyle: 'medium', timeZone: 'UTC' });
   return Math.abs(timeMs) > LAST_DATE_MS ? `${timeMs} ms` : `${timeFormat.format(timeMs)}Z`;
 }
 
-export function showPositions(
-  positions: readonly { source: string; offset: { toString(): string } }[],
-): string | undefined {
+type Positions = readonly { source: string; offset: { toString(): string } }[];
+
+/** Offsets are strings, since JSON's numbers lose some of 64 bits. */
+export function plainPositions(positions: Positions): { source: string; offset: string }[] {
+  return positions.map(({ source, offset }) => ({ source, offset: String(offset) }));
+}
+
+export function showPositions(positions: Positions): string | undefined {
   return positions.map(({ source, offset }) => `${source}=${offset}`).join(', ') || undefined;
 }
 

@@ -1,25 +1,14 @@
-// The command line's connection to a running server.
+// The contract's calls, over a connection.
 import { once } from 'node:events';
-import {
-  Client,
-  credentials,
-  Metadata,
-  type requestCallback,
-  type StatusObject,
-  status,
-} from '@grpc/grpc-js';
+import { type requestCallback, type StatusObject, status } from '@grpc/grpc-js';
 import type { MethodDefinition } from '@grpc/proto-loader';
-import { type Command, Option } from 'commander';
-import { quote } from '../base/errors.js';
 import type { AdminServiceClient } from '../gen/ebbstore/v1/AdminService.js';
+import type { Operation } from '../gen/ebbstore/v1/Operation.js';
+import type { Result__Output } from '../gen/ebbstore/v1/Result.js';
 import type { SnapshotServiceClient } from '../gen/ebbstore/v1/SnapshotService.js';
 import type { StateServiceClient } from '../gen/ebbstore/v1/StateService.js';
 import { serviceDefinition } from '../server/contract.js';
-import { reasonIn } from '../server/error-info.js';
-import { formatAddress, parseAddress } from '../server/listen.js';
-import { CommandFailure, ExitCode } from './failure.js';
-import type { OutputOptions } from './output.js';
-import { DEFAULT_ADDRESS } from './settings.js';
+import { Connection, type RemoteOptions } from './connection.js';
 
 type Rpcs = StateServiceClient & AdminServiceClient & SnapshotServiceClient;
 type Request<Name extends keyof Rpcs> = Rpcs[Name] extends (request: infer R, callback: never) => unknown
@@ -32,64 +21,35 @@ type Response<Name extends keyof Rpcs> = Rpcs[Name] extends (
   ? R
   : never;
 
-export interface RemoteOptions extends OutputOptions {
-  readonly server: string;
-  readonly tls?: boolean;
-  readonly ca?: string;
-  readonly cert?: string;
-  readonly key?: string;
-  readonly tokenFile?: string;
-}
-
 const METHODS = {
   ...serviceDefinition('StateService'),
   ...serviceDefinition('AdminService'),
   ...serviceDefinition('SnapshotService'),
 };
 
-/** Adds the options that every command has which talks to a server. */
-export function remoteCommand(parent: Command, nameAndArguments: string, description: string): Command {
-  return parent
-    .command(nameAndArguments)
-    .description(description)
-    .addOption(
-      new Option('--server <address>', 'host:port or unix:PATH')
-        .env('EBBSTORE_SERVER')
-        .default(DEFAULT_ADDRESS),
-    )
-    .option('--json', 'print JSON, for scripts');
-}
+/** These take as long as the store is large. */
+const LONG_CALLS = /^(Open|Sweep|Compact|Verify|DropStore|DropState)$|Checkpoint/;
 
 export class Remote {
-  private readonly client: Client;
-  private readonly metadata = new Metadata();
-
-  static async with<T>(options: RemoteOptions, work: (remote: Remote) => Promise<T>): Promise<T> {
-    const remote = new Remote(options);
-    try {
-      return await work(remote);
-    } finally {
-      remote.client.close();
-    }
+  static with<T>(options: RemoteOptions, work: (remote: Remote) => Promise<T>): Promise<T> {
+    return Connection.with(options, async (connection) => {
+      const remote = new Remote(connection);
+      // Pings start only once there is a connection, so the first call must be one with a deadline.
+      await remote.call('DescribeServer', {});
+      return work(remote);
+    });
   }
 
-  private constructor(readonly options: RemoteOptions) {
-    const address = formatAddress(parseAddress(options.server));
-    this.client = new Client(address, credentials.createInsecure(), { 'grpc.enable_http_proxy': 0 });
-  }
+  private constructor(private readonly connection: Connection) {}
 
   call<Name extends keyof Rpcs>(name: Name, request: Request<Name>): Promise<Response<Name>> {
-    const { path, requestSerialize, responseDeserialize } = METHODS[name] as MethodDefinition<object, object>;
-    return new Promise((resolve, reject) => {
-      this.client.makeUnaryRequest(
-        path,
-        requestSerialize,
-        responseDeserialize,
-        request as object,
-        this.metadata,
-        (error, response) => (error ? reject(this.failureOf(error)) : resolve(response as Response<Name>)),
-      );
-    });
+    const method = METHODS[name] as unknown as MethodDefinition<Request<Name>, Response<Name>>;
+    return this.connection.call(method, request, LONG_CALLS.test(String(name)));
+  }
+
+  /** Runs one operation by itself. */
+  async execute(store: string, operation: Operation): Promise<Result__Output> {
+    return (await this.call('Execute', { store, operations: [operation] })).results[0] as Result__Output;
   }
 
   /** Any streaming call. If the requests throw, it is cancelled, and that error is thrown. */
@@ -98,12 +58,8 @@ export class Remote {
     requests: AsyncIterable<In> | Iterable<In>,
   ): AsyncGenerator<Out, void> {
     const { path, requestSerialize, responseDeserialize } = METHODS[name] as MethodDefinition<object, object>;
-    const call = this.client.makeBidiStreamRequest(
-      path,
-      requestSerialize,
-      responseDeserialize,
-      this.metadata,
-    );
+    const { client, metadata } = this.connection;
+    const call = client.makeBidiStreamRequest(path, requestSerialize, responseDeserialize, metadata);
     const over = new AbortController();
     const ended = new Promise<StatusObject>((resolve) => call.once('status', resolve));
     void ended.then(() => over.abort());
@@ -128,21 +84,20 @@ export class Remote {
       const result = await ended;
       if (result.code !== status.OK) throw result;
     } catch {
-      throw ownError ?? this.failureOf(await ended);
+      throw ownError ?? this.connection.failureOf(await ended);
     } finally {
       call.on('error', () => {}).cancel();
     }
   }
+}
 
-  private failureOf({ code, details, metadata }: StatusObject): CommandFailure {
-    const reason = reasonIn(metadata);
-    const isUnavailable = code === status.UNAVAILABLE || code === status.DEADLINE_EXCEEDED;
-    const exitCode =
-      code === status.NOT_FOUND ? ExitCode.notFound : isUnavailable ? ExitCode.unavailable : ExitCode.failed;
-    if (reason) return new CommandFailure(`${details} (${reason})`, exitCode, reason);
-    const message = isUnavailable
-      ? `No answer from a server at ${quote(this.options.server)}: ${details}`
-      : details;
-    return new CommandFailure(message, exitCode);
-  }
+/** The pages of a paged call, up to the one that names no next. */
+export async function* pagesOf<Page extends { readonly nextPageToken: Buffer }>(
+  read: (pageToken: Buffer | undefined) => Promise<Page>,
+): AsyncGenerator<Page, void> {
+  let page: Page | undefined;
+  do {
+    page = await read(page?.nextPageToken);
+    yield page;
+  } while (page.nextPageToken.length > 0);
 }

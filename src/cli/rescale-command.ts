@@ -2,10 +2,11 @@ import { type Command, InvalidArgumentError, Option } from 'commander';
 import { LIMITS } from '../base/limits.js';
 import type { Partitioner } from '../snapshot/partitioners.js';
 import { count, type PositionArgument, parsedBy, parsePosition, repeated } from './arguments.js';
+import { type RemoteOptions, remoteCommand } from './connection.js';
 import { usageError } from './failure.js';
 import { report } from './output.js';
 import { progressBar } from './progress.js';
-import { Remote, type RemoteOptions, remoteCommand } from './remote.js';
+import { Remote } from './remote.js';
 import { type RescalePlan, rescale } from './rescale.js';
 import { partitionerOption } from './restore-options.js';
 
@@ -33,6 +34,7 @@ export function addRescaleCommand(program: Command): void {
     'rescale <name>',
     'Turn the stores NAME-0, NAME-1, ... into more or fewer. Safe to run again.',
   )
+    .summary('Turn a set of stores into more or fewer.')
     .requiredOption('--from <count>', 'how many stores there are', storeCount)
     .requiredOption('--to <count>', 'how many there shall be', storeCount)
     .addOption(partitionerOption().makeOptionMandatory())

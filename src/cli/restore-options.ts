@@ -5,9 +5,9 @@ import type { RestoreResponse__Output } from '../gen/ebbstore/v1/RestoreResponse
 import type { RestoreTarget } from '../gen/ebbstore/v1/RestoreTarget.js';
 import type { Partitioner } from '../snapshot/partitioners.js';
 import { type PositionArgument, parsePosition, repeated } from './arguments.js';
+import type { RemoteOptions } from './connection.js';
 import { usageError } from './failure.js';
-import { report, showCount, showPositions } from './output.js';
-import type { RemoteOptions } from './remote.js';
+import { counted, plainPositions, report, showPositions } from './output.js';
 
 export interface RestoreOptions extends RemoteOptions {
   readonly replace?: boolean;
@@ -53,12 +53,12 @@ export function reportRestored(
   options: RestoreOptions,
 ): void {
   const entries = restored.entries.toNumber();
-  const positions = restored.positions.map(({ source, offset }) => ({ source, offset: String(offset) }));
+  const positions = plainPositions(restored.positions);
   const resumes = positions.length > 0 ? ` It resumes at ${showPositions(positions)}.` : '';
   report(
     options,
     { store, entries, positions },
-    () => `Restored ${showCount(entries)} entries into ${store}.${resumes}`,
+    () => `Restored ${counted(entries, 'entry')} into ${store}.${resumes}`,
   );
 }
 

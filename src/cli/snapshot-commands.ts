@@ -3,10 +3,11 @@ import type { RestoreRequest } from '../gen/ebbstore/v1/RestoreRequest.js';
 import type { RestoreResponse__Output } from '../gen/ebbstore/v1/RestoreResponse.js';
 import type { SnapshotRequest } from '../gen/ebbstore/v1/SnapshotRequest.js';
 import type { SnapshotResponse__Output } from '../gen/ebbstore/v1/SnapshotResponse.js';
+import { type RemoteOptions, remoteCommand } from './connection.js';
 import { checkNotTerminal, readAll, writeWhole } from './files.js';
 import { report, showSize } from './output.js';
 import { withProgress } from './progress.js';
-import { Remote, type RemoteOptions, remoteCommand } from './remote.js';
+import { Remote } from './remote.js';
 import { type RestoreOptions, reportRestored, targetOf, withRestoreOptions } from './restore-options.js';
 
 export function addSnapshotCommands(program: Command): void {

@@ -15,7 +15,7 @@ test('snapshot and restore go through a file, which appears whole or not at all'
   expect(readdirSync(options.cwd)).toEqual(['a.ebb']);
 
   expect((await ebbstore(['restore', 't', 'a.ebb'], options)).stdout).toBe(
-    'Restored 1 entries into t. It resumes at t=9007199254740993.\n',
+    'Restored 1 entry into t. It resumes at t=9007199254740993.\n',
   );
   expect(await valueAt(client, 't', 'v', 'k')).toBe('1');
   writeFileSync(join(options.cwd, 'junk'), Buffer.alloc(8 << 20));
@@ -42,7 +42,7 @@ test('checkpoints are taken, listed, pruned, restored, deleted and verified', as
     /s@1 +savepoint +2023-11-14 22:13:20Z.*\ns@2 +full.*\ns@3 +incremental/,
   );
   expect((await run('prune', '--keep', '1', '--dry-run')).stdout).toBe(
-    's@2\nWould delete 1 checkpoints, which frees 0 B.\n',
+    's@2\nWould delete 1 checkpoint, which frees 0 B.\n',
   );
   await run('restore', 's', 's@2', '--replace');
   expect(await valueAt(client, 's', 'v', 'k')).toBe('2');
@@ -50,9 +50,7 @@ test('checkpoints are taken, listed, pruned, restored, deleted and verified', as
 
   rmSync(join(options.repository, 'files', 's', headIn(options.repository).checkpoints[0].files[0].name));
   const verified = await run('verify');
-  expect(verified.stdout).toMatch(
-    /^s@1: Checkpoint 1 of "s" is damaged.*\ns@3: sound, 1 entries\ns@4: sound/,
-  );
+  expect(verified.stdout).toMatch(/^s@1: Checkpoint 1 of "s" is damaged.*\ns@3: sound, 1 entry\ns@4: sound/);
   expect(verified.code).toBe(1);
   const summary = await ebbstoreJson([
     'inspect',

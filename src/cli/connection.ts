@@ -1,0 +1,179 @@
+// How a command reaches a server. It knows nothing of the contract, which `health` has no time to load.
+import { readFile } from 'node:fs/promises';
+import {
+  type ChannelCredentials,
+  Client,
+  credentials,
+  Metadata,
+  type MethodDefinition,
+  type StatusObject,
+  status,
+} from '@grpc/grpc-js';
+import { type Command, Option } from 'commander';
+import { systemClock } from '../base/clock.js';
+import { messageOf, quote } from '../base/errors.js';
+import { firstProblem } from '../base/problems.js';
+import { reasonIn } from '../server/error-info.js';
+import { formatAddress, parseAddress } from '../server/listen.js';
+import { CommandFailure, ExitCode, usageError } from './failure.js';
+import type { OutputOptions } from './output.js';
+
+export const DEFAULT_ADDRESS = '127.0.0.1:7411';
+const DEFAULT_TIMEOUT_MS = 10_000;
+/** Timers take no longer delay. */
+const MAX_TIMEOUT_MS = 2 ** 31 - 1;
+
+export interface RemoteOptions extends OutputOptions {
+  readonly server: string;
+  readonly timeout?: string;
+  readonly tls?: boolean;
+  readonly ca?: string;
+  readonly cert?: string;
+  readonly key?: string;
+  readonly tokenFile?: string;
+}
+
+/** Adds the options that every command has which talks to a server. */
+export function remoteCommand(parent: Command, nameAndArguments: string, description: string): Command {
+  const command = parent
+    .command(nameAndArguments)
+    .description(description)
+    .option('--json', 'print JSON, for scripts');
+  const options = [
+    new Option('--server <address>', 'host:port or unix:PATH')
+      .env('EBBSTORE_SERVER')
+      .default(DEFAULT_ADDRESS),
+    new Option(
+      '--timeout <duration>',
+      'give up on a server that is silent for this long, 10s unless set',
+    ).env('EBBSTORE_CLIENT_TIMEOUT'),
+    // The library would take any value of the variable for true, even "false".
+    new Option('--tls', 'use TLS; --ca and --cert imply it (env: EBBSTORE_CLIENT_TLS)'),
+    new Option('--ca <file>', 'trust these certificates only').env('EBBSTORE_CLIENT_CA'),
+    new Option('--cert <file>', 'a client certificate, for mutual TLS').env('EBBSTORE_CLIENT_CERT'),
+    new Option('--key <file>', "that certificate's private key").env('EBBSTORE_CLIENT_KEY'),
+    new Option('--token-file <file>', 'holds a bearer token, as EBBSTORE_TOKEN can').env(
+      'EBBSTORE_TOKEN_FILE',
+    ),
+  ];
+  for (const option of options) command.addOption(option.helpGroup('Connection:'));
+  return command;
+}
+
+export class Connection {
+  /** As for the server, an empty variable is unset. */
+  static async with<T>(options: RemoteOptions, work: (connection: Connection) => Promise<T>): Promise<T> {
+    const address = asUsage('--server', () => parseAddress(options.server || DEFAULT_ADDRESS));
+    const timeoutMs = options.timeout ? await parseTimeout(options.timeout) : DEFAULT_TIMEOUT_MS;
+    const metadata = await tokenMetadata(options);
+    // A server's Unix sockets are always plain.
+    const security = 'path' in address ? credentials.createInsecure() : await credentialsOf(options);
+    const client = new Client(formatAddress(address), security, {
+      'grpc.enable_http_proxy': 0,
+      'grpc.enable_channelz': 0,
+      'grpc.service_config_disable_resolution': 1,
+      'grpc.keepalive_time_ms': timeoutMs,
+      'grpc.keepalive_timeout_ms': timeoutMs,
+    });
+    try {
+      return await work(new Connection(client, metadata, formatAddress(address), timeoutMs));
+    } finally {
+      client.close();
+    }
+  }
+
+  private constructor(
+    readonly client: Client,
+    readonly metadata: Metadata,
+    readonly address: string,
+    private readonly timeoutMs: number,
+  ) {}
+
+  /** A long call has no deadline: it lasts for as long as the server answers pings. */
+  call<In, Out>(method: MethodDefinition<In, Out>, request: In, isLong = false): Promise<Out> {
+    return new Promise((resolve, reject) => {
+      this.client.makeUnaryRequest(
+        method.path,
+        method.requestSerialize,
+        method.responseDeserialize,
+        request,
+        this.metadata,
+        isLong ? {} : { deadline: systemClock.nowMs() + this.timeoutMs },
+        (error, response) => (error ? reject(this.failureOf(error)) : resolve(response as Out)),
+      );
+    });
+  }
+
+  failureOf({ code, details, metadata }: StatusObject): CommandFailure {
+    const reason = reasonIn(metadata);
+    const isUnavailable = code === status.UNAVAILABLE || code === status.DEADLINE_EXCEEDED;
+    const exitCode =
+      code === status.NOT_FOUND ? ExitCode.notFound : isUnavailable ? ExitCode.unavailable : ExitCode.failed;
+    if (reason) {
+      const hint = reason === 'UNAUTHENTICATED' ? ' Use --token-file or EBBSTORE_TOKEN.' : '';
+      return new CommandFailure(`${details}${hint} (${reason})`, exitCode, reason);
+    }
+    if (!isUnavailable) return new CommandFailure(details, exitCode);
+    const cause =
+      code === status.DEADLINE_EXCEEDED
+        ? ` within ${this.timeoutMs / 1000}s (--timeout).`
+        : `: ${causeIn(details)}`;
+    return new CommandFailure(`No answer from a server at ${quote(this.address)}${cause}`, exitCode);
+  }
+}
+
+/** Takes the library's own bookkeeping off its message. */
+function causeIn(details: string): string {
+  const cause = details.replace(/^.*Last error: (Error: )?|\.? *Resolution note: .*$/gs, '').trim();
+  const isAbsent = /ECONNREFUSED|ENOENT/.test(cause);
+  return `${cause}. ${isAbsent ? 'Start one, or set --server.' : 'Check --server and the TLS options.'}`;
+}
+
+async function parseTimeout(text: string): Promise<number> {
+  const parsed = (await import('../base/durations.js')).duration.safeParse(text);
+  if (!parsed.success) throw usageError(`--timeout ${firstProblem(parsed.error)}.`);
+  return Math.min(parsed.data, MAX_TIMEOUT_MS);
+}
+
+async function credentialsOf({ tls, ca, cert, key }: RemoteOptions): Promise<ChannelCredentials> {
+  if (!cert !== !key) throw usageError('--cert and --key go together.');
+  const isAsked = tls || !/^(false|0|no|off|)$/i.test(process.env.EBBSTORE_CLIENT_TLS ?? '');
+  if (!isAsked && !ca && !cert) return credentials.createInsecure();
+  const [trusted, privateKey, chain] = await Promise.all(
+    Object.entries({ '--ca': ca, '--key': key, '--cert': cert }).map(([flag, path]) =>
+      path ? contentOf(flag, path) : null,
+    ),
+  );
+  return asUsage('--cert and --key must be a pair, in PEM', () =>
+    credentials.createSsl(trusted, privateKey, chain),
+  );
+}
+
+async function tokenMetadata({ tokenFile }: RemoteOptions): Promise<Metadata> {
+  const metadata = new Metadata();
+  const text = tokenFile ? String(await contentOf('--token-file', tokenFile)) : process.env.EBBSTORE_TOKEN;
+  if (!tokenFile && !text) return metadata;
+  const token = text?.trim() ?? '';
+  // Checked here, because the library's own error would quote the token.
+  if (!/^[!-~]+$/.test(token)) {
+    throw usageError(
+      `${tokenFile ? quote(tokenFile) : 'EBBSTORE_TOKEN'} must hold one token and nothing else, in ASCII with no spaces.`,
+    );
+  }
+  metadata.set('authorization', `Bearer ${token}`);
+  return metadata;
+}
+
+function contentOf(flag: string, path: string): Promise<Buffer> {
+  return readFile(path).catch((error: unknown) => {
+    throw usageError(`${flag}: ${messageOf(error)}`);
+  });
+}
+
+function asUsage<T>(subject: string, make: () => T): T {
+  try {
+    return make();
+  } catch (error) {
+    throw usageError(`${subject}: ${messageOf(error)}`);
+  }
+}
