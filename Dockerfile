@@ -25,7 +25,7 @@ COPY proto/ebbstore proto/ebbstore
 COPY --from=build /build/node_modules node_modules
 COPY --from=build /build/dist dist
 RUN ln -s /opt/ebbstore/dist/cli/main.js /usr/local/bin/ebbstore \
-  && install -d -m 750 -o 1000 -g 1000 /var/lib/ebbstore /run/ebbstore
+  && install -d -m 750 -o 1000 -g 1000 /var/lib/ebbstore /var/lib/ebbstore-checkpoints /run/ebbstore
 
 # Only a socket, so nothing is reachable over the network until an address is added.
 # Flushes and fsyncs share Node's thread pool, whose four threads would make them wait for one another.

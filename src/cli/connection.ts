@@ -1,5 +1,7 @@
 // How a command reaches a server. It knows nothing of the contract, which `health` has no time to load.
 import { readFile } from 'node:fs/promises';
+import { isIP } from 'node:net';
+import { checkServerIdentity } from 'node:tls';
 import {
   type ChannelCredentials,
   Client,
@@ -22,6 +24,7 @@ export const DEFAULT_ADDRESS = '127.0.0.1:7411';
 const DEFAULT_TIMEOUT_MS = 10_000;
 /** Timers take no longer delay. */
 const MAX_TIMEOUT_MS = 2 ** 31 - 1;
+const NEEDS_TOKEN = 'The server wants a token that it knows. Give one with --token-file or EBBSTORE_TOKEN.';
 
 export interface RemoteOptions extends OutputOptions {
   readonly server: string;
@@ -66,9 +69,12 @@ export class Connection {
     const address = asUsage('--server', () => parseAddress(options.server || DEFAULT_ADDRESS));
     const timeoutMs = options.timeout ? await parseTimeout(options.timeout) : DEFAULT_TIMEOUT_MS;
     const metadata = await tokenMetadata(options);
+    const host = 'host' in address ? address.host.replace(/^\[|\]$/g, '') : undefined;
     // A server's Unix sockets are always plain.
-    const security = 'path' in address ? credentials.createInsecure() : await credentialsOf(options);
+    const security = host ? await credentialsOf(options, host) : credentials.createInsecure();
     const client = new Client(formatAddress(address), security, {
+      // The library would send an IP address as the server's name, which TLS forbids and Node warns of.
+      ...(host && isIP(host) ? { 'grpc.ssl_target_name_override': '' } : {}),
       'grpc.enable_http_proxy': 0,
       'grpc.enable_channelz': 0,
       'grpc.service_config_disable_resolution': 1,
@@ -110,8 +116,9 @@ export class Connection {
     const exitCode =
       code === status.NOT_FOUND ? ExitCode.notFound : isUnavailable ? ExitCode.unavailable : ExitCode.failed;
     if (reason) {
-      const hint = reason === 'UNAUTHENTICATED' ? ' Use --token-file or EBBSTORE_TOKEN.' : '';
-      return new CommandFailure(`${details}${hint} (${reason})`, exitCode, reason);
+      // A command sends one operation at a time, so its index says nothing.
+      const cause = reason === 'UNAUTHENTICATED' ? NEEDS_TOKEN : details.replace(/^Operation 0: /, '');
+      return new CommandFailure(`${cause} (${reason})`, exitCode, reason);
     }
     if (!isUnavailable) return new CommandFailure(details, exitCode);
     const cause =
@@ -135,7 +142,10 @@ async function parseTimeout(text: string): Promise<number> {
   return Math.min(parsed.data, MAX_TIMEOUT_MS);
 }
 
-async function credentialsOf({ tls, ca, cert, key }: RemoteOptions): Promise<ChannelCredentials> {
+async function credentialsOf(
+  { tls, ca, cert, key }: RemoteOptions,
+  host: string,
+): Promise<ChannelCredentials> {
   if (!cert !== !key) throw usageError('--cert and --key go together.');
   const isAsked = tls || !/^(false|0|no|off|)$/i.test(process.env.EBBSTORE_CLIENT_TLS ?? '');
   if (!isAsked && !ca && !cert) return credentials.createInsecure();
@@ -145,7 +155,9 @@ async function credentialsOf({ tls, ca, cert, key }: RemoteOptions): Promise<Cha
     ),
   );
   return asUsage('--cert and --key must be a pair, in PEM', () =>
-    credentials.createSsl(trusted, privateKey, chain),
+    credentials.createSsl(trusted, privateKey, chain, {
+      checkServerIdentity: (_name, shown) => checkServerIdentity(host, shown),
+    }),
   );
 }
 

@@ -1,11 +1,9 @@
 // Reading and writing entries. Every read is a peek, so looking at an entry never extends its life.
-import { once } from 'node:events';
 import { type Command, Option } from 'commander';
 import { z } from 'zod';
 import { duration } from '../base/durations.js';
 import { quote } from '../base/errors.js';
 import { LIMITS } from '../base/limits.js';
-import { jsonLine } from '../base/text.js';
 import type { Entry__Output } from '../gen/ebbstore/v1/Entry.js';
 import type { Operation } from '../gen/ebbstore/v1/Operation.js';
 import { Outcome } from '../gen/ebbstore/v1/Outcome.js';
@@ -19,7 +17,7 @@ import { type RemoteOptions, remoteCommand } from './connection.js';
 import { entryTable, type FoundEntry, plainEntry, showContent } from './entry-output.js';
 import { CommandFailure, ExitCode, unless, usageError } from './failure.js';
 import { checkNotTerminal, readAll } from './files.js';
-import { counted, facts, report, showSize, showTime } from './output.js';
+import { counted, facts, printJsonLines, printLines, report, showSize, showTime } from './output.js';
 import { pagesOf, Remote } from './remote.js';
 
 const TABLE_ROWS = 100;
@@ -96,11 +94,14 @@ async function get(
   if (options.raw) checkNotTerminal('-', 'A raw value');
   const read = { ...addressOf(state, key, options), peek: true };
   const mapKey = bytesOf(options.mapKey, options);
-  const absent = new CommandFailure(`${state} has no live entry there.`, ExitCode.notFound);
+  const absent = new CommandFailure(
+    `${state} has no live entry${key === undefined ? '' : ` for ${quote(key)}`}.`,
+    ExitCode.notFound,
+  );
   await Remote.with(options, async (remote) => {
     const { list, map, scope } = await descriptorOf(remote, store, state);
     if (key === undefined && scope === Scope.SCOPE_KEYED) throw usageError(`${state} is keyed. Name a key.`);
-    if (mapKey && !map) throw usageError(`--map-key goes only with a map, and ${state} is not one.`);
+    if (mapKey && !map) throw usageError(`${state} is not a map. Leave out --map-key.`);
     if (!list && (!map || mapKey)) {
       const { entry } = await remote.execute(store, { ...read, get: { mapKey } });
       if (!entry) throw absent;
@@ -132,8 +133,7 @@ async function scan(store: string, state: string, options: ListOptions & { prefi
   const keyPrefix = bytesOf(options.prefix, options);
   await Remote.with(options, async (remote) => {
     const pages = pagesOf((pageToken) => remote.call('Scan', { store, state, keyPrefix, pageToken }));
-    if (!(await printPages(pages, (found) => found, options)) && !options.json)
-      report({}, {}, () => 'No entries.');
+    if (!(await printPages(pages, (found) => found, options)) && !options.json) printLines(['No entries.']);
   });
 }
 
@@ -148,13 +148,12 @@ async function printPages<Item>(
   for await (const { entries } of pages) {
     const wanted = entries.slice(0, limit - seen).map(toFound);
     if (!json) rows.push(...wanted);
-    else if (!process.stdout.write(wanted.map((found) => jsonLine(plainEntry(found))).join('')))
-      await once(process.stdout, 'drain');
+    else await printJsonLines(wanted.map(plainEntry));
     seen += entries.length;
     if (seen > limit) break;
   }
   const note = `Stopped after ${counted(limit, 'entry')}. Raise --limit, or use --json for all.`;
-  if (!json) report({}, {}, () => [...entryTable(rows), ...(seen > limit ? [note] : [])]);
+  if (!json) printLines([...entryTable(rows), ...(seen > limit ? [note] : [])]);
   return seen > 0;
 }
 
@@ -173,7 +172,12 @@ async function put(
   const write = { ...addressOf(state, key, options), ttlMs, eventTimeMs, put: { value, mapKey, ifAbsent } };
   const result = await Remote.with(options, async (remote) => {
     const descriptor = await descriptorOf(remote, store, state);
-    if (!descriptor.map !== !mapKey) throw usageError('--map-key goes with a map, and only with a map.');
+    if (!descriptor.value && !descriptor.map)
+      throw usageError(`${state} is neither a value nor a map, which are what put writes.`);
+    if (!descriptor.map !== !mapKey)
+      throw usageError(
+        mapKey ? `${state} is not a map. Leave out --map-key.` : `${state} is a map. Give --map-key.`,
+      );
     if (descriptor.timeDomain === TimeDomain.TIME_DOMAIN_EVENT && eventTimeMs === undefined)
       throw usageError(`${state} is in event time. Give --event-time.`);
     return unless(['STORE_OWNED'], remote.execute(store, write));

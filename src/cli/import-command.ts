@@ -8,7 +8,7 @@ import { writeSnapshot } from '../snapshot/file.js';
 import { importLines } from '../snapshot/import-lines.js';
 import { Draft } from '../store/draft.js';
 import { checkDirectoryOf, checkNotTerminal, readAll, removeIfInterrupted, writeWhole } from './files.js';
-import { counted, type OutputOptions, report, showCount, showSize } from './output.js';
+import { counted, type OutputOptions, report, showSize } from './output.js';
 
 export function addImportCommand(program: Command): void {
   program
@@ -31,13 +31,13 @@ async function importSource(input: string, file: string, options: OutputOptions)
   try {
     const { store, entries, expired } = await importLines(draft, chunks, systemClock.nowMs());
     const sizeBytes = await draft.read((session) => writeWhole(file, writeSnapshot(capture(store, session))));
+    if (expired > 0) process.stderr.write(`warning: ${counted(expired, 'entry')} had expired already.\n`);
     if (file === '-') return;
-    report(options, { file, entries, expired, sizeBytes }, () => [
-      `Read ${counted(entries, 'entry')}, and wrote ${file} (${showSize(sizeBytes)}).`,
-      ...(expired > 0
-        ? [`${showCount(expired)} of them had expired already. Timestamps are in milliseconds.`]
-        : []),
-    ]);
+    report(
+      options,
+      { file, entries, expired, sizeBytes },
+      () => `Read ${counted(entries, 'entry')}, and wrote ${file} (${showSize(sizeBytes)}).`,
+    );
   } finally {
     await draft.close();
     await rm(directory, { recursive: true, force: true });

@@ -4,7 +4,7 @@ import { bytesOf, type EncodingOptions, encodingOption } from './byte-arguments.
 import { type RemoteOptions, remoteCommand } from './connection.js';
 import { entryTable, type FoundEntry, plainEntry, plainEvent, timerTable } from './entry-output.js';
 import { CommandFailure, ExitCode, unless } from './failure.js';
-import { counted, paragraphs, report } from './output.js';
+import { counted, paragraphs, printJsonLines, printLines, report } from './output.js';
 import { pagesOf, Remote } from './remote.js';
 
 type KeyOptions = RemoteOptions & EncodingOptions;
@@ -29,7 +29,7 @@ async function show(store: string, text: string, options: KeyOptions): Promise<v
       isEmpty &&= page.entries.length + page.events.length === 0;
       if (options.json) {
         const plain = page.entries.map((found) => ({ type: 'entry', ...plainEntry({ ...found, key }) }));
-        for (const line of [...plain, ...page.events.map(plainEvent)]) report(options, line, () => []);
+        await printJsonLines([...plain, ...page.events.map(plainEvent)]);
       } else {
         entries.push(...page.entries);
         events.push(...page.events);
@@ -42,7 +42,7 @@ async function show(store: string, text: string, options: KeyOptions): Promise<v
     events.flatMap(({ namespace, expiry }) => (expiry ? { namespace, ...expiry } : [])),
   );
   const queued = expired.length > 0 ? ['Expired, and queued as events:', ...expired] : [];
-  report({}, {}, () => paragraphs(entryTable(entries), timerTable(events), queued));
+  printLines(paragraphs(entryTable(entries), timerTable(events), queued));
 }
 
 async function erase(store: string, text: string, options: KeyOptions): Promise<void> {

@@ -34,5 +34,7 @@ try {
   await program.parseAsync();
 } catch (error) {
   if (error instanceof CommanderError) process.exit(error.exitCode === 0 ? 0 : ExitCode.usage);
+  // A progress bar may still stand on the line.
+  if (process.stderr.isTTY) process.stderr.write('\r\u001b[K');
   process.stderr.write(`error: ${printable(messageOf(error))}\n`, () => process.exit(exitCodeOf(error)));
 }

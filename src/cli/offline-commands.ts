@@ -28,6 +28,7 @@ import {
 interface SourceOptions extends OutputOptions {
   readonly checkpoint?: CheckpointRef;
   readonly checkpoints?: string;
+  readonly output?: string;
 }
 
 export function addOfflineCommands(program: Command): void {
@@ -47,10 +48,12 @@ export function addOfflineCommands(program: Command): void {
 
 async function withSources<T>(
   file: string | undefined,
-  { checkpoint, checkpoints }: SourceOptions,
+  { checkpoint, checkpoints, output }: SourceOptions,
   read: (sources: AsyncIterable<Source>) => Promise<T>,
 ): Promise<T> {
-  if (file !== undefined && !checkpoint) return read(readSnapshots(await readAll('Reading', [file])));
+  // A bar would be drawn among the lines, or over the bar of the next command in a pipe.
+  const label = output === '-' ? undefined : 'Reading';
+  if (file !== undefined && !checkpoint) return read(readSnapshots(await readAll(label, [file])));
   if (file !== undefined || !checkpoint || !checkpoints) {
     throw usageError(
       'Name either a snapshot file, or a --checkpoint and the --checkpoints repository that has it.',

@@ -1,4 +1,5 @@
 // What commands print: tables for people, JSON for scripts. Stored bytes never reach a terminal as they are.
+import { once } from 'node:events';
 import prettyBytes from 'pretty-bytes';
 import prettyMs from 'pretty-ms';
 import stringWidth from 'string-width';
@@ -10,6 +11,8 @@ export interface OutputOptions {
 
 export type Cell = string | number | undefined;
 
+/** A count, a size, a share or none. */
+const AMOUNT = /^(-|[\d,.]+( ([KMGT]i)?B|%)?)$/;
 const LAST_DATE_MS = 8.64e15;
 /** Made when first needed, since that takes a while. */
 let timeFormat: Intl.DateTimeFormat | undefined;
@@ -20,8 +23,17 @@ export function report(
   data: unknown,
   describe: () => string | readonly string[],
 ): void {
-  const lines = json ? [] : [describe()].flat();
-  process.stdout.write(json ? jsonLine(data) : lines.map((line) => `${printable(line)}\n`).join(''));
+  if (json) process.stdout.write(jsonLine(data));
+  else printLines([describe()].flat());
+}
+
+export function printLines(lines: readonly string[]): void {
+  process.stdout.write(lines.map((line) => `${printable(line)}\n`).join(''));
+}
+
+/** Waits for a slow reader, so that a long listing is not held in memory. */
+export async function printJsonLines(items: readonly object[]): Promise<void> {
+  if (!process.stdout.write(items.map(jsonLine).join(''))) await once(process.stdout, 'drain');
 }
 
 /** Columns of numbers stand to the right. A column with nothing in it is left out. */
@@ -34,7 +46,7 @@ export function table(head: readonly string[], rows: readonly (readonly Cell[])[
     );
     const widths = texts.map((text) => stringWidth(text));
     const widest = widths.reduce((most, width) => Math.max(most, width));
-    const isNumeric = rows.some((row) => typeof row[index] === 'number');
+    const isNumeric = head.length > 0 && texts.slice(1).every((text) => AMOUNT.test(text));
     return [
       texts.map((text, line) => {
         const gap = ' '.repeat(widest - (widths[line] as number));

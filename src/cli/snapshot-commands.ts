@@ -35,7 +35,7 @@ async function snapshot(store: string, file: string, options: RemoteOptions): Pr
         yield chunk;
       }
     }
-    return writeWhole(file, withProgress('Saving', undefined, chunks()));
+    return writeWhole(file, file === '-' ? chunks() : withProgress('Saving', undefined, chunks()));
   });
   if (file !== '-')
     report(options, { store, file, sizeBytes }, () => `Saved ${store} to ${file} (${showSize(sizeBytes)}).`);

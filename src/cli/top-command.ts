@@ -56,7 +56,7 @@ function plainSkew({ state, operations, hotKeys, largestCollections, shardEntrie
 
 function skewLines({ state, operations, hotKeys, largestCollections, shardEntries }: Skew): string[] {
   const shards = shardEntries.map((entries) => entries.toNumber());
-  const spread = `${showCount(Math.min(...shards))} to ${counted(Math.max(...shards), 'entry')} in a shard`;
+  const spread = `entries per shard from ${showCount(Math.min(...shards))} to ${showCount(Math.max(...shards))}`;
   const hot = hotKeys.map(({ key, operations: own }) => [
     showKey(key),
     own.toNumber(),

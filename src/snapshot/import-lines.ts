@@ -28,6 +28,8 @@ export interface Imported {
 type Fields = Record<string, unknown>;
 
 const utf8 = new TextDecoder('utf-8', { fatal: true });
+const LONE_CARRIAGE_RETURN = /\r(?!\r*$)/;
+const NOT_AN_ARRAY = "a line must be one JSON object. To turn an array into lines, use jq -c '.[]'";
 
 /** Throws an error that names the line and the cause. */
 export async function importLines(
@@ -40,9 +42,11 @@ export async function importLines(
   try {
     for await (const lines of splitLines(chunks)) {
       for (const line of lines) {
-        const text = utf8.decode(line);
-        if (text.trim() !== '') importer.add(JSON.parse(text));
-        lineNumber++;
+        for (const text of utf8.decode(line).split(LONE_CARRIAGE_RETURN)) {
+          if (text.trimStart().startsWith('[')) throw new Error(NOT_AN_ARRAY);
+          if (text.trim() !== '') importer.add(JSON.parse(text));
+          lineNumber++;
+        }
       }
       await draft.spill();
     }
@@ -103,12 +107,14 @@ class Importer {
     const { session } = this.draft;
     if ((eventClockMs ?? -Infinity) > (watermarkMs ?? -Infinity))
       throw new Error('eventClockMs is beyond watermarkMs');
-    if (version === undefined) this.checkNotFuture('watermarkMs', watermarkMs);
-    else this.end = 'awaited';
+    if (version !== undefined) this.end = 'awaited';
     this.imported.store = name;
     session.nowMs = clockMs ?? (options.manualClock ? 0 : this.nowMs);
     const progress = { inputs, watermarkMs, eventClockMs };
     session.change({ options: parseOptions(options), progress, ownership: { epoch, ownerId: '' } });
+    this.checkTime('clockMs', clockMs);
+    this.checkTime('watermarkMs', watermarkMs);
+    for (const input of inputs) this.checkTime('timeMs', input.timeMs);
     if (new Set(positions.map(({ source }) => source)).size < positions.length)
       throw new Error('a source has two positions');
     for (const position of positions) setPosition(session, { type: 'setPosition', ...position });
@@ -134,6 +140,7 @@ class Importer {
     const { time, ...line } = timerLine.parse(fields);
     const timer = { type: 'timer', ...line, timeDomain: time } as const;
     checkRecord(timer);
+    this.checkNotSeconds('timeMs', timer.timeMs);
     setTimer(this.draft.session, timer, timer);
   }
 
@@ -164,7 +171,7 @@ class Importer {
       payload: value,
     };
     checkRecord(record);
-    if (this.end === 'optional') this.checkNotFuture('timestampMs', timestampMs);
+    this.checkTime('timestampMs', timestampMs);
     if (isList && sequence === undefined) importAtEnd(session, state, record);
     else if (!importEntry(session, state, record, 0)) {
       throw new Error(
@@ -194,9 +201,19 @@ class Importer {
   }
 
   /** A time in microseconds would make an entry live for ever, or a watermark wipe the store. */
-  private checkNotFuture(field: string, timeMs: number | undefined): void {
-    if (timeMs === undefined || timeMs <= Math.max(this.nowMs, this.draft.session.nowMs) + DEFAULT_FUTURE_MS)
-      return;
-    throw new Error(`"${field}" is ${timeMs}, which is in the future. Times are in milliseconds`);
+  private checkTime(field: string, timeMs: number | undefined): void {
+    if (timeMs === undefined || this.end !== 'optional') return;
+    this.checkNotSeconds(field, timeMs);
+    const { options } = this.draft.session.ledger;
+    const presentMs = Math.max(this.nowMs, options.manualClock ? this.draft.session.nowMs : 0);
+    if (timeMs > presentMs + DEFAULT_FUTURE_MS)
+      throw new Error(`"${field}" is ${timeMs}, which is in the future. Times are in milliseconds`);
+  }
+
+  /** A time in seconds reads as early 1970: its entry would be dropped as expired, and its timer be due. */
+  private checkNotSeconds(field: string, timeMs: number): void {
+    if (this.end !== 'optional' || this.draft.session.ledger.options.manualClock) return;
+    if (timeMs >= 1e9 && timeMs < 1e10)
+      throw new Error(`"${field}" is ${timeMs}, which looks like seconds. Times are in milliseconds`);
   }
 }

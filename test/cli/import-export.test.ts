@@ -141,6 +141,7 @@ test('a file as editors save it reads like a clean one', async () => {
   const clean = `${STATES}\n{"state":"v","key":"å","value":"1"}\n`;
   const saved = `\ufeff${clean.replaceAll('\n', ' \r\n\r\n')}`.trimEnd();
   expect(await imported(saved)).toEqual(await imported(clean));
+  expect(await imported(clean.replaceAll('\n', '\r'))).toEqual(await imported(clean));
   expect(await imported(clean)).toEqual([
     { type: 'entry', state: 'v', key: 'å', value: '1', timestampMs: START_MS },
   ]);
@@ -161,7 +162,10 @@ test('elements with no numbers are appended in the order of their lines, up to t
 
 test.each([
   ['{"state":"v","key":"k",', 'it is not JSON'],
-  ['[1]', 'a line must be one JSON object'],
+  ['[', 'To turn an array into lines'],
+  ['{"state":"v","key":"k","value":"","timestampMs":1700000000}', 'looks like seconds'],
+  ['{"type":"timer","key":"k","time":"event","timeMs":1700000000}', 'looks like seconds'],
+  ['1', 'a line must be one JSON object'],
   ['{"state":"w","key":"k","value":""}', 'no earlier line declares state "w"'],
   ['{"state":"v","key":7,"value":""}', '"key" must be a string'],
   ['{"state":"v","key":"k","value":{"a":1}}', '"value" must be a string'],
@@ -186,4 +190,13 @@ test.each([
   const error = await imported(input).catch((thrown) => thrown);
   expect(error.message).toMatch(/^Line 6: /);
   expect(error.message).toContain(cause);
+});
+
+test.each([
+  ['"clockMs":1700000000000000', 'in the future'],
+  ['"clockMs":1700000000', 'looks like seconds'],
+  ['"watermarkMs":1700000000', 'looks like seconds'],
+  ['"inputs":[{"name":"","isIdle":false,"timeMs":1700000000000000}]', 'in the future'],
+])("a store's clock in another unit is refused: %s", async (field, cause) => {
+  await expect(imported(`{"type":"store",${field}}`)).rejects.toThrow(cause);
 });
