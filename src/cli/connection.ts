@@ -74,7 +74,8 @@ export class Connection {
     const security = host ? await credentialsOf(options, host) : credentials.createInsecure();
     const client = new Client(formatAddress(address), security, {
       // The library would send an IP address as the server's name, which TLS forbids and Node warns of.
-      ...(host && isIP(host) ? { 'grpc.ssl_target_name_override': '' } : {}),
+      // The certificate is checked against the address all the same.
+      ...(host && isIP(host) ? { 'grpc.ssl_target_name_override': 'ebbstore.invalid' } : {}),
       'grpc.enable_http_proxy': 0,
       'grpc.enable_channelz': 0,
       'grpc.service_config_disable_resolution': 1,
