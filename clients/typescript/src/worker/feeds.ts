@@ -4,13 +4,15 @@ import { ignore, invalid } from '../errors.js';
 import { checkInt64 } from '../wire/step.js';
 import type { Arrival, Decoder } from './arrival.js';
 import type { Input } from './job.js';
-import type { Source, SourceRecord, SourceStart } from './source.js';
+import type { CaughtUp, Source, SourceBatch, SourceRecord, SourceStart } from './source.js';
 
 /** So that a source that says "nothing" at once does not spin. */
 const CAUGHT_UP_PAUSE_MS = 5;
 
 export interface FeedListener {
   onChange(): void;
+  /** The log has no record to take up to that offset. */
+  onPassed(input: Input, offset: bigint): void;
   onError(error: unknown): void;
 }
 
@@ -26,7 +28,7 @@ export class Feed {
   private lastOffset: number | bigint = -Infinity;
   /** Until a record at or past it has come. */
   private position: bigint | undefined;
-  private readonly batches: AsyncIterator<readonly SourceRecord[]>;
+  private readonly batches: AsyncIterator<SourceBatch>;
 
   constructor(
     readonly input: Input,
@@ -79,6 +81,13 @@ export class Feed {
     return true;
   }
 
+  private skipTo({ position }: CaughtUp): void {
+    const offset = BigInt(checkInt64('A position', position)) - 1n;
+    if (offset <= this.lastOffset || offset < (this.position ?? -Infinity)) return;
+    this.lastOffset = offset;
+    this.listener.onPassed(this.input, offset);
+  }
+
   private async pull(): Promise<void> {
     this.isPulling = true;
     this.quietSinceMs ??= performance.now();
@@ -87,7 +96,9 @@ export class Feed {
     const next = await this.batches.next();
     this.isPulling = false;
     this.isEnded = next.done === true;
-    this.records = next.done ? [] : next.value;
+    const batch = next.done ? [] : next.value;
+    this.records = 'position' in batch ? [] : batch;
+    if ('position' in batch) this.skipTo(batch);
     this.index = 0;
     this.isCaughtUp = this.records.length === 0;
     if (!this.isCaughtUp) {

@@ -1,7 +1,12 @@
 import { type Duration, toMilliseconds, toTimeoutMs } from '../duration.js';
+import type { States } from '../state/definitions.js';
 import type { Positions } from '../store/declaration.js';
+import type { StoreOwner } from '../store/owner.js';
 import { checkLimit } from '../wire/step.js';
 import type { Sink, Source } from './source.js';
+
+/** Lets a runner keep positions of its own beside the inputs'. */
+export type WorkerClaim = Pick<StoreOwner<States>, 'epoch' | 'positions' | 'setPosition' | 'commit'>;
 
 export interface WorkerOptions<O, Raws> {
   /** One worker per store, and typically one store per partition. */
@@ -19,6 +24,8 @@ export interface WorkerOptions<O, Raws> {
   readonly maxAhead?: Duration;
   /** Apply declarations that differ from the stored ones. */
   readonly update?: boolean;
+  /** Called after each claim, before anything is read. */
+  onClaim?(claim: WorkerClaim): void | Promise<void>;
   /** Called once a commit is on disk. The next commit waits for it. */
   onCommit?(positions: Positions): void | Promise<void>;
   /** Called with the cause each time that the worker is going to claim again and replay. */

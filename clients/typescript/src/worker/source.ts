@@ -16,13 +16,20 @@ export interface SourceStart {
   readonly signal: AbortSignal;
 }
 
+/** Says what an empty batch does, and that no record is left below `position`. The store's position moves there. */
+export interface CaughtUp {
+  readonly position: number | bigint;
+}
+
+export type SourceBatch<Raw = unknown> = readonly SourceRecord<Raw>[] | CaughtUp;
+
 /** One ordered log that can be read again, such as a file or a Kafka partition. */
 export interface Source<Raw = unknown> {
   /**
    * Called after each claim, so again after each lost connection. Yields batches of any size, and ends if the log
    * does. An empty batch says "nothing more for now", and lets the worker's other inputs go ahead.
    */
-  read(start: SourceStart): AsyncIterable<readonly SourceRecord<Raw>[]>;
+  read(start: SourceStart): AsyncIterable<SourceBatch<Raw>>;
   /** Called after each commit that moved this source's position. */
   committed?(position: bigint): void | Promise<void>;
 }

@@ -133,6 +133,7 @@ export class Worker {
     this.processor = processor;
     processor.isStopping = this.stopping.signal.aborted;
     try {
+      await processor.unlessFailed(Promise.resolve(this.options.onClaim?.(tenure.owner)));
       await processor.resume();
       await this.pump(processor, this.openFeeds(tenure, processor, reading.signal));
       if (drain && !processor.isStopping) {
@@ -157,7 +158,11 @@ export class Worker {
 
   private openFeeds(tenure: Tenure, processor: Processor, signal: AbortSignal): Feed[] {
     const decoder = new Decoder(tenure.limits, this.settings.maxAheadMs);
-    const listener = { onChange: processor.changed.ring, onError: processor.fail };
+    const listener = {
+      onChange: processor.changed.ring,
+      onPassed: tenure.pass.bind(tenure),
+      onError: processor.fail,
+    };
     // A rule comes before the records of its own time.
     const inputs = this.plan.inputs.toSorted((a, b) => Number(b.isBroadcast) - Number(a.isBroadcast));
     return inputs.map((input) => {
