@@ -1,63 +1,85 @@
-import { execFileSync } from 'node:child_process';
-import { readFileSync, rmSync } from 'node:fs';
+import { readFileSync, rmSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
-import { promisify } from 'node:util';
 import { connect, json, valueState } from '@ebbstore/client';
-import { Server, ServerCredentials, status } from '@grpc/grpc-js';
-import { expect, onTestFinished, test } from 'vitest';
-import { temporaryDirectory } from '../../../test/support/server.js';
+import { afterAll, expect, onTestFinished, test } from 'vitest';
+import { makeCertificates } from '../../../test/support/certificates.js';
+import { TestServer, temporaryDirectory } from '../../../test/support/server.js';
+import { collect } from './fixture.js';
 
-function selfSigned(name) {
-  const directory = temporaryDirectory();
-  const request = `req -x509 -newkey ec -pkeyopt ec_paramgen_curve:P-256 -nodes -days 1 -keyout key -out cert -subj /CN=${name} -addext subjectAltName=DNS:${name}`;
-  execFileSync('openssl', request.split(' '), { cwd: directory, stdio: 'ignore' });
-  const [key, cert] = ['key', 'cert'].map((file) => readFileSync(join(directory, file)));
-  rmSync(directory, { recursive: true });
-  return { key, cert };
+const FULL = 'full-token-0123456789';
+const READ_ONLY = 'read-token-0123456789';
+const states = { v: valueState(json()) };
+
+const directory = temporaryDirectory();
+const [files, strangers] = [makeCertificates(directory), makeCertificates(directory, 'other')];
+writeFileSync(join(directory, 'tokens'), `${FULL}\n${READ_ONLY} read-only\n`);
+const server = await TestServer.start({
+  directory,
+  listen: ['127.0.0.1:0', `unix:${join(directory, 'sock')}`],
+  args: [
+    ...['--tls-cert', files.cert, '--tls-key', files.key, '--tls-client-ca', files.ca],
+    ...['--tokens', join(directory, 'tokens')],
+  ],
+});
+afterAll(() => server.dispose().then(() => rmSync(directory, { recursive: true })));
+
+const identityOf = ({ clientCert, clientKey }) => ({
+  cert: readFileSync(clientCert),
+  key: readFileSync(clientKey),
+});
+const tls = { ca: readFileSync(files.ca), ...identityOf(files), serverName: 'localhost' };
+
+function clientWith(options = {}, address = server.address) {
+  const client = connect(address, { tls, token: FULL, connectTimeout: '30s', ...options });
+  onTestFinished(() => client.close());
+  return client;
 }
 
-test('mutual TLS and a token reach calls and streams', async () => {
-  const [ours, theirs] = [selfSigned('sidecar.test'), selfSigned('worker.test')];
-  const server = new Server();
-  onTestFinished(() => server.forceShutdown());
-  const serve = (method, answer) => {
-    const handle = (call) => {
-      if (call.metadata.get('authorization')[0] !== 'Bearer right') {
-        call.emit('error', { code: status.UNAUTHENTICATED, details: 'Wrong token.' });
-      } else call.on('data', () => call.write(Buffer.from(answer))).on('end', () => call.end());
-    };
-    server.register(
-      `/ebbstore.v1.StateService/${method}`,
-      handle,
-      (bytes) => bytes,
-      (bytes) => bytes,
-      'bidi',
-    );
-  };
-  serve('Open', []);
-  serve('Pipeline', [0x0a, 0]);
-  const pair = { private_key: ours.key, cert_chain: ours.cert };
-  const port = await promisify(server.bindAsync.bind(server))(
-    '127.0.0.1:0',
-    ServerCredentials.createSsl(theirs.cert, [pair], true),
-  );
-  const tls = { ...theirs, ca: ours.cert, serverName: 'sidecar.test' };
-  const open = (options) => {
-    const client = connect(`127.0.0.1:${port}`, { tls, token: 'right', ...options });
-    onTestFinished(() => client.close());
-    return client.open('s', { v: valueState(json()) });
-  };
+test('mutual TLS and a token reach every kind of call', async () => {
+  const client = clientWith({ token: `${FULL}\n` });
+  const store = await client.open('all', states);
+  expect(await store.v.put('k', 1)).toBe('stored');
+  await client.restore('copy', client.snapshot('all'));
+  const owner = await client.own('copy', states);
+  expect(await owner.transaction(() => owner.v.get('k'))).toBe(1);
+  expect(await collect(owner.v.scan())).toHaveLength(1);
+  await owner.release();
+});
 
-  expect(await (await open({ token: 'right\n' })).v.put('k', 1)).toBe('stored');
-  let token = 'right';
-  const store = await open({ token: () => token });
-  token = 'wrong';
+test('a missing or wrong token is refused, on a socket too, and is known to have changed nothing', async () => {
   const refused = { reason: 'UNAUTHENTICATED', outcomeUnknown: false };
+  let token = FULL;
+  const store = await clientWith({ token: () => token }).open('tokens', states);
+  token = 'wrong';
   await expect(store.v.put('k', 1)).rejects.toMatchObject(refused);
-  await expect(open({ token: undefined })).rejects.toMatchObject(refused);
-  await expect(open({ tls: { ...tls, ca: theirs.cert }, connectTimeout: 500 })).rejects.toThrow(
-    /certificate/,
-  );
-  const anonymous = { ca: tls.ca, serverName: tls.serverName };
-  await expect(open({ tls: anonymous, connectTimeout: 500 })).rejects.toMatchObject({ code: 'UNAVAILABLE' });
+  token = FULL;
+  expect(await store.v.get('k')).toBeUndefined();
+  await expect(clientWith({ token: undefined }).own('tokens', states)).rejects.toMatchObject(refused);
+  const onSocket = (options) =>
+    clientWith({ tls: false, ...options }, server.addresses[1]).admin.listStores();
+  await expect(onSocket({ token: undefined })).rejects.toMatchObject(refused);
+  expect(await onSocket({})).toContain('tokens');
+});
+
+test('a read-only token reads, and cannot write', async () => {
+  await (await clientWith().open('read', states)).v.put('k', 1);
+  const reader = clientWith({ token: READ_ONLY });
+  const store = await reader.open('read', states);
+  const denied = { reason: 'PERMISSION_DENIED', outcomeUnknown: false };
+  await expect(store.v.put('k', 2)).rejects.toMatchObject(denied);
+  await expect(reader.own('read', states)).rejects.toMatchObject(denied);
+  expect(await store.v.get('k')).toBe(1);
+});
+
+test.each([
+  ['an untrusted server', { ...tls, ca: readFileSync(strangers.ca) }, /certificate/],
+  ['a server of another name', { ...tls, serverName: 'elsewhere.test' }, /altnames/],
+  ['an untrusted client', { ...tls, ...identityOf(strangers) }, /nothing was sent/],
+  ['a client with no certificate', { ca: tls.ca, serverName: tls.serverName }, /nothing was sent/],
+  ['a client without TLS', false, /nothing was sent/],
+])('%s makes no connection', async (_name, given, message) => {
+  await expect(clientWith({ tls: given, connectTimeout: '1s' }).admin.listStores()).rejects.toMatchObject({
+    code: 'UNAVAILABLE',
+    message: expect.stringMatching(message),
+  });
 });
