@@ -1,9 +1,12 @@
 import {
   AdminService,
+  type DescribeKeyResponse,
   type DescribeServerResponse,
+  type DescribeSkewResponse,
   type DescribeStoreResponse,
 } from './gen/ebbstore/v1/admin_service_pb.js';
 import { type CallOptions, type Connection, LONG_WRITE } from './transport/connection.js';
+import { checkKey, type Key } from './wire/step.js';
 
 const { method } = AdminService;
 
@@ -21,6 +24,42 @@ export class Admin {
 
   describeStore(store: string, options?: CallOptions): Promise<DescribeStoreResponse> {
     return this.connection.unary(method.describeStore, { store }, options);
+  }
+
+  /** The state's hottest keys, its largest collections, and its spread over the shards. */
+  describeSkew(store: string, state: string, options?: CallOptions): Promise<DescribeSkewResponse> {
+    return this.connection.unary(method.describeSkew, { store, state }, options);
+  }
+
+  /** Peeks at all that the store holds under the key, a page at a time. */
+  async *describeKey(
+    store: string,
+    key: Key,
+    options?: CallOptions,
+  ): AsyncGenerator<DescribeKeyResponse, void> {
+    const request = { store, key: Buffer.from(checkKey(key)) };
+    let page: DescribeKeyResponse | undefined;
+    do {
+      page = await this.connection.unary(
+        method.describeKey,
+        { ...request, pageToken: page?.nextPageToken },
+        options,
+      );
+      yield page;
+    } while (page.nextPageToken.length > 0);
+  }
+
+  /** Gives free space back to the file system while the store keeps serving. */
+  async compact(
+    store: string,
+    options?: CallOptions,
+  ): Promise<{ diskBytesBefore: bigint; diskBytesAfter: bigint }> {
+    const { diskBytesBefore, diskBytesAfter } = await this.connection.unary(
+      method.compact,
+      { store },
+      { ...options, isLong: true },
+    );
+    return { diskBytesBefore, diskBytesAfter };
   }
 
   async dropStore(store: string, options?: CallOptions): Promise<void> {

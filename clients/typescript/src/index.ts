@@ -3,7 +3,12 @@ export type { CheckpointRef, Checkpoints, PruneOptions } from './checkpoints.js'
 export { type Client, connect } from './client.js';
 export { type Duration, toMilliseconds } from './duration.js';
 export { type Code, EbbError, hasReason, type Reason } from './errors.js';
-export type { DescribeServerResponse, DescribeStoreResponse } from './gen/ebbstore/v1/admin_service_pb.js';
+export type {
+  DescribeKeyResponse,
+  DescribeServerResponse,
+  DescribeSkewResponse,
+  DescribeStoreResponse,
+} from './gen/ebbstore/v1/admin_service_pb.js';
 export type { Checkpoint } from './gen/ebbstore/v1/snapshot_service_pb.js';
 export type { Bound } from './state/bound-handle.js';
 export { bytes, type Codec, json, string } from './state/codecs.js';
@@ -25,15 +30,15 @@ export {
   valueState,
 } from './state/definitions.js';
 export type { StateOptions, Time } from './state/descriptor.js';
-export type { Keyed, ScanOptions } from './state/handle.js';
+export type { Keyed, PutOptions, ScanOptions } from './state/handle.js';
 export type {
   Aggregator,
   CustomFoldHandle,
   FoldHandle,
-  PutOptions,
   ValueHandle,
 } from './state/single-handles.js';
 export type { OpenOptions, Positions } from './store/declaration.js';
+export type { Erased } from './store/erase.js';
 export type { Events, ExpiryEvent, StoreEvent, TimerEvent } from './store/events.js';
 export type { Clocks, TimerOptions } from './store/operations.js';
 export type { Owner, OwnOptions } from './store/owner.js';
@@ -56,12 +61,14 @@ export {
   type Timer,
 } from './worker/job.js';
 export { HandlerError } from './worker/origin.js';
-export type { WorkerOptions } from './worker/settings.js';
+export type { WorkerClaim, WorkerOptions } from './worker/settings.js';
 export {
   arraySource,
+  type CaughtUp,
   type Output,
   type Sink,
   type Source,
+  type SourceBatch,
   type SourceRecord,
   type SourceStart,
 } from './worker/source.js';

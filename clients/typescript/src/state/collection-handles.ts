@@ -12,6 +12,7 @@ import {
 import {
   Action,
   checkLimit,
+  givenKey,
   type Key,
   type KeyOptions,
   type ReadOptions,
@@ -19,8 +20,7 @@ import {
 } from '../wire/step.js';
 import type { Writer } from '../wire/writer.js';
 import type { FieldCodec } from './codecs.js';
-import { type Channel, Handle, pagesOf, type Shape } from './handle.js';
-import { type PutOptions, writePut } from './single-handles.js';
+import { type Channel, Handle, type PutOptions, pagesOf, type Shape } from './handle.js';
 
 export interface RangeOptions extends ReadOptions {
   readonly reverse?: boolean;
@@ -152,7 +152,10 @@ export class MapHandle<K, T> extends CollectionHandle<T, MapEntry<K, T>, Bounds<
   }
 
   get(key: Key, mapKey: K, options?: ReadOptions): Promise<T | undefined> {
-    return this.run(Action.get, key, options, this.mapKeyWriter(mapKey), this.shape.resultValue);
+    return (
+      this.recall(this.codec, options, this.keyCodec, mapKey) ??
+      this.run(Action.get, key, options, this.mapKeyWriter(mapKey), this.shape.resultValue)
+    );
   }
 
   /** The value with its timestamp and deadline. */
@@ -161,10 +164,8 @@ export class MapHandle<K, T> extends CollectionHandle<T, MapEntry<K, T>, Bounds<
   }
 
   put(key: Key, mapKey: K, value: T, options?: PutOptions): Promise<Outcome> {
-    const write = (writer: Writer): void => {
-      writePut(writer, this.codec.encode(value), options);
-      writer.bytes(2, this.keyCodec.encode(mapKey));
-    };
+    const write = (writer: Writer): void =>
+      this.writePut(writer, this.codec.encode(value), givenKey(this.keyCodec.encode(mapKey)), options);
     return this.run(Action.put, key, options, write, readOutcome);
   }
 

@@ -1,20 +1,32 @@
 import { ignore } from '../errors.js';
-import type { Reader } from '../wire/reader.js';
+import { Reader } from '../wire/reader.js';
 import { type Entry, type Page, type ReadField, readContent, readEntry, readPage } from '../wire/results.js';
 import {
   Action,
   givenKey,
+  isKey,
   type Key,
   type KeyOptions,
+  type ReadOptions,
   type ReadResult,
   type Runner,
   Step,
+  type WriteOptions,
 } from '../wire/step.js';
 import type { Writer } from '../wire/writer.js';
+import type { FieldCodec } from './codecs.js';
+import type { RecentPuts } from './recent-puts.js';
 
 export interface ScanOptions {
   readonly keyPrefix?: Key;
   readonly pageSize?: number;
+}
+
+export interface PutOptions extends WriteOptions {
+  /** Leave a live entry as it is, and answer `exists`. */
+  readonly ifAbsent?: boolean;
+  /** The same, but only if the entry's timestamp is later than this write's event time. */
+  readonly ifNewer?: boolean;
 }
 
 export type Keyed<E> = E & { readonly key: Buffer; readonly namespace: Buffer };
@@ -38,6 +50,8 @@ export class Shape<T, E = Entry<T>> {
 /** What a handle works through. */
 export interface Channel extends Runner {
   readonly scan: Scanner;
+  /** Only where the channel serves one key, within one transaction, and only for states that allow it. */
+  recentPuts?(state: string): RecentPuts | undefined;
 }
 
 export const NO_BYTES: Buffer = Buffer.alloc(0);
@@ -60,6 +74,42 @@ export abstract class Handle<T, E> {
     const fetch = async (token: Buffer | undefined): Promise<Page<Keyed<E>>> =>
       readPage(await this.channel.scan(this.name, options, token), 2, (at) => readKeyed(at, this.shape));
     for await (const entries of pagesOf(fetch)) yield* entries;
+  }
+
+  /** Answers a get from memory, if it can. What would fail is left to the usual path, which reports it. */
+  protected recall<V, K>(
+    codec: FieldCodec<V>,
+    options: (ReadOptions & WriteOptions) | undefined,
+    keyCodec?: FieldCodec<K>,
+    mapKey?: K,
+  ): Promise<V> | undefined {
+    const puts = this.channel.recentPuts?.(this.name);
+    if (!puts || puts.isEmpty) return undefined;
+    const { namespace = '', eventTimeMs, ttl } = options ?? {};
+    if (eventTimeMs !== undefined || ttl !== undefined || !isKey(namespace)) return undefined;
+    try {
+      const encodedKey = keyCodec ? keyCodec.encode(mapKey as K) : '';
+      const value = isKey(encodedKey) ? puts.recall(this.name, namespace, encodedKey) : undefined;
+      return value === undefined ? undefined : Promise.resolve(codec.read(Reader.around(Buffer.from(value))));
+    } catch {
+      return undefined;
+    }
+  }
+
+  protected writePut(
+    writer: Writer,
+    value: Uint8Array | string,
+    mapKey: Key | undefined,
+    options?: PutOptions,
+  ): void {
+    writer.bytes(1, value);
+    if (mapKey !== undefined) writer.bytes(2, mapKey);
+    writer.flag(3, options?.ifAbsent);
+    writer.flag(4, options?.ifNewer);
+    const isCertain = !options?.ifAbsent && !options?.ifNewer;
+    this.channel
+      .recentPuts?.(this.name)
+      ?.note(this.name, options?.namespace, mapKey, isCertain ? value : undefined);
   }
 
   protected run<R>(

@@ -4,20 +4,7 @@ import { type Entry, type Outcome, readOutcome } from '../wire/results.js';
 import { Action, type Key, type KeyOptions, type ReadOptions, type WriteOptions } from '../wire/step.js';
 import type { Writer } from '../wire/writer.js';
 import type { FieldCodec } from './codecs.js';
-import { type Channel, Handle, type Shape } from './handle.js';
-
-export interface PutOptions extends WriteOptions {
-  /** Leave a live entry as it is, and answer `exists`. */
-  readonly ifAbsent?: boolean;
-  /** The same, but only if the entry's timestamp is later than this write's event time. */
-  readonly ifNewer?: boolean;
-}
-
-export function writePut(writer: Writer, value: Uint8Array | string, options: PutOptions | undefined): void {
-  writer.bytes(1, value);
-  writer.flag(3, options?.ifAbsent);
-  writer.flag(4, options?.ifNewer);
-}
+import { type Channel, Handle, type PutOptions, type Shape } from './handle.js';
 
 abstract class SingleHandle<T> extends Handle<T, Entry<T>> {
   get(key: Key, options?: ReadOptions): Promise<T | undefined> {
@@ -40,8 +27,13 @@ export class ValueHandle<T> extends SingleHandle<T> {
     super(channel, name, shape);
   }
 
+  override get(key: Key, options?: ReadOptions): Promise<T | undefined> {
+    return this.recall(this.codec, options) ?? super.get(key, options);
+  }
+
   put(key: Key, value: T, options?: PutOptions): Promise<Outcome> {
-    const write = (writer: Writer): void => writePut(writer, this.codec.encode(value), options);
+    const write = (writer: Writer): void =>
+      this.writePut(writer, this.codec.encode(value), undefined, options);
     return this.run(Action.put, key, options, write, readOutcome);
   }
 

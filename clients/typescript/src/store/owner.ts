@@ -4,8 +4,10 @@ import type { Claim } from '../gen/ebbstore/v1/state_service_pb.js';
 import type { States } from '../state/definitions.js';
 import type { Connection } from '../transport/connection.js';
 import { OwnStream } from '../transport/own-stream.js';
+import type { Key } from '../wire/step.js';
 import { channelOf } from './channel.js';
 import { type OpenOptions, openRequest, type Positions, positionsOf, timeOf } from './declaration.js';
+import { type Erased, eraseKey } from './erase.js';
 import { AtomicOperations, type WithStates } from './operations.js';
 
 export interface OwnOptions extends OpenOptions {
@@ -59,6 +61,11 @@ export class StoreOwner<S extends States> extends AtomicOperations<S> {
     this.positions = positionsOf(claim.positions);
     this.watermarkMs = timeOf(claim.watermarkMs);
     this.ended = stream.ended;
+  }
+
+  /** Removes the key from all states and namespaces, with its timers and queued expiries. Await it. */
+  eraseKey(key: Key): Promise<Erased> {
+    return eraseKey(this.#stream, key);
   }
 
   /** Resolves once the transaction is on disk. Fails if any of its operations did, until a `rollback`. */

@@ -4,8 +4,10 @@ import type { States } from '../state/definitions.js';
 import { BatchRunner } from '../transport/batch.js';
 import type { CallOptions, Connection } from '../transport/connection.js';
 import type { Pipeline } from '../transport/pipeline.js';
+import type { Key } from '../wire/step.js';
 import { channelOf } from './channel.js';
 import { type Positions, positionsOf } from './declaration.js';
+import { type Erased, eraseKey } from './erase.js';
 import { AtomicOperations, Operations, type WithStates, withStates } from './operations.js';
 
 export type Store<S extends States> = WithStates<SharedStore<S>, S>;
@@ -55,6 +57,11 @@ export class SharedStore<S extends States> extends Operations<S> {
       options,
     );
     return (Array.isArray(built) ? await Promise.all(built) : undefined) as BatchResults<R>;
+  }
+
+  /** Removes the key from all states and namespaces, with its timers and queued expiries. A large key takes several commits. */
+  eraseKey(key: Key): Promise<Erased> {
+    return eraseKey(this.#pipeline, key);
   }
 
   /** Resolves once every operation started so far has its answer. */

@@ -69,7 +69,9 @@ export class OwnStream extends OperationStream {
 
   commit(): Promise<void> {
     if (this.tasks.size > 0) {
-      this.localFailure ??= { error: invalid('Await the operations of custom folds before you commit.') };
+      this.localFailure ??= {
+        error: invalid('Await erasures and the operations of custom folds before you commit.'),
+      };
     }
     if (this.localFailure) return Promise.reject(this.localFailure.error);
     // An async function, so that a commit that fails and that nobody awaits is not passed over in silence.

@@ -46,6 +46,7 @@ export const Action = {
   setPosition: 22,
   commit: 23,
   rollback: 24,
+  eraseKey: 25,
 } as const;
 
 const READS: readonly number[] = [Action.get, Action.range, Action.expect, Action.pollEvents];
@@ -83,7 +84,7 @@ export class Step<T = unknown> {
     readonly action: number,
     private readonly writeAction: ((writer: Writer) => void) | undefined,
     private readonly readResult: ReadResult<T>,
-    private readonly state = '',
+    readonly state = '',
     private readonly key: Key = '',
     private readonly options: (ReadOptions & WriteOptions) | undefined = undefined,
   ) {}
@@ -156,6 +157,15 @@ export class Step<T = unknown> {
     if (options.ttl !== undefined) writer.integer(5, toMilliseconds(options.ttl, 'ttl', 1));
     writer.flag(6, options.peek);
   }
+}
+
+export function isKey(key: unknown): key is Key {
+  return typeof key === 'string' ? key.isWellFormed() : key instanceof Uint8Array;
+}
+
+export function checkKey(key: unknown): Key {
+  if (isKey(key)) return key;
+  throw invalid(`The key must be well-formed text or bytes, and is ${key === null ? 'null' : typeof key}.`);
 }
 
 /** Keeps a missing key from becoming the empty key, as a default parameter would make it. */

@@ -1,6 +1,6 @@
 import { messageOf } from '../errors.js';
 import type { Limits } from '../gen/ebbstore/v1/admin_service_pb.js';
-import { checkTime, type Key } from '../wire/step.js';
+import { checkKey, checkTime, type Key } from '../wire/step.js';
 import type { Input, Rejection } from './job.js';
 import type { SourceRecord } from './source.js';
 
@@ -60,9 +60,4 @@ export class Decoder {
       message: `Its time, ${timeMs}, is over ${this.maxAheadMs} ms ahead of the clock.`,
     };
   }
-}
-
-function checkKey(key: unknown): Key {
-  if (typeof key === 'string' ? key.isWellFormed() : key instanceof Uint8Array) return key as Key;
-  throw new Error(`The key must be well-formed text or bytes, and is ${key === null ? 'null' : typeof key}.`);
 }

@@ -3,6 +3,8 @@ import { closed, invalid } from '../errors.js';
 import { bind } from '../state/bound-handle.js';
 import type { States } from '../state/definitions.js';
 import type { Channel, Scanner } from '../state/handle.js';
+import { RecentPuts } from '../state/recent-puts.js';
+import { type Erased, eraseKey } from '../store/erase.js';
 import { type TimerOptions, timerStep } from '../store/operations.js';
 import type { OwnStream } from '../transport/own-stream.js';
 import { Action, checkTime, type Key, type Step, type Witness } from '../wire/step.js';
@@ -17,10 +19,13 @@ export interface Shared {
   readonly stream: OwnStream;
   readonly outbox: Outbox;
   readonly progress: Progress;
+  readonly recallable: ReadonlySet<string>;
   readonly StateView: new (invocation: Invocation) => object;
   onOperationFailed(error: unknown, origin: Origin): void;
+  onErased(key: Key): void;
 }
 
+const UNDOES_PUTS: readonly number[] = [Action.remove, Action.clear, Action.eraseKey];
 const INVOCATION = Symbol('invocation');
 
 /** A class whose getters make each handle when it is asked for, so that a record pays only for those it uses. */
@@ -64,6 +69,8 @@ function readOnly(invocation: Invocation): Channel {
 export class Invocation implements Channel, Witness {
   /** The one after it in its key's lane. */
   next: Invocation | undefined = undefined;
+  /** Handed down the lane. A commit waits until no lane is left, so these never outlive their transaction. */
+  puts: RecentPuts | undefined = undefined;
   readonly watermarkMs: number | undefined;
   private readonly order: number;
   private outputCount = 0;
@@ -141,6 +148,20 @@ export class Invocation implements Channel, Witness {
     };
   }
 
+  get erase(): () => Promise<Erased> {
+    return () => {
+      this.passedTimers = undefined;
+      this.shared.onErased(this.givenKey());
+      return eraseKey(this, this.givenKey());
+    };
+  }
+
+  recentPuts(state: string): RecentPuts | undefined {
+    // Only a key that has a queue gains by them, so the others pay nothing.
+    if (this.next) this.puts ??= new RecentPuts();
+    return this.puts && !this.isOver && this.shared.recallable.has(state) ? this.puts : undefined;
+  }
+
   givenKey(): Key {
     if (this.ownKey === undefined)
       throw invalid('This handler has no key, and so no keyed state and no timers.');
@@ -151,6 +172,7 @@ export class Invocation implements Channel, Witness {
     this.checkOpen();
     step.eventTimeMs = this.timeMs;
     step.witness = this;
+    if (UNDOES_PUTS.includes(step.action)) this.puts?.forget(step.state);
     return this.shared.stream.run(step);
   }
 
@@ -162,6 +184,7 @@ export class Invocation implements Channel, Witness {
   }
 
   onFailure(error: unknown): void {
+    this.puts?.forget();
     this.shared.onOperationFailed(error, this.origin);
   }
 

@@ -3,6 +3,7 @@ import { type Duration, toMilliseconds } from '../duration.js';
 import { invalid } from '../errors.js';
 import type { Bound } from '../state/bound-handle.js';
 import type { HandleOf, States } from '../state/definitions.js';
+import type { Erased } from '../store/erase.js';
 import type { ExpiryEvent, TimerEvent } from '../store/events.js';
 import type { TimerOptions } from '../store/operations.js';
 import type { Key } from '../wire/step.js';
@@ -31,6 +32,8 @@ export interface Context<S extends States, O> extends Emitter<O> {
   };
   setTimer(timeMs: number, options?: TimerOptions): void;
   deleteTimer(timeMs: number, options?: TimerOptions): void;
+  /** Removes all the key's state, timers and queued expiries. Await it before you use the key's state again. */
+  erase(): Promise<Erased>;
 }
 
 export interface BroadcastContext<S extends States, O> extends Emitter<O> {

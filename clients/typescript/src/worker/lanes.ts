@@ -2,7 +2,7 @@ import type { Invocation } from './invocation.js';
 
 export interface LaneListener {
   onFinished(): void;
-  onThrown(thrown: unknown, invocation: Invocation): void;
+  onThrown(thrown: unknown, invocation: Invocation): Promise<void>;
 }
 
 /** Runs different keys' handlers concurrently, and each key's in order. */
@@ -10,13 +10,13 @@ export class Lanes {
   /** Running or waiting. */
   size = 0;
   private isHalted = false;
-  /** The last invocation of each busy key. Binary keys that read as the same text share a lane, which is harmless. */
+  /** The last invocation of each busy key. */
   private readonly lasts = new Map<string, Invocation>();
 
   constructor(private readonly listener: LaneListener) {}
 
   add(invocation: Invocation): void {
-    const lane = invocation.ownKey === undefined ? '' : invocation.key;
+    const lane = laneOf(invocation);
     const last = this.lasts.get(lane);
     this.lasts.set(lane, invocation);
     this.size++;
@@ -29,18 +29,26 @@ export class Lanes {
     this.isHalted = true;
   }
 
-  private async run(lane: string, first: Invocation): Promise<void> {
-    for (let current: Invocation | undefined = first; current && !this.isHalted; current = current.next) {
+  private async run(lane: string, current: Invocation | undefined): Promise<void> {
+    for (; current && !this.isHalted; current = current.next) {
       try {
         await current.handler(current);
         const rest = current.finish();
         if (rest) await rest;
       } catch (thrown) {
-        this.listener.onThrown(thrown, current);
+        await this.listener.onThrown(thrown, current);
       }
+      if (current.next) current.next.puts = current.puts;
       this.size--;
       this.listener.onFinished();
     }
     this.lasts.delete(lane);
   }
+}
+
+/** One for each key, be it given as text or as bytes. No key that is text starts with half a surrogate pair. */
+function laneOf(invocation: Invocation): string {
+  if (invocation.ownKey === undefined) return '\ud800';
+  const text = invocation.key;
+  return text.includes('\ufffd') ? `\ud800${Buffer.from(invocation.ownKey).toString('hex')}` : text;
 }

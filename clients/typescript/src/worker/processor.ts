@@ -3,6 +3,7 @@ import { Bell } from '../bell.js';
 import { EbbError, hasReason, invalid } from '../errors.js';
 import { TimeDomain } from '../gen/ebbstore/v1/state_descriptor_pb.js';
 import type { States } from '../state/definitions.js';
+import { isRecallable } from '../state/recent-puts.js';
 import type { StoreEvent } from '../store/events.js';
 import type { Arrival } from './arrival.js';
 import { Invocation, type Shared, stateViewFor } from './invocation.js';
@@ -27,6 +28,8 @@ export class Processor {
   private readonly shared: Shared;
   private readonly lanes: Lanes;
   private readonly hasEventHandlers: boolean;
+  /** Keys whose other events of this round are void, though they were polled already. */
+  private readonly erasedInRound = new Set<string>();
   private handledCount = 0;
   private committedWeight = 0;
   private committedAtMs = performance.now();
@@ -45,12 +48,23 @@ export class Processor {
       stream,
       progress,
       outbox: new Outbox(settings.store, settings.sink),
+      recallable: new Set(
+        Object.entries(plan.states).flatMap(([name, { descriptor }]) =>
+          isRecallable(descriptor) ? name : [],
+        ),
+      ),
       StateView: stateViewFor(plan.states),
       onOperationFailed: (error, origin) => this.onOperationFailed(error, origin),
+      onErased: (key) => progress.isFiring && this.erasedInRound.add(Buffer.from(key).toString('hex')),
     };
     this.lanes = new Lanes({
       onFinished: this.changed.ring,
-      onThrown: (thrown, { origin }) => this.fail(new HandlerError(origin, thrown)),
+      onThrown: async (thrown, { origin }) => {
+        // It may have read from memory what an operation wrote whose failure is still on its way, and comes first.
+        this.lanes.halt();
+        await stream.flushed();
+        this.fail(new HandlerError(origin, thrown));
+      },
     });
     tenure.onFailure = this.fail;
     void stream.ended.then((error) => error && this.fail(error));
@@ -183,7 +197,9 @@ export class Processor {
     const eventMs = eventTimeOf(event, states);
     const timeMs = eventMs === undefined ? watermarkMs : eventMs - Number(event.type === 'timer');
     const passedMs = Math.min(eventMs ?? Infinity, watermarkMs);
-    const call = (context: Invocation): unknown => handler(event as never, context);
+    const isVoid = (): boolean =>
+      this.erasedInRound.size > 0 && this.erasedInRound.has(event.key.toString('hex'));
+    const call = (context: Invocation): unknown => isVoid() || handler(event as never, context);
     this.start(origin, event.key, timeMs === -Infinity ? undefined : timeMs, passedMs, call);
   }
 
@@ -224,6 +240,7 @@ export class Processor {
         this.startEvent({ event, id: this.uniqueId(event, repeats) });
       }
       await this.quiet();
+      this.erasedInRound.clear();
       const isOld = performance.now() - this.committedAtMs >= commitEveryMs;
       if (round.isAlone || this.isFull || isOld) await this.commit();
       limit = Math.min(concurrency, Math.max(LEAST_POLL, 2 * round.items.length));
@@ -264,7 +281,7 @@ export class Processor {
   }
 
   /** A sink or a hook that hangs must not keep a worker that has been fenced or abandoned. */
-  private async unlessFailed(work: Promise<void>): Promise<void> {
+  async unlessFailed(work: Promise<void>): Promise<void> {
     let isDone = false;
     void work.catch(this.fail).then(() => {
       isDone = true;
