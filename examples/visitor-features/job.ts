@@ -62,6 +62,7 @@ export async function* computeFeatures(
   let highestMs = -Infinity;
   let rowCount = 0;
   for await (const records of source.read({ position, signal: new AbortController().signal })) {
+    if ('position' in records) continue;
     const requests = records.map(readOrExplain);
     const next = BigInt(records.at(-1)?.offset ?? position - 1n) + 1n;
     yield await store.batch((batch) => {
