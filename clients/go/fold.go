@@ -1,0 +1,104 @@
+package ebbstore
+
+import (
+	"context"
+	"time"
+
+	pb "ebbstore.example/client/gen/ebbstorev1"
+)
+
+// A Number is what the server can fold. Sums of int64 are exact over all 64 bits.
+type Number interface{ int64 | float64 }
+
+// A Reducer says how a reducing state folds its numbers.
+type Reducer int32
+
+// The reducers.
+const (
+	Sum Reducer = iota
+	Min
+	Max
+)
+
+// Stats sums up the terms that were added under one key.
+type Stats struct {
+	Count               int64
+	Sum, Min, Max, Mean float64
+	// Variance is the population variance.
+	Variance float64
+}
+
+// A FoldState holds one result of type T per key, into which the server folds terms of type N.
+type FoldState[N Number, T any] struct{ *state[T, Entry[T]] }
+
+// NewReducingState declares a state that holds a sum, a minimum or a maximum per key.
+func NewReducingState[N Number](name string, reducer Reducer, options StateOptions) *FoldState[N, N] {
+	kind := &pb.ReducingKind{Reducer: toContract[pb.Reducer](reducer), NumberType: pb.NumberType_NUMBER_TYPE_INT64}
+	if isDouble[N]() {
+		kind.NumberType = pb.NumberType_NUMBER_TYPE_DOUBLE
+	}
+	descriptor := &pb.StateDescriptor{Name: name, Kind: &pb.StateDescriptor_Reducing{Reducing: kind}}
+	return &FoldState[N, N]{newState(descriptor, options, readNumber[N])}
+}
+
+// NewStatsState declares a state that holds [Stats] per key.
+func NewStatsState(name string, options StateOptions) *FoldState[float64, Stats] {
+	kind := &pb.AggregatingKind{Aggregator: &pb.AggregatingKind_Stats{Stats: &pb.StatsAggregator{}}}
+	return &FoldState[float64, Stats]{newState(aggregatingDescriptor(name, kind), options, readStats)}
+}
+
+// NewDecayState declares a state that holds, per key, a sum whose terms halve with each halfLife.
+func NewDecayState(name string, halfLife time.Duration, options StateOptions) *FoldState[float64, float64] {
+	kind := &pb.AggregatingKind{Aggregator: &pb.AggregatingKind_Decay{Decay: &pb.DecayAggregator{HalfLifeMs: durationMs(halfLife)}}}
+	return &FoldState[float64, float64]{newState(aggregatingDescriptor(name, kind), options, readNumber[float64])}
+}
+
+func aggregatingDescriptor(name string, kind *pb.AggregatingKind) *pb.StateDescriptor {
+	return &pb.StateDescriptor{Name: name, Kind: &pb.StateDescriptor_Aggregating{Aggregating: kind}}
+}
+
+// Key gives the result under a key, which may be any bytes.
+func (s *FoldState[N, T]) Key(key string) Fold[N, T] { return Fold[N, T]{singleAt(s.state, key)} }
+
+// A Fold is a [FoldState] under one key.
+type Fold[N Number, T any] struct{ single[T] }
+
+// Add folds a term in, and gives the new result. stored is false only for a write that is [Late].
+func (f Fold[N, T]) Add(ctx context.Context, in Session, term N, options ...Option) (result T, stored bool, err error) {
+	return f.AddAsync(ctx, in, term, options...).Wait(ctx)
+}
+
+// AddAsync starts an Add.
+func (f Fold[N, T]) AddAsync(ctx context.Context, q Queue, term N, options ...Option) Lookup[T] {
+	add := &pb.Add{}
+	if isDouble[N]() {
+		add.Number = &pb.Add_DoubleValue{DoubleValue: float64(term)}
+	} else {
+		add.Number = &pb.Add_Int64Value{Int64Value: int64(term)}
+	}
+	op := &pb.Operation{Action: &pb.Operation_Add{Add: add}}
+	return Lookup[T]{f.start(ctx, q, gather(options, writeOptions), op), f.state.readValue}
+}
+
+func isDouble[N Number]() bool {
+	_, ok := any(N(0)).(float64)
+	return ok
+}
+
+func readNumber[N Number](entry *pb.Entry) (N, error) {
+	if isDouble[N]() {
+		_, err := contentOf[*pb.Entry_DoubleValue](entry)
+		return N(entry.GetDoubleValue()), err
+	}
+	_, err := contentOf[*pb.Entry_Int64Value](entry)
+	return N(entry.GetInt64Value()), err
+}
+
+func readStats(entry *pb.Entry) (Stats, error) {
+	_, err := contentOf[*pb.Entry_Stats](entry)
+	return statsOf(entry.GetStats()), err
+}
+
+func statsOf(s *pb.Stats) Stats {
+	return Stats{s.GetCount(), s.GetSum(), s.GetMin(), s.GetMax(), s.GetMean(), s.GetVariance()}
+}

@@ -1,0 +1,83 @@
+package ebbstore
+
+import (
+	"context"
+
+	pb "ebbstore.example/client/gen/ebbstorev1"
+)
+
+// A Queue takes operations and runs them in order: a [*Store], an [*Owner] or a [*Batch].
+type Queue interface {
+	start(ctx context.Context, op *pb.Operation) ticket
+	// refuse reports an operation that could not be built. It fails the batch or transaction around it.
+	refuse(err *Error) ticket
+}
+
+// A Session is a [Queue] whose operations run at once, so that one can wait for them: a [*Store] or an [*Owner].
+type Session interface {
+	Queue
+	scan(ctx context.Context, request *pb.ScanRequest) (*pb.ScanResponse, error)
+}
+
+// Pending is an operation under way that gives no value.
+type Pending struct{ ticket ticket }
+
+// Wait waits for the answer. If ctx ends first, the operation goes on, and one can wait again.
+func (p Pending) Wait(ctx context.Context) error {
+	_, err := p.ticket.wait(ctx)
+	return err
+}
+
+// A Future is an operation under way that gives a value.
+type Future[T any] struct {
+	ticket ticket
+	read   func(context.Context, *pb.Result) (T, error)
+}
+
+// Wait waits for the answer. If ctx ends first, the operation goes on, and one can wait again.
+func (f Future[T]) Wait(ctx context.Context) (value T, err error) {
+	result, err := f.ticket.wait(ctx)
+	if err != nil {
+		return value, err
+	}
+	return f.read(ctx, result)
+}
+
+// A Lookup is an operation under way that may give a value.
+type Lookup[T any] struct {
+	ticket ticket
+	read   func(*pb.Entry) (T, error)
+}
+
+// Wait waits for the answer. ok is false if a get found nothing, or an add was late.
+// If ctx ends first, the operation goes on, and one can wait again.
+func (l Lookup[T]) Wait(ctx context.Context) (value T, ok bool, err error) {
+	result, err := l.ticket.wait(ctx)
+	if result.GetEntry() == nil {
+		return value, false, err
+	}
+	value, err = l.read(result.GetEntry())
+	return value, err == nil, err
+}
+
+// An Outcome says whether a write was stored. It is empty beside an error.
+type Outcome string
+
+const (
+	// Stored means that the write took effect.
+	Stored Outcome = "stored"
+	// Exists means that [IfAbsent] or [IfNewer] left the entry as it was.
+	Exists Outcome = "exists"
+	// Late means that the entry would already have expired in event time, so nothing changed.
+	Late Outcome = "late"
+)
+
+func readOutcome(_ context.Context, result *pb.Result) (Outcome, error) {
+	switch result.GetOutcome() {
+	case pb.Outcome_OUTCOME_EXISTS:
+		return Exists, nil
+	case pb.Outcome_OUTCOME_LATE:
+		return Late, nil
+	}
+	return Stored, nil
+}

@@ -1,0 +1,98 @@
+package ebbstore
+
+import (
+	"context"
+
+	pb "ebbstore.example/client/gen/ebbstorev1"
+)
+
+// A ListState holds a list per key. Each element has its own timestamp, and expires alone.
+type ListState[T any] struct {
+	*state[T, Entry[T]]
+	codec Codec[T]
+}
+
+// NewListState declares a state that holds a list per key.
+func NewListState[T any](name string, codec Codec[T], options StateOptions) *ListState[T] {
+	return NewCappedListState(name, codec, 0, options)
+}
+
+// NewCappedListState declares a list per key that keeps only the last maxLength elements appended. 0 is no cap.
+func NewCappedListState[T any](name string, codec Codec[T], maxLength uint32, options StateOptions) *ListState[T] {
+	kind := &pb.StateDescriptor_List{List: &pb.ListKind{MaxLength: maxLength}}
+	return &ListState[T]{newState(&pb.StateDescriptor{Name: name, Codec: codec.Name, Kind: kind}, options, codec.readValue), codec}
+}
+
+// Key gives the list under a key, which may be any bytes.
+func (s *ListState[T]) Key(key string) List[T] {
+	at := slot[T, Entry[T]]{s.state, key}
+	return List[T]{at, Range[T, Entry[T]]{source: at}, &s.codec}
+}
+
+// An OperatorListState is one list that belongs to the store, and not to a key.
+type OperatorListState[T any] struct {
+	*state[T, Entry[T]]
+	List[T]
+}
+
+// NewSplitListState declares a list whose elements are dealt evenly among the new stores when stores are rescaled.
+func NewSplitListState[T any](name string, codec Codec[T], options StateOptions) *OperatorListState[T] {
+	return operatorList(NewListState(name, codec, options), pb.Scope_SCOPE_OPERATOR_SPLIT)
+}
+
+// NewUnionListState declares a list of which every new store gets every element when stores are rescaled.
+func NewUnionListState[T any](name string, codec Codec[T], options StateOptions) *OperatorListState[T] {
+	return operatorList(NewListState(name, codec, options), pb.Scope_SCOPE_OPERATOR_UNION)
+}
+
+func operatorList[T any](list *ListState[T], scope pb.Scope) *OperatorListState[T] {
+	list.descriptor.Scope = scope
+	return &OperatorListState[T]{list.state, list.Key("")}
+}
+
+// A List is a [ListState] under one key.
+type List[T any] struct {
+	slot[T, Entry[T]]
+	Range[T, Entry[T]]
+	codec *Codec[T]
+}
+
+// Append adds an element to the end.
+func (l List[T]) Append(ctx context.Context, in Session, value T, options ...Option) (Outcome, error) {
+	return l.AppendAsync(ctx, in, value, options...).Wait(ctx)
+}
+
+// AppendAsync starts an Append.
+func (l List[T]) AppendAsync(ctx context.Context, q Queue, value T, options ...Option) Future[Outcome] {
+	return l.AppendAllAsync(ctx, q, []T{value}, options...)
+}
+
+// AppendAll adds up to 65,536 elements to the end.
+func (l List[T]) AppendAll(ctx context.Context, in Session, values []T, options ...Option) (Outcome, error) {
+	return l.AppendAllAsync(ctx, in, values, options...).Wait(ctx)
+}
+
+// AppendAllAsync starts an AppendAll.
+func (l List[T]) AppendAllAsync(ctx context.Context, q Queue, values []T, options ...Option) Future[Outcome] {
+	set, elements := l.elements(values, options)
+	op := &pb.Operation{Action: &pb.Operation_Append{Append: &pb.Append{Values: elements}}}
+	return Future[Outcome]{l.start(ctx, q, set, op), readOutcome}
+}
+
+// Replace puts up to 65,536 elements in the place of the whole list.
+func (l List[T]) Replace(ctx context.Context, in Session, values []T, options ...Option) (Outcome, error) {
+	return l.ReplaceAsync(ctx, in, values, options...).Wait(ctx)
+}
+
+// ReplaceAsync starts a Replace.
+func (l List[T]) ReplaceAsync(ctx context.Context, q Queue, values []T, options ...Option) Future[Outcome] {
+	set, elements := l.elements(values, options)
+	op := &pb.Operation{Action: &pb.Operation_Replace{Replace: &pb.Replace{Values: elements}}}
+	return Future[Outcome]{l.start(ctx, q, set, op), readOutcome}
+}
+
+func (l List[T]) elements(values []T, options []Option) (settings, [][]byte) {
+	set := gather(options, writeOptions)
+	elements := convertAll(values, func(value T) []byte { return encoded(&set, *l.codec, value) })
+	return set, elements
+}

@@ -1,0 +1,121 @@
+package ebbstore
+
+import (
+	"context"
+	"iter"
+
+	pb "ebbstore.example/client/gen/ebbstorev1"
+)
+
+// A Page is a part of a list or a map. It can be short, or empty, and still have a next one.
+type Page[E any] struct {
+	Entries []E
+	// Next is the token of the next page, and empty at the end.
+	Next []byte
+}
+
+// A Range reads a list, a map or a part of a map. Its methods take [Reverse], [Limit] and [PageSize], besides the
+// options of a get.
+type Range[T, E any] struct {
+	source   slot[T, E]
+	from, to []byte
+	// err is why a bound could not be encoded.
+	err *Error
+}
+
+// request asks for a page. It asks only for what the limit leaves, since a read can renew what it returns.
+func (r Range[T, E]) request(ctx context.Context, q Queue, set settings, token []byte, seen int, countOnly bool) ticket {
+	set.fail(r.err)
+	limit := set.pageSize
+	if left := set.limit - uint32(seen); set.has(optionLimit) && (limit == 0 || left < limit) {
+		limit = left
+	}
+	return r.source.start(ctx, q, set, &pb.Operation{Action: &pb.Operation_Range{Range: &pb.Range{
+		FromMapKey: r.from, ToMapKey: r.to, Reverse: set.has(optionReverse), Limit: limit, PageToken: token, CountOnly: countOnly,
+	}}})
+}
+
+// nextToken is empty if the page is the last, or reaches the limit after the seen entries before it.
+func nextToken(page *pb.Page, set settings, seen int) []byte {
+	if set.has(optionLimit) && uint32(seen+len(page.GetEntries())) >= set.limit {
+		return nil
+	}
+	return page.GetNextPageToken()
+}
+
+// All yields the entries in order, and fetches them a page at a time. It ends after an error.
+func (r Range[T, E]) All(ctx context.Context, in Session, options ...Option) iter.Seq2[E, error] {
+	set := gather(options, rangeOptions)
+	return paged(func(token []byte, seen int) ([]E, []byte, error) {
+		result, err := r.request(ctx, in, set, token, seen, false).wait(ctx)
+		if err != nil {
+			return nil, nil, err
+		}
+		entries, err := decodeAll(result.GetPage().GetEntries(), r.source.state.readEntry)
+		return entries, nextToken(result.GetPage(), set, seen), err
+	})
+}
+
+// Values gives all the values at once.
+func (r Range[T, E]) Values(ctx context.Context, in Session, options ...Option) ([]T, error) {
+	return r.ValuesAsync(ctx, in, options...).Wait(ctx)
+}
+
+// ValuesAsync starts a Values. Pages after the first are fetched by Wait, which a batch refuses with [ErrClosed].
+func (r Range[T, E]) ValuesAsync(ctx context.Context, q Queue, options ...Option) Future[[]T] {
+	set := gather(options, rangeOptions)
+	return Future[[]T]{r.request(ctx, q, set, nil, 0, false), func(ctx context.Context, first *pb.Result) ([]T, error) {
+		var entries []*pb.Entry
+		err := r.follow(ctx, q, set, first, false, func(page *pb.Page) { entries = append(entries, page.GetEntries()...) })
+		if err != nil {
+			return nil, err
+		}
+		return decodeAll(entries, r.source.state.readValue)
+	}}
+}
+
+// Count says how many entries are live. It renews nothing, and takes only the options of a get.
+func (r Range[T, E]) Count(ctx context.Context, in Session, options ...Option) (int, error) {
+	return r.CountAsync(ctx, in, options...).Wait(ctx)
+}
+
+// CountAsync starts a Count. Pages after the first are fetched by Wait, which a batch refuses with [ErrClosed].
+func (r Range[T, E]) CountAsync(ctx context.Context, q Queue, options ...Option) Future[int] {
+	set := gather(options, readOptions)
+	return Future[int]{r.request(ctx, q, set, nil, 0, true), func(ctx context.Context, first *pb.Result) (int, error) {
+		total := 0
+		if err := r.follow(ctx, q, set, first, true, func(page *pb.Page) { total += int(page.GetCount()) }); err != nil {
+			return 0, err
+		}
+		return total, nil
+	}}
+}
+
+// follow visits the page of a result, and those after it.
+func (r Range[T, E]) follow(ctx context.Context, q Queue, set settings, result *pb.Result, countOnly bool, visit func(*pb.Page)) (err error) {
+	for seen := 0; err == nil; {
+		page := result.GetPage()
+		visit(page)
+		token := nextToken(page, set, seen)
+		if len(token) == 0 {
+			break
+		}
+		seen += len(page.GetEntries())
+		result, err = r.request(ctx, q, set, token, seen, countOnly).wait(ctx)
+	}
+	return err
+}
+
+// Page gives one page, for callers that keep the token themselves. The first page has a nil token.
+func (r Range[T, E]) Page(ctx context.Context, in Session, token []byte, options ...Option) (Page[E], error) {
+	return r.PageAsync(ctx, in, token, options...).Wait(ctx)
+}
+
+// PageAsync starts a Page.
+func (r Range[T, E]) PageAsync(ctx context.Context, q Queue, token []byte, options ...Option) Future[Page[E]] {
+	started := r.request(ctx, q, gather(options, rangeOptions), token, 0, false)
+	return Future[Page[E]]{started, func(_ context.Context, result *pb.Result) (Page[E], error) {
+		entries, err := decodeAll(result.GetPage().GetEntries(), r.source.state.readEntry)
+		return Page[E]{entries, result.GetPage().GetNextPageToken()}, err
+	}}
+}

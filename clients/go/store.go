@@ -1,0 +1,29 @@
+package ebbstore
+
+import "context"
+
+// A Store is a store that anyone may write to. Its operations run in the order in which they were started. Each
+// succeeds or fails alone, and is on disk when it is answered.
+type Store struct {
+	session
+	pipeline *pipeline
+	created  bool
+}
+
+// Created says whether opening the store created it.
+func (s *Store) Created() bool { return s.created }
+
+// Flush waits until every operation that was started so far has its answer. It does not report their errors.
+func (s *Store) Flush(ctx context.Context) error {
+	if err := s.pipeline.flush(ctx); err != nil {
+		return err
+	}
+	return nil
+}
+
+// Batch runs the operations that build starts, all or nothing, after those started on the store before. Their
+// results are there once Batch has returned. If build fails, nothing is sent.
+func (s *Store) Batch(ctx context.Context, build func(*Batch) error) error {
+	// Execute names its store as Pipeline does.
+	return newBatch(s.pipeline.header).run(ctx, s.pipeline, build)
+}

@@ -1,0 +1,262 @@
+package ebbstore
+
+import (
+	"context"
+	"runtime"
+	"slices"
+	"sync"
+	"time"
+
+	"google.golang.org/grpc/codes"
+
+	pb "ebbstore.example/client/gen/ebbstorev1"
+)
+
+const (
+	// Small enough that the server works on one message while the client fills the next.
+	messageOperations = 256
+	messageBytes      = 256 << 10
+	// About what an operation's result takes on the heap, besides its bytes.
+	operationOverheadBytes = 128
+)
+
+// A stream is what Pipeline and Own share: it gathers operations into messages, sends them over a call, and
+// matches the results to them in order.
+type stream struct {
+	conn *connection
+	// header starts each request.
+	header []byte
+	// wake tells the sender that there is a message to send.
+	wake chan struct{}
+
+	mu sync.Mutex
+	// messages are unanswered, oldest first. The first sent of them have gone to the call.
+	messages []*message
+	sent     int
+	// filling is the last message, while it takes more operations.
+	filling       *message
+	pendingBytes  int
+	lastSizeBytes int
+	call          *call
+	// refusal is set once no more operations are taken.
+	refusal *Error
+	// lastFailure is what ended the transaction, if there is one.
+	lastFailure *pb.Failure
+}
+
+func newStream(conn *connection, header []byte) *stream {
+	return &stream{conn: conn, header: header, wake: make(chan struct{}, 1)}
+}
+
+// enqueue waits for room and takes the operation. It calls onMessage, under the lock, if that began a message.
+func (s *stream) enqueue(ctx context.Context, op *pb.Operation, onMessage func()) ticket {
+	encoded, err := encodeOperation(ctx, op)
+	if err != nil {
+		return ticket{refusal: err}
+	}
+	defer scratchBuffers.Put(encoded)
+
+	s.mu.Lock()
+	for s.refusal == nil && s.pendingBytes > s.conn.MaxPendingBytes {
+		oldest := s.messages[0]
+		s.mu.Unlock()
+		if err := await(ctx, oldest.done); err != nil {
+			return ticket{refusal: err}
+		}
+		s.mu.Lock()
+	}
+	defer s.mu.Unlock()
+	if s.refusal != nil {
+		return ticket{refusal: s.refusal}
+	}
+	if s.filling == nil {
+		s.beginMessage()
+		onMessage()
+	}
+	m, weight := s.filling, len(*encoded)+operationOverheadBytes
+	m.weight += weight
+	s.pendingBytes += weight
+	t := m.add(op, *encoded)
+	if m.count >= messageOperations || len(m.request) >= messageBytes {
+		s.seal()
+	}
+	return t
+}
+
+func (s *stream) beginMessage() {
+	m := newMessage(s.header, min(s.lastSizeBytes, messageBytes))
+	m.deadline = time.Now().Add(s.conn.Timeout)
+	m.timer = time.AfterFunc(s.conn.Timeout, func() { s.expire(m) })
+	s.filling, s.messages = m, append(s.messages, m)
+	select {
+	case s.wake <- struct{}{}:
+	default:
+	}
+}
+
+func (s *stream) seal() {
+	s.lastSizeBytes, s.filling = len(s.filling.request), nil
+}
+
+// expire gives up on a message, and on the call that has left it unanswered.
+func (s *stream) expire(m *message) {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	at := slices.Index(s.messages, m)
+	if at < 0 {
+		return
+	}
+	if s.call != nil {
+		s.call.cancel(interruption{s.conn.overdue()})
+	}
+	if at >= s.sent {
+		s.finish(at, at+1, s.conn.overdue(), false)
+	}
+}
+
+// finish hands messages[from:to] back to those who wait for them. The lock is held.
+func (s *stream) finish(from, to int, err *Error, mayHaveRun bool) {
+	for _, m := range s.messages[from:to] {
+		if m == s.filling {
+			s.seal()
+		}
+		s.pendingBytes -= m.weight
+		m.timer.Stop()
+		m.finish(err, mayHaveRun)
+	}
+	s.messages = slices.Delete(s.messages, from, to)
+	s.sent -= max(0, min(to, s.sent)-from)
+}
+
+// flush waits until every operation that was taken so far has its answer.
+func (s *stream) flush(ctx context.Context) *Error {
+	s.mu.Lock()
+	messages := slices.Clone(s.messages)
+	s.mu.Unlock()
+	for _, m := range messages {
+		if err := await(ctx, m.done); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+func (s *stream) isOver() bool {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	return s.refusal != nil
+}
+
+func (s *stream) refuseMore(refusal *Error) {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	if s.refusal == nil {
+		s.refusal = refusal
+	}
+}
+
+// serve runs the call to its end, and gives its error. It ends the call in good order when it has nothing to
+// wait for at a signal from leave. The caller must then settle the messages that are left.
+func (s *stream) serve(c *call, receive func() ([]*pb.Result, bool, *Error), leave <-chan time.Time) *Error {
+	s.mu.Lock()
+	s.call = c
+	s.mu.Unlock()
+	var sender sync.WaitGroup
+	sender.Go(func() { s.sendAll(c, leave) })
+	defer func() {
+		c.cancel(nil)
+		sender.Wait()
+		s.mu.Lock()
+		s.call = nil
+		s.mu.Unlock()
+	}()
+	for {
+		results, ok, err := receive()
+		if !ok {
+			return err
+		}
+		if err := s.deliver(results); err != nil {
+			return err
+		}
+	}
+}
+
+func (s *stream) sendAll(c *call, leave <-chan time.Time) {
+	for c.ctx.Err() == nil {
+		if request := s.nextRequest(c); request != nil {
+			if !c.send(request) {
+				return
+			}
+			continue
+		}
+		select {
+		case <-s.wake:
+		case <-c.ctx.Done():
+		case <-leave:
+			s.mu.Lock()
+			idle := len(s.messages) == 0
+			s.mu.Unlock()
+			if idle {
+				c.CloseSend()
+				return
+			}
+		}
+	}
+}
+
+// nextRequest takes the oldest message that is unsent. It lets a short one grow for as long as other goroutines
+// are adding to it, which costs a lone caller no wait.
+func (s *stream) nextRequest(c *call) []byte {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	for seen := 0; s.sent < len(s.messages) && c.ctx.Err() == nil; {
+		m := s.messages[s.sent]
+		if m == s.filling && m.count > seen {
+			seen = m.count
+			s.mu.Unlock()
+			runtime.Gosched()
+			s.mu.Lock()
+			continue
+		}
+		if m == s.filling {
+			s.seal()
+		}
+		s.sent++
+		return m.request
+	}
+	return nil
+}
+
+func (s *stream) deliver(results []*pb.Result) *Error {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	for len(results) > 0 {
+		if s.sent == 0 {
+			return codeError(codes.Internal, "the server answered an operation that was not sent")
+		}
+		m := s.messages[0]
+		taken := min(len(results), m.count-len(m.results))
+		for at, result := range results[:taken] {
+			if failure := result.GetFailure(); failure != nil {
+				s.noteFailure(m, len(m.results)+at, failure)
+			}
+		}
+		m.results, results = append(m.results, results[:taken]...), results[taken:]
+		if len(m.results) == m.count {
+			s.finish(0, 1, nil, false)
+		}
+	}
+	return nil
+}
+
+// noteFailure gives what follows a failure in a transaction its cause, which says more than TRANSACTION_FAILED.
+func (s *stream) noteFailure(m *message, index int, failure *pb.Failure) {
+	if Reason(failure.Reason) != ErrTransactionFailed {
+		s.lastFailure = failure
+		return
+	}
+	if m.causes == nil {
+		m.causes = map[int]*pb.Failure{}
+	}
+	m.causes[index] = s.lastFailure
+}
