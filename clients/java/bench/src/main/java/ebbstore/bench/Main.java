@@ -1,0 +1,26 @@
+package ebbstore.bench;
+
+import com.fasterxml.jackson.databind.ObjectMapper;
+import java.time.Duration;
+
+/** Runs one turn of get-then-put, and prints its rate as a line of JSON. */
+public final class Main {
+    private Main() {}
+
+    public static void main(String[] arguments) throws Exception {
+        if (arguments.length != 4) {
+            throw new IllegalArgumentException(
+                    "Give ebbstore, redis or flink-rocksdb, a socket's path or -, the number of keys, and seconds.");
+        }
+        String socket = arguments[1];
+        Work work = new Work(
+                Integer.parseInt(arguments[2]), Duration.ofMillis(Math.round(1000 * Double.parseDouble(arguments[3]))));
+        Turn turn = switch (arguments[0]) {
+            case "ebbstore" -> EbbstoreTurn.run(socket, work);
+            case "redis" -> RedisTurn.run(socket, work);
+            case "flink-rocksdb" -> RocksDbTurn.run(work);
+            default -> throw new IllegalArgumentException("There is no benchmark of " + arguments[0] + ".");
+        };
+        System.out.println(new ObjectMapper().writeValueAsString(turn));
+    }
+}

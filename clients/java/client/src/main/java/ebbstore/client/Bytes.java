@@ -1,0 +1,56 @@
+package ebbstore.client;
+
+import com.google.protobuf.ByteString;
+
+/** An immutable byte string: a key, a namespace or a token. */
+public final class Bytes {
+    public static final Bytes EMPTY = new Bytes(ByteString.EMPTY);
+
+    final ByteString content;
+
+    Bytes(ByteString content) {
+        this.content = content;
+    }
+
+    public static Bytes of(byte[] bytes) {
+        return new Bytes(ByteString.copyFrom(bytes));
+    }
+
+    /** The text in UTF-8. */
+    public static Bytes of(String text) {
+        return new Bytes(ByteString.copyFromUtf8(wellFormed(text)));
+    }
+
+    /** Java would encode half a surrogate pair as a question mark, and so make one key of two. */
+    static String wellFormed(String text) {
+        for (int index = 0; index < text.length(); ) {
+            int codePoint = text.codePointAt(index);
+            if (codePoint >= Character.MIN_SURROGATE && codePoint <= Character.MAX_SURROGATE) {
+                throw new IllegalArgumentException(
+                        "UTF-8 cannot hold the lone surrogate at index " + index + " of the text.");
+            }
+            index += Character.charCount(codePoint);
+        }
+        return text;
+    }
+
+    public byte[] toByteArray() {
+        return content.toByteArray();
+    }
+
+    /** The bytes, read as UTF-8. */
+    @Override
+    public String toString() {
+        return content.toStringUtf8();
+    }
+
+    @Override
+    public boolean equals(Object other) {
+        return other instanceof Bytes bytes && content.equals(bytes.content);
+    }
+
+    @Override
+    public int hashCode() {
+        return content.hashCode();
+    }
+}

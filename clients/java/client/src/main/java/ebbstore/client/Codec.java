@@ -1,0 +1,16 @@
+package ebbstore.client;
+
+import java.io.IOException;
+
+/** Turns values into bytes and back. {@link Codecs} has the usual ones. */
+public interface Codec<T> {
+    byte[] encode(T value) throws IOException;
+
+    /** The bytes are yours to keep. */
+    T decode(byte[] bytes) throws IOException;
+
+    /** Stored with the state, so that a program that expects another encoding is refused. Empty matches any. */
+    default String name() {
+        return "";
+    }
+}

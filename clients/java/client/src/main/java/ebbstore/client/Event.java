@@ -1,0 +1,16 @@
+package ebbstore.client;
+
+/** A timer that is due, or an entry that has expired. It stays due until it is acknowledged. */
+public sealed interface Event {
+    /** What acknowledges it. */
+    Bytes token();
+
+    Bytes key();
+
+    Bytes namespace();
+
+    record Timer(Bytes token, Bytes key, Bytes namespace, TimeDomain domain, long timeMs) implements Event {}
+
+    /** The entry has its last content. */
+    record Expiry(Bytes token, Bytes key, Bytes namespace, StoredEntry entry) implements Event {}
+}

@@ -1,0 +1,88 @@
+package ebbstore.client;
+
+import ebbstore.client.transport.Errors;
+import ebbstore.v1.Add;
+import ebbstore.v1.Put;
+import java.util.Optional;
+import java.util.concurrent.CompletableFuture;
+import java.util.function.BiFunction;
+import java.util.function.Function;
+
+/** How terms get into an accumulator, and a result out of it. */
+interface Fold<I, O> {
+    CompletableFuture<Optional<O>> add(StateAccess access, I term);
+
+    O resultOf(ebbstore.v1.Entry entry);
+
+    /** Keeps a read or a clear behind the adds that were started before it. */
+    default <T> CompletableFuture<T> inOrder(StateAccess access, Function<StateAccess, CompletableFuture<T>> task) {
+        return task.apply(access);
+    }
+
+    static Add longTerm(Long term) {
+        return Add.newBuilder().setInt64Value(term).build();
+    }
+
+    static Add doubleTerm(Double term) {
+        return Add.newBuilder().setDoubleValue(term).build();
+    }
+
+    /** The server folds, in one operation. */
+    record OnServer<I, O>(Function<I, Add> writer, Function<ebbstore.v1.Entry, O> reader) implements Fold<I, O> {
+        @Override
+        public CompletableFuture<Optional<O>> add(StateAccess access, I term) {
+            return access.write(
+                    operation -> operation.setAdd(writer.apply(term)),
+                    result -> Messages.entryIn(result).map(reader));
+        }
+
+        @Override
+        public O resultOf(ebbstore.v1.Entry entry) {
+            return reader.apply(entry);
+        }
+    }
+
+    /** The client folds, by a read and a write that only a transaction keeps together. */
+    record InClient<I, A, O>(Codec<A> codec, BiFunction<Optional<A>, I, A> step, Function<A, O> finish)
+            implements Fold<I, O> {
+        @Override
+        public CompletableFuture<Optional<O>> add(StateAccess access, I term) {
+            if (!access.context().runner().isTransaction()) {
+                // Through the runner, so that a batch fails as a whole.
+                return access.write(
+                        operation -> {
+                            throw Errors.invalid(
+                                    "State \"" + access.state()
+                                            + "\" folds in the client, so it needs a transaction. Add to it through EbbClient.own.");
+                        },
+                        result -> Optional.empty());
+            }
+            return inOrder(
+                    access,
+                    turn -> turn.peeking()
+                            .get(this::accumulatorOf)
+                            .thenCompose(stored -> store(turn, step.apply(stored, term))));
+        }
+
+        @Override
+        public O resultOf(ebbstore.v1.Entry entry) {
+            return finish.apply(accumulatorOf(entry));
+        }
+
+        @Override
+        public <T> CompletableFuture<T> inOrder(StateAccess access, Function<StateAccess, CompletableFuture<T>> task) {
+            return access.inOrder(task);
+        }
+
+        private A accumulatorOf(ebbstore.v1.Entry entry) {
+            return Codecs.decode(codec, entry.getValue());
+        }
+
+        private CompletableFuture<Optional<O>> store(StateAccess access, A accumulator) {
+            return access.put(() -> Put.newBuilder().setValue(Codecs.encode(codec, accumulator)))
+                    .thenApply(outcome -> outcome == Outcome.LATE
+                            ? Optional.empty()
+                            : Optional.ofNullable(finish.apply(accumulator)));
+        }
+    }
+}

@@ -1,0 +1,93 @@
+package ebbstore.client;
+
+import ebbstore.client.transport.Runner;
+import ebbstore.v1.AckEvents;
+import ebbstore.v1.AdvanceWatermark;
+import ebbstore.v1.Idle;
+import ebbstore.v1.Operation;
+import ebbstore.v1.PollEvents;
+import ebbstore.v1.Result;
+import ebbstore.v1.SetClock;
+import java.util.Collection;
+import java.util.Objects;
+import java.util.concurrent.CompletableFuture;
+import java.util.function.Function;
+import java.util.function.UnaryOperator;
+
+/** What a {@link Store}, a {@link Batch} and an {@link Owner} can all do. Operations run in the order of the calls. */
+public abstract sealed class Operations permits Store, AtomicOperations {
+    private final Runner runner;
+
+    Operations(Runner runner) {
+        this.runner = runner;
+    }
+
+    /** The text is stored as UTF-8. */
+    public final KeyContext key(String key) {
+        return key(Bytes.of(key));
+    }
+
+    public final KeyContext key(byte[] key) {
+        return key(Bytes.of(key));
+    }
+
+    public final KeyContext key(Bytes key) {
+        return new KeyContext(runner, Objects.requireNonNull(key, "key"));
+    }
+
+    /** For operator and broadcast state. */
+    public final KeyContext unkeyed() {
+        return new KeyContext(runner, null);
+    }
+
+    /** For a store with one input. A time below the watermark is ignored. */
+    public final CompletableFuture<Clocks> advanceWatermark(long timeMs) {
+        return advanceWatermark("", timeMs);
+    }
+
+    public final CompletableFuture<Clocks> advanceWatermark(String input, long timeMs) {
+        return run(
+                operation -> operation.setAdvanceWatermark(
+                        AdvanceWatermark.newBuilder().setInput(input).setTimeMs(timeMs)),
+                Clocks::of);
+    }
+
+    /** Leaves the input out of the store's watermark until it advances again. */
+    public final CompletableFuture<Clocks> markIdle(String input) {
+        return run(
+                operation -> operation.setAdvanceWatermark(
+                        AdvanceWatermark.newBuilder().setInput(input).setIdle(Idle.getDefaultInstance())),
+                Clocks::of);
+    }
+
+    /** Moves processing time, in a store with a manual clock. */
+    public final CompletableFuture<Void> setClock(long timeMs) {
+        return run(operation -> operation.setSetClock(SetClock.newBuilder().setTimeMs(timeMs)), Messages::nothing);
+    }
+
+    public final CompletableFuture<DueEvents> pollEvents() {
+        return pollEvents(0);
+    }
+
+    /** A limit of 0 is as many as the server fits in a page. */
+    public final CompletableFuture<DueEvents> pollEvents(int limit) {
+        if (limit < 0) {
+            throw new IllegalArgumentException("A limit cannot be negative.");
+        }
+        return run(operation -> operation.setPollEvents(PollEvents.newBuilder().setLimit(limit)), DueEvents::of);
+    }
+
+    /** Acknowledging an event twice is harmless. */
+    public final CompletableFuture<Void> ackEvents(Collection<? extends Event> events) {
+        return run(
+                operation -> operation.setAckEvents(AckEvents.newBuilder()
+                        .addAllTokens(events.stream()
+                                .map(event -> event.token().content)
+                                .toList())),
+                Messages::nothing);
+    }
+
+    final <T> CompletableFuture<T> run(UnaryOperator<Operation.Builder> action, Function<Result, T> reader) {
+        return runner.run(() -> action.apply(Operation.newBuilder()).build(), reader);
+    }
+}

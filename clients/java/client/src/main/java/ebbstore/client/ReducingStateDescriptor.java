@@ -1,0 +1,61 @@
+package ebbstore.client;
+
+import ebbstore.v1.NumberType;
+import ebbstore.v1.ReducingKind;
+import ebbstore.v1.ValueKind;
+import java.util.function.BinaryOperator;
+import java.util.function.Function;
+
+/** One value per key, into which others of its type are folded. */
+public final class ReducingStateDescriptor<T> extends StateDescriptor<ReducingState<T>, T, ReducingStateDescriptor<T>> {
+    private final Fold<T, T> fold;
+
+    /** The function runs in the client, so only an {@link Owner} can add. */
+    public ReducingStateDescriptor(String name, BinaryOperator<T> reduce, Codec<T> codec) {
+        super(name, codec.name());
+        fold = new Fold.InClient<T, T, T>(
+                codec,
+                (stored, term) -> stored.isPresent() ? reduce.apply(stored.get(), term) : term,
+                Function.identity());
+        message.setValue(ValueKind.getDefaultInstance());
+    }
+
+    private ReducingStateDescriptor(String name, Reducer reducer, NumberType type, Fold<T, T> fold) {
+        super(name, "");
+        this.fold = fold;
+        message.setReducing(
+                ReducingKind.newBuilder().setReducer(reducer.message).setNumberType(type));
+    }
+
+    /** Exact. A sum that does not fit fails with {@code NUMBER_OVERFLOW}. */
+    public static ReducingStateDescriptor<Long> ofLongs(String name, Reducer reducer) {
+        return new ReducingStateDescriptor<>(
+                name,
+                reducer,
+                NumberType.NUMBER_TYPE_INT64,
+                new Fold.OnServer<>(Fold::longTerm, ebbstore.v1.Entry::getInt64Value));
+    }
+
+    public static ReducingStateDescriptor<Double> ofDoubles(String name, Reducer reducer) {
+        return new ReducingStateDescriptor<>(
+                name,
+                reducer,
+                NumberType.NUMBER_TYPE_DOUBLE,
+                new Fold.OnServer<>(Fold::doubleTerm, ebbstore.v1.Entry::getDoubleValue));
+    }
+
+    @Override
+    ReducingStateDescriptor<T> self() {
+        return this;
+    }
+
+    @Override
+    ReducingState<T> bind(StateAccess access) {
+        return new ReducingState<>(access, this, fold);
+    }
+
+    @Override
+    T contentOf(ebbstore.v1.Entry entry) {
+        return fold.resultOf(entry);
+    }
+}

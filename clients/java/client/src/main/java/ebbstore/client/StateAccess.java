@@ -1,0 +1,75 @@
+package ebbstore.client;
+
+import ebbstore.v1.Clear;
+import ebbstore.v1.Expect;
+import ebbstore.v1.Get;
+import ebbstore.v1.Operation;
+import ebbstore.v1.Put;
+import ebbstore.v1.Result;
+import java.util.List;
+import java.util.Optional;
+import java.util.concurrent.CompletableFuture;
+import java.util.function.Consumer;
+import java.util.function.Function;
+import java.util.function.Supplier;
+
+/** One state under one key: builds the operations of its handle. */
+record StateAccess(KeyContext context, String state) {
+    <T> CompletableFuture<T> run(Consumer<Operation.Builder> action, Function<Result, T> reader) {
+        return context.runner()
+                .run(
+                        () -> {
+                            Operation.Builder operation = context.newOperation().setState(state);
+                            context.eventTimeMs().ifPresent(operation::setEventTimeMs);
+                            action.accept(operation);
+                            return operation.build();
+                        },
+                        reader);
+    }
+
+    <T> CompletableFuture<T> read(Consumer<Operation.Builder> action, Function<Result, T> reader) {
+        return run(operation -> action.accept(operation.setPeek(context.isPeeking())), reader);
+    }
+
+    <T> CompletableFuture<T> write(Consumer<Operation.Builder> action, Function<Result, T> reader) {
+        return run(
+                operation -> {
+                    context.ttlMs().ifPresent(operation::setTtlMs);
+                    action.accept(operation);
+                },
+                reader);
+    }
+
+    <T> CompletableFuture<Optional<T>> get(Function<ebbstore.v1.Entry, T> reader) {
+        return get(Get::getDefaultInstance, reader);
+    }
+
+    <T> CompletableFuture<Optional<T>> get(Supplier<Get> get, Function<ebbstore.v1.Entry, T> reader) {
+        return read(
+                operation -> operation.setGet(get.get()),
+                result -> Messages.entryIn(result).map(reader));
+    }
+
+    CompletableFuture<Outcome> put(Supplier<Put.Builder> put) {
+        return write(operation -> operation.setPut(put.get()), Outcome::of);
+    }
+
+    CompletableFuture<Void> expect(Supplier<Expect.Builder> expect) {
+        return run(operation -> operation.setExpect(expect.get()), Messages::nothing);
+    }
+
+    CompletableFuture<Void> clear() {
+        return run(operation -> operation.setClear(Clear.getDefaultInstance()), Messages::nothing);
+    }
+
+    StateAccess peeking() {
+        return new StateAccess(context.peeking(), state);
+    }
+
+    <T> CompletableFuture<T> inOrder(Function<StateAccess, CompletableFuture<T>> task) {
+        return context.runner()
+                .inOrder(
+                        List.of(state, context.key()),
+                        runner -> task.apply(new StateAccess(context.through(runner), state)));
+    }
+}

@@ -1,0 +1,63 @@
+package ebbstore.client;
+
+import ebbstore.client.transport.BatchRunner;
+import ebbstore.client.transport.Connection;
+import ebbstore.client.transport.Pipeline;
+import java.util.Map;
+import java.util.concurrent.CompletableFuture;
+
+/** A store that anyone may write to. Each operation stands alone, and is on disk when its future completes. */
+public final class Store extends Operations {
+    private final Connection connection;
+    private final Pipeline pipeline;
+    private final String name;
+    private final boolean wasCreated;
+
+    Store(Connection connection, Pipeline pipeline, String name, boolean wasCreated) {
+        super(pipeline);
+        this.connection = connection;
+        this.pipeline = pipeline;
+        this.name = name;
+        this.wasCreated = wasCreated;
+    }
+
+    public String name() {
+        return name;
+    }
+
+    /** Whether opening it created it. */
+    public boolean wasCreated() {
+        return wasCreated;
+    }
+
+    public Batch newBatch() {
+        return new Batch(new BatchRunner(), connection, this);
+    }
+
+    /** Completes once every operation started so far has its answer, whatever that is. */
+    public CompletableFuture<Void> flush() {
+        return pipeline.flush();
+    }
+
+    /** The committed offsets, by source. */
+    public CompletableFuture<Map<String, Long>> positions() {
+        return new Admin(connection).describeStore(name).thenApply(StoreInfo::positions);
+    }
+
+    /** Peeks at the committed entries of all keys, in no promised order of keys. */
+    public <T> Pages<KeyedEntry<T>> scan(StateDescriptor<?, T, ?> state) {
+        return scan(state, Bytes.EMPTY);
+    }
+
+    public <T> Pages<KeyedEntry<T>> scan(StateDescriptor<?, T, ?> state, Bytes keyPrefix) {
+        return CommittedView.scan(connection, name, state, keyPrefix);
+    }
+
+    /**
+     * Calls the listener whenever a poll has something to give. Cancel the future to stop. It fails if the connection
+     * is lost.
+     */
+    public CompletableFuture<Void> watchEvents(Runnable listener) {
+        return CommittedView.watch(connection, name, listener);
+    }
+}

@@ -1,0 +1,60 @@
+package ebbstore.client;
+
+import ebbstore.v1.Expect;
+import ebbstore.v1.Put;
+import java.util.Optional;
+import java.util.concurrent.CompletableFuture;
+
+/** One key's value. */
+public final class ValueState<T> implements State {
+    private final StateAccess access;
+    private final ValueStateDescriptor<T> descriptor;
+    private final Codec<T> codec;
+
+    ValueState(StateAccess access, ValueStateDescriptor<T> descriptor, Codec<T> codec) {
+        this.access = access;
+        this.descriptor = descriptor;
+        this.codec = codec;
+    }
+
+    public CompletableFuture<Optional<T>> value() {
+        return access.get(descriptor::contentOf);
+    }
+
+    /** The value with its timestamp and deadline. */
+    public CompletableFuture<Optional<Entry<T>>> entry() {
+        return access.get(descriptor::entryOf);
+    }
+
+    public CompletableFuture<Outcome> update(T value) {
+        return access.put(() -> putOf(value));
+    }
+
+    /** Leaves a live entry as it is. */
+    public CompletableFuture<Outcome> updateIfAbsent(T value) {
+        return access.put(() -> putOf(value).setIfAbsent(true));
+    }
+
+    /** Leaves a live entry as it is if its timestamp is later than this write's event time. */
+    public CompletableFuture<Outcome> updateIfNewer(T value) {
+        return access.put(() -> putOf(value).setIfNewer(true));
+    }
+
+    /** Fails with {@code EXPECTATION_FAILED} unless the entry holds the value's bytes. */
+    public CompletableFuture<Void> expect(T value) {
+        return access.expect(() -> Expect.newBuilder().setValue(Codecs.encode(codec, value)));
+    }
+
+    public CompletableFuture<Void> expectAbsent() {
+        return access.expect(Expect::newBuilder);
+    }
+
+    @Override
+    public CompletableFuture<Void> clear() {
+        return access.clear();
+    }
+
+    private Put.Builder putOf(T value) {
+        return Put.newBuilder().setValue(Codecs.encode(codec, value));
+    }
+}

@@ -1,0 +1,2 @@
+/** The client of ebbstore. Start at {@link ebbstore.client.EbbClient}. */
+package ebbstore.client;

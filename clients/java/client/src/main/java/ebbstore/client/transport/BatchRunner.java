@@ -1,0 +1,77 @@
+package ebbstore.client.transport;
+
+import ebbstore.client.EbbException;
+import ebbstore.v1.ExecuteRequest;
+import ebbstore.v1.ExecuteResponse;
+import ebbstore.v1.Operation;
+import ebbstore.v1.Result;
+import ebbstore.v1.StateServiceGrpc;
+import java.util.ArrayList;
+import java.util.List;
+import java.util.Objects;
+import java.util.concurrent.CompletableFuture;
+import java.util.function.Function;
+import java.util.function.Supplier;
+
+/** Gathers operations for one Execute. */
+public final class BatchRunner implements Runner {
+    private static final int REQUEST_BYTES = 16 << 20;
+
+    private final List<Step<?>> steps = new ArrayList<>();
+    private RuntimeException failure;
+    private boolean isSealed;
+
+    @Override
+    public synchronized <T> CompletableFuture<T> run(Supplier<Operation> operation, Function<Result, T> reader) {
+        if (isSealed) {
+            return CompletableFuture.failedFuture(over());
+        }
+        try {
+            Step<T> step = new Step<>(operation.get(), reader, new CompletableFuture<>());
+            steps.add(step);
+            return step.future;
+        } catch (RuntimeException error) {
+            spoil(error);
+            return CompletableFuture.failedFuture(error);
+        }
+    }
+
+    /** Sends the batch when {@code before} completes. Its operations' futures complete before the one returned. */
+    public CompletableFuture<Void> execute(Connection connection, String store, CompletableFuture<Void> before) {
+        ExecuteRequest.Builder builder = ExecuteRequest.newBuilder().setStore(store);
+        synchronized (this) {
+            if (isSealed) {
+                return CompletableFuture.failedFuture(over());
+            }
+            isSealed = true;
+        }
+        steps.forEach(step -> builder.addOperations(step.operation));
+        ExecuteRequest request = builder.build();
+        if (request.getSerializedSize() > REQUEST_BYTES) {
+            spoil(Errors.tooLarge("batch", request.getSerializedSize(), REQUEST_BYTES));
+        }
+        Connection.Kind kind = steps.stream().anyMatch(Step::isWrite) ? Connection.Kind.WRITE : Connection.Kind.READ;
+        CompletableFuture<ExecuteResponse> answer = failure != null
+                ? CompletableFuture.failedFuture(failure)
+                : before.thenCompose(done -> connection.unary(StateServiceGrpc.getExecuteMethod(), request, kind));
+        return answer.whenComplete(this::settle).thenAccept(response -> {});
+    }
+
+    private void spoil(RuntimeException error) {
+        failure = Objects.requireNonNullElse(failure, error);
+    }
+
+    private void settle(ExecuteResponse response, Throwable error) {
+        for (int index = 0; index < steps.size(); index++) {
+            if (error == null) {
+                steps.get(index).succeed(response.getResults(index));
+            } else {
+                steps.get(index).fail(error);
+            }
+        }
+    }
+
+    private static EbbException over() {
+        return Errors.closed("The batch is over. It takes no more operations, and reads one page of each range.");
+    }
+}
