@@ -50,5 +50,24 @@
       <artifactId>flink-statebackend-rocksdb</artifactId>
       <version>${flink.version}</version>
     </dependency>
+    <dependency>
+      <!-- Flink's test harness needs it, but not the older JUnit that it would bring. -->
+      <groupId>org.apache.flink</groupId>
+      <artifactId>flink-test-utils-junit</artifactId>
+      <version>${flink.version}</version>
+      <scope>runtime</scope>
+      <exclusions>
+        <exclusion>
+          <groupId>*</groupId>
+          <artifactId>*</artifactId>
+        </exclusion>
+      </exclusions>
+    </dependency>
+    <dependency>
+      <groupId>org.slf4j</groupId>
+      <artifactId>slf4j-nop</artifactId>
+      <version>1.7.36</version>
+      <scope>runtime</scope>
+    </dependency>
   </dependencies>
 </project>
