@@ -1,4 +1,5 @@
 import { once } from 'node:events';
+import { isDeepStrictEqual } from 'node:util';
 import type { Logger } from 'pino';
 import { systemClock } from '../base/clock.js';
 import { EbbError, messageOf, quote } from '../base/errors.js';
@@ -6,9 +7,11 @@ import { MIB } from '../base/limits.js';
 import { repositoryAt } from '../checkpoint/repository-url.js';
 import type { CheckpointOptions } from '../host/checkpoints.js';
 import { Host } from '../host/host.js';
+import { Monitoring } from '../server/http/monitoring.js';
 import { type Address, formatAddress, parseAddress } from '../server/listen.js';
 import { checkExposure, isExposed, loadSecurity, type Security } from '../server/security.js';
 import { GrpcServer } from '../server/server.js';
+import { telemetrySettings } from '../telemetry/environment.js';
 import { type Config, readConfig } from './config-file.js';
 import { usageError } from './failure.js';
 import { createLog } from './logging.js';
@@ -20,11 +23,14 @@ export async function runServer(flags: Record<string, unknown>): Promise<void> {
   const config = configPath === undefined ? undefined : await readConfig(configPath);
   const settings = settingsFrom(flags, config?.settings);
   const log = await createLog(settings.logLevel);
-  const { addresses, security, checkpoints } = await prepare(settings, log).catch((error: unknown) => {
-    throw usageError(messageOf(error));
-  });
+  const { addresses, security, monitoring, checkpoints } = await prepare(settings, log).catch(
+    (error: unknown) => {
+      throw usageError(messageOf(error));
+    },
+  );
 
   process.umask(settings.sharedGroup ? 0o007 : 0o077);
+  await monitoring.listen();
   const host = await Host.start({
     dataDirectory: settings.data,
     clock: systemClock,
@@ -36,30 +42,54 @@ export async function runServer(flags: Record<string, unknown>): Promise<void> {
   });
   await declareStores(host, config, log);
   const server = new GrpcServer(host, log, security);
+  await monitoring.observe(host, server.gate.traffic);
   const bound: string[] = [];
   for (const address of addresses) bound.push(formatAddress(await server.listen(address)));
-  log.info({ addresses: bound }, 'Ready');
+  monitoring.ready();
+  log.info({ addresses: bound, ...monitoring.addresses }, 'Ready');
 
   await stopped;
+  monitoring.drain();
   await server.drain();
+  await monitoring.flush();
   await host.stop();
+  monitoring.close();
   log.info('Stopped');
   // Connections that never closed would keep the process alive.
   process.exit(0);
 }
 
+interface Prepared {
+  readonly addresses: Address[];
+  readonly security: Security;
+  readonly monitoring: Monitoring;
+  readonly checkpoints: CheckpointOptions | undefined;
+}
+
 /** Finds what is wrong with the settings before the data directory is touched. */
-async function prepare(
-  settings: Settings,
-  log: Logger,
-): Promise<{ addresses: Address[]; security: Security; checkpoints: CheckpointOptions | undefined }> {
+async function prepare(settings: Settings, log: Logger): Promise<Prepared> {
+  const telemetry = telemetrySettings();
   const addresses = settings.listen.map((text) => parseAddress(text.trim()));
+  const [http, prometheus] = [settings.http, telemetry.prometheus].map((text) =>
+    text === undefined ? undefined : parseAddress(text.trim()),
+  );
   const security = await loadSecurity(settings);
-  for (const address of addresses) checkExposure(address, security);
-  if (addresses.some(isExposed) && !security.tls)
+  const all = [...addresses, http, prometheus].filter((address) => address !== undefined);
+  for (const address of all) checkExposure(address, security);
+  if (all.some(isExposed) && !security.tls)
     log.warn('Traffic beyond loopback is not encrypted. Give --tls-cert and --tls-key');
   for (const files of [security.tokens, security.tls]) files?.follow(systemClock, log);
-  return { addresses, security, checkpoints: await checkpointOptions(settings) };
+  const monitoring = new Monitoring({
+    http,
+    // If both name one address, `--http` serves the metrics there already.
+    prometheus: isDeepStrictEqual(http, prometheus) ? undefined : prometheus,
+    httpHosts: settings.httpHost ?? [],
+    grpc: addresses,
+    telemetry,
+    security,
+    log,
+  });
+  return { addresses, security, monitoring, checkpoints: await checkpointOptions(settings) };
 }
 
 async function checkpointOptions(settings: Settings): Promise<CheckpointOptions | undefined> {

@@ -15,6 +15,13 @@ const list = z.union(
   [text.transform((items) => items.split(',')), z.array(text).min(1)],
   'must be text, or a list of texts',
 );
+const hostNames = list
+  .transform((names) => names.map((name) => name.trim()))
+  .refine(
+    (names) => names.every((name) => /^[\w.-]+$/.test(name)),
+    'must be a host name, with no scheme, port or wildcard',
+  )
+  .optional();
 const whole = (min: number, max: number): z.ZodType<number> => {
   const rule = `must be a whole number from ${min} to ${max}`;
   return z
@@ -28,6 +35,7 @@ interface Setting<T> {
   /** Unset for a switch. */
   readonly value?: string;
   readonly schema: z.ZodType<T>;
+  readonly canRepeat?: boolean;
   readonly fallback?: string;
   readonly help: string;
 }
@@ -42,8 +50,20 @@ const SETTINGS = {
   listen: {
     value: 'address',
     schema: list,
+    canRepeat: true,
     fallback: DEFAULT_ADDRESS,
     help: 'host:port or unix:PATH; can repeat',
+  },
+  http: {
+    value: 'address',
+    schema: text.optional(),
+    help: 'serve metrics, probes and the status page at host:port or unix:PATH',
+  },
+  httpHost: {
+    value: 'name',
+    schema: hostNames,
+    canRepeat: true,
+    help: 'another name by which HTTP callers know the server; can repeat',
   },
   checkpoints: {
     value: 'url',
@@ -127,11 +147,11 @@ export function variableOf(name: string): string {
 
 export function addSettings(command: Command): Command {
   for (const name of SETTING_NAMES) {
-    const { value, schema, fallback, help }: Setting<unknown> = SETTINGS[name];
+    const { value, canRepeat, fallback, help }: Setting<unknown> = SETTINGS[name];
     const notes = [fallback && `default: ${fallback}`, `env: ${variableOf(name)}`].filter(Boolean).join(', ');
     const option = new Option(`--${flagOf(name)}${value ? ` <${value}>` : ''}`, `${help} (${notes})`);
     command.addOption(
-      schema === list ? option.argParser((item, earlier: string[] = []) => [...earlier, item]) : option,
+      canRepeat ? option.argParser((item, earlier: string[] = []) => [...earlier, item]) : option,
     );
   }
   return command;

@@ -1,0 +1,37 @@
+import { readdir, readFile } from 'node:fs/promises';
+import { createRequire } from 'node:module';
+import { extname } from 'node:path';
+import { fileURLToPath } from 'node:url';
+import type { Route, Routes } from '../http/reply.js';
+import type { Sampler } from './sampler.js';
+import { statusOf } from './status.js';
+
+const ASSETS = fileURLToPath(new URL('assets/', import.meta.url));
+
+const TYPES: Record<string, string> = {
+  '.html': 'text/html',
+  '.css': 'text/css',
+  '.js': 'text/javascript',
+  '.svg': 'image/svg+xml',
+};
+
+/** The files are read once, so no request ever names a path. */
+export async function statusRoutes(sampler: Sampler, showsKeys: boolean): Promise<Routes> {
+  const { resolve } = createRequire(import.meta.url);
+  const files = new Map([
+    ...(await readdir(ASSETS)).map(
+      (name) => [name === 'index.html' ? '/' : `/${name}`, ASSETS + name] as const,
+    ),
+    ['/uplot.js', resolve('uplot/dist/uPlot.iife.min.js')],
+    ['/uplot.css', resolve('uplot/dist/uPlot.min.css')],
+  ]);
+  const routes = new Map<string, Route>();
+  for (const [path, file] of files) {
+    const reply = { type: TYPES[extname(file)], body: await readFile(file) };
+    routes.set(path, () => reply);
+  }
+  return routes.set('/status.json', (query) => {
+    const question = { filter: query.get('filter') ?? '', selected: query.get('selected') ?? '' };
+    return { type: 'application/json', body: JSON.stringify(statusOf(sampler, question, showsKeys)) };
+  });
+}

@@ -1,0 +1,66 @@
+// What the page is sent: text that is ready to show, and the numbers of its charts.
+
+export type Fact = readonly [name: string, text: string];
+
+/** The first rows of a list that may be long. */
+export interface Some<Row> {
+  readonly rows: readonly Row[];
+  readonly omitted: number;
+}
+
+export interface Place {
+  readonly store: string;
+  readonly state?: string;
+}
+
+export interface FindingView {
+  readonly title: string;
+  readonly remedy: string;
+  readonly cases: Some<Place & { readonly detail: string }>;
+}
+
+export interface StateRow extends Place {
+  readonly state: string;
+  readonly kind: string;
+  readonly ttl: string;
+  readonly entries: string;
+  readonly size: string;
+  readonly course: readonly number[];
+  readonly growth: string;
+  readonly cleanup: string;
+  readonly why: string;
+  readonly needsAttention: boolean;
+}
+
+export interface StoreRow extends Place {
+  readonly writer: string;
+  readonly entries: string;
+  readonly size: string;
+  readonly timers: string;
+  readonly eventsDue: string;
+  readonly watermark: string;
+  readonly checkpoint: string;
+}
+
+export interface ChartView {
+  readonly title: string;
+  readonly seconds: number[];
+  readonly entries: number[];
+  readonly cleanedUpPerSecond: (number | null)[];
+}
+
+export interface StateDetail {
+  readonly facts: readonly Fact[];
+  readonly shardEntries: readonly number[];
+  /** Unset if the caller may not see keys. */
+  readonly keys?: { readonly hottest: readonly Fact[]; readonly largest: readonly Fact[] };
+}
+
+export interface StatusView {
+  readonly summary: readonly Fact[];
+  readonly findings: readonly FindingView[];
+  readonly chart: ChartView;
+  readonly detail?: StateDetail;
+  readonly states: Some<StateRow>;
+  readonly stores: Some<StoreRow>;
+}

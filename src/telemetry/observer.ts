@@ -1,0 +1,71 @@
+import type { Host } from '../host/host.js';
+import type { Store } from '../store/store.js';
+import { StoreActivity } from './activity.js';
+import { Pacer } from './pacer.js';
+import { readState, readStore, type StateReading, type StoreReading } from './readings.js';
+
+export interface Survey {
+  /** By name. */
+  readonly stores: readonly StoreReading[];
+  readonly outOfService: readonly string[];
+}
+
+/** Follows a host's stores, for the metrics and the status page. It needs no SDK. */
+export class Observer {
+  private readonly activities = new Map<string, StoreActivity>();
+
+  constructor(readonly host: Host) {
+    for (const store of host.shelf.stores) this.follow(store);
+    host.shelf.openListeners.add((store) => this.follow(store));
+  }
+
+  async survey(pacer = new Pacer()): Promise<Survey> {
+    const { shelf } = this.host;
+    const stores: StoreReading[] = [];
+    const outOfService: string[] = [];
+    for (const name of shelf.names) {
+      const store = shelf.serving(name);
+      const reading = store && (await this.read(store, pacer));
+      if (reading) stores.push(reading);
+      else if (shelf.has(name) && !shelf.serving(name)) outOfService.push(name);
+      await pacer.giveWay();
+    }
+    return { stores, outOfService };
+  }
+
+  /** Undefined if the store closes meanwhile. */
+  private async read(store: Store, pacer: Pacer): Promise<StoreReading | undefined> {
+    const activity = this.activities.get(store.name) as StoreActivity;
+    const states: StateReading[] = [];
+    for (const name of store.ledger.states.keys()) {
+      const session = store.latest();
+      const state = session.ledger.states.get(name);
+      if (state) states.push(readState(session, state, activity.of(state)));
+      await pacer.giveWay();
+      if (!store.isServing) return undefined;
+    }
+    const { checkpoints } = this.host;
+    const checkpoint = checkpoints && {
+      ...checkpoints.statusOf(store),
+      uploadedBytes: checkpoints.publisherOf(store).lastUploadedBytes,
+    };
+    return { ...readStore(store, activity), checkpoint, states };
+  }
+
+  private follow(store: Store): void {
+    const { activities, host } = this;
+    const known = activities.get(store.name);
+    if (known) known.follow(store);
+    else activities.set(store.name, new StoreActivity(store, host.shelf.context.clock));
+    store.closed.addEventListener('abort', () => void this.forgetIfDropped(store.name));
+  }
+
+  /** Whether a store that closes has a successor is known only once the change is over. */
+  private async forgetIfDropped(name: string): Promise<void> {
+    const { shelf } = this.host;
+    // It is refused at shutdown, when nothing needs forgetting.
+    await Promise.allSettled([
+      shelf.exclusively(name, () => shelf.has(name) || this.activities.delete(name)),
+    ]);
+  }
+}

@@ -1,0 +1,46 @@
+import type { Resource } from '@opentelemetry/resources';
+import {
+  AggregationTemporality,
+  type CollectionResult,
+  InstrumentType,
+  MeterProvider,
+  PeriodicExportingMetricReader,
+  type PushMetricExporter,
+} from '@opentelemetry/sdk-metrics';
+import { type Collector, SCOPE } from './collector.js';
+import { Deltas } from './deltas.js';
+import type { Protocol, TelemetrySettings } from './environment.js';
+
+/** Each request is encoded without a pause, and collectors take 4 MiB at most. */
+const POINTS_PER_REQUEST = 1000;
+
+const EXPORTERS: Record<Protocol, () => Promise<{ OTLPMetricExporter: new () => PushMetricExporter }>> = {
+  'http/protobuf': () => import('@opentelemetry/exporter-metrics-otlp-proto'),
+  'http/json': () => import('@opentelemetry/exporter-metrics-otlp-http'),
+  grpc: () => import('@opentelemetry/exporter-metrics-otlp-grpc'),
+};
+
+/** Exports at each interval, and a last time when the provider is shut down. */
+export async function exportMetrics(
+  { protocol, intervalMs, timeoutMs }: NonNullable<TelemetrySettings['metrics']>,
+  resource: Resource,
+  collector: Collector,
+): Promise<MeterProvider> {
+  const exporter = new (await EXPORTERS[protocol]()).OTLPMetricExporter();
+  const temporality = exporter.selectAggregationTemporality?.(InstrumentType.COUNTER);
+  const deltas = temporality === AggregationTemporality.DELTA ? new Deltas() : undefined;
+  const collect = async (): Promise<CollectionResult> => {
+    const totals = await collector.collect();
+    const metrics = deltas ? await deltas.of(totals) : totals;
+    return { resourceMetrics: { resource, scopeMetrics: [{ scope: SCOPE, metrics }] }, errors: [] };
+  };
+  const reader = new PeriodicExportingMetricReader({
+    exporter,
+    exportIntervalMillis: intervalMs,
+    // The reader refuses a timeout beyond the interval.
+    exportTimeoutMillis: Math.min(timeoutMs, intervalMs),
+    maxExportBatchSize: POINTS_PER_REQUEST,
+    metricProducers: [{ collect }],
+  });
+  return new MeterProvider({ resource, readers: [reader] });
+}
