@@ -68,9 +68,10 @@ export class Collector {
     for (const [index, reading] of stores.entries()) {
       const store = reading.store.name;
       points.add(STORE_METRICS, { ...reading, diskBytes: sizes[index] }, { store }, reading.sinceMs);
-      for (const state of reading.states)
+      for (const state of reading.states) {
         points.add(STATE_METRICS, state, { store, state: state.state.name }, state.sinceMs);
-      await pacer.giveWay();
+        await pacer.giveWay();
+      }
     }
     return points.toMetricData();
   }

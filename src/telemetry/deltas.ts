@@ -15,8 +15,12 @@ export class Deltas {
   async of(metrics: readonly MetricData[]): Promise<MetricData[]> {
     const pacer = new Pacer();
     const totals = new Map<string, DataPoint<Value>>();
-    const deltas = metrics.filter(({ dataPointType }) => dataPointType === DataPointType.GAUGE);
-    for (const metric of metrics.filter((metric) => !deltas.includes(metric))) {
+    const deltas: MetricData[] = [];
+    for (const metric of metrics) {
+      if (metric.dataPointType === DataPointType.GAUGE) {
+        deltas.push(metric);
+        continue;
+      }
       const dataPoints: DataPoint<Value>[] = [];
       for (const point of metric.dataPoints as DataPoint<Value>[]) {
         // A state that was dropped and declared again has another start, and so is another series.

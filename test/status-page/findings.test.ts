@@ -1,4 +1,5 @@
 import { expect, test } from 'vitest';
+import { puts } from '../telemetry/workload.js';
 import { Scene } from './scene.js';
 
 const found = ({ findings }) =>
@@ -17,20 +18,20 @@ test('each trouble is found once it lasts, with its cause, and goes with its rem
   await scene.work(40_000);
   const status = await scene.status();
   expect(found(status)).toEqual({
-    'Growing with no TTL': ['logins/devices gained 408 entries in 1m 25s.'],
+    'Growing with no TTL': ['logins/devices 408 more entries in 1m 25s.'],
     'The watermark has stalled': [
-      'orders/ has taken writes for 1m 25s since it moved. The input "payments" has never reported.',
+      'orders/ 1m 25s of writes with no advance. The input "payments" has never reported.',
     ],
-    'A timer holds the event clock': [
-      'trucks/ has stood for 1m 25s, 1m 20s behind the watermark, at a timer of the key truck-17',
+    'A timer holds the event clock': ['trucks/ held for 1m 25s by a timer of the key truck-17'],
+    'Cleanup is behind': [
+      'logins/codes entries that expired 1m 20s ago are still there. Background cleanup is off.',
     ],
-    'Cleanup is behind': ['logins/codes has entries that expired 1m 20s ago. Its background cleanup is off.'],
   });
-  expect(status.states.rows.slice(0, 4).map(({ state, entries, why }) => [state, entries, why])).toEqual([
-    ['devices', '432', 'Growing with no TTL'],
-    ['unpaid', '216', 'The watermark has stalled'],
-    ['route', '108', 'A timer holds the event clock'],
-    ['codes', '54', 'Cleanup is behind'],
+  expect(status.states.rows.slice(0, 4).map(({ state, growth, why }) => [state, growth, why])).toEqual([
+    ['devices', '+288', 'Growing with no TTL'],
+    ['unpaid', '+144', 'The watermark has stalled'],
+    ['route', '+72', 'A timer holds the event clock'],
+    ['codes', '+36', 'Cleanup is behind'],
   ]);
   const { chart, states } = await scene.status('selected=visits/pages&filter=VISITS');
   expect([chart.entries.at(-1), chart.cleanedUpPerSecond.at(-1), states.rows.length]).toEqual([60, 2, 1]);
@@ -61,4 +62,24 @@ test('where keys are hidden, no finding and no detail has one', async () => {
   expect(Object.keys(found(status))).toContain('A timer holds the event clock');
   expect(status.detail.shardEntries.reduce((sum, entries) => sum + entries)).toBe(48);
   expect(JSON.stringify(status)).not.toMatch(/truck-17|user-/);
+});
+
+test('a store whose disk fails is pointed out, and its counts go on once it is back', async () => {
+  const scene = await Scene.start();
+  const { host, client } = scene.server;
+  const cleanedUp = async () => (await scene.status('selected=logins/sessions')).detail.facts[1];
+  await scene.work(5000);
+  await scene.wait(30_000);
+  expect(await cleanedUp()).toEqual(['Cleaned up', '30 by background']);
+
+  const failing = host.shelf.serving('logins');
+  await failing.durable();
+  await host.shelf.exclusively('logins', async () => {
+    failing.engine.fail(new Error('The disk failed.'));
+    await scene.sampler.step();
+    expect(found(await scene.status())).toEqual({ 'Out of service': ['logins/ it answers no calls.'] });
+  });
+  await client.execute('logins', ...puts('sessions', 2));
+  await scene.wait(30_000);
+  expect(await cleanedUp()).toEqual(['Cleaned up', '32 by background']);
 });

@@ -37,10 +37,12 @@ async function open({ address }: Scene, options = {}) {
 
 test('the page points out each trouble, follows the server, and says when it cannot', async () => {
   const scene = await Scene.start();
-  await scene.work(10_000);
+  await scene.work(5000);
   const { page, problems, texts, picture } = await open(scene);
   await texts('#findings').toEqual(['Nothing needs attention.']);
-  await scene.work(230_000);
+  await picture('new');
+  await scene.server.client.call('TakeCheckpoint', { store: 'logins' });
+  await scene.work(235_000);
   await texts('.finding h2').toEqual([
     'Growing with no TTL',
     'The watermark has stalled',
@@ -54,7 +56,7 @@ test('the page points out each trouble, follows the server, and says when it can
     '1,152',
   ]);
   await texts('#stores tbody tr:first-child td:last-child').toEqual([
-    expect.stringMatching(/ago · [\d.]+ KiB/),
+    expect.stringMatching(/ago · [\d.]+ (Ki)?B/),
   ]);
   await picture('light');
 
@@ -110,7 +112,7 @@ test('keys and names stay text, behind a password, among a thousand states', asy
   const { page, problems, texts, picture } = await open(scene, {
     httpCredentials: { username: '', password: TOKEN },
   });
-  await texts('.finding li').toContainEqual(expect.stringContaining(`at a timer of the key ${MARKUP}`));
+  await texts('.finding li').toContainEqual(expect.stringContaining(`by a timer of the key ${MARKUP}`));
   await texts('#states p').toEqual(['And 977 more. The filter finds them.']);
   await page.getByRole('searchbox').fill('/s999');
   await texts('#states tbody a').toEqual([`${store}/s999`]);

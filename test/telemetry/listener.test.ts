@@ -1,10 +1,13 @@
 import { once } from 'node:events';
 import { statSync, writeFileSync } from 'node:fs';
 import { createServer } from 'node:http';
+import { connect } from 'node:net';
 import { hostname } from 'node:os';
 import { join } from 'node:path';
+import { pino } from 'pino';
 import { expect, onTestFinished, test } from 'vitest';
 import { mayShowKeys } from '../../src/server/http/access.js';
+import { HttpListener } from '../../src/server/http/listener.js';
 import { parseAddress } from '../../src/server/listen.js';
 import { bytes, Fixture } from '../server/fixture.js';
 import { ebbstore } from '../support/command.js';
@@ -88,6 +91,20 @@ test('a page on loopback shows no key while gRPC is on a private socket alone', 
   const status = await detailAfterRestart(await Fixture.forTest({ args: WITH_HTTP }));
   expect(status.detail.shardEntries).toHaveLength(64);
   expect(JSON.stringify(status)).not.toContain('secret');
+});
+
+test('idle connections are bounded, and keep no probe out', async () => {
+  const address = { path: join(testDirectory(), 'http') };
+  const listener = new HttpListener({ address, security: {}, hosts: [], log: pino({ enabled: false }) });
+  onTestFinished(() => listener.close());
+  await listener.listen();
+  const idle = [];
+  while (idle.length < 300) {
+    idle.push(connect(address.path).resume());
+    await once(idle.at(-1), 'connect');
+  }
+  expect(await statuses(`unix:${address.path}`, ['/livez'])).toEqual([200]);
+  await expect.poll(() => idle.findIndex(({ closed }) => !closed), { timeout: 5000 }).toBe(301 - 256);
 });
 
 const SECURITIES = {

@@ -1,6 +1,6 @@
 import { createServer, type IncomingMessage, type Server, type ServerResponse } from 'node:http';
 import { createServer as createTlsServer } from 'node:https';
-import type { AddressInfo } from 'node:net';
+import type { AddressInfo, Socket } from 'node:net';
 import { type Server as GrpcServer, ServerCredentials } from '@grpc/grpc-js';
 import type { Logger } from 'pino';
 import { type Address, listen } from '../listen.js';
@@ -31,11 +31,12 @@ export class HttpListener {
   private routes: Routes = new Map();
   private readonly hosts: KnownHosts;
   private readonly server: Server;
+  private readonly connections = new Set<Socket>();
 
   constructor(private readonly options: HttpOptions) {
     this.hosts = new KnownHosts(options.address, options.hosts);
     this.server = serverFor(options).setTimeout(SILENCE_MS);
-    this.server.maxConnections = MAX_CONNECTIONS;
+    this.server.on('connection', (socket) => this.admit(socket));
     this.server.on('request', (request, response) => void this.answer(request, response));
   }
 
@@ -66,6 +67,14 @@ export class HttpListener {
 
   close(): void {
     this.server.close().closeAllConnections();
+  }
+
+  /** The oldest gives way, since to refuse the newest would let idle connections fail a probe. */
+  private admit(socket: Socket): void {
+    const { connections } = this;
+    connections.add(socket.on('close', () => connections.delete(socket)));
+    const [oldest] = connections;
+    if (oldest && connections.size > MAX_CONNECTIONS && connections.delete(oldest)) oldest.destroy();
   }
 
   private async answer(request: IncomingMessage, response: ServerResponse): Promise<void> {

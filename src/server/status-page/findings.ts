@@ -18,8 +18,8 @@ const HELD = 'A timer holds the event clock';
 const BEHIND = 'Cleanup is behind';
 
 /** Entries with a TTL of their own do get cleaned up, and then this is not the cause. */
-function growsWithoutTtl({ state, recent }: SampledState): boolean {
-  return !state.ttl && recent.isSteadilyGrowing && recent.cleanedUp === 0;
+function growsWithoutTtl({ state, steadyGrowth }: SampledState): boolean {
+  return !state.ttl && steadyGrowth?.cleanedUp === 0;
 }
 
 function isBehind({ cleanupLagMs, laggingMs }: SampledState): boolean {
@@ -45,9 +45,9 @@ export function troubleOf(sampled: SampledState): string | undefined {
 }
 
 /** For a state with no trouble. */
-export function causeOfGrowth({ state, recent }: SampledState): string {
-  if (!recent.isSteadilyGrowing) return '';
-  if (recent.cleanedUp > 0) return 'More is added than expires';
+export function causeOfGrowth({ state, steadyGrowth }: SampledState): string {
+  if (!steadyGrowth) return '';
+  if (steadyGrowth.cleanedUp > 0) return 'More is added than expires';
   return state.ttl ? 'Nothing has expired lately' : '';
 }
 
@@ -69,14 +69,14 @@ export function findingsOf(
     {
       title: 'Out of service',
       remedy: 'The log names the cause. A store that is damaged has to be restored or dropped.',
-      cases: some(outOfService, MAX_CASES, (store) => ({ store, detail: 'answers no calls.' })),
+      cases: some(outOfService, MAX_CASES, (store) => ({ store, detail: 'it answers no calls.' })),
     },
     {
       title: 'Checkpoints fail',
       remedy: 'The log names the cause. Until one succeeds, the newest changes are on this disk alone.',
       cases: inStores(
         ({ checkpoint, store }) => checkpoint?.failure && !store.deposedBy,
-        ({ checkpoint }) => `got ${checkpoint?.failure?.reason}.`,
+        ({ checkpoint }) => `the last got ${checkpoint?.failure?.reason}.`,
       ),
     },
     {
@@ -84,7 +84,8 @@ export function findingsOf(
       remedy: 'Give the state a TTL, or clear each key when it is done with.',
       cases: inStates(
         growsWithoutTtl,
-        ({ recent }) => `gained ${count(recent.grown)} entries in ${span(recent.spanMs)}.`,
+        ({ steadyGrowth }) =>
+          `${count(steadyGrowth?.grown ?? 0)} more entries in ${span(steadyGrowth?.spanMs ?? 0)}.`,
       ),
     },
     {
@@ -123,18 +124,18 @@ function stallDetail({ store, eventTime }: StoreReading): string {
     .filter(({ isIdle }) => !isIdle)
     .sort((a, b) => (a.timeMs ?? 0) - (b.timeMs ?? 0));
   const named = (input: string): string => (input === '' ? 'Its input' : `The input ${quote(input)}`);
-  const stall = `has taken writes for ${span(eventTime?.watermarkStallMs ?? 0)} since it moved.`;
+  const stall = `${span(eventTime?.watermarkStallMs ?? 0)} of writes with no advance.`;
   if (silent !== undefined) return `${stall} ${named(silent)} has never reported.`;
   return `${stall} ${slowest ? `${named(slowest.name)} holds it back` : 'All inputs are idle'}.`;
 }
 
 function holdDetail({ store, eventTime }: StoreReading, showsKeys: boolean): string {
   const timer = showsKeys && store.isServing ? blockingTimer(store.latest()) : undefined;
-  const hold = `has stood for ${span(eventTime?.clockHoldMs ?? 0)}, ${span(eventTime?.clockLagMs ?? 0)} behind the watermark`;
-  return timer ? `${hold}, at a timer of the key ${keyText(timer)}` : `${hold}.`;
+  const hold = `held for ${span(eventTime?.clockHoldMs ?? 0)}`;
+  return timer ? `${hold} by a timer of the key ${keyText(timer)}` : `${hold}.`;
 }
 
 function lagDetail({ state, cleanupLagMs }: SampledState): string {
-  const lag = `has entries that expired ${span(cleanupLagMs)} ago.`;
-  return state.ttl?.disableBackground ? `${lag} Its background cleanup is off.` : lag;
+  const lag = `entries that expired ${span(cleanupLagMs)} ago are still there.`;
+  return state.ttl?.disableBackground ? `${lag} Background cleanup is off.` : lag;
 }

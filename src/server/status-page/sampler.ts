@@ -4,7 +4,7 @@ import type { Host } from '../../host/host.js';
 import type { Observer, Survey } from '../../telemetry/observer.js';
 import { Pacer } from '../../telemetry/pacer.js';
 import type { StateReading, StoreReading } from '../../telemetry/readings.js';
-import { type Recent, Trend } from './trend.js';
+import { type Change, Trend } from './trend.js';
 
 const INTERVAL_MS = 5000;
 /** With very many states the interval grows, so that sampling takes a hundredth of the thread's time. */
@@ -13,12 +13,13 @@ const MAX_INTERVAL_MS = 60_000;
 const MAX_SAMPLES = 180;
 /** Of all states together, as long as each has enough to tell steady growth. */
 const SAMPLE_BUDGET = 500_000;
-const MIN_SAMPLES = 5;
+const MIN_SAMPLES = 13;
 
 export interface SampledState extends StateReading {
   readonly within: StoreReading;
   readonly trend: Trend;
-  readonly recent: Recent;
+  readonly lastMinute: Change;
+  readonly steadyGrowth: Change | undefined;
   /** For how long expired entries have been waiting at every sample. */
   readonly laggingMs: number;
 }
@@ -64,11 +65,18 @@ export class Sampler {
         trend.add(nowMs, reading.entries, cleanedUp, maxSamples);
         trend.laggingSinceMs = reading.cleanupLagMs > 0 ? (trend.laggingSinceMs ?? nowMs) : undefined;
         const laggingMs = nowMs - (trend.laggingSinceMs ?? nowMs);
-        states.set(path, { ...reading, within, trend, recent: trend.recently(), laggingMs });
+        states.set(path, {
+          ...reading,
+          within,
+          trend,
+          lastMinute: trend.lastMinute(),
+          steadyGrowth: trend.steadyGrowth(),
+          laggingMs,
+        });
         sum.entries += reading.entries;
         sum.cleanedUp += cleanedUp;
+        await pacer.giveWay();
       }
-      await pacer.giveWay();
     }
     this.total.add(nowMs, sum.entries, sum.cleanedUp, MAX_SAMPLES);
     this.latest = { ...survey, states };

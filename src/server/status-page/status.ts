@@ -3,7 +3,7 @@ import { VERSION } from '../../base/version.js';
 import { toPlain } from '../../state/plain-descriptor.js';
 import { MAX_DUE_TIMERS, type StateReading, type StoreReading } from '../../telemetry/readings.js';
 import { causeOfGrowth, findingsOf, placeOf, troubleOf } from './findings.js';
-import type { SampledState, Sampler } from './sampler.js';
+import type { Sample, SampledState, Sampler } from './sampler.js';
 import { detailOf } from './state-detail.js';
 import type { Trend } from './trend.js';
 import type { ChartView, StateRow, StatusView, StoreRow } from './view.js';
@@ -11,6 +11,9 @@ import { count, NOTHING, perMinute, size, some, span } from './wording.js';
 
 const MAX_STATE_ROWS = 30;
 const MAX_STORE_ROWS = 30;
+
+/** A sample is sorted once, and only if somebody looks. */
+const ranked = new WeakMap<Sample, readonly SampledState[]>();
 
 export interface Question {
   /** Part of `store/state`. */
@@ -26,7 +29,7 @@ export function statusOf(
   showsKeys: boolean,
 ): StatusView {
   const { disk } = host;
-  const states = [...latest.states.values()].sort(byUrgency);
+  const states = byUrgency(latest);
   const filter = question.filter.trim().toLowerCase();
   const matches = (store: string, state = ''): boolean => `${store}/${state}`.toLowerCase().includes(filter);
   const listed = states.filter(({ within, state }) => matches(within.store.name, state.name));
@@ -53,9 +56,15 @@ export function statusOf(
 }
 
 /** Those in trouble, then those that grow fastest, then the largest. */
-function byUrgency(a: SampledState, b: SampledState): number {
-  const troubles = Number(troubleOf(b) !== undefined) - Number(troubleOf(a) !== undefined);
-  return troubles || b.recent.grown - a.recent.grown || b.entries - a.entries;
+function byUrgency(sample: Sample): readonly SampledState[] {
+  const known = ranked.get(sample);
+  if (known) return known;
+  const states = [...sample.states.values()].sort(
+    (a, b) => b.lastMinute.grown - a.lastMinute.grown || b.entries - a.entries,
+  );
+  const ranking = [...states.filter(troubleOf), ...states.filter((state) => !troubleOf(state))];
+  ranked.set(sample, ranking);
+  return ranking;
 }
 
 function sumOf(states: readonly StateReading[], field: 'entries' | 'sizeBytes' | 'queuedExpiries'): number {
@@ -71,7 +80,7 @@ function chartOf(title: string, { timesMs, entries, cleanedUp }: Trend): ChartVi
 }
 
 function stateRow(sampled: SampledState): StateRow {
-  const { state, entries, sizeBytes, trend, recent } = sampled;
+  const { state, entries, sizeBytes, trend, lastMinute } = sampled;
   const trouble = troubleOf(sampled);
   const domain = state.timeDomain === 'event' ? ' (event time)' : '';
   return {
@@ -80,9 +89,9 @@ function stateRow(sampled: SampledState): StateRow {
     ttl: (state.ttl ? formatDuration(state.ttl.ttlMs) : 'none') + domain,
     entries: count(entries),
     size: size(sizeBytes),
-    course: trend.entries,
-    growth: perMinute(recent.grown, recent.spanMs, 'signed'),
-    cleanup: perMinute(recent.cleanedUp, recent.spanMs, 'unsigned'),
+    trend: trend.entries,
+    growth: perMinute(lastMinute.grown, lastMinute.spanMs, 'signed'),
+    cleanup: perMinute(lastMinute.cleanedUp, lastMinute.spanMs, 'unsigned'),
     why: trouble ?? causeOfGrowth(sampled),
     needsAttention: trouble !== undefined,
   };

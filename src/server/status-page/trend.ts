@@ -1,7 +1,14 @@
-/** Growth is judged over at most this long, and is called steady only after the shorter time. */
-const RECENT_MS = 5 * 60_000;
-const STEADY_MS = 60_000;
-const STEADY_STEPS = 4;
+const MINUTE_MS = 60_000;
+/** Growth is called steady if it has lasted a minute, and went on in each part of this time. */
+const STEADY_MS = 5 * MINUTE_MS;
+const STEADY_PARTS = 4;
+
+export interface Change {
+  readonly spanMs: number;
+  /** In entries. Negative if it shrank. */
+  readonly grown: number;
+  readonly cleanedUp: number;
+}
 
 /** The recent course of one state, or of all together. */
 export class Trend {
@@ -25,29 +32,33 @@ export class Trend {
     }
   }
 
-  /** What happened in the last few minutes. */
-  recently(): Recent {
-    const lastMs = this.timesMs.at(-1) ?? 0;
-    const first = this.timesMs.findIndex((timeMs) => timeMs >= lastMs - RECENT_MS);
-    const spanMs = lastMs - (this.timesMs[first] ?? 0);
-    const entries = this.entries.slice(first);
-    const mark = (step: number): number =>
-      entries[Math.round((step * (entries.length - 1)) / STEADY_STEPS)] ?? 0;
-    const rises = Array.from({ length: STEADY_STEPS }, (_, step) => mark(step + 1) > mark(step));
-    return {
-      spanMs,
-      grown: mark(STEADY_STEPS) - mark(0),
-      cleanedUp: this.cleanedUp.slice(first + 1).reduce((sum, count) => sum + count, 0),
-      isSteadilyGrowing: spanMs >= STEADY_MS && !rises.includes(false),
-    };
+  lastMinute(): Change {
+    return this.changeSince(this.sampleBefore(MINUTE_MS));
   }
-}
 
-export interface Recent {
-  readonly spanMs: number;
-  /** In entries. Negative if it shrank. */
-  readonly grown: number;
-  readonly cleanedUp: number;
-  /** It grew in each part of the time, and not in one burst. */
-  readonly isSteadilyGrowing: boolean;
+  /** The last few minutes, if it grew all through them and not in one burst. */
+  steadyGrowth(): Change | undefined {
+    const first = this.sampleBefore(STEADY_MS);
+    const steps = this.entries.length - 1 - first;
+    const mark = (part: number): number =>
+      this.entries[first + Math.round((part * steps) / STEADY_PARTS)] as number;
+    for (let part = 0; part < STEADY_PARTS; part++) if (mark(part + 1) <= mark(part)) return undefined;
+    const change = this.changeSince(first);
+    return change.spanMs >= MINUTE_MS ? change : undefined;
+  }
+
+  /** The newest that is this much older than the last, or else the oldest. */
+  private sampleBefore(ageMs: number): number {
+    const throughMs = (this.timesMs.at(-1) as number) - ageMs;
+    return Math.max(
+      0,
+      this.timesMs.findLastIndex((timeMs) => timeMs <= throughMs),
+    );
+  }
+
+  private changeSince(first: number): Change {
+    const rise = (series: number[]): number => (series.at(-1) as number) - (series[first] as number);
+    const cleanedUp = this.cleanedUp.slice(first + 1).reduce((sum, count) => sum + count, 0);
+    return { spanMs: rise(this.timesMs), grown: rise(this.entries), cleanedUp };
+  }
 }

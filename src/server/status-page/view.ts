@@ -25,7 +25,7 @@ export interface StateRow extends Place {
   readonly ttl: string;
   readonly entries: string;
   readonly size: string;
-  readonly course: readonly number[];
+  readonly trend: readonly number[];
   readonly growth: string;
   readonly cleanup: string;
   readonly why: string;

@@ -17,6 +17,8 @@ export function timeChart(holder) {
   const size = () => ({ width: holder.clientWidth, height: CHART_HEIGHT });
   /** @type {UPlot.Scale} */
   const fromZero = { range: (_plot, _min, max) => [0, Math.max(1, max * 1.1)] };
+  /** @type {UPlot.Scale} */
+  const aMinuteAtLeast = { range: (_plot, min, max) => [Math.min(min, max - 60), max] };
   /** @type {(scale: string) => UPlot.Axis} */
   const axis = (scale) => ({
     scale,
@@ -45,7 +47,7 @@ export function timeChart(holder) {
     {
       ...size(),
       cursor: { drag: { x: false }, y: false },
-      scales: { entries: fromZero, cleanup: fromZero },
+      scales: { x: aMinuteAtLeast, entries: fromZero, cleanup: fromZero },
       series: [
         { value: (_plot, seconds) => (seconds === null ? 'now' : time(seconds)) },
         line('Entries', 'entries'),
@@ -78,7 +80,7 @@ export function sparkline(values) {
   const points = values.map(
     (value, index) => `${(90 * index) / Math.max(1, values.length - 1)} ${19 - (18 * value) / top}`,
   );
-  return drawing('course', '0 0 90 20', `M${points.join('L')}`);
+  return drawing('trend', '0 0 90 20', `M${points.join('L')}`);
 }
 
 /** @type {(values: readonly number[]) => SVGElement} */

@@ -28,7 +28,7 @@ export const definitions = (facts) =>
 /** @type {(place: Place) => HTMLElement} */
 export function link({ store, state }) {
   const text = state ? `${store}/${state}` : store;
-  return Object.assign(element('a', text), { href: `#${store}/${state ?? ''}`, title: text });
+  return Object.assign(element('a', text), { href: `#${store}/${state ?? ''}` });
 }
 
 /**

@@ -15,7 +15,7 @@ export function sectionsOf({ summary, findings, detail, states, stores }) {
       ['TTL', (row) => row.ttl],
       ['Entries', (row) => row.entries, 'number'],
       ['Size', (row) => row.size, 'number'],
-      ['Course', (row) => sparkline(row.course)],
+      ['Trend', (row) => sparkline(row.trend)],
       ['Growth/min', (row) => row.growth, 'number'],
       ['Cleaned/min', (row) => row.cleanup, 'number'],
       ['Why', (row) => element(row.needsAttention ? 'span.trouble' : 'span.faint', row.why)],
@@ -40,7 +40,7 @@ function allIsWell() {
 
 /** @type {(finding: FindingView) => HTMLElement} */
 function findingCard({ title, remedy, cases: { rows, omitted } }) {
-  const items = rows.map((found) => element('li', link(found), ` ${found.detail}`));
+  const items = rows.map((found) => element('li', link(found), `: ${found.detail}`));
   if (omitted > 0) items.push(element('li', `And ${omitted.toLocaleString('en')} more.`));
   return element(
     'article.finding',
