@@ -65,7 +65,7 @@ func (p *pipeline) settle(connected bool, err *Error) bool {
 			m.dropAnswered(p.header)
 			m.timer.Reset(time.Until(m.deadline))
 		}
-		p.sent = 0
+		p.sent, p.sentOperations = 0, 0
 	default:
 		turnedAway := err.Code == codes.Unauthenticated || err.Code == codes.Unimplemented
 		p.finish(0, p.sent, err, !turnedAway)

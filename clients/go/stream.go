@@ -16,6 +16,9 @@ const (
 	// Small enough that the server works on one message while the client fills the next.
 	messageOperations = 256
 	messageBytes      = 256 << 10
+	// A message that is not full waits until at most this many times its operations are unanswered. The server
+	// pays for each message, and is busy until then anyway.
+	inFlightRatio = 3
 	// About what an operation's result takes on the heap, besides its bytes.
 	operationOverheadBytes = 128
 )
@@ -33,6 +36,8 @@ type stream struct {
 	// messages are unanswered, oldest first. The first sent of them have gone to the call.
 	messages []*message
 	sent     int
+	// sentOperations counts the operations of those.
+	sentOperations int
 	// filling is the last message, while it takes more operations.
 	filling       *message
 	pendingBytes  int
@@ -79,6 +84,9 @@ func (s *stream) enqueue(ctx context.Context, op *pb.Operation, onMessage func()
 	t := m.add(op, *encoded)
 	if m.count >= messageOperations || len(m.request) >= messageBytes {
 		s.seal()
+		s.wakeSender()
+	} else if s.isWorthSending(m.count) && !s.isWorthSending(m.count-1) {
+		s.wakeSender()
 	}
 	return t
 }
@@ -88,6 +96,13 @@ func (s *stream) beginMessage() {
 	m.deadline = time.Now().Add(s.conn.Timeout)
 	m.timer = time.AfterFunc(s.conn.Timeout, func() { s.expire(m) })
 	s.filling, s.messages = m, append(s.messages, m)
+}
+
+func (s *stream) isWorthSending(operations int) bool {
+	return operations > 0 && operations*inFlightRatio >= s.sentOperations
+}
+
+func (s *stream) wakeSender() {
 	select {
 	case s.wake <- struct{}{}:
 	default:
@@ -116,7 +131,10 @@ func (s *stream) expire(m *message) {
 
 // finish hands messages[from:to] back to those who wait for them. The lock is held.
 func (s *stream) finish(from, to int, err *Error, mayHaveRun bool) {
-	for _, m := range s.messages[from:to] {
+	for at, m := range s.messages[from:to] {
+		if from+at < s.sent {
+			s.sentOperations -= m.count
+		}
 		if m == s.filling {
 			s.seal()
 		}
@@ -126,6 +144,9 @@ func (s *stream) finish(from, to int, err *Error, mayHaveRun bool) {
 	}
 	s.messages = slices.Delete(s.messages, from, to)
 	s.sent -= max(0, min(to, s.sent)-from)
+	if s.filling != nil {
+		s.wakeSender()
+	}
 }
 
 // flush waits until every operation that was taken so far has its answer.
@@ -211,6 +232,9 @@ func (s *stream) nextRequest(c *call) []byte {
 	defer s.mu.Unlock()
 	for seen := 0; s.sent < len(s.messages) && c.ctx.Err() == nil; {
 		m := s.messages[s.sent]
+		if m == s.filling && !s.isWorthSending(m.count) {
+			break
+		}
 		if m == s.filling && m.count > seen {
 			seen = m.count
 			s.mu.Unlock()
@@ -222,6 +246,7 @@ func (s *stream) nextRequest(c *call) []byte {
 			s.seal()
 		}
 		s.sent++
+		s.sentOperations += m.count
 		return m.request
 	}
 	return nil

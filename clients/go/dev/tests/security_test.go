@@ -9,9 +9,12 @@ import (
 	"crypto/x509"
 	"crypto/x509/pkix"
 	"encoding/pem"
+	"errors"
 	"net"
 	"os"
 	"path/filepath"
+	"sync"
+	"sync/atomic"
 	"testing"
 	"time"
 
@@ -69,6 +72,40 @@ func TestTLSAndTokens(t *testing.T) {
 	token = reader
 	found(totals.Key("k").Get(ctx, store)).is(t, 1)
 	found(totals.Key("k").Add(ctx, store, 1)).fails(t, ebbstore.ErrPermissionDenied)
+}
+
+func TestARevokedTokenLeavesNoAddInDoubt(t *testing.T) {
+	const revoked, kept = "token-that-is-revoked", "token-that-is-kept"
+	ctx, directory := t.Context(), t.TempDir()
+	server := ownServer(t, "--tokens", writeFile(t, directory, "tokens", []byte(revoked+"\n"+kept)))
+	config := patient
+	config.Token = revoked
+	store := open(t, connect(t, server.Addresses[0], config))
+	var answered atomic.Int64
+	var lanes sync.WaitGroup
+	add := func() error {
+		_, stored, err := totals.Key("k").Add(ctx, store, 1)
+		if stored {
+			answered.Add(1)
+		}
+		return err
+	}
+	succeeds(t, add())
+	writeFile(t, directory, "tokens", []byte(kept))
+	for range 100 {
+		lanes.Go(func() {
+			err := add()
+			for err == nil {
+				err = add()
+			}
+			if !errors.Is(err, ebbstore.ErrUnauthenticated) || errors.Is(err, ebbstore.ErrOutcomeUnknown) {
+				t.Error(err)
+			}
+		})
+	}
+	lanes.Wait()
+	config.Token = kept
+	found(totals.Key("k").Get(ctx, open(t, connect(t, server.Addresses[0], config)))).is(t, answered.Load())
 }
 
 func TestMutualTLS(t *testing.T) {
