@@ -41,6 +41,7 @@ interface PutOptions extends AddressOptions {
 const timeMs = z
   .string()
   .regex(/^-?\d{1,15}$/, 'must be milliseconds since 1970')
+  .refine((text) => !/^\d{10}$/.test(text), 'looks like seconds. Give milliseconds')
   .transform(Number);
 
 export function addEntryCommands(program: Command): void {

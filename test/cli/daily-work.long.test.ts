@@ -64,6 +64,7 @@ test('a refused command names its cause, has its exit code, and changes nothing'
     ['put s v k --value-file=-', 1, 'at most 3 MiB'],
     ['put s e k 1', 2, 'Give --event-time'],
     ['put s e k 1 --event-time=5', 1, 'expired already'],
+    ['put s e k 1 --event-time=1700000000', 2, 'looks like seconds'],
     ['put s v k 1 --ttl=5', 2, 'with a unit'],
     // With the empty name that an unset variable gives.
     ['drop s  --yes', 3, 'STATE_NOT_FOUND'],
