@@ -30,7 +30,10 @@ test(
     const aims = {
       // Verify flushes.
       flush: () => killDuring(30, 'data.mdb', () => call('Verify', loaded())),
-      compaction: () => killDuring(25, 'scratch', () => call('Compact', loaded())),
+      compaction: () =>
+        killDuring(25, 'scratch', (store = loaded()) =>
+          Promise.all([call('Compact', store), call('Verify', store).then(() => call('Verify', store))]),
+        ),
       async cleanup() {
         const puts = Array.from({ length: EXPIRING_KEYS }, (_, key) => ({ ...put(`${key}`, 'v'), ttlMs: 1 }));
         for (let calls = 4; ; calls = 1) {

@@ -23,9 +23,13 @@ enum kind { MADE_FILE, MADE_DIRECTORY, RENAMED, REMOVED, WROTE, WROTE_DURABLY, R
 // Shared with the test through the file SHIM_CONTROL.
 struct control {
   int32_t calls_left;
-  int32_t error;  // An errno, or 0 for SIGKILL.
+  int32_t fault;  // An errno, or one of the two below.
   char path_part[120];
 };
+
+// The second counts only syncs. It holds one back first, so that the server has time to answer too early.
+enum { KILL = 0, STALL_AND_KILL = -1 };
+#define STALL_MICROSECONDS 200000
 
 struct record {
   uint32_t kind;
@@ -61,13 +65,22 @@ static void note(enum kind kind, uint64_t inode, uint64_t number, const void *pa
 }
 
 // Takes the lock. Says whether the call may run; if not, errno is set.
-static bool enter(const char *path) {
+static bool enter_call(const char *path, bool is_sync) {
   pthread_mutex_lock(&lock);
-  if (control->calls_left <= 0 || !strstr(path, control->path_part) || --control->calls_left > 0) return true;
-  if (control->error == 0) raise(SIGKILL);
-  errno = control->error;
+  if (control->calls_left <= 0 || !strstr(path, control->path_part)) return true;
+  int32_t fault = control->fault;
+  if ((fault == STALL_AND_KILL && !is_sync) || --control->calls_left > 0) return true;
+  if (fault == STALL_AND_KILL) {
+    pthread_mutex_unlock(&lock);
+    usleep(STALL_MICROSECONDS);
+    pthread_mutex_lock(&lock);
+  }
+  if (fault <= KILL) raise(SIGKILL);
+  errno = fault;
   return false;
 }
+
+static bool enter(const char *path) { return enter_call(path, false); }
 
 static ssize_t leave(ssize_t result) {
   pthread_mutex_unlock(&lock);
@@ -118,7 +131,7 @@ static int sync_file(long call, int fd) {
   struct stat status;
   char path[PATH_MAX];
   if (!is_watched_file(fd, &status, path)) return syscall(call, fd);
-  bool may_run = enter(path);
+  bool may_run = enter_call(path, true);
   off_t began_at = trace < 0 ? 0 : lseek(trace, 0, SEEK_END);
   if (!may_run) {
     note(SYNC_FAILED, status.st_ino, began_at, NULL, 0);

@@ -6,6 +6,7 @@ import { Fixture } from '../server/fixture.js';
 import { testDirectory } from '../support/storage.js';
 
 const CONTROL_BYTES = 128;
+const FAULTS = { SIGKILL: 0, STALL_AND_KILL: -1, EIO: constants.errno.EIO, ENOSPC: constants.errno.ENOSPC };
 
 /** The test's side of shim.c, which it compiles with `cc`. */
 export class Shim {
@@ -33,9 +34,9 @@ export class Shim {
   }
 
   /** The fault takes the place of the Nth call from now whose path has `pathPart` in it. */
-  arm(fault: 'SIGKILL' | 'EIO' | 'ENOSPC', nth: number, pathPart = ''): void {
+  arm(fault: keyof typeof FAULTS, nth: number, pathPart = ''): void {
     const control = Buffer.alloc(CONTROL_BYTES);
-    control.writeInt32LE(fault === 'SIGKILL' ? 0 : constants.errno[fault], 4);
+    control.writeInt32LE(FAULTS[fault], 4);
     control.write(pathPart, 8);
     // The count comes last, so that the shim never acts on half of this.
     writeFileSync(this.control, control, { flag: 'r+' });
