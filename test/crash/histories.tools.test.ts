@@ -27,18 +27,23 @@ test(
       return entry?.value.toString() ?? null;
     };
 
-    async function work(client) {
+    async function work(client, index) {
+      // The others soon wait for a stalled sync, so only this one would see a write too early.
+      const onlyPeeks = index === 0;
       const pipeline = client.stream('Pipeline');
       const alone = async (operation) =>
         (
-          await (random(2)
+          await (onlyPeeks || random(2)
             ? client.execute(store, operation)
             : pipeline.send({ store, operations: [operation] }).take(1))
         )[0];
       const lastSeen = {};
       /** Each gives what it would do if its answer were lost, and a request that gives what it did. */
       const kinds = [
-        (key) => [{}, async () => ({ read: found(await alone({ ...get(key), peek: random(2) === 0 })) })],
+        (key) => [
+          {},
+          async () => ({ read: found(await alone({ ...get(key), peek: onlyPeeks || random(2) === 0 })) }),
+        ],
         (key, wrote) => [{ wrote }, async () => void found(await alone(put(key, wrote)))],
         (key) => [
           { wrote: null },
@@ -66,7 +71,7 @@ test(
       ];
       for (;;) {
         const [key, startedAt] = [KEYS[random(KEYS.length)], ++ticks];
-        const [intent, request] = kinds[random(kinds.length)](key, `${startedAt}`);
+        const [intent, request] = kinds[onlyPeeks ? 0 : random(kinds.length)](key, `${startedAt}`);
         try {
           const outcome = (await request()) ?? intent;
           lastSeen[key] = outcome.wrote ?? outcome.read;
