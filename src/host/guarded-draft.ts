@@ -5,9 +5,13 @@ import { Draft } from '../store/draft.js';
 
 /** For what a draft holds in memory, and has yet to write. */
 const SPILL_ROOM_BYTES = 2 * MIB;
+/** The same in bulk, where it holds far more. */
+const BULK_ROOM_BYTES = 96 * MIB;
 
 /** A draft in the data directory, which gives up with DISK_FULL before it takes the reserve. */
 export class GuardedDraft extends Draft {
+  private mayBeInBulk = false;
+
   constructor(
     directory: string,
     private readonly disk: DiskSpace,
@@ -15,8 +19,17 @@ export class GuardedDraft extends Draft {
     super(directory);
   }
 
+  override async startBulk(): Promise<void> {
+    this.mayBeInBulk = true;
+    await super.startBulk();
+  }
+
   override async spill(): Promise<void> {
     this.disk.checkScratch(SPILL_ROOM_BYTES);
+    if (this.mayBeInBulk && this.disk.roomBytes < BULK_ROOM_BYTES) {
+      this.mayBeInBulk = false;
+      await this.settle();
+    }
     await super.spill();
   }
 
