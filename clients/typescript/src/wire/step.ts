@@ -82,7 +82,7 @@ export class Step<T = unknown> {
 
   constructor(
     readonly action: number,
-    private readonly writeAction: ((writer: Writer) => void) | undefined,
+    private writeAction: ((writer: Writer) => void) | undefined,
     private readonly readResult: ReadResult<T>,
     readonly state = '',
     private readonly key: Key = '',
@@ -101,7 +101,7 @@ export class Step<T = unknown> {
     return this.promise;
   }
 
-  /** If it throws, the writer is as it was. */
+  /** Call it once. If it throws, the writer is as it was. */
   write(writer: Writer): void {
     this.offset = writer.length;
     try {
@@ -115,6 +115,8 @@ export class Step<T = unknown> {
         writer.close(action);
       } else writer.empty(this.action);
       writer.close(operation);
+      // So that the value need not live, and be copied by the collector, until the answer comes.
+      this.writeAction = undefined;
     } catch (thrown) {
       writer.length = this.offset;
       throw thrown;

@@ -2,7 +2,8 @@ import type { Invocation } from './invocation.js';
 
 export interface LaneListener {
   onFinished(): void;
-  onThrown(thrown: unknown, invocation: Invocation): Promise<void>;
+  /** Its lane stays busy for good, so that nothing can commit. */
+  onThrown(thrown: unknown, invocation: Invocation): void;
 }
 
 /** Runs different keys' handlers concurrently, and each key's in order. */
@@ -21,7 +22,7 @@ export class Lanes {
     this.lasts.set(lane, invocation);
     this.size++;
     if (last) last.next = invocation;
-    else void this.run(lane, invocation);
+    else this.run(lane, invocation);
   }
 
   /** Starts no more handlers. */
@@ -29,20 +30,29 @@ export class Lanes {
     this.isHalted = true;
   }
 
-  private async run(lane: string, current: Invocation | undefined): Promise<void> {
-    for (; current && !this.isHalted; current = current.next) {
-      try {
-        await current.handler(current);
-        const rest = current.finish();
-        if (rest) await rest;
-      } catch (thrown) {
-        await this.listener.onThrown(thrown, current);
-      }
-      if (current.next) current.next.puts = current.puts;
-      this.size--;
-      this.listener.onFinished();
+  /** Not an async loop, whose frame would be the largest thing that a record allocates. */
+  private run(lane: string, invocation: Invocation): void {
+    if (this.isHalted) return;
+    const onThrown = (thrown: unknown): void => this.listener.onThrown(thrown, invocation);
+    const onReturned = (): void => {
+      const rest = invocation.finish();
+      if (rest) rest.then(() => this.moveOn(lane, invocation), onThrown);
+      else this.moveOn(lane, invocation);
+    };
+    try {
+      Promise.resolve(invocation.handler(invocation)).then(onReturned, onThrown);
+    } catch (thrown) {
+      onThrown(thrown);
     }
-    this.lasts.delete(lane);
+  }
+
+  private moveOn(lane: string, done: Invocation): void {
+    const { next } = done;
+    this.size--;
+    this.listener.onFinished();
+    if (!next) return void this.lasts.delete(lane);
+    next.puts = done.puts;
+    this.run(lane, next);
   }
 }
 

@@ -59,11 +59,10 @@ export class Processor {
     };
     this.lanes = new Lanes({
       onFinished: this.changed.ring,
-      onThrown: async (thrown, { origin }) => {
+      onThrown: (thrown, { origin }) => {
         // It may have read from memory what an operation wrote whose failure is still on its way, and comes first.
         this.lanes.halt();
-        await stream.flushed();
-        this.fail(new HandlerError(origin, thrown));
+        void stream.flushed().then(() => this.fail(new HandlerError(origin, thrown)));
       },
     });
     tenure.onFailure = this.fail;
@@ -172,18 +171,16 @@ export class Processor {
   }
 
   private startRecord(arrival: Arrival): void {
-    const { input, record, value, key, timeMs, fault } = arrival;
+    const { input, record, key, timeMs, fault } = arrival;
     this.tenure.pass(input, record.offset);
-    if (fault) {
-      const rejection = { ...fault, input: input.name, record };
-      this.start(arrival, undefined, undefined, -Infinity, (context) =>
-        this.plan.onRejected?.(rejection, context),
-      );
-    } else {
-      const { watermarkMs } = this.tenure.progress;
-      this.start(arrival, key, timeMs, watermarkMs, (context) => input.functions.onRecord(value, context));
-    }
+    if (fault) this.start(arrival, undefined, undefined, -Infinity, this.handleRejected);
+    else this.start(arrival, key, timeMs, this.tenure.progress.watermarkMs, handleRecord);
   }
+
+  private readonly handleRejected = (context: Invocation): unknown => {
+    const { input, record, fault } = context.origin as Arrival;
+    return fault && this.plan.onRejected?.({ ...fault, input: input.name, record }, context);
+  };
 
   private startEvent(origin: EventOrigin): void {
     const { event } = origin;
@@ -289,6 +286,11 @@ export class Processor {
     });
     await this.until(() => isDone);
   }
+}
+
+function handleRecord(context: Invocation): unknown {
+  const { input, value } = context.origin as Arrival;
+  return input.functions.onRecord(value, context);
 }
 
 /** Undefined for an event in processing time. */
