@@ -38,16 +38,16 @@ export async function growTopic(topic: string, partitions: number): Promise<void
 type Pair = [key: string | null, value: string | null];
 
 /** With a new producer each time, which knows the topic's present partitions. */
-export async function produce(topic: string, records: readonly Pair[]): Promise<void> {
-  const producer = kafkaSink({ kafka, topic, encode: ([key, value]) => ({ key, value }) });
+export async function produce(topic: string, records: readonly Pair[], to = kafka): Promise<void> {
+  const producer = kafkaSink({ kafka: to, topic, encode: ([key, value]) => ({ key, value }) });
   await producer.write(records.map((value) => ({ id: '', key: undefined, value })));
   await producer.close();
 }
 
-export async function readTopic(topic: string, partitions: number) {
+export async function readTopic(topic: string, partitions: number, from = kafka) {
   const records = [];
   for (let partition = 0; partition < partitions; partition++) {
-    const source = kafkaSource({ kafka, topic, partition, bounded: true });
+    const source = kafkaSource({ kafka: from, topic, partition, bounded: true });
     for await (const batch of source.read({ position: undefined, signal: new AbortController().signal })) {
       if (Array.isArray(batch)) records.push(...batch.map((record) => ({ ...record, partition })));
     }

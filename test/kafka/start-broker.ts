@@ -14,27 +14,45 @@ async function answers(port: number): Promise<boolean> {
   return status === 'fulfilled';
 }
 
+export class Broker {
+  private readonly directory = temporaryDirectory();
+  private ports: number[] | undefined;
+  /** As a crash does. `start` brings it back, with its data and on its ports. */
+  kill = async (): Promise<unknown> => undefined;
+
+  get address(): string {
+    return `127.0.0.1:${this.ports[0]}`;
+  }
+
+  async start(): Promise<void> {
+    this.ports ??= await freePorts(2);
+    const script = fileURLToPath(new URL('broker', import.meta.url));
+    const child = spawn(script, [...this.ports.map(String), this.directory]);
+    let output = '';
+    for (const stream of [child.stdout, child.stderr]) {
+      stream.on('data', (chunk) => {
+        output = (output + chunk).slice(-4000);
+      });
+    }
+    const exited = once(child, 'exit');
+    this.kill = () => Promise.all([child.kill('SIGKILL'), exited]);
+    process.once('exit', this.kill);
+    while (!(await answers(this.ports[0]))) {
+      if (child.exitCode !== null) throw new Error(`The broker exited: ${output}`);
+      await sleep(100);
+    }
+  }
+
+  async dispose(): Promise<void> {
+    await this.kill();
+    rmSync(this.directory, { recursive: true, force: true });
+  }
+}
+
 /** One broker for all test files. */
 export default async function startBroker({ provide }) {
-  const directory = temporaryDirectory();
-  const ports = await freePorts(2);
-  const broker = spawn(fileURLToPath(new URL('broker', import.meta.url)), [...ports.map(String), directory]);
-  let output = '';
-  for (const stream of [broker.stdout, broker.stderr]) {
-    stream.on('data', (chunk) => {
-      output = (output + chunk).slice(-4000);
-    });
-  }
-  const exited = once(broker, 'exit');
-  process.once('exit', () => broker.kill('SIGKILL'));
-  while (!(await answers(ports[0]))) {
-    if (broker.exitCode !== null) throw new Error(`The broker exited: ${output}`);
-    await sleep(100);
-  }
-  provide('broker', `127.0.0.1:${ports[0]}`);
-  return async () => {
-    broker.kill('SIGKILL');
-    await exited;
-    rmSync(directory, { recursive: true, force: true });
-  };
+  const broker = new Broker();
+  await broker.start();
+  provide('broker', broker.address);
+  return () => broker.dispose();
 }

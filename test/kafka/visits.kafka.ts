@@ -101,8 +101,10 @@ test(`${hasRealData ? 'the web log' : 'generated input'} stays exact through a j
   const [s3] = await Promise.all([startS3(), createTopic('requests', 6), createTopic('visits', 2)]);
   onTestFinished(s3.stop);
   const args = ['--checkpoints', `s3://${BUCKET}/web`, '--checkpoint-interval', '3s'];
-  const sidecars = await Promise.all([1, 2, 3, 4].map(() => TestServer.start({ args, env: s3.env })));
+  const sidecars = [];
   onTestFinished(() => Promise.all(sidecars.map((sidecar) => sidecar.dispose())));
+  // One after another: each races writes against the repository, which can keep a busy SeaweedFS from answering in time.
+  while (sidecars.length < 4) sidecars.push(await TestServer.start({ args, env: s3.env }));
 
   // Each fault falls into a slice of the input, between records that are committed and records that are on their way.
   const unsent = [...rows];

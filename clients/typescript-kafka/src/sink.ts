@@ -101,7 +101,7 @@ export class KafkaSink<O> implements Sink<O> {
   }
 
   private produce(output: Output<O>, delivery: Delivery): void {
-    const message = this.options.encode?.(output.value) ?? { value: JSON.stringify(output.value) };
+    const message = this.options.encode?.(output.value) ?? { value: JSON.stringify(output.value ?? null) };
     const { topic = this.options.topic, key = output.key ?? null, value, timeMs, headers = [] } = message;
     const [keyBytes, valueBytes] = [bufferOf(key), bufferOf(value)];
     try {
