@@ -50,7 +50,7 @@ func readHeader(reader *csv.Reader) (columns []int, err error) {
 		return nil, fmt.Errorf("the input has no header: %w", err)
 	}
 	for _, name := range []string{"time_ms", "visitor", "section", "bytes"} {
-		column := slices.IndexFunc(header, func(cell string) bool { return strings.TrimSpace(cell) == name })
+		column := slices.IndexFunc(header, func(cell string) bool { return strings.EqualFold(strings.TrimSpace(cell), name) })
 		if column < 0 {
 			return nil, fmt.Errorf("the header %q has no column %s; give comma-separated UTF-8", header, name)
 		}
@@ -61,6 +61,9 @@ func readHeader(reader *csv.Reader) (columns []int, err error) {
 
 func readRequest(reader *csv.Reader, columns []int) (request, error) {
 	row, err := reader.Read()
+	for len(row) > 0 && strings.TrimSpace(strings.Join(row, "")) == "" {
+		row, err = reader.Read()
+	}
 	if err != nil {
 		return request{}, err
 	}
