@@ -1,0 +1,67 @@
+"""Runs the asyncio client for callers that block."""
+
+from collections.abc import AsyncIterator, Callable, Iterator
+from contextlib import AbstractAsyncContextManager, AbstractContextManager, contextmanager
+from inspect import isawaitable
+from typing import Any, ClassVar, TypeVar
+
+from ebbstore.loop_thread import wait
+
+T = TypeVar("T")
+
+
+def _iterate(items: AsyncIterator[T]) -> Iterator[T]:
+    """One that is left half-way is closed by the event loop, once nothing refers to it."""
+    while True:
+        try:
+            yield wait(items.__anext__)
+        except StopAsyncIteration:
+            return
+
+
+@contextmanager
+def _enter(block: AbstractAsyncContextManager[T]) -> Iterator[T]:
+    value = wait(block.__aenter__)
+    try:
+        yield value
+    except BaseException as error:
+        details = (type(error), error, error.__traceback__)
+        wait(lambda: block.__aexit__(*details))
+        raise
+    wait(lambda: block.__aexit__(None, None, None))
+
+
+class Blocking:
+    """Stands for an asyncio object of the same class name. The generated subclasses hold the types."""
+
+    _classes: ClassVar[dict[str, type["Blocking"]]] = {}
+    _inner: Any
+
+    def __init_subclass__(cls) -> None:
+        super().__init_subclass__()
+        if cls.__module__.startswith("ebbstore."):
+            Blocking._classes[cls.__name__] = cls
+
+    def _at_once(self, result: object) -> Any:
+        """For what touches no stream, and so needs no trip to the loop."""
+        kind = Blocking._classes.get(type(result).__name__)
+        if result is self._inner:
+            return self
+        if kind is None or not type(result).__module__.startswith("ebbstore."):
+            return result
+        wrapper = object.__new__(kind)
+        wrapper._inner = result
+        return wrapper
+
+    def _in_loop(self, start: Callable[[], object]) -> Any:
+        async def finish() -> object:
+            started = start()
+            return await started if isawaitable(started) else started
+
+        return self._at_once(wait(finish))
+
+    def _iterate(self, items: AsyncIterator[T]) -> Iterator[T]:
+        return _iterate(items)
+
+    def _enter(self, block: AbstractAsyncContextManager[T]) -> AbstractContextManager[T]:
+        return _enter(block)

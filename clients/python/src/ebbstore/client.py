@@ -1,0 +1,149 @@
+"""The way in."""
+
+import secrets
+from collections.abc import AsyncIterator, Callable, Iterable, Mapping, Sequence
+from contextlib import aclosing
+from types import TracebackType
+from typing import TypedDict
+
+from typing_extensions import Self, Unpack
+
+from ebbstore.admin import Admin
+from ebbstore.checkpoints import Checkpoints
+from ebbstore.descriptions import Restored
+from ebbstore.errors import invalid
+from ebbstore.owner import Owner
+from ebbstore.restoring import Chunks, RestoreOptions, restore, target_of
+from ebbstore.states import State
+from ebbstore.store import Store
+from ebbstore.transport.connection import Connection, ConnectionSettings, Tls
+from ebbstore.transport.own_stream import OwnStream
+from ebbstore.transport.pipeline import Pipeline
+from ebbstore.v1.snapshot_service_pb2 import SnapshotRequest, SnapshotResponse
+from ebbstore.v1.state_descriptor_pb2 import StoreOptions
+from ebbstore.v1.state_service_pb2 import OpenRequest, OpenResponse, OwnRequest
+
+
+class OpenOptions(TypedDict, total=False):
+    update: bool
+    """Apply declarations that differ from the stored ones, instead of failing with DESCRIPTOR_MISMATCH."""
+    watermark_inputs: Sequence[str] | None
+    """The inputs whose lowest watermark is the store's. Default: one, named ""."""
+    manual_clock: bool | None
+    """For tests: processing time starts at 0, and moves only by `set_clock`."""
+
+
+class Client:
+    """A connection to one server, at `host:port` or `unix:PATH`. It connects when it is used."""
+
+    def __init__(
+        self,
+        address: str = "127.0.0.1:7411",
+        *,
+        timeout: float = 30,
+        connect_timeout: float = 5,
+        tls: Tls | None = None,
+        token: str | Callable[[], str] | None = None,
+        max_pending_bytes: int = 256 << 20,
+        channel_options: Mapping[str, int | str] | None = None,
+    ) -> None:
+        """Timeouts are in seconds. A token that is a function is asked for each call and stream."""
+        settings = ConnectionSettings(
+            address, timeout, connect_timeout, tls, token, max_pending_bytes, channel_options or {}
+        )
+        self._connection = Connection(settings)
+        self._pipelines: dict[str, Pipeline] = {}
+
+    @property
+    def admin(self) -> Admin:
+        return Admin(self._connection)
+
+    @property
+    def checkpoints(self) -> Checkpoints:
+        return Checkpoints(self._connection)
+
+    async def open(
+        self,
+        store: str,
+        states: Iterable[State[object, object]],
+        *,
+        timeout: float | None = None,
+        **options: Unpack[OpenOptions],
+    ) -> Store:
+        """Creates the store and the states that are missing."""
+        request = _open_request(store, states, **options)
+        opened = await self._connection.call("StateService/Open", request, OpenResponse, timeout)
+        if store not in self._pipelines:
+            self._pipelines[store] = Pipeline(self._connection, store)
+        return Store(self._connection, store, self._pipelines[store], opened.created)
+
+    async def own(
+        self,
+        store: str,
+        states: Iterable[State[object, object]],
+        *,
+        owner_id: bytes | None = None,
+        resume: bool = False,
+        timeout: float | None = None,
+        **options: Unpack[OpenOptions],
+    ) -> Owner:
+        """Becomes the store's only writer, and fences the previous one.
+
+        With `resume` it claims only if the last claim had this `owner_id`, and else fails with FENCED.
+        """
+        claim = _open_request(store, states, **options)
+        request = OwnRequest(claim=claim, owner_id=owner_id or secrets.token_bytes(16), resume=resume)
+        stream = OwnStream(self._connection)
+        return Owner(self._connection, stream, request, await stream.claim(request, timeout))
+
+    async def snapshot(self, store: str, *, timeout: float | None = None) -> AsyncIterator[bytes]:
+        """The store as of one commit. The chunks, joined, are a snapshot file."""
+        request = SnapshotRequest(store=store).SerializeToString()
+        async with aclosing(
+            self._connection.download("SnapshotService/Snapshot", request, timeout)
+        ) as answers:
+            async for answer in answers:
+                yield SnapshotResponse.FromString(answer).chunk
+
+    async def restore(
+        self, store: str, snapshot: Chunks, *, timeout: float | None = None, **options: Unpack[RestoreOptions]
+    ) -> Restored:
+        """Builds a store from one snapshot, or several in a row. Nothing changes unless all is intact."""
+        return await restore(self._connection, target_of(store, **options), snapshot, timeout)
+
+    async def close(self) -> None:
+        """Waits for the operations under way on stores, and cancels all else."""
+        try:
+            for pipeline in list(self._pipelines.values()):
+                await pipeline.close()
+        finally:
+            await self._connection.close()
+
+    async def __aenter__(self) -> Self:
+        return self
+
+    async def __aexit__(
+        self, kind: type[BaseException] | None, error: BaseException | None, traceback: TracebackType | None
+    ) -> None:
+        await self.close()
+
+
+def _open_request(
+    store: str,
+    states: Iterable[State[object, object]],
+    *,
+    update: bool = False,
+    watermark_inputs: Sequence[str] | None = None,
+    manual_clock: bool | None = None,
+) -> OpenRequest:
+    if isinstance(watermark_inputs, str):
+        raise invalid("Give watermark_inputs as a list of names.", "INVALID_DESCRIPTOR")
+    has_options = watermark_inputs is not None or manual_clock is not None
+    options = (
+        StoreOptions(watermark_inputs=watermark_inputs, manual_clock=bool(manual_clock))
+        if has_options
+        else None
+    )
+    return OpenRequest(
+        store=store, states=[state.descriptor for state in states], options=options, update=update
+    )

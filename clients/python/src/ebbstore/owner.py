@@ -1,0 +1,88 @@
+"""A store's only writer."""
+
+from collections.abc import AsyncIterator
+from contextlib import asynccontextmanager, suppress
+from types import TracebackType
+
+from typing_extensions import Self
+
+from ebbstore.descriptions import positions_of
+from ebbstore.errors import EbbError
+from ebbstore.scopes import AtomicOperations
+from ebbstore.store import StoreView
+from ebbstore.transport.connection import Connection
+from ebbstore.transport.own_stream import OwnStream
+from ebbstore.v1.state_service_pb2 import Claim, OwnRequest
+
+
+class Owner(StoreView, AtomicOperations):
+    """Its operations form a transaction that lasts until `commit` or `rollback`. It never reconnects."""
+
+    def __init__(self, connection: Connection, stream: OwnStream, request: OwnRequest, claim: Claim) -> None:
+        super().__init__(connection, request.claim.store, stream)
+        self._stream = stream
+        self._owner_id = request.owner_id
+        self._claim = claim
+
+    @property
+    def owner_id(self) -> bytes:
+        """With `resume`, it lets this owner claim again."""
+        return self._owner_id
+
+    @property
+    def epoch(self) -> int:
+        """Higher than any earlier owner's."""
+        return self._claim.epoch
+
+    @property
+    def positions(self) -> dict[str, int]:
+        """The offset at which to resume, by source, as of the claim."""
+        return positions_of(self._claim.positions)
+
+    @property
+    def watermark_ms(self) -> int | None:
+        """As of the claim."""
+        return self._claim.watermark_ms if self._claim.HasField("watermark_ms") else None
+
+    async def commit(self) -> None:
+        """Returns once the transaction is on disk. Fails if any of its operations did, until a `rollback`."""
+        await self._stream.settle()
+        await self._stream.commit()
+
+    async def rollback(self) -> None:
+        await self._stream.rollback()
+
+    @asynccontextmanager
+    async def transaction(self) -> AsyncIterator[None]:
+        """Commits when the block ends, or rolls back if that or the commit fails. One at a time."""
+        try:
+            yield
+            await self.commit()
+        except BaseException:
+            with suppress(EbbError):
+                await self.rollback()
+            raise
+
+    async def ended(self) -> EbbError | None:
+        """Waits until this owner can write no more. Gives the cause, unless it was released."""
+        return await self._stream.ended()
+
+    async def release(self) -> None:
+        """Lets go in good order, and waits for the server's word. What was not committed is rolled back."""
+        await self._stream.release()
+
+    def abandon(self) -> None:
+        """Lets go at once. What was not committed is rolled back."""
+        self._stream.abandon()
+
+    async def __aenter__(self) -> Self:
+        return self
+
+    async def __aexit__(
+        self, kind: type[BaseException] | None, error: BaseException | None, traceback: TracebackType | None
+    ) -> None:
+        try:
+            if error is None:
+                await self.release()
+        finally:
+            self.abandon()

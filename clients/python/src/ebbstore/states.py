@@ -1,0 +1,230 @@
+"""Declarations of state. Each is also the typed index that gives its handle: `scope[state]`."""
+
+from collections.abc import Callable
+from datetime import timedelta
+from operator import attrgetter
+from typing import Generic, Literal, TypeVar
+
+from typing_extensions import Unpack
+
+from ebbstore.arguments import choose, positive, to_ms
+from ebbstore.codecs import Codec
+from ebbstore.descriptors import Late, StateOptions, describe
+from ebbstore.errors import invalid
+from ebbstore.handles import Aggregator, CustomFoldHandle, FoldHandle, ListHandle, MapHandle, ValueHandle
+from ebbstore.results import Entry, MapEntry, Shape, Stats, deadline_of, shape_of, stats_of
+from ebbstore.v1 import operation_pb2
+from ebbstore.v1 import state_descriptor_pb2 as pb
+from ebbstore.wire import Channel
+
+T = TypeVar("T")
+K = TypeVar("K")
+Term = TypeVar("Term")
+Accumulator = TypeVar("Accumulator")
+Number = TypeVar("Number", int, float)
+H_co = TypeVar("H_co", covariant=True)
+E_co = TypeVar("E_co", covariant=True)
+
+_REDUCERS = {"sum": pb.REDUCER_SUM, "min": pb.REDUCER_MIN, "max": pb.REDUCER_MAX}
+_OPERATOR_SCOPES = {"split": pb.SCOPE_OPERATOR_SPLIT, "union": pb.SCOPE_OPERATOR_UNION}
+
+
+class State(Generic[H_co, E_co]):
+    """A declaration whose handles are of type `H_co`, and whose entries are of type `E_co`."""
+
+    def __init__(
+        self, kind: pb.StateDescriptor, shape: Shape[object, E_co], options: StateOptions[Late]
+    ) -> None:
+        self.name = kind.name
+        self.descriptor = describe(**options)
+        self.descriptor.MergeFrom(kind)
+        self.is_keyed = self.descriptor.scope == pb.SCOPE_KEYED
+        self.entry_of: Callable[[operation_pb2.Entry], E_co] = shape.entry_of
+        self._prefix = operation_pb2.Operation(state=kind.name).SerializeToString()
+
+    def bind(self, channel: Channel, key: bytes, address: bytes) -> H_co:
+        raise NotImplementedError
+
+    def __repr__(self) -> str:
+        return f"{type(self).__name__}({self.name!r})"
+
+
+class KeyedState(State[H_co, E_co]):
+    """State that each key has its own of."""
+
+
+class OperatorState(State[H_co, E_co]):
+    """State of the store, and of no key."""
+
+
+def _decoder(codec: Codec[T]) -> Callable[[operation_pb2.Entry], T]:
+    if not isinstance(codec, Codec):
+        raise invalid(
+            f"{codec!r} is not a codec. Use STRING, BYTES, Json() or Codec(...).", "INVALID_DESCRIPTOR"
+        )
+    return lambda entry: codec.decode(entry.value)
+
+
+class ValueState(KeyedState[ValueHandle[T], Entry[T]]):
+    """One value per key."""
+
+    def __init__(self, name: str, codec: Codec[T], **options: Unpack[StateOptions[object]]) -> None:
+        self._shape, self._codec = shape_of(_decoder(codec)), codec
+        super().__init__(pb.StateDescriptor(name=name, value={}, codec=codec.name), self._shape, options)
+
+    def bind(self, channel: Channel, key: bytes, address: bytes) -> ValueHandle[T]:
+        return ValueHandle(channel, self._prefix + address, self._shape, self._codec)
+
+
+class _List(State[ListHandle[T], Entry[T]]):
+    def __init__(self, kind: pb.StateDescriptor, codec: Codec[T], options: StateOptions[object]) -> None:
+        self._shape, self._codec = shape_of(_decoder(codec)), codec
+        kind.codec = codec.name
+        super().__init__(kind, self._shape, options)
+
+    def bind(self, channel: Channel, key: bytes, address: bytes) -> ListHandle[T]:
+        return ListHandle(channel, self._prefix + address, self._shape, self._codec)
+
+
+class ListState(_List[T], KeyedState[ListHandle[T], Entry[T]]):
+    """Values in the order of appending, each with its own deadline. `max_length` keeps only the last ones."""
+
+    def __init__(
+        self,
+        name: str,
+        codec: Codec[T],
+        *,
+        max_length: int | None = None,
+        **options: Unpack[StateOptions[object]],
+    ) -> None:
+        kind = pb.ListKind(max_length=0 if max_length is None else positive(max_length, "max_length"))
+        super().__init__(pb.StateDescriptor(name=name, list=kind), codec, options)
+
+
+class OperatorListState(_List[T], OperatorState[ListHandle[T], Entry[T]]):
+    """A list of the store. A rescale deals its elements out (`split`) or copies them all (`union`)."""
+
+    def __init__(
+        self,
+        name: str,
+        scope: Literal["split", "union"],
+        codec: Codec[T],
+        **options: Unpack[StateOptions[object]],
+    ) -> None:
+        kind = pb.StateDescriptor(name=name, list={}, scope=choose(_OPERATOR_SCOPES, scope, "The scope"))
+        super().__init__(kind, codec, options)
+
+
+class _Map(State[MapHandle[K, T], MapEntry[K, T]]):
+    _scope: pb.Scope
+
+    def __init__(
+        self, name: str, keys: Codec[K], codec: Codec[T], **options: Unpack[StateOptions[object]]
+    ) -> None:
+        value_of = _decoder(codec)
+
+        def entry_of(entry: operation_pb2.Entry) -> MapEntry[K, T]:
+            return MapEntry(
+                value_of(entry), entry.timestamp_ms, deadline_of(entry), keys.decode(entry.map_key)
+            )
+
+        self._shape, self._keys, self._codec = Shape(value_of, entry_of), keys, codec
+        kind = pb.StateDescriptor(name=name, map={}, codec=codec.name, scope=self._scope)
+        super().__init__(kind, self._shape, options)
+
+    def bind(self, channel: Channel, key: bytes, address: bytes) -> MapHandle[K, T]:
+        return MapHandle(channel, self._prefix + address, self._shape, self._keys, self._codec)
+
+
+class MapState(_Map[K, T], KeyedState[MapHandle[K, T], MapEntry[K, T]]):
+    """Values ordered by the bytes of their map keys, each with its own deadline."""
+
+    _scope = pb.SCOPE_KEYED
+
+
+class BroadcastState(_Map[K, T], OperatorState[MapHandle[K, T], MapEntry[K, T]]):
+    """A map of the store. A rescale copies it to every new store."""
+
+    _scope = pb.SCOPE_BROADCAST
+
+
+class _Fold(KeyedState[FoldHandle[Term, T, Late], Entry[T]]):
+    def __init__(
+        self,
+        kind: pb.StateDescriptor,
+        value_of: Callable[[operation_pb2.Entry], T],
+        options: StateOptions[Late],
+    ) -> None:
+        self._shape = shape_of(value_of)
+        self._is_integer = kind.reducing.number_type == pb.NUMBER_TYPE_INT64
+        super().__init__(kind, self._shape, options)
+
+    def bind(self, channel: Channel, key: bytes, address: bytes) -> FoldHandle[Term, T, Late]:
+        return FoldHandle(channel, self._prefix + address, self._shape, self._is_integer)
+
+
+class ReducingState(_Fold[Number, Number, Late]):
+    """One number per key, folded on the server. An `int` has 64 bits."""
+
+    def __init__(
+        self,
+        name: str,
+        reducer: Literal["sum", "min", "max"],
+        number: type[Number],
+        **options: Unpack[StateOptions[Late]],
+    ) -> None:
+        if number not in (int, float):
+            raise invalid(f"The number type is {number!r}. Use int or float.", "INVALID_DESCRIPTOR")
+        kind = pb.ReducingKind(
+            reducer=choose(_REDUCERS, reducer, "The reducer"),
+            number_type=pb.NUMBER_TYPE_INT64 if number is int else pb.NUMBER_TYPE_DOUBLE,
+        )
+        value_of = attrgetter("int64_value" if number is int else "double_value")
+        super().__init__(pb.StateDescriptor(name=name, reducing=kind), value_of, options)
+
+
+class StatsState(_Fold[float, Stats, Late]):
+    """Count, sum, minimum, maximum, mean and variance per key, folded on the server."""
+
+    def __init__(self, name: str, **options: Unpack[StateOptions[Late]]) -> None:
+        super().__init__(pb.StateDescriptor(name=name, aggregating={"stats": {}}), stats_of, options)
+
+
+class DecayState(_Fold[float, float, Late]):
+    """A sum per key whose terms halve every `half_life`, folded on the server."""
+
+    def __init__(self, name: str, half_life: timedelta, **options: Unpack[StateOptions[Late]]) -> None:
+        kind = pb.AggregatingKind(decay={"half_life_ms": to_ms(half_life, "half_life")})
+        super().__init__(pb.StateDescriptor(name=name, aggregating=kind), attrgetter("double_value"), options)
+
+
+class CustomAggregatingState(KeyedState[CustomFoldHandle[Term, Accumulator, T, Late], Entry[T]]):
+    """One accumulator per key, folded by your functions. Adding needs a transaction."""
+
+    def __init__(
+        self,
+        name: str,
+        codec: Codec[Accumulator],
+        aggregator: Aggregator[Term, Accumulator, T],
+        **options: Unpack[StateOptions[Late]],
+    ) -> None:
+        self._stored, self._aggregator = ValueState(name, codec), aggregator
+        self._shape = shape_of(lambda entry: aggregator.result(codec.decode(entry.value)))
+        super().__init__(pb.StateDescriptor(name=name, value={}, codec=codec.name), self._shape, options)
+
+    def bind(
+        self, channel: Channel, key: bytes, address: bytes
+    ) -> CustomFoldHandle[Term, Accumulator, T, Late]:
+        return CustomFoldHandle(self._stored.bind(channel, key, address), key, self._shape, self._aggregator)
+
+
+class CustomReducingState(CustomAggregatingState[T, T, T, Late]):
+    """One value per key, folded by your function. Adding needs a transaction."""
+
+    def __init__(
+        self, name: str, codec: Codec[T], reduce: Callable[[T, T], T], **options: Unpack[StateOptions[Late]]
+    ) -> None:
+        def add(current: T | None, term: T) -> T:
+            return term if current is None else reduce(current, term)
+
+        super().__init__(name, codec, Aggregator(add, lambda current: current), **options)

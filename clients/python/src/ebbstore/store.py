@@ -1,0 +1,79 @@
+"""A store that anyone may write to."""
+
+from collections.abc import AsyncIterator
+from contextlib import aclosing
+from typing import TypeVar
+
+from ebbstore.arguments import Key, positive, to_bytes
+from ebbstore.batch import Batch
+from ebbstore.descriptions import positions_of
+from ebbstore.results import Keyed
+from ebbstore.scopes import Operations
+from ebbstore.states import KeyedState
+from ebbstore.transport.connection import Connection
+from ebbstore.transport.pipeline import Pipeline
+from ebbstore.v1.admin_service_pb2 import DescribeStoreRequest, DescribeStoreResponse
+from ebbstore.v1.state_service_pb2 import ScanRequest, ScanResponse, WatchEventsRequest
+from ebbstore.wire import Channel
+
+E = TypeVar("E")
+
+
+class StoreView(Operations):
+    """What can be seen of a store from outside any transaction."""
+
+    def __init__(self, connection: Connection, name: str, channel: Channel) -> None:
+        super().__init__(channel)
+        self._connection = connection
+        self._name = name
+
+    @property
+    def name(self) -> str:
+        return self._name
+
+    async def scan(
+        self, state: KeyedState[object, E], *, key_prefix: Key = b"", page_size: int | None = None
+    ) -> AsyncIterator[Keyed[E]]:
+        """Peeks at the committed entries of all keys, in no promised order."""
+        limit = 0 if page_size is None else positive(page_size, "The page size")
+        request = ScanRequest(
+            store=self._name, state=state.name, key_prefix=to_bytes(key_prefix), limit=limit
+        )
+        async for page in self._connection.pages("StateService/Scan", request, ScanResponse):
+            for found in page.entries:
+                yield Keyed(found.key, found.namespace, state.entry_of(found.entry))
+
+    async def watch_events(self) -> AsyncIterator[None]:
+        """Yields whenever a poll has something to give. It raises if the connection is lost."""
+        request = WatchEventsRequest(store=self._name).SerializeToString()
+        async with aclosing(self._connection.download("StateService/WatchEvents", request, None)) as notices:
+            async for _ in notices:
+                yield
+
+
+class Store(StoreView):
+    """Operations run in the order of the calls. Each stands alone, and is on disk when it is answered."""
+
+    def __init__(self, connection: Connection, name: str, pipeline: Pipeline, created: bool) -> None:
+        super().__init__(connection, name, pipeline)
+        self._pipeline = pipeline
+        self._created = created
+
+    @property
+    def created(self) -> bool:
+        """Whether opening it created it."""
+        return self._created
+
+    def batch(self, *, timeout: float | None = None) -> Batch:
+        """A block whose operations run all or nothing, after those that were started on the store before."""
+        return Batch(self._connection, self._pipeline, self._name, timeout)
+
+    async def flush(self) -> None:
+        """Waits until every operation started so far has its answer."""
+        await self._pipeline.flush()
+
+    async def positions(self) -> dict[str, int]:
+        """The committed offset at which to resume, by source."""
+        request = DescribeStoreRequest(store=self._name)
+        described = await self._connection.call("AdminService/DescribeStore", request, DescribeStoreResponse)
+        return positions_of(described.positions)

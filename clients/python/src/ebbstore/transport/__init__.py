@@ -1,0 +1,1 @@
+"""gRPC calls, and the streams that carry operations."""

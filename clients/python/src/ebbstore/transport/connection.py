@@ -1,0 +1,234 @@
+"""One gRPC channel, which carries bytes and gives typed errors."""
+
+import asyncio
+import re
+from collections.abc import AsyncGenerator, Callable, Mapping
+from contextlib import aclosing, suppress
+from dataclasses import dataclass, field
+from typing import TypeAlias, TypeVar
+from weakref import WeakSet
+
+import grpc
+from google.protobuf.message import Message
+
+from ebbstore.errors import EbbError, UnavailableError, closed, error_of, for_write, invalid, unavailable
+from ebbstore.transport.status import Ending
+
+M = TypeVar("M", bound=Message)
+GrpcCall: TypeAlias = "grpc.aio.StreamStreamCall[bytes, bytes]"
+
+_CHANNEL_OPTIONS: Mapping[str, int | str] = {
+    # Only this client knows which operations are safe to send again.
+    "grpc.enable_retries": 0,
+    "grpc.enable_http_proxy": 0,
+    "grpc.use_local_subchannel_pool": 1,
+    "grpc.initial_reconnect_backoff_ms": 100,
+    "grpc.max_reconnect_backoff_ms": 1000,
+    "grpc.keepalive_time_ms": 30_000,
+}
+_CONNECT_POLL_S = 0.005
+_PROBE_S = 0.25
+
+
+@dataclass(frozen=True)
+class Tls:
+    """Certificates and keys are PEM. `Tls()` trusts gRPC's usual authorities."""
+
+    ca: bytes | None = None
+    cert: bytes | None = None
+    """With `key`, for mutual TLS."""
+    key: bytes | None = field(default=None, repr=False)
+    server_name: str | None = None
+    """The name to expect in the server's certificate, if it is not the address's."""
+
+
+@dataclass(frozen=True)
+class ConnectionSettings:
+    address: str
+    timeout_s: float
+    connect_timeout_s: float
+    tls: Tls | None
+    token: str | Callable[[], str] | None = field(repr=False)
+    max_pending_bytes: int
+    channel_options: Mapping[str, int | str]
+
+
+class Call:
+    """On the wire every call is a pair of streams, so this serves all four kinds."""
+
+    def __init__(self, call: GrpcCall) -> None:
+        self._call = call
+        self._ending = Ending(call)
+        self._is_cancelled = False
+
+    async def write(self, request: bytes) -> bool:
+        """False once the call is over. Its answers then say why."""
+        try:
+            await self._call.write(request)
+        except (grpc.RpcError, asyncio.InvalidStateError):
+            return False
+        except asyncio.CancelledError:
+            if not self._is_cancelled:
+                raise
+        return not self._call.done()
+
+    async def end(self) -> None:
+        # grpc.aio raises its core's own error if the call ends meanwhile.
+        with suppress(grpc.aio.InternalError):
+            await self._call.done_writing()
+
+    async def answers(self) -> AsyncGenerator[bytes, None]:
+        """Gives every answer that came before the status, which `read()` of grpc.aio does not."""
+        try:
+            async for answer in self._call:
+                yield answer
+        except grpc.RpcError:
+            pass
+        except asyncio.CancelledError:
+            # grpc.aio reports a cancelled call as if the task that reads it had been cancelled.
+            if not self._is_cancelled:
+                raise
+        if error := await self._ending.error():
+            raise error
+
+    def cancel(self) -> None:
+        self._is_cancelled = True
+        self._call.cancel()
+
+
+class Connection:
+    def __init__(self, settings: ConnectionSettings) -> None:
+        if not re.fullmatch(r"unix:.+|[^/\s]+:\d+", settings.address):
+            raise invalid(f"{settings.address!r} is not an address. Give host:port or unix:PATH.")
+        if not (settings.timeout_s > 0 and settings.connect_timeout_s > 0):
+            raise invalid("A timeout must be a number of seconds above 0.")
+        if settings.tls and (settings.tls.cert is None) != (settings.tls.key is None):
+            raise invalid("Mutual TLS needs both cert and key.")
+        self.settings = settings
+        self._channel: grpc.aio.Channel | None = None
+        self._is_closed = False
+        self._calls: WeakSet[Call] = WeakSet()
+
+    async def start(
+        self, method: str, timeout_s: float | None = None, *, connect_within_s: float | None = None
+    ) -> Call:
+        """Waits for a connection before anything is sent, so that a failure here has changed nothing."""
+        await self._connect(
+            min(self.settings.connect_timeout_s, connect_within_s or timeout_s or float("inf"))
+        )
+        return self._start(method, timeout_s)
+
+    async def download(
+        self, method: str, request: bytes, timeout_s: float | None
+    ) -> AsyncGenerator[bytes, None]:
+        call = await self.start(method, timeout_s)
+        async with aclosing(self._exchange(call, request)) as answers:
+            async for answer in answers:
+                yield answer
+
+    async def call(
+        self,
+        method: str,
+        request: Message | bytes,
+        response: type[M],
+        timeout_s: float | None = None,
+        *,
+        is_write: bool = False,
+        is_long: bool = False,
+    ) -> M:
+        """A call that `is_long` takes time that grows with the store, so it has no timeout by default."""
+        if timeout_s is None and not is_long:
+            timeout_s = self.settings.timeout_s
+        encoded = request if isinstance(request, bytes) else request.SerializeToString()
+        answers = self._exchange(await self.start(method, timeout_s), encoded)
+        return await only_answer(answers, response, is_write)
+
+    async def pages(self, method: str, request: Message, response: type[M]) -> AsyncGenerator[M, None]:
+        """For the methods that take a `page_token` and give a `next_page_token`."""
+        while True:
+            page = await self.call(method, request, response)
+            yield page
+            token = page.next_page_token  # type: ignore[attr-defined]
+            if not token:
+                return
+            request.page_token = token  # type: ignore[attr-defined]
+
+    async def close(self) -> None:
+        self._is_closed = True
+        for call in list(self._calls):
+            call.cancel()
+        if self._channel:
+            await self._channel.close(None)
+
+    async def _exchange(self, call: Call, request: bytes) -> AsyncGenerator[bytes, None]:
+        try:
+            await call.write(request)
+            await call.end()
+            async for answer in call.answers():
+                yield answer
+        finally:
+            call.cancel()
+
+    def _open_channel(self) -> grpc.aio.Channel:
+        """Not before its first use, so that it belongs to the event loop that uses it."""
+        if self._is_closed:
+            raise closed("The client is closed.")
+        if self._channel is None:
+            address, tls = self.settings.address, self.settings.tls
+            options = {**_CHANNEL_OPTIONS, **self.settings.channel_options}
+            if tls and tls.server_name:
+                options["grpc.ssl_target_name_override"] = tls.server_name
+            if tls:
+                credentials = grpc.ssl_channel_credentials(tls.ca, tls.key, tls.cert)
+                self._channel = grpc.aio.secure_channel(address, credentials, list(options.items()))
+            else:
+                self._channel = grpc.aio.insecure_channel(address, list(options.items()))
+        return self._channel
+
+    async def _connect(self, within_s: float) -> None:
+        # Polled, since a wait of grpc.aio for a change of state cannot be called off.
+        loop = asyncio.get_running_loop()
+        give_up_at_s = loop.time() + within_s
+        while self._open_channel().get_state(try_to_connect=True) is not grpc.ChannelConnectivity.READY:
+            if loop.time() >= give_up_at_s:
+                return await self._probe()
+            await asyncio.sleep(_CONNECT_POLL_S)
+        return None
+
+    async def _probe(self) -> None:
+        """Only a call learns why the channel is down, such as a certificate that is not trusted."""
+        try:
+            async for _ in self._exchange(self._start("AdminService/DescribeServer", _PROBE_S), b""):
+                pass
+        except UnavailableError as cause:
+            message = (
+                f"Cannot reach ebbstore at {self.settings.address}, and nothing was sent. {cause.message}"
+            )
+            raise unavailable(message) from None
+
+    def _start(self, method: str, timeout_s: float | None) -> Call:
+        stub: grpc.aio.StreamStreamMultiCallable[bytes, bytes]
+        stub = self._open_channel().stream_stream(f"/ebbstore.v1.{method}", None, None)
+        call = Call(stub(timeout=timeout_s, metadata=self._metadata()))
+        self._calls.add(call)
+        return call
+
+    def _metadata(self) -> tuple[tuple[str, str], ...]:
+        token = self.settings.token
+        if token is None:
+            return ()
+        text = (token() if callable(token) else token).strip()
+        # Checked here, because the library's own error would quote the token.
+        if not re.fullmatch(r"[!-~]+", text):
+            raise invalid("The token must be printable ASCII, without spaces.")
+        return (("authorization", f"Bearer {text}"),)
+
+
+async def only_answer(answers: AsyncGenerator[bytes, None], response: type[M], is_write: bool) -> M:
+    try:
+        received = [answer async for answer in answers]
+        if not received:
+            raise error_of("INTERNAL", "INTERNAL", "The call ended without an answer.")
+    except EbbError as error:
+        raise (for_write(error) if is_write else error) from None
+    return response.FromString(received[0])

@@ -1,0 +1,232 @@
+"""What Pipeline and Own share: operations gathered into messages, and results matched to them in order."""
+
+import asyncio
+from asyncio import Future
+from collections import deque
+from collections.abc import Callable, Iterable, Sequence
+from typing import Protocol, TypeAlias, TypeVar
+
+from google.protobuf.message import DecodeError
+
+from ebbstore.bell import Bell
+from ebbstore.errors import EbbError, copy_of, error_of, invalid, unavailable
+from ebbstore.tasks import spawn
+from ebbstore.transport.connection import Call, Connection
+from ebbstore.transport.status import error_of_failure
+from ebbstore.v1.operation_pb2 import Result
+from ebbstore.wire import Reader, Unfinished, request_of
+
+T = TypeVar("T")
+
+# Small enough that the server works on one message while the client fills the next.
+_MESSAGE_OPERATIONS = 512
+_MESSAGE_BYTES = 256 << 10
+# The server ends a stream at a message over 16 MiB, which would fail the operation's neighbours too.
+_OPERATION_BYTES = 15 << 20
+# About what a waiting operation takes on the heap, besides its bytes.
+_STEP_BYTES = 256
+_TICK_S = 0.1
+
+
+class Witness(Protocol):
+    def on_failure(self, error: BaseException) -> None:
+        """Called before whoever awaits the operation hears of it."""
+
+
+Step: TypeAlias = tuple[bytes, "Future[object]", Reader[object], Witness | None]
+
+
+class OperationStream:
+    def __init__(self, connection: Connection, header: bytes) -> None:
+        self.total_weight = 0
+        """Grows with all that is run, by its bytes and a share for each operation."""
+        self._connection = connection
+        self._header = header
+        self.loop = asyncio.get_running_loop()
+        self._call: Call | None = None
+        self._refusal: EbbError | None = None
+        self._is_ending = False
+        self._unsent: deque[Step] = deque()
+        self._sent: deque[Step] = deque()
+        self._max_pending_bytes = connection.settings.max_pending_bytes
+        self._settled_weight = 0
+        self._has_work = Bell()
+        self._has_settled = Bell()
+        self._is_ticking = False
+
+    def run(self, operation: bytes, read: Reader[T], witness: Witness | None = None, /) -> Future[T]:
+        future: Future[T] = Future(loop=self.loop)
+        step: Step = (operation, future, read, witness)  # type: ignore[assignment]
+        size_bytes = len(operation)
+        is_full = self.total_weight - self._settled_weight > self._max_pending_bytes
+        if is_full or size_bytes > _OPERATION_BYTES or self._refusal:
+            self._refuse(step, self._why_refused(size_bytes))
+            return future
+        self.total_weight += size_bytes + _STEP_BYTES
+        if not self._unsent:
+            self._wake()
+        self._unsent.append(step)
+        return future
+
+    async def flush(self) -> None:
+        """Waits until all that was run before has been answered."""
+        weight = self.total_weight
+        await self._has_settled.until(lambda: self._settled_weight >= weight)
+
+    @property
+    def _is_empty(self) -> bool:
+        return not self._sent and not self._unsent
+
+    def _results_of(self, response: bytes) -> Sequence[Result]:
+        raise NotImplementedError
+
+    def _on_ended(self, error: EbbError | None) -> None:
+        """The call is over, and all its answers have been handed out."""
+        raise NotImplementedError
+
+    def _on_idle(self) -> None:
+        pass
+
+    def _fail(self, step: Step, error: BaseException) -> None:
+        _, future, _, witness = step
+        if witness:
+            witness.on_failure(error)
+        if not future.done():
+            future.set_exception(error)
+
+    def _refuse(self, step: Step, error: BaseException) -> None:
+        """Fails an operation that the server never saw, or does not know to have failed."""
+        self._fail(step, error)
+
+    def _wake(self) -> None:
+        self._has_work.ring()
+        if not self._is_ticking:
+            self._is_ticking = True
+            self._tick_later(self._settled_weight, 0)
+
+    def _attach(self, call: Call) -> None:
+        self._call = call
+        spawn(self._write(call))
+        spawn(self._read(call))
+
+    def _detach(self) -> None:
+        self._call = None
+        self._has_work.ring()
+
+    def _abort(self, error: EbbError) -> None:
+        if self._call:
+            self._call.cancel()
+        self._detach()
+        self._on_ended(error)
+
+    def _drop(
+        self, steps: deque[Step], error: EbbError, may_have_run: Callable[[bytes], bool] | None = None
+    ) -> None:
+        dropped = list(steps)
+        steps.clear()
+        for step in dropped:
+            self._settled_weight += len(step[0]) + _STEP_BYTES
+            self._fail(step, copy_of(error, outcome_unknown=bool(may_have_run and may_have_run(step[0]))))
+        self._has_settled.ring()
+
+    def _why_refused(self, size_bytes: int) -> EbbError:
+        if self._refusal:
+            return copy_of(self._refusal)
+        if size_bytes > _OPERATION_BYTES:
+            return invalid(
+                f"The operation takes {size_bytes} bytes, and the limit is {_OPERATION_BYTES}.", "TOO_LARGE"
+            )
+        message = (
+            f"Over {self._max_pending_bytes} bytes of operations await an answer, so this one was not sent. "
+            "Await some before you start more."
+        )
+        return error_of("RESOURCE_EXHAUSTED", "LIMIT_REACHED", message)
+
+    async def _write(self, call: Call) -> None:
+        while self._call is call:
+            if self._unsent:
+                if not await call.write(request_of(self._header, self._take_message())):
+                    return
+            elif self._is_ending:
+                break
+            else:
+                await self._has_work.wait()
+        await call.end()
+
+    def _take_message(self) -> Iterable[bytes]:
+        operations: list[bytes] = []
+        size_bytes = 0
+        for _ in range(min(len(self._unsent), _MESSAGE_OPERATIONS)):
+            step = self._unsent.popleft()
+            self._sent.append(step)
+            operations.append(step[0])
+            size_bytes += len(step[0])
+            if size_bytes >= _MESSAGE_BYTES:
+                break
+        return operations
+
+    async def _read(self, call: Call) -> None:
+        error = None
+        try:
+            async for response in call.answers():
+                results = self._results_of(response)
+                for first in range(0, len(results), _MESSAGE_OPERATIONS):
+                    if first:
+                        # Those who were just answered can now fill a message for the server to work on.
+                        await asyncio.sleep(0)
+                    if self._call is call:
+                        self._settle(results[first : first + _MESSAGE_OPERATIONS])
+        except EbbError as ending:
+            error = ending
+        except (DecodeError, IndexError):
+            error = error_of("INTERNAL", "INTERNAL", "The server sent a malformed answer.")
+            call.cancel()
+        if self._call is call:
+            self._detach()
+            self._on_ended(error)
+
+    def _settle(self, results: Iterable[Result]) -> None:
+        take_step = self._sent.popleft
+        for result in results:
+            operation, future, read, witness = step = take_step()
+            self._settled_weight += len(operation) + _STEP_BYTES
+            if result.HasField("failure"):
+                self._fail(step, self._error_of(result, operation))
+                continue
+            try:
+                future.set_result(read(result))
+            except asyncio.InvalidStateError:
+                pass  # Whoever waited for it was cancelled.
+            except Unfinished as rest:
+                self._continue((rest.operation, future, read, witness))
+            except Exception as error:
+                self._refuse(step, error)
+        self._has_settled.ring()
+
+    def _error_of(self, result: Result, operation: bytes) -> EbbError:
+        return error_of_failure(result.failure)
+
+    def _continue(self, step: Step) -> None:
+        self.total_weight += len(step[0]) + _STEP_BYTES
+        self._unsent.append(step)
+        self._wake()
+
+    def _tick_later(self, settled_weight: int, silent_s: float) -> None:
+        self.loop.call_later(
+            min(_TICK_S, self._connection.settings.timeout_s), self._tick, settled_weight, silent_s
+        )
+
+    def _tick(self, settled_weight: int, silent_s: float) -> None:
+        """Counts ticks and reads no clock, so that a blocked event loop is not taken for a silent server."""
+        timeout_s = self._connection.settings.timeout_s
+        is_silent = settled_weight == self._settled_weight
+        if self._is_empty and is_silent:
+            self._is_ticking = False
+            self._on_idle()
+            return
+        silent_s = silent_s + _TICK_S if is_silent else 0
+        if silent_s >= timeout_s:
+            error = unavailable(f"The server gave no answer in {timeout_s} s.", "DEADLINE_EXCEEDED")
+            self._abort(error)
+            self._drop(self._unsent, error)
+        self._tick_later(self._settled_weight, silent_s if silent_s < timeout_s else 0)

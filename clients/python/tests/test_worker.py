@@ -1,0 +1,340 @@
+import asyncio
+from datetime import timedelta
+
+import pytest
+from servers import fails_with, until
+
+from ebbstore import (
+    BYTES,
+    EVENT_TIME,
+    PROCESSING_TIME,
+    STRING,
+    BroadcastState,
+    CustomReducingState,
+    FencedError,
+    Json,
+    ListState,
+    ReducingState,
+    ValueState,
+)
+from ebbstore.worker import CaughtUp, HandlerError, Harness, Job, ListSource, Record, Source, Worker
+
+SECOND = timedelta(seconds=1)
+count = ReducingState("count", "sum", int)
+
+
+def job_of(states, on_record, inputs=("in",), **options):
+    """Its records are (key, time, ...) tuples, and it emits the reason for each rejection."""
+    job = Job(states)
+    for input in inputs:
+        declare = job.input(
+            input,
+            decode=lambda record: record.value,
+            key=lambda row: row[0],
+            time=lambda row: row[1],
+            **options,
+        )
+        declare(on_record)
+    job.on_rejected(lambda rejection, context: context.emit((rejection.reason, rejection.record.offset)))
+    return job
+
+
+async def add_one(row, context):
+    context.emit((context.key, await context[count].add(1)))
+
+
+def worker_of(client, store, job, outputs, sources, **options):
+    sources = sources if isinstance(sources, dict) else {"in": sources}
+    sources = {name: ListSource(each) if isinstance(each, list) else each for name, each in sources.items()}
+    return Worker(
+        client,
+        job,
+        store=store,
+        sources=sources,
+        sink=lambda batch: outputs.extend(each.value for each in batch),
+        **options,
+    )
+
+
+async def outputs_of(client, store, job, sources, **options):
+    outputs = []
+    await worker_of(client, store, job, outputs, sources, **options).drain()
+    return outputs
+
+
+class Endless(Source):
+    """Gives its rows, and then says or gives nothing more."""
+
+    def __init__(self, rows, last=None):
+        self.rows, self.last, self.readings, self.positions = rows, last, 0, []
+
+    async def read(self, position):
+        self.readings += 1
+        try:
+            yield [Record(*each) for each in enumerate(self.rows)]
+            if self.last is not None:
+                yield self.last
+            await asyncio.Event().wait()
+        finally:
+            self.readings -= 1
+
+    async def committed(self, position):
+        self.positions.append(position)
+
+
+async def test_keys_run_concurrently_and_each_in_order(client, name):
+    everyone, seen = asyncio.Event(), ValueState("seen", Json())
+    started = set()
+
+    async def on_record(row, context):
+        started.add(context.key)
+        if len(started) == 3:
+            everyone.set()
+        await everyone.wait()
+        before = await context[seen].get()
+        context[seen].put(row[2])
+        context.emit(before)
+
+    rows = [(key, 0, number) for number in range(20) for key in "abc"]
+    assert await outputs_of(client, name, job_of([seen], on_record), rows) == [None] * 3 + [
+        row[2] for row in rows[:-3]
+    ]
+
+
+async def test_a_second_run_goes_on_from_the_position(client, name):
+    job, rows = job_of([count], add_one), [("k", 0)] * 3
+    outputs = []
+    for end in (2, 2, 3):
+        await worker_of(client, name, job, outputs, rows[:end]).run()
+    assert outputs == [("k", 1), ("k", 2), ("k", 3)]
+
+
+async def test_bad_records_go_to_their_handler_and_their_writes_are_undone(client, name):
+    blob = ValueState("blob", BYTES)
+
+    async def on_record(row, context):
+        total = context[count].add(1)
+        context[blob].put(bytes(row[2]))
+        context.emit(await total)
+
+    rows = [
+        ("k", 9000, 1),
+        None,
+        (None, 9000),
+        ("k", 9.5),
+        ("k", 1, 1),
+        ("k", 2**52, 1),
+        ("k" * 2000, 9000, 1),
+    ]
+    rows += [("k", 9000, 4 << 20), ("k", 9000, 17 << 20), ("k", 9000, 1)]
+    reasons = ["unreadable"] * 3 + ["late", "future"] + ["oversized"] * 3
+    outputs = await outputs_of(client, name, job_of([count, blob], on_record), rows)
+    assert outputs == [1, *zip(reasons, range(1, 9), strict=True), 2]
+
+
+async def test_handlers_that_overflow_a_transaction_together_are_spread_out(client, name):
+    blob = ValueState("blob", BYTES)
+
+    def on_record(row, context):
+        context[blob].put(bytes(1 << 20))
+        context.emit(row[0])
+
+    rows = [(f"k{number}", 0) for number in range(40)]
+    assert await outputs_of(client, name, job_of([blob], on_record), rows) == [key for key, _ in rows]
+
+
+@pytest.mark.parametrize(
+    "fault", [lambda _: 1 / 0, lambda context: context[ValueState("undeclared", STRING)].put("")]
+)
+async def test_a_handler_that_fails_commits_nothing_and_names_its_record(client, name, fault):
+    def on_record(row, context):
+        context[count].add(1)
+        context.emit(row)
+        if row[0] == "bad":
+            fault(context)
+
+    outputs = []
+    with pytest.raises(HandlerError, match="offset 1 of input 'in'") as failure:
+        await worker_of(
+            client,
+            name,
+            job_of([count], on_record),
+            outputs,
+            [("k", 0), ("bad", 0)],
+            commit_every=3600 * SECOND,
+        ).run()
+    info = await client.admin.describe_store(name)
+    assert (failure.value.offset, outputs, info.positions, info.states["count"].entries) == (1, [], {}, 0)
+
+
+async def test_a_sink_that_fails_commits_nothing(client, name):
+    async def sink(_):
+        raise OSError("full")
+
+    with pytest.raises(OSError, match="full"):
+        await Worker(
+            client, job_of([count], add_one), store=name, sources={"in": ListSource([("k", 0)])}, sink=sink
+        ).run()
+    assert await outputs_of(client, name, job_of([count], add_one), [("k", 0)]) == [("k", 1)]
+
+
+async def test_stopping_commits_and_closes_the_source(client, name):
+    outputs, source = [], Endless([("k", 0)], last=CaughtUp(7))
+    worker = worker_of(client, name, job_of([count], add_one), outputs, source)
+    running = asyncio.create_task(worker.run())
+    await until(lambda: 7 in source.positions)
+    await worker.stop()
+    await running
+    info = await client.admin.describe_store(name)
+    assert (outputs, source.readings, info.positions, info.owned) == ([("k", 1)], 0, {"in": 7}, False)
+
+
+@pytest.mark.parametrize("ending", ["fenced", "abandoned", "cancelled"])
+async def test_a_hung_handler_does_not_keep_a_worker_that_is_over(client, name, ending):
+    is_hung = asyncio.Event()
+
+    async def on_record(row, context):
+        await context[count].add(1)
+        is_hung.set()
+        await asyncio.Event().wait()
+
+    worker = worker_of(client, name, job_of([count], on_record), [], [("k", 0)])
+    running = asyncio.create_task(worker.run())
+    await is_hung.wait()
+    if ending == "abandoned":
+        await worker.abandon()
+    elif ending == "cancelled":
+        running.cancel()
+    assert await outputs_of(client, name, job_of([count], add_one), [("k", 0)]) == [("k", 1)]
+    (outcome,) = await asyncio.gather(running, return_exceptions=True)
+    assert (
+        type(outcome)
+        is {"fenced": FencedError, "abandoned": type(None), "cancelled": asyncio.CancelledError}[ending]
+    )
+
+
+async def test_inputs_merge_by_time_and_an_idle_one_frees_the_watermark(client, name):
+    def on_record(row, context):
+        context.emit(row[1])
+        context.set_timer(3000)
+
+    job = job_of([], on_record, inputs=("a", "b"), idle_after=SECOND / 2)
+    job.on_timer(lambda timer, context: context.emit("timer"))
+    outputs = []
+    worker = worker_of(
+        client, name, job, outputs, {"a": [("k", 1), ("k", 3), ("other", 9000)], "b": Endless([("k", 2)])}
+    )
+    running = asyncio.create_task(worker.run())
+    await until(lambda: len(outputs) == 6)
+    await worker.stop()
+    await running
+    assert outputs == [1, 2, 3, "timer", 9000, "timer"]
+
+
+async def test_a_rule_applies_from_its_time_on_and_only_its_handler_writes_it(client, name):
+    limits = BroadcastState("limits", STRING, Json())
+
+    async def on_record(row, context):
+        with fails_with("INVALID_OPERATION"):
+            context[limits].put("limit", 0)
+        context.emit(await context[limits].get("limit"))
+
+    job = job_of([limits], on_record)
+    declare = job.broadcast("rules", decode=lambda record: record.value, time=lambda rule: rule[0])
+    declare(lambda rule, context: context[limits].put("limit", rule[1]))
+    sources = {"in": [("a", 1), ("b", 2), ("c", 4), ("d", 6)], "rules": [(2, "low"), (5, "high")]}
+    assert await outputs_of(client, name, job, sources) == [None, "low", "low", "high"]
+
+
+async def test_offsets_must_rise(client, name):
+    with fails_with("INVALID_OPERATION"):
+        await outputs_of(
+            client, name, job_of([count], add_one), Endless([("k", 0)], last=[Record(0, ("k", 0))])
+        )
+
+
+async def test_a_job_that_lacks_a_handler_or_a_source_is_refused(client):
+    notifying = ValueState("v", STRING, ttl=SECOND, notify_on_expiry=True)
+    with pytest.raises(ValueError, match="needs on_expiry"):
+        Harness(client, job_of([notifying], add_one))
+    with pytest.raises(ValueError, match="'in' has no source"):
+        Worker(client, job_of([], add_one), store="s", sources={})
+
+
+async def test_timers_fire_in_order_unless_deleted_and_passed_ones_at_once(client):
+    def on_record(row, context):
+        for time_ms in row[2]:
+            context.in_namespace("n").set_timer(time_ms)
+
+    def on_timer(timer, context):
+        context.emit((timer.time_ms, timer.namespace, context.time_ms))
+        context.in_namespace("n").delete_timer(timer.time_ms + 1)
+
+    job = job_of([], on_record)
+    job.on_timer(on_timer)
+    async with Harness(client, job) as test:
+        assert await test.send("in", ("k", 0, [30, 11, 10, 20])) == []
+        assert await test.advance_watermark(25) == [(10, b"n", 9), (20, b"n", 19)]
+        assert await test.send("in", ("k", 26, [5])) == [(5, b"n", 25)]
+
+
+async def test_processing_time_follows_the_manual_clock(client):
+    status = ValueState("status", STRING, ttl=60 * SECOND, notify_on_expiry=True)
+
+    def on_record(row, context):
+        context[status].put("up")
+        context.set_timer(1000, PROCESSING_TIME)
+
+    job = job_of([status], on_record)
+    job.on_timer(lambda timer, context: context.emit(timer.time.name))
+    job.on_expiry(status)(lambda expired, context: context.emit((context.key, expired.entry.value)))
+    async with Harness(client, job) as test:
+        await test.send("in", ("k", 0))
+        assert await test.advance_clock(timedelta(milliseconds=59_999)) == ["processing"]
+        assert await test.store.key("k")[status].get() == "up"
+        assert await test.advance_clock(timedelta(milliseconds=1)) == [("k", "up")]
+
+
+async def test_alike_list_elements_expire_under_different_ids(client, name):
+    recent = ListState("recent", STRING, time=EVENT_TIME, ttl=SECOND, notify_on_expiry=True)
+    job = job_of([recent], lambda row, context: context[recent].extend(["x", "x"]))
+    job.on_expiry(recent)(lambda expired, context: context.emit(expired.entry.expires_at_ms))
+    outputs = []
+    await Worker(client, job, store=name, sources={"in": ListSource([("k", 5)])}, sink=outputs.extend).drain()
+    assert [(output.key, output.value) for output in outputs] == [(b"k", 1005)] * 2
+    assert outputs[1].id == outputs[0].id.replace("#", "~1#")
+
+
+async def test_erasing_a_key_voids_its_other_events(client):
+    recent = ListState("recent", STRING, time=EVENT_TIME, ttl=SECOND, notify_on_expiry=True)
+
+    def on_record(row, context):
+        context[recent].extend(["x", "y"])
+        context[count].add(1)
+        context.set_timer(5000)
+
+    job = job_of([recent, count], on_record)
+    job.on_timer(lambda timer, context: context.emit("timer"))
+    job.on_expiry(recent)(lambda expired, context: (context.emit(expired.entry.value), context.erase()))
+    async with Harness(client, job) as test:
+        await test.send("in", ("k", 0))
+        assert await test.advance_watermark(9000) == ["x"]
+        assert await test.store.key("k")[count].get() is None
+
+
+async def test_folds_finish_with_their_handler_and_a_context_ends_with_it(client):
+    joined, kept = CustomReducingState("joined", STRING, str.__add__), []
+
+    def on_record(row, context):
+        kept.append(context)
+        for term in row[2]:
+            context[joined].add(term)
+
+    async with Harness(client, job_of([joined], on_record)) as test:
+        await test.send("in", ("k", 0, "abc"))
+        with pytest.raises(HandlerError, match="offset 1"):
+            await test.send("in", ("k", 0, ["d", 5]))
+        await test.send("in", ("k", 0, "e"))
+        assert await test.store.key("k")[joined].get() == "abce"
+        with fails_with("CLOSED"):
+            kept[-1].emit("too late")

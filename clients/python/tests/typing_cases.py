@@ -1,0 +1,77 @@
+"""Checked by mypy, and never run. An ignore that is not needed is an error, so each one asserts a refusal."""
+
+from typing_extensions import assert_type
+
+import ebbstore
+from ebbstore import (
+    EVENT_TIME,
+    STRING,
+    BroadcastState,
+    CustomReducingState,
+    Entry,
+    Json,
+    Keyed,
+    ListState,
+    MapEntry,
+    MapState,
+    ReducingState,
+    Stats,
+    StatsState,
+    ValueState,
+    blocking,
+)
+from ebbstore.worker import Context, Job, Record
+
+city = ValueState("city", Json[dict[str, float]]())
+count = ReducingState("count", "sum", int)
+score = ReducingState("score", "max", float, time=EVENT_TIME)
+stats = StatsState("stats")
+recent = ListState("recent", STRING)
+seen = MapState("seen", STRING, Json[int]())
+rules = BroadcastState("rules", STRING, Json[int]())
+joined = CustomReducingState("joined", STRING, lambda a, b: a + b)
+
+
+async def with_asyncio(store: ebbstore.Store) -> None:
+    user = store.key("u")
+    assert_type(await user[city].get(), dict[str, float] | None)
+    assert_type(await user[count].add(1), int)
+    assert_type(await user[score].add(1), float | None)
+    assert_type(await user[stats].add(1), Stats)
+    assert_type(await user[joined].add("a"), str)
+    assert_type(await user[seen].between("a").entries(limit=1), list[MapEntry[str, int]])
+    assert_type(await store[rules].get("a"), int | None)
+    user[recent].append(1)  # type: ignore[arg-type]
+    store[count]  # type: ignore[index]
+
+
+def blocking_too(client: blocking.Client) -> None:
+    store = client.open("s", [city, count, rules])
+    user = store.key("u")
+    assert_type(user[city].get(), dict[str, float] | None)
+    assert_type(user[count].add(1), int)
+    assert_type(user[score].add(1), float | None)
+    assert_type(user[joined].add("a"), str)
+    assert_type(user[recent].values(), list[str])
+    assert_type(store[rules].get("a"), int | None)
+    assert_type(next(store.scan(count)), Keyed[Entry[int]])
+    with store.batch() as batch:
+        assert_type(batch.key("u")[count].add(1).result(), int)
+    user[recent].append(1)  # type: ignore[arg-type]
+
+
+job = Job[str]([count])
+
+
+def decode(record: Record[bytes]) -> int:
+    return int(record.value)
+
+
+@job.input("numbers", decode=decode, key=str, time=lambda number: number + 1)
+async def on_number(number: int, context: Context[str]) -> None:
+    assert_type(await context[count].add(number), int)
+    context.emit(number)  # type: ignore[arg-type]
+
+
+@job.on_expiry(count)  # type: ignore[arg-type]
+def on_expiry(expired: Keyed[Entry[str]], context: Context[str]) -> None: ...
