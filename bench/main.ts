@@ -4,10 +4,20 @@ import { count, parsedBy } from '../src/cli/arguments.js';
 import type { Settings } from './harness/report.js';
 import { checkpoints, snapshots } from './suites/checkpoints.js';
 import { cleanup } from './suites/cleanup.js';
+import { clients } from './suites/clients.js';
 import { getPut } from './suites/get-put.js';
+import { ghz } from './suites/ghz.js';
+import { kinds } from './suites/kinds.js';
+import { metrics } from './suites/metrics.js';
+import { reads } from './suites/reads.js';
 
 const SUITES: Record<string, (settings: Settings) => Promise<void>> = {
   'get-put': getPut,
+  kinds,
+  reads,
+  ghz,
+  clients,
+  metrics,
   cleanup,
   snapshots,
   checkpoints,

@@ -104,3 +104,21 @@ export function startRedis(): Promise<Server> {
     /ready to accept/i,
   );
 }
+
+export function startIdleServer(): Promise<Server> {
+  const script = fileURLToPath(new URL('idle-server.ts', import.meta.url));
+  return Server.start(({ address }) => [process.execPath, '--import', 'tsx', script, address], /Ready/);
+}
+
+/** A single member, which fsyncs every write. etcd wants its sockets named like hosts, in its working directory. */
+export function startEtcd(): Promise<Server> {
+  const [client, peer] = ['unix://client:0', 'unix://peer:0'];
+  return Server.start(
+    ({ directory }) => [
+      ...['env', '--chdir', directory, 'etcd', '--data-dir', 'data', '--initial-cluster', `default=${peer}`],
+      ...['--listen-client-urls', client, '--advertise-client-urls', client],
+      ...['--listen-peer-urls', peer, '--initial-advertise-peer-urls', peer],
+    ],
+    /ready to serve client requests/,
+  );
+}

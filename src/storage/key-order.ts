@@ -48,6 +48,11 @@ export class KeyOrder<Ref> {
     if (this.ungrouped.push(ref) >= SLICE_KEYS) this.group();
   }
 
+  hasKeysIn(partition: number): boolean {
+    this.group();
+    return this.partitions.has(partition);
+  }
+
   *range({ from, to, reverse }: KeyRange): Generator<Key, void> {
     const tree = this.treeOf(partitionOfKey(from));
     if (!tree) return;

@@ -13,7 +13,7 @@ interface Gap {
 /** Writes laid over a base whose content does not change meanwhile. */
 export abstract class Overlay implements Writer {
   /** Each key that was written here. */
-  protected abstract readonly order: Pick<KeyOrder<unknown>, 'range'>;
+  protected abstract readonly order: Pick<KeyOrder<unknown>, 'range' | 'hasKeysIn'>;
   /**
    * One per partition. Queues are consumed from the front, and without this each read of
    * one would step over everything consumed since the last flush.
@@ -43,7 +43,11 @@ export abstract class Overlay implements Writer {
     this.record(key, null);
   }
 
-  *range(range: KeyRange): Generator<Pair, void> {
+  range(range: KeyRange): Iterable<Pair> {
+    return this.order.hasKeysIn(partitionOfKey(range.from)) ? this.merged(range) : this.base.range(range);
+  }
+
+  private *merged(range: KeyRange): Generator<Pair, void> {
     const { to, reverse } = range;
     const partition = partitionOfKey(range.from);
     const known = reverse ? undefined : this.gaps.get(partition);
