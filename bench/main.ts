@@ -7,6 +7,7 @@ import { cleanup } from './suites/cleanup.js';
 import { clients } from './suites/clients.js';
 import { getPut } from './suites/get-put.js';
 import { ghz } from './suites/ghz.js';
+import { handOver } from './suites/hand-over.js';
 import { kinds } from './suites/kinds.js';
 import { metrics } from './suites/metrics.js';
 import { reads } from './suites/reads.js';
@@ -21,6 +22,7 @@ const SUITES: Record<string, (settings: Settings) => Promise<void>> = {
   cleanup,
   snapshots,
   checkpoints,
+  'hand-over': handOver,
 };
 
 await program

@@ -1,8 +1,9 @@
 import { mkdir, open, rename } from 'node:fs/promises';
 import { dirname, resolve } from 'node:path';
 
-export const PRIVATE_FILE = 0o600;
-export const PRIVATE_DIRECTORY = 0o700;
+/** Never for others. The server's umask takes the group's share away too, unless it runs with --shared-group. */
+export const PRIVATE_FILE = 0o660;
+export const PRIVATE_DIRECTORY = 0o770;
 
 /** Syncs a file or a directory. A new, renamed or removed name survives a power cut only after its directory's sync. */
 export async function syncPath(path: string): Promise<void> {

@@ -4,7 +4,7 @@ import { createReadStream, createWriteStream, rmSync } from 'node:fs';
 import { rm, stat } from 'node:fs/promises';
 import { dirname } from 'node:path';
 import { pipeline } from 'node:stream/promises';
-import { PRIVATE_FILE, renameDurably, syncPath } from '../base/durable-files.js';
+import { renameDurably, syncPath } from '../base/durable-files.js';
 import { quote } from '../base/errors.js';
 import { KIB } from '../base/limits.js';
 import { CommandFailure, ExitCode, usageError } from './failure.js';
@@ -42,7 +42,7 @@ export async function writeWhole(path: string, chunks: AsyncIterable<Buffer | st
   const draft = `${path}.${randomUUID()}.partial`;
   const forget = removeIfInterrupted(draft);
   try {
-    const file = createWriteStream(draft, { mode: PRIVATE_FILE });
+    const file = createWriteStream(draft, { mode: 0o600 });
     await pipeline(chunks, file);
     await syncPath(draft);
     await renameDurably(draft, path);

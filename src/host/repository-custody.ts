@@ -18,6 +18,7 @@ import { capture } from '../snapshot/capture.js';
 import { restore } from '../snapshot/restore.js';
 import { Spool } from '../snapshot/spool.js';
 import { loadLedger, writeJson } from '../state/ledger.js';
+import { NOTHING } from '../storage/key-value.js';
 import { type Claim, type ClaimRequest, checkResume, claim } from '../store/claim.js';
 import { type Declaration, planChanges } from '../store/declare.js';
 import type { Draft } from '../store/draft.js';
@@ -29,7 +30,6 @@ import { type Shelf, storeNotFound } from './shelf.js';
 /** How long an Open of a store that is here waits to hear that it still belongs here. */
 const CONFIRM_MS = 2000;
 const MAX_RESTORE_UPLOADS = 3;
-const NOTHING = { get: () => undefined, range: () => [] };
 const NEVER = new AbortController().signal;
 
 /** With a repository, a store's head says which server's copy counts. */

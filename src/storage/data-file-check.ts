@@ -1,24 +1,19 @@
 // LMDB trusts its file: a page that is missing or overwritten kills the process that maps it. So the
-// file's structure is checked with ordinary reads first. Offsets are those of 64-bit LMDB, data version 2.
+// file's structure is checked with ordinary reads first.
 import { type FileHandle, open } from 'node:fs/promises';
 import { join } from 'node:path';
 import { EbbError } from '../base/errors.js';
 import { KIB, MIB } from '../base/limits.js';
 import { DATA_FILE } from './lmdb-file.js';
+import { KIND, META, META_PAGES, NODE, PAGE, TREE } from './lmdb-layout.js';
 
-const PAGE = { number: 0, commit: 8, flags: 18, pointerBytes: 20, nodesStart: 22, headerBytes: 24 } as const;
-const KIND = { branch: 1, leaf: 2, overflow: 4, meta: 8, mask: 0x6f } as const;
-const META = { magic: 24, version: 28, pageBytes: 48, lastPage: 144, commit: 152, bytes: 168 } as const;
 /** Where a meta page describes the tree of free pages, and the tree of data. */
-const TREES = [48, 96] as const;
-const TREE = { depth: 6, entries: 32, root: 40 } as const;
-const NODE = { flags: 4, keyBytes: 6, headerBytes: 8, isBig: 1 } as const;
+const TREES = [48, META.dataTree] as const;
 /** What a leaf holds in place of a big value. */
 const OVERFLOW = { first: 0, pages: 16, bytes: 24 } as const;
 
 const MAGIC = 0xbeefc0de;
 const DATA_VERSION = 2;
-const META_PAGES = 2;
 const PAGE_SIZES = [4, 8, 16, 32, 64].map((size) => size * KIB);
 const READ_BYTES = MIB;
 

@@ -2,7 +2,7 @@ import { appendFileSync, statSync } from 'node:fs';
 import { join } from 'node:path';
 import { getSystemErrorName } from 'node:util';
 import { type Transaction as LmdbTransaction, open, type RootDatabase } from 'lmdb';
-import { NO_BYTES } from '../base/bytes.js';
+import { NO_BYTES, writeLatin1 } from '../base/bytes.js';
 import { Deferred } from '../base/deferred.js';
 import { PRIVATE_FILE, syncPath } from '../base/durable-files.js';
 import { KIB, MIB } from '../base/limits.js';
@@ -66,7 +66,7 @@ export class LmdbFile implements Reader {
       // The default turns a full disk into a rejection that nobody can catch.
       eventTurnBatching: false,
       encoder: { encode: (value: Buffer): Buffer => value, decode: copyOut },
-      keyEncoder: { writeKey, readKey },
+      keyEncoder: { writeKey: writeLatin1, readKey },
     };
     allocateLockFile(directory);
     try {
@@ -217,11 +217,6 @@ function copyOut(shared: Uint8Array): Buffer {
   const copy = Buffer.allocUnsafe(shared.length);
   copy.set(new Uint8Array(shared.buffer, shared.byteOffset, shared.length));
   return copy;
-}
-
-function writeKey(key: Key, target: Buffer, start: number): number {
-  target.write(key, start, 'latin1');
-  return start + key.length;
 }
 
 function readKey(source: Buffer, start: number, end: number): Key {

@@ -1,4 +1,4 @@
-import { existsSync, statSync, writeFileSync } from 'node:fs';
+import { existsSync, readdirSync, statSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { expect, onTestFinished, test, vi } from 'vitest';
 import { readConfig } from '../../src/cli/config-file.js';
@@ -31,6 +31,10 @@ test('a configuration declares stores at start, and changes a descriptor only wh
   expect((await ask('DescribeServer')).limits.futureMs).toBe('300000');
   expect((await ask('DescribeStore')).states[0].state.ttl.ttlMs).toBe('3600000');
   expect(statSync(server.address.slice('unix:'.length)).mode & 0o777).toBe(0o770);
+  const inData = readdirSync(server.dataDirectory, { recursive: true }).map((name) =>
+    statSync(join(server.dataDirectory, name)),
+  );
+  expect(inData.filter((file) => (file.mode & 0o777) !== (file.isDirectory() ? 0o770 : 0o660))).toEqual([]);
 
   writeFileSync(path, declaring('2h'));
   await expect(server.restart()).rejects.toThrow(/Cannot declare the store "logins".*Set `update`/);
