@@ -67,7 +67,7 @@ export class Collector {
     points.add(SERVER_METRICS, { disk, load, timings, serving, outOfService }, {}, this.startMs);
     for (const [index, reading] of stores.entries()) {
       const store = reading.store.name;
-      points.add(STORE_METRICS, { ...reading, diskBytes: sizes[index] }, { store }, reading.sinceMs);
+      points.add(STORE_METRICS, { diskBytes: sizes[index], ...reading }, { store }, reading.sinceMs);
       for (const state of reading.states) {
         points.add(STATE_METRICS, state, { store, state: state.state.name }, state.sinceMs);
         await pacer.giveWay();
@@ -97,7 +97,7 @@ class Points {
       if (!Array.isArray(measured)) points.push({ startTime, endTime, attributes, value: measured });
       else
         for (const [own, value] of measured)
-          points.push({ startTime, endTime, attributes: { ...attributes, ...own }, value });
+          points.push({ startTime, endTime, attributes: Object.assign({}, attributes, own), value });
       if (points.length > 0) byMetric.set(metric, points);
     }
   }

@@ -49,7 +49,7 @@ export class Observer {
       ...checkpoints.statusOf(store),
       uploadedBytes: checkpoints.publisherOf(store).lastUploadedBytes,
     };
-    return { ...readStore(store, activity), checkpoint, states };
+    return { checkpoint, states, ...readStore(store, activity) };
   }
 
   private follow(store: Store): void {

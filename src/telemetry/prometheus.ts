@@ -1,8 +1,8 @@
 import { PrometheusSerializer } from '@opentelemetry/exporter-prometheus';
 import type { Resource } from '@opentelemetry/resources';
 import type { MetricData } from '@opentelemetry/sdk-metrics';
-import { nextLoopTurn } from '../store/slices.js';
 import { SCOPE } from './collector.js';
+import { Pacer } from './pacer.js';
 
 const POINTS_PER_PIECE = 256;
 const COMMENTS = /^#.*\n?/gm;
@@ -19,6 +19,7 @@ export async function* prometheusText(
   metrics: readonly MetricData[],
 ): AsyncGenerator<string> {
   yield `${withTarget.serialize({ resource, scopeMetrics: [] })}\n`.replace('# no registered metrics\n', '');
+  const pacer = new Pacer();
   for (const metric of metrics) {
     const { name, unit } = metric.descriptor;
     const descriptor = { ...metric.descriptor, name: name + (UNIT_SUFFIXES[unit] ?? ''), unit: '' };
@@ -28,7 +29,7 @@ export async function* prometheusText(
       const text = seriesOnly.serialize({ resource, scopeMetrics: [{ scope: SCOPE, metrics: [piece] }] });
       // A metric's HELP and TYPE may stand only once.
       yield from === 0 ? text : text.replace(COMMENTS, '');
-      if (dataPoints.length === POINTS_PER_PIECE) await nextLoopTurn();
+      await pacer.giveWay();
     }
   }
 }

@@ -66,12 +66,13 @@ export class Sampler {
         trend.laggingSinceMs = reading.cleanupLagMs > 0 ? (trend.laggingSinceMs ?? nowMs) : undefined;
         const laggingMs = nowMs - (trend.laggingSinceMs ?? nowMs);
         states.set(path, {
-          ...reading,
           within,
           trend,
           lastMinute: trend.lastMinute(),
           steadyGrowth: trend.steadyGrowth(),
           laggingMs,
+          // Last, since on Node 20 a leading spread gives each object a shape of its own, which is slow to read.
+          ...reading,
         });
         sum.entries += reading.entries;
         sum.cleanedUp += cleanedUp;

@@ -18,7 +18,12 @@ export function timeChart(holder) {
   /** @type {UPlot.Scale} */
   const fromZero = { range: (_plot, _min, max) => [0, Math.max(1, max * 1.1)] };
   /** @type {UPlot.Scale} */
-  const aMinuteAtLeast = { range: (_plot, min, max) => [Math.min(min, max - 60), max] };
+  const aMinuteAtLeast = {
+    range: ({ data: [seconds] }) => {
+      const last = seconds.at(-1) ?? Date.now() / 1000;
+      return [Math.min(seconds[0] ?? last, last - 60), last];
+    },
+  };
   /** @type {(scale: string) => UPlot.Axis} */
   const axis = (scale) => ({
     scale,
