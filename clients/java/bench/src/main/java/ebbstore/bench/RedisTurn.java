@@ -5,6 +5,7 @@ import io.lettuce.core.LettuceVersion;
 import io.lettuce.core.RedisClient;
 import io.lettuce.core.RedisURI;
 import io.lettuce.core.SetArgs;
+import io.lettuce.core.SocketOptions;
 import io.lettuce.core.TimeoutOptions;
 import io.lettuce.core.codec.ByteArrayCodec;
 import io.lettuce.core.codec.RedisCodec;
@@ -34,6 +35,7 @@ final class RedisTurn {
                 RedisClient.create(resources, RedisURI.Builder.socket(socket).build())) {
             client.setOptions(ClientOptions.builder()
                     .timeoutOptions(TimeoutOptions.create())
+                    .socketOptions(SocketOptions.builder().keepAlive(false).build())
                     .build());
             var redis = client.connect(RedisCodec.of(StringCodec.UTF8, ByteArrayCodec.INSTANCE))
                     .async();
