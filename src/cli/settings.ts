@@ -93,7 +93,7 @@ const SETTINGS = {
   },
   bufferMib: {
     value: 'size',
-    schema: whole(1, 65_536),
+    schema: whole(1, 4096),
     fallback: '192',
     help: 'memory for the write buffers of all stores',
   },

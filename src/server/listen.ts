@@ -1,8 +1,6 @@
 import { lstat, stat, unlink } from 'node:fs/promises';
 import { connect } from 'node:net';
 import { dirname, resolve } from 'node:path';
-import { promisify } from 'node:util';
-import type { Server, ServerCredentials } from '@grpc/grpc-js';
 import { messageOf, quote } from '../base/errors.js';
 
 /** The kernel would cut a longer path silently. macOS has the lower limit. */
@@ -22,15 +20,11 @@ export function formatAddress(address: Address): string {
   return 'path' in address ? `unix:${address.path}` : `${address.host}:${address.port}`;
 }
 
-/** Gives the address as bound, which differs for port 0. */
-export async function listen(
-  server: Server,
-  address: Address,
-  credentials: ServerCredentials,
-): Promise<Address> {
+/** `bind` gives the port. The result is the address as bound, which differs for port 0. */
+export async function listen(address: Address, bind: () => Promise<number>): Promise<Address> {
   try {
     if ('path' in address) await freeSocket(address.path);
-    const port = await promisify(server.bindAsync.bind(server))(formatAddress(address), credentials);
+    const port = await bind();
     return 'path' in address ? address : { ...address, port };
   } catch (cause) {
     throw new Error(`Cannot listen on ${quote(formatAddress(address))}: ${messageOf(cause)}`, { cause });

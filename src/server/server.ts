@@ -1,3 +1,4 @@
+import { promisify } from 'node:util';
 import { Server, type ServiceDefinition } from '@grpc/grpc-js';
 import { HealthImplementation } from 'grpc-health-check';
 import type { Logger } from 'pino';
@@ -11,7 +12,7 @@ import { directEncoder, type ServiceName, serviceDefinition } from './contract.j
 import { decodeOperationsRequest } from './decode-operations.js';
 import { noteDecodedSize } from './decoded.js';
 import { Gate } from './gate.js';
-import { type Address, listen } from './listen.js';
+import { type Address, formatAddress, listen } from './listen.js';
 import { addReflection } from './reflection.js';
 import { checkExposure, credentialsFor, type Security } from './security.js';
 import { snapshotService } from './snapshot-service.js';
@@ -65,7 +66,8 @@ export class GrpcServer {
 
   listen(address: Address): Promise<Address> {
     checkExposure(address, this.security);
-    return listen(this.server, address, credentialsFor(address, this.security));
+    const bind = promisify(this.server.bindAsync.bind(this.server));
+    return listen(address, () => bind(formatAddress(address), credentialsFor(address, this.security)));
   }
 
   /** Answers the calls that are under way, and takes no more. */

@@ -1,7 +1,6 @@
 import { createServer, type IncomingMessage, type Server, type ServerResponse } from 'node:http';
 import { createServer as createTlsServer } from 'node:https';
 import type { AddressInfo, Socket } from 'node:net';
-import { type Server as GrpcServer, ServerCredentials } from '@grpc/grpc-js';
 import type { Logger } from 'pino';
 import { type Address, listen } from '../listen.js';
 import { checkExposure, type Security } from '../security.js';
@@ -46,14 +45,13 @@ export class HttpListener {
     const { address, security } = this.options;
     checkExposure(address, security);
     const at = 'path' in address ? address : { ...address, host: address.host.replace(/^\[|\]$/g, '') };
-    // In gRPC's shape, so that stale sockets and failures are treated alike for both.
-    const binder: Pick<GrpcServer, 'bindAsync'> = {
-      bindAsync: (_address, _credentials, done) =>
-        server
-          .on('error', (error) => done(error, 0))
-          .listen(at, () => done(null, (server.address() as AddressInfo).port)),
-    };
-    return listen(binder as GrpcServer, address, ServerCredentials.createInsecure());
+    return listen(
+      address,
+      () =>
+        new Promise((resolve, reject) => {
+          server.on('error', reject).listen(at, () => resolve((server.address() as AddressInfo).port));
+        }),
+    );
   }
 
   serve(routes: Routes): void {

@@ -1,0 +1,44 @@
+// Each folder here was written by a server of that format version, and must never be changed: every later
+// release opens it whole. Its snapshot and its checkpoint hold `contents.jsonl`. Its data directory, left by a
+// kill, also has one entry that only the journal holds.
+import { cpSync, readdirSync, readFileSync } from 'node:fs';
+import { join } from 'node:path';
+import { describe, expect, test } from 'vitest';
+import { checkpointContents } from '../checkpoints/support.js';
+import { snapshotContents, storeContents, valueAt } from '../support/contents.js';
+import { InProcessServer, testDirectory } from '../support/in-process.js';
+
+describe.each(readdirSync(import.meta.dirname).filter((name) => /^v\d+$/.test(name)))(
+  'format %s',
+  (version) => {
+    const path = (name: string): string => join(import.meta.dirname, version, name);
+    const lines = readFileSync(path('contents.jsonl'), 'utf8').trimEnd().split('\n').sort();
+    const expected = lines
+      .map((line) => JSON.parse(line))
+      .map((line) => (line.type === 'store' ? { ...line, name: undefined } : line));
+
+    test('a snapshot, and a checkpoint with a delta, read and restore whole', async () => {
+      const snapshot = readFileSync(path('snapshot.ebb'));
+      expect(await snapshotContents(snapshot)).toEqual(expected);
+      expect(await checkpointContents(path('repository'), '')).toEqual(expected);
+
+      const repository = testDirectory();
+      cpSync(path('repository'), repository, { recursive: true });
+      const { client } = await InProcessServer.start({ repository });
+      await client.call('Open', { store: 's' });
+      await client.restore({ store: 't' }, snapshot);
+      for (const store of ['s', 't']) expect(await storeContents(client, store)).toEqual(expected);
+    });
+
+    test('a data directory opens whole', async () => {
+      const server = await InProcessServer.start();
+      await server.stop();
+      cpSync(path('data'), server.dataDirectory, { recursive: true });
+      await server.start();
+      const { client } = server;
+      expect((await client.call('Verify', { store: 's' })).problems).toEqual([]);
+      expect(await valueAt(client, 's', 'value', 'journal')).toBe('only here');
+      expect((await storeContents(client, 's')).filter(({ key }) => key !== 'journal')).toEqual(expected);
+    });
+  },
+);
