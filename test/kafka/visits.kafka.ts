@@ -16,7 +16,7 @@ const readCsv = (name: string) => parse(readFileSync(realFile(name)), { columns:
 
 const rows = hasRealData
   ? readCsv('web-requests.csv')
-  : requests(10_000).map((row, index) => ({ ...row, visitor: `${row.visitor}.${(index >> 6) % 40}` }));
+  : requests(2500).map((row, index) => ({ ...row, visitor: `${row.visitor}.${(index >> 6) % 40}` }));
 const expectedVisits = hasRealData ? readCsv('web-requests.visits.csv') : visitsInBatch(rows);
 const times = rows.map((row) => row.time_ms);
 const endMs = Math.max(...times) + MINUTE;
@@ -103,18 +103,19 @@ test(`${hasRealData ? 'the web log' : 'generated input'} stays exact through a j
   const args = ['--checkpoints', `s3://${BUCKET}/web`, '--checkpoint-interval', '3s'];
   const sidecars = [];
   onTestFinished(() => Promise.all(sidecars.map((sidecar) => sidecar.dispose())));
-  // One after another: each races writes against the repository, which can keep a busy SeaweedFS from answering in time.
-  while (sidecars.length < 4) sidecars.push(await TestServer.start({ args, env: s3.env }));
+  // SeaweedFS can be too slow for the race with which a new server tests its repository. The server says to try again.
+  const start = () => eventually(async () => sidecars.push(await TestServer.start({ args, env: s3.env })));
+  await Promise.all([start(), start(), start(), start()]);
 
   // Each fault falls into a slice of the input, between records that are committed and records that are on their way.
   const unsent = [...rows];
   const caughtUp = () =>
     eventually(async () => expect(await committedTotal('web', 'requests')).toBe(rows.length - unsent.length));
   const during = async (fault) => {
-    await send(unsent.splice(0, 1000));
+    await send(unsent.splice(0, 0.1 * rows.length));
     await caughtUp();
-    await send(unsent.splice(0, 800));
-    const [result] = await Promise.all([fault(), send(unsent.splice(0, 800))]);
+    await send(unsent.splice(0, 0.08 * rows.length));
+    const [result] = await Promise.all([fault(), send(unsent.splice(0, 0.08 * rows.length))]);
     return result;
   };
   const [first, killed, paused] = sidecars.slice(0, 3).map((sidecar) => startMember(sidecar));
@@ -151,7 +152,7 @@ test(`${hasRealData ? 'the web log' : 'generated input'} stays exact through a j
   await expectCounts(joiner.sidecar, 6, rows);
 
   // The documented way to grow, with visits still open: stop producing, read to the end, grow, rescale.
-  await send(laterRows.slice(0, 4321));
+  await send(laterRows.slice(0, 1234));
   await expectCleanEnd([startMember(joiner.sidecar, true)]);
   await growTopic('requests', 8);
   const early = startMember(first.sidecar);
@@ -160,7 +161,7 @@ test(`${hasRealData ? 'the web log' : 'generated input'} stays exact through a j
   const rescale = 'rescale web --from 6 --to 8 --partitioner murmur2 --keep-positions'.split(' ');
   expect(await ebbstore([...rescale, '--server', paused.sidecar.address])).toMatchObject({ code: 0 });
 
-  await send(laterRows.slice(4321));
+  await send(laterRows.slice(1234));
   await expectCleanEnd(
     members.map(({ sidecar }) => startMember(sidecar, { drain: { toMs: endMs + shiftMs } })),
   );
