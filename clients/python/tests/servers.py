@@ -83,3 +83,11 @@ async def until(is_ready, within_s=120):
 
 def fails_with(reason):
     return pytest.raises(EbbError, check=lambda error: error.reason == reason)
+
+
+async def run_typescript(program, *arguments, input=""):
+    """Runs it in the checkout, where `@ebbstore/client` is, and gives what it prints."""
+    command = ["node", "--import", "tsx", "--input-type=module", "-e", program, *arguments]
+    return await asyncio.to_thread(
+        subprocess.check_output, command, input=input, text=True, cwd=ROOT, env=ENVIRONMENT
+    )

@@ -1,8 +1,10 @@
+import asyncio
 from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 from servers import fails_with
 
+import ebbstore
 from ebbstore import STRING, BroadcastState, CustomReducingState, FencedError, ListState, ReducingState
 from ebbstore.blocking import Client
 
@@ -60,3 +62,11 @@ def test_transactions(client, name):
         assert (second.positions, second.key("k")[joined].get()) == ({"log": 1}, "a")
     with pytest.raises(FencedError):
         first.commit()
+
+
+async def test_it_works_beside_an_asyncio_client_and_logs_nothing(server, client, name, caplog):
+    async with ebbstore.Client(server.address) as other:
+        handle = (await other.open(name, STATES)).key("k")[total]
+        for _ in range(50):
+            await asyncio.gather(handle.add(1), asyncio.to_thread(client.admin.list_stores))
+    assert caplog.records == []

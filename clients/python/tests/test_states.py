@@ -1,11 +1,10 @@
 import asyncio
 import io
 import pickle
-import subprocess
 from datetime import timedelta
 
 import pytest
-from servers import ENVIRONMENT, ROOT, Server, fails_with
+from servers import Server, fails_with, run_typescript
 
 from ebbstore import (
     BYTES,
@@ -327,8 +326,7 @@ async def test_the_typescript_client_reads_our_values_and_we_read_its(server, st
     nested = {word: [1.5, None, {"deep": [True, word]}]}
     store.key("clé-🐍")[text].put(word)
     await store.key("clé-🐍")[document].put(nested)
-    command = ["node", "--input-type=module", "-e", TYPESCRIPT_PEER, server.address, store.name]
-    await asyncio.to_thread(subprocess.run, command, cwd=ROOT, env=ENVIRONMENT, check=True)
+    await run_typescript(TYPESCRIPT_PEER, server.address, store.name)
     theirs = store.key("clé-ts")
     assert (await theirs[text].get(), await theirs[document].get()) == (word, nested)
     await theirs[document].expect(nested)

@@ -6,7 +6,7 @@ import subprocess
 import sys
 
 import pytest
-from servers import CLIENT, DATA, ENVIRONMENT, ROOT, Server, needs_data
+from servers import CLIENT, DATA, ENVIRONMENT, Server, needs_data, run_typescript
 from visit_logs import made_up_log, published_visits, visits_in_batch, without_repeats
 from visits import job
 from web_requests import read_rows
@@ -48,7 +48,8 @@ import { arraySource, connect, createWorker } from '@ebbstore/client';
 import { visits } from './examples/visits/job.ts';
 const client = connect(process.argv[1]);
 const write = (outputs) => outputs.forEach(({ id, value }) => console.log(JSON.stringify([id, value])));
-const sources = { requests: arraySource(JSON.parse(readFileSync(0, 'utf8'))) };
+const rowOf = (fields) => ({ header: Object.keys(fields), cells: Object.values(fields) });
+const sources = { requests: arraySource(JSON.parse(readFileSync(0, 'utf8')).map(rowOf)) };
 await createWorker(client, visits, { store: process.argv[2], sources, sink: { write } }).run();
 await client.close();
 """
@@ -57,19 +58,7 @@ await client.close();
 async def test_it_hands_over_to_the_typescript_worker_and_back_with_the_same_ids(server, client, name):
     rows = made_up_log(seed=2, count=1500)
     first = await visits_of(client, name, rows[:600], is_drained=False)
-    command = [
-        "node",
-        "--import",
-        "tsx",
-        "--input-type=module",
-        "-e",
-        TYPESCRIPT_WORKER,
-        server.address,
-        name,
-    ]
-    printed = await asyncio.to_thread(
-        subprocess.check_output, command, input=json.dumps(rows[:1100]).encode(), cwd=ROOT, env=ENVIRONMENT
-    )
+    printed = await run_typescript(TYPESCRIPT_WORKER, server.address, name, input=json.dumps(rows[:1100]))
     second = [(id.partition("/")[2], visit) for id, visit in map(json.loads, printed.splitlines())]
     last = await visits_of(client, name, rows)
     assert second

@@ -1,8 +1,10 @@
 import asyncio
+import random
+from collections import Counter
 from datetime import timedelta
 
 import pytest
-from servers import fails_with, until
+from servers import fails_with, run_typescript, until
 
 from ebbstore import (
     BYTES,
@@ -14,8 +16,11 @@ from ebbstore import (
     FencedError,
     Json,
     ListState,
+    MapState,
     ReducingState,
+    UnavailableError,
     ValueState,
+    blocking,
 )
 from ebbstore.worker import CaughtUp, HandlerError, Harness, Job, ListSource, Record, Source, Worker
 
@@ -338,3 +343,78 @@ async def test_folds_finish_with_their_handler_and_a_context_ends_with_it(client
         assert await test.store.key("k")[joined].get() == "abce"
         with fails_with("CLOSED"):
             kept[-1].emit("too late")
+
+
+async def test_a_busy_key_reads_its_own_puts_from_memory_with_the_same_answers(client, name):
+    value, table = ValueState("value", Json(), ttl=3600 * SECOND), MapState("table", STRING, Json())
+    chance, recalled = random.Random(5), Counter()
+    steps = [
+        lambda context, number: context[value].put(number),
+        lambda context, number: context[value].put(number, if_absent=True),
+        lambda context, number: context[table].put(str(number % 20), number),
+        lambda context, number: context[table].remove(str(number % 20)),
+        lambda context, _: context[value].clear(),
+        lambda context, _: context.erase(),
+    ]
+
+    async def on_record(row, context):
+        context = context.in_namespace(row[4])
+        await steps[row[2]](context, row[3])
+        reads = [context[value].get(), context[table].get(str(row[3] % 20))]
+        recalled[concurrency] += sum(read.done() for read in reads)
+        entry = await context[value].get_entry()
+        context.emit([await read for read in reads] + [entry and entry.expires_at_ms - entry.timestamp_ms])
+
+    rows = [
+        ("k", 0, chance.choices(range(6), [4, 2, 8, 1, 1, 0.5])[0], number, chance.choice("ab"))
+        for number in range(200)
+    ]
+    runs = []
+    for concurrency in (1, 1024):
+        runs.append(
+            await outputs_of(
+                client,
+                f"{name}-{concurrency}",
+                job_of([value, table], on_record),
+                rows,
+                concurrency=concurrency,
+            )
+        )
+    assert runs[0] == runs[1]
+    assert recalled[1] == 0 < recalled[1024]
+
+
+async def test_a_worker_that_was_replaced_while_it_was_cut_off_stays_out(server, client, name):
+    class CutOff(Source):
+        async def read(self, position):
+            yield []
+            raise UnavailableError("UNAVAILABLE", "UNAVAILABLE", "The connection is lost.")
+
+    with blocking.Client(server.address) as rival:
+        worker = worker_of(
+            client, name, job_of([], add_one), [], CutOff(), on_retry=lambda _: rival.own(name, []).release()
+        )
+        with pytest.raises(FencedError):
+            await worker.run()
+
+
+TYPESCRIPT_EXPIRY = """
+import { arraySource, connect, createWorker, defineJob, reducingState } from '@ebbstore/client';
+const job = defineJob({ total: reducingState('sum', { time: 'event', ttl: '1s', notifyOnExpiry: true }) })
+  .input('in', { decode: () => 0, key: () => 'é', time: () => 5, onRecord: (_, c) => c.state.total.add(3) })
+  .onExpiry((_, { emit }) => emit(0))
+  .onRejected(() => {});
+const client = connect(process.argv[1]);
+const sink = { write: ([{ id }]) => console.log(id.split('/')[1]) };
+await createWorker(client, job, { store: process.argv[2], sources: { in: arraySource([0]) }, sink }).drain();
+await client.close();
+"""
+
+
+async def test_an_expiry_has_the_id_that_the_typescript_worker_gives_it(server, client, name):
+    total = ReducingState("total", "sum", int, time=EVENT_TIME, ttl=SECOND, notify_on_expiry=True)
+    job, outputs = job_of([total], lambda _, context: context[total].add(3)), []
+    job.on_expiry(total)(lambda _, context: context.emit(0))
+    await Worker(client, job, store=name, sources={"in": ListSource([("é", 5)])}, sink=outputs.extend).drain()
+    theirs = await run_typescript(TYPESCRIPT_EXPIRY, server.address, f"{name}-ts")
+    assert [output.id for output in outputs] == [f"{name}/{theirs.strip()}"]

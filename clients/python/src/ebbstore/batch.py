@@ -9,7 +9,7 @@ from typing import TypeVar
 
 from typing_extensions import Self
 
-from ebbstore.errors import EbbError, closed, invalid
+from ebbstore.errors import EbbError, closed, copy_of, invalid
 from ebbstore.loop_thread import is_bridged, wait
 from ebbstore.scopes import AtomicOperations
 from ebbstore.tasks import mark_seen
@@ -85,7 +85,7 @@ class Batch(AtomicOperations):
         gathering = self._gathering
         operations, readers = gathering.operations, gathering.readers
         gathering.is_open, gathering.operations, gathering.readers = False, [], []
-        failure = closed("The batch was given up.")
+        failure = copy_of(closed("The batch was given up."), outcome_unknown=error is None)
         try:
             if error is None:
                 _settle(readers, await self._execute(operations))
@@ -126,6 +126,8 @@ class Batch(AtomicOperations):
 def _settle(readers: list[tuple[Future[object], Reader[object]]], response: ExecuteResponse) -> None:
     """The batch is stored by now, so a result that cannot be read fails alone."""
     for (future, read), result in zip(readers, response.results, strict=True):
+        if future.cancelled():
+            continue
         try:
             future.set_result(read(result))
         except Unfinished:
@@ -133,5 +135,4 @@ def _settle(readers: list[tuple[Future[object], Reader[object]]], response: Exec
                 closed("The batch is stored, but this takes more than the one page that it has.")
             )
         except Exception as error:
-            if not future.done():
-                future.set_exception(error)
+            future.set_exception(error)

@@ -1,6 +1,7 @@
 """One event loop, on a thread of its own, serves all callers that block."""
 
 import asyncio
+import logging
 import os
 import threading
 from collections.abc import Awaitable, Callable
@@ -10,9 +11,17 @@ from ebbstore.errors import closed
 
 T = TypeVar("T")
 
+_THREAD_NAME = "ebbstore-loop"
+
 _lock = threading.Lock()
 _loop: asyncio.AbstractEventLoop | None = None
 _loop_process_id = 0
+
+
+def _is_worth_logging(record: logging.LogRecord) -> bool:
+    """grpc.aio wakes all its event loops through one socket, and those that find it empty log an error."""
+    is_empty_read = record.exc_info and isinstance(record.exc_info[1], BlockingIOError)
+    return not (is_empty_read and "PollerCompletionQueue" in record.getMessage())
 
 
 def _running_loop() -> asyncio.AbstractEventLoop:
@@ -20,7 +29,8 @@ def _running_loop() -> asyncio.AbstractEventLoop:
     with _lock:
         if _loop is None:
             _loop, _loop_process_id = asyncio.new_event_loop(), os.getpid()
-            threading.Thread(target=_loop.run_forever, name="ebbstore", daemon=True).start()
+            logging.getLogger("asyncio").addFilter(_is_worth_logging)
+            threading.Thread(target=_loop.run_forever, name=_THREAD_NAME, daemon=True).start()
     if _loop_process_id != os.getpid():
         # The loop's thread is not in this process, so a call would wait for ever.
         raise closed(
@@ -33,6 +43,8 @@ def wait(start: Callable[[], Awaitable[T]]) -> T:
     async def in_loop() -> T:
         return await start()
 
+    if threading.current_thread().name == _THREAD_NAME:
+        raise closed("A codec, a fold or a token function cannot call the blocking client.")
     future = asyncio.run_coroutine_threadsafe(in_loop(), _running_loop())
     try:
         return future.result()

@@ -27,7 +27,7 @@ def on_rejected(rejection, context):
 
 def member(client, kafka, name, **options):
     """Reads the topic NAME, and writes to NAME-out."""
-    quick = {"session.timeout.ms": 6000, "heartbeat.interval.ms": 200, **kafka}
+    quick = {"heartbeat.interval.ms": 200, **kafka}
     options.setdefault("sink", KafkaSink(kafka, f"{name}-out"))
     return GroupWorker(
         client,
@@ -42,7 +42,7 @@ def member(client, kafka, name, **options):
 
 async def main(address, brokers, name):
     async with Client(address) as client:
-        await member(client, {"bootstrap.servers": brokers}, name).run()
+        await member(client, {"bootstrap.servers": brokers, "session.timeout.ms": 4000}, name).run()
 
 
 if __name__ == "__main__":

@@ -1,5 +1,6 @@
 import asyncio
 import json
+import signal
 import subprocess
 import sys
 from collections import Counter, defaultdict
@@ -85,7 +86,7 @@ async def test_a_rebalance_moves_stores_between_sidecars_and_replays_nothing(bro
     first, second = (
         member(
             client,
-            {**broker.settings, **settings, "session.timeout.ms": 45_000},
+            {**broker.settings, **settings},
             name,
             on_partition=events.append,
         )
@@ -116,10 +117,13 @@ async def test_a_rebalance_moves_stores_between_sidecars_and_replays_nothing(bro
     } == Counter(key for key, _ in sent)
 
 
-async def test_a_killed_member_is_replayed_from_its_checkpoints(broker, sidecars, clients, name):
+@pytest.mark.parametrize("fate", [signal.SIGKILL, signal.SIGSTOP], ids=["killed", "paused"])
+async def test_a_member_that_falls_silent_is_replayed_from_its_checkpoints(
+    broker, sidecars, clients, name, fate
+):
     broker.create(name, 2)
     broker.create(f"{name}-out", 1)
-    broker.send(name, clicks(500))
+    broker.send(name, sent := clicks(500))
     command = [
         sys.executable,
         counting.__file__,
@@ -129,14 +133,23 @@ async def test_a_killed_member_is_replayed_from_its_checkpoints(broker, sidecars
     ]
     victim = await asyncio.create_subprocess_exec(*command, env=ENVIRONMENT)
     try:
-        await until_read(broker, name, 2, 500)
+        await until_read(broker, name, 2, len(sent))
         await clients[0].checkpoints.take(f"{name}-1")
         broker.send(name, clicks(2000))
+        sent += clicks(2000)
+        victim.send_signal(fate)
+        await member(clients[1], broker.settings, name, bounded=True).run()
+        if fate == signal.SIGSTOP:
+            # It wakes with stale stores, and must take the other sidecar's.
+            broker.send(name, clicks(100))
+            sent += clicks(100)
+            victim.send_signal(signal.SIGCONT)
+            await until_read(broker, name, 2, len(sent))
     finally:
-        victim.kill()
+        if victim.returncode is None:
+            victim.kill()
         await victim.wait()
-    await member(clients[1], broker.settings, name, bounded=True).run()
-    assert_exact(broker.read(f"{name}-out"), clicks(500) + clicks(2000))
+    assert_exact(broker.read(f"{name}-out"), sent)
 
 
 async def test_a_member_claims_back_a_store_that_a_stranger_took(broker, clients, name):
@@ -270,7 +283,7 @@ async def test_a_changed_partition_count_stops_the_group_until_it_is_rescaled(
     await asyncio.to_thread(
         subprocess.run,
         [*EBBSTORE, *rescale],
-        env={**ENVIRONMENT, "EBBSTORE_ADDRESS": sidecars[0].address},
+        env={**ENVIRONMENT, "EBBSTORE_SERVER": sidecars[0].address},
         check=True,
     )
     broker.send(name, clicks(200))

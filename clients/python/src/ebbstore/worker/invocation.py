@@ -2,15 +2,18 @@
 
 from asyncio import Future
 from collections.abc import Awaitable, Callable
+from contextlib import suppress
 from dataclasses import dataclass
 from typing import TypeVar
 
 from ebbstore.errors import closed
+from ebbstore.results import Shape
 from ebbstore.transport.own_stream import OwnStream
 from ebbstore.wire import Reader
 from ebbstore.worker.origin import Origin, id_of
 from ebbstore.worker.outbox import Outbox
 from ebbstore.worker.progress import Progress
+from ebbstore.worker.recent_puts import RecentPuts
 
 T = TypeVar("T")
 
@@ -23,6 +26,7 @@ class Shared:
     outbox: Outbox
     progress: Progress
     has_timer_handler: bool
+    recallable: set[str]
     erased_keys: set[bytes]
     """Since the last poll, whose other events for these keys are void."""
     on_operation_failed: Callable[[BaseException, Origin], None]
@@ -37,6 +41,7 @@ class Invocation:
         "origin",
         "passed_ms",
         "passed_timers",
+        "puts",
         "shared",
         "unfinished",
         "watermark_ms",
@@ -53,6 +58,8 @@ class Invocation:
         """The times and namespaces of the timers that fire straight after the handler."""
         self.unfinished: list[Awaitable[object]] = []
         """What takes several operations, and so must be over before the key's next handler starts."""
+        self.puts: RecentPuts | None = None
+        """Handed down the key's lane, which no commit interrupts."""
         self.is_over = False
         self._order = order
         self._output_count = 0
@@ -60,6 +67,14 @@ class Invocation:
     def run(self, operation: bytes, read: Reader[T], /) -> Future[T]:
         if self.is_over:
             raise _misuse()
+        known = self.puts and self.puts.see(operation)
+        # Only the store knows an entry's timestamp, so memory serves no reader but that of the value.
+        if known and getattr(read, "__func__", None) is Shape.read_value:
+            with suppress(Exception):
+                value = read(known)
+                recalled: Future[T] = Future(loop=self.shared.stream.loop)
+                recalled.set_result(value)
+                return recalled
         return self.shared.stream.run(operation, read, self)
 
     def fold(self, key: bytes, work: Callable[[], Awaitable[T]], /) -> Future[T]:

@@ -14,6 +14,7 @@ from ebbstore.worker.invocation import Invocation
 from ebbstore.worker.job import Handler
 from ebbstore.worker.origin import handler_error
 from ebbstore.worker.progress import NO_TIME
+from ebbstore.worker.recent_puts import RecentPuts
 
 Turn: TypeAlias = tuple[Invocation, int | None, Callable[[], object]]
 """An invocation, the event time that it starts at, and the call of its handler."""
@@ -54,18 +55,26 @@ class Lanes:
             task.cancel()
 
     async def _run(self, key: bytes | None, turn: Turn) -> None:
+        puts = None
         while not self._is_halted:
             invocation, time_ms, call_handler = turn
+            # Only a key that has a queue gains by them, so the others pay nothing.
+            if key in self._queues:
+                puts = invocation.puts = puts or RecentPuts(invocation.shared.recallable)
             try:
                 handling = call_handler()
                 if handling is not None and isawaitable(handling):
                     await handling
                 if invocation.unfinished or invocation.passed_timers:
                     await self._finish(invocation, time_ms)
+            except Exception as error:
+                # It may have read from memory what a put wrote whose failure, the real cause, is on its way.
+                self.halt()
+                await invocation.shared.stream.flush()
+                self._on_error(handler_error(invocation.origin, error))
             except BaseException as error:
                 self._on_error(handler_error(invocation.origin, error))
-                if not isinstance(error, Exception):
-                    raise
+                raise
             finally:
                 invocation.is_over = True
             self.size -= 1

@@ -21,6 +21,7 @@ from ebbstore.worker.lanes import Lanes
 from ebbstore.worker.origin import EventOrigin, Origin, event_id, handler_error, id_of
 from ebbstore.worker.outbox import Outbox
 from ebbstore.worker.progress import NO_TIME
+from ebbstore.worker.recent_puts import recallable_among
 from ebbstore.worker.recovery import Replay, Suspects, is_setback
 from ebbstore.worker.rounds import pick_round
 from ebbstore.worker.settings import Settings
@@ -52,6 +53,7 @@ class Processor:
             self._outbox,
             tenure.progress,
             job.timer_handler is not None,
+            recallable_among(job.states),
             set(),
             self._on_operation_failed,
         )
