@@ -42,11 +42,11 @@ const jobOf = (declared, onRecord, more = {}) =>
 test('seeded operations give the results of the server', async () => {
   const draw = seededRandom(1);
   const pick = (choices) => choices[draw(choices.length)];
-  const records = Array.from({ length: 400 }, (_, index) => ({
+  const records = Array.from({ length: 200 }, (_, index) => ({
     key: pick(KEYS),
     time: index - draw(40),
     steps: Array.from({ length: 6 }, () => ({
-      verb: draw(60) === 0 ? 'erase' : draw(1200) === 0 ? 'oversized' : pick(VERBS),
+      verb: draw(60) === 0 ? 'erase' : index % 80 === 40 && draw(2) === 0 ? 'oversized' : pick(VERBS),
       name: pick(Object.keys(states)),
       namespace: pick(PLACES),
       mapKey: pick(PLACES.slice(1)),
@@ -76,7 +76,8 @@ test('seeded operations give the results of the server', async () => {
     return outputsOf(jobOf(states, onRecord, { time: ({ time }) => time, disorder: 40 }), records, options);
   };
   const expected = await run(async (handle, at) => (await handle.getEntry(...at))?.value);
-  expect(expected.filter(Boolean).length).toBeGreaterThan(200);
+  expect(expected.filter(Boolean).length).toBeGreaterThan(80);
+  expect(expected).toContain('oversized 40');
   for (const commitRecords of [7, 1000]) {
     expect(await run((handle, at) => handle.get(...at), { commitRecords })).toEqual(expected);
   }

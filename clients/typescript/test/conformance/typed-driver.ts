@@ -1,8 +1,8 @@
 // The scenarios' vocabulary as calls of the client's public API.
 import * as ebb from '@ebbstore/client';
-import type { Driver, Step } from '../../../test/scenarios/scenario.js';
-import type { TestServer } from '../../../test/support/server.js';
-import { collect } from './fixture.js';
+import type { Driver, Step } from '../../../../test/scenarios/scenario.js';
+import type { TestServer } from '../../../../test/support/server.js';
+import { collect } from '../fixture.js';
 
 function definitionOf(state) {
   const { kind = 'value', scope = 'keyed', ttl, renew, numbers } = state;

@@ -1,6 +1,6 @@
 import { describe, test } from 'vitest';
-import { loadScenarios, runScenario } from '../../../test/scenarios/scenario.js';
-import { useServer } from './fixture.js';
+import { loadScenarios, runScenario } from '../../../../test/scenarios/scenario.js';
+import { useServer } from '../fixture.js';
 import { TypedDriver } from './typed-driver.js';
 
 const it = useServer();
