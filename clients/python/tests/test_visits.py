@@ -67,7 +67,8 @@ async def test_it_hands_over_to_the_typescript_worker_and_back_with_the_same_ids
 
 @pytest.mark.timeout(600)
 async def test_seeded_kills_of_worker_and_server_change_nothing():
-    seed, count, kill_count = 3, 2500, int(os.environ.get("KILLS", 8))
+    seed, kill_count = 3, int(os.environ.get("KILLS", 8))
+    count = 300 * kill_count
     chance = random.Random(seed)
     victims = chance.sample(["worker", "server"] * (kill_count // 2), kill_count)
     moments = sorted(chance.sample(range(count * 3 // 4), kill_count))
@@ -83,11 +84,15 @@ async def test_seeded_kills_of_worker_and_server_change_nothing():
             str(count),
         ]
         for _ in range(kill_count + 1):
-            worker = await asyncio.create_subprocess_exec(*command, stdout=subprocess.PIPE, env=environment)
+            worker = await asyncio.create_subprocess_exec(
+                *command, stdin=subprocess.PIPE, stdout=subprocess.PIPE, env=environment
+            )
             is_killed = False
             async for line in worker.stdout:
                 kind, content = json.loads(line) if line.endswith(b"\n") else ("outputs", [])
                 outputs += content if kind == "outputs" else []
+                if kind == "position" and not is_killed:
+                    worker.stdin.write(b"\n")
                 if kind == "position" and moments and content >= moments[0] and not is_killed:
                     moments.pop(0)
                     await asyncio.sleep(chance.random() * 0.01)

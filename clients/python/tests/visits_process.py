@@ -15,6 +15,12 @@ def tell(*message):
     print(json.dumps(message), flush=True)
 
 
+async def on_commit(positions):
+    """Waits to be heard, so that the job cannot finish behind the back of a test that is held up."""
+    tell("position", positions["requests"])
+    await asyncio.to_thread(sys.stdin.readline)
+
+
 async def main(address, store, seed, count):
     async with Client(address) as client:
         await Worker(
@@ -23,7 +29,7 @@ async def main(address, store, seed, count):
             store=store,
             sources={"requests": ListSource(made_up_log(int(seed), int(count)))},
             sink=lambda outputs: tell("outputs", [(output.id, output.value) for output in outputs]),
-            on_commit=lambda positions: tell("position", positions["requests"]),
+            on_commit=on_commit,
             commit_records=50,
         ).drain()
 

@@ -2,7 +2,7 @@
 
 import asyncio
 from asyncio import Future
-from collections.abc import Awaitable, Callable, Generator
+from collections.abc import Callable, Generator
 from contextvars import Context
 from types import TracebackType
 from typing import TypeVar
@@ -16,7 +16,7 @@ from ebbstore.tasks import mark_seen
 from ebbstore.transport.connection import Connection
 from ebbstore.transport.pipeline import Pipeline
 from ebbstore.v1.state_service_pb2 import ExecuteRequest, ExecuteResponse
-from ebbstore.wire import Reader, Unfinished, is_write, request_of
+from ebbstore.wire import Reader, Unfinished, WithoutFolds, is_write, request_of
 
 T = TypeVar("T")
 
@@ -40,7 +40,7 @@ class _Deferred(Future[T]):
             raise invalid("A batch runs when its block ends. Take its results after that.")
 
 
-class _Gathering:
+class _Gathering(WithoutFolds):
     def __init__(self, loop: asyncio.AbstractEventLoop) -> None:
         self.is_open = False
         self.operations: list[bytes] = []
@@ -54,12 +54,6 @@ class _Gathering:
         self.operations.append(operation)
         self.readers.append((future, read))  # type: ignore[arg-type]
         return future
-
-    def fold(self, key: bytes, work: Callable[[], Awaitable[object]], /) -> None:
-        return None
-
-    def is_folding(self, key: bytes, /) -> bool:
-        return False
 
 
 class Batch(AtomicOperations):

@@ -25,6 +25,16 @@ class Channel(Protocol):
     def is_folding(self, key: bytes, /) -> bool: ...
 
 
+class WithoutFolds:
+    """For a channel that cannot keep a read and a write together."""
+
+    def fold(self, key: bytes, work: Callable[[], Awaitable[object]], /) -> None:
+        return None
+
+    def is_folding(self, key: bytes, /) -> bool:
+        return False
+
+
 class Unfinished(Exception):  # noqa: N818
     """Raised by a reader that needs another operation, whose result it then gets too."""
 

@@ -1,5 +1,5 @@
 import asyncio
-from collections.abc import Awaitable, Callable, Sequence
+from collections.abc import Sequence
 
 from ebbstore.errors import EbbError, closed, for_write, invalid, unavailable
 from ebbstore.tasks import spawn
@@ -7,25 +7,19 @@ from ebbstore.transport.connection import Connection
 from ebbstore.transport.operation_stream import OperationStream
 from ebbstore.v1.operation_pb2 import Result
 from ebbstore.v1.state_service_pb2 import PipelineRequest, PipelineResponse
-from ebbstore.wire import is_write
+from ebbstore.wire import WithoutFolds, is_write
 
 _RECONNECT_PAUSE_S = 0.02
 # Of calls that the server turned away before it ran anything.
 _REFUSAL_CODES = ("UNAUTHENTICATED", "UNIMPLEMENTED")
 
 
-class Pipeline(OperationStream):
+class Pipeline(OperationStream, WithoutFolds):
     """A store's operations, each of which stands alone. The stream is open only while it is in use."""
 
     def __init__(self, connection: Connection, store: str) -> None:
         super().__init__(connection, PipelineRequest(store=store).SerializeToString())
         self._is_connecting = False
-
-    def fold(self, key: bytes, work: Callable[[], Awaitable[object]], /) -> None:
-        return None
-
-    def is_folding(self, key: bytes, /) -> bool:
-        return False
 
     async def close(self) -> None:
         self._refusal = closed("The client is closed.")

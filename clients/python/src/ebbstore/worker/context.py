@@ -1,7 +1,6 @@
 """What handlers get. Each is good until its handler returns."""
 
 from asyncio import Future
-from collections.abc import Awaitable, Callable
 from typing import Generic, TypeVar
 
 from ebbstore.arguments import Key, to_bytes
@@ -10,7 +9,7 @@ from ebbstore.errors import invalid
 from ebbstore.results import Erased
 from ebbstore.scopes import KeyScope, bind_unkeyed
 from ebbstore.states import OperatorState, State
-from ebbstore.wire import Reader, is_write
+from ebbstore.wire import Reader, WithoutFolds, is_write
 from ebbstore.worker.invocation import Invocation
 from ebbstore.worker.origin import EventOrigin
 from ebbstore.worker.progress import NO_TIME
@@ -101,7 +100,7 @@ class Context(KeyScope, Emitter[Out_contra]):
         return erasing
 
 
-class _ReadOnly:
+class _ReadOnly(WithoutFolds):
     """Keys run concurrently, so their writes to shared state would land in an order that a replay changes."""
 
     def __init__(self, invocation: Invocation) -> None:
@@ -111,9 +110,3 @@ class _ReadOnly:
         if is_write(operation):
             raise invalid("Only the handler of a broadcast input can write to state that is not keyed.")
         return self._invocation.run(operation, read)
-
-    def fold(self, key: bytes, work: Callable[[], Awaitable[object]], /) -> None:
-        return None
-
-    def is_folding(self, key: bytes, /) -> bool:
-        return False
