@@ -2,6 +2,7 @@ import { defaultExclude, defineConfig } from 'vitest/config';
 
 const needsOtherPrograms = '**/*.tools.test.ts';
 const takesLong = '**/*.long.test.ts';
+const takesTooLongForCi = '**/*.soak.test.ts';
 
 export default defineConfig({
   test: {
@@ -10,12 +11,20 @@ export default defineConfig({
       {
         test: {
           name: 'default',
-          exclude: [...defaultExclude, '**/dist/**', '.ci/**', needsOtherPrograms, takesLong],
+          exclude: [
+            ...defaultExclude,
+            '**/dist/**',
+            '.ci/**',
+            needsOtherPrograms,
+            takesLong,
+            takesTooLongForCi,
+          ],
           testTimeout: 60_000,
           hookTimeout: 60_000,
         },
       },
       { test: { name: 'tools', include: [needsOtherPrograms], testTimeout: 120_000, hookTimeout: 120_000 } },
+      { test: { name: 'soak', include: [takesTooLongForCi], testTimeout: 600_000, hookTimeout: 120_000 } },
       { test: { name: 'long', include: [takesLong], testTimeout: 600_000, hookTimeout: 120_000 } },
     ],
   },

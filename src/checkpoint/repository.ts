@@ -1,8 +1,8 @@
 import { randomUUID } from 'node:crypto';
 import { EbbError, messageOf, quote } from '../base/errors.js';
 
-/** How many writes race in each round of the test, and how many rounds there are. */
-const RACERS = 8;
+/** How many writes race in each round of the test, and how many rounds there are. Some servers make each loser wait a second. */
+const RACERS = 4;
 const RACES = 4;
 
 export interface Versioned {

@@ -1,14 +1,16 @@
 import { readdirSync, readFileSync, writeFileSync } from 'node:fs';
 import { join, resolve } from 'node:path';
+import { promisify } from 'node:util';
 import { Server, ServerCredentials } from '@grpc/grpc-js';
 import { expect, onTestFinished, test } from 'vitest';
 import { testDirectory } from '../../test/support/storage.js';
-import { listen, parseAddress } from './listen.js';
+import { formatAddress, listen, parseAddress } from './listen.js';
 
 function listenAt(address) {
   const server = new Server();
   onTestFinished(() => server.forceShutdown());
-  return listen(server, address, ServerCredentials.createInsecure());
+  const bind = promisify(server.bindAsync.bind(server));
+  return listen(address, () => bind(formatAddress(address), ServerCredentials.createInsecure()));
 }
 
 test('addresses are host:port or unix:PATH', () => {

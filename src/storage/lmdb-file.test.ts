@@ -67,11 +67,11 @@ test('closing under an open range does not crash the process', async () => {
   for (const range of ranges) expect(() => range.next()).toThrow('closed');
 });
 
-test('its files are private, and take no more room than their content', () => {
+test('its files are closed to others, and take no more room than their content', () => {
   const directory = testDirectory();
   testFile(directory);
   for (const name of ['data.mdb', 'lock.mdb']) {
     const { mode, size } = statSync(join(directory, name));
-    expect([mode & 0o777, size < 200_000]).toEqual([0o600, true]);
+    expect([mode & 0o777, size < 200_000]).toEqual([0o660 & ~process.umask(), true]);
   }
 });

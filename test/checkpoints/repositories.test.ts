@@ -31,7 +31,7 @@ test('an S3 server that checks a condition and writes a moment later is refused 
     }
     await delay(200);
     if (request.method === 'PUT') version = `"${Math.random()}"`;
-    response.writeHead(200, { ETag: version }).end();
+    response.writeHead(200, { ETag: version ?? '' }).end();
   }).listen(0, '127.0.0.1');
   onTestFinished(() => void careless.close());
   await once(careless, 'listening');
