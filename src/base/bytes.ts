@@ -51,10 +51,13 @@ export class ByteWriter {
     return this;
   }
 
-  /** A short stretch of another buffer, with no length before it. */
+  /** A stretch of another buffer, with no length before it. */
   range(source: Buffer, start: number, end: number): this {
     const shift = this.reserve(end - start) - start;
-    for (let at = start; at < end; at++) this.buffer[at + shift] = source[at] as number;
+    const { buffer } = this;
+    if (end - start > SHORT_BYTES)
+      buffer.set(new Uint8Array(source.buffer, source.byteOffset + start, end - start), start + shift);
+    else for (let at = start; at < end; at++) buffer[at + shift] = source[at] as number;
     return this;
   }
 

@@ -1,4 +1,5 @@
 // Reads a base and its deltas as one source, newest first, so that only the deltas' keys are kept in mind.
+import { isDeepStrictEqual } from 'node:util';
 import { crc32 } from 'node:zlib';
 import { EbbError, quote } from '../base/errors.js';
 import { corruptSnapshot } from '../snapshot/blocks.js';
@@ -6,11 +7,13 @@ import { readFiles } from '../snapshot/file.js';
 import { type Header, isExpired, type Source } from '../snapshot/source.js';
 import { type ChangeRecord, type CollectionRecord, isLogical } from '../state/changes.js';
 import { isCollection, type State } from '../state/descriptor.js';
-import { cellKey, timerKey, toKey } from '../state/keys.js';
+import { cellKey, hashOf, timerKey, toKey } from '../state/keys.js';
 import { firstSequenceOf } from '../state/lists.js';
 import { keepsExpired, type LogicalRecord } from '../state/logical-records.js';
 import { type Checkpoint, filesFolder, type StoredFile } from './head.js';
 import type { Heads } from './heads.js';
+
+const FILTER_BITS = 20;
 
 export function checkpointNotFound(store: string, id: string): EbbError {
   const which = id === '' ? 'no checkpoint' : `no checkpoint ${quote(id)}`;
@@ -85,6 +88,10 @@ class Merge {
   private readonly states: Map<number, State>;
   /** The records that a newer file has replaced or removed. */
   private readonly replaced = new Set<string>();
+  /** By the hash of their keys, which spares most of a base's records the look-up. */
+  private readonly mayBeReplaced = new Uint8Array(1 << FILTER_BITS);
+  /** The older files' descriptors that are still the newest. */
+  private readonly unchanged = new Set<State>();
   private readonly collections = new Map<string, Pick<CollectionRecord, 'appended' | 'isNew'>>();
 
   constructor(private readonly header: Header) {
@@ -101,6 +108,8 @@ class Merge {
       file = await older.next()
     ) {
       const { header, batches } = file.value;
+      for (const state of header.states)
+        if (isDeepStrictEqual(state, this.states.get(state.id))) this.unchanged.add(state);
       const collections: [string, CollectionRecord['appended'], boolean][] = [];
       for await (const batch of batches) {
         const kept: LogicalRecord[] = [];
@@ -128,7 +137,12 @@ class Merge {
   }
 
   private isReplaced(record: Exclude<ChangeRecord, CollectionRecord>, { delta }: Header): boolean {
-    if (!delta && this.replaced.size === 0) return false;
+    const slot =
+      record.type === 'expiry' || record.type === 'removed-expiry'
+        ? 0
+        : hashOf(record.key) >>> (32 - FILTER_BITS);
+    if (delta) this.mayBeReplaced[slot] = 1;
+    else if (!this.mayBeReplaced[slot]) return false;
     const identity = identityOf(record);
     if (this.replaced.has(identity)) return true;
     if (delta) this.replaced.add(identity);
@@ -142,7 +156,10 @@ class Merge {
     if (!state) return undefined;
     if (record.type === 'expiry') return { ...record, state };
     const collection = isCollection(state) ? this.collections.get(cellKey(state.id, record)) : undefined;
-    const entry = { ...record, state, appended: collection?.appended ?? record.appended };
+    const isAsItWas = !collection && this.unchanged.has(record.state);
+    const entry = isAsItWas
+      ? record
+      : { ...record, state, appended: collection?.appended ?? record.appended };
     const isGone =
       collection?.isNew ||
       (state.kind.type === 'list' && entry.sequence < firstSequenceOf(state, entry)) ||

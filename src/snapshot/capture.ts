@@ -1,23 +1,37 @@
 // Reads a store that holds still, such as a pinned one, as a source.
+
+import { ByteWriter } from '../base/bytes.js';
+import { KIB } from '../base/limits.js';
 import { type ChangeRecord, changeAt } from '../state/changes.js';
 import { isOperatorState, type State } from '../state/descriptor.js';
 import {
   type Exported,
+  isInSnapshots,
   type LogicalRecord,
-  recordSources,
-  recordsOfState,
+  type Part,
+  partsOfState,
+  partsOfStore,
+  pointRanges,
 } from '../state/logical-records.js';
 import { listPositions } from '../state/positions.js';
+import { decodeStamp } from '../state/records.js';
 import type { Session } from '../state/session.js';
-import type { Key } from '../storage/key-value.js';
+import type { Key, Pair } from '../storage/key-value.js';
 import { nextLoopTurn, SLICE_WORK } from '../store/slices.js';
-import type { Header, Source } from './source.js';
+import { encodeBatches, encodeStoredPoint } from './record-format.js';
+import type { EncodedBatch, Header, Source } from './source.js';
 
 /** Reading an entry costs less than changing one. */
 const READ_WORK = 2 * SLICE_WORK;
+const ENCODE_WORK = 3 * SLICE_WORK;
 
 export function capture(store: string, session: Session): Source {
-  return { header: headerOf(store, session), batches: inSlices(session, recordSources(session)) };
+  const parts = partsOfStore(session);
+  async function* encoded(): AsyncGenerator<EncodedBatch, void> {
+    for (const part of parts)
+      yield* part.pointsOf ? encodePoints(session, part.pointsOf) : encodeBatches(inSlices(session, [part]));
+  }
+  return { header: headerOf(store, session), batches: inSlices(session, parts), encoded: encoded() };
 }
 
 /** What has become of the changed keys. `firstNewSerial` is the store's next serial before those changes. */
@@ -50,7 +64,7 @@ export function captureChanges(
     yield batch;
     yield* inSlices(
       session,
-      whole.flatMap((state) => recordsOfState(session, state)),
+      whole.flatMap((state) => partsOfState(session, state)),
     );
   }
   const delta = { wholeStates: whole.map(({ id }) => id) };
@@ -70,15 +84,12 @@ function headerOf(store: string, session: Session): Header {
   };
 }
 
-async function* inSlices(
-  session: Session,
-  parts: readonly ((resumeAt: Key) => Iterable<Exported>)[],
-): AsyncGenerator<LogicalRecord[], void> {
+async function* inSlices(session: Session, parts: readonly Part[]): AsyncGenerator<LogicalRecord[], void> {
   for (const part of parts) {
     for (let resumeAt: Key | undefined = ''; resumeAt !== undefined; await nextLoopTurn()) {
       const batch: LogicalRecord[] = [];
       const workLimit = session.work + READ_WORK;
-      const rest: Iterable<Exported> = part(resumeAt);
+      const rest: Iterable<Exported> = part.recordsFrom(resumeAt);
       resumeAt = undefined;
       for (const [key, record] of rest) {
         if (session.work >= workLimit) {
@@ -91,4 +102,34 @@ async function* inSlices(
       yield batch;
     }
   }
+}
+
+/** Most of a large store is such entries, and making objects of them would double a snapshot's time. */
+async function* encodePoints(session: Session, state: State): AsyncGenerator<EncodedBatch, void> {
+  let writer = new ByteWriter();
+  let count = 0;
+  let workLimit = session.work + ENCODE_WORK;
+  for (const { from, to } of pointRanges(state)) {
+    for (let resumeAt: Key | undefined = from; resumeAt !== undefined; ) {
+      const rest: Iterable<Pair> = session.kv.base.range({ from: resumeAt, to, isGlance: true });
+      resumeAt = undefined;
+      for (const [key, record] of rest) {
+        if (session.work >= workLimit) {
+          resumeAt = key;
+          break;
+        }
+        session.spend(record.length);
+        const stamp = decodeStamp(record);
+        if (!isInSnapshots(session, state, stamp)) continue;
+        encodeStoredPoint(writer, state, key, record, stamp);
+        count++;
+      }
+      if (resumeAt === undefined) break;
+      yield { bytes: writer.finish(), count };
+      await nextLoopTurn();
+      [writer, count, workLimit] = [new ByteWriter(256 * KIB), 0, session.work + ENCODE_WORK];
+    }
+  }
+  yield { bytes: writer.finish(), count };
+  await nextLoopTurn();
 }

@@ -7,7 +7,7 @@ import type { LogicalRecord } from '../state/logical-records.js';
 import { type Block, BlockType, ChunkReader, corruptSnapshot, decodeBlocks, encodeBlocks } from './blocks.js';
 import { checkRecord } from './check-record.js';
 import { headerFromJson, headerToJson } from './header-format.js';
-import { decodeRecord, encodeRecord } from './record-format.js';
+import { decodeRecord, encodeBatches } from './record-format.js';
 import type { Header, Source } from './source.js';
 
 const BLOCK_BYTES = 256 * KIB;
@@ -45,22 +45,21 @@ export async function* readSnapshots(chunks: AsyncIterable<Buffer>): AsyncGenera
   }
 }
 
-async function* blocksOf({ header, batches }: Source<ChangeRecord>): AsyncGenerator<Block, void> {
+async function* blocksOf({ header, batches, encoded }: Source<ChangeRecord>): AsyncGenerator<Block, void> {
   yield { type: BlockType.header, content: Buffer.from(JSON.stringify(headerToJson(header))) };
-  const newWriter = (): ByteWriter => new ByteWriter(BLOCK_BYTES + 4 * KIB);
-  let writer = newWriter();
-  let count = 0;
-  for await (const batch of batches) {
-    count += batch.length;
-    for (const record of batch) {
-      encodeRecord(writer, record);
-      if (writer.length < BLOCK_BYTES) continue;
-      yield { type: BlockType.records, content: writer.finish() };
-      writer = newWriter();
-    }
+  let held: Buffer[] = [];
+  let heldBytes = 0;
+  let total = 0;
+  for await (const { bytes, count } of encoded ?? encodeBatches(batches)) {
+    total += count;
+    held.push(bytes);
+    heldBytes += bytes.length;
+    if (heldBytes < BLOCK_BYTES) continue;
+    yield { type: BlockType.records, content: Buffer.concat(held) };
+    [held, heldBytes] = [[], 0];
   }
-  if (writer.length > 0) yield { type: BlockType.records, content: writer.finish() };
-  yield { type: BlockType.end, content: new ByteWriter().double(count).finish() };
+  if (heldBytes > 0) yield { type: BlockType.records, content: Buffer.concat(held) };
+  yield { type: BlockType.end, content: new ByteWriter().double(total).finish() };
 }
 
 function headerIn(block: Block | undefined): Header {

@@ -1,8 +1,13 @@
 // The records in a snapshot's blocks, as `docs/snapshot-format.md` describes them.
-import { type ByteReader, type ByteWriter, NO_BYTES } from '../base/bytes.js';
+import { type ByteReader, ByteWriter, NO_BYTES } from '../base/bytes.js';
+import { KIB } from '../base/limits.js';
 import type { ChangeRecord } from '../state/changes.js';
 import type { State } from '../state/descriptor.js';
+import { writeAddressOf } from '../state/keys.js';
 import type { Address } from '../state/operation.js';
+import { payloadAt, type Stamp } from '../state/records.js';
+import type { Key } from '../storage/key-value.js';
+import type { EncodedBatch } from './source.js';
 
 const Tag = {
   entry: 1,
@@ -14,7 +19,27 @@ const Tag = {
   collection: 7,
 } as const;
 
-export function encodeRecord(writer: ByteWriter, record: ChangeRecord): void {
+/** A batch of large values is cut at about this size, so that a block stays within its limit. */
+const BATCH_BYTES = 256 * KIB;
+
+export async function* encodeBatches(
+  batches: AsyncIterable<readonly ChangeRecord[]>,
+): AsyncGenerator<EncodedBatch, void> {
+  for await (const batch of batches) {
+    let writer = new ByteWriter();
+    let count = 0;
+    for (const record of batch) {
+      encodeRecord(writer, record);
+      count++;
+      if (writer.length < BATCH_BYTES) continue;
+      yield { bytes: writer.finish(), count };
+      [writer, count] = [new ByteWriter(), 0];
+    }
+    yield { bytes: writer.finish(), count };
+  }
+}
+
+function encodeRecord(writer: ByteWriter, record: ChangeRecord): void {
   writer.uint8(Tag[record.type]);
   if (record.type === 'timer' || record.type === 'removed-timer') {
     writer.bytes(record.key).bytes(record.namespace);
@@ -44,6 +69,19 @@ export function encodeRecord(writer: ByteWriter, record: ChangeRecord): void {
     .double(record.timestampMs)
     .double(record.ownTtlMs ?? 0)
     .bytes(record.payload);
+}
+
+/** The same as `encodeRecord` for an entry that is no part of a collection, straight from its stored form. */
+export function encodeStoredPoint(
+  writer: ByteWriter,
+  state: State,
+  key: Key,
+  record: Buffer,
+  stamp: Stamp,
+): void {
+  writeAddressOf(key, writer.uint8(Tag.entry).uint32(state.id));
+  writer.double(stamp.timestampMs).double(stamp.ownTtlMs ?? 0);
+  writer.uint32(record.length - payloadAt(record)).range(record, payloadAt(record), record.length);
 }
 
 /** Throws a RangeError if the bytes are no record. */

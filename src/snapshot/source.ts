@@ -23,10 +23,17 @@ export interface Header {
 export interface Source<R = LogicalRecord> {
   readonly header: Header;
   readonly batches: AsyncIterable<Batch<R>>;
+  /** The same records as a file has them, where that is cheaper. Read one or the other. */
+  readonly encoded?: AsyncIterable<EncodedBatch>;
 }
 
 /** A snapshot's entries come in the order of their stored keys, which a restore gains by. A delta's do not. */
 export type Batch<R> = readonly R[] & { readonly isOfDelta?: boolean };
+
+export interface EncodedBatch {
+  readonly bytes: Buffer;
+  readonly count: number;
+}
 
 export function clockOf({ clockMs, progress }: Header, state: State): number {
   return state.timeDomain === 'event' ? (progress.eventClockMs ?? -Infinity) : clockMs;

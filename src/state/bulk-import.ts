@@ -68,12 +68,31 @@ export class BulkImport {
   finish(): void {
     for (const [side, { timesMs, rests, ends }] of this.lanes.entries()) {
       const bytes = rests.finish();
-      // The sort is stable, and so leaves entries of one time in key order.
-      for (const at of [...timesMs.keys()].sort((a, b) => (timesMs[a] as number) - (timesMs[b] as number))) {
-        const rest = { bytes, start: ends[at - 1] ?? 0, end: ends[at] as number };
+      const rest = { bytes, start: 0, end: 0 };
+      for (const at of inTimeOrder(timesMs)) {
+        rest.start = at === 0 ? 0 : (ends[at - 1] as number);
+        rest.end = ends[at] as number;
         const keyBytes = writeIndexKey(this.stateId, 2 * this.shard + side, timesMs[at] as number, rest);
         if (this.index.add(KEY_BYTES, keyBytes, 0) < 0) throw new Error('the index is out of order');
       }
     }
   }
+}
+
+/** The indexes by time, and those of one time as they came, which is in key order. Quicker than a comparator. */
+function inTimeOrder(timesMs: readonly number[]): Uint32Array {
+  const sorted = new Float64Array(timesMs).sort();
+  const taken = new Uint32Array(sorted.length);
+  const order = new Uint32Array(sorted.length);
+  for (let at = 0; at < sorted.length; at++) {
+    const timeMs = timesMs[at] as number;
+    let first = 0;
+    for (let span = sorted.length; span > 1; span -= span >>> 1) {
+      first += (span >>> 1) * Number((sorted[first + (span >>> 1) - 1] as number) < timeMs);
+    }
+    const earlier = taken[first] as number;
+    taken[first] = earlier + 1;
+    order[first + earlier] = at;
+  }
+  return order;
 }

@@ -8,7 +8,7 @@ import {
   type EntryRecord,
   entryRecord,
   expiryRecord,
-  keepsExpired,
+  isInSnapshots,
   type LogicalRecord,
   type TimerRecord,
   timerRecord,
@@ -16,7 +16,6 @@ import {
 import type { Address } from './operation.js';
 import { decodeEntry, decodeHead } from './records.js';
 import type { Session } from './session.js';
-import { livenessOf } from './ttl.js';
 
 export interface CollectionRecord extends Address {
   readonly type: 'collection';
@@ -77,7 +76,7 @@ export function changeAt(
     sub = key.slice(prefix.length);
   }
   const entry = record && decodeEntry(record);
-  if (entry && (keepsExpired(state) || livenessOf(session, state, entry) === 'live')) {
+  if (entry && isInSnapshots(session, state, entry)) {
     return entryRecord(state, cell, sub, entry, head);
   }
   const isList = state.kind.type === 'list';

@@ -6,7 +6,7 @@
 //   expiries 05 state 0        serial
 //   garbage  06 0 0            a prefix whose keys are to be removed
 //   by key   07 0 shard        key namespace domain time          each timer again, so that a key's can be found
-import { NO_BYTES, writeLatin1 } from '../base/bytes.js';
+import { type ByteWriter, NO_BYTES, writeLatin1 } from '../base/bytes.js';
 import { LIMITS } from '../base/limits.js';
 import { type Key, PARTITION_BYTES } from '../storage/key-value.js';
 import type { TimeDomain } from './descriptor.js';
@@ -52,11 +52,15 @@ export function metaNameOf(key: Key): string {
   return toBytes(key.slice(PARTITION_BYTES)).toString();
 }
 
-/** FNV-1a, mixed once more because its top bits barely depend on the last byte. Part of the format. */
 export function shardOf(key: Uint8Array): number {
+  return hashOf(key) >>> 26;
+}
+
+/** FNV-1a, mixed once more because its top bits barely depend on the last byte. Part of the format. */
+export function hashOf(key: Uint8Array): number {
   let hash = 0x811c9dc5;
   for (let i = 0; i < key.length; i++) hash = Math.imul(hash ^ (key[i] as number), 0x01000193);
-  return Math.imul(hash ^ (hash >>> 15), 0x85ebca6b) >>> 26;
+  return Math.imul(hash ^ (hash >>> 15), 0x85ebca6b);
 }
 
 /** The key of a point entry or of a collection's head, and the prefix of that collection's elements. */
@@ -96,6 +100,15 @@ export function cellKeyOf(dataKey: Key): Key {
 
 export function addressOf(dataKey: Key): Address {
   return readAddress(dataKey, PARTITION_BYTES);
+}
+
+/** Writes the key and then the namespace, each after its length, and makes no buffers as `addressOf` does. */
+export function writeAddressOf(dataKey: Key, writer: ByteWriter): void {
+  const end = paddedEnd(dataKey, PARTITION_BYTES);
+  const keyBytes = unpaddedBytes(dataKey, PARTITION_BYTES, end);
+  for (let i = 0; i < keyBytes; i++) scratch[i] = dataKey.charCodeAt(PARTITION_BYTES + i + (i >> 3));
+  writer.uint32(keyBytes).range(scratch, 0, keyBytes);
+  writer.latin1(dataKey.slice(end + 2, end + 2 + readNumber(dataKey, end, 2)));
 }
 
 export function elementPrefix(cell: Key, generation: number): Key {
@@ -231,10 +244,13 @@ function paddedEnd(key: Key, start: number): number {
   return markerAt + 1;
 }
 
+function unpaddedBytes(source: Key, start: number, end: number): number {
+  return ((end - start) / (GROUP_BYTES + 1) - 1) * GROUP_BYTES + source.charCodeAt(end - 1);
+}
+
 function readAddress(source: Key, start: number): Address {
   const end = paddedEnd(source, start);
-  const groups = (end - start) / (GROUP_BYTES + 1);
-  const key = Buffer.allocUnsafe((groups - 1) * GROUP_BYTES + source.charCodeAt(end - 1));
+  const key = Buffer.allocUnsafe(unpaddedBytes(source, start, end));
   for (let i = 0; i < key.length; i++) key[i] = source.charCodeAt(start + i + Math.floor(i / GROUP_BYTES));
   return { key, namespace: toBytes(source.slice(end + 2, end + 2 + readNumber(source, end, 2))) };
 }

@@ -1,13 +1,16 @@
 // A store's content with nothing of its layout: what snapshots hold.
 import { NO_BYTES } from '../base/bytes.js';
-import { type Key, PARTITION_BYTES, resumed, withPrefix } from '../storage/key-value.js';
-import type { State, TimeDomain } from './descriptor.js';
+import { type Key, type KeyRange, PARTITION_BYTES, resumed, withPrefix } from '../storage/key-value.js';
+import { isCollection, type State, type TimeDomain } from './descriptor.js';
 import { queueRange } from './expiry-queue.js';
 import {
   addressOf,
   cellKeyOf,
+  partition,
+  SHARDS,
   serialOf,
   subKeyOf,
+  Table,
   timeOf,
   timerAddressOf,
   timerPartition,
@@ -51,19 +54,39 @@ export type LogicalRecord = EntryRecord | ExpiryRecord | TimerRecord;
 /** A stored key, with its record unless that is left out of snapshots. */
 export type Exported = readonly [key: Key, record: LogicalRecord | undefined];
 
-/** Each source gives a part of the store, in key order from the given key. */
-export function recordSources(session: Session): ((resumeAt: Key) => Iterable<Exported>)[] {
+/** Gives some of a store's records, in key order from the given key. */
+export interface Part {
+  readonly recordsFrom: (resumeAt: Key) => Iterable<Exported>;
+  /** Set if the part is this state's entries, and it has no collections. */
+  readonly pointsOf?: State;
+}
+
+export function partsOfStore(session: Session): Part[] {
   return [
-    ...[...session.ledger.states.values()].flatMap((state) => recordsOfState(session, state)),
-    ...TIME_DOMAINS.map((domain) => (resumeAt: Key) => exportTimers(session, domain, resumeAt)),
+    ...[...session.ledger.states.values()].flatMap((state) => partsOfState(session, state)),
+    ...TIME_DOMAINS.map((domain) => ({
+      recordsFrom: (resumeAt: Key) => exportTimers(session, domain, resumeAt),
+    })),
   ];
 }
 
-export function recordsOfState(session: Session, state: State): ((resumeAt: Key) => Iterable<Exported>)[] {
+export function partsOfState(session: Session, state: State): Part[] {
   return [
-    (resumeAt) => exportExpiries(session, state, resumeAt),
-    (resumeAt) => exportEntries(session, state, resumeAt),
+    { recordsFrom: (resumeAt) => exportExpiries(session, state, resumeAt) },
+    {
+      recordsFrom: (resumeAt) => exportEntries(session, state, resumeAt),
+      pointsOf: isCollection(state) ? undefined : state,
+    },
   ];
+}
+
+/** Where a state's entries lie, shard by shard. */
+export function pointRanges(state: State): KeyRange[] {
+  return Array.from({ length: SHARDS }, (_, shard) => withPrefix(partition(Table.data, state.id, shard)));
+}
+
+export function isInSnapshots(session: Session, state: State, stamp: Stamp): boolean {
+  return keepsExpired(state) || livenessOf(session, state, stamp) === 'live';
 }
 
 /** Whether snapshots hold an entry of this state that has expired. */
@@ -102,8 +125,7 @@ export function timerRecord(key: Key): TimerRecord {
 
 function* exportEntries(session: Session, state: State, resumeAt: Key): Generator<Exported, void> {
   for (const step of walk(session.kv.base, state, resumeAt)) {
-    const isKept =
-      step.type === 'entry' && (keepsExpired(state) || livenessOf(session, state, step.entry) === 'live');
+    const isKept = step.type === 'entry' && isInSnapshots(session, state, step.entry);
     yield [step.key, isKept ? entryRecord(state, step.cell, step.sub, step.entry, step.head) : undefined];
   }
 }

@@ -60,19 +60,28 @@ export function writeEntry(
   target[start] = ownTtlMs === undefined ? 0 : HAS_OWN_TTL;
   target.writeDoubleBE(timestampMs, start + TIMESTAMP_AT);
   target.writeDoubleBE(filedAtMs, start + FILED_AT);
-  const payloadAt =
+  const end =
     ownTtlMs === undefined ? start + OWN_TTL_AT : target.writeDoubleBE(ownTtlMs, start + OWN_TTL_AT);
-  target.set(payload, payloadAt);
+  target.set(payload, end);
 }
 
 export function decodeEntry(record: Buffer): StoredEntry {
-  const hasOwnTtl = record[0] === HAS_OWN_TTL;
+  const { timestampMs, ownTtlMs } = decodeStamp(record);
   return {
-    timestampMs: record.readDoubleBE(TIMESTAMP_AT),
-    ownTtlMs: hasOwnTtl ? record.readDoubleBE(OWN_TTL_AT) : undefined,
+    timestampMs,
+    ownTtlMs,
     filedAtMs: record.readDoubleBE(FILED_AT),
-    payload: record.subarray(hasOwnTtl ? OWN_TTL_AT + 8 : OWN_TTL_AT),
+    payload: record.subarray(payloadAt(record)),
   };
+}
+
+export function decodeStamp(record: Buffer): Stamp {
+  const ownTtlMs = record[0] === HAS_OWN_TTL ? record.readDoubleBE(OWN_TTL_AT) : undefined;
+  return { timestampMs: record.readDoubleBE(TIMESTAMP_AT), ownTtlMs };
+}
+
+export function payloadAt(record: Buffer): number {
+  return record[0] === HAS_OWN_TTL ? OWN_TTL_AT + 8 : OWN_TTL_AT;
 }
 
 export function encodeHead({ generation, count, sizeBytes, appended }: Head): Buffer {

@@ -18,6 +18,8 @@ export interface KeyRange {
   /** Excluded. At most the end of the partition of `from`. */
   readonly to: Key;
   readonly reverse?: boolean;
+  /** The caller is done with each value before it asks for the next, so none needs to be copied. */
+  readonly isGlance?: boolean;
 }
 
 /**

@@ -48,6 +48,7 @@ export class LmdbFile implements Reader {
   private readonly pins = new Set<PinnedView>();
   private readonly openRanges = new Set<Iterator<unknown>>();
   private isClosed = false;
+  private isGlancing = false;
   private lastPinGone: Deferred | undefined;
 
   /** In `bulk`, commits are not durable until `sync`. */
@@ -65,7 +66,10 @@ export class LmdbFile implements Reader {
       overlappingSync: false,
       // The default turns a full disk into a rejection that nobody can catch.
       eventTurnBatching: false,
-      encoder: { encode: (value: Buffer): Buffer => value, decode: copyOut },
+      encoder: {
+        encode: (value: Buffer): Buffer => value,
+        decode: (shared: Buffer): Buffer => (this.isGlancing ? shared : copyOut(shared)),
+      },
       keyEncoder: { writeKey: writeLatin1, readKey },
     };
     allocateLockFile(directory);
@@ -93,7 +97,10 @@ export class LmdbFile implements Reader {
     return this.db.get(key, transaction && { transaction });
   }
 
-  *range({ from, to, reverse }: KeyRange, transaction?: LmdbTransaction): Generator<Pair, void> {
+  *range(
+    { from, to, reverse, isGlance = false }: KeyRange,
+    transaction?: LmdbTransaction,
+  ): Generator<Pair, void> {
     if (from >= to) return;
     const bounds = reverse
       ? { start: to, end: from, reverse, exclusiveStart: true, inclusiveEnd: true, transaction }
@@ -101,11 +108,16 @@ export class LmdbFile implements Reader {
     const entries = this.db.getRange(bounds)[Symbol.iterator]();
     this.openRanges.add(entries);
     try {
-      for (let next = entries.next(); !next.done; next = entries.next()) {
+      for (;;) {
+        this.isGlancing = isGlance;
+        const next = entries.next();
+        this.isGlancing = false;
+        if (next.done) return;
         yield [next.value.key, next.value.value];
         if (this.isClosed) throw new Error('the data file was closed during a read');
       }
     } finally {
+      this.isGlancing = false;
       if (this.openRanges.delete(entries)) entries.return?.();
     }
   }

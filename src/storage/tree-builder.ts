@@ -17,13 +17,21 @@ const MAX_OUTLINE_BYTES = 48 * MIB;
 
 /** A page that is being filled: pointers from the front, and nodes from the back. */
 class Page {
-  bytes: Buffer;
+  readonly bytes: Buffer;
+  private readonly view: DataView;
   count = 0;
   private nodesStart: number;
 
   constructor(sizeBytes: number) {
-    this.bytes = Buffer.allocUnsafe(sizeBytes).fill(0);
+    this.bytes = Buffer.alloc(sizeBytes);
+    this.view = new DataView(this.bytes.buffer);
     this.nodesStart = sizeBytes;
+  }
+
+  clear(): void {
+    this.bytes.fill(0);
+    this.count = 0;
+    this.nodesStart = this.bytes.length;
   }
 
   hasRoomFor(contentBytes: number): boolean {
@@ -32,11 +40,11 @@ class Page {
 
   /** `number` is a value's length in a leaf, and a child's page in a branch. Gives where the key ends. */
   add(key: Buffer, keyBytes: number, valueBytes: number, number: number): number {
-    const { bytes } = this;
+    const { bytes, view } = this;
     this.nodesStart -= nodeBytes(keyBytes + valueBytes);
-    bytes.writeUInt16LE(this.nodesStart - PAGE.headerBytes, PAGE.headerBytes + POINTER_BYTES * this.count++);
-    bytes.writeUInt32LE(number, this.nodesStart);
-    bytes.writeUInt16LE(keyBytes, this.nodesStart + NODE.keyBytes);
+    view.setUint16(PAGE.headerBytes + POINTER_BYTES * this.count++, this.nodesStart - PAGE.headerBytes, true);
+    view.setUint32(this.nodesStart, number, true);
+    view.setUint16(this.nodesStart + NODE.keyBytes, keyBytes, true);
     const keyAt = this.nodesStart + NODE.headerBytes;
     for (let i = 0; i < keyBytes; i++) bytes[keyAt + i] = key[i] as number;
     return keyAt + keyBytes;
@@ -57,15 +65,17 @@ export class Run {
   /** The first key and the number of each finished leaf. */
   readonly outline = new ByteWriter();
   count = 0;
-  private leaf: Page | undefined;
+  private readonly leaf: Page;
   private readonly lastKey = Buffer.allocUnsafe(MAX_KEY_BYTES);
   private lastKeyBytes = 0;
 
-  constructor(private readonly builder: TreeBuilder) {}
+  constructor(private readonly builder: TreeBuilder) {
+    this.leaf = new Page(builder.pageBytes);
+  }
 
   /** Where the value of the record that was just added is to be written. */
   get target(): Buffer {
-    return (this.leaf as Page).bytes;
+    return this.leaf.bytes;
   }
 
   /** Takes the key from the buffer's start. Gives the value's offset in `target`, or -1 if it is out of order or too large. */
@@ -76,18 +86,15 @@ export class Run {
       !this.advanceTo(key, keyBytes)
     )
       return -1;
-    if (!this.leaf?.hasRoomFor(keyBytes + valueBytes)) {
-      this.endLeaf();
-      this.leaf = new Page(this.builder.pageBytes);
-      this.outline.bytes(key.subarray(0, keyBytes));
-    }
+    if (!this.leaf.hasRoomFor(keyBytes + valueBytes)) this.endLeaf();
+    if (this.leaf.count === 0) this.outline.uint32(keyBytes).range(key, 0, keyBytes);
     this.count++;
     return this.leaf.add(key, keyBytes, valueBytes, valueBytes);
   }
 
   endLeaf(): void {
-    if (this.leaf) this.outline.uint32(this.builder.emit(this.leaf, KIND.leaf));
-    this.leaf = undefined;
+    if (this.leaf.count > 0) this.outline.uint32(this.builder.emit(this.leaf, KIND.leaf));
+    this.leaf.clear();
   }
 
   private advanceTo(key: Buffer, keyBytes: number): boolean {
@@ -106,7 +113,7 @@ export class Run {
 export class TreeBuilder {
   readonly pageBytes: number;
   private readonly runs: Run[] = [];
-  private unwritten: Buffer[] = [];
+  private unwritten = new ByteWriter();
   private pageCount = META_PAGES;
   private writing: Promise<unknown> = Promise.resolve();
 
@@ -140,17 +147,19 @@ export class TreeBuilder {
   }
 
   emit(page: Page, kind: number): number {
-    this.unwritten.push(page.finish(kind, this.pageCount));
+    this.unwritten.range(page.finish(kind, this.pageCount), 0, this.pageBytes);
     return this.pageCount++;
   }
 
   /** Starts to write the finished pages if there are enough, once the previous ones are written. */
   async spill(minBytes = MIB): Promise<void> {
-    if (this.unwritten.length * this.pageBytes < minBytes) return;
+    if (this.unwritten.length < minBytes) return;
     await this.writing;
-    const position = (this.pageCount - this.unwritten.length) * this.pageBytes;
-    this.writing = this.writeAt(Buffer.concat(this.unwritten), position);
-    this.unwritten = [];
+    this.writing = this.writeAt(
+      this.unwritten.finish(),
+      this.pageCount * this.pageBytes - this.unwritten.length,
+    );
+    this.unwritten = new ByteWriter(1.25 * MIB);
     // The next call throws it.
     this.writing.catch(() => {});
   }
