@@ -4,7 +4,7 @@ import { quote } from '../base/errors.js';
 import { FileRepository } from './file-repository.js';
 import type { Repository } from './repository.js';
 
-const S3_URL = /^s3:\/\/([^/?@]+)\/?([^?]*?)\/*(?:\?(.*))?$/;
+const S3_URL = /^s3:\/\/([\w.-]+)(?:\/+([^?]*?))?\/*(?:\?(.*))?$/;
 
 /** `file:PATH`, or `s3://BUCKET/PREFIX` with `endpoint` and `region` as optional parameters. */
 export async function repositoryAt(url: string): Promise<Repository> {
