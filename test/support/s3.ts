@@ -59,10 +59,13 @@ export async function startS3() {
   };
   try {
     await eventually(() => client.send(new CreateBucketCommand({ Bucket: BUCKET })));
-    // SeaweedFS leaves a conditional write unanswered until its locks are ready.
-    const firstWrite = () =>
+    // SeaweedFS may answer one write at once, and then none until it has made volumes, some 15 s after its start.
+    const write = () =>
       new PutObjectCommand({ Bucket: BUCKET, Key: randomUUID(), Body: 'x', IfNoneMatch: '*' });
-    await eventually(() => client.send(firstWrite(), { abortSignal: AbortSignal.timeout(2000) }));
+    await eventually(async () => {
+      for (let count = 0; count < 4; count++)
+        await client.send(write(), { abortSignal: AbortSignal.timeout(2000) });
+    });
   } catch (error) {
     await stop();
     throw error;
