@@ -27,8 +27,13 @@ export async function checkUnderFaults(
       expect(await checkpointContents(root, id), `checkpoint ${id}`).toEqual(takenFrom.get(id));
     }
   };
-  const addOne = async (): Promise<void> => {
+  const change = async (): Promise<void> => {
     await workload.step(client(), 8);
+    // Or background cleanup could change the store between the checkpoint and the look at its contents.
+    await client().call('Sweep', { store: 's' });
+  };
+  const addOne = async (): Promise<void> => {
+    await change();
     await take(client(), workload.random(4) === 0);
     await checkAll(await storeContents(client(), 's'));
   };
@@ -44,7 +49,7 @@ export async function checkUnderFaults(
     const job = jobs[count < jobs.length ? count : workload.random(jobs.length)];
     for (let step = 0; ; step++) {
       while ((await idsOf(client())).length < 3 || workload.random(3) === 0) await addOne();
-      await workload.step(client(), 8);
+      await change();
       const [contents, ids] = [await storeContents(client(), 's'), await idsOf(client())];
       const isReached = await withFault(step, () => job(ids));
       await checkAll(contents);
