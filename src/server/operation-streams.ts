@@ -23,6 +23,9 @@ import { requestsOf } from './streams.js';
 
 type Call = ServerDuplexStream<OperationsRequest, OwnResponse>;
 
+/** So many results give a client more to do than a turn of the event loop costs. */
+const WORTH_SENDING = 32;
+
 const decodeOpenRequest = decoder<OpenRequest__Output>('OpenRequest');
 
 export async function servePipeline(host: Host, call: Call, stream: Stream): Promise<void> {
@@ -88,10 +91,14 @@ async function runAll(
   writer: ResultWriter,
   runNext: (rest: Iterator<Operation>) => Promise<Run>,
 ): Promise<void> {
-  for (const rest = operations[Symbol.iterator](); ; await nextLoopTurn()) {
+  const rest = operations[Symbol.iterator]();
+  for (let isOver = false; !isOver; ) {
     await writer.room();
     const run = await runNext(rest);
     writer.add(run);
-    if (run.isLast) return;
+    isOver = run.isLast;
+    // Results leave, and fsyncs start, only between turns of the event loop. Without one here, client and
+    // server would take turns at whole bursts of messages, instead of working at the same time.
+    if (!isOver || run.results.length >= WORTH_SENDING) await nextLoopTurn();
   }
 }
