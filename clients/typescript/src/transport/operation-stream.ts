@@ -8,6 +8,11 @@ import type { Call } from './connection.js';
 
 /** Small enough that the server works on one message while the client fills the next. */
 const MESSAGE_OPERATIONS = 256;
+/**
+ * While this many are unanswered, an owner's short message waits to be filled. Its answers come message by
+ * message, so messages would otherwise split ever smaller. On Pipeline, the shared fsync joins them again.
+ */
+const BUSY_MESSAGES = 2;
 const MESSAGE_BYTES = 256 << 10;
 /** The server ends a stream at a message over 16 MiB, which would fail the operation's neighbours too. */
 const OPERATION_BYTES = 15 << 20;
@@ -81,11 +86,7 @@ export abstract class OperationStream implements Runner {
       return promise;
     }
     if (this.filling.push(step) >= MESSAGE_OPERATIONS || this.writer.length >= MESSAGE_BYTES) this.seal();
-    else if (!this.isSealDue) {
-      this.isSealDue = true;
-      // From a promise's continuation, this runs once all the others have added their operations.
-      process.nextTick(this.sealWhenDue);
-    }
+    else this.sealSoon();
     return promise;
   }
 
@@ -172,9 +173,16 @@ export abstract class OperationStream implements Runner {
     this.totalWeight += sizeBytes + STEP_BYTES;
   }
 
+  private sealSoon(): void {
+    if (this.isSealDue) return;
+    this.isSealDue = true;
+    // From a promise's continuation, this runs once all the others have added their operations.
+    process.nextTick(this.sealWhenDue);
+  }
+
   private readonly sealWhenDue = (): void => {
     this.isSealDue = false;
-    this.seal();
+    if (!this.isAtomic || this.messages.length < BUSY_MESSAGES) this.seal();
   };
 
   private seal(): void {
@@ -207,6 +215,7 @@ export abstract class OperationStream implements Runner {
       if (++message.answered === message.steps.length) this.drop(1, () => undefined);
       if (error) this.fail(step, error);
     }
+    if (this.filling.length > 0) this.sealSoon();
   }
 
   private drop(count: number, errorFor: (step: Step) => unknown): void {
