@@ -29,3 +29,10 @@ export function pause(clock: Clock, delayMs: number, signal: AbortSignal): Promi
     signal.addEventListener('abort', finish);
   });
 }
+
+/** Waits for the work, but no longer than the limit. The work goes on after that. */
+export async function waitAtMost(clock: Clock, limitMs: number, work: Promise<unknown>): Promise<void> {
+  const waiting = new AbortController();
+  await Promise.race([work, pause(clock, limitMs, waiting.signal)]);
+  waiting.abort();
+}

@@ -2,7 +2,7 @@ import { createHash } from 'node:crypto';
 import { readFile } from 'node:fs/promises';
 import { join } from 'node:path';
 import type { Logger } from 'pino';
-import { pause } from '../base/clock.js';
+import { pause, waitAtMost } from '../base/clock.js';
 import { writeFileDurably } from '../base/durable-files.js';
 import { type EbbError, toEbbError } from '../base/errors.js';
 import { Turns } from '../base/turns.js';
@@ -129,12 +129,7 @@ export class Checkpoints {
     const last = publishers
       .filter(({ isBehind, store }) => isBehind && !store.deposedBy)
       .map((publisher) => publisher.catchUp().catch((err: unknown) => this.report(publisher, err)));
-    const waiting = new AbortController();
-    await Promise.race([
-      Promise.all(last),
-      pause(this.shelf.context.clock, LAST_CHECKPOINTS_MS, waiting.signal),
-    ]);
-    waiting.abort();
+    await waitAtMost(this.shelf.context.clock, LAST_CHECKPOINTS_MS, Promise.all(last));
   }
 
   private async tend(publisher: Publisher): Promise<void> {

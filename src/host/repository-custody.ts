@@ -1,4 +1,4 @@
-import { pause } from '../base/clock.js';
+import { waitAtMost } from '../base/clock.js';
 import { EbbError, quote } from '../base/errors.js';
 import { readCheckpoint } from '../checkpoint/chain.js';
 import { positionsOf, removeOrphans, uploadFile } from '../checkpoint/files.js';
@@ -147,12 +147,7 @@ export class RepositoryCustody implements Custody {
   private async seemsHeld(publisher: Publisher): Promise<boolean> {
     const { store, tenure } = publisher;
     if (!tenure.isConfirmed && !store.deposedBy) {
-      const waiting = new AbortController();
-      await Promise.race([
-        Promise.allSettled([publisher.confirm()]),
-        pause(store.context.clock, CONFIRM_MS, waiting.signal),
-      ]);
-      waiting.abort();
+      await waitAtMost(store.context.clock, CONFIRM_MS, Promise.allSettled([publisher.confirm()]));
     }
     if (publisher.failure?.reason === 'STORE_UNRELATED') await publisher.confirm();
     return !store.deposedBy;

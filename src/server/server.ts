@@ -2,7 +2,7 @@ import { promisify } from 'node:util';
 import { Server, type ServiceDefinition } from '@grpc/grpc-js';
 import { HealthImplementation } from 'grpc-health-check';
 import type { Logger } from 'pino';
-import { pause } from '../base/clock.js';
+import { waitAtMost } from '../base/clock.js';
 import { invalidOperation } from '../base/errors.js';
 import { LIMITS } from '../base/limits.js';
 import type { Host } from '../host/host.js';
@@ -74,16 +74,11 @@ export class GrpcServer {
   async drain(): Promise<void> {
     for (const service of this.services) this.health.setStatus(service, 'NOT_SERVING');
     const disconnected = new Promise<unknown>((resolve) => this.server.tryShutdown(resolve));
-    await this.atMost(DRAIN_MS, this.calls.drain());
+    const { clock } = this.host.shelf.context;
+    await waitAtMost(clock, DRAIN_MS, this.calls.drain());
     // A health watch, or a client that never reads, would keep its connection for ever.
-    await this.atMost(GOODBYE_MS, disconnected);
+    await waitAtMost(clock, GOODBYE_MS, disconnected);
     this.server.forceShutdown();
-  }
-
-  private async atMost(limitMs: number, done: Promise<unknown>): Promise<void> {
-    const waiting = new AbortController();
-    await Promise.race([done, pause(this.host.shelf.context.clock, limitMs, waiting.signal)]);
-    waiting.abort();
   }
 }
 
