@@ -1,7 +1,7 @@
 import fc from 'fast-check';
 import { expect, test } from 'vitest';
-import { testDirectory } from '../../test/support/in-process.js';
 import { seededRandom } from '../../test/support/seeded-random.js';
+import { testDirectory } from '../../test/support/storage.js';
 import { checkDataFile } from './data-file-check.js';
 import { LmdbFile } from './lmdb-file.js';
 import { TreeBuilder } from './tree-builder.js';

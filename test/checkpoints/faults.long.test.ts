@@ -1,6 +1,7 @@
 import { expect, test } from 'vitest';
 import { reasonOf } from '../support/contents.js';
-import { InProcessServer, testDirectory } from '../support/in-process.js';
+import { InProcessServer } from '../support/in-process.js';
+import { testDirectory } from '../support/storage.js';
 import { checkUnderFaults } from './faults.js';
 import { atStep, outage } from './support.js';
 

@@ -2,7 +2,8 @@ import { cpSync, readdirSync, rmSync } from 'node:fs';
 import { join } from 'node:path';
 import { expect, test } from 'vitest';
 import { bytes, put, reasonOf, valueAt } from '../support/contents.js';
-import { InProcessServer, testDirectory } from '../support/in-process.js';
+import { InProcessServer } from '../support/in-process.js';
+import { testDirectory } from '../support/storage.js';
 import { idsOf, outage, peerOf, STATES, serverWithStore, take } from './support.js';
 
 const DAY_MS = 24 * 3_600_000;

@@ -3,7 +3,8 @@ import { readFileSync, rmSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { expect, test } from 'vitest';
 import { bytes, put, reasonOf, storeContents, valueAt } from '../support/contents.js';
-import { InProcessServer, testDirectory } from '../support/in-process.js';
+import { InProcessServer } from '../support/in-process.js';
+import { testDirectory } from '../support/storage.js';
 import { Workload } from '../support/workload.js';
 import { checkpointContents, filesIn, headIn, idsOf, listedIn, serverWithStore, take } from './support.js';
 

@@ -1,9 +1,9 @@
 import { readFileSync, rmSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { onTestFinished, test } from 'vitest';
-import { testDirectory } from '../support/in-process.js';
 import { RawClient } from '../support/raw-client.js';
 import { TestServer } from '../support/server.js';
+import { testDirectory } from '../support/storage.js';
 import { checkUnderFaults } from './faults.js';
 
 test('wherever the server is killed, each listed checkpoint is exactly the state that it was taken from', async () => {

@@ -1,6 +1,7 @@
 import { expect, test } from 'vitest';
 import { put, reasonOf, storeContents } from '../support/contents.js';
-import { InProcessServer, testDirectory } from '../support/in-process.js';
+import { InProcessServer } from '../support/in-process.js';
+import { testDirectory } from '../support/storage.js';
 import { atStep, checkpointContents, idsOf, peerOf, STATES, take } from './support.js';
 
 const JOBS = {

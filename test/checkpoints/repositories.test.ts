@@ -7,9 +7,9 @@ import { FileRepository } from '../../src/checkpoint/file-repository.js';
 import { parseHead } from '../../src/checkpoint/heads.js';
 import { repositoryAt } from '../../src/checkpoint/repository-url.js';
 import { bytes } from '../support/contents.js';
-import { testDirectory } from '../support/in-process.js';
 import { s3Environment } from '../support/s3.js';
 import { TestServer } from '../support/server.js';
+import { testDirectory } from '../support/storage.js';
 import { repositoryContract } from './repository-contract.js';
 
 describe('a directory', () => {

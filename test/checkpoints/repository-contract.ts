@@ -5,7 +5,7 @@ import { buffer } from 'node:stream/consumers';
 import { expect, test } from 'vitest';
 import { hasAtomicSwaps, type Repository } from '../../src/checkpoint/repository.js';
 import { bytes } from '../support/contents.js';
-import { testDirectory } from '../support/in-process.js';
+import { testDirectory } from '../support/storage.js';
 
 const NEVER = new AbortController().signal;
 

@@ -5,7 +5,8 @@ import { FileRepository } from '../../src/checkpoint/file-repository.js';
 import { Heads } from '../../src/checkpoint/heads.js';
 import { repositoryUnavailable } from '../../src/checkpoint/repository.js';
 import { contentsOf } from '../support/contents.js';
-import { InProcessServer, testDirectory } from '../support/in-process.js';
+import { InProcessServer } from '../support/in-process.js';
+import { testDirectory } from '../support/storage.js';
 
 export const STATES = [{ name: 'v', value: {} }];
 

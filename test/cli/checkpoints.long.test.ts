@@ -4,7 +4,7 @@ import { expect, test } from 'vitest';
 import { headIn, serverWithStore } from '../checkpoints/support.js';
 import { ebbstore, ebbstoreJson } from '../support/command.js';
 import { put, valueAt } from '../support/contents.js';
-import { testDirectory } from '../support/in-process.js';
+import { testDirectory } from '../support/storage.js';
 
 test('snapshot and restore go through a file, which appears whole or not at all', async () => {
   const { client, address } = await serverWithStore();

@@ -9,8 +9,9 @@ import { importLines } from '../../src/snapshot/import-lines.js';
 import { Draft } from '../../src/store/draft.js';
 import { ebbstore, ebbstoreJson } from '../support/command.js';
 import { bytes, contentsOf, put, snapshotContents, valueAt } from '../support/contents.js';
-import { InProcessServer, START_MS, testDirectory } from '../support/in-process.js';
+import { InProcessServer, START_MS } from '../support/in-process.js';
 import { EBBSTORE } from '../support/server.js';
+import { testDirectory } from '../support/storage.js';
 import { Workload } from '../support/workload.js';
 
 async function imported(input: string | Buffer) {

@@ -8,8 +8,8 @@ import { expect, onTestFinished, test } from 'vitest';
 import { serverWithStore } from '../checkpoints/support.js';
 import { ebbstore } from '../support/command.js';
 import { put } from '../support/contents.js';
-import { testDirectory } from '../support/in-process.js';
 import { EBBSTORE } from '../support/server.js';
+import { testDirectory } from '../support/storage.js';
 
 test('a long call outlasts the timeout while the server is there, and ends once it falls silent', async () => {
   const server = await serverWithStore();

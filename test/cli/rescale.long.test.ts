@@ -3,7 +3,8 @@ import { partitionOf } from '../../src/snapshot/partitioners.js';
 import { outage } from '../checkpoints/support.js';
 import { ebbstore, ebbstoreJson } from '../support/command.js';
 import { bytes, put, storeContents } from '../support/contents.js';
-import { InProcessServer, testDirectory } from '../support/in-process.js';
+import { InProcessServer } from '../support/in-process.js';
+import { testDirectory } from '../support/storage.js';
 
 const STATES = [
   { name: 'v', value: {}, ttl: { ttlMs: 10_000 } },

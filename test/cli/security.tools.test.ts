@@ -3,8 +3,8 @@ import { join } from 'node:path';
 import { expect, onTestFinished, test } from 'vitest';
 import { makeCertificates } from '../support/certificates.js';
 import { ebbstore } from '../support/command.js';
-import { testDirectory } from '../support/in-process.js';
 import { TestServer } from '../support/server.js';
+import { testDirectory } from '../support/storage.js';
 
 const FULL = 'full-0123456789abcdef';
 const READER = 'read-0123456789abcdef';

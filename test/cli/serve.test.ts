@@ -5,9 +5,9 @@ import { readConfig } from '../../src/cli/config-file.js';
 import { settingsFrom } from '../../src/cli/settings.js';
 import { checkExposure } from '../../src/server/security.js';
 import { ebbstore } from '../support/command.js';
-import { testDirectory } from '../support/in-process.js';
 import { RawClient } from '../support/raw-client.js';
 import { TestServer } from '../support/server.js';
+import { testDirectory } from '../support/storage.js';
 
 function configFile(content: string | Buffer): string {
   const path = join(testDirectory(), 'ebbstore.yaml');

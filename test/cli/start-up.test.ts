@@ -8,7 +8,8 @@ import { MODULES } from '../../src/cli/commands.js';
 import { DEFAULT_ADDRESS } from '../../src/cli/connection.js';
 import { SETTING_NAMES, settingsFrom, variableOf } from '../../src/cli/settings.js';
 import { ebbstore } from '../support/command.js';
-import { InProcessServer, testDirectory } from '../support/in-process.js';
+import { InProcessServer } from '../support/in-process.js';
+import { testDirectory } from '../support/storage.js';
 
 test('each module adds the commands that it is loaded for', async () => {
   for (const { names, load } of MODULES) {

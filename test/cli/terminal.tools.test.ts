@@ -4,8 +4,8 @@ import { writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { expect, test } from 'vitest';
 import { put } from '../support/contents.js';
-import { testDirectory } from '../support/in-process.js';
 import { cleanEnvironment, EBBSTORE } from '../support/server.js';
+import { testDirectory } from '../support/storage.js';
 import { commandLine } from './support.js';
 
 /** Runs a command on a pseudo-terminal of util-linux's `script`, and types the answer at its prompt. */

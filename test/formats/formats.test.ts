@@ -6,7 +6,8 @@ import { join } from 'node:path';
 import { describe, expect, test } from 'vitest';
 import { checkpointContents } from '../checkpoints/support.js';
 import { snapshotContents, storeContents, valueAt } from '../support/contents.js';
-import { InProcessServer, testDirectory } from '../support/in-process.js';
+import { InProcessServer } from '../support/in-process.js';
+import { testDirectory } from '../support/storage.js';
 
 describe.each(readdirSync(import.meta.dirname).filter((name) => /^v\d+$/.test(name)))(
   'format %s',

@@ -5,10 +5,10 @@ import { expect, onTestFinished, test } from 'vitest';
 import { parseAllDocuments } from 'yaml';
 import { ebbstore, ebbstoreJson } from '../support/command.js';
 import { put } from '../support/contents.js';
-import { testDirectory } from '../support/in-process.js';
 import { RawClient } from '../support/raw-client.js';
 import { BUCKET, startS3 } from '../support/s3.js';
 import { cleanEnvironment, EBBSTORE } from '../support/server.js';
+import { testDirectory } from '../support/storage.js';
 import { commandOf, imageEnvironment, instruction } from './dockerfile.js';
 import { ROOT, run, startServer, under } from './support.js';
 

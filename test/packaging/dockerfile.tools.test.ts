@@ -3,8 +3,8 @@ import { chmodSync, readdirSync, readFileSync, statSync } from 'node:fs';
 import { dirname, join } from 'node:path';
 import { expect, test } from 'vitest';
 import { put, valueAt } from '../support/contents.js';
-import { testDirectory } from '../support/in-process.js';
 import { RawClient } from '../support/raw-client.js';
+import { testDirectory } from '../support/storage.js';
 import { build, commandOf, imageEnvironment, instruction, isInContext } from './dockerfile.js';
 import { copySources, outsideEnvironment, run, sourceFiles, startServer, under } from './support.js';
 

@@ -2,9 +2,9 @@ import { copyFileSync, readFileSync, writeFileSync } from 'node:fs';
 import { credentials } from '@grpc/grpc-js';
 import { expect, onTestFinished, test } from 'vitest';
 import { makeCertificates } from '../support/certificates.js';
-import { testDirectory } from '../support/in-process.js';
 import { RawClient } from '../support/raw-client.js';
 import { TestServer } from '../support/server.js';
+import { testDirectory } from '../support/storage.js';
 
 async function serving(files, ...more: string[]) {
   const server = await TestServer.start({

@@ -8,8 +8,9 @@ import { expect, onTestFinished, test } from 'vitest';
 import { loadSecurity } from '../../src/server/security.js';
 import { Tokens } from '../../src/server/tokens.js';
 import { bytes, put, reasonOf, storeContents } from '../support/contents.js';
-import { InProcessServer, testDirectory } from '../support/in-process.js';
+import { InProcessServer } from '../support/in-process.js';
 import { RawClient } from '../support/raw-client.js';
+import { testDirectory } from '../support/storage.js';
 
 const [FULL, READER, OTHER] = ['full-0123456789abcdef', 'reader-0123456789abcdef', 'other-0123456789abcdef'];
 

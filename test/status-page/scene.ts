@@ -7,7 +7,8 @@ import { statusRoutes } from '../../src/server/status-page/routes.js';
 import { Sampler } from '../../src/server/status-page/sampler.js';
 import { Observer } from '../../src/telemetry/observer.js';
 import { bytes } from '../server/fixture.js';
-import { InProcessServer, START_MS, testDirectory } from '../support/in-process.js';
+import { InProcessServer, START_MS } from '../support/in-process.js';
+import { testDirectory } from '../support/storage.js';
 import { request } from '../telemetry/http.js';
 import { EVENT, timer } from '../telemetry/workload.js';
 

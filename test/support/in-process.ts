@@ -1,4 +1,3 @@
-import { rmSync } from 'node:fs';
 import { join } from 'node:path';
 import { pino } from 'pino';
 import { onTestFinished } from 'vitest';
@@ -7,16 +6,9 @@ import { Host } from '../../src/host/host.js';
 import { GrpcServer } from '../../src/server/server.js';
 import { ManualClock } from './manual-clock.js';
 import { RawClient } from './raw-client.js';
-import { temporaryDirectory } from './server.js';
+import { testDirectory } from './storage.js';
 
 export const START_MS = 1_700_000_000_000;
-
-/** A directory that is removed when the test ends. */
-export function testDirectory(): string {
-  const directory = temporaryDirectory();
-  onTestFinished(() => rmSync(directory, { recursive: true, force: true }));
-  return directory;
-}
 
 /** A real file repository whose calls the test can watch, hold or fail. */
 export class WatchedRepository extends FileRepository {

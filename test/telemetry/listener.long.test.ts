@@ -11,8 +11,8 @@ import { HttpListener } from '../../src/server/http/listener.js';
 import { parseAddress } from '../../src/server/listen.js';
 import { bytes, Fixture } from '../server/fixture.js';
 import { ebbstore } from '../support/command.js';
-import { testDirectory } from '../support/in-process.js';
 import { TestServer } from '../support/server.js';
+import { testDirectory } from '../support/storage.js';
 import { boundAt, request, WITH_HTTP } from './http.js';
 import { exercise, SECRET_KEY, SECRET_VALUE } from './workload.js';
 

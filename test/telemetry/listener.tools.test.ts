@@ -5,8 +5,8 @@ import { stripVTControlCharacters } from 'node:util';
 import { expect, onTestFinished, test } from 'vitest';
 import { Fixture } from '../server/fixture.js';
 import { makeCertificates } from '../support/certificates.js';
-import { testDirectory } from '../support/in-process.js';
 import { cleanEnvironment, EBBSTORE } from '../support/server.js';
+import { testDirectory } from '../support/storage.js';
 import { boundAt, request, WITH_HTTP } from './http.js';
 
 test("HTTP has the server's certificates, follows them, and wants a client's for all but the probes", async () => {

@@ -2,7 +2,7 @@ import { readdirSync, readFileSync, statSync } from 'node:fs';
 import { join } from 'node:path';
 import { expect, test } from 'vitest';
 import { Fixture } from '../server/fixture.js';
-import { testDirectory } from '../support/in-process.js';
+import { testDirectory } from '../support/storage.js';
 import { boundAt, request, scrape, WITH_HTTP } from './http.js';
 import { exercise, puts, timer } from './workload.js';
 

@@ -5,7 +5,7 @@ import { fileURLToPath } from 'node:url';
 import { expect, test } from 'vitest';
 import { parse } from 'yaml';
 import { Fixture } from '../server/fixture.js';
-import { testDirectory } from '../support/in-process.js';
+import { testDirectory } from '../support/storage.js';
 import { boundAt, request, WITH_HTTP } from './http.js';
 import { exercise } from './workload.js';
 
