@@ -6,7 +6,7 @@
 //   expiries 05 state 0        serial
 //   garbage  06 0 0            a prefix whose keys are to be removed
 //   by key   07 0 shard        key namespace domain time          each timer again, so that a key's can be found
-import { type ByteWriter, NO_BYTES, writeLatin1 } from '../base/bytes.js';
+import { type ByteWriter, NO_BYTES, writeLatin1, writeUint32 } from '../base/bytes.js';
 import { LIMITS } from '../base/limits.js';
 import { type Key, PARTITION_BYTES } from '../storage/key-value.js';
 import type { TimeDomain } from './descriptor.js';
@@ -59,7 +59,7 @@ export function shardOf(key: Uint8Array): number {
 /** FNV-1a, mixed once more because its top bits barely depend on the last byte. Part of the format. */
 export function hashOf(key: Uint8Array): number {
   let hash = 0x811c9dc5;
-  for (let i = 0; i < key.length; i++) hash = Math.imul(hash ^ (key[i] as number), 0x01000193);
+  for (let i = 0, { length } = key; i < length; i++) hash = Math.imul(hash ^ (key[i] as number), 0x01000193);
   return Math.imul(hash ^ (hash >>> 15), 0x85ebca6b);
 }
 
@@ -211,20 +211,26 @@ export function toBytes(key: Key): Buffer {
 
 function writePartition(table: number, id: number, part: number): void {
   scratch[0] = table;
-  scratch.writeUInt32BE(id, 1);
+  writeUint32(id, scratch, 1);
   scratch[PARTITION_BYTES - 1] = part;
 }
 
 /** Offset, so that negative times sort first. */
 function writeTime(timeMs: number, start: number): void {
-  scratch.writeUIntBE(Math.floor(timeMs / 2 ** 32) + 2 ** 23, start, 3);
-  scratch.writeUInt32BE(timeMs >>> 0, start + 3);
+  const high = Math.floor(timeMs / 2 ** 32) + 2 ** 23;
+  scratch[start] = high >>> 16;
+  scratch[start + 1] = high >>> 8;
+  scratch[start + 2] = high;
+  writeUint32(timeMs >>> 0, scratch, start + 3);
 }
 
 function writeAddress({ key, namespace }: Address, start: number): number {
-  const at = scratch.writeUInt16BE(namespace.length, writePadded(key, start));
-  if (namespace.length > 0) scratch.set(namespace, at);
-  return at + namespace.length;
+  const { length } = namespace;
+  let at = writePadded(key, start);
+  scratch[at++] = length >>> 8;
+  scratch[at++] = length;
+  if (length > 0) scratch.set(namespace, at);
+  return at + length;
 }
 
 /** Padded groups keep the order of keys, as escaping would, but grow a key by an eighth and not by half. */

@@ -1,5 +1,5 @@
 // The layout of the values in the data and expiries tables. Times and counts are big-endian doubles.
-import { ByteReader, ByteWriter } from '../base/bytes.js';
+import { ByteReader, ByteWriter, readDouble, writeDouble } from '../base/bytes.js';
 import type { Key } from '../storage/key-value.js';
 
 /** What decides when an entry expires. */
@@ -58,10 +58,9 @@ export function writeEntry(
 ): void {
   const { timestampMs, ownTtlMs } = stamp;
   target[start] = ownTtlMs === undefined ? 0 : HAS_OWN_TTL;
-  target.writeDoubleBE(timestampMs, start + TIMESTAMP_AT);
-  target.writeDoubleBE(filedAtMs, start + FILED_AT);
-  const end =
-    ownTtlMs === undefined ? start + OWN_TTL_AT : target.writeDoubleBE(ownTtlMs, start + OWN_TTL_AT);
+  writeDouble(timestampMs, target, start + TIMESTAMP_AT);
+  writeDouble(filedAtMs, target, start + FILED_AT);
+  const end = ownTtlMs === undefined ? start + OWN_TTL_AT : writeDouble(ownTtlMs, target, start + OWN_TTL_AT);
   target.set(payload, end);
 }
 
@@ -70,14 +69,14 @@ export function decodeEntry(record: Buffer): StoredEntry {
   return {
     timestampMs,
     ownTtlMs,
-    filedAtMs: record.readDoubleBE(FILED_AT),
+    filedAtMs: readDouble(record, FILED_AT),
     payload: record.subarray(payloadAt(record)),
   };
 }
 
 export function decodeStamp(record: Buffer): Stamp {
-  const ownTtlMs = record[0] === HAS_OWN_TTL ? record.readDoubleBE(OWN_TTL_AT) : undefined;
-  return { timestampMs: record.readDoubleBE(TIMESTAMP_AT), ownTtlMs };
+  const ownTtlMs = record[0] === HAS_OWN_TTL ? readDouble(record, OWN_TTL_AT) : undefined;
+  return { timestampMs: readDouble(record, TIMESTAMP_AT), ownTtlMs };
 }
 
 export function payloadAt(record: Buffer): number {

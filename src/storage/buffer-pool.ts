@@ -1,11 +1,18 @@
 import { Deferred } from '../base/deferred.js';
 import { MIB } from '../base/limits.js';
+import { areRequestsComing } from '../base/pace.js';
 import { Turns } from '../base/turns.js';
+import { ReadBudget } from './read-cache.js';
 
 export const DEFAULT_BUFFER_BYTES = 192 * MIB;
 
 /** More at once would delay the journals' fsyncs, and take the threads that run them. */
 const CONCURRENT_FLUSHES = 2;
+
+/** A flush that has time makes commits of this share of the full size, so that requests wait less for each. */
+const GENTLE_SHARE = 1 / 4;
+/** It has time while the buffers hold less than this share of their capacity. */
+const GENTLE_BELOW = 0.6;
 
 /** The most that a data file grows for each byte flushed: a page may stay half empty. */
 export const FLUSH_GROWTH = 2;
@@ -22,11 +29,12 @@ export interface Flushable {
 /** Bounds the write buffers of all stores together. */
 export class BufferPool {
   readonly flushTurns = new Turns(CONCURRENT_FLUSHES);
+  readonly readBudget = new ReadBudget();
   readonly members = new Set<Flushable>();
   /** All that the buffers have ever taken. */
   writtenBytes = 0;
   /** Scales a flush's commits down when the disk is short of space: each needs new pages for all it touches. */
-  commitShare = 1;
+  diskShare = 1;
   private capacityBytes: number;
   private activeBytes = 0;
   private frozenBytes = 0;
@@ -44,6 +52,12 @@ export class BufferPool {
 
   get isFull(): boolean {
     return this.activeBytes + this.frozenBytes >= this.capacityBytes;
+  }
+
+  /** The size of a flush's next commit, as a share of the full size. */
+  get commitShare(): number {
+    const hasTime = this.activeBytes + this.frozenBytes < GENTLE_BELOW * this.capacityBytes;
+    return Math.min(this.diskShare, hasTime && areRequestsComing() ? GENTLE_SHARE : 1);
   }
 
   /** Writers wait here while flushes catch up. */

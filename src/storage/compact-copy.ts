@@ -1,13 +1,14 @@
 import { mkdir } from 'node:fs/promises';
 import { PRIVATE_DIRECTORY } from '../base/durable-files.js';
 import { MIB } from '../base/limits.js';
+import { giveWay } from '../base/pace.js';
 import { Turns } from '../base/turns.js';
 import { firstPairs, type Key, keyAfter, type Write } from './key-value.js';
 import { LmdbFile } from './lmdb-file.js';
 
 const LOWEST_KEY: Key = '\x00';
 const PAST_ALL_KEYS: Key = '\xff'.repeat(8);
-const SLICE_PAIRS = 2048;
+const SLICE_PAIRS = 1024;
 const SLICE_BYTES = MIB / 2;
 /** One large sync at the end would hold up the journals' syncs. */
 const SYNC_BYTES = 16 * MIB;
@@ -48,6 +49,7 @@ export class CompactCopy {
       for (const [key, value] of pairs) this.unsyncedBytes += key.length + value.length;
       return this.file.write(pairs);
     });
+    await giveWay();
     const isWhole = this.nextKey === PAST_ALL_KEYS;
     if (isWhole || this.unsyncedBytes >= SYNC_BYTES) {
       this.unsyncedBytes = 0;

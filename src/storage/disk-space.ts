@@ -70,7 +70,7 @@ export class DiskSpace {
     this.roomBytes = unclaimedBytes - this.reserveBytes;
     this.safeWrittenBytes = pool.writtenBytes + this.roomBytes / (2 * WRITE_COST);
 
-    pool.commitShare = Math.min(1, unclaimedBytes / AMPLE_BYTES);
+    pool.diskShare = Math.min(1, unclaimedBytes / AMPLE_BYTES);
     // Journals then go sooner, and writers wait for flushes instead of being refused. But a flush that
     // must fail is not hurried: it would take its store out of service.
     const bufferBytes = Math.max(

@@ -9,6 +9,7 @@ import { checkDataFile } from './data-file-check.js';
 import { Journal, segmentName } from './journal.js';
 import type { Key, KeyRange, Pair, Reader, Write } from './key-value.js';
 import { DATA_FILE, type FileUsage, LmdbFile, LOCK_FILE, type PinnedView } from './lmdb-file.js';
+import { ReadCache } from './read-cache.js';
 import { flushedThrough, recover } from './recovery.js';
 import { WriteBuffer } from './write-buffer.js';
 
@@ -57,7 +58,7 @@ export class Engine implements Reader, Flushable {
     firstSegment: number,
   ) {
     this.journal = new Journal(directory, firstSegment, (cause) => this.fail(cause));
-    this.active = new WriteBuffer(file);
+    this.active = new WriteBuffer(this.fileReader());
     this.usage = file.usage();
     pool.members.add(this);
   }
@@ -126,7 +127,7 @@ export class Engine implements Reader, Flushable {
           await this.copy?.follow([flushedThrough(segment)], this.commitShare);
           probes.flush.report(performance.now() - startMs);
         });
-        successor.base = this.file;
+        successor.base = this.fileReader();
         this.usage = this.file.usage();
         await unlink(join(this.directory, segmentName(segment)));
       })
@@ -197,6 +198,11 @@ export class Engine implements Reader, Flushable {
     await this.file.close();
   }
 
+  /** Good until the next flush ends. What that changes meanwhile lies hidden under its buffer. */
+  private fileReader(): Reader {
+    return new ReadCache(this.file, this.pool.readBudget);
+  }
+
   private betweenFlushes<T>(work: () => T | Promise<T>): Promise<T> {
     const result = this.flushes.then(() => {
       this.checkRunning();
@@ -223,7 +229,7 @@ export class Engine implements Reader, Flushable {
     }
     let lowest = this.active;
     while (lowest.base instanceof WriteBuffer) lowest = lowest.base;
-    lowest.base = this.file;
+    lowest.base = this.fileReader();
     this.usage = this.file.usage();
 
     const { isPinned } = old;

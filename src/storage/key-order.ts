@@ -5,20 +5,31 @@ import { type Key, type KeyRange, PARTITION_BYTES } from './key-value.js';
 const { default: BTree } = createRequire(import.meta.url)('sorted-btree') as typeof import('sorted-btree');
 type KeyTree = InstanceType<typeof BTree<Key, undefined>>;
 
-/** How many keys are grouped or sorted in one go, which keeps the thread for a millisecond or two. */
-const SLICE_KEYS = 4096;
+/** How many keys are grouped in one go: few enough to be in the processor's cache still. */
+const GROUP_KEYS = 256;
+/** How many are sorted in one go, which keeps the thread for two or three milliseconds. */
+const RUN_KEYS = 8192;
 
 /** How the owner of the keys holds them: as strings, or as places in memory of its own. */
 export interface KeyRefs<Ref> {
   keyOf(ref: Ref): Key;
   partitionOf(ref: Ref): number;
+  isRemoved(ref: Ref): boolean;
+}
+
+interface Keyed<Ref> {
+  readonly key: Key;
+  readonly ref: Ref;
 }
 
 interface Partition<Ref> {
-  readonly prefix: Key;
+  /** What its keys start with. */
+  readonly key: Key;
   readonly refs: Ref[];
-  /** Holds the first `tree.size` of `refs`. */
+  /** Of the first `seen` of `refs`, all that have a value, and some that had one. */
   tree: KeyTree | undefined;
+  seen: number;
+  hasLeftOut: boolean;
 }
 
 /** A partition's six bytes as a number, arranged so that it is usually a small integer. */
@@ -45,7 +56,17 @@ export class KeyOrder<Ref> {
 
   /** The key must be new. */
   add(ref: Ref): void {
-    if (this.ungrouped.push(ref) >= SLICE_KEYS) this.group();
+    if (this.ungrouped.push(ref) >= GROUP_KEYS) this.group();
+  }
+
+  /** For a key that was removed, and has a value again. */
+  revive(key: Key): void {
+    this.partitions.get(partitionOfKey(key))?.tree?.set(key, undefined);
+  }
+
+  /** Whether `range` leaves out some of the partition's removed keys. Cleanup makes very many, and needs none. */
+  leavesOutRemovals(partition: number): boolean {
+    return this.sorted(partition)?.hasLeftOut ?? false;
   }
 
   hasKeysIn(partition: number): boolean {
@@ -54,7 +75,7 @@ export class KeyOrder<Ref> {
   }
 
   *range({ from, to, reverse }: KeyRange): Generator<Key, void> {
-    const tree = this.treeOf(partitionOfKey(from));
+    const tree = this.sorted(partitionOfKey(from))?.tree;
     if (!tree) return;
     for (const [key] of reverse ? tree.entriesReversed(to, undefined, true) : tree.entries(from)) {
       if (key < from || key >= to) return;
@@ -63,17 +84,14 @@ export class KeyOrder<Ref> {
   }
 
   /** Every key once, in sorted runs, partition by partition. */
-  *runs(): Generator<Key[], void> {
+  *runs(): Generator<Keyed<Ref>[], void> {
     this.group();
-    for (const { refs, tree } of [...this.partitions.values()].sort((a, b) =>
-      compareKeys(a.prefix, b.prefix),
-    )) {
-      if (tree) yield tree.keysArray();
-      for (let start = tree?.size ?? 0; start < refs.length; start += SLICE_KEYS * 2) {
+    for (const { refs } of [...this.partitions.values()].sort(byKey)) {
+      for (let start = 0; start < refs.length; start += RUN_KEYS) {
         yield refs
-          .slice(start, start + SLICE_KEYS * 2)
-          .map((ref) => this.keys.keyOf(ref))
-          .sort();
+          .slice(start, start + RUN_KEYS)
+          .map((ref) => ({ key: this.keys.keyOf(ref), ref }))
+          .sort(byKey);
       }
     }
   }
@@ -86,24 +104,32 @@ export class KeyOrder<Ref> {
       if (partition) partition.refs.push(ref);
       else
         this.partitions.set(number, {
-          prefix: this.keys.keyOf(ref).slice(0, PARTITION_BYTES),
+          key: this.keys.keyOf(ref).slice(0, PARTITION_BYTES),
           refs: [ref],
           tree: undefined,
+          seen: 0,
+          hasLeftOut: false,
         });
     }
     this.ungrouped = [];
   }
 
-  private treeOf(number: number): KeyTree | undefined {
+  private sorted(number: number): Partition<Ref> | undefined {
     this.group();
     const partition = this.partitions.get(number);
     if (!partition) return undefined;
     partition.tree ??= new BTree<Key, undefined>(undefined, compareKeys);
-    const { refs, tree } = partition;
-    for (let next = tree.size; next < refs.length; next++)
-      tree.set(this.keys.keyOf(refs[next] as Ref), undefined);
-    return tree;
+    for (const { refs, tree } = partition; partition.seen < refs.length; partition.seen++) {
+      const ref = refs[partition.seen] as Ref;
+      if (this.keys.isRemoved(ref)) partition.hasLeftOut = true;
+      else tree.set(this.keys.keyOf(ref), undefined);
+    }
+    return partition;
   }
+}
+
+function byKey(a: { key: Key }, b: { key: Key }): number {
+  return a.key < b.key ? -1 : 1;
 }
 
 function compareKeys(a: Key, b: Key): number {

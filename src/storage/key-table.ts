@@ -1,7 +1,7 @@
 // A hash table whose keys and values live in a few large chunks. A Map of half a million strings takes
 // several cache misses for each look-up, stalls the thread when it grows, and is walked by every full collection.
 import { randomInt } from 'node:crypto';
-import { NO_BYTES, writeLatin1 } from '../base/bytes.js';
+import { NO_BYTES, viewOf, writeLatin1 } from '../base/bytes.js';
 import { KIB } from '../base/limits.js';
 import { type KeyRefs, partitionNumber } from './key-order.js';
 import type { Key } from './key-value.js';
@@ -22,12 +22,18 @@ const EMPTY = 0xfffffffe;
 /** Not fixed, so that nobody can choose keys that collide. */
 const SEED = randomInt(2 ** 31);
 
+interface Chunk {
+  readonly memory: ArrayBuffer;
+  readonly bytes: Buffer;
+  readonly numbers: DataView;
+}
+
 export class KeyTable implements KeyRefs<number> {
   /** Pairs of a hash, which is never 0, and the place of a key. At most half are in use. */
   private slots = new Uint32Array(2 * FIRST_SLOTS);
   private keyCount = 0;
-  private readonly chunks: Buffer[] = [];
-  private chunk = NO_BYTES;
+  private readonly chunks: Chunk[] = [];
+  private chunkBytes = 0;
   private chunkUsedBytes = 0;
   private chunksBytes = 0;
 
@@ -38,40 +44,50 @@ export class KeyTable implements KeyRefs<number> {
   /** Null for a removal. A value stays as it is for good. */
   get(key: Key): Buffer | null | undefined {
     const slot = this.keyCount === 0 ? 0 : this.find(key, hashOf(key));
-    if (this.slots[slot] === 0) return undefined;
-    const keyPlace = this.slots[slot + 1] as number;
-    const place = this.chunkOf(keyPlace).readUInt32LE(offsetOf(keyPlace));
-    if (place >= EMPTY) return place === EMPTY ? NO_BYTES : null;
-    const chunk = this.chunkOf(place);
-    const start = offsetOf(place) + VALUE_AT;
-    return chunk.subarray(start, start + chunk.readUInt32LE(start - VALUE_AT));
+    return this.slots[slot] === 0 ? undefined : this.valueAt(this.slots[slot + 1] as number);
   }
 
   /** Gives the key's place if it is new. */
-  set(key: Key, value: Buffer | null): number | undefined {
+  set(key: Key, value: Uint8Array | null): number | 'revived' | undefined {
     const hash = hashOf(key);
     const slot = this.find(key, hash);
     const isNew = this.slots[slot] === 0;
     const place = isNew ? this.packKey(key) : (this.slots[slot + 1] as number);
-    const valuePlace = value ? this.packValue(value) : REMOVED;
-    this.chunkOf(place).writeUInt32LE(valuePlace, offsetOf(place));
-    if (!isNew) return undefined;
+    const isRevived = !isNew && value && this.isRemoved(place);
+    this.chunkOf(place).numbers.setUint32(offsetOf(place), value ? this.packValue(value) : REMOVED);
+    if (!isNew) return isRevived ? 'revived' : undefined;
     this.slots[slot] = hash;
     this.slots[slot + 1] = place;
     if (4 * ++this.keyCount > this.slots.length) this.grow();
     return place;
   }
 
+  isRemoved(place: number): boolean {
+    return this.chunkOf(place).numbers.getUint32(offsetOf(place)) === REMOVED;
+  }
+
   keyOf(place: number): Key {
-    const chunk = this.chunkOf(place);
+    const { bytes, numbers } = this.chunkOf(place);
     const start = offsetOf(place) + KEY_AT;
-    return chunk.toString('latin1', start, start + chunk.readUInt16LE(offsetOf(place) + KEY_LENGTH_AT));
+    return bytes.toString('latin1', start, start + numbers.getUint16(offsetOf(place) + KEY_LENGTH_AT));
+  }
+
+  /** The value of the key at that place. */
+  valueAt(keyPlace: number): Buffer | null {
+    const place = this.chunkOf(keyPlace).numbers.getUint32(offsetOf(keyPlace));
+    if (place >= EMPTY) return place === EMPTY ? NO_BYTES : null;
+    const { memory, numbers } = this.chunkOf(place);
+    return Buffer.from(memory, offsetOf(place) + VALUE_AT, numbers.getUint32(offsetOf(place)));
   }
 
   partitionOf(place: number): number {
-    const chunk = this.chunkOf(place);
+    const { numbers } = this.chunkOf(place);
     const start = offsetOf(place) + KEY_AT;
-    return partitionNumber(chunk[start] as number, chunk.readUInt32BE(start + 1), chunk[start + 5] as number);
+    return partitionNumber(
+      numbers.getUint8(start),
+      numbers.getUint32(start + 1),
+      numbers.getUint8(start + 5),
+    );
   }
 
   /** The key's slot, or the empty one where it belongs. */
@@ -85,10 +101,10 @@ export class KeyTable implements KeyRefs<number> {
   }
 
   private isKeyAt(place: number, key: Key): boolean {
-    const chunk = this.chunkOf(place);
+    const { bytes, numbers } = this.chunkOf(place);
     const start = offsetOf(place) + KEY_AT;
-    if (chunk.readUInt16LE(offsetOf(place) + KEY_LENGTH_AT) !== key.length) return false;
-    for (let i = 0; i < key.length; i++) if (chunk[start + i] !== key.charCodeAt(i)) return false;
+    if (numbers.getUint16(offsetOf(place) + KEY_LENGTH_AT) !== key.length) return false;
+    for (let i = 0; i < key.length; i++) if (bytes[start + i] !== key.charCodeAt(i)) return false;
     return true;
   }
 
@@ -109,33 +125,39 @@ export class KeyTable implements KeyRefs<number> {
 
   private packKey(key: Key): number {
     const place = this.reserve(KEY_AT + key.length);
-    this.chunk.writeUInt16LE(key.length, offsetOf(place) + KEY_LENGTH_AT);
-    writeLatin1(key, this.chunk, offsetOf(place) + KEY_AT);
+    const { bytes, numbers } = this.chunkOf(place);
+    numbers.setUint16(offsetOf(place) + KEY_LENGTH_AT, key.length);
+    writeLatin1(key, bytes, offsetOf(place) + KEY_AT);
     return place;
   }
 
-  private packValue(value: Buffer): number {
-    if (value.length === 0) return EMPTY;
-    const place = this.reserve(VALUE_AT + value.length);
-    this.chunk.writeUInt32LE(value.length, offsetOf(place));
-    this.chunk.set(value, offsetOf(place) + VALUE_AT);
+  private packValue(value: Uint8Array): number {
+    const { length } = value;
+    if (length === 0) return EMPTY;
+    const place = this.reserve(VALUE_AT + length);
+    const { bytes, numbers } = this.chunkOf(place);
+    numbers.setUint32(offsetOf(place), length);
+    bytes.set(value, offsetOf(place) + VALUE_AT);
     return place;
   }
 
   private reserve(sizeBytes: number): number {
-    if (this.chunkUsedBytes + sizeBytes > this.chunk.length) {
-      const usualBytes = Math.min(CHUNK_BYTES, Math.max(FIRST_CHUNK_BYTES, this.chunk.length * 2));
-      this.chunk = Buffer.allocUnsafeSlow(Math.max(usualBytes, sizeBytes));
-      this.chunks.push(this.chunk);
-      this.chunkUsedBytes = 0;
-      this.chunksBytes += this.chunk.length;
-    }
+    if (this.chunkUsedBytes + sizeBytes > this.chunkBytes) this.addChunk(sizeBytes);
     this.chunkUsedBytes += sizeBytes;
     return (this.chunks.length - 1) * CHUNK_BYTES + this.chunkUsedBytes - sizeBytes;
   }
 
-  private chunkOf(place: number): Buffer {
-    return this.chunks[place >>> OFFSET_BITS] as Buffer;
+  private addChunk(leastBytes: number): void {
+    const usualBytes = Math.min(CHUNK_BYTES, Math.max(FIRST_CHUNK_BYTES, this.chunkBytes * 2));
+    this.chunkBytes = Math.max(usualBytes, leastBytes);
+    const bytes = Buffer.allocUnsafeSlow(this.chunkBytes);
+    this.chunks.push({ memory: bytes.buffer, bytes, numbers: viewOf(bytes) });
+    this.chunkUsedBytes = 0;
+    this.chunksBytes += this.chunkBytes;
+  }
+
+  private chunkOf(place: number): Chunk {
+    return this.chunks[place >>> OFFSET_BITS] as Chunk;
   }
 }
 
@@ -143,12 +165,19 @@ function offsetOf(place: number): number {
   return place & (CHUNK_BYTES - 1);
 }
 
+/** A key is looked for in one table after another. */
+let lastKey: Key | undefined;
+let lastHash = 0;
+
 function hashOf(key: Key): number {
+  if (key === lastKey) return lastHash;
   let hash = SEED;
   for (let i = 0; i < key.length; i++) {
     hash = Math.imul(hash ^ key.charCodeAt(i), 0x9e3779b1);
     hash ^= hash >>> 15;
   }
   // Thirty bits, which V8 keeps unboxed on every platform. The lowest is not part of a slot's number.
-  return (Math.imul(hash, 0x85ebca6b) >>> 2) | 1;
+  lastHash = (Math.imul(hash, 0x85ebca6b) >>> 2) | 1;
+  lastKey = key;
+  return lastHash;
 }

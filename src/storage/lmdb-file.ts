@@ -68,7 +68,7 @@ export class LmdbFile implements Reader {
       eventTurnBatching: false,
       encoder: {
         encode: (value: Buffer): Buffer => value,
-        decode: (shared: Buffer): Buffer => (this.isGlancing ? shared : copyOut(shared)),
+        decode: (shared: Buffer): Buffer => (this.isGlancing ? exactly(shared) : copyOut(exactly(shared))),
       },
       keyEncoder: { writeKey: writeLatin1, readKey },
     };
@@ -223,11 +223,26 @@ function asSystemError(error: unknown): unknown {
   return Object.assign(error, { code: getSystemErrorName(-error.code), syscall: 'write' });
 }
 
-/** lmdb reads every value into one shared buffer, whose `length` it overrides. */
-function copyOut(shared: Uint8Array): Buffer {
-  if (shared.length === 0) return NO_BYTES;
-  const copy = Buffer.allocUnsafe(shared.length);
-  copy.set(new Uint8Array(shared.buffer, shared.byteOffset, shared.length));
+let lastShared: Buffer | undefined;
+let lastView = NO_BYTES;
+let lastViewBytes = 0;
+
+/** lmdb reads every value into one shared buffer, whose `length` it overrides. Neighbours often share a length. */
+function exactly(shared: Buffer): Buffer {
+  const { length } = shared;
+  if (length === 0) return NO_BYTES;
+  if (length !== lastViewBytes || shared !== lastShared) {
+    lastView = Buffer.from(shared.buffer, shared.byteOffset, length);
+    lastViewBytes = length;
+    lastShared = shared;
+  }
+  return lastView;
+}
+
+function copyOut(value: Buffer): Buffer {
+  if (value === NO_BYTES) return value;
+  const copy = Buffer.allocUnsafe(value.length);
+  copy.set(value);
   return copy;
 }
 

@@ -13,7 +13,7 @@ interface Gap {
 /** Writes laid over a base whose content does not change meanwhile. */
 export abstract class Overlay implements Writer {
   /** Each key that was written here. */
-  protected abstract readonly order: Pick<KeyOrder<unknown>, 'range' | 'hasKeysIn'>;
+  protected abstract readonly order: Pick<KeyOrder<unknown>, 'range' | 'hasKeysIn' | 'leavesOutRemovals'>;
   /**
    * One per partition. Queues are consumed from the front, and without this each read of
    * one would step over everything consumed since the last flush.
@@ -64,6 +64,7 @@ export abstract class Overlay implements Writer {
     };
 
     const rest = { from, to, reverse };
+    const mayBeRemoved = this.order.leavesOutRemovals(partition);
     const ours = this.order.range(rest);
     const theirs = this.base.range(rest)[Symbol.iterator]();
     try {
@@ -83,8 +84,11 @@ export abstract class Overlay implements Writer {
           if (!their.done && their.value[0] === key) their = theirs.next();
           our = ours.next();
         } else if (!their.done) {
-          if (isAtFront) noteFirstKey(their.value[0]);
-          yield their.value;
+          if (mayBeRemoved && this.written(their.value[0]) === null) removals++;
+          else {
+            if (isAtFront) noteFirstKey(their.value[0]);
+            yield their.value;
+          }
           their = theirs.next();
         }
       }

@@ -18,7 +18,7 @@ export class WriteBuffer extends Overlay {
   /** The latest write of each key, in sorted runs. */
   *sortedWrites(): Generator<Write, void> {
     for (const run of this.order.runs()) {
-      for (const key of run) yield [key, this.written(key) ?? null];
+      for (const { key, ref } of run) yield [key, this.table.valueAt(ref)];
     }
   }
 
@@ -28,7 +28,8 @@ export class WriteBuffer extends Overlay {
 
   protected record(key: Key, value: Buffer | null): void {
     const place = this.table.set(key, value);
-    if (place !== undefined) this.order.add(place);
+    if (place === 'revived') this.order.revive(key);
+    else if (place !== undefined) this.order.add(place);
     this.keyBytes += key.length;
   }
 }

@@ -11,7 +11,7 @@ const LARGE_COLLECTIONS = 32;
 const HALF_LIFE_MS = 60_000;
 /** Every operation is counted up to this many. Beyond it ever fewer are, and each stands for more. */
 const EXACT_OPERATIONS = 4096;
-const MAX_STRIDE = 64;
+const MAX_STRIDE = 256;
 
 export interface HotKey {
   readonly key: Buffer;
