@@ -1,9 +1,9 @@
 import type { Logger } from 'pino';
 import { type Clock, pause } from '../base/clock.js';
+import { giveWay } from '../base/pace.js';
 import { Turns } from '../base/turns.js';
 import { Cleaner } from '../store/cleaner.js';
 import { EventWatch } from '../store/event-watch.js';
-import { nextLoopTurn } from '../store/slices.js';
 import type { Store } from '../store/store.js';
 
 export const CLEANUP_TICK_MS = 100;
@@ -63,7 +63,7 @@ export class CleanupSchedule {
     try {
       for (let isDone = false; !isDone && !signal?.aborted; ) {
         // Outside the store's turn, so that its writers do not wait for other stores' cleanup.
-        await this.slices.run(nextLoopTurn);
+        await this.slices.run(giveWay);
         isDone = await cleaner.step();
       }
     } catch (error) {

@@ -2,6 +2,7 @@
 import type { ServerDuplexStream } from '@grpc/grpc-js';
 import { invalidOperation, toEbbError } from '../base/errors.js';
 import { LIMITS } from '../base/limits.js';
+import { nextLoopTurn, noteRequest } from '../base/pace.js';
 import type { OpenRequest__Output } from '../gen/ebbstore/v1/OpenRequest.js';
 import type { OwnResponse } from '../gen/ebbstore/v1/OwnResponse.js';
 import type { Host } from '../host/host.js';
@@ -11,11 +12,11 @@ import type { Claim } from '../store/claim.js';
 import type { Owner } from '../store/owner.js';
 import { runPipeline } from '../store/pipeline.js';
 import { type Run, refusedRun } from '../store/run.js';
-import { nextLoopTurn } from '../store/slices.js';
 import { CALL_CANCELLED, type Stream } from './calls.js';
 import { decoder } from './contract.js';
 import type { OperationsRequest } from './decode-operations.js';
 import { declarationOf } from './descriptor-messages.js';
+import { RESULTS_FIELD } from './encode-results.js';
 import { positionMessage } from './messages.js';
 import { permitted } from './read-only.js';
 import { ResultWriter } from './result-writer.js';
@@ -29,7 +30,7 @@ const WORTH_SENDING = 32;
 const decodeOpenRequest = decoder<OpenRequest__Output>('OpenRequest');
 
 export async function servePipeline(host: Host, call: Call, stream: Stream): Promise<void> {
-  const writer = new ResultWriter(call, stream);
+  const writer = new ResultWriter(call, stream, RESULTS_FIELD.pipeline);
   try {
     for await (const { target, operations } of requestsOf<OperationsRequest>(call, stream)) {
       const name = target?.toString() ?? '';
@@ -47,7 +48,7 @@ export async function servePipeline(host: Host, call: Call, stream: Stream): Pro
 export async function serveOwn(host: Host, call: Call, stream: Stream): Promise<void> {
   const { ending } = stream;
   const { signal } = ending;
-  const writer = new ResultWriter(call, stream);
+  const writer = new ResultWriter(call, stream, RESULTS_FIELD.own);
   let owner: Owner | undefined;
   // At once, and not when the loop below next looks: the turn must pass on.
   signal.addEventListener('abort', () => owner?.end(signal.reason));
@@ -95,10 +96,11 @@ async function runAll(
   for (let isOver = false; !isOver; ) {
     await writer.room();
     const run = await runNext(rest);
-    writer.add(run);
+    noteRequest();
     isOver = run.isLast;
+    const count = writer.add(run);
     // Results leave, and fsyncs start, only between turns of the event loop. Without one here, client and
     // server would take turns at whole bursts of messages, instead of working at the same time.
-    if (!isOver || run.results.length >= WORTH_SENDING) await nextLoopTurn();
+    if (!isOver || count >= WORTH_SENDING) await nextLoopTurn();
   }
 }

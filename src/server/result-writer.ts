@@ -5,7 +5,7 @@ import type { Result } from '../state/operation.js';
 import { resultBytes } from '../state/result-size.js';
 import type { Run } from '../store/run.js';
 import type { Stream } from './calls.js';
-import { resultMessage } from './messages.js';
+import { encodeResults } from './encode-results.js';
 import { Bell } from './streams.js';
 
 /** A stream that has this much waiting, for the disk or for its reader, takes no more operations. */
@@ -22,26 +22,34 @@ export class ResultWriter {
   constructor(
     private readonly call: Writable,
     private readonly stream: Stream,
+    private readonly resultsField: number,
   ) {
     this.bell = new Bell(stream.ending.signal);
   }
 
-  add(run: Run): void {
-    if (run.results.length === 0) return;
+  /** Takes the results out of the run, and gives their count. */
+  add(run: Run): number {
+    const { length } = run.results;
+    if (length === 0) return 0;
     const heldBytes = run.sizeBytes + RUN_OVERHEAD_BYTES;
     this.hold(heldBytes);
-    const settled = run.durable?.catch((thrown: unknown) => run.fail(toEbbError(thrown)));
+    // At once, so that the results die young: the collector would copy them while they wait for the disk.
+    const encoded = this.encode(run.results.splice(0), run.sizeBytes);
+    const settled = run.durable?.then(
+      () => encoded,
+      (thrown: unknown) => this.encodeFailures(length, thrown),
+    );
     this.written = this.written.then(async () => {
-      await settled;
-      const messages = run.sizeBytes <= LIMITS.responseBytes ? [run.results] : split(run.results);
-      for (const results of messages) {
+      const messages = (await settled) ?? encoded;
+      for (const message of messages) {
         if (this.call.destroyed) return;
-        this.call.write({ results: results.map(resultMessage) }, () => {
-          if (results === messages.at(-1)) this.hold(-heldBytes);
+        this.call.write(message, () => {
+          if (message === messages.at(-1)) this.hold(-heldBytes);
           this.bell.ring();
         });
       }
     });
+    return length;
   }
 
   /** Throws once the stream is to end. */
@@ -53,6 +61,16 @@ export class ResultWriter {
   /** Resolves once all results are ahead of whatever the call sends next. */
   flushed(): Promise<void> {
     return this.written;
+  }
+
+  private encode(results: readonly Result[], sizeBytes: number): Buffer[] {
+    if (sizeBytes <= LIMITS.responseBytes) return [encodeResults(this.resultsField, results, sizeBytes)];
+    return split(results).map((part) => encodeResults(this.resultsField, part));
+  }
+
+  private encodeFailures(count: number, thrown: unknown): Buffer[] {
+    const failure: Result = { type: 'failure', error: toEbbError(thrown) };
+    return this.encode(new Array<Result>(count).fill(failure), count * resultBytes(failure));
   }
 
   private hold(sizeBytes: number): void {

@@ -1,7 +1,7 @@
 import { setMaxListeners } from 'node:events';
 import type { UntypedServiceImplementation } from '@grpc/grpc-js';
 import { NO_BYTES } from '../base/bytes.js';
-import type { ExecuteResponse } from '../gen/ebbstore/v1/ExecuteResponse.js';
+import { nextLoopTurn } from '../base/pace.js';
 import type { Result as ResultMessage } from '../gen/ebbstore/v1/Result.js';
 import type { StateServiceHandlers } from '../gen/ebbstore/v1/StateService.js';
 import type { Host } from '../host/host.js';
@@ -10,11 +10,10 @@ import { keyedEntryBytes } from '../state/result-size.js';
 import { execute } from '../store/execute.js';
 import { RUN_WORK } from '../store/run.js';
 import { executeOnValue, scanState } from '../store/shorthands.js';
-import { nextLoopTurn } from '../store/slices.js';
 import type { Calls } from './calls.js';
-import { directEncoder } from './contract.js';
 import type { OperationsRequest } from './decode-operations.js';
 import { declarationOf } from './descriptor-messages.js';
+import { encodeResults, RESULTS_FIELD } from './encode-results.js';
 import type { Pass } from './gate.js';
 import { entryMessage, positionMessage, resultMessage } from './messages.js';
 import { serveOwn, servePipeline } from './operation-streams.js';
@@ -27,12 +26,10 @@ interface ValueRequest {
   readonly key: Buffer;
 }
 
-const encodeExecuteResponse = directEncoder<ExecuteResponse>('ExecuteResponse');
-
 /** Millions of results at once would stall everyone else. Encoded messages that are joined read as one. */
 async function encodeInSlices(results: readonly Result[]): Promise<Buffer> {
   const encodeFrom = (start: number): Buffer =>
-    encodeExecuteResponse({ results: results.slice(start, start + RUN_WORK).map(resultMessage) });
+    encodeResults(RESULTS_FIELD.execute, results.slice(start, start + RUN_WORK));
   if (results.length <= RUN_WORK) return encodeFrom(0);
   const slices: Buffer[] = [];
   for (let start = 0; start < results.length; start += RUN_WORK) {

@@ -2,6 +2,7 @@
 
 import { ByteWriter } from '../base/bytes.js';
 import { KIB } from '../base/limits.js';
+import { giveWay } from '../base/pace.js';
 import { type ChangeRecord, changeAt } from '../state/changes.js';
 import { isOperatorState, type State } from '../state/descriptor.js';
 import {
@@ -17,13 +18,13 @@ import { listPositions } from '../state/positions.js';
 import { decodeStamp } from '../state/records.js';
 import type { Session } from '../state/session.js';
 import type { Key, Pair } from '../storage/key-value.js';
-import { nextLoopTurn, SLICE_WORK } from '../store/slices.js';
+import { SLICE_WORK } from '../store/slices.js';
 import { encodeBatches, encodeStoredPoint } from './record-format.js';
 import type { EncodedBatch, Header, Source } from './source.js';
 
 /** Reading an entry costs less than changing one. */
-const READ_WORK = 2 * SLICE_WORK;
-const ENCODE_WORK = 3 * SLICE_WORK;
+const READ_WORK = 3 * SLICE_WORK;
+const ENCODE_WORK = 6 * SLICE_WORK;
 
 export function capture(store: string, session: Session): Source {
   const parts = partsOfStore(session);
@@ -57,7 +58,7 @@ export function captureChanges(
       session.spend(record && 'payload' in record ? record.payload.length : 0);
       if (session.work < workLimit) continue;
       yield batch;
-      await nextLoopTurn();
+      await giveWay();
       batch = [];
       workLimit = session.work + SLICE_WORK;
     }
@@ -86,7 +87,7 @@ function headerOf(store: string, session: Session): Header {
 
 async function* inSlices(session: Session, parts: readonly Part[]): AsyncGenerator<LogicalRecord[], void> {
   for (const part of parts) {
-    for (let resumeAt: Key | undefined = ''; resumeAt !== undefined; await nextLoopTurn()) {
+    for (let resumeAt: Key | undefined = ''; resumeAt !== undefined; await giveWay()) {
       const batch: LogicalRecord[] = [];
       const workLimit = session.work + READ_WORK;
       const rest: Iterable<Exported> = part.recordsFrom(resumeAt);
@@ -126,10 +127,10 @@ async function* encodePoints(session: Session, state: State): AsyncGenerator<Enc
       }
       if (resumeAt === undefined) break;
       yield { bytes: writer.finish(), count };
-      await nextLoopTurn();
+      await giveWay();
       [writer, count, workLimit] = [new ByteWriter(256 * KIB), 0, session.work + ENCODE_WORK];
     }
   }
   yield { bytes: writer.finish(), count };
-  await nextLoopTurn();
+  await giveWay();
 }

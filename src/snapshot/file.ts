@@ -11,8 +11,11 @@ import { decodeRecord, encodeBatches } from './record-format.js';
 import type { Header, Source } from './source.js';
 
 const BLOCK_BYTES = 256 * KIB;
-/** Bounds the objects that one block can turn into at a time. */
-const BATCH_RECORDS = 1024;
+/**
+ * Bounds the objects that one block can turn into at a time. An upload moves on by only 64 KiB with each turn of
+ * the event loop, so larger batches would run ahead of it, and then wait.
+ */
+const BATCH_RECORDS = 256;
 
 export function writeSnapshot(source: Source<ChangeRecord>): AsyncGenerator<Buffer, void> {
   return encodeBlocks(blocksOf(source));

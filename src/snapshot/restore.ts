@@ -1,4 +1,5 @@
 import { type EbbError, invalidOperation, quote } from '../base/errors.js';
+import { giveWay } from '../base/pace.js';
 import { isCollection, isOperatorState } from '../state/descriptor.js';
 import { importAtEnd, importEntry, importExpiry } from '../state/import-records.js';
 import { firstSequenceOf } from '../state/lists.js';
@@ -9,7 +10,7 @@ import { sweep } from '../state/sweep.js';
 import { setTimer } from '../state/timers.js';
 import { deadlineOf } from '../state/ttl.js';
 import type { Draft } from '../store/draft.js';
-import { nextLoopTurn, SLICE_WORK } from '../store/slices.js';
+import { SLICE_WORK } from '../store/slices.js';
 import { corruptSnapshot } from './blocks.js';
 import { mergeHeader, sourcesConflict } from './merge-headers.js';
 import { Share, type Split } from './share.js';
@@ -54,7 +55,7 @@ export async function restore(draft: Draft, sources: AsyncIterable<Source>, shap
       reading.isInKeyOrder = !batch.isOfDelta;
       for (const record of batch) if (share.includes(record)) add(draft, record, reading);
       await draft.spill();
-      await nextLoopTurn();
+      await giveWay();
     }
     await draft.settle();
     if (draft.hasOverwritten) throw duplicate(reading);
@@ -107,7 +108,7 @@ async function expireAll(draft: Draft): Promise<void> {
   for (const state of draft.session.ledger.states.values()) {
     while (!sweep(draft.session, state, { workLimit: draft.session.work + SLICE_WORK })) {
       await draft.spill();
-      await nextLoopTurn();
+      await giveWay();
     }
   }
 }

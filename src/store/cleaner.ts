@@ -7,6 +7,8 @@ import type { EventWatch } from './event-watch.js';
 import { SLICE_WORK } from './slices.js';
 import type { Store } from './store.js';
 
+/** Half a slice: a request can meet several, and an entry costs more to remove than to read. */
+const CLEANUP_WORK = SLICE_WORK / 2;
 /** Cleanup that is behind does this much for each record written since its last turn, and so catches up. */
 const WORK_PER_WRITE = 2;
 /** Writers are slowed down, but wait for no more than about a second at a time. */
@@ -40,7 +42,7 @@ export class Cleaner {
       let isDone = false;
       await store.transactInSlices((session) => {
         isDone = this.slice(session);
-        work -= SLICE_WORK;
+        work -= CLEANUP_WORK;
         return isDone || work <= 0;
       });
       this.writeCountAtLastTurn = store.writeCount;
@@ -58,8 +60,8 @@ export class Cleaner {
   private jobs(session: Session): (() => boolean)[] {
     const sweeps = [...session.ledger.states.values()]
       .filter((state) => this.isSweptInBackground(state) && mayHaveDue(session, state))
-      .map((state) => () => sweep(session, state, { workLimit: SLICE_WORK, cause: 'background' }));
-    return session.ledger.counters.garbage > 0 ? [...sweeps, () => reclaim(session, SLICE_WORK)] : sweeps;
+      .map((state) => () => sweep(session, state, { workLimit: CLEANUP_WORK, cause: 'background' }));
+    return session.ledger.counters.garbage > 0 ? [...sweeps, () => reclaim(session, CLEANUP_WORK)] : sweeps;
   }
 
   /** A watcher was promised a notice of each expiry, and only a sweep finds those. */

@@ -1,5 +1,6 @@
 import { EbbError, toEbbError } from '../base/errors.js';
 import { LIMITS } from '../base/limits.js';
+import { nextLoopTurn, noteRequest } from '../base/pace.js';
 import type { Operation, Result } from '../state/operation.js';
 import { resultBytes } from '../state/result-size.js';
 import type { Session } from '../state/session.js';
@@ -7,7 +8,6 @@ import { apply } from './apply.js';
 import { isPeek } from './check-operation.js';
 import { OpenTransaction } from './open-transaction.js';
 import { RUN_WORK } from './run.js';
-import { nextLoopTurn } from './slices.js';
 import type { Store } from './store.js';
 
 /** Reads that take more than this need a turn after all, since only that lets them pause. */
@@ -22,6 +22,7 @@ export async function execute(
   operations: Iterable<Operation>,
   admit: Admit = () => {},
 ): Promise<Result[]> {
+  noteRequest();
   try {
     const needsNoTurn = store.isClaimed || arePeeks(operations);
     return (

@@ -1,9 +1,10 @@
+import { giveWay } from '../base/pace.js';
 import { Audit } from '../state/audit.js';
 import { discardState, reclaim } from '../state/garbage.js';
 import type { Session } from '../state/session.js';
 import { sweep } from '../state/sweep.js';
 import { FIRST_KEY, firstPairs, keyAfter } from '../storage/key-value.js';
-import { nextLoopTurn, SLICE_WORK } from './slices.js';
+import { SLICE_WORK } from './slices.js';
 import type { Store } from './store.js';
 
 const AUDIT_SLICE_BYTES = 4 << 20;
@@ -24,7 +25,7 @@ export async function sweepAll(store: Store): Promise<number> {
       cleanedUp += session.tally(state).cleanedUp - before;
       return isDone;
     }) && reclaim(session, SLICE_WORK);
-  while (!(await store.inUnownedTurn(() => store.maintain(slice)))) await nextLoopTurn();
+  while (!(await store.inUnownedTurn(() => store.maintain(slice)))) await giveWay();
   await store.durable();
   return cleanedUp;
 }
@@ -46,7 +47,7 @@ export async function verify(store: Store): Promise<string[]> {
   try {
     const view = session.kv.base;
     const audit = new Audit(view, session.ledger);
-    for (let from = FIRST_KEY; ; await nextLoopTurn()) {
+    for (let from = FIRST_KEY; ; await giveWay()) {
       const pairs = firstPairs(view, { from, to: LAST_KEY }, 2 * SLICE_WORK, AUDIT_SLICE_BYTES);
       if (pairs.length === 0) return audit.finish();
       for (const [key, record] of pairs) {

@@ -1,11 +1,12 @@
 import type { EbbError } from '../base/errors.js';
-import { MIB } from '../base/limits.js';
+import { KIB } from '../base/limits.js';
 import type { Operation, Result } from '../state/operation.js';
 import { resultBytes } from '../state/result-size.js';
 
 /** How much of one request is done before others get the thread: about ten milliseconds' worth. */
 export const RUN_WORK = 8192;
-const RUN_RESULT_BYTES = MIB;
+/** Results are encoded when the run ends, which is quickest while the processor's cache still has them. */
+const RUN_RESULT_BYTES = 128 * KIB;
 
 /** A stretch of a stream's operations that ran in one go. */
 export class Run {

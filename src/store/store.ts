@@ -1,5 +1,6 @@
 import type { Clock } from '../base/clock.js';
 import { EbbError, quote } from '../base/errors.js';
+import { nextLoopTurn } from '../base/pace.js';
 import { type EndTurn, Turns } from '../base/turns.js';
 import { metaKey } from '../state/keys.js';
 import { type Ledger, loadLedger, readJson } from '../state/ledger.js';
@@ -10,7 +11,7 @@ import type { BufferPool } from '../storage/buffer-pool.js';
 import type { DiskSpace } from '../storage/disk-space.js';
 import { Engine } from '../storage/engine.js';
 import { ProcessingClock } from './processing-clock.js';
-import { nextLoopTurn, SLICE_WORK } from './slices.js';
+import { SLICE_WORK } from './slices.js';
 import { Usage } from './usage.js';
 
 /** What all stores of a server share. */

@@ -1,4 +1,4 @@
-import { nextLoopTurn } from '../store/slices.js';
+import { nextLoopTurn } from '../base/pace.js';
 
 const SLICE_MS = 4;
 
