@@ -1,5 +1,6 @@
 import { once } from 'node:events';
 import { isDeepStrictEqual } from 'node:util';
+import { setFlagsFromString } from 'node:v8';
 import type { Logger } from 'pino';
 import { systemClock } from '../base/clock.js';
 import { EbbError, messageOf, quote } from '../base/errors.js';
@@ -17,7 +18,14 @@ import { usageError } from './failure.js';
 import { createLog } from './logging.js';
 import { type Settings, settingsFrom } from './settings.js';
 
+/**
+ * V8 counts buffers against a limit that it sets by the heap, which is small here. By default, passing messages
+ * would start a full collection several times a second, and each costs some 20 ms.
+ */
+const HEAP_HEADROOM = '--heap-growing-percent=200';
+
 export async function runServer(flags: Record<string, unknown>): Promise<void> {
+  setFlagsFromString(HEAP_HEADROOM);
   const stopped = Promise.race([once(process, 'SIGTERM'), once(process, 'SIGINT')]);
   const configPath = settingsFrom(flags).config;
   const config = configPath === undefined ? undefined : await readConfig(configPath);

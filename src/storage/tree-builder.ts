@@ -14,6 +14,8 @@ const POINTER_BYTES = 2;
 const PAGE_NUMBER_BYTES = 6;
 /** Each leaf's first key stays in memory until the end. */
 const MAX_OUTLINE_BYTES = 48 * MIB;
+/** Syncing as it goes leaves little for the last sync, which would hold up the restore and every journal. */
+const SYNC_EVERY_BYTES = 8 * MIB;
 
 /** A page that is being filled: pointers from the front, and nodes from the back. */
 class Page {
@@ -116,6 +118,8 @@ export class TreeBuilder {
   private unwritten = new ByteWriter();
   private pageCount = META_PAGES;
   private writing: Promise<unknown> = Promise.resolve();
+  private syncing: Promise<unknown> = Promise.resolve();
+  private unsyncedBytes = 0;
 
   static async open(directory: string): Promise<TreeBuilder> {
     const file = await open(join(directory, DATA_FILE), 'r+');
@@ -147,7 +151,7 @@ export class TreeBuilder {
   }
 
   emit(page: Page, kind: number): number {
-    this.unwritten.range(page.finish(kind, this.pageCount), 0, this.pageBytes);
+    this.unwritten.raw(page.finish(kind, this.pageCount));
     return this.pageCount++;
   }
 
@@ -155,6 +159,8 @@ export class TreeBuilder {
   async spill(minBytes = MIB): Promise<void> {
     if (this.unwritten.length < minBytes) return;
     await this.writing;
+    if (this.unsyncedBytes >= SYNC_EVERY_BYTES) this.syncMeanwhile();
+    this.unsyncedBytes += this.unwritten.length;
     this.writing = this.writeAt(
       this.unwritten.finish(),
       this.pageCount * this.pageBytes - this.unwritten.length,
@@ -177,15 +183,22 @@ export class TreeBuilder {
         pages = this.pageCount - before;
       }
       await this.spill(0);
-      await this.writing;
+      await Promise.all([this.writing, this.syncing]);
       await this.writeMeta(depth, leafPages);
     }
     await this.close();
   }
 
   async close(): Promise<void> {
-    await Promise.allSettled([this.writing]);
+    await Promise.allSettled([this.writing, this.syncing]);
     await this.file.close();
+  }
+
+  private syncMeanwhile(): void {
+    this.unsyncedBytes = 0;
+    this.syncing = this.syncing.then(() => this.file.datasync());
+    // `finish` throws it, which matters: a later sync would not report the failure again.
+    this.syncing.catch(() => {});
   }
 
   /** Gives the outline of the new level. */

@@ -1,4 +1,5 @@
 // The work of one claim: records and events go in, and transactions come out. After a failure it is thrown away.
+import { setImmediate as nextLoopTurn } from 'node:timers/promises';
 import { Bell } from '../bell.js';
 import { EbbError, hasReason, invalid } from '../errors.js';
 import { TimeDomain } from '../gen/ebbstore/v1/state_descriptor_pb.js';
@@ -147,6 +148,8 @@ export class Processor {
     if (stream.totalWeight !== this.committedWeight) {
       const done = stream.commit().then(() => this.settings.afterCommit(moved, tenure.positions(moved)));
       this.lastCommit = done.catch(this.fail);
+      // Lets the commit leave, so that the server works on it while the next records are started.
+      await nextLoopTurn();
     }
     this.handledCount = 0;
     this.committedWeight = stream.totalWeight;
