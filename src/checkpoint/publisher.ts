@@ -66,7 +66,7 @@ export class Publisher {
   ) {
     this.tenure = new Tenure(store, context.heads);
     store.commitListeners.add(({ kv }) => {
-      for (const changed of this.tracked) changed.add(kv.writes.keys());
+      for (const changed of this.tracked) changed.add(kv.keys());
     });
     store.closed.addEventListener('abort', () => this.trackOnly(undefined));
   }

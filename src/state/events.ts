@@ -108,7 +108,7 @@ function dequeue(session: Session, key: Key): void {
   if (!state) return;
   const { kv } = session;
   // The acknowledgement counts towards the transaction's limit alike, whoever queued the event.
-  const queuedHere = kv.writes.get(key);
+  const queuedHere = kv.written(key);
   if (queuedHere) session.cleanupBytes -= key.length + queuedHere.length;
   kv.delete(key);
   session.changeTally(state).queuedExpiries--;

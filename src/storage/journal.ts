@@ -5,12 +5,16 @@ import { join } from 'node:path';
 import { ByteWriter, NO_BYTES } from '../base/bytes.js';
 import { Deferred } from '../base/deferred.js';
 import { PRIVATE_FILE, syncPath } from '../base/durable-files.js';
-import { KIB } from '../base/limits.js';
+import { KIB, MIB } from '../base/limits.js';
 import { probes } from '../base/probes.js';
 import { encodeWrite, frameHeader, segmentHeader } from './journal-format.js';
 import type { Key } from './key-value.js';
 
 const SEGMENT_NAME = /^journal-(\d+)\.log$/;
+/** Copying less than this to the page cache is quicker than a round trip to the thread pool. */
+const LARGE_FRAME_BYTES = 256 * KIB;
+const LEAST_GROUP_BYTES = 2 * KIB;
+const MOST_EXPECTED_BYTES = 4 * MIB;
 
 export function segmentName(segment: number): string {
   return `journal-${String(segment).padStart(8, '0')}.log`;
@@ -38,6 +42,8 @@ interface SegmentFile {
 export class Journal {
   private readonly waiting: Group[] = [];
   private file: SegmentFile | undefined;
+  /** A group is usually about as large as the one before. */
+  private expectedBytes = LEAST_GROUP_BYTES;
   private isWriting = false;
   private lastSynced = Promise.resolve();
 
@@ -70,7 +76,11 @@ export class Journal {
   }
 
   private startGroup(): Group {
-    const group = { segment: this.segment, writes: new ByteWriter(2 * KIB), synced: new Deferred() };
+    const group = {
+      segment: this.segment,
+      writes: new ByteWriter(this.expectedBytes),
+      synced: new Deferred(),
+    };
     this.waiting.push(group);
     this.lastSynced = group.synced.promise;
     if (!this.isWriting) {
@@ -84,6 +94,10 @@ export class Journal {
     for (let group = this.waiting.shift(); group; group = this.waiting.shift()) {
       try {
         const file = this.file?.segment === group.segment ? this.file : await this.startFile(group.segment);
+        this.expectedBytes = Math.min(
+          MOST_EXPECTED_BYTES,
+          LEAST_GROUP_BYTES + Math.ceil(1.25 * group.writes.length),
+        );
         const startMs = performance.now();
         await writeFrame(file, group.writes.finish());
         probes.fsync.report(performance.now() - startMs);
@@ -111,12 +125,17 @@ export class Journal {
   }
 }
 
-function writeFrame({ handle, marker }: SegmentFile, writes: Buffer): Promise<void> {
-  writeFully(handle, Buffer.concat([frameHeader(marker, writes), writes]));
-  return handle.datasync();
+async function writeFrame({ handle, marker }: SegmentFile, writes: Buffer): Promise<void> {
+  const header = frameHeader(marker, writes);
+  if (writes.length < LARGE_FRAME_BYTES) writeFully(handle, Buffer.concat([header, writes]));
+  else {
+    writeFully(handle, header);
+    for (let offset = 0; offset < writes.length; )
+      offset += (await handle.write(writes, offset)).bytesWritten;
+  }
+  await handle.datasync();
 }
 
-/** Copying to the page cache is quicker than a round trip to the thread pool; only the fsync goes there. */
 function writeFully(handle: FileHandle, bytes: Buffer): void {
   for (let offset = 0; offset < bytes.length; ) offset += writeSync(handle.fd, bytes, offset);
 }

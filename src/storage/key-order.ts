@@ -1,62 +1,46 @@
 import { createRequire } from 'node:module';
-import { type Key, type KeyRange, PARTITION_BYTES } from './key-value.js';
+import type { KeyTable } from './key-table.js';
+import { type Key, type KeyRange, PARTITION_BYTES, partitionOfKey } from './key-value.js';
 
 // Node and vitest disagree on what the default import of this CommonJS package is.
 const { default: BTree } = createRequire(import.meta.url)('sorted-btree') as typeof import('sorted-btree');
 type KeyTree = InstanceType<typeof BTree<Key, undefined>>;
 
-/** How many keys are grouped in one go: few enough to be in the processor's cache still. */
-const GROUP_KEYS = 256;
-/** How many are sorted in one go, which keeps the thread for two or three milliseconds. */
+/** How many keys are sorted in one go, which keeps the thread for two or three milliseconds. */
 const RUN_KEYS = 8192;
 
-/** How the owner of the keys holds them: as strings, or as places in memory of its own. */
-export interface KeyRefs<Ref> {
-  keyOf(ref: Ref): Key;
-  partitionOf(ref: Ref): number;
-  isRemoved(ref: Ref): boolean;
-}
-
-interface Keyed<Ref> {
+interface Placed {
   readonly key: Key;
-  readonly ref: Ref;
+  readonly place: number;
 }
 
-interface Partition<Ref> {
+interface Partition {
   /** What its keys start with. */
   readonly key: Key;
-  readonly refs: Ref[];
-  /** Of the first `seen` of `refs`, all that have a value, and some that had one. */
+  readonly places: number[];
+  /** Of the first `seen` of `places`, all that have a value, and some that had one. */
   tree: KeyTree | undefined;
   seen: number;
   hasLeftOut: boolean;
 }
 
-/** A partition's six bytes as a number, arranged so that it is usually a small integer. */
-export function partitionNumber(table: number, id: number, part: number): number {
-  return (id * 256 + table) * 256 + part;
-}
-
-export function partitionOfKey(key: Key): number {
-  const id =
-    ((key.charCodeAt(1) << 24) | (key.charCodeAt(2) << 16) | (key.charCodeAt(3) << 8) | key.charCodeAt(4)) >>>
-    0;
-  return partitionNumber(key.charCodeAt(0), id, key.charCodeAt(5));
-}
-
 /**
- * The order of a growing set of keys, worked out only for partitions that somebody reads as a range.
+ * The order of a table's keys, worked out only for partitions that somebody reads as a range.
  * Point records are written far more often than they are scanned, so most keys are sorted just once, at flush.
  */
-export class KeyOrder<Ref> {
-  private ungrouped: Ref[] = [];
-  private readonly partitions = new Map<number, Partition<Ref>>();
+export class KeyOrder {
+  private ungrouped: number[] = [];
+  private readonly partitions = new Map<number, Partition>();
 
-  constructor(private readonly keys: KeyRefs<Ref>) {}
+  /** Keys are dealt out to their partitions `groupSize` at a time, or when a range is read. */
+  constructor(
+    private readonly table: KeyTable,
+    private readonly groupSize: number,
+  ) {}
 
   /** The key must be new. */
-  add(ref: Ref): void {
-    if (this.ungrouped.push(ref) >= GROUP_KEYS) this.group();
+  add(place: number): void {
+    if (this.ungrouped.push(place) >= this.groupSize) this.group();
   }
 
   /** For a key that was removed, and has a value again. */
@@ -84,13 +68,13 @@ export class KeyOrder<Ref> {
   }
 
   /** Every key once, in sorted runs, partition by partition. */
-  *runs(): Generator<Keyed<Ref>[], void> {
+  *runs(): Generator<Placed[], void> {
     this.group();
-    for (const { refs } of [...this.partitions.values()].sort(byKey)) {
-      for (let start = 0; start < refs.length; start += RUN_KEYS) {
-        yield refs
+    for (const { places } of [...this.partitions.values()].sort(byKey)) {
+      for (let start = 0; start < places.length; start += RUN_KEYS) {
+        yield places
           .slice(start, start + RUN_KEYS)
-          .map((ref) => ({ key: this.keys.keyOf(ref), ref }))
+          .map((place) => ({ key: this.table.keyOf(place), place }))
           .sort(byKey);
       }
     }
@@ -98,14 +82,14 @@ export class KeyOrder<Ref> {
 
   private group(): void {
     if (this.ungrouped.length === 0) return;
-    for (const ref of this.ungrouped) {
-      const number = this.keys.partitionOf(ref);
+    for (const place of this.ungrouped) {
+      const number = this.table.partitionOf(place);
       const partition = this.partitions.get(number);
-      if (partition) partition.refs.push(ref);
+      if (partition) partition.places.push(place);
       else
         this.partitions.set(number, {
-          key: this.keys.keyOf(ref).slice(0, PARTITION_BYTES),
-          refs: [ref],
+          key: this.table.keyOf(place).slice(0, PARTITION_BYTES),
+          places: [place],
           tree: undefined,
           seen: 0,
           hasLeftOut: false,
@@ -114,15 +98,15 @@ export class KeyOrder<Ref> {
     this.ungrouped = [];
   }
 
-  private sorted(number: number): Partition<Ref> | undefined {
+  private sorted(number: number): Partition | undefined {
     this.group();
     const partition = this.partitions.get(number);
     if (!partition) return undefined;
     partition.tree ??= new BTree<Key, undefined>(undefined, compareKeys);
-    for (const { refs, tree } = partition; partition.seen < refs.length; partition.seen++) {
-      const ref = refs[partition.seen] as Ref;
-      if (this.keys.isRemoved(ref)) partition.hasLeftOut = true;
-      else tree.set(this.keys.keyOf(ref), undefined);
+    for (const { places, tree } = partition; partition.seen < places.length; partition.seen++) {
+      const place = places[partition.seen] as number;
+      if (this.table.isRemoved(place)) partition.hasLeftOut = true;
+      else tree.set(this.table.keyOf(place), undefined);
     }
     return partition;
   }

@@ -3,14 +3,15 @@
 import { randomInt } from 'node:crypto';
 import { NO_BYTES, viewOf, writeLatin1 } from '../base/bytes.js';
 import { KIB } from '../base/limits.js';
-import { type KeyRefs, partitionNumber } from './key-order.js';
-import type { Key } from './key-value.js';
+import { type Key, partitionNumber } from './key-value.js';
 
 const FIRST_CHUNK_BYTES = 4 * KIB;
 /** A place is a chunk's number, and an offset of this many bits. A larger value gets a chunk to itself. */
 const OFFSET_BITS = 20;
 const CHUNK_BYTES = 1 << OFFSET_BITS;
-const FIRST_SLOTS = 64;
+/** So few that V8 keeps them on its heap, which makes an unused table cheap. */
+const FIRST_SLOTS = 8;
+const FAST_GROWTH_SLOTS = 1024;
 
 /** A key's record: the place of its value, its length, and its bytes. A value's: its length, and its bytes. */
 const KEY_LENGTH_AT = 4;
@@ -18,6 +19,7 @@ const KEY_AT = 6;
 const VALUE_AT = 4;
 const REMOVED = 0xffffffff;
 const EMPTY = 0xfffffffe;
+const UNSET = 0xfffffffd;
 
 /** Not fixed, so that nobody can choose keys that collide. */
 const SEED = randomInt(2 ** 31);
@@ -28,10 +30,10 @@ interface Chunk {
   readonly numbers: DataView;
 }
 
-export class KeyTable implements KeyRefs<number> {
+export class KeyTable {
   /** Pairs of a hash, which is never 0, and the place of a key. At most half are in use. */
   private slots = new Uint32Array(2 * FIRST_SLOTS);
-  private keyCount = 0;
+  keyCount = 0;
   private readonly chunks: Chunk[] = [];
   private chunkBytes = 0;
   private chunkUsedBytes = 0;
@@ -43,23 +45,32 @@ export class KeyTable implements KeyRefs<number> {
 
   /** Null for a removal. A value stays as it is for good. */
   get(key: Key): Buffer | null | undefined {
-    const slot = this.keyCount === 0 ? 0 : this.find(key, hashOf(key));
+    if (this.keyCount === 0) return undefined;
+    const slot = this.find(key, hashOf(key));
     return this.slots[slot] === 0 ? undefined : this.valueAt(this.slots[slot + 1] as number);
   }
 
-  /** Gives the key's place if it is new. */
-  set(key: Key, value: Uint8Array | null): number | 'revived' | undefined {
+  /** Adds the key if it is new. Give it a value at once. */
+  placeOf(key: Key): number {
     const hash = hashOf(key);
     const slot = this.find(key, hash);
-    const isNew = this.slots[slot] === 0;
-    const place = isNew ? this.packKey(key) : (this.slots[slot + 1] as number);
-    const isRevived = !isNew && value && this.isRemoved(place);
-    this.chunkOf(place).numbers.setUint32(offsetOf(place), value ? this.packValue(value) : REMOVED);
-    if (!isNew) return isRevived ? 'revived' : undefined;
+    if (this.slots[slot] !== 0) return this.slots[slot + 1] as number;
+    const place = this.packKey(key);
     this.slots[slot] = hash;
     this.slots[slot + 1] = place;
     if (4 * ++this.keyCount > this.slots.length) this.grow();
     return place;
+  }
+
+  setAt(place: number, value: Buffer | null): void {
+    this.chunkOf(place).numbers.setUint32(offsetOf(place), value ? this.packValue(value) : REMOVED);
+  }
+
+  /** The length of the key's value. Null for a removal, and undefined if the key is new. */
+  lengthAt(keyPlace: number): number | null | undefined {
+    const place = this.chunkOf(keyPlace).numbers.getUint32(offsetOf(keyPlace));
+    if (place < UNSET) return this.chunkOf(place).numbers.getUint32(offsetOf(place));
+    return place === UNSET ? undefined : place === EMPTY ? 0 : null;
   }
 
   isRemoved(place: number): boolean {
@@ -110,7 +121,7 @@ export class KeyTable implements KeyRefs<number> {
 
   private grow(): void {
     const old = this.slots;
-    const slots = new Uint32Array(2 * old.length);
+    const slots = new Uint32Array((old.length < FAST_GROWTH_SLOTS ? 8 : 2) * old.length);
     const mask = slots.length - 2;
     for (let from = 0; from < old.length; from += 2) {
       const hash = old[from] as number;
@@ -126,12 +137,13 @@ export class KeyTable implements KeyRefs<number> {
   private packKey(key: Key): number {
     const place = this.reserve(KEY_AT + key.length);
     const { bytes, numbers } = this.chunkOf(place);
+    numbers.setUint32(offsetOf(place), UNSET);
     numbers.setUint16(offsetOf(place) + KEY_LENGTH_AT, key.length);
     writeLatin1(key, bytes, offsetOf(place) + KEY_AT);
     return place;
   }
 
-  private packValue(value: Uint8Array): number {
+  private packValue(value: Buffer): number {
     const { length } = value;
     if (length === 0) return EMPTY;
     const place = this.reserve(VALUE_AT + length);

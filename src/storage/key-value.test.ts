@@ -4,7 +4,7 @@ import { seededRandom } from '../../test/support/seeded-random.js';
 import { contentOf, emptyStore, PART, testEngine, testFile, writesOf } from '../../test/support/storage.js';
 import { shuttingDown } from '../base/errors.js';
 import { BufferPool } from './buffer-pool.js';
-import { firstPairs, prefixEnd, withPrefix } from './key-value.js';
+import { firstPairs, NOTHING, prefixEnd, withPrefix } from './key-value.js';
 import { Transaction } from './transaction.js';
 import { WriteBuffer } from './write-buffer.js';
 
@@ -27,7 +27,7 @@ function overLmdb(Layer, writesIn) {
 }
 
 const SUBJECTS = {
-  transaction: () => overLmdb(Transaction, (transaction) => transaction.writes),
+  transaction: () => overLmdb(Transaction, (transaction) => transaction.writes()),
   'write buffer': () => overLmdb(WriteBuffer, (buffer) => buffer.sortedWrites()),
   LMDB() {
     const file = testFile(undefined, 'bulk');
@@ -54,7 +54,7 @@ const SUBJECTS = {
       reader: new Transaction(engine),
       write: (writes) => applyTo(subject.reader, writes),
       async settle() {
-        engine.commit(subject.reader.writes);
+        engine.commit(subject.reader.writes());
         subject.reader = new Transaction(engine);
         await engine.durable();
       },
@@ -143,6 +143,17 @@ describe.each(Object.entries(SUBJECTS))('%s', (_name, create) => {
       expect(subject.reader.get(from)).toEqual(model.get(from));
     }
   });
+});
+
+test('a transaction keeps its content, and no stale values, when one key is written over and over', () => {
+  const transaction = new Transaction(NOTHING);
+  applyTo(transaction, writesOf({ a: 'kept', b: null, c: '' }));
+  const first = transaction.get(`${PART}a`);
+  for (let round = 0; round < 1000; round++) transaction.put(`${PART}hot`, Buffer.alloc(50_000, round));
+  expect(transaction.table.sizeBytes).toBeLessThan(4 << 20);
+  applyTo(transaction, writesOf({ b: 'back', hot: 'last' }));
+  expect(contentOf(transaction)).toEqual({ a: 'kept', b: 'back', c: '', hot: 'last' });
+  expect([first.toString(), transaction.keyCount]).toEqual(['kept', 4]);
 });
 
 test('an overlay steps over the consumed front of a queue only once', () => {

@@ -39,6 +39,18 @@ export interface Writer extends Reader {
   delete(key: Key): void;
 }
 
+/** A partition's six bytes as a number, arranged so that it is usually a small integer. */
+export function partitionNumber(table: number, id: number, part: number): number {
+  return (id * 256 + table) * 256 + part;
+}
+
+export function partitionOfKey(key: Key): number {
+  const id =
+    ((key.charCodeAt(1) << 24) | (key.charCodeAt(2) << 16) | (key.charCodeAt(3) << 8) | key.charCodeAt(4)) >>>
+    0;
+  return partitionNumber(key.charCodeAt(0), id, key.charCodeAt(5));
+}
+
 export function keyAfter(key: Key): Key {
   return `${key}\x00`;
 }

@@ -1,5 +1,6 @@
-import { type KeyOrder, partitionOfKey } from './key-order.js';
-import type { Key, KeyRange, Pair, Reader, Writer } from './key-value.js';
+import { KeyOrder } from './key-order.js';
+import { KeyTable } from './key-table.js';
+import { type Key, type KeyRange, type Pair, partitionOfKey, type Reader, type Writer } from './key-value.js';
 
 /** Stepping over fewer removals than this is too cheap to be worth remembering. */
 const REMOVALS_WORTH_A_GAP = 16;
@@ -12,20 +13,33 @@ interface Gap {
 
 /** Writes laid over a base whose content does not change meanwhile. */
 export abstract class Overlay implements Writer {
-  /** Each key that was written here. */
-  protected abstract readonly order: Pick<KeyOrder<unknown>, 'range' | 'hasKeysIn' | 'leavesOutRemovals'>;
+  protected table = new KeyTable();
+  protected order: KeyOrder;
   /**
    * One per partition. Queues are consumed from the front, and without this each read of
    * one would step over everything consumed since the last flush.
    */
   private readonly gaps = new Map<number, Gap>();
 
-  constructor(public base: Reader) {}
+  constructor(
+    public base: Reader,
+    groupSize: number,
+  ) {
+    this.order = new KeyOrder(this.table, groupSize);
+  }
+
+  /** `replacedBytes` is null if the key was removed here before, and undefined if it was not written. */
+  protected abstract count(
+    key: Key,
+    value: Buffer | null,
+    place: number,
+    replacedBytes: number | null | undefined,
+  ): void;
 
   /** What was written here: a value, null for a removal, undefined for nothing. */
-  protected abstract written(key: Key): Buffer | null | undefined;
-
-  protected abstract record(key: Key, value: Buffer | null): void;
+  written(key: Key): Buffer | null | undefined {
+    return this.table.get(key);
+  }
 
   get(key: Key): Buffer | undefined {
     const value = this.written(key);
@@ -45,6 +59,16 @@ export abstract class Overlay implements Writer {
 
   range(range: KeyRange): Iterable<Pair> {
     return this.order.hasKeysIn(partitionOfKey(range.from)) ? this.merged(range) : this.base.range(range);
+  }
+
+  private record(key: Key, value: Buffer | null): void {
+    const { table } = this;
+    const place = table.placeOf(key);
+    const replacedBytes = table.lengthAt(place);
+    table.setAt(place, value);
+    if (replacedBytes === undefined) this.order.add(place);
+    else if (replacedBytes === null && value) this.order.revive(key);
+    this.count(key, value, place, replacedBytes);
   }
 
   private *merged(range: KeyRange): Generator<Pair, void> {

@@ -40,7 +40,7 @@ export class ReadCache implements Reader {
     const value = this.base.get(key);
     if (value && value.length > MAX_VALUE_BYTES) return value;
     const bytesBefore = table.sizeBytes;
-    table.set(key, value ?? null);
+    table.setAt(table.placeOf(key), value ?? null);
     if (table.sizeBytes > bytesBefore) this.budget.grew(this, table.sizeBytes - bytesBefore);
     return value;
   }

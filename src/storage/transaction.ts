@@ -1,43 +1,69 @@
-import { KeyOrder, type KeyRefs, partitionOfKey } from './key-order.js';
-import type { Key } from './key-value.js';
+import { MIB } from '../base/limits.js';
+import { KeyOrder } from './key-order.js';
+import { KeyTable } from './key-table.js';
+import type { Key, Reader, Write } from './key-value.js';
 import { Overlay } from './overlay.js';
 
-/** About what the heap spends on a write besides its key and value. */
+/** About what a write takes besides its key and value. */
 const WRITE_OVERHEAD_BYTES = 64;
+/** Most transactions end before this, and never need their keys in order. */
+const GROUP_KEYS = 16_384;
+const TOLERATED_STALE_BYTES = MIB;
 
 /** Writes that nobody else sees until the engine commits them. Dropping it is the rollback. */
-export class Transaction extends Overlay implements KeyRefs<Key> {
-  readonly writes = new Map<Key, Buffer | null>();
-  protected readonly order: KeyOrder<Key> = new KeyOrder(this);
+export class Transaction extends Overlay {
   sizeBytes = 0;
   /** Counts every put and delete, repeated ones too. */
   writeCount = 0;
+  private places: number[] = [];
+  /** Of values that were replaced, which the table still holds. */
+  private staleBytes = 0;
 
-  keyOf(key: Key): Key {
-    return key;
+  constructor(base: Reader) {
+    super(base, GROUP_KEYS);
   }
 
-  partitionOf(key: Key): number {
-    return partitionOfKey(key);
+  get keyCount(): number {
+    return this.places.length;
   }
 
-  isRemoved(key: Key): boolean {
-    return this.writes.get(key) === null;
+  *keys(): Generator<Key, void> {
+    for (const place of this.places) yield this.table.keyOf(place);
   }
 
-  protected written(key: Key): Buffer | null | undefined {
-    // Even an empty Map would hash the key.
-    return this.writeCount === 0 ? undefined : this.writes.get(key);
+  /** The latest write of each key. */
+  *writes(): Generator<Write, void> {
+    for (const place of this.places) yield [this.table.keyOf(place), this.table.valueAt(place)];
   }
 
-  protected record(key: Key, value: Buffer | null): void {
-    const previous = this.writes.get(key);
-    this.writes.set(key, value);
+  protected count(
+    key: Key,
+    value: Buffer | null,
+    place: number,
+    replacedBytes: number | null | undefined,
+  ): void {
     this.writeCount++;
-    this.sizeBytes += (value?.length ?? 0) - (previous?.length ?? 0);
-    if (previous === null && value) this.order.revive(key);
-    if (previous !== undefined) return;
-    this.sizeBytes += key.length + WRITE_OVERHEAD_BYTES;
-    this.order.add(key);
+    this.sizeBytes += (value?.length ?? 0) - (replacedBytes ?? 0);
+    if (replacedBytes === undefined) {
+      this.sizeBytes += key.length + WRITE_OVERHEAD_BYTES;
+      this.places.push(place);
+    } else if (replacedBytes) {
+      this.staleBytes += replacedBytes + WRITE_OVERHEAD_BYTES;
+      if (this.staleBytes > this.sizeBytes + TOLERATED_STALE_BYTES) this.dropStale();
+    }
+  }
+
+  /** Without this, writing one key over and over would take memory that no limit sees. */
+  private dropStale(): void {
+    const old = this.table;
+    const table = new KeyTable();
+    const order = new KeyOrder(table, GROUP_KEYS);
+    this.places = this.places.map((oldPlace) => {
+      const place = table.placeOf(old.keyOf(oldPlace));
+      table.setAt(place, old.valueAt(oldPlace));
+      order.add(place);
+      return place;
+    });
+    [this.table, this.order, this.staleBytes] = [table, order, 0];
   }
 }

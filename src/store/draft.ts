@@ -111,7 +111,7 @@ export class Draft {
       const expected = file.usage().records + blind.length;
       await file.write(blind, commitShare);
       this.hasOverwritten ||= file.usage().records !== expected;
-      await file.write(full.kv.writes, commitShare);
+      await file.write(full.kv.writes(), commitShare);
       next.kv.base = file;
     })();
     // The next `write` or `finish` throws it.

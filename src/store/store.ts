@@ -154,13 +154,13 @@ export class Store {
     if (!session.isReadOnly) {
       moveEventClock(session);
       session.seal();
-      this.engine.commit(session.kv.writes);
+      this.engine.commit(session.kv.writes());
       this.ledger = session.ledger;
-      this.writeCount += session.kv.writes.size;
+      this.writeCount += session.kv.keyCount;
     }
     const { clockSetToMs } = session;
     if (clockSetToMs !== undefined) this.clock.advanceTo(clockSetToMs);
-    const hasChanged = session.kv.writes.size > 0 || clockSetToMs !== undefined;
+    const hasChanged = session.kv.keyCount > 0 || clockSetToMs !== undefined;
     if (hasChanged) this.countRevision(session);
     if (hasChanged || session.reliesOnClock) this.saveClock();
     if (session.isReadOnly && clockSetToMs === undefined) return;
