@@ -2,15 +2,21 @@ import { availableParallelism, cpus } from 'node:os';
 import { Argument, program } from 'commander';
 import { count, parsedBy } from '../src/cli/arguments.js';
 import type { Settings } from './harness/report.js';
-import { checkpoints, snapshots } from './suites/checkpoints.js';
+import { checkpoints } from './suites/checkpoints.js';
+import { churn } from './suites/churn.js';
 import { cleanup } from './suites/cleanup.js';
 import { clients } from './suites/clients.js';
 import { getPut } from './suites/get-put.js';
 import { ghz } from './suites/ghz.js';
 import { handOver } from './suites/hand-over.js';
+import { hugeKey } from './suites/huge-key.js';
 import { kinds } from './suites/kinds.js';
+import { manyStores } from './suites/many-stores.js';
+import { memoryCap } from './suites/memory-cap.js';
 import { metrics } from './suites/metrics.js';
 import { reads } from './suites/reads.js';
+import { scale } from './suites/scale.js';
+import { snapshots } from './suites/snapshots.js';
 
 const SUITES: Record<string, (settings: Settings) => Promise<void>> = {
   'get-put': getPut,
@@ -19,7 +25,12 @@ const SUITES: Record<string, (settings: Settings) => Promise<void>> = {
   ghz,
   clients,
   metrics,
+  scale,
+  'memory-cap': memoryCap,
+  'huge-key': hugeKey,
+  'many-stores': manyStores,
   cleanup,
+  churn,
   snapshots,
   checkpoints,
   'hand-over': handOver,

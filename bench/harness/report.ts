@@ -33,34 +33,58 @@ export function printTable(
   console.log(`\n**${title}**\n\n${lines.join('\n')}`);
 }
 
+/** The cells for a measurement's p99 and its longest wait. */
+export function tailOf({ latencyMs }: Measured): string[] {
+  return [millis(latencyMs?.p99 ?? 0), millis(latencyMs?.max ?? 0)];
+}
+
 /** Runs the sides in turns, and prints each beside the first. */
-export async function compare(title: string, sides: readonly Side[], rounds: number): Promise<void> {
-  const runs = sides.map((): Measured[] => []);
+export async function compare(
+  title: string,
+  sides: readonly Side[],
+  rounds: number,
+  more: readonly ('longest' | 'memory')[] = [],
+): Promise<void> {
+  const turns = sides.map((side) => ({ side, runs: [] as Measured[], peakBytes: 0 }));
   for (let round = 0; round < rounds; round++) {
-    for (const [index, side] of sides.entries()) {
-      runs[index]?.push(await side.run());
-      await side.server.settle();
+    for (const each of turns) {
+      const run = each.side.run();
+      each.peakBytes = Math.max(each.peakBytes, await each.side.server.peakDuring(run));
+      each.runs.push(await run);
+      await each.side.server.settle();
     }
   }
-  const ratesOf = (measured: readonly Measured[] = []): number[] =>
-    measured.map(({ perSecond }) => perSecond);
-  const baseline = median(ratesOf(runs[0]));
+  const ratesOf = (runs: readonly Measured[] = []): number[] => runs.map(({ perSecond }) => perSecond);
+  const baseline = median(ratesOf(turns[0]?.runs));
+  const heads = { longest: 'Longest', memory: 'Peak anonymous memory' };
   printTable(
     title,
-    ['Side', 'Median a second', 'Lowest to highest', 'Ratio', 'p50', 'p99'],
-    runs.map((measured, index) => {
-      const rates = ratesOf(measured);
-      const latencies = measured.flatMap(({ latencyMs }) => latencyMs ?? []);
+    [
+      'Side',
+      'Median a second',
+      'Lowest to highest',
+      'Ratio',
+      'p50',
+      'p99',
+      ...more.map((name) => heads[name]),
+    ],
+    turns.map(({ side, runs, peakBytes }) => {
+      const rates = ratesOf(runs);
+      const latencies = runs.flatMap(({ latencyMs }) => latencyMs ?? []);
       const percentile = (name: 'p50' | 'p99'): string =>
         latencies.length > 0 ? millis(median(latencies.map((each) => each[name]))) : '';
-      const spread = `${whole(Math.min(...rates))} to ${whole(Math.max(...rates))}`;
+      const cells = {
+        longest: millis(Math.max(...latencies.map(({ max }) => max))),
+        memory: mebibytes(peakBytes),
+      };
       return [
-        sides[index]?.name ?? '',
+        side.name,
         whole(median(rates)),
-        spread,
+        `${whole(Math.min(...rates))} to ${whole(Math.max(...rates))}`,
         `${(median(rates) / baseline).toFixed(2)}×`,
         percentile('p50'),
         percentile('p99'),
+        ...more.map((name) => cells[name]),
       ];
     }),
   );

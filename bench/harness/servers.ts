@@ -1,7 +1,7 @@
 // The servers under test. Each listens on a Unix socket in a scratch directory, and ends with the benchmark.
 import { type ChildProcess, spawn } from 'node:child_process';
 import { once } from 'node:events';
-import { mkdtempSync, readFileSync, rmSync } from 'node:fs';
+import { mkdtempSync, readdirSync, readFileSync, rmSync, statSync } from 'node:fs';
 import { tmpdir } from 'node:os';
 import { join } from 'node:path';
 import { createInterface } from 'node:readline';
@@ -10,6 +10,9 @@ import { fileURLToPath } from 'node:url';
 
 const EBBSTORE = fileURLToPath(new URL('../../dist/cli/main.js', import.meta.url));
 const TICK_MS = 10;
+const SAMPLE_MS = 100;
+/** An idle store flushes by itself, after some seconds, if it has this much. */
+const UNFLUSHED_BYTES = 1 << 20;
 
 const running = new Set<Server>();
 process.once('exit', () => {
@@ -50,6 +53,16 @@ export class Server {
     return 1024 * Number(/RssAnon:\s*(\d+)/.exec(readFileSync(`/proc/${this.pid}/status`, 'utf8'))?.[1]);
   }
 
+  /** The most anonymous memory that it held while `work` ran. */
+  async peakDuring(work: Promise<unknown>): Promise<number> {
+    let peakBytes = this.anonymousBytes();
+    const sampling = setInterval(() => {
+      peakBytes = Math.max(peakBytes, this.anonymousBytes());
+    }, SAMPLE_MS);
+    await work.finally(() => clearInterval(sampling));
+    return peakBytes;
+  }
+
   cpuMs(): number {
     const fields = readFileSync(`/proc/${this.pid}/stat`, 'utf8')
       .replace(/^.*\) /, '')
@@ -57,14 +70,21 @@ export class Server {
     return TICK_MS * (Number(fields[11]) + Number(fields[12]));
   }
 
-  /** Waits until it has finished its background work, a forked rewrite included, so that the next side pays for none. */
+  /** Waits until it has finished its background work, a flush or a forked rewrite included, so that the next side pays for none. */
   async settle(): Promise<void> {
     const hasChildren = (): boolean =>
       readFileSync(`/proc/${this.pid}/task/${this.pid}/children`, 'utf8') !== '';
+    const hasJournal = (): boolean =>
+      readdirSync(this.directory, { recursive: true, encoding: 'utf8' })
+        .filter((name) => /journal-\d+\.log$/.test(name))
+        .some(
+          (name) =>
+            (statSync(join(this.directory, name), { throwIfNoEntry: false })?.size ?? 0) > UNFLUSHED_BYTES,
+        );
     for (let attempt = 0; attempt < 200; attempt++) {
       const beforeMs = this.cpuMs();
       await delay(300);
-      if (this.cpuMs() - beforeMs <= 2 * TICK_MS && !hasChildren()) return;
+      if (this.cpuMs() - beforeMs <= 2 * TICK_MS && !hasChildren() && !hasJournal()) return;
     }
   }
 

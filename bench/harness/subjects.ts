@@ -2,12 +2,13 @@
 import { bytes, type Client, connect, valueState } from '@ebbstore/client';
 import { Redis } from 'ioredis';
 import { keyAt, nextValue } from './data.js';
-import { forEachIndex } from './load.js';
+import { driveSteadily, forEachIndex, type Measured } from './load.js';
 import { type Server, startEbbstore, startRedis } from './servers.js';
 
 /** Longer than any run. */
 export const TTL_MS = 3_600_000;
 export const VALUE_STATES = { value: valueState(bytes(), { ttl: TTL_MS }) };
+const BYSTANDER_PER_SECOND = 100;
 
 export interface Values {
   get(key: string): Promise<unknown>;
@@ -58,4 +59,10 @@ export function getThenPut(values: Values, nextKey: () => string): () => Promise
     if (!(await values.get(key))) throw new Error(`${key} is missing`);
     await values.put(key, nextValue());
   };
+}
+
+/** Gives a function that reads a small store of its own, now and then, for as long as some work runs. */
+export async function bystander(client: Client): Promise<(work: Promise<unknown>) => Promise<Measured>> {
+  const values = await filledStore(client, 'bystander', 1);
+  return (work) => driveSteadily(() => values.get(keyAt(0)), work, BYSTANDER_PER_SECOND);
 }

@@ -1,16 +1,11 @@
-import { createReadStream, createWriteStream, statSync } from 'node:fs';
-import { join } from 'node:path';
-import { pipeline } from 'node:stream/promises';
-import { setTimeout as delay } from 'node:timers/promises';
 import { Remote } from '../../src/cli/remote.js';
-import { keyAt, keyStream, nextValue } from '../harness/data.js';
-import { drive, forEachIndex, secondsOf } from '../harness/load.js';
-import { mebibytes, millis, printTable, type Settings, whole } from '../harness/report.js';
+import { keyAt, nextValue } from '../harness/data.js';
+import { forEachIndex } from '../harness/load.js';
+import { millis, printTable, type Settings, whole } from '../harness/report.js';
 import type { Server } from '../harness/servers.js';
-import { filledStore, getThenPut, withEbbstore } from '../harness/subjects.js';
+import { filledStore, withEbbstore } from '../harness/subjects.js';
 
 const HOT_KEYS = 100;
-const IDLE_FLUSH_MS = 8000;
 
 export async function checkpoints({ keys }: Settings): Promise<void> {
   const flagsFor = ({ directory }: Server): string[] => [
@@ -49,44 +44,4 @@ export async function checkpoints({ keys }: Settings): Promise<void> {
       rows,
     );
   }, flagsFor);
-}
-
-export async function snapshots({ keys, seconds }: Settings): Promise<void> {
-  await withEbbstore(async (client, server) => {
-    const values = await filledStore(client, 's', keys);
-    const file = join(server.directory, 'snapshot');
-    const snapshot = (): Promise<void> => pipeline(client.snapshot('s'), createWriteStream(file));
-    const measure = async (name: string, work: () => Promise<unknown>): Promise<string[]> => {
-      await server.settle();
-      let peakBytes = 0;
-      const sampling = setInterval(() => {
-        peakBytes = Math.max(peakBytes, server.anonymousBytes());
-      }, 100);
-      const took = await secondsOf(work).finally(() => clearInterval(sampling));
-      return [name, `${took.toFixed(1)} s`, whole(keys / took), mebibytes(peakBytes)];
-    };
-    // A snapshot starts with a flush, and an idle store has done that by itself after a while.
-    await delay(IDLE_FLUSH_MS);
-    const rows = [
-      await measure('Snapshot', snapshot),
-      await measure('Restore', () =>
-        client.restore('copy', createReadStream(file, { highWaterMark: 1 << 20 })),
-      ),
-    ];
-    const title = `Snapshot of ${whole(keys)} entries (${mebibytes(statSync(file).size)})`;
-    printTable(title, ['Work', 'Time', 'Entries a second', "Server's peak anonymous memory"], rows);
-
-    const event = getThenPut(values, keyStream('uniform', keys));
-    const runs = { alone: await drive(event, seconds), 'during a snapshot': await drive(event, snapshot()) };
-    printTable(
-      'Get then put on the same store',
-      ['When', 'Events a second', 'p99', 'Longest'],
-      Object.entries(runs).map(([when, { perSecond, latencyMs }]) => [
-        when,
-        whole(perSecond),
-        millis(latencyMs?.p99 ?? 0),
-        millis(latencyMs?.max ?? 0),
-      ]),
-    );
-  });
 }

@@ -1,12 +1,12 @@
 import { setTimeout as delay } from 'node:timers/promises';
 import { bytes, type Client, valueState } from '@ebbstore/client';
 import { keyStream } from '../harness/data.js';
-import { drive, secondsOf } from '../harness/load.js';
+import { driveSteadily, secondsOf } from '../harness/load.js';
 import { millis, printTable, type Settings, whole } from '../harness/report.js';
 import { fill, getThenPut, TTL_MS, VALUE_STATES, withEbbstore } from '../harness/subjects.js';
 
 const LIGHT_KEYS = 10_000;
-const LIGHT_IN_FLIGHT = 4;
+const LIGHT_PER_SECOND = 1000;
 
 /** A mass expiry: with no traffic, and then under a light load on the same store. */
 export async function cleanup({ keys, seconds }: Settings): Promise<void> {
@@ -27,9 +27,9 @@ export async function cleanup({ keys, seconds }: Settings): Promise<void> {
     const expire = await expiring('busy');
     const { light } = await client.open('busy', { light: valueState(bytes()) });
     const event = getThenPut(await fill(light, LIGHT_KEYS), keyStream('uniform', LIGHT_KEYS));
-    const before = await drive(event, seconds, LIGHT_IN_FLIGHT);
+    const before = await driveSteadily(event, seconds, LIGHT_PER_SECOND);
     const expiry = expire();
-    const during = await drive(event, expiry, LIGHT_IN_FLIGHT);
+    const during = await driveSteadily(event, expiry, LIGHT_PER_SECOND);
 
     printTable(
       `Cleanup of ${whole(keys)} entries that expire at once`,
@@ -37,7 +37,7 @@ export async function cleanup({ keys, seconds }: Settings): Promise<void> {
       [
         ['none', `${idleSeconds.toFixed(1)} s`, whole(keys / idleSeconds), '', ''],
         [
-          `${LIGHT_IN_FLIGHT} events in flight`,
+          `${whole(LIGHT_PER_SECOND)} events a second`,
           `${(await expiry).toFixed(1)} s`,
           whole(keys / (await expiry)),
           ...[before, during].map(({ latencyMs }) => millis(latencyMs?.p99 ?? 0)),

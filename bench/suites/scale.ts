@@ -1,0 +1,91 @@
+import type { Client, Store } from '@ebbstore/client';
+import { keyStream, nextValue } from '../harness/data.js';
+import { drive, forEachIndex, type Measured, secondsOf } from '../harness/load.js';
+import { compare, type Settings, type Side, whole } from '../harness/report.js';
+import type { Server } from '../harness/servers.js';
+import {
+  fill,
+  getThenPut,
+  redisValues,
+  VALUE_STATES,
+  type Values,
+  withEbbstore,
+  withRedis,
+} from '../harness/subjects.js';
+
+const GROWTH = 10;
+const FEW_KEYS = 10_000;
+const EXPIRED = 1000;
+
+type ValueStore = Store<typeof VALUE_STATES>;
+
+/** Ten times the keys, each size on a server of its own. Then a few expired entries among all those. */
+export async function scale({ seconds, rounds, keys }: Settings): Promise<void> {
+  const manyKeys = GROWTH * keys;
+  const side = (name: string, server: Server, values: Values, keyCount: number): Side => {
+    const event = getThenPut(values, keyStream('uniform', keyCount));
+    return { name: `${name}, ${whole(keyCount)} keys`, server, run: () => drive(event, seconds) };
+  };
+  const withRedisSide = (keyCount: number, work: (side: Side) => Promise<void>): Promise<void> =>
+    withRedis(async (redis, server) => {
+      const values = await fill(redisValues(redis), keyCount);
+      await server.settle();
+      await work(side('Redis', server, values, keyCount));
+    });
+
+  await withEbbstore((smallClient, smallServer) =>
+    withEbbstore(async (client, server) => {
+      const small = await filled(smallClient, smallServer, keys);
+      const large = await filled(client, server, manyKeys);
+      const ours = [
+        side('ebbstore', smallServer, small.value, keys),
+        side('ebbstore', server, large.value, manyKeys),
+      ];
+      await withRedisSide(keys, (smallRedis) =>
+        withRedisSide(manyKeys, (largeRedis) =>
+          compare(
+            'Get then put by the size of the store, uniform',
+            [...ours, smallRedis, largeRedis],
+            rounds,
+            ['memory'],
+          ),
+        ),
+      );
+
+      const few = await filled(client, server, FEW_KEYS);
+      const sweeps = [sweepSide(client, server, few, FEW_KEYS), sweepSide(client, server, large, manyKeys)];
+      await compare(`Cleanup of ${whole(EXPIRED)} expired entries`, sweeps, 3 * rounds);
+    }),
+  );
+}
+
+/** On a manual clock, so that entries expire when they are told to. */
+async function filled(client: Client, server: Server, keyCount: number): Promise<ValueStore> {
+  const store = await client.open(`keys-${keyCount}`, VALUE_STATES, { manualClock: true });
+  await fill(store.value, keyCount);
+  await server.settle();
+  return store;
+}
+
+function sweepSide(client: Client, server: Server, store: ValueStore, keyCount: number): Side {
+  const name = `keys-${keyCount}`;
+  let clockMs = 0;
+  const run = async (): Promise<Measured> => {
+    // Spread among the live keys.
+    await forEachIndex(EXPIRED, (index) =>
+      store.value.put(`user-${(index * keyCount) / EXPIRED}-${clockMs}`, nextValue(), { ttl: 1 }),
+    );
+    await flush(client, name);
+    const took = await secondsOf(() => store.setClock(++clockMs).then(() => client.admin.sweep(name)));
+    const { states } = await client.admin.describeStore(name);
+    if (states[0]?.entries !== BigInt(keyCount))
+      throw new Error(`${states[0]?.entries} entries are left in ${name}`);
+    return { perSecond: EXPIRED / took };
+  };
+  return { name: `Among ${whole(keyCount)} live ones`, server, run };
+}
+
+/** A snapshot starts with a flush, and is not needed beyond its first bytes. */
+async function flush(client: Client, store: string): Promise<void> {
+  for await (const _chunk of client.snapshot(store)) return;
+}
