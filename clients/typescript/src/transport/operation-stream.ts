@@ -9,8 +9,8 @@ import type { Call } from './connection.js';
 /** Small enough that the server works on one message while the client fills the next. */
 const MESSAGE_OPERATIONS = 256;
 /**
- * While this many are unanswered, an owner's short message waits to be filled. Its answers come message by
- * message, so messages would otherwise split ever smaller. On Pipeline, the shared fsync joins them again.
+ * While this many are unanswered, a short message waits to be filled. Each answer starts new operations, often on
+ * other stores, so messages would otherwise split ever smaller, and one costs as much as fifty operations.
  */
 const BUSY_MESSAGES = 2;
 const MESSAGE_BYTES = 256 << 10;
@@ -28,7 +28,7 @@ interface Message {
   /** The length of its operations, as first written. */
   readonly operationBytes: number;
   answered: number;
-  readonly sealedAtMs: number;
+  readonly startedAtMs: number;
 }
 
 export interface StreamSettings {
@@ -49,6 +49,7 @@ export abstract class OperationStream implements Runner {
   private readonly writer = new Writer();
   private readonly changed = new Bell();
   private filling: Step[] = [];
+  private fillingSinceMs = 0;
   /** Oldest first. The first `sentCount` have gone to the call. */
   private messages: Message[] = [];
   private sentCount = 0;
@@ -85,6 +86,7 @@ export abstract class OperationStream implements Runner {
       this.refuse(step, thrown);
       return promise;
     }
+    if (this.filling.length === 0) this.fillingSinceMs = performance.now();
     if (this.filling.push(step) >= MESSAGE_OPERATIONS || this.writer.length >= MESSAGE_BYTES) this.seal();
     else this.sealSoon();
     return promise;
@@ -182,7 +184,7 @@ export abstract class OperationStream implements Runner {
 
   private readonly sealWhenDue = (): void => {
     this.isSealDue = false;
-    if (!this.isAtomic || this.messages.length < BUSY_MESSAGES) this.seal();
+    if (this.messages.length < BUSY_MESSAGES) this.seal();
   };
 
   private seal(): void {
@@ -192,7 +194,14 @@ export abstract class OperationStream implements Runner {
     const operationBytes = this.writer.length;
     const weight = operationBytes + steps.length * STEP_BYTES;
     const bytes = this.writer.take(this.settings.header);
-    this.messages.push({ bytes, steps, weight, operationBytes, answered: 0, sealedAtMs: performance.now() });
+    this.messages.push({
+      bytes,
+      steps,
+      weight,
+      operationBytes,
+      answered: 0,
+      startedAtMs: this.fillingSinceMs,
+    });
     this.pendingBytes += weight;
     this.ticker ??= setInterval(this.tick, Math.min(TICK_MS, this.settings.timeoutMs)).unref();
     if (this.call) this.send();
@@ -215,7 +224,6 @@ export abstract class OperationStream implements Runner {
       if (++message.answered === message.steps.length) this.drop(1, () => undefined);
       if (error) this.fail(step, error);
     }
-    if (this.filling.length > 0) this.sealSoon();
   }
 
   private drop(count: number, errorFor: (step: Step) => unknown): void {
@@ -224,11 +232,12 @@ export abstract class OperationStream implements Runner {
       this.pendingBytes -= weight;
       for (const step of steps.slice(answered)) this.fail(step, errorFor(step));
     }
+    if (this.filling.length > 0) this.sealSoon();
     this.changed.ring();
   }
 
   private isOverdue(message: Message | undefined): boolean {
-    return message !== undefined && performance.now() - message.sealedAtMs >= this.settings.timeoutMs;
+    return message !== undefined && performance.now() - message.startedAtMs >= this.settings.timeoutMs;
   }
 
   private readonly tick = (): void => {
