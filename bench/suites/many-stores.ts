@@ -1,11 +1,14 @@
 import { keyStream } from '../harness/data.js';
-import { drive } from '../harness/load.js';
+import { drive, driveSteadily, type Measured } from '../harness/load.js';
 import { mebibytes, printTable, type Settings, tailOf, whole } from '../harness/report.js';
-import { bystander, filledStore, getThenPut, withEbbstore } from '../harness/subjects.js';
+import { filledStore, getThenPut, withEbbstore } from '../harness/subjects.js';
 
-const STORE_COUNTS = [1, 16, 256];
+const STORE_COUNTS = [16, 256];
+/** As a consumer gets them, partition by partition. */
+const BATCH_EVENTS = 256;
+const STEADY_PER_SECOND = 1000;
 
-/** The same keys and the same load, dealt out to ever more stores. */
+/** The same keys and the same loads, dealt out to many stores. */
 export async function manyStores({ keys, seconds, rounds }: Settings): Promise<void> {
   const rows: string[][] = [];
   for (const storeCount of STORE_COUNTS) {
@@ -16,27 +19,33 @@ export async function manyStores({ keys, seconds, rounds }: Settings): Promise<v
       while (events.length < storeCount) {
         events.push(getThenPut(await filledStore(client, `s${events.length}`, keysEach), nextKey));
       }
-      const waitsDuring = await bystander(client);
-      await server.settle();
       let count = 0;
-      const load = drive(async () => events[count++ % storeCount]?.(), rounds * seconds);
-      const [measured, waits, peakBytes] = await Promise.all([
-        load,
-        waitsDuring(load),
-        server.peakDuring(load),
-      ]);
-      rows.push([
-        whole(storeCount),
-        whole(measured.perSecond),
-        ...tailOf(measured),
-        ...tailOf(waits),
-        mebibytes(peakBytes),
-      ]);
+      const inBatchesOf = (size: number) => async (): Promise<void> =>
+        events[Math.floor(count++ / size) % storeCount]?.();
+      const loads: Record<string, () => Promise<Measured>> = {
+        [`Full speed, ${BATCH_EVENTS} events to a store`]: () =>
+          drive(inBatchesOf(BATCH_EVENTS), rounds * seconds),
+        'Full speed, each to the next store': () => drive(inBatchesOf(1), rounds * seconds),
+        'Steady, each to the next store': () =>
+          driveSteadily(inBatchesOf(1), rounds * seconds, STEADY_PER_SECOND),
+      };
+      for (const [name, start] of Object.entries(loads)) {
+        await server.settle();
+        const load = start();
+        const [measured, peakBytes] = await Promise.all([load, server.peakDuring(load)]);
+        rows.push([
+          whole(storeCount),
+          name,
+          whole(measured.perSecond),
+          ...tailOf(measured),
+          mebibytes(peakBytes),
+        ]);
+      }
     });
   }
   printTable(
     `Get then put, ${whole(keys)} keys in all, uniform`,
-    ['Stores', 'Events a second', 'p99', 'Longest', "A bystander's p99", 'Longest', 'Peak anonymous memory'],
+    ['Stores', 'Load', 'Events a second', 'p99', 'Longest', 'Peak anonymous memory'],
     rows,
   );
 }

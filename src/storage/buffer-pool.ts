@@ -9,6 +9,12 @@ export const DEFAULT_BUFFER_BYTES = 192 * MIB;
 /** More at once would delay the journals' fsyncs, and take the threads that run them. */
 const CONCURRENT_FLUSHES = 2;
 
+/**
+ * A file that is open for writing holds 2 MiB, and every page of its largest commit until it is closed.
+ * So only the stores that wrote last keep theirs that way.
+ */
+const WRITABLE_FILES = 4;
+
 /** A flush that has time makes commits of this share of the full size, so that requests wait less for each. */
 const GENTLE_SHARE = 1 / 4;
 /** It has time while the buffers hold less than this share of their capacity. */
@@ -24,6 +30,8 @@ export interface Flushable {
   readonly spareBytes: number;
   /** Freezes that buffer and starts to flush it. */
   freeze(): void;
+  /** Reopens its file for reading only, as soon as it can. */
+  stopWriting(): void;
 }
 
 /** Bounds the write buffers of all stores together. */
@@ -31,6 +39,8 @@ export class BufferPool {
   readonly flushTurns = new Turns(CONCURRENT_FLUSHES);
   readonly readBudget = new ReadBudget();
   readonly members = new Set<Flushable>();
+  /** The least recent first. */
+  readonly writers = new Set<Flushable>();
   /** All that the buffers have ever taken. */
   writtenBytes = 0;
   /** Scales a flush's commits down when the disk is short of space: each needs new pages for all it touches. */
@@ -65,6 +75,16 @@ export class BufferPool {
     while (this.isFull) {
       this.roomFreed ??= new Deferred();
       await this.roomFreed.promise;
+    }
+  }
+
+  noteWriter(member: Flushable): void {
+    this.writers.delete(member);
+    this.writers.add(member);
+    for (const oldest of this.writers) {
+      if (this.writers.size <= WRITABLE_FILES) return;
+      this.writers.delete(oldest);
+      oldest.stopWriting();
     }
   }
 

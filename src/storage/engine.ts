@@ -8,7 +8,8 @@ import { CompactCopy } from './compact-copy.js';
 import { checkDataFile } from './data-file-check.js';
 import { Journal, segmentName } from './journal.js';
 import type { Key, KeyRange, Pair, Reader, Write } from './key-value.js';
-import { DATA_FILE, type FileUsage, LmdbFile, LOCK_FILE, type PinnedView } from './lmdb-file.js';
+import { DATA_FILE, type FileUsage, LmdbFile, type PinnedView } from './lmdb-file.js';
+import { LOCK_FILE } from './lmdb-open.js';
 import { ReadCache } from './read-cache.js';
 import { flushedThrough, recover } from './recovery.js';
 import { WriteBuffer } from './write-buffer.js';
@@ -61,6 +62,7 @@ export class Engine implements Reader, Flushable {
     this.active = new WriteBuffer(this.fileReader());
     this.usage = file.usage();
     pool.members.add(this);
+    pool.noteWriter(this);
   }
 
   get activeBytes(): number {
@@ -121,6 +123,7 @@ export class Engine implements Reader, Flushable {
         this.checkRunning();
         await this.pool.flushTurns.run(async () => {
           const startMs = performance.now();
+          await this.startWriting();
           await this.file.write(frozen.sortedWrites(), this.commitShare);
           await this.file.write([flushedThrough(segment)]);
           await this.copy?.follow(frozen.sortedWrites(), this.commitShare);
@@ -138,6 +141,15 @@ export class Engine implements Reader, Flushable {
       });
   }
 
+  stopWriting(): void {
+    const reopen = async (): Promise<void> => {
+      if (!this.isRunning || this.pool.writers.has(this)) return;
+      if (this.file.isPinned) void this.file.unpinned().then(() => this.stopWriting());
+      else await this.file.reopen('read-only');
+    };
+    this.flushes = this.flushes.then(reopen).catch((cause: unknown) => this.fail(cause));
+  }
+
   /** Resolves once all that was committed so far is in LMDB. */
   async flush(): Promise<void> {
     this.freeze();
@@ -148,7 +160,11 @@ export class Engine implements Reader, Flushable {
   /** A view of exactly what is committed at the moment of the call. Writes go on meanwhile. */
   pin(): Promise<PinnedView> {
     this.freeze();
-    return this.betweenFlushes(() => this.file.pin(() => this.stoppedBy ?? shuttingDown()));
+    return this.betweenFlushes(async () => {
+      // Under a view, the file cannot be reopened for the next flush.
+      await this.startWriting();
+      return this.file.pin(() => this.stoppedBy ?? shuttingDown());
+    });
   }
 
   /**
@@ -193,9 +209,17 @@ export class Engine implements Reader, Flushable {
     this.pool.members.delete(this);
     await this.compaction;
     await this.flushes;
+    this.pool.writers.delete(this);
     await this.journal.close();
     for (const [file, closed] of this.replaced) await Promise.all([file.close(), closed]);
     await this.file.close();
+  }
+
+  private async startWriting(): Promise<void> {
+    this.pool.noteWriter(this);
+    await this.file.reopen('durable').catch((cause: unknown) => {
+      throw this.fail(cause);
+    });
   }
 
   /** Good until the next flush ends. What that changes meanwhile lies hidden under its buffer. */
@@ -227,6 +251,7 @@ export class Engine implements Reader, Flushable {
       await lastHandle.close();
       throw this.fail(cause);
     }
+    this.pool.noteWriter(this);
     let lowest = this.active;
     while (lowest.base instanceof WriteBuffer) lowest = lowest.base;
     lowest.base = this.fileReader();

@@ -1,19 +1,14 @@
-import { appendFileSync, statSync } from 'node:fs';
 import { join } from 'node:path';
-import { getSystemErrorName } from 'node:util';
-import { type Transaction as LmdbTransaction, open, type RootDatabase } from 'lmdb';
-import { NO_BYTES, writeLatin1 } from '../base/bytes.js';
+import type { Transaction as LmdbTransaction } from 'lmdb';
+import { NO_BYTES } from '../base/bytes.js';
 import { Deferred } from '../base/deferred.js';
-import { PRIVATE_FILE, syncPath } from '../base/durable-files.js';
-import { KIB, MIB } from '../base/limits.js';
+import { syncPath } from '../base/durable-files.js';
+import { MIB } from '../base/limits.js';
+import { nextLoopTurn } from '../base/pace.js';
 import type { Key, KeyRange, Pair, Reader, Write } from './key-value.js';
+import { type Access, asSystemError, type Database, openLmdb } from './lmdb-open.js';
 
 export const DATA_FILE = 'data.mdb';
-export const LOCK_FILE = 'lock.mdb';
-const LOCK_BYTES = 12 * KIB;
-
-/** Address space only. Growing a map keeps the old one, and 1,024 of these still fit. */
-const MAP_BYTES = 16 * 1024 * MIB;
 
 /** One commit of a flush. Small ones keep the thread, and the disk, free for the journal. */
 const COMMIT_WRITES = 4096;
@@ -42,42 +37,22 @@ export interface PinnedView extends Reader {
   release(): void;
 }
 
-/** The data at rest. `docs/architecture.md` gives the reasons for its settings. */
+/** The data at rest. */
 export class LmdbFile implements Reader {
-  private readonly db: RootDatabase<Buffer, Key>;
+  private db: Database;
   private readonly pins = new Set<PinnedView>();
   private readonly openRanges = new Set<Iterator<unknown>>();
   private isClosed = false;
   private isGlancing = false;
   private lastPinGone: Deferred | undefined;
+  private readonly decode = (shared: Buffer): Buffer =>
+    this.isGlancing ? exactly(shared) : copyOut(exactly(shared));
 
-  /** In `bulk`, commits are not durable until `sync`. */
   constructor(
     private readonly directory: string,
-    mode: 'durable' | 'bulk' = 'durable',
+    private access: Access = 'durable',
   ) {
-    const options = {
-      path: directory,
-      noSubdir: false,
-      mapSize: MAP_BYTES,
-      noSync: mode === 'bulk',
-      permissionsMode: PRIVATE_FILE,
-      // The default shows readers data that is not on disk yet.
-      overlappingSync: false,
-      // The default turns a full disk into a rejection that nobody can catch.
-      eventTurnBatching: false,
-      encoder: {
-        encode: (value: Buffer): Buffer => value,
-        decode: (shared: Buffer): Buffer => (this.isGlancing ? exactly(shared) : copyOut(exactly(shared))),
-      },
-      keyEncoder: { writeKey: writeLatin1, readKey },
-    };
-    allocateLockFile(directory);
-    try {
-      this.db = open<Buffer, Key>(options);
-    } catch (error) {
-      throw asSystemError(error);
-    }
+    this.db = openLmdb(directory, access, this.decode);
   }
 
   get isPinned(): boolean {
@@ -165,7 +140,9 @@ export class LmdbFile implements Reader {
       release: () => {
         // The transaction is shared and counted: ending it twice would end another's.
         if (this.pins.delete(view)) transaction.done();
-        if (!this.isPinned) this.lastPinGone?.resolve();
+        if (this.isPinned) return;
+        this.lastPinGone?.resolve();
+        this.lastPinGone = undefined;
       },
     };
     this.pins.add(view);
@@ -175,8 +152,18 @@ export class LmdbFile implements Reader {
   /** Resolves once all views are released. */
   async unpinned(): Promise<void> {
     if (!this.isPinned) return;
-    this.lastPinGone = new Deferred();
+    this.lastPinGone ??= new Deferred();
     await this.lastPinGone.promise;
+  }
+
+  /** No write may be under way, and no view held. If it fails, the file can only be closed. */
+  async reopen(access: Access): Promise<void> {
+    if (access === this.access) return;
+    // lmdb takes a few microtasks to close. In a turn of their own, no read can come between them.
+    await nextLoopTurn();
+    await this.db.close();
+    this.db = openLmdb(this.directory, access, this.decode);
+    this.access = access;
   }
 
   sync(): Promise<void> {
@@ -209,20 +196,6 @@ export class LmdbFile implements Reader {
   }
 }
 
-/** LMDB would map a sparse one, and touching that on a full disk kills the process with SIGBUS. */
-function allocateLockFile(directory: string): void {
-  const path = join(directory, LOCK_FILE);
-  const missingBytes = LOCK_BYTES - (statSync(path, { throwIfNoEntry: false })?.size ?? 0);
-  if (missingBytes > 0) appendFileSync(path, Buffer.alloc(missingBytes), { mode: PRIVATE_FILE });
-}
-
-/** lmdb gives the operating system's errors a bare number as their code. */
-function asSystemError(error: unknown): unknown {
-  if (!(error instanceof Error && 'code' in error && typeof error.code === 'number' && error.code > 0))
-    return error;
-  return Object.assign(error, { code: getSystemErrorName(-error.code), syscall: 'write' });
-}
-
 let lastShared: Buffer | undefined;
 let lastView = NO_BYTES;
 let lastViewBytes = 0;
@@ -244,8 +217,4 @@ function copyOut(value: Buffer): Buffer {
   const copy = Buffer.allocUnsafe(value.length);
   copy.set(value);
   return copy;
-}
-
-function readKey(source: Buffer, start: number, end: number): Key {
-  return source.toString('latin1', start, end);
 }
