@@ -19,6 +19,7 @@ export async function manyStores({ keys, seconds, rounds }: Settings): Promise<v
       while (events.length < storeCount) {
         events.push(getThenPut(await filledStore(client, `s${events.length}`, keysEach), nextKey));
       }
+      await server.settle();
       let count = 0;
       const inBatchesOf = (size: number) => async (): Promise<void> =>
         events[Math.floor(count++ / size) % storeCount]?.();
@@ -30,7 +31,6 @@ export async function manyStores({ keys, seconds, rounds }: Settings): Promise<v
           driveSteadily(inBatchesOf(1), rounds * seconds, STEADY_PER_SECOND),
       };
       for (const [name, start] of Object.entries(loads)) {
-        await server.settle();
         const load = start();
         const [measured, peakBytes] = await Promise.all([load, server.peakDuring(load)]);
         rows.push([

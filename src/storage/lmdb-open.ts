@@ -30,6 +30,8 @@ export function openLmdb(directory: string, access: Access, decode: (shared: Buf
     noSync: access === 'bulk',
     readOnly: access === 'read-only',
     permissionsMode: PRIVATE_FILE,
+    // Once a store outgrows memory, reading ahead evicts what is needed for what is not.
+    noReadAhead: true,
     // The default shows readers data that is not on disk yet.
     overlappingSync: false,
     // The default turns a full disk into a rejection that nobody can catch.

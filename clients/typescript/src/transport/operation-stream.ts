@@ -19,6 +19,8 @@ const OPERATION_BYTES = 15 << 20;
 /** About what a waiting operation takes on the heap, besides its bytes. */
 const STEP_BYTES = 256;
 const TICK_MS = 100;
+/** Opening a stream costs as much as several messages. An open one keeps the process from ending. */
+const IDLE_AFTER_MS = 400;
 
 interface Message {
   bytes: Buffer;
@@ -241,7 +243,7 @@ export abstract class OperationStream implements Runner {
   }
 
   private readonly tick = (): void => {
-    if (this.isEmpty) {
+    if (this.isEmpty && performance.now() - this.fillingSinceMs >= IDLE_AFTER_MS) {
       clearInterval(this.ticker);
       this.ticker = undefined;
       this.onIdle();

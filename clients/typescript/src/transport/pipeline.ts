@@ -21,9 +21,10 @@ export class Pipeline extends OperationStream {
     super({ header: encode(PipelineRequestSchema, { store }), resultsField: 1, timeoutMs, maxPendingBytes });
   }
 
-  close(): Promise<void> {
+  async close(): Promise<void> {
     this.refusal = closed('The client is closed.');
-    return this.flushed();
+    await this.flushed();
+    this.onIdle();
   }
 
   protected onStranded(): void {
