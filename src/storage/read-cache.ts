@@ -10,6 +10,17 @@ const MAX_VALUE_BYTES = 2 * KIB;
 export class ReadBudget {
   private readonly inUse = new Set<ReadCache>();
   private usedBytes = 0;
+  isBypassed = false;
+
+  /** For work that reads each key once, and would only push out what others need. It must not `await`. */
+  bypassing<T>(work: () => T): T {
+    this.isBypassed = true;
+    try {
+      return work();
+    } finally {
+      this.isBypassed = false;
+    }
+  }
 
   grew(cache: ReadCache, sizeBytes: number): void {
     this.inUse.add(cache);
@@ -34,6 +45,7 @@ export class ReadCache implements Reader {
   ) {}
 
   get(key: Key): Buffer | undefined {
+    if (this.budget.isBypassed) return this.base.get(key);
     const { table } = this;
     const known = table.get(key);
     if (known !== undefined) return known ?? undefined;

@@ -1,3 +1,4 @@
+import { areRequestsComing } from '../base/pace.js';
 import type { State } from '../state/descriptor.js';
 import { mayHaveDue } from '../state/expiry-index.js';
 import { reclaim } from '../state/garbage.js';
@@ -7,8 +8,9 @@ import type { EventWatch } from './event-watch.js';
 import { SLICE_WORK } from './slices.js';
 import type { Store } from './store.js';
 
-/** Half a slice: a request can meet several, and an entry costs more to remove than to read. */
-const CLEANUP_WORK = SLICE_WORK / 2;
+/** While requests come, slices are short: one request can meet several. Long ones cost less for each entry. */
+const SHORT_SLICE_WORK = SLICE_WORK / 2;
+const LONG_SLICE_WORK = 3 * SLICE_WORK;
 /** Cleanup that is behind does this much for each record written since its last turn, and so catches up. */
 const WORK_PER_WRITE = 2;
 /** Writers are slowed down, but wait for no more than about a second at a time. */
@@ -41,8 +43,9 @@ export class Cleaner {
       let work = Math.min(MAX_TURN_WORK, WORK_PER_WRITE * (store.writeCount - this.writeCountAtLastTurn));
       let isDone = false;
       await store.transactInSlices((session) => {
-        isDone = this.slice(session);
-        work -= CLEANUP_WORK;
+        const workLimit = areRequestsComing() && work < LONG_SLICE_WORK ? SHORT_SLICE_WORK : LONG_SLICE_WORK;
+        isDone = store.context.pool.readBudget.bypassing(() => this.slice(session, workLimit));
+        work -= workLimit;
         return isDone || work <= 0;
       });
       this.writeCountAtLastTurn = store.writeCount;
@@ -51,17 +54,19 @@ export class Cleaner {
   }
 
   /** Each slice starts with another job, so that a long one starves none. */
-  private slice(session: Session): boolean {
+  private slice(session: Session, workLimit: number): boolean {
     const jobs = this.jobs(session);
     const first = jobs.length === 0 ? 0 : this.nextJob++ % jobs.length;
-    return [...jobs.slice(first), ...jobs.slice(0, first)].every((job) => job());
+    return [...jobs.slice(first), ...jobs.slice(0, first)].every((job) => job(workLimit));
   }
 
-  private jobs(session: Session): (() => boolean)[] {
+  private jobs(session: Session): ((workLimit: number) => boolean)[] {
     const sweeps = [...session.ledger.states.values()]
       .filter((state) => this.isSweptInBackground(state) && mayHaveDue(session, state))
-      .map((state) => () => sweep(session, state, { workLimit: CLEANUP_WORK, cause: 'background' }));
-    return session.ledger.counters.garbage > 0 ? [...sweeps, () => reclaim(session, CLEANUP_WORK)] : sweeps;
+      .map((state) => (workLimit: number) => sweep(session, state, { workLimit, cause: 'background' }));
+    return session.ledger.counters.garbage > 0
+      ? [...sweeps, (workLimit) => reclaim(session, workLimit)]
+      : sweeps;
   }
 
   /** A watcher was promised a notice of each expiry, and only a sweep finds those. */
