@@ -33,6 +33,12 @@ abstract class OperationStream<Q, A> implements Runner {
     /** The server ends a stream at a message over 16 MiB, which would fail the operation's neighbours too. */
     private static final int OPERATION_BYTES = 15 << 20;
 
+    /**
+     * A short message waits while more than this many times its operations are unanswered. The server pays for each
+     * message, and is busy until then anyway.
+     */
+    private static final int IN_FLIGHT_RATIO = 3;
+
     private static final long TICK_MS = 100;
 
     protected final Connection connection;
@@ -170,7 +176,7 @@ abstract class OperationStream<Q, A> implements Runner {
         if (call == null && !unsent.isEmpty()) {
             onStranded();
         }
-        while (call != null && !unsent.isEmpty() && call.isReady()) {
+        while (call != null && isWorthSending() && call.isReady()) {
             List<Operation> operations = new ArrayList<>(Math.min(unsent.size(), MESSAGE_OPERATIONS));
             int sizeBytes = 0;
             while (!unsent.isEmpty() && operations.size() < MESSAGE_OPERATIONS && sizeBytes < MESSAGE_BYTES) {
@@ -181,6 +187,11 @@ abstract class OperationStream<Q, A> implements Runner {
             }
             call.sendMessage(requestOf(operations));
         }
+    }
+
+    private boolean isWorthSending() {
+        return !unsent.isEmpty()
+                && (unsent.size() >= MESSAGE_OPERATIONS || unsent.size() * IN_FLIGHT_RATIO >= sent.size());
     }
 
     private synchronized List<Step<?>> takeAnswered(ClientCall<Q, A> from, int count) {
