@@ -4,6 +4,9 @@ const needsOtherPrograms = '**/*.tools.test.ts';
 const takesLong = '**/*.long.test.ts';
 const takesTooLongForCi = '**/*.soak.test.ts';
 
+// The long forms take many times as long.
+const patience = process.env.EBBSTORE_PROVE === 'long' ? 100 : 1;
+
 export default defineConfig({
   test: {
     maxWorkers: 2,
@@ -19,7 +22,7 @@ export default defineConfig({
             takesLong,
             takesTooLongForCi,
           ],
-          testTimeout: 60_000,
+          testTimeout: 60_000 * patience,
           hookTimeout: 60_000,
         },
       },

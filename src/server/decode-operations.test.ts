@@ -3,6 +3,7 @@ import fc from 'fast-check';
 import Long from 'long';
 import protobuf from 'protobufjs';
 import { expect, test } from 'vitest';
+import { fuzzing } from '../../test/support/form.js';
 import { NO_BYTES } from '../base/bytes.js';
 import { decodeOperationsRequest } from './decode-operations.js';
 
@@ -85,7 +86,7 @@ test('it reads what protobufjs reads', () => {
     expect(decode(bytes)).toEqual(expectedOperations(bytes));
     expect((decodeOperationsRequest(bytes).target ?? NO_BYTES).toString()).toBe(Request.decode(bytes).store);
   });
-  fc.assert(agrees, { seed: 1, numRuns: 1000 });
+  fc.assert(agrees, fuzzing(1000));
 });
 
 test('it passes over fields of a later contract', () => {
@@ -117,6 +118,6 @@ test('a damaged request is refused whole, or its operations come without a throw
       }
     },
   );
-  fc.assert(survives, { seed: 2, numRuns: 500 });
+  fc.assert(survives, fuzzing(500));
   expect([...outcomes]).toEqual(expect.arrayContaining(['refused', 'malformed', 'put']));
 });

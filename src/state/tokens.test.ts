@@ -2,6 +2,7 @@
 import fc from 'fast-check';
 import { expect, test } from 'vitest';
 import { puts, STORE, startCore, stateOf } from '../../test/model/core.js';
+import { fuzzing } from '../../test/support/form.js';
 
 /** Tokens with a byte changed, cut short, or lengthened, at times beyond the longest key. */
 function damaged(token: string): string[] {
@@ -14,7 +15,7 @@ function damaged(token: string): string[] {
       .tuple(byte, fc.constantFrom(1, 9, 1890, 1950, 5000))
       .map(([other, count]) => token + other.repeat(count)),
   );
-  return fc.sample(changes, { seed: 1, numRuns: 300 }).filter((other) => other !== token);
+  return fc.sample(changes, fuzzing(300)).filter((other) => other !== token);
 }
 
 const outcomesOf = (answers) => new Set(answers.map(({ reason, type }) => reason ?? type));

@@ -1,7 +1,9 @@
 import { readFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { crc32 } from 'node:zlib';
+import fc from 'fast-check';
 import { expect, test } from 'vitest';
+import { fuzzing } from '../../test/support/form.js';
 import { testDirectory, writesOf } from '../../test/support/storage.js';
 import { Journal, segmentName } from './journal.js';
 import { readSegment } from './journal-format.js';
@@ -64,6 +66,29 @@ test('an earlier segment that is cut or changed at any byte is damage', async ()
     expect(() => replay(ended.subarray(0, at), false)).toThrow(CORRUPT);
     expect(() => replay(flipped(ended, at), false)).toThrow(CORRUPT);
   }
+});
+
+test('whatever is overwritten, inserted or cut out, a segment gives a prefix of its commits or is damaged', async () => {
+  const { last } = await writeSegment();
+  const prefixes = [0, 1, 2, 3].map((count) => COMMITS.slice(0, count).flat());
+  const edit = fc.tuple(fc.nat(last.length), fc.nat(8), fc.uint8Array({ maxLength: 8 }));
+  fc.assert(
+    fc.property(fc.array(edit, { maxLength: 3 }), (edits) => {
+      const bytes = edits.reduce(
+        (before, [at, cut, added]) =>
+          Buffer.concat([before.subarray(0, at), added, before.subarray(at + cut)]),
+        last,
+      );
+      let writes: unknown;
+      try {
+        writes = replay(bytes, true);
+      } catch (error) {
+        return void expect(error).toEqual(CORRUPT);
+      }
+      expect(prefixes).toContainEqual(writes);
+    }),
+    fuzzing(1000),
+  );
 });
 
 test('a newer format version is refused as such', async () => {

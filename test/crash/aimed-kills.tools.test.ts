@@ -1,7 +1,7 @@
 import { expect, test } from 'vitest';
 import { put, STATES } from '../server/fixture.js';
+import { byForm, FORM_TIMEOUT, SEED } from '../support/form.js';
 import { seededRandom } from '../support/seeded-random.js';
-import { byForm, FORM_TIMEOUT, SEED } from './form.js';
 import { ignoreLostConnection, killSoon, runKillLoop } from './kill-loop.js';
 import { Shim } from './shim.js';
 

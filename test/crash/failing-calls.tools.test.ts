@@ -1,6 +1,6 @@
 import { expect, test } from 'vitest';
+import { byForm, FORM_TIMEOUT } from '../support/form.js';
 import { Aftermath } from './aftermath.js';
-import { byForm, FORM_TIMEOUT } from './form.js';
 import { NUMBERED_STATES, NumberedCommits } from './numbered-commits.js';
 import { readTrace } from './power-cut.js';
 import { Shim } from './shim.js';

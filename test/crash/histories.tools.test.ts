@@ -1,7 +1,7 @@
 import { expect, test } from 'vitest';
 import { bytes, get, put } from '../server/fixture.js';
+import { byForm, FORM_TIMEOUT, SEED } from '../support/form.js';
 import { seededRandom } from '../support/seeded-random.js';
-import { byForm, FORM_TIMEOUT, SEED } from './form.js';
 import { ignoreLostConnection } from './kill-loop.js';
 import { type Access, isLinearizable } from './linearizable.js';
 import { Shim } from './shim.js';

@@ -2,8 +2,8 @@ import { readdirSync } from 'node:fs';
 import { join } from 'node:path';
 import { expect, test } from 'vitest';
 import { Fixture } from '../server/fixture.js';
+import { SEED } from '../support/form.js';
 import { seededRandom } from '../support/seeded-random.js';
-import { SEED } from './form.js';
 import { killSoon, runKillLoop } from './kill-loop.js';
 
 const ROUNDS = 16;

@@ -1,7 +1,7 @@
 import { test } from 'vitest';
 import { Fixture } from '../server/fixture.js';
+import { SEED } from '../support/form.js';
 import { seededRandom } from '../support/seeded-random.js';
-import { SEED } from './form.js';
 import { killSoon, runKillLoop } from './kill-loop.js';
 
 test('after SIGKILL under load, a prefix of the commits is back that holds every acknowledged one', async () => {

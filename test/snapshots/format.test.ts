@@ -5,6 +5,7 @@ import { expect, test } from 'vitest';
 import { ChunkReader, decodeBlocks, encodeBlocks } from '../../src/snapshot/blocks.js';
 import { readSnapshots } from '../../src/snapshot/file.js';
 import { contentsOf, reasonOf, snapshotContents } from '../support/contents.js';
+import { fuzzing } from '../support/form.js';
 import { InProcessServer } from '../support/in-process.js';
 import { Workload } from '../support/workload.js';
 
@@ -58,7 +59,7 @@ test('wrong content under sound checksums is refused, or restores to a sound sto
       if (reason === 'no failure') expect((await client.call('Verify', { store: 't' })).problems).toEqual([]);
       else expect(reason).toBe('CORRUPT_SNAPSHOT');
     }),
-    { seed: 5, numRuns: 120 },
+    fuzzing(120),
   );
   expect(outcomes.size).toBe(2);
 });
