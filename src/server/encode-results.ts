@@ -35,7 +35,7 @@ export function encodeResults(field: number, results: readonly Result[], expecte
 
 /** It holds bytes, and its times need no sign. */
 function isPlain(entry: Entry): entry is PlainEntry {
-  return entry.content instanceof Uint8Array && entry.timestampMs >= 0 && (entry.expiresAtMs ?? 0) >= 0;
+  return ArrayBuffer.isView(entry.content) && entry.timestampMs >= 0 && (entry.expiresAtMs ?? 0) >= 0;
 }
 
 function writePage(

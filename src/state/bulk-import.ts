@@ -4,6 +4,7 @@ import type { Run, TreeBuilder } from '../storage/tree-builder.js';
 import type { State } from './descriptor.js';
 import { filingTimeOf } from './expiry-index.js';
 import { KEY_BYTES, writeCellKey, writeIndexKey } from './keys.js';
+import { countEntries } from './ledger.js';
 import type { EntryRecord } from './logical-records.js';
 import { entryRecordBytes, writeEntry } from './records.js';
 import type { Session } from './session.js';
@@ -57,9 +58,7 @@ export class BulkImport {
     }
 
     const tally = session.changeTally(state);
-    tally.entries++;
-    tally.shardEntries[shard] = (tally.shardEntries[shard] as number) + 1;
-    tally.sizeBytes += keyBytes + record.payload.length;
+    countEntries(tally, shard, 1, keyBytes + record.payload.length);
     tally.earliestMs[2 * shard + side] = Math.min(tally.earliestMs[2 * shard + side] as number, filedAtMs);
     return true;
   }

@@ -3,7 +3,7 @@ import { isCollection, type State } from './descriptor.js';
 import { canStayFiled, file, unfile } from './expiry-index.js';
 import { queueExpiry } from './expiry-queue.js';
 import { discard } from './garbage.js';
-import { elementPrefix } from './keys.js';
+import { elementPrefix, shardIn } from './keys.js';
 import { type CleanupCause, countEntries } from './ledger.js';
 import {
   decodeEntry,
@@ -127,7 +127,7 @@ export class Cell {
 
   private count(entries: number, sizeBytes: number): void {
     if (entries === 0 && sizeBytes === 0) return;
-    countEntries(this.session.changeTally(this.state), this.key, entries, sizeBytes);
+    countEntries(this.session.changeTally(this.state), shardIn(this.key), entries, sizeBytes);
     if (!this.head) return;
     this.head.count += entries;
     this.head.sizeBytes += sizeBytes;

@@ -5,7 +5,7 @@ import { Cell, POINT } from './cell.js';
 import { isCollection, type State } from './descriptor.js';
 import { filingTimeOf, noteFiling } from './expiry-index.js';
 import { queueExpiry } from './expiry-queue.js';
-import { cellKey, elementPrefix, serialKey, toKey } from './keys.js';
+import { cellKey, elementPrefix, serialKey, shardIn, toKey } from './keys.js';
 import { countEntries } from './ledger.js';
 import type { EntryRecord, ExpiryRecord } from './logical-records.js';
 import { encodeEntry } from './records.js';
@@ -45,7 +45,7 @@ export function importPoint(
   const tally = session.changeTally(state);
   put(key, encodeEntry(record, filedAtMs, record.payload));
   put(noteFiling(tally, key, record), NO_BYTES);
-  countEntries(tally, key, 1, key.length + record.payload.length);
+  countEntries(tally, shardIn(key), 1, key.length + record.payload.length);
 }
 
 /** Adds an element to the end of its list, whatever its number was. */

@@ -206,7 +206,10 @@ export function toKey(bytes: Buffer): Key {
 }
 
 export function toBytes(key: Key): Buffer {
-  return key === '' ? NO_BYTES : Buffer.from(key, 'latin1');
+  if (key === '') return NO_BYTES;
+  const bytes = Buffer.allocUnsafe(key.length);
+  writeLatin1(key, bytes, 0);
+  return bytes;
 }
 
 function writePartition(table: number, id: number, part: number): void {

@@ -1,6 +1,6 @@
-import { type Key, type Reader, type Writer, withPrefix } from '../storage/key-value.js';
+import { type Reader, type Writer, withPrefix } from '../storage/key-value.js';
 import { DEFAULT_OPTIONS, type State, type StoreOptions } from './descriptor.js';
-import { LANES, metaKey, SHARDS, shardIn } from './keys.js';
+import { LANES, metaKey, SHARDS } from './keys.js';
 
 export interface Ownership {
   /** 0 until the first claim. */
@@ -79,8 +79,7 @@ export function newTally(earliestMs: number): Tally {
   };
 }
 
-export function countEntries(tally: Tally, dataKey: Key, entries: number, sizeBytes: number): void {
-  const shard = shardIn(dataKey);
+export function countEntries(tally: Tally, shard: number, entries: number, sizeBytes: number): void {
   tally.entries += entries;
   tally.shardEntries[shard] = (tally.shardEntries[shard] as number) + entries;
   tally.sizeBytes += sizeBytes;

@@ -7,8 +7,11 @@ const TIME_BYTES = 11;
 const STATS_BYTES = 64;
 
 export function entryBytes({ content, mapKey }: Entry): number {
-  const contentBytes =
-    content instanceof Uint8Array ? content.length : typeof content === 'object' ? STATS_BYTES : TIME_BYTES;
+  const contentBytes = ArrayBuffer.isView(content)
+    ? content.length
+    : typeof content === 'object'
+      ? STATS_BYTES
+      : TIME_BYTES;
   return 2 * FIELD_BYTES + contentBytes + (mapKey ? FIELD_BYTES + mapKey.length : 0) + 2 * TIME_BYTES;
 }
 

@@ -1,12 +1,11 @@
 import { join } from 'node:path';
-import type { Transaction as LmdbTransaction } from 'lmdb';
 import { NO_BYTES } from '../base/bytes.js';
 import { Deferred } from '../base/deferred.js';
 import { syncPath } from '../base/durable-files.js';
 import { MIB } from '../base/limits.js';
 import { nextLoopTurn } from '../base/pace.js';
 import type { Key, KeyRange, Pair, Reader, Write } from './key-value.js';
-import { type Access, asSystemError, type Database, openLmdb } from './lmdb-open.js';
+import { type Access, asSystemError, type Database, type LmdbTransaction, openLmdb } from './lmdb-open.js';
 
 export const DATA_FILE = 'data.mdb';
 

@@ -20,6 +20,7 @@ const everOpened: Map<string, unknown> = Reflect.get(lmdb, 'allDbs');
 /** In `bulk`, commits are not durable until the file is synced. */
 export type Access = 'durable' | 'bulk' | 'read-only';
 export type Database = lmdb.RootDatabase<Buffer, Key>;
+export type LmdbTransaction = lmdb.Transaction;
 
 /** `decode` gets a buffer that the next read overwrites. */
 export function openLmdb(directory: string, access: Access, decode: (shared: Buffer) => Buffer): Database {
