@@ -17,9 +17,11 @@ import { metrics } from './suites/metrics.js';
 import { reads } from './suites/reads.js';
 import { scale } from './suites/scale.js';
 import { snapshots } from './suites/snapshots.js';
+import { worker } from './suites/worker.js';
 
 const SUITES: Record<string, (settings: Settings) => Promise<void>> = {
   'get-put': getPut,
+  worker,
   kinds,
   reads,
   ghz,

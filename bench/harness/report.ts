@@ -15,6 +15,12 @@ export interface Side {
   run(): Promise<Measured>;
 }
 
+export interface Comparison {
+  readonly more?: readonly ('longest' | 'memory')[];
+  /** No rest between turns. For sides on one server, which then share its background work evenly. */
+  readonly isBackToBack?: boolean;
+}
+
 export function median(values: readonly number[]): number {
   const sorted = values.toSorted((a, b) => a - b);
   return ((sorted[(sorted.length - 1) >> 1] as number) + (sorted[sorted.length >> 1] as number)) / 2;
@@ -43,7 +49,7 @@ export async function compare(
   title: string,
   sides: readonly Side[],
   rounds: number,
-  more: readonly ('longest' | 'memory')[] = [],
+  { more = [], isBackToBack = false }: Comparison = {},
 ): Promise<void> {
   const turns = sides.map((side) => ({ side, runs: [] as Measured[], peakBytes: 0 }));
   for (let round = 0; round < rounds; round++) {
@@ -51,7 +57,7 @@ export async function compare(
       const run = each.side.run();
       each.peakBytes = Math.max(each.peakBytes, await each.side.server.peakDuring(run));
       each.runs.push(await run);
-      await each.side.server.settle();
+      if (!isBackToBack) await each.side.server.settle();
     }
   }
   const ratesOf = (runs: readonly Measured[] = []): number[] => runs.map(({ perSecond }) => perSecond);

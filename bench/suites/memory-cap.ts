@@ -35,7 +35,7 @@ export async function memoryCap({ seconds, rounds, keys }: Settings): Promise<vo
         return { name, server, run: () => drive(event, seconds) };
       });
       const title = `Get then put, ${whole(keyCount)} keys in ${mebibytes(diskBytes)}, under a cap of ${mebibytes(capBytes)}`;
-      await compare(title, sides, rounds, ['memory']);
+      await compare(title, sides, rounds, { more: ['memory'] });
     } finally {
       writeFileSync(limit.file, limit.none);
     }

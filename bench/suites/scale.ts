@@ -12,6 +12,7 @@ import {
   withEbbstore,
   withRedis,
 } from '../harness/subjects.js';
+import { compareTransfers } from './snapshots.js';
 
 const GROWTH = 10;
 const FEW_KEYS = 10_000;
@@ -19,7 +20,7 @@ const EXPIRED = 1000;
 
 type ValueStore = Store<typeof VALUE_STATES>;
 
-/** Ten times the keys, each size on a server of its own. Then a few expired entries among all those. */
+/** Ten times the keys, each size on a server of its own. Then cleanup and a snapshot of the large store. */
 export async function scale({ seconds, rounds, keys }: Settings): Promise<void> {
   const manyKeys = GROWTH * keys;
   const side = (name: string, server: Server, values: Values, keyCount: number): Side => {
@@ -47,7 +48,7 @@ export async function scale({ seconds, rounds, keys }: Settings): Promise<void> 
             'Get then put by the size of the store, uniform',
             [...ours, smallRedis, largeRedis],
             rounds,
-            ['memory'],
+            { more: ['memory'] },
           ),
         ),
       );
@@ -55,6 +56,7 @@ export async function scale({ seconds, rounds, keys }: Settings): Promise<void> 
       const few = await filled(client, server, FEW_KEYS);
       const sweeps = [sweepSide(client, server, few, FEW_KEYS), sweepSide(client, server, large, manyKeys)];
       await compare(`Cleanup of ${whole(EXPIRED)} expired entries`, sweeps, 3 * rounds);
+      await compareTransfers(client, server, { store: `keys-${manyKeys}`, keys: manyKeys, rounds: 1 });
     }),
   );
 }
