@@ -17,7 +17,10 @@ export interface Side {
 
 export interface Comparison {
   readonly more?: readonly ('longest' | 'memory')[];
-  /** No rest between turns. For sides on one server, which then share its background work evenly. */
+  /**
+   * No rest between turns, for sides on one server, which then share its background work evenly. Each turn is
+   * compared with its neighbour, which met the machine at the same speed.
+   */
   readonly isBackToBack?: boolean;
 }
 
@@ -35,7 +38,10 @@ export function printTable(
   head: readonly string[],
   rows: readonly (readonly string[])[],
 ): void {
-  const lines = [head, head.map(() => '---'), ...rows].map((cells) => `| ${cells.join(' | ')} |`);
+  const isUsed = (_cell: string, column: number): boolean => rows.some((cells) => cells[column] !== '');
+  const lines = [head, head.map(() => '---'), ...rows].map(
+    (cells) => `| ${cells.filter(isUsed).join(' | ')} |`,
+  );
   console.log(`\n**${title}**\n\n${lines.join('\n')}`);
 }
 
@@ -61,7 +67,11 @@ export async function compare(
     }
   }
   const ratesOf = (runs: readonly Measured[] = []): number[] => runs.map(({ perSecond }) => perSecond);
-  const baseline = median(ratesOf(turns[0]?.runs));
+  const baseline = ratesOf(turns[0]?.runs);
+  const ratioOf = (rates: readonly number[]): number =>
+    isBackToBack
+      ? median(rates.map((rate, round) => rate / (baseline[round] as number)))
+      : median(rates) / median(baseline);
   const heads = { longest: 'Longest', memory: 'Peak anonymous memory' };
   printTable(
     title,
@@ -87,7 +97,7 @@ export async function compare(
         side.name,
         whole(median(rates)),
         `${whole(Math.min(...rates))} to ${whole(Math.max(...rates))}`,
-        `${(median(rates) / baseline).toFixed(2)}×`,
+        `${ratioOf(rates).toFixed(2)}×`,
         percentile('p50'),
         percentile('p99'),
         ...more.map((name) => cells[name]),

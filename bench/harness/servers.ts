@@ -1,10 +1,11 @@
 // The servers under test. Each listens on a Unix socket in a scratch directory, and ends with the benchmark.
 import { type ChildProcess, spawn } from 'node:child_process';
 import { once } from 'node:events';
-import { mkdtempSync, readdirSync, readFileSync, rmSync, statSync } from 'node:fs';
+import { createReadStream, mkdtempSync, readdirSync, readFileSync, rmSync, statSync } from 'node:fs';
 import { tmpdir } from 'node:os';
 import { join } from 'node:path';
 import { createInterface } from 'node:readline';
+import { finished } from 'node:stream/promises';
 import { setTimeout as delay } from 'node:timers/promises';
 import { fileURLToPath } from 'node:url';
 
@@ -63,6 +64,12 @@ export class Server {
     return peakBytes;
   }
 
+  /** Reads its data files once. Some virtual machines take back page cache that has lain unused for minutes. */
+  async warmCache(): Promise<void> {
+    for (const path of this.files(/data\.mdb$/))
+      await finished(createReadStream(path, { highWaterMark: 1 << 20 }).resume());
+  }
+
   cpuMs(): number {
     const fields = readFileSync(`/proc/${this.pid}/stat`, 'utf8')
       .replace(/^.*\) /, '')
@@ -75,12 +82,9 @@ export class Server {
     const hasChildren = (): boolean =>
       readFileSync(`/proc/${this.pid}/task/${this.pid}/children`, 'utf8') !== '';
     const hasJournal = (): boolean =>
-      readdirSync(this.directory, { recursive: true, encoding: 'utf8' })
-        .filter((name) => /journal-\d+\.log$/.test(name))
-        .some(
-          (name) =>
-            (statSync(join(this.directory, name), { throwIfNoEntry: false })?.size ?? 0) > UNFLUSHED_BYTES,
-        );
+      this.files(/journal-\d+\.log$/).some(
+        (path) => (statSync(path, { throwIfNoEntry: false })?.size ?? 0) > UNFLUSHED_BYTES,
+      );
     for (let attempt = 0; attempt < 200; attempt++) {
       const beforeMs = this.cpuMs();
       await delay(300);
@@ -93,6 +97,11 @@ export class Server {
     this.child?.kill('SIGTERM');
     await exited;
     this.discard();
+  }
+
+  private files(pattern: RegExp): string[] {
+    const names = readdirSync(this.directory, { recursive: true, encoding: 'utf8' });
+    return names.filter((name) => pattern.test(name)).map((name) => join(this.directory, name));
   }
 
   discard(): void {
