@@ -145,15 +145,16 @@ export class Processor {
       this.check();
       await this.unlessFailed(outbox.flush());
     }
-    if (stream.totalWeight !== this.committedWeight) {
+    const hasChanges = stream.totalWeight !== this.committedWeight;
+    if (hasChanges) {
       const done = stream.commit().then(() => this.settings.afterCommit(moved, tenure.positions(moved)));
       this.lastCommit = done.catch(this.fail);
-      // Lets the commit leave, so that the server works on it while the next records are started.
-      await nextLoopTurn();
     }
     this.handledCount = 0;
     this.committedWeight = stream.totalWeight;
     this.committedAtMs = performance.now();
+    // Lets the commit leave, so that the server works on it while the next records are started.
+    if (hasChanges) await nextLoopTurn();
   }
 
   /** Waits until the last commit is on disk, and its hooks have run. */
