@@ -3,6 +3,7 @@ import { existsSync, readdirSync, readFileSync } from 'node:fs';
 import { dirname, join } from 'node:path';
 import { promisify } from 'node:util';
 import { expect, onTestFinished, test } from 'vitest';
+import { CHART, drawChart } from '../bench/chart.js';
 import { TestServer } from './support/server.js';
 
 test("the README's first example prints what its comments say", async () => {
@@ -35,4 +36,9 @@ test('every link between the pages leads somewhere, and the README lists every p
   );
   expect(broken).toEqual([]);
   expect(docs.filter((page) => !readFileSync('README.md', 'utf8').includes(page))).toEqual([]);
+});
+
+test('the chart shows the current figures: `npm run chart` draws it', () => {
+  expect(readFileSync(CHART, 'utf8')).toBe(drawChart());
+  expect(drawChart()).toContain('Get then put, 1,000,000 keys, uniform');
 });
