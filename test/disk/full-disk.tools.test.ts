@@ -181,7 +181,10 @@ describe.skipIf(!canMount)(
       const fixture = await serverOn(disk);
       const values = new Values(fixture, await fixture.newStore(), 1000);
       for (const restarts of [false, true]) {
-        for (let round = 0; round < 6; round++) await values.add();
+        for (let round = 0; round < 3; round++) await values.add();
+        // Verify flushes. What follows is then too little to start a flush, and is sure to be in the buffer.
+        await fixture.client.call('Verify', { store: values.store });
+        for (let round = 0; round < 3; round++) await values.add();
         expect(() => writeFileSync(join(disk, 'other'), Buffer.alloc(32 * MIB))).toThrow('ENOSPC');
         const refusal = { reason: expect.stringMatching(/DISK_FULL|STORAGE_FAILED/) };
         await expect(fixture.newStore()).rejects.toMatchObject(refusal);
