@@ -64,7 +64,8 @@ async function* filesNewestFirst(
       throw isListed ? named(corruptSnapshot('is missing')) : checkpointNotFound(store, id);
     }
     for await (const { header, batches } of naming(readFiles(checked(chunks, file)))) {
-      if ((file === files[0]) === (header.delta !== undefined))
+      const isBase = header.delta === undefined;
+      if (isBase !== (file === files[0]))
         throw named(corruptSnapshot('is out of place: a checkpoint is one base, and then deltas'));
       yield { header, batches: naming(batches) };
     }

@@ -1,8 +1,7 @@
 import { randomUUID } from 'node:crypto';
-import { z } from 'zod';
-import { checkFormatVersion, EbbError, quote } from '../base/errors.js';
 import { checkName } from '../base/names.js';
-import { absentHead, HEAD_VERSION, type Head, headSchema } from './head.js';
+import { absentHead, type Head } from './head.js';
+import { encodeHead, headPath, parseHead } from './head-file.js';
 import { type Repository, repositoryUnavailable } from './repository.js';
 
 const HEAD_NAME = /^([^.].*)\.json$/;
@@ -35,8 +34,8 @@ export class Heads {
       if (changed === before) return { before, after: before };
       const nonce = randomUUID();
       const after = { ...changed, nonces: [...before.nonces.slice(1 - NONCES_KEPT), nonce] };
-      const content = Buffer.from(`${JSON.stringify(after)}\n`);
-      if (await this.repository.swap(nameOf(store), stored.version, content)) return { before, after };
+      if (await this.repository.swap(headPath(store), stored.version, encodeHead(after)))
+        return { before, after };
       // A write that was sent twice can lose to itself.
       stored = await this.fetch(store);
       if (stored.head.nonces.includes(nonce)) return { before, after };
@@ -46,35 +45,7 @@ export class Heads {
 
   private async fetch(store: string): Promise<{ head: Head; version: string | undefined }> {
     checkName('store', store);
-    const stored = await this.repository.read(nameOf(store));
+    const stored = await this.repository.read(headPath(store));
     return { head: stored ? parseHead(store, stored.content) : absentHead(store), version: stored?.version };
   }
-}
-
-function nameOf(store: string): string {
-  return `heads/${store}.json`;
-}
-
-export function parseHead(store: string, content: Buffer): Head {
-  const subject = `The repository's ${nameOf(store)}`;
-  let head: Head;
-  try {
-    const json: unknown = JSON.parse(content.toString());
-    checkFormatVersion(subject, z.object({ version: z.int() }).parse(json).version, HEAD_VERSION);
-    head = headSchema.parse(json);
-  } catch (cause) {
-    if (cause instanceof EbbError) throw cause;
-    throw new EbbError(
-      'CORRUPT_SNAPSHOT',
-      `${subject} is damaged. Put a sound copy of it back.`,
-      {},
-      { cause },
-    );
-  }
-  if (head.store === store) return head;
-  // As on a file system that ignores case.
-  throw new EbbError(
-    'STORE_UNRELATED',
-    `${subject} belongs to the store ${quote(head.store)}. Use another name.`,
-  );
 }

@@ -2,6 +2,7 @@ import { cpSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import fc from 'fast-check';
 import { expect, test } from 'vitest';
+import { encodeHead } from '../../src/checkpoint/head-file.js';
 import { fuzzing } from '../support/form.js';
 import { testDirectory } from '../support/storage.js';
 import { checkpointContents, headIn } from './support.js';
@@ -12,7 +13,7 @@ const CLEAR_REASONS = ['CORRUPT_SNAPSHOT', 'CHECKPOINT_NOT_FOUND', 'STORE_UNRELA
 async function sample() {
   const root = testDirectory();
   cpSync(join(import.meta.dirname, '../formats/v1/repository'), root, { recursive: true });
-  const head = headIn(root);
+  const { crc32: _checksum, ...head } = headIn(root);
   const { id } = head.checkpoints.at(-1);
   const readWith = (content) => {
     writeFileSync(join(root, 'heads/s.json'), content);
@@ -29,9 +30,9 @@ function pathsIn(value) {
   ]);
 }
 
-test('a damaged head gives a clear error, or the checkpoint as it was', async () => {
+test('a damaged head, or an odd one under a sound checksum, gives a clear error or the checkpoint as it was', async () => {
   const { head, readWith, contents } = await sample();
-  const text = JSON.stringify(head);
+  const text = encodeHead(head).toString();
   const odd = fc.constantFrom(
     undefined,
     null,
@@ -49,7 +50,7 @@ test('a damaged head gives a clear error, or the checkpoint as it was', async ()
     .map(([path, value]) => {
       const copy = structuredClone(head);
       path.slice(0, -1).reduce((parent, name) => parent[name], copy)[path.at(-1)] = value;
-      return JSON.stringify(copy);
+      return encodeHead(copy);
     });
   const withOddByte = fc
     .tuple(fc.nat(text.length - 1), fc.nat(255))
@@ -76,7 +77,24 @@ test.each([
   const { head, readWith } = await sample();
   const checkpoint = head.checkpoints.at(-1);
   checkpoint.files = change(checkpoint.files);
-  expect(await readWith(JSON.stringify(head))).toBe('CORRUPT_SNAPSHOT');
+  expect(await readWith(encodeHead(head))).toBe('CORRUPT_SNAPSHOT');
+});
+
+test.each([
+  ['its last delta', (head) => head.checkpoints.at(-1).files.pop()],
+  ['an older checkpoint', (head) => head.checkpoints.shift()],
+  ['its epoch', (head) => head.epoch--],
+  ['its checksum', (head) => delete head.crc32],
+])('a head that has lost %s is refused', async (_what, change) => {
+  const { head, readWith } = await sample();
+  const stored = JSON.parse(encodeHead(head));
+  change(stored);
+  expect(await readWith(JSON.stringify(stored))).toBe('CORRUPT_SNAPSHOT');
+});
+
+test('a head that an editor has only indented reads the same', async () => {
+  const { head, readWith, contents } = await sample();
+  expect(await readWith(JSON.stringify(JSON.parse(encodeHead(head)), null, 2))).toEqual(contents);
 });
 
 test('a head that is nested without end is damaged', async () => {

@@ -4,7 +4,7 @@ import { buffer } from 'node:stream/consumers';
 import { setTimeout as delay } from 'node:timers/promises';
 import { describe, expect, onTestFinished, test } from 'vitest';
 import { FileRepository } from '../../src/checkpoint/file-repository.js';
-import { parseHead } from '../../src/checkpoint/heads.js';
+import { parseHead } from '../../src/checkpoint/head-file.js';
 import { repositoryAt } from '../../src/checkpoint/repository-url.js';
 import { bytes } from '../support/contents.js';
 import { s3Environment } from '../support/s3.js';
