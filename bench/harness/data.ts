@@ -1,6 +1,7 @@
 import { randomBytes } from 'node:crypto';
 
 export const VALUE_BYTES = 100;
+export const KEY_PREFIX = 'user-';
 const ZIPF_EXPONENT = 0.99;
 const DRAWS = 1 << 22;
 
@@ -16,7 +17,7 @@ export function nextValue(): Buffer {
 }
 
 export function keyAt(index: number): string {
-  return `user-${index}`;
+  return KEY_PREFIX + index;
 }
 
 /** Endless keys, drawn beforehand so that drawing costs the load nothing. The same for the same arguments. */

@@ -1,5 +1,5 @@
 import type { Client, Store } from '@ebbstore/client';
-import { keyStream, nextValue } from '../harness/data.js';
+import { KEY_PREFIX, keyStream, nextValue } from '../harness/data.js';
 import { drive, forEachIndex, type Measured, secondsOf } from '../harness/load.js';
 import { compare, type Settings, type Side, whole } from '../harness/report.js';
 import type { Server } from '../harness/servers.js';
@@ -18,7 +18,7 @@ const GROWTH = 10;
 const FEW_KEYS = 10_000;
 const EXPIRED = 1000;
 /** Ten times as quick as filling Redis through its client. */
-const FILL_SCRIPT = "for i = ARGV[1], ARGV[2] do redis.call('SET', 'user-' .. i, ARGV[3], 'PX', ARGV[4]) end";
+const FILL_SCRIPT = `for i = ARGV[1], ARGV[2] do redis.call('SET', '${KEY_PREFIX}' .. i, ARGV[3], 'PX', ARGV[4]) end`;
 
 type ValueStore = Store<typeof VALUE_STATES>;
 

@@ -25,5 +25,5 @@ export function areRequestsComing(): boolean {
  * a rest would wait for a slice in each of them.
  */
 export function giveWay(): Promise<void> {
-  return areRequestsComing() ? setTimeout(REST_MS) : setImmediate();
+  return areRequestsComing() ? setTimeout(REST_MS) : nextLoopTurn();
 }

@@ -4,9 +4,8 @@ import { join } from 'node:path';
 import { fileURLToPath } from 'node:url';
 import { fromJSON, type ServiceDefinition } from '@grpc/proto-loader';
 import protobuf from 'protobufjs';
-import { EbbError, invalidOperation } from '../base/errors.js';
 import { checkMessage } from './check-message.js';
-import { checkDecoded, type Decoded } from './decoded.js';
+import { checkDecoded, type Decoded, orItsError } from './decoded.js';
 
 const PROTO_DIRECTORY = fileURLToPath(new URL('../../proto', import.meta.url));
 const PACKAGE_PATH = 'ebbstore/v1';
@@ -32,13 +31,10 @@ export function serviceDefinition(name: ServiceName): ServiceDefinition {
   );
 }
 
-/**
- * Encodes without the copy that proto-loader makes first. It takes no bigints and no enum names.
- * A message that is already encoded passes as it is.
- */
-export function directEncoder<Message extends object>(name: string): (message: Message | Buffer) => Buffer {
+/** Encodes without the copy that proto-loader makes first. It takes no bigints and no enum names. */
+export function directEncoder<Message extends object>(name: string): (message: Message) => Buffer {
   const type = root.lookupType(`ebbstore.v1.${name}`);
-  return (message) => (Buffer.isBuffer(message) ? message : (type.encode(message).finish() as Buffer));
+  return (message) => type.encode(message).finish() as Buffer;
 }
 
 export function decoder<Message>(name: string): (bytes: Buffer) => Message {
@@ -51,14 +47,8 @@ function checking<Message>(
   type: protobuf.Type,
   decode: (bytes: Buffer) => Message,
 ): (bytes: Buffer) => Decoded<Message> {
-  return (bytes) => {
-    try {
-      checkMessage(type, bytes);
-      return decode(bytes);
-    } catch (thrown) {
-      return thrown instanceof EbbError
-        ? thrown
-        : invalidOperation(`The request is not a valid ${type.name}.`);
-    }
-  };
+  return orItsError(type.name, (bytes) => {
+    checkMessage(type, bytes);
+    return decode(bytes);
+  });
 }

@@ -1,4 +1,4 @@
-import { EbbError } from '../base/errors.js';
+import { EbbError, invalidOperation } from '../base/errors.js';
 import { KIB } from '../base/limits.js';
 
 /** A request that could not be decoded arrives as its error. */
@@ -6,6 +6,22 @@ export type Decoded<Request> = Request | EbbError;
 
 const NOTED_FROM_BYTES = 32 * KIB;
 const sizes = new WeakMap<object, number>();
+
+/** If the decoder threw, grpc-js would answer INTERNAL. */
+export function orItsError<Request>(
+  typeName: string,
+  decode: (bytes: Buffer) => Request,
+): (bytes: Buffer) => Decoded<Request> {
+  return (bytes) => {
+    try {
+      return decode(bytes);
+    } catch (thrown) {
+      return thrown instanceof EbbError
+        ? thrown
+        : invalidOperation(`The request is not a valid ${typeName}.`);
+    }
+  };
+}
 
 export function checkDecoded<Request>(request: Decoded<Request>): Request {
   if (request instanceof EbbError) throw request;

@@ -13,7 +13,7 @@ import type { Owner } from '../store/owner.js';
 import { runPipeline } from '../store/pipeline.js';
 import { type Run, refusedRun } from '../store/run.js';
 import { CALL_CANCELLED, type Stream } from './calls.js';
-import { decoder } from './contract.js';
+import { decoder, directEncoder } from './contract.js';
 import type { OperationsRequest } from './decode-operations.js';
 import { declarationOf } from './descriptor-messages.js';
 import { RESULTS_FIELD } from './encode-results.js';
@@ -22,12 +22,13 @@ import { permitted } from './read-only.js';
 import { ResultWriter } from './result-writer.js';
 import { requestsOf } from './streams.js';
 
-type Call = ServerDuplexStream<OperationsRequest, OwnResponse>;
+type Call = ServerDuplexStream<OperationsRequest, Buffer>;
 
 /** So many results give a client more to do than a turn of the event loop costs. */
 const WORTH_SENDING = 32;
 
 const decodeOpenRequest = decoder<OpenRequest__Output>('OpenRequest');
+const encodeOwnResponse = directEncoder<OwnResponse>('OwnResponse');
 
 export async function servePipeline(host: Host, call: Call, stream: Stream): Promise<void> {
   const writer = new ResultWriter(call, stream, RESULTS_FIELD.pipeline);
@@ -60,9 +61,9 @@ export async function serveOwn(host: Host, call: Call, stream: Stream): Promise<
         owner = claim.owner;
         void owner.ended.then((reason) => ending.abort(reason));
         const { epoch, positions, watermarkMs } = claim;
-        call.write({
-          claim: { epoch, positions: positions.map(positionMessage), watermarkMs },
-        });
+        call.write(
+          encodeOwnResponse({ claim: { epoch, positions: positions.map(positionMessage), watermarkMs } }),
+        );
       }
       await runAll(request.operations, writer, owner.run.bind(owner));
     }

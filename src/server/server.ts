@@ -3,14 +3,13 @@ import { Server, type ServiceDefinition } from '@grpc/grpc-js';
 import { HealthImplementation } from 'grpc-health-check';
 import type { Logger } from 'pino';
 import { waitAtMost } from '../base/clock.js';
-import { invalidOperation } from '../base/errors.js';
 import { LIMITS } from '../base/limits.js';
 import type { Host } from '../host/host.js';
 import { adminService } from './admin-service.js';
 import { Calls } from './calls.js';
-import { directEncoder, type ServiceName, serviceDefinition } from './contract.js';
+import { type ServiceName, serviceDefinition } from './contract.js';
 import { decodeOperationsRequest } from './decode-operations.js';
-import { noteDecodedSize } from './decoded.js';
+import { noteDecodedSize, orItsError } from './decoded.js';
 import { Gate } from './gate.js';
 import { type Address, formatAddress, listen } from './listen.js';
 import { addReflection } from './reflection.js';
@@ -82,19 +81,16 @@ export class GrpcServer {
   }
 }
 
-/** A request that cannot be decoded becomes an error of ours, where grpc-js would answer INTERNAL. */
+/** Operations are decoded one by one as they run, and their handlers encode their own results. */
 function withOurCodecs(service: ServiceName): ServiceDefinition {
   const methods = Object.entries(serviceDefinition(service)).map(([name, method]) => {
-    const isHot = CARRY_OPERATIONS.includes(name);
-    const decode = isHot ? decodeOperationsRequest : method.requestDeserialize;
-    const requestDeserialize = (bytes: Buffer): object => {
-      try {
-        return noteDecodedSize(decode(bytes), bytes);
-      } catch {
-        return invalidOperation(`The request is not a valid ${name}Request.`);
-      }
-    };
-    const responseSerialize = isHot ? directEncoder(`${name}Response`) : method.responseSerialize;
+    const { requestDeserialize: decode, responseSerialize } = CARRY_OPERATIONS.includes(name)
+      ? {
+          requestDeserialize: orItsError(`${name}Request`, decodeOperationsRequest),
+          responseSerialize: (encoded: Buffer): Buffer => encoded,
+        }
+      : method;
+    const requestDeserialize = (bytes: Buffer): object => noteDecodedSize(decode(bytes), bytes);
     return [name, { ...method, requestDeserialize, responseSerialize }];
   });
   return Object.fromEntries(methods);
