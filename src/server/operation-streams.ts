@@ -97,7 +97,7 @@ async function runAll(
   for (let isOver = false; !isOver; ) {
     await writer.room();
     const run = await runNext(rest);
-    noteRequest();
+    noteRequest(run.durable);
     isOver = run.isLast;
     const count = writer.add(run);
     // Results leave, and fsyncs start, only between turns of the event loop. Without one here, client and

@@ -1,5 +1,6 @@
 import { afterAll, beforeAll, expect, test } from 'vitest';
 import { Core, STORE, stateOf } from '../../test/model/core.js';
+import { Transaction } from '../storage/transaction.js';
 import { filedKeyOf } from './expiry-index.js';
 import { Table } from './keys.js';
 import { decodeEntry, decodeHead, encodeEntry, encodeHead } from './records.js';
@@ -73,9 +74,9 @@ test.each([
   const [key, record] = damage();
   const sound = engine.get(key);
   const undo = [key, sound ? Buffer.from(sound) : null];
-  engine.commit([[key, record]]);
+  engine.commit(Transaction.of([[key, record]]));
   const problems = await core.host.verify(STORE);
-  engine.commit([undo]);
+  engine.commit(Transaction.of([undo]));
   expect(problems.join('\n')).toContain(problem);
   expect(await core.host.verify(STORE)).toEqual([]);
 });

@@ -1,7 +1,8 @@
 import { Deferred } from '../base/deferred.js';
 import { MIB } from '../base/limits.js';
-import { areRequestsComing } from '../base/pace.js';
+import { areRequestsComing, giveWay } from '../base/pace.js';
 import { Turns } from '../base/turns.js';
+import type { Pace } from './lmdb-file.js';
 import { ReadBudget } from './read-cache.js';
 
 export const DEFAULT_BUFFER_BYTES = 192 * MIB;
@@ -15,7 +16,7 @@ const CONCURRENT_FLUSHES = 2;
  */
 const WRITABLE_FILES = 4;
 
-/** A flush that has time makes commits of this share of the full size, so that requests wait less for each. */
+/** A flush that has time rests between commits of this share of the full size, so that requests wait less. */
 const GENTLE_SHARE = 1 / 4;
 /** It has time while the buffers hold less than this share of their capacity. */
 const GENTLE_BELOW = 0.6;
@@ -64,11 +65,12 @@ export class BufferPool {
     return this.activeBytes + this.frozenBytes >= this.capacityBytes;
   }
 
-  /** The size of a flush's next commit, as a share of the full size. */
-  get commitShare(): number {
+  readonly paceFlush: Pace = async () => {
     const hasTime = this.activeBytes + this.frozenBytes < GENTLE_BELOW * this.capacityBytes;
-    return Math.min(this.diskShare, hasTime && areRequestsComing() ? GENTLE_SHARE : 1);
-  }
+    if (!hasTime || !areRequestsComing()) return this.diskShare;
+    await giveWay();
+    return Math.min(this.diskShare, GENTLE_SHARE);
+  };
 
   /** Writers wait here while flushes catch up. */
   async room(): Promise<void> {

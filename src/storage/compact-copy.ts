@@ -4,7 +4,7 @@ import { MIB } from '../base/limits.js';
 import { giveWay } from '../base/pace.js';
 import { Turns } from '../base/turns.js';
 import { firstPairs, type Key, keyAfter, type Write } from './key-value.js';
-import { LmdbFile } from './lmdb-file.js';
+import { LmdbFile, type Pace } from './lmdb-file.js';
 
 const LOWEST_KEY: Key = '\x00';
 const PAST_ALL_KEYS: Key = '\xff'.repeat(8);
@@ -59,10 +59,10 @@ export class CompactCopy {
   }
 
   /** Repeats writes that the source has just stored. A failure ends the copy, and not the flush. */
-  follow(writes: Iterable<Write>, commitShare: () => number): Promise<void> {
+  follow(writes: Iterable<Write>, pace: Pace): Promise<void> {
     return this.turns.run(async () => {
       if (this.failure) return;
-      await this.file.write(below(this.nextKey, writes), commitShare).catch((cause: unknown) => {
+      await this.file.write(below(this.nextKey, writes), pace).catch((cause: unknown) => {
         this.failure = { cause };
       });
     });

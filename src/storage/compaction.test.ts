@@ -2,7 +2,7 @@ import { existsSync, readdirSync, statSync } from 'node:fs';
 import { join } from 'node:path';
 import { afterEach, expect, test, vi } from 'vitest';
 import { seededRandom } from '../../test/support/seeded-random.js';
-import { contentOf, emptyStore, testDirectory, testEngine, writesOf } from '../../test/support/storage.js';
+import { changesOf, contentOf, emptyStore, testDirectory, testEngine } from '../../test/support/storage.js';
 import { shuttingDown } from '../base/errors.js';
 import { LmdbFile } from './lmdb-file.js';
 
@@ -17,7 +17,7 @@ async function wastefulStore() {
   const engine = await testEngine(directory);
   const content = {};
   const change = (changes) => {
-    engine.commit(writesOf(changes));
+    engine.commit(changesOf(changes));
     for (const [name, text] of Object.entries(changes)) {
       if (text === null) delete content[name];
       else content[name] = text;

@@ -2,7 +2,15 @@ import { readdirSync, readFileSync, rmSync, statSync, writeFileSync } from 'node
 import { open } from 'node:fs/promises';
 import { join } from 'node:path';
 import { afterEach, describe, expect, test, vi } from 'vitest';
-import { contentOf, emptyStore, PART, testEngine, writesOf } from '../../test/support/storage.js';
+import {
+  appendTo,
+  changesOf,
+  contentOf,
+  emptyStore,
+  PART,
+  testEngine,
+  writesOf,
+} from '../../test/support/storage.js';
 import { shuttingDown } from '../base/errors.js';
 import { KIB } from '../base/limits.js';
 import { BufferPool } from './buffer-pool.js';
@@ -18,7 +26,7 @@ async function crashedStore(...commits) {
   const directory = await emptyStore();
   const journal = new Journal(directory, 1, (cause) => cause as Error);
   for (const commit of commits) {
-    for (const [key, value] of writesOf(commit)) journal.append(key, value);
+    appendTo(journal, writesOf(commit));
     journal.endSegment();
   }
   await journal.close();
@@ -48,7 +56,7 @@ describe('recovery', () => {
     const path = join(directory, segmentName(1));
     const segment = readFileSync(path);
     const engine = await testEngine(directory);
-    engine.commit(writesOf({ a: null }));
+    engine.commit(changesOf({ a: null }));
     await engine.flush();
     await engine.close(shuttingDown());
     writeFileSync(path, segment);
@@ -66,13 +74,13 @@ describe('recovery', () => {
 describe('durability', () => {
   test('commits share an fsync, and none is durable or in LMDB before that returns', async () => {
     const engine = await testEngine();
-    engine.commit(writesOf({ a: '0' }));
+    engine.commit(changesOf({ a: '0' }));
     await engine.durable();
     let finish: () => void;
     const fsync = (await spyOnFsync()).mockReturnValue(new Promise((resolve) => (finish = resolve)));
     const flushWrite = vi.spyOn(LmdbFile.prototype, 'write');
     const answered = vi.fn();
-    for (const name of 'abc') engine.commit(writesOf({ [name]: '1' }));
+    for (const name of 'abc') engine.commit(changesOf({ [name]: '1' }));
     void engine.durable().then(answered);
     const flushed = engine.flush();
     await vi.waitFor(() => expect(fsync).toHaveBeenCalled());
@@ -92,7 +100,7 @@ describe('durability', () => {
     let acknowledged = 0;
     const run = async () => {
       for (let count = 1; ; count++) {
-        engine.commit(writesOf({ a: `${count}`, b: `${count}` }));
+        engine.commit(changesOf({ a: `${count}`, b: `${count}` }));
         await engine.durable();
         acknowledged = count;
         if (count % 2 === 0) await engine.flush();
@@ -113,7 +121,7 @@ describe('durability', () => {
     const engine = await testEngine(directory, pool);
     vi.spyOn(LmdbFile.prototype, 'write').mockRejectedValueOnce(new Error('EIO'));
     const value = 'x'.repeat(100 * KIB);
-    engine.commit(writesOf({ a: value }));
+    engine.commit(changesOf({ a: value }));
     expect(await engine.failed).toMatchObject(FAILED);
     await pool.room();
     await engine.close(shuttingDown());
@@ -128,7 +136,7 @@ describe('the buffer pool', () => {
     const heldTurns = [await pool.flushTurns.take(), await pool.flushTurns.take()];
     let writtenKib = 0;
     for (; !pool.isFull && writtenKib <= 2048; writtenKib++) {
-      engines[writtenKib % 2].commit(writesOf({ [writtenKib]: 'x'.repeat(KIB) }));
+      engines[writtenKib % 2].commit(changesOf({ [writtenKib]: 'x'.repeat(KIB) }));
     }
     expect(writtenKib).toBeGreaterThan(400);
     expect(writtenKib).toBeLessThanOrEqual(1024);
@@ -147,7 +155,7 @@ describe('the buffer pool', () => {
     const engine = await testEngine(directory, pool);
     for (let count = 0; count < 2000; count++) {
       await pool.room();
-      engine.commit(writesOf({ hot: 'x'.repeat(KIB) }));
+      engine.commit(changesOf({ hot: 'x'.repeat(KIB) }));
     }
     await engine.close(shuttingDown());
     const journals = readdirSync(directory).filter((name) => name.startsWith('journal'));
@@ -160,9 +168,9 @@ describe('the buffer pool', () => {
 describe('a pin', () => {
   test('shows the moment of its call, whatever is written and flushed later', async () => {
     const engine = await testEngine();
-    engine.commit(writesOf({ a: '1', b: '1' }));
+    engine.commit(changesOf({ a: '1', b: '1' }));
     const pinning = engine.pin();
-    engine.commit(writesOf({ a: '2', b: null, c: '2' }));
+    engine.commit(changesOf({ a: '2', b: null, c: '2' }));
     await engine.flush();
     expect(contentOf(await pinning)).toEqual({ a: '1', b: '1' });
     expect(contentOf(engine)).toEqual({ a: '2', c: '2' });

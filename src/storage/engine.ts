@@ -7,11 +7,12 @@ import { type BufferPool, FLUSH_GROWTH, type Flushable } from './buffer-pool.js'
 import { CompactCopy } from './compact-copy.js';
 import { checkDataFile } from './data-file-check.js';
 import { Journal, segmentName } from './journal.js';
-import type { Key, KeyRange, Pair, Reader, Write } from './key-value.js';
+import type { Key, KeyRange, Pair, Reader } from './key-value.js';
 import { DATA_FILE, type FileUsage, LmdbFile, type PinnedView } from './lmdb-file.js';
 import { LOCK_FILE } from './lmdb-open.js';
 import { ReadCache } from './read-cache.js';
 import { flushedThrough, recover } from './recovery.js';
+import type { Transaction } from './transaction.js';
 import { WriteBuffer } from './write-buffer.js';
 
 /** One store's committed data: a journal for durability, and write buffers over LMDB for reads. */
@@ -26,7 +27,6 @@ export class Engine implements Reader, Flushable {
   private compaction: Promise<unknown> = Promise.resolve();
   /** Files that a compaction has replaced, each until its last view is released and it is closed. */
   private readonly replaced = new Map<LmdbFile, Promise<unknown>>();
-  private readonly commitShare = (): number => this.pool.commitShare;
   /** Flushes, pins and changes of the file, one after another. Never rejects. */
   private flushes: Promise<unknown> = Promise.resolve();
   private stoppedBy: EbbError | undefined;
@@ -45,7 +45,7 @@ export class Engine implements Reader, Flushable {
     }
     const file = new LmdbFile(directory);
     try {
-      return new Engine(directory, pool, file, await recover(directory, file, () => pool.commitShare));
+      return new Engine(directory, pool, file, await recover(directory, file, pool.paceFlush));
     } catch (error) {
       await file.close();
       throw error;
@@ -88,15 +88,16 @@ export class Engine implements Reader, Flushable {
     return this.active.range(range);
   }
 
-  /** Applies the writes, all or nothing. Reads see them at once, so answer only after `durable`. */
-  commit(writes: Iterable<Write>): void {
+  /** Applies the transaction's writes, all or nothing. Reads see them at once, so answer only after `durable`. */
+  commit({ table, places }: Transaction): void {
     this.checkRunning();
     const { active, journal } = this;
     const bytesBefore = active.sizeBytes;
-    for (const [key, value] of writes) {
-      journal.append(key, value);
-      if (value) active.put(key, value);
-      else active.delete(key);
+    active.table.prefetch(table, places);
+    for (const place of places) {
+      const value = table.valueAt(place);
+      journal.append(table, place, value);
+      active.adopt(table, place, value);
     }
     this.pool.grew(active.sizeBytes - bytesBefore);
   }
@@ -124,10 +125,10 @@ export class Engine implements Reader, Flushable {
         await this.pool.flushTurns.run(async () => {
           const startMs = performance.now();
           await this.startWriting();
-          await this.file.write(frozen.sortedWrites(), this.commitShare);
+          await this.file.write(frozen.sortedWrites(), this.pool.paceFlush);
           await this.file.write([flushedThrough(segment)]);
-          await this.copy?.follow(frozen.sortedWrites(), this.commitShare);
-          await this.copy?.follow([flushedThrough(segment)], this.commitShare);
+          await this.copy?.follow(frozen.sortedWrites(), this.pool.paceFlush);
+          await this.copy?.follow([flushedThrough(segment)], this.pool.paceFlush);
           probes.flush.report(performance.now() - startMs);
         });
         successor.base = this.fileReader();

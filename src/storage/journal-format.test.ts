@@ -4,7 +4,7 @@ import { crc32 } from 'node:zlib';
 import fc from 'fast-check';
 import { expect, test } from 'vitest';
 import { fuzzing } from '../../test/support/form.js';
-import { testDirectory, writesOf } from '../../test/support/storage.js';
+import { appendTo, testDirectory, writesOf } from '../../test/support/storage.js';
 import { Journal, segmentName } from './journal.js';
 import { readSegment } from './journal-format.js';
 
@@ -18,13 +18,13 @@ async function writeSegment() {
   const read = () => readFileSync(join(directory, segmentName(1)));
   const ends = [];
   for (const writes of COMMITS) {
-    for (const [key, value] of writes) journal.append(key, value);
+    appendTo(journal, writes);
     await journal.durable();
     ends.push(read().length);
   }
   const last = read();
   journal.endSegment();
-  journal.append('next', null);
+  appendTo(journal, writesOf({ next: null }));
   await journal.close();
   return { last, ended: read(), ends };
 }

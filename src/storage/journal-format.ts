@@ -7,7 +7,8 @@
 import { crc32 } from 'node:zlib';
 import { ByteReader, ByteWriter } from '../base/bytes.js';
 import { checkFormatVersion, EbbError } from '../base/errors.js';
-import type { Key, Write } from './key-value.js';
+import type { KeyTable } from './key-table.js';
+import type { Write } from './key-value.js';
 
 const MAGIC = 0x4542424a;
 const VERSION = 1;
@@ -23,8 +24,8 @@ export function frameHeader(marker: number, writes: Buffer): Buffer {
   return encodeHeader([marker, writes.length, crc32(writes)]);
 }
 
-export function encodeWrite(writer: ByteWriter, key: Key, value: Buffer | null): void {
-  writer.uint8(value ? 1 : 0).latin1(key);
+export function encodeWrite(writer: ByteWriter, keys: KeyTable, place: number, value: Buffer | null): void {
+  keys.writeKey(place, writer.uint8(value ? 1 : 0));
   if (value) writer.bytes(value);
 }
 

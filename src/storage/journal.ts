@@ -8,7 +8,7 @@ import { PRIVATE_FILE, syncPath } from '../base/durable-files.js';
 import { KIB, MIB } from '../base/limits.js';
 import { probes } from '../base/probes.js';
 import { encodeWrite, frameHeader, segmentHeader } from './journal-format.js';
-import type { Key } from './key-value.js';
+import type { KeyTable } from './key-table.js';
 
 const SEGMENT_NAME = /^journal-(\d+)\.log$/;
 /** Copying less than this to the page cache is quicker than a round trip to the thread pool. */
@@ -54,10 +54,10 @@ export class Journal {
     private readonly onFailure: (cause: unknown) => Error,
   ) {}
 
-  /** Writes that are appended with no `await` between them are stored all or nothing. */
-  append(key: Key, value: Buffer | null): void {
+  /** The key is the one at that place of `keys`. Writes with no `await` between them are stored all or nothing. */
+  append(keys: KeyTable, place: number, value: Buffer | null): void {
     const last = this.waiting.at(-1);
-    encodeWrite((last?.segment === this.segment ? last : this.startGroup()).writes, key, value);
+    encodeWrite((last?.segment === this.segment ? last : this.startGroup()).writes, keys, place, value);
   }
 
   /** Resolves once all that was appended so far is on disk. */

@@ -21,7 +21,8 @@ interface Partition {
   /** Of the first `seen` of `places`, all that have a value, and some that had one. */
   tree: KeyTree | undefined;
   seen: number;
-  hasLeftOut: boolean;
+  /** The place of the highest key that the tree lacks. */
+  lastLeftOut: number | undefined;
 }
 
 /**
@@ -48,23 +49,18 @@ export class KeyOrder {
     this.partitions.get(partitionOfKey(key))?.tree?.set(key, undefined);
   }
 
-  /** Whether `range` leaves out some of the partition's removed keys. Cleanup makes very many, and needs none. */
-  leavesOutRemovals(partition: number): boolean {
-    return this.sorted(partition)?.hasLeftOut ?? false;
-  }
-
   hasKeysIn(partition: number): boolean {
     this.group();
     return this.partitions.has(partition);
   }
 
-  *range({ from, to, reverse }: KeyRange): Generator<Key, void> {
-    const tree = this.sorted(partitionOfKey(from))?.tree;
-    if (!tree) return;
-    for (const [key] of reverse ? tree.entriesReversed(to, undefined, true) : tree.entries(from)) {
-      if (key < from || key >= to) return;
-      yield key;
-    }
+  /** `keys` leaves out some that were removed, though none above `lastLeftOut`. Cleanup makes very many, and needs none. */
+  range(range: KeyRange): { keys: Iterator<Key, void>; lastLeftOut: Key } {
+    const { tree, lastLeftOut } = this.sorted(partitionOfKey(range.from)) ?? {};
+    return {
+      keys: keysIn(tree, range),
+      lastLeftOut: lastLeftOut === undefined ? '' : this.table.keyOf(lastLeftOut),
+    };
   }
 
   /** Every key once, in sorted runs, partition by partition. */
@@ -92,7 +88,7 @@ export class KeyOrder {
           places: [place],
           tree: undefined,
           seen: 0,
-          hasLeftOut: false,
+          lastLeftOut: undefined,
         });
     }
     this.ungrouped = [];
@@ -102,13 +98,23 @@ export class KeyOrder {
     this.group();
     const partition = this.partitions.get(number);
     if (!partition) return undefined;
+    const { table } = this;
     partition.tree ??= new BTree<Key, undefined>(undefined, compareKeys);
     for (const { places, tree } = partition; partition.seen < places.length; partition.seen++) {
       const place = places[partition.seen] as number;
-      if (this.table.isRemoved(place)) partition.hasLeftOut = true;
-      else tree.set(this.table.keyOf(place), undefined);
+      if (!table.isRemoved(place)) tree.set(table.keyOf(place), undefined);
+      else if (table.compareKeys(place, table, partition.lastLeftOut ?? place) >= 0)
+        partition.lastLeftOut = place;
     }
     return partition;
+  }
+}
+
+function* keysIn(tree: KeyTree | undefined, { from, to, reverse }: KeyRange): Generator<Key, void> {
+  if (!tree) return;
+  for (const [key] of reverse ? tree.entriesReversed(to, undefined, true) : tree.entries(from)) {
+    if (key < from || key >= to) return;
+    yield key;
   }
 }
 

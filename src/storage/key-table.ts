@@ -1,25 +1,25 @@
 // A hash table whose keys and values live in a few large chunks. A Map of half a million strings takes
 // several cache misses for each look-up, stalls the thread when it grows, and is walked by every full collection.
 import { randomInt } from 'node:crypto';
-import { NO_BYTES, viewOf, writeLatin1 } from '../base/bytes.js';
+import { type ByteWriter, NO_BYTES, viewOf, writeLatin1 } from '../base/bytes.js';
 import { KIB } from '../base/limits.js';
+import { firstSlot, HashSlots, nextSlot } from './hash-slots.js';
 import { type Key, partitionNumber } from './key-value.js';
 
 const FIRST_CHUNK_BYTES = 4 * KIB;
 /** A place is a chunk's number, and an offset of this many bits. A larger value gets a chunk to itself. */
 const OFFSET_BITS = 20;
 const CHUNK_BYTES = 1 << OFFSET_BITS;
-/** So few that V8 keeps them on its heap, which makes an unused table cheap. */
-const FIRST_SLOTS = 8;
-const FAST_GROWTH_SLOTS = 1024;
 
-/** A key's record: the place of its value, its length, and its bytes. A value's: its length, and its bytes. */
-const KEY_LENGTH_AT = 4;
-const KEY_AT = 6;
+/** A key's record: the place of its value, its hash, its length, and its bytes. A value's: its length, and its bytes. */
+const HASH_AT = 4;
+const KEY_LENGTH_AT = 8;
+const KEY_AT = 10;
 const VALUE_AT = 4;
 const REMOVED = 0xffffffff;
 const EMPTY = 0xfffffffe;
 const UNSET = 0xfffffffd;
+const NOT_FOUND = -1;
 
 /** Not fixed, so that nobody can choose keys that collide. */
 const SEED = randomInt(2 ** 31);
@@ -31,35 +31,63 @@ interface Chunk {
 }
 
 export class KeyTable {
-  /** Pairs of a hash, which is never 0, and the place of a key. At most half are in use. */
-  private slots = new Uint32Array(2 * FIRST_SLOTS);
-  keyCount = 0;
+  private readonly slots = new HashSlots();
   private readonly chunks: Chunk[] = [];
   private chunkBytes = 0;
   private chunkUsedBytes = 0;
   private chunksBytes = 0;
 
   get sizeBytes(): number {
-    return this.keyCount === 0 ? 0 : this.chunksBytes + this.slots.byteLength;
+    return this.chunksBytes === 0 ? 0 : this.chunksBytes + this.slots.sizeBytes;
   }
 
   /** Null for a removal. A value stays as it is for good. */
   get(key: Key): Buffer | null | undefined {
-    if (this.keyCount === 0) return undefined;
-    const slot = this.find(key, hashOf(key));
-    return this.slots[slot] === 0 ? undefined : this.valueAt(this.slots[slot + 1] as number);
+    if (this.chunksBytes === 0) return undefined;
+    const place = this.find(key, hashOf(key));
+    return place === NOT_FOUND ? undefined : this.valueAt(place);
   }
 
   /** Adds the key if it is new. Give it a value at once. */
   placeOf(key: Key): number {
     const hash = hashOf(key);
-    const slot = this.find(key, hash);
-    if (this.slots[slot] !== 0) return this.slots[slot + 1] as number;
-    const place = this.packKey(key);
-    this.slots[slot] = hash;
-    this.slots[slot + 1] = place;
-    if (4 * ++this.keyCount > this.slots.length) this.grow();
+    const found = this.find(key, hash);
+    if (found !== NOT_FOUND) return found;
+    const place = this.addKey(hash, key.length);
+    writeLatin1(key, this.chunkOf(place).bytes, offsetOf(place) + KEY_AT);
     return place;
+  }
+
+  /** The same for a key of another table, which is neither made into a string nor hashed again. */
+  placeOfSame(source: KeyTable, sourcePlace: number): number {
+    const hash = source.hashAt(sourcePlace);
+    const part = this.slots.partFor(hash);
+    for (let slot = firstSlot(part, hash); part[slot] !== 0; slot = nextSlot(part, slot)) {
+      const place = part[slot + 1] as number;
+      if (part[slot] === hash && this.compareKeys(place, source, sourcePlace) === 0) return place;
+    }
+    const length = source.keyLengthAt(sourcePlace);
+    const place = this.addKey(hash, length);
+    const from = source.chunkOf(sourcePlace).bytes;
+    const fromAt = offsetOf(sourcePlace) + KEY_AT;
+    const to = this.chunkOf(place).bytes;
+    const toAt = offsetOf(place) + KEY_AT;
+    for (let i = 0; i < length; i++) to[toAt + i] = from[fromAt + i] as number;
+    return place;
+  }
+
+  /**
+   * Reads the slots where keys of another table belong. In a loop this short the processor fetches many at once,
+   * where adding the keys would wait for one after another. The result only keeps the loop from being optimised away.
+   */
+  prefetch(source: KeyTable, sourcePlaces: readonly number[]): number {
+    let seen = 0;
+    for (const place of sourcePlaces) {
+      const hash = source.hashAt(place);
+      const part = this.slots.partFor(hash);
+      seen |= part[firstSlot(part, hash)] as number;
+    }
+    return seen;
   }
 
   setAt(place: number, value: Buffer | null): void {
@@ -78,9 +106,34 @@ export class KeyTable {
   }
 
   keyOf(place: number): Key {
-    const { bytes, numbers } = this.chunkOf(place);
     const start = offsetOf(place) + KEY_AT;
-    return bytes.toString('latin1', start, start + numbers.getUint16(offsetOf(place) + KEY_LENGTH_AT));
+    return this.chunkOf(place).bytes.toString('latin1', start, start + this.keyLengthAt(place));
+  }
+
+  keyLengthAt(place: number): number {
+    return this.chunkOf(place).numbers.getUint16(offsetOf(place) + KEY_LENGTH_AT);
+  }
+
+  /** Writes the key as `writer.latin1` would. */
+  writeKey(place: number, writer: ByteWriter): void {
+    const start = offsetOf(place) + KEY_AT;
+    const length = this.keyLengthAt(place);
+    writer.uint32(length).range(this.chunkOf(place).bytes, start, start + length);
+  }
+
+  /** Below 0 if this table's key comes first, and 0 if the two are the same. */
+  compareKeys(place: number, other: KeyTable, otherPlace: number): number {
+    const ours = this.chunkOf(place).bytes;
+    const ourAt = offsetOf(place) + KEY_AT;
+    const theirs = other.chunkOf(otherPlace).bytes;
+    const theirAt = offsetOf(otherPlace) + KEY_AT;
+    const ourLength = this.keyLengthAt(place);
+    const theirLength = other.keyLengthAt(otherPlace);
+    for (let i = 0, shared = Math.min(ourLength, theirLength); i < shared; i++) {
+      const difference = (ours[ourAt + i] as number) - (theirs[theirAt + i] as number);
+      if (difference !== 0) return difference;
+    }
+    return ourLength - theirLength;
   }
 
   /** The value of the key at that place. */
@@ -101,45 +154,35 @@ export class KeyTable {
     );
   }
 
-  /** The key's slot, or the empty one where it belongs. */
+  private hashAt(place: number): number {
+    return this.chunkOf(place).numbers.getInt32(offsetOf(place) + HASH_AT);
+  }
+
   private find(key: Key, hash: number): number {
-    const { slots } = this;
-    const mask = slots.length - 2;
-    for (let slot = hash & mask; ; slot = (slot + 2) & mask) {
-      const found = slots[slot];
-      if (found === 0 || (found === hash && this.isKeyAt(slots[slot + 1] as number, key))) return slot;
+    const part = this.slots.partFor(hash);
+    for (let slot = firstSlot(part, hash); part[slot] !== 0; slot = nextSlot(part, slot)) {
+      const place = part[slot + 1] as number;
+      if (part[slot] === hash && this.isKeyAt(place, key)) return place;
     }
+    return NOT_FOUND;
   }
 
   private isKeyAt(place: number, key: Key): boolean {
-    const { bytes, numbers } = this.chunkOf(place);
+    if (this.keyLengthAt(place) !== key.length) return false;
+    const { bytes } = this.chunkOf(place);
     const start = offsetOf(place) + KEY_AT;
-    if (numbers.getUint16(offsetOf(place) + KEY_LENGTH_AT) !== key.length) return false;
     for (let i = 0; i < key.length; i++) if (bytes[start + i] !== key.charCodeAt(i)) return false;
     return true;
   }
 
-  private grow(): void {
-    const old = this.slots;
-    const slots = new Uint32Array((old.length < FAST_GROWTH_SLOTS ? 8 : 2) * old.length);
-    const mask = slots.length - 2;
-    for (let from = 0; from < old.length; from += 2) {
-      const hash = old[from] as number;
-      if (hash === 0) continue;
-      let slot = hash & mask;
-      while (slots[slot] !== 0) slot = (slot + 2) & mask;
-      slots[slot] = hash;
-      slots[slot + 1] = old[from + 1] as number;
-    }
-    this.slots = slots;
-  }
-
-  private packKey(key: Key): number {
-    const place = this.reserve(KEY_AT + key.length);
-    const { bytes, numbers } = this.chunkOf(place);
+  /** The caller fills in the key's bytes. */
+  private addKey(hash: number, length: number): number {
+    const place = this.reserve(KEY_AT + length);
+    const { numbers } = this.chunkOf(place);
     numbers.setUint32(offsetOf(place), UNSET);
-    numbers.setUint16(offsetOf(place) + KEY_LENGTH_AT, key.length);
-    writeLatin1(key, bytes, offsetOf(place) + KEY_AT);
+    numbers.setInt32(offsetOf(place) + HASH_AT, hash);
+    numbers.setUint16(offsetOf(place) + KEY_LENGTH_AT, length);
+    this.slots.add(hash, place);
     return place;
   }
 

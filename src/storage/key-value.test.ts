@@ -38,7 +38,7 @@ const SUBJECTS = {
     let settled = 0;
     const subject = {
       reader: await testEngine(directory),
-      write: (writes) => subject.reader.commit(writes),
+      write: (writes) => subject.reader.commit(Transaction.of(writes)),
       async settle() {
         if (++settled % 4 === 1) return subject.reader.flush();
         if (settled % 4 !== 2) return subject.reader.freeze();
@@ -54,7 +54,7 @@ const SUBJECTS = {
       reader: new Transaction(engine),
       write: (writes) => applyTo(subject.reader, writes),
       async settle() {
-        engine.commit(subject.reader.writes());
+        engine.commit(subject.reader);
         subject.reader = new Transaction(engine);
         await engine.durable();
       },

@@ -14,6 +14,9 @@ const COMMIT_WRITES = 4096;
 const COMMIT_BYTES = 8 * MIB;
 const LEAST_COMMIT_SHARE = 1 / 128;
 
+/** Asked before each commit. It gives that one's size as a share of the full size, and may make it wait. */
+export type Pace = () => number | Promise<number>;
+
 export interface FileUsage {
   readonly fileBytes: number;
   /** The pages that hold records. The rest are free for reuse. */
@@ -97,11 +100,11 @@ export class LmdbFile implements Reader {
   }
 
   /** Stores the writes durably, on LMDB's own thread, in several commits. */
-  async write(writes: Iterable<Write>, commitShare = (): number => 1): Promise<void> {
+  async write(writes: Iterable<Write>, pace: Pace = () => 1): Promise<void> {
     const rest = writes[Symbol.iterator]();
     let next = rest.next();
     while (!next.done) {
-      const share = Math.max(LEAST_COMMIT_SHARE, commitShare());
+      const share = Math.max(LEAST_COMMIT_SHARE, await pace());
       await this.commit(() => {
         let sizeBytes = 0;
         for (

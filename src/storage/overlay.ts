@@ -13,7 +13,7 @@ interface Gap {
 
 /** Writes laid over a base whose content does not change meanwhile. */
 export abstract class Overlay implements Writer {
-  protected table = new KeyTable();
+  table = new KeyTable();
   protected order: KeyOrder;
   /**
    * One per partition. Queues are consumed from the front, and without this each read of
@@ -30,9 +30,8 @@ export abstract class Overlay implements Writer {
 
   /** `replacedBytes` is null if the key was removed here before, and undefined if it was not written. */
   protected abstract count(
-    key: Key,
-    value: Buffer | null,
     place: number,
+    value: Buffer | null,
     replacedBytes: number | null | undefined,
   ): void;
 
@@ -47,28 +46,32 @@ export abstract class Overlay implements Writer {
   }
 
   put(key: Key, value: Buffer): void {
-    this.record(key, value);
-    if (this.gaps.size === 0) return;
-    const gap = this.gaps.get(partitionOfKey(key));
-    if (gap && key >= gap.from && key < gap.to) gap.to = key;
+    this.record(this.table.placeOf(key), value);
   }
 
   delete(key: Key): void {
-    this.record(key, null);
+    this.record(this.table.placeOf(key), null);
   }
 
   range(range: KeyRange): Iterable<Pair> {
     return this.order.hasKeysIn(partitionOfKey(range.from)) ? this.merged(range) : this.base.range(range);
   }
 
-  private record(key: Key, value: Buffer | null): void {
+  protected record(place: number, value: Buffer | null): void {
     const { table } = this;
-    const place = table.placeOf(key);
     const replacedBytes = table.lengthAt(place);
     table.setAt(place, value);
     if (replacedBytes === undefined) this.order.add(place);
-    else if (replacedBytes === null && value) this.order.revive(key);
-    this.count(key, value, place, replacedBytes);
+    else if (replacedBytes === null && value) this.order.revive(table.keyOf(place));
+    if (value && this.gaps.size > 0) this.endGapAt(place);
+    this.count(place, value, replacedBytes);
+  }
+
+  private endGapAt(place: number): void {
+    const gap = this.gaps.get(this.table.partitionOf(place));
+    if (!gap) return;
+    const key = this.table.keyOf(place);
+    if (key >= gap.from && key < gap.to) gap.to = key;
   }
 
   private *merged(range: KeyRange): Generator<Pair, void> {
@@ -88,8 +91,7 @@ export abstract class Overlay implements Writer {
     };
 
     const rest = { from, to, reverse };
-    const mayBeRemoved = this.order.leavesOutRemovals(partition);
-    const ours = this.order.range(rest);
+    const { keys: ours, lastLeftOut } = this.order.range(rest);
     const theirs = this.base.range(rest)[Symbol.iterator]();
     try {
       let our = ours.next();
@@ -108,7 +110,7 @@ export abstract class Overlay implements Writer {
           if (!their.done && their.value[0] === key) their = theirs.next();
           our = ours.next();
         } else if (!their.done) {
-          if (mayBeRemoved && this.written(their.value[0]) === null) removals++;
+          if (their.value[0] <= lastLeftOut && this.written(their.value[0]) === null) removals++;
           else {
             if (isAtFront) noteFirstKey(their.value[0]);
             yield their.value;

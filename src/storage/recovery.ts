@@ -5,7 +5,7 @@ import { EbbError } from '../base/errors.js';
 import { listSegments, segmentName } from './journal.js';
 import { readSegment } from './journal-format.js';
 import type { Key, Write } from './key-value.js';
-import type { LmdbFile } from './lmdb-file.js';
+import type { LmdbFile, Pace } from './lmdb-file.js';
 import { WriteBuffer } from './write-buffer.js';
 
 /** Holds the number of the last journal segment that LMDB has in full. */
@@ -20,7 +20,7 @@ export function flushedThrough(segment: number): readonly [Key, Buffer] {
  * Moves what the journal holds into LMDB, and gives the number for the next segment.
  * The journal has after-images, so it does not matter how far an interrupted flush had come.
  */
-export async function recover(directory: string, file: LmdbFile, commitShare: () => number): Promise<number> {
+export async function recover(directory: string, file: LmdbFile, pace: Pace): Promise<number> {
   let next = (file.get(FLUSHED_SEGMENT_KEY)?.readDoubleBE() ?? 0) + 1;
   const segments = await listSegments(directory);
   for (const segment of segments) {
@@ -44,7 +44,7 @@ export async function recover(directory: string, file: LmdbFile, commitShare: ()
     for (const write of readSegment(name, bytes, segment === segments.at(-1), takeAsSynced))
       lastFrame.push(write);
     // In small commits, as a flush: one large one could need more free space than there is.
-    await file.write(synced.sortedWrites(), commitShare);
+    await file.write(synced.sortedWrites(), pace);
     // The last frame may never have been fsynced, so it cannot be relied on to finish a half-done replay.
     file.writeAtomically([...lastFrame, flushedThrough(segment)]);
     next++;

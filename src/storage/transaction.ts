@@ -1,7 +1,7 @@
 import { MIB } from '../base/limits.js';
 import { KeyOrder } from './key-order.js';
 import { KeyTable } from './key-table.js';
-import type { Key, Reader, Write } from './key-value.js';
+import { type Key, NOTHING, type Reader, type Write } from './key-value.js';
 import { Overlay } from './overlay.js';
 
 /** About what a write takes besides its key and value. */
@@ -15,9 +15,17 @@ export class Transaction extends Overlay {
   sizeBytes = 0;
   /** Counts every put and delete, repeated ones too. */
   writeCount = 0;
-  private places: number[] = [];
+  /** Of its keys in `table`, in the order of their first writes. */
+  places: number[] = [];
   /** Of values that were replaced, which the table still holds. */
   private staleBytes = 0;
+
+  /** For writes that rest on no read. */
+  static of(writes: Iterable<Write>): Transaction {
+    const transaction = new Transaction(NOTHING);
+    for (const [key, value] of writes) transaction.record(transaction.table.placeOf(key), value);
+    return transaction;
+  }
 
   constructor(base: Reader) {
     super(base, GROUP_KEYS);
@@ -36,16 +44,11 @@ export class Transaction extends Overlay {
     for (const place of this.places) yield [this.table.keyOf(place), this.table.valueAt(place)];
   }
 
-  protected count(
-    key: Key,
-    value: Buffer | null,
-    place: number,
-    replacedBytes: number | null | undefined,
-  ): void {
+  protected count(place: number, value: Buffer | null, replacedBytes: number | null | undefined): void {
     this.writeCount++;
     this.sizeBytes += (value?.length ?? 0) - (replacedBytes ?? 0);
     if (replacedBytes === undefined) {
-      this.sizeBytes += key.length + WRITE_OVERHEAD_BYTES;
+      this.sizeBytes += this.table.keyLengthAt(place) + WRITE_OVERHEAD_BYTES;
       this.places.push(place);
     } else if (replacedBytes) {
       this.staleBytes += replacedBytes + WRITE_OVERHEAD_BYTES;
@@ -59,7 +62,7 @@ export class Transaction extends Overlay {
     const table = new KeyTable();
     const order = new KeyOrder(table, GROUP_KEYS);
     this.places = this.places.map((oldPlace) => {
-      const place = table.placeOf(old.keyOf(oldPlace));
+      const place = table.placeOfSame(old, oldPlace);
       table.setAt(place, old.valueAt(oldPlace));
       order.add(place);
       return place;

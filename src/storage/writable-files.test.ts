@@ -1,6 +1,6 @@
 import { setImmediate } from 'node:timers/promises';
 import { expect, test } from 'vitest';
-import { contentOf, PART, testDirectory, testEngine, writesOf } from '../../test/support/storage.js';
+import { changesOf, contentOf, PART, testDirectory, testEngine } from '../../test/support/storage.js';
 import { BufferPool } from './buffer-pool.js';
 
 async function manyEngines() {
@@ -11,7 +11,7 @@ async function manyEngines() {
 }
 
 const flushWith = (engine, changes) => {
-  engine.commit(writesOf(changes));
+  engine.commit(changesOf(changes));
   return engine.flush();
 };
 

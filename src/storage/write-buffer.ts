@@ -1,4 +1,5 @@
-import type { Key, Reader, Write } from './key-value.js';
+import type { KeyTable } from './key-table.js';
+import type { Reader, Write } from './key-value.js';
 import { Overlay } from './overlay.js';
 
 /** Few enough to be in the processor's cache still. */
@@ -18,6 +19,11 @@ export class WriteBuffer extends Overlay {
     return this.table.sizeBytes + this.keyBytes;
   }
 
+  /** Takes over the write of the key at that place of another table. */
+  adopt(source: KeyTable, place: number, value: Buffer | null): void {
+    this.record(this.table.placeOfSame(source, place), value);
+  }
+
   /** The latest write of each key, in sorted runs. */
   *sortedWrites(): Generator<Write, void> {
     for (const run of this.order.runs()) {
@@ -25,7 +31,7 @@ export class WriteBuffer extends Overlay {
     }
   }
 
-  protected count(key: Key): void {
-    this.keyBytes += key.length;
+  protected count(place: number): void {
+    this.keyBytes += this.table.keyLengthAt(place);
   }
 }

@@ -30,7 +30,9 @@ export async function execute(
     );
   } finally {
     // A refusal too may rest on what another has just written.
-    await store.durable();
+    const durable = store.durable();
+    noteRequest(durable);
+    await durable;
   }
 }
 

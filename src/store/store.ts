@@ -10,6 +10,7 @@ import { moveEventClock } from '../state/watermarks.js';
 import type { BufferPool } from '../storage/buffer-pool.js';
 import type { DiskSpace } from '../storage/disk-space.js';
 import { Engine } from '../storage/engine.js';
+import { Transaction } from '../storage/transaction.js';
 import { ProcessingClock } from './processing-clock.js';
 import { SLICE_WORK } from './slices.js';
 import { Usage } from './usage.js';
@@ -154,7 +155,7 @@ export class Store {
     if (!session.isReadOnly) {
       moveEventClock(session);
       session.seal();
-      this.engine.commit(session.kv.writes());
+      this.engine.commit(session.kv);
       this.ledger = session.ledger;
       this.writeCount += session.kv.keyCount;
     }
@@ -239,11 +240,11 @@ export class Store {
 
   /** Commits a record that no transaction reads or writes, and so needs no turn. */
   saveNote(name: string, value: unknown): void {
-    this.engine.commit([[metaKey(name), Buffer.from(JSON.stringify(value))]]);
+    this.engine.commit(Transaction.of([[metaKey(name), Buffer.from(JSON.stringify(value))]]));
   }
 
   saveClock(): void {
-    this.engine.commit(this.clock.takeUnsaved());
+    this.engine.commit(Transaction.of(this.clock.takeUnsaved()));
   }
 
   /** Later calls fail with `reason`. */

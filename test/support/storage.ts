@@ -3,8 +3,10 @@ import { onTestFinished } from 'vitest';
 import { shuttingDown } from '../../src/base/errors.js';
 import { BufferPool } from '../../src/storage/buffer-pool.js';
 import { Engine } from '../../src/storage/engine.js';
+import type { Journal } from '../../src/storage/journal.js';
 import { type Reader, withPrefix } from '../../src/storage/key-value.js';
 import { LmdbFile } from '../../src/storage/lmdb-file.js';
+import { Transaction } from '../../src/storage/transaction.js';
 import { temporaryDirectory } from './server.js';
 
 /** A whole partition's prefix. */
@@ -34,6 +36,15 @@ export async function testEngine(directory?: string, pool = new BufferPool()): P
   const engine = await Engine.open(directory ?? (await emptyStore()), pool);
   onTestFinished(() => engine.close(shuttingDown()));
   return engine;
+}
+
+export function changesOf(changes: Record<string, string | null>): Transaction {
+  return Transaction.of(writesOf(changes));
+}
+
+export function appendTo(journal: Journal, writes): void {
+  const { table, places } = Transaction.of(writes);
+  for (const place of places) journal.append(table, place, table.valueAt(place));
 }
 
 /** Writes within PART, from names and texts. */

@@ -1,0 +1,68 @@
+/** So few that V8 keeps them on its heap, which makes an unused table cheap. */
+const FIRST_SLOTS = 8;
+/** Below this, growing costs more for the allocation than for the slots, so it is done in larger steps. */
+const FAST_GROWTH_SLOTS = 512;
+/** From here on there are many parts, which each grow alone: a million slots at once would stall requests. */
+const SPLIT_SLOTS = 32_768;
+const PARTS = 64;
+/** A hash has thirty bits. The highest six choose the part. */
+const PART_SHIFT = 24;
+
+/** The slots of an open-addressed hash table: pairs of a hash, which is odd, and a place. At most half are in use. */
+export class HashSlots {
+  sizeBytes = 8 * FIRST_SLOTS;
+  private parts = [new Uint32Array(2 * FIRST_SLOTS)];
+  private usedSlots = [0];
+
+  /** Search it upwards from `firstSlot`, in steps of two, until a hash of 0. */
+  partFor(hash: number): Uint32Array {
+    return this.parts[this.partNumber(hash)] as Uint32Array;
+  }
+
+  /** For a key that is new. */
+  add(hash: number, place: number): void {
+    const number = this.partNumber(hash);
+    const part = this.parts[number] as Uint32Array;
+    insert(part, hash, place);
+    if (4 * ++(this.usedSlots[number] as number) <= part.length) return;
+    if (this.parts.length === 1 && part.length >= 2 * SPLIT_SLOTS) this.split(part);
+    else this.grow(number, part);
+  }
+
+  private partNumber(hash: number): number {
+    return (hash >>> PART_SHIFT) & (this.parts.length - 1);
+  }
+
+  private grow(number: number, old: Uint32Array): void {
+    const part = new Uint32Array((old.length < 2 * FAST_GROWTH_SLOTS ? 8 : 2) * old.length);
+    for (let slot = 0; slot < old.length; slot += 2) {
+      if (old[slot] !== 0) insert(part, old[slot] as number, old[slot + 1] as number);
+    }
+    this.parts[number] = part;
+    this.sizeBytes += part.byteLength - old.byteLength;
+  }
+
+  private split(old: Uint32Array): void {
+    this.parts = Array.from({ length: PARTS }, () => new Uint32Array((2 * old.length) / PARTS));
+    this.usedSlots = new Array<number>(PARTS).fill(0);
+    this.sizeBytes *= 2;
+    for (let slot = 0; slot < old.length; slot += 2) {
+      if (old[slot] !== 0) this.add(old[slot] as number, old[slot + 1] as number);
+    }
+  }
+}
+
+export function firstSlot(part: Uint32Array, hash: number): number {
+  return hash & (part.length - 2);
+}
+
+export function nextSlot(part: Uint32Array, slot: number): number {
+  return (slot + 2) & (part.length - 2);
+}
+
+function insert(part: Uint32Array, hash: number, place: number): void {
+  let slot = firstSlot(part, hash);
+  while (part[slot] !== 0) slot = nextSlot(part, slot);
+  part[slot] = hash;
+  part[slot + 1] = place;
+}
