@@ -50,8 +50,10 @@ export function cleanupLagMs(session: Session, state: State): number {
   const timeMs = session.clockOf(state);
   let lagMs = 0;
   for (let lane = 0; lane < LANES; lane++) {
-    if (!mayBeDue(session, state, lane, timeMs)) continue;
-    for (const filed of dueKeys(session, state, lane, timeMs, LAG_SAMPLE_ENTRIES).due) {
+    // Only what expired before the oldest so far can change the answer, which spares most lanes.
+    const earlierMs = timeMs - lagMs - 1;
+    if (!mayBeDue(session, state, lane, earlierMs)) continue;
+    for (const filed of dueKeys(session, state, lane, earlierMs, LAG_SAMPLE_ENTRIES).due) {
       const { entry } = follow(session, state, filed);
       if (entry) lagMs = Math.max(lagMs, timeMs - deadlineOf(state, entry));
     }
