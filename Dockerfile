@@ -29,7 +29,9 @@ RUN ln -s /opt/ebbstore/dist/cli/main.js /usr/local/bin/ebbstore \
 
 # Only a socket, so nothing is reachable over the network until an address is added.
 # Flushes and fsyncs share Node's thread pool, whose four threads would make them wait for one another.
+# V8's own four would crowd out requests during each full collection, on a sidecar's few cores.
 ENV NODE_ENV=production \
+  NODE_OPTIONS=--v8-pool-size=1 \
   UV_THREADPOOL_SIZE=16 \
   EBBSTORE_DATA=/var/lib/ebbstore \
   EBBSTORE_LISTEN=unix:/run/ebbstore/ebbstore.sock \
