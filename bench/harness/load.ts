@@ -12,7 +12,7 @@ export interface Measured {
 }
 
 /** A number of seconds, or something to wait for. */
-type Until = number | Promise<unknown>;
+export type Until = number | Promise<unknown>;
 
 /** Keeps `inFlight` events under way until the time is up, or `until` settles. */
 export async function drive(
