@@ -36,6 +36,7 @@ test(`the Dockerfile's steps build a server that runs, on Node ${ask(node, 'proc
   const env = { ...imageEnvironment(root), PATH: `${root}/usr/local/bin:${PATH}` };
   const options = { ...user, env, cwd: root };
   expect(Number(env.UV_THREADPOOL_SIZE)).toBeGreaterThanOrEqual(8);
+  expect(env.NODE_OPTIONS).toBe('--v8-pool-size=1');
   const serve = [...commandOf('ENTRYPOINT'), ...commandOf('CMD')];
   const [probe, ...probeArguments] = commandOf('HEALTHCHECK');
 

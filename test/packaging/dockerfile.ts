@@ -17,7 +17,7 @@ export const instruction = (name: string) => instructions.findLast((found) => fo
 export const commandOf = (name: string): string[] => JSON.parse(/\[.*\]/.exec(instruction(name).text)[0]);
 
 export function imageEnvironment(root: string) {
-  return Object.fromEntries(instruction('ENV').words.map((word) => under(root, word).split('=')));
+  return Object.fromEntries(instruction('ENV').words.map((word) => under(root, word).split(/=(.*)/, 2)));
 }
 
 /** By .dockerignore, where the last pattern that matches decides. */
