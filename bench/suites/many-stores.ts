@@ -1,3 +1,4 @@
+import { setTimeout as delay } from 'node:timers/promises';
 import { keyStream } from '../harness/data.js';
 import { drive, driveSteadily, type Measured } from '../harness/load.js';
 import { mebibytes, printTable, type Settings, tailOf, whole } from '../harness/report.js';
@@ -7,6 +8,8 @@ const STORE_COUNTS = [16, 256];
 /** As a consumer gets them, partition by partition. */
 const BATCH_EVENTS = 256;
 const STEADY_PER_SECOND = 1000;
+/** Long enough for the server to take the stores for idle, and flush them. */
+const REST_MS = 10_000;
 
 /** The same keys and the same loads, dealt out to many stores. */
 export async function manyStores({ keys, seconds, rounds }: Settings): Promise<void> {
@@ -23,12 +26,17 @@ export async function manyStores({ keys, seconds, rounds }: Settings): Promise<v
       let count = 0;
       const inBatchesOf = (size: number) => async (): Promise<void> =>
         events[Math.floor(count++ / size) % storeCount]?.();
+      const steady = (): Promise<Measured> =>
+        driveSteadily(inBatchesOf(1), rounds * seconds, STEADY_PER_SECOND);
       const loads: Record<string, () => Promise<Measured>> = {
         [`Full speed, ${BATCH_EVENTS} events to a store`]: () =>
           drive(inBatchesOf(BATCH_EVENTS), rounds * seconds),
         'Full speed, each to the next store': () => drive(inBatchesOf(1), rounds * seconds),
-        'Steady, each to the next store': () =>
-          driveSteadily(inBatchesOf(1), rounds * seconds, STEADY_PER_SECOND),
+        'Steady, each to the next store': steady,
+        'The same, after all were idle': () =>
+          delay(REST_MS)
+            .then(() => server.settle())
+            .then(steady),
       };
       for (const [name, start] of Object.entries(loads)) {
         const load = start();

@@ -1,4 +1,12 @@
-import { readdirSync, readFileSync, rmSync, statSync, writeFileSync } from 'node:fs';
+import {
+  existsSync,
+  readdirSync,
+  readFileSync,
+  readlinkSync,
+  rmSync,
+  statSync,
+  writeFileSync,
+} from 'node:fs';
 import { open } from 'node:fs/promises';
 import { join } from 'node:path';
 import { afterEach, describe, expect, test, vi } from 'vitest';
@@ -79,7 +87,7 @@ describe('durability', () => {
     let finish: () => void;
     const fsync = (await spyOnFsync()).mockReturnValue(new Promise((resolve) => (finish = resolve)));
     const flushWrite = vi.spyOn(LmdbFile.prototype, 'write');
-    const answered = vi.fn();
+    const answered = vi.fn(() => fsync.mock.calls.length);
     for (const name of 'abc') engine.commit(changesOf({ [name]: '1' }));
     void engine.durable().then(answered);
     const flushed = engine.flush();
@@ -87,7 +95,7 @@ describe('durability', () => {
     expect([answered.mock.calls, flushWrite.mock.calls]).toEqual([[], []]);
     finish();
     await flushed;
-    expect([answered, fsync].map(({ mock }) => mock.calls.length)).toEqual([1, 1]);
+    expect(answered).toHaveReturnedWith(1);
   });
 
   test.each([1, 2, 3, 4, 5, 6, 7])('when fsync %i fails, a whole prefix comes back', async (failing) => {
@@ -126,6 +134,71 @@ describe('durability', () => {
     await pool.room();
     await engine.close(shuttingDown());
     expect(contentOf(await testEngine(directory))).toEqual({ a: value });
+  });
+});
+
+describe('after a flush', () => {
+  async function flushedStore() {
+    const directory = await emptyStore();
+    const engine = await testEngine(directory);
+    engine.commit(changesOf({ a: '1' }));
+    await engine.flush();
+    return { directory, engine };
+  }
+
+  test.runIf(existsSync('/proc/self/fd'))('no removed file stays open, holding its space', async () => {
+    const { directory } = await flushedStore();
+    const links = readdirSync('/proc/self/fd').map((fd) => `/proc/self/fd/${fd}`);
+    const openFiles = links.filter(existsSync).map((link) => readlinkSync(link));
+    expect(openFiles).toContain(join(directory, 'data.mdb'));
+    expect(openFiles.filter((path) => path.startsWith(directory) && path.endsWith('(deleted)'))).toEqual([]);
+  });
+
+  test('the next write waits for one fsync', async () => {
+    const { engine } = await flushedStore();
+    const fsync = await spyOnFsync();
+    engine.commit(changesOf({ a: '2' }));
+    await engine.durable();
+    expect(fsync).toHaveBeenCalledOnce();
+  });
+
+  test('a write that meets the start of the next file waits for its own fsync, and a read for none', async () => {
+    const directory = await emptyStore();
+    const engine = await testEngine(directory);
+    engine.commit(changesOf({ a: '1' }));
+    await engine.durable();
+    const finishes = [];
+    const fsync = (await spyOnFsync()).mockImplementation(
+      () => new Promise((resolve) => finishes.push(resolve)),
+    );
+    const nextFsync = () => vi.waitUntil(() => finishes.shift(), { interval: 1 });
+    const flushed = engine.flush();
+    const finishOldFile = await nextFsync();
+    await engine.durable();
+
+    const answered = vi.fn();
+    engine.commit(changesOf({ a: '2' }));
+    const durable = engine.durable().then(answered);
+    finishOldFile();
+    (await nextFsync())();
+    const finishWrite = await nextFsync();
+    await flushed;
+    expect(answered).not.toHaveBeenCalled();
+    finishWrite();
+    await durable;
+    fsync.mockRestore();
+    await engine.close(shuttingDown());
+    expect(contentOf(await testEngine(directory))).toEqual({ a: '2' });
+  });
+
+  test('a close leaves no journal, and the next start loses nothing', async () => {
+    const { directory, engine } = await flushedStore();
+    await engine.close(shuttingDown());
+    expect(readdirSync(directory).sort()).toEqual(['data.mdb', 'lock.mdb']);
+    const next = await testEngine(directory);
+    next.commit(changesOf({ b: '2' }));
+    await next.close(shuttingDown());
+    expect(contentOf(await testEngine(directory))).toEqual({ a: '1', b: '2' });
   });
 });
 

@@ -1,4 +1,4 @@
-import { open, readdir, rename, rm, stat, unlink } from 'node:fs/promises';
+import { open, readdir, rename, rm, stat } from 'node:fs/promises';
 import { join } from 'node:path';
 import { syncPath } from '../base/durable-files.js';
 import { type EbbError, shuttingDown, storageFailed } from '../base/errors.js';
@@ -6,7 +6,7 @@ import { probes } from '../base/probes.js';
 import { type BufferPool, FLUSH_GROWTH, type Flushable } from './buffer-pool.js';
 import { CompactCopy } from './compact-copy.js';
 import { checkDataFile } from './data-file-check.js';
-import { Journal, segmentName } from './journal.js';
+import { Journal } from './journal.js';
 import type { Key, KeyRange, Pair, Reader } from './key-value.js';
 import { DATA_FILE, type FileUsage, LmdbFile, type PinnedView } from './lmdb-file.js';
 import { LOCK_FILE } from './lmdb-open.js';
@@ -133,7 +133,7 @@ export class Engine implements Reader, Flushable {
         });
         successor.base = this.fileReader();
         this.usage = this.file.usage();
-        await unlink(join(this.directory, segmentName(segment)));
+        await this.journal.remove(segment);
       })
       .catch((cause: unknown) => this.fail(cause))
       .finally(() => {

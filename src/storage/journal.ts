@@ -1,6 +1,6 @@
 import { randomInt } from 'node:crypto';
 import { writeSync } from 'node:fs';
-import { type FileHandle, open, readdir } from 'node:fs/promises';
+import { type FileHandle, open, readdir, unlink } from 'node:fs/promises';
 import { join } from 'node:path';
 import { ByteWriter, NO_BYTES } from '../base/bytes.js';
 import { Deferred } from '../base/deferred.js';
@@ -36,6 +36,7 @@ interface SegmentFile {
   readonly segment: number;
   readonly marker: number;
   readonly handle: FileHandle;
+  hasWrites: boolean;
 }
 
 /** Makes writes durable. All that is appended while one fsync runs shares the next. */
@@ -57,7 +58,9 @@ export class Journal {
   /** The key is the one at that place of `keys`. Writes with no `await` between them are stored all or nothing. */
   append(keys: KeyTable, place: number, value: Buffer | null): void {
     const last = this.waiting.at(-1);
-    encodeWrite((last?.segment === this.segment ? last : this.startGroup()).writes, keys, place, value);
+    const group = last?.segment === this.segment ? last : this.startGroup();
+    this.lastSynced = group.synced.promise;
+    encodeWrite(group.writes, keys, place, value);
   }
 
   /** Resolves once all that was appended so far is on disk. */
@@ -70,9 +73,27 @@ export class Journal {
     return this.segment++;
   }
 
+  /**
+   * Removes an ended segment that is durable elsewhere. If no write has moved on to the next file, an empty group
+   * does: the open file would keep its space, and the write that wakes the store would wait for four fsyncs.
+   */
+  async remove(segment: number): Promise<void> {
+    await unlink(this.pathOf(segment));
+    if (this.file?.segment === segment && !this.isWriting) await this.startGroup().synced.promise;
+  }
+
+  /** Call it with no `remove` under way. */
   async close(): Promise<void> {
     await Promise.allSettled([this.lastSynced]);
-    await this.file?.handle.close();
+    const { file } = this;
+    this.file = undefined;
+    await file?.handle.close();
+    // It would only give the next start a segment to replay.
+    if (file && !file.hasWrites) await Promise.allSettled([unlink(this.pathOf(file.segment))]);
+  }
+
+  private pathOf(segment: number): string {
+    return join(this.directory, segmentName(segment));
   }
 
   private startGroup(): Group {
@@ -82,7 +103,6 @@ export class Journal {
       synced: new Deferred(),
     };
     this.waiting.push(group);
-    this.lastSynced = group.synced.promise;
     if (!this.isWriting) {
       this.isWriting = true;
       setImmediate(() => void this.writeGroups());
@@ -94,13 +114,8 @@ export class Journal {
     for (let group = this.waiting.shift(); group; group = this.waiting.shift()) {
       try {
         const file = this.file?.segment === group.segment ? this.file : await this.startFile(group.segment);
-        this.expectedBytes = Math.min(
-          MOST_EXPECTED_BYTES,
-          LEAST_GROUP_BYTES + Math.ceil(1.25 * group.writes.length),
-        );
-        const startMs = performance.now();
-        await writeFrame(file, group.writes.finish());
-        probes.fsync.report(performance.now() - startMs);
+        // An empty frame would pass for the end of the segment.
+        if (group.writes.length > 0) await this.writeGroup(file, group.writes.finish());
         group.synced.resolve();
       } catch (cause) {
         const error = this.onFailure(cause);
@@ -110,13 +125,21 @@ export class Journal {
     this.isWriting = false;
   }
 
+  private async writeGroup(file: SegmentFile, writes: Buffer): Promise<void> {
+    this.expectedBytes = Math.min(MOST_EXPECTED_BYTES, LEAST_GROUP_BYTES + Math.ceil(1.25 * writes.length));
+    file.hasWrites = true;
+    const startMs = performance.now();
+    await writeFrame(file, writes);
+    probes.fsync.report(performance.now() - startMs);
+  }
+
   private async startFile(segment: number): Promise<SegmentFile> {
     if (this.file) {
       await writeFrame(this.file, NO_BYTES);
       await this.file.handle.close();
     }
-    const handle = await open(join(this.directory, segmentName(segment)), 'ax', PRIVATE_FILE);
-    this.file = { segment, handle, marker: randomInt(1, 2 ** 32) };
+    const handle = await open(this.pathOf(segment), 'ax', PRIVATE_FILE);
+    this.file = { segment, handle, marker: randomInt(1, 2 ** 32), hasWrites: false };
     // Synced alone, so that a bad header with frames behind it is always damage and never a crash.
     writeFully(handle, segmentHeader(this.file.marker));
     await handle.datasync();
