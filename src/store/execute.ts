@@ -30,9 +30,7 @@ export async function execute(
     );
   } finally {
     // A refusal too may rest on what another has just written.
-    const durable = store.durable();
-    noteRequest(durable);
-    await durable;
+    await store.durableForAnswer();
   }
 }
 

@@ -29,20 +29,20 @@ export async function executeOnValue(store: Store, operation: Operation, admit: 
     return store.isClaimed ? store.peek(work) : store.transact(work);
   } finally {
     endTurn?.();
-    await store.durable();
+    await store.durableForAnswer();
   }
 }
 
 export async function scanState(store: Store, state: string, query: ScanQuery): Promise<ScanPage> {
   checkSize('key_prefix', query.keyPrefix.length, LIMITS.keyBytes);
   const page = store.peek((session) => scan(session, session.state(state), query));
-  await store.durable();
+  await store.durableForAnswer();
   return page;
 }
 
 export async function showKey(store: Store, key: Buffer, pageToken: Buffer): Promise<KeyPage> {
   checkSize('The key', key.length, LIMITS.keyBytes);
   const page = store.peek((session) => describeKey(session, key, pageToken));
-  await store.durable();
+  await store.durableForAnswer();
   return page;
 }

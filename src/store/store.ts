@@ -1,6 +1,6 @@
 import type { Clock } from '../base/clock.js';
 import { EbbError, quote } from '../base/errors.js';
-import { nextLoopTurn } from '../base/pace.js';
+import { nextLoopTurn, noteRequest } from '../base/pace.js';
 import { type EndTurn, Turns } from '../base/turns.js';
 import { metaKey } from '../state/keys.js';
 import { type Ledger, loadLedger, readJson } from '../state/ledger.js';
@@ -223,6 +223,13 @@ export class Store {
   /** Resolves once all that was committed so far is on disk. */
   durable(): Promise<void> {
     return this.engine.durable();
+  }
+
+  /** The same for a client's read or write, which background jobs then give way to. */
+  durableForAnswer(): Promise<void> {
+    const durable = this.durable();
+    noteRequest(durable);
+    return durable;
   }
 
   /** A view that is spooled to a file fails with DISK_FULL once there is no room for more. */
