@@ -68,10 +68,15 @@ export async function ghz({ seconds, rounds }: Settings): Promise<void> {
     const puts = [
       side('Do-nothing server', idle, 'put-value'),
       side('ebbstore', server, 'put-value'),
-      side('ebbstore, random keys', server, 'put-value-random'),
       side('etcd, Put', etcd, 'etcd-put'),
     ];
     await compare('PutValue under ghz, 64 callers', puts, rounds);
+    // Apart, since ghz runs a template for each of these calls, on the cores that the server uses too.
+    const randomPuts = [
+      side('Do-nothing server', idle, 'put-value-random'),
+      side('ebbstore', server, 'put-value-random'),
+    ];
+    await compare('PutValue under ghz, 64 callers, random keys', randomPuts, rounds);
     const gets = [
       side('Do-nothing server', idle, 'get-value'),
       side('ebbstore', server, 'get-value'),
