@@ -5,7 +5,7 @@ import type { DescribeStoreResponse } from '../gen/ebbstore/v1/DescribeStoreResp
 import type { Host } from '../host/host.js';
 import { eventBytes, keyedEntryBytes } from '../state/result-size.js';
 import { describe, type StoreInfo } from '../store/describe.js';
-import { dropState, sweepAll } from '../store/maintenance.js';
+import { dropState, relabelState, sweepAll } from '../store/maintenance.js';
 import { showKey } from '../store/shorthands.js';
 import { skewOf } from '../store/skew.js';
 import type { Calls } from './calls.js';
@@ -56,6 +56,10 @@ export function adminService(host: Host, calls: Calls): AdminServiceHandlers {
     }),
     DropState: calls.unary(async ({ store: name, state }) => {
       await shelf.use(name, (store) => dropState(store, state));
+      return {};
+    }),
+    RelabelState: calls.unary(async ({ store: name, state, codec, mapKeyCodec }) => {
+      await shelf.use(name, (store) => relabelState(store, state, { codec, mapKeyCodec }));
       return {};
     }),
     Sweep: calls.unary(async ({ store }) => ({ entriesCleanedUp: await shelf.use(store, sweepAll) })),

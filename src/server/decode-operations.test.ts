@@ -26,10 +26,17 @@ const SCALARS = {
   double: fc.double(),
 };
 
+/** Most descriptors that chance makes are invalid. */
+const declarations = fc.oneof(
+  fc.record({ value: fc.constant({}), codec: SCALARS.string }),
+  fc.record({ map: fc.constant({}), codec: SCALARS.string, mapKeyCodec: SCALARS.string }),
+);
+
 /** Made from the contract, so a field that is added there and forgotten in the decoder fails here. */
 function messagesOf(type: protobuf.Type) {
   const valuesOf = (field) => {
     const { resolvedType } = field;
+    if (field.name === 'declared') return declarations;
     const one =
       resolvedType instanceof protobuf.Type
         ? messagesOf(resolvedType)
@@ -71,11 +78,14 @@ const RESHAPE = {
 
 function expectedOperations(bytes: Buffer) {
   const { operations } = Request.toObject(Request.decode(bytes), { defaults: true, longs: String });
-  return operations.map(({ state, key, namespace, peek, eventTimeMs, ttlMs, ...rest }) => {
+  return operations.map(({ state, key, namespace, peek, eventTimeMs, ttlMs, declared, ...rest }) => {
     const [[type, fields], ...unknown] = Object.entries(rest);
     expect(unknown).toEqual([]);
     const action = { type, ...(RESHAPE[type]?.(fields) ?? fields) };
-    return { state, key, namespace, peek, eventTimeMs: time(eventTimeMs), ttlMs: time(ttlMs), action };
+    const { map, codec, mapKeyCodec } = declared ?? {};
+    const encoding = expect.objectContaining({ kind: { type: map ? 'map' : 'value' }, codec, mapKeyCodec });
+    const times = { eventTimeMs: time(eventTimeMs), ttlMs: time(ttlMs) };
+    return { state, key, namespace, peek, ...times, declared: declared ? encoding : undefined, action };
   });
 }
 

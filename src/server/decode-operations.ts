@@ -4,6 +4,7 @@ import { NO_BYTES } from '../base/bytes.js';
 import { EbbError, invalidOperation } from '../base/errors.js';
 import { LIMITS } from '../base/limits.js';
 import type { Action, Operation, Timer } from '../state/operation.js';
+import { decodeDeclared } from './decode-declared.js';
 import { BYTES, FIXED64, textOf, VARINT, WireReader } from './wire-reader.js';
 
 type Mutable<T> = { -readonly [Field in keyof T]: T[Field] };
@@ -13,7 +14,7 @@ const bytes = (field: number): number => (field << 3) | BYTES;
 const double = (field: number): number => (field << 3) | FIXED64;
 
 const [N1, N2, N3, N4, N5, N6] = [1, 2, 3, 4, 5, 6].map(number);
-const [B1, B2, B3, B5] = [1, 2, 3, 5].map(bytes);
+const [B1, B2, B3, B5, B26] = [1, 2, 3, 5, 26].map(bytes);
 const D2 = double(2);
 
 /** An ExecuteRequest, a PipelineRequest or an OwnRequest, whose fields line up. */
@@ -70,6 +71,7 @@ function decodeOperation(reader: WireReader, likelyState: string): Operation {
     eventTimeMs: undefined,
     ttlMs: undefined,
     peek: false,
+    declared: undefined,
     action: NO_ACTION,
   };
   try {
@@ -86,6 +88,7 @@ function decodeOperation(reader: WireReader, likelyState: string): Operation {
       else if (tag === N4) operation.eventTimeMs = reader.number();
       else if (tag === N5) operation.ttlMs = reader.number();
       else if (tag === N6) operation.peek = reader.bool();
+      else if (tag === B26) operation.declared = decodeDeclared(reader);
       else reader.skip(tag);
     }
   } catch (thrown) {

@@ -3,7 +3,13 @@ import { EbbError, quote } from '../base/errors.js';
 import { LIMITS } from '../base/limits.js';
 import type { OpenRequest__Output } from '../gen/ebbstore/v1/OpenRequest.js';
 import type { StateDescriptor, StateDescriptor__Output } from '../gen/ebbstore/v1/StateDescriptor.js';
-import { type Descriptor, type Kind, parseDescriptor, parseOptions } from '../state/descriptor.js';
+import {
+  type Descriptor,
+  type Encoding,
+  type Kind,
+  parseDescriptor,
+  parseOptions,
+} from '../state/descriptor.js';
 import { type Declaration, tooManyStates } from '../store/declare.js';
 
 /** The names of an enum's values from 1 on. 0 means the first, unless the contract says otherwise. */
@@ -47,7 +53,7 @@ export function declarationOf({ states, options, update }: OpenRequest__Output):
 }
 
 export function descriptorMessage(descriptor: Descriptor): StateDescriptor {
-  const { name, kind, ttl, timeDomain, scope, notifyOnExpiry, codec } = descriptor;
+  const { name, kind, ttl, timeDomain, scope, notifyOnExpiry, codec, mapKeyCodec } = descriptor;
   return {
     name,
     ...kindMessage(kind),
@@ -61,11 +67,17 @@ export function descriptorMessage(descriptor: Descriptor): StateDescriptor {
     scope: SCOPES.numberOf(scope),
     notifyOnExpiry,
     codec,
+    mapKeyCodec,
   };
 }
 
+/** What a caller takes a state's bytes to mean. */
+export function encodingFrom(message: StateDescriptor__Output): Encoding {
+  return descriptorFrom({ ...message, name: 'declared' });
+}
+
 function descriptorFrom(message: StateDescriptor__Output): Descriptor {
-  const { name, ttl, notifyOnExpiry, codec } = message;
+  const { name, ttl, notifyOnExpiry, codec, mapKeyCodec } = message;
   const kinds = kindsIn(message);
   const input = {
     name,
@@ -84,6 +96,7 @@ function descriptorFrom(message: StateDescriptor__Output): Descriptor {
     scope: SCOPES.nameOf(message.scope),
     notifyOnExpiry,
     codec,
+    mapKeyCodec,
   };
   return parseDescriptor(input);
 }

@@ -12,7 +12,7 @@ import { RUN_WORK } from '../store/run.js';
 import { executeOnValue, scanState } from '../store/shorthands.js';
 import type { Calls } from './calls.js';
 import type { OperationsRequest } from './decode-operations.js';
-import { declarationOf } from './descriptor-messages.js';
+import { declarationOf, encodingFrom } from './descriptor-messages.js';
 import { encodeResults, RESULTS_FIELD } from './encode-results.js';
 import type { Pass } from './gate.js';
 import { entryMessage, positionMessage, resultMessage } from './messages.js';
@@ -120,7 +120,12 @@ export function stateService(host: Host, calls: Calls): UntypedServiceImplementa
 
     Scan: calls.unary(async (request, pass) => {
       const { entries, nextPageToken } = await shelf.use(request.store, (store) =>
-        scanState(store, request.state, request),
+        scanState(
+          store,
+          request.state,
+          request,
+          request.declared ? encodingFrom(request.declared) : undefined,
+        ),
       );
       pass.meter.admit(entries.reduce((sum, entry) => sum + keyedEntryBytes(entry), 0));
       return {

@@ -78,15 +78,16 @@ export class WireReader {
     return textOf(this.bytes());
   }
 
-  /** The same, but gives `likely` itself if that is the text, which spares making and hashing a string. */
+  /** Reads a string. If it equals `likely`, gives `likely` itself, which spares making and hashing a new one. */
   stringLike(likely: string): string {
     const start = this.skipBytes(this.number());
-    let isSame = this.offset - start === likely.length;
-    for (let i = 0; isSame && i < likely.length; i++) {
-      const byte = this.buffer[start + i] as number;
-      isSame = byte < 128 && byte === likely.charCodeAt(i);
-    }
-    return isSame ? likely : textOf(this.buffer.subarray(start, this.offset));
+    return this.hasJustRead(likely, start) ? likely : textOf(this.buffer.subarray(start, this.offset));
+  }
+
+  /** As `stringLike`, for any bytes, each of which becomes one character. */
+  latin1Like(likely: string): string {
+    const start = this.skipBytes(this.number());
+    return this.hasJustRead(likely, start) ? likely : this.buffer.toString('latin1', start, this.offset);
   }
 
   message(): WireReader {
@@ -101,6 +102,16 @@ export class WireReader {
     else if (wireType === BYTES) this.skipBytes(this.number());
     else if (wireType === FIXED64 || wireType === FIXED32) this.skipBytes(wireType === FIXED64 ? 8 : 4);
     else throw new RangeError('a field has no known wire type');
+  }
+
+  /** Only ASCII matches, since UTF-8 and Latin-1 differ beyond it. */
+  private hasJustRead(text: string, start: number): boolean {
+    let isSame = this.offset - start === text.length;
+    for (let i = 0; isSame && i < text.length; i++) {
+      const byte = this.buffer[start + i] as number;
+      isSame = byte < 128 && byte === text.charCodeAt(i);
+    }
+    return isSame;
   }
 
   private skipBytes(count: number): number {

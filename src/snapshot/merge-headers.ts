@@ -1,6 +1,6 @@
 import { isDeepStrictEqual } from 'node:util';
 import { EbbError, quote } from '../base/errors.js';
-import { descriptorOf } from '../state/descriptor.js';
+import { descriptorOf, type State } from '../state/descriptor.js';
 import type { Progress } from '../state/ledger.js';
 import type { Session } from '../state/session.js';
 import { addState } from '../store/declare.js';
@@ -22,11 +22,7 @@ export function mergeHeader(session: Session, header: Header, isFirst: boolean):
   for (const state of header.states) {
     const known = session.ledger.states.get(state.name);
     if (!known) addState(session, descriptorOf(state));
-    else if (!isDeepStrictEqual(descriptorOf(known), descriptorOf(state))) {
-      throw sourcesConflict(
-        `State ${quote(state.name)} of ${source} differs from an earlier source's. Make them agree with Open.`,
-      );
-    }
+    else session.setState(mergedState(known, state, source));
   }
   // The latest, since an earlier one could find live what a source had found expired.
   session.nowMs = isFirst ? header.clockMs : Math.max(session.nowMs, header.clockMs);
@@ -35,6 +31,16 @@ export function mergeHeader(session: Session, header: Header, isFirst: boolean):
     progress: isFirst ? header.progress : lowerProgress(progress, header.progress),
     ownership: { epoch: Math.max(ownership.epoch, header.epoch), ownerId: '' },
   });
+}
+
+function mergedState(known: State, other: State, source: string): State {
+  // Stores of one job differ in this if some were created by a client that names no codec for map keys.
+  const unnamed = known.mapKeyCodec === '' || other.mapKeyCodec === '' ? { mapKeyCodec: '' } : {};
+  const merged = { ...known, ...unnamed };
+  if (isDeepStrictEqual(descriptorOf(merged), descriptorOf({ ...other, ...unnamed }))) return merged;
+  throw sourcesConflict(
+    `State ${quote(other.name)} of ${source} differs from an earlier source's. Make them agree with Open.`,
+  );
 }
 
 function lowerProgress(a: Progress, b: Progress): Progress {

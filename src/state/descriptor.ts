@@ -54,6 +54,11 @@ const descriptorSchema = z
     scope: oneOf('keyed', 'operator-split', 'operator-union', 'broadcast'),
     notifyOnExpiry: z.boolean(),
     codec: label,
+    mapKeyCodec: label.default(''),
+  })
+  .refine(({ mapKeyCodec, kind }) => mapKeyCodec === '' || kind.type === 'map', {
+    path: ['mapKeyCodec'],
+    error: 'goes only with a map',
   })
   .refine(({ notifyOnExpiry, ttl }) => !notifyOnExpiry || ttl?.visibility !== 'return-expired', {
     path: ['notifyOnExpiry'],
@@ -82,6 +87,9 @@ export type Ttl = z.output<typeof ttlSchema>;
 export type Descriptor = z.output<typeof descriptorSchema>;
 export type StoreOptions = z.output<typeof optionsSchema>;
 export type TimeDomain = Descriptor['timeDomain'];
+
+/** The parts of a descriptor that say what a state's bytes mean. */
+export type Encoding = Pick<Descriptor, 'kind' | 'codec' | 'mapKeyCodec'>;
 
 /** A declared state. Its id prefixes its keys, and is never given to another. */
 export interface State extends Descriptor {

@@ -64,6 +64,9 @@ export interface Ledger {
   readonly tallies: ReadonlyMap<number, Readonly<Tally>>;
 }
 
+/** A record that names no codec for map keys may lack the field. */
+type StoredState = Omit<State, 'mapKeyCodec'> & Partial<State>;
+
 const SECTIONS = ['options', 'ownership', 'progress', 'counters'] as const;
 
 export function newTally(earliestMs: number): Tally {
@@ -87,7 +90,8 @@ export function countEntries(tally: Tally, shard: number, entries: number, sizeB
 
 export function loadLedger(reader: Reader): Ledger {
   const states = [...reader.range(withPrefix(metaKey('state/')))]
-    .map(([, record]) => JSON.parse(record.toString()) as State)
+    .map(([, record]) => JSON.parse(record.toString()) as StoredState)
+    .map((state) => ({ mapKeyCodec: '', ...state }))
     .sort((a, b) => a.id - b.id);
   return {
     options: readJson<StoreOptions>(reader, 'options') ?? DEFAULT_OPTIONS,

@@ -1,6 +1,6 @@
 // Operations and their results, as `proto/ebbstore/v1/operation.proto` explains them.
 import type { EbbError } from '../base/errors.js';
-import type { TimeDomain } from './descriptor.js';
+import type { Encoding, TimeDomain } from './descriptor.js';
 
 export interface Operation {
   readonly state: string;
@@ -9,6 +9,8 @@ export interface Operation {
   readonly eventTimeMs?: number;
   readonly ttlMs?: number;
   readonly peek: boolean;
+  /** What the caller took the state to be when it opened the store. */
+  readonly declared?: Encoding;
   readonly action: Action;
 }
 

@@ -33,6 +33,7 @@ export const plainDescriptorSchema = z
     scope: z.enum(['keyed', 'operator-split', 'operator-union', 'broadcast']).optional(),
     notifyOnExpiry: z.boolean().optional(),
     codec: z.string().optional(),
+    mapKeyCodec: z.string().optional(),
   })
   .superRefine((plain, context) => {
     const allow = (field: keyof typeof plain, isAllowed: boolean, message: string): void => {
@@ -41,6 +42,7 @@ export const plainDescriptorSchema = z
     };
     allow('maxLength', plain.kind === 'list', 'goes only with a list');
     allow('numberType', ['sum', 'min', 'max'].includes(plain.kind), 'goes only with sum, min and max');
+    allow('mapKeyCodec', plain.kind === 'map', 'goes only with a map');
     allow('halfLife', plain.kind === 'decay', 'goes only with decay');
     for (const field of TTL_FIELDS) allow(field, plain.ttl !== undefined, 'needs a ttl');
     if (plain.kind === 'decay' && !plain.halfLife)
@@ -68,6 +70,7 @@ export function fromPlain(name: string, plain: PlainDescriptor): Descriptor {
     scope: plain.scope ?? 'keyed',
     notifyOnExpiry: plain.notifyOnExpiry ?? false,
     codec: plain.codec ?? '',
+    mapKeyCodec: plain.mapKeyCodec ?? '',
   };
   return parseDescriptor(descriptor);
 }
@@ -80,6 +83,7 @@ export function toPlain({
   scope,
   notifyOnExpiry,
   codec,
+  mapKeyCodec,
 }: Descriptor): z.input<typeof plainDescriptorSchema> {
   const renew = (['read-and-write', 'never'] as const).find((name) => RENEWALS[name] === ttl?.updateType);
   return {
@@ -97,6 +101,7 @@ export function toPlain({
     scope: scope === 'keyed' ? undefined : scope,
     notifyOnExpiry: notifyOnExpiry || undefined,
     codec: codec || undefined,
+    mapKeyCodec: mapKeyCodec || undefined,
   };
 }
 

@@ -2,6 +2,7 @@
 import { EbbError, invalidOperation, quote } from '../base/errors.js';
 import { LIMITS } from '../base/limits.js';
 import type { Kind, State } from '../state/descriptor.js';
+import { checkDeclared } from '../state/mismatch.js';
 import type { Action, Operation, StateAction, StoreAction } from '../state/operation.js';
 import type { StoreContext } from './store.js';
 
@@ -48,6 +49,7 @@ export function checkStateOperation(
   operation: Operation,
   action: StateAction,
 ): void {
+  checkDeclared(state, operation.declared);
   checkKind(state, action);
   if (state.scope !== 'keyed' && operation.key.length > 0) {
     throw invalidOperation(`State ${quote(state.name)} is not keyed. Leave the key empty.`);

@@ -2,8 +2,9 @@
 import { isDeepStrictEqual } from 'node:util';
 import { EbbError, quote } from '../base/errors.js';
 import { LIMITS } from '../base/limits.js';
-import { capOf, type Descriptor, fieldName, type State, type StoreOptions } from '../state/descriptor.js';
+import { capOf, type Descriptor, type State, type StoreOptions } from '../state/descriptor.js';
 import type { Ledger } from '../state/ledger.js';
+import { CODEC_FIELDS, clashingCodec, isSameKind, mismatch } from '../state/mismatch.js';
 import type { Session } from '../state/session.js';
 import { sweep } from '../state/sweep.js';
 import { trim } from '../state/trim.js';
@@ -11,6 +12,10 @@ import { setInputs } from '../state/watermarks.js';
 import type { Key } from '../storage/key-value.js';
 import { SLICE_WORK } from './slices.js';
 import type { Store } from './store.js';
+
+const MIGRATE =
+  'Declare the stored codec, or migrate the entries with `ebbstore export` and `ebbstore import`. ' +
+  'If the new codec reads the old bytes, `ebbstore relabel` changes only the name.';
 
 export interface Declaration {
   readonly states: readonly Descriptor[];
@@ -70,32 +75,45 @@ export function planChanges(ledger: Ledger, { states, options, update }: Declara
   if (ledger.states.size + added.length > LIMITS.statesPerStore) throw tooManyStates();
   const changed = states.flatMap((wanted) => {
     const stored = ledger.states.get(wanted.name);
-    return (stored && changedState(stored, wanted, update)) ?? [];
+    return (stored && changedState(stored, wanted, update, isEmpty(ledger, stored))) ?? [];
   });
   return { added, changed, options: options && changedOptions(ledger.options, options, update) };
 }
 
-function changedState(stored: State, wanted: Descriptor, update: boolean): State | undefined {
-  const subject = `State ${quote(stored.name)}`;
-  const codec = wanted.codec === '' || (stored.codec === '' && !update) ? stored.codec : wanted.codec;
-  const isRecapped = stored.kind.type === 'list' && wanted.kind.type === 'list';
+function changedState(
+  stored: State,
+  wanted: Descriptor,
+  update: boolean,
+  isEmpty: boolean,
+): State | undefined {
+  const refuse = (field: keyof Descriptor, remedy: string): EbbError =>
+    mismatch(`State ${quote(stored.name)}`, field, stored[field], wanted[field], remedy);
   const differs = (field: keyof Descriptor): boolean => !isDeepStrictEqual(stored[field], wanted[field]);
-  const fixed = (['kind', 'timeDomain', 'scope', 'notifyOnExpiry'] as const).find(
-    (field) => differs(field) && !(field === 'kind' && isRecapped),
-  );
-  if (fixed) {
-    throw mismatch(
-      subject,
-      fixed,
-      stored[fixed],
-      wanted[fixed],
-      'That cannot change: drop the state, or use a new name.',
-    );
-  }
-  const field = codec === stored.codec ? (['kind', 'ttl'] as const).find(differs) : 'codec';
-  if (!field) return undefined;
-  if (!update) throw mismatch(subject, field, stored[field], wanted[field], 'Set `update` to change it.');
-  return { ...wanted, codec, id: stored.id, isBeingTrimmed: capOf(wanted) < capOf(stored) };
+
+  const fixed = isSameKind(stored, wanted)
+    ? (['timeDomain', 'scope', 'notifyOnExpiry'] as const).find(differs)
+    : 'kind';
+  if (fixed) throw refuse(fixed, 'That cannot change: drop the state, or use a new name.');
+
+  // A new name over old bytes would have them misread.
+  const mayRelabel = update && isEmpty;
+  const clash = clashingCodec(stored, wanted);
+  if (clash && !mayRelabel) throw refuse(clash, MIGRATE);
+  const labels = {
+    codec: (mayRelabel && wanted.codec) || stored.codec,
+    mapKeyCodec: (mayRelabel && wanted.mapKeyCodec) || stored.mapKeyCodec,
+  };
+
+  const changed = (['kind', 'ttl'] as const).find(differs);
+  if (changed && !update) throw refuse(changed, 'Set `update` to change it.');
+  if (!changed && CODEC_FIELDS.every((field) => labels[field] === stored[field])) return undefined;
+  return { ...wanted, ...labels, id: stored.id, isBeingTrimmed: capOf(wanted) < capOf(stored) };
+}
+
+/** False if the counts are not known, as for a store that is only in a checkpoint. */
+function isEmpty({ tallies }: Ledger, { id }: State): boolean {
+  const tally = tallies.get(id);
+  return tally?.entries === 0 && tally.queuedExpiries === 0;
 }
 
 function changedOptions(
@@ -116,20 +134,6 @@ function applyPlan(session: Session, { added, changed, options }: Plan): void {
   if (!options) return;
   session.change({ options });
   setInputs(session, session.ledger.progress.inputs);
-}
-
-function mismatch(
-  subject: string,
-  field: string,
-  stored: unknown,
-  wanted: unknown,
-  remedy: string,
-): EbbError {
-  const show = (value: unknown): string => quote(JSON.stringify(value ?? 'none').replaceAll('"', ''));
-  return new EbbError(
-    'DESCRIPTOR_MISMATCH',
-    `${subject} has ${fieldName(field)} ${show(stored)}, and not ${show(wanted)}. ${remedy}`,
-  );
 }
 
 export function tooManyStates(): EbbError {

@@ -1,5 +1,6 @@
 import { giveWay } from '../base/pace.js';
 import { Audit } from '../state/audit.js';
+import { type Descriptor, parseDescriptor } from '../state/descriptor.js';
 import { discardState, reclaim } from '../state/garbage.js';
 import type { Session } from '../state/session.js';
 import { sweep } from '../state/sweep.js';
@@ -36,6 +37,23 @@ export async function dropState(store: Store, name: string): Promise<void> {
       const state = session.state(name);
       discardState(session, state);
       store.usage.forgetState(state);
+    }),
+  );
+  await store.durable();
+}
+
+/** Changes the names of a state's codecs, and none of its bytes. An undefined name stays as it is. */
+export async function relabelState(
+  store: Store,
+  name: string,
+  labels: Partial<Pick<Descriptor, 'codec' | 'mapKeyCodec'>>,
+): Promise<void> {
+  await store.inUnownedTurn(() =>
+    store.transact((session) => {
+      const state = session.state(name);
+      const { codec = state.codec, mapKeyCodec = state.mapKeyCodec } = labels;
+      const relabelled = { ...state, codec, mapKeyCodec };
+      session.setState({ ...relabelled, ...parseDescriptor(relabelled) });
     }),
   );
   await store.durable();

@@ -1,7 +1,9 @@
 // The calls that stand for one read or write.
 import { EbbError, quote } from '../base/errors.js';
 import { LIMITS } from '../base/limits.js';
+import type { Encoding } from '../state/descriptor.js';
 import { describeKey, type KeyPage } from '../state/key-contents.js';
+import { checkDeclared } from '../state/mismatch.js';
 import type { Operation, Result } from '../state/operation.js';
 import { resultBytes } from '../state/result-size.js';
 import { type ScanPage, type ScanQuery, scan } from '../state/scan.js';
@@ -33,9 +35,18 @@ export async function executeOnValue(store: Store, operation: Operation, admit: 
   }
 }
 
-export async function scanState(store: Store, state: string, query: ScanQuery): Promise<ScanPage> {
+export async function scanState(
+  store: Store,
+  name: string,
+  query: ScanQuery,
+  declared?: Encoding,
+): Promise<ScanPage> {
   checkSize('key_prefix', query.keyPrefix.length, LIMITS.keyBytes);
-  const page = store.peek((session) => scan(session, session.state(state), query));
+  const page = store.peek((session) => {
+    const state = session.state(name);
+    checkDeclared(state, declared);
+    return scan(session, state, query);
+  });
   await store.durableForAnswer();
   return page;
 }
