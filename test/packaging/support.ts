@@ -1,6 +1,6 @@
 import { execFile, spawn } from 'node:child_process';
 import { once } from 'node:events';
-import { cpSync, existsSync } from 'node:fs';
+import { cpSync, existsSync, readFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { createInterface } from 'node:readline';
 import { fileURLToPath } from 'node:url';
@@ -9,6 +9,11 @@ import { onTestFinished } from 'vitest';
 import { cleanEnvironment } from '../support/server.js';
 
 export const ROOT = fileURLToPath(new URL('../..', import.meta.url));
+
+export const jsonAt = (...path: string[]) => JSON.parse(readFileSync(join(...path), 'utf8'));
+
+/** By their paths in the checkout. */
+export const lockedPackages = jsonAt(ROOT, 'package-lock.json').packages;
 
 /** Without what `npm run` adds, through which a build could find the checkout's tools. */
 export function outsideEnvironment() {
