@@ -1,5 +1,8 @@
+import { once } from 'node:events';
 import { readFileSync, rmSync, writeFileSync } from 'node:fs';
+import { isIP } from 'node:net';
 import { join } from 'node:path';
+import { createServer } from 'node:tls';
 import { connect, json, valueState } from '@ebbstore/client';
 import { afterAll, expect, onTestFinished, test } from 'vitest';
 import { makeCertificates } from '../../../test/support/certificates.js';
@@ -74,6 +77,7 @@ test('a read-only token reads, and cannot write', async () => {
 test.each([
   ['an untrusted server', { ...tls, ca: readFileSync(strangers.ca) }, /certificate/],
   ['a server of another name', { ...tls, serverName: 'elsewhere.test' }, /altnames/],
+  ['a server of another IP address', { ...tls, serverName: '127.0.0.2' }, /altnames/],
   ['an untrusted client', { ...tls, ...identityOf(strangers) }, /nothing was sent/],
   ['a client with no certificate', { ca: tls.ca, serverName: tls.serverName }, /nothing was sent/],
   ['a client without TLS', false, /nothing was sent/],
@@ -83,3 +87,32 @@ test.each([
     message: expect.stringMatching(message),
   });
 });
+
+test.each([
+  ['the address', undefined],
+  ['serverName', '127.0.0.1'],
+])(
+  'an IP address in %s is checked against the certificate, and not sent as a name',
+  async (_name, serverName) => {
+    const names: string[] = [];
+    const front = createServer({
+      cert: readFileSync(files.cert),
+      key: readFileSync(files.key),
+      SNICallback(name, done) {
+        names.push(name);
+        done(null);
+      },
+    });
+    await once(front.listen(0, '127.0.0.1'), 'listening');
+    const options = { tls: { ...tls, serverName } };
+    const toFront = clientWith(options, `127.0.0.1:${front.address().port}`);
+    const asked = toFront.admin.listStores().catch(() => {});
+    const [socket] = await once(front, 'secureConnection');
+    await toFront.close();
+    await asked;
+    socket.destroy();
+    front.close();
+    expect(names.filter((name) => isIP(name))).toEqual([]);
+    expect(await clientWith(options).admin.listStores()).toBeInstanceOf(Array);
+  },
+);

@@ -13,7 +13,6 @@ import {
   Client,
   type ClientDuplexStream,
   connectivityState,
-  credentials,
   Metadata,
   type StatusObject,
   status,
@@ -22,17 +21,7 @@ import { type Duration, toTimeoutMs } from '../duration.js';
 import { closed, EbbError, ignore, invalid, isInconclusive, withUnknownOutcome } from '../errors.js';
 import { AdminService } from '../gen/ebbstore/v1/admin_service_pb.js';
 import { errorOfStatus } from './status.js';
-
-/** Certificates and keys are PEM. */
-export interface TlsOptions {
-  /** Default: Node's trusted authorities. */
-  readonly ca?: string | Buffer;
-  /** With `key`, for mutual TLS. */
-  readonly cert?: string | Buffer;
-  readonly key?: string | Buffer;
-  /** The name to expect in the server's certificate, if it is not the address's. */
-  readonly serverName?: string;
-}
+import { securityFor, type TlsOptions } from './tls.js';
 
 export interface ConnectOptions {
   /** How long an operation or a call may wait for its answer. Default: 30 s. */
@@ -106,19 +95,12 @@ export class Connection {
     this.timeoutMs = toTimeoutMs(options.timeout ?? '30s', 'timeout');
     this.connectTimeoutMs = toTimeoutMs(options.connectTimeout ?? '5s', 'connectTimeout');
     this.maxPendingBytes = options.maxPendingBytes ?? 256 << 20;
-    const tls = options.tls === true ? {} : options.tls || undefined;
-    const [ca, key, cert] = [tls?.ca, tls?.key, tls?.cert].map((pem) =>
-      pem === undefined ? null : Buffer.from(pem),
-    );
-    this.client = new Client(
-      address,
-      tls ? credentials.createSsl(ca, key, cert) : credentials.createInsecure(),
-      {
-        ...CHANNEL_OPTIONS,
-        ...(tls?.serverName && { 'grpc.ssl_target_name_override': tls.serverName }),
-        ...options.channelOptions,
-      },
-    );
+    const security = securityFor(address, options.tls === true ? {} : options.tls || undefined);
+    this.client = new Client(address, security.credentials, {
+      ...CHANNEL_OPTIONS,
+      ...security.options,
+      ...options.channelOptions,
+    });
   }
 
   /** Waits for a connection before anything is sent, so that a failure here is known to have changed nothing. */
