@@ -2,14 +2,20 @@ export type Cancel = () => void;
 
 /** The only source of time, so that tests can move it. */
 export interface Clock {
-  /** The wall clock, which may step in either direction. */
+  /** The time of day that the server goes by. It may step in either direction. */
   nowMs(): number;
+  /** What the machine's clock says. It differs from `nowMs` only while a step of it is in doubt. */
+  wallMs(): number;
+  /** Since some moment in the past. It never steps, and may stand still while the machine sleeps. */
+  monotonicMs(): number;
   /** Calls back once this much time has elapsed, whatever the wall clock does. */
   after(delayMs: number, callback: () => void): Cancel;
 }
 
 export const systemClock: Clock = {
   nowMs: () => Date.now(),
+  wallMs: () => Date.now(),
+  monotonicMs: () => performance.now(),
   after(delayMs, callback) {
     const timer = setTimeout(callback, delayMs);
     return () => clearTimeout(timer);

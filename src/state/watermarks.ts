@@ -23,12 +23,16 @@ export function setInputs(session: Session, reported: readonly Input[]): void {
   const { progress, options } = session.ledger;
   const declared = new Set(options.watermarkInputs);
   const inputs = reported.filter((input) => declared.has(input.name));
-  const activeMs = inputs.flatMap(({ isIdle, timeMs }) => (isIdle || timeMs === undefined ? [] : [timeMs]));
-  const canMove = inputs.length === declared.size && activeMs.length > 0;
-  const watermarkMs = canMove
-    ? Math.max(progress.watermarkMs ?? -Infinity, Math.min(...activeMs))
-    : progress.watermarkMs;
+  const allowedMs = inputs.length === declared.size ? combinedWatermark(inputs) : -Infinity;
+  const watermarkMs = allowedMs > (progress.watermarkMs ?? -Infinity) ? allowedMs : progress.watermarkMs;
   session.change({ progress: { ...progress, inputs, watermarkMs } });
+}
+
+/** The lowest time of the active inputs. If all are idle it is the highest, whichever went idle first. */
+function combinedWatermark(inputs: readonly Input[]): number {
+  const timesOf = (some: readonly Input[]): number[] => some.flatMap(({ timeMs }) => timeMs ?? []);
+  const activeMs = timesOf(inputs.filter(({ isIdle }) => !isIdle));
+  return activeMs.length > 0 ? Math.min(...activeMs) : Math.max(...timesOf(inputs));
 }
 
 /** Brings the event clock up to the watermark, or to just before the earliest event-time timer. */

@@ -103,7 +103,7 @@ function applyToStore(store: Store, session: Session, operation: Operation, acti
       ackEvents(session, action.tokens);
       break;
     case 'advanceWatermark': {
-      advanceInput(session, action.input, action.progress);
+      advanceInput(session, action.input, believable(store, action.progress));
       moveEventClock(session);
       const { watermarkMs, eventClockMs } = session.ledger.progress;
       return { type: 'clocks', watermarkMs, eventClockMs, eventsDue: findDueEvents(session) };
@@ -116,6 +116,12 @@ function applyToStore(store: Store, session: Session, operation: Operation, acti
       break;
   }
   return DONE;
+}
+
+/** A watermark that only a doubted step of the wall clock lets pass would expire state for good. */
+function believable({ context }: Store, progress: number | 'idle'): number | 'idle' {
+  const nowMs = context.clock.nowMs();
+  return progress !== 'idle' && progress > nowMs + context.futureMs ? nowMs : progress;
 }
 
 function setClock(store: Store, session: Session, timeMs: number): void {

@@ -163,7 +163,8 @@ function checkTime(what: string, timeMs: number): void {
 }
 
 function checkEventTime({ clock, futureMs }: StoreContext, what: string, timeMs: number): void {
-  if (timeMs > clock.nowMs() + futureMs) {
+  // Records are not refused while the server doubts a step of the wall clock, which may be a true correction.
+  if (timeMs > clock.wallMs() + futureMs && timeMs > clock.nowMs() + futureMs) {
     throw new EbbError(
       'TIME_IN_FUTURE',
       `${what} is ${timeMs}, more than ${futureMs} ms ahead of the server's clock. Times are in milliseconds.`,

@@ -1,5 +1,5 @@
 import { expect, test } from 'vitest';
-import { puts, startCore, stateOf } from '../../test/model/core.js';
+import { puts, START_MS, startCore, stateOf } from '../../test/model/core.js';
 import { LIMITS, MIB } from '../base/limits.js';
 import type { Session } from '../state/session.js';
 
@@ -43,6 +43,33 @@ test('an owner that has committed, or only polls, never times out', async () => 
   await run(...puts('s', 1), COMMIT, { type: 'pollEvents' });
   core.clock.advance(2 * LIMITS.transactionMs);
   expect(outcomes(await run(GET))).toEqual(['entry']);
+});
+
+test.each([
+  ['plain', {}],
+  ['renewing', { updateType: 'on-read-and-write' }],
+])('an owner that did one %s get holds neither the clock nor its timers', async (_name, ttl) => {
+  const timer = { timeDomain: 'processing', timeMs: START_MS + 2000 };
+  const { core, run } = await owned({ ttl: { ttlMs: 1000, ...ttl } }, [
+    ...puts('s', 1),
+    { type: 'setTimer', key: 'k', ...timer },
+  ]);
+  expect(outcomes(await run(GET))).toEqual(['entry']);
+  core.clock.advance(4000);
+  expect(outcomes(await core.execute([GET]))).toEqual(['done']);
+  expect((await run({ type: 'pollEvents' }))[0].events).toMatchObject([{ timer }]);
+  core.clock.advance(2 * LIMITS.transactionMs);
+  expect(outcomes(await run(...puts('s', 1), COMMIT))).toEqual(['done', 'done']);
+});
+
+test('a get and the put that follows it see one time, and the put holds the clock', async () => {
+  const { core, run } = await owned({ ttl: { ttlMs: 100 } }, puts('s', 1));
+  await run(GET);
+  core.clock.advance(200);
+  await run(...puts('s', 1));
+  core.clock.advance(4000);
+  expect(outcomes(await core.execute([GET]))).toEqual(['entry']);
+  expect((await run(GET))[0].entry.timestampMs).toBe(START_MS);
 });
 
 test('a transaction holds 32 MiB, however often it rewrites a key', async () => {

@@ -3,7 +3,7 @@ import { Deferred } from '../base/deferred.js';
 import { EbbError, toEbbError } from '../base/errors.js';
 import { LIMITS } from '../base/limits.js';
 import { DONE, type Operation, type Result } from '../state/operation.js';
-import { checkStoreOperation } from './check-operation.js';
+import { checkStoreOperation, isRead } from './check-operation.js';
 import { OpenTransaction } from './open-transaction.js';
 import { Run } from './run.js';
 import type { Store } from './store.js';
@@ -12,6 +12,16 @@ const FAILED = new EbbError(
   'TRANSACTION_FAILED',
   'An earlier operation failed, and the transaction was rolled back. Send Rollback to go on.',
 );
+const TIMED_OUT = new EbbError(
+  'TRANSACTION_TIMEOUT',
+  `The transaction was open for ${LIMITS.transactionMs} ms, and was rolled back. Send Rollback, and commit sooner.`,
+);
+
+/**
+ * A transaction that has written nothing by this age ends by itself, so that it stops holding the store's clock.
+ * It is long enough for a read and the write that follows it to see one time.
+ */
+const READ_ONLY_MS = 500;
 
 /** A store's only writer, from its claim until it leaves or is fenced. */
 export class Owner {
@@ -20,6 +30,7 @@ export class Owner {
   readonly ended = this.ending.promise;
   private endedBy: EbbError | undefined;
   private transaction: OpenTransaction | undefined;
+  private hasWritten = false;
   private cancelTimeout: Cancel | undefined;
   /** What the next operation fails with, until a Rollback. */
   private failure: EbbError | undefined;
@@ -59,13 +70,28 @@ export class Owner {
     const endTurn = await this.store.takeTurn();
     if (this.endedBy) return endTurn();
     this.transaction = new OpenTransaction(this.store, endTurn);
-    this.cancelTimeout = this.store.context.clock.after(LIMITS.transactionMs, () => {
-      this.rollBack();
-      this.failure = new EbbError(
-        'TRANSACTION_TIMEOUT',
-        `The transaction was open for ${LIMITS.transactionMs} ms, and was rolled back. Send Rollback, and commit sooner.`,
-      );
+    this.hasWritten = false;
+    const { clock } = this.store.context;
+    this.cancelTimeout = clock.after(READ_ONLY_MS, () => {
+      if (!this.hasWritten) return this.endReading();
+      this.cancelTimeout = clock.after(LIMITS.transactionMs - READ_ONLY_MS, () => this.fail(TIMED_OUT));
     });
+  }
+
+  /** Commits what the reads renewed and cleaned up. The owner's next operation starts a new transaction. */
+  private endReading(): void {
+    try {
+      this.transaction?.commit();
+      this.rollBack();
+    } catch (thrown) {
+      this.fail(toEbbError(thrown));
+    }
+  }
+
+  /** Rolls back at once, so that an owner that never sends its Rollback holds nothing. */
+  private fail(failure: EbbError): void {
+    this.rollBack();
+    this.failure = failure;
   }
 
   private step(operation: Operation, isFirst: boolean): Result {
@@ -79,9 +105,7 @@ export class Owner {
       this.failure = undefined;
       return DONE;
     } catch (thrown) {
-      // At once, so that an owner that never sends its Rollback holds nothing.
-      this.rollBack();
-      this.failure = FAILED;
+      this.fail(FAILED);
       return { type: 'failure', error: toEbbError(thrown) };
     }
   }
@@ -89,15 +113,13 @@ export class Owner {
   private apply(operation: Operation, isFirst: boolean): Result {
     const transaction = this.transaction as OpenTransaction;
     const result = transaction.apply(operation);
-    if (operation.action.type === 'setClock') {
-      this.store.clock.advanceTo(operation.action.timeMs);
+    const { action } = operation;
+    if (action.type === 'setClock') {
+      this.store.clock.advanceTo(action.timeMs);
       this.store.saveClock();
-    }
-    if (isFirst && result.type === 'events' && result.events.length === 0) {
-      // An idle owner polls, and must not keep the turn by that. All that the poll did was cleanup.
-      transaction.commit();
-      this.rollBack();
-    }
+    } else this.hasWritten ||= !isRead(action) && action.type !== 'pollEvents';
+    // An idle owner polls, and must not keep the turn by that.
+    if (isFirst && result.type === 'events' && result.events.length === 0) this.endReading();
     return result;
   }
 

@@ -84,11 +84,12 @@ export class World {
   }
 
   moveWatermark(): void {
-    const times = Object.values(this.inputs)
-      .filter(({ isIdle }) => !isIdle)
-      .map(({ timeMs }) => timeMs);
-    if (times.length === 0 || times.includes(undefined)) return;
-    this.watermarkMs = Math.max(this.watermarkMs ?? -Infinity, Math.min(...times));
+    const inputs = Object.values(this.inputs);
+    const active = inputs.filter(({ isIdle }) => !isIdle).map(({ timeMs }) => timeMs);
+    const reported = inputs.flatMap(({ timeMs }) => timeMs ?? []);
+    if (reported.length === 0 || active.includes(undefined)) return;
+    const timeMs = active.length > 0 ? Math.min(...active) : Math.max(...reported);
+    this.watermarkMs = Math.max(this.watermarkMs ?? -Infinity, timeMs);
   }
 
   moveEventClock(): void {

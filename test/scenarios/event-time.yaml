@@ -107,7 +107,7 @@
     - { do: watermark, input: right, time: 101, want: { watermark: 100 } }
     - { do: watermark, input: other, time: 1, error: INVALID_OPERATION }
 
-- name: an idle input is left out until it advances, and if all are idle the watermark stays
+- name: an idle input is left out until it advances
   inputs: [left, right]
   steps:
     - { do: watermark, input: left, time: 100 }
@@ -116,6 +116,28 @@
     - { do: watermark, input: right, time: 50, want: { watermark: 100 } }
     - { do: watermark, input: left, time: 200, want: { watermark: 100 } }
     - { do: watermark, input: right, time: 101, want: { watermark: 101 } }
+
+- name: once all inputs are idle the watermark is the highest, if the faster one went idle first
+  inputs: [a, b]
+  steps:
+    - { do: watermark, input: a, time: 100 }
+    - { do: watermark, input: b, time: 50 }
+    - { do: watermark, input: a, idle: true, want: { watermark: 50 } }
+    - { do: watermark, input: b, idle: true, want: { watermark: 100, eventClock: 100 } }
+
+- name: once all inputs are idle the watermark is the highest, if the slower one went idle first
+  inputs: [a, b]
+  steps:
+    - { do: watermark, input: a, time: 100 }
+    - { do: watermark, input: b, time: 50 }
+    - { do: watermark, input: b, idle: true, want: { watermark: 100 } }
+    - { do: watermark, input: a, idle: true, want: { watermark: 100, eventClock: 100 } }
+
+- name: inputs that go idle without a time leave the watermark unset
+  inputs: [a, b]
+  steps:
+    - { do: watermark, input: a, idle: true }
+    - { do: watermark, input: b, idle: true, want: { watermark: null } }
 
 - name: a time below an idle input's own watermark does not wake it
   inputs: [left, right]

@@ -44,6 +44,12 @@
     - { do: open, states: { s: { kind: value, codec: two } }, error: DESCRIPTOR_MISMATCH }
     - { do: open, update: true, states: { s: { kind: value, codec: two } } }
 
+- name: update does not change the codec of a state that has entries
+  states: { s: { kind: value, codec: one } }
+  steps:
+    - { do: put, value: a }
+    - { do: open, update: true, states: { s: { kind: value, codec: two } }, error: DESCRIPTOR_MISMATCH }
+
 - name: a state that returns expired entries cannot notify
   steps:
     - {

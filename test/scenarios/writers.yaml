@@ -137,12 +137,13 @@
     - { do: rollback, as: worker }
     - { do: get, as: worker, want: null }
 
-- name: a transaction keeps its reading of the clock, and outside readers use it
+- name: a transaction that has written keeps its reading of the clock, and outside readers use it
   states: { s: { kind: value, ttl: 10 } }
   steps:
     - { do: put, value: a }
     - { do: clock, time: 9 }
     - { do: claim, as: worker }
+    - { do: put, as: worker, key: other, value: b }
     - { do: get, as: worker, want: a }
     - { do: clock, time: 10 }
     - { do: get, as: worker, want: a }

@@ -1,6 +1,7 @@
 import { join } from 'node:path';
 import { pino } from 'pino';
 import { onTestFinished } from 'vitest';
+import type { Clock } from '../../src/base/clock.js';
 import { FileRepository } from '../../src/checkpoint/file-repository.js';
 import { Host } from '../../src/host/host.js';
 import { GrpcServer } from '../../src/server/server.js';
@@ -41,8 +42,12 @@ export class InProcessServer {
   server: GrpcServer | undefined;
 
   /** `repository` is a directory, and `security` is the gRPC server's. The rest are the host's checkpoint options. */
-  static async start(options = {}, clock = new ManualClock(START_MS)): Promise<InProcessServer> {
-    const server = new InProcessServer(options, clock);
+  static async start(
+    options = {},
+    clock = new ManualClock(START_MS),
+    hostClock = (): Clock => clock,
+  ): Promise<InProcessServer> {
+    const server = new InProcessServer(options, clock, hostClock);
     onTestFinished(() => server.stop());
     await server.start();
     return server;
@@ -51,6 +56,8 @@ export class InProcessServer {
   private constructor(
     public options,
     readonly clock: ManualClock,
+    /** Gives the clock that the host sees, at each start. */
+    private readonly hostClock: () => Clock,
   ) {}
 
   get dataDirectory(): string {
@@ -63,7 +70,12 @@ export class InProcessServer {
     const defaults = { intervalMs: 60_000, retention: { keep: 3, maxAgeMs: undefined }, deleteOnDrop: false };
     const checkpoints = root && { ...defaults, repository: this.repository, ...rest };
     const log = pino({}, { write: (line) => this.logs.push(JSON.parse(line)) });
-    this.host = await Host.start({ dataDirectory: this.dataDirectory, clock: this.clock, log, checkpoints });
+    this.host = await Host.start({
+      dataDirectory: this.dataDirectory,
+      clock: this.hostClock(),
+      log,
+      checkpoints,
+    });
     this.server = new GrpcServer(this.host, log, security);
     await this.server.listen({ path: join(this.directory, 'sock') });
     this.client = new RawClient(this.address);

@@ -5,10 +5,18 @@ export class ManualClock implements Clock {
   private elapsedMs = 0;
   private readonly waiting = new Set<{ dueMs: number; callback: () => void }>();
 
-  constructor(private wallMs = 0) {}
+  constructor(private timeMs = 0) {}
 
   nowMs(): number {
-    return this.wallMs;
+    return this.timeMs;
+  }
+
+  wallMs(): number {
+    return this.timeMs;
+  }
+
+  monotonicMs(): number {
+    return this.elapsedMs;
   }
 
   after(delayMs: number, callback: () => void): Cancel {
@@ -26,7 +34,7 @@ export class ManualClock implements Clock {
         .sort((a, b) => a.dueMs - b.dueMs);
       const passedMs = (next?.dueMs ?? endMs) - this.elapsedMs;
       this.elapsedMs += passedMs;
-      this.wallMs += passedMs;
+      this.timeMs += passedMs;
       if (!next) return;
       this.waiting.delete(next);
       next.callback();
@@ -35,6 +43,6 @@ export class ManualClock implements Clock {
 
   /** Sets the wall clock, as an operator or NTP does. No time passes, so nothing is called back. */
   stepTo(wallMs: number): void {
-    this.wallMs = wallMs;
+    this.timeMs = wallMs;
   }
 }
