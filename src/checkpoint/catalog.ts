@@ -39,8 +39,7 @@ export class Catalog {
     for (const name of store === '' ? await this.heads.stores() : [store]) {
       if (after && name < after.store) continue;
       const head = await this.heads.read(name);
-      for (const checkpoint of head.checkpoints) {
-        if (name === after?.store && Number(checkpoint.id) <= Number(after.id)) continue;
+      for (const checkpoint of name === after?.store ? listedAfter(head, after.id) : head.checkpoints) {
         const isCurrent = checkpoint === currentCheckpoint(head);
         yield { ...checkpoint, store: name, isCurrent, origin: isCurrent ? head.origin : undefined };
       }
@@ -94,6 +93,14 @@ export class Catalog {
     await removeUnlisted(this.heads.repository, swap);
     return pruned;
   }
+}
+
+/** Rescued savepoints stand out of the order of ids, so ids decide only if that checkpoint is gone. */
+function listedAfter({ checkpoints }: Head, id: string): Checkpoint[] {
+  const index = checkpoints.findIndex((checkpoint) => checkpoint.id === id);
+  return index < 0
+    ? checkpoints.filter((later) => Number(later.id) > Number(id))
+    : checkpoints.slice(index + 1);
 }
 
 function findIn({ store, checkpoints }: Head, id: string): Checkpoint {

@@ -1,6 +1,6 @@
 import { createHash } from 'node:crypto';
 import { createReadStream, createWriteStream } from 'node:fs';
-import { access, type FileHandle, mkdir, open, readdir, readFile, rm } from 'node:fs/promises';
+import { access, type FileHandle, mkdir, open, readdir, readFile, rm, stat } from 'node:fs/promises';
 import { dirname, join } from 'node:path';
 import { pipeline } from 'node:stream/promises';
 import { setTimeout as delay } from 'node:timers/promises';
@@ -17,11 +17,19 @@ const LOCK_ATTEMPTS = 1000;
 export class FileRepository implements Repository {
   constructor(private readonly root: string) {}
 
-  get identity(): string {
+  get url(): string {
     return `file:${this.root}`;
   }
 
-  /** Nothing else creates the top folders, so that an unmounted volume is not taken for an empty one. */
+  get identity(): string {
+    return this.url;
+  }
+
+  exists(): Promise<boolean> {
+    return guarded(async () => (await stat(join(this.root, 'heads')).catch(unlessAbsent)) !== undefined);
+  }
+
+  /** Nothing else creates `heads`, so that an unmounted volume is not taken for an empty one. */
   prepare(): Promise<void> {
     return guarded(async () => {
       for (const folder of ['heads', 'files']) await makeDirectoryDurably(join(this.root, folder));
@@ -53,11 +61,11 @@ export class FileRepository implements Repository {
   upload(name: string, source: string, signal: AbortSignal): Promise<void> {
     const path = join(this.root, name);
     return guarded(async () => {
-      await access(dirname(dirname(path)));
+      await access(join(this.root, 'heads'));
       await mkdir(dirname(path), { recursive: true });
       const chunks = createReadStream(source, { highWaterMark: CHUNK_BYTES });
       await pipeline(chunks, createWriteStream(path, { flags: 'wx' }), { signal });
-      for (const synced of [path, dirname(path), dirname(dirname(path))]) await syncPath(synced);
+      for (const synced of [path, dirname(path), dirname(dirname(path)), this.root]) await syncPath(synced);
     });
   }
 
@@ -71,6 +79,15 @@ export class FileRepository implements Repository {
   async list(folder: string): Promise<string[]> {
     const names = (await this.unlessMissing(() => readdir(join(this.root, folder)))) ?? [];
     return names.filter((name) => !name.endsWith('.lock') && !name.endsWith('.draft'));
+  }
+
+  async sizes(folder: string): Promise<Map<string, number>> {
+    const sizes = new Map<string, number>();
+    for (const name of await this.list(folder)) {
+      const found = await this.unlessMissing(() => stat(join(this.root, folder, name)));
+      if (found) sizes.set(name, found.size);
+    }
+    return sizes;
   }
 
   remove(name: string): Promise<void> {
@@ -90,12 +107,17 @@ export class FileRepository implements Repository {
       try {
         return await read();
       } catch (error) {
-        if ((error as NodeJS.ErrnoException).code !== 'ENOENT') throw error;
+        unlessAbsent(error);
         await access(join(this.root, 'heads'));
         return undefined;
       }
     });
   }
+}
+
+function unlessAbsent(error: unknown): undefined {
+  if ((error as NodeJS.ErrnoException).code === 'ENOENT') return undefined;
+  throw error;
 }
 
 /** A blocking wait would hold one of the few threads that the journals' fsyncs need too. */

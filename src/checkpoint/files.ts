@@ -1,6 +1,10 @@
 // Puts checkpoint files into the repository, and takes them out when no checkpoint needs them.
-import type { Header } from '../snapshot/source.js';
+import type { Header, Source } from '../snapshot/source.js';
 import type { Spool } from '../snapshot/spool.js';
+import type { ChangeRecord } from '../state/changes.js';
+import type { Ledger } from '../state/ledger.js';
+import type { Session } from '../state/session.js';
+import type { Store } from '../store/store.js';
 import {
   type Checkpoint,
   epochOfFile,
@@ -11,8 +15,24 @@ import {
   newFileName,
   type StoredFile,
 } from './head.js';
-import type { Swap } from './heads.js';
+import type { Heads, Swap } from './heads.js';
 import type { Repository } from './repository.js';
+
+/** Writes what `read` makes of the store, as of now, to the spool. Gives the view's ledger and the file's header. */
+export async function spoolStore(
+  store: Store,
+  spool: Spool,
+  read: (session: Session) => Source<ChangeRecord>,
+): Promise<{ ledger: Ledger; header: Header }> {
+  const { session, release } = await store.pin();
+  try {
+    const source = read(session);
+    await spool.fill(source, store.closed);
+    return { ledger: session.ledger, header: source.header };
+  } finally {
+    release();
+  }
+}
 
 export async function uploadFile(
   repository: Repository,
@@ -23,6 +43,16 @@ export async function uploadFile(
   const name = newFileName(epoch);
   await repository.upload(`${filesFolder(store)}/${name}`, spool.path, signal);
   return { name, sizeBytes: spool.sizeBytes, crc32: spool.crc32 };
+}
+
+/** The first of the files that the repository lacks, or holds at another size than was uploaded. */
+export async function firstMissing(
+  repository: Repository,
+  store: string,
+  files: readonly StoredFile[],
+): Promise<StoredFile | undefined> {
+  const sizes = await repository.sizes(filesFolder(store));
+  return files.find(({ name, sizeBytes }) => sizes.get(name) !== sizeBytes);
 }
 
 export function positionsOf({ positions }: Header): Checkpoint['positions'] {
@@ -39,11 +69,14 @@ export async function removeUnlisted(repository: Repository, { before, after }: 
  * Removes what crashes left. Only for the holder, after a swap that gave `head`, with no upload of its own
  * under way: lower epochs can publish no more, and the files of higher ones are left alone.
  */
-export async function removeOrphans(repository: Repository, head: Head): Promise<void> {
+export async function removeOrphans(heads: Heads, head: Head): Promise<void> {
+  const { repository } = heads;
   const folder = filesFolder(head.store);
   const listed = listedFiles(head);
   const isOrphan = (name: string): boolean => !listed.has(name) && epochOfFile(name) <= head.epoch;
-  for (const name of (await repository.list(folder)).filter(isOrphan))
-    await repository.remove(`${folder}/${name}`);
+  const orphans = (await repository.list(folder)).filter(isOrphan);
+  // A server that started from a copy of this one's data directory uploads at the same epoch.
+  if (orphans.length > 0 && (await heads.read(head.store)).holder?.copy !== head.holder?.copy) return;
+  for (const name of orphans) await repository.remove(`${folder}/${name}`);
   await repository.abortUploads(folder, isOrphan);
 }

@@ -3,6 +3,9 @@ import { randomUUID } from 'node:crypto';
 import { z } from 'zod';
 
 export const HEAD_VERSION = 1;
+const PAST_AUTHORS_KEPT = 32;
+/** No store has this history, so a checkpoint that has it is never the current one. */
+const NO_HISTORY = 0;
 const FILE_NAME = /^(\d{1,15})-[\da-f-]{36}\.ebb$/;
 
 const fileSchema = z.object({ name: z.string().regex(FILE_NAME), sizeBytes: z.int(), crc32: z.uint32() });
@@ -32,22 +35,26 @@ export const headSchema = z.object({
   store: z.string(),
   /** Of the latest swaps, so that a writer whose answer was lost can tell that it won. */
   nonces: z.array(z.string()),
+  /** Counts the swaps, so that a server can tell that the head was put back from a backup. */
+  swaps: z.int().default(0),
   /** Tells this store from another of its name that never had to do with this repository. */
   lineage: z.string(),
   /** Rises whenever a server takes the store. Only the one that raised it last may publish. */
   epoch: z.int(),
-  /** The epoch at which a store that a server already had was taken in, if it came that way. */
-  adoptedAtEpoch: z.int().optional(),
+  /** The server process that took the store last, and the copy that it serves. */
+  holder: z.object({ server: z.uuid(), copy: z.string() }).optional(),
   /** Rises with each drop and restore. Earlier checkpoints are then no longer the store's past. */
   history: z.int(),
   /** Whose state the repository has last taken for the store's. */
   author: authorSchema,
+  /** The earlier authors whose states led to the present one, oldest first. */
+  pastAuthors: z.array(authorSchema).default([]),
   isDropped: z.boolean(),
   /** Of the last claim, in hexadecimal. Unset if there was none. */
   ownerId: z.string().optional(),
   origin: originSchema.optional(),
   lastId: z.int(),
-  /** Oldest first. */
+  /** Savepoints that were rescued from deposed copies, and then the store's own checkpoints, oldest first. */
   checkpoints: z.array(checkpointSchema),
 });
 
@@ -65,25 +72,50 @@ export function absentHead(store: string): Head {
     version: HEAD_VERSION,
     store,
     nonces: [],
+    swaps: 0,
     lineage: randomUUID(),
     epoch: 0,
     history: 0,
     author: { copy: '', revision: 0 },
+    pastAuthors: [],
     isDropped: true,
     lastId: 0,
     checkpoints: [],
   };
 }
 
+export function withAuthor(head: Head, author: Author, previous = head.author): Head {
+  if (author.copy === previous.copy) return { ...head, author };
+  return { ...head, author, pastAuthors: [...head.pastAuthors, previous].slice(-PAST_AUTHORS_KEPT) };
+}
+
+/** Whether the head's state is that copy's as of that revision, or has grown from it. */
+export function descendsFrom({ author, pastAuthors }: Head, { copy, revision }: Author): boolean {
+  return [...pastAuthors, author].some((each) => each.copy === copy && each.revision >= revision);
+}
+
 /** The head of a store that starts anew, with `author` as its content. */
 export function withNewHistory(head: Head, epoch: number, author: Author): Head {
-  return { ...head, epoch, author, history: head.history + 1, isDropped: false, origin: undefined };
+  return {
+    ...withAuthor(head, author),
+    epoch,
+    history: head.history + 1,
+    isDropped: false,
+    origin: undefined,
+  };
 }
 
 export function withCheckpoint(head: Head, checkpoint: NewCheckpoint): Head {
   const lastId = head.lastId + 1;
   const added = { id: String(lastId), history: head.history, ...checkpoint };
   return { ...head, lastId, checkpoints: [...head.checkpoints, added] };
+}
+
+/** Adds a savepoint that is no part of the store's history. It goes first, so that it is never taken for the newest. */
+export function withRescued(head: Head, savepoint: NewCheckpoint): Head {
+  const lastId = head.lastId + 1;
+  const added = { id: String(lastId), history: NO_HISTORY, ...savepoint };
+  return { ...head, lastId, checkpoints: [added, ...head.checkpoints] };
 }
 
 export function withoutCheckpoints(head: Head, gone: readonly Checkpoint[]): Head {

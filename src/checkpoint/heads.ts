@@ -33,7 +33,8 @@ export class Heads {
       const changed = await change(before);
       if (changed === before) return { before, after: before };
       const nonce = randomUUID();
-      const after = { ...changed, nonces: [...before.nonces.slice(1 - NONCES_KEPT), nonce] };
+      const nonces = [...before.nonces.slice(1 - NONCES_KEPT), nonce];
+      const after = { ...changed, nonces, swaps: changed.swaps + 1 };
       if (await this.repository.swap(headPath(store), stored.version, encodeHead(after)))
         return { before, after };
       // A write that was sent twice can lose to itself.

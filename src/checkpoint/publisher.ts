@@ -1,4 +1,3 @@
-import type { Logger } from 'pino';
 import { EbbError, quote, toEbbError } from '../base/errors.js';
 import { LIMITS, MIB } from '../base/limits.js';
 import { Turns } from '../base/turns.js';
@@ -6,19 +5,22 @@ import { capture, captureChanges } from '../snapshot/capture.js';
 import { Spool } from '../snapshot/spool.js';
 import type { Store } from '../store/store.js';
 import { type ChangeBudget, ChangedKeys } from './changed-keys.js';
-import { positionsOf, removeOrphans, removeUnlisted, uploadFile } from './files.js';
+import { firstMissing, positionsOf, removeOrphans, removeUnlisted, spoolStore, uploadFile } from './files.js';
 import {
   type Checkpoint,
+  currentCheckpoint,
   type Head,
   listedFiles,
   type StoredFile,
+  withAuthor,
   withCheckpoint,
   withoutCheckpoints,
 } from './head.js';
-import type { Heads, Swap } from './heads.js';
+import type { Swap } from './heads.js';
 import { repositoryUnavailable } from './repository.js';
+import { rescue } from './rescue.js';
 import { beyondRetention, type Retention } from './retention.js';
-import { Tenure } from './tenure.js';
+import { Tenure, type TenureContext } from './tenure.js';
 
 /** A longer chain would make a restore slow, or make it keep too many keys in mind. */
 const MAX_DELTAS = 16;
@@ -30,14 +32,12 @@ const SMALL_DELTA_BYTES = MIB;
 /** A claim or a deletion during an upload makes it start again. */
 const MAX_ATTEMPTS = 3;
 
-export interface PublisherContext {
-  readonly heads: Heads;
+export interface PublisherContext extends TenureContext {
   readonly retention: Retention;
   readonly budget: ChangeBudget;
   /** Bounds the scratch space and the memory of all stores' uploads together. */
   readonly uploads: Turns;
   readonly scratchPath: () => string;
-  readonly log: Logger;
 }
 
 /** The last checkpoint that this process took, which the next can build on. */
@@ -59,12 +59,13 @@ export class Publisher {
   private readonly tracked = new Set<ChangedKeys>();
   private mayHaveOrphans = true;
   private readonly turns = new Turns();
+  private readonly rescues = new Turns();
 
   constructor(
     readonly store: Store,
     private readonly context: PublisherContext,
   ) {
-    this.tenure = new Tenure(store, context.heads);
+    this.tenure = new Tenure(store, context);
     store.commitListeners.add(({ kv }) => {
       for (const changed of this.tracked) changed.add(kv.keys());
     });
@@ -79,18 +80,27 @@ export class Publisher {
     return this.attend(() => this.publishInTurn(isSavepoint));
   }
 
-  /** Takes a checkpoint if the store has changed. Otherwise it only makes sure of the head, and prunes by age. */
+  /** Takes a checkpoint unless the last one has all commits and can be restored. Otherwise it only prunes by age. */
   catchUp(): Promise<void> {
     return this.attend(async () => {
-      if (this.isBehind) await this.publishInTurn(false);
-      else {
+      if (!this.isBehind) {
         const head = await this.tenure.confirm();
-        // A repository that was emptied has just taken the store in again.
-        if (this.isBehind) await this.publishInTurn(false);
-        else if (this.pruned(head) !== head)
-          await this.collect(await this.tenure.update((it) => this.pruned(it)));
+        // A repository that was emptied has just taken the store in again, and has no current checkpoint.
+        const current = currentCheckpoint(head);
+        if (current && (await this.areIntact(current.files))) {
+          if (this.pruned(head) !== head)
+            await this.collect(await this.tenure.update((it) => this.pruned(it)));
+          return;
+        }
+        await this.tenure.forgetCheckpoint();
       }
+      await this.publishInTurn(false);
     });
+  }
+
+  /** Once this resolves for a deposed copy, discarding the copy loses nothing. */
+  rescue(): Promise<void> {
+    return this.rescues.run(() => rescue(this.tenure, this.context));
   }
 
   confirm(): Promise<unknown> {
@@ -108,8 +118,11 @@ export class Publisher {
       this.failure = undefined;
       return result;
     } catch (thrown) {
-      this.failure = toEbbError(this.store.closed.reason ?? thrown);
-      throw this.failure;
+      const failure = toEbbError(this.store.closed.reason ?? thrown);
+      this.failure = failure;
+      // At once, since the server may not run for long. The schedule tries again if it fails.
+      await Promise.allSettled([this.rescue()]);
+      throw failure;
     }
   }
 
@@ -125,7 +138,9 @@ export class Publisher {
       await this.collect(swap);
       return swap.after.checkpoints.at(-1) as Checkpoint;
     }
-    throw repositoryUnavailable(`the store ${this.store.name} was claimed again during each upload`);
+    throw repositoryUnavailable(
+      `the store ${this.store.name} was claimed again, or lost its files, during each upload`,
+    );
   }
 
   /** Leaves the head as it is if the checkpoint has to be taken again. */
@@ -137,26 +152,23 @@ export class Publisher {
     this.tracked.add(changed);
     const { revision } = store;
     const createdAtMs = store.context.clock.nowMs();
-    const { session, release } = await store.pin();
-    const source = await (async () => {
-      const captured =
-        parent && keys
-          ? captureChanges(store.name, session, keys, parent.nextSerial)
-          : capture(store.name, session);
-      await spool.fill(captured, store.closed);
-      return captured;
-    })().finally(release);
+    const { ledger, header } = await spoolStore(store, spool, (session) =>
+      parent && keys
+        ? captureChanges(store.name, session, keys, parent.nextSerial)
+        : capture(store.name, session),
+    );
 
     const hadOrphans = this.mayHaveOrphans;
     this.mayHaveOrphans = true;
     const inherited = parent?.files ?? [];
     const files = [...inherited, await uploadFile(context.heads.repository, head, spool, store.closed)];
-    const checkpoint = { isSavepoint, createdAtMs, files, positions: positionsOf(source.header) };
+    if (!(await this.areIntact(files))) return { before: head, after: head };
+    const checkpoint = { isSavepoint, createdAtMs, files, positions: positionsOf(header) };
     const swap = await tenure.update((latest) => {
       // At another epoch, somebody may have taken the upload for an orphan.
       if (latest.epoch !== head.epoch || !areListed(inherited, latest)) return latest;
       return this.pruned(
-        withCheckpoint({ ...latest, author: { copy: tenure.link.copy, revision } }, checkpoint),
+        withCheckpoint(withAuthor(latest, { copy: tenure.link.copy, revision }), checkpoint),
       );
     });
     if (swap.after === swap.before) return swap;
@@ -166,10 +178,23 @@ export class Publisher {
     this.lastUploadedBytes = spool.sizeBytes;
     if (!isSavepoint) {
       const deltaKeys = parent && keys ? parent.deltaKeys + keys.length : 0;
-      this.parent = { files, deltaKeys, nextSerial: session.ledger.counters.nextSerial, changed };
+      this.parent = { files, deltaKeys, nextSerial: ledger.counters.nextSerial, changed };
     }
-    await tenure.save({ published: { revision, atMs: createdAtMs } });
+    await tenure.save({ published: { revision, atMs: createdAtMs }, swaps: swap.after.swaps });
     return swap;
+  }
+
+  /** If a file is missing, the next checkpoint is a base. */
+  private async areIntact(files: readonly StoredFile[]): Promise<boolean> {
+    const { heads, log } = this.context;
+    const missing = await firstMissing(heads.repository, this.store.name, files);
+    if (!missing) return true;
+    log.error(
+      { store: this.store.name, file: missing.name },
+      'A checkpoint file is missing or cut short. Taking a new base',
+    );
+    this.parent = undefined;
+    return false;
   }
 
   private usableParent(head: Head): Parent | undefined {
@@ -195,7 +220,7 @@ export class Publisher {
     try {
       await removeUnlisted(repository, swap);
       if (!this.mayHaveOrphans || swap.after === swap.before) return;
-      await removeOrphans(repository, swap.after);
+      await removeOrphans(this.context.heads, swap.after);
       this.mayHaveOrphans = false;
     } catch (err) {
       this.mayHaveOrphans = true;

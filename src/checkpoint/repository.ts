@@ -15,8 +15,12 @@ export interface Versioned {
  * every later call of any server. Any failure is REPOSITORY_UNAVAILABLE, and its outcome is unknown.
  */
 export interface Repository {
+  /** For people. It holds no credentials. */
+  readonly url: string;
   /** The same for the same place, so that a server knows it again. */
   readonly identity: string;
+  /** Whether it was prepared, or holds a store. */
+  exists(): Promise<boolean>;
   /** Makes it ready for its first use. */
   prepare(): Promise<void>;
   read(name: string): Promise<Versioned | undefined>;
@@ -28,6 +32,8 @@ export interface Repository {
   download(name: string): Promise<AsyncIterable<Buffer> | undefined>;
   /** The names in a folder, without it, in any order. */
   list(folder: string): Promise<string[]>;
+  /** The size in bytes of each file that `list` shows. */
+  sizes(folder: string): Promise<Map<string, number>>;
   /** Removing what is not there is no error. */
   remove(name: string): Promise<void>;
   /** Gives up the folder's unfinished uploads that `list` does not show. */
@@ -57,6 +63,16 @@ export async function* guardedStream(chunks: AsyncIterable<Buffer>): AsyncGenera
   } catch (cause) {
     throw repositoryUnavailable(cause);
   }
+}
+
+/** Makes the repository ready if it is not, and tests it. Says whether it is new. */
+export async function createRepository(repository: Repository): Promise<boolean> {
+  const isNew = !(await repository.exists());
+  await repository.prepare();
+  if (await hasAtomicSwaps(repository)) return isNew;
+  throw new Error(
+    "The checkpoint repository's conditional writes are not atomic, so it cannot fence servers. Use another.",
+  );
 }
 
 /** Some S3 look-alikes accept conditions without making them atomic, and only a race shows that. */

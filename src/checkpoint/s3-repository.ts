@@ -25,6 +25,9 @@ const SMALL_CALL_MS = 15_000;
 /** S3 takes 10,000 parts, so this allows for files of 78 GiB. Larger ones get larger parts. */
 const PART_BYTES = 8 * MIB;
 
+/** A prefix has no existence of its own, so this object stands for a repository that holds no store yet. */
+const MARKER = 'repository.json';
+
 export interface S3Location {
   readonly bucket: string;
   /** Empty, or ending with a slash. */
@@ -35,12 +38,14 @@ export interface S3Location {
 }
 
 export class S3Repository implements Repository {
+  readonly url: string;
   readonly identity: string;
   private readonly client: S3Client;
 
   constructor(private readonly location: S3Location) {
     const { AWS_ENDPOINT_URL_S3, AWS_ENDPOINT_URL } = process.env;
     const endpoint = location.endpoint || AWS_ENDPOINT_URL_S3 || AWS_ENDPOINT_URL;
+    this.url = `s3://${location.bucket}/${location.prefix}`;
     this.identity = JSON.stringify({ ...location, endpoint });
     this.client = new S3Client({
       endpoint: location.endpoint,
@@ -54,9 +59,13 @@ export class S3Repository implements Repository {
     });
   }
 
-  /** Some servers create a bucket at its first write, which would let a mistyped name pass for an empty repository. */
+  async exists(): Promise<boolean> {
+    return (await this.read(MARKER)) !== undefined || (await this.list('heads')).length > 0;
+  }
+
+  /** It reads first: some servers create a bucket at its first write, which would let a mistyped name pass. */
   async prepare(): Promise<void> {
-    await this.read('heads/.test');
+    if (!(await this.read(MARKER))) await this.swap(MARKER, undefined, Buffer.from('{}\n'));
   }
 
   read(name: string): Promise<Versioned | undefined> {
@@ -114,17 +123,21 @@ export class S3Repository implements Repository {
     });
   }
 
-  list(folder: string): Promise<string[]> {
+  async list(folder: string): Promise<string[]> {
+    return [...(await this.sizes(folder)).keys()];
+  }
+
+  sizes(folder: string): Promise<Map<string, number>> {
     const { Bucket, Key: Prefix } = this.place(`${folder}/`);
     return guarded(async () => {
-      const names: string[] = [];
+      const sizes = new Map<string, number>();
       for await (const { Contents = [] } of paginateListObjectsV2(
         { client: this.client },
         { Bucket, Prefix },
       )) {
-        for (const { Key = Prefix } of Contents) names.push(Key.slice(Prefix.length));
+        for (const { Key = Prefix, Size = 0 } of Contents) sizes.set(Key.slice(Prefix.length), Size);
       }
-      return names;
+      return sizes;
     });
   }
 

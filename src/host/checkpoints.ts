@@ -4,14 +4,14 @@ import { join } from 'node:path';
 import type { Logger } from 'pino';
 import { pause, waitAtMost } from '../base/clock.js';
 import { writeFileDurably } from '../base/durable-files.js';
-import { type EbbError, toEbbError } from '../base/errors.js';
+import { type EbbError, quote, toEbbError } from '../base/errors.js';
 import { Turns } from '../base/turns.js';
 import { Catalog, type CheckpointRef } from '../checkpoint/catalog.js';
 import { ChangeBudget } from '../checkpoint/changed-keys.js';
 import { Heads } from '../checkpoint/heads.js';
-import { isSuperseded } from '../checkpoint/link.js';
+import { Lease } from '../checkpoint/lease.js';
 import { Publisher, type PublisherContext } from '../checkpoint/publisher.js';
-import { hasAtomicSwaps, type Repository } from '../checkpoint/repository.js';
+import { createRepository, type Repository } from '../checkpoint/repository.js';
 import type { Retention } from '../checkpoint/retention.js';
 import type { Store } from '../store/store.js';
 import type { Shelf } from './shelf.js';
@@ -31,6 +31,8 @@ export interface CheckpointOptions {
   readonly retention: Retention;
   /** Dropping a store deletes its checkpoints too, but for savepoints. */
   readonly deleteOnDrop: boolean;
+  /** Refuse to start a new repository, as a mistyped path or a missing mount would. */
+  readonly mustExist?: boolean;
   /** For the keys that all stores have changed since their last checkpoints. */
   readonly changedKeyBytes?: number;
 }
@@ -57,6 +59,7 @@ export class Checkpoints {
     this.catalog = new Catalog(heads);
     this.context = {
       heads,
+      lease: new Lease(options.repository, shelf.context.clock, shelf.directory.path, options.intervalMs),
       retention: options.retention,
       budget: new ChangeBudget(options.changedKeyBytes),
       uploads: new Turns(CONCURRENT_UPLOADS),
@@ -72,19 +75,26 @@ export class Checkpoints {
 
   /** Tests a repository that is new to this server. A known one may be down without keeping it from starting. */
   async start(): Promise<void> {
-    const { repository } = this.options;
+    const { repository, mustExist } = this.options;
     const marker = join(this.shelf.directory.path, 'repository');
     const fingerprint = createHash('sha256').update(repository.identity).digest('hex');
     if ((await readFile(marker, 'utf8').catch(() => '')) !== fingerprint) {
-      await repository.prepare();
-      if (!(await hasAtomicSwaps(repository))) {
+      if (mustExist && !(await repository.exists())) {
         throw new Error(
-          "The checkpoint repository's conditional writes are not atomic, so it cannot fence servers. Use another.",
+          `There is no checkpoint repository at ${quote(repository.url)}. Check the path and its mount, ` +
+            'or create the repository with `ebbstore checkpoints init`.',
+        );
+      }
+      if (await createRepository(repository)) {
+        this.log.warn(
+          { repository: repository.url },
+          'Started a new, empty checkpoint repository. If it should hold checkpoints, check the path and its mount',
         );
       }
       await writeFileDurably(marker, fingerprint);
     }
     void this.tidy();
+    void this.renewLease();
   }
 
   publisherOf(store: Store): Publisher {
@@ -105,38 +115,75 @@ export class Checkpoints {
     const store = this.shelf.serving(ref.store);
     const tenure = store && this.publisherOf(store).tenure;
     const wasCurrent = await this.catalog.delete(ref, (head) => tenure?.holds(head) === true);
-    if (wasCurrent) await tenure?.save({ published: undefined });
+    if (wasCurrent) await tenure?.forgetCheckpoint();
   }
 
-  /** Removes a store that was deposed at least this long ago, if the repository holds a later state of it. */
+  /** Rescues a deposed copy. Removes it if it was deposed at least this long ago, and the repository has a later state. */
   async removeIfSuperseded(store: Store, deposedForMs = -Infinity): Promise<void> {
-    const { tenure } = this.publisherOf(store);
+    const publisher = this.publisherOf(store);
+    const { tenure } = publisher;
+    await publisher.rescue();
     const isOld = (): boolean =>
+      tenure.link.isRescued === true &&
       tenure.link.deposedAtMs !== undefined &&
       store.context.clock.nowMs() - tenure.link.deposedAtMs >= deposedForMs;
     if (!isOld()) return;
     await this.shelf.exclusively(store.name, async () => {
       const head = await this.context.heads.read(store.name);
-      const isGone = head.lineage === tenure.link.lineage && isSuperseded(tenure.link, store.revision, head);
+      const isGone = head.lineage === tenure.link.lineage && tenure.isSupersededBy(head);
       if (isGone && isOld() && store.isServing) await this.shelf.remove(store.name);
     });
   }
 
-  /** Takes a last checkpoint of each store that has changed. */
+  /** Takes a last checkpoint of each store that needs one, and then lets go of them all. */
   async stop(): Promise<void> {
     this.stopping.abort();
-    const publishers = this.shelf.stores.map((store) => this.publisherOf(store));
-    const last = publishers
-      .filter(({ isBehind, store }) => isBehind && !store.deposedBy)
-      .map((publisher) => publisher.catchUp().catch((err: unknown) => this.report(publisher, err)));
-    await waitAtMost(this.shelf.context.clock, LAST_CHECKPOINTS_MS, Promise.all(last));
+    const last = this.shelf.stores.map(async (store) => {
+      const publisher = this.publisherOf(store);
+      try {
+        await (store.deposedBy ? publisher.rescue() : publisher.catchUp());
+      } catch (err) {
+        this.report(publisher, err);
+      }
+      return !publisher.isBehind || store.deposedBy !== undefined;
+    });
+    const lettingGo = Promise.all(last).then(async (arePublished) => {
+      // Otherwise the lease is left to run out, which gives a restart the time to publish the rest.
+      if (arePublished.every(Boolean)) await Promise.allSettled([this.context.lease.release()]);
+    });
+    await waitAtMost(this.shelf.context.clock, LAST_CHECKPOINTS_MS, lettingGo);
+  }
+
+  /** Only an Open asks about the lease, and an Open never takes a store that was claimed. */
+  private async renewLease(): Promise<void> {
+    const { lease } = this.context;
+    const { signal } = this.stopping;
+    for (
+      let isFailing = false;
+      !signal.aborted;
+      await pause(this.shelf.context.clock, lease.periodMs, signal)
+    ) {
+      if (this.shelf.stores.every((store) => store.isClaimed)) continue;
+      try {
+        await lease.hold();
+        isFailing = false;
+      } catch (err) {
+        if (!isFailing)
+          this.log.warn({ err }, 'Could not renew the lease. Other servers may open its stores');
+        isFailing = true;
+      }
+    }
   }
 
   private async tend(publisher: Publisher): Promise<void> {
     const { store } = publisher;
     const signal = AbortSignal.any([this.stopping.signal, store.closed]);
-    // The first round only finds out whether the store has moved away meanwhile.
-    let step = (): Promise<unknown> => publisher.confirm();
+    const { tenure } = publisher;
+    // The first round only finds out whether the store has moved away, unless the repository has nothing of it.
+    let step = async (): Promise<void> => {
+      await publisher.confirm();
+      if (!tenure.link.published && !tenure.link.basis) await publisher.catchUp();
+    };
     for (let retryMs = FIRST_RETRY_MS; !signal.aborted; ) {
       let waitMs = this.options.intervalMs;
       try {
@@ -148,13 +195,15 @@ export class Checkpoints {
         waitMs = retryMs * (1 + Math.random() / 2);
         retryMs = Math.min(2 * retryMs, LAST_RETRY_MS);
       }
-      if (publisher.tenure.isConfirmed) step = () => publisher.catchUp();
+      if (tenure.isConfirmed) step = () => publisher.catchUp();
       await pause(store.context.clock, waitMs, signal);
     }
   }
 
   private async tidy(): Promise<void> {
     const { directory, context } = this.shelf;
+    // A repository that is down is reported elsewhere, and the next start looks again.
+    void Promise.allSettled([this.context.lease.removeDead()]);
     while (!this.stopping.signal.aborted) {
       await directory
         .removeSetAside((timeMs) => timeMs < context.clock.nowMs() - SUPERSEDED_MS)
@@ -165,9 +214,7 @@ export class Checkpoints {
 
   private report({ store }: Publisher, thrown: unknown): void {
     const err = toEbbError(thrown);
-    this.log.error(
-      { store: store.name, err },
-      err.reason === 'FENCED' ? 'A store has moved away' : 'A checkpoint failed',
-    );
+    // The tenure has logged that the store moved away.
+    if (err.reason !== 'FENCED') this.log.error({ store: store.name, err }, 'A checkpoint failed');
   }
 }

@@ -11,7 +11,8 @@ import {
   withoutCheckpoints,
 } from '../checkpoint/head.js';
 import type { Heads } from '../checkpoint/heads.js';
-import { isVacantFor, LINK_RECORD, type Link, newLink, unrelated } from '../checkpoint/link.js';
+import type { Lease } from '../checkpoint/lease.js';
+import { isRolledBack, isVacantFor, LINK_RECORD, type Link, newLink, unrelated } from '../checkpoint/link.js';
 import type { Publisher } from '../checkpoint/publisher.js';
 import { repositoryUnavailable } from '../checkpoint/repository.js';
 import { capture } from '../snapshot/capture.js';
@@ -35,29 +36,34 @@ const NEVER = new AbortController().signal;
 /** With a repository, a store's head says which server's copy counts. */
 export class RepositoryCustody implements Custody {
   private readonly heads: Heads;
+  private readonly lease: Lease;
 
   constructor(
     private readonly shelf: Shelf,
     private readonly checkpoints: Checkpoints,
   ) {
     this.heads = checkpoints.context.heads;
+    this.lease = checkpoints.context.lease;
   }
 
   async provide(name: string, declaration: Declaration): Promise<Provided> {
     const local = this.shelf.find(name);
     if (local && (await this.seemsHeld(this.checkpoints.publisherOf(local))))
       return { store: local, created: false };
-    return this.takeOver(name, declaration, (head) => {
-      if (head.ownerId === undefined) return head;
-      throw new EbbError(
-        'STORE_OWNED',
-        `The store ${quote(name)} was claimed, and this server does not hold it. Claim it to bring it here.`,
-      );
+    return this.takeOver(name, declaration, async (head) => {
+      if (head.ownerId !== undefined) {
+        throw new EbbError(
+          'STORE_OWNED',
+          `The store ${quote(name)} was claimed, and this server does not hold it. Claim it to bring it here.`,
+        );
+      }
+      await this.lease.checkFree(head);
+      return head;
     });
   }
 
   async claim(name: string, request: ClaimRequest): Promise<Claim> {
-    const { store, epoch } = await this.takeOver(name, request.declaration, (head) => {
+    const { store, epoch } = await this.takeOver(name, request.declaration, async (head) => {
       checkResume(name, { epoch: head.epoch, ownerId: head.ownerId ?? '' }, request);
       return { ...head, ownerId: request.ownerId };
     });
@@ -89,28 +95,37 @@ export class RepositoryCustody implements Custody {
           draft.session.ledger.ownership.epoch,
           local?.ledger.ownership.epoch ?? 0,
         );
-        const epoch = Math.max(seen.epoch, claimedEpoch) + 1;
+        const epoch = Math.max(seen.epoch, claimedEpoch, tenure?.link.epoch ?? 0) + 1;
         const file = await uploadFile(heads.repository, { store: name, epoch }, spool, NEVER);
         const { copy } = newLink();
         const createdAtMs = shelf.context.clock.nowMs();
 
-        const installed = await shelf.whileStill(name, async () => {
+        await this.lease.hold();
+        const installed = await this.whileReplacing(name, async () => {
           const { before, after } = await heads.update(name, (head) => {
             // At another epoch, somebody may have taken the upload for an orphan.
             if (head.epoch !== seen.epoch) return head;
             const ownerId = head.ownerId ?? (claimedEpoch > 0 ? '' : undefined);
-            const restored = { ...withNewHistory(head, epoch, { copy, revision: 0 }), ownerId, origin };
+            const restored = {
+              ...withNewHistory(head, epoch, { copy, revision: 0 }),
+              holder: { server: this.lease.server, copy },
+              ownerId,
+              origin,
+            };
             return withCheckpoint(restored, { isSavepoint: false, createdAtMs, files: [file], positions });
           });
           if (after === before) return false;
-          tenure?.depose();
           if (after.ownerId !== undefined)
             draft.session.change({ ownership: { epoch, ownerId: after.ownerId } });
           await this.shelve(name, draft, {
             lineage: after.lineage,
             copy,
             epoch,
+            swaps: after.swaps,
             published: { revision: 0, atMs: createdAtMs },
+          }).catch((error: unknown) => {
+            tenure?.depose();
+            throw error;
           });
           return true;
         });
@@ -126,21 +141,37 @@ export class RepositoryCustody implements Custody {
     if (!shelf.has(name)) throw storeNotFound(name);
     const local = shelf.serving(name);
     const tenure = local && this.checkpoints.publisherOf(local).tenure;
-    const { before, after } = await shelf.whileStill(name, async () => {
-      const swap = await heads.update(name, (head) => (tenure?.holds(head) ? this.dropped(head) : head));
+    const { before, after } = await this.whileReplacing(name, async () => {
+      const swap = await heads.update(name, (head) => {
+        const isOurs =
+          tenure && (tenure.holds(head) || (isRolledBack(tenure.link, head) && !local?.deposedBy));
+        return isOurs ? this.dropped(head) : this.withoutThisHolder(head);
+      });
       await shelf.remove(name);
       return swap;
     });
-    if (after === before) return;
+    if (after.epoch === before.epoch) return;
     // The store is dropped whether or not this works, and its next life looks for orphans again.
-    await Promise.allSettled([removeOrphans(heads.repository, after)]);
+    await Promise.allSettled([removeOrphans(heads, after)]);
   }
 
   private dropped(head: Head): Head {
     const { deleteOnDrop } = this.checkpoints.options;
     const gone = head.checkpoints.filter(({ isSavepoint }) => deleteOnDrop && !isSavepoint);
     const emptied = withNewHistory(withoutCheckpoints(head, gone), head.epoch + 1, { copy: '', revision: 0 });
-    return { ...emptied, isDropped: true, ownerId: undefined };
+    return { ...emptied, isDropped: true, holder: undefined, ownerId: undefined };
+  }
+
+  /** For a store that this server is named for but cannot serve, so that its lease does not keep others from it. */
+  private withoutThisHolder(head: Head): Head {
+    return head.holder?.server === this.lease.server ? { ...head, holder: undefined } : head;
+  }
+
+  /** Runs `work` while the local copy, if there is one, takes no write and publishes no checkpoint. */
+  private whileReplacing<T>(name: string, work: () => Promise<T>): Promise<T> {
+    const local = this.shelf.serving(name);
+    const tenure = local && this.checkpoints.publisherOf(local).tenure;
+    return this.shelf.whileStill(name, () => (tenure ? tenure.whileReplacing(work) : work()));
   }
 
   /** A repository that is down or slow must not keep a store that is here from serving. */
@@ -157,30 +188,33 @@ export class RepositoryCustody implements Custody {
   private async takeOver(
     name: string,
     declaration: Declaration,
-    admit: (head: Head) => Head,
+    admit: (head: Head) => Promise<Head>,
   ): Promise<Provided & { epoch: number }> {
     const local = this.shelf.find(name);
     if (local) {
-      const { tenure } = this.checkpoints.publisherOf(local);
+      const publisher = this.checkpoints.publisherOf(local);
+      const { tenure } = publisher;
       const taken = await tenure.take((head) => {
         planChanges(local.ledger, declaration);
         return admit(head);
       });
       if (taken) return { store: local, created: false, epoch: taken.epoch };
       tenure.depose();
+      await publisher.rescue();
     }
     this.shelf.checkRoomFor(name);
     const { copy } = newLink();
     const { before, after } = await this.heads.update(name, async (head) => {
       const epoch = Math.max(head.epoch, local?.ledger.ownership.epoch ?? 0) + 1;
-      const admitted = admit(
+      const admitted = await admit(
         head.isDropped ? withNewHistory(head, epoch, { copy, revision: 0 }) : { ...head, epoch },
       );
       await this.checkFits(head, declaration);
-      return admitted;
+      await this.lease.hold();
+      return { ...admitted, holder: { server: this.lease.server, copy } };
     });
-    const store = await this.shelf.withDraft(async (draft) => {
-      const current = currentCheckpoint(after);
+    const current = currentCheckpoint(after);
+    const building = this.shelf.withDraft(async (draft) => {
       if (current)
         await restore(draft, readCheckpoint(this.heads, name, current), {
           split: undefined,
@@ -196,10 +230,19 @@ export class RepositoryCustody implements Custody {
         copy,
         basis: after.author,
         epoch: after.epoch,
+        swaps: after.swaps,
         published,
       });
     });
-    return { store, created: !currentCheckpoint(after), epoch: after.epoch };
+    const store = await building.catch(async (error: unknown) => {
+      await Promise.allSettled([this.heads.update(name, (head) => this.withoutThisHolder(head))]);
+      throw error;
+    });
+    const { log } = this.checkpoints.context;
+    if (current) log.info({ store: name, checkpoint: current.id }, 'Took a store over from its checkpoint');
+    else if (!before.isDropped)
+      log.warn({ store: name }, 'Took over a store that has no checkpoint, so it starts empty');
+    return { store, created: !current, epoch: after.epoch };
   }
 
   /** Reads only as far as the descriptors. */

@@ -1,3 +1,4 @@
+import type { Logger } from 'pino';
 import { LIMITS } from '../base/limits.js';
 import { VERSION } from '../base/version.js';
 import type { AdminServiceHandlers } from '../gen/ebbstore/v1/AdminService.js';
@@ -13,7 +14,7 @@ import { checkpointStatusMessage } from './checkpoint-messages.js';
 import { descriptorMessage } from './descriptor-messages.js';
 import { entryMessage, eventMessage, positionMessage } from './messages.js';
 
-export function adminService(host: Host, calls: Calls): AdminServiceHandlers {
+export function adminService(host: Host, calls: Calls, log: Logger): AdminServiceHandlers {
   const { shelf } = host;
   return {
     DescribeServer: calls.unary(() => ({
@@ -52,14 +53,17 @@ export function adminService(host: Host, calls: Calls): AdminServiceHandlers {
     }),
     DropStore: calls.unary(async ({ store }) => {
       await host.drop(store);
+      log.info({ store }, 'Dropped a store');
       return {};
     }),
     DropState: calls.unary(async ({ store: name, state }) => {
       await shelf.use(name, (store) => dropState(store, state));
+      log.info({ store: name, state }, 'Dropped a state');
       return {};
     }),
     RelabelState: calls.unary(async ({ store: name, state, codec, mapKeyCodec }) => {
       await shelf.use(name, (store) => relabelState(store, state, { codec, mapKeyCodec }));
+      log.info({ store: name, state }, "Changed the names of a state's codecs");
       return {};
     }),
     Sweep: calls.unary(async ({ store }) => ({ entriesCleanedUp: await shelf.use(store, sweepAll) })),

@@ -55,7 +55,7 @@ export class GrpcServer {
       SnapshotService: snapshotService,
     };
     for (const [name, implement] of Object.entries(services)) {
-      this.server.addService(withOurCodecs(name as ServiceName), implement(host, this.calls));
+      this.server.addService(withOurCodecs(name as ServiceName), implement(host, this.calls, log));
       this.services.push(`ebbstore.v1.${name}`);
     }
     for (const service of this.services) this.health.setStatus(service, 'SERVING');

@@ -1,5 +1,6 @@
 import { setMaxListeners } from 'node:events';
 import type { UntypedServiceImplementation } from '@grpc/grpc-js';
+import type { Logger } from 'pino';
 import { NO_BYTES } from '../base/bytes.js';
 import { nextLoopTurn } from '../base/pace.js';
 import type { Result as ResultMessage } from '../gen/ebbstore/v1/Result.js';
@@ -39,7 +40,7 @@ async function encodeInSlices(results: readonly Result[]): Promise<Buffer> {
   return Buffer.concat(slices);
 }
 
-export function stateService(host: Host, calls: Calls): UntypedServiceImplementation {
+export function stateService(host: Host, calls: Calls, log: Logger): UntypedServiceImplementation {
   const { shelf } = host;
 
   async function onValue(
@@ -138,9 +139,12 @@ export function stateService(host: Host, calls: Calls): UntypedServiceImplementa
   return {
     ...handlers,
     Execute: calls.unary<OperationsRequest, Buffer>(async ({ target, operations }, pass) => {
-      const results = await shelf.use(target?.toString() ?? '', (store) =>
+      const name = target?.toString() ?? '';
+      const results = await shelf.use(name, (store) =>
         execute(store, permitted(operations, pass), pass.meter.admit),
       );
+      // Without the key, which is often the very thing to be forgotten.
+      if (results.some(({ type }) => type === 'erased')) log.info({ store: name }, 'Erased a key');
       return encodeInSlices(results);
     }),
     Pipeline: calls.duplex((call, stream) => servePipeline(host, call, stream)),

@@ -52,6 +52,8 @@ export class Store {
   revision: number;
   /** When an operation last changed something, on the wall clock. Cleanup does not count. */
   lastWriteMs: number | undefined;
+  /** The revision of the last write that no source can replay: one made with no owner, or by one with no positions. */
+  unreplayableRevision: number;
   /** Set once another server is known to have taken the store over. */
   deposedBy: EbbError | undefined;
   private maintenance: Session | undefined;
@@ -83,7 +85,14 @@ export class Store {
   ) {
     this.ledger = loadLedger(engine);
     this.usage = new Usage(context.clock);
-    [this.revision, this.lastWriteMs] = readJson<[number, number?]>(engine, 'revision') ?? [0];
+    const [revision, lastWriteMs, unreplayable] = readJson<[number, number?, number?]>(
+      engine,
+      'revision',
+    ) ?? [0];
+    [this.revision, this.lastWriteMs] = [revision, lastWriteMs];
+    // Where the record does not say, any revision may have been such a write.
+    const isReplayable = lastWriteMs === undefined || (this.isClaimed && this.ledger.counters.positions > 0);
+    this.unreplayableRevision = unreplayable ?? (isReplayable ? 0 : revision);
     this.clock = new ProcessingClock(context.clock, this.ledger.options.manualClock, engine);
   }
 
@@ -263,11 +272,15 @@ export class Store {
   }
 
   private countRevision(session: Session): void {
-    if (session !== this.maintenance) this.lastWriteMs = this.context.clock.nowMs();
-    this.revision++;
+    const revision = ++this.revision;
+    if (session !== this.maintenance) {
+      this.lastWriteMs = this.context.clock.nowMs();
+      if (!this.owner || this.ledger.counters.positions === 0) this.unreplayableRevision = revision;
+    }
+    const { lastWriteMs, unreplayableRevision } = this;
     this.saveNote(
       'revision',
-      this.lastWriteMs === undefined ? [this.revision] : [this.revision, this.lastWriteMs],
+      lastWriteMs === undefined ? [revision] : [revision, lastWriteMs, unreplayableRevision],
     );
   }
 

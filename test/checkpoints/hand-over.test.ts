@@ -4,7 +4,7 @@ import { expect, test } from 'vitest';
 import { bytes, put, reasonOf, valueAt } from '../support/contents.js';
 import { InProcessServer } from '../support/in-process.js';
 import { testDirectory } from '../support/storage.js';
-import { idsOf, outage, peerOf, STATES, serverWithStore, take } from './support.js';
+import { fallSilent, idsOf, outage, peerOf, STATES, serverWithStore, take } from './support.js';
 
 const DAY_MS = 24 * 3_600_000;
 const claim = { store: 's', states: STATES };
@@ -88,11 +88,13 @@ test('Open brings a store that was never claimed, and creates nothing for one th
   const [a, b] = await twoServers();
   await a.client.execute('s', put('v', 'k', '1'));
   await take(a.client);
+  fallSilent(a);
   expect(await b.client.call('Open', claim)).toMatchObject({ created: false });
   expect(await valueAt(b.client, 's', 'v', 'k')).toBe('1');
   expect(await reasonOf(take(a.client))).toBe('FENCED');
   expect(await reasonOf(a.client.execute('s', put('v', 'k', '2')))).toBe('FENCED');
 
+  a.repository.intercept = async () => {};
   await (await a.client.own({ claim: { store: 'owned' } })).finish();
   expect(await reasonOf(b.client.call('Open', { store: 'owned' }))).toBe('STORE_OWNED');
   expect((await b.client.call('ListStores')).stores).toEqual(['s']);
@@ -122,6 +124,7 @@ test('a store that was dropped elsewhere starts empty, even where an old copy li
 test("dropping a copy that has moved away, or deleting the holder's checkpoint, takes nothing from the holder", async () => {
   const [a, b] = await twoServers();
   await take(a.client);
+  fallSilent(a);
   await b.client.call('Open', claim);
   expect(await reasonOf(a.client.call('DeleteCheckpoint', { checkpoint: { store: 's', id: '1' } }))).toBe(
     'FENCED',
@@ -133,6 +136,7 @@ test("dropping a copy that has moved away, or deleting the holder's checkpoint, 
 test('a superseded copy leaves the old server after a day', async () => {
   const [a, b] = await twoServers();
   await take(a.client);
+  fallSilent(a);
   await b.client.call('Open', claim);
   await take(b.client);
   expect(await reasonOf(take(a.client))).toBe('FENCED');
@@ -168,6 +172,7 @@ test('a store from before the repository is taken in, and one of another lineage
   }
   expect(await valueAt(client, 's', 'v', 'k')).toBe('1');
   await client.call('DropStore', { store: 's' });
+  await servers[0].stop();
   await client.call('Open', claim);
   expect(await valueAt(client, 's', 'v', 'k')).toBe('0');
 });

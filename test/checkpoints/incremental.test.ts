@@ -78,6 +78,7 @@ test('a restored store does not depend on the files of its source', async () => 
   await client.call('RestoreCheckpoint', { target: { store: 't' }, sources: [{ store: 's' }] });
   rmSync(join(options.repository, 'files', 's'), { recursive: true });
 
+  await server.stop();
   const other = (await InProcessServer.start(options)).client;
   expect(await other.call('Open', { store: 't' })).toMatchObject({ created: false });
   expect(await valueAt(other, 't', 'v', 'k')).toBe('1');

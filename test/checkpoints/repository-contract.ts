@@ -52,6 +52,7 @@ export function repositoryContract(create: () => Promise<Repository>): void {
     await repository.remove('files/s/1');
     await repository.abortUploads('files/s', () => true);
     expect(await repository.list('files/s')).toEqual(['2']);
+    expect(await repository.sizes('files/s')).toEqual(new Map([['2', 1]]));
     expect(await repository.list('files/none')).toEqual([]);
   });
 }

@@ -5,6 +5,7 @@ import {
   PutObjectCommand,
 } from '@aws-sdk/client-s3';
 import { afterAll, beforeAll, describe, expect, onTestFinished, test, vi } from 'vitest';
+import { createRepository } from '../../src/checkpoint/repository.js';
 import { repositoryAt } from '../../src/checkpoint/repository-url.js';
 import { ebbstoreJson } from '../support/command.js';
 import { bytes, put, reasonOf, storeContents } from '../support/contents.js';
@@ -92,6 +93,12 @@ test("a crashed upload's parts are collected, and those of a higher epoch are no
     new ListMultipartUploadsCommand({ Bucket: BUCKET, Prefix: 'parts/' }),
   );
   expect(Uploads.map(({ Key }) => Key)).toEqual([underWay]);
+});
+
+test('a prefix is a repository only once it was created', async () => {
+  const repository = await repositoryIn(randomUUID());
+  expect(await repository.exists()).toBe(false);
+  expect([await createRepository(repository), await createRepository(repository)]).toEqual([true, false]);
 });
 
 test('a bucket that does not exist stops the start, and is not taken for an empty one', async () => {

@@ -22,8 +22,8 @@ test('a store is checkpointed each interval in which it changed, and at a clean 
   expect(Number(first.createdAtMs) - startMs).toBeGreaterThanOrEqual(60_000);
 
   let reads = 0;
-  server.repository.intercept = async (call, _name, when) => {
-    if (call === 'read' && when === 'after') reads++;
+  server.repository.intercept = async (call, name, when) => {
+    if (call === 'read' && name === 'heads/s.json' && when === 'after') reads++;
   };
   await passUntil(server, () => reads >= 2);
   expect(await idsOf(server.client)).toEqual(['1']);
@@ -72,6 +72,7 @@ test('with the repository down, a store serves on, retries back off, and nothing
 
   server.repository.intercept = async () => {};
   await passUntil(server, async () => !(await statusOf(client)).behind);
+  await server.stop();
   const peer = (await peerOf(server)).client;
   await peer.call('Open', { store: 's' });
   expect(await valueAt(peer, 's', 'v', 'k')).toBe('2');

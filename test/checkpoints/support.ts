@@ -8,6 +8,7 @@ import { contentsOf } from '../support/contents.js';
 import { InProcessServer } from '../support/in-process.js';
 import { testDirectory } from '../support/storage.js';
 
+export const LEASE_MS = 32_000;
 export const STATES = [{ name: 'v', value: {} }];
 
 /** A server with a new repository, and the store `s` open on it. */
@@ -66,4 +67,12 @@ export function atStep(server: InProcessServer, steps: number, then: () => Promi
     await then();
   };
   return hit;
+}
+
+/** Makes the server's lease run out, as if it could not reach the repository. The server runs on. */
+export function fallSilent(server: InProcessServer): void {
+  server.repository.intercept = async (_call, name) => {
+    if (name.includes('.lease-')) await outage();
+  };
+  server.clock.advance(LEASE_MS);
 }
