@@ -23,6 +23,8 @@ services:
     image: ${WORKER_IMAGE:-registry.example/orders-worker:1.0.0}
     profiles: [worker]
     environment:
+      # The clients' samples read the first, and the `ebbstore` command reads the second.
+      EBBSTORE_ADDRESS: unix:/run/ebbstore/ebbstore.sock
       EBBSTORE_SERVER: unix:/run/ebbstore/ebbstore.sock
     # The server's group, which may use the socket.
     group_add: ["1000"]

@@ -85,6 +85,9 @@ spec:
         - name: worker
           image: registry.example/orders-worker:1.0.0
           env:
+            # The clients' samples read the first, and the `ebbstore` command reads the second.
+            - name: EBBSTORE_ADDRESS
+              value: unix:/run/ebbstore/ebbstore.sock
             - name: EBBSTORE_SERVER
               value: unix:/run/ebbstore/ebbstore.sock
             # Pass this to the consumer as group.instance.id. A pod that restarts then gets the same

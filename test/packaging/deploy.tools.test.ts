@@ -15,12 +15,23 @@ import { ROOT, run, startServer, under } from './support.js';
 const MANIFEST = join(ROOT, 'deploy/kubernetes/statefulset.yaml');
 const COMPOSE = join(ROOT, 'deploy/compose.yaml');
 const DRAIN_AND_CHECKPOINT_SECONDS = 70;
+const SAMPLES = [
+  ...['typescript', 'python', 'go', 'java'].map((language) => `clients/${language}/README.md`),
+  'docs/workers.md',
+  'docs/kafka.md',
+];
 
 const documentsOf = (path: string) => parseAllDocuments(readFileSync(path, 'utf8')).map((it) => it.toJS());
 const variablesOf = ({ env }) => Object.fromEntries(env.map(({ name, value }) => [name, value]));
 
+function variablesIn(sample: string): string[] {
+  const names = readFileSync(join(ROOT, sample), 'utf8').match(/(?<=env\.|\(")EBBSTORE_\w+/g);
+  expect(names, sample).not.toBeNull();
+  return names;
+}
+
 /** Runs the server as the file would, and uses it as the worker would. */
-async function expectToServe({ args, env = {}, mounts, probes, workerAddress }) {
+async function expectToServe({ args, env = {}, mounts, probes, workerEnv }) {
   const root = testDirectory();
   // A new volume is not empty.
   for (const path of mounts) mkdirSync(join(root, path, 'lost+found'), { recursive: true });
@@ -31,7 +42,10 @@ async function expectToServe({ args, env = {}, mounts, probes, workerAddress }) 
     expect(command).toBe('ebbstore');
     expect(await ebbstore(rest, options)).toMatchObject({ code: 0 });
   }
-  const address = under(root, workerAddress);
+  // What the samples read, and what the command reads.
+  for (const name of [...SAMPLES.flatMap(variablesIn), 'EBBSTORE_SERVER'])
+    expect(server.addresses, name).toContain(under(root, workerEnv[name] ?? ''));
+  const address = under(root, workerEnv.EBBSTORE_ADDRESS);
   expect(statSync(address.replace('unix:', '')).mode & 0o067).toBe(0o060);
   const worker = new RawClient(address);
   await worker.call('Open', { store: 's', states: [{ name: 'v', value: {} }] });
@@ -67,7 +81,7 @@ test("the StatefulSet's sidecar starts, passes its probes, and checkpoints to S3
     env: { ...variablesOf(sidecar), ...s3.env },
     mounts: sidecar.volumeMounts.map(({ mountPath }) => mountPath),
     probes: [sidecar.startupProbe.exec.command, sidecar.livenessProbe.exec.command],
-    workerAddress: variablesOf(worker).EBBSTORE_SERVER,
+    workerEnv: variablesOf(worker),
   });
 });
 
@@ -89,6 +103,6 @@ test('Compose accepts its file, whose server starts, is healthy, and checkpoints
     args: server.command,
     mounts,
     probes: [commandOf('HEALTHCHECK')],
-    workerAddress: worker.environment.EBBSTORE_SERVER,
+    workerEnv: worker.environment,
   });
 });
