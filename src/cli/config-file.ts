@@ -1,12 +1,12 @@
 // `serve --config`: settings, and stores to declare at start.
 import { readFile } from 'node:fs/promises';
-import { parse } from 'yaml';
+import { parseDocument } from 'yaml';
 import { z } from 'zod';
 import { messageOf, quote } from '../base/errors.js';
 import { checkName } from '../base/names.js';
 import { firstProblem } from '../base/problems.js';
 import { parseOptions } from '../state/descriptor.js';
-import { fromPlain, plainDescriptorSchema } from '../state/plain-descriptor.js';
+import { fromPlain, plainDescriptorSchema, plainText } from '../state/plain-descriptor.js';
 import type { Declaration } from '../store/declare.js';
 import { usageError } from './failure.js';
 import { flagOf, SETTING_NAMES } from './settings.js';
@@ -20,7 +20,7 @@ const MAPPING = 'must be a mapping of names to values';
 
 const storeSchema = z.strictObject({
   states: z.record(z.string(), plainDescriptorSchema, MAPPING).nullish(),
-  watermarkInputs: z.array(z.string()).optional(),
+  watermarkInputs: z.array(plainText).optional(),
   manualClock: z.boolean().optional(),
   update: z.boolean().default(false),
 });
@@ -33,7 +33,7 @@ const fileSchema = z.looseObject(
 export async function readConfig(path: string): Promise<Config> {
   try {
     const text = new TextDecoder('utf-8', { fatal: true }).decode(await readFile(path));
-    const { stores, ...settings } = fileSchema.parse(parse(text, { merge: true }) ?? {});
+    const { stores, ...settings } = fileSchema.parse(parseYaml(text) ?? {});
     return {
       settings: knownSettings(settings),
       stores: new Map(
@@ -45,6 +45,15 @@ export async function readConfig(path: string): Promise<Config> {
     const problem = cause instanceof z.ZodError ? firstProblem(cause) : messageOf(cause).split('\n')[0];
     throw usageError(`In ${quote(path)}: ${problem?.replace(/[.:]$/, '')}.`);
   }
+}
+
+function parseYaml(text: string): unknown {
+  // Keys are names, so 007 must not become 7.
+  const document = parseDocument(text, { merge: true, stringKeys: true });
+  // The library only warns of a tag that it does not know, such as !env, and takes what follows as text.
+  const [problem] = [...document.errors, ...document.warnings];
+  if (problem) throw problem;
+  return document.toJS();
 }
 
 /** A setting may be spelled as its flag is, too. */

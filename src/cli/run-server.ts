@@ -16,7 +16,8 @@ import { telemetrySettings } from '../telemetry/environment.js';
 import { type Config, readConfig } from './config-file.js';
 import { usageError } from './failure.js';
 import { createLog } from './logging.js';
-import { type Settings, settingsFrom } from './settings.js';
+import { configPathFrom, type Settings, settingsFrom } from './settings.js';
+import { checkVariables } from './stray-variables.js';
 
 /**
  * V8 counts buffers against a limit that it sets by the heap, which is small here. By default, passing messages
@@ -27,7 +28,7 @@ const HEAP_HEADROOM = '--heap-growing-percent=200';
 export async function runServer(flags: Record<string, unknown>): Promise<void> {
   setFlagsFromString(HEAP_HEADROOM);
   const stopped = Promise.race([once(process, 'SIGTERM'), once(process, 'SIGINT')]);
-  const configPath = settingsFrom(flags).config;
+  const configPath = configPathFrom(flags);
   const config = configPath === undefined ? undefined : await readConfig(configPath);
   const settings = settingsFrom(flags, config?.settings);
   const log = await createLog(settings.logLevel);
@@ -76,6 +77,8 @@ interface Prepared {
 
 /** Finds what is wrong with the settings before the data directory is touched. */
 async function prepare(settings: Settings, log: Logger): Promise<Prepared> {
+  const variables = checkVariables(settings);
+  if (variables.length > 0) log.warn({ variables }, 'These variables are not settings, and are ignored');
   const telemetry = telemetrySettings();
   const addresses = settings.listen.map((text) => parseAddress(text.trim()));
   const [http, prometheus] = [settings.http, telemetry.prometheus].map((text) =>

@@ -1,15 +1,26 @@
 // The server's settings. Each is a flag and an environment variable, and `docs/configuration.md` lists them.
+
 import { type Command, Option } from 'commander';
 import { z } from 'zod';
 import { duration } from '../base/durations.js';
 import { LIMITS } from '../base/limits.js';
 import { firstProblem } from '../base/problems.js';
+import { pathProblem } from '../base/typed-paths.js';
+import { plainText } from '../state/plain-descriptor.js';
 import { usageError } from './failure.js';
 
 export const DEFAULT_ADDRESS = '127.0.0.1:7411';
 
 /** Flags and variables are text, where a file has numbers, truth values and lists. */
-const text = z.string('must be text').min(1, 'must not be empty');
+const text = plainText.min(1, 'must not be empty');
+const checkPath = (path: string, context: z.RefinementCtx): void => {
+  const message = pathProblem(path);
+  if (message) context.addIssue({ code: 'custom', message });
+};
+const checkSockets = (addresses: string | string[], context: z.RefinementCtx): void => {
+  for (const address of [addresses].flat()) checkPath(/^unix:(.*)/.exec(address.trim())?.[1] ?? '', context);
+};
+const path = text.superRefine(checkPath);
 const flag = z.union([z.boolean(), z.stringbool()], 'must be true or false');
 const list = z.union(
   [text.transform((items) => items.split(',')), z.array(text).min(1)],
@@ -37,26 +48,28 @@ interface Setting<T> {
   readonly schema: z.ZodType<T>;
   readonly canRepeat?: boolean;
   readonly fallback?: string;
+  /** Whoever sets it expects checkpoints, so a start with no repository is refused. */
+  readonly needsRepository?: boolean;
   readonly help: string;
 }
 
 const SETTINGS = {
   config: {
     value: 'file',
-    schema: text.optional(),
+    schema: path.optional(),
     help: 'a YAML file with settings, and stores to declare',
   },
-  data: { value: 'directory', schema: text, fallback: './ebbstore-data', help: 'where stores live' },
+  data: { value: 'directory', schema: path, fallback: './ebbstore-data', help: 'where stores live' },
   listen: {
     value: 'address',
-    schema: list,
+    schema: list.superRefine(checkSockets),
     canRepeat: true,
     fallback: DEFAULT_ADDRESS,
     help: 'host:port or unix:PATH; can repeat',
   },
   http: {
     value: 'address',
-    schema: text.optional(),
+    schema: text.superRefine(checkSockets).optional(),
     help: 'serve metrics, probes and the status page at host:port or unix:PATH',
   },
   httpHost: {
@@ -74,21 +87,25 @@ const SETTINGS = {
     value: 'duration',
     schema: interval,
     fallback: '60s',
+    needsRepository: true,
     help: 'how often a store that changed is checkpointed',
   },
   checkpointKeep: {
     value: 'count',
     schema: whole(1, LIMITS.savepoints),
     fallback: '3',
+    needsRepository: true,
     help: 'how many checkpoints each store keeps',
   },
   checkpointMaxAge: {
     value: 'duration',
     schema: duration.optional(),
+    needsRepository: true,
     help: "delete older checkpoints, but never a store's last",
   },
   deleteCheckpointsOnDrop: {
     schema: flag.default(false),
+    needsRepository: true,
     help: 'dropping a store deletes its checkpoints, but not its savepoints',
   },
   bufferMib: {
@@ -109,16 +126,16 @@ const SETTINGS = {
     fallback: '1h',
     help: "how far an event time may be ahead of the server's clock",
   },
-  tokens: { value: 'file', schema: text.optional(), help: 'require one of the bearer tokens in this file' },
+  tokens: { value: 'file', schema: path.optional(), help: 'require one of the bearer tokens in this file' },
   tlsCert: {
     value: 'file',
-    schema: text.optional(),
+    schema: path.optional(),
     help: 'serve TLS on TCP addresses with this certificate chain',
   },
-  tlsKey: { value: 'file', schema: text.optional(), help: "the certificate's private key" },
+  tlsKey: { value: 'file', schema: path.optional(), help: "the certificate's private key" },
   tlsClientCa: {
     value: 'file',
-    schema: text.optional(),
+    schema: path.optional(),
     help: 'require a client certificate that one of these signed',
   },
   insecure: { schema: flag.default(false), help: 'allow listening beyond loopback with no authentication' },
@@ -159,21 +176,41 @@ export function addSettings(command: Command): Command {
 
 /** A flag comes first, then its variable, then the file, then the default. An empty variable is unset. */
 export function settingsFrom(flags: Record<string, unknown>, file: Record<string, unknown> = {}): Settings {
+  const hasRepository = givenFor('checkpoints', flags, file) !== undefined;
   const entries = SETTING_NAMES.map((name) => {
-    const { schema, fallback }: Setting<unknown> = SETTINGS[name];
-    const places = [
-      [`--${flagOf(name)}`, flags[name]],
-      [variableOf(name), process.env[variableOf(name)] || undefined],
-      [`The setting ${name}`, file[name]],
-    ] as const;
-    // Even a value that is overridden is judged, so that a mistake does not wait for the day when it counts.
-    const given = places.flatMap(([place, value]) => {
-      if (value === undefined) return [];
-      const parsed = schema.safeParse(value);
-      if (!parsed.success) throw usageError(`${place} ${firstProblem(parsed.error)}.`);
-      return [parsed.data];
-    });
-    return [name, given[0] ?? schema.parse(fallback)];
+    const { schema, fallback, needsRepository }: Setting<unknown> = SETTINGS[name];
+    const given = givenFor(name, flags, file);
+    if (needsRepository && given?.value && !hasRepository) {
+      throw usageError(
+        `${given.place} needs a checkpoint repository, and none is set. Give --checkpoints or EBBSTORE_CHECKPOINTS.`,
+      );
+    }
+    return [name, given?.value ?? schema.parse(fallback)];
   });
   return Object.fromEntries(entries);
+}
+
+/** The one setting that must be known before the file is read. */
+export function configPathFrom(flags: Record<string, unknown>): Settings['config'] {
+  return givenFor('config', flags, {})?.value as Settings['config'];
+}
+
+function givenFor(
+  name: Name,
+  flags: Record<string, unknown>,
+  file: Record<string, unknown>,
+): { place: string; value: unknown } | undefined {
+  const { schema }: Setting<unknown> = SETTINGS[name];
+  const places = [
+    [`--${flagOf(name)}`, flags[name]],
+    [variableOf(name), process.env[variableOf(name)] || undefined],
+    [`The setting ${name}`, file[name]],
+  ] as const;
+  // Even a value that is overridden is judged, so that a mistake does not wait for the day when it counts.
+  return places.flatMap(([place, value]) => {
+    if (value === undefined) return [];
+    const parsed = schema.safeParse(value);
+    if (!parsed.success) throw usageError(`${place} ${firstProblem(parsed.error)}.`);
+    return { place, value: parsed.data };
+  })[0];
 }

@@ -17,6 +17,11 @@ const TTL_FIELDS = [
   'incrementalCleanup',
 ] as const;
 
+/** YAML and JSON read 1.10 as the number 1.1, so a name that is not a string cannot be trusted. */
+export const plainText = z.string(
+  'must be text. Put it in quotes if it looks like a number, true, false or null',
+);
+
 export const plainDescriptorSchema = z
   .strictObject({
     kind: z.enum(['value', 'list', 'map', 'sum', 'min', 'max', 'stats', 'decay']),
@@ -32,8 +37,8 @@ export const plainDescriptorSchema = z
     time: z.enum(['processing', 'event']).optional(),
     scope: z.enum(['keyed', 'operator-split', 'operator-union', 'broadcast']).optional(),
     notifyOnExpiry: z.boolean().optional(),
-    codec: z.string().optional(),
-    mapKeyCodec: z.string().optional(),
+    codec: plainText.optional(),
+    mapKeyCodec: plainText.optional(),
   })
   .superRefine((plain, context) => {
     const allow = (field: keyof typeof plain, isAllowed: boolean, message: string): void => {

@@ -48,7 +48,8 @@ test('a flag beats its variable, which beats the file, which beats the default',
     .stubEnv('EBBSTORE_BUFFER_MIB', '6')
     .stubEnv('EBBSTORE_INSECURE', 'false');
   onTestFinished(() => void vi.unstubAllEnvs());
-  const file = 'checkpointKeep: 1\nbufferMib: 2\nmin-free-mib: 0\ninsecure: true\nlisten: unix:/run/a';
+  const file =
+    'checkpoints: file:c\ncheckpointKeep: 1\nbufferMib: 2\nmin-free-mib: 0\ninsecure: true\nlisten: unix:/run/a';
   expect(await settingsIn(file, { checkpointKeep: '9' })).toMatchObject({
     checkpointKeep: 9,
     bufferMib: 6,
