@@ -3,14 +3,21 @@ import { duration } from '../base/durations.js';
 import type { CheckpointRef } from '../checkpoint/catalog.js';
 import type { Checkpoint__Output } from '../gen/ebbstore/v1/Checkpoint.js';
 import { count, parseCheckpointRef, parsedBy, repeated } from './arguments.js';
+import { type ConfirmOptions, confirm, yesOption } from './confirm.js';
 import { type RemoteOptions, remoteCommand } from './connection.js';
 import { CommandFailure, ExitCode, usageError } from './failure.js';
 import { counted, plainPositions, report, showPositions, showSize, showTime, table } from './output.js';
 import { progressBar } from './progress.js';
 import { pagesOf, Remote } from './remote.js';
-import { type RestoreOptions, reportRestored, targetOf, withRestoreOptions } from './restore-options.js';
+import {
+  confirmReplace,
+  type RestoreOptions,
+  reportRestored,
+  targetOf,
+  withRestoreOptions,
+} from './restore-options.js';
 
-interface PruneOptions extends RemoteOptions {
+interface PruneOptions extends RemoteOptions, ConfirmOptions {
   readonly dryRun?: boolean;
   readonly keep?: number;
   readonly maxAge?: number;
@@ -42,6 +49,7 @@ export function addCheckpointCommands(program: Command): void {
     .action(verify);
   remoteCommand(group, 'delete', 'Delete a checkpoint or a savepoint. This never breaks another.')
     .argument('<checkpoint>', 'STORE@ID', parseCheckpointRef)
+    .addOption(yesOption())
     .action(remove);
   remoteCommand(
     group,
@@ -55,6 +63,7 @@ export function addCheckpointCommands(program: Command): void {
       "how long to keep them (default: the server's setting)",
       parsedBy(duration),
     )
+    .addOption(yesOption())
     .action(prune);
 }
 
@@ -112,11 +121,10 @@ async function restore(
   options: RestoreOptions,
 ): Promise<void> {
   const request = { target: targetOf(store, options), sources: named?.length ? named : [{ store, id: '' }] };
-  reportRestored(
-    store,
-    await Remote.with(options, (remote) => remote.call('RestoreCheckpoint', request)),
-    options,
-  );
+  await Remote.with(options, async (remote) => {
+    await confirmReplace(remote, store, options);
+    reportRestored(store, await remote.call('RestoreCheckpoint', request), options);
+  });
 }
 
 async function verify(named: CheckpointRef | undefined, options: RemoteOptions): Promise<void> {
@@ -151,28 +159,50 @@ async function verify(named: CheckpointRef | undefined, options: RemoteOptions):
   if (results.some(({ problem }) => problem)) process.exitCode = ExitCode.failed;
 }
 
-async function remove(checkpoint: CheckpointRef, options: RemoteOptions): Promise<void> {
-  await Remote.with(options, (remote) => remote.call('DeleteCheckpoint', { checkpoint }));
-  report(options, checkpoint, () => `Deleted ${checkpoint.store}@${checkpoint.id}.`);
+async function remove(checkpoint: CheckpointRef, options: RemoteOptions & ConfirmOptions): Promise<void> {
+  const { store, id } = checkpoint;
+  await Remote.with(options, async (remote) => {
+    await confirm(options, async () => {
+      const found = (await listCheckpoints(remote, store)).find((listed) => listed.id === id);
+      return found && `Delete the ${found.savepoint ? 'savepoint' : 'checkpoint'} ${store}@${id}?`;
+    });
+    await remote.call('DeleteCheckpoint', { checkpoint });
+  });
+  report(options, checkpoint, () => `Deleted ${store}@${id}.`);
 }
 
 async function prune(named: string | undefined, options: PruneOptions): Promise<void> {
   // An unset variable in a script must not widen this to all stores.
   if (named === '') throw usageError("The store's name is empty.");
-  const { dryRun = false, keep, maxAge: maxAgeMs } = options;
-  const pruned: CheckpointRef[] = [];
-  let freedBytes = 0;
-  await Remote.with(options, async (remote) => {
-    for (const store of named
-      ? [named]
-      : new Set((await listCheckpoints(remote)).map(({ store }) => store))) {
-      const result = await remote.call('PruneCheckpoints', { store, dryRun, keep, maxAgeMs });
-      pruned.push(...result.ids.map((id) => ({ store, id })));
-      freedBytes += result.freedBytes.toNumber();
-    }
+  const { dryRun = false } = options;
+  const { pruned, freedBytes } = await Remote.with(options, async (remote) => {
+    const stores = named ? [named] : [...new Set((await listCheckpoints(remote)).map(({ store }) => store))];
+    const ask = async (): Promise<string | undefined> => {
+      const doomed = (await pruneStores(remote, stores, { ...options, dryRun: true })).pruned;
+      if (doomed.length === 0) return undefined;
+      const storeCount = new Set(doomed.map(({ store }) => store)).size;
+      return `Delete ${counted(doomed.length, 'checkpoint')} of ${counted(storeCount, 'store')}?`;
+    };
+    if (!dryRun) await confirm(options, ask);
+    return pruneStores(remote, stores, options);
   });
   report(options, { dryRun, pruned, freedBytes }, () => [
     ...pruned.map(({ store, id }) => `${store}@${id}`),
     `${dryRun ? 'Would delete' : 'Deleted'} ${counted(pruned.length, 'checkpoint')}, which ${dryRun ? 'frees' : 'freed'} ${showSize(freedBytes)}.`,
   ]);
+}
+
+async function pruneStores(
+  remote: Remote,
+  stores: readonly string[],
+  { dryRun, keep, maxAge: maxAgeMs }: PruneOptions,
+): Promise<{ pruned: CheckpointRef[]; freedBytes: number }> {
+  const pruned: CheckpointRef[] = [];
+  let freedBytes = 0;
+  for (const store of stores) {
+    const result = await remote.call('PruneCheckpoints', { store, dryRun, keep, maxAgeMs });
+    pruned.push(...result.ids.map((id) => ({ store, id })));
+    freedBytes += result.freedBytes.toNumber();
+  }
+  return { pruned, freedBytes };
 }

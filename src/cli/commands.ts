@@ -22,7 +22,7 @@ export const MODULES: readonly CommandModule[] = [
   { heading: 'Stores:', names: ['top'], load: async () => (await import('./top-command.js')).addTopCommand },
   {
     heading: 'Stores:',
-    names: ['sweep', 'compact', 'verify', 'drop'],
+    names: ['sweep', 'compact', 'verify', 'drop', 'relabel'],
     load: async () => (await import('./maintenance-commands.js')).addMaintenanceCommands,
   },
   {

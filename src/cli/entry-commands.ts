@@ -9,7 +9,6 @@ import type { Operation } from '../gen/ebbstore/v1/Operation.js';
 import { Outcome } from '../gen/ebbstore/v1/Outcome.js';
 import type { Page__Output } from '../gen/ebbstore/v1/Page.js';
 import { Scope } from '../gen/ebbstore/v1/Scope.js';
-import type { StateDescriptor__Output } from '../gen/ebbstore/v1/StateDescriptor.js';
 import { TimeDomain } from '../gen/ebbstore/v1/TimeDomain.js';
 import { count, parsedBy } from './arguments.js';
 import { bytesOf, type EncodingOptions, encodingOption } from './byte-arguments.js';
@@ -76,16 +75,6 @@ function addressOf(state: string, key: string | undefined, options: AddressOptio
   return { state, key: bytesOf(key, options), namespace: bytesOf(options.namespace, options) };
 }
 
-async function descriptorOf(remote: Remote, store: string, name: string): Promise<StateDescriptor__Output> {
-  const { states } = await remote.call('DescribeStore', { store });
-  const found = states.find(({ state }) => state?.name === name)?.state;
-  if (found) return found;
-  throw new CommandFailure(
-    `${store} has no state ${quote(name)}. See: ebbstore describe ${store}`,
-    ExitCode.notFound,
-  );
-}
-
 async function get(
   store: string,
   state: string,
@@ -100,7 +89,7 @@ async function get(
     ExitCode.notFound,
   );
   await Remote.with(options, async (remote) => {
-    const { list, map, scope } = await descriptorOf(remote, store, state);
+    const { list, map, scope } = await remote.descriptorOf(store, state);
     if (key === undefined && scope === Scope.SCOPE_KEYED) throw usageError(`${state} is keyed. Name a key.`);
     if (mapKey && !map) throw usageError(`${state} is not a map. Leave out --map-key.`);
     if (!list && (!map || mapKey)) {
@@ -172,7 +161,7 @@ async function put(
   const mapKey = bytesOf(options.mapKey, options);
   const write = { ...addressOf(state, key, options), ttlMs, eventTimeMs, put: { value, mapKey, ifAbsent } };
   const result = await Remote.with(options, async (remote) => {
-    const descriptor = await descriptorOf(remote, store, state);
+    const descriptor = await remote.descriptorOf(store, state);
     if (!descriptor.value && !descriptor.map)
       throw usageError(`${state} is neither a value nor a map, which are what put writes.`);
     if (!descriptor.map !== !mapKey)

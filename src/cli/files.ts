@@ -29,6 +29,11 @@ export async function readAll(
   return label && !isTyped ? withProgress(label, totalBytes || undefined, chunks()) : chunks();
 }
 
+/** Parses the name of a file to write. Standard output's names are links, which a new file must not replace. */
+export function outputPath(text: string): string {
+  return text === '/dev/stdout' || text === '/dev/fd/1' ? '-' : text;
+}
+
 /** The file appears whole or not at all. Gives its size. */
 export async function writeWhole(path: string, chunks: AsyncIterable<Buffer | string>): Promise<number> {
   const existing = path === '-' ? undefined : await stat(path).catch(() => undefined);

@@ -7,15 +7,23 @@ import { capture } from '../snapshot/capture.js';
 import { writeSnapshot } from '../snapshot/file.js';
 import { importLines } from '../snapshot/import-lines.js';
 import { Draft } from '../store/draft.js';
-import { checkDirectoryOf, checkNotTerminal, readAll, removeIfInterrupted, writeWhole } from './files.js';
+import {
+  checkDirectoryOf,
+  checkNotTerminal,
+  outputPath,
+  readAll,
+  removeIfInterrupted,
+  writeWhole,
+} from './files.js';
 import { counted, type OutputOptions, report, showSize } from './output.js';
+import { checkOverwrite } from './overwrite.js';
 
 export function addImportCommand(program: Command): void {
   program
     .command('import')
     .description('Build a snapshot file from JSON Lines.')
     .argument('<lines>', 'the JSON Lines, or - for standard input')
-    .argument('<file>', 'the snapshot to write, or - for standard output')
+    .argument('<file>', 'the snapshot to write, or - for standard output', outputPath)
     .option('--json', 'print JSON, for scripts')
     .action(importSource);
 }
@@ -23,6 +31,7 @@ export function addImportCommand(program: Command): void {
 async function importSource(input: string, file: string, options: OutputOptions): Promise<void> {
   checkNotTerminal(file);
   await checkDirectoryOf(file);
+  await checkOverwrite(file, 'a snapshot', input);
   const chunks = await readAll('Importing', [input]);
   // Beside the output, which needs about as much room: the usual temporary directory may be memory.
   const directory = await mkdtemp(join(file === '-' ? tmpdir() : dirname(file), '.ebbstore-import-'));

@@ -1,6 +1,7 @@
 import type { Command } from 'commander';
 import type { Event__Output } from '../gen/ebbstore/v1/Event.js';
 import { bytesOf, type EncodingOptions, encodingOption } from './byte-arguments.js';
+import { type ConfirmOptions, confirm, yesOption } from './confirm.js';
 import { type RemoteOptions, remoteCommand } from './connection.js';
 import { entryTable, type FoundEntry, plainEntry, plainEvent, timerTable } from './entry-output.js';
 import { CommandFailure, ExitCode, unless } from './failure.js';
@@ -16,6 +17,7 @@ export function addKeyCommands(program: Command): void {
     .action(show);
   remoteCommand(group, 'erase <store> <key>', 'Erase all of those. In a claimed store only a worker can.')
     .addOption(encodingOption())
+    .addOption(yesOption())
     .action(erase);
 }
 
@@ -45,10 +47,11 @@ async function show(store: string, text: string, options: KeyOptions): Promise<v
   printLines(paragraphs(entryTable(entries), timerTable(events), queued));
 }
 
-async function erase(store: string, text: string, options: KeyOptions): Promise<void> {
+async function erase(store: string, text: string, options: KeyOptions & ConfirmOptions): Promise<void> {
   const key = bytesOf(text, options);
   const total = { entries: 0, timers: 0 };
   await Remote.with(options, async (remote) => {
+    await confirm(options, () => `Erase all that ${store} holds under the key ${text}?`);
     for (let more = true; more; ) {
       const { erased } = (await unless(['STORE_OWNED'], remote.execute(store, { key, eraseKey: {} }))) ?? {};
       if (!erased) {

@@ -1,20 +1,29 @@
-import { createInterface } from 'node:readline';
 import type { Command } from 'commander';
 import { quote } from '../base/errors.js';
-import { printable } from '../base/text.js';
+import { type ConfirmOptions, confirm, hasTerminal, withItsEntries, yesOption } from './confirm.js';
 import { type RemoteOptions, remoteCommand } from './connection.js';
-import { CommandFailure, ExitCode, unless, usageError } from './failure.js';
+import { CommandFailure, ExitCode, usageError } from './failure.js';
 import { counted, report, showSize } from './output.js';
 import { progressBar } from './progress.js';
 import { Remote } from './remote.js';
+
+interface RelabelOptions extends RemoteOptions, ConfirmOptions {
+  readonly codec?: string;
+  readonly mapKeyCodec?: string;
+}
 
 export function addMaintenanceCommands(program: Command): void {
   remoteCommand(program, 'sweep <store>', 'Remove all expired entries now.').action(sweep);
   remoteCommand(program, 'compact <store>', 'Give free space back to the file system.').action(compact);
   remoteCommand(program, 'verify [store]', 'Check a store, or all, for damage.').action(verify);
   remoteCommand(program, 'drop <store> [state]', 'Delete a store, or one of its states. Asks first.')
-    .option('--yes', 'do not ask')
+    .addOption(yesOption())
     .action(drop);
+  remoteCommand(program, 'relabel <store> <state>', "Rename a state's codecs, and change none of its bytes.")
+    .option('--codec <name>', "the values' new codec, which must read the old bytes; '' for none")
+    .option('--map-key-codec <name>', "the map keys' new codec, which must write the same bytes; '' for none")
+    .addOption(yesOption())
+    .action(relabel);
 }
 
 async function sweep(store: string, options: RemoteOptions): Promise<void> {
@@ -71,41 +80,39 @@ async function problemsOf(remote: Remote, store: string): Promise<string[]> {
 async function drop(
   store: string,
   state: string | undefined,
-  options: RemoteOptions & { yes?: boolean },
+  options: RemoteOptions & ConfirmOptions,
 ): Promise<void> {
   const what = state === undefined ? `the store ${store}` : `the state ${state} of ${store}`;
-  if (!options.yes) {
-    if (!process.stdin.isTTY || !process.stderr.isTTY)
-      throw usageError(`There is no terminal to ask on. Give --yes to drop ${what}.`);
-    const entries = await Remote.with(options, (remote) => entriesOf(remote, store, state));
-    const loss = entries === undefined ? '' : `, with its ${counted(entries, 'entry')}`;
-    if (!(await isConfirmed(`Drop ${what}${loss}?`))) throw new CommandFailure('Nothing was dropped.');
-  }
-  await Remote.with<unknown>(options, (remote) =>
-    state === undefined ? remote.call('DropStore', { store }) : remote.call('DropState', { store, state }),
-  );
+  if (!options.yes && !hasTerminal())
+    throw usageError(`There is no terminal to ask on. Give --yes to drop ${what}.`);
+  await Remote.with(options, async (remote) => {
+    const ask = async (): Promise<string> => {
+      if (state !== undefined) await remote.descriptorOf(store, state);
+      return `Drop ${what}${await withItsEntries(remote, store, state)}?`;
+    };
+    await confirm(options, ask, 'Nothing was dropped.');
+    if (state === undefined) await remote.call('DropStore', { store });
+    else await remote.call('DropState', { store, state });
+  });
   report(options, { store, state }, () => `Dropped ${what}.`);
 }
 
-/** Undefined for a damaged store, which can still be dropped. */
-async function entriesOf(
-  remote: Remote,
-  store: string,
-  name: string | undefined,
-): Promise<number | undefined> {
-  const described = await unless(['CORRUPT_STORE'], remote.call('DescribeStore', { store }));
-  const states = described?.states.filter(({ state }) => name === undefined || state?.name === name);
-  if (name !== undefined && states?.length === 0)
-    throw new CommandFailure(`${store} has no state ${quote(name)}.`, ExitCode.notFound);
-  return states?.reduce((sum, { entries }) => sum + entries.toNumber(), 0);
-}
-
-/** The end of the input is a no. The terminal edits the line itself, so an interrupt works as anywhere. */
-async function isConfirmed(question: string): Promise<boolean> {
-  process.stderr.write(`${printable(question)} [y/N] `);
-  const lines = createInterface({ input: process.stdin, terminal: false });
-  const { done, value } = await lines[Symbol.asyncIterator]().next();
-  lines.close();
-  if (done) process.stderr.write('\n');
-  return !done && /^y(es)?$/i.test(value.trim());
+async function relabel(store: string, state: string, options: RelabelOptions): Promise<void> {
+  const { codec, mapKeyCodec } = options;
+  if (codec === undefined && mapKeyCodec === undefined)
+    throw usageError('Give --codec, --map-key-codec or both.');
+  await Remote.with(options, async (remote) => {
+    await confirm(options, async () => {
+      const stored = await remote.descriptorOf(store, state);
+      const changes = (['codec', 'mapKeyCodec'] as const).flatMap((field) => {
+        const name = options[field];
+        return name === undefined
+          ? []
+          : `the ${field} of ${state} in ${store} from ${quote(stored[field])} to ${quote(name)}`;
+      });
+      return `Change ${changes.join(' and ')}, and convert no entry?`;
+    });
+    await remote.call('RelabelState', { store, state, codec, mapKeyCodec });
+  });
+  report(options, { store, state, codec, mapKeyCodec }, () => `Relabelled the state ${state} of ${store}.`);
 }

@@ -1,4 +1,5 @@
 // Commands that read a snapshot or a checkpoint, and need no server.
+
 import { type Command, Option } from 'commander';
 import { systemClock } from '../base/clock.js';
 import { Catalog, type CheckpointRef } from '../checkpoint/catalog.js';
@@ -11,7 +12,7 @@ import { type Summary, summarize } from '../snapshot/summary.js';
 import { toPlain } from '../state/plain-descriptor.js';
 import { parseCheckpointRef } from './arguments.js';
 import { usageError } from './failure.js';
-import { readAll, writeWhole } from './files.js';
+import { outputPath, readAll, writeWhole } from './files.js';
 import {
   facts,
   type OutputOptions,
@@ -24,6 +25,7 @@ import {
   showTime,
   table,
 } from './output.js';
+import { checkOverwrite } from './overwrite.js';
 
 interface SourceOptions extends OutputOptions {
   readonly checkpoint?: CheckpointRef;
@@ -42,7 +44,7 @@ export function addOfflineCommands(program: Command): void {
     .option('--json', 'print JSON, for scripts')
     .action(inspect);
   reading('export', 'Write a snapshot or a checkpoint as JSON Lines.')
-    .option('--output <file>', 'where to write', '-')
+    .option('--output <file>', 'where to write', outputPath, '-')
     .action(exportSource);
 }
 
@@ -135,6 +137,7 @@ async function exportSource(
   file: string | undefined,
   options: SourceOptions & { output: string },
 ): Promise<void> {
+  await checkOverwrite(options.output, 'an export', file);
   await withSources(file, options, (sources) => {
     async function* lines(): AsyncGenerator<string, void> {
       let isFirst = true;

@@ -1,14 +1,18 @@
 // The contract's calls, over a connection.
+
 import { once } from 'node:events';
 import { type requestCallback, type StatusObject, status } from '@grpc/grpc-js';
 import type { MethodDefinition } from '@grpc/proto-loader';
+import { quote } from '../base/errors.js';
 import type { AdminServiceClient } from '../gen/ebbstore/v1/AdminService.js';
 import type { Operation } from '../gen/ebbstore/v1/Operation.js';
 import type { Result__Output } from '../gen/ebbstore/v1/Result.js';
 import type { SnapshotServiceClient } from '../gen/ebbstore/v1/SnapshotService.js';
+import type { StateDescriptor__Output } from '../gen/ebbstore/v1/StateDescriptor.js';
 import type { StateServiceClient } from '../gen/ebbstore/v1/StateService.js';
 import { serviceDefinition } from '../server/contract.js';
 import { Connection, type RemoteOptions } from './connection.js';
+import { CommandFailure, ExitCode } from './failure.js';
 
 type Rpcs = StateServiceClient & AdminServiceClient & SnapshotServiceClient;
 type Request<Name extends keyof Rpcs> = Rpcs[Name] extends (request: infer R, callback: never) => unknown
@@ -50,6 +54,16 @@ export class Remote {
   /** Runs one operation by itself. */
   async execute(store: string, operation: Operation): Promise<Result__Output> {
     return (await this.call('Execute', { store, operations: [operation] })).results[0] as Result__Output;
+  }
+
+  async descriptorOf(store: string, name: string): Promise<StateDescriptor__Output> {
+    const { states } = await this.call('DescribeStore', { store });
+    const found = states.find(({ state }) => state?.name === name)?.state;
+    if (found) return found;
+    throw new CommandFailure(
+      `${store} has no state ${quote(name)}. See: ebbstore describe ${store}`,
+      ExitCode.notFound,
+    );
   }
 
   /** Any streaming call. If the requests throw, it is cancelled, and that error is thrown. */

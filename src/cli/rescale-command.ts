@@ -2,19 +2,20 @@ import { type Command, InvalidArgumentError, Option } from 'commander';
 import { LIMITS } from '../base/limits.js';
 import type { Partitioner } from '../snapshot/partitioners.js';
 import { count, type PositionArgument, parsedBy, parsePosition, repeated } from './arguments.js';
+import { type ConfirmOptions, confirm, yesOption } from './confirm.js';
 import { type RemoteOptions, remoteCommand } from './connection.js';
 import { usageError } from './failure.js';
-import { report } from './output.js';
+import { counted, report } from './output.js';
 import { progressBar } from './progress.js';
 import { Remote } from './remote.js';
-import { type RescalePlan, rescale } from './rescale.js';
+import { prepareRescale, type RescalePlan, rescale } from './rescale.js';
 import { partitionerOption } from './restore-options.js';
 
 interface StorePosition extends PositionArgument {
   readonly store: string;
 }
 
-interface RescaleOptions extends RemoteOptions {
+interface RescaleOptions extends RemoteOptions, ConfirmOptions {
   readonly from: number;
   readonly to: number;
   readonly partitioner: Partitioner;
@@ -51,15 +52,24 @@ export function addRescaleCommand(program: Command): void {
         'keepPositions',
       ]),
     )
+    .addOption(yesOption())
     .action(run);
 }
 
 async function run(name: string, options: RescaleOptions): Promise<void> {
   const plan = planOf(name, options);
-  const bar = progressBar('Rescaling', plan.sources.length + plan.targets.length);
-  const done = await Remote.with(options, (remote) => rescale(remote, plan, () => bar.increment())).finally(
-    () => bar.stop(),
-  );
+  const { sources, targets } = plan;
+  const done = await Remote.with(options, async (remote) => {
+    const earlier = await prepareRescale(remote, plan);
+    const range = [...new Set([sources[0], sources.at(-1)])].join(' to ');
+    if (sources[0] === targets[0])
+      await confirm(
+        options,
+        () => `Replace ${counted(sources.length, 'store')}, ${range}, by ${targets.length}?`,
+      );
+    const bar = progressBar('Rescaling', sources.length + targets.length);
+    return rescale(remote, plan, earlier, () => bar.increment()).finally(() => bar.stop());
+  });
   const savepoints = done.savepoints.map(({ store, id }) => `${store}@${id}`);
   const lists = { Built: done.built, 'Built by an earlier run': done.alreadyBuilt, Dropped: done.dropped };
   report(options, { ...done, savepoints }, () => [
@@ -72,6 +82,7 @@ async function run(name: string, options: RescaleOptions): Promise<void> {
 
 function planOf(name: string, options: RescaleOptions): RescalePlan {
   const { from, to, partitioner, into = name, keepPositions, position = [], positions } = options;
+  if (into === '') throw usageError('The name of the new stores is empty.');
   if (from === to && into === name) throw usageError('--from and --to are the same. There is nothing to do.');
   const numbered = (prefix: string, length: number): string[] =>
     Array.from({ length }, (_, index) => `${prefix}-${index}`);

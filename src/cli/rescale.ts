@@ -1,5 +1,6 @@
 // Rescaling keeps no record of its own: each store that it builds names its sources in the repository,
 // and a second run goes on from those.
+
 import { isDeepStrictEqual } from 'node:util';
 import type { Checkpoint__Output } from '../gen/ebbstore/v1/Checkpoint.js';
 import type { DescribeStoreResponse__Output } from '../gen/ebbstore/v1/DescribeStoreResponse.js';
@@ -11,7 +12,10 @@ import { listCheckpoints } from './checkpoint-commands.js';
 import { CommandFailure, ExitCode, unless, usageError } from './failure.js';
 import { showPositions } from './output.js';
 import type { Remote } from './remote.js';
+import { checkStores } from './rescale-checks.js';
 import { partitionerMessage } from './restore-options.js';
+
+type Described = DescribeStoreResponse__Output;
 
 export interface RescalePlan {
   /** In the order of their partitions. */
@@ -32,29 +36,63 @@ export interface Rescaled {
   readonly dropped: readonly string[];
 }
 
-export async function rescale(remote: Remote, plan: RescalePlan, onStep: () => void): Promise<Rescaled> {
-  const { sources, targets, partitioner, positionsOf } = plan;
-  const { alreadyBuilt, earlierIds } = await findEarlierRun(remote, plan);
+export interface EarlierRun {
+  readonly alreadyBuilt: readonly string[];
+  /** The ids of its savepoints, source by source. Unset if there was no earlier run. */
+  readonly earlierIds: readonly string[] | undefined;
+}
+
+/** Refuses a plan that does not fit the stores, and changes none of them. */
+export async function prepareRescale(remote: Remote, plan: RescalePlan): Promise<EarlierRun> {
+  const earlier = await findEarlierRun(remote, plan);
+  await checkStores(remote, plan, earlier.alreadyBuilt);
+  return earlier;
+}
+
+export async function rescale(
+  remote: Remote,
+  { sources, targets, partitioner, positionsOf }: RescalePlan,
+  { alreadyBuilt, earlierIds }: EarlierRun,
+  onStep: () => void,
+): Promise<Rescaled> {
   const isInPlace = sources[0] === targets[0];
 
+  // Every source is checked before the first savepoint, so that a refused run leaves none behind.
+  const live = new Map<string, Described>();
+  for (const store of sources.filter((source) => !alreadyBuilt.includes(source))) {
+    const described = await bringHere(remote, store);
+    if (described) live.set(store, described);
+    else if (!earlierIds)
+      throw new CommandFailure(`There is no store ${store}. Check the name and --from.`, ExitCode.notFound);
+    if (!earlierIds && described?.positions.length && !positionsOf)
+      throw usageError(`${store} has positions. Give --keep-positions, --position or --no-positions.`);
+  }
+
   const savepoints: Checkpoint__Output[] = [];
-  const leftOver: string[] = [];
   for (const [index, store] of sources.entries()) {
     const id = earlierIds?.[index];
-    const savepoint =
-      id === undefined ? await takeSavepoint(remote, store) : await findSavepoint(remote, store, id);
-    const isSurplus = isInPlace && !targets.includes(store);
-    const isNeeded = !alreadyBuilt.includes(store) && (isSurplus || alreadyBuilt.length < targets.length);
-    const isThere = id === undefined || (isNeeded && (await isAsSaved(remote, savepoint)));
-    if (isThere && isSurplus) leftOver.push(store);
-    savepoints.push(savepoint);
+    savepoints.push(
+      id === undefined
+        ? await takeSavepoint(remote, store)
+        : await findSavepoint(remote, store, id, live.get(store)),
+    );
     onStep();
   }
 
-  // New stores first: one that is in the way then stops the run before any source is replaced.
+  /** Replacing or dropping a source would lose what a writer that was not stopped has added. */
+  const checkUnchanged = async (store: string): Promise<void> => {
+    const before = live.get(store);
+    if (!before) return;
+    const { lastWriteMs } = await remote.call('DescribeStore', { store });
+    if (String(lastWriteMs) !== String(before.lastWriteMs))
+      throw writtenSince(savepoints[sources.indexOf(store)] as Checkpoint__Output);
+  };
+
+  // New stores first, so that a wrong partitioner is found before any source is replaced.
   const built: string[] = [];
   for (const [index, store] of [...targets.entries()].reverse()) {
     if (!alreadyBuilt.includes(store)) {
+      await checkUnchanged(store);
       await remote.call('RestoreCheckpoint', {
         sources: savepoints.map(({ store, id }) => ({ store, id })),
         target: {
@@ -73,25 +111,19 @@ export async function rescale(remote: Remote, plan: RescalePlan, onStep: () => v
     }
     onStep();
   }
-  for (const store of leftOver) await remote.call('DropStore', { store });
-  return { savepoints, built, alreadyBuilt, dropped: leftOver };
-
-  async function takeSavepoint(remote: Remote, store: string): Promise<Checkpoint__Output> {
-    const described = await bringHere(remote, store);
-    if (!described)
-      throw new CommandFailure(`There is no store ${store}. Check the name and --from.`, ExitCode.notFound);
-    if (described.positions.length > 0 && !positionsOf) {
-      throw usageError(`${store} has positions. Give --keep-positions, --position or --no-positions.`);
-    }
-    return (await remote.call('TakeCheckpoint', { store, savepoint: true })).checkpoint as Checkpoint__Output;
+  const dropped = isInPlace ? [...live.keys()].filter((store) => !targets.includes(store)) : [];
+  for (const store of dropped) {
+    await checkUnchanged(store);
+    await remote.call('DropStore', { store });
   }
+  return { savepoints, built, alreadyBuilt, dropped };
 }
 
 /** The last target is built first, so any earlier run of this plan has left its mark there. */
 async function findEarlierRun(
   remote: Remote,
   { sources, targets, partitioner }: RescalePlan,
-): Promise<{ alreadyBuilt: string[]; earlierIds: string[] | undefined }> {
+): Promise<EarlierRun> {
   const alreadyBuilt: string[] = [];
   let earlierIds: string[] | undefined;
   for (const [index, store] of [...targets.entries()].reverse()) {
@@ -113,32 +145,40 @@ async function findEarlierRun(
   return { alreadyBuilt, earlierIds };
 }
 
-async function findSavepoint(remote: Remote, store: string, id: string): Promise<Checkpoint__Output> {
-  const found = (await listCheckpoints(remote, store)).find((checkpoint) => checkpoint.id === id);
-  if (found) return found;
-  throw new CommandFailure(
-    `An earlier run rescaled from ${store}@${id}, which has been deleted since.`,
-    ExitCode.notFound,
-  );
+async function takeSavepoint(remote: Remote, store: string): Promise<Checkpoint__Output> {
+  return (await remote.call('TakeCheckpoint', { store, savepoint: true })).checkpoint as Checkpoint__Output;
 }
 
-/** False if the store is gone. Throws if it was written to, since the savepoint would lose that. */
-async function isAsSaved(
+/** An earlier run's savepoint. Throws if the source, where it still exists, has been written to since. */
+async function findSavepoint(
   remote: Remote,
-  { store, id, positions, createdAtMs }: Checkpoint__Output,
-): Promise<boolean> {
-  const described = await bringHere(remote, store);
-  if (!described) return false;
-  const isWritten = described.lastWriteMs?.greaterThan(createdAtMs);
-  if (!isWritten && showPositions(described.positions) === showPositions(positions)) return true;
-  throw new CommandFailure(
-    `${store} was written to after an earlier run saved it as ${store}@${id}. To start afresh, restore the sources ` +
-      "that were replaced from that run's savepoints, and drop the new stores.",
+  store: string,
+  id: string,
+  source: Described | undefined,
+): Promise<Checkpoint__Output> {
+  const found = (await listCheckpoints(remote, store)).find((checkpoint) => checkpoint.id === id);
+  if (!found) {
+    throw new CommandFailure(
+      `An earlier run rescaled from ${store}@${id}, which has been deleted since.`,
+      ExitCode.notFound,
+    );
+  }
+  if (!source) return found;
+  const isWritten = source.lastWriteMs?.greaterThan(found.createdAtMs);
+  if (isWritten || showPositions(source.positions) !== showPositions(found.positions))
+    throw writtenSince(found);
+  return found;
+}
+
+function writtenSince({ store, id }: Checkpoint__Output): CommandFailure {
+  return new CommandFailure(
+    `${store} was written to after it was saved as ${store}@${id}. To start afresh, stop its writers, restore the ` +
+      'sources that were replaced from their savepoints, and drop the new stores.',
   );
 }
 
 /** Takes the store over if another server holds it. Undefined if it does not exist. */
-async function bringHere(remote: Remote, store: string): Promise<DescribeStoreResponse__Output | undefined> {
+async function bringHere(remote: Remote, store: string): Promise<Described | undefined> {
   const here = await unless(['STORE_NOT_FOUND'], remote.call('DescribeStore', { store }));
   if (here?.owned) throw new CommandFailure(`${store} has a connected owner. Stop all workers first.`);
   // Taking a checkpoint is how a server finds out that it no longer holds a store.

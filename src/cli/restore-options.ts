@@ -1,15 +1,18 @@
 // The options that restoring a snapshot and restoring a checkpoint share.
+
 import { type Command, InvalidArgumentError, Option } from 'commander';
 import type { Partition } from '../gen/ebbstore/v1/Partition.js';
 import type { RestoreResponse__Output } from '../gen/ebbstore/v1/RestoreResponse.js';
 import type { RestoreTarget } from '../gen/ebbstore/v1/RestoreTarget.js';
 import type { Partitioner } from '../snapshot/partitioners.js';
 import { type PositionArgument, parsePosition, repeated } from './arguments.js';
+import { type ConfirmOptions, confirm, withItsEntries, yesOption } from './confirm.js';
 import type { RemoteOptions } from './connection.js';
-import { usageError } from './failure.js';
+import { unless, usageError } from './failure.js';
 import { counted, plainPositions, report, showPositions } from './output.js';
+import type { Remote } from './remote.js';
 
-export interface RestoreOptions extends RemoteOptions {
+export interface RestoreOptions extends RemoteOptions, ConfirmOptions {
   readonly replace?: boolean;
   readonly partition?: { readonly index: number; readonly count: number };
   readonly partitioner?: Partitioner;
@@ -30,6 +33,7 @@ export function partitionerMessage(partitioner: Partitioner): Partition['partiti
 export function withRestoreOptions(command: Command): Command {
   return command
     .option('--replace', 'replace the store if it exists')
+    .addOption(yesOption())
     .option('--partition <index/count>', "keep only this partition's keys, such as 2/8", parsePartition)
     .addOption(partitionerOption())
     .option('--position <source=offset>', 'where the new store resumes; can repeat', repeated(parsePosition))
@@ -45,6 +49,15 @@ export function targetOf(store: string, options: RestoreOptions): RestoreTarget 
     partition: partition && partitioner && { ...partition, partitioner: partitionerMessage(partitioner) },
     positions: position || !positions ? { positions: [...(position ?? [])] } : undefined,
   };
+}
+
+export async function confirmReplace(remote: Remote, store: string, options: RestoreOptions): Promise<void> {
+  if (!options.replace) return;
+  await confirm(options, async () => {
+    // A store that is not here may be on another server, and is replaced all the same.
+    const loss = await unless(['STORE_NOT_FOUND'], withItsEntries(remote, store));
+    return `Replace the store ${store}${loss ?? ', if it exists'}?`;
+  });
 }
 
 export function reportRestored(

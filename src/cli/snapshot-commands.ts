@@ -4,18 +4,23 @@ import type { RestoreResponse__Output } from '../gen/ebbstore/v1/RestoreResponse
 import type { SnapshotRequest } from '../gen/ebbstore/v1/SnapshotRequest.js';
 import type { SnapshotResponse__Output } from '../gen/ebbstore/v1/SnapshotResponse.js';
 import { type RemoteOptions, remoteCommand } from './connection.js';
-import { checkNotTerminal, readAll, writeWhole } from './files.js';
+import { checkNotTerminal, outputPath, readAll, writeWhole } from './files.js';
 import { report, showSize } from './output.js';
+import { checkOverwrite } from './overwrite.js';
 import { withProgress } from './progress.js';
 import { Remote } from './remote.js';
-import { type RestoreOptions, reportRestored, targetOf, withRestoreOptions } from './restore-options.js';
+import {
+  confirmReplace,
+  type RestoreOptions,
+  reportRestored,
+  targetOf,
+  withRestoreOptions,
+} from './restore-options.js';
 
 export function addSnapshotCommands(program: Command): void {
-  remoteCommand(
-    program,
-    'snapshot <store> <file>',
-    'Save a store to a file, or to standard output for -.',
-  ).action(snapshot);
+  remoteCommand(program, 'snapshot <store>', 'Save a store to a file, or to standard output for -.')
+    .argument('<file>', 'the snapshot to write', outputPath)
+    .action(snapshot);
   withRestoreOptions(
     remoteCommand(
       program,
@@ -27,6 +32,7 @@ export function addSnapshotCommands(program: Command): void {
 
 async function snapshot(store: string, file: string, options: RemoteOptions): Promise<void> {
   checkNotTerminal(file);
+  await checkOverwrite(file, 'a snapshot');
   const sizeBytes = await Remote.with(options, (remote) => {
     async function* chunks(): AsyncGenerator<Buffer, void> {
       for await (const { chunk } of remote.stream<SnapshotRequest, SnapshotResponse__Output>('Snapshot', [
@@ -50,6 +56,7 @@ async function restore(store: string, files: string[], options: RestoreOptions):
     yield { finish: {} };
   }
   await Remote.with(options, async (remote) => {
+    await confirmReplace(remote, store, options);
     for await (const restored of remote.stream<RestoreRequest, RestoreResponse__Output>(
       'Restore',
       requests(),

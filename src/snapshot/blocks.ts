@@ -5,7 +5,7 @@ import { ByteWriter, NO_BYTES } from '../base/bytes.js';
 import { checkFormatVersion, EbbError } from '../base/errors.js';
 import { MIB } from '../base/limits.js';
 
-const MAGIC = Buffer.from('EBBSNAP\n');
+export const MAGIC = Buffer.from('EBBSNAP\n');
 const VERSION = 1;
 const BLOCK_HEAD_BYTES = 9;
 /** Of a block's content, packed or not. */

@@ -2,7 +2,7 @@ import { expect, test } from 'vitest';
 import { partitionOf } from '../../src/snapshot/partitioners.js';
 import { outage } from '../checkpoints/support.js';
 import { ebbstore, ebbstoreJson } from '../support/command.js';
-import { bytes, put, storeContents } from '../support/contents.js';
+import { bytes, put, storeContents, valueAt } from '../support/contents.js';
 import { InProcessServer } from '../support/in-process.js';
 import { testDirectory } from '../support/storage.js';
 
@@ -53,6 +53,8 @@ async function recordsIn({ client }, count: number, partitioner: string): Promis
   }
   return records.sort();
 }
+
+const storesIn = async ({ client }) => (await client.call('ListStores')).stores;
 
 const rescaling = ({ address }, from: number, to: number, partitioner: string, ...more: string[]) => [
   ...['rescale', 'orders', '--server', address],
@@ -131,4 +133,49 @@ test('the wrong partitioner, unstated positions or a store in the way stop it be
   expect(await failureOf(3, 4, 'murmur2', '--no-positions')).toContain('STORE_EXISTS');
   await server.client.call('DropStore', { store: 'orders-3' });
   expect(await recordsIn(server, 3, 'murmur2')).toEqual(records);
+});
+
+test('a wrong --from, or a store in the way, is refused before anything is saved or built', async () => {
+  const first = await threeStores('murmur2');
+  await first.client.call('Open', { store: 'new-0' });
+  await first.client.call('Open', { store: 'orders-2024' });
+  const before = await storesIn(first);
+  const refusalOf = async (server, from: number, ...more: string[]) =>
+    (await ebbstore(rescaling(server, from, 6, 'murmur2', '--no-positions', ...more))).stderr;
+  expect(await refusalOf(first, 1)).toContain('--from is 1, but orders-1 exists');
+  expect(await refusalOf(first, 1, '--into', 'other')).toContain('--from is 1, but orders-1 exists');
+  expect(await refusalOf(first, 4)).toContain('There is no store orders-3');
+  expect(await refusalOf(first, 3, '--into', 'new')).toContain('new-0 exists');
+  expect(await refusalOf(first, 3, '--into', '')).toContain('empty');
+  expect(await storesIn(first)).toEqual(before);
+  const { checkpoints } = await first.client.call('ListCheckpoints');
+  expect(checkpoints.filter(({ savepoint }) => savepoint)).toEqual([]);
+
+  for (const store of ['orders-0', 'orders-2']) await first.client.call('TakeCheckpoint', { store });
+  const second = await InProcessServer.start(first.options, first.clock);
+  expect(await refusalOf(second, 1)).toMatch(/--from is 1, but orders-[12] exists/);
+  expect(await storesIn(second)).toEqual([]);
+});
+
+test('a source that is written to during the run is not replaced', async () => {
+  const server = await threeStores('murmur2');
+  server.repository.intercept = async (call, name) => {
+    if (call !== 'upload' || !name.startsWith('files/orders-3/')) return;
+    server.clock.advance(1);
+    await server.client.execute('orders-0', put('v', 'late', 'kept'));
+  };
+  expect(await ebbstore(rescaling(server, 3, 4, 'murmur2', '--no-positions'))).toMatchObject({
+    code: 1,
+    stderr: expect.stringContaining('orders-0 was written to'),
+  });
+  expect(await valueAt(server.client, 'orders-0', 'v', 'late')).toBe('kept');
+});
+
+test('a finished run with --into is not reported as done once its sources have changed', async () => {
+  const server = await threeStores('murmur2');
+  const run = () => ebbstore(rescaling(server, 3, 2, 'murmur2', '--no-positions', '--into', 'new'));
+  expect([(await run()).code, (await run()).code]).toEqual([0, 0]);
+  server.clock.advance(1);
+  await server.client.execute('orders-1', put('v', KEYS[0], 'new'));
+  expect(await run()).toMatchObject({ code: 1, stderr: expect.stringContaining('orders-1 was written to') });
 });

@@ -4,6 +4,7 @@ import { writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { expect, test } from 'vitest';
 import { put } from '../support/contents.js';
+import { InProcessServer } from '../support/in-process.js';
 import { cleanEnvironment, EBBSTORE } from '../support/server.js';
 import { testDirectory } from '../support/storage.js';
 import { commandLine } from './support.js';
@@ -34,6 +35,43 @@ test('drop says what would be lost, and goes on only after a yes', async () => {
   expect((await client.call('ListStores')).stores).toEqual(['s']);
   expect(await onTerminal(env, 'drop s', 'y\n')).toMatchObject({ code: 0 });
   expect((await client.call('ListStores')).stores).toEqual([]);
+});
+
+test.each([
+  ['checkpoints prune --keep 1', 'Delete 1 checkpoint of 1 store?'],
+  ['checkpoints delete s-0@3', 'Delete the savepoint s-0@3?'],
+  ['checkpoints restore s-0 s-0@1 --replace', 'Replace the store s-0, with its 3 entries?'],
+  ['restore s-0 FILE --replace', 'Replace the store s-0, with its 3 entries?'],
+  ['key erase s-0 k1', 'Erase all that s-0 holds under the key k1?'],
+  ['relabel s-0 v --codec new', 'Change the codec of v in s-0 from "old" to "new"'],
+  ['rescale s --from 1 --to 2 --partitioner crc32', 'Replace 1 store, s-0, by 2?'],
+])('%s asks on a terminal, unless it has --yes', async (template, question) => {
+  const prepared = async () => {
+    const { client, address } = await InProcessServer.start({ repository: testDirectory() });
+    const store = 's-0';
+    await client.call('Open', { store, states: [{ name: 'v', value: {}, codec: 'old' }] });
+    const file = join(testDirectory(), 's.ebb');
+    writeFileSync(file, await client.snapshot(store));
+    for (const number of [1, 2, 3]) {
+      await client.execute(store, put('v', `k${number}`, '1'));
+      await client.call('TakeCheckpoint', { store, savepoint: number === 3 });
+    }
+    return {
+      run: (more: string, answer?: string) =>
+        onTerminal({ EBBSTORE_SERVER: address }, template.replace('FILE', file) + more, answer),
+      held: async () => [
+        await client.call('ListCheckpoints'),
+        (await client.call('DescribeStore', { store })).states,
+      ],
+    };
+  };
+  const { run, held } = await prepared();
+  const before = await held();
+  expect(await run('', 'n\n')).toMatchObject({ code: 1, screen: expect.stringContaining(question) });
+  expect(await held()).toEqual(before);
+  expect(await run('', 'y\n')).toMatchObject({ code: 0 });
+  expect(await held()).not.toEqual(before);
+  expect(await (await prepared()).run(' --yes', 'n\n')).toMatchObject({ code: 0 });
 });
 
 test('a progress bar is mixed with neither data nor an error, and raw bytes are not shown', async () => {
