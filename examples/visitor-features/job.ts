@@ -35,9 +35,10 @@ export interface Features {
 async function featuresOf(batch: Batch<typeof states>, request: Request): Promise<Features> {
   const { visitor, section, bytes } = request;
   const at = { eventTimeMs: request.time_ms };
-  batch.sections.put(visitor, section, '', at);
-  batch.recent.append(visitor, bytes, at);
-  const [requests, quota_bytes, sections, recent] = await Promise.all([
+  // Awaiting a write accepts that it may be late. Such a row gets no count of requests.
+  const [, , requests, quota_bytes, sections, recent] = await Promise.all([
+    batch.sections.put(visitor, section, '', at),
+    batch.recent.append(visitor, bytes, at),
     batch.requests.add(visitor, 1, at),
     batch.quota.add(visitor, bytes, at),
     batch.sections.count(visitor, at),

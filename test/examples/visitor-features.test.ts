@@ -1,6 +1,8 @@
-import { readFileSync } from 'node:fs';
+import { readFileSync, rmSync, writeFileSync } from 'node:fs';
+import { join } from 'node:path';
 import { fileURLToPath } from 'node:url';
-import { describe, expect, test } from 'vitest';
+import { describe, expect, onTestFinished, test } from 'vitest';
+import { temporaryDirectory } from '../support/server.js';
 import { runExample } from './command.js';
 import { testDisturbances } from './visitor-features.js';
 
@@ -10,6 +12,17 @@ const expected = fileURLToPath(new URL('visitor-features.expected.csv', import.m
 test('one command gives the features of the sample', async () => {
   expect(await runExample('visitor-features')).toEqual({
     stdout: readFileSync(expected, 'utf8'),
+    stderr: '',
+  });
+});
+
+test('a row that is too late to be stored gets no count, and does not stop the run', async () => {
+  const directory = temporaryDirectory();
+  onTestFinished(() => rmSync(directory, { recursive: true }));
+  const file = join(directory, 'requests.csv');
+  writeFileSync(file, `${readFileSync(sample, 'utf8')}1600000000000,old,news,1\n`);
+  expect(await runExample('visitor-features', file)).toEqual({
+    stdout: `${readFileSync(expected, 'utf8')}old,,,0,0\n`,
     stderr: '',
   });
 });
