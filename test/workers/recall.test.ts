@@ -18,7 +18,10 @@ const OVERSIZED = Buffer.alloc(4 << 20);
 const states = {
   plain: valueState(bytes()),
   renewed: valueState(bytes(), { ttl: '1h', renew: 'read-and-write' }),
-  map: mapState(bytes(), bytes(), { ttl: '1h', renew: 'never' }),
+  map: mapState({ encode: (textOrBytes) => textOrBytes, decode: String }, bytes(), {
+    ttl: '1h',
+    renew: 'never',
+  }),
   timed: valueState(bytes(), { time: 'event', ttl: 20 }),
 };
 // Text and bytes for one key, and two keys that read as the same text.

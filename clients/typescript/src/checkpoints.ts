@@ -1,6 +1,6 @@
 import { type Duration, toMilliseconds } from './duration.js';
 import { type Checkpoint, SnapshotService } from './gen/ebbstore/v1/snapshot_service_pb.js';
-import { pagesOf } from './state/handle.js';
+import { entriesOf, pagesOf } from './state/handle.js';
 import { positionsOf } from './store/declaration.js';
 import { type Restored, type RestoreOptions, targetOf } from './store/restore.js';
 import { type CallOptions, type Connection, LONG_WRITE } from './transport/connection.js';
@@ -39,13 +39,17 @@ export class Checkpoints {
   }
 
   /** Oldest first. Without a store: those of all. */
-  async *list(store = '', options?: CallOptions): AsyncGenerator<Checkpoint, void> {
+  list(store = '', { timeout, signal }: CallOptions = {}): AsyncGenerator<Checkpoint, void> {
     const fetch = async (pageToken?: Buffer): Promise<Page<Checkpoint>> => {
-      const page = await this.connection.unary(method.listCheckpoints, { store, pageToken }, options);
+      const page = await this.connection.unary(
+        method.listCheckpoints,
+        { store, pageToken },
+        { timeout, signal },
+      );
       const nextPageToken = page.nextPageToken.length > 0 ? Buffer.from(page.nextPageToken) : undefined;
       return { entries: page.checkpoints, nextPageToken };
     };
-    for await (const checkpoints of pagesOf(fetch)) yield* checkpoints;
+    return entriesOf(pagesOf(fetch));
   }
 
   /** Several sources are merged. For one whole store, an empty id means its newest. */
@@ -80,7 +84,7 @@ export class Checkpoints {
   /** Applies retention now. */
   async prune(store: string, options: PruneOptions = {}): Promise<{ ids: string[]; freedBytes: bigint }> {
     const { dryRun, keep, maxAge } = options;
-    const maxAgeMs = maxAge === undefined ? undefined : BigInt(toMilliseconds(maxAge, 'maxAge'));
+    const maxAgeMs = maxAge === undefined ? undefined : BigInt(toMilliseconds(maxAge, 'maxAge', 1));
     const request = { store, dryRun, keep, maxAgeMs };
     const { ids, freedBytes } = await this.connection.unary(method.pruneCheckpoints, request, {
       ...options,

@@ -3,6 +3,7 @@ import { Checkpoints } from './checkpoints.js';
 import { SnapshotService } from './gen/ebbstore/v1/snapshot_service_pb.js';
 import { StateService } from './gen/ebbstore/v1/state_service_pb.js';
 import type { States } from './state/definitions.js';
+import { LateWrites } from './state/late-writes.js';
 import { type OpenOptions, openRequest } from './store/declaration.js';
 import { withStates } from './store/operations.js';
 import { claimStore, type Owner, type OwnOptions, StoreOwner } from './store/owner.js';
@@ -31,31 +32,29 @@ export class Client {
 
   /** Creates the store and the states that are missing. Safe to repeat. */
   async open<S extends States>(name: string, states: S, options: OpenOptions = {}): Promise<Store<S>> {
-    const request = openRequest(name, states, options);
+    const definitions = { ...states };
+    const request = openRequest(name, definitions, options);
     const { created } = await this.connection.unary(StateService.method.open, request, {
       ...options,
       isWrite: true,
     });
     const pipeline = this.pipelines.get(name) ?? new Pipeline(this.connection, name);
     this.pipelines.set(name, pipeline);
-    return withStates<SharedStore<S>, S>(new SharedStore(this.connection, pipeline, name, states, created));
+    return withStates<SharedStore<S>, S>(
+      new SharedStore(this.connection, pipeline, name, definitions, created),
+    );
   }
 
   /** Opens the store as its only writer, and fences the one before. */
   async own<S extends States>(name: string, states: S, options: OwnOptions = {}): Promise<Owner<S>> {
-    const claimed = await claimStore(this.connection, name, states, options);
-    return withStates<StoreOwner<S>, S>(new StoreOwner(this.connection, claimed, states));
+    const definitions = { ...states };
+    const claimed = await claimStore(this.connection, name, definitions, options);
+    return withStates<StoreOwner<S>, S>(new StoreOwner(this.connection, claimed, definitions));
   }
 
   /** The store as of one commit. The chunks, joined, are a snapshot file. */
-  async *snapshot(store: string, options?: CallOptions): AsyncGenerator<Uint8Array, void> {
-    for await (const { chunk } of this.connection.download(
-      SnapshotService.method.snapshot,
-      { store },
-      options,
-    )) {
-      yield chunk;
-    }
+  snapshot(store: string, options?: CallOptions): AsyncGenerator<Uint8Array, void> {
+    return chunksOf(this.connection.download(SnapshotService.method.snapshot, { store }, options));
   }
 
   /** Builds a store from one or more snapshot files, one after another. Nothing changes unless all is intact. */
@@ -63,9 +62,14 @@ export class Client {
     return restore(this.connection, store, chunks, options);
   }
 
-  /** Waits for the operations started on stores, then cancels all else: calls, watches and owners. */
+  /** Flushes every store, then cancels all else: calls, watches and owners. It closes before it reports late writes. */
   async close(): Promise<void> {
-    await Promise.all([...this.pipelines.values()].map((pipeline) => pipeline.close()));
+    const lateWrites = await Promise.all([...this.pipelines.values()].map((pipeline) => pipeline.close()));
     this.connection.close();
+    LateWrites.report(lateWrites);
   }
+}
+
+async function* chunksOf(answers: AsyncIterable<{ chunk: Uint8Array }>): AsyncGenerator<Uint8Array, void> {
+  for await (const { chunk } of answers) yield chunk;
 }

@@ -24,6 +24,8 @@ export type Reason =
   | 'INVALID_DURATION'
   | 'CODEC_FAILED'
   | 'UNSAFE_INTEGER'
+  | 'LATE_WRITE'
+  | 'TRANSACTION_CONFLICT'
   | 'CLOSED'
   | (string & {});
 

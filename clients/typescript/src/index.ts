@@ -31,6 +31,7 @@ export {
 } from './state/definitions.js';
 export type { StateOptions, Time } from './state/descriptor.js';
 export type { Keyed, PutOptions, ScanOptions } from './state/handle.js';
+export { int64, timestamp } from './state/ordered-codecs.js';
 export type {
   Aggregator,
   CustomFoldHandle,

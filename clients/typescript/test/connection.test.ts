@@ -1,6 +1,7 @@
 import { join } from 'node:path';
 import { connect, json, reducingState, valueState } from '@ebbstore/client';
-import { expect, test } from 'vitest';
+import { expect, onTestFinished, test } from 'vitest';
+import { TestServer } from '../../../test/support/server.js';
 import { useServer } from './fixture.js';
 
 const it = useServer();
@@ -40,6 +41,7 @@ test('after a crash the adds in flight are reported as unknown, and not sent aga
 test('a server that hangs meets the deadline, and the client recovers', async () => {
   const client = connect(it.server.address, { timeout: '1s' });
   const store = await client.open(it.name(), { sum: reducingState('sum') }, { timeout: '30s' });
+  await expect.poll(() => store.sum.get('k'), { timeout: 30_000 }).toBeUndefined();
   it.server.signal('SIGSTOP');
   const results = await Promise.allSettled([
     store.sum.add('k', 1),
@@ -53,6 +55,41 @@ test('a server that hangs meets the deadline, and the client recovers', async ()
     ['DEADLINE_EXCEEDED', false],
   ]);
   await expect.poll(() => store.sum.get('other'), { timeout: 30_000 }).toBeUndefined();
+  await client.close();
+});
+
+/** More than the 1,000 stream resets at which the server closes a connection. */
+const RESETS = 1500;
+
+test.each([
+  ['calls that time out', (store, timeout) => store.positions({ timeout })],
+  ['watches that time out', (store, timeout) => store.watchEvents({ timeout }).next()],
+])('%s during a pause leave owners, pipelines and watches alone', async (_name, call) => {
+  const client = connect(it.server.address, { timeout: '1m', connectTimeout: '30s' });
+  onTestFinished(() => client.close());
+  const states = { sum: reducingState('sum') };
+  const [owner, store] = [await client.own(it.name(), states), await client.open(it.name(), states)];
+  const notice = store.watchEvents().next();
+  await Promise.all([owner.sum.add('k', 1), store.sum.add('k', 1)]);
+  it.server.signal('SIGSTOP');
+  const added = store.sum.add('k', 1);
+  const results = await Promise.allSettled(Array.from({ length: RESETS }, () => call(store, '2s')));
+  it.server.signal('SIGCONT');
+  expect(results.filter(({ reason }) => reason?.code === 'DEADLINE_EXCEEDED')).toHaveLength(RESETS);
+  expect(await added).toBe(2);
+  await expect.poll(() => store.positions(), { timeout: 30_000 }).toEqual(new Map());
+  await store.setTimer('k', 0, { time: 'processing' });
+  expect((await notice).done).toBe(false);
+  await owner.commit();
+  expect(await owner.sum.get('k')).toBe(1);
+});
+
+test("a socket's path is taken as it is written", async () => {
+  const address = `unix:${join(it.server.directory, 'a%41 #b?c')}`;
+  const server = await TestServer.start({ listen: [address] });
+  onTestFinished(() => server.dispose());
+  const client = connect(address, { connectTimeout: '30s' });
+  expect(await client.admin.listStores()).toEqual([]);
   await client.close();
 });
 

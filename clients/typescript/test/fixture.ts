@@ -1,5 +1,5 @@
 import { type Client, connect } from '@ebbstore/client';
-import { afterAll, beforeAll } from 'vitest';
+import { afterAll, beforeAll, expect } from 'vitest';
 import { TestServer } from '../../../test/support/server.js';
 
 export interface Fixture {
@@ -22,6 +22,10 @@ export function useServer(): Fixture {
     await fixture.server.dispose();
   });
   return fixture;
+}
+
+export function failsWith(promise: Promise<unknown>, reason: string, more = {}): Promise<void> {
+  return expect(promise).rejects.toMatchObject({ reason, ...more });
 }
 
 export async function collect<T>(items: AsyncIterable<T>): Promise<T[]> {

@@ -1,17 +1,11 @@
-import { symlinkSync } from 'node:fs';
-import { join } from 'node:path';
-import { fileURLToPath } from 'node:url';
 import { beforeAll, expect, test } from 'vitest';
 import { useServer } from './fixture.js';
-import { firstExample, runProgram } from './manual.js';
+import { firstExample, linkModules, runProgram } from './manual.js';
 
 const it = useServer();
 const runHere = (code) => runProgram(code, it.server.directory, it.server.address);
 
-beforeAll(() => {
-  const modules = fileURLToPath(new URL('../../../node_modules', import.meta.url));
-  symlinkSync(modules, join(it.server.directory, 'node_modules'));
-});
+beforeAll(() => linkModules(it.server.directory));
 
 test("the README's example runs, and ends by itself even without close", async () => {
   const example = firstExample(new URL('../README.md', import.meta.url));

@@ -1,11 +1,10 @@
 import * as ebb from '@ebbstore/client';
 import fc from 'fast-check';
 import { expect, test } from 'vitest';
-import { collect, useServer } from './fixture.js';
+import { collect, failsWith, useServer } from './fixture.js';
 
 const { bytes, json, string, valueState, listState, mapState, reducingState } = ebb;
 const it = useServer();
-const failsWith = (promise, reason, more = {}) => expect(promise).rejects.toMatchObject({ reason, ...more });
 
 test('values expire, renew and obey conditions', async () => {
   const states = { city: valueState(string(), { ttl: '1s', renew: 'read-and-write' }) };
@@ -126,6 +125,14 @@ test('bad input fails alone, and names its cause', async () => {
   const raw = await it.client.open(store.name, { v: valueState(bytes()) });
   await raw.v.put('a', Buffer.from('{'));
   await failsWith(store.v.get('a'), 'CODEC_FAILED');
+});
+
+test.each([0, 0.5, '0.5ms', -1])('a duration of %s is refused', async (duration) => {
+  expect(() => valueState(json(), { ttl: duration })).toThrow(/ttl/);
+  expect(() => ebb.decayState(duration)).toThrow(/half-life/);
+  const store = await it.client.open(it.name(), { v: valueState(json()) });
+  await failsWith(store.v.put('k', 1, { ttl: duration }), 'INVALID_DURATION');
+  await failsWith(it.client.checkpoints.prune(store.name, { maxAge: duration }), 'INVALID_DURATION');
 });
 
 test('a batch is all or nothing', async () => {

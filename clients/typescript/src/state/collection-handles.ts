@@ -19,8 +19,9 @@ import {
   type WriteOptions,
 } from '../wire/step.js';
 import type { Writer } from '../wire/writer.js';
+import { capture, copyKey, copyOptions } from './arguments.js';
 import type { FieldCodec } from './codecs.js';
-import { type Channel, Handle, type PutOptions, pagesOf, type Shape } from './handle.js';
+import { type Channel, entriesOf, Handle, type PutOptions, pagesOf, type Shape } from './handle.js';
 
 export interface RangeOptions extends ReadOptions {
   readonly reverse?: boolean;
@@ -36,6 +37,20 @@ export interface Bounds<K> {
   readonly to?: K;
 }
 
+type EncodedBounds = Bounds<Key>;
+
+/** A range's arguments as they were at the call, for the pages that are fetched later. */
+interface Range {
+  readonly key: Key;
+  readonly options: RangeOptions;
+  readonly bounds: () => EncodedBounds;
+}
+
+function writeBounds(writer: Writer, { from, to }: EncodedBounds): void {
+  if (from !== undefined) writer.bytes(1, from);
+  if (to !== undefined) writer.bytes(2, to);
+}
+
 abstract class CollectionHandle<T, E extends Entry<T>, B> extends Handle<T, E> {
   constructor(
     channel: Channel,
@@ -48,28 +63,19 @@ abstract class CollectionHandle<T, E extends Entry<T>, B> extends Handle<T, E> {
 
   /** One page, for callers that keep the token themselves. */
   page(key: Key, options?: RangeOptions & B, pageToken?: Uint8Array): Promise<Page<E>> {
-    const write = (writer: Writer): void => {
-      this.writeBounds(writer, options);
-      writer.flag(3, options?.reverse);
-      const limit = Math.min(options?.limit ?? Infinity, options?.pageSize ?? Infinity);
-      if (limit !== Infinity) writer.integer(4, checkLimit('The limit or page size', limit));
-      if (pageToken) writer.bytes(5, pageToken);
-    };
-    return this.run(Action.range, key, options, write, (result) =>
-      readPage(result.message(), 3, this.shape.readEntry),
-    );
+    return this.fetch(this.rangeOf(key, options), options?.limit, pageToken);
   }
 
   /** The entries in order, fetched a page at a time. */
-  async *entries(key: Key, options?: RangeOptions & B): AsyncGenerator<E, void> {
-    for await (const entries of this.pages(key, options)) yield* entries;
+  entries(key: Key, options?: RangeOptions & B): AsyncGenerator<E, void> {
+    return entriesOf(this.pages(this.rangeOf(key, options)));
   }
 
   /** All the values at once. */
   values(key: Key, options?: RangeOptions & B): Promise<T[]> {
     return this.reported(async () => {
       const values: T[] = [];
-      for await (const entries of this.pages(key, options))
+      for await (const entries of this.pages(this.rangeOf(key, options)))
         for (const { value } of entries) values.push(value);
       return values;
     });
@@ -78,10 +84,11 @@ abstract class CollectionHandle<T, E extends Entry<T>, B> extends Handle<T, E> {
   /** How many entries are live. Counting renews nothing. */
   count(key: Key, options?: KeyOptions & B): Promise<number> {
     return this.reported(async () => {
+      const range = this.rangeOf(key, options);
       let total = 0;
       let token: Buffer | undefined;
       const write = (writer: Writer): void => {
-        this.writeBounds(writer, options);
+        writeBounds(writer, range.bounds());
         if (token) writer.bytes(5, token);
         writer.flag(6, true);
       };
@@ -90,13 +97,31 @@ abstract class CollectionHandle<T, E extends Entry<T>, B> extends Handle<T, E> {
         if (page.find(2)) total += page.integer();
         return readPage(result.message(), 3, ignore).nextPageToken;
       };
-      do token = await this.run(Action.range, key, options, write, read);
+      do token = await this.run(Action.range, range.key, range.options, write, read);
       while (token);
       return total;
     });
   }
 
-  protected writeBounds(_writer: Writer, _bounds: B | undefined): void {}
+  protected abstract encodeBounds(bounds: B | undefined): EncodedBounds;
+
+  private rangeOf(key: Key, options: (RangeOptions & B) | undefined): Range {
+    const bounds = capture(() => this.encodeBounds(options));
+    return { key: copyKey(key), options: copyOptions<RangeOptions>(options), bounds };
+  }
+
+  private fetch({ key, options, bounds }: Range, wanted?: number, pageToken?: Uint8Array): Promise<Page<E>> {
+    const write = (writer: Writer): void => {
+      writeBounds(writer, bounds());
+      writer.flag(3, options.reverse);
+      const limit = Math.min(wanted ?? Infinity, options.pageSize ?? Infinity);
+      if (limit !== Infinity) writer.integer(4, checkLimit('The limit or page size', limit));
+      if (pageToken) writer.bytes(5, pageToken);
+    };
+    return this.run(Action.range, key, options, write, (result) =>
+      readPage(result.message(), 3, this.shape.readEntry),
+    );
+  }
 
   private reported<R>(read: () => Promise<R>): Promise<R> {
     const result = read();
@@ -104,13 +129,11 @@ abstract class CollectionHandle<T, E extends Entry<T>, B> extends Handle<T, E> {
     return result;
   }
 
-  private async *pages(key: Key, options: (RangeOptions & B) | undefined): AsyncGenerator<E[], void> {
+  private async *pages(range: Range): AsyncGenerator<E[], void> {
     // Each page asks only for what is still wanted, since a read can renew what it returns.
-    let limit = options?.limit ?? Infinity;
+    let limit = range.options.limit ?? Infinity;
     if (limit === 0) return;
-    const fetch = (token?: Buffer): Promise<Page<E>> =>
-      this.page(key, { ...options, limit } as RangeOptions & B, token);
-    for await (const entries of pagesOf(fetch)) {
+    for await (const entries of pagesOf((token) => this.fetch(range, limit, token))) {
       yield entries;
       limit -= entries.length;
       if (limit <= 0) return;
@@ -131,12 +154,16 @@ export class ListHandle<T> extends CollectionHandle<T, Entry<T>, unknown> {
     return this.store(Action.replace, key, values, options);
   }
 
+  protected encodeBounds(): EncodedBounds {
+    return {};
+  }
+
   private store(action: number, key: Key, values: readonly T[], options?: WriteOptions): Promise<Outcome> {
     const write = (writer: Writer): void => {
       if (!Array.isArray(values)) throw invalid('Give the elements as an array.');
       for (const value of values) writer.bytes(1, this.codec.encode(value));
     };
-    return this.run(action, key, options, write, readOutcome);
+    return this.runWrite(action, key, options, write, readOutcome);
   }
 }
 
@@ -166,7 +193,7 @@ export class MapHandle<K, T> extends CollectionHandle<T, MapEntry<K, T>, Bounds<
   put(key: Key, mapKey: K, value: T, options?: PutOptions): Promise<Outcome> {
     const write = (writer: Writer): void =>
       this.writePut(writer, this.codec.encode(value), givenKey(this.keyCodec.encode(mapKey)), options);
-    return this.run(Action.put, key, options, write, readOutcome);
+    return this.runWrite(Action.put, key, options, write, readOutcome);
   }
 
   remove(key: Key, mapKey: K, options?: KeyOptions): Promise<void> {
@@ -182,9 +209,17 @@ export class MapHandle<K, T> extends CollectionHandle<T, MapEntry<K, T>, Bounds<
     return this.run(Action.expect, key, options, write, ignore);
   }
 
-  protected override writeBounds(writer: Writer, bounds: Bounds<K> | undefined): void {
-    if (bounds?.from !== undefined) writer.bytes(1, this.keyCodec.encode(bounds.from));
-    if (bounds?.to !== undefined) writer.bytes(2, this.keyCodec.encode(bounds.to));
+  protected encodeBounds(bounds: Bounds<K> | undefined): EncodedBounds {
+    return { from: this.encodeBound(bounds?.from), to: this.encodeBound(bounds?.to) };
+  }
+
+  private encodeBound(bound: K | undefined): Key | undefined {
+    if (bound === undefined) return undefined;
+    if (this.keyCodec.isOrdered) return copyKey(this.keyCodec.encode(bound));
+    throw invalid(
+      `The key codec of state "${this.name}" keeps no order, so a range takes no bounds. ` +
+        'Declare its keys with int64(), timestamp(), string() or bytes().',
+    );
   }
 
   private mapKeyWriter(mapKey: K): (writer: Writer) => void {

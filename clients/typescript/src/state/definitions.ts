@@ -12,6 +12,7 @@ import {
 } from '../wire/results.js';
 import { checkInt64, checkLimit } from '../wire/step.js';
 import type { Writer } from '../wire/writer.js';
+import { copyTerm } from './arguments.js';
 import type { Bound } from './bound-handle.js';
 import { type Codec, FieldCodec } from './codecs.js';
 import { ListHandle, MapHandle } from './collection-handles.js';
@@ -132,7 +133,7 @@ function defineMap<K, T, S extends ScopeName>(
   const shape = new Shape<T, MapEntry<K, T>>(values.read, keys.read);
   return {
     scope,
-    descriptor: describeState({ case: 'map', value: {} }, scope, options, codec.name),
+    descriptor: describeState({ case: 'map', value: {} }, scope, options, codec.name, keyCodec.name),
     readEntry: shape.readEntry,
     handle: (channel, name) => new MapHandle(channel, name, shape, values, keys),
   };
@@ -231,7 +232,9 @@ export function customReducingState<T, D extends Time = 'processing'>(
   options?: StateOptions<D>,
 ): CustomState<T, T, T, NoInfer<D>> {
   const add = (current: T | undefined, term: T): T => (current === undefined ? term : reduce(current, term));
-  return defineCustomFold(codec, { add, result: (current) => current }, options);
+  const terms = new FieldCodec(codec);
+  const copy = (term: T): T => (typeof term === 'object' ? terms.copy(term) : term);
+  return defineCustomFold(codec, { copy, add, result: (current) => current }, options);
 }
 
 /** One accumulator per key, folded by your functions. Adding needs a transaction. */
@@ -242,5 +245,9 @@ export function customAggregatingState<Term, A, T, D extends Time = 'processing'
 ): CustomState<Term, A, T, NoInfer<D>> {
   const add = (current: A | undefined, term: Term): A =>
     aggregator.add(current === undefined ? aggregator.create() : current, term);
-  return defineCustomFold(codec, { add, result: (current) => aggregator.result(current) }, options);
+  return defineCustomFold(
+    codec,
+    { copy: copyTerm, add, result: (current) => aggregator.result(current) },
+    options,
+  );
 }

@@ -1,6 +1,6 @@
 // From the options that people write to the contract's StateDescriptor.
 import { inspect } from 'node:util';
-import { create, type MessageInitShape } from '@bufbuild/protobuf';
+import { create, type MessageInitShape, toBinary } from '@bufbuild/protobuf';
 import { type Duration, toMilliseconds } from '../duration.js';
 import { invalid } from '../errors.js';
 import {
@@ -70,11 +70,30 @@ function checkNames(options: object, known: readonly string[]): void {
   for (const name of Object.keys(options)) choose('An option', choices, name);
 }
 
+/** The part of a descriptor that says what the state's bytes mean. */
+export interface Declared {
+  readonly message: StateDescriptor;
+  readonly bytes: Uint8Array;
+}
+
+const declarations = new WeakMap<StateDescriptor, Declared>();
+
+export function declaredOf(descriptor: StateDescriptor): Declared {
+  const known = declarations.get(descriptor);
+  if (known) return known;
+  const { kind, codec, mapKeyCodec } = descriptor;
+  const message = create(StateDescriptorSchema, { kind, codec, mapKeyCodec });
+  const declared = { message, bytes: toBinary(StateDescriptorSchema, message) };
+  declarations.set(descriptor, declared);
+  return declared;
+}
+
 export function describeState(
   kind: Kind,
   scope: ScopeName,
   options: StateOptions,
   codec = '',
+  mapKeyCodec = '',
 ): StateDescriptor {
   checkNames(options, OPTIONS);
   const { ttl, renew = 'write', visibility = 'never-expired', time = 'processing', cleanup = {} } = options;
@@ -84,6 +103,7 @@ export function describeState(
   return create(StateDescriptorSchema, {
     kind,
     codec,
+    mapKeyCodec,
     scope: choose('The scope', SCOPES, scope),
     timeDomain: choose('time', TIME_DOMAINS, time),
     notifyOnExpiry: options.notifyOnExpiry,

@@ -1,6 +1,14 @@
 import { ignore } from '../errors.js';
 import { Reader } from '../wire/reader.js';
-import { type Entry, type Page, type ReadField, readContent, readEntry, readPage } from '../wire/results.js';
+import {
+  type Entry,
+  type Page,
+  type ReadField,
+  readContent,
+  readEntry,
+  readOutcome,
+  readPage,
+} from '../wire/results.js';
 import {
   Action,
   givenKey,
@@ -14,7 +22,9 @@ import {
   type WriteOptions,
 } from '../wire/step.js';
 import type { Writer } from '../wire/writer.js';
+import { copyKey } from './arguments.js';
 import type { FieldCodec } from './codecs.js';
+import type { LateWrites } from './late-writes.js';
 import type { RecentPuts } from './recent-puts.js';
 
 export interface ScanOptions {
@@ -50,6 +60,8 @@ export class Shape<T, E = Entry<T>> {
 /** What a handle works through. */
 export interface Channel extends Runner {
   readonly scan: Scanner;
+  /** Absent in a worker, which rejects late records before their handlers run. */
+  lateWrites?(): LateWrites;
   /** Only where the channel serves one key, within one transaction, and only for states that allow it. */
   recentPuts?(state: string): RecentPuts | undefined;
 }
@@ -70,10 +82,11 @@ export abstract class Handle<T, E> {
   }
 
   /** Peeks at the committed entries of all keys, in no promised order. */
-  async *scan(options: ScanOptions = {}): AsyncGenerator<Keyed<E>, void> {
+  scan({ keyPrefix, pageSize }: ScanOptions = {}): AsyncGenerator<Keyed<E>, void> {
+    const options = { keyPrefix: copyKey(keyPrefix), pageSize };
     const fetch = async (token: Buffer | undefined): Promise<Page<Keyed<E>>> =>
       readPage(await this.channel.scan(this.name, options, token), 2, (at) => readKeyed(at, this.shape));
-    for await (const entries of pagesOf(fetch)) yield* entries;
+    return entriesOf(pagesOf(fetch));
   }
 
   /** Answers a get from memory, if it can. What would fail is left to the usual path, which reports it. */
@@ -112,6 +125,29 @@ export abstract class Handle<T, E> {
       ?.note(this.name, options?.namespace, mapKey, isCertain ? value : undefined);
   }
 
+  /** Runs an operation that stores entries, and so can be late. */
+  protected runWrite<R>(
+    action: number,
+    key: Key,
+    options: WriteOptions | undefined,
+    write: (writer: Writer) => void,
+    read: ReadResult<R>,
+  ): Promise<R> {
+    const lateWrites = this.lateWritesFor(options);
+    if (!lateWrites) return this.run(action, key, options, write, read);
+    return lateWrites.watch(this.name, (onLate) =>
+      this.run(action, key, options, write, (result, field) => {
+        if (readOutcome(result, field) === 'late') onLate();
+        return read(result, field);
+      }),
+    );
+  }
+
+  /** A write without an event time is never late, and need not pay for being watched. */
+  protected lateWritesFor(options: WriteOptions | undefined): LateWrites | undefined {
+    return options?.eventTimeMs === undefined ? undefined : this.channel.lateWrites?.();
+  }
+
   protected run<R>(
     action: number,
     key: Key,
@@ -132,6 +168,10 @@ export async function* pagesOf<E>(
     yield page.entries;
     token = page.nextPageToken;
   } while (token);
+}
+
+export async function* entriesOf<E>(pages: AsyncIterable<E[]>): AsyncGenerator<E, void> {
+  for await (const entries of pages) yield* entries;
 }
 
 function readKeyed<T, E>(at: Reader, shape: Shape<T, E>): Keyed<E> {

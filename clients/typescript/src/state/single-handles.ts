@@ -3,6 +3,7 @@ import { ignore, invalid } from '../errors.js';
 import { type Entry, type Outcome, readOutcome } from '../wire/results.js';
 import { Action, type Key, type KeyOptions, type ReadOptions, type WriteOptions } from '../wire/step.js';
 import type { Writer } from '../wire/writer.js';
+import { capture, copyKey, copyOptions } from './arguments.js';
 import type { FieldCodec } from './codecs.js';
 import { type Channel, Handle, type PutOptions, type Shape } from './handle.js';
 
@@ -34,7 +35,7 @@ export class ValueHandle<T> extends SingleHandle<T> {
   put(key: Key, value: T, options?: PutOptions): Promise<Outcome> {
     const write = (writer: Writer): void =>
       this.writePut(writer, this.codec.encode(value), undefined, options);
-    return this.run(Action.put, key, options, write, readOutcome);
+    return this.runWrite(Action.put, key, options, write, readOutcome);
   }
 
   /** Fails with EXPECTATION_FAILED unless the entry holds the value's bytes; with `undefined`, unless it is absent. */
@@ -60,7 +61,7 @@ export class FoldHandle<Term, T, Late> extends SingleHandle<T> {
   /** Gives the new result, or `undefined` if the write was late. */
   add(key: Key, term: Term, options?: WriteOptions): Promise<T | Late> {
     const write = (writer: Writer): void => this.writeTerm(writer, term);
-    return this.run(Action.add, key, options, write, this.shape.resultValue) as Promise<T | Late>;
+    return this.runWrite(Action.add, key, options, write, this.shape.resultValue) as Promise<T | Late>;
   }
 }
 
@@ -73,6 +74,8 @@ export interface Aggregator<Term, Accumulator, T> {
 
 /** `add` gets `undefined` for a key's first term. */
 export interface CustomFold<Term, Accumulator, T> {
+  /** A term is folded only once the accumulator has been read, and by then the caller may have changed it. */
+  copy(term: Term): Term;
   add(accumulator: Accumulator | undefined, term: Term): Accumulator;
   result(accumulator: Accumulator): T;
 }
@@ -90,7 +93,9 @@ export class CustomFoldHandle<Term, Accumulator, T, Late> extends Handle<T, Entr
   }
 
   get(key: Key, options?: ReadOptions): Promise<T | undefined> {
-    return this.inOrder(key, () => this.run(Action.get, key, options, undefined, this.shape.resultValue));
+    return this.inOrder(key, options, (key, options) =>
+      this.run(Action.get, key, options, undefined, this.shape.resultValue),
+    );
   }
 
   /** Gives the new result, or `undefined` if the write was late. */
@@ -101,23 +106,32 @@ export class CustomFoldHandle<Term, Accumulator, T, Late> extends Handle<T, Entr
         invalid(`State "${this.name}" folds in the client, so it needs a transaction. ${remedy}`),
       );
     }
-    return this.inOrder(key, async () => {
-      const { namespace, eventTimeMs } = options;
-      const accumulator = this.fold.add(
-        await this.stored.get(key, { namespace, eventTimeMs, peek: true }),
-        term,
-      );
-      const outcome = await this.stored.put(key, accumulator, options);
-      return outcome === 'late' ? (undefined as Late) : this.fold.result(accumulator);
-    });
+    const copiedTerm = capture(() => this.fold.copy(term));
+    const add = (onLate: () => void): Promise<T | Late> =>
+      this.inOrder(key, options, async (key, options) => {
+        const { namespace, eventTimeMs } = options;
+        const current = await this.stored.get(key, { namespace, eventTimeMs, peek: true });
+        const accumulator = this.fold.add(current, copiedTerm());
+        if ((await this.stored.put(key, accumulator, options)) !== 'late')
+          return this.fold.result(accumulator);
+        onLate();
+        return undefined as Late;
+      });
+    return this.lateWritesFor(options)?.watch(this.name, add) ?? add(ignore);
   }
 
   override clear(key: Key, options?: KeyOptions): Promise<void> {
-    return this.inOrder(key, () => this.stored.clear(key, options));
+    return this.inOrder(key, options, (key, options) => this.stored.clear(key, options));
   }
 
-  private inOrder<R>(key: Key, task: () => Promise<R>): Promise<R> {
+  /** The task may have to wait, so it gets copies of the key and the options. */
+  private inOrder<O extends KeyOptions, R>(
+    key: Key,
+    options: O | undefined,
+    task: (key: Key, options: O) => Promise<R>,
+  ): Promise<R> {
     const keyText = key instanceof Uint8Array ? Buffer.from(key).toString() : key;
-    return this.channel.exclusive?.(`${this.name}/${keyText}`, task) ?? task();
+    const start = task.bind(undefined, copyKey(key), copyOptions(options));
+    return this.channel.exclusive?.(`${this.name}/${keyText}`, start) ?? start();
   }
 }

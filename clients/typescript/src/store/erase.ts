@@ -1,4 +1,5 @@
 import { randomUUID } from 'node:crypto';
+import { copyKey } from '../state/arguments.js';
 import type { Reader } from '../wire/reader.js';
 import { Action, givenKey, type Key, type Runner, Step } from '../wire/step.js';
 
@@ -9,8 +10,9 @@ export interface Erased {
 
 /** One operation removes only so much, so it is sent again while the key has more. */
 export function eraseKey(runner: Runner, key: Key): Promise<Erased> {
+  const copiedKey = copyKey(givenKey(key));
   const send = (): Promise<Erased & { more: boolean }> =>
-    runner.run(new Step(Action.eraseKey, undefined, readErased, '', givenKey(key)));
+    runner.run(new Step(Action.eraseKey, undefined, readErased, '', copiedKey));
   const all = async (): Promise<Erased> => {
     let [entries, timers] = [0, 0];
     for (;;) {

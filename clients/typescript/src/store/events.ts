@@ -1,11 +1,13 @@
 // Timers and expiries, as a poll gives them.
 
-import { invalid } from '../errors.js';
+import { EbbError, ignore, invalid } from '../errors.js';
 import { TimeDomain } from '../gen/ebbstore/v1/state_descriptor_pb.js';
 import type { EntryOf, States } from '../state/definitions.js';
 import type { Time } from '../state/descriptor.js';
 import { NO_BYTES } from '../state/handle.js';
 import { Reader } from '../wire/reader.js';
+import { Action, Step } from '../wire/step.js';
+import type { Writer } from '../wire/writer.js';
 
 interface EventBase {
   /** What acknowledges it. */
@@ -39,6 +41,23 @@ export interface Events<S extends States = States> {
   readonly events: StoreEvent<S>[];
   /** Poll again after acknowledging these. */
   readonly more: boolean;
+}
+
+/**
+ * An expiry does not name its codec. So a poll on a shared store is followed by these peeks, which the server
+ * refuses if a state is no longer what the caller declared.
+ */
+export function expiryChecks(states: States): Step<void>[] {
+  const countOne = (writer: Writer): void => {
+    writer.integer(4, 1);
+    writer.flag(6, true);
+  };
+  return Object.entries(states).flatMap(([name, { descriptor }]) => {
+    if (!descriptor.notifyOnExpiry) return [];
+    const isCollection = descriptor.kind.case === 'list' || descriptor.kind.case === 'map';
+    const [action, write] = isCollection ? [Action.range, countOne] : [Action.get, undefined];
+    return new Step(action, write, ignore, name, '', { peek: true });
+  });
 }
 
 export function readEvents<S extends States>(result: Reader, states: S): Events<S> {
@@ -91,6 +110,10 @@ function readExpiry(reader: Reader, states: States): object {
     get entry(): unknown {
       const definition = Object.hasOwn(states, state) ? states[state] : undefined;
       if (!definition) throw invalid(`An entry of state "${state}" expired. Declare that state, or drop it.`);
+      if (!definition.descriptor.notifyOnExpiry) {
+        const message = `State "${state}" has changed since you opened the store. Open it again with the new declaration.`;
+        throw new EbbError('FAILED_PRECONDITION', 'DESCRIPTOR_MISMATCH', message);
+      }
       entry ??= definition.readEntry(Reader.around(entryBytes));
       return entry;
     },

@@ -1,6 +1,7 @@
 import { randomBytes } from 'node:crypto';
-import { type EbbError, ignore } from '../errors.js';
+import type { EbbError } from '../errors.js';
 import type { Claim } from '../gen/ebbstore/v1/state_service_pb.js';
+import { copyKey } from '../state/arguments.js';
 import type { States } from '../state/definitions.js';
 import type { Connection } from '../transport/connection.js';
 import { OwnStream } from '../transport/own-stream.js';
@@ -9,6 +10,7 @@ import { channelOf } from './channel.js';
 import { type OpenOptions, openRequest, type Positions, positionsOf, timeOf } from './declaration.js';
 import { type Erased, eraseKey } from './erase.js';
 import { AtomicOperations, type WithStates } from './operations.js';
+import { Transactions } from './transactions.js';
 
 export interface OwnOptions extends OpenOptions {
   /** Names this owner, in up to 64 bytes that no other uses. Default: random. */
@@ -32,7 +34,8 @@ export async function claimStore(
   states: States,
   options: OwnOptions,
 ): Promise<Claimed> {
-  const { ownerId = randomBytes(16), resume } = options;
+  const { resume } = options;
+  const ownerId = copyKey(options.ownerId) ?? randomBytes(16);
   const stream = new OwnStream(connection);
   const claim = await stream.claim({ claim: openRequest(store, states, options), ownerId, resume }, options);
   return { store, stream, claim, ownerId };
@@ -51,9 +54,12 @@ export class StoreOwner<S extends States> extends AtomicOperations<S> {
   /** Resolves once this owner can write no more: with the cause, unless it was released. */
   readonly ended: Promise<EbbError | undefined>;
   readonly #stream: OwnStream;
+  readonly #transactions: Transactions;
 
   constructor(connection: Connection, { store, stream, claim, ownerId }: Claimed, definitions: S) {
-    super(channelOf(connection, store, stream), definitions);
+    const transactions = new Transactions(stream);
+    super(channelOf({ connection, store, definitions }, transactions), definitions);
+    this.#transactions = transactions;
     this.#stream = stream;
     this.name = store;
     this.ownerId = ownerId;
@@ -65,28 +71,27 @@ export class StoreOwner<S extends States> extends AtomicOperations<S> {
 
   /** Removes the key from all states and namespaces, with its timers and queued expiries. Await it. */
   eraseKey(key: Key): Promise<Erased> {
-    return eraseKey(this.#stream, key);
+    return eraseKey(this.#transactions, key);
   }
 
-  /** Resolves once the transaction is on disk. Fails if any of its operations did, until a `rollback`. */
+  /**
+   * Resolves once the transaction is on disk. Fails if any of its operations did, until a `rollback`. It commits,
+   * and then rejects with LATE_WRITE, if a write was late and nobody asked for its result.
+   */
   commit(): Promise<void> {
-    return this.#stream.commit();
+    return this.#transactions.commit();
   }
 
   rollback(): Promise<void> {
-    return this.#stream.rollback();
+    return this.#transactions.rollback();
   }
 
-  /** Commits after `work`, or rolls back if that or the commit fails. One at a time. */
-  async transaction<T>(work: () => T | Promise<T>): Promise<T> {
-    try {
-      const result = await work();
-      await this.commit();
-      return result;
-    } catch (thrown) {
-      await this.rollback().catch(ignore);
-      throw thrown;
-    }
+  /**
+   * Commits after `work`, or rolls back if that or the commit fails. Transactions take turns, and do not nest.
+   * While one runs, the owner refuses calls that `work` did not start.
+   */
+  transaction<T>(work: () => T | Promise<T>): Promise<T> {
+    return this.#transactions.transaction(work);
   }
 
   /** Lets go in good order, and waits for the server's word. What was not committed is rolled back. */

@@ -9,6 +9,7 @@ import {
   type RestoreTargetSchema,
   SnapshotService,
 } from '../gen/ebbstore/v1/snapshot_service_pb.js';
+import { copyKey } from '../state/arguments.js';
 import { choose } from '../state/descriptor.js';
 import { type CallOptions, type Connection, encode, onlyAnswer } from '../transport/connection.js';
 import { checkInt64 } from '../wire/step.js';
@@ -62,6 +63,12 @@ export function targetOf(
   };
 }
 
+/** Bytes that are at hand are copied, since the upload outlasts the call. A stream is read as it goes. */
+function sourceOf(chunks: Chunks): Exclude<Chunks, Uint8Array> {
+  if (chunks instanceof Uint8Array) return [copyKey(chunks)];
+  return Array.isArray(chunks) ? chunks.map(copyKey) : chunks;
+}
+
 export async function restore(
   connection: Connection,
   store: string,
@@ -71,8 +78,10 @@ export async function restore(
   const target = targetOf(store, options);
   // A file that cannot be opened says so at once, and the loop below hears of it only later.
   if (chunks instanceof Readable) chunks.on('error', ignore);
-  await connection.ready(options.signal);
-  const call = connection.start(SnapshotService.method.restore, options);
+  const { signal, timeout } = options;
+  const source = sourceOf(chunks);
+  await connection.ready({ signal });
+  const call = connection.start(SnapshotService.method.restore, { signal, timeout });
   const answer = onlyAnswer(call, true);
   const changed = new Bell();
   let isOver = false;
@@ -87,7 +96,7 @@ export async function restore(
   };
   const upload = async (): Promise<Buffer> => {
     void send({ case: 'target', value: target });
-    for await (const chunk of chunks instanceof Uint8Array ? [chunks] : chunks) {
+    for await (const chunk of source) {
       if (!(chunk instanceof Uint8Array)) throw invalid('A snapshot is bytes. Read it without an encoding.');
       for (let at = 0; at < chunk.length && !isOver; at += CHUNK_BYTES) {
         await send({ case: 'chunk', value: chunk.subarray(at, at + CHUNK_BYTES) });

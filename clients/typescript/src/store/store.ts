@@ -1,13 +1,17 @@
+import { hasReason } from '../errors.js';
 import { AdminService } from '../gen/ebbstore/v1/admin_service_pb.js';
 import { StateService } from '../gen/ebbstore/v1/state_service_pb.js';
 import type { States } from '../state/definitions.js';
+import type { Channel } from '../state/handle.js';
+import { LateWrites } from '../state/late-writes.js';
 import { BatchRunner } from '../transport/batch.js';
 import type { CallOptions, Connection } from '../transport/connection.js';
 import type { Pipeline } from '../transport/pipeline.js';
-import type { Key } from '../wire/step.js';
-import { channelOf } from './channel.js';
+import { Action, type Key } from '../wire/step.js';
+import { channelOf, type Target } from './channel.js';
 import { type Positions, positionsOf } from './declaration.js';
 import { type Erased, eraseKey } from './erase.js';
+import { type Events, expiryChecks } from './events.js';
 import { AtomicOperations, Operations, type WithStates, withStates } from './operations.js';
 
 export type Store<S extends States> = WithStates<SharedStore<S>, S>;
@@ -18,7 +22,8 @@ export type BatchResults<R> = R extends readonly unknown[]
 
 /** A store that anyone may write to. Operations run in the order of the calls, and each stands alone. */
 export class SharedStore<S extends States> extends Operations<S> {
-  readonly #connection: Connection;
+  readonly #target: Target;
+  readonly #channel: Channel;
   readonly #pipeline: Pipeline;
   readonly #definitions: S;
 
@@ -30,15 +35,19 @@ export class SharedStore<S extends States> extends Operations<S> {
     /** Whether opening it created it. */
     readonly created: boolean,
   ) {
-    super(channelOf(connection, name, pipeline), definitions);
-    this.#connection = connection;
+    const target = { connection, store: name, definitions };
+    const channel = channelOf(target, pipeline);
+    super(channel, definitions);
+    this.#target = target;
+    this.#channel = channel;
     this.#pipeline = pipeline;
     this.#definitions = definitions;
   }
 
   /**
    * Runs the operations that `build` starts, all or nothing, after those started on the store before.
-   * Return them in an array to get their results.
+   * Return them in an array to get their results. It commits, and then rejects with LATE_WRITE, if a write was
+   * late and nobody asked for its result.
    */
   // biome-ignore lint/suspicious/noConfusingVoidType: a function with no return statement gives void
   async batch<const R extends readonly unknown[] | void>(
@@ -46,17 +55,35 @@ export class SharedStore<S extends States> extends Operations<S> {
     options?: CallOptions,
   ): Promise<BatchResults<R>> {
     const runner = new BatchRunner();
-    const operations = new AtomicOperations(
-      channelOf(this.#connection, this.name, runner),
-      this.#definitions,
-    );
-    const target = { connection: this.#connection, store: this.name, before: this.#pipeline.flushed() };
+    const channel = channelOf(this.#target, runner);
+    const buildAll = (): R => {
+      const built = build(
+        withStates<AtomicOperations<S>, S>(new AtomicOperations(channel, this.#definitions)),
+      );
+      // Last, so that the caller's operations keep their indexes in errors.
+      if (runner.has(Action.pollEvents))
+        for (const check of expiryChecks(this.#definitions)) void channel.run(check);
+      return built;
+    };
     const built = await runner.execute(
-      target,
-      () => build(withStates<AtomicOperations<S>, S>(operations)),
+      { ...this.#target, before: this.#pipeline.flushed() },
+      buildAll,
       options,
     );
-    return (Array.isArray(built) ? await Promise.all(built) : undefined) as BatchResults<R>;
+    const results = Array.isArray(built) ? await Promise.all(built) : undefined;
+    LateWrites.report([runner.lateWrites]);
+    return results as BatchResults<R>;
+  }
+
+  override async pollEvents(limit?: number): Promise<Events<S>> {
+    const polled = super.pollEvents(limit);
+    const checks = expiryChecks(this.#definitions).map((check) =>
+      this.#channel.run(check).catch((thrown: unknown) => {
+        // A state that was dropped has no expiries to misread.
+        if (!hasReason(thrown, 'STATE_NOT_FOUND')) throw thrown;
+      }),
+    );
+    return (await Promise.all([polled, ...checks]))[0];
   }
 
   /** Removes the key from all states and namespaces, with its timers and queued expiries. A large key takes several commits. */
@@ -64,26 +91,36 @@ export class SharedStore<S extends States> extends Operations<S> {
     return eraseKey(this.#pipeline, key);
   }
 
-  /** Resolves once every operation started so far has its answer. */
+  /**
+   * Waits for every operation started so far.
+   * Rejects with LATE_WRITE if a write was late and nobody asked for its result.
+   */
   flush(): Promise<void> {
-    return this.#pipeline.flushed();
+    return this.#pipeline.flush();
   }
 
   /** The committed positions. */
   async positions(options?: CallOptions): Promise<Positions> {
     const { describeStore } = AdminService.method;
     return positionsOf(
-      (await this.#connection.unary(describeStore, { store: this.name }, options)).positions,
+      (await this.#target.connection.unary(describeStore, { store: this.name }, options)).positions,
     );
   }
 
   /** Yields whenever a poll has something to give. It ends when the signal aborts. */
-  async *watchEvents(options: CallOptions = {}): AsyncGenerator<void, void> {
-    const notices = this.#connection.download(StateService.method.watchEvents, { store: this.name }, options);
-    try {
-      for await (const _notice of notices) yield;
-    } catch (thrown) {
-      if (!options.signal?.aborted) throw thrown;
-    }
+  watchEvents(options: CallOptions = {}): AsyncGenerator<void, void> {
+    const { connection, store } = this.#target;
+    return noticesOf(
+      connection.download(StateService.method.watchEvents, { store }, options),
+      options.signal,
+    );
+  }
+}
+
+async function* noticesOf(answers: AsyncIterable<unknown>, signal?: AbortSignal): AsyncGenerator<void, void> {
+  try {
+    for await (const _answer of answers) yield;
+  } catch (thrown) {
+    if (!signal?.aborted) throw thrown;
   }
 }

@@ -1,5 +1,6 @@
 import { closed, EbbError, ignore, invalid } from '../errors.js';
 import { ExecuteRequestSchema, StateService } from '../gen/ebbstore/v1/state_service_pb.js';
+import { LateWrites } from '../state/late-writes.js';
 import { Reader } from '../wire/reader.js';
 import type { Runner, Step } from '../wire/step.js';
 import { Writer } from '../wire/writer.js';
@@ -10,10 +11,15 @@ const REQUEST_BYTES = 16 << 20;
 /** Gathers operations for one Execute. */
 export class BatchRunner implements Runner {
   readonly isAtomic = true;
+  readonly lateWrites = new LateWrites(true);
   private readonly writer = new Writer();
   private readonly steps: Step[] = [];
   private failure: { error: unknown } | undefined;
   private isSealed = false;
+
+  has(action: number): boolean {
+    return this.steps.some((step) => step.action === action);
+  }
 
   run<T>(step: Step<T>): Promise<T> {
     const promise = step.start();
@@ -55,8 +61,8 @@ export class BatchRunner implements Runner {
           'TOO_LARGE',
         );
       }
-      await before;
       const settings = { ...options, isWrite: this.steps.some((step) => step.isWrite) };
+      await before;
       const response = new Reader(
         await connection.unaryBytes(StateService.method.execute, request, settings),
       );

@@ -20,6 +20,8 @@ import {
 import { type Duration, toTimeoutMs } from '../duration.js';
 import { closed, EbbError, ignore, invalid, isInconclusive, withUnknownOutcome } from '../errors.js';
 import { AdminService } from '../gen/ebbstore/v1/admin_service_pb.js';
+import { checkText } from '../wire/writer.js';
+import { Channels } from './channels.js';
 import { errorOfStatus } from './status.js';
 import { securityFor, type TlsOptions } from './tls.js';
 
@@ -64,6 +66,7 @@ const CHANNEL_OPTIONS: ChannelOptions = {
   'grpc.enable_retries': 0,
   'grpc.enable_http_proxy': 0,
   'grpc.enable_channelz': 0,
+  // Otherwise all channels to one address would share a connection.
   'grpc.use_local_subchannel_pool': 1,
   'grpc.initial_reconnect_backoff_ms': 50,
   'grpc.max_reconnect_backoff_ms': 1000,
@@ -73,21 +76,29 @@ const CHANNEL_OPTIONS: ChannelOptions = {
 const CONNECT_POLL_MS = 5;
 
 export function encode<I extends DescMessage>(schema: I, message: MessageInitShape<I>): Uint8Array {
+  checkTexts(message);
   return toBinary(schema, create(schema, message));
 }
 
-/** One gRPC channel, which carries bytes and gives typed errors. */
+function checkTexts(value: unknown): void {
+  if (typeof value === 'string') checkText(value);
+  else if (typeof value === 'object' && value && !ArrayBuffer.isView(value))
+    Object.values(value).forEach(checkTexts);
+}
+
+/** The way to one server. It carries bytes and gives typed errors. */
 export class Connection {
   readonly timeoutMs: number;
   readonly maxPendingBytes: number;
   private readonly connectTimeoutMs: number;
-  private readonly client: Client;
+  private readonly channels: Channels;
+  private readonly token: ConnectOptions['token'];
   private readonly calls = new Set<Call>();
   private isClosed = false;
 
   constructor(
     private readonly address: string,
-    private readonly options: ConnectOptions,
+    options: ConnectOptions,
   ) {
     if (!/^(unix:.+|[^/\s]+:\d+)$/.test(address)) {
       throw invalid(`${JSON.stringify(address)} is not an address. Give host:port or unix:PATH.`);
@@ -96,25 +107,25 @@ export class Connection {
     this.connectTimeoutMs = toTimeoutMs(options.connectTimeout ?? '5s', 'connectTimeout');
     this.maxPendingBytes = options.maxPendingBytes ?? 256 << 20;
     const security = securityFor(address, options.tls === true ? {} : options.tls || undefined);
-    this.client = new Client(address, security.credentials, {
-      ...CHANNEL_OPTIONS,
-      ...security.options,
-      ...options.channelOptions,
-    });
+    const channelOptions = { ...CHANNEL_OPTIONS, ...security.options, ...options.channelOptions };
+    this.channels = new Channels(() => new Client(address, security.credentials, channelOptions));
+    this.token = options.token;
   }
 
   /** Waits for a connection before anything is sent, so that a failure here is known to have changed nothing. */
-  async ready(signal?: AbortSignal, withinMs = Infinity): Promise<void> {
+  async ready({ signal, timeout }: CallOptions = {}, isLong = true): Promise<void> {
+    const withinMs = timeout === undefined ? Infinity : toTimeoutMs(timeout, 'timeout');
     const giveUpAtMs = performance.now() + Math.min(this.connectTimeoutMs, withinMs);
     for (;;) {
       this.checkOpen();
       signal?.throwIfAborted();
-      if (this.client.getChannel().getConnectivityState(true) === connectivityState.READY) return;
+      if (this.channels.current(isLong).getChannel().getConnectivityState(true) === connectivityState.READY)
+        return;
       if (performance.now() >= giveUpAtMs) break;
       await sleep(CONNECT_POLL_MS);
     }
     // Only a call learns why the channel is down, such as a certificate that is not trusted.
-    const probe = this.start(AdminService.method.describeServer, { timeout: 250 });
+    const probe = this.start(AdminService.method.describeServer, { timeout: 250 }, isLong);
     probe.stream.resume().end(new Uint8Array());
     const cause = await probe.ended;
     if (cause?.code !== 'UNAVAILABLE' && cause?.code !== 'DEADLINE_EXCEEDED') return;
@@ -122,17 +133,18 @@ export class Connection {
     throw new EbbError('UNAVAILABLE', 'UNAVAILABLE', message);
   }
 
-  /** On the wire every call is a pair of streams, so this serves all four kinds. */
-  start(method: DescMethod, { timeout, signal }: CallOptions = {}): Call {
+  /** On the wire every call is a pair of streams, so this serves all four kinds. Streams count as long calls. */
+  start(method: DescMethod, { timeout, signal }: CallOptions = {}, isLong = true): Call {
     this.checkOpen();
     signal?.throwIfAborted();
-    const stream = this.client.makeBidiStreamRequest<Uint8Array, Buffer>(
+    const stream = this.channels.current(isLong).makeBidiStreamRequest<Uint8Array, Buffer>(
       `/${method.parent.typeName}/${method.name}`,
       (bytes) => Buffer.from(bytes.buffer, bytes.byteOffset, bytes.length),
       (bytes) => bytes,
       this.metadata(),
       timeout === undefined ? {} : { deadline: Date.now() + toTimeoutMs(timeout, 'timeout') },
     );
+    const countEnd = isLong ? this.channels.countLongCall() : ignore;
     const cancel = (): void => stream.cancel();
     signal?.addEventListener('abort', cancel);
     stream.on('error', ignore);
@@ -140,6 +152,7 @@ export class Connection {
       stream.once('status', (result: StatusObject) => {
         signal?.removeEventListener('abort', cancel);
         this.calls.delete(call);
+        countEnd(result.code);
         resolve(result.code === status.OK ? undefined : errorOfStatus(result));
       });
     });
@@ -160,20 +173,34 @@ export class Connection {
   }
 
   async unaryBytes(method: DescMethod, request: Uint8Array, settings: CallSettings = {}): Promise<Buffer> {
-    const { signal, isLong, timeout = isLong ? undefined : this.timeoutMs } = settings;
-    await this.ready(signal, timeout === undefined ? Infinity : toTimeoutMs(timeout, 'timeout'));
-    const call = this.start(method, { timeout, signal });
+    const { signal, isWrite, isLong = false, timeout = isLong ? undefined : this.timeoutMs } = settings;
+    await this.ready({ timeout, signal }, isLong);
+    const call = this.start(method, { timeout, signal }, isLong);
     call.stream.end(request);
-    return onlyAnswer(call, settings.isWrite);
+    return onlyAnswer(call, isWrite);
   }
 
   /** The answers of a server stream, taken only as fast as they are asked for. */
-  async *download<I extends DescMessage, O extends DescMessage>(
+  download<I extends DescMessage, O extends DescMessage>(
     method: Method<I, O>,
     request: MessageInitShape<I>,
-    options: CallOptions = {},
+    options?: CallOptions,
   ): AsyncGenerator<MessageShape<O>, void> {
-    await this.ready(options.signal);
+    return this.answers(method, request, { ...options });
+  }
+
+  close(): void {
+    this.isClosed = true;
+    for (const { stream } of this.calls) stream.cancel();
+    this.channels.close();
+  }
+
+  private async *answers<I extends DescMessage, O extends DescMessage>(
+    method: Method<I, O>,
+    request: MessageInitShape<I>,
+    options: CallOptions,
+  ): AsyncGenerator<MessageShape<O>, void> {
+    await this.ready({ signal: options.signal });
     const { stream, ended } = this.start(method, options);
     try {
       stream.end(encode<I>(method.input, request));
@@ -192,18 +219,12 @@ export class Connection {
     }
   }
 
-  close(): void {
-    this.isClosed = true;
-    for (const { stream } of this.calls) stream.cancel();
-    this.client.close();
-  }
-
   private checkOpen(): void {
     if (this.isClosed) throw closed('The client is closed.');
   }
 
   private metadata(): Metadata {
-    const { token } = this.options;
+    const { token } = this;
     const metadata = new Metadata();
     if (token === undefined) return metadata;
     const text = (typeof token === 'function' ? token() : token).trim();

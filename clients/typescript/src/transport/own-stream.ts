@@ -36,7 +36,7 @@ export class OwnStream extends OperationStream {
     const { timeout, signal } = options;
     const bytes = encode(OwnRequestSchema, request);
     const timeoutMs = timeout === undefined ? undefined : toTimeoutMs(timeout, 'timeout');
-    await this.connection.ready(signal, timeoutMs);
+    await this.connection.ready({ signal, timeout });
     const call = this.connection.start(StateService.method.own);
     const cancel = (): void => call.stream.cancel();
     const timer = timeoutMs && setTimeout(() => this.abort(this.overdue(timeoutMs)), timeoutMs);
@@ -54,6 +54,10 @@ export class OwnStream extends OperationStream {
     }
   }
 
+  get hasTasks(): boolean {
+    return this.tasks.size > 0;
+  }
+
   exclusive<T>(name: string, task: () => Promise<T>): Promise<T> {
     const result = this.tasks.get(name)?.then(task) ?? task();
     const leave = (): void => {
@@ -68,7 +72,7 @@ export class OwnStream extends OperationStream {
   }
 
   commit(): Promise<void> {
-    if (this.tasks.size > 0) {
+    if (this.hasTasks) {
       this.localFailure ??= {
         error: invalid('Await erasures and the operations of custom folds before you commit.'),
       };
@@ -80,7 +84,7 @@ export class OwnStream extends OperationStream {
 
   async rollback(): Promise<void> {
     // A fold that is half-way would write into the next transaction.
-    if (this.tasks.size > 0) await Promise.all(this.tasks.values());
+    if (this.hasTasks) await Promise.all(this.tasks.values());
     this.localFailure = undefined;
     await this.run(new Step(Action.rollback, undefined, ignore));
   }

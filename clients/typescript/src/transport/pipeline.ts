@@ -1,6 +1,7 @@
 import { setTimeout as sleep } from 'node:timers/promises';
 import { closed, EbbError } from '../errors.js';
 import { PipelineRequestSchema, StateService } from '../gen/ebbstore/v1/state_service_pb.js';
+import { LateWrites } from '../state/late-writes.js';
 import { type Connection, encode } from './connection.js';
 import { OperationStream } from './operation-stream.js';
 
@@ -11,6 +12,7 @@ const REFUSALS: readonly string[] = ['UNAUTHENTICATED', 'UNIMPLEMENTED'];
 /** A store's operations over Pipeline. The stream is open only while in use, so an idle client holds nothing. */
 export class Pipeline extends OperationStream {
   readonly isAtomic = false;
+  lateWrites = new LateWrites(false);
   private isConnecting = false;
 
   constructor(
@@ -21,10 +23,20 @@ export class Pipeline extends OperationStream {
     super({ header: encode(PipelineRequestSchema, { store }), resultsField: 1, timeoutMs, maxPendingBytes });
   }
 
-  async close(): Promise<void> {
+  /** Waits for all that was run before, and reports the late writes among it. */
+  async flush(): Promise<void> {
+    const { lateWrites } = this;
+    this.lateWrites = new LateWrites(false);
+    await this.flushed();
+    LateWrites.report([lateWrites]);
+  }
+
+  /** Gives the late writes, for the client to report with those of its other stores. */
+  async close(): Promise<LateWrites> {
     this.refusal = closed('The client is closed.');
     await this.flushed();
     this.onIdle();
+    return this.lateWrites;
   }
 
   protected onStranded(): void {

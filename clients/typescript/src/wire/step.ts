@@ -51,6 +51,7 @@ export const Action = {
 
 const READS: readonly number[] = [Action.get, Action.range, Action.expect, Action.pollEvents];
 const OPERATIONS_FIELD = 2;
+const DECLARED_FIELD = 26;
 const FAILURE_FIELD = 5;
 
 /** Gets the reader at the Result's body, whose field number is 0 if there is none. */
@@ -74,6 +75,8 @@ export class Step<T = unknown> {
   /** For operations whose options name no time. */
   eventTimeMs: number | undefined = undefined;
   witness: Witness | undefined = undefined;
+  /** The encoded kind and codecs that the server is to check the state against. */
+  declared: Uint8Array | undefined = undefined;
   /** Where its bytes start in its message. */
   offset = 0;
   private promise: Promise<T> | undefined = undefined;
@@ -108,6 +111,7 @@ export class Step<T = unknown> {
       const operation = writer.open(OPERATIONS_FIELD);
       if (this.state !== '') writer.bytes(1, this.state);
       if (this.key !== '') writer.bytes(2, this.key);
+      if (this.declared) writer.bytes(DECLARED_FIELD, this.declared);
       this.writeOptions(writer);
       if (this.writeAction) {
         const action = writer.open(this.action);

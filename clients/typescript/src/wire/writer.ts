@@ -11,6 +11,11 @@ const SHORT = 32;
 /** Enough for a tag and any number. */
 const FIELD_BYTES = 12;
 
+/** UTF-8 would turn every lone surrogate into the same character, and so two keys into one. */
+export function checkText(text: string): void {
+  if (!text.isWellFormed()) throw invalid('The text has half a surrogate pair, which UTF-8 cannot hold.');
+}
+
 export class Writer {
   private buffer = Buffer.allocUnsafe(INITIAL_BYTES);
   /** Set it back to undo what was written since. */
@@ -108,8 +113,7 @@ export class Writer {
   }
 
   private text(field: number, value: string): void {
-    // UTF-8 would turn every lone surrogate into the same character, and so two keys into one.
-    if (!value.isWellFormed()) throw invalid('The text has half a surrogate pair, which UTF-8 cannot hold.');
+    checkText(value);
     const start = this.open(field);
     this.reserve(3 * value.length);
     this.length += this.buffer.write(value, start);

@@ -39,7 +39,9 @@ export class Tenure {
     options.onClaimed?.();
     const owner = new StoreOwner(connection, claimed, states);
     try {
-      const saved = await owner.transaction(() => owner.states[PROGRESS_STATE].values());
+      // Not in `transaction`, whose tracking of callers would slow every promise of the process before Node 24.
+      const saved = await owner.states[PROGRESS_STATE].values();
+      await owner.commit();
       return new Tenure(
         owner,
         claimed.stream,
