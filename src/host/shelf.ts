@@ -10,6 +10,7 @@ import type { Draft } from '../store/draft.js';
 import { Store, type StoreContext } from '../store/store.js';
 import type { DataDirectory } from './data-directory.js';
 import { GuardedDraft } from './guarded-draft.js';
+import { StoreCapacity } from './store-capacity.js';
 
 /** How long a store whose disk failed rests before it is opened again. */
 const REOPEN_AFTER_MS = 1000;
@@ -24,7 +25,15 @@ export class Shelf {
   /** The stores that were closed to be replaced or dropped. */
   private readonly retired = new WeakSet<Store>();
   private readonly changes = new NamedTurns();
-  private reserved = 0;
+  /** The names for which work inside `exclusively` is running. */
+  private readonly changing = new Set<string>();
+  /** Those of them for which `checkRoomFor` keeps room until that work ends. */
+  private readonly reserved = new Set<string>();
+  /** The stores on disk that the process's limits had no room to open. */
+  private readonly unopened = new Set<string>();
+  /** The paths of the drafts that have files open. */
+  private readonly drafts = new Set<string>();
+  private readonly capacity: StoreCapacity;
   private isClosed = false;
   /** Told of each store as it opens, before it serves. */
   readonly openListeners = new Set<(store: Store) => void>();
@@ -33,7 +42,10 @@ export class Shelf {
     readonly directory: DataDirectory,
     readonly context: StoreContext,
     private readonly log: Logger,
-  ) {}
+  ) {
+    const countStores = (): number => Math.max(this.countWith(), this.openCount + this.drafts.size);
+    this.capacity = new StoreCapacity(countStores, log);
+  }
 
   async openAll(): Promise<void> {
     for (const name of this.directory.storeNames) await this.load(name);
@@ -80,47 +92,56 @@ export class Shelf {
   /** Lets nobody else create, replace or drop the store meanwhile. */
   exclusively<T>(name: string, work: () => T | Promise<T>): Promise<T> {
     checkName('store', name);
-    return this.changes.run(name, () => {
+    return this.changes.run(name, async () => {
       if (this.isClosed) throw shuttingDown();
-      return work();
+      this.changing.add(name);
+      try {
+        return await work();
+      } finally {
+        this.changing.delete(name);
+        this.reserved.delete(name);
+      }
     });
   }
 
   /** Lends an empty draft, and removes whatever is left of it. */
   async withDraft<T>(work: (draft: Draft) => Promise<T>): Promise<T> {
+    const extraFiles = this.stores.reduce((sum, { engine }) => sum + engine.extraFiles, this.drafts.size);
+    this.capacity.checkDataFiles(this.openCount + extraFiles + 1);
     const path = this.directory.scratchPath();
-    await mkdir(path, { mode: PRIVATE_DIRECTORY });
+    this.drafts.add(path);
     let draft: Draft | undefined;
     try {
+      await mkdir(path, { mode: PRIVATE_DIRECTORY });
       draft = new GuardedDraft(path, this.context.disk);
       return await work(draft);
     } finally {
+      this.drafts.delete(path);
       await draft?.close();
       await rm(path, { recursive: true, force: true });
     }
   }
 
-  /** Throws unless a store of that name may be built. */
+  /** Throws unless a store of that name may be built. Inside `exclusively`, it keeps the room for it. */
   checkRoomFor(name: string): void {
-    this.checkCount(name);
+    this.reserve(name);
     this.context.disk.checkScratch();
   }
 
   /** Makes the draft the store of that name. Inside `exclusively`, as are the next three. */
   async install(name: string, draft: Draft): Promise<Store> {
-    this.checkCount(name);
-    this.reserved++;
-    try {
-      await draft.finish();
-      await this.swap(name, () => this.directory.install(name, draft.directory));
-    } finally {
-      this.reserved--;
-    }
+    this.reserve(name);
+    await draft.finish();
+    this.drafts.delete(draft.directory);
+    await this.swap(name, () => this.directory.install(name, draft.directory));
     return this.find(name) as Store;
   }
 
-  remove(name: string): Promise<void> {
-    return this.swap(name, () => this.directory.remove(name));
+  async remove(name: string): Promise<void> {
+    await this.swap(name, () => this.directory.remove(name));
+    const [next] = this.unopened;
+    const refusal = next === undefined ? undefined : this.slots.get(next);
+    if (next !== undefined && refusal instanceof EbbError) this.reopen(next, refusal, refusal);
   }
 
   /** Takes the store off the shelf, but keeps its files for a day. */
@@ -137,6 +158,7 @@ export class Shelf {
 
   async close(): Promise<void> {
     this.isClosed = true;
+    this.capacity.close();
     await this.changes.drained();
     await Promise.all(
       this.stores.map(async (store) => {
@@ -147,9 +169,32 @@ export class Shelf {
     );
   }
 
-  private checkCount(name: string): void {
-    if (this.slots.has(name) || this.slots.size + this.reserved < LIMITS.stores) return;
-    throw new EbbError('LIMIT_REACHED', `A server holds at most ${LIMITS.stores} stores. Drop some.`);
+  /** A store that is out of service counts as open, since it may recover. */
+  private get openCount(): number {
+    return this.slots.size - this.unopened.size;
+  }
+
+  private isOpen(name: string): boolean {
+    return this.slots.has(name) && !this.unopened.has(name);
+  }
+
+  /** The open stores, those that room is kept for, and the named ones. */
+  private countWith(...names: string[]): number {
+    return this.openCount + [...this.reserved, ...names].filter((name) => !this.isOpen(name)).length;
+  }
+
+  private hasRoomFor(name: string): boolean {
+    return this.isOpen(name) || this.reserved.has(name);
+  }
+
+  private reserve(name: string): void {
+    if (!this.hasRoomFor(name)) {
+      const count = this.countWith(name);
+      if (!this.slots.has(name) && count + this.unopened.size > LIMITS.stores)
+        throw new EbbError('LIMIT_REACHED', `A server holds at most ${LIMITS.stores} stores. Drop some.`);
+      this.capacity.checkStores(count);
+    }
+    if (this.changing.has(name)) this.reserved.add(name);
   }
 
   private async swap(name: string, changeDisk: () => Promise<void>): Promise<void> {
@@ -172,10 +217,13 @@ export class Shelf {
     const path = this.directory.pathOf(name);
     if (path === undefined) {
       this.slots.delete(name);
+      this.unopened.delete(name);
       return;
     }
     let store: Store | undefined;
     try {
+      if (!this.hasRoomFor(name)) this.capacity.checkStores(this.countWith(name));
+      this.unopened.delete(name);
       if (!isJustBuilt) await this.directory.syncStoreNames();
       const opened = await Store.open(name, path, this.context, isJustBuilt);
       store = opened;
@@ -187,6 +235,7 @@ export class Shelf {
       const error = thrown instanceof EbbError ? thrown : storageFailed(thrown);
       await store?.close(error);
       this.slots.set(name, error);
+      if (error.reason === 'LIMIT_REACHED') this.unopened.add(name);
       this.log.error({ store: name, err: error }, 'A store is out of service');
       if (error.reason !== 'STORAGE_FAILED') return;
       this.context.clock.after(REOPEN_AFTER_MS, () => this.reopen(name, error, error));

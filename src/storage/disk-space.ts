@@ -1,6 +1,7 @@
 import { statfsSync } from 'node:fs';
 import { EbbError } from '../base/errors.js';
 import { KIB, MIB } from '../base/limits.js';
+import { blockBytesOf } from './block-size.js';
 import { type BufferPool, FLUSH_GROWTH, type Flushable } from './buffer-pool.js';
 import type { Reader } from './key-value.js';
 
@@ -31,12 +32,14 @@ export class DiskSpace {
   /** Until the pool has counted this many bytes, writes fit without another measurement. */
   private safeWrittenBytes = 0;
   private measuredAtMs = 0;
+  private readonly blockBytes: number;
 
   constructor(
     private readonly path: string,
     private readonly pool: BufferPool,
     private readonly minFreeBytes = DEFAULT_MIN_FREE_BYTES,
   ) {
+    this.blockBytes = blockBytesOf(path);
     this.measure();
   }
 
@@ -56,12 +59,12 @@ export class DiskSpace {
 
   /** Takes microseconds. */
   measure(): void {
-    const { pool, minFreeBytes } = this;
-    const { bavail, blocks, bsize } = statfsSync(this.path);
+    const { pool, minFreeBytes, blockBytes } = this;
+    const { bavail, blocks } = statfsSync(this.path);
     this.measuredAtMs = performance.now();
-    this.totalBytes = blocks * bsize;
+    this.totalBytes = blocks * blockBytes;
     // Some network file systems report no size at all.
-    this.freeBytes = blocks > 0 ? bavail * bsize : Number.MAX_SAFE_INTEGER;
+    this.freeBytes = blocks > 0 ? bavail * blockBytes : Number.MAX_SAFE_INTEGER;
     const limitBytes =
       minFreeBytes === DEFAULT_MIN_FREE_BYTES ? DEFAULT_MAX_SHARE * this.totalBytes : Infinity;
     this.reserveBytes = Math.max(LEAST_RESERVE_BYTES, Math.min(minFreeBytes, limitBytes));

@@ -74,6 +74,11 @@ export class Engine implements Reader, Flushable {
     return reusableBytes - FLUSH_GROWTH * (this.activeBytes + this.frozenBytes);
   }
 
+  /** The data files that compaction holds open beside the store's own. */
+  get extraFiles(): number {
+    return (this.copy ? 1 : 0) + this.replaced.size;
+  }
+
   get isRunning(): boolean {
     return this.stoppedBy === undefined;
   }

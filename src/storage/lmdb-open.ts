@@ -5,14 +5,12 @@ import { getSystemErrorName } from 'node:util';
 import * as lmdb from 'lmdb';
 import { writeLatin1 } from '../base/bytes.js';
 import { PRIVATE_FILE } from '../base/durable-files.js';
-import { KIB, MIB } from '../base/limits.js';
+import { KIB } from '../base/limits.js';
+import { checkRoomForMap, MAP_BYTES } from './address-space.js';
 import type { Key } from './key-value.js';
 
 export const LOCK_FILE = 'lock.mdb';
 const LOCK_BYTES = 12 * KIB;
-
-/** Address space only. Growing a map keeps the old one, and 1,024 of these still fit. */
-const MAP_BYTES = 16 * 1024 * MIB;
 
 /** lmdb lists all that it ever opened here, and never reads the list. */
 const everOpened: Map<string, unknown> = Reflect.get(lmdb, 'allDbs');
@@ -40,6 +38,7 @@ export function openLmdb(directory: string, access: Access, decode: (shared: Buf
     encoder: { encode: (value: Buffer): Buffer => value, decode },
     keyEncoder: { writeKey: writeLatin1, readKey },
   };
+  checkRoomForMap();
   allocateLockFile(directory);
   try {
     return lmdb.open<Buffer, Key>(options);
