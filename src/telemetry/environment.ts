@@ -1,7 +1,6 @@
 // What the standard OTEL_* variables ask for. The SDK is loaded only if that is something, and reads the rest itself.
-import { quote } from '../base/errors.js';
-
-const PROTOCOLS = ['http/protobuf', 'http/json', 'grpc'] as const;
+import { readFileSync } from 'node:fs';
+import { normalizeVariables, PROTOCOLS, type Warn } from './variables.js';
 
 export type Protocol = (typeof PROTOCOLS)[number];
 
@@ -15,69 +14,75 @@ export interface TelemetrySettings {
 
 type Signal = 'METRICS' | 'TRACES';
 
-/** Throws where the SDK would fall back to a default, and so send to a place that nobody named. */
-export function telemetrySettings(): TelemetrySettings {
-  if (variable('OTEL_SDK_DISABLED')?.toLowerCase() === 'true') return { isDisabled: true };
-  const metrics = exportersOf('METRICS', ['otlp', 'prometheus', 'none']);
-  const traces = exportersOf('TRACES', ['otlp', 'none']);
+const TLS_FILES = ['CERTIFICATE', 'CLIENT_CERTIFICATE', 'CLIENT_KEY'];
+
+/** A bad value never stops the start: it is ignored with a warning, as the specification asks. */
+export function telemetrySettings(log: { warn: Warn } = console): TelemetrySettings {
+  const { env } = process;
+  const warn: Warn = (message) => log.warn(message);
+  normalizeVariables(warn);
+  if (env.OTEL_SDK_DISABLED === 'true') return { isDisabled: true };
+  const metrics = otlpProtocolOf('METRICS', warn);
+  const traces = otlpProtocolOf('TRACES', warn);
   return {
     isDisabled: false,
-    prometheus: metrics.includes('prometheus') ? prometheusAddress() : undefined,
-    metrics: metrics.includes('otlp')
-      ? {
-          protocol: protocolOf('METRICS'),
-          intervalMs: whole('OTEL_METRIC_EXPORT_INTERVAL', 1, 2 ** 31 - 1) ?? 60_000,
-          timeoutMs: whole('OTEL_METRIC_EXPORT_TIMEOUT', 1, 2 ** 31 - 1) ?? 30_000,
-        }
-      : undefined,
-    traces: traces.includes('otlp') ? { protocol: protocolOf('TRACES') } : undefined,
+    prometheus: exportersOf('METRICS').includes('prometheus') ? prometheusAddress() : undefined,
+    metrics: metrics && {
+      protocol: metrics,
+      intervalMs: Number(env.OTEL_METRIC_EXPORT_INTERVAL ?? 60_000),
+      timeoutMs: Number(env.OTEL_METRIC_EXPORT_TIMEOUT ?? 30_000),
+    },
+    traces: traces && { protocol: traces },
   };
 }
 
-function variable(name: string): string | undefined {
-  return process.env[name]?.trim() || undefined;
-}
-
-/** The name of the OTLP option that counts for the signal: its own, or else the shared one. */
-function otlpOption(signal: Signal, option: string): string {
+/** The OTLP option that counts for the signal: its own, or else the shared one. */
+function otlpOption(signal: Signal, option: string): { name: string; value: string | undefined } {
   const own = `OTEL_EXPORTER_OTLP_${signal}_${option}`;
-  return variable(own) ? own : `OTEL_EXPORTER_OTLP_${option}`;
+  const name = process.env[own] ? own : `OTEL_EXPORTER_OTLP_${option}`;
+  return { name, value: process.env[name] };
 }
 
-function exportersOf(signal: Signal, known: readonly string[]): string[] {
-  const name = `OTEL_${signal}_EXPORTER`;
-  const listed = variable(name) ?? (variable(otlpOption(signal, 'ENDPOINT')) ? 'otlp' : 'none');
-  const exporters = listed.split(',').map((exporter) => oneOf(name, exporter, known));
+function exportersOf(signal: Signal): string[] {
+  const listed = process.env[`OTEL_${signal}_EXPORTER`]?.split(',');
+  const exporters = listed ?? (otlpOption(signal, 'ENDPOINT').value ? ['otlp'] : []);
   return exporters.includes('none') ? [] : exporters;
 }
 
-function protocolOf(signal: Signal): Protocol {
-  const name = otlpOption(signal, 'PROTOCOL');
-  const protocol = oneOf(name, variable(name) ?? 'http/protobuf', PROTOCOLS);
-  const endpointName = otlpOption(signal, 'ENDPOINT');
-  const endpoint = variable(endpointName);
-  if (endpoint === undefined) return protocol;
+/** Undefined if the signal is not to be exported. */
+function otlpProtocolOf(signal: Signal, warn: Warn): Protocol | undefined {
+  if (!exportersOf(signal).includes('otlp')) return undefined;
+  const protocol =
+    PROTOCOLS.find((known) => known === otlpOption(signal, 'PROTOCOL').value) ?? 'http/protobuf';
+  const problem = destinationProblem(signal, protocol);
+  if (problem) warn(`No ${signal.toLowerCase()} are exported: ${problem}`);
+  return problem ? undefined : protocol;
+}
+
+/** The SDK's fallbacks would send the data and its headers to a place, or trust an authority, that nobody named. */
+function destinationProblem(signal: Signal, protocol: Protocol): string | undefined {
+  const { name, value: endpoint } = otlpOption(signal, 'ENDPOINT');
+  if (endpoint === undefined) return undefined;
   const url = protocol === 'grpc' && !endpoint.includes('://') ? `https://${endpoint}` : endpoint;
-  if (/^https?:\/\//.test(url) && URL.canParse(url)) return protocol;
   // Not echoed, since it may hold a password.
-  throw new Error(`${endpointName} must be a URL that starts with http:// or https://.`);
+  if (!/^https?:\/\//.test(url) || !URL.canParse(url))
+    return `${name} must be a URL that starts with http:// or https://`;
+  if (url.startsWith('http://')) return undefined;
+  const files = TLS_FILES.map((option) => otlpOption(signal, option));
+  const bad = files.find(({ value }) => value !== undefined && !holdsPem(value));
+  return bad && `${bad.name} must name a PEM file that can be read`;
+}
+
+function holdsPem(path: string): boolean {
+  try {
+    return readFileSync(path).includes('-----BEGIN ');
+  } catch {
+    return false;
+  }
 }
 
 function prometheusAddress(): string {
-  const host = variable('OTEL_EXPORTER_PROMETHEUS_HOST') ?? 'localhost';
-  const port = whole('OTEL_EXPORTER_PROMETHEUS_PORT', 0, 65_535) ?? 9464;
-  return /^[^[]*:/.test(host) ? `[${host}]:${port}` : `${host}:${port}`;
-}
-
-function oneOf<Choice extends string>(name: string, text: string, choices: readonly Choice[]): Choice {
-  const found = choices.find((choice) => choice === text.trim().toLowerCase());
-  if (found) return found;
-  throw new Error(`${name} must be one of ${choices.join(', ')}, and not ${quote(text)}.`);
-}
-
-function whole(name: string, min: number, max: number): number | undefined {
-  const text = variable(name);
-  if (text === undefined) return undefined;
-  if (/^\d+$/.test(text) && Number(text) >= min && Number(text) <= max) return Number(text);
-  throw new Error(`${name} must be a whole number from ${min} to ${max}.`);
+  const { OTEL_EXPORTER_PROMETHEUS_HOST: host = 'localhost', OTEL_EXPORTER_PROMETHEUS_PORT: port = 9464 } =
+    process.env;
+  return /^[^[]*:/.test(host) ? `[${host}]:${Number(port)}` : `${host}:${Number(port)}`;
 }

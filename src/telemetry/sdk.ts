@@ -40,9 +40,14 @@ export async function startTelemetry(
   const complain = hearComplaints(log);
   const resource = describeService();
   const collector = new Collector(observer, load);
+  // The SDK's message would quote the header, which may be a secret.
+  const giveUp = (signal: string) => (): undefined =>
+    void log.warn(
+      `No ${signal} are exported: the exporter refuses its OTEL_EXPORTER_OTLP_* headers or TLS files`,
+    );
   const providers = [
-    metrics && (await exportMetrics(metrics, resource, collector)),
-    traces && (await exportTraces(traces.protocol, resource)),
+    metrics && (await exportMetrics(metrics, resource, collector).catch(giveUp('metrics'))),
+    traces && (await exportTraces(traces.protocol, resource).catch(giveUp('traces'))),
   ];
   return {
     scrape: async () => prometheusText(resource, await collector.collect()),

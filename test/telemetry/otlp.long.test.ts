@@ -1,5 +1,4 @@
-import { expect, onTestFinished, test, vi } from 'vitest';
-import { telemetrySettings } from '../../src/telemetry/environment.js';
+import { expect, test } from 'vitest';
 import { Fixture } from '../server/fixture.js';
 import { boundAt, request, WITH_HTTP } from './http.js';
 import { Receiver } from './receiver.js';
@@ -125,22 +124,4 @@ test('the SDK is loaded only if it is asked for, and OTEL_SDK_DISABLED overrides
   await Promise.all(all.map(({ server }) => server.stop()));
   expect(all.map(({ server }) => server.errorOutput.trim())).toEqual(['false', 'false', 'true']);
   expect(receiver.bodies).toEqual([]);
-});
-
-test.each([
-  [
-    'OTEL_EXPORTER_OTLP_ENDPOINT',
-    'user:password@127.0.0.1:1',
-    /ENDPOINT must be a URL that starts with http:\/\/ or https:\/\/\.$/,
-  ],
-  ['OTEL_EXPORTER_OTLP_TRACES_ENDPOINT', 'http://', /TRACES_ENDPOINT must be a URL/],
-  ['OTEL_EXPORTER_OTLP_PROTOCOL', 'http', /PROTOCOL must be one of http\/protobuf, http\/json, grpc/],
-  ['OTEL_TRACES_EXPORTER', 'zipkin', /TRACES_EXPORTER must be one of otlp, none/],
-  ['OTEL_METRIC_EXPORT_INTERVAL', '10s', /INTERVAL must be a whole number/],
-])('%s=%s is refused', (name, value, message) => {
-  onTestFinished(() => void vi.unstubAllEnvs());
-  for (const own of Object.keys(process.env).filter((own) => own.startsWith('OTEL_'))) vi.stubEnv(own, '');
-  vi.stubEnv('OTEL_EXPORTER_OTLP_ENDPOINT', 'http://127.0.0.1:1');
-  vi.stubEnv(name, value);
-  expect(telemetrySettings).toThrow(message);
 });

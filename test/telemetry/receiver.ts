@@ -45,6 +45,8 @@ export class Receiver {
   readonly headers = new Set<string>();
   /** It takes requests over HTTP, and never answers. */
   isStuck = false;
+  /** It answers requests over HTTP only after this long. */
+  delayMs = 0;
 
   static async start(protocol = 'http/protobuf'): Promise<Receiver> {
     const receiver = new Receiver();
@@ -67,7 +69,7 @@ export class Receiver {
       if (!body.value) return;
       this.headers.add(`${request.headers['x-key']} ${type}`);
       this.take(request.url.replace('/v1/', ''), body.value, type === 'application/json');
-      if (!this.isStuck) response.end();
+      if (!this.isStuck) setTimeout(() => response.end(), this.delayMs);
     });
     onTestFinished(() => server.close().closeAllConnections());
     await once(server.listen(0, '127.0.0.1'), 'listening');
