@@ -5,6 +5,7 @@ import { printable } from '../base/text.js';
 import { VERSION } from '../base/version.js';
 import { addCommandsFor } from './commands.js';
 import { CommandFailure, ExitCode } from './failure.js';
+import { explainPlatformError } from './platform-errors.js';
 
 const program = new Command('ebbstore')
   .description('Keyed state with TTL, timers and checkpoints for stream workers, over gRPC.')
@@ -36,5 +37,6 @@ try {
   if (error instanceof CommanderError) process.exit(error.exitCode === 0 ? 0 : ExitCode.usage);
   // A progress bar may still stand on the line.
   if (process.stderr.isTTY) process.stderr.write('\r\u001b[K');
-  process.stderr.write(`error: ${printable(messageOf(error))}\n`, () => process.exit(exitCodeOf(error)));
+  const message = explainPlatformError(error) ?? messageOf(error);
+  process.stderr.write(`error: ${printable(message)}\n`, () => process.exit(exitCodeOf(error)));
 }

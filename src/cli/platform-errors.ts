@@ -1,0 +1,27 @@
+import { messageOf } from '../base/errors.js';
+
+/** How the loaders of the lock library and of Node itself say that they have no binary that runs here. */
+const NO_BINARY_CODES: readonly unknown[] = ['ADDON_NOT_FOUND', 'CANNOT_LOAD', 'ERR_DLOPEN_FAILED'];
+/** lmdb's loader gives no code. */
+const NO_LMDB_BINARY = 'No native build was found';
+
+/** Names the cause and the remedy, if the machine kept the program from loading or running. */
+export function explainPlatformError(error: unknown): string | undefined {
+  if (!(error instanceof Error)) return undefined;
+  const code = 'code' in error ? error.code : undefined;
+  if (code === 'EMFILE') return 'The limit on open files (ulimit -n) is too low. Raise it.';
+  const isLmdb = error.message.startsWith(NO_LMDB_BINARY);
+  if (!isLmdb && !NO_BINARY_CODES.includes(code)) return undefined;
+  const platform = `${process.platform} on ${process.arch}`;
+  const cause =
+    code === 'ADDON_NOT_FOUND'
+      ? `The file lock library, fs-native-extensions, has no build for this system (${platform}).`
+      : isLmdb
+        ? `The storage library, lmdb, has no build installed for this system (${platform}). ` +
+          'npm installs it as an optional dependency.'
+        : `A native library does not load on this system (${platform}): ${messageOf(error.cause ?? error)}.`;
+  return (
+    `${cause} ebbstore needs x64 or arm64, and on Linux glibc, which Alpine and other musl systems lack. ` +
+    "Use a Debian-based image, such as that of ebbstore's Dockerfile."
+  );
+}
