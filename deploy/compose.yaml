@@ -8,6 +8,10 @@ services:
       - --listen=unix:/run/ebbstore/ebbstore.sock
       - --shared-group
       - --checkpoints=file:/var/lib/ebbstore-checkpoints
+    environment:
+      # Set this to true after the first start. A server with a new disk then refuses an empty
+      # checkpoint volume, instead of starting its stores empty.
+      EBBSTORE_REQUIRE_REPOSITORY: ${EBBSTORE_REQUIRE_REPOSITORY:-false}
     volumes:
       - data:/var/lib/ebbstore
       - checkpoints:/var/lib/ebbstore-checkpoints

@@ -51,6 +51,10 @@ spec:
           env:
             - name: AWS_REGION
               value: us-east-1
+            # Set this to "true" after the first start, or after `ebbstore checkpoints init URL`. A pod
+            # with a new disk then refuses a wrong bucket or prefix, instead of starting its stores empty.
+            - name: EBBSTORE_REQUIRE_REPOSITORY
+              value: "false"
           # Kubernetes' own gRPC probe cannot reach a socket.
           startupProbe:
             exec:

@@ -1,12 +1,23 @@
 import type { Command } from 'commander';
 import { duration } from '../base/durations.js';
 import type { CheckpointRef } from '../checkpoint/catalog.js';
+import { createRepository } from '../checkpoint/repository.js';
+import { repositoryAt } from '../checkpoint/repository-url.js';
 import type { Checkpoint__Output } from '../gen/ebbstore/v1/Checkpoint.js';
 import { count, parseCheckpointRef, parsedBy, repeated } from './arguments.js';
 import { type ConfirmOptions, confirm, yesOption } from './confirm.js';
 import { type RemoteOptions, remoteCommand } from './connection.js';
 import { CommandFailure, ExitCode, usageError } from './failure.js';
-import { counted, plainPositions, report, showPositions, showSize, showTime, table } from './output.js';
+import {
+  counted,
+  type OutputOptions,
+  plainPositions,
+  report,
+  showPositions,
+  showSize,
+  showTime,
+  table,
+} from './output.js';
 import { progressBar } from './progress.js';
 import { pagesOf, Remote } from './remote.js';
 import {
@@ -27,6 +38,12 @@ export function addCheckpointCommands(program: Command): void {
   const group = program
     .command('checkpoints')
     .description('List, take, restore, verify, delete and prune checkpoints.');
+  group
+    .command('init')
+    .description('Create and test a repository, for --require-repository. Needs no server.')
+    .argument('<url>', 'file:PATH or s3://BUCKET/PREFIX')
+    .option('--json', 'print JSON, for scripts')
+    .action(init);
   remoteCommand(group, 'list [store]', 'List the checkpoints of a store, or of all.').action(list);
   remoteCommand(group, 'take <store>', 'Take a checkpoint now.')
     .option('--savepoint', 'make it self-contained, and keep it until it is deleted by hand')
@@ -98,6 +115,16 @@ function checkpointTable(checkpoints: readonly Checkpoint__Output[]): string[] {
       showSize(totalBytes.toNumber()),
       showPositions(positions),
     ]),
+  );
+}
+
+async function init(url: string, options: OutputOptions): Promise<void> {
+  const repository = await repositoryAt(url);
+  const created = await createRepository(repository).finally(() => repository.close());
+  report(options, { repository: repository.url, created }, () =>
+    created
+      ? `Created the repository ${repository.url}.`
+      : `The repository ${repository.url} exists already.`,
   );
 }
 

@@ -107,6 +107,7 @@ async function checkpointOptions(settings: Settings): Promise<CheckpointOptions 
   if (settings.checkpoints === undefined) return undefined;
   return {
     repository: await repositoryAt(settings.checkpoints),
+    mustExist: settings.requireRepository,
     intervalMs: settings.checkpointInterval,
     retention: { keep: settings.checkpointKeep, maxAgeMs: settings.checkpointMaxAge },
     deleteOnDrop: settings.deleteCheckpointsOnDrop,

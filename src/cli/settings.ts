@@ -83,6 +83,11 @@ const SETTINGS = {
     schema: text.optional(),
     help: 'the checkpoint repository: file:PATH or s3://BUCKET/PREFIX',
   },
+  requireRepository: {
+    schema: flag.default(false),
+    needsRepository: true,
+    help: 'refuse to start a new repository, as a wrong path or a missing mount would',
+  },
   checkpointInterval: {
     value: 'duration',
     schema: interval,

@@ -4,7 +4,7 @@ import { join } from 'node:path';
 import { expect, onTestFinished, test } from 'vitest';
 import { repositoryAt } from '../../src/checkpoint/repository-url.js';
 import { readConfig } from '../../src/cli/config-file.js';
-import { ebbstore } from '../support/command.js';
+import { ebbstore, ebbstoreJson } from '../support/command.js';
 import { TestServer } from '../support/server.js';
 import { testDirectory } from '../support/storage.js';
 
@@ -140,4 +140,17 @@ test.each([
   ['watermarkInputs: [00, true]', 'quotes'],
 ])('a store with %j is refused', async (store, cause) => {
   await expect(readConfig(fileWith(`stores: {a: {${store}}}`))).rejects.toThrow(cause);
+});
+
+test('--require-repository refuses a repository until `checkpoints init` has created it', async () => {
+  const parent = testDirectory();
+  const repository = `file:${parent}/checkpoints`;
+  const args = ['--checkpoints', repository, '--require-repository'];
+  await expect(TestServer.start({ args })).rejects.toThrow('There is no checkpoint repository');
+  expect(readdirSync(parent)).toEqual([]);
+
+  for (const created of [true, false])
+    expect(await ebbstoreJson(['checkpoints', 'init', repository])).toEqual({ repository, created });
+  await (await TestServer.start({ args })).dispose();
+  expect(await refusalOf({}, '--require-repository')).toContain('--checkpoints');
 });

@@ -31,13 +31,17 @@ function variablesIn(sample: string): string[] {
 }
 
 /** Runs the server as the file would, and uses it as the worker would. */
-async function expectToServe({ args, env = {}, mounts, probes, workerEnv }) {
+async function expectToServe({ args, env, mounts, probes, workerEnv }) {
   const root = testDirectory();
   // A new volume is not empty.
   for (const path of mounts) mkdirSync(join(root, path, 'lost+found'), { recursive: true });
   const options = { env: { ...cleanEnvironment(), ...imageEnvironment(root), ...env }, cwd: root };
   const rooted = args.map((arg) => under(root, arg));
-  const server = await startServer([process.execPath, EBBSTORE, ...rooted], options);
+  const serve = [process.execPath, EBBSTORE, ...rooted];
+  expect(env.EBBSTORE_REQUIRE_REPOSITORY).toBe('false');
+  const strict = { ...options, env: { ...options.env, EBBSTORE_REQUIRE_REPOSITORY: 'true' } };
+  await expect(startServer(serve, strict)).rejects.toThrow('exited with 1');
+  const server = await startServer(serve, options);
   for (const [command, ...rest] of probes) {
     expect(command).toBe('ebbstore');
     expect(await ebbstore(rest, options)).toMatchObject({ code: 0 });
@@ -56,6 +60,8 @@ async function expectToServe({ args, env = {}, mounts, probes, workerEnv }) {
   const repository = rooted.find((arg) => arg.startsWith('--checkpoints='));
   const last = await ebbstoreJson(['inspect', '--checkpoint=s', repository], options);
   expect(last.states).toMatchObject([{ name: 'v', entries: 1 }]);
+
+  await startServer([...serve, `--data=${testDirectory()}`], strict);
 }
 
 test.each(['1.29', '1.34'])('the manifests fit the schemas of Kubernetes %s', async (version) => {
@@ -101,6 +107,7 @@ test('Compose accepts its file, whose server starts, is healthy, and checkpoints
   expect(instruction('RUN').words).toEqual(expect.arrayContaining(mounts));
   await expectToServe({
     args: server.command,
+    env: server.environment,
     mounts,
     probes: [commandOf('HEALTHCHECK')],
     workerEnv: worker.environment,
