@@ -127,7 +127,7 @@ async function findEarlierRun(
   const alreadyBuilt: string[] = [];
   let earlierIds: string[] | undefined;
   for (const [index, store] of [...targets.entries()].reverse()) {
-    const origin = (await listCheckpoints(remote, store)).at(-1)?.origin;
+    const origin = (await listCheckpoints(remote, store)).find(({ current }) => current)?.origin;
     const ids = origin?.sources.map(({ id }) => id);
     const isOfThisPlan =
       isDeepStrictEqual(
@@ -183,8 +183,13 @@ async function bringHere(remote: Remote, store: string): Promise<Described | und
   if (here?.owned) throw new CommandFailure(`${store} has a connected owner. Stop all workers first.`);
   // Taking a checkpoint is how a server finds out that it no longer holds a store.
   if (here && (await unless(['FENCED'], remote.call('TakeCheckpoint', { store })))) return here;
-  if (!(await listCheckpoints(remote, store)).at(-1)?.current) return undefined;
-  if (!(await unless(['STORE_OWNED'], remote.call('Open', { store })))) {
+  if (!(await listCheckpoints(remote, store)).some(({ current }) => current)) return undefined;
+  try {
+    await remote.call('Open', { store });
+  } catch (error) {
+    // A shared store whose server still runs is STORE_OWNED too. A claim would shut its writers out for good.
+    const isOwned = error instanceof CommandFailure && error.reason === 'STORE_OWNED';
+    if (!isOwned || !error.message.includes('was claimed')) throw error;
     for await (const _claim of remote.stream<OwnRequest, unknown>('Own', [{ claim: { store } }]));
   }
   return remote.call('DescribeStore', { store });

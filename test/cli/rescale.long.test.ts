@@ -179,3 +179,14 @@ test('a finished run with --into is not reported as done once its sources have c
   await server.client.execute('orders-1', put('v', KEYS[0], 'new'));
   expect(await run()).toMatchObject({ code: 1, stderr: expect.stringContaining('orders-1 was written to') });
 });
+
+test('a shared store is not taken from a server that is still running', async () => {
+  const first = await threeStores('murmur2');
+  for (const store of await storesIn(first)) await first.client.call('TakeCheckpoint', { store });
+  const second = await InProcessServer.start(first.options, first.clock);
+  expect(await ebbstore(rescaling(second, 3, 4, 'murmur2', '--no-positions'))).toMatchObject({
+    code: 1,
+    stderr: expect.stringContaining('is held by the server on'),
+  });
+  expect(await storesIn(second)).toEqual([]);
+});
