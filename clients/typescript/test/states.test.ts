@@ -265,3 +265,11 @@ test('snapshots stream into restores, whole or by partition', async () => {
     'part-1',
   ]);
 });
+
+test('an operation does not overtake a batch that nobody awaited', async () => {
+  const store = await it.client.open(it.name(), { v: valueState(json()) });
+  await store.v.put('k', 'first');
+  const batch = store.batch((each) => [each.v.put('k', 'batch')]);
+  const [seen] = await Promise.all([store.v.get('k'), store.v.put('k', 'last'), batch]);
+  expect([seen, await store.v.get('k')]).toEqual(['batch', 'last']);
+});

@@ -65,10 +65,8 @@ export class SharedStore<S extends States> extends Operations<S> {
         for (const check of expiryChecks(this.#definitions)) void channel.run(check);
       return built;
     };
-    const built = await runner.execute(
-      { ...this.#target, before: this.#pipeline.flushed() },
-      buildAll,
-      options,
+    const built = await this.#pipeline.inOrder((before) =>
+      runner.execute({ ...this.#target, before }, buildAll, options),
     );
     const results = Array.isArray(built) ? await Promise.all(built) : undefined;
     LateWrites.report([runner.lateWrites]);

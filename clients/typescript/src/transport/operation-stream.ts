@@ -23,6 +23,8 @@ const TICK_MS = 100;
 const IDLE_AFTER_MS = 400;
 
 interface Message {
+  /** Counts the stream's messages from 0. */
+  readonly number: number;
   bytes: Buffer;
   readonly steps: Step[];
   /** Counted against the limit on pending bytes. */
@@ -55,6 +57,9 @@ export abstract class OperationStream implements Runner {
   /** Oldest first. The first `sentCount` have gone to the call. */
   private messages: Message[] = [];
   private sentCount = 0;
+  private sealedCount = 0;
+  /** For each call of `inOrder` under way, oldest first, the number of the first message that waits for it. */
+  private readonly holds = new Set<{ readonly firstHeld: number }>();
   private pendingBytes = 0;
   private isSealDue = false;
   private ticker: NodeJS.Timeout | undefined;
@@ -99,6 +104,19 @@ export abstract class OperationStream implements Runner {
     this.seal();
     const last = this.messages.at(-1);
     return this.changed.until(() => !last || !this.messages.includes(last));
+  }
+
+  /** Gives a call of its own its place among the operations. It awaits `before`, and later operations wait for it. */
+  async inOrder<T>(call: (before: Promise<void>) => Promise<T>): Promise<T> {
+    const before = this.flushed();
+    const hold = { firstHeld: this.sealedCount };
+    this.holds.add(hold);
+    try {
+      return await call(before);
+    } finally {
+      this.holds.delete(hold);
+      this.send();
+    }
   }
 
   protected attach(call: Call): void {
@@ -197,6 +215,7 @@ export abstract class OperationStream implements Runner {
     const weight = operationBytes + steps.length * STEP_BYTES;
     const bytes = this.writer.take(this.settings.header);
     this.messages.push({
+      number: this.sealedCount++,
       bytes,
       steps,
       weight,
@@ -212,8 +231,12 @@ export abstract class OperationStream implements Runner {
 
   private send(): void {
     const stream = this.call?.stream;
-    while (stream && !stream.writableNeedDrain && this.sentCount < this.messages.length) {
-      stream.write((this.messages[this.sentCount++] as Message).bytes);
+    const [hold] = this.holds;
+    while (stream && !stream.writableNeedDrain) {
+      const message = this.messages[this.sentCount];
+      if (!message || message.number >= (hold?.firstHeld ?? Infinity)) return;
+      this.sentCount++;
+      stream.write(message.bytes);
     }
   }
 
