@@ -275,6 +275,23 @@ test('a silent input holds the watermark only until it is idle', async () => {
   await worker.stop();
 });
 
+test('once all inputs are idle the watermark is the highest, whichever went idle first', async () => {
+  const input = { ...timedRows, onRecord: ({ time }, { setTimer }) => setTimer(time + 1) };
+  const job = defineJob({})
+    .input('ahead', { ...input, idleAfter: '30ms' })
+    .input('behind', { ...input, idleAfter: '300ms' })
+    .onTimer(({ timeMs }, { emit }) => emit(timeMs))
+    .onRejected(reportRejected);
+  const sources = {
+    ahead: liveSource([{ key: 'k', time: 5000 }]),
+    behind: liveSource([{ key: 'k', time: 100 }]),
+  };
+  const { worker, values } = workerFor(job, sources, { commitEvery: 10 });
+  void worker.run();
+  await expect.poll(values, patiently).toEqual([101]);
+  await worker.stop();
+});
+
 test('a broadcast input reaches every store, in time order with its records', async () => {
   const states = { limits: ebb.broadcastState(string(), json()) };
   const job = defineJob(states)

@@ -76,20 +76,28 @@ export class Progress {
     time.isIdle = to === 'idle';
     if (to !== 'idle') time.watermarkMs = Math.max(time.watermarkMs, to);
     time.isUnsent = true;
-    const activeMs = [...this.times.values()].filter(({ isIdle }) => !isIdle).map((each) => each.watermarkMs);
-    if (activeMs.length > 0) this.watermarkMs = Math.max(this.watermarkMs, Math.min(...activeMs));
+    const times = [...this.times.values()];
+    const activeMs = times.filter(({ isIdle }) => !isIdle).map((each) => each.watermarkMs);
+    // As the store does: the lowest of the active inputs or, if all are idle, the highest.
+    const allowedMs =
+      activeMs.length > 0 ? Math.min(...activeMs) : Math.max(...times.map((each) => each.watermarkMs));
+    this.watermarkMs = Math.max(this.watermarkMs, allowedMs);
   }
 
   get highestMs(): number {
     return Math.max(...[...this.times.values()].map((time) => time.highestMs));
   }
 
-  /** Idleness comes last, so that the store never sees more inputs idle than there are. */
+  /** Idleness comes last, so that the store never sees more inputs idle than there are, and knows the time of each. */
   takeUnsent(): [input: string, to: number | 'idle'][] {
     const unsent = [...this.times].filter(([, time]) => time.isUnsent);
     for (const [, time] of unsent) time.isUnsent = false;
-    unsent.sort(([, a], [, b]) => Number(a.isIdle) - Number(b.isIdle));
-    return unsent.map(([{ name }, time]) => [name, time.isIdle ? 'idle' : time.watermarkMs]);
+    return [
+      ...unsent
+        .filter(([, time]) => time.watermarkMs > -Infinity)
+        .map(([{ name }, time]): [string, number] => [name, time.watermarkMs]),
+      ...unsent.filter(([, time]) => time.isIdle).map(([{ name }]): [string, 'idle'] => [name, 'idle']),
+    ];
   }
 
   toSaved(): SavedProgress {
