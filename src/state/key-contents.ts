@@ -28,7 +28,7 @@ export interface KeyPage {
 }
 
 export function describeKey(session: Session, key: Buffer, token: Buffer): KeyPage {
-  const thisRead = `key/${toKey(key)}`;
+  const thisRead = `${session.ledger.buildId}key/${toKey(key)}`;
   const page = { entries: [] as StateEntry[], events: [] as Event[], nextPageToken: NO_BYTES };
   const workLimit = session.work + EXAMINED.entries;
   let pageBytes = 0;

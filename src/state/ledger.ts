@@ -56,6 +56,8 @@ export interface Tally extends Counts {
 
 /** The part of a store that is small enough to stay in memory. A commit replaces it, and never changes it. */
 export interface Ledger {
+  /** New with each restore, which lays the keys out anew. Page tokens are tied to it. */
+  readonly buildId: string;
   readonly options: StoreOptions;
   readonly ownership: Ownership;
   readonly progress: Progress;
@@ -67,7 +69,7 @@ export interface Ledger {
 /** A record that names no codec for map keys may lack the field. */
 type StoredState = Omit<State, 'mapKeyCodec'> & Partial<State>;
 
-const SECTIONS = ['options', 'ownership', 'progress', 'counters'] as const;
+const SECTIONS = ['buildId', 'options', 'ownership', 'progress', 'counters'] as const;
 
 export function newTally(earliestMs: number): Tally {
   return {
@@ -94,6 +96,7 @@ export function loadLedger(reader: Reader): Ledger {
     .map((state) => ({ mapKeyCodec: '', ...state }))
     .sort((a, b) => a.id - b.id);
   return {
+    buildId: readJson<string>(reader, 'buildId') ?? '',
     options: readJson<StoreOptions>(reader, 'options') ?? DEFAULT_OPTIONS,
     ownership: readJson<Ownership>(reader, 'ownership') ?? { epoch: 0, ownerId: '' },
     progress: readJson<Progress>(reader, 'progress') ?? { inputs: [] },

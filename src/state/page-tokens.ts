@@ -21,7 +21,7 @@ export function positionIn(token: Buffer, read: Key, maxBytes = LIMITS.keyBytes 
     if (token.readUInt32BE() === checksum(read, position)) return position;
   }
   throw invalidOperation(
-    'The page token does not belong to this read. Repeat the same read with the token of its last page.',
+    'The page token does not belong to this read, or the store was restored since. Start the read again.',
   );
 }
 

@@ -18,7 +18,7 @@ const ENTRY_OVERHEAD_BYTES = 32;
 
 export function range(cell: Cell, operation: Operation, action: Range): Result {
   const { session, state, prefix } = cell;
-  const thisRead = cell.key + (action.reverse ? '<' : '>');
+  const thisRead = session.ledger.buildId + cell.key + (action.reverse ? '<' : '>');
   const maxPositionBytes = LIMITS.keyBytes - operation.key.length - operation.namespace.length + 12;
   const position = positionIn(action.pageToken, thisRead, maxPositionBytes);
   if (!prefix) return { type: 'page', entries: [], count: 0, nextPageToken: NO_BYTES };

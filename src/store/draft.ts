@@ -1,3 +1,4 @@
+import { randomUUID } from 'node:crypto';
 import { syncPath } from '../base/durable-files.js';
 import { MIB } from '../base/limits.js';
 import { BulkImport } from '../state/bulk-import.js';
@@ -71,6 +72,7 @@ export class Draft {
 
   /** Makes the directory a whole store on disk, whose clock is at the session's time. */
   async finish(): Promise<void> {
+    this.session.change({ buildId: randomUUID() });
     const [key, record] = clockRecord(this.session.nowMs);
     this.session.kv.put(key, record);
     await this.settle();

@@ -159,3 +159,19 @@ test('a token from before a restore acknowledges nothing after it', async () => 
   await client.execute('s', { ackEvents: { tokens: [token] } });
   expect(await poll()).toHaveLength(1);
 });
+
+test('a page token outlives a restart, and is refused after a restore', async () => {
+  const server = await InProcessServer.start();
+  await server.client.call('Open', { store: 's', states: [{ name: 'l', list: {} }] });
+  await server.client.execute('s', { state: 'l', append: { values: [bytes('a'), bytes('b')] } });
+  const range = async (pageToken) =>
+    (await server.client.execute('s', { state: 'l', range: { limit: 1, pageToken } }))[0].page;
+  const scan = (pageToken) => server.client.call('Scan', { store: 's', state: 'l', limit: 1, pageToken });
+  const tokens = [(await range()).nextPageToken, (await scan()).nextPageToken];
+  const goOn = () => Promise.all([reasonOf(range(tokens[0])), reasonOf(scan(tokens[1]))]);
+
+  await server.restart();
+  expect(await goOn()).toEqual(['no failure', 'no failure']);
+  await server.client.restore({ store: 's', replace: true }, await server.client.snapshot('s'));
+  expect(await goOn()).toEqual(['INVALID_OPERATION', 'INVALID_OPERATION']);
+});
