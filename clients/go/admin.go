@@ -30,6 +30,16 @@ func (a Admin) DropState(ctx context.Context, store, state string) error {
 	return a.conn.invoke(ctx, "AdminService/DropState", writes, request, &pb.DropStateResponse{})
 }
 
+// CodecNames are the names of a state's codecs. Nil keeps a name, and "" removes it.
+type CodecNames struct{ Codec, MapKeyCodec *string }
+
+// RelabelState changes the names of a state's codecs, and none of its bytes. Use it only if the new codecs read the
+// old bytes.
+func (a Admin) RelabelState(ctx context.Context, store, state string, names CodecNames) error {
+	request := &pb.RelabelStateRequest{Store: store, State: state, Codec: names.Codec, MapKeyCodec: names.MapKeyCodec}
+	return a.conn.invoke(ctx, "AdminService/RelabelState", writes, request, &pb.RelabelStateResponse{})
+}
+
 // Sweep removes all that is expired now.
 func (a Admin) Sweep(ctx context.Context, store string) (entriesCleanedUp int64, err error) {
 	var response pb.SweepResponse

@@ -13,11 +13,15 @@ import (
 
 const maxRequestBytes = 16 << 20
 
+var errBatchOver = closed("the batch is over: it takes no more operations, and reads one page of each range")
+
 // A Batch gathers the operations of one [Store.Batch].
 type Batch struct {
 	queued
 	positioned
-	sealed atomic.Bool
+	pipeline *pipeline
+	sealed   atomic.Bool
+	late     unwaited
 
 	mu       sync.Mutex
 	message  *message
@@ -26,39 +30,35 @@ type Batch struct {
 	failure *Error
 }
 
-func newBatch(header []byte) *Batch {
-	b := &Batch{message: newMessage(header, 0)}
-	b.queued, b.positioned = queued{b}, positioned{b}
+func newBatch(p *pipeline, guard *expiryGuard) *Batch {
+	// Execute names its store as Pipeline does.
+	b := &Batch{pipeline: p, message: newMessage(p.header, 0)}
+	b.queued, b.positioned = queued{b, guard}, positioned{b}
 	return b
 }
 
-func (b *Batch) start(ctx context.Context, op *pb.Operation) ticket {
-	encoded, err := encodeOperation(ctx, op)
-	if err != nil {
-		return b.refuse(err)
+func (b *Batch) start(ctx context.Context, op *pb.Operation, fault *Error) ticket {
+	var encoded *[]byte
+	if fault == nil {
+		if encoded, fault = encodeOperation(ctx, op); fault == nil {
+			defer scratchBuffers.Put(encoded)
+		}
 	}
-	defer scratchBuffers.Put(encoded)
 	b.mu.Lock()
 	defer b.mu.Unlock()
 	if b.sealed.Load() {
-		return ticket{refusal: closed("the batch is over: it takes no more operations, and reads one page of each range")}
+		// The batch can no longer report it, so the store does.
+		return b.pipeline.unwaited.track(ticket{refusal: cmp.Or(fault, errBatchOver)}, op)
 	}
-	if b.failure != nil {
-		return ticket{refusal: b.failure}
+	if b.failure = cmp.Or(b.failure, fault); b.failure != nil {
+		return ticket{refusal: cmp.Or(fault, b.failure)}
 	}
 	t := b.message.add(op, *encoded)
 	t.batch, b.hasWrite = b, b.hasWrite || t.isWrite
 	if len(b.message.request) > maxRequestBytes {
 		b.failure = invalid(ErrTooLarge, "the batch takes over %d bytes, which is the limit", maxRequestBytes)
 	}
-	return t
-}
-
-func (b *Batch) refuse(err *Error) ticket {
-	b.mu.Lock()
-	defer b.mu.Unlock()
-	b.failure = cmp.Or(b.failure, err)
-	return ticket{refusal: err}
+	return b.late.track(t, op)
 }
 
 func (b *Batch) seal() *Error {
@@ -68,7 +68,7 @@ func (b *Batch) seal() *Error {
 	return b.failure
 }
 
-func (b *Batch) run(ctx context.Context, p *pipeline, build func(*Batch) error) error {
+func (b *Batch) run(ctx context.Context, build func(*Batch) error) error {
 	failure := closed("the batch was not sent, because its function failed")
 	defer func() {
 		b.seal()
@@ -77,17 +77,17 @@ func (b *Batch) run(ctx context.Context, p *pipeline, build func(*Batch) error) 
 	if err := build(b); err != nil {
 		return err
 	}
-	if failure = b.execute(ctx, p); failure != nil {
+	if failure = b.execute(ctx); failure != nil {
 		return failure
 	}
 	return nil
 }
 
-func (b *Batch) execute(ctx context.Context, p *pipeline) *Error {
+func (b *Batch) execute(ctx context.Context) *Error {
 	if err := b.seal(); err != nil {
 		return err
 	}
-	if err := p.flush(ctx); err != nil {
+	if err := b.pipeline.flush(ctx); err != nil {
 		return err
 	}
 	kind := reads
@@ -95,7 +95,7 @@ func (b *Batch) execute(ctx context.Context, p *pipeline) *Error {
 		kind = writes
 	}
 	var response pb.ExecuteResponse
-	if err := p.conn.exchange(ctx, "StateService/Execute", kind, b.message.request, &response); err != nil {
+	if err := b.pipeline.conn.exchange(ctx, "StateService/Execute", kind, b.message.request, &response); err != nil {
 		return err
 	}
 	if len(response.Results) != b.message.count {

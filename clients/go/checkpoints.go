@@ -119,7 +119,11 @@ type Pruned struct {
 func (c Checkpoints) Prune(ctx context.Context, store string, options PruneOptions) (Pruned, error) {
 	request := &pb.PruneCheckpointsRequest{Store: store, DryRun: options.DryRun, Keep: options.Keep}
 	if options.MaxAge != nil {
-		request.MaxAgeMs = new(durationMs(*options.MaxAge))
+		ms, err := durationMs("MaxAge", *options.MaxAge, ErrInvalidOperation)
+		if err != nil {
+			return Pruned{}, err
+		}
+		request.MaxAgeMs = &ms
 	}
 	var response pb.PruneCheckpointsResponse
 	err := c.conn.invoke(ctx, "SnapshotService/PruneCheckpoints", writes|slow, request, &response)

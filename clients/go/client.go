@@ -5,11 +5,14 @@
 // operations that are started together travel together.
 //
 // A method that ends in Async starts an operation and returns without its answer. It waits only while the
-// store has [Config.MaxPendingBytes] unanswered.
+// store has [Config.MaxPendingBytes] unanswered. If nobody waits for a write that fails or is late, the next
+// [Store.Flush], [Owner.Commit] or [Client.Close] reports it.
 package ebbstore
 
 import (
 	"context"
+	"fmt"
+	"slices"
 	"sync"
 
 	pb "ebbstore.example/client/gen/ebbstorev1"
@@ -24,6 +27,7 @@ type Client struct {
 	mu sync.Mutex
 	// One for each store name, so that operations keep their order however often it is opened. Nil once closed.
 	pipelines map[string]*pipeline
+	owners    []*Owner
 }
 
 // Connect gives a client of the server at host:port or unix:PATH. The first call makes the connection.
@@ -36,19 +40,35 @@ func Connect(address string, config Config) (*Client, error) {
 }
 
 // Close waits for the operations under way on shared stores, at most for [Config.Timeout], and cancels all else.
-// Each operation reports its own failure, so the error is always nil.
+// It reports the writes and commits that went wrong, if nobody has waited for them or been told of them.
 func (c *Client) Close() error {
 	c.mu.Lock()
 	defer c.mu.Unlock()
 	for _, p := range c.pipelines {
 		p.refuseMore(errClientClosed)
 	}
-	for _, p := range c.pipelines {
+	var failures []error
+	for name, p := range c.pipelines {
 		p.flush(context.Background())
+		failures = append(failures, p.unwaited.report(inStore(name)))
 	}
-	c.pipelines = nil
 	c.conn.close()
-	return nil
+	for _, o := range c.owners {
+		<-o.done
+		failures = append(failures, o.report())
+	}
+	c.pipelines, c.owners = nil, nil
+	return joinErrors(failures...)
+}
+
+func inStore(name string) string { return fmt.Sprintf("in store %q, ", name) }
+
+// adopt keeps an owner for Close, and forgets those that have ended with nothing to report.
+func (c *Client) adopt(owner *Owner) {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	isSpent := func(o *Owner) bool { return isClosed(o.done) && o.failures.isEmpty() && o.late.isEmpty() }
+	c.owners = append(slices.DeleteFunc(c.owners, isSpent), owner)
 }
 
 // Open gives a store that anyone may write to. It creates the store and the states that are missing, and fails
@@ -66,7 +86,9 @@ func (c *Client) Open(ctx context.Context, name string, declarations ...Declarat
 	if err != nil {
 		return nil, err
 	}
-	return &Store{session: session{queued{p}, c.conn, name}, pipeline: p, created: response.Created}, nil
+	guard := newExpiryGuard(p, request.Claim.States)
+	operations := session{queued{queueFunc(p.startAsync), guard}, queued{p, guard}, c.conn, name}
+	return &Store{session: operations, pipeline: p, created: response.Created}, nil
 }
 
 func (c *Client) pipelineOf(store string) (*pipeline, error) {

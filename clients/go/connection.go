@@ -49,11 +49,13 @@ var (
 	tokenPattern   = regexp.MustCompile(`^[!-~]+$`)
 )
 
-// A connection is one gRPC channel that gives typed errors.
+// A connection makes gRPC calls to one server, and gives typed errors.
 type connection struct {
 	Config
 	address string
-	channel *grpc.ClientConn
+	// brief carries the unary calls that Config.Timeout bounds, and lasting all other calls.
+	brief   *grpc.ClientConn
+	lasting *channelPool
 	// lifetime ends when the client is closed.
 	lifetime context.Context
 	end      context.CancelCauseFunc
@@ -63,8 +65,13 @@ func dial(address string, config Config) (*connection, error) {
 	if !addressPattern.MatchString(address) {
 		return nil, invalid(ErrInvalidOperation, "%q is not an address: give host:port or unix:PATH", address)
 	}
-	if config.Timeout < 0 || config.ConnectTimeout < 0 || config.MaxPendingBytes < 0 {
-		return nil, invalid(ErrInvalidOperation, "timeouts and MaxPendingBytes cannot be negative")
+	if config.MaxPendingBytes < 0 {
+		return nil, invalid(ErrInvalidOperation, "MaxPendingBytes cannot be negative")
+	}
+	for _, timeout := range []time.Duration{config.Timeout, config.ConnectTimeout} {
+		if _, err := durationMs("a timeout", timeout, ErrInvalidOperation); timeout != 0 && err != nil {
+			return nil, err
+		}
 	}
 	config.Timeout = cmp.Or(config.Timeout, 30*time.Second)
 	config.ConnectTimeout = min(cmp.Or(config.ConnectTimeout, 5*time.Second), config.Timeout)
@@ -96,17 +103,20 @@ func dial(address string, config Config) (*connection, error) {
 			return new(net.Dialer).DialContext(ctx, "unix", path)
 		}))
 	}
-	channel, err := grpc.NewClient("passthrough:///"+target, append(options, config.DialOptions...)...)
+	options = append(options, config.DialOptions...)
+	newChannel := func() (*grpc.ClientConn, error) { return grpc.NewClient("passthrough:///"+target, options...) }
+	brief, err := newChannel()
 	if err != nil {
 		return nil, invalid(ErrInvalidOperation, "%v", err)
 	}
 	lifetime, end := context.WithCancelCause(context.Background())
-	return &connection{config, address, channel, lifetime, end}, nil
+	return &connection{config, address, brief, newChannelPool(newChannel), lifetime, end}, nil
 }
 
 func (c *connection) close() {
 	c.end(interruption{errClientClosed})
-	c.channel.Close()
+	c.brief.Close()
+	c.lasting.close()
 }
 
 // wireCodec passes on requests that are already encoded.
@@ -127,8 +137,26 @@ type call struct {
 	cancel context.CancelCauseFunc
 }
 
-// start waits for a connection and begins a call. If it fails, nothing was sent.
+// start waits for a connection and begins a call that may last long. If it fails, nothing was sent.
 func (c *connection) start(ctx context.Context, method string) (*call, *Error) {
+	channel, err := c.lasting.acquire()
+	if err != nil {
+		return nil, err
+	}
+	call, err := c.startOn(ctx, channel, method)
+	if err != nil {
+		c.lasting.release(channel)
+		return nil, err
+	}
+	context.AfterFunc(call.ctx, func() { c.lasting.release(channel) })
+	return call, nil
+}
+
+func (c *connection) startBrief(ctx context.Context, method string) (*call, *Error) {
+	return c.startOn(ctx, c.brief, method)
+}
+
+func (c *connection) startOn(ctx context.Context, channel *grpc.ClientConn, method string) (*call, *Error) {
 	if c.lifetime.Err() != nil {
 		return nil, contextError(c.lifetime)
 	}
@@ -139,7 +167,7 @@ func (c *connection) start(ctx context.Context, method string) (*call, *Error) {
 	ctx, cancel := context.WithCancelCause(ctx)
 	unreachable := codeError(codes.Unavailable, "cannot reach ebbstore at %s, and nothing was sent", c.address)
 	timer := time.AfterFunc(c.ConnectTimeout, func() { cancel(interruption{unreachable}) })
-	stream, err := c.channel.NewStream(ctx, &grpc.StreamDesc{ClientStreams: true, ServerStreams: true}, "/ebbstore.v1."+method)
+	stream, err := channel.NewStream(ctx, &grpc.StreamDesc{ClientStreams: true, ServerStreams: true}, "/ebbstore.v1."+method)
 	inTime := timer.Stop()
 	if err == nil && inTime {
 		return &call{stream, ctx, cancel}, nil
@@ -216,7 +244,11 @@ const (
 
 // exchange makes a unary call.
 func (c *connection) exchange(ctx context.Context, method string, kind callKind, request []byte, response proto.Message) *Error {
-	call, err := c.start(ctx, method)
+	start := c.startBrief
+	if kind&slow != 0 {
+		start = c.start
+	}
+	call, err := start(ctx, method)
 	if err != nil {
 		return err
 	}

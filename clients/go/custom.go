@@ -77,7 +77,8 @@ func (c Custom[Term, A, T]) Add(ctx context.Context, owner *Owner, term Term, op
 	defer func() {
 		if !finished {
 			failure, _ := err.(*Error)
-			owner.refuse(cmp.Or(failure, invalid(ErrInvalidOperation, "an add to %s panicked", c.state.Name())).withOutcome(false))
+			failure = cmp.Or(failure, invalid(ErrInvalidOperation, "an add to %s panicked", c.state.Name()))
+			owner.startAwaited(ctx, &pb.Operation{Action: &pb.Operation_Put{}}, failure.withOutcome(false))
 		}
 	}()
 
@@ -98,12 +99,16 @@ func (c Custom[Term, A, T]) Add(ctx context.Context, owner *Owner, term Term, op
 
 // Clear removes the accumulator.
 func (c Custom[Term, A, T]) Clear(ctx context.Context, in Session, options ...Option) error {
-	return c.ClearAsync(ctx, in, options...).Wait(ctx)
+	return c.clear(ctx, in, in.awaited(), options).Wait(ctx)
 }
 
 // ClearAsync starts a Clear, after any add to the key that is under way and would bring the accumulator back.
 func (c Custom[Term, A, T]) ClearAsync(ctx context.Context, q Queue, options ...Option) Pending {
-	if owner, ok := q.(*Owner); ok {
+	return c.clear(ctx, q, q, options)
+}
+
+func (c Custom[Term, A, T]) clear(ctx context.Context, in, q Queue, options []Option) Pending {
+	if owner, ok := in.(*Owner); ok {
 		defer owner.lockKey(c.key)()
 	}
 	return c.single.ClearAsync(ctx, q, options...)

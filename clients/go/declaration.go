@@ -1,6 +1,8 @@
 package ebbstore
 
 import (
+	"fmt"
+	"slices"
 	"time"
 
 	pb "ebbstore.example/client/gen/ebbstorev1"
@@ -18,13 +20,15 @@ func (s setting) declare(request *pb.OwnRequest) *Error {
 	return nil
 }
 
-// Update applies declarations that differ from the stored ones.
+// Update applies declarations that differ from the stored ones. It changes the codec of a state only while that
+// is empty; see [Admin.RelabelState].
 func Update() Declaration {
 	return setting(func(request *pb.OwnRequest) { request.Claim.Update = true })
 }
 
 // WatermarkInputs names the inputs whose lowest watermark is the store's. By default there is one, named "".
 func WatermarkInputs(names ...string) Declaration {
+	names = slices.Clone(names)
 	return setting(func(request *pb.OwnRequest) { storeOptions(request).WatermarkInputs = names })
 }
 
@@ -62,9 +66,20 @@ func declare(store string, declarations []Declaration) (*pb.OwnRequest, error) {
 	return request, nil
 }
 
+// encodingsOf gives what the declared states send with their operations.
+func encodingsOf(declarations []Declaration) map[*pb.StateDescriptor]bool {
+	encodings := map[*pb.StateDescriptor]bool{}
+	for _, declaration := range declarations {
+		if state, ok := declaration.(interface{ encoding() *pb.StateDescriptor }); ok {
+			encodings[state.encoding()] = true
+		}
+	}
+	return encodings
+}
+
 // StateOptions say how long a state's entries live. With the zero value they live until they are removed.
 type StateOptions struct {
-	// TTL is rounded up to whole milliseconds. Renew, ReturnExpired and Cleanup need one.
+	// TTL is 0 or at least 1 ms, and is rounded up to whole milliseconds. Renew, ReturnExpired and Cleanup need one.
 	TTL   time.Duration
 	Renew Renewal
 	// ReturnExpired lets a read find an expired entry that is not yet cleaned up.
@@ -107,7 +122,7 @@ type Cleanup struct {
 func toContract[Theirs, Ours ~int32](value Ours) Theirs   { return Theirs(value + 1) }
 func fromContract[Ours, Theirs ~int32](value Theirs) Ours { return Ours(max(value-1, 0)) }
 
-// describe fills in a descriptor. The server judges the rest, such as a negative TTL.
+// describe fills in a descriptor. The server judges the rest.
 func (o StateOptions) describe(descriptor *pb.StateDescriptor) *Error {
 	descriptor.TimeDomain = toContract[pb.TimeDomain](o.Time)
 	descriptor.NotifyOnExpiry = o.NotifyOnExpiry
@@ -117,8 +132,12 @@ func (o StateOptions) describe(descriptor *pb.StateDescriptor) *Error {
 		}
 		return nil
 	}
+	ttlMs, err := durationMs(fmt.Sprintf("the TTL of state %q", descriptor.Name), o.TTL, ErrInvalidDescriptor)
+	if err != nil {
+		return err
+	}
 	descriptor.Ttl = &pb.TtlConfig{
-		TtlMs:      durationMs(o.TTL),
+		TtlMs:      ttlMs,
 		UpdateType: toContract[pb.UpdateType](o.Renew),
 		Cleanup: &pb.Cleanup{
 			DisableBackground:      o.Cleanup.DisableBackground,

@@ -57,7 +57,7 @@ type CheckpointStatus struct {
 
 // StateInfo describes a state.
 type StateInfo struct {
-	Name, Codec string
+	Name, Codec, MapKeyCodec string
 	// Kind is value, list, map, sum, min, max, stats or decay.
 	Kind string
 	// Scope is keyed, operator_split, operator_union or broadcast.
@@ -103,7 +103,7 @@ func (a Admin) DescribeStore(ctx context.Context, store string) (StoreInfo, erro
 func stateInfoOf(info *pb.StateInfo) StateInfo {
 	d := info.State
 	return StateInfo{
-		Name: d.GetName(), Codec: d.GetCodec(), Kind: kindName(d), Options: stateOptionsOf(d),
+		Name: d.GetName(), Codec: d.GetCodec(), MapKeyCodec: d.GetMapKeyCodec(), Kind: kindName(d), Options: stateOptionsOf(d),
 		Scope:     enumName(max(d.GetScope(), pb.Scope_SCOPE_KEYED).String()),
 		Double:    d.GetReducing().GetNumberType() == pb.NumberType_NUMBER_TYPE_DOUBLE,
 		MaxLength: d.GetList().GetMaxLength(), HalfLife: durationOf(d.GetAggregating().GetDecay().GetHalfLifeMs()),

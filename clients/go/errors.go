@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"slices"
 
 	"google.golang.org/genproto/googleapis/rpc/code"
 	"google.golang.org/genproto/googleapis/rpc/errdetails"
@@ -64,6 +65,9 @@ const (
 	ErrCodecFailed Reason = "CODEC_FAILED"
 	// ErrClosed means that the client, the owner or the batch takes no more operations.
 	ErrClosed Reason = "CLOSED"
+	// ErrLate means that a write that nobody waited for was [Late]. From a commit or a batch, it also means that
+	// the rest is committed, and must not be repeated.
+	ErrLate Reason = "LATE_WRITE"
 )
 
 // ErrOutcomeUnknown matches, in [errors.Is], every [Error] whose OutcomeUnknown is set.
@@ -119,6 +123,14 @@ func (e *Error) withOutcome(unknown bool) *Error {
 	copied := *e
 	copied.OutcomeUnknown = unknown
 	return &copied
+}
+
+// joinErrors leaves a lone error as it is, so that it is still an [*Error].
+func joinErrors(errs ...error) error {
+	if errs = slices.DeleteFunc(errs, func(err error) bool { return err == nil }); len(errs) == 1 {
+		return errs[0]
+	}
+	return errors.Join(errs...)
 }
 
 func codeError(c codes.Code, format string, args ...any) *Error {

@@ -58,10 +58,6 @@ func eventOf(event *pb.Event) Event {
 	return Event{Expiry: expiry, Token: event.Token}
 }
 
-func readEvents(_ context.Context, result *pb.Result) (Events, error) {
-	return Events{convertAll(result.GetEvents().GetEvents(), eventOf), result.GetEvents().GetMore()}, nil
-}
-
 func readClocks(_ context.Context, result *pb.Result) (Clocks, error) {
 	clocks := result.GetClocks()
 	if clocks == nil {

@@ -1,7 +1,9 @@
 package ebbstore
 
 import (
+	"cmp"
 	"context"
+	"fmt"
 	"time"
 
 	pb "ebbstore.example/client/gen/ebbstorev1"
@@ -49,8 +51,11 @@ func NewStatsState(name string, options StateOptions) *FoldState[float64, Stats]
 
 // NewDecayState declares a state that holds, per key, a sum whose terms halve with each halfLife.
 func NewDecayState(name string, halfLife time.Duration, options StateOptions) *FoldState[float64, float64] {
-	kind := &pb.AggregatingKind{Aggregator: &pb.AggregatingKind_Decay{Decay: &pb.DecayAggregator{HalfLifeMs: durationMs(halfLife)}}}
-	return &FoldState[float64, float64]{newState(aggregatingDescriptor(name, kind), options, readNumber[float64])}
+	halfLifeMs, err := durationMs(fmt.Sprintf("the half-life of state %q", name), halfLife, ErrInvalidDescriptor)
+	kind := &pb.AggregatingKind{Aggregator: &pb.AggregatingKind_Decay{Decay: &pb.DecayAggregator{HalfLifeMs: halfLifeMs}}}
+	s := newState(aggregatingDescriptor(name, kind), options, readNumber[float64])
+	s.err = cmp.Or(s.err, err)
+	return &FoldState[float64, float64]{s}
 }
 
 func aggregatingDescriptor(name string, kind *pb.AggregatingKind) *pb.StateDescriptor {
@@ -65,7 +70,7 @@ type Fold[N Number, T any] struct{ single[T] }
 
 // Add folds a term in, and gives the new result. stored is false only for a write that is [Late].
 func (f Fold[N, T]) Add(ctx context.Context, in Session, term N, options ...Option) (result T, stored bool, err error) {
-	return f.AddAsync(ctx, in, term, options...).Wait(ctx)
+	return f.AddAsync(ctx, in.awaited(), term, options...).Wait(ctx)
 }
 
 // AddAsync starts an Add.

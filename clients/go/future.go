@@ -8,23 +8,37 @@ import (
 
 // A Queue takes operations and runs them in order: a [*Store], an [*Owner] or a [*Batch].
 type Queue interface {
-	start(ctx context.Context, op *pb.Operation) ticket
-	// refuse reports an operation that could not be built. It fails the batch or transaction around it.
-	refuse(err *Error) ticket
+	// start starts op, unless fault says why it could not be built. A fault fails the batch or transaction around it.
+	start(ctx context.Context, op *pb.Operation, fault *Error) ticket
+}
+
+type queueFunc func(context.Context, *pb.Operation, *Error) ticket
+
+func (f queueFunc) start(ctx context.Context, op *pb.Operation, fault *Error) ticket {
+	return f(ctx, op, fault)
 }
 
 // A Session is a [Queue] whose operations run at once, so that one can wait for them: a [*Store] or an [*Owner].
 type Session interface {
 	Queue
+	// awaited is the queue for a write whose caller waits for the answer at once.
+	awaited() Queue
 	scan(ctx context.Context, request *pb.ScanRequest) (*pb.ScanResponse, error)
 }
 
 // Pending is an operation under way that gives no value.
-type Pending struct{ ticket ticket }
+type Pending struct {
+	ticket ticket
+	// afterSuccess, if set, gives what there is to report even so.
+	afterSuccess func() error
+}
 
 // Wait waits for the answer. If ctx ends first, the operation goes on, and one can wait again.
 func (p Pending) Wait(ctx context.Context) error {
 	_, err := p.ticket.wait(ctx)
+	if err == nil && p.afterSuccess != nil {
+		return p.afterSuccess()
+	}
 	return err
 }
 

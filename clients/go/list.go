@@ -59,7 +59,7 @@ type List[T any] struct {
 
 // Append adds an element to the end.
 func (l List[T]) Append(ctx context.Context, in Session, value T, options ...Option) (Outcome, error) {
-	return l.AppendAsync(ctx, in, value, options...).Wait(ctx)
+	return l.AppendAsync(ctx, in.awaited(), value, options...).Wait(ctx)
 }
 
 // AppendAsync starts an Append.
@@ -69,7 +69,7 @@ func (l List[T]) AppendAsync(ctx context.Context, q Queue, value T, options ...O
 
 // AppendAll adds up to 65,536 elements to the end.
 func (l List[T]) AppendAll(ctx context.Context, in Session, values []T, options ...Option) (Outcome, error) {
-	return l.AppendAllAsync(ctx, in, values, options...).Wait(ctx)
+	return l.AppendAllAsync(ctx, in.awaited(), values, options...).Wait(ctx)
 }
 
 // AppendAllAsync starts an AppendAll.
@@ -81,7 +81,7 @@ func (l List[T]) AppendAllAsync(ctx context.Context, q Queue, values []T, option
 
 // Replace puts up to 65,536 elements in the place of the whole list.
 func (l List[T]) Replace(ctx context.Context, in Session, values []T, options ...Option) (Outcome, error) {
-	return l.ReplaceAsync(ctx, in, values, options...).Wait(ctx)
+	return l.ReplaceAsync(ctx, in.awaited(), values, options...).Wait(ctx)
 }
 
 // ReplaceAsync starts a Replace.

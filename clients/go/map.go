@@ -3,6 +3,7 @@ package ebbstore
 import (
 	"cmp"
 	"context"
+	"slices"
 
 	pb "ebbstore.example/client/gen/ebbstorev1"
 )
@@ -23,13 +24,13 @@ type MapState[K, V any] struct {
 // NewMapState declares a state that holds a map per key.
 func NewMapState[K, V any](name string, keyCodec Codec[K], codec Codec[V], options StateOptions) *MapState[K, V] {
 	kind := &pb.StateDescriptor_Map{Map: &pb.MapKind{}}
-	values := newState(&pb.StateDescriptor{Name: name, Codec: codec.Name, Kind: kind}, options, codec.readValue)
+	values := newState(&pb.StateDescriptor{Name: name, Codec: codec.Name, MapKeyCodec: keyCodec.Name, Kind: kind}, options, codec.readValue)
 	readEntry := func(stored *pb.Entry) (MapEntry[K, V], error) {
 		key, keyErr := keyCodec.decode(stored.GetMapKey())
 		entry, err := values.readEntry(stored)
 		return MapEntry[K, V]{key, entry}, cmp.Or(keyErr, err)
 	}
-	return &MapState[K, V]{&state[V, MapEntry[K, V]]{values.descriptor, values.err, values.readValue, readEntry}, keyCodec, codec}
+	return &MapState[K, V]{&state[V, MapEntry[K, V]]{values.descriptor, values.declared, values.err, values.readValue, readEntry}, keyCodec, codec}
 }
 
 // Key gives the map under a key, which may be any bytes.
@@ -59,10 +60,16 @@ type Map[K, V any] struct {
 }
 
 // Between gives the entries with *from <= map key < *to, compared as encoded bytes. A nil bound is open.
+// A key codec that keeps no order, such as [JSON], takes no bounds.
 func (m Map[K, V]) Between(from, to *K) Range[V, MapEntry[K, V]] {
 	var set settings
+	if m.codecs.keyCodec.Unordered && (from != nil || to != nil) {
+		set.fail(invalid(ErrInvalidOperation, "the key codec of state %q keeps no order, so it takes no bounds; "+
+			"use Int64, Timestamp, String or Bytes for map keys", m.state.Name()))
+	}
 	lower, upper := encodedOrNil(&set, m.codecs.keyCodec, from), encodedOrNil(&set, m.codecs.keyCodec, to)
-	return Range[V, MapEntry[K, V]]{m.slot, lower, upper, set.err}
+	// The range outlives this call, and a codec may have given the caller's own bytes.
+	return Range[V, MapEntry[K, V]]{m.slot, slices.Clone(lower), slices.Clone(upper), set.err}
 }
 
 func (m Map[K, V]) address(mapKey K, options []Option, allowed optionKind) (settings, []byte) {
@@ -95,7 +102,7 @@ func (m Map[K, V]) GetEntryAsync(ctx context.Context, q Queue, mapKey K, options
 
 // Put writes one entry.
 func (m Map[K, V]) Put(ctx context.Context, in Session, mapKey K, value V, options ...Option) (Outcome, error) {
-	return m.PutAsync(ctx, in, mapKey, value, options...).Wait(ctx)
+	return m.PutAsync(ctx, in.awaited(), mapKey, value, options...).Wait(ctx)
 }
 
 // PutAsync starts a Put.
@@ -107,18 +114,18 @@ func (m Map[K, V]) PutAsync(ctx context.Context, q Queue, mapKey K, value V, opt
 
 // Remove removes one entry.
 func (m Map[K, V]) Remove(ctx context.Context, in Session, mapKey K, options ...Option) error {
-	return m.RemoveAsync(ctx, in, mapKey, options...).Wait(ctx)
+	return m.RemoveAsync(ctx, in.awaited(), mapKey, options...).Wait(ctx)
 }
 
 // RemoveAsync starts a Remove.
 func (m Map[K, V]) RemoveAsync(ctx context.Context, q Queue, mapKey K, options ...Option) Pending {
 	set, key := m.address(mapKey, options, keyOptions)
-	return Pending{m.start(ctx, q, set, &pb.Operation{Action: &pb.Operation_Remove{Remove: &pb.Remove{MapKey: key}}})}
+	return Pending{ticket: m.start(ctx, q, set, &pb.Operation{Action: &pb.Operation_Remove{Remove: &pb.Remove{MapKey: key}}})}
 }
 
 // Expect fails with [ErrExpectationFailed] unless the entry holds the bytes of *value or, for nil, is absent.
 func (m Map[K, V]) Expect(ctx context.Context, in Session, mapKey K, value *V, options ...Option) error {
-	return m.ExpectAsync(ctx, in, mapKey, value, options...).Wait(ctx)
+	return m.ExpectAsync(ctx, in.awaited(), mapKey, value, options...).Wait(ctx)
 }
 
 // ExpectAsync starts an Expect.

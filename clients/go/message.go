@@ -48,12 +48,17 @@ func (m *message) add(op *pb.Operation, encoded []byte) ticket {
 	m.request = protowire.AppendBytes(m.request, encoded)
 	m.count++
 	t := ticket{message: m, index: int32(m.count - 1)}
+	t.isWrite = isWrite(op)
+	t.isDurable = t.isWrite
+	return t
+}
+
+func isWrite(op *pb.Operation) bool {
 	switch op.Action.(type) {
 	case *pb.Operation_Get, *pb.Operation_Range, *pb.Operation_Expect, *pb.Operation_PollEvents, *pb.Operation_Rollback:
-	default:
-		t.isWrite, t.isDurable = true, true
+		return false
 	}
-	return t
+	return true
 }
 
 // dropAnswered cuts the request down to the operations that have no result yet. Call it once for each sending.
@@ -100,21 +105,43 @@ type ticket struct {
 	isDurable bool
 	// batch is set if the operation waits for one to be sent.
 	batch *Batch
+	// write is set if a failure is reported elsewhere unless somebody waits.
+	write *asyncWrite
 }
 
 func (t ticket) wait(ctx context.Context) (*pb.Result, error) {
-	m := t.message
 	switch {
-	case t.refusal != nil:
-		return nil, t.refusal
-	case m == nil:
+	case t.refusal == nil && t.message == nil:
 		return nil, invalid(ErrInvalidOperation, "no operation was started")
 	case t.batch != nil && !t.batch.sealed.Load():
 		return nil, invalid(ErrInvalidOperation, "a batch has no results until its function has returned")
 	}
-	if err := await(ctx, m.done); err != nil {
-		return nil, err.withOutcome(t.isWrite)
+	if t.write != nil {
+		t.write.beginWait()
 	}
+	if t.refusal == nil {
+		if err := await(ctx, t.message.done); err != nil {
+			if t.write != nil {
+				t.write.abandonWait()
+			}
+			return nil, err.withOutcome(t.isWrite)
+		}
+	}
+	result, err := t.answer()
+	if err != nil {
+		return nil, err
+	}
+	return result, nil
+}
+
+func (t ticket) isAnswered() bool { return t.refusal != nil || isClosed(t.message.done) }
+
+// answer reads a ticket that is answered.
+func (t ticket) answer() (*pb.Result, *Error) {
+	if t.refusal != nil {
+		return nil, t.refusal
+	}
+	m := t.message
 	if int(t.index) >= len(m.results) {
 		return nil, m.err.withOutcome(t.isDurable && m.mayHaveRun)
 	}
@@ -131,16 +158,23 @@ func (t ticket) wait(ctx context.Context) (*pb.Result, error) {
 	return nil, err.withOutcome(t.isDurable && err.inconclusive())
 }
 
+func isClosed(done <-chan struct{}) bool {
+	select {
+	case <-done:
+		return true
+	default:
+		return false
+	}
+}
+
 // await waits for done, and prefers it to a context that has ended too.
 func await(ctx context.Context, done <-chan struct{}) *Error {
 	if ctx.Done() == nil {
 		<-done
 		return nil
 	}
-	select {
-	case <-done:
+	if isClosed(done) {
 		return nil
-	default:
 	}
 	select {
 	case <-done:

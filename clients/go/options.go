@@ -52,8 +52,11 @@ func At(eventTime time.Time) Option {
 	return Option{kind: optionAt, number: ms, err: err}
 }
 
-// TTL gives the entries that a write stores a TTL of their own.
-func TTL(ttl time.Duration) Option { return Option{kind: optionTTL, number: durationMs(ttl)} }
+// TTL gives the entries that a write stores a TTL of their own, of at least 1 ms.
+func TTL(ttl time.Duration) Option {
+	ms, err := durationMs("the TTL", ttl, ErrInvalidOperation)
+	return Option{kind: optionTTL, number: ms, err: err}
+}
 
 // Peek reads without renewing or removing anything.
 func Peek() Option { return Option{kind: optionPeek} }

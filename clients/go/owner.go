@@ -6,7 +6,6 @@ import (
 	"crypto/rand"
 	"hash/maphash"
 	"sync"
-	"sync/atomic"
 	"time"
 
 	"google.golang.org/grpc/codes"
@@ -25,8 +24,9 @@ type Claim struct {
 	Watermark time.Time
 }
 
-// An Owner is a store's only writer. Its operations, from whichever goroutine, form one transaction that lasts
-// until Commit or Rollback. If one fails, so does the commit, so there is no need to wait for writes.
+// An Owner is a store's only writer. Outside [Owner.Transaction], its operations, from whichever goroutine, form one
+// transaction that lasts until Commit or Rollback. If one fails, so does the commit, so there is no need
+// to wait for writes.
 //
 // An owner never connects again. After it has ended, claim the store with [Resume].
 type Owner struct {
@@ -42,8 +42,15 @@ type Owner struct {
 	// err is final once done is closed.
 	err *Error
 
-	// unsent is an operation that failed before the server saw it, so it is for the client to refuse the commit.
-	unsent atomic.Pointer[Error]
+	// claimed holds the declarations that the claim has checked. They cannot go stale while the owner lasts.
+	claimed map[*pb.StateDescriptor]bool
+
+	// gate is held for reading while an operation starts, and for writing while a transaction begins or ends.
+	gate sync.RWMutex
+	// managed is the transaction of the running Transaction, if any. manual is the one that Commit and Rollback end.
+	managed, manual *transaction
+	// late follows the writes of commits. failures follows commits, and writes that no transaction took.
+	late, failures unwaited
 	// turn is held by a Transaction.
 	turn chan struct{}
 	// A custom fold holds folds for reading, and its key's lock.
@@ -85,18 +92,23 @@ func (c *Client) Own(ctx context.Context, name string, declarations ...Declarati
 	}
 
 	o := &Owner{
-		id:     string(request.OwnerId),
-		claim:  Claim{response.Claim.Epoch, positionsOf(response.Claim.Positions), timeOf(response.Claim.WatermarkMs)},
-		stream: newStream(c.conn, nil),
-		cancel: cancel,
-		leave:  make(chan time.Time, 1),
-		done:   make(chan struct{}),
-		turn:   make(chan struct{}, 1),
+		id:      string(request.OwnerId),
+		claim:   Claim{response.Claim.Epoch, positionsOf(response.Claim.Positions), timeOf(response.Claim.WatermarkMs)},
+		stream:  newStream(c.conn, nil),
+		cancel:  cancel,
+		leave:   make(chan time.Time, 1),
+		done:    make(chan struct{}),
+		turn:    make(chan struct{}, 1),
+		manual:  &transaction{},
+		claimed: encodingsOf(declarations),
 	}
-	o.session, o.positioned = session{queued{o}, c.conn, name}, positioned{o}
+	async := queueFunc(o.startAsync)
+	o.session = session{queued{queue: async}, queued{queue: queueFunc(o.startAwaited)}, c.conn, name}
+	o.positioned = positioned{async}
 	// Set before any operation can time out, since that must end the call and with it the transaction.
 	o.stream.call = call
 	go o.run(call)
+	c.adopt(o)
 	return o, nil
 }
 
@@ -115,20 +127,6 @@ func (o *Owner) run(call *call) {
 	s.finish(0, s.sent, s.refusal, s.refusal.Reason != ErrShuttingDown)
 	s.finish(0, len(s.messages), s.refusal, false)
 	close(o.done)
-}
-
-func (o *Owner) start(ctx context.Context, op *pb.Operation) ticket {
-	t := o.stream.enqueue(ctx, op, func() {})
-	if t.refusal != nil {
-		return o.refuse(t.refusal)
-	}
-	t.isDurable = op.GetCommit() != nil
-	return t
-}
-
-func (o *Owner) refuse(err *Error) ticket {
-	o.unsent.CompareAndSwap(nil, err)
-	return ticket{refusal: err}
 }
 
 var keySeed = maphash.MakeSeed()
@@ -150,55 +148,8 @@ func (o *Owner) ID() string { return o.id }
 // Claim describes the store as of the claim.
 func (o *Owner) Claim() Claim { return o.claim }
 
-// Commit returns once the transaction is on disk. It fails if any of its operations did, until a Rollback.
-func (o *Owner) Commit(ctx context.Context) error { return o.CommitAsync(ctx).Wait(ctx) }
-
-// CommitAsync starts a Commit. What is started after it belongs to the next transaction, which fails if this one does.
-func (o *Owner) CommitAsync(ctx context.Context) Pending {
-	o.folds.Lock()
-	defer o.folds.Unlock()
-	if err := o.unsent.Load(); err != nil && !o.stream.isOver() {
-		failure := &Error{Code: codes.Aborted, Reason: ErrTransactionFailed, cause: err}
-		failure.Message = "an operation of the transaction failed, so roll it back. The failure was: " + err.Message
-		return Pending{ticket{refusal: failure}}
-	}
-	return Pending{o.start(ctx, &pb.Operation{Action: &pb.Operation_Commit{Commit: &pb.Commit{}}})}
-}
-
-// Rollback undoes the open transaction, and lets the next one begin.
-func (o *Owner) Rollback(ctx context.Context) error {
-	o.folds.Lock()
-	o.unsent.Store(nil)
-	pending := Pending{o.start(ctx, &pb.Operation{Action: &pb.Operation_Rollback{Rollback: &pb.Rollback{}}})}
-	o.folds.Unlock()
-	return pending.Wait(ctx)
-}
-
-// Transaction commits after work, and rolls back if work or the commit fails. Concurrent calls take turns.
-func (o *Owner) Transaction(ctx context.Context, work func() error) error {
-	select {
-	case o.turn <- struct{}{}:
-	case <-ctx.Done():
-		return contextError(ctx)
-	}
-	committed := false
-	defer func() {
-		if !committed {
-			// If this fails too the owner has ended, and the server rolls back.
-			o.Rollback(context.WithoutCancel(ctx))
-		}
-		<-o.turn
-	}()
-	if err := work(); err != nil {
-		return err
-	}
-	err := o.Commit(ctx)
-	committed = err == nil
-	return err
-}
-
 // Release lets go in good order, and waits for the server's word. What was not committed is rolled back.
-// If ctx ends first, it abandons the store.
+// If ctx ends first, it abandons the store. It also reports what went wrong with commits that nobody waited for.
 func (o *Owner) Release(ctx context.Context) error {
 	o.stream.refuseMore(errReleased)
 	err := o.stream.flush(ctx)
@@ -213,7 +164,11 @@ func (o *Owner) Release(ctx context.Context) error {
 		o.Abandon()
 		return err
 	}
-	return o.Err()
+	return joinErrors(o.Err(), o.report())
+}
+
+func (o *Owner) report() error {
+	return joinErrors(o.failures.report(inStore(o.name)), o.late.report(inStore(o.name)))
 }
 
 // Abandon lets go at once. What was not committed is rolled back.
@@ -227,12 +182,8 @@ func (o *Owner) Done() <-chan struct{} { return o.done }
 
 // Err says why the owner has ended, such as [ErrFenced]. It is nil before that, and after an orderly Release.
 func (o *Owner) Err() error {
-	select {
-	case <-o.done:
-		if o.err != nil {
-			return o.err
-		}
-	default:
+	if isClosed(o.done) && o.err != nil {
+		return o.err
 	}
 	return nil
 }

@@ -18,10 +18,14 @@ const (
 // A pipeline carries a shared store's operations. Its call and its goroutines last only while it is in use.
 type pipeline struct {
 	*stream
-	running bool
+	running  bool
+	unwaited unwaited
 }
 
-func (p *pipeline) start(ctx context.Context, op *pb.Operation) ticket {
+func (p *pipeline) start(ctx context.Context, op *pb.Operation, fault *Error) ticket {
+	if fault != nil {
+		return ticket{refusal: fault}
+	}
 	return p.enqueue(ctx, op, func() {
 		if !p.running {
 			p.running = true
@@ -30,7 +34,9 @@ func (p *pipeline) start(ctx context.Context, op *pb.Operation) ticket {
 	})
 }
 
-func (p *pipeline) refuse(err *Error) ticket { return ticket{refusal: err} }
+func (p *pipeline) startAsync(ctx context.Context, op *pb.Operation, fault *Error) ticket {
+	return p.unwaited.track(p.start(ctx, op, fault), op)
+}
 
 func (p *pipeline) run() {
 	for {

@@ -9,30 +9,28 @@ import (
 )
 
 // queued has the operations on a whole store that every [Queue] offers.
-type queued struct{ queue Queue }
+type queued struct {
+	queue Queue
+	// guard is nil on an owner, whose states cannot change.
+	guard *expiryGuard
+}
 
-func (q queued) start(ctx context.Context, op *pb.Operation) ticket { return q.queue.start(ctx, op) }
-func (q queued) refuse(err *Error) ticket                           { return q.queue.refuse(err) }
-
-func (q queued) startUnless(ctx context.Context, err *Error, op *pb.Operation) ticket {
-	if err != nil {
-		return q.refuse(err)
-	}
-	return q.start(ctx, op)
+func (q queued) start(ctx context.Context, op *pb.Operation, fault *Error) ticket {
+	return q.queue.start(ctx, op, fault)
 }
 
 // SetTimerAsync starts a SetTimer.
 func (q queued) SetTimerAsync(ctx context.Context, timer Timer) Pending {
 	op, message, err := timerOperation(timer)
 	op.Action = &pb.Operation_SetTimer{SetTimer: message}
-	return Pending{q.startUnless(ctx, err, op)}
+	return Pending{ticket: q.start(ctx, op, err)}
 }
 
 // DeleteTimerAsync starts a DeleteTimer.
 func (q queued) DeleteTimerAsync(ctx context.Context, timer Timer) Pending {
 	op, message, err := timerOperation(timer)
 	op.Action = &pb.Operation_DeleteTimer{DeleteTimer: message}
-	return Pending{q.startUnless(ctx, err, op)}
+	return Pending{ticket: q.start(ctx, op, err)}
 }
 
 func timerOperation(timer Timer) (*pb.Operation, *pb.Timer, *Error) {
@@ -48,13 +46,20 @@ func (q queued) PollEventsAsync(ctx context.Context, limit int) Future[Events] {
 		err = invalid(ErrInvalidOperation, "the limit is %d, and cannot be negative", limit)
 	}
 	poll := &pb.PollEvents{Limit: uint32(min(int64(limit), math.MaxUint32))}
-	return Future[Events]{q.startUnless(ctx, err, &pb.Operation{Action: &pb.Operation_PollEvents{PollEvents: poll}}), readEvents}
+	op := &pb.Operation{Action: &pb.Operation_PollEvents{PollEvents: poll}}
+	return Future[Events]{q.start(ctx, op, err), func(ctx context.Context, result *pb.Result) (Events, error) {
+		due := convertAll(result.GetEvents().GetEvents(), eventOf)
+		if err := q.guard.check(ctx, due); err != nil {
+			return Events{}, err
+		}
+		return Events{due, result.GetEvents().GetMore()}, nil
+	}}
 }
 
 // AckEventsAsync starts an AckEvents.
 func (q queued) AckEventsAsync(ctx context.Context, events ...Event) Pending {
 	ack := &pb.AckEvents{Tokens: convertAll(events, func(event Event) []byte { return event.Token })}
-	return Pending{q.start(ctx, &pb.Operation{Action: &pb.Operation_AckEvents{AckEvents: ack}})}
+	return Pending{ticket: q.start(ctx, &pb.Operation{Action: &pb.Operation_AckEvents{AckEvents: ack}}, nil)}
 }
 
 // AdvanceWatermarkAsync starts an AdvanceWatermark.
@@ -70,13 +75,13 @@ func (q queued) MarkIdleAsync(ctx context.Context, input string) Future[Clocks] 
 
 func (q queued) advance(ctx context.Context, err *Error, advance *pb.AdvanceWatermark) Future[Clocks] {
 	op := &pb.Operation{Action: &pb.Operation_AdvanceWatermark{AdvanceWatermark: advance}}
-	return Future[Clocks]{q.startUnless(ctx, err, op), readClocks}
+	return Future[Clocks]{q.start(ctx, op, err), readClocks}
 }
 
 // SetClockAsync starts a SetClock.
 func (q queued) SetClockAsync(ctx context.Context, to time.Time) Pending {
 	ms, err := timeMs(to)
-	return Pending{q.startUnless(ctx, err, &pb.Operation{Action: &pb.Operation_SetClock{SetClock: &pb.SetClock{TimeMs: ms}}})}
+	return Pending{ticket: q.start(ctx, &pb.Operation{Action: &pb.Operation_SetClock{SetClock: &pb.SetClock{TimeMs: ms}}}, err)}
 }
 
 // Erased counts what was removed with a key.
@@ -89,7 +94,7 @@ type Erased struct {
 // EraseKeyAsync starts one round of an EraseKey. Start another while the answer has More set.
 func (q queued) EraseKeyAsync(ctx context.Context, key string) Future[Erased] {
 	op := &pb.Operation{Key: []byte(key), Action: &pb.Operation_EraseKey{EraseKey: &pb.EraseKey{}}}
-	return Future[Erased]{q.start(ctx, op), func(_ context.Context, result *pb.Result) (Erased, error) {
+	return Future[Erased]{q.start(ctx, op, nil), func(_ context.Context, result *pb.Result) (Erased, error) {
 		erased := result.GetErased()
 		return Erased{erased.GetEntries(), erased.GetTimers(), erased.GetMore()}, nil
 	}}

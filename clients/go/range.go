@@ -19,7 +19,7 @@ type Page[E any] struct {
 type Range[T, E any] struct {
 	source   slot[T, E]
 	from, to []byte
-	// err is why a bound could not be encoded.
+	// err is what is wrong with the bounds.
 	err *Error
 }
 

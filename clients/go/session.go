@@ -11,31 +11,35 @@ import (
 // session has the operations on a whole store that a [Store] and an [Owner] both offer.
 type session struct {
 	queued
-	conn *connection
-	name string
+	// direct serves the forms that wait. Their callers get each error, so it keeps no track of their writes.
+	direct queued
+	conn   *connection
+	name   string
 }
+
+func (s session) awaited() Queue { return s.direct.queue }
 
 // Name is the store's name.
 func (s session) Name() string { return s.name }
 
 // SetTimer sets a timer, which is due once its domain's clock reaches its time.
 func (s session) SetTimer(ctx context.Context, timer Timer) error {
-	return s.SetTimerAsync(ctx, timer).Wait(ctx)
+	return s.direct.SetTimerAsync(ctx, timer).Wait(ctx)
 }
 
 // DeleteTimer removes a timer, if it is set.
 func (s session) DeleteTimer(ctx context.Context, timer Timer) error {
-	return s.DeleteTimerAsync(ctx, timer).Wait(ctx)
+	return s.direct.DeleteTimerAsync(ctx, timer).Wait(ctx)
 }
 
 // PollEvents gives up to limit events that are due or, for 0, as many as the server fits in a page.
 func (s session) PollEvents(ctx context.Context, limit int) (Events, error) {
-	return s.PollEventsAsync(ctx, limit).Wait(ctx)
+	return s.direct.PollEventsAsync(ctx, limit).Wait(ctx)
 }
 
 // AckEvents ends events for good. Acknowledging one twice is harmless.
 func (s session) AckEvents(ctx context.Context, events ...Event) error {
-	return s.AckEventsAsync(ctx, events...).Wait(ctx)
+	return s.direct.AckEventsAsync(ctx, events...).Wait(ctx)
 }
 
 // WatchEvents yields nil whenever a poll has something to give. It ends after it has yielded an error, which it does
@@ -48,17 +52,17 @@ func (s session) WatchEvents(ctx context.Context) iter.Seq[error] {
 
 // AdvanceWatermark moves one input's event time forward. The input is "" unless the store has [WatermarkInputs].
 func (s session) AdvanceWatermark(ctx context.Context, input string, to time.Time) (Clocks, error) {
-	return s.AdvanceWatermarkAsync(ctx, input, to).Wait(ctx)
+	return s.direct.AdvanceWatermarkAsync(ctx, input, to).Wait(ctx)
 }
 
 // MarkIdle leaves an input out of the store's watermark until it advances again.
 func (s session) MarkIdle(ctx context.Context, input string) (Clocks, error) {
-	return s.MarkIdleAsync(ctx, input).Wait(ctx)
+	return s.direct.MarkIdleAsync(ctx, input).Wait(ctx)
 }
 
 // SetClock moves processing time forward, in a store with a [ManualClock].
 func (s session) SetClock(ctx context.Context, to time.Time) error {
-	return s.SetClockAsync(ctx, to).Wait(ctx)
+	return s.direct.SetClockAsync(ctx, to).Wait(ctx)
 }
 
 // EraseKey removes a key from every keyed state, with its timers and its queued expiries, and makes no event.
@@ -66,7 +70,7 @@ func (s session) SetClock(ctx context.Context, to time.Time) error {
 func (s session) EraseKey(ctx context.Context, key string) (Erased, error) {
 	total := Erased{More: true}
 	for total.More {
-		round, err := s.EraseKeyAsync(ctx, key).Wait(ctx)
+		round, err := s.direct.EraseKeyAsync(ctx, key).Wait(ctx)
 		if err != nil {
 			return total, err
 		}

@@ -30,6 +30,8 @@ type Keyed[E any] struct {
 // state is what all kinds of state have. They hold values of type T, in entries of type E.
 type state[T, E any] struct {
 	descriptor *pb.StateDescriptor
+	// declared goes with operations, so that the server refuses them if the state is now stored in another form.
+	declared *pb.StateDescriptor
 	// err is what is wrong with the declaration. Open reports it, so that states can be package variables.
 	err       *Error
 	readValue func(*pb.Entry) (T, error)
@@ -41,7 +43,11 @@ func newState[T any](descriptor *pb.StateDescriptor, options StateOptions, readV
 		value, err := readValue(entry)
 		return entryOf(entry, value), err
 	}
-	return &state[T, Entry[T]]{descriptor, options.describe(descriptor), readValue, readEntry}
+	return &state[T, Entry[T]]{descriptor, declaredOf(descriptor), options.describe(descriptor), readValue, readEntry}
+}
+
+func declaredOf(descriptor *pb.StateDescriptor) *pb.StateDescriptor {
+	return &pb.StateDescriptor{Kind: descriptor.Kind, Codec: descriptor.Codec, MapKeyCodec: descriptor.MapKeyCodec}
 }
 
 // contentOf guards against a declaration that was never checked against the stored one.
@@ -61,6 +67,8 @@ func (s *state[T, E]) declare(request *pb.OwnRequest) *Error {
 	return s.err
 }
 
+func (s *state[T, E]) encoding() *pb.StateDescriptor { return s.declared }
+
 // Expired decodes the last content of the entry whose expiry the event reports. ok is false if the event is a
 // timer or belongs to another state.
 func (s *state[T, E]) Expired(event Event) (entry E, ok bool, err error) {
@@ -78,7 +86,7 @@ func (s *state[T, E]) Scan(ctx context.Context, in Session, options ...Option) i
 		if set.err != nil {
 			return nil, nil, set.err
 		}
-		request := &pb.ScanRequest{State: s.Name(), KeyPrefix: []byte(set.keyPrefix), Limit: set.pageSize, PageToken: token}
+		request := &pb.ScanRequest{State: s.Name(), Declared: s.declared, KeyPrefix: []byte(set.keyPrefix), Limit: set.pageSize, PageToken: token}
 		page, err := in.scan(ctx, request)
 		if err != nil {
 			return nil, nil, err
@@ -99,23 +107,20 @@ type slot[T, E any] struct {
 
 // start addresses the operation to the slot and starts it, unless something is wrong with it.
 func (s slot[T, E]) start(ctx context.Context, q Queue, set settings, op *pb.Operation) ticket {
-	if set.err != nil {
-		return q.refuse(set.err)
-	}
-	op.State, op.Key = s.state.Name(), []byte(s.key)
+	op.State, op.Declared, op.Key = s.state.Name(), s.state.declared, []byte(s.key)
 	set.applyTo(op)
-	return q.start(ctx, op)
+	return q.start(ctx, op, set.err)
 }
 
 // Clear removes all that the state holds under the key and namespace.
 func (s slot[T, E]) Clear(ctx context.Context, in Session, options ...Option) error {
-	return s.ClearAsync(ctx, in, options...).Wait(ctx)
+	return s.ClearAsync(ctx, in.awaited(), options...).Wait(ctx)
 }
 
 // ClearAsync starts a Clear.
 func (s slot[T, E]) ClearAsync(ctx context.Context, q Queue, options ...Option) Pending {
 	op := &pb.Operation{Action: &pb.Operation_Clear{Clear: &pb.Clear{}}}
-	return Pending{s.start(ctx, q, gather(options, keyOptions), op)}
+	return Pending{ticket: s.start(ctx, q, gather(options, keyOptions), op)}
 }
 
 // The operations below serve a map's entries, and with a nil mapKey the kinds that have one entry per key.
@@ -138,7 +143,7 @@ func (s slot[T, E]) put(ctx context.Context, q Queue, set settings, mapKey, valu
 // expect wants the entry absent if value is nil.
 func (s slot[T, E]) expect(ctx context.Context, q Queue, set settings, mapKey, value []byte) Pending {
 	expect := &pb.Expect{MapKey: mapKey, Value: value}
-	return Pending{s.start(ctx, q, set, &pb.Operation{Action: &pb.Operation_Expect{Expect: expect}})}
+	return Pending{ticket: s.start(ctx, q, set, &pb.Operation{Action: &pb.Operation_Expect{Expect: expect}})}
 }
 
 // encoded gives a value's bytes, or notes in set why it has none.

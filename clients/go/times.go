@@ -9,15 +9,20 @@ import (
 // clients declare beyond a Duration's 292 years. [TTL](Forever) exempts an entry from its state's TTL.
 const Forever time.Duration = math.MaxInt64
 
-// durationMs rounds up, so that a short TTL does not become none.
-func durationMs(d time.Duration) int64 {
-	if d == Forever {
-		return 1<<53 - 1
+// durationMs rounds up to whole milliseconds. It refuses less than one, which is nearly always a number without a unit.
+func durationMs(what string, d time.Duration, reason Reason) (int64, *Error) {
+	switch {
+	case d <= 0:
+		return 0, invalid(reason, "%s is %v, and must be at least 1ms", what, d)
+	case d < time.Millisecond:
+		return 0, invalid(reason, "%s is %v, and must be at least 1ms. A bare number counts nanoseconds: "+
+			"give it a unit, as in %d * time.Second", what, d, int64(d))
+	case d == Forever:
+		return 1<<53 - 1, nil
+	case d%time.Millisecond > 0:
+		return d.Milliseconds() + 1, nil
 	}
-	if d%time.Millisecond > 0 {
-		return d.Milliseconds() + 1
-	}
-	return d.Milliseconds()
+	return d.Milliseconds(), nil
 }
 
 func durationOf(ms int64) time.Duration {

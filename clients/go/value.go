@@ -59,7 +59,7 @@ type Value[T any] struct {
 
 // Put writes the value.
 func (v Value[T]) Put(ctx context.Context, in Session, value T, options ...Option) (Outcome, error) {
-	return v.PutAsync(ctx, in, value, options...).Wait(ctx)
+	return v.PutAsync(ctx, in.awaited(), value, options...).Wait(ctx)
 }
 
 // PutAsync starts a Put.
@@ -71,7 +71,7 @@ func (v Value[T]) PutAsync(ctx context.Context, q Queue, value T, options ...Opt
 
 // Expect fails with [ErrExpectationFailed] unless the entry holds the bytes of *value or, for nil, is absent.
 func (v Value[T]) Expect(ctx context.Context, in Session, value *T, options ...Option) error {
-	return v.ExpectAsync(ctx, in, value, options...).Wait(ctx)
+	return v.ExpectAsync(ctx, in.awaited(), value, options...).Wait(ctx)
 }
 
 // ExpectAsync starts an Expect.

@@ -3,6 +3,7 @@ package conformance
 import (
 	"bytes"
 	"context"
+	"errors"
 	"fmt"
 	"maps"
 	"syscall"
@@ -171,6 +172,10 @@ func (d *driver) batch(store *ebbstore.Store, steps []fields) (any, error) {
 		}
 		return nil
 	})
+	// The scenario judges each late write by its own result.
+	if errors.Is(err, ebbstore.ErrLate) {
+		err = nil
+	}
 	return collect(answers, err, func(wait answer) (any, error) { return wait() })
 }
 

@@ -3,6 +3,8 @@ package tests
 import (
 	"context"
 	"errors"
+	"os"
+	"path/filepath"
 	"strings"
 	"sync"
 	"sync/atomic"
@@ -111,6 +113,12 @@ func TestTheClientsTimeoutsEndAWait(t *testing.T) {
 		store, err = client.Open(ctx, storeName(t))
 	}
 	succeeds(t, err)
+	// A read makes the connection for streams, which a frozen server would not accept.
+	_, _, err = totals.Key("k").Get(ctx, store)
+	for tries := 0; err != nil && tries < 100; tries++ {
+		_, _, err = totals.Key("k").Get(ctx, store)
+	}
+	succeeds(t, err)
 
 	server.Signal(syscall.SIGSTOP)
 	found(totals.Key("k").Add(ctx, store, 1)).fails(t, context.DeadlineExceeded, ebbstore.ErrOutcomeUnknown)
@@ -127,4 +135,10 @@ func TestBadSettingsAreRefused(t *testing.T) {
 	_, err := connect(t, shared.Addresses[0], ebbstore.Config{Token: "secret\ntoken"}).Admin().ListStores(t.Context())
 	fails(t, err, ebbstore.ErrInvalidOperation)
 	equal(t, strings.Contains(err.Error(), "secret"), false)
+}
+
+func TestASocketPathIsTakenAsItIs(t *testing.T) {
+	path := filepath.Join(t.TempDir(), "a %41#b?c")
+	succeeds(t, os.Symlink(strings.TrimPrefix(shared.Addresses[0], "unix:"), path))
+	found(totals.Key("k").Add(t.Context(), open(t, connect(t, "unix:"+path, patient)), 1)).is(t, 1)
 }

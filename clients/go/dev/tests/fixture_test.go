@@ -135,3 +135,10 @@ func equal[T any](t *testing.T, got, want T) {
 		t.Fatalf("got %+v, want %+v", got, want)
 	}
 }
+
+func says(t *testing.T, err error, text string) {
+	t.Helper()
+	if err == nil || !strings.Contains(err.Error(), text) {
+		t.Fatalf("got the error %v, want one that says %q", err, text)
+	}
+}

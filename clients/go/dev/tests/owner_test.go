@@ -10,16 +10,18 @@ import (
 
 func TestAFailedOperationFailsTheCommit(t *testing.T) {
 	ctx, owner := t.Context(), own(t, sharedClient(t))
-	cancelled, cancel := context.WithCancel(ctx)
-	cancel()
-	for cause, spoil := range map[error]func(){
-		ebbstore.ErrExpectationFailed: func() { names.Key("k").ExpectAsync(ctx, owner, new("other")) },
-		ebbstore.ErrCodecFailed:       func() { names.Key("k").PutAsync(ctx, owner, "\xff") },
-		context.Canceled:              func() { names.Key("k").PutAsync(cancelled, owner, "a") },
+	for cause, spoil := range map[error]func(context.Context){
+		ebbstore.ErrExpectationFailed: func(ctx context.Context) { names.Key("k").ExpectAsync(ctx, owner, new("other")) },
+		ebbstore.ErrCodecFailed:       func(ctx context.Context) { names.Key("k").PutAsync(ctx, owner, "\xff") },
+		context.Canceled: func(ctx context.Context) {
+			cancelled, cancel := context.WithCancel(ctx)
+			cancel()
+			names.Key("k").PutAsync(cancelled, owner, "a")
+		},
 	} {
-		err := owner.Transaction(ctx, func() error {
+		err := owner.Transaction(ctx, func(ctx context.Context) error {
 			totals.Key("k").AddAsync(ctx, owner, 1)
-			spoil()
+			spoil(ctx)
 			return nil
 		})
 		fails(t, err, ebbstore.ErrTransactionFailed, cause)
@@ -34,7 +36,7 @@ func TestConcurrentTransactionsTakeTurns(t *testing.T) {
 	for lane := range 20 {
 		want := []error{nil, errAbsent}[lane%2]
 		lanes.Go(func() {
-			err := owner.Transaction(ctx, func() error {
+			err := owner.Transaction(ctx, func(ctx context.Context) error {
 				totals.Key("k").Add(ctx, owner, 1)
 				return want
 			})

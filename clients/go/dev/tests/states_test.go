@@ -106,8 +106,8 @@ func TestBadOperationsFailAlone(t *testing.T) {
 	must(store.AdvanceWatermark(ctx, "\xff", time.Now())).fails(t, ebbstore.ErrInvalidOperation)
 
 	must(before.Wait(ctx)).is(t, ebbstore.Stored)
-	found(ebbstore.NewValueState("names", ebbstore.JSON[int](), forGood).Key("k").Get(ctx, store)).fails(t, ebbstore.ErrCodecFailed)
-	found(ebbstore.NewStatsState("names", forGood).Key("k").Get(ctx, store)).fails(t, ebbstore.ErrWrongKind)
+	found(ebbstore.NewValueState("names", renamed(ebbstore.JSON[int](), ""), forGood).Key("k").Get(ctx, store)).fails(t, ebbstore.ErrCodecFailed)
+	found(ebbstore.NewStatsState("names", forGood).Key("k").Get(ctx, store)).fails(t, ebbstore.ErrDescriptorMismatch)
 	for _, options := range []ebbstore.StateOptions{{Renew: ebbstore.RenewNever}, {TTL: -time.Second}} {
 		must(client.Open(ctx, "bad", ebbstore.NewValueState("s", ebbstore.Bytes(), options))).fails(t, ebbstore.ErrInvalidDescriptor)
 	}
@@ -158,7 +158,7 @@ func TestABatchIsAllOrNothing(t *testing.T) {
 }
 
 func TestAWatchTellsOfTimersAndExpiries(t *testing.T) {
-	visits := ebbstore.NewValueState("visits", ebbstore.String(), ebbstore.StateOptions{TTL: time.Microsecond, NotifyOnExpiry: true})
+	visits := ebbstore.NewValueState("visits", ebbstore.String(), ebbstore.StateOptions{TTL: time.Millisecond, NotifyOnExpiry: true})
 	ctx, cancel := context.WithCancel(t.Context())
 	defer cancel()
 	store := open(t, sharedClient(t), visits, ebbstore.ManualClock())

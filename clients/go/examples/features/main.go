@@ -7,6 +7,7 @@ import (
 	"cmp"
 	"context"
 	"encoding/csv"
+	"errors"
 	"fmt"
 	"log"
 	"os"
@@ -83,7 +84,8 @@ func commit(ctx context.Context, store *ebbstore.Store, position int64, rows []r
 		}
 		return nil
 	})
-	if err != nil {
+	// A batch with a late request is committed, and the request's row shows that it did not count.
+	if err != nil && !errors.Is(err, ebbstore.ErrLate) {
 		return err
 	}
 	for _, f := range started {

@@ -1197,6 +1197,111 @@ func (*DropStateResponse) Descriptor() ([]byte, []int) {
 	return file_ebbstore_v1_admin_service_proto_rawDescGZIP(), []int{19}
 }
 
+type RelabelStateRequest struct {
+	state protoimpl.MessageState `protogen:"open.v1"`
+	Store string                 `protobuf:"bytes,1,opt,name=store,proto3" json:"store,omitempty"`
+	State string                 `protobuf:"bytes,2,opt,name=state,proto3" json:"state,omitempty"`
+	// Unset: keep the name. Empty: remove it.
+	Codec         *string `protobuf:"bytes,3,opt,name=codec,proto3,oneof" json:"codec,omitempty"`
+	MapKeyCodec   *string `protobuf:"bytes,4,opt,name=map_key_codec,json=mapKeyCodec,proto3,oneof" json:"map_key_codec,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *RelabelStateRequest) Reset() {
+	*x = RelabelStateRequest{}
+	mi := &file_ebbstore_v1_admin_service_proto_msgTypes[20]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *RelabelStateRequest) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*RelabelStateRequest) ProtoMessage() {}
+
+func (x *RelabelStateRequest) ProtoReflect() protoreflect.Message {
+	mi := &file_ebbstore_v1_admin_service_proto_msgTypes[20]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use RelabelStateRequest.ProtoReflect.Descriptor instead.
+func (*RelabelStateRequest) Descriptor() ([]byte, []int) {
+	return file_ebbstore_v1_admin_service_proto_rawDescGZIP(), []int{20}
+}
+
+func (x *RelabelStateRequest) GetStore() string {
+	if x != nil {
+		return x.Store
+	}
+	return ""
+}
+
+func (x *RelabelStateRequest) GetState() string {
+	if x != nil {
+		return x.State
+	}
+	return ""
+}
+
+func (x *RelabelStateRequest) GetCodec() string {
+	if x != nil && x.Codec != nil {
+		return *x.Codec
+	}
+	return ""
+}
+
+func (x *RelabelStateRequest) GetMapKeyCodec() string {
+	if x != nil && x.MapKeyCodec != nil {
+		return *x.MapKeyCodec
+	}
+	return ""
+}
+
+type RelabelStateResponse struct {
+	state         protoimpl.MessageState `protogen:"open.v1"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *RelabelStateResponse) Reset() {
+	*x = RelabelStateResponse{}
+	mi := &file_ebbstore_v1_admin_service_proto_msgTypes[21]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *RelabelStateResponse) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*RelabelStateResponse) ProtoMessage() {}
+
+func (x *RelabelStateResponse) ProtoReflect() protoreflect.Message {
+	mi := &file_ebbstore_v1_admin_service_proto_msgTypes[21]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use RelabelStateResponse.ProtoReflect.Descriptor instead.
+func (*RelabelStateResponse) Descriptor() ([]byte, []int) {
+	return file_ebbstore_v1_admin_service_proto_rawDescGZIP(), []int{21}
+}
+
 type SweepRequest struct {
 	state         protoimpl.MessageState `protogen:"open.v1"`
 	Store         string                 `protobuf:"bytes,1,opt,name=store,proto3" json:"store,omitempty"`
@@ -1206,7 +1311,7 @@ type SweepRequest struct {
 
 func (x *SweepRequest) Reset() {
 	*x = SweepRequest{}
-	mi := &file_ebbstore_v1_admin_service_proto_msgTypes[20]
+	mi := &file_ebbstore_v1_admin_service_proto_msgTypes[22]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1218,7 +1323,7 @@ func (x *SweepRequest) String() string {
 func (*SweepRequest) ProtoMessage() {}
 
 func (x *SweepRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_ebbstore_v1_admin_service_proto_msgTypes[20]
+	mi := &file_ebbstore_v1_admin_service_proto_msgTypes[22]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1231,7 +1336,7 @@ func (x *SweepRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use SweepRequest.ProtoReflect.Descriptor instead.
 func (*SweepRequest) Descriptor() ([]byte, []int) {
-	return file_ebbstore_v1_admin_service_proto_rawDescGZIP(), []int{20}
+	return file_ebbstore_v1_admin_service_proto_rawDescGZIP(), []int{22}
 }
 
 func (x *SweepRequest) GetStore() string {
@@ -1250,7 +1355,7 @@ type SweepResponse struct {
 
 func (x *SweepResponse) Reset() {
 	*x = SweepResponse{}
-	mi := &file_ebbstore_v1_admin_service_proto_msgTypes[21]
+	mi := &file_ebbstore_v1_admin_service_proto_msgTypes[23]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1262,7 +1367,7 @@ func (x *SweepResponse) String() string {
 func (*SweepResponse) ProtoMessage() {}
 
 func (x *SweepResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_ebbstore_v1_admin_service_proto_msgTypes[21]
+	mi := &file_ebbstore_v1_admin_service_proto_msgTypes[23]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1275,7 +1380,7 @@ func (x *SweepResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use SweepResponse.ProtoReflect.Descriptor instead.
 func (*SweepResponse) Descriptor() ([]byte, []int) {
-	return file_ebbstore_v1_admin_service_proto_rawDescGZIP(), []int{21}
+	return file_ebbstore_v1_admin_service_proto_rawDescGZIP(), []int{23}
 }
 
 func (x *SweepResponse) GetEntriesCleanedUp() int64 {
@@ -1294,7 +1399,7 @@ type CompactRequest struct {
 
 func (x *CompactRequest) Reset() {
 	*x = CompactRequest{}
-	mi := &file_ebbstore_v1_admin_service_proto_msgTypes[22]
+	mi := &file_ebbstore_v1_admin_service_proto_msgTypes[24]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1306,7 +1411,7 @@ func (x *CompactRequest) String() string {
 func (*CompactRequest) ProtoMessage() {}
 
 func (x *CompactRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_ebbstore_v1_admin_service_proto_msgTypes[22]
+	mi := &file_ebbstore_v1_admin_service_proto_msgTypes[24]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1319,7 +1424,7 @@ func (x *CompactRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use CompactRequest.ProtoReflect.Descriptor instead.
 func (*CompactRequest) Descriptor() ([]byte, []int) {
-	return file_ebbstore_v1_admin_service_proto_rawDescGZIP(), []int{22}
+	return file_ebbstore_v1_admin_service_proto_rawDescGZIP(), []int{24}
 }
 
 func (x *CompactRequest) GetStore() string {
@@ -1339,7 +1444,7 @@ type CompactResponse struct {
 
 func (x *CompactResponse) Reset() {
 	*x = CompactResponse{}
-	mi := &file_ebbstore_v1_admin_service_proto_msgTypes[23]
+	mi := &file_ebbstore_v1_admin_service_proto_msgTypes[25]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1351,7 +1456,7 @@ func (x *CompactResponse) String() string {
 func (*CompactResponse) ProtoMessage() {}
 
 func (x *CompactResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_ebbstore_v1_admin_service_proto_msgTypes[23]
+	mi := &file_ebbstore_v1_admin_service_proto_msgTypes[25]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1364,7 +1469,7 @@ func (x *CompactResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use CompactResponse.ProtoReflect.Descriptor instead.
 func (*CompactResponse) Descriptor() ([]byte, []int) {
-	return file_ebbstore_v1_admin_service_proto_rawDescGZIP(), []int{23}
+	return file_ebbstore_v1_admin_service_proto_rawDescGZIP(), []int{25}
 }
 
 func (x *CompactResponse) GetDiskBytesBefore() int64 {
@@ -1390,7 +1495,7 @@ type VerifyRequest struct {
 
 func (x *VerifyRequest) Reset() {
 	*x = VerifyRequest{}
-	mi := &file_ebbstore_v1_admin_service_proto_msgTypes[24]
+	mi := &file_ebbstore_v1_admin_service_proto_msgTypes[26]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1402,7 +1507,7 @@ func (x *VerifyRequest) String() string {
 func (*VerifyRequest) ProtoMessage() {}
 
 func (x *VerifyRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_ebbstore_v1_admin_service_proto_msgTypes[24]
+	mi := &file_ebbstore_v1_admin_service_proto_msgTypes[26]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1415,7 +1520,7 @@ func (x *VerifyRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use VerifyRequest.ProtoReflect.Descriptor instead.
 func (*VerifyRequest) Descriptor() ([]byte, []int) {
-	return file_ebbstore_v1_admin_service_proto_rawDescGZIP(), []int{24}
+	return file_ebbstore_v1_admin_service_proto_rawDescGZIP(), []int{26}
 }
 
 func (x *VerifyRequest) GetStore() string {
@@ -1435,7 +1540,7 @@ type VerifyResponse struct {
 
 func (x *VerifyResponse) Reset() {
 	*x = VerifyResponse{}
-	mi := &file_ebbstore_v1_admin_service_proto_msgTypes[25]
+	mi := &file_ebbstore_v1_admin_service_proto_msgTypes[27]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1447,7 +1552,7 @@ func (x *VerifyResponse) String() string {
 func (*VerifyResponse) ProtoMessage() {}
 
 func (x *VerifyResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_ebbstore_v1_admin_service_proto_msgTypes[25]
+	mi := &file_ebbstore_v1_admin_service_proto_msgTypes[27]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1460,7 +1565,7 @@ func (x *VerifyResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use VerifyResponse.ProtoReflect.Descriptor instead.
 func (*VerifyResponse) Descriptor() ([]byte, []int) {
-	return file_ebbstore_v1_admin_service_proto_rawDescGZIP(), []int{25}
+	return file_ebbstore_v1_admin_service_proto_rawDescGZIP(), []int{27}
 }
 
 func (x *VerifyResponse) GetProblems() []string {
@@ -1564,7 +1669,15 @@ const file_ebbstore_v1_admin_service_proto_rawDesc = "" +
 	"\x10DropStateRequest\x12\x14\n" +
 	"\x05store\x18\x01 \x01(\tR\x05store\x12\x14\n" +
 	"\x05state\x18\x02 \x01(\tR\x05state\"\x13\n" +
-	"\x11DropStateResponse\"$\n" +
+	"\x11DropStateResponse\"\xa1\x01\n" +
+	"\x13RelabelStateRequest\x12\x14\n" +
+	"\x05store\x18\x01 \x01(\tR\x05store\x12\x14\n" +
+	"\x05state\x18\x02 \x01(\tR\x05state\x12\x19\n" +
+	"\x05codec\x18\x03 \x01(\tH\x00R\x05codec\x88\x01\x01\x12'\n" +
+	"\rmap_key_codec\x18\x04 \x01(\tH\x01R\vmapKeyCodec\x88\x01\x01B\b\n" +
+	"\x06_codecB\x10\n" +
+	"\x0e_map_key_codec\"\x16\n" +
+	"\x14RelabelStateResponse\"$\n" +
 	"\fSweepRequest\x12\x14\n" +
 	"\x05store\x18\x01 \x01(\tR\x05store\"=\n" +
 	"\rSweepResponse\x12,\n" +
@@ -1577,7 +1690,7 @@ const file_ebbstore_v1_admin_service_proto_rawDesc = "" +
 	"\rVerifyRequest\x12\x14\n" +
 	"\x05store\x18\x01 \x01(\tR\x05store\",\n" +
 	"\x0eVerifyResponse\x12\x1a\n" +
-	"\bproblems\x18\x01 \x03(\tR\bproblems2\x98\x06\n" +
+	"\bproblems\x18\x01 \x03(\tR\bproblems2\xed\x06\n" +
 	"\fAdminService\x12Y\n" +
 	"\x0eDescribeServer\x12\".ebbstore.v1.DescribeServerRequest\x1a#.ebbstore.v1.DescribeServerResponse\x12M\n" +
 	"\n" +
@@ -1586,7 +1699,8 @@ const file_ebbstore_v1_admin_service_proto_rawDesc = "" +
 	"\fDescribeSkew\x12 .ebbstore.v1.DescribeSkewRequest\x1a!.ebbstore.v1.DescribeSkewResponse\x12P\n" +
 	"\vDescribeKey\x12\x1f.ebbstore.v1.DescribeKeyRequest\x1a .ebbstore.v1.DescribeKeyResponse\x12J\n" +
 	"\tDropStore\x12\x1d.ebbstore.v1.DropStoreRequest\x1a\x1e.ebbstore.v1.DropStoreResponse\x12J\n" +
-	"\tDropState\x12\x1d.ebbstore.v1.DropStateRequest\x1a\x1e.ebbstore.v1.DropStateResponse\x12>\n" +
+	"\tDropState\x12\x1d.ebbstore.v1.DropStateRequest\x1a\x1e.ebbstore.v1.DropStateResponse\x12S\n" +
+	"\fRelabelState\x12 .ebbstore.v1.RelabelStateRequest\x1a!.ebbstore.v1.RelabelStateResponse\x12>\n" +
 	"\x05Sweep\x12\x19.ebbstore.v1.SweepRequest\x1a\x1a.ebbstore.v1.SweepResponse\x12D\n" +
 	"\aCompact\x12\x1b.ebbstore.v1.CompactRequest\x1a\x1c.ebbstore.v1.CompactResponse\x12A\n" +
 	"\x06Verify\x12\x1a.ebbstore.v1.VerifyRequest\x1a\x1b.ebbstore.v1.VerifyResponseB7\n" +
@@ -1604,7 +1718,7 @@ func file_ebbstore_v1_admin_service_proto_rawDescGZIP() []byte {
 	return file_ebbstore_v1_admin_service_proto_rawDescData
 }
 
-var file_ebbstore_v1_admin_service_proto_msgTypes = make([]protoimpl.MessageInfo, 26)
+var file_ebbstore_v1_admin_service_proto_msgTypes = make([]protoimpl.MessageInfo, 28)
 var file_ebbstore_v1_admin_service_proto_goTypes = []any{
 	(*DescribeServerRequest)(nil),  // 0: ebbstore.v1.DescribeServerRequest
 	(*DescribeServerResponse)(nil), // 1: ebbstore.v1.DescribeServerResponse
@@ -1626,33 +1740,35 @@ var file_ebbstore_v1_admin_service_proto_goTypes = []any{
 	(*DropStoreResponse)(nil),      // 17: ebbstore.v1.DropStoreResponse
 	(*DropStateRequest)(nil),       // 18: ebbstore.v1.DropStateRequest
 	(*DropStateResponse)(nil),      // 19: ebbstore.v1.DropStateResponse
-	(*SweepRequest)(nil),           // 20: ebbstore.v1.SweepRequest
-	(*SweepResponse)(nil),          // 21: ebbstore.v1.SweepResponse
-	(*CompactRequest)(nil),         // 22: ebbstore.v1.CompactRequest
-	(*CompactResponse)(nil),        // 23: ebbstore.v1.CompactResponse
-	(*VerifyRequest)(nil),          // 24: ebbstore.v1.VerifyRequest
-	(*VerifyResponse)(nil),         // 25: ebbstore.v1.VerifyResponse
-	(*StoreOptions)(nil),           // 26: ebbstore.v1.StoreOptions
-	(*Position)(nil),               // 27: ebbstore.v1.Position
-	(*Event)(nil),                  // 28: ebbstore.v1.Event
-	(*Failure)(nil),                // 29: ebbstore.v1.Failure
-	(*StateDescriptor)(nil),        // 30: ebbstore.v1.StateDescriptor
-	(*Entry)(nil),                  // 31: ebbstore.v1.Entry
+	(*RelabelStateRequest)(nil),    // 20: ebbstore.v1.RelabelStateRequest
+	(*RelabelStateResponse)(nil),   // 21: ebbstore.v1.RelabelStateResponse
+	(*SweepRequest)(nil),           // 22: ebbstore.v1.SweepRequest
+	(*SweepResponse)(nil),          // 23: ebbstore.v1.SweepResponse
+	(*CompactRequest)(nil),         // 24: ebbstore.v1.CompactRequest
+	(*CompactResponse)(nil),        // 25: ebbstore.v1.CompactResponse
+	(*VerifyRequest)(nil),          // 26: ebbstore.v1.VerifyRequest
+	(*VerifyResponse)(nil),         // 27: ebbstore.v1.VerifyResponse
+	(*StoreOptions)(nil),           // 28: ebbstore.v1.StoreOptions
+	(*Position)(nil),               // 29: ebbstore.v1.Position
+	(*Event)(nil),                  // 30: ebbstore.v1.Event
+	(*Failure)(nil),                // 31: ebbstore.v1.Failure
+	(*StateDescriptor)(nil),        // 32: ebbstore.v1.StateDescriptor
+	(*Entry)(nil),                  // 33: ebbstore.v1.Entry
 }
 var file_ebbstore_v1_admin_service_proto_depIdxs = []int32{
 	2,  // 0: ebbstore.v1.DescribeServerResponse.limits:type_name -> ebbstore.v1.Limits
-	26, // 1: ebbstore.v1.DescribeStoreResponse.options:type_name -> ebbstore.v1.StoreOptions
+	28, // 1: ebbstore.v1.DescribeStoreResponse.options:type_name -> ebbstore.v1.StoreOptions
 	8,  // 2: ebbstore.v1.DescribeStoreResponse.states:type_name -> ebbstore.v1.StateInfo
-	27, // 3: ebbstore.v1.DescribeStoreResponse.positions:type_name -> ebbstore.v1.Position
-	28, // 4: ebbstore.v1.DescribeStoreResponse.blocking_timer:type_name -> ebbstore.v1.Event
+	29, // 3: ebbstore.v1.DescribeStoreResponse.positions:type_name -> ebbstore.v1.Position
+	30, // 4: ebbstore.v1.DescribeStoreResponse.blocking_timer:type_name -> ebbstore.v1.Event
 	7,  // 5: ebbstore.v1.DescribeStoreResponse.checkpoints:type_name -> ebbstore.v1.CheckpointStatus
-	29, // 6: ebbstore.v1.CheckpointStatus.failure:type_name -> ebbstore.v1.Failure
-	30, // 7: ebbstore.v1.StateInfo.state:type_name -> ebbstore.v1.StateDescriptor
+	31, // 6: ebbstore.v1.CheckpointStatus.failure:type_name -> ebbstore.v1.Failure
+	32, // 7: ebbstore.v1.StateInfo.state:type_name -> ebbstore.v1.StateDescriptor
 	11, // 8: ebbstore.v1.DescribeSkewResponse.hot_keys:type_name -> ebbstore.v1.HotKey
 	12, // 9: ebbstore.v1.DescribeSkewResponse.largest_collections:type_name -> ebbstore.v1.LargeCollection
 	15, // 10: ebbstore.v1.DescribeKeyResponse.entries:type_name -> ebbstore.v1.StateEntry
-	28, // 11: ebbstore.v1.DescribeKeyResponse.events:type_name -> ebbstore.v1.Event
-	31, // 12: ebbstore.v1.StateEntry.entry:type_name -> ebbstore.v1.Entry
+	30, // 11: ebbstore.v1.DescribeKeyResponse.events:type_name -> ebbstore.v1.Event
+	33, // 12: ebbstore.v1.StateEntry.entry:type_name -> ebbstore.v1.Entry
 	0,  // 13: ebbstore.v1.AdminService.DescribeServer:input_type -> ebbstore.v1.DescribeServerRequest
 	3,  // 14: ebbstore.v1.AdminService.ListStores:input_type -> ebbstore.v1.ListStoresRequest
 	5,  // 15: ebbstore.v1.AdminService.DescribeStore:input_type -> ebbstore.v1.DescribeStoreRequest
@@ -1660,21 +1776,23 @@ var file_ebbstore_v1_admin_service_proto_depIdxs = []int32{
 	13, // 17: ebbstore.v1.AdminService.DescribeKey:input_type -> ebbstore.v1.DescribeKeyRequest
 	16, // 18: ebbstore.v1.AdminService.DropStore:input_type -> ebbstore.v1.DropStoreRequest
 	18, // 19: ebbstore.v1.AdminService.DropState:input_type -> ebbstore.v1.DropStateRequest
-	20, // 20: ebbstore.v1.AdminService.Sweep:input_type -> ebbstore.v1.SweepRequest
-	22, // 21: ebbstore.v1.AdminService.Compact:input_type -> ebbstore.v1.CompactRequest
-	24, // 22: ebbstore.v1.AdminService.Verify:input_type -> ebbstore.v1.VerifyRequest
-	1,  // 23: ebbstore.v1.AdminService.DescribeServer:output_type -> ebbstore.v1.DescribeServerResponse
-	4,  // 24: ebbstore.v1.AdminService.ListStores:output_type -> ebbstore.v1.ListStoresResponse
-	6,  // 25: ebbstore.v1.AdminService.DescribeStore:output_type -> ebbstore.v1.DescribeStoreResponse
-	10, // 26: ebbstore.v1.AdminService.DescribeSkew:output_type -> ebbstore.v1.DescribeSkewResponse
-	14, // 27: ebbstore.v1.AdminService.DescribeKey:output_type -> ebbstore.v1.DescribeKeyResponse
-	17, // 28: ebbstore.v1.AdminService.DropStore:output_type -> ebbstore.v1.DropStoreResponse
-	19, // 29: ebbstore.v1.AdminService.DropState:output_type -> ebbstore.v1.DropStateResponse
-	21, // 30: ebbstore.v1.AdminService.Sweep:output_type -> ebbstore.v1.SweepResponse
-	23, // 31: ebbstore.v1.AdminService.Compact:output_type -> ebbstore.v1.CompactResponse
-	25, // 32: ebbstore.v1.AdminService.Verify:output_type -> ebbstore.v1.VerifyResponse
-	23, // [23:33] is the sub-list for method output_type
-	13, // [13:23] is the sub-list for method input_type
+	20, // 20: ebbstore.v1.AdminService.RelabelState:input_type -> ebbstore.v1.RelabelStateRequest
+	22, // 21: ebbstore.v1.AdminService.Sweep:input_type -> ebbstore.v1.SweepRequest
+	24, // 22: ebbstore.v1.AdminService.Compact:input_type -> ebbstore.v1.CompactRequest
+	26, // 23: ebbstore.v1.AdminService.Verify:input_type -> ebbstore.v1.VerifyRequest
+	1,  // 24: ebbstore.v1.AdminService.DescribeServer:output_type -> ebbstore.v1.DescribeServerResponse
+	4,  // 25: ebbstore.v1.AdminService.ListStores:output_type -> ebbstore.v1.ListStoresResponse
+	6,  // 26: ebbstore.v1.AdminService.DescribeStore:output_type -> ebbstore.v1.DescribeStoreResponse
+	10, // 27: ebbstore.v1.AdminService.DescribeSkew:output_type -> ebbstore.v1.DescribeSkewResponse
+	14, // 28: ebbstore.v1.AdminService.DescribeKey:output_type -> ebbstore.v1.DescribeKeyResponse
+	17, // 29: ebbstore.v1.AdminService.DropStore:output_type -> ebbstore.v1.DropStoreResponse
+	19, // 30: ebbstore.v1.AdminService.DropState:output_type -> ebbstore.v1.DropStateResponse
+	21, // 31: ebbstore.v1.AdminService.RelabelState:output_type -> ebbstore.v1.RelabelStateResponse
+	23, // 32: ebbstore.v1.AdminService.Sweep:output_type -> ebbstore.v1.SweepResponse
+	25, // 33: ebbstore.v1.AdminService.Compact:output_type -> ebbstore.v1.CompactResponse
+	27, // 34: ebbstore.v1.AdminService.Verify:output_type -> ebbstore.v1.VerifyResponse
+	24, // [24:35] is the sub-list for method output_type
+	13, // [13:24] is the sub-list for method input_type
 	13, // [13:13] is the sub-list for extension type_name
 	13, // [13:13] is the sub-list for extension extendee
 	0,  // [0:13] is the sub-list for field type_name
@@ -1689,13 +1807,14 @@ func file_ebbstore_v1_admin_service_proto_init() {
 	file_ebbstore_v1_state_descriptor_proto_init()
 	file_ebbstore_v1_admin_service_proto_msgTypes[6].OneofWrappers = []any{}
 	file_ebbstore_v1_admin_service_proto_msgTypes[7].OneofWrappers = []any{}
+	file_ebbstore_v1_admin_service_proto_msgTypes[20].OneofWrappers = []any{}
 	type x struct{}
 	out := protoimpl.TypeBuilder{
 		File: protoimpl.DescBuilder{
 			GoPackagePath: reflect.TypeOf(x{}).PkgPath(),
 			RawDescriptor: unsafe.Slice(unsafe.StringData(file_ebbstore_v1_admin_service_proto_rawDesc), len(file_ebbstore_v1_admin_service_proto_rawDesc)),
 			NumEnums:      0,
-			NumMessages:   26,
+			NumMessages:   28,
 			NumExtensions: 0,
 			NumServices:   1,
 		},

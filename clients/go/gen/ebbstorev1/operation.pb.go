@@ -87,6 +87,9 @@ type Operation struct {
 	TtlMs *int64 `protobuf:"varint,5,opt,name=ttl_ms,json=ttlMs,proto3,oneof" json:"ttl_ms,omitempty"`
 	// Read without renewing or removing anything.
 	Peek bool `protobuf:"varint,6,opt,name=peek,proto3" json:"peek,omitempty"`
+	// Fail with DESCRIPTOR_MISMATCH unless the state still has this kind and these codecs, which a restore
+	// or a drop can change after Open. Set only `kind`, `codec` and `map_key_codec`. An owner needs none.
+	Declared *StateDescriptor `protobuf:"bytes,26,opt,name=declared,proto3" json:"declared,omitempty"`
 	// Types that are valid to be assigned to Action:
 	//
 	//	*Operation_Get
@@ -183,6 +186,13 @@ func (x *Operation) GetPeek() bool {
 		return x.Peek
 	}
 	return false
+}
+
+func (x *Operation) GetDeclared() *StateDescriptor {
+	if x != nil {
+		return x.Declared
+	}
+	return nil
 }
 
 func (x *Operation) GetAction() isOperation_Action {
@@ -2395,14 +2405,15 @@ var File_ebbstore_v1_operation_proto protoreflect.FileDescriptor
 
 const file_ebbstore_v1_operation_proto_rawDesc = "" +
 	"\n" +
-	"\x1bebbstore/v1/operation.proto\x12\vebbstore.v1\x1a\"ebbstore/v1/state_descriptor.proto\"\x98\t\n" +
+	"\x1bebbstore/v1/operation.proto\x12\vebbstore.v1\x1a\"ebbstore/v1/state_descriptor.proto\"\xd2\t\n" +
 	"\tOperation\x12\x14\n" +
 	"\x05state\x18\x01 \x01(\tR\x05state\x12\x10\n" +
 	"\x03key\x18\x02 \x01(\fR\x03key\x12\x1c\n" +
 	"\tnamespace\x18\x03 \x01(\fR\tnamespace\x12'\n" +
 	"\revent_time_ms\x18\x04 \x01(\x03H\x01R\veventTimeMs\x88\x01\x01\x12\x1a\n" +
 	"\x06ttl_ms\x18\x05 \x01(\x03H\x02R\x05ttlMs\x88\x01\x01\x12\x12\n" +
-	"\x04peek\x18\x06 \x01(\bR\x04peek\x12$\n" +
+	"\x04peek\x18\x06 \x01(\bR\x04peek\x128\n" +
+	"\bdeclared\x18\x1a \x01(\v2\x1c.ebbstore.v1.StateDescriptorR\bdeclared\x12$\n" +
 	"\x03get\x18\a \x01(\v2\x10.ebbstore.v1.GetH\x00R\x03get\x12$\n" +
 	"\x03put\x18\b \x01(\v2\x10.ebbstore.v1.PutH\x00R\x03put\x12$\n" +
 	"\x03add\x18\t \x01(\v2\x10.ebbstore.v1.AddH\x00R\x03add\x12-\n" +
@@ -2620,49 +2631,51 @@ var file_ebbstore_v1_operation_proto_goTypes = []any{
 	(*Failure)(nil),          // 30: ebbstore.v1.Failure
 	(*Position)(nil),         // 31: ebbstore.v1.Position
 	nil,                      // 32: ebbstore.v1.Failure.MetadataEntry
-	(TimeDomain)(0),          // 33: ebbstore.v1.TimeDomain
+	(*StateDescriptor)(nil),  // 33: ebbstore.v1.StateDescriptor
+	(TimeDomain)(0),          // 34: ebbstore.v1.TimeDomain
 }
 var file_ebbstore_v1_operation_proto_depIdxs = []int32{
-	2,  // 0: ebbstore.v1.Operation.get:type_name -> ebbstore.v1.Get
-	3,  // 1: ebbstore.v1.Operation.put:type_name -> ebbstore.v1.Put
-	4,  // 2: ebbstore.v1.Operation.add:type_name -> ebbstore.v1.Add
-	5,  // 3: ebbstore.v1.Operation.append:type_name -> ebbstore.v1.Append
-	7,  // 4: ebbstore.v1.Operation.range:type_name -> ebbstore.v1.Range
-	6,  // 5: ebbstore.v1.Operation.replace:type_name -> ebbstore.v1.Replace
-	8,  // 6: ebbstore.v1.Operation.remove:type_name -> ebbstore.v1.Remove
-	9,  // 7: ebbstore.v1.Operation.clear:type_name -> ebbstore.v1.Clear
-	10, // 8: ebbstore.v1.Operation.expect:type_name -> ebbstore.v1.Expect
-	11, // 9: ebbstore.v1.Operation.set_timer:type_name -> ebbstore.v1.Timer
-	11, // 10: ebbstore.v1.Operation.delete_timer:type_name -> ebbstore.v1.Timer
-	12, // 11: ebbstore.v1.Operation.poll_events:type_name -> ebbstore.v1.PollEvents
-	13, // 12: ebbstore.v1.Operation.ack_events:type_name -> ebbstore.v1.AckEvents
-	14, // 13: ebbstore.v1.Operation.advance_watermark:type_name -> ebbstore.v1.AdvanceWatermark
-	16, // 14: ebbstore.v1.Operation.set_clock:type_name -> ebbstore.v1.SetClock
-	17, // 15: ebbstore.v1.Operation.set_position:type_name -> ebbstore.v1.SetPosition
-	18, // 16: ebbstore.v1.Operation.commit:type_name -> ebbstore.v1.Commit
-	19, // 17: ebbstore.v1.Operation.rollback:type_name -> ebbstore.v1.Rollback
-	20, // 18: ebbstore.v1.Operation.erase_key:type_name -> ebbstore.v1.EraseKey
-	33, // 19: ebbstore.v1.Timer.time_domain:type_name -> ebbstore.v1.TimeDomain
-	15, // 20: ebbstore.v1.AdvanceWatermark.idle:type_name -> ebbstore.v1.Idle
-	24, // 21: ebbstore.v1.Result.entry:type_name -> ebbstore.v1.Entry
-	26, // 22: ebbstore.v1.Result.page:type_name -> ebbstore.v1.Page
-	27, // 23: ebbstore.v1.Result.events:type_name -> ebbstore.v1.Events
-	0,  // 24: ebbstore.v1.Result.outcome:type_name -> ebbstore.v1.Outcome
-	30, // 25: ebbstore.v1.Result.failure:type_name -> ebbstore.v1.Failure
-	23, // 26: ebbstore.v1.Result.clocks:type_name -> ebbstore.v1.Clocks
-	21, // 27: ebbstore.v1.Result.erased:type_name -> ebbstore.v1.Erased
-	25, // 28: ebbstore.v1.Entry.stats:type_name -> ebbstore.v1.Stats
-	24, // 29: ebbstore.v1.Page.entries:type_name -> ebbstore.v1.Entry
-	28, // 30: ebbstore.v1.Events.events:type_name -> ebbstore.v1.Event
-	11, // 31: ebbstore.v1.Event.timer:type_name -> ebbstore.v1.Timer
-	29, // 32: ebbstore.v1.Event.expiry:type_name -> ebbstore.v1.Expiry
-	24, // 33: ebbstore.v1.Expiry.entry:type_name -> ebbstore.v1.Entry
-	32, // 34: ebbstore.v1.Failure.metadata:type_name -> ebbstore.v1.Failure.MetadataEntry
-	35, // [35:35] is the sub-list for method output_type
-	35, // [35:35] is the sub-list for method input_type
-	35, // [35:35] is the sub-list for extension type_name
-	35, // [35:35] is the sub-list for extension extendee
-	0,  // [0:35] is the sub-list for field type_name
+	33, // 0: ebbstore.v1.Operation.declared:type_name -> ebbstore.v1.StateDescriptor
+	2,  // 1: ebbstore.v1.Operation.get:type_name -> ebbstore.v1.Get
+	3,  // 2: ebbstore.v1.Operation.put:type_name -> ebbstore.v1.Put
+	4,  // 3: ebbstore.v1.Operation.add:type_name -> ebbstore.v1.Add
+	5,  // 4: ebbstore.v1.Operation.append:type_name -> ebbstore.v1.Append
+	7,  // 5: ebbstore.v1.Operation.range:type_name -> ebbstore.v1.Range
+	6,  // 6: ebbstore.v1.Operation.replace:type_name -> ebbstore.v1.Replace
+	8,  // 7: ebbstore.v1.Operation.remove:type_name -> ebbstore.v1.Remove
+	9,  // 8: ebbstore.v1.Operation.clear:type_name -> ebbstore.v1.Clear
+	10, // 9: ebbstore.v1.Operation.expect:type_name -> ebbstore.v1.Expect
+	11, // 10: ebbstore.v1.Operation.set_timer:type_name -> ebbstore.v1.Timer
+	11, // 11: ebbstore.v1.Operation.delete_timer:type_name -> ebbstore.v1.Timer
+	12, // 12: ebbstore.v1.Operation.poll_events:type_name -> ebbstore.v1.PollEvents
+	13, // 13: ebbstore.v1.Operation.ack_events:type_name -> ebbstore.v1.AckEvents
+	14, // 14: ebbstore.v1.Operation.advance_watermark:type_name -> ebbstore.v1.AdvanceWatermark
+	16, // 15: ebbstore.v1.Operation.set_clock:type_name -> ebbstore.v1.SetClock
+	17, // 16: ebbstore.v1.Operation.set_position:type_name -> ebbstore.v1.SetPosition
+	18, // 17: ebbstore.v1.Operation.commit:type_name -> ebbstore.v1.Commit
+	19, // 18: ebbstore.v1.Operation.rollback:type_name -> ebbstore.v1.Rollback
+	20, // 19: ebbstore.v1.Operation.erase_key:type_name -> ebbstore.v1.EraseKey
+	34, // 20: ebbstore.v1.Timer.time_domain:type_name -> ebbstore.v1.TimeDomain
+	15, // 21: ebbstore.v1.AdvanceWatermark.idle:type_name -> ebbstore.v1.Idle
+	24, // 22: ebbstore.v1.Result.entry:type_name -> ebbstore.v1.Entry
+	26, // 23: ebbstore.v1.Result.page:type_name -> ebbstore.v1.Page
+	27, // 24: ebbstore.v1.Result.events:type_name -> ebbstore.v1.Events
+	0,  // 25: ebbstore.v1.Result.outcome:type_name -> ebbstore.v1.Outcome
+	30, // 26: ebbstore.v1.Result.failure:type_name -> ebbstore.v1.Failure
+	23, // 27: ebbstore.v1.Result.clocks:type_name -> ebbstore.v1.Clocks
+	21, // 28: ebbstore.v1.Result.erased:type_name -> ebbstore.v1.Erased
+	25, // 29: ebbstore.v1.Entry.stats:type_name -> ebbstore.v1.Stats
+	24, // 30: ebbstore.v1.Page.entries:type_name -> ebbstore.v1.Entry
+	28, // 31: ebbstore.v1.Events.events:type_name -> ebbstore.v1.Event
+	11, // 32: ebbstore.v1.Event.timer:type_name -> ebbstore.v1.Timer
+	29, // 33: ebbstore.v1.Event.expiry:type_name -> ebbstore.v1.Expiry
+	24, // 34: ebbstore.v1.Expiry.entry:type_name -> ebbstore.v1.Entry
+	32, // 35: ebbstore.v1.Failure.metadata:type_name -> ebbstore.v1.Failure.MetadataEntry
+	36, // [36:36] is the sub-list for method output_type
+	36, // [36:36] is the sub-list for method input_type
+	36, // [36:36] is the sub-list for extension type_name
+	36, // [36:36] is the sub-list for extension extendee
+	0,  // [0:36] is the sub-list for field type_name
 }
 
 func init() { file_ebbstore_v1_operation_proto_init() }

@@ -339,7 +339,7 @@ func (Scope) EnumDescriptor() ([]byte, []int) {
 	return file_ebbstore_v1_state_descriptor_proto_rawDescGZIP(), []int{5}
 }
 
-// Declares one named state of a store. Only `ttl`, `codec` and a list's `max_length` can change later.
+// Declares one named state of a store. Only `ttl`, the codecs and a list's `max_length` can change later.
 type StateDescriptor struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
 	Name  string                 `protobuf:"bytes,1,opt,name=name,proto3" json:"name,omitempty"`
@@ -359,8 +359,10 @@ type StateDescriptor struct {
 	// Queue an Expiry event, with the last value, for each entry that expires.
 	NotifyOnExpiry bool `protobuf:"varint,10,opt,name=notify_on_expiry,json=notifyOnExpiry,proto3" json:"notify_on_expiry,omitempty"`
 	// Names how values are encoded, such as "json" or "order-v2", so that a worker that expects
-	// another encoding is refused. Empty matches any.
-	Codec         string `protobuf:"bytes,11,opt,name=codec,proto3" json:"codec,omitempty"`
+	// another encoding is refused. Empty matches any. Once the state has entries, only RelabelState changes it.
+	Codec string `protobuf:"bytes,11,opt,name=codec,proto3" json:"codec,omitempty"`
+	// Maps only: names how map keys are encoded, under the rules of `codec`.
+	MapKeyCodec   string `protobuf:"bytes,12,opt,name=map_key_codec,json=mapKeyCodec,proto3" json:"map_key_codec,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -485,6 +487,13 @@ func (x *StateDescriptor) GetNotifyOnExpiry() bool {
 func (x *StateDescriptor) GetCodec() string {
 	if x != nil {
 		return x.Codec
+	}
+	return ""
+}
+
+func (x *StateDescriptor) GetMapKeyCodec() string {
+	if x != nil {
+		return x.MapKeyCodec
 	}
 	return ""
 }
@@ -1051,7 +1060,7 @@ var File_ebbstore_v1_state_descriptor_proto protoreflect.FileDescriptor
 
 const file_ebbstore_v1_state_descriptor_proto_rawDesc = "" +
 	"\n" +
-	"\"ebbstore/v1/state_descriptor.proto\x12\vebbstore.v1\"\xfd\x03\n" +
+	"\"ebbstore/v1/state_descriptor.proto\x12\vebbstore.v1\"\xa1\x04\n" +
 	"\x0fStateDescriptor\x12\x12\n" +
 	"\x04name\x18\x01 \x01(\tR\x04name\x12.\n" +
 	"\x05value\x18\x02 \x01(\v2\x16.ebbstore.v1.ValueKindH\x00R\x05value\x12+\n" +
@@ -1065,7 +1074,8 @@ const file_ebbstore_v1_state_descriptor_proto_rawDesc = "" +
 	"\x05scope\x18\t \x01(\x0e2\x12.ebbstore.v1.ScopeR\x05scope\x12(\n" +
 	"\x10notify_on_expiry\x18\n" +
 	" \x01(\bR\x0enotifyOnExpiry\x12\x14\n" +
-	"\x05codec\x18\v \x01(\tR\x05codecB\x06\n" +
+	"\x05codec\x18\v \x01(\tR\x05codec\x12\"\n" +
+	"\rmap_key_codec\x18\f \x01(\tR\vmapKeyCodecB\x06\n" +
 	"\x04kind\"\v\n" +
 	"\tValueKind\")\n" +
 	"\bListKind\x12\x1d\n" +

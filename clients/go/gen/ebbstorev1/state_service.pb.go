@@ -28,6 +28,7 @@ type OpenRequest struct {
 	// Unset: whatever the store has, or the defaults for a new one.
 	Options *StoreOptions `protobuf:"bytes,3,opt,name=options,proto3" json:"options,omitempty"`
 	// Apply descriptors that differ from the stored ones, instead of failing with DESCRIPTOR_MISMATCH.
+	// It changes a codec only while the state is empty.
 	Update        bool `protobuf:"varint,4,opt,name=update,proto3" json:"update,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
@@ -946,8 +947,10 @@ type ScanRequest struct {
 	State     string                 `protobuf:"bytes,2,opt,name=state,proto3" json:"state,omitempty"`
 	KeyPrefix []byte                 `protobuf:"bytes,3,opt,name=key_prefix,json=keyPrefix,proto3" json:"key_prefix,omitempty"`
 	// 0: as many as the server fits in a page.
-	Limit         uint32 `protobuf:"varint,4,opt,name=limit,proto3" json:"limit,omitempty"`
-	PageToken     []byte `protobuf:"bytes,5,opt,name=page_token,json=pageToken,proto3" json:"page_token,omitempty"`
+	Limit     uint32 `protobuf:"varint,4,opt,name=limit,proto3" json:"limit,omitempty"`
+	PageToken []byte `protobuf:"bytes,5,opt,name=page_token,json=pageToken,proto3" json:"page_token,omitempty"`
+	// As `declared` in an Operation.
+	Declared      *StateDescriptor `protobuf:"bytes,6,opt,name=declared,proto3" json:"declared,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -1013,6 +1016,13 @@ func (x *ScanRequest) GetLimit() uint32 {
 func (x *ScanRequest) GetPageToken() []byte {
 	if x != nil {
 		return x.PageToken
+	}
+	return nil
+}
+
+func (x *ScanRequest) GetDeclared() *StateDescriptor {
+	if x != nil {
+		return x.Declared
 	}
 	return nil
 }
@@ -1202,7 +1212,7 @@ const file_ebbstore_v1_state_service_proto_rawDesc = "" +
 	"\r_watermark_ms\"*\n" +
 	"\x12WatchEventsRequest\x12\x14\n" +
 	"\x05store\x18\x01 \x01(\tR\x05store\"\x15\n" +
-	"\x13WatchEventsResponse\"\x8d\x01\n" +
+	"\x13WatchEventsResponse\"\xc7\x01\n" +
 	"\vScanRequest\x12\x14\n" +
 	"\x05store\x18\x01 \x01(\tR\x05store\x12\x14\n" +
 	"\x05state\x18\x02 \x01(\tR\x05state\x12\x1d\n" +
@@ -1210,7 +1220,8 @@ const file_ebbstore_v1_state_service_proto_rawDesc = "" +
 	"key_prefix\x18\x03 \x01(\fR\tkeyPrefix\x12\x14\n" +
 	"\x05limit\x18\x04 \x01(\rR\x05limit\x12\x1d\n" +
 	"\n" +
-	"page_token\x18\x05 \x01(\fR\tpageToken\"i\n" +
+	"page_token\x18\x05 \x01(\fR\tpageToken\x128\n" +
+	"\bdeclared\x18\x06 \x01(\v2\x1c.ebbstore.v1.StateDescriptorR\bdeclared\"i\n" +
 	"\fScanResponse\x121\n" +
 	"\aentries\x18\x01 \x03(\v2\x17.ebbstore.v1.KeyedEntryR\aentries\x12&\n" +
 	"\x0fnext_page_token\x18\x02 \x01(\fR\rnextPageToken\"f\n" +
@@ -1289,31 +1300,32 @@ var file_ebbstore_v1_state_service_proto_depIdxs = []int32{
 	14, // 11: ebbstore.v1.OwnResponse.claim:type_name -> ebbstore.v1.Claim
 	26, // 12: ebbstore.v1.OwnResponse.results:type_name -> ebbstore.v1.Result
 	22, // 13: ebbstore.v1.Claim.positions:type_name -> ebbstore.v1.Position
-	19, // 14: ebbstore.v1.ScanResponse.entries:type_name -> ebbstore.v1.KeyedEntry
-	23, // 15: ebbstore.v1.KeyedEntry.entry:type_name -> ebbstore.v1.Entry
-	0,  // 16: ebbstore.v1.StateService.Open:input_type -> ebbstore.v1.OpenRequest
-	2,  // 17: ebbstore.v1.StateService.GetValue:input_type -> ebbstore.v1.GetValueRequest
-	4,  // 18: ebbstore.v1.StateService.PutValue:input_type -> ebbstore.v1.PutValueRequest
-	6,  // 19: ebbstore.v1.StateService.ClearValue:input_type -> ebbstore.v1.ClearValueRequest
-	8,  // 20: ebbstore.v1.StateService.Execute:input_type -> ebbstore.v1.ExecuteRequest
-	10, // 21: ebbstore.v1.StateService.Pipeline:input_type -> ebbstore.v1.PipelineRequest
-	12, // 22: ebbstore.v1.StateService.Own:input_type -> ebbstore.v1.OwnRequest
-	15, // 23: ebbstore.v1.StateService.WatchEvents:input_type -> ebbstore.v1.WatchEventsRequest
-	17, // 24: ebbstore.v1.StateService.Scan:input_type -> ebbstore.v1.ScanRequest
-	1,  // 25: ebbstore.v1.StateService.Open:output_type -> ebbstore.v1.OpenResponse
-	3,  // 26: ebbstore.v1.StateService.GetValue:output_type -> ebbstore.v1.GetValueResponse
-	5,  // 27: ebbstore.v1.StateService.PutValue:output_type -> ebbstore.v1.PutValueResponse
-	7,  // 28: ebbstore.v1.StateService.ClearValue:output_type -> ebbstore.v1.ClearValueResponse
-	9,  // 29: ebbstore.v1.StateService.Execute:output_type -> ebbstore.v1.ExecuteResponse
-	11, // 30: ebbstore.v1.StateService.Pipeline:output_type -> ebbstore.v1.PipelineResponse
-	13, // 31: ebbstore.v1.StateService.Own:output_type -> ebbstore.v1.OwnResponse
-	16, // 32: ebbstore.v1.StateService.WatchEvents:output_type -> ebbstore.v1.WatchEventsResponse
-	18, // 33: ebbstore.v1.StateService.Scan:output_type -> ebbstore.v1.ScanResponse
-	25, // [25:34] is the sub-list for method output_type
-	16, // [16:25] is the sub-list for method input_type
-	16, // [16:16] is the sub-list for extension type_name
-	16, // [16:16] is the sub-list for extension extendee
-	0,  // [0:16] is the sub-list for field type_name
+	20, // 14: ebbstore.v1.ScanRequest.declared:type_name -> ebbstore.v1.StateDescriptor
+	19, // 15: ebbstore.v1.ScanResponse.entries:type_name -> ebbstore.v1.KeyedEntry
+	23, // 16: ebbstore.v1.KeyedEntry.entry:type_name -> ebbstore.v1.Entry
+	0,  // 17: ebbstore.v1.StateService.Open:input_type -> ebbstore.v1.OpenRequest
+	2,  // 18: ebbstore.v1.StateService.GetValue:input_type -> ebbstore.v1.GetValueRequest
+	4,  // 19: ebbstore.v1.StateService.PutValue:input_type -> ebbstore.v1.PutValueRequest
+	6,  // 20: ebbstore.v1.StateService.ClearValue:input_type -> ebbstore.v1.ClearValueRequest
+	8,  // 21: ebbstore.v1.StateService.Execute:input_type -> ebbstore.v1.ExecuteRequest
+	10, // 22: ebbstore.v1.StateService.Pipeline:input_type -> ebbstore.v1.PipelineRequest
+	12, // 23: ebbstore.v1.StateService.Own:input_type -> ebbstore.v1.OwnRequest
+	15, // 24: ebbstore.v1.StateService.WatchEvents:input_type -> ebbstore.v1.WatchEventsRequest
+	17, // 25: ebbstore.v1.StateService.Scan:input_type -> ebbstore.v1.ScanRequest
+	1,  // 26: ebbstore.v1.StateService.Open:output_type -> ebbstore.v1.OpenResponse
+	3,  // 27: ebbstore.v1.StateService.GetValue:output_type -> ebbstore.v1.GetValueResponse
+	5,  // 28: ebbstore.v1.StateService.PutValue:output_type -> ebbstore.v1.PutValueResponse
+	7,  // 29: ebbstore.v1.StateService.ClearValue:output_type -> ebbstore.v1.ClearValueResponse
+	9,  // 30: ebbstore.v1.StateService.Execute:output_type -> ebbstore.v1.ExecuteResponse
+	11, // 31: ebbstore.v1.StateService.Pipeline:output_type -> ebbstore.v1.PipelineResponse
+	13, // 32: ebbstore.v1.StateService.Own:output_type -> ebbstore.v1.OwnResponse
+	16, // 33: ebbstore.v1.StateService.WatchEvents:output_type -> ebbstore.v1.WatchEventsResponse
+	18, // 34: ebbstore.v1.StateService.Scan:output_type -> ebbstore.v1.ScanResponse
+	26, // [26:35] is the sub-list for method output_type
+	17, // [17:26] is the sub-list for method input_type
+	17, // [17:17] is the sub-list for extension type_name
+	17, // [17:17] is the sub-list for extension extendee
+	0,  // [0:17] is the sub-list for field type_name
 }
 
 func init() { file_ebbstore_v1_state_service_proto_init() }
