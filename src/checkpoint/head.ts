@@ -24,7 +24,12 @@ const checkpointSchema = z.object({
 const originSchema = z.object({
   sources: z.array(z.object({ store: z.string(), id: z.string() })),
   partition: z
-    .object({ index: z.int(), count: z.int(), partitioner: z.enum(['murmur2', 'crc32']) })
+    .object({
+      index: z.int(),
+      count: z.int(),
+      partitioner: z.enum(['murmur2', 'crc32']),
+      sourceCount: z.int().optional(),
+    })
     .optional(),
 });
 

@@ -3,17 +3,19 @@ import { isDeepStrictEqual } from 'node:util';
 import { setFlagsFromString } from 'node:v8';
 import type { Logger } from 'pino';
 import { systemClock } from '../base/clock.js';
-import { EbbError, messageOf, quote } from '../base/errors.js';
+import { messageOf } from '../base/errors.js';
 import { MIB } from '../base/limits.js';
 import { repositoryAt } from '../checkpoint/repository-url.js';
 import type { CheckpointOptions } from '../host/checkpoints.js';
+import { declareStores } from '../host/declare-stores.js';
 import { Host } from '../host/host.js';
+import { SteadyClock } from '../host/steady-clock.js';
 import { Monitoring } from '../server/http/monitoring.js';
 import { type Address, formatAddress, parseAddress } from '../server/listen.js';
 import { checkExposure, isExposed, loadSecurity, type Security } from '../server/security.js';
 import { GrpcServer } from '../server/server.js';
 import { telemetrySettings } from '../telemetry/environment.js';
-import { type Config, readConfig } from './config-file.js';
+import { readConfig } from './config-file.js';
 import { usageError } from './failure.js';
 import { createLog } from './logging.js';
 import { configPathFrom, type Settings, settingsFrom } from './settings.js';
@@ -42,14 +44,14 @@ export async function runServer(flags: Record<string, unknown>): Promise<void> {
   await monitoring.listen();
   const host = await Host.start({
     dataDirectory: settings.data,
-    clock: systemClock,
+    clock: new SteadyClock(systemClock, settings.data, log),
     log,
     bufferBytes: settings.bufferMib * MIB,
     minFreeBytes: settings.minFreeMib * MIB,
     futureMs: settings.maxFuture,
     checkpoints,
   });
-  await declareStores(host, config, log);
+  await declareStores(host, config?.stores ?? [], log);
   const server = new GrpcServer(host, log, security);
   await monitoring.observe(host, server.gate.traffic);
   const bound: string[] = [];
@@ -112,18 +114,4 @@ async function checkpointOptions(settings: Settings): Promise<CheckpointOptions 
     retention: { keep: settings.checkpointKeep, maxAgeMs: settings.checkpointMaxAge },
     deleteOnDrop: settings.deleteCheckpointsOnDrop,
   };
-}
-
-async function declareStores(host: Host, config: Config | undefined, log: Logger): Promise<void> {
-  for (const [store, declaration] of config?.stores ?? []) {
-    try {
-      await host.open(store, declaration);
-    } catch (err) {
-      // Such a store is declared where it lives or is out of service, and the others must serve all the same.
-      const isAway = err instanceof EbbError && ['STORE_OWNED', 'CORRUPT_STORE'].includes(err.reason);
-      if (!isAway)
-        throw new Error(`Cannot declare the store ${quote(store)}: ${messageOf(err)}`, { cause: err });
-      log.warn({ store, err }, 'A store of the configuration was not declared');
-    }
-  }
 }

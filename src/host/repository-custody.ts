@@ -16,6 +16,7 @@ import { isRolledBack, isVacantFor, LINK_RECORD, type Link, newLink, unrelated }
 import type { Publisher } from '../checkpoint/publisher.js';
 import { repositoryUnavailable } from '../checkpoint/repository.js';
 import { capture } from '../snapshot/capture.js';
+import { sourcesConflict } from '../snapshot/merge-headers.js';
 import { restore } from '../snapshot/restore.js';
 import { Spool } from '../snapshot/spool.js';
 import { loadLedger, writeJson } from '../state/ledger.js';
@@ -105,6 +106,7 @@ export class RepositoryCustody implements Custody {
           const { before, after } = await heads.update(name, (head) => {
             // At another epoch, somebody may have taken the upload for an orphan.
             if (head.epoch !== seen.epoch) return head;
+            if (local && origin) checkNothingLeftOut(local, origin, head);
             const ownerId = head.ownerId ?? (claimedEpoch > 0 ? '' : undefined);
             const restored = {
               ...withNewHistory(head, epoch, { copy, revision: 0 }),
@@ -261,4 +263,15 @@ export class RepositoryCustody implements Custody {
     writeJson(draft.session.kv, LINK_RECORD, link);
     return this.shelf.install(name, draft);
   }
+}
+
+/** A rescale replaces a store by a share of its own savepoint, and would lose whatever was written to it since. */
+function checkNothingLeftOut({ name, lastWriteMs = -Infinity }: Store, origin: Origin, head: Head): void {
+  if (origin.partition?.sourceCount === undefined) return;
+  const id = origin.sources.find(({ store }) => store === name)?.id;
+  const source = head.checkpoints.find((checkpoint) => checkpoint.id === id);
+  if (!source || lastWriteMs <= source.createdAtMs) return;
+  throw sourcesConflict(
+    `The store ${quote(name)} was written to after its checkpoint ${source.id}. Stop its writers, and rescale afresh.`,
+  );
 }

@@ -2,7 +2,9 @@
 import { cpSync, readdirSync, rmSync, truncateSync } from 'node:fs';
 import { hostname } from 'node:os';
 import { join } from 'node:path';
+import { pino } from 'pino';
 import { describe, expect, onTestFinished, test } from 'vitest';
+import { declareStores } from '../../src/host/declare-stores.js';
 import { put, reasonOf, valueAt } from '../support/contents.js';
 import { InProcessServer } from '../support/in-process.js';
 import { RawClient } from '../support/raw-client.js';
@@ -304,4 +306,30 @@ test('each destructive call leaves a log line', async () => {
     'Dropped a store',
   ]);
   expect(JSON.stringify(a.logs)).not.toContain('secret');
+});
+
+test('a rescale does not replace a source that was written to after its savepoint', async () => {
+  const [a] = await published('saved');
+  const { id } = await take(a.client, true);
+  a.repository.intercept = async (call) => {
+    a.clock.advance(1);
+    if (call === 'upload') await write(a, 'meanwhile');
+  };
+  const partition = { index: 0, count: 2, partitioner: 'PARTITIONER_CRC32', sourceCount: 1 };
+  const request = { target: { store: 's', replace: true, partition }, sources: [{ store: 's', id }] };
+  expect(await reasonOf(a.client.call('RestoreCheckpoint', request))).toBe('SOURCES_CONFLICT');
+  expect(await read(a)).toBe('meanwhile');
+});
+
+test('a declared store that a dead server held is declared once its lease has run out', async () => {
+  const [a, b] = await published('1');
+  await declareStores(
+    b.host,
+    [['s', { states: [], options: undefined, update: false }]],
+    pino({ level: 'silent' }),
+  );
+  expect(await reasonOf(read(b))).toBe('STORE_NOT_FOUND');
+  fallSilent(a);
+  a.clock.advance(1000);
+  await expect.poll(() => read(b)).toBe('1');
 });

@@ -6,6 +6,7 @@ import { put, valueAt } from '../support/contents.js';
 import { InProcessServer, START_MS } from '../support/in-process.js';
 import { ManualClock } from '../support/manual-clock.js';
 import { testDirectory } from '../support/storage.js';
+import { Fixture } from './fixture.js';
 
 const MINUTE_MS = 60_000;
 const DAY_MS = 1440 * MINUTE_MS;
@@ -92,4 +93,16 @@ test('records stamped by a doubted clock are taken, and its watermarks expire no
   });
   expect(Number(clocks.watermarkMs)).toBe(START_MS);
   expect(await valueAt(server.client, 's', 'timed', 'before')).toBe('x');
+});
+
+test('a server process goes by this clock', async () => {
+  const env = { NODE_OPTIONS: `--import=${new URL('stepping-clock.mjs', import.meta.url)}` };
+  const { server, client } = await Fixture.forTest({ env });
+  await client.call('Open', { store: 's', states: STATES });
+  await client.execute('s', put('v', 'k', 'kept'));
+  for (const words of ['has stepped', 'is back']) {
+    server.signal('SIGUSR2');
+    await expect.poll(() => server.logs.at(-1).msg, { timeout: 20_000 }).toContain(words);
+    expect(await valueAt(client, 's', 'v', 'k')).toBe('kept');
+  }
 });
