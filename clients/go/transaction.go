@@ -27,6 +27,8 @@ type transaction struct {
 	unsent atomic.Pointer[Error]
 	// hasWork says that a rollback would undo a write or an expectation.
 	hasWork atomic.Bool
+	// takesAll says that every operation of the owner joins it, whatever its context.
+	takesAll bool
 	// ended is guarded by the owner's gate.
 	ended bool
 
@@ -45,6 +47,8 @@ func (o *Owner) transactionOf(ctx context.Context) (*transaction, *Error) {
 		return tx, errOutlived
 	case isManaged:
 		return tx, nil
+	case o.managed != nil && o.managed.takesAll && !o.managed.ended:
+		return o.managed, nil
 	case o.managed != nil:
 		return o.manual, errOutside
 	}
@@ -206,15 +210,23 @@ func (o *Owner) Rollback(ctx context.Context) error {
 // Transaction commits after work, and rolls back if work or the commit fails. Concurrent calls take turns.
 // [ErrLate] means that the transaction is committed, as for [Owner.Commit].
 //
-// The transaction consists of the operations that use the context given to work, from whichever goroutine. While it
-// runs, the owner refuses other operations, and Commit and Rollback.
-func (o *Owner) Transaction(ctx context.Context, work func(ctx context.Context) error) error {
+// Every operation on the owner while work runs is part of the transaction, and Commit and Rollback are refused.
+func (o *Owner) Transaction(ctx context.Context, work func() error) error {
+	return o.manage(ctx, &transaction{takesAll: true}, func(context.Context) error { return work() })
+}
+
+// TransactionContext is a [Owner.Transaction] that consists only of the operations that use the context given to
+// work, from whichever goroutine. While it runs, the owner refuses all others.
+func (o *Owner) TransactionContext(ctx context.Context, work func(ctx context.Context) error) error {
+	return o.manage(ctx, &transaction{}, work)
+}
+
+func (o *Owner) manage(ctx context.Context, tx *transaction, work func(ctx context.Context) error) error {
 	if err := o.takeTurn(ctx); err != nil {
 		return err
 	}
 	defer func() { <-o.turn }()
-	tx, failure := o.begin()
-	if failure != nil {
+	if failure := o.begin(tx); failure != nil {
 		return failure
 	}
 	committed := false
@@ -258,13 +270,13 @@ func (o *Owner) running() *transaction {
 	return o.managed
 }
 
-func (o *Owner) begin() (*transaction, *Error) {
+func (o *Owner) begin(tx *transaction) *Error {
 	defer o.exclude()()
 	if o.manual.hasWork.Load() && !o.stream.isOver() {
-		return nil, errUncommitted
+		return errUncommitted
 	}
-	o.managed = &transaction{}
-	return o.managed, nil
+	o.managed = tx
+	return nil
 }
 
 func (o *Owner) end(ctx context.Context, tx *transaction, committed bool) {

@@ -19,7 +19,7 @@ func TestAFailedOperationFailsTheCommit(t *testing.T) {
 			names.Key("k").PutAsync(cancelled, owner, "a")
 		},
 	} {
-		err := owner.Transaction(ctx, func(ctx context.Context) error {
+		err := owner.Transaction(ctx, func() error {
 			totals.Key("k").AddAsync(ctx, owner, 1)
 			spoil(ctx)
 			return nil
@@ -36,7 +36,7 @@ func TestConcurrentTransactionsTakeTurns(t *testing.T) {
 	for lane := range 20 {
 		want := []error{nil, errAbsent}[lane%2]
 		lanes.Go(func() {
-			err := owner.Transaction(ctx, func(ctx context.Context) error {
+			err := owner.Transaction(ctx, func() error {
 				totals.Key("k").Add(ctx, owner, 1)
 				return want
 			})

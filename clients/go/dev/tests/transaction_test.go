@@ -12,7 +12,7 @@ import (
 func pausedTransaction(t *testing.T, owner *ebbstore.Owner) (finish func(error) error) {
 	started, verdict, result := make(chan struct{}), make(chan error), make(chan error)
 	go func() {
-		result <- owner.Transaction(t.Context(), func(ctx context.Context) error {
+		result <- owner.TransactionContext(t.Context(), func(ctx context.Context) error {
 			totals.Key("k").AddAsync(ctx, owner, 1)
 			close(started)
 			return <-verdict
@@ -48,7 +48,7 @@ func TestAWriteFromOutsideIsNotLostWithARollback(t *testing.T) {
 
 func TestAWriteWithTheWrongContextFailsTheTransaction(t *testing.T) {
 	ctx, owner := t.Context(), own(t, sharedClient(t))
-	err := owner.Transaction(ctx, func(context.Context) error {
+	err := owner.TransactionContext(ctx, func(context.Context) error {
 		names.Key("k").PutAsync(ctx, owner, "a")
 		return nil
 	})
@@ -60,16 +60,16 @@ func TestATransactionDoesNotTakeOverUncommittedWrites(t *testing.T) {
 	ctx, owner := t.Context(), own(t, sharedClient(t))
 	fail := func(context.Context) error { return errAbsent }
 	names.Key("k").PutAsync(ctx, owner, "a")
-	fails(t, owner.Transaction(ctx, fail), ebbstore.ErrInvalidOperation)
+	fails(t, owner.TransactionContext(ctx, fail), ebbstore.ErrInvalidOperation)
 	succeeds(t, owner.Commit(ctx))
 	found(names.Key("k").Get(ctx, owner)).is(t, "a")
-	fails(t, owner.Transaction(ctx, fail), errAbsent)
+	fails(t, owner.TransactionContext(ctx, fail), errAbsent)
 }
 
 func TestAWriteThatOutlivesItsTransactionJoinsNoOther(t *testing.T) {
 	ctx, owner := t.Context(), own(t, sharedClient(t))
 	var over context.Context
-	succeeds(t, owner.Transaction(ctx, func(ctx context.Context) error { over = ctx; return nil }))
+	succeeds(t, owner.TransactionContext(ctx, func(ctx context.Context) error { over = ctx; return nil }))
 	finish := pausedTransaction(t, owner)
 	found(totals.Key("k").Add(over, owner, 10)).fails(t, ebbstore.ErrClosed)
 	succeeds(t, finish(nil))
@@ -86,10 +86,10 @@ func TestTransactionsNestOnlyAcrossOwners(t *testing.T) {
 		totals.Key("k").AddAsync(ctx, other, 2)
 		return nil
 	}
-	succeeds(t, owner.Transaction(ctx, func(ctx context.Context) error {
-		says(t, owner.Transaction(ctx, add), "nest")
+	succeeds(t, owner.TransactionContext(ctx, func(ctx context.Context) error {
+		says(t, owner.TransactionContext(ctx, add), "nest")
 		fails(t, owner.Commit(ctx), ebbstore.ErrInvalidOperation)
-		return other.Transaction(ctx, add)
+		return other.TransactionContext(ctx, add)
 	}))
 	found(totals.Key("k").Get(ctx, owner)).is(t, 1)
 	found(totals.Key("k").Get(ctx, other)).is(t, 2)
@@ -97,7 +97,7 @@ func TestTransactionsNestOnlyAcrossOwners(t *testing.T) {
 
 func TestNestingWithTheOuterContextEndsAtTheTimeout(t *testing.T) {
 	ctx, owner := t.Context(), own(t, connect(t, shared.Addresses[0], ebbstore.Config{Timeout: 2 * time.Second}))
-	says(t, owner.Transaction(ctx, func(context.Context) error {
-		return owner.Transaction(ctx, func(context.Context) error { return nil })
+	says(t, owner.TransactionContext(ctx, func(context.Context) error {
+		return owner.TransactionContext(ctx, func(context.Context) error { return nil })
 	}), "nest")
 }

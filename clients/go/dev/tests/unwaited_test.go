@@ -121,7 +121,7 @@ func TestACommitReportsALateWriteThatNobodyWaitedFor(t *testing.T) {
 	err := owner.Commit(ctx)
 	fails(t, err, ebbstore.ErrLate)
 	says(t, err, "is committed")
-	fails(t, owner.Transaction(ctx, work), ebbstore.ErrLate)
+	fails(t, owner.TransactionContext(ctx, work), ebbstore.ErrLate)
 
 	work(ctx)
 	succeeds(t, owner.Rollback(ctx))
