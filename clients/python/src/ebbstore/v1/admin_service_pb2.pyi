@@ -198,6 +198,22 @@ class DropStateResponse(_message.Message):
     __slots__ = ()
     def __init__(self) -> None: ...
 
+class RelabelStateRequest(_message.Message):
+    __slots__ = ("store", "state", "codec", "map_key_codec")
+    STORE_FIELD_NUMBER: _ClassVar[int]
+    STATE_FIELD_NUMBER: _ClassVar[int]
+    CODEC_FIELD_NUMBER: _ClassVar[int]
+    MAP_KEY_CODEC_FIELD_NUMBER: _ClassVar[int]
+    store: str
+    state: str
+    codec: str
+    map_key_codec: str
+    def __init__(self, store: _Optional[str] = ..., state: _Optional[str] = ..., codec: _Optional[str] = ..., map_key_codec: _Optional[str] = ...) -> None: ...
+
+class RelabelStateResponse(_message.Message):
+    __slots__ = ()
+    def __init__(self) -> None: ...
+
 class SweepRequest(_message.Message):
     __slots__ = ("store",)
     STORE_FIELD_NUMBER: _ClassVar[int]

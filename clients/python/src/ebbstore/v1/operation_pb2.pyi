@@ -18,13 +18,14 @@ OUTCOME_EXISTS: Outcome
 OUTCOME_LATE: Outcome
 
 class Operation(_message.Message):
-    __slots__ = ("state", "key", "namespace", "event_time_ms", "ttl_ms", "peek", "get", "put", "add", "append", "range", "replace", "remove", "clear", "expect", "set_timer", "delete_timer", "poll_events", "ack_events", "advance_watermark", "set_clock", "set_position", "commit", "rollback", "erase_key")
+    __slots__ = ("state", "key", "namespace", "event_time_ms", "ttl_ms", "peek", "declared", "get", "put", "add", "append", "range", "replace", "remove", "clear", "expect", "set_timer", "delete_timer", "poll_events", "ack_events", "advance_watermark", "set_clock", "set_position", "commit", "rollback", "erase_key")
     STATE_FIELD_NUMBER: _ClassVar[int]
     KEY_FIELD_NUMBER: _ClassVar[int]
     NAMESPACE_FIELD_NUMBER: _ClassVar[int]
     EVENT_TIME_MS_FIELD_NUMBER: _ClassVar[int]
     TTL_MS_FIELD_NUMBER: _ClassVar[int]
     PEEK_FIELD_NUMBER: _ClassVar[int]
+    DECLARED_FIELD_NUMBER: _ClassVar[int]
     GET_FIELD_NUMBER: _ClassVar[int]
     PUT_FIELD_NUMBER: _ClassVar[int]
     ADD_FIELD_NUMBER: _ClassVar[int]
@@ -50,6 +51,7 @@ class Operation(_message.Message):
     event_time_ms: int
     ttl_ms: int
     peek: bool
+    declared: _state_descriptor_pb2.StateDescriptor
     get: Get
     put: Put
     add: Add
@@ -69,7 +71,7 @@ class Operation(_message.Message):
     commit: Commit
     rollback: Rollback
     erase_key: EraseKey
-    def __init__(self, state: _Optional[str] = ..., key: _Optional[bytes] = ..., namespace: _Optional[bytes] = ..., event_time_ms: _Optional[int] = ..., ttl_ms: _Optional[int] = ..., peek: bool = ..., get: _Optional[_Union[Get, _Mapping]] = ..., put: _Optional[_Union[Put, _Mapping]] = ..., add: _Optional[_Union[Add, _Mapping]] = ..., append: _Optional[_Union[Append, _Mapping]] = ..., range: _Optional[_Union[Range, _Mapping]] = ..., replace: _Optional[_Union[Replace, _Mapping]] = ..., remove: _Optional[_Union[Remove, _Mapping]] = ..., clear: _Optional[_Union[Clear, _Mapping]] = ..., expect: _Optional[_Union[Expect, _Mapping]] = ..., set_timer: _Optional[_Union[Timer, _Mapping]] = ..., delete_timer: _Optional[_Union[Timer, _Mapping]] = ..., poll_events: _Optional[_Union[PollEvents, _Mapping]] = ..., ack_events: _Optional[_Union[AckEvents, _Mapping]] = ..., advance_watermark: _Optional[_Union[AdvanceWatermark, _Mapping]] = ..., set_clock: _Optional[_Union[SetClock, _Mapping]] = ..., set_position: _Optional[_Union[SetPosition, _Mapping]] = ..., commit: _Optional[_Union[Commit, _Mapping]] = ..., rollback: _Optional[_Union[Rollback, _Mapping]] = ..., erase_key: _Optional[_Union[EraseKey, _Mapping]] = ...) -> None: ...
+    def __init__(self, state: _Optional[str] = ..., key: _Optional[bytes] = ..., namespace: _Optional[bytes] = ..., event_time_ms: _Optional[int] = ..., ttl_ms: _Optional[int] = ..., peek: bool = ..., declared: _Optional[_Union[_state_descriptor_pb2.StateDescriptor, _Mapping]] = ..., get: _Optional[_Union[Get, _Mapping]] = ..., put: _Optional[_Union[Put, _Mapping]] = ..., add: _Optional[_Union[Add, _Mapping]] = ..., append: _Optional[_Union[Append, _Mapping]] = ..., range: _Optional[_Union[Range, _Mapping]] = ..., replace: _Optional[_Union[Replace, _Mapping]] = ..., remove: _Optional[_Union[Remove, _Mapping]] = ..., clear: _Optional[_Union[Clear, _Mapping]] = ..., expect: _Optional[_Union[Expect, _Mapping]] = ..., set_timer: _Optional[_Union[Timer, _Mapping]] = ..., delete_timer: _Optional[_Union[Timer, _Mapping]] = ..., poll_events: _Optional[_Union[PollEvents, _Mapping]] = ..., ack_events: _Optional[_Union[AckEvents, _Mapping]] = ..., advance_watermark: _Optional[_Union[AdvanceWatermark, _Mapping]] = ..., set_clock: _Optional[_Union[SetClock, _Mapping]] = ..., set_position: _Optional[_Union[SetPosition, _Mapping]] = ..., commit: _Optional[_Union[Commit, _Mapping]] = ..., rollback: _Optional[_Union[Rollback, _Mapping]] = ..., erase_key: _Optional[_Union[EraseKey, _Mapping]] = ...) -> None: ...
 
 class Get(_message.Message):
     __slots__ = ("map_key",)

@@ -70,7 +70,7 @@ SCOPE_OPERATOR_UNION: Scope
 SCOPE_BROADCAST: Scope
 
 class StateDescriptor(_message.Message):
-    __slots__ = ("name", "value", "list", "map", "reducing", "aggregating", "ttl", "time_domain", "scope", "notify_on_expiry", "codec")
+    __slots__ = ("name", "value", "list", "map", "reducing", "aggregating", "ttl", "time_domain", "scope", "notify_on_expiry", "codec", "map_key_codec")
     NAME_FIELD_NUMBER: _ClassVar[int]
     VALUE_FIELD_NUMBER: _ClassVar[int]
     LIST_FIELD_NUMBER: _ClassVar[int]
@@ -82,6 +82,7 @@ class StateDescriptor(_message.Message):
     SCOPE_FIELD_NUMBER: _ClassVar[int]
     NOTIFY_ON_EXPIRY_FIELD_NUMBER: _ClassVar[int]
     CODEC_FIELD_NUMBER: _ClassVar[int]
+    MAP_KEY_CODEC_FIELD_NUMBER: _ClassVar[int]
     name: str
     value: ValueKind
     list: ListKind
@@ -93,7 +94,8 @@ class StateDescriptor(_message.Message):
     scope: Scope
     notify_on_expiry: bool
     codec: str
-    def __init__(self, name: _Optional[str] = ..., value: _Optional[_Union[ValueKind, _Mapping]] = ..., list: _Optional[_Union[ListKind, _Mapping]] = ..., map: _Optional[_Union[MapKind, _Mapping]] = ..., reducing: _Optional[_Union[ReducingKind, _Mapping]] = ..., aggregating: _Optional[_Union[AggregatingKind, _Mapping]] = ..., ttl: _Optional[_Union[TtlConfig, _Mapping]] = ..., time_domain: _Optional[_Union[TimeDomain, str]] = ..., scope: _Optional[_Union[Scope, str]] = ..., notify_on_expiry: bool = ..., codec: _Optional[str] = ...) -> None: ...
+    map_key_codec: str
+    def __init__(self, name: _Optional[str] = ..., value: _Optional[_Union[ValueKind, _Mapping]] = ..., list: _Optional[_Union[ListKind, _Mapping]] = ..., map: _Optional[_Union[MapKind, _Mapping]] = ..., reducing: _Optional[_Union[ReducingKind, _Mapping]] = ..., aggregating: _Optional[_Union[AggregatingKind, _Mapping]] = ..., ttl: _Optional[_Union[TtlConfig, _Mapping]] = ..., time_domain: _Optional[_Union[TimeDomain, str]] = ..., scope: _Optional[_Union[Scope, str]] = ..., notify_on_expiry: bool = ..., codec: _Optional[str] = ..., map_key_codec: _Optional[str] = ...) -> None: ...
 
 class ValueKind(_message.Message):
     __slots__ = ()

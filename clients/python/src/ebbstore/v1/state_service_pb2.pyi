@@ -151,18 +151,20 @@ class WatchEventsResponse(_message.Message):
     def __init__(self) -> None: ...
 
 class ScanRequest(_message.Message):
-    __slots__ = ("store", "state", "key_prefix", "limit", "page_token")
+    __slots__ = ("store", "state", "key_prefix", "limit", "page_token", "declared")
     STORE_FIELD_NUMBER: _ClassVar[int]
     STATE_FIELD_NUMBER: _ClassVar[int]
     KEY_PREFIX_FIELD_NUMBER: _ClassVar[int]
     LIMIT_FIELD_NUMBER: _ClassVar[int]
     PAGE_TOKEN_FIELD_NUMBER: _ClassVar[int]
+    DECLARED_FIELD_NUMBER: _ClassVar[int]
     store: str
     state: str
     key_prefix: bytes
     limit: int
     page_token: bytes
-    def __init__(self, store: _Optional[str] = ..., state: _Optional[str] = ..., key_prefix: _Optional[bytes] = ..., limit: _Optional[int] = ..., page_token: _Optional[bytes] = ...) -> None: ...
+    declared: _state_descriptor_pb2.StateDescriptor
+    def __init__(self, store: _Optional[str] = ..., state: _Optional[str] = ..., key_prefix: _Optional[bytes] = ..., limit: _Optional[int] = ..., page_token: _Optional[bytes] = ..., declared: _Optional[_Union[_state_descriptor_pb2.StateDescriptor, _Mapping]] = ...) -> None: ...
 
 class ScanResponse(_message.Message):
     __slots__ = ("entries", "next_page_token")
