@@ -30,16 +30,17 @@ def features_of(
     """Goes on from the store's position, and yields each row's features once they are committed."""
     for position in range(store.positions().get("requests", 0), len(log), BATCH_ROWS):
         rows = log[position : position + BATCH_ROWS]
-        answers = []
+        writes, answers = [], []
         with store.batch() as batch:
             batch.set_position("requests", position + len(rows), expected=position)
             for row in rows:
                 visitor = batch.key(row.visitor, event_time_ms=row.time_ms)
-                visitor[sections].put(row.section, "")
-                visitor[recent].append(row.bytes)
+                writes += [visitor[sections].put(row.section, ""), visitor[recent].append(row.bytes)]
                 sums = visitor[requests].add(1), visitor[quota].add(row.bytes)
                 answers.append((*sums, visitor[sections].count(), visitor[recent].values()))
             batch.advance_watermark(max(row.time_ms for row in rows) - DISORDER_MS)
+        for write in writes:
+            write.result()  # Taking the result accepts that a row can be late.
         for row, (count, used, section_count, sizes) in zip(rows, answers, strict=True):
             yield row.visitor, count.result(), used.result(), section_count.result(), sum(sizes.result())
 

@@ -1,8 +1,10 @@
 import asyncio
+import subprocess
+import sys
 from concurrent.futures import ThreadPoolExecutor
 
 import pytest
-from servers import fails_with
+from servers import CLIENT, fails_with
 
 import ebbstore
 from ebbstore import STRING, BroadcastState, CustomReducingState, FencedError, ListState, ReducingState
@@ -70,3 +72,10 @@ async def test_it_works_beside_an_asyncio_client_and_logs_nothing(server, client
         for _ in range(50):
             await asyncio.gather(handle.add(1), asyncio.to_thread(client.admin.list_stores))
     assert caplog.records == []
+
+
+def test_a_forked_child_gets_an_error_and_leaves_its_parent_alone(server, name):
+    command = [sys.executable, CLIENT / "tests" / "forking_process.py", server.address, name]
+    *errors, exit_status, total_in_parent = subprocess.check_output(command, text=True).splitlines()
+    assert ["does not survive a fork" in error for error in errors] == [True] * 12
+    assert (exit_status, total_in_parent) == ("0", "2")

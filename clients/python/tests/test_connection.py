@@ -113,6 +113,61 @@ async def test_closing_waits_for_operations_and_ends_all_else(server, name):
         await store.key("k")[total].get()
 
 
+@pytest.mark.parametrize("file", ["a%20b", "100%", "a#b", "a?b=c", "a b", "é"])
+@pytest.mark.parametrize("scheme", ["unix:", "unix://"])
+async def test_a_socket_path_is_taken_literally(server, scheme, file):
+    link = server.directory / f"{len(scheme)}{file}"
+    link.symlink_to("sock")
+    async with Client(f"{scheme}{link}") as client:
+        assert (await client.admin.describe_server()).limits.key_bytes == 1600
+
+
+async def test_a_relative_socket_path(server, monkeypatch):
+    monkeypatch.chdir(server.directory)
+    async with Client("unix:./sock") as client:
+        assert (await client.admin.describe_server()).limits.key_bytes == 1600
+
+
+@pytest.mark.parametrize(
+    "start",
+    [
+        lambda client, store: client.admin.list_stores(timeout=1),
+        lambda client, store: asyncio.wait_for(anext(store.watch_events()), 1),
+        lambda client, store: client.own("never", [], timeout=1),
+    ],
+    ids=["calls", "watches", "claims"],
+)
+async def test_many_timeouts_leave_the_streams_alone(fragile, name, start):
+    async with Client(fragile.address, timeout=120) as client:
+        store, owner = await client.open(name, [total]), await client.own(f"{name}-owned", [total])
+        await owner.key("k")[total].add(1)
+        fragile.process.send_signal(signal.SIGSTOP)
+        try:
+            added = store.key("k")[total].add(1)
+            errors = await asyncio.gather(
+                *[start(client, store) for _ in range(1500)], return_exceptions=True
+            )
+        finally:
+            fragile.process.send_signal(signal.SIGCONT)
+        assert all(isinstance(error, UnavailableError | asyncio.TimeoutError) for error in errors)
+        assert await owner.key("k")[total].add(1) == 2
+        await owner.commit()
+        assert await added == 1
+
+
+async def test_a_stream_outlives_the_turnover_of_connections(client, name, monkeypatch):
+    monkeypatch.setattr("ebbstore.transport.channels._LONG_CALLS_PER_CHANNEL", 2)
+    owner = await client.own(name, [total])
+    await client.open(f"{name}-other", [])
+    snapshots = [client.snapshot(f"{name}-other") for _ in range(6)]
+    first_chunks = [await anext(snapshot) for snapshot in snapshots]
+    for first, snapshot in zip(first_chunks, snapshots, strict=True):
+        chunks = [first, *[chunk async for chunk in snapshot]]
+        assert (await client.restore(f"{name}-copy", chunks, replace=True)).entries == 0
+    async with owner.transaction():
+        assert await owner.key("k")[total].add(1) == 1
+
+
 class TestSecurity:
     TOKEN, READER = "a-token-for-writing", "a-token-for-reading"
 
@@ -123,7 +178,7 @@ class TestSecurity:
         for party in ("server", "client"):
             command = (
                 "openssl req -x509 -newkey ec -pkeyopt ec_paramgen_curve:prime256v1 -nodes -days 1 "
-                f"-subj /CN={party} -addext subjectAltName=DNS:{party}.test "
+                f"-subj /CN={party} -addext subjectAltName=DNS:{party}.test,IP:127.0.0.1 "
                 f"-keyout {party}.key -out {party}.pem"
             )
             subprocess.run(command.split(), cwd=directory, check=True, capture_output=True)
@@ -166,6 +221,9 @@ class TestSecurity:
         for address, tls in [("tls", None), ("tls", self.tls(keys, ca="client")), ("mutual", self.tls(keys))]:
             with pytest.raises(UnavailableError):
                 await self.add(addresses[address], name, tls=tls, token=self.TOKEN, connect_timeout=0.2)
+
+    async def test_tls_to_an_ip_address(self, addresses, keys, name):
+        assert await self.add(addresses["tls"], name, tls=Tls((keys / "server.pem").read_bytes())) == 1
 
     async def test_tokens(self, addresses, name):
         assert await self.add(addresses["socket"], name, token=lambda: f"{self.TOKEN}\n") == 1

@@ -16,6 +16,7 @@ from ebbstore import (
     ConflictError,
     CustomAggregatingState,
     CustomReducingState,
+    DecayState,
     Erased,
     FencedError,
     Json,
@@ -89,6 +90,12 @@ async def test_a_failure_or_a_cancellation_leaves_the_neighbours_alone(store):
         (lambda store: store.key("k")[items].values(limit=0), "INVALID_OPERATION"),
         (lambda store: store.key("k")[longest].add("outside a transaction"), "INVALID_OPERATION"),
         (lambda store: store.key("k").set_timer(None), "INVALID_OPERATION"),
+        (lambda store: store.key("k")[text].put("a", ttl=timedelta(microseconds=3)), "INVALID_DURATION"),
+        (lambda store: store.key("k")[text].put("\ud800"), "CODEC_FAILED"),
+        (lambda store: store.key("k")[table].put("\ud800", 1), "CODEC_FAILED"),
+        (lambda _: ValueState("s", STRING, ttl=timedelta(0)), "INVALID_DURATION"),
+        (lambda _: DecayState("s", timedelta(microseconds=999)), "INVALID_DURATION"),
+        (lambda _: MapState("s", str, STRING), "INVALID_DESCRIPTOR"),
         (lambda _: ValueState("s", STRING, ttl=3600), "INVALID_DURATION"),
         (lambda _: ValueState("s", STRING, ttl=timedelta(microseconds=1500)), "INVALID_DURATION"),
         (lambda _: ValueState("s", STRING, ttl=Ttl(timedelta(1), renew="read")), "INVALID_DESCRIPTOR"),
@@ -221,6 +228,28 @@ async def test_an_owner_hears_that_it_is_fenced_even_while_it_writes(client, own
     assert await successor.ended() is None
 
 
+async def test_no_argument_is_read_after_its_call_has_returned(client, name):
+    lists = CustomReducingState("lists", Json(), list.__add__)
+    states, inputs, term, value = [lists, raw], ["a"], [[1]], bytearray(b"x")
+    calls = [call(name, states, watermark_inputs=inputs) for call in (client.open, client.own)]
+    states.clear()
+    inputs.clear()
+    store, owner = [await call for call in calls]
+    async with owner.transaction():
+        owner.key("k")[lists].add(term)
+        owner.key("k")[raw].put(value)
+        term[0].append(2)
+        value.clear()
+    assert (await store.key("k")[lists].get(), await store.key("k")[raw].get()) == ([[1]], b"x")
+
+    chunks, positions = [chunk async for chunk in client.snapshot(name)], {"log": 7}
+    restoring = client.restore(f"{name}-copy", chunks, positions=positions)
+    chunks.clear()
+    positions.clear()
+    assert (await restoring).positions == {"log": 7}
+    assert (await client.admin.describe_store(name)).watermark_inputs == ["a"]
+
+
 async def test_a_watch_tells_of_due_events(store):
     notices = store.watch_events()
     await store.key("k").set_timer(1, PROCESSING_TIME)
@@ -298,8 +327,13 @@ async def test_checkpoints(tmp_path):
                 await store.key("k")[total].add(1)
                 taken.append(await checkpoints.take("a", savepoint=is_savepoint))
             assert await checkpoints.verify(taken[0]) == 1
-            await checkpoints.restore("b", [taken[0]])
+            sources = [taken[0]]
+            restoring = checkpoints.restore("b", sources)
+            sources.clear()
+            await restoring
             assert await (await client.open("b", STATES)).key("k")[total].get() == 1
+            with fails_with("INVALID_DURATION"):
+                await checkpoints.prune("a", max_age=timedelta(0))
             assert taken[1].id in (await checkpoints.prune("a", keep=1)).ids
             await checkpoints.delete(taken[0])
             assert [each.id async for each in checkpoints.list("a")] == [taken[2].id]

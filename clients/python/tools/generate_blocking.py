@@ -96,6 +96,8 @@ def mirror_method(method: Function) -> str:
         return define(method, f"Iterator[{inner}]", f"return self._iterate({call})")
     if returns == "H":
         return mirror_lookup(method, call)
+    if outer == "Coroutine":
+        return define(method, inner.rpartition(", ")[2], f"return self._in_loop(lambda: {call})")
     if outer == "Future" or returns == "None" or isinstance(method, ast.AsyncFunctionDef):
         return define(
             method, inner if outer == "Future" else returns, f"return self._in_loop(lambda: {call})"

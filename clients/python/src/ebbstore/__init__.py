@@ -5,7 +5,7 @@ from ebbstore.arguments import Key
 from ebbstore.batch import Batch
 from ebbstore.checkpoints import Checkpoints
 from ebbstore.client import Client
-from ebbstore.codecs import BYTES, STRING, Codec, Json
+from ebbstore.codecs import BYTES, INT64, STRING, TIMESTAMP, Codec, Json
 from ebbstore.descriptions import (
     Checkpoint,
     CheckpointRef,
@@ -60,13 +60,15 @@ from ebbstore.states import (
     ValueState,
 )
 from ebbstore.store import Store
-from ebbstore.transport.connection import Tls
+from ebbstore.transport.channels import Tls
 
 __all__ = [
     "BYTES",
     "EVENT_TIME",
+    "INT64",
     "PROCESSING_TIME",
     "STRING",
+    "TIMESTAMP",
     "Admin",
     "Aggregator",
     "Batch",

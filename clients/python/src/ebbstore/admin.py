@@ -92,6 +92,21 @@ class Admin:
             "AdminService/DropState", request, pb.DropStateResponse, timeout, is_write=True
         )
 
+    async def relabel_state(
+        self,
+        store: str,
+        state: str,
+        *,
+        codec: str | None = None,
+        map_key_codec: str | None = None,
+        timeout: float | None = None,
+    ) -> None:
+        """Renames a state's codecs, and changes none of its bytes. None keeps a name, and "" removes it."""
+        request = pb.RelabelStateRequest(store=store, state=state, codec=codec, map_key_codec=map_key_codec)
+        await self._connection.call(
+            "AdminService/RelabelState", request, pb.RelabelStateResponse, timeout, is_write=True
+        )
+
     async def sweep(self, store: str, *, timeout: float | None = None) -> int:
         """Removes all that is expired now, and says how many entries that were."""
         request = pb.SweepRequest(store=store)
@@ -120,7 +135,12 @@ class Admin:
 def _state_info(info: pb.StateInfo) -> StateInfo:
     state = info.state
     return from_message(
-        StateInfo, info, kind=state.WhichOneof("kind"), codec=state.codec, ttl_ms=state.ttl.ttl_ms or None
+        StateInfo,
+        info,
+        kind=state.WhichOneof("kind"),
+        codec=state.codec,
+        map_key_codec=state.map_key_codec,
+        ttl_ms=state.ttl.ttl_ms or None,
     )
 
 

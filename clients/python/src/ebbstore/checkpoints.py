@@ -1,6 +1,6 @@
 """The checkpoints in the server's repository."""
 
-from collections.abc import AsyncIterator, Iterable
+from collections.abc import AsyncIterator, Coroutine, Iterable
 from datetime import timedelta
 from typing import TypeVar
 
@@ -38,20 +38,19 @@ class Checkpoints:
             for checkpoint in page.checkpoints:
                 yield _checkpoint(checkpoint)
 
-    async def restore(
+    def restore(
         self,
         store: str,
         sources: Iterable[CheckpointRef],
         *,
         timeout: float | None = None,
         **options: Unpack[RestoreOptions],
-    ) -> Restored:
+    ) -> Coroutine[object, None, Restored]:
         """Several sources are merged."""
         request = pb.RestoreCheckpointRequest(
             target=target_of(store, **options), sources=map(_reference, sources)
         )
-        restored = await self._change("RestoreCheckpoint", request, pb.RestoreCheckpointResponse, timeout)
-        return Restored(restored.entries, positions_of(restored.positions))
+        return self._restore(request, timeout)
 
     async def verify(self, checkpoint: CheckpointRef, *, timeout: float | None = None) -> int:
         """Fails as a restore would if the checkpoint is damaged. Gives its number of entries."""
@@ -75,10 +74,14 @@ class Checkpoints:
         timeout: float | None = None,
     ) -> Pruned:
         """Applies retention now. `keep` and `max_age` default to the server's settings."""
-        max_age_ms = None if max_age is None else to_ms(max_age, "max_age", 0)
+        max_age_ms = None if max_age is None else to_ms(max_age, "max_age")
         request = pb.PruneCheckpointsRequest(store=store, dry_run=dry_run, keep=keep, max_age_ms=max_age_ms)
         pruned = await self._change("PruneCheckpoints", request, pb.PruneCheckpointsResponse, timeout)
         return Pruned([*pruned.ids], pruned.freed_bytes)
+
+    async def _restore(self, request: pb.RestoreCheckpointRequest, timeout_s: float | None) -> Restored:
+        restored = await self._change("RestoreCheckpoint", request, pb.RestoreCheckpointResponse, timeout_s)
+        return Restored(restored.entries, positions_of(restored.positions))
 
     async def _change(self, method: str, request: Message, response: type[M], timeout_s: float | None) -> M:
         return await self._connection.call(

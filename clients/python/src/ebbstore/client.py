@@ -1,13 +1,14 @@
 """The way in."""
 
 import secrets
-from collections.abc import AsyncIterator, Callable, Iterable, Mapping, Sequence
+from collections.abc import AsyncIterator, Callable, Coroutine, Iterable, Mapping, Sequence
 from contextlib import aclosing
 from types import TracebackType
 from typing import TypedDict
 
 from typing_extensions import Self, Unpack
 
+from ebbstore import forks
 from ebbstore.admin import Admin
 from ebbstore.checkpoints import Checkpoints
 from ebbstore.descriptions import Restored
@@ -16,7 +17,8 @@ from ebbstore.owner import Owner
 from ebbstore.restoring import Chunks, RestoreOptions, restore, target_of
 from ebbstore.states import State
 from ebbstore.store import Store
-from ebbstore.transport.connection import Connection, ConnectionSettings, Tls
+from ebbstore.transport.channels import Tls
+from ebbstore.transport.connection import Connection, ConnectionSettings
 from ebbstore.transport.own_stream import OwnStream
 from ebbstore.transport.pipeline import Pipeline
 from ebbstore.v1.snapshot_service_pb2 import SnapshotRequest, SnapshotResponse
@@ -62,22 +64,20 @@ class Client:
     def checkpoints(self) -> Checkpoints:
         return Checkpoints(self._connection)
 
-    async def open(
+    def open(
         self,
         store: str,
         states: Iterable[State[object, object]],
         *,
         timeout: float | None = None,
         **options: Unpack[OpenOptions],
-    ) -> Store:
+    ) -> Coroutine[object, None, Store]:
         """Creates the store and the states that are missing."""
-        request = _open_request(store, states, **options)
-        opened = await self._connection.call("StateService/Open", request, OpenResponse, timeout)
-        if store not in self._pipelines:
-            self._pipelines[store] = Pipeline(self._connection, store)
-        return Store(self._connection, store, self._pipelines[store], opened.created)
+        states = list(states)
+        probes = {state.name: state.probe for state in states if state.descriptor.notify_on_expiry}
+        return self._open(_open_request(store, states, **options), probes, timeout)
 
-    async def own(
+    def own(
         self,
         store: str,
         states: Iterable[State[object, object]],
@@ -86,15 +86,14 @@ class Client:
         resume: bool = False,
         timeout: float | None = None,
         **options: Unpack[OpenOptions],
-    ) -> Owner:
+    ) -> Coroutine[object, None, Owner]:
         """Becomes the store's only writer, and fences the previous one.
 
         With `resume` it claims only if the last claim had this `owner_id`, and else fails with FENCED.
         """
         claim = _open_request(store, states, **options)
         request = OwnRequest(claim=claim, owner_id=owner_id or secrets.token_bytes(16), resume=resume)
-        stream = OwnStream(self._connection)
-        return Owner(self._connection, stream, request, await stream.claim(request, timeout))
+        return self._own(request, timeout)
 
     async def snapshot(self, store: str, *, timeout: float | None = None) -> AsyncIterator[bytes]:
         """The store as of one commit. The chunks, joined, are a snapshot file."""
@@ -105,19 +104,18 @@ class Client:
             async for answer in answers:
                 yield SnapshotResponse.FromString(answer).chunk
 
-    async def restore(
+    def restore(
         self, store: str, snapshot: Chunks, *, timeout: float | None = None, **options: Unpack[RestoreOptions]
-    ) -> Restored:
+    ) -> Coroutine[object, None, Restored]:
         """Builds a store from one snapshot, or several in a row. Nothing changes unless all is intact."""
-        return await restore(self._connection, target_of(store, **options), snapshot, timeout)
+        chunks = tuple(snapshot) if isinstance(snapshot, list) else snapshot
+        return restore(self._connection, target_of(store, **options), chunks, timeout)
 
     async def close(self) -> None:
-        """Waits for the operations under way on stores, and cancels all else."""
-        try:
-            for pipeline in list(self._pipelines.values()):
-                await pipeline.close()
-        finally:
-            await self._connection.close()
+        """Waits for the operations under way on stores, and cancels all else. It raises as `flush` does."""
+        await self._shut_down()
+        for pipeline in self._pipelines.values():
+            await pipeline.report_unseen()
 
     async def __aenter__(self) -> Self:
         return self
@@ -125,7 +123,30 @@ class Client:
     async def __aexit__(
         self, kind: type[BaseException] | None, error: BaseException | None, traceback: TracebackType | None
     ) -> None:
-        await self.close()
+        # A write that went wrong is logged too, and must not hide the block's own error.
+        await (self.close() if error is None else self._shut_down())
+
+    async def _open(
+        self, request: OpenRequest, probes: Mapping[str, bytes], timeout_s: float | None
+    ) -> Store:
+        opened = await self._connection.call("StateService/Open", request, OpenResponse, timeout_s)
+        await self._connection.connect_for_streams(timeout_s)
+        store = request.store
+        if store not in self._pipelines:
+            self._pipelines[store] = Pipeline(self._connection, store)
+        return Store(self._connection, store, self._pipelines[store], opened.created, probes)
+
+    async def _own(self, request: OwnRequest, timeout_s: float | None) -> Owner:
+        stream = OwnStream(self._connection)
+        return Owner(self._connection, stream, request, await stream.claim(request, timeout_s))
+
+    async def _shut_down(self) -> None:
+        forks.check()
+        try:
+            for pipeline in list(self._pipelines.values()):
+                await pipeline.close()
+        finally:
+            await self._connection.close()
 
 
 def _open_request(

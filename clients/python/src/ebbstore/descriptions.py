@@ -37,6 +37,7 @@ class ServerInfo:
 class StateInfo:
     kind: str
     codec: str
+    map_key_codec: str
     ttl_ms: int | None
     entries: int
     """Those that are expired but not yet removed included."""

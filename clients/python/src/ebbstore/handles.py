@@ -2,6 +2,7 @@
 
 from asyncio import Future
 from collections.abc import AsyncIterator, Awaitable, Callable, Iterable
+from copy import deepcopy
 from dataclasses import dataclass
 from datetime import timedelta
 from typing import Generic, TypedDict, TypeVar, cast
@@ -14,7 +15,7 @@ from ebbstore.errors import invalid
 from ebbstore.results import Entry, MapEntry, Outcome, Page, Shape, read_nothing, read_outcome
 from ebbstore.v1.operation_pb2 import Add, Operation, Put, Range, Result
 from ebbstore.v1.operation_pb2 import Entry as PbEntry
-from ebbstore.wire import CLEAR, GET, PEEK, Channel, Unfinished, plain_put
+from ebbstore.wire import CLEAR, GET, PEEK, Channel, LateFold, Unfinished, plain_put
 
 T = TypeVar("T")
 K = TypeVar("K")
@@ -150,11 +151,18 @@ class CustomFoldHandle(SingleHandle[T], Generic[Term, Accumulator, T, Late]):
 
     def add(self, term: Term, *, ttl: timedelta | None = None) -> Future[T | Late]:
         """Gives the new result. In event time it gives None if the write was late."""
+        # The fold runs later, but a bad argument raises now, and the caller may go on to change the term.
+        _ttl_ms(ttl)
+        try:
+            copied = deepcopy(term)
+        except Exception as cause:
+            raise invalid(f"The term cannot be copied: {cause}. Pass plain data.") from cause
 
-        async def read_and_write() -> T | None:
-            accumulator = self._aggregator.add(await self._stored.get(peek=True), term)
-            outcome = await self._stored.put(accumulator, ttl=ttl)
-            return None if outcome == "late" else self._aggregator.result(accumulator)
+        async def read_and_write() -> T:
+            accumulator = self._aggregator.add(await self._stored.get(peek=True), copied)
+            if await self._stored.put(accumulator, ttl=ttl) == "late":
+                raise LateFold(self._address)
+            return self._aggregator.result(accumulator)
 
         folding = self._channel.fold(self._key, read_and_write)
         if folding is None:
@@ -335,7 +343,12 @@ class MapHandle(RangeHandle[T, MapEntry[K, T]], WholeHandle[T, MapEntry[K, T]], 
         return self._run(Operation(expect={"map_key": self._keys.encode(map_key)}), read_nothing)
 
     def between(self, start: K | None = None, stop: K | None = None) -> RangeHandle[T, MapEntry[K, T]]:
-        """The entries with `start <= map key < stop`, by their encoded bytes."""
+        """The entries with `start <= map key < stop`, by their encoded bytes. The codec must keep order."""
+        if not self._keys.ordered and (start is not None or stop is not None):
+            raise invalid(
+                f"The key codec {self._keys.name!r} keeps no order, so a range would miss entries. "
+                "Use INT64, TIMESTAMP, STRING or BYTES for the map's keys."
+            )
         lower, upper = (None if bound is None else self._keys.encode(bound) for bound in (start, stop))
         bounds = Range(from_map_key=lower, to_map_key=upper).SerializeToString()
         return RangeHandle(self._channel, self._address, self._shape, bounds)

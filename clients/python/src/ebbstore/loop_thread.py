@@ -2,11 +2,11 @@
 
 import asyncio
 import logging
-import os
 import threading
 from collections.abc import Awaitable, Callable
 from typing import TypeVar
 
+from ebbstore import forks
 from ebbstore.errors import closed
 
 T = TypeVar("T")
@@ -15,7 +15,6 @@ _THREAD_NAME = "ebbstore-loop"
 
 _lock = threading.Lock()
 _loop: asyncio.AbstractEventLoop | None = None
-_loop_process_id = 0
 
 
 def _is_worth_logging(record: logging.LogRecord) -> bool:
@@ -25,17 +24,14 @@ def _is_worth_logging(record: logging.LogRecord) -> bool:
 
 
 def _running_loop() -> asyncio.AbstractEventLoop:
-    global _loop, _loop_process_id
+    global _loop
+    # Before the lock, which another thread may have held at the fork.
+    forks.note_use()
     with _lock:
         if _loop is None:
-            _loop, _loop_process_id = asyncio.new_event_loop(), os.getpid()
+            _loop = asyncio.new_event_loop()
             logging.getLogger("asyncio").addFilter(_is_worth_logging)
             threading.Thread(target=_loop.run_forever, name=_THREAD_NAME, daemon=True).start()
-    if _loop_process_id != os.getpid():
-        # The loop's thread is not in this process, so a call would wait for ever.
-        raise closed(
-            "gRPC does not survive a fork. Fork before the first call, or use the 'spawn' start method."
-        )
     return _loop
 
 
@@ -45,7 +41,8 @@ def wait(start: Callable[[], Awaitable[T]]) -> T:
 
     if threading.current_thread().name == _THREAD_NAME:
         raise closed("A codec, a fold or a token function cannot call the blocking client.")
-    future = asyncio.run_coroutine_threadsafe(in_loop(), _running_loop())
+    loop = _running_loop()
+    future = asyncio.run_coroutine_threadsafe(in_loop(), loop)
     try:
         return future.result()
     finally:

@@ -1,7 +1,7 @@
 """A store's only writer."""
 
 from collections.abc import AsyncIterator
-from contextlib import asynccontextmanager, suppress
+from contextlib import asynccontextmanager
 from types import TracebackType
 
 from typing_extensions import Self
@@ -10,6 +10,7 @@ from ebbstore.descriptions import positions_of
 from ebbstore.errors import EbbError
 from ebbstore.scopes import AtomicOperations
 from ebbstore.store import StoreView
+from ebbstore.transactions import Transactions
 from ebbstore.transport.connection import Connection
 from ebbstore.transport.own_stream import OwnStream
 from ebbstore.v1.state_service_pb2 import Claim, OwnRequest
@@ -19,7 +20,8 @@ class Owner(StoreView, AtomicOperations):
     """Its operations form a transaction that lasts until `commit` or `rollback`. It never reconnects."""
 
     def __init__(self, connection: Connection, stream: OwnStream, request: OwnRequest, claim: Claim) -> None:
-        super().__init__(connection, request.claim.store, stream)
+        self._transactions = Transactions(stream)
+        super().__init__(connection, request.claim.store, self._transactions)
         self._stream = stream
         self._owner_id = request.owner_id
         self._claim = claim
@@ -45,23 +47,23 @@ class Owner(StoreView, AtomicOperations):
         return self._claim.watermark_ms if self._claim.HasField("watermark_ms") else None
 
     async def commit(self) -> None:
-        """Returns once the transaction is on disk. Fails if any of its operations did, until a `rollback`."""
-        await self._stream.settle()
-        await self._stream.commit()
+        """Returns once the transaction is on disk. Fails if any of its operations did, until a `rollback`.
+
+        LATE_WRITE means that it did commit, except for a late write whose result nobody took.
+        """
+        await self._transactions.commit()
 
     async def rollback(self) -> None:
-        await self._stream.rollback()
+        await self._transactions.rollback()
 
     @asynccontextmanager
     async def transaction(self) -> AsyncIterator[None]:
-        """Commits when the block ends, or rolls back if that or the commit fails. One at a time."""
-        try:
+        """Commits when the block ends, or rolls back if that or the commit fails.
+
+        Blocks take turns. While one runs, only its own code and the tasks that it starts can use the owner.
+        """
+        async with self._transactions.block():
             yield
-            await self.commit()
-        except BaseException:
-            with suppress(EbbError):
-                await self.rollback()
-            raise
 
     async def ended(self) -> EbbError | None:
         """Waits until this owner can write no more. Gives the cause, unless it was released."""

@@ -77,7 +77,7 @@ class Operations:
 
     def key(self, key: Key, *, namespace: Key = b"", event_time_ms: int | None = None) -> KeyScope:
         """The state and timers of one key. Storing in event-time state needs `event_time_ms`."""
-        encoded_namespace = namespace if namespace == b"" else to_bytes(namespace)
+        encoded_namespace = namespace if type(namespace) is bytes else to_bytes(namespace)
         return KeyScope(self._channel, to_bytes(key), encoded_namespace, event_time_ms)
 
     def __getitem__(self, state: OperatorState[H, object]) -> H:
@@ -93,7 +93,7 @@ class Operations:
     def poll_events(self, limit: int | None = None) -> Future[Events]:
         """The timers and expiries that are due. They stay due until acknowledged."""
         poll = pb.PollEvents(limit=0 if limit is None else positive(limit, "The limit"))
-        return self._run(pb.Operation(poll_events=poll), read_events)
+        return self._poll(pb.Operation(poll_events=poll).SerializeToString())
 
     def ack_events(self, events: Iterable[Event]) -> Future[None]:
         return self._run(pb.Operation(ack_events={"tokens": [event.token for event in events]}), read_nothing)
@@ -107,6 +107,9 @@ class Operations:
     def set_clock(self, time_ms: int) -> Future[None]:
         """Moves processing time, in a store that was opened with `manual_clock`."""
         return self._run(pb.Operation(set_clock={"time_ms": _whole(time_ms, "The time")}), read_nothing)
+
+    def _poll(self, poll: bytes) -> Future[Events]:
+        return self._channel.run(poll, read_events)
 
     def _run(self, operation: pb.Operation, read: Reader[T]) -> Future[T]:
         return self._channel.run(operation.SerializeToString(), read)

@@ -15,7 +15,7 @@ from ebbstore.handles import Aggregator, CustomFoldHandle, FoldHandle, ListHandl
 from ebbstore.results import Entry, MapEntry, Shape, Stats, deadline_of, shape_of, stats_of
 from ebbstore.v1 import operation_pb2
 from ebbstore.v1 import state_descriptor_pb2 as pb
-from ebbstore.wire import Channel
+from ebbstore.wire import COUNT_ONE, GET, PEEK, Channel
 
 T = TypeVar("T")
 K = TypeVar("K")
@@ -40,7 +40,19 @@ class State(Generic[H_co, E_co]):
         self.descriptor.MergeFrom(kind)
         self.is_keyed = self.descriptor.scope == pb.SCOPE_KEYED
         self.entry_of: Callable[[operation_pb2.Entry], E_co] = shape.entry_of
-        self._prefix = operation_pb2.Operation(state=kind.name).SerializeToString()
+        self.declared = _encoding_of(kind)
+        """What the server checks against the stored state, which a restore can change after Open."""
+        # Indexed by whether the channel is shared.
+        self._prefixes = [
+            operation_pb2.Operation(state=kind.name, declared=declared).SerializeToString()
+            for declared in (None, self.declared)
+        ]
+
+    @property
+    def probe(self) -> bytes:
+        """An operation that changes nothing, and fails unless the stored state still matches this one."""
+        is_collection = self.declared.WhichOneof("kind") in ("list", "map")
+        return self._prefixes[True] + (COUNT_ONE if is_collection else PEEK + GET)
 
     def bind(self, channel: Channel, key: bytes, address: bytes) -> H_co:
         raise NotImplementedError
@@ -57,11 +69,24 @@ class OperatorState(State[H_co, E_co]):
     """State of the store, and of no key."""
 
 
-def _decoder(codec: Codec[T]) -> Callable[[operation_pb2.Entry], T]:
+def _encoding_of(kind: pb.StateDescriptor) -> pb.StateDescriptor:
+    encoding = pb.StateDescriptor()
+    encoding.CopyFrom(kind)
+    encoding.ClearField("name")
+    encoding.ClearField("scope")
+    return encoding
+
+
+def _check_codec(codec: Codec[T]) -> None:
     if not isinstance(codec, Codec):
         raise invalid(
-            f"{codec!r} is not a codec. Use STRING, BYTES, Json() or Codec(...).", "INVALID_DESCRIPTOR"
+            f"{codec!r} is not a codec. Use STRING, BYTES, INT64, TIMESTAMP, Json() or Codec(...).",
+            "INVALID_DESCRIPTOR",
         )
+
+
+def _decoder(codec: Codec[T]) -> Callable[[operation_pb2.Entry], T]:
+    _check_codec(codec)
     return lambda entry: codec.decode(entry.value)
 
 
@@ -73,7 +98,7 @@ class ValueState(KeyedState[ValueHandle[T], Entry[T]]):
         super().__init__(pb.StateDescriptor(name=name, value={}, codec=codec.name), self._shape, options)
 
     def bind(self, channel: Channel, key: bytes, address: bytes) -> ValueHandle[T]:
-        return ValueHandle(channel, self._prefix + address, self._shape, self._codec)
+        return ValueHandle(channel, self._prefixes[channel.is_shared] + address, self._shape, self._codec)
 
 
 class _List(State[ListHandle[T], Entry[T]]):
@@ -83,7 +108,7 @@ class _List(State[ListHandle[T], Entry[T]]):
         super().__init__(kind, self._shape, options)
 
     def bind(self, channel: Channel, key: bytes, address: bytes) -> ListHandle[T]:
-        return ListHandle(channel, self._prefix + address, self._shape, self._codec)
+        return ListHandle(channel, self._prefixes[channel.is_shared] + address, self._shape, self._codec)
 
 
 class ListState(_List[T], KeyedState[ListHandle[T], Entry[T]]):
@@ -121,6 +146,7 @@ class _Map(State[MapHandle[K, T], MapEntry[K, T]]):
     def __init__(
         self, name: str, keys: Codec[K], codec: Codec[T], **options: Unpack[StateOptions[object]]
     ) -> None:
+        _check_codec(keys)
         value_of = _decoder(codec)
 
         def entry_of(entry: operation_pb2.Entry) -> MapEntry[K, T]:
@@ -129,11 +155,15 @@ class _Map(State[MapHandle[K, T], MapEntry[K, T]]):
             )
 
         self._shape, self._keys, self._codec = Shape(value_of, entry_of), keys, codec
-        kind = pb.StateDescriptor(name=name, map={}, codec=codec.name, scope=self._scope)
+        kind = pb.StateDescriptor(
+            name=name, map={}, codec=codec.name, map_key_codec=keys.name, scope=self._scope
+        )
         super().__init__(kind, self._shape, options)
 
     def bind(self, channel: Channel, key: bytes, address: bytes) -> MapHandle[K, T]:
-        return MapHandle(channel, self._prefix + address, self._shape, self._keys, self._codec)
+        return MapHandle(
+            channel, self._prefixes[channel.is_shared] + address, self._shape, self._keys, self._codec
+        )
 
 
 class MapState(_Map[K, T], KeyedState[MapHandle[K, T], MapEntry[K, T]]):
@@ -160,7 +190,7 @@ class _Fold(KeyedState[FoldHandle[Term, T, Late], Entry[T]]):
         super().__init__(kind, self._shape, options)
 
     def bind(self, channel: Channel, key: bytes, address: bytes) -> FoldHandle[Term, T, Late]:
-        return FoldHandle(channel, self._prefix + address, self._shape, self._is_integer)
+        return FoldHandle(channel, self._prefixes[channel.is_shared] + address, self._shape, self._is_integer)
 
 
 class ReducingState(_Fold[Number, Number, Late]):

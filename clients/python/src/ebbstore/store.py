@@ -1,20 +1,23 @@
 """A store that anyone may write to."""
 
-from collections.abc import AsyncIterator
+from asyncio import Future
+from collections.abc import AsyncIterator, Mapping
 from contextlib import aclosing
 from typing import TypeVar
 
 from ebbstore.arguments import Key, positive, to_bytes
 from ebbstore.batch import Batch
 from ebbstore.descriptions import positions_of
+from ebbstore.events import Events, Expiry, read_events
 from ebbstore.results import Keyed
 from ebbstore.scopes import Operations
 from ebbstore.states import KeyedState
 from ebbstore.transport.connection import Connection
 from ebbstore.transport.pipeline import Pipeline
 from ebbstore.v1.admin_service_pb2 import DescribeStoreRequest, DescribeStoreResponse
+from ebbstore.v1.operation_pb2 import Result
 from ebbstore.v1.state_service_pb2 import ScanRequest, ScanResponse, WatchEventsRequest
-from ebbstore.wire import Channel
+from ebbstore.wire import Channel, Unfinished
 
 E = TypeVar("E")
 
@@ -37,7 +40,11 @@ class StoreView(Operations):
         """Peeks at the committed entries of all keys, in no promised order."""
         limit = 0 if page_size is None else positive(page_size, "The page size")
         request = ScanRequest(
-            store=self._name, state=state.name, key_prefix=to_bytes(key_prefix), limit=limit
+            store=self._name,
+            state=state.name,
+            key_prefix=to_bytes(key_prefix),
+            limit=limit,
+            declared=state.declared,
         )
         async for page in self._connection.pages("StateService/Scan", request, ScanResponse):
             for found in page.entries:
@@ -54,10 +61,19 @@ class StoreView(Operations):
 class Store(StoreView):
     """Operations run in the order of the calls. Each stands alone, and is on disk when it is answered."""
 
-    def __init__(self, connection: Connection, name: str, pipeline: Pipeline, created: bool) -> None:
+    def __init__(
+        self,
+        connection: Connection,
+        name: str,
+        pipeline: Pipeline,
+        created: bool,
+        probes: Mapping[str, bytes],
+    ) -> None:
         super().__init__(connection, name, pipeline)
         self._pipeline = pipeline
         self._created = created
+        # By name, for the states that notify on expiry.
+        self._probes = probes
 
     @property
     def created(self) -> bool:
@@ -66,14 +82,35 @@ class Store(StoreView):
 
     def batch(self, *, timeout: float | None = None) -> Batch:
         """A block whose operations run all or nothing, after those that were started on the store before."""
-        return Batch(self._connection, self._pipeline, self._name, timeout)
+        return Batch(self._connection, self._pipeline, self._name, self._probes, timeout)
 
     async def flush(self) -> None:
-        """Waits until every operation started so far has its answer."""
+        """Waits until every operation started so far has its answer.
+
+        It raises if a write has failed or was late, and nobody has taken its result.
+        """
         await self._pipeline.flush()
+        await self._pipeline.report_unseen()
 
     async def positions(self) -> dict[str, int]:
         """The committed offset at which to resume, by source."""
         request = DescribeStoreRequest(store=self._name)
         described = await self._connection.call("AdminService/DescribeStore", request, DescribeStoreResponse)
         return positions_of(described.positions)
+
+    def _poll(self, poll: bytes) -> Future[Events]:
+        """A poll names no codecs, so the states of its expiries are probed before it is answered."""
+        polled: Events | None = None
+        unprobed: set[str] = set()
+
+        def read(result: Result) -> Events:
+            nonlocal polled
+            if polled is None:
+                polled = read_events(result)
+                unprobed.update(each.state for each in polled.events if isinstance(each, Expiry))
+                unprobed.intersection_update(self._probes)
+            if unprobed:
+                raise Unfinished(self._probes[unprobed.pop()])
+            return polled
+
+        return self._pipeline.run(poll, read)

@@ -17,6 +17,9 @@ Reader: TypeAlias = Callable[[Result], T]
 class Channel(Protocol):
     """What operations go through: a stream, a batch, or a handler's share of a transaction."""
 
+    is_shared: bool
+    """Others can change the store's states meanwhile, so each operation must say what it expects."""
+
     def run(self, operation: bytes, read: Reader[T], /) -> Future[T]: ...
 
     def fold(self, key: bytes, work: Callable[[], Awaitable[T]], /) -> Future[T] | None:
@@ -42,6 +45,13 @@ class Unfinished(Exception):  # noqa: N818
         self.operation = operation
 
 
+class LateFold(Exception):  # noqa: N818
+    """Raised by a custom fold whose write was late. Its future then gives None."""
+
+    def __init__(self, address: bytes) -> None:
+        self.address = address
+
+
 class _Varints(dict[int, bytes]):
     def __missing__(self, number: int) -> bytes:
         encoded = bytes([number]) if number < 128 else bytes([number & 127 | 128]) + self[number >> 7]
@@ -53,6 +63,7 @@ class _Varints(dict[int, bytes]):
 VARINT = _Varints()
 GET = Operation(get={}).SerializeToString()
 PEEK = Operation(peek=True).SerializeToString()
+COUNT_ONE = Operation(range={"count_only": True, "limit": 1}).SerializeToString()
 CLEAR = Operation(clear={}).SerializeToString()
 COMMIT = Operation(commit={}).SerializeToString()
 ROLLBACK = Operation(rollback={}).SerializeToString()
@@ -78,3 +89,7 @@ def request_of(header: bytes, operations: Iterable[bytes]) -> bytes:
 def is_write(operation: bytes) -> bool:
     action = Operation.FromString(operation).WhichOneof("action")
     return action not in ("get", "range", "expect", "poll_events")
+
+
+def is_undone_by_rollback(operation: bytes) -> bool:
+    return is_write(operation) and not Operation.FromString(operation).HasField("set_clock")

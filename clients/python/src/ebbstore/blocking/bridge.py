@@ -6,6 +6,7 @@ from inspect import isawaitable
 from typing import Any, ClassVar, TypeVar
 
 from ebbstore.loop_thread import wait
+from ebbstore.transactions import Blocks, entered_blocks
 
 T = TypeVar("T")
 
@@ -21,14 +22,23 @@ def _iterate(items: AsyncIterator[T]) -> Iterator[T]:
 
 @contextmanager
 def _enter(block: AbstractAsyncContextManager[T]) -> Iterator[T]:
-    value = wait(block.__aenter__)
+    """Each call runs in a copy of this thread's context, so the block that was entered is recorded there."""
+
+    async def enter() -> tuple[T, Blocks]:
+        return await block.__aenter__(), entered_blocks.get()
+
+    value, blocks = wait(enter)
+    outer = entered_blocks.set(blocks)
     try:
         yield value
     except BaseException as error:
         details = (type(error), error, error.__traceback__)
         wait(lambda: block.__aexit__(*details))
         raise
-    wait(lambda: block.__aexit__(None, None, None))
+    else:
+        wait(lambda: block.__aexit__(None, None, None))
+    finally:
+        entered_blocks.reset(outer)
 
 
 class Blocking:

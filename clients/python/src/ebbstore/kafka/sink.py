@@ -10,8 +10,10 @@ import confluent_kafka
 from confluent_kafka import KafkaException
 
 from ebbstore.arguments import choose
-from ebbstore.codecs import Json
+from ebbstore.codecs import Codec
 from ebbstore.errors import invalid
+from ebbstore.json_values.parsing import parse
+from ebbstore.json_values.plain import to_json
 from ebbstore.kafka.consumer import KafkaSettings
 from ebbstore.kafka.errors import KafkaError, failed_to, warn
 from ebbstore.restoring import Partitioner
@@ -23,7 +25,8 @@ ID_HEADER = "ebbstore-id"
 
 _PARTITIONERS = {"murmur2": "murmur2_random", "crc32": "consistent_random"}
 _POLL_PAUSE_S = 0.002
-_JSON = Json[object]()
+# Outputs are not read back, so a tuple or a dataclass needs no declared type.
+_JSON = Codec("json", to_json, lambda stored: parse(stored.decode()))
 
 
 @dataclass(frozen=True)

@@ -1,4 +1,4 @@
-"""One gRPC channel, which carries bytes and gives typed errors."""
+"""Calls to one server, which carry bytes and give typed errors."""
 
 import asyncio
 import re
@@ -11,35 +11,17 @@ from weakref import WeakSet
 import grpc
 from google.protobuf.message import Message
 
-from ebbstore.errors import EbbError, UnavailableError, closed, error_of, for_write, invalid, unavailable
+from ebbstore.errors import EbbError, UnavailableError, error_of, for_write, invalid, unavailable
+from ebbstore.transport.channels import Channels, Tls
 from ebbstore.transport.status import Ending
 
 M = TypeVar("M", bound=Message)
 GrpcCall: TypeAlias = "grpc.aio.StreamStreamCall[bytes, bytes]"
 
-_CHANNEL_OPTIONS: Mapping[str, int | str] = {
-    # Only this client knows which operations are safe to send again.
-    "grpc.enable_retries": 0,
-    "grpc.enable_http_proxy": 0,
-    "grpc.use_local_subchannel_pool": 1,
-    "grpc.initial_reconnect_backoff_ms": 100,
-    "grpc.max_reconnect_backoff_ms": 1000,
-    "grpc.keepalive_time_ms": 30_000,
-}
 _CONNECT_POLL_S = 0.005
 _PROBE_S = 0.25
-
-
-@dataclass(frozen=True)
-class Tls:
-    """Certificates and keys are PEM. `Tls()` trusts gRPC's usual authorities."""
-
-    ca: bytes | None = None
-    cert: bytes | None = None
-    """With `key`, for mutual TLS."""
-    key: bytes | None = field(default=None, repr=False)
-    server_name: str | None = None
-    """The name to expect in the server's certificate, if it is not the address's."""
+# gRPC holds back the end of a call, even past its deadline, for as long as the socket is full.
+_DEADLINE_GRACE_S = 0.25
 
 
 @dataclass(frozen=True)
@@ -95,6 +77,9 @@ class Call:
         self._is_cancelled = True
         self._call.cancel()
 
+    def when_done(self, callback: Callable[[], None]) -> None:
+        self._call.add_done_callback(lambda _: callback())
+
 
 class Connection:
     def __init__(self, settings: ConnectionSettings) -> None:
@@ -105,18 +90,34 @@ class Connection:
         if settings.tls and (settings.tls.cert is None) != (settings.tls.key is None):
             raise invalid("Mutual TLS needs both cert and key.")
         self.settings = settings
-        self._channel: grpc.aio.Channel | None = None
-        self._is_closed = False
+        self._channels = Channels(settings.address, settings.tls, settings.channel_options)
         self._calls: WeakSet[Call] = WeakSet()
 
     async def start(
-        self, method: str, timeout_s: float | None = None, *, connect_within_s: float | None = None
+        self,
+        method: str,
+        timeout_s: float | None = None,
+        *,
+        connect_within_s: float | None = None,
+        is_long: bool = True,
     ) -> Call:
         """Waits for a connection before anything is sent, so that a failure here has changed nothing."""
-        await self._connect(
-            min(self.settings.connect_timeout_s, connect_within_s or timeout_s or float("inf"))
-        )
-        return self._start(method, timeout_s)
+        channel = self._channels.acquire(is_long)
+        try:
+            await self._connect(channel, connect_within_s or timeout_s)
+            call = self._start(channel, method, timeout_s)
+        except BaseException:
+            self._channels.release(channel)
+            raise
+        call.when_done(lambda: self._channels.release(channel))
+        return call
+
+    async def connect_for_streams(self, timeout_s: float | None) -> None:
+        channel = self._channels.acquire(is_long=True)
+        try:
+            await self._connect(channel, timeout_s)
+        finally:
+            self._channels.release(channel)
 
     async def download(
         self, method: str, request: bytes, timeout_s: float | None
@@ -140,8 +141,15 @@ class Connection:
         if timeout_s is None and not is_long:
             timeout_s = self.settings.timeout_s
         encoded = request if isinstance(request, bytes) else request.SerializeToString()
-        answers = self._exchange(await self.start(method, timeout_s), encoded)
-        return await only_answer(answers, response, is_write)
+        answers = self._exchange(await self.start(method, timeout_s, is_long=is_long), encoded)
+        try:
+            return await asyncio.wait_for(
+                only_answer(answers, response, is_write),
+                None if timeout_s is None else timeout_s + _DEADLINE_GRACE_S,
+            )
+        except asyncio.TimeoutError:
+            error = unavailable(f"The server gave no answer in {timeout_s} s.", "DEADLINE_EXCEEDED")
+            raise (for_write(error) if is_write else error) from None
 
     async def pages(self, method: str, request: Message, response: type[M]) -> AsyncGenerator[M, None]:
         """For the methods that take a `page_token` and give a `next_page_token`."""
@@ -154,11 +162,9 @@ class Connection:
             request.page_token = token  # type: ignore[attr-defined]
 
     async def close(self) -> None:
-        self._is_closed = True
         for call in list(self._calls):
             call.cancel()
-        if self._channel:
-            await self._channel.close(None)
+        await self._channels.close()
 
     async def _exchange(self, call: Call, request: bytes) -> AsyncGenerator[bytes, None]:
         try:
@@ -169,36 +175,21 @@ class Connection:
         finally:
             call.cancel()
 
-    def _open_channel(self) -> grpc.aio.Channel:
-        """Not before its first use, so that it belongs to the event loop that uses it."""
-        if self._is_closed:
-            raise closed("The client is closed.")
-        if self._channel is None:
-            address, tls = self.settings.address, self.settings.tls
-            options = {**_CHANNEL_OPTIONS, **self.settings.channel_options}
-            if tls and tls.server_name:
-                options["grpc.ssl_target_name_override"] = tls.server_name
-            if tls:
-                credentials = grpc.ssl_channel_credentials(tls.ca, tls.key, tls.cert)
-                self._channel = grpc.aio.secure_channel(address, credentials, list(options.items()))
-            else:
-                self._channel = grpc.aio.insecure_channel(address, list(options.items()))
-        return self._channel
-
-    async def _connect(self, within_s: float) -> None:
+    async def _connect(self, channel: grpc.aio.Channel, timeout_s: float | None) -> None:
         # Polled, since a wait of grpc.aio for a change of state cannot be called off.
         loop = asyncio.get_running_loop()
-        give_up_at_s = loop.time() + within_s
-        while self._open_channel().get_state(try_to_connect=True) is not grpc.ChannelConnectivity.READY:
+        give_up_at_s = loop.time() + min(self.settings.connect_timeout_s, timeout_s or float("inf"))
+        while channel.get_state(try_to_connect=True) is not grpc.ChannelConnectivity.READY:
             if loop.time() >= give_up_at_s:
-                return await self._probe()
+                return await self._probe(channel)
             await asyncio.sleep(_CONNECT_POLL_S)
+            self._channels.check_open()
         return None
 
-    async def _probe(self) -> None:
+    async def _probe(self, channel: grpc.aio.Channel) -> None:
         """Only a call learns why the channel is down, such as a certificate that is not trusted."""
         try:
-            async for _ in self._exchange(self._start("AdminService/DescribeServer", _PROBE_S), b""):
+            async for _ in self._exchange(self._start(channel, "AdminService/DescribeServer", _PROBE_S), b""):
                 pass
         except UnavailableError as cause:
             message = (
@@ -206,9 +197,10 @@ class Connection:
             )
             raise unavailable(message) from None
 
-    def _start(self, method: str, timeout_s: float | None) -> Call:
+    def _start(self, channel: grpc.aio.Channel, method: str, timeout_s: float | None) -> Call:
+        self._channels.check_open()
         stub: grpc.aio.StreamStreamMultiCallable[bytes, bytes]
-        stub = self._open_channel().stream_stream(f"/ebbstore.v1.{method}", None, None)
+        stub = channel.stream_stream(f"/ebbstore.v1.{method}", None, None)
         call = Call(stub(timeout=timeout_s, metadata=self._metadata()))
         self._calls.add(call)
         return call

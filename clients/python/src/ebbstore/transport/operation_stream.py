@@ -8,12 +8,14 @@ from typing import Protocol, TypeAlias, TypeVar
 
 from google.protobuf.message import DecodeError
 
+from ebbstore import forks
 from ebbstore.bell import Bell
 from ebbstore.errors import EbbError, copy_of, error_of, invalid, unavailable
 from ebbstore.tasks import spawn
 from ebbstore.transport.connection import Call, Connection
 from ebbstore.transport.status import error_of_failure
-from ebbstore.v1.operation_pb2 import Result
+from ebbstore.unseen import Answer, UnseenWrites, late_write
+from ebbstore.v1.operation_pb2 import OUTCOME_LATE, Result
 from ebbstore.wire import Reader, Unfinished, request_of
 
 T = TypeVar("T")
@@ -37,9 +39,10 @@ Step: TypeAlias = tuple[bytes, "Future[object]", Reader[object], Witness | None]
 
 
 class OperationStream:
-    def __init__(self, connection: Connection, header: bytes) -> None:
+    def __init__(self, connection: Connection, header: bytes, unseen: UnseenWrites) -> None:
         self.total_weight = 0
         """Grows with all that is run, by its bytes and a share for each operation."""
+        self.unseen = unseen
         self._connection = connection
         self._header = header
         self.loop = asyncio.get_running_loop()
@@ -55,7 +58,10 @@ class OperationStream:
         self._is_ticking = False
 
     def run(self, operation: bytes, read: Reader[T], witness: Witness | None = None, /) -> Future[T]:
-        future: Future[T] = Future(loop=self.loop)
+        """A witness answers for the operation, so then it does not matter who looks at the future."""
+        if forks.is_forked:
+            forks.check()
+        future: Future[T] = Future(loop=self.loop) if witness else Answer(loop=self.loop)
         step: Step = (operation, future, read, witness)  # type: ignore[assignment]
         size_bytes = len(operation)
         is_full = self.total_weight - self._settled_weight > self._max_pending_bytes
@@ -70,6 +76,7 @@ class OperationStream:
 
     async def flush(self) -> None:
         """Waits until all that was run before has been answered."""
+        forks.check()
         weight = self.total_weight
         await self._has_settled.until(lambda: self._settled_weight >= weight)
 
@@ -193,6 +200,8 @@ class OperationStream:
             if result.HasField("failure"):
                 self._fail(step, self._error_of(result, operation))
                 continue
+            if result.outcome == OUTCOME_LATE and isinstance(future, Answer):
+                self.unseen.add(future, late_write(operation))
             try:
                 future.set_result(read(result))
             except asyncio.InvalidStateError:

@@ -1,16 +1,18 @@
 import asyncio
 from asyncio import Future
 from collections.abc import Awaitable, Callable, Sequence
-from typing import TypeVar
+from typing import TypeVar, cast
 
+from ebbstore import forks
 from ebbstore.errors import EbbError, closed, copy_of, for_write, unavailable
 from ebbstore.results import read_nothing
 from ebbstore.tasks import mark_seen, spawn
 from ebbstore.transport.connection import Connection
-from ebbstore.transport.operation_stream import OperationStream, Step
+from ebbstore.transport.operation_stream import OperationStream, Step, Witness
+from ebbstore.unseen import Answer, UnseenWrites, late_write
 from ebbstore.v1.operation_pb2 import Result
 from ebbstore.v1.state_service_pb2 import Claim, OwnRequest, OwnResponse
-from ebbstore.wire import COMMIT, ROLLBACK
+from ebbstore.wire import COMMIT, ROLLBACK, LateFold
 
 T = TypeVar("T")
 
@@ -21,7 +23,9 @@ class OwnStream(OperationStream):
     """One Own call. It never connects again: what was open when it ended is rolled back."""
 
     def __init__(self, connection: Connection) -> None:
-        super().__init__(connection, b"")
+        super().__init__(connection, b"", UnseenWrites())
+        self.has_loose_writes = False
+        """The open transaction has writes from outside any transaction block."""
         self.on_ended: Callable[[EbbError], None] | None = None
         self._has_ended = False
         self._end_error: EbbError | None = None
@@ -37,9 +41,12 @@ class OwnStream(OperationStream):
         overdue = unavailable(f"The claim took over {timeout_s} s.", "DEADLINE_EXCEEDED")
         timer = None if timeout_s is None else self.loop.call_later(timeout_s, self._abort, overdue)
         self._attach(call)
+        # Not awaited yet, since a write to a full socket outlasts the timeout.
+        sending = spawn(call.write(request.SerializeToString()))
         try:
-            await call.write(request.SerializeToString())
             await self._has_settled.until(lambda: self._claim is not None or self._has_ended)
+            if self._claim is not None:
+                await sending
         except BaseException:
             self.abandon()
             raise
@@ -50,26 +57,41 @@ class OwnStream(OperationStream):
             raise self._end_error or closed(_RELEASED)
         return self._claim
 
-    def fold(self, key: bytes, work: Callable[[], Awaitable[T]], /) -> Future[T]:
-        earlier = self._last_folds.get(key)
+    @property
+    def has_failed(self) -> bool:
+        """The open transaction cannot commit."""
+        return bool(self._local_failure or self._server_failure or self._refusal)
 
-        async def in_turn() -> T:
+    def fold(
+        self, key: bytes, work: Callable[[], Awaitable[T]], witness: Witness | None = None, /
+    ) -> Future[T]:
+        forks.check()
+        earlier = self._last_folds.get(key)
+        # Apart from the task, which like any other operation goes on if whoever awaits it is cancelled.
+        answer: Answer[T | None] = Answer(loop=self.loop)
+
+        async def in_turn() -> None:
+            result = None
             try:
                 if earlier:
                     await asyncio.wait([earlier])
-                return await work()
+                result = await work()
+            except LateFold as late:
+                if not witness:
+                    self.unseen.add(answer, late_write(late.address))
             except Exception as error:
                 self._local_failure = self._local_failure or error
-                raise
+                if not answer.done():
+                    answer.set_exception(error)
+                    mark_seen(answer)
             finally:
                 if self._last_folds.get(key) is task:
                     del self._last_folds[key]
+            if not answer.done():
+                answer.set_result(result)
 
         task = self._last_folds[key] = spawn(in_turn())
-        # Like any other operation, it goes on if whoever awaits it is cancelled.
-        shielded = asyncio.shield(task)
-        shielded.add_done_callback(mark_seen)
-        return shielded
+        return cast("Future[T]", answer)
 
     def is_folding(self, key: bytes, /) -> bool:
         return key in self._last_folds
@@ -82,18 +104,30 @@ class OwnStream(OperationStream):
     def commit(self) -> Future[None]:
         if self._local_failure:
             raise self._local_failure
+        self.has_loose_writes = False
         return self.run(COMMIT, read_nothing)
+
+    async def commit_and_report(self) -> None:
+        """Call it once the stream has settled, so that all of the transaction's late writes are known."""
+        committing = self.commit()
+        late, self.unseen = self.unseen, UnseenWrites()
+        await committing
+        await late.report("The rest of the transaction is committed, so do not repeat it.")
 
     async def rollback(self) -> None:
         await self.settle()
-        self._local_failure = None
+        self._local_failure = self._server_failure = None
+        self.has_loose_writes = False
+        self.unseen.clear()
         await self.run(ROLLBACK, read_nothing)
 
     async def ended(self) -> EbbError | None:
+        forks.check()
         await self._has_settled.until(lambda: self._has_ended)
         return self._end_error
 
     async def release(self) -> None:
+        forks.check()
         self._refusal = self._refusal or closed(_RELEASED)
         await self._has_settled.until(lambda: self._is_empty)
         self._is_ending = True
@@ -102,7 +136,7 @@ class OwnStream(OperationStream):
             raise copy_of(error)
 
     def abandon(self) -> None:
-        if self._call:
+        if self._call and not forks.is_forked:
             self._abort(closed("The owner has abandoned the store."))
 
     def _results_of(self, response: bytes) -> Sequence[Result]:

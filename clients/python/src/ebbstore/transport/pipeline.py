@@ -1,10 +1,11 @@
 import asyncio
 from collections.abc import Sequence
 
-from ebbstore.errors import EbbError, closed, for_write, invalid, unavailable
-from ebbstore.tasks import spawn
+from ebbstore.errors import EbbError, closed, copy_of, for_write, invalid, unavailable
+from ebbstore.tasks import mark_seen, spawn
 from ebbstore.transport.connection import Connection
-from ebbstore.transport.operation_stream import OperationStream
+from ebbstore.transport.operation_stream import OperationStream, Step
+from ebbstore.unseen import Answer, UnseenWrites
 from ebbstore.v1.operation_pb2 import Result
 from ebbstore.v1.state_service_pb2 import PipelineRequest, PipelineResponse
 from ebbstore.wire import WithoutFolds, is_write
@@ -17,13 +18,34 @@ _REFUSAL_CODES = ("UNAUTHENTICATED", "UNIMPLEMENTED")
 class Pipeline(OperationStream, WithoutFolds):
     """A store's operations, each of which stands alone. The stream is open only while it is in use."""
 
+    is_shared = True
+
     def __init__(self, connection: Connection, store: str) -> None:
-        super().__init__(connection, PipelineRequest(store=store).SerializeToString())
+        super().__init__(
+            connection, PipelineRequest(store=store).SerializeToString(), UnseenWrites(self._log)
+        )
+        self._store = store
         self._is_connecting = False
 
     async def close(self) -> None:
         self._refusal = closed("The client is closed.")
         await self._has_settled.until(lambda: self._is_empty)
+
+    async def report_unseen(self) -> None:
+        await self.unseen.report(f"The other operations on store {self._store!r} are not affected.")
+
+    def _log(self, error: EbbError) -> None:
+        """As asyncio does for any future, since a program need never flush."""
+        message = f"Nobody took the result of a write to store {self._store!r}"
+        self.loop.call_exception_handler({"message": message, "exception": error})
+
+    def _fail(self, step: Step, error: BaseException) -> None:
+        super()._fail(step, error)
+        operation, future, _, _ = step
+        if isinstance(future, Answer) and isinstance(error, EbbError) and is_write(operation):
+            mark_seen(future)
+            # A copy, since the traceback of a raised error could keep the future alive.
+            self.unseen.add(future, copy_of(error, outcome_unknown=error.outcome_unknown))
 
     def _results_of(self, response: bytes) -> Sequence[Result]:
         return PipelineResponse.FromString(response).results

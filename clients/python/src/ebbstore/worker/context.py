@@ -103,6 +103,8 @@ class Context(KeyScope, Emitter[Out_contra]):
 class _ReadOnly(WithoutFolds):
     """Keys run concurrently, so their writes to shared state would land in an order that a replay changes."""
 
+    is_shared = False
+
     def __init__(self, invocation: Invocation) -> None:
         self._invocation = invocation
 

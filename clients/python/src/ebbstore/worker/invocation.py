@@ -47,6 +47,8 @@ class Invocation:
         "watermark_ms",
     )
 
+    is_shared = False
+
     def __init__(self, shared: Shared, order: int, origin: Origin, key: bytes | None, passed_ms: int) -> None:
         self.shared = shared
         self.origin = origin
@@ -80,7 +82,7 @@ class Invocation:
     def fold(self, key: bytes, work: Callable[[], Awaitable[T]], /) -> Future[T]:
         if self.is_over:
             raise _misuse()
-        folding = self.shared.stream.fold(key, work)
+        folding = self.shared.stream.fold(key, work, self)
         self.unfinished.append(folding)
         return folding
 
