@@ -16,7 +16,7 @@ raw = ValueState("raw", BYTES)
 
 @pytest.fixture(scope="module")
 def fragile():
-    with Server() as server:
+    with Server("--listen", "127.0.0.1:0") as server:
         yield server
 
 
@@ -137,8 +137,10 @@ async def test_a_relative_socket_path(server, monkeypatch):
     ],
     ids=["calls", "watches", "claims"],
 )
-async def test_many_timeouts_leave_the_streams_alone(fragile, name, start):
-    async with Client(fragile.address, timeout=120) as client:
+@pytest.mark.parametrize("listener", [0, 1], ids=["socket", "tcp"])
+async def test_many_timeouts_leave_the_streams_alone(fragile, name, listener, start):
+    """TCP has room for all the resets. A Unix socket fills up first, and timeouts must hold even then."""
+    async with Client(fragile.addresses[listener], timeout=120) as client:
         store, owner = await client.open(name, [total]), await client.own(f"{name}-owned", [total])
         await owner.key("k")[total].add(1)
         fragile.process.send_signal(signal.SIGSTOP)
