@@ -157,6 +157,30 @@ async def test_many_timeouts_leave_the_streams_alone(fragile, name, listener, st
         assert await added == 1
 
 
+async def test_an_owner_survives_the_loss_of_the_short_calls_connection(server, name):
+    connections = []
+
+    async def copy(reader, writer):
+        while chunk := await reader.read(1 << 16):
+            writer.write(chunk)
+        writer.close()
+
+    async def relay(reader, writer):
+        connections.append(writer)
+        answers, requests = await asyncio.open_unix_connection(server.directory / "sock")
+        await asyncio.gather(copy(reader, requests), copy(answers, writer), return_exceptions=True)
+
+    path = server.directory / "relay"
+    async with await asyncio.start_unix_server(relay, path), Client(f"unix:{path}") as client:
+        await client.admin.list_stores()
+        owner = await client.own(name, [total])
+        async with owner.transaction():
+            await owner.key("k")[total].add(1)
+            connections[0].close()
+            await connections[0].wait_closed()
+            assert await owner.key("k")[total].add(1) == 2
+
+
 async def test_a_stream_outlives_the_turnover_of_connections(client, name, monkeypatch):
     monkeypatch.setattr("ebbstore.transport.channels._LONG_CALLS_PER_CHANNEL", 2)
     owner = await client.own(name, [total])
