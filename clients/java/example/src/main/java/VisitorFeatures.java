@@ -120,8 +120,9 @@ public final class VisitorFeatures {
     }
 
     private static CompletableFuture<Features> featuresOf(KeyContext visitor, Request request) {
-        visitor.state(SECTIONS).put(request.section(), "");
-        visitor.state(RECENT).add(request.bytes());
+        // A request can come too late to count. Taking these two results says that this is expected.
+        visitor.state(SECTIONS).put(request.section(), "").thenAccept(outcome -> {});
+        visitor.state(RECENT).add(request.bytes()).thenAccept(outcome -> {});
         var requests = visitor.state(REQUESTS).add(1L);
         var quota = visitor.state(QUOTA).add(request.bytes());
         var sections = visitor.state(SECTIONS).range().count();

@@ -11,10 +11,12 @@ import ebbstore.v1.DescribeStoreRequest;
 import ebbstore.v1.DropStateRequest;
 import ebbstore.v1.DropStoreRequest;
 import ebbstore.v1.ListStoresRequest;
+import ebbstore.v1.RelabelStateRequest;
 import ebbstore.v1.SweepRequest;
 import ebbstore.v1.SweepResponse;
 import ebbstore.v1.VerifyRequest;
 import java.util.List;
+import java.util.Optional;
 import java.util.concurrent.CompletableFuture;
 
 /** Inspects and maintains stores. */
@@ -86,6 +88,19 @@ public final class Admin {
                 DropStateRequest.newBuilder().setStore(store).setState(state).build(),
                 Kind.WRITE,
                 Messages::nothing);
+    }
+
+    /**
+     * Changes the names of a state's codecs, and none of its bytes. Use it only if the new codecs read the old bytes.
+     * Null keeps a name, and an empty one removes it.
+     */
+    public CompletableFuture<Void> relabelState(String store, String state, String codec, String mapKeyCodec) {
+        RelabelStateRequest.Builder request =
+                RelabelStateRequest.newBuilder().setStore(store).setState(state);
+        Optional.ofNullable(codec).map(Bytes::wellFormed).ifPresent(request::setCodec);
+        Optional.ofNullable(mapKeyCodec).map(Bytes::wellFormed).ifPresent(request::setMapKeyCodec);
+        return connection.unary(
+                AdminServiceGrpc.getRelabelStateMethod(), request.build(), Kind.WRITE, Messages::nothing);
     }
 
     /** Removes all that is expired now, and gives the number of entries. */

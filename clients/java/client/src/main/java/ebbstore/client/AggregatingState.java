@@ -21,16 +21,16 @@ public sealed class AggregatingState<I, O> implements State permits ReducingStat
     }
 
     public CompletableFuture<Optional<O>> get() {
-        return fold.inOrder(access, turn -> turn.get(descriptor::contentOf));
+        return fold.inOrder(access, false, turn -> turn.get(descriptor::contentOf));
     }
 
     /** The result with its timestamp and deadline. */
     public CompletableFuture<Optional<Entry<O>>> entry() {
-        return fold.inOrder(access, turn -> turn.get(descriptor::entryOf));
+        return fold.inOrder(access, false, turn -> turn.get(descriptor::entryOf));
     }
 
     @Override
     public CompletableFuture<Void> clear() {
-        return fold.inOrder(access, StateAccess::clear);
+        return fold.inOrder(access, true, StateAccess::clear);
     }
 }

@@ -1,13 +1,15 @@
 package ebbstore.client;
 
 import ebbstore.client.transport.Runner;
+import ebbstore.v1.Operation;
 import ebbstore.v1.SetPosition;
+import java.util.List;
 import java.util.concurrent.CompletableFuture;
 
 /** Operations that commit together, and so can carry a source's position along with its effects. */
 public abstract sealed class AtomicOperations extends Operations permits Batch, Owner {
-    AtomicOperations(Runner runner) {
-        super(runner);
+    AtomicOperations(Runner runner, List<Operation> pollChecks) {
+        super(runner, pollChecks);
     }
 
     /** Records where to resume a source. Fails with {@code POSITION_MISMATCH} unless it moves forward. */
@@ -23,6 +25,6 @@ public abstract sealed class AtomicOperations extends Operations permits Batch, 
     }
 
     private static SetPosition.Builder position(String source, long offset) {
-        return SetPosition.newBuilder().setSource(source).setOffset(offset);
+        return SetPosition.newBuilder().setSource(Bytes.wellFormed(source)).setOffset(offset);
     }
 }

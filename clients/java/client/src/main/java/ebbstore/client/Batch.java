@@ -15,7 +15,7 @@ public final class Batch extends AtomicOperations {
     private final Store store;
 
     Batch(BatchRunner runner, Connection connection, Store store) {
-        super(runner);
+        super(runner, store.pollChecks);
         this.runner = runner;
         this.connection = connection;
         this.store = store;
@@ -23,11 +23,10 @@ public final class Batch extends AtomicOperations {
 
     /** Runs the batch, after the operations that were started on its store before. */
     public CompletableFuture<Void> execute() {
-        return runner.execute(connection, store.name(), store.flush());
+        return runner.execute(connection, store.name());
     }
 
     public CompletableFuture<Void> execute(Duration timeout) {
-        return runner.execute(
-                connection.withTimeout(Durations.positive("timeout", timeout)), store.name(), store.flush());
+        return runner.execute(connection.withTimeout(Durations.positive("timeout", timeout)), store.name());
     }
 }

@@ -23,22 +23,31 @@ public final class Bytes {
 
     /** Java would encode half a surrogate pair as a question mark, and so make one key of two. */
     static String wellFormed(String text) {
+        int index = indexOfLoneSurrogate(text);
+        if (index >= 0) {
+            throw new IllegalArgumentException(
+                    "UTF-8 cannot hold the lone surrogate at index " + index + " of the text.");
+        }
+        return text;
+    }
+
+    /** Gives -1 if there is none. */
+    static int indexOfLoneSurrogate(String text) {
         for (int index = 0; index < text.length(); ) {
             int codePoint = text.codePointAt(index);
             if (codePoint >= Character.MIN_SURROGATE && codePoint <= Character.MAX_SURROGATE) {
-                throw new IllegalArgumentException(
-                        "UTF-8 cannot hold the lone surrogate at index " + index + " of the text.");
+                return index;
             }
             index += Character.charCount(codePoint);
         }
-        return text;
+        return -1;
     }
 
     public byte[] toByteArray() {
         return content.toByteArray();
     }
 
-    /** The bytes, read as UTF-8. */
+    /** The bytes as UTF-8, for display: what is not UTF-8 shows as U+FFFD. Use a Bytes itself as a key. */
     @Override
     public String toString() {
         return content.toStringUtf8();

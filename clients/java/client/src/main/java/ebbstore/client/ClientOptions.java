@@ -113,7 +113,7 @@ public final class ClientOptions {
             return this;
         }
 
-        /** Has the last word on the channel: interceptors, a proxy, the name to expect in a certificate. */
+        /** Has the last word on each channel: interceptors, a proxy, the name to expect in a certificate. */
         public Builder customizeChannel(Consumer<ManagedChannelBuilder<?>> customizer) {
             this.channelCustomizer = channelCustomizer.andThen(customizer);
             return this;

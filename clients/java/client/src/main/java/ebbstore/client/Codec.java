@@ -13,4 +13,9 @@ public interface Codec<T> {
     default String name() {
         return "";
     }
+
+    /** Whether the encoded bytes sort as the values do. If not, a range of such map keys cannot have bounds. */
+    default boolean keepsOrder() {
+        return true;
+    }
 }

@@ -16,6 +16,7 @@ final class CommittedView {
         ScanRequest request = ScanRequest.newBuilder()
                 .setStore(store)
                 .setState(state.getName())
+                .setDeclared(state.declared())
                 .setKeyPrefix(keyPrefix.content)
                 .build();
         Function<ebbstore.v1.KeyedEntry, KeyedEntry<T>> reader = found -> new KeyedEntry<>(

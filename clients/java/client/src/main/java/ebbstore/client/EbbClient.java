@@ -5,6 +5,8 @@ import ebbstore.client.transport.Connection;
 import ebbstore.client.transport.OwnStream;
 import ebbstore.client.transport.Pipeline;
 import ebbstore.client.transport.SnapshotUpload;
+import ebbstore.client.transport.Transactions;
+import ebbstore.v1.Operation;
 import ebbstore.v1.OwnRequest;
 import ebbstore.v1.SnapshotRequest;
 import ebbstore.v1.SnapshotServiceGrpc;
@@ -14,9 +16,14 @@ import java.io.InputStream;
 import java.io.OutputStream;
 import java.io.UncheckedIOException;
 import java.time.Duration;
+import java.util.Arrays;
+import java.util.List;
 import java.util.Map;
+import java.util.Objects;
+import java.util.Set;
 import java.util.concurrent.CompletableFuture;
 import java.util.concurrent.ConcurrentHashMap;
+import java.util.stream.Stream;
 
 /** A connection to an ebbstore server. It is safe to share among threads, and reconnects by itself. */
 public final class EbbClient implements AutoCloseable {
@@ -24,9 +31,12 @@ public final class EbbClient implements AutoCloseable {
     /** One for each store, so that its operations keep their order however often it is opened. */
     private final Map<String, Pipeline> pipelines;
 
-    private EbbClient(Connection connection, Map<String, Pipeline> pipelines) {
+    private final Set<Transactions> owners;
+
+    private EbbClient(Connection connection, Map<String, Pipeline> pipelines, Set<Transactions> owners) {
         this.connection = connection;
         this.pipelines = pipelines;
+        this.owners = owners;
     }
 
     /** The address is {@code host:port} or {@code unix:PATH}. The first call makes the connection. */
@@ -35,7 +45,8 @@ public final class EbbClient implements AutoCloseable {
     }
 
     public static EbbClient connect(String address, ClientOptions options) {
-        return new EbbClient(new Connection(address, options), new ConcurrentHashMap<>());
+        return new EbbClient(
+                new Connection(address, options), new ConcurrentHashMap<>(), ConcurrentHashMap.newKeySet());
     }
 
     /**
@@ -43,7 +54,7 @@ public final class EbbClient implements AutoCloseable {
      * state keep the timeout of the {@link ClientOptions}.
      */
     public EbbClient withTimeout(Duration timeout) {
-        return new EbbClient(connection.withTimeout(Durations.positive("timeout", timeout)), pipelines);
+        return new EbbClient(connection.withTimeout(Durations.positive("timeout", timeout)), pipelines, owners);
     }
 
     /** Creates the store and the states that are missing. It is safe to repeat. */
@@ -52,11 +63,14 @@ public final class EbbClient implements AutoCloseable {
     }
 
     public CompletableFuture<Store> open(String store, OpenOptions options, StateDescriptor<?, ?, ?>... states) {
+        List<Operation> pollChecks = Arrays.stream(states)
+                .flatMap(state -> state.pollCheck().stream())
+                .toList();
         return connection.unary(
                 StateServiceGrpc.getOpenMethod(),
                 options.openRequest(store, states),
                 Connection.Kind.WRITE,
-                response -> new Store(connection, pipelineOf(store), store, response.getCreated()));
+                response -> new Store(connection, pipelineOf(store), store, response.getCreated(), pollChecks));
     }
 
     /** Opens the store as its only writer, and fences the previous one. */
@@ -67,7 +81,12 @@ public final class EbbClient implements AutoCloseable {
     public CompletableFuture<Owner> own(String store, OpenOptions options, StateDescriptor<?, ?, ?>... states) {
         OwnRequest request = options.ownRequest(store, states);
         OwnStream stream = new OwnStream(connection);
-        return stream.claim(request, claim -> new Owner(connection, stream, request, claim));
+        return stream.claim(request, claim -> {
+            Transactions transactions = new Transactions(stream);
+            owners.add(transactions);
+            stream.ended().whenComplete((none, error) -> owners.remove(transactions));
+            return new Owner(connection, stream, transactions, request, claim);
+        });
     }
 
     /** Writes the store, as of one commit, to the sink. It flushes the sink, and leaves it open. */
@@ -101,11 +120,23 @@ public final class EbbClient implements AutoCloseable {
         return new Checkpoints(connection);
     }
 
-    /** Waits for the operations under way on stores, and cancels all else. */
+    /** Waits for the operations under way, and cancels all else. Throws if a write went wrong unseen. */
     @Override
     public void close() {
-        pipelines.values().stream().map(Pipeline::close).toList().forEach(CompletableFuture::join);
+        List<CompletableFuture<Void>> endings = Stream.concat(
+                        pipelines.values().stream().map(Pipeline::close),
+                        owners.stream().map(Transactions::finish))
+                .toList();
+        List<Throwable> errors = endings.stream()
+                .map(ending -> ending.handle((none, error) -> error).join())
+                .filter(Objects::nonNull)
+                .toList();
         connection.close();
+        if (!errors.isEmpty()) {
+            EbbException first = EbbException.in(errors.get(0)).orElseThrow();
+            errors.stream().skip(1).forEach(first::addSuppressed);
+            throw first;
+        }
     }
 
     private Pipeline pipelineOf(String store) {

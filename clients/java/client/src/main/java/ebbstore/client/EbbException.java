@@ -9,7 +9,7 @@ import java.util.concurrent.CompletionException;
 import java.util.concurrent.ExecutionException;
 
 /** Why an operation or a call failed. */
-public final class EbbException extends RuntimeException {
+public class EbbException extends RuntimeException {
     private static final long serialVersionUID = 1;
 
     private final Status.Code code;
@@ -64,6 +64,6 @@ public final class EbbException extends RuntimeException {
 
     @Override
     public String toString() {
-        return getClass().getName() + ": " + reason + ": " + getMessage();
+        return EbbException.class.getName() + ": " + reason + ": " + getMessage();
     }
 }

@@ -7,6 +7,7 @@ import java.util.Optional;
 import java.util.concurrent.CompletableFuture;
 import java.util.function.BiFunction;
 import java.util.function.Function;
+import java.util.function.UnaryOperator;
 
 /** How terms get into an accumulator, and a result out of it. */
 interface Fold<I, O> {
@@ -15,7 +16,8 @@ interface Fold<I, O> {
     O resultOf(ebbstore.v1.Entry entry);
 
     /** Keeps a read or a clear behind the adds that were started before it. */
-    default <T> CompletableFuture<T> inOrder(StateAccess access, Function<StateAccess, CompletableFuture<T>> task) {
+    default <T> CompletableFuture<T> inOrder(
+            StateAccess access, boolean isWrite, Function<StateAccess, CompletableFuture<T>> task) {
         return task.apply(access);
     }
 
@@ -42,26 +44,34 @@ interface Fold<I, O> {
         }
     }
 
-    /** The client folds, by a read and a write that only a transaction keeps together. */
-    record InClient<I, A, O>(Codec<A> codec, BiFunction<Optional<A>, I, A> step, Function<A, O> finish)
+    /**
+     * The client folds, by a read and a write that only a transaction keeps together.
+     *
+     * @param copy keeps a term as it was at the call, since it is needed only after the read
+     */
+    record InClient<I, A, O>(
+            Codec<A> codec, UnaryOperator<I> copy, BiFunction<Optional<A>, I, A> step, Function<A, O> finish)
             implements Fold<I, O> {
         @Override
         public CompletableFuture<Optional<O>> add(StateAccess access, I term) {
             if (!access.context().runner().isTransaction()) {
-                // Through the runner, so that a batch fails as a whole.
-                return access.write(
-                        operation -> {
-                            throw Errors.invalid(
-                                    "State \"" + access.state()
-                                            + "\" folds in the client, so it needs a transaction. Add to it through EbbClient.own.");
-                        },
-                        result -> Optional.empty());
+                return access.refuse(Errors.invalid("State \"" + access.state()
+                        + "\" folds in the client, so it needs a transaction. Add to it through EbbClient.own."));
             }
-            return inOrder(
+            I kept;
+            try {
+                kept = copy.apply(term);
+            } catch (RuntimeException error) {
+                return access.refuse(error);
+            }
+            CompletableFuture<Added<O>> added = inOrder(
                     access,
+                    true,
                     turn -> turn.peeking()
                             .get(this::accumulatorOf)
-                            .thenCompose(stored -> store(turn, step.apply(stored, term))));
+                            .thenCompose(stored -> store(turn, step.apply(stored, kept))));
+            return access.asOneWrite(
+                    added.thenApply(Added::result), result -> added.join().isLate());
         }
 
         @Override
@@ -70,19 +80,23 @@ interface Fold<I, O> {
         }
 
         @Override
-        public <T> CompletableFuture<T> inOrder(StateAccess access, Function<StateAccess, CompletableFuture<T>> task) {
-            return access.inOrder(task);
+        public <T> CompletableFuture<T> inOrder(
+                StateAccess access, boolean isWrite, Function<StateAccess, CompletableFuture<T>> task) {
+            return access.inOrder(isWrite, task);
         }
 
         private A accumulatorOf(ebbstore.v1.Entry entry) {
-            return Codecs.decode(codec, entry.getValue());
+            return Codecs.decodeNonNull(codec, entry.getValue());
         }
 
-        private CompletableFuture<Optional<O>> store(StateAccess access, A accumulator) {
+        private CompletableFuture<Added<O>> store(StateAccess access, A accumulator) {
             return access.put(() -> Put.newBuilder().setValue(Codecs.encode(codec, accumulator)))
                     .thenApply(outcome -> outcome == Outcome.LATE
-                            ? Optional.empty()
-                            : Optional.ofNullable(finish.apply(accumulator)));
+                            ? new Added<>(true, Optional.empty())
+                            : new Added<>(false, Optional.ofNullable(finish.apply(accumulator))));
         }
+
+        /** The result is also empty if the function's own is null. */
+        private record Added<O>(boolean isLate, Optional<O> result) {}
     }
 }

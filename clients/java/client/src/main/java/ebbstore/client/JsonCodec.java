@@ -1,18 +1,22 @@
 package ebbstore.client;
 
 import com.fasterxml.jackson.core.JsonGenerator;
-import com.fasterxml.jackson.core.util.JsonGeneratorDelegate;
+import com.fasterxml.jackson.core.JsonProcessingException;
+import com.fasterxml.jackson.core.StreamReadFeature;
 import com.fasterxml.jackson.databind.DeserializationFeature;
 import com.fasterxml.jackson.databind.JavaType;
 import com.fasterxml.jackson.databind.ObjectMapper;
 import com.fasterxml.jackson.databind.ObjectReader;
 import com.fasterxml.jackson.databind.ObjectWriter;
+import com.fasterxml.jackson.databind.SerializationFeature;
 import com.fasterxml.jackson.databind.json.JsonMapper;
 import java.io.IOException;
 import java.io.StringWriter;
-import java.util.Arrays;
 
-/** JSON as the other languages' clients write it. */
+/**
+ * JSON as the other languages' clients write it. Jackson converts and drops silently in many ways, which depend on the
+ * mapper and on annotations. So the codec makes each conversion in both directions, and compares.
+ */
 final class JsonCodec<T> implements Codec<T> {
     /** Jackson's defaults would read 1.5 as 1, and pass over whatever follows a value. */
     static final ObjectMapper MAPPER = JsonMapper.builder()
@@ -21,26 +25,39 @@ final class JsonCodec<T> implements Codec<T> {
             .build();
 
     private final ObjectReader reader;
+    private final ObjectReader exactReader;
     private final ObjectWriter writer;
 
     JsonCodec(ObjectMapper mapper, JavaType type) {
         reader = mapper.readerFor(type);
-        writer = mapper.writer();
+        exactReader = mapper.reader()
+                .with(DeserializationFeature.USE_BIG_DECIMAL_FOR_FLOATS, DeserializationFeature.FAIL_ON_TRAILING_TOKENS)
+                .with(StreamReadFeature.STRICT_DUPLICATE_DETECTION);
+        // A class that is only read may have no getters. If one is written, the comparison finds what it loses.
+        writer = mapper.writer().without(SerializationFeature.FAIL_ON_EMPTY_BEANS);
     }
 
     @Override
     public byte[] encode(T value) throws IOException {
-        // Written straight to bytes, astral characters would be escaped, and map keys differ from other clients'.
-        StringWriter text = new StringWriter();
-        try (JsonGenerator generator = new FiniteNumbers(writer.createGenerator(text))) {
-            writer.writeValue(generator, value);
+        String text = write(value, true);
+        try {
+            ValueComparison.check(value, reader.readValue(text));
+        } catch (JsonProcessingException cause) {
+            throw new IOException("Its JSON cannot be read back. " + cause.getMessage(), cause);
         }
-        return Codecs.string().encode(text.toString());
+        return Codecs.string().encode(text);
     }
 
     @Override
     public T decode(byte[] bytes) throws IOException {
-        return reader.readValue(bytes);
+        String text = Codecs.string().decode(bytes);
+        T value = reader.readValue(text);
+        // An escaped lone surrogate that is already stored stays readable, since a String can hold it.
+        String rewritten = write(value, false);
+        if (!rewritten.equals(text)) {
+            JsonComparison.check(exactReader.readTree(text), exactReader.readTree(rewritten));
+        }
+        return value;
     }
 
     @Override
@@ -48,34 +65,17 @@ final class JsonCodec<T> implements Codec<T> {
         return "json";
     }
 
-    /** Jackson would write NaN as a string, which another language would then take for one. */
-    private static final class FiniteNumbers extends JsonGeneratorDelegate {
-        FiniteNumbers(JsonGenerator generator) {
-            super(generator, false);
-        }
+    @Override
+    public boolean keepsOrder() {
+        return false;
+    }
 
-        @Override
-        public void writeNumber(double number) throws IOException {
-            check(number);
-            super.writeNumber(number);
+    private String write(T value, boolean checksText) throws IOException {
+        // Written straight to bytes, astral characters would be escaped, and map keys differ from other clients'.
+        StringWriter text = new StringWriter();
+        try (JsonGenerator generator = new StrictGenerator(writer.createGenerator(text), checksText)) {
+            writer.writeValue(generator, value);
         }
-
-        @Override
-        public void writeNumber(float number) throws IOException {
-            check(number);
-            super.writeNumber(number);
-        }
-
-        @Override
-        public void writeArray(double[] numbers, int offset, int length) throws IOException {
-            Arrays.stream(numbers, offset, offset + length).forEach(FiniteNumbers::check);
-            super.writeArray(numbers, offset, length);
-        }
-
-        private static void check(double number) {
-            if (!Double.isFinite(number)) {
-                throw new IllegalArgumentException("JSON cannot hold " + number + ".");
-            }
-        }
+        return text.toString();
     }
 }

@@ -48,7 +48,8 @@ public final class KeyContext {
                     key == null ? "is keyed. Reach it through key(...)." : "is not keyed. Reach it through unkeyed().";
             throw new IllegalArgumentException("State \"" + descriptor.getName() + "\" " + remedy);
         }
-        return descriptor.bind(new StateAccess(this, descriptor.getName()));
+        return descriptor.bind(
+                new StateAccess(this, descriptor.getName(), runner.isTransaction() ? null : descriptor.declared()));
     }
 
     /** Separates several instances of a state under one key, such as windows. */

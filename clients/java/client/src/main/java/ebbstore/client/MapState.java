@@ -22,7 +22,7 @@ public final class MapState<K, V> implements State {
     }
 
     public CompletableFuture<Optional<V>> get(K mapKey) {
-        return read(mapKey, entry -> Codecs.decode(descriptor.valueCodec, entry.getValue()));
+        return read(mapKey, entry -> Codecs.decodeNonNull(descriptor.valueCodec, entry.getValue()));
     }
 
     /** The value with its timestamp and deadline. */
@@ -64,11 +64,22 @@ public final class MapState<K, V> implements State {
         return range(null, null);
     }
 
-    /** Those with {@code from <= map key < to}, by the encoded bytes. A null bound is open. */
+    /**
+     * Those with {@code from <= map key < to}, by the encoded bytes. A null bound is open.
+     *
+     * @throws IllegalArgumentException for a bound on keys whose codec keeps no order, such as JSON
+     */
     public Range<Map.Entry<K, V>> range(K from, K to) {
+        if ((from != null || to != null) && !descriptor.keyCodec.keepsOrder()) {
+            throw new IllegalArgumentException(
+                    "The keys of map \"" + descriptor.getName()
+                            + "\" have a codec that keeps no order, so a range cannot have bounds. Use Codecs.int64(), timestamp(), string() or bytes() for them.");
+        }
+        Optional<ByteString> fromKey = Optional.ofNullable(from).map(this::keyOf);
+        Optional<ByteString> toKey = Optional.ofNullable(to).map(this::keyOf);
         return new Range<>(access, descriptor, range -> {
-            Optional.ofNullable(from).map(this::keyOf).ifPresent(range::setFromMapKey);
-            Optional.ofNullable(to).map(this::keyOf).ifPresent(range::setToMapKey);
+            fromKey.ifPresent(range::setFromMapKey);
+            toKey.ifPresent(range::setToMapKey);
         });
     }
 
@@ -89,10 +100,12 @@ public final class MapState<K, V> implements State {
     /** One put for each entry, so it is atomic only in a batch or a transaction. The outcomes are in the map's order. */
     public CompletableFuture<List<Outcome>> putAll(Map<? extends K, ? extends V> entries) {
         List<CompletableFuture<Outcome>> puts = entries.entrySet().stream()
-                .map(entry -> put(entry.getKey(), entry.getValue()))
+                // The caller gets one future for all, so these must not count as unseen.
+                .map(entry -> put(entry.getKey(), entry.getValue()).copy())
                 .toList();
-        return CompletableFuture.allOf(puts.toArray(CompletableFuture<?>[]::new))
+        CompletableFuture<List<Outcome>> all = CompletableFuture.allOf(puts.toArray(CompletableFuture<?>[]::new))
                 .thenApply(done -> Messages.listOf(puts, CompletableFuture::join));
+        return access.asOneWrite(all, outcomes -> outcomes.contains(Outcome.LATE));
     }
 
     public CompletableFuture<Void> remove(K mapKey) {

@@ -15,7 +15,7 @@ public final class MapStateDescriptor<K, V>
         super(name, valueCodec.name());
         this.keyCodec = keyCodec;
         this.valueCodec = valueCodec;
-        message.setMap(MapKind.getDefaultInstance());
+        message.setMap(MapKind.getDefaultInstance()).setMapKeyCodec(Bytes.wellFormed(keyCodec.name()));
     }
 
     /** One map for the store, of which every new store gets a copy when it is rescaled. */

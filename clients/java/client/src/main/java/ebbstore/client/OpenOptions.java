@@ -22,7 +22,10 @@ public final class OpenOptions {
         return DEFAULTS;
     }
 
-    /** Applies declarations that differ from the stored ones, instead of failing with {@code DESCRIPTOR_MISMATCH}. */
+    /**
+     * Applies declarations that differ from the stored ones, instead of failing with {@code DESCRIPTOR_MISMATCH}. It
+     * changes a codec only while the state is empty: see {@link Admin#relabelState}.
+     */
     public OpenOptions updating() {
         return with(request -> request.getClaimBuilder().setUpdate(true));
     }
@@ -32,7 +35,7 @@ public final class OpenOptions {
         return with(request -> request.getClaimBuilder()
                 .getOptionsBuilder()
                 .clearWatermarkInputs()
-                .addAllWatermarkInputs(List.of(inputs)));
+                .addAllWatermarkInputs(Messages.listOf(List.of(inputs), Bytes::wellFormed)));
     }
 
     /** For tests: processing time starts at 0, and moves only by {@link Operations#setClock}. */

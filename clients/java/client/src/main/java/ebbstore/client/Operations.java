@@ -9,6 +9,7 @@ import ebbstore.v1.PollEvents;
 import ebbstore.v1.Result;
 import ebbstore.v1.SetClock;
 import java.util.Collection;
+import java.util.List;
 import java.util.Objects;
 import java.util.concurrent.CompletableFuture;
 import java.util.function.Function;
@@ -16,9 +17,13 @@ import java.util.function.UnaryOperator;
 
 /** What a {@link Store}, a {@link Batch} and an {@link Owner} can all do. Operations run in the order of the calls. */
 public abstract sealed class Operations permits Store, AtomicOperations {
+    /** Sent after each poll, so that its expiries are not decoded with a codec that their state no longer has. */
+    final List<Operation> pollChecks;
+
     private final Runner runner;
 
-    Operations(Runner runner) {
+    Operations(Runner runner, List<Operation> pollChecks) {
+        this.pollChecks = pollChecks;
         this.runner = runner;
     }
 
@@ -47,16 +52,18 @@ public abstract sealed class Operations permits Store, AtomicOperations {
 
     public final CompletableFuture<Clocks> advanceWatermark(String input, long timeMs) {
         return run(
-                operation -> operation.setAdvanceWatermark(
-                        AdvanceWatermark.newBuilder().setInput(input).setTimeMs(timeMs)),
+                operation -> operation.setAdvanceWatermark(AdvanceWatermark.newBuilder()
+                        .setInput(Bytes.wellFormed(input))
+                        .setTimeMs(timeMs)),
                 Clocks::of);
     }
 
     /** Leaves the input out of the store's watermark until it advances again. */
     public final CompletableFuture<Clocks> markIdle(String input) {
         return run(
-                operation -> operation.setAdvanceWatermark(
-                        AdvanceWatermark.newBuilder().setInput(input).setIdle(Idle.getDefaultInstance())),
+                operation -> operation.setAdvanceWatermark(AdvanceWatermark.newBuilder()
+                        .setInput(Bytes.wellFormed(input))
+                        .setIdle(Idle.getDefaultInstance())),
                 Clocks::of);
     }
 
@@ -74,7 +81,17 @@ public abstract sealed class Operations permits Store, AtomicOperations {
         if (limit < 0) {
             throw new IllegalArgumentException("A limit cannot be negative.");
         }
-        return run(operation -> operation.setPollEvents(PollEvents.newBuilder().setLimit(limit)), DueEvents::of);
+        CompletableFuture<DueEvents> poll =
+                run(operation -> operation.setPollEvents(PollEvents.newBuilder().setLimit(limit)), DueEvents::of);
+        for (Operation check : pollChecks) {
+            // A state that was dropped has no expiries to misread.
+            CompletableFuture<Void> checked = runner.run(() -> check, Messages::nothing)
+                    .exceptionallyCompose(error -> EbbException.hasReason(error, "STATE_NOT_FOUND")
+                            ? CompletableFuture.completedFuture(null)
+                            : CompletableFuture.failedFuture(error));
+            poll = poll.thenCombine(checked, (events, none) -> events);
+        }
+        return poll;
     }
 
     /** Acknowledging an event twice is harmless. */

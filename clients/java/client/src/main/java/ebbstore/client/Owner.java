@@ -2,8 +2,10 @@ package ebbstore.client;
 
 import ebbstore.client.transport.Connection;
 import ebbstore.client.transport.OwnStream;
+import ebbstore.client.transport.Transactions;
 import ebbstore.v1.Claim;
 import ebbstore.v1.OwnRequest;
+import java.util.List;
 import java.util.Map;
 import java.util.OptionalLong;
 import java.util.concurrent.CompletableFuture;
@@ -17,11 +19,13 @@ import java.util.function.Supplier;
 public final class Owner extends AtomicOperations implements AutoCloseable {
     private final Connection connection;
     private final OwnStream stream;
+    private final Transactions transactions;
     private final OwnRequest request;
     private final Claim claim;
 
-    Owner(Connection connection, OwnStream stream, OwnRequest request, Claim claim) {
-        super(stream);
+    Owner(Connection connection, OwnStream stream, Transactions transactions, OwnRequest request, Claim claim) {
+        super(transactions, List.of());
+        this.transactions = transactions;
         this.connection = connection;
         this.stream = stream;
         this.request = request;
@@ -52,23 +56,29 @@ public final class Owner extends AtomicOperations implements AutoCloseable {
         return Messages.optional(claim.hasWatermarkMs(), claim.getWatermarkMs());
     }
 
-    /** Completes once the transaction is on disk. Fails if any of its operations did, until a rollback. */
+    /**
+     * Completes once the transaction is on disk. Fails if any of its operations did, until a rollback. If a write was
+     * late and nobody looked at its result, it commits and then fails, with {@code committed} in the error's metadata.
+     *
+     * @throws IllegalStateException while a {@link #transaction} is running
+     */
     public CompletableFuture<Void> commit() {
-        return stream.commit();
+        return transactions.commit();
     }
 
+    /** @throws IllegalStateException while a {@link #transaction} is running */
     public CompletableFuture<Void> rollback() {
-        return stream.rollback();
+        return transactions.rollback();
     }
 
-    /** Commits after the work, or rolls back if that or the commit fails. One at a time. */
+    /**
+     * Commits after the work, or rolls back if that or the commit fails. Transactions take turns, in the order of the
+     * calls.
+     *
+     * @throws IllegalStateException inside another transaction of this owner
+     */
     public <T> CompletableFuture<T> transaction(Supplier<? extends CompletionStage<T>> work) {
-        return CompletableFuture.completedFuture(work)
-                .thenCompose(Supplier::get)
-                .thenCompose(result ->
-                        stream.tasksOver().thenCompose(over -> commit()).thenApply(committed -> result))
-                .exceptionallyCompose(error ->
-                        rollback().handle((done, ignored) -> error).thenCompose(CompletableFuture::failedFuture));
+        return transactions.transaction(work);
     }
 
     /** As {@link Store#scan(StateDescriptor, Bytes)}: it does not see the open transaction. */
@@ -88,7 +98,7 @@ public final class Owner extends AtomicOperations implements AutoCloseable {
 
     /** Lets go in good order, which includes a checkpoint. What was not committed is rolled back. */
     public CompletableFuture<Void> release() {
-        return stream.release();
+        return transactions.release();
     }
 
     /** Lets go at once. What was not committed is rolled back. */
@@ -96,11 +106,9 @@ public final class Owner extends AtomicOperations implements AutoCloseable {
         stream.abandon();
     }
 
-    /** Releases the store and waits for that, unless this owner has already ended. */
+    /** Releases the store, unless this owner has already ended. Throws if a write or a commit went wrong unseen. */
     @Override
     public void close() {
-        if (!ended().isDone()) {
-            release().join();
-        }
+        (ended().isDone() ? transactions.finish() : release()).join();
     }
 }

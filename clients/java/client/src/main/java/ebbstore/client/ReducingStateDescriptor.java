@@ -15,6 +15,7 @@ public final class ReducingStateDescriptor<T> extends StateDescriptor<ReducingSt
         super(name, codec.name());
         fold = new Fold.InClient<T, T, T>(
                 codec,
+                term -> Codecs.decode(codec, Codecs.encode(codec, term)),
                 (stored, term) -> stored.isPresent() ? reduce.apply(stored.get(), term) : term,
                 Function.identity());
         message.setValue(ValueKind.getDefaultInstance());

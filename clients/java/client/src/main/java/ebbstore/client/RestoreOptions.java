@@ -58,8 +58,10 @@ public final class RestoreOptions {
     /** Where the new store resumes. Required, even if empty, to merge or partition stores that have positions. */
     public RestoreOptions withPositions(Map<String, Long> offsets) {
         Positions.Builder positions = Positions.newBuilder();
-        offsets.forEach((source, offset) ->
-                positions.addPositionsBuilder().setSource(source).setOffset(offset));
+        offsets.forEach((source, offset) -> positions
+                .addPositionsBuilder()
+                .setSource(Bytes.wellFormed(source))
+                .setOffset(offset));
         return new RestoreOptions(settings.toBuilder().setPositions(positions));
     }
 

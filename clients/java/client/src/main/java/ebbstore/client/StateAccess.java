@@ -11,16 +11,24 @@ import java.util.Optional;
 import java.util.concurrent.CompletableFuture;
 import java.util.function.Consumer;
 import java.util.function.Function;
+import java.util.function.Predicate;
 import java.util.function.Supplier;
 
-/** One state under one key: builds the operations of its handle. */
-record StateAccess(KeyContext context, String state) {
+/**
+ * One state under one key: builds the operations of its handle.
+ *
+ * @param declared null for an owner, whose states cannot change under it
+ */
+record StateAccess(KeyContext context, String state, ebbstore.v1.StateDescriptor declared) {
     <T> CompletableFuture<T> run(Consumer<Operation.Builder> action, Function<Result, T> reader) {
         return context.runner()
                 .run(
                         () -> {
                             Operation.Builder operation = context.newOperation().setState(state);
                             context.eventTimeMs().ifPresent(operation::setEventTimeMs);
+                            if (declared != null) {
+                                operation.setDeclared(declared);
+                            }
                             action.accept(operation);
                             return operation.build();
                         },
@@ -62,14 +70,28 @@ record StateAccess(KeyContext context, String state) {
         return run(operation -> operation.setClear(Clear.getDefaultInstance()), Messages::nothing);
     }
 
-    StateAccess peeking() {
-        return new StateAccess(context.peeking(), state);
+    /** Fails through the runner, so that a batch or a transaction fails as a whole. */
+    <T> CompletableFuture<T> refuse(RuntimeException error) {
+        return run(
+                operation -> {
+                    throw error;
+                },
+                result -> null);
     }
 
-    <T> CompletableFuture<T> inOrder(Function<StateAccess, CompletableFuture<T>> task) {
+    <T> CompletableFuture<T> asOneWrite(CompletableFuture<T> writes, Predicate<T> isLate) {
+        return context.runner().asOneWrite(state, writes, isLate);
+    }
+
+    StateAccess peeking() {
+        return new StateAccess(context.peeking(), state, declared);
+    }
+
+    <T> CompletableFuture<T> inOrder(boolean isWrite, Function<StateAccess, CompletableFuture<T>> task) {
         return context.runner()
                 .inOrder(
                         List.of(state, context.key()),
-                        runner -> task.apply(new StateAccess(context.through(runner), state)));
+                        isWrite,
+                        runner -> task.apply(new StateAccess(context.through(runner), state, declared)));
     }
 }

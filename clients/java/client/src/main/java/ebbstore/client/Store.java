@@ -3,6 +3,8 @@ package ebbstore.client;
 import ebbstore.client.transport.BatchRunner;
 import ebbstore.client.transport.Connection;
 import ebbstore.client.transport.Pipeline;
+import ebbstore.v1.Operation;
+import java.util.List;
 import java.util.Map;
 import java.util.concurrent.CompletableFuture;
 
@@ -13,8 +15,8 @@ public final class Store extends Operations {
     private final String name;
     private final boolean wasCreated;
 
-    Store(Connection connection, Pipeline pipeline, String name, boolean wasCreated) {
-        super(pipeline);
+    Store(Connection connection, Pipeline pipeline, String name, boolean wasCreated, List<Operation> pollChecks) {
+        super(pipeline, pollChecks);
         this.connection = connection;
         this.pipeline = pipeline;
         this.name = name;
@@ -31,10 +33,13 @@ public final class Store extends Operations {
     }
 
     public Batch newBatch() {
-        return new Batch(new BatchRunner(), connection, this);
+        return new Batch(new BatchRunner(pipeline), connection, this);
     }
 
-    /** Completes once every operation started so far has its answer, whatever that is. */
+    /**
+     * Completes once every operation and batch started so far has its answer. Fails if a write failed or was late, and
+     * nobody has looked at its future. The other writes stand.
+     */
     public CompletableFuture<Void> flush() {
         return pipeline.flush();
     }

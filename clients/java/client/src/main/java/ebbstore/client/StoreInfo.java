@@ -30,14 +30,22 @@ public record StoreInfo(
         Optional<Event> blockingTimer,
         Optional<CheckpointStatus> checkpoints,
         OptionalLong lastWriteMs) {
-    /** The entries include those that are expired but not yet removed. */
-    public record StateInfo(long entries, long sizeBytes, long entriesCleanedUp, Duration cleanupLag) {
+    /** The entries include those that are expired but not yet removed. A codec without a name is empty. */
+    public record StateInfo(
+            long entries,
+            long sizeBytes,
+            long entriesCleanedUp,
+            Duration cleanupLag,
+            String codec,
+            String mapKeyCodec) {
         private static StateInfo of(ebbstore.v1.StateInfo state) {
             return new StateInfo(
                     state.getEntries(),
                     state.getSizeBytes(),
                     state.getEntriesCleanedUp(),
-                    Duration.ofMillis(state.getCleanupLagMs()));
+                    Duration.ofMillis(state.getCleanupLagMs()),
+                    state.getState().getCodec(),
+                    state.getState().getMapKeyCodec());
         }
     }
 

@@ -18,7 +18,7 @@ public final class ValueState<T> implements State {
     }
 
     public CompletableFuture<Optional<T>> value() {
-        return access.get(descriptor::contentOf);
+        return access.get(entry -> Codecs.decodeNonNull(codec, entry.getValue()));
     }
 
     /** The value with its timestamp and deadline. */

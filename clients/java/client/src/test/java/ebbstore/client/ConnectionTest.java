@@ -3,6 +3,8 @@ package ebbstore.client;
 import static org.assertj.core.api.Assertions.assertThat;
 import static org.assertj.core.api.Assertions.assertThatThrownBy;
 
+import java.nio.file.Files;
+import java.nio.file.Path;
 import java.time.Duration;
 import java.util.Map;
 import java.util.Optional;
@@ -65,7 +67,9 @@ class ConnectionTest extends WithServer {
         Load load = new Load("killed");
         server.signal("STOP");
         var inFlight = load.store.key("last").state(TOTAL).add(1L);
-        // Unanswered operations keep the stream open, and they are all sent within a tick.
+        // A short message can be held back while the server is busy. These reads fill it, so it is sent within a tick.
+        IntStream.range(0, 256)
+                .forEach(index -> load.store.key("last").state(TOTAL).get());
         Thread.sleep(300);
         server.kill();
         assertThat(failure("UNAVAILABLE", inFlight).isOutcomeUnknown()).isTrue();
@@ -102,6 +106,7 @@ class ConnectionTest extends WithServer {
                     .open("silent", NAME)
                     .join()
                     .key("k");
+            key.state(NAME).value().join();
             server.signal("STOP");
             try {
                 var read = key.state(NAME).value();
@@ -122,6 +127,56 @@ class ConnectionTest extends WithServer {
             } finally {
                 server.signal("CONT");
             }
+        }
+    }
+
+    @Test
+    void callsThatTimeOutDoNotEndAnOwner() throws Exception {
+        EbbClient hasty = client.withTimeout(Duration.ofMillis(500));
+        survivesResets("timeouts", () -> {
+            var calls = Stream.generate(hasty.admin()::listStores).limit(1500).toList();
+            calls.forEach(call -> failure("DEADLINE_EXCEEDED", call));
+        });
+    }
+
+    @Test
+    void cancelledWatchesDoNotEndAnOwner() throws Exception {
+        Store store = client.open("watches").join();
+        survivesResets("cancellations", () -> {
+            var watches = Stream.generate(() -> store.watchEvents(() -> {}))
+                    .limit(1500)
+                    .toList();
+            // This timeout leaves the watches time to be sent.
+            failure(
+                    "DEADLINE_EXCEEDED",
+                    client.withTimeout(Duration.ofSeconds(1)).admin().listStores());
+            watches.forEach(watch -> watch.cancel(false));
+        });
+    }
+
+    @Test
+    void aSocketPathIsTakenLiterally() throws Exception {
+        Path folder = Files.createDirectory(directory.resolve("a%20b #c?d"));
+        try (TestServer odd = new TestServer(folder);
+                EbbClient near = EbbClient.connect(odd.address(), patient().build())) {
+            assertThat(near.open("s").join().wasCreated()).isTrue();
+        }
+    }
+
+    private static void survivesResets(String store, Runnable resets) throws Exception {
+        try (Owner owner = client.own(store, NAME).join()) {
+            owner.key("k").state(NAME).update("kept").join();
+            client.admin().listStores().join();
+            server.signal("STOP");
+            try {
+                resets.run();
+            } finally {
+                server.signal("CONT");
+            }
+            // It is answered, or cut off, only when the server has read the resets.
+            client.admin().listStores().handle((stores, error) -> stores).join();
+            owner.commit().join();
+            assertThat(owner.key("k").state(NAME).value().join()).hasValue("kept");
         }
     }
 

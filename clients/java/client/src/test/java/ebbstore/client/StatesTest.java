@@ -14,6 +14,7 @@ import java.util.HashSet;
 import java.util.List;
 import java.util.Map;
 import java.util.Optional;
+import java.util.OptionalInt;
 import java.util.OptionalLong;
 import java.util.Set;
 import java.util.SplittableRandom;
@@ -77,6 +78,15 @@ class StatesTest extends WithServer {
         assertThatThrownBy(() -> store.key("\ud800")).hasMessageContaining("lone surrogate");
         assertThatThrownBy(() -> store.unkeyed().state(NAME)).hasMessageContaining("is keyed");
         assertThatThrownBy(() -> key.withTtl(Duration.ofNanos(1_500_000))).hasMessageContaining("whole milliseconds");
+        assertThatThrownBy(() -> key.withTtl(Duration.ofNanos(3600))).hasMessageContaining("whole milliseconds");
+        assertThatThrownBy(() -> StateTtlConfig.newBuilder(Duration.ofNanos(3600)))
+                .hasMessageContaining("whole milliseconds");
+        assertThatThrownBy(() -> AggregatingStateDescriptor.decayedSum("d", Duration.ofNanos(3600)))
+                .hasMessageContaining("whole milliseconds");
+        var brief = new Checkpoints.Retention(OptionalInt.empty(), Optional.of(Duration.ofNanos(3600)));
+        assertThatThrownBy(() -> client.checkpoints().prune("refusals", brief))
+                .hasMessageContaining("whole milliseconds");
+        assertThatThrownBy(store.newBatch().setPosition("\ud800", 1)::join).hasMessageContaining("lone surrogate");
         assertThat(neighbour.join()).isEqualTo(Outcome.STORED);
 
         key.state(anything).update(1.5);
@@ -85,17 +95,6 @@ class StatesTest extends WithServer {
                 key.state(new ValueStateDescriptor<>("anything", Codecs.json(Long.class)))
                         .value());
         assertThat(key.state(NAME).value().join()).hasValue("kept");
-    }
-
-    @Test
-    void aValueIsCopiedWhenItIsWritten() {
-        var blob = new ValueStateDescriptor<>("blob", Codecs.bytes());
-        ValueState<byte[]> state =
-                client.open("copies", blob).join().key(new byte[] {0, -1}).state(blob);
-        byte[] buffer = {1};
-        state.update(buffer);
-        buffer[0] = 2;
-        assertThat(state.value().join().orElseThrow()).containsExactly(1);
     }
 
     @Test

@@ -11,23 +11,29 @@ import java.util.List;
 import java.util.Objects;
 import java.util.concurrent.CompletableFuture;
 import java.util.function.Function;
+import java.util.function.Predicate;
 import java.util.function.Supplier;
 
 /** Gathers operations for one Execute. */
 public final class BatchRunner implements Runner {
     private static final int REQUEST_BYTES = 16 << 20;
 
+    private final Pipeline pipeline;
     private final List<Step<?>> steps = new ArrayList<>();
     private RuntimeException failure;
     private boolean isSealed;
 
+    public BatchRunner(Pipeline pipeline) {
+        this.pipeline = pipeline;
+    }
+
     @Override
     public synchronized <T> CompletableFuture<T> run(Supplier<Operation> operation, Function<Result, T> reader) {
         if (isSealed) {
-            return CompletableFuture.failedFuture(over());
+            return pipeline.refuse(over());
         }
         try {
-            Step<T> step = new Step<>(operation.get(), reader, new CompletableFuture<>());
+            Step<T> step = new Step<>(operation.get(), reader, new StreamFuture<>(pipeline), pipeline.unseenWrites());
             steps.add(step);
             return step.future;
         } catch (RuntimeException error) {
@@ -36,12 +42,25 @@ public final class BatchRunner implements Runner {
         }
     }
 
-    /** Sends the batch when {@code before} completes. Its operations' futures complete before the one returned. */
-    public CompletableFuture<Void> execute(Connection connection, String store, CompletableFuture<Void> before) {
+    /** Only a late write is counted here, since {@link #execute} reports a failure. */
+    @Override
+    public <T> CompletableFuture<T> asOneWrite(String state, CompletableFuture<T> writes, Predicate<T> isLate) {
+        StreamFuture<T> future = new StreamFuture<>(pipeline);
+        writes.whenComplete((value, error) -> {
+            if (error == null && isLate.test(value)) {
+                pipeline.unseenWrites().addLate(future, state);
+            }
+            future.settle(value, error);
+        });
+        return future;
+    }
+
+    /** Sends the batch after the store's earlier operations. Its operations' futures complete before the one returned. */
+    public CompletableFuture<Void> execute(Connection connection, String store) {
         ExecuteRequest.Builder builder = ExecuteRequest.newBuilder().setStore(store);
         synchronized (this) {
             if (isSealed) {
-                return CompletableFuture.failedFuture(over());
+                return pipeline.refuse(over());
             }
             isSealed = true;
         }
@@ -53,8 +72,9 @@ public final class BatchRunner implements Runner {
         Connection.Kind kind = steps.stream().anyMatch(Step::isWrite) ? Connection.Kind.WRITE : Connection.Kind.READ;
         CompletableFuture<ExecuteResponse> answer = failure != null
                 ? CompletableFuture.failedFuture(failure)
-                : before.thenCompose(done -> connection.unary(StateServiceGrpc.getExecuteMethod(), request, kind));
-        return answer.whenComplete(this::settle).thenAccept(response -> {});
+                : pipeline.settled()
+                        .thenCompose(done -> connection.unary(StateServiceGrpc.getExecuteMethod(), request, kind));
+        return pipeline.watchBatch(answer.whenComplete(this::settle).thenAccept(response -> {}));
     }
 
     private void spoil(RuntimeException error) {

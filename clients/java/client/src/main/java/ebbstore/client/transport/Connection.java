@@ -23,7 +23,7 @@ import java.util.function.Function;
 import java.util.function.Supplier;
 import java.util.regex.Pattern;
 
-/** One gRPC channel, and the calls on it that are not streams of operations. */
+/** A client's channels, and the calls on them that are not streams of operations. */
 public final class Connection {
     private static final Metadata.Key<String> AUTHORIZATION =
             Metadata.Key.of("authorization", Metadata.ASCII_STRING_MARSHALLER);
@@ -34,7 +34,7 @@ public final class Connection {
 
     private static final Duration PROBE_TIMEOUT = Duration.ofMillis(250);
 
-    /** What a call does, which decides its default timeout and what a lost answer means. */
+    /** What a call does, which decides its channel, its default timeout and what a lost answer means. */
     public enum Kind {
         READ(false, false),
         WRITE(true, false),
@@ -42,34 +42,45 @@ public final class Connection {
         LONG_WRITE(true, true);
 
         private final boolean isWrite;
-        private final boolean growsWithStore;
+        private final boolean isLong;
 
-        Kind(boolean isWrite, boolean growsWithStore) {
+        Kind(boolean isWrite, boolean isLong) {
             this.isWrite = isWrite;
-            this.growsWithStore = growsWithStore;
+            this.isLong = isLong;
         }
     }
 
     private final String address;
     private final ClientOptions options;
-    private final ManagedChannel channel;
+    private final ManagedChannel shortCalls;
+    private final LongCallChannels longCalls;
     private final Optional<Duration> chosenTimeout;
 
     public Connection(String address, ClientOptions options) {
-        this(address, options, Channels.open(address, options), Optional.empty());
+        this(
+                address,
+                options,
+                Channels.open(address, options),
+                new LongCallChannels(() -> Channels.open(address, options)),
+                Optional.empty());
     }
 
     private Connection(
-            String address, ClientOptions options, ManagedChannel channel, Optional<Duration> chosenTimeout) {
+            String address,
+            ClientOptions options,
+            ManagedChannel shortCalls,
+            LongCallChannels longCalls,
+            Optional<Duration> chosenTimeout) {
         this.address = address;
         this.options = options;
-        this.channel = channel;
+        this.shortCalls = shortCalls;
+        this.longCalls = longCalls;
         this.chosenTimeout = chosenTimeout;
     }
 
-    /** The same channel, with this timeout on calls of every kind. */
+    /** The same channels, with this timeout on calls of every kind. */
     public Connection withTimeout(Duration timeout) {
-        return new Connection(address, options, channel, Optional.of(timeout));
+        return new Connection(address, options, shortCalls, longCalls, Optional.of(timeout));
     }
 
     public <Q, A> CompletableFuture<A> unary(MethodDescriptor<Q, A> method, Q request, Kind kind) {
@@ -88,11 +99,13 @@ public final class Connection {
             MethodDescriptor<Q, A> method, Q request, Kind kind, Consumer<A> sink, Supplier<T> result) {
         return whenReady(
                 kind,
-                done -> exchange(newCall(method, timeoutOf(kind)), request, new Answers<>(kind, sink, result, done)));
+                done -> exchange(
+                        newCall(method, kind, timeoutOf(kind)), request, new Answers<>(kind, sink, result, done)));
     }
 
     public void close() {
-        channel.shutdownNow();
+        shortCalls.shutdownNow();
+        longCalls.close();
     }
 
     ClientOptions options() {
@@ -100,7 +113,7 @@ public final class Connection {
     }
 
     Optional<Duration> timeoutOf(Kind kind) {
-        return kind.growsWithStore ? chosenTimeout : chosenTimeout.or(() -> Optional.of(options.timeout()));
+        return kind.isLong ? chosenTimeout : chosenTimeout.or(() -> Optional.of(options.timeout()));
     }
 
     /**
@@ -119,17 +132,19 @@ public final class Connection {
                 done.completeExceptionally(error);
             }
         };
-        poll(done, start, System.nanoTime() + TimeUnit.NANOSECONDS.convert(patience), 0);
+        // Connects early, so that the first operation on a store need not wait for it.
+        longCalls.current().getState(true);
+        poll(kind, done, start, System.nanoTime() + TimeUnit.NANOSECONDS.convert(patience), 0);
         return done;
     }
 
-    <Q, A> ClientCall<Q, A> newCall(MethodDescriptor<Q, A> method, Optional<Duration> timeout) {
+    <Q, A> ClientCall<Q, A> newCall(MethodDescriptor<Q, A> method, Kind kind, Optional<Duration> timeout) {
         CallOptions settings =
                 timeout.map(CallOptions.DEFAULT::withDeadlineAfter).orElse(CallOptions.DEFAULT);
         // A stream that many callers share must not end with the gRPC request of the one that happened to open it.
         Context callers = Context.ROOT.attach();
         try {
-            return channel.newCall(method, settings);
+            return kind.isLong ? longCalls.newCall(method, settings) : shortCalls.newCall(method, settings);
         } finally {
             Context.ROOT.detach(callers);
         }
@@ -159,12 +174,13 @@ public final class Connection {
         });
     }
 
-    private void poll(CompletableFuture<?> done, Runnable start, long giveUpAtNanos, int polls) {
+    private void poll(Kind kind, CompletableFuture<?> done, Runnable start, long giveUpAtNanos, int polls) {
         if (done.isDone()) {
             return;
         }
+        ManagedChannel channel = kind.isLong ? longCalls.current() : shortCalls;
         ConnectivityState state = channel.getState(true);
-        if (channel.isShutdown()) {
+        if (shortCalls.isShutdown()) {
             done.completeExceptionally(Errors.closed("The client is closed."));
         } else if (state == ConnectivityState.READY) {
             start.run();
@@ -174,7 +190,7 @@ public final class Connection {
             if (polls % POLLS_PER_ATTEMPT == 0 && state == ConnectivityState.TRANSIENT_FAILURE) {
                 channel.resetConnectBackoff();
             }
-            Runnable next = () -> poll(done, start, giveUpAtNanos, polls + 1);
+            Runnable next = () -> poll(kind, done, start, giveUpAtNanos, polls + 1);
             Threads.TIMER.schedule(() -> Threads.CALLBACKS.execute(next), CONNECT_POLL_MS, TimeUnit.MILLISECONDS);
         }
     }
@@ -182,7 +198,7 @@ public final class Connection {
     /** Only a call learns why the channel is down, such as a certificate that is not trusted. */
     private void explainFailure(CompletableFuture<?> done) {
         ClientCall<DescribeServerRequest, DescribeServerResponse> probe =
-                newCall(AdminServiceGrpc.getDescribeServerMethod(), Optional.of(PROBE_TIMEOUT));
+                newCall(AdminServiceGrpc.getDescribeServerMethod(), Kind.READ, Optional.of(PROBE_TIMEOUT));
         probe.start(
                 new ClientCall.Listener<>() {
                     @Override

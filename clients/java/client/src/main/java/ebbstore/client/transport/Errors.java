@@ -10,10 +10,12 @@ import io.grpc.Status;
 import io.grpc.protobuf.StatusProto;
 import java.time.Duration;
 import java.util.EnumSet;
+import java.util.HashMap;
 import java.util.Map;
 import java.util.Objects;
 import java.util.Optional;
 import java.util.Set;
+import java.util.concurrent.CompletionException;
 
 /** Makes typed errors of statuses, of failures inside a stream, and of the client's own refusals. */
 public final class Errors {
@@ -59,6 +61,46 @@ public final class Errors {
 
     static EbbException closed(String message) {
         return local(Status.Code.FAILED_PRECONDITION, "CLOSED", message, null);
+    }
+
+    static EbbException conflict(String message) {
+        return local(Status.Code.FAILED_PRECONDITION, "TRANSACTION_CONFLICT", message, null);
+    }
+
+    static EbbException noTurn(Duration timeout) {
+        return local(
+                Status.Code.DEADLINE_EXCEEDED,
+                "DEADLINE_EXCEEDED",
+                "The transaction did not start, since an earlier one has run for over " + timeout.toMillis()
+                        + " ms. If that one waits for this one, they are nested, which cannot work.",
+                null);
+    }
+
+    static EbbException late(String state) {
+        return local(
+                Status.Code.FAILED_PRECONDITION,
+                "LATE_WRITE",
+                "A write to state \"" + state
+                        + "\" was dropped, as its entry would already have expired in event time. To accept that, look at the write's result.",
+                null);
+    }
+
+    /** Reports writes that nobody waited for, under the reason of one of them. */
+    static EbbException unseen(String preamble, long count, EbbException example, Map<String, String> metadata) {
+        Map<String, String> all = new HashMap<>(example.metadata());
+        all.putAll(metadata);
+        all.put("unseen_writes", Long.toString(count));
+        String summary = count == 1
+                ? "A write that nobody waited for failed or was late: "
+                : count + " writes that nobody waited for failed or were late. One of them: ";
+        return new EbbException(
+                example.code(), example.reason(), preamble + summary + example.getMessage(), all, false, example);
+    }
+
+    /** What the caller's own code threw becomes the cause of an error with the reason UNKNOWN. */
+    static EbbException typed(Throwable error) {
+        Throwable cause = error instanceof CompletionException && error.getCause() != null ? error.getCause() : error;
+        return EbbException.in(cause).orElseGet(() -> local(Status.Code.UNKNOWN, "UNKNOWN", cause.toString(), cause));
     }
 
     static EbbException unavailable(String message, Throwable cause) {

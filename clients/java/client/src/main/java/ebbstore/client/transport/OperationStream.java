@@ -81,30 +81,42 @@ abstract class OperationStream<Q, A> implements Runner {
         return Errors.of(failure);
     }
 
+    /** Where the writes that start now are counted if they fail or are late. */
+    protected abstract UnseenWrites unseenWrites();
+
     @Override
     public <T> CompletableFuture<T> run(Supplier<Operation> operation, Function<Result, T> reader) {
-        CompletableFuture<T> future = new StreamFuture<>(this);
         try {
-            Step<T> step = new Step<>(operation.get(), reader, future);
+            Step<T> step = new Step<>(operation.get(), reader, new StreamFuture<>(this), unseenWrites());
             int sizeBytes = step.operation.getSerializedSize();
             if (sizeBytes > OPERATION_BYTES) {
                 throw Errors.tooLarge("operation", sizeBytes, OPERATION_BYTES);
             }
             enqueue(step);
+            return step.future;
         } catch (RuntimeException error) {
-            onRefused(error);
-            future.completeExceptionally(error);
+            return refuse(error);
         }
-        return future;
     }
 
-    /** Completes once every operation started so far has its answer. */
-    public CompletableFuture<Void> flush() {
+    @Override
+    public <T> CompletableFuture<T> asOneWrite(String state, CompletableFuture<T> writes, Predicate<T> isLate) {
+        return unseenWrites().watch(this, writes, value -> isLate.test(value) ? state : null);
+    }
+
+    /** Fails an operation that cannot be queued. */
+    <T> CompletableFuture<T> refuse(RuntimeException error) {
+        onRefused(error);
+        return unseenWrites().watch(this, CompletableFuture.failedFuture(error));
+    }
+
+    /** Completes once every operation started so far has its answer, whatever that is. */
+    CompletableFuture<Void> settled() {
         Step<?> last;
         synchronized (this) {
             last = newest;
         }
-        return last == null ? CompletableFuture.completedFuture(null) : last.whenSettled();
+        return last == null ? CompletableFuture.completedFuture(null) : last.whenSettled(this);
     }
 
     boolean isDeliveringHere() {
@@ -116,7 +128,7 @@ abstract class OperationStream<Q, A> implements Runner {
     }
 
     protected synchronized void attach(MethodDescriptor<Q, A> method, Metadata headers) {
-        call = connection.newCall(method, Optional.empty());
+        call = connection.newCall(method, Connection.Kind.LONG_WRITE, Optional.empty());
         call.start(new Listener(call), headers);
         // Unanswered operations are bounded, so their answers are too.
         call.request(Integer.MAX_VALUE);
@@ -207,20 +219,23 @@ abstract class OperationStream<Q, A> implements Runner {
     private void settle(Step<?> step, Result result) {
         if (result.hasFailure()) {
             EbbException error = errorOf(result.getFailure());
-            step.fail(isDurableWrite(step) ? Errors.ofSentWrite(error) : error);
+            step.fail(step.noteFailure(isDurableWrite(step) ? Errors.ofSentWrite(error) : error));
         } else {
             step.succeed(result);
         }
     }
 
     private void failFirst(Deque<Step<?>> queue, Predicate<Step<?>> isLost, Function<Step<?>, Throwable> errorFor) {
-        List<Step<?>> steps = new ArrayList<>();
+        List<Runnable> failures = new ArrayList<>();
         while (!queue.isEmpty() && isLost.test(queue.element())) {
-            pendingBytes -= queue.element().weightBytes();
-            steps.add(queue.remove());
+            Step<?> step = queue.remove();
+            pendingBytes -= step.weightBytes();
+            // Noted here, so that a flush cannot overtake it.
+            Throwable error = step.noteFailure(errorFor.apply(step));
+            failures.add(() -> step.fail(error));
         }
-        if (!steps.isEmpty()) {
-            Threads.CALLBACKS.execute(() -> steps.forEach(step -> step.fail(errorFor.apply(step))));
+        if (!failures.isEmpty()) {
+            Threads.CALLBACKS.execute(() -> failures.forEach(Runnable::run));
         }
     }
 

@@ -20,10 +20,14 @@ import java.util.Optional;
 import java.util.concurrent.CompletableFuture;
 import java.util.concurrent.TimeUnit;
 import java.util.function.Function;
+import java.util.function.Predicate;
 import java.util.function.Supplier;
 
 /** One Own call. It never connects again: what was open when it ended is rolled back. */
 public final class OwnStream extends OperationStream<OwnRequest, OwnResponse> {
+    static final String COMMITTED = "The transaction was committed, so do not repeat it. ";
+    static final Map<String, String> COMMITTED_METADATA = Map.of("committed", "true");
+
     private static final Operation COMMIT =
             Operation.newBuilder().setCommit(Commit.getDefaultInstance()).build();
     private static final Operation ROLLBACK =
@@ -31,6 +35,7 @@ public final class OwnStream extends OperationStream<OwnRequest, OwnResponse> {
 
     private final CompletableFuture<Claim> claimed = new CompletableFuture<>();
     private final CompletableFuture<Void> ended = new StreamFuture<>(this);
+    private volatile UnseenWrites unseen = new UnseenWrites();
     private Attempt attempt = new Attempt();
     private EbbException serverFailure;
     private boolean isReleased;
@@ -71,12 +76,8 @@ public final class OwnStream extends OperationStream<OwnRequest, OwnResponse> {
     }
 
     @Override
-    public boolean isTransaction() {
-        return true;
-    }
-
-    @Override
-    public <T> CompletableFuture<T> inOrder(Object subject, Function<Runner, CompletableFuture<T>> task) {
+    public <T> CompletableFuture<T> inOrder(
+            Object subject, boolean isWrite, Function<Runner, CompletableFuture<T>> task) {
         CompletableFuture<Void> over = new StreamFuture<>(this);
         Attempt current;
         CompletableFuture<Void> before;
@@ -86,47 +87,73 @@ public final class OwnStream extends OperationStream<OwnRequest, OwnResponse> {
         }
         CompletableFuture<T> result =
                 before == null ? task.apply(current) : before.thenCompose(done -> task.apply(current));
-        // The copy keeps a caller's cancellation from skipping the bookkeeping.
-        return result.whenComplete((value, error) -> {
-                    synchronized (this) {
-                        current.tasks.remove(subject, over);
-                        current.noteFailure(error);
-                    }
-                    // On another thread, or a long queue of tasks that fail at once would overflow the stack.
-                    over.completeAsync(() -> null, error == null ? Runnable::run : Threads.CALLBACKS);
-                })
-                .copy();
+        StreamFuture<T> answer = new StreamFuture<>(this);
+        result.whenComplete((value, error) -> {
+            synchronized (this) {
+                current.tasks.remove(subject, over);
+                current.noteFailure(error);
+            }
+            // On another thread, or a long queue of tasks that fail at once would overflow the stack.
+            over.completeAsync(() -> null, error == null ? Runnable::run : Threads.CALLBACKS);
+            answer.settle(value, error);
+        });
+        return answer;
     }
 
     /** Completes once the tasks of {@link #inOrder} that were started so far are over. */
-    public synchronized CompletableFuture<Void> tasksOver() {
+    synchronized CompletableFuture<Void> tasksOver() {
         return CompletableFuture.allOf(attempt.tasks.values().toArray(CompletableFuture<?>[]::new));
     }
 
-    public synchronized CompletableFuture<Void> commit() {
+    synchronized CompletableFuture<Void> commit() {
         if (!attempt.tasks.isEmpty()) {
             attempt.noteFailure(Errors.invalid("Wait for the operations of custom folds before you commit."));
         }
-        return attempt.failure == null
+        UnseenWrites writes = takeUnseen();
+        CompletableFuture<Void> commit = attempt.failure == null
                 ? run(() -> COMMIT, result -> null)
                 : CompletableFuture.failedFuture(attempt.failure);
+        return commit.whenComplete((none, error) -> {
+            if (error == null) {
+                writes.report(COMMITTED, COMMITTED_METADATA);
+            }
+            writes.discard();
+        });
     }
 
-    public synchronized CompletableFuture<Void> rollback() {
+    synchronized CompletableFuture<Void> rollback() {
         attempt = new Attempt();
+        takeUnseen().discard();
         return run(() -> ROLLBACK, result -> null);
     }
 
-    public CompletableFuture<Void> release() {
-        synchronized (this) {
-            refusal = Objects.requireNonNullElseGet(refusal, OwnStream::released);
+    /** Takes no more operations, and completes when those under way have their answers. */
+    synchronized CompletableFuture<Void> stop() {
+        refusal = Objects.requireNonNullElseGet(refusal, OwnStream::released);
+        return settled();
+    }
+
+    /** Ends the stream in good order. It must be stopped. */
+    synchronized CompletableFuture<Void> release() {
+        if (call != null && !isReleased) {
+            isReleased = true;
+            call.halfClose();
         }
-        flush().thenRun(this::endRequests);
         return ended();
     }
 
+    void reportUnseen() {
+        unseen.report("The open transaction was rolled back. ", Map.of());
+    }
+
     public void abandon() {
+        unseen.discard();
         abort(Errors.closed("The owner has abandoned the store."));
+    }
+
+    @Override
+    protected UnseenWrites unseenWrites() {
+        return unseen;
     }
 
     @Override
@@ -187,11 +214,10 @@ public final class OwnStream extends OperationStream<OwnRequest, OwnResponse> {
                 TimeUnit.NANOSECONDS);
     }
 
-    private synchronized void endRequests() {
-        if (call != null && !isReleased) {
-            isReleased = true;
-            call.halfClose();
-        }
+    private UnseenWrites takeUnseen() {
+        UnseenWrites taken = unseen;
+        unseen = new UnseenWrites();
+        return taken;
     }
 
     private static EbbException released() {
@@ -211,6 +237,11 @@ public final class OwnStream extends OperationStream<OwnRequest, OwnResponse> {
                         ? OwnStream.this.run(operation, reader)
                         : CompletableFuture.failedFuture(Errors.closed("The transaction was rolled back."));
             }
+        }
+
+        @Override
+        public <T> CompletableFuture<T> asOneWrite(String state, CompletableFuture<T> writes, Predicate<T> isLate) {
+            return OwnStream.this.asOneWrite(state, writes, isLate);
         }
 
         void noteFailure(Throwable error) {

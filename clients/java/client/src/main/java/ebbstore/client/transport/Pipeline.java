@@ -9,8 +9,11 @@ import ebbstore.v1.StateServiceGrpc;
 import io.grpc.Metadata;
 import io.grpc.Status;
 import java.util.List;
+import java.util.Map;
 import java.util.Optional;
+import java.util.Set;
 import java.util.concurrent.CompletableFuture;
+import java.util.concurrent.ConcurrentHashMap;
 import java.util.concurrent.TimeUnit;
 
 /** A shared store's operations. The stream is open only while in use, so an idle client holds nothing. */
@@ -18,6 +21,8 @@ public final class Pipeline extends OperationStream<PipelineRequest, PipelineRes
     private static final long RECONNECT_PAUSE_MS = 20;
 
     private final String store;
+    private final UnseenWrites unseen = new UnseenWrites();
+    private final Set<CompletableFuture<Void>> batches = ConcurrentHashMap.newKeySet();
     private boolean isConnecting;
 
     public Pipeline(Connection connection, String store) {
@@ -25,12 +30,38 @@ public final class Pipeline extends OperationStream<PipelineRequest, PipelineRes
         this.store = store;
     }
 
-    /** Takes no more operations, and completes when those under way have their answers. */
+    /** Waits for the operations and batches under way, and fails if a write went wrong unseen. */
+    public CompletableFuture<Void> flush() {
+        CompletableFuture<Void> batchesOver = CompletableFuture.allOf(batches.toArray(CompletableFuture<?>[]::new));
+        return unseen.watch(this, settled().runAfterBoth(batchesOver, () -> unseen.report("", Map.of("store", store))));
+    }
+
+    /** Takes no more operations, and flushes. */
     public CompletableFuture<Void> close() {
         synchronized (this) {
             refusal = Errors.closed("The client is closed.");
         }
         return flush();
+    }
+
+    /** Gives the caller's future for a batch, which a flush then waits for. */
+    CompletableFuture<Void> watchBatch(CompletableFuture<Void> batch) {
+        StreamFuture<Void> future = new StreamFuture<>(this);
+        CompletableFuture<Void> over = new CompletableFuture<>();
+        batches.add(over);
+        batch.whenComplete((none, error) -> {
+            Throwable failure = error == null ? null : unseen.addFailure(future, error);
+            // Removed first, since the caller's callback may wait for a flush.
+            batches.remove(over);
+            future.settle(null, failure);
+            over.complete(null);
+        });
+        return future;
+    }
+
+    @Override
+    protected UnseenWrites unseenWrites() {
+        return unseen;
     }
 
     @Override
@@ -89,7 +120,7 @@ public final class Pipeline extends OperationStream<PipelineRequest, PipelineRes
 
     private void connect() {
         connection
-                .<Metadata>whenReady(Connection.Kind.WRITE, done -> done.complete(connection.headers()))
+                .<Metadata>whenReady(Connection.Kind.LONG_WRITE, done -> done.complete(connection.headers()))
                 .whenComplete(this::onConnected);
     }
 

@@ -42,7 +42,7 @@ public final class SnapshotUpload<T> extends ClientCall.Listener<RestoreResponse
         Connection.Kind kind = Connection.Kind.LONG_WRITE;
         return connection.whenReady(kind, done -> {
             SnapshotUpload<T> upload = new SnapshotUpload<>(
-                    connection.newCall(SnapshotServiceGrpc.getRestoreMethod(), connection.timeoutOf(kind)),
+                    connection.newCall(SnapshotServiceGrpc.getRestoreMethod(), kind, connection.timeoutOf(kind)),
                     reader,
                     done);
             upload.call.start(upload, connection.headers());
