@@ -81,7 +81,7 @@ interface Prepared {
 async function prepare(settings: Settings, log: Logger): Promise<Prepared> {
   const variables = checkVariables(settings);
   if (variables.length > 0) log.warn({ variables }, 'These variables are not settings, and are ignored');
-  const telemetry = telemetrySettings();
+  const telemetry = telemetrySettings(log);
   const addresses = settings.listen.map((text) => parseAddress(text.trim()));
   const [http, prometheus] = [settings.http, telemetry.prometheus].map((text) =>
     text === undefined ? undefined : parseAddress(text.trim()),

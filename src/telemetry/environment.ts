@@ -17,7 +17,7 @@ type Signal = 'METRICS' | 'TRACES';
 const TLS_FILES = ['CERTIFICATE', 'CLIENT_CERTIFICATE', 'CLIENT_KEY'];
 
 /** A bad value never stops the start: it is ignored with a warning, as the specification asks. */
-export function telemetrySettings(log: { warn: Warn } = console): TelemetrySettings {
+export function telemetrySettings(log: { warn: Warn }): TelemetrySettings {
   const { env } = process;
   const warn: Warn = (message) => log.warn(message);
   normalizeVariables(warn);
