@@ -4,7 +4,7 @@ import { cpSync, existsSync, mkdirSync, readdirSync, rmSync } from 'node:fs';
 import { dirname, resolve } from 'node:path';
 import { protoPath as healthProto } from 'grpc-health-check';
 
-const ASSETS = 'server/status-page/assets';
+const ASSETS = 'monitoring/status-page/assets';
 
 function run(command: string, ...args: string[]): void {
   execFileSync(command, args, { stdio: 'inherit' });

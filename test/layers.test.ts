@@ -3,7 +3,7 @@ import { posix } from 'node:path';
 import { expect, test } from 'vitest';
 
 /** Highest first. */
-const LAYERS = 'cli server telemetry host checkpoint snapshot store state storage base'.split(' ');
+const LAYERS = 'cli monitoring server host checkpoint snapshot store state storage base'.split(' ');
 const SPEAK_GRPC = ['cli', 'server'];
 const IMPORT = /\b(?:from|import|require|createRequire\([^)]*\))\s*\(?\s*'([^'\s]+)'/g;
 

@@ -7,7 +7,7 @@ import {
   type sendUnaryData,
 } from '@grpc/grpc-js';
 import type { PipelineRequest__Output } from '../../src/gen/ebbstore/v1/PipelineRequest.js';
-import { packageDefinition } from '../../src/server/contract.js';
+import { packageDefinition } from '../../src/server/codec/contract.js';
 import { VALUE_BYTES } from './data.js';
 
 const entry = { value: Buffer.alloc(VALUE_BYTES), timestampMs: Date.now(), expiresAtMs: Date.now() };

@@ -9,9 +9,9 @@ import {
   type Head,
   type Origin,
   withoutCheckpoints,
-} from './head.js';
-import type { Heads } from './heads.js';
-import { beyondRetention, type Retention } from './retention.js';
+} from './manifest/manifest.js';
+import type { Heads } from './manifest/manifests.js';
+import { beyondRetention, type Retention } from './manifest/retention.js';
 
 export interface CheckpointRef {
   readonly store: string;

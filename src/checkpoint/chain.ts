@@ -2,16 +2,16 @@
 import { isDeepStrictEqual } from 'node:util';
 import { crc32 } from 'node:zlib';
 import { EbbError, quote } from '../base/errors.js';
-import { corruptSnapshot } from '../snapshot/blocks.js';
-import { readFiles } from '../snapshot/file.js';
+import { corruptSnapshot } from '../snapshot/format/blocks.js';
+import { readFiles } from '../snapshot/format/file.js';
 import { type Header, isExpired, type Source } from '../snapshot/source.js';
-import { type ChangeRecord, type CollectionRecord, isLogical } from '../state/changes.js';
-import { isCollection, type State } from '../state/descriptor.js';
-import { cellKey, hashOf, timerKey, toKey } from '../state/keys.js';
-import { firstSequenceOf } from '../state/lists.js';
-import { keepsExpired, type LogicalRecord } from '../state/logical-records.js';
-import { type Checkpoint, filesFolder, type StoredFile } from './head.js';
-import type { Heads } from './heads.js';
+import { cellKey, hashOf, timerKey, toKey } from '../state/encoding/keys.js';
+import { firstSequenceOf } from '../state/operations/lists.js';
+import { isCollection, type State } from '../state/schema/descriptor.js';
+import { type ChangeRecord, type CollectionRecord, isLogical } from '../state/transfer/changes.js';
+import { keepsExpired, type LogicalRecord } from '../state/transfer/logical-records.js';
+import { type Checkpoint, filesFolder, type StoredFile } from './manifest/manifest.js';
+import type { Heads } from './manifest/manifests.js';
 
 const FILTER_BITS = 20;
 

@@ -1,5 +1,5 @@
 import { MIB } from '../base/limits.js';
-import { holdsRecord } from '../state/changes.js';
+import { holdsRecord } from '../state/transfer/changes.js';
 import type { Key } from '../storage/key-value.js';
 
 const DEFAULT_BUDGET_BYTES = 48 * MIB;

@@ -1,9 +1,10 @@
 // Puts checkpoint files into the repository, and takes them out when no checkpoint needs them.
+
+import type { Spool } from '../snapshot/capture/spool.js';
 import type { Header, Source } from '../snapshot/source.js';
-import type { Spool } from '../snapshot/spool.js';
-import type { ChangeRecord } from '../state/changes.js';
-import type { Ledger } from '../state/ledger.js';
+import type { Ledger } from '../state/metadata.js';
 import type { Session } from '../state/session.js';
+import type { ChangeRecord } from '../state/transfer/changes.js';
 import type { Store } from '../store/store.js';
 import {
   type Checkpoint,
@@ -14,9 +15,9 @@ import {
   listedFiles,
   newFileName,
   type StoredFile,
-} from './head.js';
-import type { Heads, Swap } from './heads.js';
-import type { Repository } from './repository.js';
+} from './manifest/manifest.js';
+import type { Heads, Swap } from './manifest/manifests.js';
+import type { Repository } from './repository/repository.js';
 
 /** Writes what `read` makes of the store, as of now, to the spool. Gives the view's ledger and the file's header. */
 export async function spoolStore(

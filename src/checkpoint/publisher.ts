@@ -1,10 +1,12 @@
+import { Turns } from '../base/concurrency/semaphore.js';
 import { EbbError, quote, toEbbError } from '../base/errors.js';
 import { LIMITS, MIB } from '../base/limits.js';
-import { Turns } from '../base/turns.js';
-import { capture, captureChanges } from '../snapshot/capture.js';
-import { Spool } from '../snapshot/spool.js';
+import { capture, captureChanges } from '../snapshot/capture/capture.js';
+import { Spool } from '../snapshot/capture/spool.js';
 import type { Store } from '../store/store.js';
 import { type ChangeBudget, ChangedKeys } from './changed-keys.js';
+import { Tenure, type TenureContext } from './fencing/fence.js';
+import { rescue } from './fencing/rescue.js';
 import { firstMissing, positionsOf, removeOrphans, removeUnlisted, spoolStore, uploadFile } from './files.js';
 import {
   type Checkpoint,
@@ -15,12 +17,10 @@ import {
   withAuthor,
   withCheckpoint,
   withoutCheckpoints,
-} from './head.js';
-import type { Swap } from './heads.js';
-import { repositoryUnavailable } from './repository.js';
-import { rescue } from './rescue.js';
-import { beyondRetention, type Retention } from './retention.js';
-import { Tenure, type TenureContext } from './tenure.js';
+} from './manifest/manifest.js';
+import type { Swap } from './manifest/manifests.js';
+import { beyondRetention, type Retention } from './manifest/retention.js';
+import { repositoryUnavailable } from './repository/repository.js';
 
 /** A longer chain would make a restore slow, or make it keep too many keys in mind. */
 const MAX_DELTAS = 16;

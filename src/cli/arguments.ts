@@ -3,7 +3,7 @@ import { InvalidArgumentError } from 'commander';
 import { z } from 'zod';
 import { firstProblem } from '../base/problems.js';
 import type { CheckpointRef } from '../checkpoint/catalog.js';
-import { jsonInt64 } from '../snapshot/json-values.js';
+import { jsonInt64 } from '../snapshot/jsonl/json-values.js';
 
 export const wholeNumber = z
   .string()

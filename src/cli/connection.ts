@@ -15,7 +15,7 @@ import { type Command, Option } from 'commander';
 import { systemClock } from '../base/clock.js';
 import { messageOf, quote } from '../base/errors.js';
 import { firstProblem } from '../base/problems.js';
-import { reasonIn } from '../server/error-info.js';
+import { reasonIn } from '../server/codec/error-info.js';
 import { formatAddress, parseAddress } from '../server/listen.js';
 import { CommandFailure, ExitCode, usageError } from './failure.js';
 import type { OutputOptions } from './output.js';

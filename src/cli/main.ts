@@ -3,9 +3,9 @@ import { Command, CommanderError } from 'commander';
 import { EbbError, messageOf } from '../base/errors.js';
 import { printable } from '../base/text.js';
 import { VERSION } from '../base/version.js';
-import { addCommandsFor } from './commands.js';
 import { CommandFailure, ExitCode } from './failure.js';
 import { explainPlatformError } from './platform-errors.js';
+import { addCommandsFor } from './program.js';
 
 const program = new Command('ebbstore')
   .description('Keyed state with TTL, timers and checkpoints for stream workers, over gRPC.')

@@ -4,7 +4,7 @@ import { stat } from 'node:fs/promises';
 import { buffer } from 'node:stream/consumers';
 import { quote } from '../base/errors.js';
 import { KIB } from '../base/limits.js';
-import { MAGIC } from '../snapshot/blocks.js';
+import { MAGIC } from '../snapshot/format/blocks.js';
 import { usageError } from './failure.js';
 
 const HEAD_BYTES = 4 * KIB;

@@ -10,7 +10,7 @@ import type { Result__Output } from '../gen/ebbstore/v1/Result.js';
 import type { SnapshotServiceClient } from '../gen/ebbstore/v1/SnapshotService.js';
 import type { StateDescriptor__Output } from '../gen/ebbstore/v1/StateDescriptor.js';
 import type { StateServiceClient } from '../gen/ebbstore/v1/StateService.js';
-import { serviceDefinition } from '../server/contract.js';
+import { serviceDefinition } from '../server/codec/contract.js';
 import { Connection, type RemoteOptions } from './connection.js';
 import { CommandFailure, ExitCode } from './failure.js';
 

@@ -10,6 +10,7 @@ import { type FileHandle, mkdir, open, readdir, readFile, rm } from 'node:fs/pro
 import { join, resolve } from 'node:path';
 import { tryLock } from 'fs-native-extensions';
 import { z } from 'zod';
+import { Turns } from '../base/concurrency/semaphore.js';
 import {
   makeDirectoryDurably,
   PRIVATE_DIRECTORY,
@@ -19,7 +20,6 @@ import {
   writeFileDurably,
 } from '../base/durable-files.js';
 import { checkFormatVersion, quote } from '../base/errors.js';
-import { Turns } from '../base/turns.js';
 
 const FORMAT_FILE = 'ebbstore.json';
 const VERSION = 1;

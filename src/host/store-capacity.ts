@@ -1,5 +1,5 @@
 import type { Logger } from 'pino';
-import { addressSpaceRefusal, mapsThatFit } from '../storage/address-space.js';
+import { addressSpaceRefusal, mapsThatFit } from '../storage/lmdb/address-space.js';
 import { OpenFiles } from './open-files.js';
 
 /** How many stores the operating system's limits on this process have room for. Make it before any store opens. */

@@ -13,11 +13,11 @@ import type {
   sendUnaryData,
 } from '@grpc/grpc-js';
 import type { Logger } from 'pino';
-import { Deferred } from '../base/deferred.js';
+import { Deferred } from '../base/concurrency/deferred.js';
 import { EbbError, shuttingDown, toEbbError } from '../base/errors.js';
-import { checkDecoded, sizeOfDecoded } from './decoded.js';
-import { type Gate, type Pass, reportCall, unauthenticated } from './gate.js';
-import { statusOf } from './status.js';
+import { type Gate, type Pass, reportCall, unauthenticated } from './admission/admission-control.js';
+import { checkDecoded, sizeOfDecoded } from './codec/decoded.js';
+import { statusOf } from './codec/status.js';
 
 export const CALL_CANCELLED = new EbbError(
   'INVALID_OPERATION',

@@ -5,17 +5,17 @@ import type { Logger } from 'pino';
 import { waitAtMost } from '../base/clock.js';
 import { LIMITS } from '../base/limits.js';
 import type { Host } from '../host/host.js';
-import { adminService } from './admin-service.js';
+import { Gate } from './admission/admission-control.js';
+import { checkExposure, credentialsFor, type Security } from './admission/security.js';
 import { Calls } from './calls.js';
-import { type ServiceName, serviceDefinition } from './contract.js';
-import { decodeOperationsRequest } from './decode-operations.js';
-import { noteDecodedSize, orItsError } from './decoded.js';
-import { Gate } from './gate.js';
+import { type ServiceName, serviceDefinition } from './codec/contract.js';
+import { decodeOperationsRequest } from './codec/decode-operations.js';
+import { noteDecodedSize, orItsError } from './codec/decoded.js';
 import { type Address, formatAddress, listen } from './listen.js';
-import { addReflection } from './reflection.js';
-import { checkExposure, credentialsFor, type Security } from './security.js';
-import { snapshotService } from './snapshot-service.js';
-import { stateService } from './state-service.js';
+import { adminService } from './services/admin-service.js';
+import { addReflection } from './services/reflection.js';
+import { snapshotService } from './services/snapshot-service.js';
+import { stateService } from './services/state-service.js';
 
 /** How long calls get to finish at shutdown, and then how long their answers get to leave. */
 const DRAIN_MS = 10_000;

@@ -1,7 +1,7 @@
 // Reading and writing gRPC streams with back-pressure, in ways that a cancelled call cannot hang.
 import type { Readable, Writable } from 'node:stream';
 import type { Stream } from './calls.js';
-import { checkDecoded, type Decoded, sizeOfDecoded } from './decoded.js';
+import { checkDecoded, type Decoded, sizeOfDecoded } from './codec/decoded.js';
 
 /** One waiter at a time, woken by `ring` or by the signal. */
 export class Bell {

@@ -1,8 +1,8 @@
-import type { State, StoreOptions } from '../state/descriptor.js';
-import type { Progress } from '../state/ledger.js';
-import type { EntryRecord, LogicalRecord } from '../state/logical-records.js';
-import type { Position } from '../state/operation.js';
-import { deadlineOf } from '../state/ttl.js';
+import type { Progress } from '../state/metadata.js';
+import type { Position } from '../state/operations/operation.js';
+import type { State, StoreOptions } from '../state/schema/descriptor.js';
+import type { EntryRecord, LogicalRecord } from '../state/transfer/logical-records.js';
+import { deadlineOf } from '../state/ttl/ttl.js';
 
 /** All that a snapshot says of its store besides the records. */
 export interface Header {

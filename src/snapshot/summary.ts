@@ -1,5 +1,5 @@
-import type { State } from '../state/descriptor.js';
-import { deadlineOf } from '../state/ttl.js';
+import type { State } from '../state/schema/descriptor.js';
+import { deadlineOf } from '../state/ttl/ttl.js';
 import { clockOf, type Header, type Source } from './source.js';
 
 export interface StateSummary {

@@ -1,10 +1,5 @@
 import type { Key } from '../storage/key-value.js';
-import { isCollection, type State } from './descriptor.js';
-import { canStayFiled, file, unfile } from './expiry-index.js';
-import { queueExpiry } from './expiry-queue.js';
-import { discard } from './garbage.js';
-import { elementPrefix, shardIn } from './keys.js';
-import { type CleanupCause, countEntries } from './ledger.js';
+import { elementPrefix, shardIn } from './encoding/keys.js';
 import {
   decodeEntry,
   decodeHead,
@@ -13,9 +8,14 @@ import {
   type Head,
   type Stamp,
   type StoredEntry,
-} from './records.js';
+} from './encoding/records.js';
+import { type CleanupCause, countEntries } from './metadata.js';
+import { isCollection, type State } from './schema/descriptor.js';
 import type { Session } from './session.js';
-import { deadlineOf } from './ttl.js';
+import { canStayFiled, file, unfile } from './ttl/expiry-index.js';
+import { queueExpiry } from './ttl/expiry-queue.js';
+import { discard } from './ttl/garbage.js';
+import { deadlineOf } from './ttl/ttl.js';
 
 /** The sub-key of the only entry of a value, reducing or aggregating state. */
 export const POINT: Key = '';

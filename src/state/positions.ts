@@ -1,8 +1,8 @@
 import { EbbError, quote } from '../base/errors.js';
 import { LIMITS } from '../base/limits.js';
 import { type Reader, withPrefix } from '../storage/key-value.js';
-import { metaKey, metaNameOf } from './keys.js';
-import type { Position, SetPosition } from './operation.js';
+import { metaKey, metaNameOf } from './encoding/keys.js';
+import type { Position, SetPosition } from './operations/operation.js';
 import type { Session } from './session.js';
 
 const PREFIX = 'position/';

@@ -1,9 +1,9 @@
 import { EbbError, quote } from '../base/errors.js';
 import { MIB } from '../base/limits.js';
 import type { Reader } from '../storage/key-value.js';
-import { Transaction } from '../storage/transaction.js';
-import type { State } from './descriptor.js';
-import { type Counters, type Ledger, newTally, saveLedger, type Tally } from './ledger.js';
+import { Transaction } from '../storage/memtable/write-batch.js';
+import { type Counters, type Ledger, newTally, saveLedger, type Tally } from './metadata.js';
+import type { State } from './schema/descriptor.js';
 
 /** Handling this many bytes costs about as much as handling one small entry. */
 const BYTES_PER_WORK = 2048;

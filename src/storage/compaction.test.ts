@@ -4,7 +4,7 @@ import { afterEach, expect, test, vi } from 'vitest';
 import { seededRandom } from '../../test/support/seeded-random.js';
 import { changesOf, contentOf, emptyStore, testDirectory, testEngine } from '../../test/support/storage.js';
 import { shuttingDown } from '../base/errors.js';
-import { LmdbFile } from './lmdb-file.js';
+import { LmdbFile } from './lmdb/lmdb-file.js';
 
 afterEach(() => vi.restoreAllMocks());
 

@@ -2,8 +2,8 @@ import { statfsSync } from 'node:fs';
 import { EbbError } from '../base/errors.js';
 import { KIB, MIB } from '../base/limits.js';
 import { blockBytesOf } from './block-size.js';
-import { type BufferPool, FLUSH_GROWTH, type Flushable } from './buffer-pool.js';
 import type { Reader } from './key-value.js';
+import { type BufferPool, FLUSH_GROWTH, type Flushable } from './write-buffer-manager.js';
 
 const DEFAULT_MIN_FREE_BYTES = 256 * MIB;
 /** The default leaves most of a small file system for data. */

@@ -21,9 +21,9 @@ import {
 } from '../../test/support/storage.js';
 import { shuttingDown } from '../base/errors.js';
 import { KIB } from '../base/limits.js';
-import { BufferPool } from './buffer-pool.js';
-import { Journal, segmentName } from './journal.js';
-import { LmdbFile } from './lmdb-file.js';
+import { LmdbFile } from './lmdb/lmdb-file.js';
+import { Journal, segmentName } from './wal/write-ahead-log.js';
+import { BufferPool } from './write-buffer-manager.js';
 
 afterEach(() => vi.restoreAllMocks());
 

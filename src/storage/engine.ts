@@ -3,17 +3,17 @@ import { join } from 'node:path';
 import { syncPath } from '../base/durable-files.js';
 import { type EbbError, shuttingDown, storageFailed } from '../base/errors.js';
 import { probes } from '../base/probes.js';
-import { type BufferPool, FLUSH_GROWTH, type Flushable } from './buffer-pool.js';
-import { CompactCopy } from './compact-copy.js';
-import { checkDataFile } from './data-file-check.js';
-import { Journal } from './journal.js';
 import type { Key, KeyRange, Pair, Reader } from './key-value.js';
-import { DATA_FILE, type FileUsage, LmdbFile, type PinnedView } from './lmdb-file.js';
-import { LOCK_FILE } from './lmdb-open.js';
-import { ReadCache } from './read-cache.js';
-import { flushedThrough, recover } from './recovery.js';
-import type { Transaction } from './transaction.js';
-import { WriteBuffer } from './write-buffer.js';
+import { CompactCopy } from './lmdb/compact-copy.js';
+import { checkDataFile } from './lmdb/data-file-check.js';
+import { DATA_FILE, type FileUsage, LmdbFile, type PinnedView } from './lmdb/lmdb-file.js';
+import { LOCK_FILE } from './lmdb/lmdb-open.js';
+import { ReadCache } from './lmdb/read-cache.js';
+import { WriteBuffer } from './memtable/memtable.js';
+import type { Transaction } from './memtable/write-batch.js';
+import { flushedThrough, recover } from './wal/recovery.js';
+import { Journal } from './wal/write-ahead-log.js';
+import { type BufferPool, FLUSH_GROWTH, type Flushable } from './write-buffer-manager.js';
 
 /** One store's committed data: a journal for durability, and write buffers over LMDB for reads. */
 export class Engine implements Reader, Flushable {

@@ -3,10 +3,10 @@ import { describe, expect, test } from 'vitest';
 import { seededRandom } from '../../test/support/seeded-random.js';
 import { contentOf, emptyStore, PART, testEngine, testFile, writesOf } from '../../test/support/storage.js';
 import { shuttingDown } from '../base/errors.js';
-import { BufferPool } from './buffer-pool.js';
 import { firstPairs, NOTHING, prefixEnd, withPrefix } from './key-value.js';
-import { Transaction } from './transaction.js';
-import { WriteBuffer } from './write-buffer.js';
+import { WriteBuffer } from './memtable/memtable.js';
+import { Transaction } from './memtable/write-batch.js';
+import { BufferPool } from './write-buffer-manager.js';
 
 function applyTo(writer, writes) {
   for (const [key, value] of writes) value ? writer.put(key, value) : writer.delete(key);

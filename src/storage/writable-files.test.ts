@@ -1,7 +1,7 @@
 import { setImmediate } from 'node:timers/promises';
 import { expect, test } from 'vitest';
 import { changesOf, contentOf, PART, testDirectory, testEngine } from '../../test/support/storage.js';
-import { BufferPool } from './buffer-pool.js';
+import { BufferPool } from './write-buffer-manager.js';
 
 async function manyEngines() {
   const pool = new BufferPool();

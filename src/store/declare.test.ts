@@ -2,7 +2,7 @@
 import { expect, test } from 'vitest';
 import { puts, STORE, startCore, stateOf } from '../../test/model/core.js';
 import { shuttingDown } from '../base/errors.js';
-import { SLICE_WORK } from './slices.js';
+import { SLICE_WORK } from './maintenance/slices.js';
 
 const list = (maxLength) => stateOf('s', { kind: { type: 'list', maxLength } });
 const values = Array.from({ length: 4 * SLICE_WORK }, (_, at) => `${at}`);

@@ -2,15 +2,15 @@
 import { isDeepStrictEqual } from 'node:util';
 import { EbbError, quote } from '../base/errors.js';
 import { LIMITS } from '../base/limits.js';
-import { capOf, type Descriptor, type State, type StoreOptions } from '../state/descriptor.js';
-import type { Ledger } from '../state/ledger.js';
-import { CODEC_FIELDS, clashingCodec, isSameKind, mismatch } from '../state/mismatch.js';
+import type { Ledger } from '../state/metadata.js';
+import { capOf, type Descriptor, type State, type StoreOptions } from '../state/schema/descriptor.js';
+import { CODEC_FIELDS, clashingCodec, isSameKind, mismatch } from '../state/schema/mismatch.js';
 import type { Session } from '../state/session.js';
-import { sweep } from '../state/sweep.js';
-import { trim } from '../state/trim.js';
-import { setInputs } from '../state/watermarks.js';
+import { setInputs } from '../state/timers/watermarks.js';
+import { sweep } from '../state/ttl/sweep.js';
+import { trim } from '../state/ttl/trim.js';
 import type { Key } from '../storage/key-value.js';
-import { SLICE_WORK } from './slices.js';
+import { SLICE_WORK } from './maintenance/slices.js';
 import type { Store } from './store.js';
 
 const MIGRATE =

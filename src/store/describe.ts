@@ -1,10 +1,10 @@
-import { type Descriptor, descriptorOf, type StoreOptions } from '../state/descriptor.js';
-import { countQueuedExpiries } from '../state/expiry-queue.js';
-import type { Event, Position } from '../state/operation.js';
+import type { Event, Position } from '../state/operations/operation.js';
 import { listPositions } from '../state/positions.js';
+import { type Descriptor, descriptorOf, type StoreOptions } from '../state/schema/descriptor.js';
 import type { Session } from '../state/session.js';
-import { cleanupLagMs } from '../state/sweep.js';
-import { blockingTimer } from '../state/watermarks.js';
+import { blockingTimer } from '../state/timers/watermarks.js';
+import { countQueuedExpiries } from '../state/ttl/expiry-queue.js';
+import { cleanupLagMs } from '../state/ttl/sweep.js';
 import type { Store } from './store.js';
 
 /** Where a worker goes on. */

@@ -1,4 +1,4 @@
-import { hasDueEvents } from '../state/events.js';
+import { hasDueEvents } from '../state/timers/events.js';
 import type { Store } from './store.js';
 
 type Notify = () => void;

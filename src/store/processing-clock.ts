@@ -1,6 +1,6 @@
 import type { Clock } from '../base/clock.js';
-import { metaKey } from '../state/keys.js';
-import { readJson } from '../state/ledger.js';
+import { metaKey } from '../state/encoding/keys.js';
+import { readJson } from '../state/metadata.js';
 import type { Pair, Reader, Write } from '../storage/key-value.js';
 
 /** The longest step back of the wall clock that a store waits out. */

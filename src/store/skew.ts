@@ -1,9 +1,9 @@
 import { Cell } from '../state/cell.js';
-import type { State } from '../state/descriptor.js';
-import { addressOf } from '../state/keys.js';
-import type { Address } from '../state/operation.js';
+import { addressOf } from '../state/encoding/keys.js';
+import type { Address } from '../state/operations/operation.js';
+import type { State } from '../state/schema/descriptor.js';
+import type { HotKey } from './skew-tracker.js';
 import type { Store } from './store.js';
-import type { HotKey } from './usage.js';
 
 const REPORTED = 10;
 

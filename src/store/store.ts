@@ -1,19 +1,19 @@
 import type { Clock } from '../base/clock.js';
+import { nextLoopTurn, noteRequest } from '../base/concurrency/pacer.js';
+import { type EndTurn, Turns } from '../base/concurrency/semaphore.js';
 import { EbbError, quote } from '../base/errors.js';
-import { nextLoopTurn, noteRequest } from '../base/pace.js';
-import { type EndTurn, Turns } from '../base/turns.js';
-import { metaKey } from '../state/keys.js';
-import { type Ledger, loadLedger, readJson } from '../state/ledger.js';
+import { metaKey } from '../state/encoding/keys.js';
+import { type Ledger, loadLedger, readJson } from '../state/metadata.js';
 import { Session } from '../state/session.js';
-import { sweep } from '../state/sweep.js';
-import { moveEventClock } from '../state/watermarks.js';
-import type { BufferPool } from '../storage/buffer-pool.js';
+import { moveEventClock } from '../state/timers/watermarks.js';
+import { sweep } from '../state/ttl/sweep.js';
 import type { DiskSpace } from '../storage/disk-space.js';
 import { Engine } from '../storage/engine.js';
-import { Transaction } from '../storage/transaction.js';
+import { Transaction } from '../storage/memtable/write-batch.js';
+import type { BufferPool } from '../storage/write-buffer-manager.js';
+import { SLICE_WORK } from './maintenance/slices.js';
 import { ProcessingClock } from './processing-clock.js';
-import { SLICE_WORK } from './slices.js';
-import { Usage } from './usage.js';
+import { Usage } from './skew-tracker.js';
 
 /** What all stores of a server share. */
 export interface StoreContext {

@@ -1,7 +1,7 @@
 // Loaded into a server before it starts. Once the test has written a number into the file that KILL_STEP_FILE
 // names, the server kills itself at that step of its repository calls.
 import { existsSync, readFileSync, writeFileSync } from 'node:fs';
-import { FileRepository } from '../../dist/checkpoint/file-repository.js';
+import { FileRepository } from '../../dist/checkpoint/repository/file-repository.js';
 
 const file = process.env.KILL_STEP_FILE;
 

@@ -3,7 +3,7 @@ import { writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { buffer } from 'node:stream/consumers';
 import { expect, test } from 'vitest';
-import { hasAtomicSwaps, type Repository } from '../../src/checkpoint/repository.js';
+import { hasAtomicSwaps, type Repository } from '../../src/checkpoint/repository/repository.js';
 import { bytes } from '../support/contents.js';
 import { testDirectory } from '../support/storage.js';
 

@@ -5,8 +5,8 @@ import {
   PutObjectCommand,
 } from '@aws-sdk/client-s3';
 import { afterAll, beforeAll, describe, expect, onTestFinished, test, vi } from 'vitest';
-import { createRepository } from '../../src/checkpoint/repository.js';
-import { repositoryAt } from '../../src/checkpoint/repository-url.js';
+import { createRepository } from '../../src/checkpoint/repository/repository.js';
+import { repositoryAt } from '../../src/checkpoint/repository/repository-url.js';
 import { ebbstoreJson } from '../support/command.js';
 import { bytes, put, reasonOf, storeContents } from '../support/contents.js';
 import { RawClient } from '../support/raw-client.js';

@@ -1,9 +1,9 @@
 import { existsSync, readdirSync, readFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { Catalog } from '../../src/checkpoint/catalog.js';
-import { FileRepository } from '../../src/checkpoint/file-repository.js';
-import { Heads } from '../../src/checkpoint/heads.js';
-import { repositoryUnavailable } from '../../src/checkpoint/repository.js';
+import { Heads } from '../../src/checkpoint/manifest/manifests.js';
+import { FileRepository } from '../../src/checkpoint/repository/file-repository.js';
+import { repositoryUnavailable } from '../../src/checkpoint/repository/repository.js';
 import { contentsOf } from '../support/contents.js';
 import { InProcessServer } from '../support/in-process.js';
 import { testDirectory } from '../support/storage.js';

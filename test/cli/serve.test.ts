@@ -1,9 +1,9 @@
 import { existsSync, readdirSync, statSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { expect, onTestFinished, test, vi } from 'vitest';
-import { readConfig } from '../../src/cli/config-file.js';
-import { settingsFrom } from '../../src/cli/settings.js';
-import { checkExposure } from '../../src/server/security.js';
+import { readConfig } from '../../src/cli/serve/config-file.js';
+import { settingsFrom } from '../../src/cli/serve/settings.js';
+import { checkExposure } from '../../src/server/admission/security.js';
 import { ebbstore } from '../support/command.js';
 import { RawClient } from '../support/raw-client.js';
 import { TestServer } from '../support/server.js';

@@ -2,8 +2,8 @@
 import { readdirSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { expect, onTestFinished, test } from 'vitest';
-import { repositoryAt } from '../../src/checkpoint/repository-url.js';
-import { readConfig } from '../../src/cli/config-file.js';
+import { repositoryAt } from '../../src/checkpoint/repository/repository-url.js';
+import { readConfig } from '../../src/cli/serve/config-file.js';
 import { ebbstore, ebbstoreJson } from '../support/command.js';
 import { TestServer } from '../support/server.js';
 import { testDirectory } from '../support/storage.js';

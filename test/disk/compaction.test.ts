@@ -2,7 +2,7 @@ import { readdirSync } from 'node:fs';
 import { join } from 'node:path';
 import { expect, test, vi } from 'vitest';
 import { KIB, MIB } from '../../src/base/limits.js';
-import { CompactCopy } from '../../src/storage/compact-copy.js';
+import { CompactCopy } from '../../src/storage/lmdb/compact-copy.js';
 import { COMMIT, get, put, STATES, summary } from '../server/fixture.js';
 import { InProcessServer } from '../support/in-process.js';
 

@@ -1,10 +1,10 @@
 // Takes the real store and the model through one history, and throws at the first difference.
 import assert from 'node:assert/strict';
 import { shuttingDown } from '../../src/base/errors.js';
-import { sweep } from '../../src/state/sweep.js';
+import { sweep } from '../../src/state/ttl/sweep.js';
 import { describe } from '../../src/store/describe.js';
-import { dropState, sweepAll } from '../../src/store/maintenance.js';
-import type { Owner } from '../../src/store/owner.js';
+import { dropState, sweepAll } from '../../src/store/maintenance/admin-tasks.js';
+import type { Owner } from '../../src/store/ownership/owner.js';
 import { type Core, START_MS, STORE } from './core.js';
 import { consistent } from './generators.js';
 import { answerOf, isSameEvent, show } from './store-rules.js';

@@ -1,6 +1,7 @@
 // What the model and the real store are asked and answer, in plain data that prints well.
-import type { Descriptor, TimeDomain } from '../../src/state/descriptor.js';
-import type { Stats } from '../../src/state/operation.js';
+
+import type { Stats } from '../../src/state/operations/operation.js';
+import type { Descriptor, TimeDomain } from '../../src/state/schema/descriptor.js';
 
 export type { Descriptor, TimeDomain };
 

@@ -1,5 +1,5 @@
 import { expect, onTestFinished, test, vi } from 'vitest';
-import { areRequestsComing } from '../../src/base/pace.js';
+import { areRequestsComing } from '../../src/base/concurrency/pacer.js';
 import { InProcessServer } from '../support/in-process.js';
 
 const entry = { state: 'v', key: Buffer.from('k') };

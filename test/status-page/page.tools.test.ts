@@ -3,7 +3,7 @@ import { execFileSync } from 'node:child_process';
 import { join } from 'node:path';
 import { type Browser, chromium } from 'playwright-core';
 import { afterAll, beforeAll, expect, onTestFinished, test } from 'vitest';
-import { Tokens } from '../../src/server/tokens.js';
+import { Tokens } from '../../src/server/admission/tokens.js';
 import { bytes } from '../server/fixture.js';
 import { Scene } from './scene.js';
 

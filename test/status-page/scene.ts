@@ -1,11 +1,11 @@
 // A server whose clock the test moves, with a status page, and stores that are in each kind of trouble.
 import { pino } from 'pino';
 import { onTestFinished } from 'vitest';
-import { HttpListener } from '../../src/server/http/listener.js';
+import { HttpListener } from '../../src/monitoring/http/listener.js';
+import { Observer } from '../../src/monitoring/observer.js';
+import { statusRoutes } from '../../src/monitoring/status-page/routes.js';
+import { Sampler } from '../../src/monitoring/status-page/sampler.js';
 import { formatAddress } from '../../src/server/listen.js';
-import { statusRoutes } from '../../src/server/status-page/routes.js';
-import { Sampler } from '../../src/server/status-page/sampler.js';
-import { Observer } from '../../src/telemetry/observer.js';
 import { bytes } from '../server/fixture.js';
 import { InProcessServer, START_MS } from '../support/in-process.js';
 import { testDirectory } from '../support/storage.js';

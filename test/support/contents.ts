@@ -1,7 +1,7 @@
 // What a store, a snapshot or a checkpoint holds, in a form that can be compared.
 import { Readable } from 'node:stream';
-import { exportLines } from '../../src/snapshot/export-lines.js';
-import { readSnapshots } from '../../src/snapshot/file.js';
+import { readSnapshots } from '../../src/snapshot/format/file.js';
+import { exportLines } from '../../src/snapshot/jsonl/export-lines.js';
 
 /** The export's lines, parsed, in an order that does not depend on where they came from. */
 export async function contentsOf(sources) {

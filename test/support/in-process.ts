@@ -2,7 +2,7 @@ import { join } from 'node:path';
 import { pino } from 'pino';
 import { onTestFinished } from 'vitest';
 import type { Clock } from '../../src/base/clock.js';
-import { FileRepository } from '../../src/checkpoint/file-repository.js';
+import { FileRepository } from '../../src/checkpoint/repository/file-repository.js';
 import { Host } from '../../src/host/host.js';
 import { GrpcServer } from '../../src/server/server.js';
 import { ManualClock } from './manual-clock.js';

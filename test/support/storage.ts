@@ -1,12 +1,12 @@
 import { rmSync } from 'node:fs';
 import { onTestFinished } from 'vitest';
 import { shuttingDown } from '../../src/base/errors.js';
-import { BufferPool } from '../../src/storage/buffer-pool.js';
 import { Engine } from '../../src/storage/engine.js';
-import type { Journal } from '../../src/storage/journal.js';
 import { type Reader, withPrefix } from '../../src/storage/key-value.js';
-import { LmdbFile } from '../../src/storage/lmdb-file.js';
-import { Transaction } from '../../src/storage/transaction.js';
+import { LmdbFile } from '../../src/storage/lmdb/lmdb-file.js';
+import { Transaction } from '../../src/storage/memtable/write-batch.js';
+import type { Journal } from '../../src/storage/wal/write-ahead-log.js';
+import { BufferPool } from '../../src/storage/write-buffer-manager.js';
 import { temporaryDirectory } from './server.js';
 
 /** A whole partition's prefix. */

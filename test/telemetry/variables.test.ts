@@ -1,5 +1,5 @@
 import { expect, test } from 'vitest';
-import { telemetrySettings } from '../../src/telemetry/environment.js';
+import { telemetrySettings } from '../../src/monitoring/otel/environment.js';
 import { Fixture } from '../server/fixture.js';
 import { cleanEnvironment } from '../support/server.js';
 import { Receiver } from './receiver.js';

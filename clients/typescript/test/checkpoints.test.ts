@@ -3,7 +3,7 @@ import { connect, reducingState } from '@ebbstore/client';
 import { pino } from 'pino';
 import { expect, onTestFinished, test } from 'vitest';
 import { systemClock } from '../../../dist/base/clock.js';
-import { repositoryAt } from '../../../dist/checkpoint/repository-url.js';
+import { repositoryAt } from '../../../dist/checkpoint/repository/repository-url.js';
 import { Host } from '../../../dist/host/host.js';
 import { formatAddress, parseAddress } from '../../../dist/server/listen.js';
 import { GrpcServer } from '../../../dist/server/server.js';

@@ -1,0 +1,78 @@
+import { randomUUID } from 'node:crypto';
+import { EbbError, quote } from '../../base/errors.js';
+import { type Author, descendsFrom, type Head } from '../manifest/manifest.js';
+
+export const LINK_RECORD = 'link';
+
+/** How a server's copy of a store stands to the head. It is stored with the copy. */
+export interface Link {
+  readonly lineage: string;
+  /**
+   * Names this copy among all that the store has had. It changes at each start of the server, so that two servers
+   * that start from copies of one data directory differ.
+   */
+  readonly copy: string;
+  /** The head's author when this copy was restored from it. Unset if the repository has nothing that it grew from. */
+  readonly basis?: Author;
+  /** The head's, when this server last took the store. 0: it never has. */
+  readonly epoch: number;
+  /** The head's count of swaps after this server's last one. */
+  readonly swaps?: number;
+  /** The store's revision at its last checkpoint, and when that was taken. */
+  readonly published?: { readonly revision: number; readonly atMs: number };
+  /** When this server found that another had taken the store. */
+  readonly deposedAtMs?: number;
+  /** The copy is deposed, and the repository has all of it that no source can replay. */
+  readonly isRescued?: boolean;
+  /** What the link becomes if the swap under way wins. A crash or a lost answer can hide that it did. */
+  readonly next?: Link;
+}
+
+export function newLink(lineage: string = randomUUID()): Link {
+  return { lineage, copy: randomUUID(), epoch: 0 };
+}
+
+/** Whether the head is older than one that this server has seen: the repository was put back from a backup. */
+export function isRolledBack(link: Link, head: Head): boolean {
+  if (head.lineage !== link.lineage || head.epoch > link.epoch) return false;
+  const isOwnOlder = head.author.copy === link.copy && head.author.revision < (link.published?.revision ?? 0);
+  return head.epoch < link.epoch || head.swaps < (link.swaps ?? 0) || isOwnOlder;
+}
+
+/** Whether the repository holds something that this copy lacks, or has dropped the store. */
+export function isSuperseded(link: Link, revision: number, head: Head): boolean {
+  const { author } = head;
+  if (isRolledBack(link, head)) return false;
+  // The second case is a disk that was rolled back.
+  if (author.copy === link.copy) return revision < author.revision;
+  return author.copy !== link.basis?.copy || author.revision !== link.basis.revision;
+}
+
+/** Whether the head knows no store, nor this copy as one that was dropped, and so can take this one in. */
+export function isVacantFor(link: Link, head: Head): boolean {
+  return head.isDropped && head.lineage !== link.lineage;
+}
+
+/** Whether discarding the copy would lose something that neither the repository nor a source can give back. */
+export function isIrreplaceable(link: Link, unreplayableRevision: number, head: Head): boolean {
+  const { copy, basis, published } = link;
+  const revision = published?.revision ?? 0;
+  if (unreplayableRevision > revision) return true;
+  if (!published) return !basis;
+  return !descendsFrom(head, revision === 0 && basis ? basis : { copy, revision });
+}
+
+export function unrelated(store: string): EbbError {
+  return new EbbError(
+    'STORE_UNRELATED',
+    `The repository has another store named ${quote(store)} than this server has. ` +
+      'Keep this one by a snapshot if you need it, then drop it.',
+  );
+}
+
+export function deposed(store: string): EbbError {
+  return new EbbError(
+    'FENCED',
+    `Another server has taken over or dropped the store ${quote(store)}. Work there, or claim it back.`,
+  );
+}

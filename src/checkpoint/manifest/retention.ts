@@ -1,0 +1,19 @@
+import type { Checkpoint, Head } from './manifest.js';
+
+export interface Retention {
+  /** At least 1. */
+  readonly keep: number;
+  /** Unset: age takes none. */
+  readonly maxAgeMs: number | undefined;
+}
+
+/** Never a savepoint, and never the last of the others. */
+export function beyondRetention(
+  { checkpoints }: Head,
+  { keep, maxAgeMs = Infinity }: Retention,
+  nowMs: number,
+): Checkpoint[] {
+  const candidates = checkpoints.filter(({ isSavepoint }) => !isSavepoint).slice(0, -1);
+  const surplus = candidates.length + 1 - keep;
+  return candidates.filter(({ createdAtMs }, index) => index < surplus || nowMs - createdAtMs >= maxAgeMs);
+}

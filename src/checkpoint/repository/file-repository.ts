@@ -1,0 +1,129 @@
+import { createHash } from 'node:crypto';
+import { createReadStream, createWriteStream } from 'node:fs';
+import { access, type FileHandle, mkdir, open, readdir, readFile, rm, stat } from 'node:fs/promises';
+import { dirname, join } from 'node:path';
+import { pipeline } from 'node:stream/promises';
+import { setTimeout as delay } from 'node:timers/promises';
+import { tryLock } from 'fs-native-extensions';
+import { makeDirectoryDurably, syncPath, writeFileDurably } from '../../base/durable-files.js';
+import { KIB } from '../../base/limits.js';
+import { guarded, guardedStream, type Repository, type Versioned } from './repository.js';
+
+const CHUNK_BYTES = 256 * KIB;
+const LOCK_RETRY_MS = 5;
+const LOCK_ATTEMPTS = 1000;
+
+/** A directory, which servers on other machines may share if its file system has working locks. */
+export class FileRepository implements Repository {
+  constructor(private readonly root: string) {}
+
+  get url(): string {
+    return `file:${this.root}`;
+  }
+
+  get identity(): string {
+    return this.url;
+  }
+
+  exists(): Promise<boolean> {
+    return guarded(async () => (await stat(join(this.root, 'heads')).catch(unlessAbsent)) !== undefined);
+  }
+
+  /** Nothing else creates `heads`, so that an unmounted volume is not taken for an empty one. */
+  prepare(): Promise<void> {
+    return guarded(async () => {
+      for (const folder of ['heads', 'files']) await makeDirectoryDurably(join(this.root, folder));
+    });
+  }
+
+  read(name: string): Promise<Versioned | undefined> {
+    return this.unlessMissing(async () => {
+      const content = await readFile(join(this.root, name));
+      return { content, version: createHash('sha256').update(content).digest('hex') };
+    });
+  }
+
+  swap(name: string, version: string | undefined, content: Buffer): Promise<boolean> {
+    const path = join(this.root, name);
+    return guarded(async () => {
+      const lock = await open(`${path}.lock`, 'a');
+      try {
+        await waitForLock(lock);
+        if ((await this.read(name))?.version !== version) return false;
+        await writeFileDurably(path, content.toString());
+        return true;
+      } finally {
+        await lock.close();
+      }
+    });
+  }
+
+  upload(name: string, source: string, signal: AbortSignal): Promise<void> {
+    const path = join(this.root, name);
+    return guarded(async () => {
+      await access(join(this.root, 'heads'));
+      await mkdir(dirname(path), { recursive: true });
+      const chunks = createReadStream(source, { highWaterMark: CHUNK_BYTES });
+      await pipeline(chunks, createWriteStream(path, { flags: 'wx' }), { signal });
+      for (const synced of [path, dirname(path), dirname(dirname(path)), this.root]) await syncPath(synced);
+    });
+  }
+
+  download(name: string): Promise<AsyncIterable<Buffer> | undefined> {
+    return this.unlessMissing(async () => {
+      const file = await open(join(this.root, name));
+      return guardedStream(file.createReadStream({ highWaterMark: CHUNK_BYTES }));
+    });
+  }
+
+  async list(folder: string): Promise<string[]> {
+    const names = (await this.unlessMissing(() => readdir(join(this.root, folder)))) ?? [];
+    return names.filter((name) => !name.endsWith('.lock') && !name.endsWith('.draft'));
+  }
+
+  async sizes(folder: string): Promise<Map<string, number>> {
+    const sizes = new Map<string, number>();
+    for (const name of await this.list(folder)) {
+      const found = await this.unlessMissing(() => stat(join(this.root, folder, name)));
+      if (found) sizes.set(name, found.size);
+    }
+    return sizes;
+  }
+
+  remove(name: string): Promise<void> {
+    const path = join(this.root, name);
+    return guarded(async () => {
+      for (const doomed of [path, `${path}.lock`]) await rm(doomed, { force: true });
+    });
+  }
+
+  /** An unfinished upload is a file like any other here. */
+  async abortUploads(): Promise<void> {}
+
+  close(): void {}
+
+  private unlessMissing<T>(read: () => Promise<T>): Promise<T | undefined> {
+    return guarded(async () => {
+      try {
+        return await read();
+      } catch (error) {
+        unlessAbsent(error);
+        await access(join(this.root, 'heads'));
+        return undefined;
+      }
+    });
+  }
+}
+
+function unlessAbsent(error: unknown): undefined {
+  if ((error as NodeJS.ErrnoException).code === 'ENOENT') return undefined;
+  throw error;
+}
+
+/** A blocking wait would hold one of the few threads that the journals' fsyncs need too. */
+async function waitForLock(lock: FileHandle): Promise<void> {
+  for (let attempt = 0; !tryLock(lock.fd); attempt++) {
+    if (attempt === LOCK_ATTEMPTS) throw new Error("another server keeps the lock on a store's head");
+    await delay(LOCK_RETRY_MS);
+  }
+}

@@ -1,0 +1,197 @@
+// Reading and writing entries. Every read is a peek, so looking at an entry never extends its life.
+import { type Command, Option } from 'commander';
+import { z } from 'zod';
+import { duration } from '../../base/durations.js';
+import { quote } from '../../base/errors.js';
+import { LIMITS } from '../../base/limits.js';
+import type { Entry__Output } from '../../gen/ebbstore/v1/Entry.js';
+import type { Operation } from '../../gen/ebbstore/v1/Operation.js';
+import { Outcome } from '../../gen/ebbstore/v1/Outcome.js';
+import type { Page__Output } from '../../gen/ebbstore/v1/Page.js';
+import { Scope } from '../../gen/ebbstore/v1/Scope.js';
+import { TimeDomain } from '../../gen/ebbstore/v1/TimeDomain.js';
+import { count, parsedBy } from '../arguments.js';
+import { bytesOf, type EncodingOptions, encodingOption } from '../byte-arguments.js';
+import { type RemoteOptions, remoteCommand } from '../connection.js';
+import { CommandFailure, ExitCode, unless, usageError } from '../failure.js';
+import { checkNotTerminal, readAll } from '../files.js';
+import { counted, facts, printJsonLines, printLines, report, showSize, showTime } from '../output.js';
+import { pagesOf, Remote } from '../remote.js';
+import { entryTable, type FoundEntry, plainEntry, showContent } from './entry-output.js';
+
+const TABLE_ROWS = 100;
+
+interface ListOptions extends RemoteOptions, EncodingOptions {
+  readonly limit?: number;
+}
+
+interface AddressOptions extends RemoteOptions, EncodingOptions {
+  readonly namespace?: string;
+  readonly mapKey?: string;
+}
+
+interface PutOptions extends AddressOptions {
+  readonly valueFile?: string;
+  readonly ttl?: number;
+  readonly eventTime?: number;
+  readonly ifAbsent?: boolean;
+}
+
+const timeMs = z
+  .string()
+  .regex(/^-?\d{1,15}$/, 'must be milliseconds since 1970')
+  .refine((text) => !/^\d{10}$/.test(text), 'looks like seconds. Give milliseconds')
+  .transform(Number);
+
+export function addEntryCommands(program: Command): void {
+  const addressing = (nameAndArguments: string, description: string): Command =>
+    remoteCommand(program, nameAndArguments, description)
+      .option('--namespace <bytes>', 'such as a window')
+      .option('--map-key <bytes>', 'one entry of a map')
+      .addOption(encodingOption());
+  const limitOption = (): Option =>
+    new Option(
+      '--limit <count>',
+      `stop after this many (default: ${TABLE_ROWS}, and all with --json)`,
+    ).argParser(parsedBy(count));
+  addressing('get <store> <state> [key]', "Show a key's entries in one state. Renews no TTL.")
+    .addOption(limitOption())
+    .addOption(new Option('--raw', "write the value's exact bytes, and nothing else").conflicts('json'))
+    .action(get);
+  addressing('put <store> <state> <key> [value]', 'Write a value or a map entry.')
+    .option('--value-file <file>', "take the value's exact bytes from a file, or from standard input for -")
+    .option('--ttl <duration>', "a TTL of its own, instead of the state's", parsedBy(duration))
+    .option('--event-time <ms>', 'its time, which a state in event time needs', parsedBy(timeMs))
+    .option('--if-absent', 'leave a live entry as it is, and fail')
+    .action(put);
+  remoteCommand(program, 'scan <store> <state>', "List a state's entries across keys. Renews no TTL.")
+    .option('--prefix <bytes>', 'only keys that start with this')
+    .addOption(encodingOption())
+    .addOption(limitOption())
+    .action(scan);
+}
+
+function addressOf(state: string, key: string | undefined, options: AddressOptions): Operation {
+  return { state, key: bytesOf(key, options), namespace: bytesOf(options.namespace, options) };
+}
+
+async function get(
+  store: string,
+  state: string,
+  key: string | undefined,
+  options: AddressOptions & ListOptions & { raw?: boolean },
+): Promise<void> {
+  if (options.raw) checkNotTerminal('-', 'A raw value');
+  const read = { ...addressOf(state, key, options), peek: true };
+  const mapKey = bytesOf(options.mapKey, options);
+  const absent = new CommandFailure(
+    `${state} has no live entry${key === undefined ? '' : ` for ${quote(key)}`}.`,
+    ExitCode.notFound,
+  );
+  await Remote.with(options, async (remote) => {
+    const { list, map, scope } = await remote.descriptorOf(store, state);
+    if (key === undefined && scope === Scope.SCOPE_KEYED) throw usageError(`${state} is keyed. Name a key.`);
+    if (mapKey && !map) throw usageError(`${state} is not a map. Leave out --map-key.`);
+    if (!list && (!map || mapKey)) {
+      const { entry } = await remote.execute(store, { ...read, get: { mapKey } });
+      if (!entry) throw absent;
+      return printEntry(entry, options);
+    }
+    if (options.raw) throw usageError(`--raw writes one value, and ${state} holds many. Use --json.`);
+    const pages = pagesOf(
+      async (pageToken) =>
+        (await remote.execute(store, { ...read, range: { pageToken } })).page as Page__Output,
+    );
+    if (!(await printPages(pages, (entry) => ({ entry }), options))) throw absent;
+  });
+}
+
+function printEntry(entry: Entry__Output, options: RemoteOptions & { raw?: boolean }): void {
+  if (options.raw) process.stdout.write(entry.value ?? showContent(entry));
+  else {
+    report(options, plainEntry({ entry }), () =>
+      facts({
+        Value: showContent(entry),
+        Timestamp: showTime(entry.timestampMs.toNumber()),
+        Expires: showTime(entry.expiresAtMs?.toNumber()) ?? 'never',
+      }),
+    );
+  }
+}
+
+async function scan(store: string, state: string, options: ListOptions & { prefix?: string }): Promise<void> {
+  const keyPrefix = bytesOf(options.prefix, options);
+  await Remote.with(options, async (remote) => {
+    const pages = pagesOf((pageToken) => remote.call('Scan', { store, state, keyPrefix, pageToken }));
+    if (!(await printPages(pages, (found) => found, options)) && !options.json) printLines(['No entries.']);
+  });
+}
+
+/** JSON goes out page by page, a line for each entry, so memory does not grow. False if there was none. */
+async function printPages<Item>(
+  pages: AsyncIterable<{ readonly entries: readonly Item[] }>,
+  toFound: (item: Item) => FoundEntry,
+  { json, limit = json ? Infinity : TABLE_ROWS }: ListOptions,
+): Promise<boolean> {
+  const rows: FoundEntry[] = [];
+  let seen = 0;
+  for await (const { entries } of pages) {
+    const wanted = entries.slice(0, limit - seen).map(toFound);
+    if (!json) rows.push(...wanted);
+    else await printJsonLines(wanted.map(plainEntry));
+    seen += entries.length;
+    if (seen > limit) break;
+  }
+  const note = `Stopped after ${counted(limit, 'entry')}. Raise --limit, or use --json for all.`;
+  if (!json) printLines([...entryTable(rows), ...(seen > limit ? [note] : [])]);
+  return seen > 0;
+}
+
+async function put(
+  store: string,
+  state: string,
+  key: string,
+  text: string | undefined,
+  options: PutOptions,
+): Promise<void> {
+  const { valueFile, ttl: ttlMs, eventTime: eventTimeMs, ifAbsent } = options;
+  if ((text === undefined) === (valueFile === undefined))
+    throw usageError('Give either a value or --value-file.');
+  const value = valueFile === undefined ? bytesOf(text, options) : await readValue(valueFile);
+  const mapKey = bytesOf(options.mapKey, options);
+  const write = { ...addressOf(state, key, options), ttlMs, eventTimeMs, put: { value, mapKey, ifAbsent } };
+  const result = await Remote.with(options, async (remote) => {
+    const descriptor = await remote.descriptorOf(store, state);
+    if (!descriptor.value && !descriptor.map)
+      throw usageError(`${state} is neither a value nor a map, which are what put writes.`);
+    if (!descriptor.map !== !mapKey)
+      throw usageError(
+        mapKey ? `${state} is not a map. Leave out --map-key.` : `${state} is a map. Give --map-key.`,
+      );
+    if (descriptor.timeDomain === TimeDomain.TIME_DOMAIN_EVENT && eventTimeMs === undefined)
+      throw usageError(`${state} is in event time. Give --event-time.`);
+    return unless(['STORE_OWNED'], remote.execute(store, write));
+  });
+  if (!result)
+    throw new CommandFailure(`${store} was claimed, so only its worker can write to it. (STORE_OWNED)`);
+  if (result.outcome === Outcome.OUTCOME_EXISTS)
+    throw new CommandFailure('Not stored: a live entry is there.');
+  if (result.outcome === Outcome.OUTCOME_LATE)
+    throw new CommandFailure(
+      'Not stored: it has expired already on the event clock. Times are in milliseconds.',
+    );
+  const sizeBytes = value?.length ?? 0;
+  report(options, { store, state, sizeBytes }, () => `Stored ${showSize(sizeBytes)}.`);
+}
+
+async function readValue(file: string): Promise<Buffer> {
+  const chunks: Buffer[] = [];
+  let sizeBytes = 0;
+  for await (const chunk of await readAll(undefined, [file])) {
+    chunks.push(chunk);
+    sizeBytes += chunk.length;
+    if (sizeBytes > LIMITS.valueBytes)
+      throw new CommandFailure(`A value has at most ${showSize(LIMITS.valueBytes)}. (TOO_LARGE)`);
+  }
+  return Buffer.concat(chunks);
+}

@@ -1,0 +1,55 @@
+import { mkdtemp, rm } from 'node:fs/promises';
+import { tmpdir } from 'node:os';
+import { dirname, join } from 'node:path';
+import type { Command } from 'commander';
+import { systemClock } from '../../base/clock.js';
+import { capture } from '../../snapshot/capture/capture.js';
+import { writeSnapshot } from '../../snapshot/format/file.js';
+import { importLines } from '../../snapshot/jsonl/import-lines.js';
+import { Draft } from '../../store/store-builder.js';
+import {
+  checkDirectoryOf,
+  checkNotTerminal,
+  outputPath,
+  readAll,
+  removeIfInterrupted,
+  writeWhole,
+} from '../files.js';
+import { counted, type OutputOptions, report, showSize } from '../output.js';
+import { checkOverwrite } from '../overwrite.js';
+
+export function addImportCommand(program: Command): void {
+  program
+    .command('import')
+    .description('Build a snapshot file from JSON Lines.')
+    .argument('<lines>', 'the JSON Lines, or - for standard input')
+    .argument('<file>', 'the snapshot to write, or - for standard output', outputPath)
+    .option('--json', 'print JSON, for scripts')
+    .action(importSource);
+}
+
+async function importSource(input: string, file: string, options: OutputOptions): Promise<void> {
+  checkNotTerminal(file);
+  await checkDirectoryOf(file);
+  await checkOverwrite(file, 'a snapshot', input);
+  const chunks = await readAll('Importing', [input]);
+  // Beside the output, which needs about as much room: the usual temporary directory may be memory.
+  const directory = await mkdtemp(join(file === '-' ? tmpdir() : dirname(file), '.ebbstore-import-'));
+  const forget = removeIfInterrupted(directory);
+  const draft = new Draft(directory);
+  try {
+    const { store, entries, expired } = await importLines(draft, chunks, systemClock.nowMs());
+    const sizeBytes = await draft.read((session) => writeWhole(file, writeSnapshot(capture(store, session))));
+    if (expired > 0) process.stderr.write(`warning: ${counted(expired, 'entry')} had expired already.\n`);
+    if (file === '-') return;
+    report(
+      options,
+      { file, entries, expired, sizeBytes },
+      () => `Read ${counted(entries, 'entry')}, and wrote ${file} (${showSize(sizeBytes)}).`,
+    );
+  } finally {
+    await draft.close();
+    await rm(directory, { recursive: true, force: true });
+    forget();
+  }
+}

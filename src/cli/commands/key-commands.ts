@@ -1,0 +1,75 @@
+import type { Command } from 'commander';
+import type { Event__Output } from '../../gen/ebbstore/v1/Event.js';
+import { bytesOf, type EncodingOptions, encodingOption } from '../byte-arguments.js';
+import { type ConfirmOptions, confirm, yesOption } from '../confirm.js';
+import { type RemoteOptions, remoteCommand } from '../connection.js';
+import { CommandFailure, ExitCode, unless } from '../failure.js';
+import { counted, paragraphs, printJsonLines, printLines, report } from '../output.js';
+import { pagesOf, Remote } from '../remote.js';
+import { entryTable, type FoundEntry, plainEntry, plainEvent, timerTable } from './entry-output.js';
+
+type KeyOptions = RemoteOptions & EncodingOptions;
+
+export function addKeyCommands(program: Command): void {
+  const group = program.command('key').description('Show or erase all that a store holds under one key.');
+  remoteCommand(group, 'show <store> <key>', 'Show its entries, timers and queued expiries. Renews no TTL.')
+    .addOption(encodingOption())
+    .action(show);
+  remoteCommand(group, 'erase <store> <key>', 'Erase all of those. In a claimed store only a worker can.')
+    .addOption(encodingOption())
+    .addOption(yesOption())
+    .action(erase);
+}
+
+async function show(store: string, text: string, options: KeyOptions): Promise<void> {
+  const key = bytesOf(text, options);
+  const entries: FoundEntry[] = [];
+  const events: Event__Output[] = [];
+  let isEmpty = true;
+  await Remote.with(options, async (remote) => {
+    for await (const page of pagesOf((pageToken) => remote.call('DescribeKey', { store, key, pageToken }))) {
+      isEmpty &&= page.entries.length + page.events.length === 0;
+      if (options.json) {
+        const plain = page.entries.map((found) => ({ type: 'entry', ...plainEntry({ ...found, key }) }));
+        await printJsonLines([...plain, ...page.events.map(plainEvent)]);
+      } else {
+        entries.push(...page.entries);
+        events.push(...page.events);
+      }
+    }
+  });
+  if (isEmpty) throw new CommandFailure(`${store} holds nothing under that key.`, ExitCode.notFound);
+  if (options.json) return;
+  const expired = entryTable(
+    events.flatMap(({ namespace, expiry }) => (expiry ? { namespace, ...expiry } : [])),
+  );
+  const queued = expired.length > 0 ? ['Expired, and queued as events:', ...expired] : [];
+  printLines(paragraphs(entryTable(entries), timerTable(events), queued));
+}
+
+async function erase(store: string, text: string, options: KeyOptions & ConfirmOptions): Promise<void> {
+  const key = bytesOf(text, options);
+  const total = { entries: 0, timers: 0 };
+  await Remote.with(options, async (remote) => {
+    await confirm(options, () => `Erase all that ${store} holds under the key ${text}?`);
+    for (let more = true; more; ) {
+      const { erased } = (await unless(['STORE_OWNED'], remote.execute(store, { key, eraseKey: {} }))) ?? {};
+      if (!erased) {
+        throw new CommandFailure(
+          `The key is not erased: ${store} was claimed, so only its owner can write to it, even while none is ` +
+            "connected. Have the store's worker erase the key, with its client's EraseKey. (STORE_OWNED)",
+        );
+      }
+      total.entries += erased.entries.toNumber();
+      total.timers += erased.timers.toNumber();
+      more = erased.more;
+    }
+  });
+  report(
+    options,
+    { store, ...total },
+    () =>
+      `Erased ${counted(total.entries, 'entry')} and ${counted(total.timers, 'timer')}. ` +
+      'Earlier snapshots and checkpoints keep what they hold.',
+  );
+}

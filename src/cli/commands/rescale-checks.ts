@@ -1,0 +1,33 @@
+// A rescale that left a source out would lose its keys, and one that met a store in its way would stop half done.
+import { LIMITS } from '../../base/limits.js';
+import { CommandFailure, unless } from '../failure.js';
+import type { Remote } from '../remote.js';
+import { listCheckpoints } from './checkpoint-commands.js';
+
+/** Throws unless the stores, on this server and in the repository, are those that the plan expects. */
+export async function checkStores(
+  remote: Remote,
+  { sources, targets }: Record<'sources' | 'targets', readonly string[]>,
+  alreadyBuilt: readonly string[],
+): Promise<void> {
+  const here = (await remote.call('ListStores', {})).stores;
+  const published = (await listCheckpoints(remote)).flatMap(({ store, current }) => (current ? store : []));
+  // A copy that is left here of a store that was dropped elsewhere refuses a checkpoint.
+  const exists = async (store: string): Promise<boolean> =>
+    published.includes(store) ||
+    (here.includes(store) &&
+      (await unless(['FENCED'], remote.call('TakeCheckpoint', { store }))) !== undefined);
+
+  const name = sources[0]?.replace(/-0$/, '');
+  for (let index = sources.length; index < LIMITS.stores; index++) {
+    const store = `${name}-${index}`;
+    if (alreadyBuilt.includes(store) || !(await exists(store))) continue;
+    throw new CommandFailure(
+      `--from is ${sources.length}, but ${store} exists too. Count it in --from, or drop it. (STORE_EXISTS)`,
+    );
+  }
+  for (const store of targets) {
+    if (sources.includes(store) || alreadyBuilt.includes(store) || !(await exists(store))) continue;
+    throw new CommandFailure(`${store} exists already. Drop it, or give --into another name. (STORE_EXISTS)`);
+  }
+}

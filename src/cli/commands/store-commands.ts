@@ -1,0 +1,172 @@
+import type { Command } from 'commander';
+import type { CheckpointStatus__Output } from '../../gen/ebbstore/v1/CheckpointStatus.js';
+import type { DescribeStoreResponse__Output } from '../../gen/ebbstore/v1/DescribeStoreResponse.js';
+import type { StateDescriptor__Output } from '../../gen/ebbstore/v1/StateDescriptor.js';
+import type { StateInfo__Output } from '../../gen/ebbstore/v1/StateInfo.js';
+import { declarationOf } from '../../server/codec/descriptor-messages.js';
+import type { Descriptor } from '../../state/schema/descriptor.js';
+import { toPlain } from '../../state/schema/plain-descriptor.js';
+import { type RemoteOptions, remoteCommand } from '../connection.js';
+import { CommandFailure, ExitCode } from '../failure.js';
+import {
+  facts,
+  paragraphs,
+  plainPositions,
+  report,
+  showAge,
+  showPositions,
+  showSettings,
+  showSize,
+  showTime,
+  table,
+} from '../output.js';
+import { Remote } from '../remote.js';
+import { plainEvent, showKey } from './entry-output.js';
+
+type Described = DescribeStoreResponse__Output;
+
+interface StoreRow {
+  readonly store: string;
+  readonly states?: number;
+  readonly entries?: number;
+  readonly timers?: number;
+  readonly diskBytes?: number;
+  readonly owner?: string;
+  readonly problem?: string;
+}
+
+type PlainState = ReturnType<typeof toPlain> &
+  Record<'entries' | 'sizeBytes' | 'entriesCleanedUp' | 'cleanupLagMs', number> & { name: string };
+
+export function addStoreCommands(program: Command): void {
+  remoteCommand(program, 'stores', "List the server's stores.").action(stores);
+  remoteCommand(program, 'describe <store>', "Show a store's states, clocks and positions.").action(describe);
+}
+
+async function stores(options: RemoteOptions): Promise<void> {
+  const rows: StoreRow[] = [];
+  await Remote.with(options, async (remote) => {
+    for (const store of (await remote.call('ListStores', {})).stores) {
+      try {
+        rows.push(rowOf(store, await remote.call('DescribeStore', { store })));
+      } catch (error) {
+        // A damaged store must not hide the others, and one may have been dropped meanwhile.
+        if (!(error instanceof CommandFailure && error.reason)) throw error;
+        if (error.exitCode !== ExitCode.notFound) rows.push({ store, problem: error.reason });
+      }
+    }
+  });
+  const cells = rows.map(({ store, states, entries, timers, diskBytes, owner, problem }) => [
+    ...[store, states, entries, timers],
+    ...[diskBytes === undefined ? undefined : showSize(diskBytes), owner, problem],
+  ]);
+  report(options, rows, () =>
+    rows.length > 0
+      ? table(['STORE', 'STATES', 'ENTRIES', 'TIMERS', 'ON DISK', 'OWNER', 'PROBLEM'], cells)
+      : 'No stores.',
+  );
+}
+
+function rowOf(store: string, described: Described): StoreRow {
+  const { states, timers, diskBytes, checkpoints } = described;
+  return {
+    store,
+    states: states.length,
+    entries: states.reduce((sum, { entries }) => sum + entries.toNumber(), 0),
+    timers: timers.toNumber(),
+    diskBytes: diskBytes.toNumber(),
+    owner: ownerOf(described),
+    problem: checkpoints?.failure?.reason,
+  };
+}
+
+function ownerOf({ owned, epoch }: Described): string {
+  if (owned) return 'connected';
+  return epoch.isZero() ? 'none' : 'disconnected';
+}
+
+async function describe(store: string, options: RemoteOptions): Promise<void> {
+  const described = await Remote.with(options, (remote) => remote.call('DescribeStore', { store }));
+  const { checkpoints, blockingTimer } = described;
+  const states = described.states.map(plainState);
+  const plain = {
+    store,
+    ...described.options,
+    owner: ownerOf(described),
+    epoch: described.epoch.toNumber(),
+    diskBytes: described.diskBytes.toNumber(),
+    lastWriteMs: described.lastWriteMs?.toNumber(),
+    watermarkMs: described.watermarkMs?.toNumber(),
+    eventClockMs: described.eventClockMs?.toNumber(),
+    blockingTimer: blockingTimer ? plainEvent(blockingTimer) : undefined,
+    timers: described.timers.toNumber(),
+    queuedExpiries: described.queuedExpiries.toNumber(),
+    positions: plainPositions(described.positions),
+    checkpoints: checkpoints
+      ? {
+          ageMs: checkpoints.ageMs?.toNumber(),
+          behind: checkpoints.behind,
+          failure: checkpoints.failure?.message,
+        }
+      : undefined,
+    states,
+  };
+  const heldBy = blockingTimer ? `, held by a timer of the key ${showKey(blockingTimer.key)}` : '';
+  report(options, plain, () =>
+    paragraphs(
+      facts({
+        Store: store,
+        Owner: plain.epoch > 0 ? `${plain.owner} (epoch ${plain.epoch})` : plain.owner,
+        'On disk': showSize(plain.diskBytes),
+        'Last write': showTime(plain.lastWriteMs),
+        Clock: plain.manualClock ? 'manual' : undefined,
+        Watermark: showTime(plain.watermarkMs),
+        'Watermark inputs': plain.watermarkInputs?.join(', ') || undefined,
+        'Event clock': showTime(plain.eventClockMs)?.concat(heldBy),
+        Timers: plain.timers,
+        'Queued expiries': plain.queuedExpiries,
+        Positions: showPositions(plain.positions),
+        Checkpoint: checkpoints ? showCheckpoint(checkpoints) : undefined,
+      }),
+      states.length > 0 ? stateTable(states) : ['No states.'],
+    ),
+  );
+}
+
+function plainState({
+  state,
+  entries,
+  sizeBytes,
+  entriesCleanedUp,
+  cleanupLagMs,
+}: StateInfo__Output): PlainState {
+  const request = { store: '', states: [state as StateDescriptor__Output], options: null, update: false };
+  const descriptor = declarationOf(request).states[0] as Descriptor;
+  return {
+    name: descriptor.name,
+    ...toPlain(descriptor),
+    entries: entries.toNumber(),
+    sizeBytes: sizeBytes.toNumber(),
+    entriesCleanedUp: entriesCleanedUp.toNumber(),
+    cleanupLagMs: cleanupLagMs.toNumber(),
+  };
+}
+
+function stateTable(states: readonly PlainState[]): string[] {
+  return table(
+    ['STATE', 'KIND', 'TTL', 'ENTRIES', 'SIZE', 'CLEANED UP', 'CLEANUP LAG', 'SETTINGS'],
+    states.map(
+      ({ name, kind, ttl = 'none', entries, sizeBytes, entriesCleanedUp, cleanupLagMs, ...rest }) => [
+        ...[name, kind, ttl, entries, showSize(sizeBytes), entriesCleanedUp],
+        ...[showAge(cleanupLagMs || undefined), showSettings(rest) || undefined],
+      ],
+    ),
+  );
+}
+
+function showCheckpoint({ ageMs, behind, failure }: CheckpointStatus__Output): string {
+  const last = ageMs
+    ? `${showAge(ageMs.toNumber())} ago, ${behind ? 'changed since' : 'up to date'}`
+    : 'none yet';
+  return failure ? `${last}. The last attempt failed: ${failure.message}` : last;
+}

@@ -1,0 +1,25 @@
+import { type Logger, pino } from 'pino';
+import { EbbError, messageOf } from '../../base/errors.js';
+import { printable } from '../../base/text.js';
+
+/** JSON lines on standard output, or lines for people if that is a terminal. */
+export async function createLog(level: string): Promise<Logger> {
+  const destination = process.stdout.isTTY
+    ? (await import('pino-pretty')).PinoPretty({
+        ignore: 'pid,hostname',
+        singleLine: true,
+        errorLikeObjectKeys: [],
+        sync: true,
+      })
+    : pino.destination({ sync: true });
+  return pino({ level, serializers: { err: loggedError } }, destination);
+}
+
+/** Not pino's own, which logs every property: an error of a library may carry a request's bytes or a key. */
+function loggedError(thrown: unknown): object {
+  const reason = thrown instanceof EbbError ? thrown.reason : 'INTERNAL';
+  const origin = thrown instanceof EbbError ? thrown.cause : thrown;
+  const frames =
+    reason === 'INTERNAL' && origin instanceof Error ? origin.stack?.match(/(?<=^ {4}at ).*/gm) : undefined;
+  return { reason, message: printable(messageOf(thrown)), at: frames?.map(printable) };
+}

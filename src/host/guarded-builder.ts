@@ -1,0 +1,42 @@
+import { MIB } from '../base/limits.js';
+import type { Session } from '../state/session.js';
+import type { DiskSpace } from '../storage/disk-space.js';
+import { Draft } from '../store/store-builder.js';
+
+/** For what a draft holds in memory, and has yet to write. */
+const SPILL_ROOM_BYTES = 2 * MIB;
+/** The same in bulk, where it holds far more. */
+const BULK_ROOM_BYTES = 96 * MIB;
+
+/** A draft in the data directory, which gives up with DISK_FULL before it takes the reserve. */
+export class GuardedDraft extends Draft {
+  private mayBeInBulk = false;
+
+  constructor(
+    directory: string,
+    private readonly disk: DiskSpace,
+  ) {
+    super(directory);
+  }
+
+  override async startBulk(): Promise<void> {
+    this.mayBeInBulk = true;
+    await super.startBulk();
+  }
+
+  override async spill(): Promise<void> {
+    this.disk.checkScratch(SPILL_ROOM_BYTES);
+    if (this.mayBeInBulk && this.disk.roomBytes < BULK_ROOM_BYTES) {
+      this.mayBeInBulk = false;
+      await this.settle();
+    }
+    await super.spill();
+  }
+
+  override read<T>(read: (session: Session) => Promise<T>): Promise<T> {
+    return super.read((session) => {
+      session.kv.base = this.disk.whileRoom(session.kv.base);
+      return read(session);
+    });
+  }
+}

@@ -1,0 +1,220 @@
+import { createHash } from 'node:crypto';
+import { readFile } from 'node:fs/promises';
+import { join } from 'node:path';
+import type { Logger } from 'pino';
+import { pause, waitAtMost } from '../../base/clock.js';
+import { Turns } from '../../base/concurrency/semaphore.js';
+import { writeFileDurably } from '../../base/durable-files.js';
+import { type EbbError, quote, toEbbError } from '../../base/errors.js';
+import { Catalog, type CheckpointRef } from '../../checkpoint/catalog.js';
+import { ChangeBudget } from '../../checkpoint/changed-keys.js';
+import { Lease } from '../../checkpoint/fencing/lease.js';
+import { Heads } from '../../checkpoint/manifest/manifests.js';
+import type { Retention } from '../../checkpoint/manifest/retention.js';
+import { Publisher, type PublisherContext } from '../../checkpoint/publisher.js';
+import { createRepository, type Repository } from '../../checkpoint/repository/repository.js';
+import type { Store } from '../../store/store.js';
+import type { Shelf } from '../store-registry.js';
+
+const CONCURRENT_UPLOADS = 2;
+const FIRST_RETRY_MS = 1000;
+const LAST_RETRY_MS = 5 * 60_000;
+/** How long a copy that another server's checkpoint has superseded stays on disk. */
+const SUPERSEDED_MS = 24 * 3_600_000;
+const TIDY_EVERY_MS = 10 * 60_000;
+/** How long a shutdown waits for the last checkpoints. */
+const LAST_CHECKPOINTS_MS = 60_000;
+
+export interface CheckpointOptions {
+  readonly repository: Repository;
+  readonly intervalMs: number;
+  readonly retention: Retention;
+  /** Dropping a store deletes its checkpoints too, but for savepoints. */
+  readonly deleteOnDrop: boolean;
+  /** Refuse to start a new repository, as a mistyped path or a missing mount would. */
+  readonly mustExist?: boolean;
+  /** For the keys that all stores have changed since their last checkpoints. */
+  readonly changedKeyBytes?: number;
+}
+
+export interface CheckpointStatus {
+  readonly ageMs: number | undefined;
+  readonly isBehind: boolean;
+  readonly failure: EbbError | undefined;
+}
+
+/** A server's checkpoints: a publisher for each store, and when each runs. */
+export class Checkpoints {
+  readonly catalog: Catalog;
+  readonly context: PublisherContext;
+  private readonly publishers = new WeakMap<Store, Publisher>();
+  private readonly stopping = new AbortController();
+
+  constructor(
+    private readonly shelf: Shelf,
+    readonly options: CheckpointOptions,
+    private readonly log: Logger,
+  ) {
+    const heads = new Heads(options.repository);
+    this.catalog = new Catalog(heads);
+    this.context = {
+      heads,
+      lease: new Lease(options.repository, shelf.context.clock, shelf.directory.path, options.intervalMs),
+      retention: options.retention,
+      budget: new ChangeBudget(options.changedKeyBytes),
+      uploads: new Turns(CONCURRENT_UPLOADS),
+      scratchPath: () => shelf.directory.scratchPath(),
+      log,
+    };
+    shelf.openListeners.add((store) => {
+      const publisher = new Publisher(store, this.context);
+      this.publishers.set(store, publisher);
+      void this.tend(publisher);
+    });
+  }
+
+  /** Tests a repository that is new to this server. A known one may be down without keeping it from starting. */
+  async start(): Promise<void> {
+    const { repository, mustExist } = this.options;
+    const marker = join(this.shelf.directory.path, 'repository');
+    const fingerprint = createHash('sha256').update(repository.identity).digest('hex');
+    if ((await readFile(marker, 'utf8').catch(() => '')) !== fingerprint) {
+      if (mustExist && !(await repository.exists())) {
+        throw new Error(
+          `There is no checkpoint repository at ${quote(repository.url)}. Check the path and its mount, ` +
+            'or create the repository with `ebbstore checkpoints init`.',
+        );
+      }
+      if (await createRepository(repository)) {
+        this.log.warn(
+          { repository: repository.url },
+          'Started a new, empty checkpoint repository. If it should hold checkpoints, check the path and its mount',
+        );
+      }
+      await writeFileDurably(marker, fingerprint);
+    }
+    void this.tidy();
+    void this.renewLease();
+  }
+
+  publisherOf(store: Store): Publisher {
+    return this.publishers.get(store) as Publisher;
+  }
+
+  statusOf(store: Store): CheckpointStatus {
+    const { tenure, isBehind, failure } = this.publisherOf(store);
+    const atMs = tenure.link.published?.atMs;
+    return {
+      ageMs: atMs === undefined ? undefined : Math.max(0, store.context.clock.nowMs() - atMs),
+      isBehind,
+      failure,
+    };
+  }
+
+  async delete(ref: CheckpointRef): Promise<void> {
+    const store = this.shelf.serving(ref.store);
+    const tenure = store && this.publisherOf(store).tenure;
+    const wasCurrent = await this.catalog.delete(ref, (head) => tenure?.holds(head) === true);
+    if (wasCurrent) await tenure?.forgetCheckpoint();
+  }
+
+  /** Rescues a deposed copy. Removes it if it was deposed at least this long ago, and the repository has a later state. */
+  async removeIfSuperseded(store: Store, deposedForMs = -Infinity): Promise<void> {
+    const publisher = this.publisherOf(store);
+    const { tenure } = publisher;
+    await publisher.rescue();
+    const isOld = (): boolean =>
+      tenure.link.isRescued === true &&
+      tenure.link.deposedAtMs !== undefined &&
+      store.context.clock.nowMs() - tenure.link.deposedAtMs >= deposedForMs;
+    if (!isOld()) return;
+    await this.shelf.exclusively(store.name, async () => {
+      const head = await this.context.heads.read(store.name);
+      const isGone = head.lineage === tenure.link.lineage && tenure.isSupersededBy(head);
+      if (isGone && isOld() && store.isServing) await this.shelf.remove(store.name);
+    });
+  }
+
+  /** Takes a last checkpoint of each store that needs one, and then lets go of them all. */
+  async stop(): Promise<void> {
+    this.stopping.abort();
+    const last = this.shelf.stores.map(async (store) => {
+      const publisher = this.publisherOf(store);
+      try {
+        await (store.deposedBy ? publisher.rescue() : publisher.catchUp());
+      } catch (err) {
+        this.report(publisher, err);
+      }
+      return !publisher.isBehind || store.deposedBy !== undefined;
+    });
+    const lettingGo = Promise.all(last).then(async (arePublished) => {
+      // Otherwise the lease is left to run out, which gives a restart the time to publish the rest.
+      if (arePublished.every(Boolean)) await Promise.allSettled([this.context.lease.release()]);
+    });
+    await waitAtMost(this.shelf.context.clock, LAST_CHECKPOINTS_MS, lettingGo);
+  }
+
+  /** Only an Open asks about the lease, and an Open never takes a store that was claimed. */
+  private async renewLease(): Promise<void> {
+    const { lease } = this.context;
+    const { signal } = this.stopping;
+    for (
+      let isFailing = false;
+      !signal.aborted;
+      await pause(this.shelf.context.clock, lease.periodMs, signal)
+    ) {
+      if (this.shelf.stores.every((store) => store.isClaimed)) continue;
+      try {
+        await lease.hold();
+        isFailing = false;
+      } catch (err) {
+        if (!isFailing)
+          this.log.warn({ err }, 'Could not renew the lease. Other servers may open its stores');
+        isFailing = true;
+      }
+    }
+  }
+
+  private async tend(publisher: Publisher): Promise<void> {
+    const { store } = publisher;
+    const signal = AbortSignal.any([this.stopping.signal, store.closed]);
+    const { tenure } = publisher;
+    // The first round only finds out whether the store has moved away, unless the repository has nothing of it.
+    let step = async (): Promise<void> => {
+      await publisher.confirm();
+      if (!tenure.link.published && !tenure.link.basis) await publisher.catchUp();
+    };
+    for (let retryMs = FIRST_RETRY_MS; !signal.aborted; ) {
+      let waitMs = this.options.intervalMs;
+      try {
+        await (store.deposedBy ? this.removeIfSuperseded(store, SUPERSEDED_MS) : step());
+        retryMs = FIRST_RETRY_MS;
+      } catch (err) {
+        if (!signal.aborted) this.report(publisher, err);
+        // Spread, so that the stores of many servers do not come back all at once.
+        waitMs = retryMs * (1 + Math.random() / 2);
+        retryMs = Math.min(2 * retryMs, LAST_RETRY_MS);
+      }
+      if (tenure.isConfirmed) step = () => publisher.catchUp();
+      await pause(store.context.clock, waitMs, signal);
+    }
+  }
+
+  private async tidy(): Promise<void> {
+    const { directory, context } = this.shelf;
+    // A repository that is down is reported elsewhere, and the next start looks again.
+    void Promise.allSettled([this.context.lease.removeDead()]);
+    while (!this.stopping.signal.aborted) {
+      await directory
+        .removeSetAside((timeMs) => timeMs < context.clock.nowMs() - SUPERSEDED_MS)
+        .catch((err: unknown) => this.log.warn({ err }, 'Could not remove superseded copies'));
+      await pause(context.clock, TIDY_EVERY_MS, this.stopping.signal);
+    }
+  }
+
+  private report({ store }: Publisher, thrown: unknown): void {
+    const err = toEbbError(thrown);
+    // The tenure has logged that the store moved away.
+    if (err.reason !== 'FENCED') this.log.error({ store: store.name, err }, 'A checkpoint failed');
+  }
+}

@@ -1,0 +1,85 @@
+import type { Logger } from 'pino';
+import { pause } from '../../base/clock.js';
+import { Turns } from '../../base/concurrency/semaphore.js';
+import type { Store } from '../../store/store.js';
+import type { Shelf } from '../store-registry.js';
+import { CompactionPolicy } from './compaction-policy.js';
+
+const LOOK_EVERY_MS = 1000;
+
+/** Gives the free space inside the stores' files back to the file system. */
+export class CompactionSchedule {
+  private readonly policies = new WeakMap<Store, CompactionPolicy>();
+  /** One at a time, since each needs room for a copy. */
+  private readonly turns = new Turns();
+
+  constructor(
+    private readonly shelf: Shelf,
+    private readonly log: Logger,
+  ) {}
+
+  async run(signal: AbortSignal): Promise<void> {
+    while (!signal.aborted) {
+      await pause(this.shelf.context.clock, LOOK_EVERY_MS, signal);
+      await this.look(signal);
+    }
+  }
+
+  /** Flushes and compacts the stores that are due. */
+  async look(signal?: AbortSignal): Promise<void> {
+    for (const store of this.shelf.stores) {
+      if (signal?.aborted) return;
+      try {
+        await this.tend(store);
+      } catch (err) {
+        if (store.isServing) this.log.warn({ store: store.name, err }, 'Could not compact a store');
+      }
+    }
+  }
+
+  compact({ name, engine, context: { disk } }: Store): Promise<void> {
+    return this.turns.run(async () => {
+      disk.measure();
+      if (!disk.canFlush) throw disk.refusal();
+      await engine.flush();
+      const { fileBytes, usedBytes } = engine.usage;
+      if (!disk.fitsCopy(usedBytes)) throw disk.refusal();
+      await engine.compact(this.shelf.directory.scratchPath(), () => {
+        if (!disk.fitsCopy(0)) throw disk.refusal();
+      });
+      disk.measure();
+      this.log.info(
+        { store: name, bytesBefore: fileBytes, bytesAfter: engine.usage.fileBytes },
+        'Compacted a store',
+      );
+    });
+  }
+
+  private async tend(store: Store): Promise<void> {
+    const { engine, writeCount } = store;
+    const { disk } = store.context;
+    const policy = this.policies.get(store) ?? new CompactionPolicy();
+    this.policies.set(store, policy);
+    const advice = policy.advise({
+      ...engine.usage,
+      bufferedBytes: engine.activeBytes,
+      writeCount,
+      isDiskFull: disk.isFull,
+    });
+    if (!advice) return;
+    disk.measure();
+    if (!disk.canFlush) return;
+    // A copy that reaches into the reserve has writes refused meanwhile, so it waits until they are anyway.
+    const { fileBytes, usedBytes } = engine.usage;
+    const hasRoom = disk.isFull ? disk.fitsCopy(usedBytes) : usedBytes <= disk.roomBytes;
+    // Buffered deletes may be what makes the copy fit.
+    if (advice === 'flush' || !hasRoom) return engine.flush();
+    let hasFailed = true;
+    try {
+      await this.compact(store);
+      hasFailed = false;
+    } finally {
+      policy.noteCompaction(fileBytes, hasFailed);
+    }
+  }
+}

@@ -1,0 +1,260 @@
+import { mkdir, rm } from 'node:fs/promises';
+import type { Logger } from 'pino';
+import { NamedTurns } from '../base/concurrency/semaphore.js';
+import { PRIVATE_DIRECTORY } from '../base/durable-files.js';
+import { EbbError, quote, shuttingDown, storageFailed, toEbbError } from '../base/errors.js';
+import { LIMITS } from '../base/limits.js';
+import { checkName } from '../base/names.js';
+import { finishTrimming } from '../store/declare.js';
+import { Store, type StoreContext } from '../store/store.js';
+import type { Draft } from '../store/store-builder.js';
+import type { DataDirectory } from './data-directory.js';
+import { GuardedDraft } from './guarded-builder.js';
+import { StoreCapacity } from './store-capacity.js';
+
+/** How long a store whose disk failed rests before it is opened again. */
+const REOPEN_AFTER_MS = 1000;
+
+export function storeNotFound(name: string): EbbError {
+  return new EbbError('STORE_NOT_FOUND', `There is no store ${quote(name)}. Create it with Open.`);
+}
+
+/** The stores on this server's disk: each open, or out of service for a reason. */
+export class Shelf {
+  private readonly slots = new Map<string, Store | EbbError>();
+  /** The stores that were closed to be replaced or dropped. */
+  private readonly retired = new WeakSet<Store>();
+  private readonly changes = new NamedTurns();
+  /** The names for which work inside `exclusively` is running. */
+  private readonly changing = new Set<string>();
+  /** Those of them for which `checkRoomFor` keeps room until that work ends. */
+  private readonly reserved = new Set<string>();
+  /** The stores on disk that the process's limits had no room to open. */
+  private readonly unopened = new Set<string>();
+  /** The paths of the drafts that have files open. */
+  private readonly drafts = new Set<string>();
+  private readonly capacity: StoreCapacity;
+  private isClosed = false;
+  /** Told of each store as it opens, before it serves. */
+  readonly openListeners = new Set<(store: Store) => void>();
+
+  constructor(
+    readonly directory: DataDirectory,
+    readonly context: StoreContext,
+    private readonly log: Logger,
+  ) {
+    const countStores = (): number => Math.max(this.countWith(), this.openCount + this.drafts.size);
+    this.capacity = new StoreCapacity(countStores, log);
+  }
+
+  async openAll(): Promise<void> {
+    for (const name of this.directory.storeNames) await this.load(name);
+  }
+
+  get names(): string[] {
+    return [...this.slots.keys()].sort();
+  }
+
+  get stores(): Store[] {
+    return [...this.slots.values()].filter((slot): slot is Store => slot instanceof Store && slot.isServing);
+  }
+
+  has(name: string): boolean {
+    return this.slots.has(name);
+  }
+
+  /** The store, unless it is missing or out of service. */
+  serving(name: string): Store | undefined {
+    const slot = this.slots.get(name);
+    return slot instanceof Store && slot.isServing ? slot : undefined;
+  }
+
+  /** Undefined if there is none. Throws if it is out of service. For use inside `exclusively`. */
+  find(name: string): Store | undefined {
+    const slot = this.slots.get(name);
+    if (slot instanceof EbbError) throw slot;
+    return slot;
+  }
+
+  /** Runs `work` again on the successor if the store was swapped before `work` could change it. */
+  async use<T>(name: string, work: (store: Store) => T | Promise<T>): Promise<T> {
+    for (;;) {
+      const store = this.serving(name) ?? (await this.exclusively(name, () => this.find(name)));
+      if (!store) throw storeNotFound(name);
+      try {
+        return await work(store);
+      } catch (error) {
+        if (!this.retired.has(store) || error !== store.closed.reason) throw error;
+      }
+    }
+  }
+
+  /** Lets nobody else create, replace or drop the store meanwhile. */
+  exclusively<T>(name: string, work: () => T | Promise<T>): Promise<T> {
+    checkName('store', name);
+    return this.changes.run(name, async () => {
+      if (this.isClosed) throw shuttingDown();
+      this.changing.add(name);
+      try {
+        return await work();
+      } finally {
+        this.changing.delete(name);
+        this.reserved.delete(name);
+      }
+    });
+  }
+
+  /** Lends an empty draft, and removes whatever is left of it. */
+  async withDraft<T>(work: (draft: Draft) => Promise<T>): Promise<T> {
+    const extraFiles = this.stores.reduce((sum, { engine }) => sum + engine.extraFiles, this.drafts.size);
+    this.capacity.checkDataFiles(this.openCount + extraFiles + 1);
+    const path = this.directory.scratchPath();
+    this.drafts.add(path);
+    let draft: Draft | undefined;
+    try {
+      await mkdir(path, { mode: PRIVATE_DIRECTORY });
+      draft = new GuardedDraft(path, this.context.disk);
+      return await work(draft);
+    } finally {
+      this.drafts.delete(path);
+      await draft?.close();
+      await rm(path, { recursive: true, force: true });
+    }
+  }
+
+  /** Throws unless a store of that name may be built. Inside `exclusively`, it keeps the room for it. */
+  checkRoomFor(name: string): void {
+    this.reserve(name);
+    this.context.disk.checkScratch();
+  }
+
+  /** Makes the draft the store of that name. Inside `exclusively`, as are the next three. */
+  async install(name: string, draft: Draft): Promise<Store> {
+    this.reserve(name);
+    await draft.finish();
+    this.drafts.delete(draft.directory);
+    await this.swap(name, () => this.directory.install(name, draft.directory));
+    return this.find(name) as Store;
+  }
+
+  async remove(name: string): Promise<void> {
+    await this.swap(name, () => this.directory.remove(name));
+    const [next] = this.unopened;
+    const refusal = next === undefined ? undefined : this.slots.get(next);
+    if (next !== undefined && refusal instanceof EbbError) this.reopen(next, refusal, refusal);
+  }
+
+  /** Takes the store off the shelf, but keeps its files for a day. */
+  setAside(name: string): Promise<void> {
+    return this.swap(name, () => this.directory.setAside(name, this.context.clock.nowMs()));
+  }
+
+  /** Runs `work` while no write to the store is under way and no owner is connected. */
+  async whileStill<T>(name: string, work: () => Promise<T>): Promise<T> {
+    const store = this.serving(name);
+    store?.checkUnowned();
+    return store ? store.inTurn(work) : work();
+  }
+
+  async close(): Promise<void> {
+    this.isClosed = true;
+    this.capacity.close();
+    await this.changes.drained();
+    await Promise.all(
+      this.stores.map(async (store) => {
+        // Not needed for safety, but it spares the next start the journal.
+        await Promise.allSettled([store.engine.flush()]);
+        await store.close(shuttingDown());
+      }),
+    );
+  }
+
+  /** A store that is out of service counts as open, since it may recover. */
+  private get openCount(): number {
+    return this.slots.size - this.unopened.size;
+  }
+
+  private isOpen(name: string): boolean {
+    return this.slots.has(name) && !this.unopened.has(name);
+  }
+
+  /** The open stores, those that room is kept for, and the named ones. */
+  private countWith(...names: string[]): number {
+    return this.openCount + [...this.reserved, ...names].filter((name) => !this.isOpen(name)).length;
+  }
+
+  private hasRoomFor(name: string): boolean {
+    return this.isOpen(name) || this.reserved.has(name);
+  }
+
+  private reserve(name: string): void {
+    if (!this.hasRoomFor(name)) {
+      const count = this.countWith(name);
+      if (!this.slots.has(name) && count + this.unopened.size > LIMITS.stores)
+        throw new EbbError('LIMIT_REACHED', `A server holds at most ${LIMITS.stores} stores. Drop some.`);
+      this.capacity.checkStores(count);
+    }
+    if (this.changing.has(name)) this.reserved.add(name);
+  }
+
+  private async swap(name: string, changeDisk: () => Promise<void>): Promise<void> {
+    const old = this.slots.get(name);
+    let isChanged = false;
+    try {
+      if (old instanceof Store) {
+        this.retired.add(old);
+        await old.close(new EbbError('STORE_NOT_FOUND', `The store ${quote(name)} was dropped or replaced.`));
+      }
+      await changeDisk();
+      isChanged = true;
+    } finally {
+      await this.load(name, isChanged);
+    }
+  }
+
+  /** Makes the slot say what the disk says. */
+  private async load(name: string, isJustBuilt = false): Promise<void> {
+    const path = this.directory.pathOf(name);
+    if (path === undefined) {
+      this.slots.delete(name);
+      this.unopened.delete(name);
+      return;
+    }
+    let store: Store | undefined;
+    try {
+      if (!this.hasRoomFor(name)) this.capacity.checkStores(this.countWith(name));
+      this.unopened.delete(name);
+      if (!isJustBuilt) await this.directory.syncStoreNames();
+      const opened = await Store.open(name, path, this.context, isJustBuilt);
+      store = opened;
+      await opened.inTurn(() => finishTrimming(opened));
+      for (const listener of this.openListeners) listener(opened);
+      this.slots.set(name, opened);
+      void opened.engine.failed.then((error) => this.reopen(name, opened, error));
+    } catch (thrown) {
+      const error = thrown instanceof EbbError ? thrown : storageFailed(thrown);
+      await store?.close(error);
+      this.slots.set(name, error);
+      if (error.reason === 'LIMIT_REACHED') this.unopened.add(name);
+      this.log.error({ store: name, err: error }, 'A store is out of service');
+      if (error.reason !== 'STORAGE_FAILED') return;
+      this.context.clock.after(REOPEN_AFTER_MS, () => this.reopen(name, error, error));
+    }
+  }
+
+  /** After a failed write, memory may be ahead of the disk, so only what the disk holds can serve on. */
+  private reopen(name: string, failed: Store | EbbError, error: EbbError): void {
+    const reopening = this.exclusively(name, async () => {
+      if (this.slots.get(name) !== failed) return;
+      if (failed instanceof Store) {
+        this.log.error({ store: name, err: error }, 'Storage failed; recovering the store from disk');
+        await Promise.allSettled([failed.close(error)]);
+      }
+      await this.load(name);
+    });
+    reopening.catch((thrown: unknown) => {
+      if (!this.isClosed)
+        this.log.error({ store: name, err: toEbbError(thrown) }, 'Could not recover a store');
+    });
+  }
+}

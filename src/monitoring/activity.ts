@@ -1,0 +1,128 @@
+// What only a store's commits can tell. It is kept by name, so counts go on when a store is reopened or restored.
+import type { Clock } from '../base/clock.js';
+import type { CleanupCause, Ledger, Tally } from '../state/metadata.js';
+import type { State } from '../state/schema/descriptor.js';
+import type { LateWrite } from '../state/session.js';
+import type { Store } from '../store/store.js';
+import { Histogram } from './histogram.js';
+
+const MINUTE_MS = 60_000;
+/** Round lengths that one might give a TTL. */
+const LATENESS_BOUNDARIES_MS = [
+  ...[100, 1000, 5000, 15_000],
+  ...[1, 5, 15, 60, 6 * 60, 24 * 60, 7 * 24 * 60].map((minutes) => minutes * MINUTE_MS),
+];
+
+export type CleanupCounts = Readonly<Record<CleanupCause, number>>;
+
+export class StateActivity {
+  lateApplied = 0;
+  lateDropped = 0;
+  lateness: Histogram | undefined;
+  /** By earlier openings of the store, since a tally starts anew with each. */
+  cleanedUpEarlier: CleanupCounts | undefined;
+
+  constructor(readonly sinceMs: number) {}
+
+  cleanedUpBy({ cleanedUpBy }: Readonly<Tally>): CleanupCounts {
+    if (!this.cleanedUpEarlier) return cleanedUpBy;
+    const sums = { ...this.cleanedUpEarlier };
+    for (const cause of Object.keys(sums) as CleanupCause[]) sums[cause] += cleanedUpBy[cause];
+    return sums;
+  }
+
+  noteLate({ lateMs, isDropped }: LateWrite): void {
+    if (isDropped) this.lateDropped++;
+    else this.lateApplied++;
+    this.lateness ??= new Histogram(LATENESS_BOUNDARIES_MS);
+    this.lateness.record(lateMs);
+  }
+}
+
+export class StoreActivity {
+  readonly sinceMs: number;
+  commits = 0;
+  private readonly states = new Map<string, StateActivity>();
+  private ledger: Ledger;
+  private lastWriteMs: number | undefined;
+  /** The first and the last write of entries since the watermark moved. */
+  private unmarked: { readonly firstMs: number; lastMs: number } | undefined;
+  /** Since when a timer has kept the event clock where it is. */
+  private heldSinceMs: number | undefined;
+
+  constructor(
+    private store: Store,
+    private readonly clock: Clock,
+  ) {
+    this.sinceMs = clock.nowMs();
+    this.ledger = store.ledger;
+    this.listen();
+  }
+
+  /** How long writes have gone on while the watermark stood still. A source that is merely quiet adds nothing. */
+  get watermarkStallMs(): number {
+    return this.unmarked ? Math.max(0, this.unmarked.lastMs - this.unmarked.firstMs) : 0;
+  }
+
+  get eventClockHoldMs(): number {
+    return this.heldSinceMs === undefined ? 0 : Math.max(0, this.clock.nowMs() - this.heldSinceMs);
+  }
+
+  of({ name }: State): StateActivity {
+    return this.states.get(name) as StateActivity;
+  }
+
+  /** Goes on with the store that took the place of the last. */
+  follow(successor: Store): void {
+    for (const state of this.ledger.states.values()) {
+      const activity = this.of(state);
+      activity.cleanedUpEarlier = activity.cleanedUpBy(this.ledger.tallies.get(state.id) as Tally);
+    }
+    this.store = successor;
+    this.ledger = successor.ledger;
+    this.listen();
+  }
+
+  private listen(): void {
+    this.lastWriteMs = this.store.lastWriteMs;
+    this.unmarked = undefined;
+    this.restartHold();
+    this.matchStates();
+    this.store.commitListeners.add(({ lateWrites }) => this.noteCommit(lateWrites));
+  }
+
+  /** Runs at each commit, so as a rule it only compares. */
+  private noteCommit(lateWrites: readonly LateWrite[]): void {
+    const before = this.ledger;
+    const { ledger, lastWriteMs } = this.store;
+    this.ledger = ledger;
+    this.commits++;
+    if (ledger.states !== before.states) this.matchStates();
+    for (const write of lateWrites) this.states.get(write.state)?.noteLate(write);
+
+    const { watermarkMs, eventClockMs } = ledger.progress;
+    if (watermarkMs !== before.progress.watermarkMs) this.unmarked = undefined;
+    else if (
+      lastWriteMs !== undefined &&
+      lastWriteMs !== this.lastWriteMs &&
+      ledger.tallies !== before.tallies
+    ) {
+      this.unmarked ??= { firstMs: lastWriteMs, lastMs: lastWriteMs };
+      this.unmarked.lastMs = lastWriteMs;
+    }
+    this.lastWriteMs = lastWriteMs;
+    if (eventClockMs !== before.progress.eventClockMs || this.heldSinceMs === undefined) this.restartHold();
+  }
+
+  private restartHold(): void {
+    const { watermarkMs, eventClockMs } = this.ledger.progress;
+    this.heldSinceMs = eventClockMs === watermarkMs ? undefined : this.clock.nowMs();
+  }
+
+  private matchStates(): void {
+    const declared = this.ledger.states;
+    for (const name of this.states.keys()) if (!declared.has(name)) this.states.delete(name);
+    for (const name of declared.keys())
+      if (!this.states.has(name)) this.states.set(name, new StateActivity(this.clock.nowMs()));
+  }
+}

@@ -1,0 +1,102 @@
+// A store's numbers at one moment. Reading them takes no turn and writes nothing, and each part has a bound.
+import type { CheckpointStatus } from '../host/schedules/checkpoint-schedule.js';
+import type { State, TimeDomain } from '../state/schema/descriptor.js';
+import type { Session } from '../state/session.js';
+import { dueTimers } from '../state/timers/timers.js';
+import { mayHaveDue } from '../state/ttl/expiry-index.js';
+import { cleanupLagMs } from '../state/ttl/sweep.js';
+import type { Store } from '../store/store.js';
+import type { CleanupCounts, StateActivity, StoreActivity } from './activity.js';
+import type { Distribution } from './histogram.js';
+
+export const MAX_DUE_TIMERS = 1000;
+/** Healthy cleanup is always a tick behind, and to measure that in every state would cost many reads. */
+const NOTABLE_LAG_MS = 1000;
+
+export interface StateReading {
+  readonly state: State;
+  /** When its counts started. */
+  readonly sinceMs: number;
+  readonly entries: number;
+  readonly sizeBytes: number;
+  readonly queuedExpiries: number;
+  readonly cleanedUpBy: CleanupCounts;
+  readonly cleanupLagMs: number;
+  readonly lateWrites: { readonly applied: number; readonly dropped: number };
+  readonly lateness: Distribution | undefined;
+}
+
+export interface EventTimeReading {
+  /** Behind the store's processing time. Unset until there is a watermark, as is the next. */
+  readonly watermarkLagMs: number | undefined;
+  /** Behind the watermark. */
+  readonly clockLagMs: number | undefined;
+  readonly watermarkStallMs: number;
+  readonly clockHoldMs: number;
+}
+
+export interface StoreReading {
+  readonly store: Store;
+  /** When its counts started. */
+  readonly sinceMs: number;
+  readonly isOwned: boolean;
+  readonly commits: number;
+  readonly timers: number;
+  readonly dueTimers: Readonly<Record<TimeDomain, number>>;
+  /** Unset for a store that makes no use of event time. */
+  readonly eventTime: EventTimeReading | undefined;
+  readonly checkpoint: (CheckpointStatus & { readonly uploadedBytes: number }) | undefined;
+  readonly states: readonly StateReading[];
+}
+
+export function readState(session: Session, state: State, activity: StateActivity): StateReading {
+  const tally = session.tally(state);
+  const mayLag = mayHaveDue(session, state, session.clockOf(state) - NOTABLE_LAG_MS);
+  const lagMs = mayLag ? cleanupLagMs(session, state) : 0;
+  return {
+    state,
+    sinceMs: activity.sinceMs,
+    entries: tally.entries,
+    sizeBytes: tally.sizeBytes,
+    queuedExpiries: tally.queuedExpiries,
+    cleanedUpBy: activity.cleanedUpBy(tally),
+    cleanupLagMs: lagMs < NOTABLE_LAG_MS ? 0 : lagMs,
+    lateWrites: { applied: activity.lateApplied, dropped: activity.lateDropped },
+    lateness: activity.lateness?.read(),
+  };
+}
+
+export function readStore(
+  store: Store,
+  activity: StoreActivity,
+): Omit<StoreReading, 'checkpoint' | 'states'> {
+  const session = store.latest();
+  return {
+    store,
+    sinceMs: activity.sinceMs,
+    isOwned: store.owner !== undefined,
+    commits: activity.commits,
+    timers: session.ledger.counters.timers,
+    dueTimers: { event: countDue(session, 'event'), processing: countDue(session, 'processing') },
+    eventTime: readEventTime(session, activity),
+  };
+}
+
+function readEventTime({ ledger, nowMs }: Session, activity: StoreActivity): EventTimeReading | undefined {
+  const { watermarkMs, eventClockMs } = ledger.progress;
+  const isUnset = watermarkMs === undefined;
+  if (isUnset && ![...ledger.states.values()].some(({ timeDomain }) => timeDomain === 'event'))
+    return undefined;
+  return {
+    watermarkLagMs: isUnset ? undefined : nowMs - watermarkMs,
+    clockLagMs: isUnset ? undefined : watermarkMs - (eventClockMs ?? watermarkMs),
+    watermarkStallMs: activity.watermarkStallMs,
+    clockHoldMs: activity.eventClockHoldMs,
+  };
+}
+
+function countDue(session: Session, timeDomain: TimeDomain): number {
+  let count = 0;
+  for (const _timer of dueTimers(session, timeDomain)) if (++count === MAX_DUE_TIMERS) break;
+  return count;
+}

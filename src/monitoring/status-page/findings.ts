@@ -1,0 +1,141 @@
+// What needs an operator's attention, and why a state grows. `docs/troubleshooting.md` has the remedies in full.
+import { quote } from '../../base/errors.js';
+import { blockingTimer } from '../../state/timers/watermarks.js';
+import type { StoreReading } from '../readings.js';
+import type { Sample, SampledState } from './sampler.js';
+import type { FindingView, Place } from './view.js';
+import { count, keyText, some, span } from './wording.js';
+
+/** Less than this is the ordinary rhythm of a worker. */
+const PATIENCE_MS = 60_000;
+/** A jump of the watermark makes any lag for a moment. */
+const LASTING_LAG_MS = 10_000;
+const MAX_CASES = 3;
+
+const NO_TTL = 'Growing with no TTL';
+const STALLED = 'The watermark has stalled';
+const HELD = 'A timer holds the event clock';
+const BEHIND = 'Cleanup is behind';
+
+/** Entries with a TTL of their own do get cleaned up, and then this is not the cause. */
+function growsWithoutTtl({ state, steadyGrowth }: SampledState): boolean {
+  return !state.ttl && steadyGrowth?.cleanedUp === 0;
+}
+
+function isBehind({ cleanupLagMs, laggingMs }: SampledState): boolean {
+  return cleanupLagMs >= PATIENCE_MS && laggingMs >= LASTING_LAG_MS;
+}
+
+function isStalled({ eventTime }: StoreReading): boolean {
+  return eventTime !== undefined && eventTime.watermarkStallMs >= PATIENCE_MS;
+}
+
+function isHeld({ eventTime }: StoreReading): boolean {
+  return eventTime !== undefined && eventTime.clockHoldMs >= PATIENCE_MS;
+}
+
+/** The title of the finding that keeps the state from shrinking, if one does. */
+export function troubleOf(sampled: SampledState): string | undefined {
+  const { state, within, entries } = sampled;
+  const waitsForEventTime = state.timeDomain === 'event' && entries > 0;
+  if (state.ttl && waitsForEventTime && isHeld(within)) return HELD;
+  if (state.ttl && waitsForEventTime && isStalled(within)) return STALLED;
+  if (isBehind(sampled)) return BEHIND;
+  return growsWithoutTtl(sampled) ? NO_TTL : undefined;
+}
+
+/** For a state with no trouble. */
+export function causeOfGrowth({ state, steadyGrowth }: SampledState): string {
+  if (!steadyGrowth) return '';
+  if (steadyGrowth.cleanedUp > 0) return 'More is added than expires';
+  return state.ttl ? 'Nothing has expired lately' : '';
+}
+
+/** `states` has the fastest growing first. */
+export function findingsOf(
+  { stores, outOfService }: Sample,
+  states: readonly SampledState[],
+  isDiskFull: boolean,
+  showsKeys: boolean,
+): FindingView[] {
+  const inStores = (has: (reading: StoreReading) => unknown, detailOf: (reading: StoreReading) => string) =>
+    some(stores.filter(has), MAX_CASES, (reading) => ({
+      store: reading.store.name,
+      detail: detailOf(reading),
+    }));
+  const inStates = (has: (sampled: SampledState) => boolean, detailOf: (sampled: SampledState) => string) =>
+    some(states.filter(has), MAX_CASES, (sampled) => ({ ...placeOf(sampled), detail: detailOf(sampled) }));
+  const findings: FindingView[] = [
+    {
+      title: 'Out of service',
+      remedy: 'The log names the cause. A store that is damaged has to be restored or dropped.',
+      cases: some(outOfService, MAX_CASES, (store) => ({ store, detail: 'it answers no calls.' })),
+    },
+    {
+      title: 'Checkpoints fail',
+      remedy: 'The log names the cause. Until one succeeds, the newest changes are on this disk alone.',
+      cases: inStores(
+        ({ checkpoint, store }) => checkpoint?.failure && !store.deposedBy,
+        ({ checkpoint }) => `the last got ${checkpoint?.failure?.reason}.`,
+      ),
+    },
+    {
+      title: NO_TTL,
+      remedy: 'Give the state a TTL, or clear each key when it is done with.',
+      cases: inStates(
+        growsWithoutTtl,
+        ({ steadyGrowth }) =>
+          `${count(steadyGrowth?.grown ?? 0)} more entries in ${span(steadyGrowth?.spanMs ?? 0)}.`,
+      ),
+    },
+    {
+      title: STALLED,
+      remedy: 'Nothing expires in event time until it moves. Advance that input, or mark it idle.',
+      cases: inStores(isStalled, stallDetail),
+    },
+    {
+      title: HELD,
+      remedy: 'Nothing expires past a due timer. Poll events and acknowledge it, or delete it.',
+      cases: inStores(isHeld, (reading) => holdDetail(reading, showsKeys)),
+    },
+    {
+      title: BEHIND,
+      remedy: 'Switch background cleanup on, or run "ebbstore sweep". If it is on, lighten the load.',
+      cases: inStates(isBehind, lagDetail),
+    },
+  ];
+  const full = {
+    title: 'The disk is full',
+    remedy: 'Writes that add data are refused until there is room. Reads, deletes and cleanup go on.',
+    cases: { rows: [], omitted: 0 },
+  };
+  return [...(isDiskFull ? [full] : []), ...findings.filter(({ cases }) => cases.rows.length > 0)];
+}
+
+export function placeOf({ within, state }: SampledState): Required<Place> {
+  return { store: within.store.name, state: state.name };
+}
+
+function stallDetail({ store, eventTime }: StoreReading): string {
+  const { options, progress } = store.ledger;
+  const reported = new Set(progress.inputs.map(({ name }) => name));
+  const silent = options.watermarkInputs.find((name) => !reported.has(name));
+  const [slowest] = progress.inputs
+    .filter(({ isIdle }) => !isIdle)
+    .sort((a, b) => (a.timeMs ?? 0) - (b.timeMs ?? 0));
+  const named = (input: string): string => (input === '' ? 'Its input' : `The input ${quote(input)}`);
+  const stall = `${span(eventTime?.watermarkStallMs ?? 0)} of writes with no advance.`;
+  if (silent !== undefined) return `${stall} ${named(silent)} has never reported.`;
+  return `${stall} ${slowest ? `${named(slowest.name)} holds it back` : 'All inputs are idle'}.`;
+}
+
+function holdDetail({ store, eventTime }: StoreReading, showsKeys: boolean): string {
+  const timer = showsKeys && store.isServing ? blockingTimer(store.latest()) : undefined;
+  const hold = `held for ${span(eventTime?.clockHoldMs ?? 0)}`;
+  return timer ? `${hold} by a timer of the key ${keyText(timer)}` : `${hold}.`;
+}
+
+function lagDetail({ state, cleanupLagMs }: SampledState): string {
+  const lag = `entries that expired ${span(cleanupLagMs)} ago are still there.`;
+  return state.ttl?.disableBackground ? `${lag} Background cleanup is off.` : lag;
+}

@@ -1,0 +1,89 @@
+import type { Logger } from 'pino';
+import { pause } from '../../base/clock.js';
+import type { Host } from '../../host/host.js';
+import type { Observer, Survey } from '../observer.js';
+import { Pacer } from '../pacer.js';
+import type { StateReading, StoreReading } from '../readings.js';
+import { type Change, Trend } from './trend.js';
+
+const INTERVAL_MS = 5000;
+/** With very many states the interval grows, so that sampling takes a hundredth of the thread's time. */
+const REST_PER_BUSY_MS = 100;
+const MAX_INTERVAL_MS = 60_000;
+const MAX_SAMPLES = 180;
+/** Of all states together, as long as each has enough to tell steady growth. */
+const SAMPLE_BUDGET = 500_000;
+const MIN_SAMPLES = 13;
+
+export interface SampledState extends StateReading {
+  readonly within: StoreReading;
+  readonly trend: Trend;
+  readonly lastMinute: Change;
+  readonly steadyGrowth: Change | undefined;
+  /** For how long expired entries have been waiting at every sample. */
+  readonly laggingMs: number;
+}
+
+export interface Sample extends Survey {
+  /** By `store/state`. */
+  readonly states: ReadonlyMap<string, SampledState>;
+}
+
+/** Keeps the last quarter of an hour, so that the page has a history as soon as it is opened. */
+export class Sampler {
+  readonly host: Host;
+  readonly total = new Trend();
+  latest: Sample = { stores: [], outOfService: [], states: new Map() };
+
+  constructor(private readonly observer: Observer) {
+    this.host = observer.host;
+  }
+
+  async run(log: Logger, signal: AbortSignal): Promise<void> {
+    while (!signal.aborted) {
+      const pacer = new Pacer();
+      await this.step(pacer).catch((err: unknown) => log.error({ err }, 'Could not sample the stores'));
+      const restMs = Math.min(MAX_INTERVAL_MS, Math.max(INTERVAL_MS, REST_PER_BUSY_MS * pacer.busyMs));
+      await pause(this.host.shelf.context.clock, restMs, signal);
+    }
+  }
+
+  async step(pacer = new Pacer()): Promise<void> {
+    const survey = await this.observer.survey(pacer);
+    const nowMs = this.host.shelf.context.clock.nowMs();
+    const share = Math.floor(SAMPLE_BUDGET / this.latest.states.size);
+    const maxSamples = Math.max(MIN_SAMPLES, Math.min(MAX_SAMPLES, share));
+    const states = new Map<string, SampledState>();
+    const sum = { entries: 0, cleanedUp: 0 };
+    for (const within of survey.stores) {
+      for (const reading of within.states) {
+        const path = `${within.store.name}/${reading.state.name}`;
+        const known = this.latest.states.get(path);
+        const last = known?.sinceMs === reading.sinceMs ? known : undefined;
+        const trend = last?.trend ?? new Trend();
+        const cleanedUp = last ? cleanedUpOf(reading) - cleanedUpOf(last) : 0;
+        trend.add(nowMs, reading.entries, cleanedUp, maxSamples);
+        trend.laggingSinceMs = reading.cleanupLagMs > 0 ? (trend.laggingSinceMs ?? nowMs) : undefined;
+        const laggingMs = nowMs - (trend.laggingSinceMs ?? nowMs);
+        states.set(path, {
+          within,
+          trend,
+          lastMinute: trend.lastMinute(),
+          steadyGrowth: trend.steadyGrowth(),
+          laggingMs,
+          // Last, since on Node 20 a leading spread gives each object a shape of its own, which is slow to read.
+          ...reading,
+        });
+        sum.entries += reading.entries;
+        sum.cleanedUp += cleanedUp;
+        await pacer.giveWay();
+      }
+    }
+    this.total.add(nowMs, sum.entries, sum.cleanedUp, MAX_SAMPLES);
+    this.latest = { ...survey, states };
+  }
+}
+
+function cleanedUpOf({ cleanedUpBy }: StateReading): number {
+  return Object.values(cleanedUpBy).reduce((sum, count) => sum + count);
+}

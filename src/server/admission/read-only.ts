@@ -1,0 +1,35 @@
+// What a read-only token makes of the calls that can both read and write.
+import type { Host, Opened } from '../../host/host.js';
+import type { Operation } from '../../state/operations/operation.js';
+import { type Declaration, planChanges } from '../../store/declare.js';
+import { resumePoint } from '../../store/describe.js';
+import { isRead } from '../../store/transactions/check-operation.js';
+import { type Pass, readOnly } from './admission-control.js';
+
+/** Reads become peeks, which renew and remove nothing, and all else fails in its place. */
+export function asPermitted(operation: Operation, { access }: Pass): Operation {
+  if (access === 'full' || operation.action.type === 'malformed') return operation;
+  if (isRead(operation.action)) return { ...operation, peek: true };
+  return { ...operation, state: '', action: { type: 'malformed', error: readOnly() } };
+}
+
+export function permitted(operations: Iterable<Operation>, pass: Pass): Iterable<Operation> {
+  if (pass.access === 'full') return operations;
+  return {
+    *[Symbol.iterator]() {
+      for (const operation of operations) yield asPermitted(operation, pass);
+    },
+  };
+}
+
+/** An Open that would change nothing, so that a reader's client can check its declarations. */
+export async function openToRead({ shelf }: Host, name: string, declaration: Declaration): Promise<Opened> {
+  if (!shelf.has(name)) throw readOnly();
+  return shelf.use(name, async (store) => {
+    const { added, changed, options } = planChanges(store.ledger, declaration);
+    if (added.length > 0 || changed.length > 0 || options) throw readOnly();
+    const point = store.peek(resumePoint);
+    await store.durable();
+    return { created: false, ...point };
+  });
+}

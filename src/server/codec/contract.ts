@@ -1,0 +1,54 @@
+// Loads the contract from `proto/`.
+import { readdirSync } from 'node:fs';
+import { join } from 'node:path';
+import { fileURLToPath } from 'node:url';
+import { fromJSON, type ServiceDefinition } from '@grpc/proto-loader';
+import protobuf from 'protobufjs';
+import { checkMessage } from './check-message.js';
+import { checkDecoded, type Decoded, orItsError } from './decoded.js';
+
+const PROTO_DIRECTORY = fileURLToPath(new URL('../../../proto', import.meta.url));
+const PACKAGE_PATH = 'ebbstore/v1';
+
+export type ServiceName = 'StateService' | 'AdminService' | 'SnapshotService';
+
+const root = new protobuf.Root();
+root.resolvePath = (_importer, imported) => join(PROTO_DIRECTORY, imported);
+root.loadSync(readdirSync(join(PROTO_DIRECTORY, PACKAGE_PATH)).map((file) => `${PACKAGE_PATH}/${file}`));
+
+/** `scripts/generate.ts` makes the types in `gen/` with the same options. */
+export const packageDefinition = fromJSON(root.toJSON(), { defaults: true });
+
+/** A request that cannot be decoded comes out as its error. */
+export function serviceDefinition(name: ServiceName): ServiceDefinition {
+  const service = root.lookupService(`ebbstore.v1.${name}`);
+  const methods = Object.entries(packageDefinition[`ebbstore.v1.${name}`] as ServiceDefinition);
+  return Object.fromEntries(
+    methods.map(([rpc, method]) => {
+      const type = service.lookupType((service.methods[rpc] as protobuf.Method).requestType);
+      return [rpc, { ...method, requestDeserialize: checking(type, method.requestDeserialize) }];
+    }),
+  );
+}
+
+/** Encodes without the copy that proto-loader makes first. It takes no bigints and no enum names. */
+export function directEncoder<Message extends object>(name: string): (message: Message) => Buffer {
+  const type = root.lookupType(`ebbstore.v1.${name}`);
+  return (message) => type.encode(message).finish() as Buffer;
+}
+
+export function decoder<Message>(name: string): (bytes: Buffer) => Message {
+  const type = root.lookupType(`ebbstore.v1.${name}`);
+  const decode = checking(type, (bytes) => type.toObject(type.decode(bytes), { defaults: true }) as Message);
+  return (bytes) => checkDecoded(decode(bytes));
+}
+
+function checking<Message>(
+  type: protobuf.Type,
+  decode: (bytes: Buffer) => Message,
+): (bytes: Buffer) => Decoded<Message> {
+  return orItsError(type.name, (bytes) => {
+    checkMessage(type, bytes);
+    return decode(bytes);
+  });
+}

@@ -1,0 +1,26 @@
+// Clients repeat a state's declaration in each operation, so each distinct one is decoded only once.
+import type { StateDescriptor__Output } from '../../gen/ebbstore/v1/StateDescriptor.js';
+import type { Encoding } from '../../state/schema/descriptor.js';
+import { decoder } from './contract.js';
+import { encodingFrom } from './descriptor-messages.js';
+import type { WireReader } from './wire-reader.js';
+
+const MAX_KNOWN = 4096;
+/** Room for two codecs' names of the greatest length. A longer message is decoded each time. */
+const MAX_KNOWN_BYTES = 1024;
+
+const decodeDescriptor = decoder<StateDescriptor__Output>('StateDescriptor');
+/** By their bytes, as Latin-1 text. */
+const known = new Map<string, Encoding>();
+let lastBytes = '';
+
+export function decodeDeclared(reader: WireReader): Encoding {
+  const bytes = reader.latin1Like(lastBytes);
+  const encoding = known.get(bytes) ?? encodingFrom(decodeDescriptor(Buffer.from(bytes, 'latin1')));
+  if (bytes !== lastBytes && bytes.length <= MAX_KNOWN_BYTES) {
+    if (known.size >= MAX_KNOWN) known.clear();
+    known.set(bytes, encoding);
+    lastBytes = bytes;
+  }
+  return encoding;
+}

@@ -1,0 +1,66 @@
+// The core's results as messages of the contract.
+import Long from 'long';
+import type { Entry as EntryMessage } from '../../gen/ebbstore/v1/Entry.js';
+import type { Event as EventMessage } from '../../gen/ebbstore/v1/Event.js';
+import { Outcome } from '../../gen/ebbstore/v1/Outcome.js';
+import type { Position__Output, Position as PositionMessage } from '../../gen/ebbstore/v1/Position.js';
+import type { Result as ResultMessage } from '../../gen/ebbstore/v1/Result.js';
+import { TimeDomain } from '../../gen/ebbstore/v1/TimeDomain.js';
+import type { Entry, Event, Position, Result } from '../../state/operations/operation.js';
+import { codeOf } from './status.js';
+
+const DONE: ResultMessage = {};
+
+export function resultMessage(result: Result): ResultMessage {
+  switch (result.type) {
+    case 'done':
+      return DONE;
+    case 'exists':
+      return { outcome: Outcome.OUTCOME_EXISTS };
+    case 'late':
+      return { outcome: Outcome.OUTCOME_LATE };
+    case 'entry':
+      return { entry: entryMessage(result.entry) };
+    case 'page': {
+      const { entries, count, nextPageToken } = result;
+      return { page: { entries: entries.map(entryMessage), count, nextPageToken } };
+    }
+    case 'events':
+      return { events: { events: result.events.map(eventMessage), more: result.more } };
+    case 'clocks':
+      return { clocks: result };
+    case 'erased':
+      return { erased: result };
+    case 'failure': {
+      const { reason, message, metadata } = result.error;
+      return { failure: { code: codeOf(result.error), reason, message, metadata } };
+    }
+  }
+}
+
+export function entryMessage({ content, mapKey, timestampMs, expiresAtMs }: Entry): EntryMessage {
+  if (content instanceof Uint8Array) return { value: content, mapKey, timestampMs, expiresAtMs };
+  if (typeof content === 'bigint') return { int64Value: Long.fromBigInt(content), timestampMs, expiresAtMs };
+  if (typeof content === 'number') return { doubleValue: content, timestampMs, expiresAtMs };
+  return { stats: content, timestampMs, expiresAtMs };
+}
+
+export function eventMessage({ token, key, namespace, timer, expiry }: Event): EventMessage {
+  const timeDomain =
+    timer?.timeDomain === 'event' ? TimeDomain.TIME_DOMAIN_EVENT : TimeDomain.TIME_DOMAIN_PROCESSING;
+  return {
+    token,
+    key,
+    namespace,
+    timer: timer && { timeDomain, timeMs: timer.timeMs },
+    expiry: expiry && { state: expiry.state, entry: entryMessage(expiry.entry) },
+  };
+}
+
+export function positionMessage({ source, offset }: Position): PositionMessage {
+  return { source, offset: Long.fromBigInt(offset) };
+}
+
+export function positionOf({ source, offset }: Position__Output): Position {
+  return { source, offset: BigInt(offset.toString()) };
+}

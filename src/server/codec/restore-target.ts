@@ -1,0 +1,49 @@
+import { EbbError, invalidOperation, quote } from '../../base/errors.js';
+import { LIMITS } from '../../base/limits.js';
+import type { Partition__Output } from '../../gen/ebbstore/v1/Partition.js';
+import { Partitioner } from '../../gen/ebbstore/v1/Partitioner.js';
+import type { Position__Output } from '../../gen/ebbstore/v1/Position.js';
+import type { RestoreTarget__Output } from '../../gen/ebbstore/v1/RestoreTarget.js';
+import type { RestoreTarget } from '../../host/host.js';
+import type { Split } from '../../snapshot/restore/partition-filter.js';
+import type { Position } from '../../state/operations/operation.js';
+import { checkSize } from '../../store/transactions/check-operation.js';
+import { positionOf } from './messages.js';
+
+export function restoreTargetOf({
+  store,
+  replace,
+  partition,
+  positions,
+}: RestoreTarget__Output): RestoreTarget {
+  return {
+    store,
+    replace,
+    split: partition ? splitOf(partition) : undefined,
+    positions: positions ? positionsOf(positions.positions) : undefined,
+  };
+}
+
+function splitOf({ index, count, partitioner, sourceCount }: Partition__Output): Split {
+  if (index >= count) throw invalidOperation(`Partition ${index} is not one of ${count}. They count from 0.`);
+  if (partitioner !== Partitioner.PARTITIONER_MURMUR2 && partitioner !== Partitioner.PARTITIONER_CRC32) {
+    throw invalidOperation(
+      "Name the producer's partitioner: murmur2 for Kafka's Java client, crc32 for librdkafka.",
+    );
+  }
+  const name = partitioner === Partitioner.PARTITIONER_MURMUR2 ? 'murmur2' : 'crc32';
+  return { index, count, partitioner: name, sourceCount: sourceCount || undefined };
+}
+
+function positionsOf(positions: readonly Position__Output[]): Position[] {
+  if (positions.length > LIMITS.positions) {
+    throw new EbbError('LIMIT_REACHED', `A store keeps at most ${LIMITS.positions} positions.`);
+  }
+  const sources = new Set<string>();
+  for (const { source } of positions) {
+    checkSize("A source's name", Buffer.byteLength(source), LIMITS.labelBytes);
+    if (sources.has(source)) throw invalidOperation(`Source ${quote(source)} is given two positions.`);
+    sources.add(source);
+  }
+  return positions.map(positionOf);
+}

@@ -1,0 +1,124 @@
+import { isUtf8 } from 'node:buffer';
+import { NO_BYTES } from '../../base/bytes.js';
+
+export const VARINT = 0;
+export const FIXED64 = 1;
+export const BYTES = 2;
+const FIXED32 = 5;
+
+/** Field numbers run from 1 to 2^29 - 1. */
+const MIN_TAG = 1 << 3;
+const MAX_TAG = 2 ** 32 - 1;
+
+const MAX_VARINT_BYTES = 10;
+/** Seven bytes of a varint hold 49 bits, which a double keeps exactly. */
+const EXACT_VARINT_BYTES = 7;
+
+/** Refuses what is not UTF-8, since repairing it would turn different names into one. */
+export function textOf(bytes: Buffer): string {
+  if (!isUtf8(bytes)) throw new RangeError('a string is not UTF-8');
+  return bytes.toString();
+}
+
+/** Reads the fields of one protobuf message. Throws a RangeError if it is malformed. */
+export class WireReader {
+  constructor(
+    private readonly buffer: Buffer,
+    private offset = 0,
+    private readonly end = buffer.length,
+  ) {}
+
+  get hasMore(): boolean {
+    return this.offset < this.end;
+  }
+
+  /** A tag, an enum, a bool or a count. One that needs over 53 bits is rounded, and so stays out of range. */
+  number(): number {
+    const start = this.offset;
+    let value = 0;
+    for (let scale = 1; this.offset - start < EXACT_VARINT_BYTES; scale *= 128) {
+      const byte = this.buffer[this.skipBytes(1)] as number;
+      if (byte < 128) return value + byte * scale;
+      value += (byte - 128) * scale;
+    }
+    this.offset = start;
+    return Number(this.int64());
+  }
+
+  bool(): boolean {
+    return this.number() !== 0;
+  }
+
+  int64(): bigint {
+    let value = 0n;
+    for (let index = 0; index < MAX_VARINT_BYTES; index++) {
+      const byte = this.buffer[this.skipBytes(1)] as number;
+      value |= BigInt(byte & 127) << BigInt(7 * index);
+      if (byte < 128) return BigInt.asIntN(64, value);
+    }
+    throw new RangeError('a number has no end');
+  }
+
+  sint64(): bigint {
+    const zigzag = BigInt.asUintN(64, this.int64());
+    return (zigzag >> 1n) ^ -(zigzag & 1n);
+  }
+
+  double(): number {
+    return this.buffer.readDoubleLE(this.skipBytes(8));
+  }
+
+  /** A view, which keeps the whole message alive. */
+  bytes(): Buffer {
+    const start = this.skipBytes(this.number());
+    return start === this.offset ? NO_BYTES : this.buffer.subarray(start, this.offset);
+  }
+
+  string(): string {
+    return textOf(this.bytes());
+  }
+
+  /** Reads a string. If it equals `likely`, gives `likely` itself, which spares making and hashing a new one. */
+  stringLike(likely: string): string {
+    const start = this.skipBytes(this.number());
+    return this.hasJustRead(likely, start) ? likely : textOf(this.buffer.subarray(start, this.offset));
+  }
+
+  /** As `stringLike`, for any bytes, each of which becomes one character. */
+  latin1Like(likely: string): string {
+    const start = this.skipBytes(this.number());
+    return this.hasJustRead(likely, start) ? likely : this.buffer.toString('latin1', start, this.offset);
+  }
+
+  message(): WireReader {
+    return new WireReader(this.buffer, this.skipBytes(this.number()), this.offset);
+  }
+
+  /** Passes over a field that this version does not know. */
+  skip(tag: number): void {
+    if (tag < MIN_TAG || tag > MAX_TAG) throw new RangeError('a field has no valid number');
+    const wireType = tag & 7;
+    if (wireType === VARINT) this.number();
+    else if (wireType === BYTES) this.skipBytes(this.number());
+    else if (wireType === FIXED64 || wireType === FIXED32) this.skipBytes(wireType === FIXED64 ? 8 : 4);
+    else throw new RangeError('a field has no known wire type');
+  }
+
+  /** Only ASCII matches, since UTF-8 and Latin-1 differ beyond it. */
+  private hasJustRead(text: string, start: number): boolean {
+    let isSame = this.offset - start === text.length;
+    for (let i = 0; isSame && i < text.length; i++) {
+      const byte = this.buffer[start + i] as number;
+      isSame = byte < 128 && byte === text.charCodeAt(i);
+    }
+    return isSame;
+  }
+
+  private skipBytes(count: number): number {
+    const start = this.offset;
+    if (count < 0 || start + count > this.end)
+      throw new RangeError('a field runs past the end of its message');
+    this.offset += count;
+    return start;
+  }
+}

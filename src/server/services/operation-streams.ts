@@ -1,0 +1,107 @@
+// Pipeline and Own.
+import type { ServerDuplexStream } from '@grpc/grpc-js';
+import { nextLoopTurn, noteRequest } from '../../base/concurrency/pacer.js';
+import { invalidOperation, toEbbError } from '../../base/errors.js';
+import { LIMITS } from '../../base/limits.js';
+import type { OpenRequest__Output } from '../../gen/ebbstore/v1/OpenRequest.js';
+import type { OwnResponse } from '../../gen/ebbstore/v1/OwnResponse.js';
+import type { Host } from '../../host/host.js';
+import type { Operation } from '../../state/operations/operation.js';
+import type { Claim } from '../../store/ownership/claim.js';
+import type { Owner } from '../../store/ownership/owner.js';
+import { checkSize } from '../../store/transactions/check-operation.js';
+import { type Run, refusedRun } from '../../store/transactions/operation-slice.js';
+import { runPipeline } from '../../store/transactions/pipeline.js';
+import { permitted } from '../admission/read-only.js';
+import { CALL_CANCELLED, type Stream } from '../calls.js';
+import { decoder, directEncoder } from '../codec/contract.js';
+import type { OperationsRequest } from '../codec/decode-operations.js';
+import { declarationOf } from '../codec/descriptor-messages.js';
+import { RESULTS_FIELD } from '../codec/encode-results.js';
+import { positionMessage } from '../codec/messages.js';
+import { requestsOf } from '../streams.js';
+import { ResultWriter } from './result-writer.js';
+
+type Call = ServerDuplexStream<OperationsRequest, Buffer>;
+
+/** So many results give a client more to do than a turn of the event loop costs. */
+const WORTH_SENDING = 32;
+
+const decodeOpenRequest = decoder<OpenRequest__Output>('OpenRequest');
+const encodeOwnResponse = directEncoder<OwnResponse>('OwnResponse');
+
+export async function servePipeline(host: Host, call: Call, stream: Stream): Promise<void> {
+  const writer = new ResultWriter(call, stream, RESULTS_FIELD.pipeline);
+  try {
+    for await (const { target, operations } of requestsOf<OperationsRequest>(call, stream)) {
+      const name = target?.toString() ?? '';
+      await runAll(permitted(operations, stream), writer, (rest) =>
+        host.shelf
+          .use(name, (store) => runPipeline(store, rest))
+          .catch((thrown: unknown) => refusedRun(rest, toEbbError(thrown))),
+      );
+    }
+  } finally {
+    await writer.flushed();
+  }
+}
+
+export async function serveOwn(host: Host, call: Call, stream: Stream): Promise<void> {
+  const { ending } = stream;
+  const { signal } = ending;
+  const writer = new ResultWriter(call, stream, RESULTS_FIELD.own);
+  let owner: Owner | undefined;
+  // At once, and not when the loop below next looks: the turn must pass on.
+  signal.addEventListener('abort', () => owner?.end(signal.reason));
+  try {
+    for await (const request of requestsOf<OperationsRequest>(call, stream)) {
+      if (owner && request.target) throw invalidOperation('Only the first message of Own carries a claim.');
+      if (!owner) {
+        const claim = await claimFor(host, request);
+        owner = claim.owner;
+        void owner.ended.then((reason) => ending.abort(reason));
+        const { epoch, positions, watermarkMs } = claim;
+        call.write(
+          encodeOwnResponse({ claim: { epoch, positions: positions.map(positionMessage), watermarkMs } }),
+        );
+      }
+      await runAll(request.operations, writer, owner.run.bind(owner));
+    }
+    owner?.end(CALL_CANCELLED);
+    if (owner) await host.handOver(owner.store);
+  } finally {
+    owner?.end(CALL_CANCELLED);
+    await writer.flushed();
+  }
+}
+
+async function claimFor(host: Host, { target, ownerId, resume }: OperationsRequest): Promise<Claim> {
+  if (!target) throw invalidOperation('The first message of Own must carry a claim.');
+  checkSize('owner_id', ownerId.length, LIMITS.ownerIdBytes);
+  if (resume && ownerId.length === 0)
+    throw invalidOperation('To resume, give the owner_id of the earlier claim.');
+  const request = decodeOpenRequest(target);
+  return host.claim(request.store, {
+    declaration: declarationOf(request),
+    ownerId: ownerId.toString('hex'),
+    resume,
+  });
+}
+
+async function runAll(
+  operations: Iterable<Operation>,
+  writer: ResultWriter,
+  runNext: (rest: Iterator<Operation>) => Promise<Run>,
+): Promise<void> {
+  const rest = operations[Symbol.iterator]();
+  for (let isOver = false; !isOver; ) {
+    await writer.room();
+    const run = await runNext(rest);
+    noteRequest(run.durable);
+    isOver = run.isLast;
+    const count = writer.add(run);
+    // Results leave, and fsyncs start, only between turns of the event loop. Without one here, client and
+    // server would take turns at whole bursts of messages, instead of working at the same time.
+    if (!isOver || count >= WORTH_SENDING) await nextLoopTurn();
+  }
+}

@@ -1,0 +1,153 @@
+import { setMaxListeners } from 'node:events';
+import type { UntypedServiceImplementation } from '@grpc/grpc-js';
+import type { Logger } from 'pino';
+import { NO_BYTES } from '../../base/bytes.js';
+import { nextLoopTurn } from '../../base/concurrency/pacer.js';
+import type { Result as ResultMessage } from '../../gen/ebbstore/v1/Result.js';
+import type { StateServiceHandlers } from '../../gen/ebbstore/v1/StateService.js';
+import type { Host } from '../../host/host.js';
+import type { Action, Operation, Result } from '../../state/operations/operation.js';
+import { keyedEntryBytes } from '../../state/operations/result-size.js';
+import { execute } from '../../store/transactions/execute.js';
+import { RUN_WORK } from '../../store/transactions/operation-slice.js';
+import { executeOnValue, scanState } from '../../store/transactions/shorthands.js';
+import type { Pass } from '../admission/admission-control.js';
+import { asPermitted, openToRead, permitted } from '../admission/read-only.js';
+import type { Calls } from '../calls.js';
+import type { OperationsRequest } from '../codec/decode-operations.js';
+import { declarationOf, encodingFrom } from '../codec/descriptor-messages.js';
+import { encodeResults, RESULTS_FIELD } from '../codec/encode-results.js';
+import { entryMessage, positionMessage, resultMessage } from '../codec/messages.js';
+import { Bell, senderFor } from '../streams.js';
+import { serveOwn, servePipeline } from './operation-streams.js';
+
+interface ValueRequest {
+  readonly store: string;
+  readonly state: string;
+  readonly key: Buffer;
+}
+
+/** Millions of results at once would stall everyone else. Encoded messages that are joined read as one. */
+async function encodeInSlices(results: readonly Result[]): Promise<Buffer> {
+  const encodeFrom = (start: number): Buffer =>
+    encodeResults(RESULTS_FIELD.execute, results.slice(start, start + RUN_WORK));
+  if (results.length <= RUN_WORK) return encodeFrom(0);
+  const slices: Buffer[] = [];
+  for (let start = 0; start < results.length; start += RUN_WORK) {
+    slices.push(encodeFrom(start));
+    await nextLoopTurn();
+  }
+  return Buffer.concat(slices);
+}
+
+export function stateService(host: Host, calls: Calls, log: Logger): UntypedServiceImplementation {
+  const { shelf } = host;
+
+  async function onValue(
+    { store: name, state, key }: ValueRequest,
+    pass: Pass,
+    action: Action,
+    times?: Pick<Operation, 'eventTimeMs' | 'ttlMs'>,
+  ): Promise<ResultMessage> {
+    const { eventTimeMs, ttlMs } = times ?? {};
+    const operation = asPermitted(
+      { state, key, namespace: NO_BYTES, eventTimeMs, ttlMs, peek: false, action },
+      pass,
+    );
+    return resultMessage(
+      await shelf.use(name, (store) => executeOnValue(store, operation, pass.meter.admit)),
+    );
+  }
+
+  const handlers: Pick<
+    StateServiceHandlers,
+    'Open' | 'GetValue' | 'PutValue' | 'ClearValue' | 'WatchEvents' | 'Scan'
+  > = {
+    Open: calls.unary(async (request, { access }) => {
+      const declaration = declarationOf(request);
+      const opening =
+        access === 'full'
+          ? host.open(request.store, declaration)
+          : openToRead(host, request.store, declaration);
+      const { created, positions, watermarkMs } = await opening;
+      return { created, positions: positions.map(positionMessage), watermarkMs };
+    }),
+
+    GetValue: calls.unary(async (request, pass) => ({
+      entry: (await onValue(request, pass, { type: 'get' })).entry,
+    })),
+
+    PutValue: calls.unary(async (request, pass) => {
+      const put = { type: 'put', value: request.value, ifAbsent: false, ifNewer: false } as const;
+      const times = { eventTimeMs: request.eventTimeMs?.toNumber(), ttlMs: request.ttlMs?.toNumber() };
+      return { outcome: (await onValue(request, pass, put, times)).outcome };
+    }),
+
+    ClearValue: calls.unary(async (request, pass) => {
+      await onValue(request, pass, { type: 'clear' });
+      return {};
+    }),
+
+    WatchEvents: calls.download(async (request, call, { ending }) => {
+      const { store, watch } = await shelf.use(request.store, (store) => ({
+        store,
+        watch: host.cleanup.watchOf(store),
+      }));
+      const send = senderFor(call, ending.signal);
+      const bell = new Bell(ending.signal);
+      // Notices that a slow reader has not taken become one.
+      let isDue = false;
+      const notify = (): void => {
+        isDue = true;
+        bell.ring();
+      };
+      store.closed.throwIfAborted();
+      // Node would warn of a leak at the eleventh watcher.
+      setMaxListeners(0, store.closed);
+      store.closed.addEventListener('abort', () => ending.abort(store.closed.reason), {
+        signal: ending.signal,
+      });
+      watch.add(notify);
+      try {
+        for (;;) {
+          await bell.until(() => isDue);
+          isDue = false;
+          await send({});
+        }
+      } finally {
+        watch.remove(notify);
+      }
+    }),
+
+    Scan: calls.unary(async (request, pass) => {
+      const { entries, nextPageToken } = await shelf.use(request.store, (store) =>
+        scanState(
+          store,
+          request.state,
+          request,
+          request.declared ? encodingFrom(request.declared) : undefined,
+        ),
+      );
+      pass.meter.admit(entries.reduce((sum, entry) => sum + keyedEntryBytes(entry), 0));
+      return {
+        entries: entries.map((keyed) => ({ ...keyed, entry: entryMessage(keyed.entry) })),
+        nextPageToken,
+      };
+    }),
+  };
+
+  return {
+    ...handlers,
+    Execute: calls.unary<OperationsRequest, Buffer>(async ({ target, operations }, pass) => {
+      const name = target?.toString() ?? '';
+      const results = await shelf.use(name, (store) =>
+        execute(store, permitted(operations, pass), pass.meter.admit),
+      );
+      // Without the key, which is often the very thing to be forgotten.
+      if (results.some(({ type }) => type === 'erased')) log.info({ store: name }, 'Erased a key');
+      return encodeInSlices(results);
+    }),
+    Pipeline: calls.duplex((call, stream) => servePipeline(host, call, stream)),
+    Own: calls.duplex((call, stream) => serveOwn(host, call, stream)),
+  };
+}

@@ -1,0 +1,136 @@
+// Reads a store that holds still, such as a pinned one, as a source.
+
+import { ByteWriter } from '../../base/bytes.js';
+import { giveWay } from '../../base/concurrency/pacer.js';
+import { KIB } from '../../base/limits.js';
+import { decodeStamp } from '../../state/encoding/records.js';
+import { listPositions } from '../../state/positions.js';
+import { isOperatorState, type State } from '../../state/schema/descriptor.js';
+import type { Session } from '../../state/session.js';
+import { type ChangeRecord, changeAt } from '../../state/transfer/changes.js';
+import {
+  type Exported,
+  isInSnapshots,
+  type LogicalRecord,
+  type Part,
+  partsOfState,
+  partsOfStore,
+  pointRanges,
+} from '../../state/transfer/logical-records.js';
+import type { Key, Pair } from '../../storage/key-value.js';
+import { SLICE_WORK } from '../../store/maintenance/slices.js';
+import { encodeBatches, encodeStoredPoint } from '../format/record-format.js';
+import type { EncodedBatch, Header, Source } from '../source.js';
+
+/** Reading an entry costs less than changing one. */
+const READ_WORK = 3 * SLICE_WORK;
+const ENCODE_WORK = 6 * SLICE_WORK;
+
+export function capture(store: string, session: Session): Source {
+  const parts = partsOfStore(session);
+  async function* encoded(): AsyncGenerator<EncodedBatch, void> {
+    for (const part of parts)
+      yield* part.pointsOf ? encodePoints(session, part.pointsOf) : encodeBatches(inSlices(session, [part]));
+  }
+  return { header: headerOf(store, session), batches: inSlices(session, parts), encoded: encoded() };
+}
+
+/** What has become of the changed keys. `firstNewSerial` is the store's next serial before those changes. */
+export function captureChanges(
+  store: string,
+  session: Session,
+  changed: Iterable<Key>,
+  firstNewSerial: number,
+): Source<ChangeRecord> {
+  const states = [...session.ledger.states.values()];
+  // A restore deals these lists out in order, which only one file can give.
+  const whole = states.filter(isOperatorState);
+  const byId = new Map<number, State>(
+    states.flatMap((state) => (whole.includes(state) ? [] : [[state.id, state]])),
+  );
+
+  async function* batches(): AsyncGenerator<ChangeRecord[], void> {
+    let batch: ChangeRecord[] = [];
+    let workLimit = session.work + SLICE_WORK;
+    for (const key of changed) {
+      const record = changeAt(session, byId, key, firstNewSerial);
+      if (record) batch.push(record);
+      session.spend(record && 'payload' in record ? record.payload.length : 0);
+      if (session.work < workLimit) continue;
+      yield batch;
+      await giveWay();
+      batch = [];
+      workLimit = session.work + SLICE_WORK;
+    }
+    yield batch;
+    yield* inSlices(
+      session,
+      whole.flatMap((state) => partsOfState(session, state)),
+    );
+  }
+  const delta = { wholeStates: whole.map(({ id }) => id) };
+  return { header: { ...headerOf(store, session), delta }, batches: batches() };
+}
+
+function headerOf(store: string, session: Session): Header {
+  const { options, states, progress, ownership } = session.ledger;
+  return {
+    store,
+    options,
+    states: [...states.values()],
+    clockMs: session.nowMs,
+    progress,
+    positions: listPositions(session.kv.base),
+    epoch: ownership.epoch,
+  };
+}
+
+async function* inSlices(session: Session, parts: readonly Part[]): AsyncGenerator<LogicalRecord[], void> {
+  for (const part of parts) {
+    for (let resumeAt: Key | undefined = ''; resumeAt !== undefined; await giveWay()) {
+      const batch: LogicalRecord[] = [];
+      const workLimit = session.work + READ_WORK;
+      const rest: Iterable<Exported> = part.recordsFrom(resumeAt);
+      resumeAt = undefined;
+      for (const [key, record] of rest) {
+        if (session.work >= workLimit) {
+          resumeAt = key;
+          break;
+        }
+        session.spend(record && record.type !== 'timer' ? record.payload.length : 0);
+        if (record) batch.push(record);
+      }
+      yield batch;
+    }
+  }
+}
+
+/** Most of a large store is such entries, and making objects of them would double a snapshot's time. */
+async function* encodePoints(session: Session, state: State): AsyncGenerator<EncodedBatch, void> {
+  let writer = new ByteWriter();
+  let count = 0;
+  let workLimit = session.work + ENCODE_WORK;
+  for (const { from, to } of pointRanges(state)) {
+    for (let resumeAt: Key | undefined = from; resumeAt !== undefined; ) {
+      const rest: Iterable<Pair> = session.kv.base.range({ from: resumeAt, to, isGlance: true });
+      resumeAt = undefined;
+      for (const [key, record] of rest) {
+        if (session.work >= workLimit) {
+          resumeAt = key;
+          break;
+        }
+        session.spend(record.length);
+        const stamp = decodeStamp(record);
+        if (!isInSnapshots(session, state, stamp)) continue;
+        encodeStoredPoint(writer, state, key, record, stamp);
+        count++;
+      }
+      if (resumeAt === undefined) break;
+      yield { bytes: writer.finish(), count };
+      await giveWay();
+      [writer, count, workLimit] = [new ByteWriter(256 * KIB), 0, session.work + ENCODE_WORK];
+    }
+  }
+  yield { bytes: writer.finish(), count };
+  await giveWay();
+}

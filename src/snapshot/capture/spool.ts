@@ -1,0 +1,63 @@
+import { createReadStream } from 'node:fs';
+import { open, rm, writeFile } from 'node:fs/promises';
+import { crc32 } from 'node:zlib';
+import { Deferred } from '../../base/concurrency/deferred.js';
+import { PRIVATE_FILE } from '../../base/durable-files.js';
+import { KIB } from '../../base/limits.js';
+import type { ChangeRecord } from '../../state/transfer/changes.js';
+import { writeSnapshot } from '../format/file.js';
+import type { Source } from '../source.js';
+
+const CHUNK_BYTES = 512 * KIB;
+
+/** A snapshot in a scratch file. A store is pinned only while that is written, however slowly it is read. */
+export class Spool {
+  sizeBytes = 0;
+  crc32 = 0;
+  private grown = new Deferred();
+
+  /** Lends an empty one, and removes its file afterwards. */
+  static async at<T>(path: string, work: (spool: Spool) => Promise<T>): Promise<T> {
+    try {
+      await writeFile(path, '', { mode: PRIVATE_FILE });
+      return await work(new Spool(path));
+    } finally {
+      await rm(path, { force: true });
+    }
+  }
+
+  private constructor(readonly path: string) {}
+
+  async fill(source: Source<ChangeRecord>, signal: AbortSignal): Promise<void> {
+    const file = await open(this.path, 'a');
+    try {
+      for await (const chunk of writeSnapshot(source)) {
+        signal.throwIfAborted();
+        await file.appendFile(chunk);
+        this.sizeBytes += chunk.length;
+        this.crc32 = crc32(chunk, this.crc32);
+        this.grown.resolve();
+      }
+    } finally {
+      await file.close();
+    }
+  }
+
+  /** Reads along behind a `fill` that is under way, and throws if that does. */
+  async *follow(filling: Promise<void>): AsyncGenerator<Buffer, void> {
+    let isOver = false;
+    const end = (): void => {
+      isOver = true;
+      this.grown.resolve();
+    };
+    filling.then(end, end);
+    for (let start = 0; !isOver || start < this.sizeBytes; ) {
+      const { sizeBytes } = this;
+      this.grown = new Deferred();
+      if (start === sizeBytes) await this.grown.promise;
+      else yield* createReadStream(this.path, { start, end: sizeBytes - 1, highWaterMark: CHUNK_BYTES });
+      start = sizeBytes;
+    }
+    await filling;
+  }
+}

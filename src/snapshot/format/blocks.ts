@@ -1,0 +1,116 @@
+// The container of a snapshot file, as `docs/snapshot-format.md` describes it.
+import { promisify } from 'node:util';
+import { brotliCompress, brotliDecompress, constants, crc32 } from 'node:zlib';
+import { ByteWriter, NO_BYTES } from '../../base/bytes.js';
+import { checkFormatVersion, EbbError } from '../../base/errors.js';
+import { MIB } from '../../base/limits.js';
+
+export const MAGIC = Buffer.from('EBBSNAP\n');
+const VERSION = 1;
+const BLOCK_HEAD_BYTES = 9;
+/** Of a block's content, packed or not. */
+const MAX_BLOCK_BYTES = 16 * MIB;
+const ZLIB_CHUNK_BYTES = MIB / 2;
+
+export const BlockType = { header: 1, records: 2, end: 3 } as const;
+
+export interface Block {
+  readonly type: number;
+  readonly content: Buffer;
+}
+
+const compress = promisify(brotliCompress);
+const decompress = promisify(brotliDecompress);
+
+export function corruptSnapshot(problem: string, cause?: unknown): EbbError {
+  return new EbbError('CORRUPT_SNAPSHOT', `The snapshot ${problem}. Use another copy of it.`, {}, { cause });
+}
+
+/** The bytes of one file. Each block is packed on another thread while the next is made. */
+export async function* encodeBlocks(blocks: AsyncIterable<Block>): AsyncGenerator<Buffer, void> {
+  yield Buffer.concat([MAGIC, new ByteWriter().uint32(VERSION).finish()]);
+  let checksum = 0;
+  const frame = ({ type, content }: Block): Buffer => {
+    const head = new ByteWriter().uint8(type).uint32(content.length);
+    // Chained, so that a block that is missing, repeated or out of place fails too.
+    checksum = crc32(content, crc32(head.finish(), checksum));
+    return Buffer.concat([head.uint32(checksum).finish(), content]);
+  };
+  let packing: Promise<Block> | undefined;
+  for await (const { type, content } of blocks) {
+    const packed = await packing;
+    const options = { chunkSize: ZLIB_CHUNK_BYTES, params: { [constants.BROTLI_PARAM_QUALITY]: 1 } };
+    packing = compress(content, options).then((bytes) => ({ type, content: bytes }));
+    if (packed) yield frame(packed);
+  }
+  if (packing) yield frame(await packing);
+}
+
+/** The blocks of the next file in the input, through its end block. */
+export async function* decodeBlocks(input: ChunkReader): AsyncGenerator<Block, undefined> {
+  if (!(await input.read(MAGIC.length)).equals(MAGIC)) throw corruptSnapshot('does not start as one should');
+  checkFormatVersion('The snapshot', (await input.readExactly(4)).readUInt32BE(), VERSION);
+  let checksum = 0;
+  const next = async (): Promise<Block> => {
+    const damaged = `is damaged in the block at byte ${input.offset}`;
+    const head = await input.readExactly(BLOCK_HEAD_BYTES);
+    if (head.readUInt32BE(1) > MAX_BLOCK_BYTES) throw corruptSnapshot(damaged);
+    const packed = await input.readExactly(head.readUInt32BE(1));
+    checksum = crc32(packed, crc32(head.subarray(0, 5), checksum));
+    if (checksum !== head.readUInt32BE(5)) throw corruptSnapshot(damaged);
+    try {
+      const content = await decompress(packed, {
+        chunkSize: ZLIB_CHUNK_BYTES,
+        maxOutputLength: MAX_BLOCK_BYTES,
+      });
+      return { type: head.readUInt8(0), content };
+    } catch (cause) {
+      throw corruptSnapshot(damaged, cause);
+    }
+  };
+  let block = await next();
+  while (block.type !== BlockType.end) {
+    // Unpacked on another thread while the caller handles this one.
+    const following = next();
+    following.catch(() => {});
+    yield block;
+    block = await following;
+  }
+  yield block;
+}
+
+/** Reads bytes by count from chunks that were cut anywhere. */
+export class ChunkReader {
+  offset = 0;
+  private rest = NO_BYTES;
+
+  constructor(private readonly chunks: AsyncIterator<Buffer>) {}
+
+  async isAtEnd(): Promise<boolean> {
+    while (this.rest.length === 0) {
+      const next = await this.chunks.next();
+      if (next.done) return true;
+      this.rest = next.value;
+    }
+    return false;
+  }
+
+  /** Fewer bytes only at the end. */
+  async read(sizeBytes: number): Promise<Buffer> {
+    const bytes = Buffer.allocUnsafe(sizeBytes);
+    let filled = 0;
+    while (filled < sizeBytes && !(await this.isAtEnd())) {
+      const copied = this.rest.copy(bytes, filled);
+      this.rest = this.rest.subarray(copied);
+      filled += copied;
+    }
+    this.offset += filled;
+    return bytes.subarray(0, filled);
+  }
+
+  async readExactly(sizeBytes: number): Promise<Buffer> {
+    const bytes = await this.read(sizeBytes);
+    if (bytes.length < sizeBytes) throw corruptSnapshot(`is cut short at byte ${this.offset}`);
+    return bytes;
+  }
+}

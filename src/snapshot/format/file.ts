@@ -1,0 +1,106 @@
+// Turns sources into snapshot files, and back.
+import { ByteReader, ByteWriter } from '../../base/bytes.js';
+import { invalidOperation } from '../../base/errors.js';
+import { KIB } from '../../base/limits.js';
+import { type ChangeRecord, isLogical } from '../../state/transfer/changes.js';
+import type { LogicalRecord } from '../../state/transfer/logical-records.js';
+import type { Header, Source } from '../source.js';
+import { type Block, BlockType, ChunkReader, corruptSnapshot, decodeBlocks, encodeBlocks } from './blocks.js';
+import { checkRecord } from './check-record.js';
+import { headerFromJson, headerToJson } from './header-format.js';
+import { decodeRecord, encodeBatches } from './record-format.js';
+
+const BLOCK_BYTES = 256 * KIB;
+/**
+ * Bounds the objects that one block can turn into at a time. An upload moves on by only 64 KiB with each turn of
+ * the event loop, so larger batches would run ahead of it, and then wait.
+ */
+const BATCH_RECORDS = 256;
+
+export function writeSnapshot(source: Source<ChangeRecord>): AsyncGenerator<Buffer, void> {
+  return encodeBlocks(blocksOf(source));
+}
+
+/** The snapshots and deltas in the chunks, one after another. Finish each before you ask for the next. */
+export async function* readFiles(chunks: AsyncIterable<Buffer>): AsyncGenerator<Source<ChangeRecord>, void> {
+  const iterator = chunks[Symbol.asyncIterator]();
+  const input = new ChunkReader(iterator);
+  try {
+    if (await input.isAtEnd()) throw corruptSnapshot('is empty');
+    do {
+      const blocks = decodeBlocks(input);
+      const header = headerIn((await blocks.next()).value);
+      yield { header, batches: recordsIn(header, blocks) };
+    } while (!(await input.isAtEnd()));
+  } finally {
+    // Not awaited: a read ahead may still wait for a chunk that never comes.
+    iterator.return?.().catch(() => {});
+  }
+}
+
+/** The same for input that must stand by itself. */
+export async function* readSnapshots(chunks: AsyncIterable<Buffer>): AsyncGenerator<Source, void> {
+  for await (const { header, batches } of readFiles(chunks)) {
+    if (header.delta)
+      throw invalidOperation('This file is one delta of a checkpoint. Use the whole checkpoint.');
+    // Only a delta gets other records past `recordsIn`.
+    yield { header, batches: batches as AsyncIterable<readonly LogicalRecord[]> };
+  }
+}
+
+async function* blocksOf({ header, batches, encoded }: Source<ChangeRecord>): AsyncGenerator<Block, void> {
+  yield { type: BlockType.header, content: Buffer.from(JSON.stringify(headerToJson(header))) };
+  let held: Buffer[] = [];
+  let heldBytes = 0;
+  let total = 0;
+  for await (const { bytes, count } of encoded ?? encodeBatches(batches)) {
+    total += count;
+    held.push(bytes);
+    heldBytes += bytes.length;
+    if (heldBytes < BLOCK_BYTES) continue;
+    yield { type: BlockType.records, content: Buffer.concat(held) };
+    [held, heldBytes] = [[], 0];
+  }
+  if (heldBytes > 0) yield { type: BlockType.records, content: Buffer.concat(held) };
+  yield { type: BlockType.end, content: new ByteWriter().double(total).finish() };
+}
+
+function headerIn(block: Block | undefined): Header {
+  if (block?.type !== BlockType.header) throw corruptSnapshot('has no header');
+  try {
+    return headerFromJson(JSON.parse(block.content.toString()));
+  } catch (cause) {
+    throw corruptSnapshot('has a header that cannot be read', cause);
+  }
+}
+
+async function* recordsIn(
+  header: Header,
+  blocks: AsyncIterable<Block>,
+): AsyncGenerator<ChangeRecord[], void> {
+  const states = new Map(header.states.map((state) => [state.id, state]));
+  let count = 0;
+  try {
+    for await (const { type, content } of blocks) {
+      const reader = new ByteReader(content);
+      if (type === BlockType.end) {
+        if (reader.double() !== count) throw new RangeError('its end counts other records than it holds');
+        return;
+      }
+      if (type !== BlockType.records) throw new RangeError('a block is of no known type');
+      while (!reader.isAtEnd) {
+        const batch: ChangeRecord[] = [];
+        while (!reader.isAtEnd && batch.length < BATCH_RECORDS) {
+          const record = decodeRecord(reader, states);
+          if (!header.delta && !isLogical(record)) throw new RangeError('a record belongs in a delta');
+          checkRecord(record);
+          batch.push(record);
+        }
+        count += batch.length;
+        yield batch;
+      }
+    }
+  } catch (error) {
+    throw error instanceof RangeError ? corruptSnapshot(`is wrong: ${error.message}`) : error;
+  }
+}

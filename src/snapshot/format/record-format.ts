@@ -1,0 +1,145 @@
+// The records in a snapshot's blocks, as `docs/snapshot-format.md` describes them.
+import { type ByteReader, ByteWriter, NO_BYTES } from '../../base/bytes.js';
+import { KIB } from '../../base/limits.js';
+import { writeAddressOf } from '../../state/encoding/keys.js';
+import { payloadAt, type Stamp } from '../../state/encoding/records.js';
+import type { Address } from '../../state/operations/operation.js';
+import type { State } from '../../state/schema/descriptor.js';
+import type { ChangeRecord } from '../../state/transfer/changes.js';
+import type { Key } from '../../storage/key-value.js';
+import type { EncodedBatch } from '../source.js';
+
+const Tag = {
+  entry: 1,
+  expiry: 2,
+  timer: 3,
+  'removed-entry': 4,
+  'removed-expiry': 5,
+  'removed-timer': 6,
+  collection: 7,
+} as const;
+
+/** A batch of large values is cut at about this size, so that a block stays within its limit. */
+const BATCH_BYTES = 256 * KIB;
+
+export async function* encodeBatches(
+  batches: AsyncIterable<readonly ChangeRecord[]>,
+): AsyncGenerator<EncodedBatch, void> {
+  for await (const batch of batches) {
+    let writer = new ByteWriter();
+    let count = 0;
+    for (const record of batch) {
+      encodeRecord(writer, record);
+      count++;
+      if (writer.length < BATCH_BYTES) continue;
+      yield { bytes: writer.finish(), count };
+      [writer, count] = [new ByteWriter(), 0];
+    }
+    yield { bytes: writer.finish(), count };
+  }
+}
+
+function encodeRecord(writer: ByteWriter, record: ChangeRecord): void {
+  writer.uint8(Tag[record.type]);
+  if (record.type === 'timer' || record.type === 'removed-timer') {
+    writer.bytes(record.key).bytes(record.namespace);
+    writer.uint8(record.timeDomain === 'event' ? 1 : 0).double(record.timeMs);
+    return;
+  }
+  const kind = record.state.kind.type;
+  writer.uint32(record.state.id);
+  if (record.type === 'removed-expiry') {
+    writer.double(record.serial);
+    return;
+  }
+  writer.bytes(record.key).bytes(record.namespace);
+  if (record.type === 'collection') {
+    writer.double(record.appended).uint8(record.isNew ? 1 : 0);
+    return;
+  }
+  if (kind === 'map') writer.bytes(record.mapKey);
+  if (record.type === 'expiry') {
+    writer.double(record.serial).double(record.timestampMs).double(record.expiresAtMs).bytes(record.payload);
+    return;
+  }
+  if (kind === 'list') writer.double(record.sequence);
+  if (record.type === 'removed-entry') return;
+  if (kind === 'list') writer.double(record.appended);
+  writer
+    .double(record.timestampMs)
+    .double(record.ownTtlMs ?? 0)
+    .bytes(record.payload);
+}
+
+/** The same as `encodeRecord` for an entry that is no part of a collection, straight from its stored form. */
+export function encodeStoredPoint(
+  writer: ByteWriter,
+  state: State,
+  key: Key,
+  record: Buffer,
+  stamp: Stamp,
+): void {
+  writeAddressOf(key, writer.uint8(Tag.entry).uint32(state.id));
+  writer.double(stamp.timestampMs).double(stamp.ownTtlMs ?? 0);
+  writer.uint32(record.length - payloadAt(record)).range(record, payloadAt(record), record.length);
+}
+
+/** Throws a RangeError if the bytes are no record. */
+export function decodeRecord(reader: ByteReader, states: ReadonlyMap<number, State>): ChangeRecord {
+  const tag = reader.uint8();
+  if (tag === Tag.timer || tag === Tag['removed-timer']) {
+    const { key, namespace } = readAddress(reader);
+    const timeDomain = reader.uint8() === 1 ? 'event' : 'processing';
+    const timer = { key, namespace, timeDomain, timeMs: reader.double() } as const;
+    return tag === Tag.timer ? { type: 'timer', ...timer } : { type: 'removed-timer', ...timer };
+  }
+  const state = states.get(reader.uint32());
+  if (!state) throw new RangeError('a record is of a state that the header does not list');
+  if (tag === Tag['removed-expiry']) return { type: 'removed-expiry', state, serial: reader.double() };
+  const { key, namespace } = readAddress(reader);
+  if (tag === Tag.collection) {
+    return {
+      type: 'collection',
+      state,
+      key,
+      namespace,
+      appended: reader.double(),
+      isNew: reader.uint8() === 1,
+    };
+  }
+  const isList = state.kind.type === 'list';
+  const mapKey = state.kind.type === 'map' ? reader.bytes() : NO_BYTES;
+  if (tag === Tag.expiry) {
+    const [serial, timestampMs, expiresAtMs] = [reader.double(), reader.double(), reader.double()];
+    return {
+      type: 'expiry',
+      state,
+      key,
+      namespace,
+      mapKey,
+      serial,
+      timestampMs,
+      expiresAtMs,
+      payload: reader.bytes(),
+    };
+  }
+  const sequence = isList ? reader.double() : 0;
+  if (tag === Tag['removed-entry']) return { type: 'removed-entry', state, key, namespace, mapKey, sequence };
+  if (tag !== Tag.entry) throw new RangeError('a record is of no known type');
+  return {
+    type: 'entry',
+    state,
+    key,
+    namespace,
+    mapKey,
+    sequence,
+    appended: isList ? reader.double() : 0,
+    timestampMs: reader.double(),
+    ownTtlMs: reader.double() || undefined,
+    payload: reader.bytes(),
+  };
+}
+
+function readAddress(reader: ByteReader): Address {
+  return { key: reader.bytes(), namespace: reader.bytes() };
+}

@@ -1,0 +1,52 @@
+// A source as JSON Lines, as `docs/import-and-export.md` describes them.
+import { bytesToJson, jsonLine } from '../../base/text.js';
+import { toPlain } from '../../state/schema/plain-descriptor.js';
+import type { LogicalRecord } from '../../state/transfer/logical-records.js';
+import { type Header, isExpired, type Source } from '../source.js';
+import { payloadToJson } from './json-values.js';
+
+export const LINES_VERSION = 1;
+
+/** The last line says that nothing is missing. */
+export async function* exportLines({ header, batches }: Source): AsyncGenerator<string, void> {
+  const { store, options, clockMs, progress, epoch, positions, states } = header;
+  yield jsonLine({
+    type: 'store',
+    version: LINES_VERSION,
+    name: store,
+    ...options,
+    clockMs,
+    ...progress,
+    epoch,
+    positions: positions.map(({ source, offset }) => ({ source, offset: String(offset) })),
+  });
+  for (const state of states) yield jsonLine({ type: 'state', name: state.name, ...toPlain(state) });
+  for await (const batch of batches) yield batch.map((record) => jsonLine(lineOf(header, record))).join('');
+  yield jsonLine({ type: 'end' });
+}
+
+function lineOf(header: Header, record: LogicalRecord): object {
+  const { type } = record;
+  const key = bytesToJson(record.key);
+  const namespace = record.namespace.length > 0 ? bytesToJson(record.namespace) : undefined;
+  if (type === 'timer') return { type, key, namespace, time: record.timeDomain, timeMs: record.timeMs };
+
+  const { state, timestampMs } = record;
+  const mapKey = state.kind.type === 'map' ? bytesToJson(record.mapKey) : undefined;
+  const line = {
+    type,
+    state: state.name,
+    key,
+    namespace,
+    mapKey,
+    value: payloadToJson(state.kind, record.payload),
+    timestampMs,
+  };
+  if (type === 'expiry') return { ...line, expiresAtMs: record.expiresAtMs };
+  return {
+    ...line,
+    ttlMs: record.ownTtlMs,
+    ...(state.kind.type === 'list' && { sequence: record.sequence, appended: record.appended }),
+    expired: isExpired(header, record) || undefined,
+  };
+}

@@ -1,0 +1,59 @@
+// Keys and payloads in JSON Lines, with nothing lost: any bytes, all 64 bits, and negative zero.
+import { z } from 'zod';
+import { ByteWriter } from '../../base/bytes.js';
+import { bytesToJson } from '../../base/text.js';
+import type { Kind } from '../../state/schema/descriptor.js';
+
+const BYTES_RULE =
+  'must be a string, or {"base64": "..."} for other bytes; write a number or a JSON document as a string';
+const INT64_RULE = 'must be a 64-bit integer, in quotes if it is beyond 2^53';
+const LONE_SURROGATE = /\p{Cs}/u;
+
+export const jsonBytes = z
+  .union([z.string(), z.strictObject({ base64: z.base64() })], BYTES_RULE)
+  .refine((json) => typeof json !== 'string' || !LONE_SURROGATE.test(json), 'holds half a character')
+  .transform((json) => (typeof json === 'string' ? Buffer.from(json) : Buffer.from(json.base64, 'base64')));
+
+export const jsonInt64 = z
+  .union([z.int(INT64_RULE), z.string().regex(/^-?\d{1,19}$/, INT64_RULE)], INT64_RULE)
+  .transform(BigInt)
+  .refine((value) => BigInt.asIntN(64, value) === value, INT64_RULE);
+
+const jsonDouble = z.union([z.number(), z.literal('-0').transform(() => -0)], 'must be a finite number');
+
+/** The doubles of an accumulator, in the order of its payload. */
+const FIELDS = { stats: ['count', 'sum', 'min', 'max', 'mean', 'm2'], decay: ['sum', 'timeMs'] } as const;
+
+export function payloadToJson(kind: Kind, payload: Buffer): unknown {
+  const doubleAt = (index: number): number | string => {
+    const value = payload.readDoubleBE(8 * index);
+    return Object.is(value, -0) ? '-0' : value;
+  };
+  if (kind.type === 'reducing')
+    return kind.numberType === 'int64' ? String(payload.readBigInt64BE()) : doubleAt(0);
+  if (kind.type !== 'stats' && kind.type !== 'decay') return bytesToJson(payload);
+  return Object.fromEntries(FIELDS[kind.type].map((field, index) => [field, doubleAt(index)]));
+}
+
+export function payloadSchema(kind: Kind): z.ZodType<Buffer> {
+  if (kind.type === 'reducing') {
+    return kind.numberType === 'int64'
+      ? jsonInt64.transform(int64Payload)
+      : jsonDouble.transform((value) => doubles([value]));
+  }
+  if (kind.type !== 'stats' && kind.type !== 'decay') return jsonBytes;
+  const fields = FIELDS[kind.type];
+  return z
+    .strictObject(Object.fromEntries(fields.map((field) => [field, jsonDouble])))
+    .transform((values) => doubles(fields.map((field) => values[field] as number)));
+}
+
+function int64Payload(value: bigint): Buffer {
+  const payload = Buffer.allocUnsafe(8);
+  payload.writeBigInt64BE(value);
+  return payload;
+}
+
+function doubles(values: readonly number[]): Buffer {
+  return values.reduce((writer, value) => writer.double(value), new ByteWriter(8 * values.length)).finish();
+}

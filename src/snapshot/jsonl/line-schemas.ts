@@ -1,0 +1,87 @@
+import { z } from 'zod';
+import { NO_BYTES } from '../../base/bytes.js';
+import { LIMITS } from '../../base/limits.js';
+import { type Descriptor, label } from '../../state/schema/descriptor.js';
+import { jsonBytes, jsonInt64, payloadSchema } from './json-values.js';
+
+const time = z.int('must be a whole number of milliseconds since 1970');
+const optionalBytes = jsonBytes.optional().transform((bytes) => bytes ?? NO_BYTES);
+
+export const typeOfLine = z.looseObject(
+  { type: z.enum(['store', 'state', 'entry', 'expiry', 'timer', 'end']).default('entry') },
+  'a line must be one JSON object',
+);
+
+export const storeLine = z.strictObject({
+  version: z.int().optional(),
+  name: z.string().max(LIMITS.nameLength).default('import'),
+  watermarkInputs: z.array(label).default([]),
+  manualClock: z.boolean().default(false),
+  clockMs: time.optional(),
+  inputs: z.array(z.strictObject({ name: label, timeMs: time.optional(), isIdle: z.boolean() })).default([]),
+  watermarkMs: time.optional(),
+  eventClockMs: time.optional(),
+  epoch: z.int().nonnegative().default(0),
+  positions: z.array(z.strictObject({ source: label, offset: jsonInt64 })).default([]),
+});
+
+export const timerLine = z.strictObject({
+  key: jsonBytes,
+  namespace: optionalBytes,
+  time: z.enum(['processing', 'event']),
+  timeMs: time,
+});
+
+interface Content {
+  readonly key: Buffer;
+  readonly namespace: Buffer;
+  readonly mapKey?: Buffer;
+  readonly value: Buffer;
+}
+
+export interface EntryLine extends Content {
+  readonly timestampMs?: number;
+  readonly ttlMs?: number;
+  readonly sequence?: number;
+  readonly appended?: number;
+}
+
+export interface ExpiryLine extends Content {
+  readonly timestampMs: number;
+  readonly expiresAtMs: number;
+}
+
+export interface StateLines {
+  readonly entry: z.ZodType<EntryLine>;
+  readonly expiry: z.ZodType<ExpiryLine>;
+}
+
+export function linesOf({ kind, scope, timeDomain }: Descriptor): StateLines {
+  const onlyFor = (owner: string): z.ZodOptional<z.ZodUndefined> =>
+    z.undefined(`goes only with a ${owner}`).optional();
+  const listNumber = kind.type === 'list' ? z.int().optional() : onlyFor('list');
+  const content = {
+    state: z.string(),
+    key: scope === 'keyed' ? jsonBytes : optionalBytes,
+    namespace: optionalBytes,
+    mapKey: kind.type === 'map' ? jsonBytes : onlyFor('map'),
+    value: payloadSchema(kind),
+  };
+  return {
+    entry: z
+      .strictObject({
+        ...content,
+        timestampMs: timeDomain === 'event' ? time : time.optional(),
+        ttlMs: z.int().positive().optional(),
+        sequence: listNumber,
+        appended: listNumber,
+        // For readers only: the clocks decide.
+        expired: z.boolean().optional(),
+      })
+      .refine(
+        (line) => (line.sequence === undefined) === (line.appended === undefined),
+        'sequence and appended go together',
+      ),
+    expiry: z.strictObject({ ...content, timestampMs: time, expiresAtMs: time }),
+  };
+}

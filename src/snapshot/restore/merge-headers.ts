@@ -1,0 +1,64 @@
+import { isDeepStrictEqual } from 'node:util';
+import { EbbError, quote } from '../../base/errors.js';
+import type { Progress } from '../../state/metadata.js';
+import { descriptorOf, type State } from '../../state/schema/descriptor.js';
+import type { Session } from '../../state/session.js';
+import { addState } from '../../store/declare.js';
+import type { Header } from '../source.js';
+
+export function sourcesConflict(message: string): EbbError {
+  return new EbbError('SOURCES_CONFLICT', message);
+}
+
+/** Takes a source's descriptors and clocks into the store that is being built. */
+export function mergeHeader(session: Session, header: Header, isFirst: boolean): void {
+  const { options, progress, ownership } = session.ledger;
+  const source = `source ${quote(header.store)}`;
+  if (!isFirst && !isDeepStrictEqual(options, header.options)) {
+    throw sourcesConflict(
+      `The options of ${source} differ from an earlier source's. Make them agree with Open.`,
+    );
+  }
+  for (const state of header.states) {
+    const known = session.ledger.states.get(state.name);
+    if (!known) addState(session, descriptorOf(state));
+    else session.setState(mergedState(known, state, source));
+  }
+  // The latest, since an earlier one could find live what a source had found expired.
+  session.nowMs = isFirst ? header.clockMs : Math.max(session.nowMs, header.clockMs);
+  session.change({
+    options: header.options,
+    progress: isFirst ? header.progress : lowerProgress(progress, header.progress),
+    ownership: { epoch: Math.max(ownership.epoch, header.epoch), ownerId: '' },
+  });
+}
+
+function mergedState(known: State, other: State, source: string): State {
+  // Stores of one job differ in this if some were created by a client that names no codec for map keys.
+  const unnamed = known.mapKeyCodec === '' || other.mapKeyCodec === '' ? { mapKeyCodec: '' } : {};
+  const merged = { ...known, ...unnamed };
+  if (isDeepStrictEqual(descriptorOf(merged), descriptorOf({ ...other, ...unnamed }))) return merged;
+  throw sourcesConflict(
+    `State ${quote(other.name)} of ${source} differs from an earlier source's. Make them agree with Open.`,
+  );
+}
+
+function lowerProgress(a: Progress, b: Progress): Progress {
+  const others = new Map(b.inputs.map((input) => [input.name, input]));
+  return {
+    inputs: a.inputs.flatMap(({ name, timeMs, isIdle }) => {
+      const other = others.get(name);
+      if (!other) return [];
+      const merged = { name, timeMs: lower(timeMs, other.timeMs), isIdle: isIdle && other.isIdle };
+      // An input with neither a time nor idleness has not reported.
+      return merged.isIdle || merged.timeMs !== undefined ? [merged] : [];
+    }),
+    watermarkMs: lower(a.watermarkMs, b.watermarkMs),
+    eventClockMs: lower(a.eventClockMs, b.eventClockMs),
+  };
+}
+
+/** Unset is lower than any time. */
+function lower(a: number | undefined, b: number | undefined): number | undefined {
+  return a === undefined || b === undefined ? undefined : Math.min(a, b);
+}

@@ -1,0 +1,98 @@
+import { createHash } from 'node:crypto';
+import { ByteWriter } from '../../base/bytes.js';
+import { quote } from '../../base/errors.js';
+import type { EntryRecord, LogicalRecord } from '../../state/transfer/logical-records.js';
+import { deadlineOf } from '../../state/ttl/ttl.js';
+import type { Header } from '../source.js';
+import { sourcesConflict } from './merge-headers.js';
+import { type Partition, partitionOf } from './partitioners.js';
+
+export interface Split extends Partition {
+  /** Check that the sources are this many partitions, in order, under the same partitioner. */
+  readonly sourceCount: number | undefined;
+}
+
+/** Decides which of the sources' records the new store gets. Show it the same ones for each partition. */
+export class Share {
+  private sourceIndex = -1;
+  private source = '';
+  /** How many elements of each split list were dealt so far. */
+  private readonly dealt = new Map<string, number>();
+  /** For each broadcast state, its content in the first source that has it. */
+  private readonly firstDigests = new Map<string, bigint>();
+  private digests = new Map<string, bigint>();
+
+  constructor(private readonly split: Split | undefined) {}
+
+  startSource({ store, states }: Header): void {
+    this.sourceIndex++;
+    this.source = store;
+    this.digests = new Map(states.flatMap(({ name, scope }) => (scope === 'broadcast' ? [[name, 0n]] : [])));
+  }
+
+  includes(record: LogicalRecord): boolean {
+    if (record.type === 'timer') return this.includesKey(record.key);
+    const { name, scope } = record.state;
+    switch (scope) {
+      case 'keyed':
+        return this.includesKey(record.key);
+      case 'operator-union':
+        return true;
+      case 'operator-split': {
+        const dealt = this.dealt.get(name) ?? 0;
+        this.dealt.set(name, dealt + 1);
+        return !this.split || dealt % this.split.count === this.split.index;
+      }
+      case 'broadcast':
+        if (record.type === 'entry')
+          this.digests.set(name, (this.digests.get(name) ?? 0n) ^ digestOf(record));
+        return !this.firstDigests.has(name);
+    }
+  }
+
+  endSource(): void {
+    for (const [name, digest] of this.digests) {
+      if ((this.firstDigests.get(name) ?? digest) !== digest) {
+        throw sourcesConflict(
+          `Broadcast state ${quote(name)} of source ${quote(this.source)} differs from an earlier source's. ` +
+            'Let all workers read the broadcast input to its end first.',
+        );
+      }
+      this.firstDigests.set(name, digest);
+    }
+  }
+
+  /** Call it after the last source. */
+  checkSourceCount(): void {
+    const expected = this.split?.sourceCount;
+    if (expected === undefined || expected === this.sourceIndex + 1) return;
+    throw sourcesConflict(`source_count is ${expected}, but there are ${this.sourceIndex + 1} sources.`);
+  }
+
+  private includesKey(key: Uint8Array): boolean {
+    if (!this.split) return true;
+    const { index, count, partitioner, sourceCount } = this.split;
+    // librdkafka sends an empty key anywhere.
+    if (sourceCount !== undefined && (key.length > 0 || partitioner === 'murmur2')) {
+      const expected = partitionOf(key, partitioner, sourceCount);
+      if (expected !== this.sourceIndex) {
+        throw sourcesConflict(
+          `Source ${quote(this.source)} holds a key that ${partitioner} sends to partition ${expected} of ` +
+            `${sourceCount}, not to ${this.sourceIndex}. Name the producer's partitioner; state keys must be its keys.`,
+        );
+      }
+    }
+    return partitionOf(key, partitioner, count) === index;
+  }
+}
+
+/** Entries that can expire are left out, since each source has them for as long as its own clock says. */
+function digestOf(record: EntryRecord): bigint {
+  if (deadlineOf(record.state, record) !== Infinity) return 0n;
+  const content = new ByteWriter()
+    .bytes(record.namespace)
+    .bytes(record.mapKey)
+    .bytes(record.payload)
+    .finish();
+  return createHash('sha256').update(content).digest().readBigUInt64BE();
+}

@@ -1,0 +1,114 @@
+import { giveWay } from '../../base/concurrency/pacer.js';
+import { type EbbError, invalidOperation, quote } from '../../base/errors.js';
+import { firstSequenceOf } from '../../state/operations/lists.js';
+import type { Position } from '../../state/operations/operation.js';
+import { setPosition } from '../../state/positions.js';
+import { isCollection, isOperatorState } from '../../state/schema/descriptor.js';
+import { setTimer } from '../../state/timers/timers.js';
+import { importAtEnd, importEntry, importExpiry } from '../../state/transfer/import-records.js';
+import { type EntryRecord, keepsExpired, type LogicalRecord } from '../../state/transfer/logical-records.js';
+import { sweep } from '../../state/ttl/sweep.js';
+import { deadlineOf } from '../../state/ttl/ttl.js';
+import { SLICE_WORK } from '../../store/maintenance/slices.js';
+import type { Draft } from '../../store/store-builder.js';
+import { corruptSnapshot } from '../format/blocks.js';
+import { type Header, isExpired, type Source } from '../source.js';
+import { mergeHeader, sourcesConflict } from './merge-headers.js';
+import { Share, type Split } from './partition-filter.js';
+
+export interface Shape {
+  /** Unset: keep everything. */
+  readonly split: Split | undefined;
+  /** Unset: those of the only source. */
+  readonly positions: readonly Position[] | undefined;
+}
+
+export interface Restored {
+  readonly entries: number;
+  readonly positions: readonly Position[];
+}
+
+/** Fills an empty draft from one or more sources. */
+export async function restore(draft: Draft, sources: AsyncIterable<Source>, shape: Shape): Promise<Restored> {
+  const share = new Share(shape.split);
+  let sourcePositions: readonly Position[] = [];
+  let count = 0;
+  await draft.startBulk();
+  for await (const { header, batches } of sources) {
+    const isFirst = count++ === 0;
+    if (header.positions.length > 0) sourcePositions = header.positions;
+    if (sourcePositions.length > 0 && !shape.positions && (shape.split || !isFirst)) {
+      throw invalidOperation(
+        'The sources have positions, which cannot be merged or split. State the new ones.',
+      );
+    }
+    if (count === 2) await expireAll(draft);
+    mergeHeader(draft.session, header, isFirst);
+    share.startSource(header);
+    const reading = {
+      header,
+      isFirst,
+      firstSerial: draft.session.ledger.counters.nextSerial,
+      isInKeyOrder: true,
+    };
+    for await (const batch of batches) {
+      reading.isInKeyOrder = !batch.isOfDelta;
+      for (const record of batch) if (share.includes(record)) add(draft, record, reading);
+      await draft.spill();
+      await giveWay();
+    }
+    await draft.settle();
+    if (draft.hasOverwritten) throw duplicate(reading);
+    share.endSource();
+  }
+  share.checkSourceCount();
+
+  const positions = shape.positions ?? sourcePositions;
+  for (const position of positions) setPosition(draft.session, { type: 'setPosition', ...position });
+  const entries = [...draft.session.ledger.tallies.values()].reduce((sum, tally) => sum + tally.entries, 0);
+  return { entries, positions };
+}
+
+interface Reading {
+  readonly header: Header;
+  readonly isFirst: boolean;
+  readonly firstSerial: number;
+  isInKeyOrder: boolean;
+}
+
+function add(draft: Draft, record: LogicalRecord, reading: Reading): void {
+  const { session } = draft;
+  if (record.type === 'timer') setTimer(session, record, record);
+  else if (record.type === 'expiry') importExpiry(session, session.state(record.state.name), record);
+  else addEntry(draft, record, reading);
+}
+
+function addEntry(draft: Draft, record: EntryRecord, reading: Reading): void {
+  const { session } = draft;
+  const { header, isFirst, firstSerial } = reading;
+  const state = session.state(record.state.name);
+  if (state.kind.type === 'list' && record.sequence < firstSequenceOf(state, record)) return;
+  if (isExpired(header, record) && (state.notifyOnExpiry || !isFirst || !keepsExpired(state))) {
+    if (state.notifyOnExpiry)
+      importExpiry(session, state, { ...record, expiresAtMs: deadlineOf(state, record) });
+  } else if (!isCollection(state)) draft.addPoint(state, record, reading.isInKeyOrder);
+  else if (isOperatorState(state)) importAtEnd(session, state, record);
+  else if (!importEntry(session, state, record, firstSerial)) throw duplicate(reading);
+}
+
+function duplicate({ header, isFirst }: Reading): EbbError {
+  if (isFirst) return corruptSnapshot('holds an entry twice');
+  return sourcesConflict(
+    `Source ${quote(header.store)} holds a key that an earlier source holds in the same state. Merge only stores whose keys differ.`,
+  );
+}
+
+/** The merged event clock may be lower than the first source's, and must not revive what that one kept expired. */
+async function expireAll(draft: Draft): Promise<void> {
+  for (const state of draft.session.ledger.states.values()) {
+    while (!sweep(draft.session, state, { workLimit: draft.session.work + SLICE_WORK })) {
+      await draft.spill();
+      await giveWay();
+    }
+  }
+}

@@ -1,0 +1,271 @@
+// The layout of every key. Each starts with a partition: a table, a 32-bit id and one more byte.
+//   meta     01 0 0            name
+//   data     02 state shard    key namespace [generation sub]     sub: a map key or a sequence number
+//   index    03 state lane     time, then the data key without its partition
+//   timers   04 domain 0       time key namespace
+//   expiries 05 state 0        serial
+//   garbage  06 0 0            a prefix whose keys are to be removed
+//   by key   07 0 shard        key namespace domain time          each timer again, so that a key's can be found
+import { type ByteWriter, NO_BYTES, writeLatin1, writeUint32 } from '../../base/bytes.js';
+import { LIMITS } from '../../base/limits.js';
+import { type Key, PARTITION_BYTES } from '../../storage/key-value.js';
+import type { Address, Timer } from '../operations/operation.js';
+import type { TimeDomain } from '../schema/descriptor.js';
+
+export const SHARDS = 64;
+/** The index files each shard's entries in two lanes: those under the state's TTL, and those with their own. */
+export const LANES = 2 * SHARDS;
+
+export const Table = {
+  meta: 1,
+  data: 2,
+  index: 3,
+  timers: 4,
+  expiries: 5,
+  garbage: 6,
+  timersByKey: 7,
+} as const;
+
+const TIME_BYTES = 7;
+const SERIAL_BYTES = 6;
+const GROUP_BYTES = 8;
+/** Follows a group of a key that goes on. The last group is followed by its length, which is lower. */
+const MORE_GROUPS = GROUP_BYTES + 1;
+
+const scratch = Buffer.allocUnsafeSlow(2 * LIMITS.keyBytes);
+/** Where keys are built. It holds one only until the next call of this module. */
+export const KEY_BYTES: Buffer = scratch;
+
+export function partition(table: number, id: number, part: number): Key {
+  return String.fromCharCode(table, id >>> 24, (id >>> 16) & 255, (id >>> 8) & 255, id & 255, part);
+}
+
+export function stateIdOf(key: Key): number {
+  return readNumber(key, 1, 4);
+}
+
+export function metaKey(name: string): Key {
+  return partition(Table.meta, 0, 0) + Buffer.from(name).toString('latin1');
+}
+
+export function metaNameOf(key: Key): string {
+  return toBytes(key.slice(PARTITION_BYTES)).toString();
+}
+
+export function shardOf(key: Uint8Array): number {
+  return hashOf(key) >>> 26;
+}
+
+/** FNV-1a, mixed once more because its top bits barely depend on the last byte. Part of the format. */
+export function hashOf(key: Uint8Array): number {
+  let hash = 0x811c9dc5;
+  for (let i = 0, { length } = key; i < length; i++) hash = Math.imul(hash ^ (key[i] as number), 0x01000193);
+  return Math.imul(hash ^ (hash >>> 15), 0x85ebca6b);
+}
+
+/** The key of a point entry or of a collection's head, and the prefix of that collection's elements. */
+export function cellKey(stateId: number, address: Address): Key {
+  return scratch.toString('latin1', 0, writeCellKey(stateId, address));
+}
+
+/** The same, left at the start of `KEY_BYTES`. Gives its length. */
+export function writeCellKey(stateId: number, address: Address): number {
+  writePartition(Table.data, stateId, shardOf(address.key));
+  return writeAddress(address, PARTITION_BYTES);
+}
+
+/** An index key, left likewise. `rest` is the data key without its partition. */
+export function writeIndexKey(
+  stateId: number,
+  lane: number,
+  timeMs: number,
+  rest: { bytes: Buffer; start: number; end: number },
+): number {
+  writePartition(Table.index, stateId, lane);
+  writeTime(timeMs, PARTITION_BYTES);
+  let at = PARTITION_BYTES + TIME_BYTES;
+  for (let from = rest.start; from < rest.end; from++) scratch[at++] = rest.bytes[from] as number;
+  return at;
+}
+
+/** Sorts at or before every cell of this shard whose key is at least `key`, and after all others. */
+export function firstCellKey(stateId: number, shard: number, key: Uint8Array): Key {
+  return partition(Table.data, stateId, shard) + scratch.toString('latin1', 0, writePadded(key, 0));
+}
+
+export function cellKeyOf(dataKey: Key): Key {
+  const lengthAt = paddedEnd(dataKey, PARTITION_BYTES);
+  return dataKey.slice(0, lengthAt + 2 + readNumber(dataKey, lengthAt, 2));
+}
+
+export function addressOf(dataKey: Key): Address {
+  return readAddress(dataKey, PARTITION_BYTES);
+}
+
+/** Writes the key and then the namespace, each after its length, and makes no buffers as `addressOf` does. */
+export function writeAddressOf(dataKey: Key, writer: ByteWriter): void {
+  const end = paddedEnd(dataKey, PARTITION_BYTES);
+  const keyBytes = unpaddedBytes(dataKey, PARTITION_BYTES, end);
+  for (let i = 0; i < keyBytes; i++) scratch[i] = dataKey.charCodeAt(PARTITION_BYTES + i + (i >> 3));
+  writer.uint32(keyBytes).range(scratch, 0, keyBytes);
+  writer.latin1(dataKey.slice(end + 2, end + 2 + readNumber(dataKey, end, 2)));
+}
+
+export function elementPrefix(cell: Key, generation: number): Key {
+  return cell + serialKey(generation);
+}
+
+/** The map key or sequence number of an element of this cell. */
+export function subKeyOf(cell: Key, elementKey: Key): Key {
+  return elementKey.slice(cell.length + SERIAL_BYTES);
+}
+
+export function laneOf(dataKey: Key, hasOwnTtl: boolean): number {
+  return shardIn(dataKey) * 2 + (hasOwnTtl ? 1 : 0);
+}
+
+export function isOwnTtlLane(lane: number): boolean {
+  return lane % 2 === 1;
+}
+
+// These two are built in place: joined from parts, a key has to be flattened before it can be hashed.
+export function indexKey(dataKey: Key, lane: number, timeMs: number): Key {
+  const end = writeLatin1(dataKey, scratch, TIME_BYTES);
+  for (let i = 1; i < PARTITION_BYTES - 1; i++) scratch[i] = dataKey.charCodeAt(i);
+  scratch[0] = Table.index;
+  scratch[PARTITION_BYTES - 1] = lane;
+  writeTime(timeMs, PARTITION_BYTES);
+  return scratch.toString('latin1', 0, end);
+}
+
+export function dataKeyOf(filed: Key): Key {
+  const end = writeLatin1(filed, scratch, 0);
+  for (let i = 1; i < PARTITION_BYTES - 1; i++) scratch[TIME_BYTES + i] = filed.charCodeAt(i);
+  scratch[TIME_BYTES] = Table.data;
+  scratch[TIME_BYTES + PARTITION_BYTES - 1] = shardIn(filed) >> 1;
+  return scratch.toString('latin1', TIME_BYTES, end);
+}
+
+/** The time in a key of the index or of a timer. */
+export function timeOf(key: Key): number {
+  const high = readNumber(key, PARTITION_BYTES, 3) - 2 ** 23;
+  return high * 2 ** 32 + readNumber(key, PARTITION_BYTES + 3, 4);
+}
+
+export function timeKey(timeMs: number): Key {
+  writeTime(timeMs, 0);
+  return scratch.toString('latin1', 0, TIME_BYTES);
+}
+
+export function timerPartition(domain: TimeDomain): Key {
+  return partition(Table.timers, domain === 'event' ? 1 : 0, 0);
+}
+
+export function timerKey(address: Address, { timeDomain, timeMs }: Timer): Key {
+  return (
+    timerPartition(timeDomain) + timeKey(timeMs) + scratch.toString('latin1', 0, writeAddress(address, 0))
+  );
+}
+
+export function timerAddressOf(key: Key): Address {
+  return readAddress(key, PARTITION_BYTES + TIME_BYTES);
+}
+
+/** What the by-key records of this key's timers start with. */
+export function timersOfKey(key: Uint8Array): Key {
+  return partition(Table.timersByKey, 0, shardOf(key)) + scratch.toString('latin1', 0, writePadded(key, 0));
+}
+
+export function timerByKeyOf(timer: Key): Key {
+  const addressAt = PARTITION_BYTES + TIME_BYTES;
+  const prefix = partition(Table.timersByKey, 0, shardOf(timerAddressOf(timer).key));
+  return prefix + timer.slice(addressAt) + timer.charAt(4) + timer.slice(PARTITION_BYTES, addressAt);
+}
+
+export function timerKeyOf(byKey: Key): Key {
+  const domainAt = byKey.length - TIME_BYTES - 1;
+  const prefix = partition(Table.timers, byKey.charCodeAt(domainAt), 0);
+  return prefix + byKey.slice(domainAt + 1) + byKey.slice(PARTITION_BYTES, domainAt);
+}
+
+export function shardIn(dataKey: Key): number {
+  return dataKey.charCodeAt(PARTITION_BYTES - 1);
+}
+
+export function serialKey(serial: number): Key {
+  scratch.writeUIntBE(serial, 0, SERIAL_BYTES);
+  return scratch.toString('latin1', 0, SERIAL_BYTES);
+}
+
+export function serialOf(key: Key): number {
+  return readNumber(key, 0, SERIAL_BYTES);
+}
+
+export function toKey(bytes: Buffer): Key {
+  return bytes.toString('latin1');
+}
+
+export function toBytes(key: Key): Buffer {
+  if (key === '') return NO_BYTES;
+  const bytes = Buffer.allocUnsafe(key.length);
+  writeLatin1(key, bytes, 0);
+  return bytes;
+}
+
+function writePartition(table: number, id: number, part: number): void {
+  scratch[0] = table;
+  writeUint32(id, scratch, 1);
+  scratch[PARTITION_BYTES - 1] = part;
+}
+
+/** Offset, so that negative times sort first. */
+function writeTime(timeMs: number, start: number): void {
+  const high = Math.floor(timeMs / 2 ** 32) + 2 ** 23;
+  scratch[start] = high >>> 16;
+  scratch[start + 1] = high >>> 8;
+  scratch[start + 2] = high;
+  writeUint32(timeMs >>> 0, scratch, start + 3);
+}
+
+function writeAddress({ key, namespace }: Address, start: number): number {
+  const { length } = namespace;
+  let at = writePadded(key, start);
+  scratch[at++] = length >>> 8;
+  scratch[at++] = length;
+  if (length > 0) scratch.set(namespace, at);
+  return at + length;
+}
+
+/** Padded groups keep the order of keys, as escaping would, but grow a key by an eighth and not by half. */
+function writePadded(bytes: Uint8Array, start: number): number {
+  let at = start;
+  for (let done = 0; ; done += GROUP_BYTES) {
+    const left = bytes.length - done;
+    for (let i = 0; i < GROUP_BYTES; i++) scratch[at++] = i < left ? (bytes[done + i] as number) : 0;
+    scratch[at++] = Math.min(left, MORE_GROUPS);
+    if (left <= GROUP_BYTES) return at;
+  }
+}
+
+function paddedEnd(key: Key, start: number): number {
+  let markerAt = start + GROUP_BYTES;
+  while (key.charCodeAt(markerAt) === MORE_GROUPS) markerAt += GROUP_BYTES + 1;
+  return markerAt + 1;
+}
+
+function unpaddedBytes(source: Key, start: number, end: number): number {
+  return ((end - start) / (GROUP_BYTES + 1) - 1) * GROUP_BYTES + source.charCodeAt(end - 1);
+}
+
+function readAddress(source: Key, start: number): Address {
+  const end = paddedEnd(source, start);
+  const key = Buffer.allocUnsafe(unpaddedBytes(source, start, end));
+  for (let i = 0; i < key.length; i++) key[i] = source.charCodeAt(start + i + Math.floor(i / GROUP_BYTES));
+  return { key, namespace: toBytes(source.slice(end + 2, end + 2 + readNumber(source, end, 2))) };
+}
+
+function readNumber(key: Key, start: number, sizeBytes: number): number {
+  let value = 0;
+  for (let i = 0; i < sizeBytes; i++) value = value * 256 + key.charCodeAt(start + i);
+  return value;
+}

@@ -1,0 +1,154 @@
+import { type Reader, type Writer, withPrefix } from '../storage/key-value.js';
+import { LANES, metaKey, SHARDS } from './encoding/keys.js';
+import { DEFAULT_OPTIONS, type State, type StoreOptions } from './schema/descriptor.js';
+
+export interface Ownership {
+  /** 0 until the first claim. */
+  readonly epoch: number;
+  /** Of the last claim, in hexadecimal. */
+  readonly ownerId: string;
+}
+
+export interface Input {
+  readonly name: string;
+  readonly timeMs?: number;
+  readonly isIdle: boolean;
+}
+
+export interface Progress {
+  /** Those that have reported. */
+  readonly inputs: readonly Input[];
+  readonly watermarkMs?: number;
+  readonly eventClockMs?: number;
+}
+
+export interface Counters {
+  /** For generations and queued expiries. Never reused. */
+  nextSerial: number;
+  nextStateId: number;
+  timers: number;
+  positions: number;
+  garbage: number;
+}
+
+export interface Counts {
+  entries: number;
+  sizeBytes: number;
+  cleanedUp: number;
+  queuedExpiries: number;
+  readonly shardEntries: number[];
+}
+
+/**
+ * What met an expired entry first. `poll` is a search for events, and `sweep` is the Sweep call or a change
+ * of a descriptor or of the clock.
+ */
+export type CleanupCause = 'access' | 'incremental' | 'background' | 'poll' | 'sweep';
+
+/** A state's counts, and what is kept only in memory. */
+export interface Tally extends Counts {
+  /** Since the store was opened. */
+  readonly cleanedUpBy: Record<CleanupCause, number>;
+  /** For each lane of the index, a time before which nothing is filed. */
+  readonly earliestMs: number[];
+  nextLane: number;
+}
+
+/** The part of a store that is small enough to stay in memory. A commit replaces it, and never changes it. */
+export interface Ledger {
+  /** New with each restore, which lays the keys out anew. Page tokens are tied to it. */
+  readonly buildId: string;
+  readonly options: StoreOptions;
+  readonly ownership: Ownership;
+  readonly progress: Progress;
+  readonly counters: Readonly<Counters>;
+  readonly states: ReadonlyMap<string, State>;
+  readonly tallies: ReadonlyMap<number, Readonly<Tally>>;
+}
+
+/** A record that names no codec for map keys may lack the field. */
+type StoredState = Omit<State, 'mapKeyCodec'> & Partial<State>;
+
+const SECTIONS = ['buildId', 'options', 'ownership', 'progress', 'counters'] as const;
+
+export function newTally(earliestMs: number): Tally {
+  return {
+    entries: 0,
+    sizeBytes: 0,
+    cleanedUp: 0,
+    queuedExpiries: 0,
+    shardEntries: new Array<number>(SHARDS).fill(0),
+    cleanedUpBy: { access: 0, incremental: 0, background: 0, poll: 0, sweep: 0 },
+    earliestMs: new Array<number>(LANES).fill(earliestMs),
+    nextLane: 0,
+  };
+}
+
+export function countEntries(tally: Tally, shard: number, entries: number, sizeBytes: number): void {
+  tally.entries += entries;
+  tally.shardEntries[shard] = (tally.shardEntries[shard] as number) + entries;
+  tally.sizeBytes += sizeBytes;
+}
+
+export function loadLedger(reader: Reader): Ledger {
+  const states = [...reader.range(withPrefix(metaKey('state/')))]
+    .map(([, record]) => JSON.parse(record.toString()) as StoredState)
+    .map((state) => ({ mapKeyCodec: '', ...state }))
+    .sort((a, b) => a.id - b.id);
+  return {
+    buildId: readJson<string>(reader, 'buildId') ?? '',
+    options: readJson<StoreOptions>(reader, 'options') ?? DEFAULT_OPTIONS,
+    ownership: readJson<Ownership>(reader, 'ownership') ?? { epoch: 0, ownerId: '' },
+    progress: readJson<Progress>(reader, 'progress') ?? { inputs: [] },
+    counters: readJson<Counters>(reader, 'counters') ?? {
+      nextSerial: 1,
+      nextStateId: 1,
+      timers: 0,
+      positions: 0,
+      garbage: 0,
+    },
+    states: new Map(states.map((state) => [state.name, state])),
+    tallies: new Map(
+      states.map(({ id }) => [id, { ...newTally(-Infinity), ...readJson<Counts>(reader, `counts/${id}`) }]),
+    ),
+  };
+}
+
+/** Writes what differs. Parts that did not change are the same objects in both. */
+export function saveLedger(writer: Writer, before: Ledger, after: Ledger): void {
+  for (const section of SECTIONS) {
+    if (after[section] !== before[section]) writeJson(writer, section, after[section]);
+  }
+  if (after.states !== before.states) {
+    for (const [name, { id }] of before.states) {
+      if (after.states.get(name)?.id === id) continue;
+      writer.delete(metaKey(`state/${id}`));
+      writer.delete(metaKey(`counts/${id}`));
+    }
+    for (const [name, state] of after.states) {
+      if (state !== before.states.get(name)) writeJson(writer, `state/${state.id}`, state);
+    }
+  }
+  if (after.tallies === before.tallies) return;
+  for (const [id, tally] of after.tallies) {
+    const old = before.tallies.get(id);
+    if (tally === old) continue;
+    const { entries, sizeBytes, cleanedUp, queuedExpiries, shardEntries } = tally;
+    const isSame =
+      old?.sizeBytes === sizeBytes &&
+      old.cleanedUp === cleanedUp &&
+      old.queuedExpiries === queuedExpiries &&
+      old.shardEntries.every((count, shard) => count === shardEntries[shard]);
+    if (!isSame)
+      writeJson(writer, `counts/${id}`, { entries, sizeBytes, cleanedUp, queuedExpiries, shardEntries });
+  }
+}
+
+export function readJson<T>(reader: Reader, name: string): T | undefined {
+  const record = reader.get(metaKey(name));
+  return record && (JSON.parse(record.toString()) as T);
+}
+
+export function writeJson(writer: Writer, name: string, value: unknown): void {
+  writer.put(metaKey(name), Buffer.from(JSON.stringify(value)));
+}

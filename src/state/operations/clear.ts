@@ -1,0 +1,56 @@
+import { type Key, withPrefix } from '../../storage/key-value.js';
+import { type Cell, POINT } from '../cell.js';
+import { dataKeyOf, laneOf, timeOf } from '../encoding/keys.js';
+import { decodeEntry } from '../encoding/records.js';
+import { isCollection } from '../schema/descriptor.js';
+import { dueThroughMs, laneRange, mayBeDue } from '../ttl/expiry-index.js';
+import { timeOfOperation } from '../ttl/ttl.js';
+import { judge, remove } from './entries.js';
+import { DONE, type Operation, type Result } from './operation.js';
+
+/** A larger collection is abandoned, and reclaimed in the background. */
+const MAX_ELEMENTS_REMOVED_AT_ONCE = 32;
+
+export function clear(cell: Cell, operation: Operation): Result {
+  if (!isCollection(cell.state)) return remove(cell, POINT, operation);
+  const { head, prefix, session } = cell;
+  if (!head || !prefix) return DONE;
+
+  if (head.count <= MAX_ELEMENTS_REMOVED_AT_ONCE) {
+    for (const [key, record] of [...session.kv.range(withPrefix(prefix))]) {
+      session.spend(record.length);
+      remove(cell, key.slice(prefix.length), operation, decodeEntry(record));
+    }
+    return DONE;
+  }
+  if (cell.state.notifyOnExpiry) {
+    for (const sub of possiblyExpired(cell, prefix, operation)) {
+      const entry = cell.load(sub);
+      if (entry && judge(cell, entry, operation) !== 'live') cell.expire(sub, entry);
+    }
+  }
+  cell.abandon();
+  return DONE;
+}
+
+/**
+ * The shard's due entries are usually far fewer than the collection's elements. Where they are not,
+ * the elements themselves are the shorter list.
+ */
+function possiblyExpired(cell: Cell, prefix: Key, operation: Operation): Key[] {
+  const { session, state } = cell;
+  const timeMs = Math.max(session.clockOf(state), timeOfOperation(session, state, operation.eventTimeMs));
+  const workLimit = session.work + (cell.head?.count ?? 0);
+  const dataKeys: Key[] = [];
+  for (const lane of [laneOf(prefix, false), laneOf(prefix, true)]) {
+    if (!mayBeDue(session, state, lane, timeMs)) continue;
+    for (const [filed] of session.kv.range(laneRange(session, state, lane))) {
+      if (timeOf(filed) > dueThroughMs(state, lane, timeMs) || session.work >= workLimit) break;
+      session.spend();
+      dataKeys.push(dataKeyOf(filed));
+    }
+  }
+  const candidates =
+    session.work < workLimit ? dataKeys : Array.from(session.kv.range(withPrefix(prefix)), ([key]) => key);
+  return candidates.filter((key) => key.startsWith(prefix)).map((key) => key.slice(prefix.length));
+}

@@ -1,0 +1,114 @@
+// Operations on single entries: values, map entries and accumulators.
+import { EbbError } from '../../base/errors.js';
+import type { Key } from '../../storage/key-value.js';
+import { type Cell, POINT } from '../cell.js';
+import { contentOf, fold, type NumericKind, notAfter } from '../encoding/accumulators.js';
+import { toBytes } from '../encoding/keys.js';
+import type { Stamp, StoredEntry } from '../encoding/records.js';
+import type { State } from '../schema/descriptor.js';
+import {
+  deadlineOf,
+  freshStamp,
+  isLate,
+  isVisible,
+  type Liveness,
+  livenessOf,
+  stampAfterRead,
+  stampAfterWrite,
+  timeOfOperation,
+} from '../ttl/ttl.js';
+import { DONE, type Entry, EXISTS, LATE, type Operation, type Put, type Result } from './operation.js';
+
+/** An entry as clients see it, read as of `timeMs`. */
+export function present(state: State, sub: Key, stamp: Stamp, payload: Buffer, timeMs: number): Entry {
+  const deadlineMs = deadlineOf(state, stamp);
+  return {
+    content: contentOf(state.kind, payload, timeMs),
+    mapKey: state.kind.type === 'map' ? toBytes(sub) : undefined,
+    timestampMs: stamp.timestampMs,
+    expiresAtMs: deadlineMs === Infinity ? undefined : deadlineMs,
+  };
+}
+
+/** Does what a get or a range does to an entry that it meets, and gives the entry if the reader sees it. */
+export function read(
+  cell: Cell,
+  sub: Key,
+  entry: StoredEntry,
+  liveness: Liveness,
+  operation: Operation,
+): Entry | undefined {
+  const { session, state } = cell;
+  const isSeen = isVisible(state, liveness);
+  let stamp: Stamp = entry;
+  if (!operation.peek && !session.isReadOnly) {
+    if (liveness === 'expired' && (isSeen || session.hasRoomForCleanup)) cell.expire(sub, entry);
+    if (liveness === 'live') stamp = stampAfterRead(session, state, operation, entry);
+    if (stamp !== entry) cell.store(sub, entry, stamp, entry.payload);
+  }
+  if (!isSeen) return undefined;
+  return present(state, sub, stamp, entry.payload, timeOfOperation(session, state, operation.eventTimeMs));
+}
+
+export function get(cell: Cell, sub: Key, operation: Operation): Result {
+  const stored = cell.load(sub);
+  const entry = stored && read(cell, sub, stored, judge(cell, stored, operation), operation);
+  return entry ? { type: 'entry', entry } : DONE;
+}
+
+export function put(cell: Cell, sub: Key, operation: Operation, { value, ifAbsent, ifNewer }: Put): Result {
+  const { session, state } = cell;
+  const stored = cell.load(sub);
+  if (stored && judge(cell, stored, operation) === 'live') {
+    const isNewer = stored.timestampMs > timeOfOperation(session, state, operation.eventTimeMs);
+    if (ifAbsent || (ifNewer && isNewer)) return EXISTS;
+    cell.store(sub, stored, stampAfterWrite(session, state, operation, stored), value);
+    return DONE;
+  }
+  const stamp = freshStamp(session, state, operation);
+  if (isLate(session, state, stamp)) return LATE;
+  if (stored) cell.reportExpiry(sub, stored);
+  cell.store(sub, stored, stamp, value);
+  return DONE;
+}
+
+export function add(cell: Cell, kind: NumericKind, operation: Operation, term: bigint | number): Result {
+  const { session, state } = cell;
+  const stored = cell.load(POINT);
+  const liveness = stored && judge(cell, stored, operation);
+  const continued = liveness && isVisible(state, liveness) ? stored : undefined;
+  const timeMs = timeOfOperation(session, state, operation.eventTimeMs);
+  let old = continued?.payload;
+  // Processing time has no late terms. A sum from the future was written during a clock's wrong jump ahead.
+  if (old && state.timeDomain === 'processing') old = notAfter(kind, old, timeMs);
+  const payload = fold(kind, old, term, timeMs);
+
+  const live = liveness === 'live' ? stored : undefined;
+  const stamp = live
+    ? stampAfterWrite(session, state, operation, live)
+    : freshStamp(session, state, operation, continued);
+  if (!live && isLate(session, state, stamp)) return LATE;
+  if (stored && !continued) cell.reportExpiry(POINT, stored);
+  cell.store(POINT, stored, stamp, payload);
+  return { type: 'entry', entry: present(state, POINT, stamp, payload, timeMs) };
+}
+
+export function expect(cell: Cell, sub: Key, operation: Operation, value: Uint8Array | undefined): Result {
+  const stored = cell.load(sub);
+  const actual = stored && judge(cell, stored, operation) === 'live' ? stored.payload : undefined;
+  if (actual && value ? actual.equals(value) : actual === value) return DONE;
+  const found = !actual ? 'is absent' : value ? 'holds another value' : 'exists';
+  throw new EbbError('EXPECTATION_FAILED', `The entry ${found}. Read it again before you retry.`);
+}
+
+/** Removes an entry for the operation: as an expiry if the operation finds it expired, else silently. */
+export function remove(cell: Cell, sub: Key, operation: Operation, entry = cell.load(sub)): Result {
+  if (!entry) return DONE;
+  if (judge(cell, entry, operation) === 'live') cell.remove(sub, entry);
+  else cell.expire(sub, entry);
+  return DONE;
+}
+
+export function judge(cell: Cell, entry: Stamp, operation: Operation): Liveness {
+  return livenessOf(cell.session, cell.state, entry, operation.eventTimeMs);
+}

@@ -1,0 +1,139 @@
+// All that a store holds under one key, across states and namespaces: showing it, and erasing it.
+import { NO_BYTES } from '../../base/bytes.js';
+import { PAGE } from '../../base/limits.js';
+import {
+  firstPairs,
+  type Key,
+  type KeyRange,
+  prefixEnd,
+  resumed,
+  withPrefix,
+} from '../../storage/key-value.js';
+import { Cell, POINT } from '../cell.js';
+import { cellKeyOf, firstCellKey, shardOf, timerKeyOf, timersOfKey, toKey } from '../encoding/keys.js';
+import { pageToken, positionIn } from '../encoding/page-tokens.js';
+import { decodeEntry, decodeExpiry } from '../encoding/records.js';
+import { isCollection, type State } from '../schema/descriptor.js';
+import type { Session } from '../session.js';
+import { expiryEvent } from '../timers/events.js';
+import { removeTimer } from '../timers/timers.js';
+import { timerRecord } from '../transfer/logical-records.js';
+import { queueRange } from '../ttl/expiry-queue.js';
+import type { Event, KeyedEntry, Result } from './operation.js';
+import { EXAMINED } from './ranges.js';
+import { eventBytes, keyedEntryBytes } from './result-size.js';
+import { visibleEntry } from './scan.js';
+import { sizeOfStep, walkRange } from './walk.js';
+
+export type StateEntry = KeyedEntry & { readonly state: string };
+
+export interface KeyPage {
+  readonly entries: readonly StateEntry[];
+  /** Its timers, due or not, and its queued expiries. They carry no tokens. */
+  readonly events: readonly Event[];
+  readonly nextPageToken: Buffer;
+}
+
+export function describeKey(session: Session, key: Buffer, token: Buffer): KeyPage {
+  const thisRead = `${session.ledger.buildId}key/${toKey(key)}`;
+  const page = { entries: [] as StateEntry[], events: [] as Event[], nextPageToken: NO_BYTES };
+  const workLimit = session.work + EXAMINED.entries;
+  let pageBytes = 0;
+  for (const [at, item] of itemsOf(session, key, positionIn(token, thisRead) ?? '')) {
+    if (item) pageBytes += 'token' in item ? eventBytes(item) : keyedEntryBytes(item) + item.state.length;
+    const isEmpty = page.entries.length + page.events.length === 0;
+    if (session.work >= workLimit || (!isEmpty && pageBytes > PAGE.bytes)) {
+      return { ...page, nextPageToken: pageToken(thisRead, at) };
+    }
+    if (item && 'token' in item) page.events.push({ ...item, token: NO_BYTES });
+    else if (item) page.entries.push(item);
+  }
+  return page;
+}
+
+/** Leaves no event behind and makes none, since an event would carry the last value. Does a page at a time. */
+export function eraseKey(session: Session, key: Uint8Array): Result {
+  const erased = { type: 'erased' as const, entries: 0, timers: 0, more: false };
+  let steps = 0;
+  const hasRoom = (): boolean => {
+    session.spend();
+    erased.more ||= steps++ >= PAGE.entries;
+    return !erased.more;
+  };
+
+  for (const state of keyedStates(session)) {
+    const entriesBefore = session.tally(state).entries;
+    for (let { from, to } = dataOfKey(state, key); ; ) {
+      const [first] = firstPairs(session.kv, { from, to }, 1);
+      if (!first) break;
+      const cell = new Cell(session, state, cellKeyOf(first[0]));
+      // Elements with no head wait to be reclaimed, and are passed over at no charge, so that each call gets further.
+      if ((!isCollection(state) || cell.head) && !hasRoom()) break;
+      if (isCollection(state)) cell.abandon();
+      else cell.remove(POINT, decodeEntry(first[1]));
+      from = prefixEnd(cell.key);
+    }
+    erased.entries += entriesBefore - session.tally(state).entries;
+  }
+  for (const [filed] of firstPairs(session.kv, withPrefix(timersOfKey(key)), PAGE.entries + 1)) {
+    if (!hasRoom()) break;
+    removeTimer(session, timerKeyOf(filed));
+    erased.timers++;
+  }
+  for (const state of erased.more ? [] : keyedStates(session)) {
+    const queued: Key[] = [];
+    for (const [at, record] of queuedFor(session, state, key, '')) if (record && hasRoom()) queued.push(at);
+    for (const at of queued) session.kv.delete(at);
+    if (queued.length > 0) session.changeTally(state).queuedExpiries -= queued.length;
+  }
+  return erased;
+}
+
+/** In the order of their stored keys, with a step for each record that was looked at. */
+function* itemsOf(
+  session: Session,
+  key: Buffer,
+  resumeAt: Key,
+): Generator<[Key, (StateEntry | Event)?], void> {
+  for (const state of keyedStates(session)) {
+    for (const step of walkRange(session.kv, state, resumed(dataOfKey(state, key), resumeAt))) {
+      const entry = visibleEntry(session, state, step);
+      yield [step.key, entry && { ...entry, state: state.name }];
+      session.spend(sizeOfStep(step));
+    }
+  }
+  for (const state of keyedStates(session)) {
+    for (const [at, record] of queuedFor(session, state, key, resumeAt))
+      yield [at, record && expiryEvent(state, at, record)];
+  }
+  for (const [filed] of session.kv.range(resumed(withPrefix(timersOfKey(key)), resumeAt))) {
+    const { namespace, timeDomain, timeMs } = timerRecord(timerKeyOf(filed));
+    yield [filed, { token: NO_BYTES, key, namespace, timer: { timeDomain, timeMs } }];
+    session.spend();
+  }
+}
+
+/** The whole queue, with the records of this key alone: it has no order by key, and is short where events are handled. */
+function* queuedFor(
+  session: Session,
+  state: State,
+  key: Uint8Array,
+  resumeAt: Key,
+): Generator<[Key, Buffer?], void> {
+  if (session.tally(state).queuedExpiries === 0) return;
+  const prefix = dataOfKey(state, key).from;
+  for (const [at, record] of session.kv.range(resumed(queueRange(state), resumeAt))) {
+    yield [at, decodeExpiry(record).dataKey.startsWith(prefix) ? record : undefined];
+    session.spend(record.length);
+  }
+}
+
+function keyedStates(session: Session): State[] {
+  return [...session.ledger.states.values()]
+    .filter(({ scope }) => scope === 'keyed')
+    .sort((a, b) => a.id - b.id);
+}
+
+function dataOfKey(state: State, key: Uint8Array): KeyRange {
+  return withPrefix(firstCellKey(state.id, shardOf(key), key));
+}

@@ -1,0 +1,40 @@
+import type { Cell } from '../cell.js';
+import { serialKey } from '../encoding/keys.js';
+import type { Head } from '../encoding/records.js';
+import { capOf, type State } from '../schema/descriptor.js';
+import { freshStamp, isLate } from '../ttl/ttl.js';
+import { clear } from './clear.js';
+import { remove } from './entries.js';
+import { DONE, LATE, type Operation, type Result } from './operation.js';
+
+/** The cap counts what was appended, expired or not, so that it does not depend on when cleanup ran. */
+export function firstSequenceOf(state: State, { appended }: Pick<Head, 'appended'>): number {
+  return Math.max(0, appended - capOf(state));
+}
+
+export function append(cell: Cell, operation: Operation, values: readonly Uint8Array[]): Result {
+  if (values.length === 0) return DONE;
+  const { session, state } = cell;
+  const stamp = freshStamp(session, state, operation);
+  if (isLate(session, state, stamp)) return LATE;
+
+  const head = cell.openHead();
+  const oldFirst = firstSequenceOf(state, head);
+  const oldEnd = head.appended;
+  head.appended += values.length;
+  const first = firstSequenceOf(state, head);
+  values.forEach((value, index) => {
+    if (oldEnd + index >= first) cell.store(serialKey(oldEnd + index), undefined, stamp, value);
+  });
+  for (let sequence = oldFirst; sequence < Math.min(first, oldEnd); sequence++) {
+    remove(cell, serialKey(sequence), operation);
+  }
+  return DONE;
+}
+
+export function replace(cell: Cell, operation: Operation, values: readonly Uint8Array[]): Result {
+  const { session, state } = cell;
+  if (values.length > 0 && isLate(session, state, freshStamp(session, state, operation))) return LATE;
+  clear(cell, operation);
+  return append(cell, operation, values);
+}

@@ -1,0 +1,136 @@
+// Operations and their results, as `proto/ebbstore/v1/operation.proto` explains them.
+import type { EbbError } from '../../base/errors.js';
+import type { Encoding, TimeDomain } from '../schema/descriptor.js';
+
+export interface Operation {
+  readonly state: string;
+  readonly key: Uint8Array;
+  readonly namespace: Uint8Array;
+  readonly eventTimeMs?: number;
+  readonly ttlMs?: number;
+  readonly peek: boolean;
+  /** What the caller took the state to be when it opened the store. */
+  readonly declared?: Encoding;
+  readonly action: Action;
+}
+
+export type Action = StateAction | StoreAction;
+
+export type StateAction =
+  | { readonly type: 'get'; readonly mapKey?: Buffer }
+  | Put
+  | { readonly type: 'add'; readonly term: bigint | number }
+  | { readonly type: 'append'; readonly values: readonly Uint8Array[] }
+  | { readonly type: 'replace'; readonly values: readonly Uint8Array[] }
+  | Range
+  | { readonly type: 'remove'; readonly mapKey: Buffer }
+  | { readonly type: 'clear' }
+  | { readonly type: 'expect'; readonly mapKey?: Buffer; readonly value?: Uint8Array };
+
+export type StoreAction =
+  | { readonly type: 'setTimer'; readonly timer: Timer }
+  | { readonly type: 'deleteTimer'; readonly timer: Timer }
+  | { readonly type: 'pollEvents'; readonly limit: number }
+  | { readonly type: 'ackEvents'; readonly tokens: readonly Buffer[] }
+  | { readonly type: 'advanceWatermark'; readonly input: string; readonly progress: number | 'idle' }
+  | { readonly type: 'setClock'; readonly timeMs: number }
+  | SetPosition
+  | { readonly type: 'eraseKey' }
+  | { readonly type: 'commit' }
+  | { readonly type: 'rollback' }
+  /** Stands in for an operation that could not be read, so that it fails in its place. */
+  | { readonly type: 'malformed'; readonly error: EbbError };
+
+export interface Put {
+  readonly type: 'put';
+  readonly value: Uint8Array;
+  readonly mapKey?: Buffer;
+  readonly ifAbsent: boolean;
+  readonly ifNewer: boolean;
+}
+
+export interface Range {
+  readonly type: 'range';
+  readonly fromMapKey?: Buffer;
+  readonly toMapKey?: Buffer;
+  readonly reverse: boolean;
+  readonly limit: number;
+  readonly pageToken: Buffer;
+  readonly countOnly: boolean;
+}
+
+export interface SetPosition {
+  readonly type: 'setPosition';
+  readonly source: string;
+  readonly offset: bigint;
+  readonly expectedOffset?: bigint;
+}
+
+export interface Timer {
+  readonly timeDomain: TimeDomain;
+  readonly timeMs: number;
+}
+
+export type Result =
+  | { readonly type: 'done' | 'exists' | 'late' }
+  | { readonly type: 'entry'; readonly entry: Entry }
+  | ({ readonly type: 'page' } & Page)
+  | { readonly type: 'events'; readonly events: readonly Event[]; readonly more: boolean }
+  | ({ readonly type: 'clocks' } & Clocks)
+  | { readonly type: 'erased'; readonly entries: number; readonly timers: number; readonly more: boolean }
+  | { readonly type: 'failure'; readonly error: EbbError };
+
+export const DONE: Result = { type: 'done' };
+export const EXISTS: Result = { type: 'exists' };
+export const LATE: Result = { type: 'late' };
+
+export type Content = Buffer | bigint | number | Stats;
+
+export interface Entry {
+  readonly content: Content;
+  readonly mapKey: Buffer | undefined;
+  readonly timestampMs: number;
+  readonly expiresAtMs: number | undefined;
+}
+
+export interface Stats {
+  readonly count: number;
+  readonly sum: number;
+  readonly min: number;
+  readonly max: number;
+  readonly mean: number;
+  readonly variance: number;
+}
+
+export interface Page {
+  readonly entries: readonly Entry[];
+  readonly count: number;
+  readonly nextPageToken: Buffer;
+}
+
+export interface Clocks {
+  readonly watermarkMs: number | undefined;
+  readonly eventClockMs: number | undefined;
+  readonly eventsDue: boolean;
+}
+
+/** Whom an entry or a timer belongs to. */
+export interface Address {
+  readonly key: Uint8Array;
+  readonly namespace: Uint8Array;
+}
+
+export interface Event extends Address {
+  readonly token: Buffer;
+  readonly timer?: Timer;
+  readonly expiry?: { readonly state: string; readonly entry: Entry };
+}
+
+export interface KeyedEntry extends Address {
+  readonly entry: Entry;
+}
+
+export interface Position {
+  readonly source: string;
+  readonly offset: bigint;
+}

@@ -1,0 +1,72 @@
+import { NO_BYTES } from '../../base/bytes.js';
+import { LIMITS, MIB, PAGE } from '../../base/limits.js';
+import { type Key, type KeyRange, keyAfter, prefixEnd } from '../../storage/key-value.js';
+import type { Cell } from '../cell.js';
+import { serialKey, toKey } from '../encoding/keys.js';
+import { pageToken, positionIn } from '../encoding/page-tokens.js';
+import { decodeEntry, type StoredEntry } from '../encoding/records.js';
+import { isVisible, type Liveness } from '../ttl/ttl.js';
+import { judge, read } from './entries.js';
+import { firstSequenceOf } from './lists.js';
+import type { Entry, Operation, Range, Result } from './operation.js';
+
+/** A page also ends after this much was looked at, however little of it was live. */
+export const EXAMINED = { entries: 2 * PAGE.entries, bytes: 8 * MIB } as const;
+
+/** About what an entry adds to a response besides its value and map key. */
+const ENTRY_OVERHEAD_BYTES = 32;
+
+export function range(cell: Cell, operation: Operation, action: Range): Result {
+  const { session, state, prefix } = cell;
+  const thisRead = session.ledger.buildId + cell.key + (action.reverse ? '<' : '>');
+  const maxPositionBytes = LIMITS.keyBytes - operation.key.length - operation.namespace.length + 12;
+  const position = positionIn(action.pageToken, thisRead, maxPositionBytes);
+  if (!prefix) return { type: 'page', entries: [], count: 0, nextPageToken: NO_BYTES };
+
+  // A list's position includes its generation, since a list that starts anew numbers its elements anew.
+  const origin = state.kind.type === 'list' ? cell.key : prefix;
+  const keys = keysToRead(cell, prefix, action, position === undefined ? undefined : origin + position);
+  const maxCount = Math.min(action.limit || Infinity, action.countOnly ? Infinity : PAGE.entries);
+  const met: [Key, StoredEntry, Liveness][] = [];
+  let count = 0;
+  let pageBytes = 0;
+  let examined = 0;
+  let examinedBytes = 0;
+  let nextPageToken = NO_BYTES;
+
+  for (const [key, record] of session.kv.range(keys)) {
+    const entry = decodeEntry(record);
+    const liveness = judge(cell, entry, operation);
+    const isSeen = isVisible(state, liveness);
+    if (isSeen && !action.countOnly) {
+      pageBytes += ENTRY_OVERHEAD_BYTES + key.length - prefix.length + entry.payload.length;
+    }
+    const isFull = count >= maxCount || (count > 0 && pageBytes > PAGE.bytes);
+    if ((isSeen && isFull) || examined >= EXAMINED.entries || examinedBytes >= EXAMINED.bytes) {
+      nextPageToken = pageToken(thisRead, key.slice(origin.length));
+      break;
+    }
+    session.spend(record.length);
+    examined++;
+    examinedBytes += record.length;
+    if (isSeen) count++;
+    if (!action.countOnly) met.push([key.slice(prefix.length), entry, liveness]);
+  }
+
+  const entries: Entry[] = [];
+  for (const [sub, stored, liveness] of met) {
+    const entry = read(cell, sub, stored, liveness, operation);
+    if (entry) entries.push(entry);
+  }
+  return { type: 'page', entries, count, nextPageToken };
+}
+
+function keysToRead(cell: Cell, prefix: Key, action: Range, resumeAt: Key | undefined): KeyRange {
+  const { fromMapKey, toMapKey, reverse } = action;
+  let from = fromMapKey ? prefix + toKey(fromMapKey) : prefix;
+  let to = toMapKey ? prefix + toKey(toMapKey) : prefixEnd(prefix);
+  if (cell.head && cell.state.kind.type === 'list') from += serialKey(firstSequenceOf(cell.state, cell.head));
+  if (resumeAt !== undefined && reverse && resumeAt < to) to = keyAfter(resumeAt);
+  if (resumeAt !== undefined && !reverse && resumeAt > from) from = resumeAt;
+  return { from, to, reverse };
+}

@@ -1,0 +1,87 @@
+import { type Key, type KeyRange, prefixEnd, type Reader, resumed } from '../../storage/key-value.js';
+import { POINT } from '../cell.js';
+import {
+  cellKeyOf,
+  elementPrefix,
+  firstCellKey,
+  partition,
+  SHARDS,
+  serialOf,
+  Table,
+  toBytes,
+  toKey,
+} from '../encoding/keys.js';
+import { decodeEntry, decodeHead, type Head, type StoredEntry } from '../encoding/records.js';
+import { isCollection, type State } from '../schema/descriptor.js';
+import { firstSequenceOf } from './lists.js';
+
+/** One record of a state's data. Heads and garbage are steps too, so that callers can bound their work. */
+export type Step =
+  | { readonly type: 'head'; readonly key: Key; readonly head: Head }
+  | { readonly type: 'garbage'; readonly key: Key }
+  | {
+      /** `trimmed`: beyond a cap that was just lowered. */
+      readonly type: 'entry' | 'trimmed';
+      readonly key: Key;
+      readonly cell: Key;
+      readonly sub: Key;
+      readonly entry: StoredEntry;
+      readonly head: Head | undefined;
+    };
+
+export function sizeOfStep(step: Step): number {
+  return 'entry' in step ? step.entry.payload.length : 0;
+}
+
+/** A state's records in key order, from `resumeAt` on. The rules of a Reader's ranges apply. */
+export function* walk(
+  reader: Reader,
+  state: State,
+  resumeAt: Key = '',
+  keyPrefix?: Buffer,
+): Generator<Step, void> {
+  for (let shard = 0; shard < SHARDS; shard++) {
+    yield* walkRange(reader, state, resumed(shardRange(state, shard, keyPrefix), resumeAt));
+  }
+}
+
+/** The same for a range inside one shard. */
+export function* walkRange(reader: Reader, state: State, keys: KeyRange): Generator<Step, void> {
+  if (keys.from >= keys.to) return;
+  if (isCollection(state)) yield* walkCollections(reader, state, keys);
+  else {
+    for (const [key, record] of reader.range(keys)) {
+      yield { type: 'entry', key, cell: key, sub: POINT, entry: decodeEntry(record), head: undefined };
+    }
+  }
+}
+
+function* walkCollections(reader: Reader, state: State, keys: KeyRange): Generator<Step, void> {
+  let cell: Key | undefined;
+  let head: Head | undefined;
+  let prefix: Key | undefined;
+  for (const [key, record] of reader.range(keys)) {
+    if (cell === undefined || !key.startsWith(cell)) {
+      cell = cellKeyOf(key);
+      const headRecord = key === cell ? record : reader.get(cell);
+      head = headRecord && decodeHead(headRecord);
+      prefix = head && elementPrefix(cell, head.generation);
+    }
+    if (head && key === cell) yield { type: 'head', key, head };
+    else if (head && prefix && key.startsWith(prefix)) {
+      const sub = key.slice(prefix.length);
+      const isTrimmed = state.isBeingTrimmed && serialOf(sub) < firstSequenceOf(state, head);
+      yield { type: isTrimmed ? 'trimmed' : 'entry', key, cell, sub, entry: decodeEntry(record), head };
+    } else yield { type: 'garbage', key };
+  }
+}
+
+function shardRange(state: State, shard: number, keyPrefix: Buffer | undefined): KeyRange {
+  const whole = partition(Table.data, state.id, shard);
+  if (!keyPrefix) return { from: whole, to: prefixEnd(whole) };
+  const keyEnd = prefixEnd(toKey(keyPrefix));
+  return {
+    from: firstCellKey(state.id, shard, keyPrefix),
+    to: keyEnd === '' ? prefixEnd(whole) : firstCellKey(state.id, shard, toBytes(keyEnd)),
+  };
+}

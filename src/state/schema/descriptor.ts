@@ -1,0 +1,141 @@
+import { z } from 'zod';
+import { EbbError, quote } from '../../base/errors.js';
+import { LIMITS } from '../../base/limits.js';
+import { checkName } from '../../base/names.js';
+
+const DURATION_RULE = 'must be a whole number of milliseconds, above 0 and below 2^53';
+const duration = z.int(DURATION_RULE).positive(DURATION_RULE);
+const count = z.uint32();
+export const label = z
+  .string()
+  .refine(
+    (text) => Buffer.byteLength(text) <= LIMITS.labelBytes,
+    `must be at most ${LIMITS.labelBytes} bytes`,
+  );
+
+function oneOf<const Names extends readonly string[]>(
+  ...names: Names
+): z.ZodEnum<{ [N in Names[number]]: N }> {
+  return z.enum(names, `must be one of: ${names.join(', ')}`);
+}
+
+const kindSchema = z.discriminatedUnion(
+  'type',
+  [
+    z.object({ type: z.literal('value') }),
+    z.object({ type: z.literal('list'), maxLength: count }),
+    z.object({ type: z.literal('map') }),
+    z.object({
+      type: z.literal('reducing'),
+      reducer: oneOf('sum', 'min', 'max'),
+      numberType: oneOf('int64', 'double'),
+    }),
+    z.object({ type: z.literal('stats') }),
+    z.object({ type: z.literal('decay'), halfLifeMs: duration }),
+  ],
+  'must be exactly one of value, list, map, reducing, or aggregating with one aggregator',
+);
+
+const ttlSchema = z.object({
+  ttlMs: duration,
+  updateType: oneOf('on-create-and-write', 'on-read-and-write', 'on-create'),
+  visibility: oneOf('never-return-expired', 'return-expired'),
+  disableBackground: z.boolean(),
+  keepExpiredInSnapshots: z.boolean(),
+  incrementalEntries: count,
+});
+
+const descriptorSchema = z
+  .object({
+    name: z.string(),
+    kind: kindSchema,
+    ttl: ttlSchema.optional(),
+    timeDomain: oneOf('processing', 'event'),
+    scope: oneOf('keyed', 'operator-split', 'operator-union', 'broadcast'),
+    notifyOnExpiry: z.boolean(),
+    codec: label,
+    mapKeyCodec: label.default(''),
+  })
+  .refine(({ mapKeyCodec, kind }) => mapKeyCodec === '' || kind.type === 'map', {
+    path: ['mapKeyCodec'],
+    error: 'goes only with a map',
+  })
+  .refine(({ notifyOnExpiry, ttl }) => !notifyOnExpiry || ttl?.visibility !== 'return-expired', {
+    path: ['notifyOnExpiry'],
+    error: 'cannot go with a visibility that returns expired entries',
+  })
+  .refine(({ scope, kind }) => scope !== 'broadcast' || kind.type === 'map', {
+    path: ['scope'],
+    error: 'of broadcast needs a map',
+  })
+  .refine(({ scope, kind }) => !scope.startsWith('operator') || (kind.type === 'list' && !kind.maxLength), {
+    path: ['scope'],
+    error: 'of operator state needs a list with no cap, since rescaling joins such lists',
+  });
+
+const optionsSchema = z.object({
+  watermarkInputs: z
+    .array(label)
+    .max(LIMITS.watermarkInputs, `must be at most ${LIMITS.watermarkInputs}`)
+    .refine((inputs) => new Set(inputs).size === inputs.length, 'must differ from one another')
+    .transform((inputs) => (inputs.length === 0 ? [''] : inputs.toSorted())),
+  manualClock: z.boolean(),
+});
+
+export type Kind = z.output<typeof kindSchema>;
+export type Ttl = z.output<typeof ttlSchema>;
+export type Descriptor = z.output<typeof descriptorSchema>;
+export type StoreOptions = z.output<typeof optionsSchema>;
+export type TimeDomain = Descriptor['timeDomain'];
+
+/** The parts of a descriptor that say what a state's bytes mean. */
+export type Encoding = Pick<Descriptor, 'kind' | 'codec' | 'mapKeyCodec'>;
+
+/** A declared state. Its id prefixes its keys, and is never given to another. */
+export interface State extends Descriptor {
+  readonly id: number;
+  /** Its cap was lowered, and some lists may still hold elements beyond it. */
+  readonly isBeingTrimmed: boolean;
+}
+
+export const DEFAULT_OPTIONS: StoreOptions = { watermarkInputs: [''], manualClock: false };
+
+export function parseDescriptor(input: { readonly name: string }): Descriptor {
+  checkName('state', input.name);
+  const descriptor = parse(descriptorSchema, input, `State ${quote(input.name)}`);
+  return { ...descriptor, ttl: descriptor.ttl };
+}
+
+export function parseOptions(input: unknown): StoreOptions {
+  return parse(optionsSchema, input, 'Store options');
+}
+
+export function descriptorOf({ id: _id, isBeingTrimmed: _flag, ...descriptor }: State): Descriptor {
+  return descriptor;
+}
+
+export function isCollection({ kind }: Descriptor): boolean {
+  return kind.type === 'list' || kind.type === 'map';
+}
+
+export function isOperatorState({ scope }: Descriptor): boolean {
+  return scope === 'operator-split' || scope === 'operator-union';
+}
+
+/** How many of its last elements a list keeps. */
+export function capOf({ kind }: Descriptor): number {
+  return kind.type === 'list' && kind.maxLength > 0 ? kind.maxLength : Infinity;
+}
+
+/** Spells a field as the contract does. */
+export function fieldName(name: PropertyKey): string {
+  return String(name).replace(/[A-Z]/g, (capital) => `_${capital.toLowerCase()}`);
+}
+
+function parse<T>(schema: z.ZodType<T>, input: unknown, subject: string): T {
+  const parsed = schema.safeParse(input);
+  if (parsed.success) return parsed.data;
+  const [issue] = parsed.error.issues;
+  const field = issue?.path.filter((step) => step !== 'type').map(fieldName);
+  throw new EbbError('INVALID_DESCRIPTOR', `${subject}: ${field?.join('.')} ${issue?.message}.`);
+}

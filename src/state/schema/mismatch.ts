@@ -1,0 +1,59 @@
+// How a declaration differs from a stored state, and the errors that say so.
+import { isDeepStrictEqual } from 'node:util';
+import { EbbError, quote } from '../../base/errors.js';
+import { type Encoding, fieldName, type State } from './descriptor.js';
+
+export const CODEC_FIELDS = ['codec', 'mapKeyCodec'] as const;
+
+/** A list's cap can change, and says nothing about its bytes. */
+export function isSameKind({ kind: a }: Encoding, { kind: b }: Encoding): boolean {
+  return a.type === b.type && (a.type === 'list' || isDeepStrictEqual(a, b));
+}
+
+/** The first codec that both name, and name differently. An empty name matches any. */
+export function clashingCodec(a: Encoding, b: Encoding): (typeof CODEC_FIELDS)[number] | undefined {
+  return CODEC_FIELDS.find((field) => a[field] !== '' && b[field] !== '' && a[field] !== b[field]);
+}
+
+/** Spares the comparison to all but the first of the operations that share a declaration. */
+const lastMatches = new WeakMap<Encoding, State>();
+
+/** Refuses a caller that would misread the state, because it changed after the caller's Open. */
+export function checkDeclared(state: State, declared: Encoding | undefined): void {
+  if (!declared || lastMatches.get(declared) === state) return;
+  const field = isSameKind(state, declared) ? clashingCodec(state, declared) : 'kind';
+  if (field) {
+    const remedy = 'It has changed since you opened the store. Open it again with the new declaration.';
+    throw mismatch(`State ${quote(state.name)}`, field, state[field], declared[field], remedy);
+  }
+  lastMatches.set(declared, state);
+}
+
+/** Names only the innermost field that differs, such as `ttl.ttl_ms`. */
+export function mismatch(
+  subject: string,
+  field: string,
+  stored: unknown,
+  wanted: unknown,
+  remedy: string,
+): EbbError {
+  if (isRecord(stored) && isRecord(wanted)) {
+    const inner = Object.keys(stored).find((name) => stored[name] !== wanted[name]) as string;
+    return mismatch(
+      subject,
+      inner === 'type' ? field : `${field}.${inner}`,
+      stored[inner],
+      wanted[inner],
+      remedy,
+    );
+  }
+  const show = (value: unknown): string => quote(JSON.stringify(value ?? 'none').replaceAll('"', ''));
+  return new EbbError(
+    'DESCRIPTOR_MISMATCH',
+    `${subject} has ${fieldName(field)} ${show(stored)}, and not ${show(wanted)}. ${remedy}`,
+  );
+}
+
+function isRecord(value: unknown): value is Record<string, unknown> {
+  return typeof value === 'object' && value !== null && !Array.isArray(value);
+}

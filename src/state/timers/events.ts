@@ -1,0 +1,115 @@
+import { PAGE } from '../../base/limits.js';
+import type { Key } from '../../storage/key-value.js';
+import { POINT } from '../cell.js';
+import { parseToken, tokenFor } from '../encoding/event-tokens.js';
+import { addressOf, cellKeyOf, stateIdOf, subKeyOf, Table } from '../encoding/keys.js';
+import { decodeExpiry, eventIdOf } from '../encoding/records.js';
+import { present } from '../operations/entries.js';
+import type { Event, Result } from '../operations/operation.js';
+import { eventBytes } from '../operations/result-size.js';
+import { isCollection, type State } from '../schema/descriptor.js';
+import type { Session } from '../session.js';
+import { countQueuedExpiries, queueRange } from '../ttl/expiry-queue.js';
+import { sweep } from '../ttl/sweep.js';
+import { dueTimers, firstDueTimer, removeTimer, TIME_DOMAINS } from './timers.js';
+import { moveEventClock } from './watermarks.js';
+
+/** How much of the index one poll goes through to find expired entries, if most of it was renewed. */
+const SEARCH_WORK = 2 * PAGE.entries;
+
+export function pollEvents(session: Session, limit: number): Result {
+  moveEventClock(session);
+  const maxEvents = Math.min(limit || Infinity, PAGE.entries);
+  const isAllQueued = queueExpired(session, maxEvents + 1);
+  const events: Event[] = [];
+  let pageBytes = 0;
+  for (const event of dueEvents(session, isAllQueued)) {
+    pageBytes += eventBytes(event);
+    if (events.length >= maxEvents || (events.length > 0 && pageBytes > PAGE.bytes)) {
+      return { type: 'events', events, more: true };
+    }
+    session.spend(eventBytes(event));
+    events.push(event);
+  }
+  return { type: 'events', events, more: !isAllQueued || holdsEventClock(session, events) };
+}
+
+export function ackEvents(session: Session, tokens: readonly Buffer[]): void {
+  for (const { id, key } of tokens.map(parseToken)) {
+    // Even if the token is stale, as it is once a handler has set its own timer again.
+    session.hasHandledEvents = true;
+    const record = session.kv.get(key);
+    session.spend(record?.length);
+    if (!record || eventIdOf(record) !== id) continue;
+    if (key.charCodeAt(0) === Table.timers) removeTimer(session, key);
+    else dequeue(session, key);
+  }
+}
+
+/** False only if a poll would give nothing. Looks for expired entries as a poll does. */
+export function findDueEvents(session: Session): boolean {
+  return !queueExpired(session, 1) || hasDueEvents(session);
+}
+
+/** Whether a timer is due or an expiry is queued. */
+export function hasDueEvents(session: Session): boolean {
+  return countQueuedExpiries(session) > 0 || TIME_DOMAINS.some((domain) => firstDueTimer(session, domain));
+}
+
+/** Sweeps until enough expiries are queued. Says whether no expired entry is left unqueued. */
+function queueExpired(session: Session, wanted: number): boolean {
+  const maySearch = session.hasRoomForCleanup || countQueuedExpiries(session) === 0;
+  const workLimit = session.work + (maySearch ? SEARCH_WORK : 0);
+  for (const state of session.ledger.states.values()) {
+    if (!state.notifyOnExpiry) continue;
+    if (
+      !sweep(session, state, { cause: 'poll', workLimit, maxExpired: wanted - countQueuedExpiries(session) })
+    )
+      return false;
+  }
+  return true;
+}
+
+/** What expired on the event clock comes before any event-time timer in time, and so it does here. */
+function* dueEvents(session: Session, isAllQueued: boolean): Generator<Event, void> {
+  for (const state of session.ledger.states.values()) {
+    if (session.tally(state).queuedExpiries === 0) continue;
+    for (const [key, record] of session.kv.range(queueRange(state))) yield expiryEvent(state, key, record);
+  }
+  if (!isAllQueued) return;
+  for (const domain of TIME_DOMAINS) yield* dueTimers(session, domain);
+}
+
+/** Acknowledging such a timer lets the event clock move on, and more entries may then expire. */
+function holdsEventClock(session: Session, events: readonly Event[]): boolean {
+  const { watermarkMs, eventClockMs } = session.ledger.progress;
+  return (
+    eventClockMs !== watermarkMs &&
+    events.length > 0 &&
+    [...session.ledger.states.values()].some((state) => state.notifyOnExpiry && state.timeDomain === 'event')
+  );
+}
+
+export function expiryEvent(state: State, key: Key, record: Buffer): Event {
+  const { dataKey, timestampMs, expiresAtMs, payload } = decodeExpiry(record);
+  const sub = isCollection(state) ? subKeyOf(cellKeyOf(dataKey), dataKey) : POINT;
+  // Read as of its deadline, so that a decayed sum does not depend on when the entry was found.
+  const entry = {
+    ...present(state, sub, { timestampMs, ownTtlMs: undefined }, payload, expiresAtMs),
+    expiresAtMs,
+  };
+  return { token: tokenFor(key, record), ...addressOf(dataKey), expiry: { state: state.name, entry } };
+}
+
+function dequeue(session: Session, key: Key): void {
+  const stateId = stateIdOf(key);
+  // The queue of a dropped state is garbage already.
+  const state = [...session.ledger.states.values()].find(({ id }) => id === stateId);
+  if (!state) return;
+  const { kv } = session;
+  // The acknowledgement counts towards the transaction's limit alike, whoever queued the event.
+  const queuedHere = kv.written(key);
+  if (queuedHere) session.cleanupBytes -= key.length + queuedHere.length;
+  kv.delete(key);
+  session.changeTally(state).queuedExpiries--;
+}

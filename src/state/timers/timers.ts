@@ -1,0 +1,60 @@
+import { NO_BYTES } from '../../base/bytes.js';
+import { type Key, type KeyRange, prefixEnd } from '../../storage/key-value.js';
+import { newEventId, tokenFor } from '../encoding/event-tokens.js';
+import { timeKey, timeOf, timerAddressOf, timerByKeyOf, timerKey, timerPartition } from '../encoding/keys.js';
+import { encodeTimer } from '../encoding/records.js';
+import type { Address, Event, Timer } from '../operations/operation.js';
+import type { TimeDomain } from '../schema/descriptor.js';
+import type { Session } from '../session.js';
+
+export const TIME_DOMAINS: readonly TimeDomain[] = ['event', 'processing'];
+
+export function setTimer(session: Session, address: Address, timer: Timer): void {
+  const key = timerKey(address, timer);
+  if (!session.kv.get(key)) {
+    session.changeCounters().timers++;
+    session.kv.put(timerByKeyOf(key), NO_BYTES);
+  }
+  session.kv.put(key, encodeTimer(newEventId()));
+}
+
+export function deleteTimer(session: Session, address: Address, timer: Timer): void {
+  const key = timerKey(address, timer);
+  if (session.kv.get(key)) removeTimer(session, key);
+}
+
+export function removeTimer(session: Session, key: Key): void {
+  session.kv.delete(key);
+  session.kv.delete(timerByKeyOf(key));
+  session.changeCounters().timers--;
+  session.hasHandledEvents = true;
+}
+
+/** The domain's due timers, in time order. The rules of a Reader's ranges apply. */
+export function* dueTimers(
+  session: Session,
+  timeDomain: TimeDomain,
+): Generator<Event & { timer: Timer }, void> {
+  const throughMs = timeDomain === 'event' ? session.ledger.progress.watermarkMs : session.nowMs;
+  if (throughMs === undefined || session.ledger.counters.timers === 0) return;
+  const prefix = timerPartition(timeDomain);
+  const due: KeyRange = { from: prefix, to: prefixEnd(prefix + timeKey(throughMs)) };
+  for (const [key, record] of session.kv.range(due)) {
+    if (timeDomain === 'processing') session.reliesOnClock = true;
+    const { key: timerOwner, namespace } = timerAddressOf(key);
+    yield {
+      token: tokenFor(key, record),
+      key: timerOwner,
+      namespace,
+      timer: { timeDomain, timeMs: timeOf(key) },
+    };
+  }
+}
+
+export function firstDueTimer(
+  session: Session,
+  timeDomain: TimeDomain,
+): (Event & { timer: Timer }) | undefined {
+  const [first] = dueTimers(session, timeDomain);
+  return first;
+}

@@ -1,0 +1,52 @@
+import { invalidOperation, quote } from '../../base/errors.js';
+import type { Input } from '../metadata.js';
+import type { Event } from '../operations/operation.js';
+import type { Session } from '../session.js';
+import { firstDueTimer } from './timers.js';
+
+export function advanceInput(session: Session, name: string, progress: number | 'idle'): void {
+  if (!session.ledger.options.watermarkInputs.includes(name)) {
+    throw invalidOperation(
+      `The store has no watermark input ${quote(name)}. Declare it in the options of Open.`,
+    );
+  }
+  const { inputs } = session.ledger.progress;
+  const timeMs = inputs.find((input) => input.name === name)?.timeMs;
+  if (progress !== 'idle' && timeMs !== undefined && progress < timeMs) return;
+  const input =
+    progress === 'idle' ? { name, timeMs, isIdle: true } : { name, timeMs: progress, isIdle: false };
+  setInputs(session, [...inputs.filter((other) => other.name !== name), input]);
+}
+
+/** Records the inputs that have reported, and lets the watermark follow them. */
+export function setInputs(session: Session, reported: readonly Input[]): void {
+  const { progress, options } = session.ledger;
+  const declared = new Set(options.watermarkInputs);
+  const inputs = reported.filter((input) => declared.has(input.name));
+  const allowedMs = inputs.length === declared.size ? combinedWatermark(inputs) : -Infinity;
+  const watermarkMs = allowedMs > (progress.watermarkMs ?? -Infinity) ? allowedMs : progress.watermarkMs;
+  session.change({ progress: { ...progress, inputs, watermarkMs } });
+}
+
+/** The lowest time of the active inputs. If all are idle it is the highest, whichever went idle first. */
+function combinedWatermark(inputs: readonly Input[]): number {
+  const timesOf = (some: readonly Input[]): number[] => some.flatMap(({ timeMs }) => timeMs ?? []);
+  const activeMs = timesOf(inputs.filter(({ isIdle }) => !isIdle));
+  return activeMs.length > 0 ? Math.min(...activeMs) : Math.max(...timesOf(inputs));
+}
+
+/** Brings the event clock up to the watermark, or to just before the earliest event-time timer. */
+export function moveEventClock(session: Session): void {
+  const { progress } = session.ledger;
+  if (progress.watermarkMs === undefined || progress.eventClockMs === progress.watermarkMs) return;
+  const timerMs = firstDueTimer(session, 'event')?.timer.timeMs ?? Infinity;
+  const eventClockMs = Math.max(Math.min(progress.watermarkMs, timerMs - 1), -Number.MAX_SAFE_INTEGER);
+  if (eventClockMs > (progress.eventClockMs ?? -Infinity))
+    session.change({ progress: { ...progress, eventClockMs } });
+}
+
+/** The timer that keeps the event clock behind the watermark, if one does. */
+export function blockingTimer(session: Session): Event | undefined {
+  const { watermarkMs, eventClockMs } = session.ledger.progress;
+  return eventClockMs === watermarkMs ? undefined : firstDueTimer(session, 'event');
+}

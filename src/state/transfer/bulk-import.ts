@@ -1,0 +1,97 @@
+import { ByteWriter } from '../../base/bytes.js';
+import { PARTITION_BYTES } from '../../storage/key-value.js';
+import type { Run, TreeBuilder } from '../../storage/lmdb/tree-builder.js';
+import { KEY_BYTES, writeCellKey, writeIndexKey } from '../encoding/keys.js';
+import { entryRecordBytes, writeEntry } from '../encoding/records.js';
+import { countEntries } from '../metadata.js';
+import type { State } from '../schema/descriptor.js';
+import type { Session } from '../session.js';
+import { filingTimeOf } from '../ttl/expiry-index.js';
+import type { EntryRecord } from './logical-records.js';
+
+/** A lane is sorted in memory. That is enough for a state of 16 million entries. */
+const MAX_LANE_ENTRIES = 1 << 18;
+/** Leaves room for what the index adds to a key. */
+const MAX_KEY_BYTES = 380;
+
+/** The index records of one lane of the shard that is being read. */
+class Lane {
+  readonly timesMs: number[] = [];
+  /** Data keys without their partition, one after another. */
+  readonly rests = new ByteWriter();
+  readonly ends: number[] = [];
+}
+
+/** Lays entries that are no part of a collection straight into a new tree, with their index, while they come in key order. */
+export class BulkImport {
+  private readonly data: Run;
+  private readonly index: Run;
+  private stateId = 0;
+  private shard = 0;
+  private lanes = [new Lane(), new Lane()] as const;
+
+  constructor(builder: TreeBuilder) {
+    this.data = builder.addRun();
+    this.index = builder.addRun();
+  }
+
+  /** False if the entry must go another way. */
+  add(session: Session, state: State, record: EntryRecord): boolean {
+    const keyBytes = writeCellKey(state.id, record);
+    const shard = KEY_BYTES[PARTITION_BYTES - 1] as number;
+    const side = record.ownTtlMs === undefined ? 0 : 1;
+    const isSameShard = state.id === this.stateId && shard === this.shard;
+    if (keyBytes > MAX_KEY_BYTES || (isSameShard && this.lanes[side].ends.length >= MAX_LANE_ENTRIES))
+      return false;
+    const valueAt = this.data.add(KEY_BYTES, keyBytes, entryRecordBytes(record, record.payload));
+    if (valueAt < 0) return false;
+    const filedAtMs = filingTimeOf(record);
+    writeEntry(this.data.target, valueAt, record, filedAtMs, record.payload);
+
+    const lanes = isSameShard ? this.lanes : ([new Lane(), new Lane()] as const);
+    const lane = lanes[side];
+    lane.timesMs.push(filedAtMs);
+    lane.ends.push(lane.rests.range(KEY_BYTES, PARTITION_BYTES, keyBytes).length);
+    if (!isSameShard) {
+      this.finish();
+      [this.stateId, this.shard, this.lanes] = [state.id, shard, lanes];
+    }
+
+    const tally = session.changeTally(state);
+    countEntries(tally, shard, 1, keyBytes + record.payload.length);
+    tally.earliestMs[2 * shard + side] = Math.min(tally.earliestMs[2 * shard + side] as number, filedAtMs);
+    return true;
+  }
+
+  /** Writes the index of the last shard. */
+  finish(): void {
+    for (const [side, { timesMs, rests, ends }] of this.lanes.entries()) {
+      const bytes = rests.finish();
+      const rest = { bytes, start: 0, end: 0 };
+      for (const at of inTimeOrder(timesMs)) {
+        rest.start = at === 0 ? 0 : (ends[at - 1] as number);
+        rest.end = ends[at] as number;
+        const keyBytes = writeIndexKey(this.stateId, 2 * this.shard + side, timesMs[at] as number, rest);
+        if (this.index.add(KEY_BYTES, keyBytes, 0) < 0) throw new Error('the index is out of order');
+      }
+    }
+  }
+}
+
+/** The indexes by time, and those of one time as they came, which is in key order. Quicker than a comparator. */
+function inTimeOrder(timesMs: readonly number[]): Uint32Array {
+  const sorted = new Float64Array(timesMs).sort();
+  const taken = new Uint32Array(sorted.length);
+  const order = new Uint32Array(sorted.length);
+  for (let at = 0; at < sorted.length; at++) {
+    const timeMs = timesMs[at] as number;
+    let first = 0;
+    for (let span = sorted.length; span > 1; span -= span >>> 1) {
+      first += (span >>> 1) * Number((sorted[first + (span >>> 1) - 1] as number) < timeMs);
+    }
+    const earlier = taken[first] as number;
+    taken[first] = earlier + 1;
+    order[first + earlier] = at;
+  }
+  return order;
+}

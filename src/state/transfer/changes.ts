@@ -1,0 +1,93 @@
+// What became of single keys, as logical records: what a checkpoint's delta holds.
+import { NO_BYTES } from '../../base/bytes.js';
+import { type Key, PARTITION_BYTES } from '../../storage/key-value.js';
+import { POINT } from '../cell.js';
+import {
+  addressOf,
+  cellKeyOf,
+  elementPrefix,
+  serialOf,
+  stateIdOf,
+  Table,
+  toBytes,
+} from '../encoding/keys.js';
+import { decodeEntry, decodeHead } from '../encoding/records.js';
+import type { Address } from '../operations/operation.js';
+import { isCollection, type State } from '../schema/descriptor.js';
+import type { Session } from '../session.js';
+import {
+  type EntryRecord,
+  entryRecord,
+  expiryRecord,
+  isInSnapshots,
+  type LogicalRecord,
+  type TimerRecord,
+  timerRecord,
+} from './logical-records.js';
+
+export interface CollectionRecord extends Address {
+  readonly type: 'collection';
+  readonly state: State;
+  readonly appended: number;
+  /** Nothing that it held before is part of it now. */
+  readonly isNew: boolean;
+}
+
+export type ChangeRecord =
+  | LogicalRecord
+  | CollectionRecord
+  | ({ readonly type: 'removed-entry' } & Pick<
+      EntryRecord,
+      'state' | 'key' | 'namespace' | 'mapKey' | 'sequence'
+    >)
+  | { readonly type: 'removed-expiry'; readonly state: State; readonly serial: number }
+  | ({ readonly type: 'removed-timer' } & Omit<TimerRecord, 'type'>);
+
+export function isLogical(record: ChangeRecord): record is LogicalRecord {
+  return record.type === 'entry' || record.type === 'expiry' || record.type === 'timer';
+}
+
+/** Whether a write to the key can change a snapshot's records. */
+export function holdsRecord(key: Key): boolean {
+  const table = key.charCodeAt(0);
+  return table === Table.data || table === Table.timers || table === Table.expiries;
+}
+
+/** Undefined if the key is of no state among `states`, or of a collection's earlier life. */
+export function changeAt(
+  session: Session,
+  states: ReadonlyMap<number, State>,
+  key: Key,
+  firstNewSerial: number,
+): ChangeRecord | undefined {
+  const table = key.charCodeAt(0);
+  const record = session.kv.base.get(key);
+  if (table === Table.timers)
+    return record ? timerRecord(key) : { ...timerRecord(key), type: 'removed-timer' };
+  const state = states.get(stateIdOf(key));
+  if (!state) return undefined;
+  if (table === Table.expiries) {
+    if (record) return expiryRecord(state, key, record);
+    return { type: 'removed-expiry', state, serial: serialOf(key.slice(PARTITION_BYTES)) };
+  }
+
+  const cell = cellKeyOf(key);
+  const headRecord = isCollection(state) ? session.kv.base.get(cell) : undefined;
+  const head = headRecord && decodeHead(headRecord);
+  let sub = POINT;
+  if (isCollection(state)) {
+    const isNew = !head || head.generation >= firstNewSerial;
+    if (key === cell)
+      return { type: 'collection', state, ...addressOf(cell), appended: head?.appended ?? 0, isNew };
+    const prefix = head && elementPrefix(cell, head.generation);
+    if (!prefix || !key.startsWith(prefix)) return undefined;
+    sub = key.slice(prefix.length);
+  }
+  const entry = record && decodeEntry(record);
+  if (entry && isInSnapshots(session, state, entry)) {
+    return entryRecord(state, cell, sub, entry, head);
+  }
+  const isList = state.kind.type === 'list';
+  const mapKey = isList ? NO_BYTES : toBytes(sub);
+  return { type: 'removed-entry', state, ...addressOf(cell), mapKey, sequence: isList ? serialOf(sub) : 0 };
+}

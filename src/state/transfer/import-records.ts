@@ -1,0 +1,65 @@
+// Puts logical records into a store. `state` is the store's own, whose id may differ from the record's.
+import { NO_BYTES } from '../../base/bytes.js';
+import type { Key } from '../../storage/key-value.js';
+import { Cell, POINT } from '../cell.js';
+import { cellKey, elementPrefix, serialKey, shardIn, toKey } from '../encoding/keys.js';
+import { encodeEntry } from '../encoding/records.js';
+import { countEntries } from '../metadata.js';
+import { isCollection, type State } from '../schema/descriptor.js';
+import type { Session } from '../session.js';
+import { filingTimeOf, noteFiling } from '../ttl/expiry-index.js';
+import { queueExpiry } from '../ttl/expiry-queue.js';
+import type { EntryRecord, ExpiryRecord } from './logical-records.js';
+
+/**
+ * False if the entry is there already, or if its collection is older than `firstSerial`,
+ * which means that another source brought it.
+ */
+export function importEntry(
+  session: Session,
+  state: State,
+  record: EntryRecord,
+  firstSerial: number,
+): boolean {
+  const cell = new Cell(session, state, cellKey(state.id, record));
+  const isList = state.kind.type === 'list';
+  const sub = isList ? serialKey(record.sequence) : isCollection(state) ? toKey(record.mapKey) : POINT;
+  const { head } = cell;
+  if (cell.load(sub) || (head && (head.generation < firstSerial || head.appended !== record.appended))) {
+    return false;
+  }
+  if (isList) cell.openHead().appended = record.appended;
+  cell.store(sub, undefined, record, record.payload);
+  return true;
+}
+
+/** The quick way for an entry that is no part of a collection. The caller must find out if it was there already. */
+export function importPoint(
+  session: Session,
+  state: State,
+  record: EntryRecord,
+  put: (key: Key, value: Buffer) => void,
+): void {
+  const key = cellKey(state.id, record);
+  const filedAtMs = filingTimeOf(record);
+  const tally = session.changeTally(state);
+  put(key, encodeEntry(record, filedAtMs, record.payload));
+  put(noteFiling(tally, key, record), NO_BYTES);
+  countEntries(tally, shardIn(key), 1, key.length + record.payload.length);
+}
+
+/** Adds an element to the end of its list, whatever its number was. */
+export function importAtEnd(session: Session, state: State, record: EntryRecord): void {
+  const cell = new Cell(session, state, cellKey(state.id, record));
+  cell.store(serialKey(cell.openHead().appended++), undefined, record, record.payload);
+}
+
+export function importExpiry(
+  session: Session,
+  state: State,
+  record: Omit<ExpiryRecord, 'type' | 'serial'>,
+): void {
+  const key = cellKey(state.id, record);
+  const dataKey = isCollection(state) ? elementPrefix(key, 0) + toKey(record.mapKey) : key;
+  queueExpiry(session, state, { ...record, dataKey });
+}

@@ -1,0 +1,143 @@
+// A store's content with nothing of its layout: what snapshots hold.
+import { NO_BYTES } from '../../base/bytes.js';
+import { type Key, type KeyRange, PARTITION_BYTES, resumed, withPrefix } from '../../storage/key-value.js';
+import {
+  addressOf,
+  cellKeyOf,
+  partition,
+  SHARDS,
+  serialOf,
+  subKeyOf,
+  Table,
+  timeOf,
+  timerAddressOf,
+  timerPartition,
+  toBytes,
+} from '../encoding/keys.js';
+import { decodeExpiry, type Head, type Stamp, type StoredEntry } from '../encoding/records.js';
+import type { Address, Timer } from '../operations/operation.js';
+import { walk } from '../operations/walk.js';
+import { isCollection, type State, type TimeDomain } from '../schema/descriptor.js';
+import type { Session } from '../session.js';
+import { TIME_DOMAINS } from '../timers/timers.js';
+import { queueRange } from '../ttl/expiry-queue.js';
+import { livenessOf } from '../ttl/ttl.js';
+
+export interface EntryRecord extends Address, Stamp {
+  readonly type: 'entry';
+  readonly state: State;
+  /** Empty unless the state is a map. */
+  readonly mapKey: Buffer;
+  /** For a list: the element's number, and how many elements the list was ever given. Otherwise 0. */
+  readonly sequence: number;
+  readonly appended: number;
+  readonly payload: Buffer;
+}
+
+export interface ExpiryRecord extends Address {
+  readonly type: 'expiry';
+  readonly state: State;
+  readonly mapKey: Buffer;
+  /** Its place in the queue. */
+  readonly serial: number;
+  readonly timestampMs: number;
+  readonly expiresAtMs: number;
+  readonly payload: Buffer;
+}
+
+export interface TimerRecord extends Address, Timer {
+  readonly type: 'timer';
+}
+
+export type LogicalRecord = EntryRecord | ExpiryRecord | TimerRecord;
+
+/** A stored key, with its record unless that is left out of snapshots. */
+export type Exported = readonly [key: Key, record: LogicalRecord | undefined];
+
+/** Gives some of a store's records, in key order from the given key. */
+export interface Part {
+  readonly recordsFrom: (resumeAt: Key) => Iterable<Exported>;
+  /** Set if the part is this state's entries, and it has no collections. */
+  readonly pointsOf?: State;
+}
+
+export function partsOfStore(session: Session): Part[] {
+  return [
+    ...[...session.ledger.states.values()].flatMap((state) => partsOfState(session, state)),
+    ...TIME_DOMAINS.map((domain) => ({
+      recordsFrom: (resumeAt: Key) => exportTimers(session, domain, resumeAt),
+    })),
+  ];
+}
+
+export function partsOfState(session: Session, state: State): Part[] {
+  return [
+    { recordsFrom: (resumeAt) => exportExpiries(session, state, resumeAt) },
+    {
+      recordsFrom: (resumeAt) => exportEntries(session, state, resumeAt),
+      pointsOf: isCollection(state) ? undefined : state,
+    },
+  ];
+}
+
+/** Where a state's entries lie, shard by shard. */
+export function pointRanges(state: State): KeyRange[] {
+  return Array.from({ length: SHARDS }, (_, shard) => withPrefix(partition(Table.data, state.id, shard)));
+}
+
+export function isInSnapshots(session: Session, state: State, stamp: Stamp): boolean {
+  return keepsExpired(state) || livenessOf(session, state, stamp) === 'live';
+}
+
+/** Whether snapshots hold an entry of this state that has expired. */
+export function keepsExpired(state: State): boolean {
+  return state.notifyOnExpiry || state.ttl?.keepExpiredInSnapshots === true;
+}
+
+export function entryRecord(state: State, cell: Key, sub: Key, entry: StoredEntry, head?: Head): EntryRecord {
+  const isList = state.kind.type === 'list';
+  const { key, namespace } = addressOf(cell);
+  return {
+    type: 'entry',
+    state,
+    key,
+    namespace,
+    mapKey: isList ? NO_BYTES : toBytes(sub),
+    sequence: isList ? serialOf(sub) : 0,
+    appended: head?.appended ?? 0,
+    timestampMs: entry.timestampMs,
+    ownTtlMs: entry.ownTtlMs,
+    payload: entry.payload,
+  };
+}
+
+export function expiryRecord(state: State, key: Key, record: Buffer): ExpiryRecord {
+  const { dataKey, ...expiry } = decodeExpiry(record);
+  const mapKey = state.kind.type === 'map' ? toBytes(subKeyOf(cellKeyOf(dataKey), dataKey)) : NO_BYTES;
+  const serial = serialOf(key.slice(PARTITION_BYTES));
+  return { type: 'expiry', state, ...addressOf(dataKey), mapKey, serial, ...expiry };
+}
+
+export function timerRecord(key: Key): TimerRecord {
+  const timeDomain = key.startsWith(timerPartition('event')) ? 'event' : 'processing';
+  return { type: 'timer', ...timerAddressOf(key), timeDomain, timeMs: timeOf(key) };
+}
+
+function* exportEntries(session: Session, state: State, resumeAt: Key): Generator<Exported, void> {
+  for (const step of walk(session.kv.base, state, resumeAt)) {
+    const isKept = step.type === 'entry' && isInSnapshots(session, state, step.entry);
+    yield [step.key, isKept ? entryRecord(state, step.cell, step.sub, step.entry, step.head) : undefined];
+  }
+}
+
+function* exportExpiries(session: Session, state: State, resumeAt: Key): Generator<Exported, void> {
+  for (const [key, record] of session.kv.base.range(resumed(queueRange(state), resumeAt))) {
+    yield [key, expiryRecord(state, key, record)];
+  }
+}
+
+function* exportTimers(session: Session, timeDomain: TimeDomain, resumeAt: Key): Generator<Exported, void> {
+  for (const [key] of session.kv.base.range(resumed(withPrefix(timerPartition(timeDomain)), resumeAt))) {
+    yield [key, timerRecord(key)];
+  }
+}

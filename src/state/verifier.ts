@@ -1,0 +1,184 @@
+import { type Key, PARTITION_BYTES, type Reader } from '../storage/key-value.js';
+import { fitsKind } from './encoding/accumulators.js';
+import {
+  addressOf,
+  cellKey,
+  cellKeyOf,
+  dataKeyOf,
+  elementPrefix,
+  serialOf,
+  shardIn,
+  stateIdOf,
+  Table,
+  timerByKeyOf,
+  timerKeyOf,
+  toBytes,
+} from './encoding/keys.js';
+import { decodeEntry, decodeExpiry, decodeHead, eventIdOf, type Head } from './encoding/records.js';
+import { type Ledger, newTally } from './metadata.js';
+import { firstSequenceOf } from './operations/lists.js';
+import { listPositions } from './positions.js';
+import { isCollection, type State } from './schema/descriptor.js';
+import { filedKeyOf, filingTimeOf } from './ttl/expiry-index.js';
+import { garbageKey } from './ttl/garbage.js';
+
+const MAX_PROBLEMS = 100;
+
+interface Recount {
+  entries: number;
+  sizeBytes: number;
+  queuedExpiries: number;
+  readonly shardEntries: number[];
+}
+
+interface OpenCollection {
+  readonly key: Key;
+  readonly head: Head;
+  count: number;
+  sizeBytes: number;
+}
+
+/** Checks entries, index and counters against one another. Show it every key of a store, in order. */
+export class Audit {
+  private readonly problems: string[] = [];
+  private readonly states = new Map<number, { state: State; recount: Recount }>();
+  private collection: OpenCollection | undefined;
+  private timers = 0;
+  private garbage = 0;
+
+  constructor(
+    private readonly view: Reader,
+    private readonly ledger: Ledger,
+  ) {
+    for (const state of ledger.states.values()) {
+      this.states.set(state.id, { state, recount: newTally(0) });
+    }
+  }
+
+  visit(key: Key, record: Buffer): void {
+    try {
+      this.check(key, record);
+    } catch (error) {
+      if (!(error instanceof RangeError)) throw error;
+      this.report(key, 'is too short for its kind of record');
+    }
+  }
+
+  finish(): string[] {
+    this.closeCollection();
+    const { counters, tallies } = this.ledger;
+    for (const { state, recount } of this.states.values()) {
+      for (const count of ['entries', 'sizeBytes', 'queuedExpiries'] as const) {
+        this.compare(`${count} of state ${state.name}`, tallies.get(state.id)?.[count], recount[count]);
+      }
+      const recorded = tallies.get(state.id);
+      // A wrong total is reported already.
+      if (recorded?.entries !== recount.entries) continue;
+      for (const [shard, entries] of recount.shardEntries.entries()) {
+        this.compare(
+          `entries in shard ${shard} of state ${state.name}`,
+          recorded.shardEntries[shard],
+          entries,
+        );
+      }
+    }
+    this.compare('timers', counters.timers, this.timers);
+    this.compare('garbage', counters.garbage, this.garbage);
+    this.compare('positions', counters.positions, listPositions(this.view).length);
+    return this.problems;
+  }
+
+  private check(key: Key, record: Buffer): void {
+    const table = key.charCodeAt(0);
+    const known = this.states.get(stateIdOf(key));
+    if (table === Table.meta) return;
+    if (table === Table.timers) {
+      this.timers++;
+      eventIdOf(record);
+      if (!this.view.get(timerByKeyOf(key))) this.report(key, 'cannot be found by its key');
+    } else if (table === Table.timersByKey) {
+      if (!this.view.get(timerKeyOf(key))) this.report(key, 'names no timer');
+    } else if (table === Table.garbage) this.garbage++;
+    else if (!known) this.checkDiscarded(key, key.slice(0, PARTITION_BYTES));
+    else if (table === Table.data) this.checkData(known.state, known.recount, key, record);
+    else if (table === Table.index) this.checkFiled(key);
+    else if (table === Table.expiries) this.checkExpiry(known.state, known.recount, key, record);
+    else this.report(key, 'is in no table');
+  }
+
+  private checkData(state: State, recount: Recount, key: Key, record: Buffer): void {
+    const cell = cellKeyOf(key);
+    if (cellKey(state.id, addressOf(cell)) !== cell) this.report(key, 'is in the wrong shard');
+    if (cell !== this.collection?.key) this.closeCollection();
+    if (isCollection(state) && key === cell) {
+      this.collection = { key, head: decodeHead(record), count: 0, sizeBytes: 0 };
+      return;
+    }
+    const entry = decodeEntry(record);
+    if (!this.view.get(filedKeyOf(key, entry))) this.report(key, 'is missing from the expiry index');
+    if (entry.filedAtMs > filingTimeOf(entry)) this.report(key, 'is filed after its deadline');
+    if (!fitsKind(state.kind, entry.payload)) this.report(key, 'holds a payload of another kind');
+    const sizeBytes = key.length + entry.payload.length;
+    if (isCollection(state) && !this.checkElement(state, cell, key, sizeBytes)) return;
+    recount.entries++;
+    recount.shardEntries[shardIn(key)] = (recount.shardEntries[shardIn(key)] ?? 0) + 1;
+    recount.sizeBytes += sizeBytes;
+  }
+
+  private checkExpiry(state: State, recount: Recount, key: Key, record: Buffer): void {
+    recount.queuedExpiries++;
+    if (!fitsKind(state.kind, decodeExpiry(record).payload))
+      this.report(key, 'holds a payload of another kind');
+  }
+
+  /** Says whether the element is part of its collection. */
+  private checkElement(state: State, cell: Key, key: Key, sizeBytes: number): boolean {
+    const { collection } = this;
+    const generation = serialOf(key.slice(cell.length));
+    const prefix = elementPrefix(cell, generation);
+    if (generation >= this.ledger.counters.nextSerial)
+      this.report(key, 'has a generation that was never given out');
+    if (collection?.head.generation !== generation) {
+      this.checkDiscarded(key, prefix);
+      return false;
+    }
+    collection.count++;
+    collection.sizeBytes += sizeBytes;
+    if (state.kind.type === 'list') {
+      const sequence = serialOf(key.slice(prefix.length));
+      const first = state.isBeingTrimmed ? 0 : firstSequenceOf(state, collection.head);
+      if (sequence < first || sequence >= collection.head.appended) this.report(key, 'is outside its list');
+    }
+    return true;
+  }
+
+  private closeCollection(): void {
+    if (!this.collection) return;
+    const { key, head, count, sizeBytes } = this.collection;
+    this.collection = undefined;
+    if (count === 0) this.report(key, 'heads an empty collection');
+    else if (count !== head.count || sizeBytes !== head.sizeBytes)
+      this.report(key, 'miscounts its collection');
+  }
+
+  private checkFiled(filed: Key): void {
+    const dataKey = dataKeyOf(filed);
+    const record = this.view.get(dataKey);
+    if (!record || filedKeyOf(dataKey, decodeEntry(record)) !== filed) this.report(filed, 'indexes no entry');
+  }
+
+  private checkDiscarded(key: Key, prefix: Key): void {
+    if (!this.view.get(garbageKey(prefix)))
+      this.report(key, 'belongs to nothing and would never be reclaimed');
+  }
+
+  private compare(what: string, recorded: number | undefined, found: number): void {
+    if (recorded !== found)
+      this.problems.push(`The count of ${what} is ${recorded}, but a recount gives ${found}.`);
+  }
+
+  private report(key: Key, problem: string): void {
+    if (this.problems.length < MAX_PROBLEMS)
+      this.problems.push(`Key ${toBytes(key).toString('hex')} ${problem}.`);
+  }
+}

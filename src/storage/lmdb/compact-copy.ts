@@ -1,0 +1,88 @@
+import { mkdir } from 'node:fs/promises';
+import { giveWay } from '../../base/concurrency/pacer.js';
+import { Turns } from '../../base/concurrency/semaphore.js';
+import { PRIVATE_DIRECTORY } from '../../base/durable-files.js';
+import { MIB } from '../../base/limits.js';
+import { firstPairs, type Key, keyAfter, type Write } from '../key-value.js';
+import { LmdbFile, type Pace } from './lmdb-file.js';
+
+const LOWEST_KEY: Key = '\x00';
+const PAST_ALL_KEYS: Key = '\xff'.repeat(8);
+const SLICE_PAIRS = 1024;
+const SLICE_BYTES = MIB / 2;
+/** One large sync at the end would hold up the journals' syncs. */
+const SYNC_BYTES = 16 * MIB;
+
+/**
+ * A second data file, filled in key order from one that keeps changing. Flushes are repeated on the part
+ * that is copied already, so it needs no pinned view, and can be given up between any two slices.
+ */
+export class CompactCopy {
+  private readonly turns = new Turns();
+  /** All keys below it are copied. */
+  private nextKey = LOWEST_KEY;
+  private unsyncedBytes = 0;
+  private failure: { cause: unknown } | undefined;
+
+  static async start(source: LmdbFile, directory: string): Promise<CompactCopy> {
+    await mkdir(directory, { mode: PRIVATE_DIRECTORY });
+    return new CompactCopy(source, new LmdbFile(directory, 'bulk'));
+  }
+
+  private constructor(
+    private readonly source: LmdbFile,
+    private readonly file: LmdbFile,
+  ) {}
+
+  /** Copies a slice. Says whether the copy is whole. */
+  async step(): Promise<boolean> {
+    await this.turns.run(() => {
+      if (this.failure) throw this.failure.cause;
+      const pairs = firstPairs(
+        this.source,
+        { from: this.nextKey, to: PAST_ALL_KEYS },
+        SLICE_PAIRS,
+        SLICE_BYTES,
+      );
+      const last = pairs.at(-1);
+      this.nextKey = last ? keyAfter(last[0]) : PAST_ALL_KEYS;
+      for (const [key, value] of pairs) this.unsyncedBytes += key.length + value.length;
+      return this.file.write(pairs);
+    });
+    await giveWay();
+    const isWhole = this.nextKey === PAST_ALL_KEYS;
+    if (isWhole || this.unsyncedBytes >= SYNC_BYTES) {
+      this.unsyncedBytes = 0;
+      await this.file.sync();
+    }
+    return isWhole;
+  }
+
+  /** Repeats writes that the source has just stored. A failure ends the copy, and not the flush. */
+  follow(writes: Iterable<Write>, pace: Pace): Promise<void> {
+    return this.turns.run(async () => {
+      if (this.failure) return;
+      await this.file.write(below(this.nextKey, writes), pace).catch((cause: unknown) => {
+        this.failure = { cause };
+      });
+    });
+  }
+
+  /** Leaves the whole copy on disk, and closed. No flush may be under way. */
+  async finish(): Promise<void> {
+    if (this.failure) throw this.failure.cause;
+    const [copied, wanted] = [this.file, this.source].map((file) => file.usage().records);
+    if (copied !== wanted) throw new Error(`the compact copy has ${copied} records, and not ${wanted}`);
+    await this.file.sync();
+    await this.close();
+  }
+
+  close(): Promise<void> {
+    this.failure ??= { cause: new Error('the compact copy is closed') };
+    return this.turns.run(() => this.file.close());
+  }
+}
+
+function* below(end: Key, writes: Iterable<Write>): Generator<Write, void> {
+  for (const write of writes) if (write[0] < end) yield write;
+}

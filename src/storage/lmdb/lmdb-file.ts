@@ -1,0 +1,222 @@
+import { join } from 'node:path';
+import { NO_BYTES } from '../../base/bytes.js';
+import { Deferred } from '../../base/concurrency/deferred.js';
+import { nextLoopTurn } from '../../base/concurrency/pacer.js';
+import { syncPath } from '../../base/durable-files.js';
+import { MIB } from '../../base/limits.js';
+import type { Key, KeyRange, Pair, Reader, Write } from '../key-value.js';
+import { type Access, asSystemError, type Database, type LmdbTransaction, openLmdb } from './lmdb-open.js';
+
+export const DATA_FILE = 'data.mdb';
+
+/** One commit of a flush. Small ones keep the thread, and the disk, free for the journal. */
+const COMMIT_WRITES = 4096;
+const COMMIT_BYTES = 8 * MIB;
+const LEAST_COMMIT_SHARE = 1 / 128;
+
+/** Asked before each commit. It gives that one's size as a share of the full size, and may make it wait. */
+export type Pace = () => number | Promise<number>;
+
+export interface FileUsage {
+  readonly fileBytes: number;
+  /** The pages that hold records. The rest are free for reuse. */
+  readonly usedBytes: number;
+  readonly records: number;
+}
+
+type LmdbStats = Record<
+  | 'pageSize'
+  | 'lastPageNumber'
+  | 'treeBranchPageCount'
+  | 'treeLeafPageCount'
+  | 'overflowPages'
+  | 'entryCount',
+  number
+>;
+
+/** The file as of one moment. Its ranges may span partitions. It keeps pages from reuse until released. */
+export interface PinnedView extends Reader {
+  release(): void;
+}
+
+/** The data at rest. */
+export class LmdbFile implements Reader {
+  private db: Database;
+  private readonly pins = new Set<PinnedView>();
+  private readonly openRanges = new Set<Iterator<unknown>>();
+  private isClosed = false;
+  private isGlancing = false;
+  private lastPinGone: Deferred | undefined;
+  private readonly decode = (shared: Buffer): Buffer =>
+    this.isGlancing ? exactly(shared) : copyOut(exactly(shared));
+
+  constructor(
+    private readonly directory: string,
+    private access: Access = 'durable',
+  ) {
+    this.db = openLmdb(directory, access, this.decode);
+  }
+
+  get isPinned(): boolean {
+    return this.pins.size > 0;
+  }
+
+  usage(): FileUsage {
+    const stats = this.db.getStats() as LmdbStats;
+    return {
+      fileBytes: (stats.lastPageNumber + 1) * stats.pageSize,
+      usedBytes: (stats.treeBranchPageCount + stats.treeLeafPageCount + stats.overflowPages) * stats.pageSize,
+      records: stats.entryCount,
+    };
+  }
+
+  get(key: Key, transaction?: LmdbTransaction): Buffer | undefined {
+    return this.db.get(key, transaction && { transaction });
+  }
+
+  *range(
+    { from, to, reverse, isGlance = false }: KeyRange,
+    transaction?: LmdbTransaction,
+  ): Generator<Pair, void> {
+    if (from >= to) return;
+    const bounds = reverse
+      ? { start: to, end: from, reverse, exclusiveStart: true, inclusiveEnd: true, transaction }
+      : { start: from, end: to, transaction };
+    const entries = this.db.getRange(bounds)[Symbol.iterator]();
+    this.openRanges.add(entries);
+    try {
+      for (;;) {
+        this.isGlancing = isGlance;
+        const next = entries.next();
+        this.isGlancing = false;
+        if (next.done) return;
+        yield [next.value.key, next.value.value];
+        if (this.isClosed) throw new Error('the data file was closed during a read');
+      }
+    } finally {
+      this.isGlancing = false;
+      if (this.openRanges.delete(entries)) entries.return?.();
+    }
+  }
+
+  /** Stores the writes durably, on LMDB's own thread, in several commits. */
+  async write(writes: Iterable<Write>, pace: Pace = () => 1): Promise<void> {
+    const rest = writes[Symbol.iterator]();
+    let next = rest.next();
+    while (!next.done) {
+      const share = Math.max(LEAST_COMMIT_SHARE, await pace());
+      await this.commit(() => {
+        let sizeBytes = 0;
+        for (
+          let count = 0;
+          !next.done && count < share * COMMIT_WRITES && sizeBytes < share * COMMIT_BYTES;
+          count++
+        ) {
+          sizeBytes += next.value[1]?.length ?? 0;
+          this.enqueue(next.value);
+          next = rest.next();
+        }
+      });
+    }
+  }
+
+  /** Stores the writes durably in one commit, and blocks meanwhile. */
+  writeAtomically(writes: Iterable<Write>): void {
+    this.db.transactionSync(() => {
+      for (const write of writes) this.enqueue(write);
+    });
+    this.db.resetReadTxn();
+  }
+
+  /** `whenGone` gives the error for reads that come after the file has closed. */
+  pin(whenGone: () => Error): PinnedView {
+    this.db.resetReadTxn();
+    const transaction = this.db.useReadTransaction();
+    const pinned = (): LmdbTransaction => {
+      if (!this.pins.has(view)) throw whenGone();
+      return transaction;
+    };
+    const view: PinnedView = {
+      get: (key) => this.get(key, pinned()),
+      range: (range) => this.range(range, pinned()),
+      release: () => {
+        // The transaction is shared and counted: ending it twice would end another's.
+        if (this.pins.delete(view)) transaction.done();
+        if (this.isPinned) return;
+        this.lastPinGone?.resolve();
+        this.lastPinGone = undefined;
+      },
+    };
+    this.pins.add(view);
+    return view;
+  }
+
+  /** Resolves once all views are released. */
+  async unpinned(): Promise<void> {
+    if (!this.isPinned) return;
+    this.lastPinGone ??= new Deferred();
+    await this.lastPinGone.promise;
+  }
+
+  /** No write may be under way, and no view held. If it fails, the file can only be closed. */
+  async reopen(access: Access): Promise<void> {
+    if (access === this.access) return;
+    // lmdb takes a few microtasks to close. In a turn of their own, no read can come between them.
+    await nextLoopTurn();
+    await this.db.close();
+    this.db = openLmdb(this.directory, access, this.decode);
+    this.access = access;
+  }
+
+  sync(): Promise<void> {
+    return syncPath(join(this.directory, DATA_FILE));
+  }
+
+  async close(): Promise<void> {
+    if (this.isClosed) return;
+    this.isClosed = true;
+    // A cursor that outlives its file crashes the process when it is next touched.
+    for (const entries of this.openRanges) entries.return?.();
+    this.openRanges.clear();
+    for (const view of this.pins) view.release();
+    await this.db.close();
+  }
+
+  private enqueue([key, value]: Write): void {
+    void (value ? this.db.put(key, value) : this.db.remove(key));
+  }
+
+  private async commit(enqueueWrites: () => void): Promise<void> {
+    try {
+      await this.db.batch(enqueueWrites);
+    } catch (error) {
+      // The real cause is a second rejected promise, which needs a handler of its own.
+      const cause = error instanceof Error && 'commitError' in error ? error.commitError : undefined;
+      throw asSystemError((await Promise.resolve(cause).catch((thrown: unknown) => thrown)) ?? error);
+    }
+    this.db.resetReadTxn();
+  }
+}
+
+let lastShared: Buffer | undefined;
+let lastView = NO_BYTES;
+let lastViewBytes = 0;
+
+/** lmdb reads every value into one shared buffer, whose `length` it overrides. Neighbours often share a length. */
+function exactly(shared: Buffer): Buffer {
+  const { length } = shared;
+  if (length === 0) return NO_BYTES;
+  if (length !== lastViewBytes || shared !== lastShared) {
+    lastView = Buffer.from(shared.buffer, shared.byteOffset, length);
+    lastViewBytes = length;
+    lastShared = shared;
+  }
+  return lastView;
+}
+
+function copyOut(value: Buffer): Buffer {
+  if (value === NO_BYTES) return value;
+  const copy = Buffer.allocUnsafe(value.length);
+  copy.set(value);
+  return copy;
+}

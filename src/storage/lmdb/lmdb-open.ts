@@ -1,0 +1,68 @@
+// `docs/architecture.md` gives the reasons for these settings.
+import { appendFileSync, statSync } from 'node:fs';
+import { join } from 'node:path';
+import { getSystemErrorName } from 'node:util';
+import * as lmdb from 'lmdb';
+import { writeLatin1 } from '../../base/bytes.js';
+import { PRIVATE_FILE } from '../../base/durable-files.js';
+import { KIB } from '../../base/limits.js';
+import type { Key } from '../key-value.js';
+import { checkRoomForMap, MAP_BYTES } from './address-space.js';
+
+export const LOCK_FILE = 'lock.mdb';
+const LOCK_BYTES = 12 * KIB;
+
+/** lmdb lists all that it ever opened here, and never reads the list. */
+const everOpened: Map<string, unknown> = Reflect.get(lmdb, 'allDbs');
+
+/** In `bulk`, commits are not durable until the file is synced. */
+export type Access = 'durable' | 'bulk' | 'read-only';
+export type Database = lmdb.RootDatabase<Buffer, Key>;
+export type LmdbTransaction = lmdb.Transaction;
+
+/** `decode` gets a buffer that the next read overwrites. */
+export function openLmdb(directory: string, access: Access, decode: (shared: Buffer) => Buffer): Database {
+  const options = {
+    path: directory,
+    noSubdir: false,
+    mapSize: MAP_BYTES,
+    noSync: access === 'bulk',
+    readOnly: access === 'read-only',
+    permissionsMode: PRIVATE_FILE,
+    // Once a store outgrows memory, reading ahead evicts what is needed for what is not.
+    noReadAhead: true,
+    // The default shows readers data that is not on disk yet.
+    overlappingSync: false,
+    // The default turns a full disk into a rejection that nobody can catch.
+    eventTurnBatching: false,
+    encoder: { encode: (value: Buffer): Buffer => value, decode },
+    keyEncoder: { writeKey: writeLatin1, readKey },
+  };
+  checkRoomForMap();
+  allocateLockFile(directory);
+  try {
+    return lmdb.open<Buffer, Key>(options);
+  } catch (error) {
+    throw asSystemError(error);
+  } finally {
+    everOpened.clear();
+  }
+}
+
+/** LMDB would map a sparse one, and touching that on a full disk kills the process with SIGBUS. */
+function allocateLockFile(directory: string): void {
+  const path = join(directory, LOCK_FILE);
+  const missingBytes = LOCK_BYTES - (statSync(path, { throwIfNoEntry: false })?.size ?? 0);
+  if (missingBytes > 0) appendFileSync(path, Buffer.alloc(missingBytes), { mode: PRIVATE_FILE });
+}
+
+/** lmdb gives the operating system's errors a bare number as their code. */
+export function asSystemError(error: unknown): unknown {
+  if (!(error instanceof Error && 'code' in error && typeof error.code === 'number' && error.code > 0))
+    return error;
+  return Object.assign(error, { code: getSystemErrorName(-error.code), syscall: 'write' });
+}
+
+function readKey(source: Buffer, start: number, end: number): Key {
+  return source.toString('latin1', start, end);
+}

@@ -1,0 +1,67 @@
+import { KIB, MIB } from '../../base/limits.js';
+import type { Key, KeyRange, Pair, Reader } from '../key-value.js';
+import { KeyTable } from '../memtable/key-table.js';
+
+/** Enough for what is in flight. Much more would be as slow to search as LMDB. */
+const BUDGET_BYTES = 4 * MIB;
+const MAX_VALUE_BYTES = 2 * KIB;
+
+/** Bounds the read caches of all stores together, by emptying them all when they are full. */
+export class ReadBudget {
+  private readonly inUse = new Set<ReadCache>();
+  private usedBytes = 0;
+  isBypassed = false;
+
+  /** For work that reads each key once, and would only push out what others need. It must not `await`. */
+  bypassing<T>(work: () => T): T {
+    this.isBypassed = true;
+    try {
+      return work();
+    } finally {
+      this.isBypassed = false;
+    }
+  }
+
+  grew(cache: ReadCache, sizeBytes: number): void {
+    this.inUse.add(cache);
+    this.usedBytes += sizeBytes;
+    if (this.usedBytes < BUDGET_BYTES) return;
+    for (const each of this.inUse) each.empty();
+    this.inUse.clear();
+    this.usedBytes = 0;
+  }
+}
+
+/**
+ * What was last read from a base that does not change. A worker reads a key and then writes it, and the write
+ * needs the old entry again.
+ */
+export class ReadCache implements Reader {
+  private table = new KeyTable();
+
+  constructor(
+    private readonly base: Reader,
+    private readonly budget: ReadBudget,
+  ) {}
+
+  get(key: Key): Buffer | undefined {
+    if (this.budget.isBypassed) return this.base.get(key);
+    const { table } = this;
+    const known = table.get(key);
+    if (known !== undefined) return known ?? undefined;
+    const value = this.base.get(key);
+    if (value && value.length > MAX_VALUE_BYTES) return value;
+    const bytesBefore = table.sizeBytes;
+    table.setAt(table.placeOf(key), value ?? null);
+    if (table.sizeBytes > bytesBefore) this.budget.grew(this, table.sizeBytes - bytesBefore);
+    return value;
+  }
+
+  range(range: KeyRange): Iterable<Pair> {
+    return this.base.range(range);
+  }
+
+  empty(): void {
+    this.table = new KeyTable();
+  }
+}

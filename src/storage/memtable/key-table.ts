@@ -1,0 +1,238 @@
+// A hash table whose keys and values live in a few large chunks. A Map of half a million strings takes
+// several cache misses for each look-up, stalls the thread when it grows, and is walked by every full collection.
+import { randomInt } from 'node:crypto';
+import { type ByteWriter, NO_BYTES, viewOf, writeLatin1 } from '../../base/bytes.js';
+import { KIB } from '../../base/limits.js';
+import { type Key, partitionNumber } from '../key-value.js';
+import { firstSlot, HashSlots, nextSlot } from './hash-slots.js';
+
+const FIRST_CHUNK_BYTES = 4 * KIB;
+/** A place is a chunk's number, and an offset of this many bits. A larger value gets a chunk to itself. */
+const OFFSET_BITS = 20;
+const CHUNK_BYTES = 1 << OFFSET_BITS;
+
+/** A key's record: the place of its value, its hash, its length, and its bytes. A value's: its length, and its bytes. */
+const HASH_AT = 4;
+const KEY_LENGTH_AT = 8;
+const KEY_AT = 10;
+const VALUE_AT = 4;
+const REMOVED = 0xffffffff;
+const EMPTY = 0xfffffffe;
+const UNSET = 0xfffffffd;
+const NOT_FOUND = -1;
+
+/** Not fixed, so that nobody can choose keys that collide. */
+const SEED = randomInt(2 ** 31);
+
+interface Chunk {
+  readonly memory: ArrayBuffer;
+  readonly bytes: Buffer;
+  readonly numbers: DataView;
+}
+
+export class KeyTable {
+  private readonly slots = new HashSlots();
+  private readonly chunks: Chunk[] = [];
+  private chunkBytes = 0;
+  private chunkUsedBytes = 0;
+  private chunksBytes = 0;
+
+  get sizeBytes(): number {
+    return this.chunksBytes === 0 ? 0 : this.chunksBytes + this.slots.sizeBytes;
+  }
+
+  /** Null for a removal. A value stays as it is for good. */
+  get(key: Key): Buffer | null | undefined {
+    if (this.chunksBytes === 0) return undefined;
+    const place = this.find(key, hashOf(key));
+    return place === NOT_FOUND ? undefined : this.valueAt(place);
+  }
+
+  /** Adds the key if it is new. Give it a value at once. */
+  placeOf(key: Key): number {
+    const hash = hashOf(key);
+    const found = this.find(key, hash);
+    if (found !== NOT_FOUND) return found;
+    const place = this.addKey(hash, key.length);
+    writeLatin1(key, this.chunkOf(place).bytes, offsetOf(place) + KEY_AT);
+    return place;
+  }
+
+  /** The same for a key of another table, which is neither made into a string nor hashed again. */
+  placeOfSame(source: KeyTable, sourcePlace: number): number {
+    const hash = source.hashAt(sourcePlace);
+    const part = this.slots.partFor(hash);
+    for (let slot = firstSlot(part, hash); part[slot] !== 0; slot = nextSlot(part, slot)) {
+      const place = part[slot + 1] as number;
+      if (part[slot] === hash && this.compareKeys(place, source, sourcePlace) === 0) return place;
+    }
+    const length = source.keyLengthAt(sourcePlace);
+    const place = this.addKey(hash, length);
+    const from = source.chunkOf(sourcePlace).bytes;
+    const fromAt = offsetOf(sourcePlace) + KEY_AT;
+    const to = this.chunkOf(place).bytes;
+    const toAt = offsetOf(place) + KEY_AT;
+    for (let i = 0; i < length; i++) to[toAt + i] = from[fromAt + i] as number;
+    return place;
+  }
+
+  /**
+   * Reads the slots where keys of another table belong. In a loop this short the processor fetches many at once,
+   * where adding the keys would wait for one after another. The result only keeps the loop from being optimised away.
+   */
+  prefetch(source: KeyTable, sourcePlaces: readonly number[]): number {
+    let seen = 0;
+    for (const place of sourcePlaces) {
+      const hash = source.hashAt(place);
+      const part = this.slots.partFor(hash);
+      seen |= part[firstSlot(part, hash)] as number;
+    }
+    return seen;
+  }
+
+  setAt(place: number, value: Buffer | null): void {
+    this.chunkOf(place).numbers.setUint32(offsetOf(place), value ? this.packValue(value) : REMOVED);
+  }
+
+  /** The length of the key's value. Null for a removal, and undefined if the key is new. */
+  lengthAt(keyPlace: number): number | null | undefined {
+    const place = this.chunkOf(keyPlace).numbers.getUint32(offsetOf(keyPlace));
+    if (place < UNSET) return this.chunkOf(place).numbers.getUint32(offsetOf(place));
+    return place === UNSET ? undefined : place === EMPTY ? 0 : null;
+  }
+
+  isRemoved(place: number): boolean {
+    return this.chunkOf(place).numbers.getUint32(offsetOf(place)) === REMOVED;
+  }
+
+  keyOf(place: number): Key {
+    const start = offsetOf(place) + KEY_AT;
+    return this.chunkOf(place).bytes.toString('latin1', start, start + this.keyLengthAt(place));
+  }
+
+  keyLengthAt(place: number): number {
+    return this.chunkOf(place).numbers.getUint16(offsetOf(place) + KEY_LENGTH_AT);
+  }
+
+  /** Writes the key as `writer.latin1` would. */
+  writeKey(place: number, writer: ByteWriter): void {
+    const start = offsetOf(place) + KEY_AT;
+    const length = this.keyLengthAt(place);
+    writer.uint32(length).range(this.chunkOf(place).bytes, start, start + length);
+  }
+
+  /** Below 0 if this table's key comes first, and 0 if the two are the same. */
+  compareKeys(place: number, other: KeyTable, otherPlace: number): number {
+    const ours = this.chunkOf(place).bytes;
+    const ourAt = offsetOf(place) + KEY_AT;
+    const theirs = other.chunkOf(otherPlace).bytes;
+    const theirAt = offsetOf(otherPlace) + KEY_AT;
+    const ourLength = this.keyLengthAt(place);
+    const theirLength = other.keyLengthAt(otherPlace);
+    for (let i = 0, shared = Math.min(ourLength, theirLength); i < shared; i++) {
+      const difference = (ours[ourAt + i] as number) - (theirs[theirAt + i] as number);
+      if (difference !== 0) return difference;
+    }
+    return ourLength - theirLength;
+  }
+
+  /** The value of the key at that place. */
+  valueAt(keyPlace: number): Buffer | null {
+    const place = this.chunkOf(keyPlace).numbers.getUint32(offsetOf(keyPlace));
+    if (place >= EMPTY) return place === EMPTY ? NO_BYTES : null;
+    const { memory, numbers } = this.chunkOf(place);
+    return Buffer.from(memory, offsetOf(place) + VALUE_AT, numbers.getUint32(offsetOf(place)));
+  }
+
+  partitionOf(place: number): number {
+    const { numbers } = this.chunkOf(place);
+    const start = offsetOf(place) + KEY_AT;
+    return partitionNumber(
+      numbers.getUint8(start),
+      numbers.getUint32(start + 1),
+      numbers.getUint8(start + 5),
+    );
+  }
+
+  private hashAt(place: number): number {
+    return this.chunkOf(place).numbers.getInt32(offsetOf(place) + HASH_AT);
+  }
+
+  private find(key: Key, hash: number): number {
+    const part = this.slots.partFor(hash);
+    for (let slot = firstSlot(part, hash); part[slot] !== 0; slot = nextSlot(part, slot)) {
+      const place = part[slot + 1] as number;
+      if (part[slot] === hash && this.isKeyAt(place, key)) return place;
+    }
+    return NOT_FOUND;
+  }
+
+  private isKeyAt(place: number, key: Key): boolean {
+    if (this.keyLengthAt(place) !== key.length) return false;
+    const { bytes } = this.chunkOf(place);
+    const start = offsetOf(place) + KEY_AT;
+    for (let i = 0; i < key.length; i++) if (bytes[start + i] !== key.charCodeAt(i)) return false;
+    return true;
+  }
+
+  /** The caller fills in the key's bytes. */
+  private addKey(hash: number, length: number): number {
+    const place = this.reserve(KEY_AT + length);
+    const { numbers } = this.chunkOf(place);
+    numbers.setUint32(offsetOf(place), UNSET);
+    numbers.setInt32(offsetOf(place) + HASH_AT, hash);
+    numbers.setUint16(offsetOf(place) + KEY_LENGTH_AT, length);
+    this.slots.add(hash, place);
+    return place;
+  }
+
+  private packValue(value: Buffer): number {
+    const { length } = value;
+    if (length === 0) return EMPTY;
+    const place = this.reserve(VALUE_AT + length);
+    const { bytes, numbers } = this.chunkOf(place);
+    numbers.setUint32(offsetOf(place), length);
+    bytes.set(value, offsetOf(place) + VALUE_AT);
+    return place;
+  }
+
+  private reserve(sizeBytes: number): number {
+    if (this.chunkUsedBytes + sizeBytes > this.chunkBytes) this.addChunk(sizeBytes);
+    this.chunkUsedBytes += sizeBytes;
+    return (this.chunks.length - 1) * CHUNK_BYTES + this.chunkUsedBytes - sizeBytes;
+  }
+
+  private addChunk(leastBytes: number): void {
+    const usualBytes = Math.min(CHUNK_BYTES, Math.max(FIRST_CHUNK_BYTES, this.chunkBytes * 2));
+    this.chunkBytes = Math.max(usualBytes, leastBytes);
+    const bytes = Buffer.allocUnsafeSlow(this.chunkBytes);
+    this.chunks.push({ memory: bytes.buffer, bytes, numbers: viewOf(bytes) });
+    this.chunkUsedBytes = 0;
+    this.chunksBytes += this.chunkBytes;
+  }
+
+  private chunkOf(place: number): Chunk {
+    return this.chunks[place >>> OFFSET_BITS] as Chunk;
+  }
+}
+
+function offsetOf(place: number): number {
+  return place & (CHUNK_BYTES - 1);
+}
+
+/** A key is looked for in one table after another. */
+let lastKey: Key | undefined;
+let lastHash = 0;
+
+function hashOf(key: Key): number {
+  if (key === lastKey) return lastHash;
+  let hash = SEED;
+  for (let i = 0; i < key.length; i++) {
+    hash = Math.imul(hash ^ key.charCodeAt(i), 0x9e3779b1);
+    hash ^= hash >>> 15;
+  }
+  // Thirty bits, which V8 keeps unboxed on every platform. The lowest is not part of a slot's number.
+  lastHash = (Math.imul(hash, 0x85ebca6b) >>> 2) | 1;
+  lastKey = key;
+  return lastHash;
+}

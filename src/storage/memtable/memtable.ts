@@ -1,0 +1,37 @@
+import type { Reader, Write } from '../key-value.js';
+import type { KeyTable } from './key-table.js';
+import { Overlay } from './overlay.js';
+
+/** Few enough to be in the processor's cache still. */
+const GROUP_KEYS = 256;
+
+/** Committed writes that LMDB does not have yet. Keys are at least a partition long. */
+export class WriteBuffer extends Overlay {
+  /** Stands for a key's place in the order and, when it is written again, for what the journal grows by. */
+  private keyBytes = 0;
+
+  constructor(base: Reader) {
+    super(base, GROUP_KEYS);
+  }
+
+  /** Grows with every write, as the journal does, so that a few hot keys cause flushes too. */
+  get sizeBytes(): number {
+    return this.table.sizeBytes + this.keyBytes;
+  }
+
+  /** Takes over the write of the key at that place of another table. */
+  adopt(source: KeyTable, place: number, value: Buffer | null): void {
+    this.record(this.table.placeOfSame(source, place), value);
+  }
+
+  /** The latest write of each key, in sorted runs. */
+  *sortedWrites(): Generator<Write, void> {
+    for (const run of this.order.runs()) {
+      for (const { key, place } of run) yield [key, this.table.valueAt(place)];
+    }
+  }
+
+  protected count(place: number): void {
+    this.keyBytes += this.table.keyLengthAt(place);
+  }
+}

@@ -1,0 +1,134 @@
+import {
+  type Key,
+  type KeyRange,
+  type Pair,
+  partitionOfKey,
+  type Reader,
+  type Writer,
+} from '../key-value.js';
+import { KeyOrder } from './key-order.js';
+import { KeyTable } from './key-table.js';
+
+/** Stepping over fewer removals than this is too cheap to be worth remembering. */
+const REMOVALS_WORTH_A_GAP = 16;
+
+/** A stretch of keys that is known to hold nothing. */
+interface Gap {
+  readonly from: Key;
+  to: Key;
+}
+
+/** Writes laid over a base whose content does not change meanwhile. */
+export abstract class Overlay implements Writer {
+  table = new KeyTable();
+  protected order: KeyOrder;
+  /**
+   * One per partition. Queues are consumed from the front, and without this each read of
+   * one would step over everything consumed since the last flush.
+   */
+  private readonly gaps = new Map<number, Gap>();
+
+  constructor(
+    public base: Reader,
+    groupSize: number,
+  ) {
+    this.order = new KeyOrder(this.table, groupSize);
+  }
+
+  /** `replacedBytes` is null if the key was removed here before, and undefined if it was not written. */
+  protected abstract count(
+    place: number,
+    value: Buffer | null,
+    replacedBytes: number | null | undefined,
+  ): void;
+
+  /** What was written here: a value, null for a removal, undefined for nothing. */
+  written(key: Key): Buffer | null | undefined {
+    return this.table.get(key);
+  }
+
+  get(key: Key): Buffer | undefined {
+    const value = this.written(key);
+    return value === undefined ? this.base.get(key) : (value ?? undefined);
+  }
+
+  put(key: Key, value: Buffer): void {
+    this.record(this.table.placeOf(key), value);
+  }
+
+  delete(key: Key): void {
+    this.record(this.table.placeOf(key), null);
+  }
+
+  range(range: KeyRange): Iterable<Pair> {
+    return this.order.hasKeysIn(partitionOfKey(range.from)) ? this.merged(range) : this.base.range(range);
+  }
+
+  protected record(place: number, value: Buffer | null): void {
+    const { table } = this;
+    const replacedBytes = table.lengthAt(place);
+    table.setAt(place, value);
+    if (replacedBytes === undefined) this.order.add(place);
+    else if (replacedBytes === null && value) this.order.revive(table.keyOf(place));
+    if (value && this.gaps.size > 0) this.endGapAt(place);
+    this.count(place, value, replacedBytes);
+  }
+
+  private endGapAt(place: number): void {
+    const gap = this.gaps.get(this.table.partitionOf(place));
+    if (!gap) return;
+    const key = this.table.keyOf(place);
+    if (key >= gap.from && key < gap.to) gap.to = key;
+  }
+
+  private *merged(range: KeyRange): Generator<Pair, void> {
+    const { to, reverse } = range;
+    const partition = partitionOfKey(range.from);
+    const known = reverse ? undefined : this.gaps.get(partition);
+    const gap = known && range.from >= known.from && range.from <= known.to ? known : undefined;
+    const from = gap?.to ?? range.from;
+    if (from >= to) return;
+
+    let removals = 0;
+    let isAtFront = !reverse;
+    const noteFirstKey = (first: Key): void => {
+      isAtFront = false;
+      if (gap) gap.to = first;
+      else if (removals >= REMOVALS_WORTH_A_GAP) this.gaps.set(partition, { from, to: first });
+    };
+
+    const rest = { from, to, reverse };
+    const { keys: ours, lastLeftOut } = this.order.range(rest);
+    const theirs = this.base.range(rest)[Symbol.iterator]();
+    try {
+      let our = ours.next();
+      let their = theirs.next();
+      while (!our.done || !their.done) {
+        if (
+          !our.done &&
+          (their.done || (reverse ? our.value >= their.value[0] : our.value <= their.value[0]))
+        ) {
+          const key = our.value;
+          const value = this.written(key);
+          if (value) {
+            if (isAtFront) noteFirstKey(key);
+            yield [key, value];
+          } else removals++;
+          if (!their.done && their.value[0] === key) their = theirs.next();
+          our = ours.next();
+        } else if (!their.done) {
+          if (their.value[0] <= lastLeftOut && this.written(their.value[0]) === null) removals++;
+          else {
+            if (isAtFront) noteFirstKey(their.value[0]);
+            yield their.value;
+          }
+          their = theirs.next();
+        }
+      }
+      if (isAtFront) noteFirstKey(to);
+    } finally {
+      // An iterator that is left open pins LMDB's pages.
+      theirs.return?.();
+    }
+  }
+}

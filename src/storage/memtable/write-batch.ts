@@ -1,0 +1,72 @@
+import { MIB } from '../../base/limits.js';
+import { type Key, NOTHING, type Reader, type Write } from '../key-value.js';
+import { KeyOrder } from './key-order.js';
+import { KeyTable } from './key-table.js';
+import { Overlay } from './overlay.js';
+
+/** About what a write takes besides its key and value. */
+const WRITE_OVERHEAD_BYTES = 64;
+/** Most transactions end before this, and never need their keys in order. */
+const GROUP_KEYS = 16_384;
+const TOLERATED_STALE_BYTES = MIB;
+
+/** Writes that nobody else sees until the engine commits them. Dropping it is the rollback. */
+export class Transaction extends Overlay {
+  sizeBytes = 0;
+  /** Counts every put and delete, repeated ones too. */
+  writeCount = 0;
+  /** Of its keys in `table`, in the order of their first writes. */
+  places: number[] = [];
+  /** Of values that were replaced, which the table still holds. */
+  private staleBytes = 0;
+
+  /** For writes that rest on no read. */
+  static of(writes: Iterable<Write>): Transaction {
+    const transaction = new Transaction(NOTHING);
+    for (const [key, value] of writes) transaction.record(transaction.table.placeOf(key), value);
+    return transaction;
+  }
+
+  constructor(base: Reader) {
+    super(base, GROUP_KEYS);
+  }
+
+  get keyCount(): number {
+    return this.places.length;
+  }
+
+  *keys(): Generator<Key, void> {
+    for (const place of this.places) yield this.table.keyOf(place);
+  }
+
+  /** The latest write of each key. */
+  *writes(): Generator<Write, void> {
+    for (const place of this.places) yield [this.table.keyOf(place), this.table.valueAt(place)];
+  }
+
+  protected count(place: number, value: Buffer | null, replacedBytes: number | null | undefined): void {
+    this.writeCount++;
+    this.sizeBytes += (value?.length ?? 0) - (replacedBytes ?? 0);
+    if (replacedBytes === undefined) {
+      this.sizeBytes += this.table.keyLengthAt(place) + WRITE_OVERHEAD_BYTES;
+      this.places.push(place);
+    } else if (replacedBytes) {
+      this.staleBytes += replacedBytes + WRITE_OVERHEAD_BYTES;
+      if (this.staleBytes > this.sizeBytes + TOLERATED_STALE_BYTES) this.dropStale();
+    }
+  }
+
+  /** Without this, writing one key over and over would take memory that no limit sees. */
+  private dropStale(): void {
+    const old = this.table;
+    const table = new KeyTable();
+    const order = new KeyOrder(table, GROUP_KEYS);
+    this.places = this.places.map((oldPlace) => {
+      const place = table.placeOfSame(old, oldPlace);
+      table.setAt(place, old.valueAt(oldPlace));
+      order.add(place);
+      return place;
+    });
+    [this.table, this.order, this.staleBytes] = [table, order, 0];
+  }
+}

@@ -1,0 +1,76 @@
+import { areRequestsComing } from '../../base/concurrency/pacer.js';
+import type { State } from '../../state/schema/descriptor.js';
+import type { Session } from '../../state/session.js';
+import { mayHaveDue } from '../../state/ttl/expiry-index.js';
+import { reclaim } from '../../state/ttl/garbage.js';
+import { sweep } from '../../state/ttl/sweep.js';
+import type { EventWatch } from '../event-watch.js';
+import type { Store } from '../store.js';
+import { SLICE_WORK } from './slices.js';
+
+/** While requests come, slices are short: one request can meet several. Long ones cost less for each entry. */
+const SHORT_SLICE_WORK = SLICE_WORK / 2;
+const LONG_SLICE_WORK = 3 * SLICE_WORK;
+/** Cleanup that is behind does this much for each record written since its last turn, and so catches up. */
+const WORK_PER_WRITE = 2;
+/** Writers are slowed down, but wait for no more than about a second at a time. */
+const MAX_TURN_WORK = 512 * SLICE_WORK;
+
+/** One store's background cleanup: expired entries, and what drops and clears left behind. */
+export class Cleaner {
+  private nextJob = 0;
+  private writeCountAtLastTurn: number;
+
+  constructor(
+    private readonly store: Store,
+    private readonly watch: EventWatch,
+  ) {
+    this.writeCountAtLastTurn = store.writeCount;
+  }
+
+  /** Cheap, and takes no turn. */
+  get hasWork(): boolean {
+    const { store } = this;
+    const hasWork = store.clock.isFarAhead || this.jobs(store.latest()).length > 0;
+    if (!hasWork) this.writeCountAtLastTurn = store.writeCount;
+    return hasWork;
+  }
+
+  /** One turn: a slice, or more if much was written since the last. Says whether nothing is left. */
+  step(): Promise<boolean> {
+    const { store } = this;
+    return store.inTurn(async () => {
+      let work = Math.min(MAX_TURN_WORK, WORK_PER_WRITE * (store.writeCount - this.writeCountAtLastTurn));
+      let isDone = false;
+      await store.transactInSlices((session) => {
+        const workLimit = areRequestsComing() && work < LONG_SLICE_WORK ? SHORT_SLICE_WORK : LONG_SLICE_WORK;
+        isDone = store.context.pool.readBudget.bypassing(() => this.slice(session, workLimit));
+        work -= workLimit;
+        return isDone || work <= 0;
+      });
+      this.writeCountAtLastTurn = store.writeCount;
+      return isDone;
+    });
+  }
+
+  /** Each slice starts with another job, so that a long one starves none. */
+  private slice(session: Session, workLimit: number): boolean {
+    const jobs = this.jobs(session);
+    const first = jobs.length === 0 ? 0 : this.nextJob++ % jobs.length;
+    return [...jobs.slice(first), ...jobs.slice(0, first)].every((job) => job(workLimit));
+  }
+
+  private jobs(session: Session): ((workLimit: number) => boolean)[] {
+    const sweeps = [...session.ledger.states.values()]
+      .filter((state) => this.isSweptInBackground(state) && mayHaveDue(session, state))
+      .map((state) => (workLimit: number) => sweep(session, state, { workLimit, cause: 'background' }));
+    return session.ledger.counters.garbage > 0
+      ? [...sweeps, (workLimit) => reclaim(session, workLimit)]
+      : sweeps;
+  }
+
+  /** A watcher was promised a notice of each expiry, and only a sweep finds those. */
+  private isSweptInBackground(state: State): boolean {
+    return !state.ttl?.disableBackground || (state.notifyOnExpiry && this.watch.hasWatchers);
+  }
+}

@@ -1,0 +1,58 @@
+import { EbbError, quote } from '../../base/errors.js';
+import type { Ownership } from '../../state/metadata.js';
+import { type Declaration, declareInTurn, planChanges } from '../declare.js';
+import { type ResumePoint, resumePoint } from '../describe.js';
+import type { Store } from '../store.js';
+import { Owner } from './owner.js';
+
+export interface ClaimRequest {
+  readonly declaration: Declaration;
+  /** In hexadecimal. Empty for an owner that will never resume. */
+  readonly ownerId: string;
+  /** Succeed only if the last claim had the same id. */
+  readonly resume: boolean;
+}
+
+export interface Claim extends ResumePoint {
+  readonly owner: Owner;
+  readonly epoch: number;
+}
+
+/** Makes the caller the store's only writer, at an epoch of at least `minEpoch`. */
+export async function claim(store: Store, request: ClaimRequest, minEpoch = 0): Promise<Claim> {
+  // A claim that is going to be refused must not disturb the owner.
+  const fence = (): void => {
+    checkResume(store.name, store.ledger.ownership, request);
+    planChanges(store.ledger, request.declaration);
+    store.owner?.end(fenced(store.name));
+  };
+  fence();
+  const claimed = await store.inTurn(async () => {
+    // Another claim may have come first while this one waited.
+    fence();
+    await declareInTurn(store, request.declaration);
+    const epoch = Math.max(store.ledger.ownership.epoch + 1, minEpoch);
+    store.maintain((session) => session.change({ ownership: { epoch, ownerId: request.ownerId } }));
+    const owner = new Owner(store);
+    store.owner = owner;
+    return { owner, epoch, ...store.peek(resumePoint) };
+  });
+  await store.durable();
+  return claimed;
+}
+
+export function checkResume(
+  store: string,
+  last: Ownership | undefined,
+  { resume, ownerId }: ClaimRequest,
+): void {
+  if (!resume || last?.ownerId === ownerId) return;
+  throw new EbbError(
+    'FENCED',
+    `The store ${quote(store)} was claimed by another, or dropped, since this owner's claim. Stop working on it.`,
+  );
+}
+
+export function fenced(store: string): EbbError {
+  return new EbbError('FENCED', `Another owner has claimed the store ${quote(store)}. Stop working on it.`);
+}

@@ -1,0 +1,131 @@
+import type { Cancel } from '../../base/clock.js';
+import { Deferred } from '../../base/concurrency/deferred.js';
+import { EbbError, toEbbError } from '../../base/errors.js';
+import { LIMITS } from '../../base/limits.js';
+import { DONE, type Operation, type Result } from '../../state/operations/operation.js';
+import type { Store } from '../store.js';
+import { checkStoreOperation, isRead } from '../transactions/check-operation.js';
+import { Run } from '../transactions/operation-slice.js';
+import { OpenTransaction } from '../transactions/transaction.js';
+
+const FAILED = new EbbError(
+  'TRANSACTION_FAILED',
+  'An earlier operation failed, and the transaction was rolled back. Send Rollback to go on.',
+);
+const TIMED_OUT = new EbbError(
+  'TRANSACTION_TIMEOUT',
+  `The transaction was open for ${LIMITS.transactionMs} ms, and was rolled back. Send Rollback, and commit sooner.`,
+);
+
+/**
+ * A transaction that has written nothing by this age ends by itself, so that it stops holding the store's clock.
+ * It is long enough for a read and the write that follows it to see one time.
+ */
+const READ_ONLY_MS = 500;
+
+/** A store's only writer, from its claim until it leaves or is fenced. */
+export class Owner {
+  private readonly ending = new Deferred<EbbError>();
+  /** Resolves with the reason once this owner can write no more. */
+  readonly ended = this.ending.promise;
+  private endedBy: EbbError | undefined;
+  private transaction: OpenTransaction | undefined;
+  private hasWritten = false;
+  private cancelTimeout: Cancel | undefined;
+  /** What the next operation fails with, until a Rollback. */
+  private failure: EbbError | undefined;
+
+  constructor(readonly store: Store) {}
+
+  /** Runs the next operations, up to a Commit. Throws once the owner has ended. One call at a time. */
+  async run(operations: Iterator<Operation>): Promise<Run> {
+    const run = new Run(operations);
+    for (let operation = run.take(); operation; operation = run.take()) {
+      const { type } = operation.action;
+      const starts = !this.transaction && !this.failure && type !== 'commit' && type !== 'rollback';
+      if (starts) await this.begin();
+      if (this.endedBy) throw this.endedBy;
+      const session = this.transaction?.session;
+      const workBefore = session?.work ?? 0;
+      const result = this.step(operation, starts);
+      run.add(result);
+      run.work += (session?.work ?? 0) - workBefore;
+      if (type === 'commit' || type === 'setClock') {
+        run.durable = this.store.durable();
+        break;
+      }
+    }
+    return run;
+  }
+
+  /** Rolls back the open transaction, and lets go of the store. */
+  end(reason: EbbError): void {
+    this.endedBy ??= reason;
+    this.rollBack();
+    if (this.store.owner === this) this.store.owner = undefined;
+    this.ending.resolve(this.endedBy);
+  }
+
+  private async begin(): Promise<void> {
+    const endTurn = await this.store.takeTurn();
+    if (this.endedBy) return endTurn();
+    this.transaction = new OpenTransaction(this.store, endTurn);
+    this.hasWritten = false;
+    const { clock } = this.store.context;
+    this.cancelTimeout = clock.after(READ_ONLY_MS, () => {
+      if (!this.hasWritten) return this.endReading();
+      this.cancelTimeout = clock.after(LIMITS.transactionMs - READ_ONLY_MS, () => this.fail(TIMED_OUT));
+    });
+  }
+
+  /** Commits what the reads renewed and cleaned up. The owner's next operation starts a new transaction. */
+  private endReading(): void {
+    try {
+      this.transaction?.commit();
+      this.rollBack();
+    } catch (thrown) {
+      this.fail(toEbbError(thrown));
+    }
+  }
+
+  /** Rolls back at once, so that an owner that never sends its Rollback holds nothing. */
+  private fail(failure: EbbError): void {
+    this.rollBack();
+    this.failure = failure;
+  }
+
+  private step(operation: Operation, isFirst: boolean): Result {
+    const { action } = operation;
+    try {
+      if (this.failure && action.type !== 'rollback') throw this.failure;
+      if (action.type !== 'commit' && action.type !== 'rollback') return this.apply(operation, isFirst);
+      checkStoreOperation(this.store.context, operation, action);
+      if (action.type === 'commit') this.transaction?.commit();
+      this.rollBack();
+      this.failure = undefined;
+      return DONE;
+    } catch (thrown) {
+      this.fail(FAILED);
+      return { type: 'failure', error: toEbbError(thrown) };
+    }
+  }
+
+  private apply(operation: Operation, isFirst: boolean): Result {
+    const transaction = this.transaction as OpenTransaction;
+    const result = transaction.apply(operation);
+    const { action } = operation;
+    if (action.type === 'setClock') {
+      this.store.clock.advanceTo(action.timeMs);
+      this.store.saveClock();
+    } else this.hasWritten ||= !isRead(action) && action.type !== 'pollEvents';
+    // An idle owner polls, and must not keep the turn by that.
+    if (isFirst && result.type === 'events' && result.events.length === 0) this.endReading();
+    return result;
+  }
+
+  private rollBack(): void {
+    this.cancelTimeout?.();
+    this.transaction?.end();
+    this.transaction = undefined;
+  }
+}

@@ -1,0 +1,123 @@
+// Which keys are hot and which collections are large, from bounded sketches that are kept in memory only.
+import type { Clock } from '../base/clock.js';
+import type { Cell } from '../state/cell.js';
+import { addressOf, toBytes } from '../state/encoding/keys.js';
+import type { State } from '../state/schema/descriptor.js';
+import type { Key } from '../storage/key-value.js';
+
+/** A key with more than one in this many operations is sure to be found. */
+const HOT_COUNTERS = 64;
+const LARGE_COLLECTIONS = 32;
+const HALF_LIFE_MS = 60_000;
+/** Every operation is counted up to this many. Beyond it ever fewer are, and each stands for more. */
+const EXACT_OPERATIONS = 4096;
+const MAX_STRIDE = 256;
+
+export interface HotKey {
+  readonly key: Buffer;
+  /** Recent ones count in full, and older ones half for each minute. Estimated, and rather too low. */
+  readonly operations: number;
+}
+
+/** One state's sketches. */
+export class StateUsage {
+  operations = 0;
+  /** Misra and Gries's counters. */
+  private readonly hot = new Map<Key, number>();
+  /** The sizes last seen, by cell. They may be stale, so read the real ones before reporting. */
+  readonly large = new Map<Key, number>();
+  private smallestLarge = 0;
+  private stride = 1;
+  private untilSample = 1;
+  private agedAtMs: number;
+
+  constructor(private readonly clock: Clock) {
+    this.agedAtMs = clock.nowMs();
+  }
+
+  note(key: Uint8Array, cell: Cell): void {
+    if (--this.untilSample <= 0) this.sample(key);
+    if (cell.head ? cell.head.count > this.smallestLarge || this.large.has(cell.key) : this.large.size > 0) {
+      this.noteSize(cell.key, cell.head?.count ?? 0);
+    }
+  }
+
+  hottest(): HotKey[] {
+    this.age();
+    return [...this.hot]
+      .sort(([, a], [, b]) => b - a)
+      .map(([key, operations]) => ({ key: toBytes(key), operations }));
+  }
+
+  noteSize(cell: Key, count: number): void {
+    const { large } = this;
+    if (count > 0) large.set(cell, count);
+    else large.delete(cell);
+    if (large.size < LARGE_COLLECTIONS) this.smallestLarge = 0;
+    if (large.size <= LARGE_COLLECTIONS) return;
+    const [smallest] = [...large].reduce((a, b) => (b[1] < a[1] ? b : a));
+    large.delete(smallest);
+    this.smallestLarge = Math.min(...large.values());
+  }
+
+  forget(key: Uint8Array): void {
+    this.hot.delete(Buffer.from(key).toString('latin1'));
+    for (const cell of this.large.keys())
+      if (Buffer.compare(addressOf(cell).key, key) === 0) this.noteSize(cell, 0);
+  }
+
+  private sample(bytes: Uint8Array): void {
+    this.age();
+    const { hot, stride } = this;
+    const key = Buffer.from(bytes).toString('latin1');
+    this.operations += stride;
+    hot.set(key, (hot.get(key) ?? 0) + stride);
+    if (hot.size > HOT_COUNTERS) {
+      const least = Math.min(...hot.values());
+      this.rescale((count) => count - least);
+    }
+    this.stride = Math.min(MAX_STRIDE, Math.ceil(this.operations / EXACT_OPERATIONS));
+    // At random, since a fixed stride would keep step with a pattern in the traffic.
+    this.untilSample = 1 + Math.floor(Math.random() * (2 * this.stride - 1));
+  }
+
+  private age(): void {
+    const nowMs = this.clock.nowMs();
+    const halvings = Math.floor(Math.abs(nowMs - this.agedAtMs) / HALF_LIFE_MS);
+    if (halvings === 0) return;
+    this.agedAtMs = nowMs;
+    const halved = (count: number): number => Math.floor(count / 2 ** halvings);
+    this.operations = halved(this.operations);
+    this.rescale(halved);
+  }
+
+  private rescale(change: (count: number) => number): void {
+    for (const [key, count] of this.hot) {
+      if (change(count) > 0) this.hot.set(key, change(count));
+      else this.hot.delete(key);
+    }
+  }
+}
+
+export class Usage {
+  private readonly states = new Map<number, StateUsage>();
+
+  constructor(private readonly clock: Clock) {}
+
+  of({ id }: State): StateUsage {
+    let usage = this.states.get(id);
+    if (!usage) {
+      usage = new StateUsage(this.clock);
+      this.states.set(id, usage);
+    }
+    return usage;
+  }
+
+  forgetKey(key: Uint8Array): void {
+    for (const usage of this.states.values()) usage.forget(key);
+  }
+
+  forgetState({ id }: State): void {
+    this.states.delete(id);
+  }
+}

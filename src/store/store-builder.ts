@@ -1,0 +1,122 @@
+import { randomUUID } from 'node:crypto';
+import { syncPath } from '../base/durable-files.js';
+import { MIB } from '../base/limits.js';
+import { loadLedger } from '../state/metadata.js';
+import type { State } from '../state/schema/descriptor.js';
+import { Session } from '../state/session.js';
+import { BulkImport } from '../state/transfer/bulk-import.js';
+import { importPoint } from '../state/transfer/import-records.js';
+import type { EntryRecord } from '../state/transfer/logical-records.js';
+import { type Key, NOTHING, type Write } from '../storage/key-value.js';
+import { LmdbFile } from '../storage/lmdb/lmdb-file.js';
+import { TreeBuilder } from '../storage/lmdb/tree-builder.js';
+import { clockRecord } from './processing-clock.js';
+
+const SPILL_BYTES = 2 * MIB;
+/** What cannot go in bulk waits in memory meanwhile, such as a checkpoint's deltas. More than this ends it. */
+const BESIDE_BULK_BYTES = 32 * MIB;
+const BLIND_OVERHEAD_BYTES = 96;
+/** No journal waits behind these commits, so they can be larger than a flush's. */
+const commitShare = (): number => 4;
+
+/** A store that is built aside. Nobody sees it and a crash discards it, so it needs no journal. */
+export class Draft {
+  /** Takes the changes. `spill` replaces it. */
+  session: Session;
+  /** An entry given to `addPoint` was there already. Known only after `settle`. */
+  hasOverwritten = false;
+  private file: LmdbFile;
+  private bulk: { readonly builder: TreeBuilder; readonly entries: BulkImport } | undefined;
+  private blind: Write[] = [];
+  private blindBytes = 0;
+  private writing = Promise.resolve();
+
+  constructor(readonly directory: string) {
+    this.file = new LmdbFile(directory, 'bulk');
+    this.session = new Session(this.file, loadLedger(this.file), 0, false);
+  }
+
+  /** Call it before anything is spilled. Entries that come in key order then go in much faster, until `settle`. */
+  async startBulk(): Promise<void> {
+    await this.file.close();
+    this.session.kv.base = NOTHING;
+    const builder = await TreeBuilder.open(this.directory);
+    this.bulk = { builder, entries: new BulkImport(builder) };
+  }
+
+  /** For an entry that is no part of a collection. Nothing can read it until `settle`. */
+  addPoint(state: State, record: EntryRecord, isInKeyOrder: boolean): void {
+    if (isInKeyOrder && this.bulk?.entries.add(this.session, state, record)) return;
+    importPoint(this.session, state, record, this.putBlindly);
+  }
+
+  /** Call it often: it moves changes to disk once they are large, while the next ones are made. */
+  async spill(): Promise<void> {
+    const heldBytes = this.session.kv.sizeBytes + this.blindBytes;
+    if (this.bulk && heldBytes < BESIDE_BULK_BYTES && !this.bulk.builder.isFull)
+      await this.bulk.builder.spill();
+    else if (this.bulk || heldBytes >= SPILL_BYTES) await this.write();
+  }
+
+  /** Moves all changes to the file. */
+  async settle(): Promise<void> {
+    await this.write();
+    await this.writing;
+  }
+
+  /** Runs `read` on all that the draft holds so far. */
+  async read<T>(read: (session: Session) => Promise<T>): Promise<T> {
+    await this.settle();
+    return read(new Session(this.file, this.session.ledger, this.session.nowMs, true));
+  }
+
+  /** Makes the directory a whole store on disk, whose clock is at the session's time. */
+  async finish(): Promise<void> {
+    this.session.change({ buildId: randomUUID() });
+    const [key, record] = clockRecord(this.session.nowMs);
+    this.session.kv.put(key, record);
+    await this.settle();
+    await this.file.sync();
+    await this.close();
+    await syncPath(this.directory);
+  }
+
+  async close(): Promise<void> {
+    await Promise.allSettled([this.writing]);
+    await this.bulk?.builder.close();
+    await this.file.close();
+  }
+
+  private readonly putBlindly = (key: Key, value: Buffer): void => {
+    this.blind.push([key, value]);
+    this.blindBytes += key.length + value.length + BLIND_OVERHEAD_BYTES;
+  };
+
+  private async endBulk(): Promise<void> {
+    if (!this.bulk) return;
+    this.bulk.entries.finish();
+    await this.bulk.builder.finish();
+    this.bulk = undefined;
+    this.file = new LmdbFile(this.directory, 'bulk');
+    this.session.kv.base = this.file;
+  }
+
+  private async write(): Promise<void> {
+    await this.endBulk();
+    await this.writing;
+    const full = this.session;
+    full.seal();
+    const { blind, file } = this;
+    const next = new Session(full.kv, full.ledger, full.nowMs, false);
+    [this.session, this.blind, this.blindBytes] = [next, [], 0];
+    this.writing = (async () => {
+      const expected = file.usage().records + blind.length;
+      await file.write(blind, commitShare);
+      this.hasOverwritten ||= file.usage().records !== expected;
+      await file.write(full.kv.writes(), commitShare);
+      next.kv.base = file;
+    })();
+    // The next `write` or `finish` throws it.
+    this.writing.catch(() => {});
+  }
+}

@@ -1,0 +1,169 @@
+import { EbbError, invalidOperation, quote } from '../../base/errors.js';
+import { Cell, POINT } from '../../state/cell.js';
+import type { NumericKind } from '../../state/encoding/accumulators.js';
+import { cellKey, toKey } from '../../state/encoding/keys.js';
+import { clear } from '../../state/operations/clear.js';
+import { add, expect, get, put, remove } from '../../state/operations/entries.js';
+import { eraseKey } from '../../state/operations/key-contents.js';
+import { append, replace } from '../../state/operations/lists.js';
+import {
+  DONE,
+  type Operation,
+  type Result,
+  type StateAction,
+  type StoreAction,
+} from '../../state/operations/operation.js';
+import { range } from '../../state/operations/ranges.js';
+import { setPosition } from '../../state/positions.js';
+import type { Session } from '../../state/session.js';
+import { ackEvents, findDueEvents, pollEvents } from '../../state/timers/events.js';
+import { deleteTimer, setTimer } from '../../state/timers/timers.js';
+import { advanceInput, moveEventClock } from '../../state/timers/watermarks.js';
+import { sweep } from '../../state/ttl/sweep.js';
+import { SLICE_WORK } from '../maintenance/slices.js';
+import type { Store } from '../store.js';
+import {
+  checkStateOperation,
+  checkStoreOperation,
+  isPeek,
+  isRead,
+  isStateAction,
+  storesEntries,
+} from './check-operation.js';
+
+/** About what a list element takes besides its value. */
+const ELEMENT_BYTES = 128;
+
+/** Runs one operation in the session. One that is refused has written nothing. */
+export function apply(store: Store, session: Session, operation: Operation): Result {
+  const { action } = operation;
+  session.spend();
+  if (!isStateAction(action)) {
+    checkStoreOperation(store.context, operation, action);
+    return applyToStore(store, session, operation, action);
+  }
+  const state = session.state(operation.state);
+  checkStateOperation(store.context, state, operation, action);
+  if (!isRead(action)) {
+    checkWritable(store, session);
+    const sizeBytes = addedBytes(action);
+    if (sizeBytes !== undefined) checkRoom(store, session, sizeBytes);
+  }
+  const cell = new Cell(session, state, cellKey(state.id, operation));
+  const result = applyToCell(cell, operation, action);
+  store.usage.of(state).note(operation.key, cell);
+  if (state.timeDomain === 'event' && storesEntries(action)) {
+    const lateMs = session.clockOf(state) - (operation.eventTimeMs ?? Infinity);
+    if (lateMs > 0) session.lateWrites.push({ state: state.name, lateMs, isDropped: result.type === 'late' });
+  }
+
+  const maxExpired = state.ttl?.incrementalEntries ?? 0;
+  if (maxExpired > 0 && !session.isReadOnly && !isPeek(operation) && session.hasRoomForCleanup) {
+    sweep(session, state, { workLimit: session.work + SLICE_WORK, maxExpired, cause: 'incremental' });
+  }
+  return result;
+}
+
+function applyToCell(cell: Cell, operation: Operation, action: StateAction): Result {
+  switch (action.type) {
+    case 'get':
+      return get(cell, subKey(action.mapKey), operation);
+    case 'put':
+      return put(cell, subKey(action.mapKey), operation, action);
+    case 'add':
+      return add(cell, cell.state.kind as NumericKind, operation, action.term);
+    case 'append':
+      return append(cell, operation, action.values);
+    case 'replace':
+      return replace(cell, operation, action.values);
+    case 'range':
+      return range(cell, operation, action);
+    case 'remove':
+      return remove(cell, subKey(action.mapKey), operation);
+    case 'clear':
+      return clear(cell, operation);
+    case 'expect':
+      return expect(cell, subKey(action.mapKey), operation, action.value);
+  }
+}
+
+function applyToStore(store: Store, session: Session, operation: Operation, action: StoreAction): Result {
+  if (action.type === 'commit' || action.type === 'rollback') {
+    throw invalidOperation(`${action.type} is valid only on an Own stream.`);
+  }
+  if (action.type !== 'setClock') checkWritable(store, session);
+  switch (action.type) {
+    case 'setTimer':
+      checkRoom(store, session, 0);
+      setTimer(session, operation, action.timer);
+      break;
+    case 'deleteTimer':
+      deleteTimer(session, operation, action.timer);
+      break;
+    case 'eraseKey':
+      store.usage.forgetKey(operation.key);
+      return eraseKey(session, operation.key);
+    case 'pollEvents':
+      return pollEvents(session, action.limit);
+    case 'ackEvents':
+      ackEvents(session, action.tokens);
+      break;
+    case 'advanceWatermark': {
+      advanceInput(session, action.input, believable(store, action.progress));
+      moveEventClock(session);
+      const { watermarkMs, eventClockMs } = session.ledger.progress;
+      return { type: 'clocks', watermarkMs, eventClockMs, eventsDue: findDueEvents(session) };
+    }
+    case 'setClock':
+      setClock(store, session, action.timeMs);
+      break;
+    case 'setPosition':
+      setPosition(session, action);
+      break;
+  }
+  return DONE;
+}
+
+/** A watermark that only a doubted step of the wall clock lets pass would expire state for good. */
+function believable({ context }: Store, progress: number | 'idle'): number | 'idle' {
+  const nowMs = context.clock.nowMs();
+  return progress !== 'idle' && progress > nowMs + context.futureMs ? nowMs : progress;
+}
+
+function setClock(store: Store, session: Session, timeMs: number): void {
+  if (!store.clock.isManual) {
+    throw invalidOperation('The store follows the wall clock. Create one with manual_clock to use SetClock.');
+  }
+  const currentMs = Math.max(session.nowMs, store.clock.read());
+  if (timeMs < currentMs)
+    throw invalidOperation(`The clock is at ${currentMs}, and cannot go back to ${timeMs}.`);
+  session.clockSetToMs = timeMs;
+  // An outsider goes on reading at the time of the owner's open transaction.
+  if (!session.isReadOnly || !store.isInTransaction) session.nowMs = timeMs;
+}
+
+function checkWritable(store: Store, session: Session): void {
+  if (!session.isReadOnly) return;
+  if (store.deposedBy) throw store.deposedBy;
+  throw new EbbError(
+    'STORE_OWNED',
+    `The store ${quote(store.name)} was claimed, and takes writes only from an owner. Write through Own.`,
+  );
+}
+
+/** About how much the action stores, or undefined if it can only take away. */
+function addedBytes(action: StateAction): number | undefined {
+  if (action.type === 'put') return action.value.length;
+  if (action.type === 'add') return 0;
+  if ((action.type !== 'append' && action.type !== 'replace') || action.values.length === 0) return undefined;
+  return action.values.reduce((sum, { length }) => sum + length + ELEMENT_BYTES, 0);
+}
+
+function checkRoom({ context, engine }: Store, { kv }: Session, sizeBytes: number): void {
+  // The open transactions include this one, unless it is a run of a Pipeline.
+  context.disk.checkWrite(engine, sizeBytes + Math.max(kv.sizeBytes, context.openTransactions.sizeBytes));
+}
+
+function subKey(mapKey: Buffer | undefined): string {
+  return mapKey ? toKey(mapKey) : POINT;
+}
