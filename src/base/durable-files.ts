@@ -31,13 +31,13 @@ export async function renameDurably(from: string, to: string): Promise<void> {
 
 /** After a crash the file is either as it was, or whole. */
 export async function writeFileDurably(path: string, content: string): Promise<void> {
-  const draft = `${path}.draft`;
-  const file = await open(draft, 'w', PRIVATE_FILE);
+  const temporary = `${path}.draft`;
+  const file = await open(temporary, 'w', PRIVATE_FILE);
   try {
     await file.writeFile(content);
     await file.sync();
   } finally {
     await file.close();
   }
-  await renameDurably(draft, path);
+  await renameDurably(temporary, path);
 }

@@ -27,7 +27,7 @@ export const LIMITS = {
   /** Of a source's, a watermark input's or a codec's name. */
   labelBytes: 256,
   ownerIdBytes: 64,
-  /** Of one store, and the most checkpoints that retention can be told to keep: its head lists them all. */
+  /** Of one store, and the most checkpoints that retention can be told to keep: its manifest lists them all. */
   savepoints: 256,
   /** Snapshots and restores under way, each of which takes scratch space. */
   transfers: 16,

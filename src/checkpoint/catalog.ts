@@ -6,11 +6,11 @@ import {
   type Checkpoint,
   currentCheckpoint,
   filesUnlisted,
-  type Head,
+  type Manifest,
   type Origin,
   withoutCheckpoints,
 } from './manifest/manifest.js';
-import type { Heads } from './manifest/manifests.js';
+import type { Manifests } from './manifest/manifests.js';
 import { beyondRetention, type Retention } from './manifest/retention.js';
 
 export interface CheckpointRef {
@@ -32,26 +32,28 @@ export interface Pruned {
 
 /** The checkpoints in a repository, whichever server holds their stores. */
 export class Catalog {
-  constructor(private readonly heads: Heads) {}
+  constructor(private readonly manifests: Manifests) {}
 
   /** Of one store, or of all for '': by store and oldest first, starting after `after`. */
   async *list(store: string, after?: CheckpointRef): AsyncGenerator<Listed, void> {
-    for (const name of store === '' ? await this.heads.stores() : [store]) {
+    for (const name of store === '' ? await this.manifests.stores() : [store]) {
       if (after && name < after.store) continue;
-      const head = await this.heads.read(name);
-      for (const checkpoint of name === after?.store ? listedAfter(head, after.id) : head.checkpoints) {
-        const isCurrent = checkpoint === currentCheckpoint(head);
-        yield { ...checkpoint, store: name, isCurrent, origin: isCurrent ? head.origin : undefined };
+      const manifest = await this.manifests.read(name);
+      for (const checkpoint of name === after?.store
+        ? listedAfter(manifest, after.id)
+        : manifest.checkpoints) {
+        const isCurrent = checkpoint === currentCheckpoint(manifest);
+        yield { ...checkpoint, store: name, isCurrent, origin: isCurrent ? manifest.origin : undefined };
       }
     }
   }
 
   async find({ store, id }: CheckpointRef): Promise<Checkpoint> {
-    return findIn(await this.heads.read(store), id);
+    return findIn(await this.manifests.read(store), id);
   }
 
   async *sources(refs: readonly CheckpointRef[]): AsyncGenerator<Source, void> {
-    for (const ref of refs) yield* readCheckpoint(this.heads, ref.store, await this.find(ref));
+    for (const ref of refs) yield* readCheckpoint(this.manifests, ref.store, await this.find(ref));
   }
 
   /** Reads all of it, and gives the number of its entries. */
@@ -64,46 +66,46 @@ export class Catalog {
   }
 
   /** Says whether it was the checkpoint that a hand-over would have restored. */
-  async delete({ store, id }: CheckpointRef, isHeldHere: (head: Head) => boolean): Promise<boolean> {
+  async delete({ store, id }: CheckpointRef, isHeldHere: (manifest: Manifest) => boolean): Promise<boolean> {
     if (id === '') throw invalidOperation('Name the checkpoint to delete by its id.');
-    const swap = await this.heads.update(store, (head) => {
-      const doomed = findIn(head, id);
-      if (doomed === currentCheckpoint(head) && !isHeldHere(head)) {
+    const swap = await this.manifests.update(store, (manifest) => {
+      const doomed = findIn(manifest, id);
+      if (doomed === currentCheckpoint(manifest) && !isHeldHere(manifest)) {
         throw new EbbError(
           'FENCED',
           `Checkpoint ${id} is the newest of ${quote(store)}, which another server holds and may need it for. ` +
             'Delete it there, or drop the store first.',
         );
       }
-      return withoutCheckpoints(head, [doomed]);
+      return withoutCheckpoints(manifest, [doomed]);
     });
-    await removeUnlisted(this.heads.repository, swap);
+    await removeUnlisted(this.manifests.repository, swap);
     return currentCheckpoint(swap.before)?.id === id;
   }
 
   async prune(store: string, retention: Retention, nowMs: number, isDryRun: boolean): Promise<Pruned> {
     let pruned: Pruned = { ids: [], freedBytes: 0 };
-    const swap = await this.heads.update(store, (head) => {
-      const gone = beyondRetention(head, retention, nowMs);
-      const after = withoutCheckpoints(head, gone);
-      const freedBytes = filesUnlisted(head, after).reduce((sum, { sizeBytes }) => sum + sizeBytes, 0);
+    const swap = await this.manifests.update(store, (manifest) => {
+      const gone = beyondRetention(manifest, retention, nowMs);
+      const after = withoutCheckpoints(manifest, gone);
+      const freedBytes = filesUnlisted(manifest, after).reduce((sum, { sizeBytes }) => sum + sizeBytes, 0);
       pruned = { ids: gone.map(({ id }) => id), freedBytes };
-      return isDryRun || gone.length === 0 ? head : after;
+      return isDryRun || gone.length === 0 ? manifest : after;
     });
-    await removeUnlisted(this.heads.repository, swap);
+    await removeUnlisted(this.manifests.repository, swap);
     return pruned;
   }
 }
 
 /** Rescued savepoints stand out of the order of ids, so ids decide only if that checkpoint is gone. */
-function listedAfter({ checkpoints }: Head, id: string): Checkpoint[] {
+function listedAfter({ checkpoints }: Manifest, id: string): Checkpoint[] {
   const index = checkpoints.findIndex((checkpoint) => checkpoint.id === id);
   return index < 0
     ? checkpoints.filter((later) => Number(later.id) > Number(id))
     : checkpoints.slice(index + 1);
 }
 
-function findIn({ store, checkpoints }: Head, id: string): Checkpoint {
+function findIn({ store, checkpoints }: Manifest, id: string): Checkpoint {
   const found = id === '' ? checkpoints.at(-1) : checkpoints.find((checkpoint) => checkpoint.id === id);
   if (found) return found;
   throw checkpointNotFound(store, id);

@@ -11,7 +11,7 @@ import { isCollection, type State } from '../state/schema/descriptor.js';
 import { type ChangeRecord, type CollectionRecord, isLogical } from '../state/transfer/changes.js';
 import { keepsExpired, type LogicalRecord } from '../state/transfer/logical-records.js';
 import { type Checkpoint, filesFolder, type StoredFile } from './manifest/manifest.js';
-import type { Heads } from './manifest/manifests.js';
+import type { Manifests } from './manifest/manifests.js';
 
 const FILTER_BITS = 20;
 
@@ -25,11 +25,11 @@ export function checkpointNotFound(store: string, id: string): EbbError {
 
 /** Yields one source. As a generator it can let go of a download that is left half read. */
 export async function* readCheckpoint(
-  heads: Heads,
+  manifests: Manifests,
   store: string,
   checkpoint: Checkpoint,
 ): AsyncGenerator<Source, void> {
-  const files = filesNewestFirst(heads, store, checkpoint);
+  const files = filesNewestFirst(manifests, store, checkpoint);
   try {
     const newest = (await files.next()).value as Source<ChangeRecord>;
     const { delta: _delta, ...header } = newest.header;
@@ -40,7 +40,7 @@ export async function* readCheckpoint(
 }
 
 async function* filesNewestFirst(
-  heads: Heads,
+  manifests: Manifests,
   store: string,
   { id, files }: Checkpoint,
 ): AsyncGenerator<Source<ChangeRecord>, void> {
@@ -58,9 +58,9 @@ async function* filesNewestFirst(
         throw named(error);
       }
     }
-    const chunks = await heads.repository.download(path);
+    const chunks = await manifests.repository.download(path);
     if (!chunks) {
-      const isListed = (await heads.read(store)).checkpoints.some((checkpoint) => checkpoint.id === id);
+      const isListed = (await manifests.read(store)).checkpoints.some((checkpoint) => checkpoint.id === id);
       throw isListed ? named(corruptSnapshot('is missing')) : checkpointNotFound(store, id);
     }
     for await (const { header, batches } of naming(readFiles(checked(chunks, file)))) {
@@ -72,7 +72,7 @@ async function* filesNewestFirst(
   }
 }
 
-/** A file that is sound in itself may still be another than the head lists. */
+/** A file that is sound in itself may still be another than the manifest lists. */
 async function* checked(chunks: AsyncIterable<Buffer>, file: StoredFile): AsyncGenerator<Buffer, void> {
   let sizeBytes = 0;
   let checksum = 0;

@@ -2,7 +2,7 @@
 
 import type { Spool } from '../snapshot/capture/spool.js';
 import type { Header, Source } from '../snapshot/source.js';
-import type { Ledger } from '../state/metadata.js';
+import type { StoreMetadata } from '../state/metadata.js';
 import type { Session } from '../state/session.js';
 import type { ChangeRecord } from '../state/transfer/changes.js';
 import type { Store } from '../store/store.js';
@@ -11,25 +11,25 @@ import {
   epochOfFile,
   filesFolder,
   filesUnlisted,
-  type Head,
   listedFiles,
+  type Manifest,
   newFileName,
   type StoredFile,
 } from './manifest/manifest.js';
-import type { Heads, Swap } from './manifest/manifests.js';
+import type { Manifests, Swap } from './manifest/manifests.js';
 import type { Repository } from './repository/repository.js';
 
-/** Writes what `read` makes of the store, as of now, to the spool. Gives the view's ledger and the file's header. */
+/** Writes what `read` makes of the store, as of now, to the spool. Gives the view's metadata and the file's header. */
 export async function spoolStore(
   store: Store,
   spool: Spool,
   read: (session: Session) => Source<ChangeRecord>,
-): Promise<{ ledger: Ledger; header: Header }> {
+): Promise<{ metadata: StoreMetadata; header: Header }> {
   const { session, release } = await store.pin();
   try {
     const source = read(session);
     await spool.fill(source, store.closed);
-    return { ledger: session.ledger, header: source.header };
+    return { metadata: session.metadata, header: source.header };
   } finally {
     release();
   }
@@ -37,7 +37,7 @@ export async function spoolStore(
 
 export async function uploadFile(
   repository: Repository,
-  { store, epoch }: Pick<Head, 'store' | 'epoch'>,
+  { store, epoch }: Pick<Manifest, 'store' | 'epoch'>,
   spool: Spool,
   signal: AbortSignal,
 ): Promise<StoredFile> {
@@ -60,24 +60,25 @@ export function positionsOf({ positions }: Header): Checkpoint['positions'] {
   return positions.map(({ source, offset }) => ({ source, offset: String(offset) }));
 }
 
-/** Anyone may do this after a swap of their own: a file that has left the head never gets back in. */
+/** Anyone may do this after a swap of their own: a file that has left the manifest never gets back in. */
 export async function removeUnlisted(repository: Repository, { before, after }: Swap): Promise<void> {
   for (const { name } of filesUnlisted(before, after))
     await repository.remove(`${filesFolder(after.store)}/${name}`);
 }
 
 /**
- * Removes what crashes left. Only for the holder, after a swap that gave `head`, with no upload of its own
+ * Removes what crashes left. Only for the holder, after a swap that gave `manifest`, with no upload of its own
  * under way: lower epochs can publish no more, and the files of higher ones are left alone.
  */
-export async function removeOrphans(heads: Heads, head: Head): Promise<void> {
-  const { repository } = heads;
-  const folder = filesFolder(head.store);
-  const listed = listedFiles(head);
-  const isOrphan = (name: string): boolean => !listed.has(name) && epochOfFile(name) <= head.epoch;
+export async function removeOrphans(manifests: Manifests, manifest: Manifest): Promise<void> {
+  const { repository } = manifests;
+  const folder = filesFolder(manifest.store);
+  const listed = listedFiles(manifest);
+  const isOrphan = (name: string): boolean => !listed.has(name) && epochOfFile(name) <= manifest.epoch;
   const orphans = (await repository.list(folder)).filter(isOrphan);
   // A server that started from a copy of this one's data directory uploads at the same epoch.
-  if (orphans.length > 0 && (await heads.read(head.store)).holder?.copy !== head.holder?.copy) return;
+  if (orphans.length > 0 && (await manifests.read(manifest.store)).holder?.copy !== manifest.holder?.copy)
+    return;
   for (const name of orphans) await repository.remove(`${folder}/${name}`);
   await repository.abortUploads(folder, isOrphan);
 }

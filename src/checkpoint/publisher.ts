@@ -1,18 +1,18 @@
-import { Turns } from '../base/concurrency/semaphore.js';
+import { Semaphore } from '../base/concurrency/semaphore.js';
 import { EbbError, quote, toEbbError } from '../base/errors.js';
 import { LIMITS, MIB } from '../base/limits.js';
 import { capture, captureChanges } from '../snapshot/capture/capture.js';
 import { Spool } from '../snapshot/capture/spool.js';
 import type { Store } from '../store/store.js';
 import { type ChangeBudget, ChangedKeys } from './changed-keys.js';
-import { Tenure, type TenureContext } from './fencing/fence.js';
+import { Fence, type FenceContext } from './fencing/fence.js';
 import { rescue } from './fencing/rescue.js';
 import { firstMissing, positionsOf, removeOrphans, removeUnlisted, spoolStore, uploadFile } from './files.js';
 import {
   type Checkpoint,
   currentCheckpoint,
-  type Head,
   listedFiles,
+  type Manifest,
   type StoredFile,
   withAuthor,
   withCheckpoint,
@@ -32,11 +32,11 @@ const SMALL_DELTA_BYTES = MIB;
 /** A claim or a deletion during an upload makes it start again. */
 const MAX_ATTEMPTS = 3;
 
-export interface PublisherContext extends TenureContext {
+export interface PublisherContext extends FenceContext {
   readonly retention: Retention;
   readonly budget: ChangeBudget;
   /** Bounds the scratch space and the memory of all stores' uploads together. */
-  readonly uploads: Turns;
+  readonly uploads: Semaphore;
   readonly scratchPath: () => string;
 }
 
@@ -50,7 +50,7 @@ interface Parent {
 
 /** Takes one store's checkpoints, one at a time. */
 export class Publisher {
-  readonly tenure: Tenure;
+  readonly fence: Fence;
   /** Why the last attempt failed, if it did. */
   failure: EbbError | undefined;
   lastUploadedBytes = 0;
@@ -58,14 +58,14 @@ export class Publisher {
   /** The parent's changes, and those since the capture of a checkpoint that is under way. */
   private readonly tracked = new Set<ChangedKeys>();
   private mayHaveOrphans = true;
-  private readonly turns = new Turns();
-  private readonly rescues = new Turns();
+  private readonly mutex = new Semaphore();
+  private readonly rescues = new Semaphore();
 
   constructor(
     readonly store: Store,
     private readonly context: PublisherContext,
   ) {
-    this.tenure = new Tenure(store, context);
+    this.fence = new Fence(store, context);
     store.commitListeners.add(({ kv }) => {
       for (const changed of this.tracked) changed.add(kv.keys());
     });
@@ -73,7 +73,7 @@ export class Publisher {
   }
 
   get isBehind(): boolean {
-    return this.tenure.link.published?.revision !== this.store.revision;
+    return this.fence.record.published?.revision !== this.store.revision;
   }
 
   publish(isSavepoint: boolean): Promise<Checkpoint> {
@@ -84,15 +84,15 @@ export class Publisher {
   catchUp(): Promise<void> {
     return this.attend(async () => {
       if (!this.isBehind) {
-        const head = await this.tenure.confirm();
+        const manifest = await this.fence.confirm();
         // A repository that was emptied has just taken the store in again, and has no current checkpoint.
-        const current = currentCheckpoint(head);
+        const current = currentCheckpoint(manifest);
         if (current && (await this.areIntact(current.files))) {
-          if (this.pruned(head) !== head)
-            await this.collect(await this.tenure.update((it) => this.pruned(it)));
+          if (this.pruned(manifest) !== manifest)
+            await this.collect(await this.fence.update((it) => this.pruned(it)));
           return;
         }
-        await this.tenure.forgetCheckpoint();
+        await this.fence.forgetCheckpoint();
       }
       await this.publishInTurn(false);
     });
@@ -100,15 +100,15 @@ export class Publisher {
 
   /** Once this resolves for a deposed copy, discarding the copy loses nothing. */
   rescue(): Promise<void> {
-    return this.rescues.run(() => rescue(this.tenure, this.context));
+    return this.rescues.run(() => rescue(this.fence, this.context));
   }
 
   confirm(): Promise<unknown> {
-    return this.noting(() => this.tenure.confirm());
+    return this.noting(() => this.fence.confirm());
   }
 
   private attend<T>(work: () => Promise<T>): Promise<T> {
-    return this.turns.run(() => this.noting(work));
+    return this.mutex.run(() => this.noting(work));
   }
 
   private async noting<T>(work: () => Promise<T>): Promise<T> {
@@ -129,10 +129,12 @@ export class Publisher {
   private async publishInTurn(isSavepoint: boolean): Promise<Checkpoint> {
     for (let attempt = 0; attempt < MAX_ATTEMPTS; attempt++) {
       // First, so that a repository that is down costs no capture.
-      const head = await this.tenure.confirm();
-      if (isSavepoint) checkRoomForSavepoint(head);
+      const manifest = await this.fence.confirm();
+      if (isSavepoint) checkRoomForSavepoint(manifest);
       const swap = await this.context.uploads
-        .run(() => Spool.at(this.context.scratchPath(), (spool) => this.attempt(head, isSavepoint, spool)))
+        .run(() =>
+          Spool.at(this.context.scratchPath(), (spool) => this.attempt(manifest, isSavepoint, spool)),
+        )
         .finally(() => this.trackOnly(this.parent?.changed));
       if (swap.after === swap.before) continue;
       await this.collect(swap);
@@ -143,16 +145,16 @@ export class Publisher {
     );
   }
 
-  /** Leaves the head as it is if the checkpoint has to be taken again. */
-  private async attempt(head: Head, isSavepoint: boolean, spool: Spool): Promise<Swap> {
-    const { store, tenure, context } = this;
-    const parent = isSavepoint ? undefined : this.usableParent(head);
+  /** Leaves the manifest as it is if the checkpoint has to be taken again. */
+  private async attempt(manifest: Manifest, isSavepoint: boolean, spool: Spool): Promise<Swap> {
+    const { store, fence, context } = this;
+    const parent = isSavepoint ? undefined : this.usableParent(manifest);
     const keys = parent?.changed.keys && [...parent.changed.keys];
     const changed = new ChangedKeys(context.budget);
     this.tracked.add(changed);
     const { revision } = store;
     const createdAtMs = store.context.clock.nowMs();
-    const { ledger, header } = await spoolStore(store, spool, (session) =>
+    const { metadata, header } = await spoolStore(store, spool, (session) =>
       parent && keys
         ? captureChanges(store.name, session, keys, parent.nextSerial)
         : capture(store.name, session),
@@ -161,14 +163,17 @@ export class Publisher {
     const hadOrphans = this.mayHaveOrphans;
     this.mayHaveOrphans = true;
     const inherited = parent?.files ?? [];
-    const files = [...inherited, await uploadFile(context.heads.repository, head, spool, store.closed)];
-    if (!(await this.areIntact(files))) return { before: head, after: head };
+    const files = [
+      ...inherited,
+      await uploadFile(context.manifests.repository, manifest, spool, store.closed),
+    ];
+    if (!(await this.areIntact(files))) return { before: manifest, after: manifest };
     const checkpoint = { isSavepoint, createdAtMs, files, positions: positionsOf(header) };
-    const swap = await tenure.update((latest) => {
+    const swap = await fence.update((latest) => {
       // At another epoch, somebody may have taken the upload for an orphan.
-      if (latest.epoch !== head.epoch || !areListed(inherited, latest)) return latest;
+      if (latest.epoch !== manifest.epoch || !areListed(inherited, latest)) return latest;
       return this.pruned(
-        withCheckpoint(withAuthor(latest, { copy: tenure.link.copy, revision }), checkpoint),
+        withCheckpoint(withAuthor(latest, { copy: fence.record.copy, revision }), checkpoint),
       );
     });
     if (swap.after === swap.before) return swap;
@@ -178,16 +183,16 @@ export class Publisher {
     this.lastUploadedBytes = spool.sizeBytes;
     if (!isSavepoint) {
       const deltaKeys = parent && keys ? parent.deltaKeys + keys.length : 0;
-      this.parent = { files, deltaKeys, nextSerial: ledger.counters.nextSerial, changed };
+      this.parent = { files, deltaKeys, nextSerial: metadata.counters.nextSerial, changed };
     }
-    await tenure.save({ published: { revision, atMs: createdAtMs }, swaps: swap.after.swaps });
+    await fence.save({ published: { revision, atMs: createdAtMs }, swaps: swap.after.swaps });
     return swap;
   }
 
   /** If a file is missing, the next checkpoint is a base. */
   private async areIntact(files: readonly StoredFile[]): Promise<boolean> {
-    const { heads, log } = this.context;
-    const missing = await firstMissing(heads.repository, this.store.name, files);
+    const { manifests, log } = this.context;
+    const missing = await firstMissing(manifests.repository, this.store.name, files);
     if (!missing) return true;
     log.error(
       { store: this.store.name, file: missing.name },
@@ -197,9 +202,9 @@ export class Publisher {
     return false;
   }
 
-  private usableParent(head: Head): Parent | undefined {
+  private usableParent(manifest: Manifest): Parent | undefined {
     const { parent } = this;
-    if (!parent?.changed.keys || !areListed(parent.files, head)) return undefined;
+    if (!parent?.changed.keys || !areListed(parent.files, manifest)) return undefined;
     const [base, ...deltas] = parent.files;
     const deltaBytes = deltas.reduce((sum, { sizeBytes }) => sum + sizeBytes, 0);
     const isShort =
@@ -209,18 +214,18 @@ export class Publisher {
     return isShort ? parent : undefined;
   }
 
-  private pruned(head: Head): Head {
-    const gone = beyondRetention(head, this.context.retention, this.store.context.clock.nowMs());
-    return gone.length > 0 ? withoutCheckpoints(head, gone) : head;
+  private pruned(manifest: Manifest): Manifest {
+    const gone = beyondRetention(manifest, this.context.retention, this.store.context.clock.nowMs());
+    return gone.length > 0 ? withoutCheckpoints(manifest, gone) : manifest;
   }
 
   /** The checkpoint stands whether or not this works, and what is left is found again. */
   private async collect(swap: Swap): Promise<void> {
-    const { repository } = this.context.heads;
+    const { repository } = this.context.manifests;
     try {
       await removeUnlisted(repository, swap);
       if (!this.mayHaveOrphans || swap.after === swap.before) return;
-      await removeOrphans(this.context.heads, swap.after);
+      await removeOrphans(this.context.manifests, swap.after);
       this.mayHaveOrphans = false;
     } catch (err) {
       this.mayHaveOrphans = true;
@@ -237,12 +242,12 @@ export class Publisher {
   }
 }
 
-function areListed(files: readonly StoredFile[], head: Head): boolean {
-  const listed = listedFiles(head);
+function areListed(files: readonly StoredFile[], manifest: Manifest): boolean {
+  const listed = listedFiles(manifest);
   return files.every(({ name }) => listed.has(name));
 }
 
-function checkRoomForSavepoint({ store, checkpoints }: Head): void {
+function checkRoomForSavepoint({ store, checkpoints }: Manifest): void {
   if (checkpoints.filter(({ isSavepoint }) => isSavepoint).length < LIMITS.savepoints) return;
   throw new EbbError(
     'LIMIT_REACHED',

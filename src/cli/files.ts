@@ -44,16 +44,16 @@ export async function writeWhole(path: string, chunks: AsyncIterable<Buffer | st
     return 0;
   }
   await checkDirectoryOf(path);
-  const draft = `${path}.${randomUUID()}.partial`;
-  const forget = removeIfInterrupted(draft);
+  const temporary = `${path}.${randomUUID()}.partial`;
+  const forget = removeIfInterrupted(temporary);
   try {
-    const file = createWriteStream(draft, { mode: 0o600 });
+    const file = createWriteStream(temporary, { mode: 0o600 });
     await pipeline(chunks, file);
-    await syncPath(draft);
-    await renameDurably(draft, path);
+    await syncPath(temporary);
+    await renameDurably(temporary, path);
     return file.bytesWritten;
   } finally {
-    await rm(draft, { force: true });
+    await rm(temporary, { force: true });
     forget();
   }
 }

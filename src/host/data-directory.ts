@@ -10,7 +10,7 @@ import { type FileHandle, mkdir, open, readdir, readFile, rm } from 'node:fs/pro
 import { join, resolve } from 'node:path';
 import { tryLock } from 'fs-native-extensions';
 import { z } from 'zod';
-import { Turns } from '../base/concurrency/semaphore.js';
+import { Semaphore } from '../base/concurrency/semaphore.js';
 import {
   makeDirectoryDurably,
   PRIVATE_DIRECTORY,
@@ -28,7 +28,7 @@ const STORE_DIRECTORY = /^(.+)\.(\d+)$/;
 export class DataDirectory {
   /** For each store, its serials on disk, in ascending order. */
   private readonly serials = new Map<string, number[]>();
-  private readonly scans = new Turns();
+  private readonly scans = new Semaphore();
   private lastSerial = 0;
 
   static async open(path: string): Promise<DataDirectory> {
@@ -69,11 +69,11 @@ export class DataDirectory {
     return join(this.path, 'scratch', randomUUID());
   }
 
-  /** Makes a finished draft the store of that name. */
-  async install(name: string, draftPath: string): Promise<void> {
+  /** Makes a finished builder the store of that name. */
+  async install(name: string, builtPath: string): Promise<void> {
     const serial = ++this.lastSerial;
     try {
-      await renameDurably(draftPath, this.storePath(name, serial));
+      await renameDurably(builtPath, this.storePath(name, serial));
     } finally {
       await this.scan();
     }

@@ -26,7 +26,7 @@ export async function declareStores(
       // The holder may be this server's dead predecessor. One more try, once its lease has run out, tells.
       const retryMs = err.metadata.retry_after_ms;
       if (retryMs)
-        host.shelf.context.clock.after(
+        host.registry.context.clock.after(
           Number(retryMs) + TIMER_SLACK_MS,
           () => void host.open(store, declaration).catch(report),
         );

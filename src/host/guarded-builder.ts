@@ -1,15 +1,15 @@
 import { MIB } from '../base/limits.js';
 import type { Session } from '../state/session.js';
 import type { DiskSpace } from '../storage/disk-space.js';
-import { Draft } from '../store/store-builder.js';
+import { StoreBuilder } from '../store/store-builder.js';
 
-/** For what a draft holds in memory, and has yet to write. */
+/** For what a builder holds in memory, and has yet to write. */
 const SPILL_ROOM_BYTES = 2 * MIB;
 /** The same in bulk, where it holds far more. */
 const BULK_ROOM_BYTES = 96 * MIB;
 
-/** A draft in the data directory, which gives up with DISK_FULL before it takes the reserve. */
-export class GuardedDraft extends Draft {
+/** A builder in the data directory, which gives up with DISK_FULL before it takes the reserve. */
+export class GuardedBuilder extends StoreBuilder {
   private mayBeInBulk = false;
 
   constructor(

@@ -7,23 +7,23 @@ import type { CheckpointRef } from '../checkpoint/catalog.js';
 import type { Checkpoint, Origin } from '../checkpoint/manifest/manifest.js';
 import { capture } from '../snapshot/capture/capture.js';
 import { Spool } from '../snapshot/capture/spool.js';
-import { type Restored, restore, type Shape } from '../snapshot/restore/restore.js';
+import { type Restored, type RestoreOptions, restore } from '../snapshot/restore/restore.js';
 import type { Source } from '../snapshot/source.js';
 import { DiskSpace } from '../storage/disk-space.js';
-import { BufferPool } from '../storage/write-buffer-manager.js';
+import { WriteBufferManager } from '../storage/write-buffer-manager.js';
 import { type Declaration, declare } from '../store/declare.js';
 import { type ResumePoint, resumePoint } from '../store/describe.js';
 import { verify } from '../store/maintenance/admin-tasks.js';
 import type { Claim, ClaimRequest } from '../store/ownership/claim.js';
 import type { Store } from '../store/store.js';
 import { DataDirectory } from './data-directory.js';
-import { type Custody, LocalCustody, storeExists } from './placement/placement.js';
-import { RepositoryCustody } from './placement/repository-placement.js';
-import { type CheckpointOptions, Checkpoints } from './schedules/checkpoint-schedule.js';
+import { LocalPlacement, type Placement, storeExists } from './placement/placement.js';
+import { RepositoryPlacement } from './placement/repository-placement.js';
+import { type CheckpointOptions, CheckpointSchedule } from './schedules/checkpoint-schedule.js';
 import { CleanupSchedule } from './schedules/cleanup-schedule.js';
 import { CompactionSchedule } from './schedules/compaction-schedule.js';
 import { DiskWatch } from './schedules/disk-watch.js';
-import { Shelf } from './store-registry.js';
+import { StoreRegistry } from './store-registry.js';
 
 export interface HostOptions {
   readonly dataDirectory: string;
@@ -41,7 +41,7 @@ export interface Opened extends ResumePoint {
   readonly created: boolean;
 }
 
-export interface RestoreTarget extends Shape {
+export interface RestoreTarget extends RestoreOptions {
   readonly store: string;
   readonly replace: boolean;
 }
@@ -50,51 +50,51 @@ export interface RestoreTarget extends Shape {
 export class Host {
   readonly cleanup: CleanupSchedule;
   readonly compaction: CompactionSchedule;
-  readonly checkpoints: Checkpoints | undefined;
-  private readonly custody: Custody;
+  readonly checkpoints: CheckpointSchedule | undefined;
+  private readonly placement: Placement;
   private readonly stopping = new AbortController();
   private transfers = 0;
 
   static async start(options: HostOptions): Promise<Host> {
     const { clock, log, futureMs = DEFAULT_FUTURE_MS } = options;
     const directory = await DataDirectory.open(options.dataDirectory);
-    const pool = new BufferPool(options.bufferBytes);
-    const disk = new DiskSpace(directory.path, pool, options.minFreeBytes);
-    const context = { clock, futureMs, pool, disk, openTransactions: { sizeBytes: 0 } };
-    const host = new Host(new Shelf(directory, context, log), options);
+    const writeBuffers = new WriteBufferManager(options.bufferBytes);
+    const disk = new DiskSpace(directory.path, writeBuffers, options.minFreeBytes);
+    const context = { clock, futureMs, writeBuffers, disk, openTransactions: { sizeBytes: 0 } };
+    const host = new Host(new StoreRegistry(directory, context, log), options);
     try {
       await host.checkpoints?.start();
-      await host.shelf.openAll();
+      await host.registry.openAll();
     } catch (error) {
       await host.stop();
       throw error;
     }
     void host.cleanup.run(clock, host.stopping.signal);
     void host.compaction.run(host.stopping.signal);
-    void new DiskWatch(host.shelf, host.checkpoints, log).run(host.stopping.signal);
+    void new DiskWatch(host.registry, host.checkpoints, log).run(host.stopping.signal);
     return host;
   }
 
   private constructor(
-    readonly shelf: Shelf,
+    readonly registry: StoreRegistry,
     { log, checkpoints }: HostOptions,
   ) {
     this.cleanup = new CleanupSchedule(log);
-    shelf.openListeners.add((store) => this.cleanup.add(store));
-    this.compaction = new CompactionSchedule(shelf, log);
-    this.checkpoints = checkpoints && new Checkpoints(shelf, checkpoints, log);
-    this.custody = this.checkpoints
-      ? new RepositoryCustody(shelf, this.checkpoints)
-      : new LocalCustody(shelf);
+    registry.openListeners.add((store) => this.cleanup.add(store));
+    this.compaction = new CompactionSchedule(registry, log);
+    this.checkpoints = checkpoints && new CheckpointSchedule(registry, checkpoints, log);
+    this.placement = this.checkpoints
+      ? new RepositoryPlacement(registry, this.checkpoints)
+      : new LocalPlacement(registry);
   }
 
   /** The data directory's file system, as measured within the last second. */
   get disk(): Readonly<Pick<DiskSpace, 'freeBytes' | 'totalBytes' | 'isFull'>> {
-    return this.shelf.context.disk;
+    return this.registry.context.disk;
   }
 
   /** The checkpoints, for a call that cannot do without. */
-  get repository(): Checkpoints {
+  get repository(): CheckpointSchedule {
     if (this.checkpoints) return this.checkpoints;
     throw new EbbError(
       'NO_REPOSITORY',
@@ -103,8 +103,10 @@ export class Host {
   }
 
   async open(name: string, declaration: Declaration): Promise<Opened> {
-    const { created } = await this.shelf.exclusively(name, () => this.custody.provide(name, declaration));
-    return this.shelf.use(name, async (store) => {
+    const { created } = await this.registry.exclusively(name, () =>
+      this.placement.provide(name, declaration),
+    );
+    return this.registry.use(name, async (store) => {
       await declare(store, declaration);
       const point = store.peek(resumePoint);
       await store.durable();
@@ -113,15 +115,15 @@ export class Host {
   }
 
   async claim(name: string, request: ClaimRequest): Promise<Claim> {
-    return this.shelf.exclusively(name, () => this.custody.claim(name, request));
+    return this.registry.exclusively(name, () => this.placement.claim(name, request));
   }
 
   async drop(name: string): Promise<void> {
-    return this.shelf.exclusively(name, () => this.custody.drop(name));
+    return this.registry.exclusively(name, () => this.placement.drop(name));
   }
 
   compact(name: string): Promise<{ diskBytesBefore: number; diskBytesAfter: number }> {
-    return this.shelf.use(name, async (store) => {
+    return this.registry.use(name, async (store) => {
       const diskBytesBefore = await store.engine.diskBytes();
       await this.compaction.compact(store);
       return { diskBytesBefore, diskBytesAfter: await store.engine.diskBytes() };
@@ -129,14 +131,14 @@ export class Host {
   }
 
   verify(name: string): Promise<string[]> {
-    return this.transfer(() => this.shelf.use(name, verify));
+    return this.transfer(() => this.registry.use(name, verify));
   }
 
   /** Hands the store's snapshot to `send`, a chunk at a time. */
   snapshot(name: string, send: (chunk: Buffer) => Promise<void>, signal: AbortSignal): Promise<void> {
     return this.transfer(() =>
-      Spool.at(this.shelf.directory.scratchPath(), async (spool) => {
-        const { session, release } = await this.shelf.use(name, (store) => store.pin());
+      Spool.at(this.registry.directory.scratchPath(), async (spool) => {
+        const { session, release } = await this.registry.use(name, (store) => store.pin());
         const filling = (async () => spool.fill(capture(name, session), signal))().finally(release);
         try {
           for await (const chunk of spool.follow(filling)) await send(chunk);
@@ -149,7 +151,7 @@ export class Host {
 
   async takeCheckpoint(name: string, isSavepoint: boolean): Promise<Checkpoint> {
     const { repository } = this;
-    return this.shelf.use(name, (store) => repository.publisherOf(store).publish(isSavepoint));
+    return this.registry.use(name, (store) => repository.publisherOf(store).publish(isSavepoint));
   }
 
   /** For an owner that leaves in good order: the next may be on another server. */
@@ -179,17 +181,17 @@ export class Host {
 
   /** Nothing changes unless all sources are read to their end. */
   async restore(target: RestoreTarget, sources: AsyncIterable<Source>, origin?: Origin): Promise<Restored> {
-    const { shelf } = this;
+    const { registry } = this;
     const { store: name, replace } = target;
     // These are checked again at the end, but the caller should not have to send everything first.
     checkName('store', name);
-    if (!replace && shelf.has(name)) throw storeExists(name);
-    shelf.serving(name)?.checkUnowned();
-    shelf.checkRoomFor(name);
+    if (!replace && registry.has(name)) throw storeExists(name);
+    registry.serving(name)?.checkUnowned();
+    registry.checkRoomFor(name);
     return this.transfer(() =>
-      shelf.withDraft(async (draft) => {
-        const restored = await restore(draft, sources, target);
-        await shelf.exclusively(name, () => this.custody.install(name, draft, replace, origin));
+      registry.withBuilder(async (builder) => {
+        const restored = await restore(builder, sources, target);
+        await registry.exclusively(name, () => this.placement.install(name, builder, replace, origin));
         return restored;
       }),
     );
@@ -198,9 +200,9 @@ export class Host {
   async stop(): Promise<void> {
     this.stopping.abort();
     await this.checkpoints?.stop();
-    await this.shelf.close();
+    await this.registry.close();
     this.checkpoints?.options.repository.close();
-    await this.shelf.directory.close();
+    await this.registry.directory.close();
   }
 
   /** Each takes scratch space or one of LMDB's few reader slots. */

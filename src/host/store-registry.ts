@@ -1,15 +1,15 @@
 import { mkdir, rm } from 'node:fs/promises';
 import type { Logger } from 'pino';
-import { NamedTurns } from '../base/concurrency/semaphore.js';
+import { KeyedMutex } from '../base/concurrency/semaphore.js';
 import { PRIVATE_DIRECTORY } from '../base/durable-files.js';
 import { EbbError, quote, shuttingDown, storageFailed, toEbbError } from '../base/errors.js';
 import { LIMITS } from '../base/limits.js';
 import { checkName } from '../base/names.js';
 import { finishTrimming } from '../store/declare.js';
 import { Store, type StoreContext } from '../store/store.js';
-import type { Draft } from '../store/store-builder.js';
+import type { StoreBuilder } from '../store/store-builder.js';
 import type { DataDirectory } from './data-directory.js';
-import { GuardedDraft } from './guarded-builder.js';
+import { GuardedBuilder } from './guarded-builder.js';
 import { StoreCapacity } from './store-capacity.js';
 
 /** How long a store whose disk failed rests before it is opened again. */
@@ -20,19 +20,19 @@ export function storeNotFound(name: string): EbbError {
 }
 
 /** The stores on this server's disk: each open, or out of service for a reason. */
-export class Shelf {
+export class StoreRegistry {
   private readonly slots = new Map<string, Store | EbbError>();
   /** The stores that were closed to be replaced or dropped. */
   private readonly retired = new WeakSet<Store>();
-  private readonly changes = new NamedTurns();
+  private readonly changes = new KeyedMutex();
   /** The names for which work inside `exclusively` is running. */
   private readonly changing = new Set<string>();
   /** Those of them for which `checkRoomFor` keeps room until that work ends. */
   private readonly reserved = new Set<string>();
   /** The stores on disk that the process's limits had no room to open. */
   private readonly unopened = new Set<string>();
-  /** The paths of the drafts that have files open. */
-  private readonly drafts = new Set<string>();
+  /** The paths of the builders that have files open. */
+  private readonly builders = new Set<string>();
   private readonly capacity: StoreCapacity;
   private isClosed = false;
   /** Told of each store as it opens, before it serves. */
@@ -43,7 +43,7 @@ export class Shelf {
     readonly context: StoreContext,
     private readonly log: Logger,
   ) {
-    const countStores = (): number => Math.max(this.countWith(), this.openCount + this.drafts.size);
+    const countStores = (): number => Math.max(this.countWith(), this.openCount + this.builders.size);
     this.capacity = new StoreCapacity(countStores, log);
   }
 
@@ -104,20 +104,20 @@ export class Shelf {
     });
   }
 
-  /** Lends an empty draft, and removes whatever is left of it. */
-  async withDraft<T>(work: (draft: Draft) => Promise<T>): Promise<T> {
-    const extraFiles = this.stores.reduce((sum, { engine }) => sum + engine.extraFiles, this.drafts.size);
+  /** Lends an empty builder, and removes whatever is left of it. */
+  async withBuilder<T>(work: (builder: StoreBuilder) => Promise<T>): Promise<T> {
+    const extraFiles = this.stores.reduce((sum, { engine }) => sum + engine.extraFiles, this.builders.size);
     this.capacity.checkDataFiles(this.openCount + extraFiles + 1);
     const path = this.directory.scratchPath();
-    this.drafts.add(path);
-    let draft: Draft | undefined;
+    this.builders.add(path);
+    let builder: StoreBuilder | undefined;
     try {
       await mkdir(path, { mode: PRIVATE_DIRECTORY });
-      draft = new GuardedDraft(path, this.context.disk);
-      return await work(draft);
+      builder = new GuardedBuilder(path, this.context.disk);
+      return await work(builder);
     } finally {
-      this.drafts.delete(path);
-      await draft?.close();
+      this.builders.delete(path);
+      await builder?.close();
       await rm(path, { recursive: true, force: true });
     }
   }
@@ -128,12 +128,12 @@ export class Shelf {
     this.context.disk.checkScratch();
   }
 
-  /** Makes the draft the store of that name. Inside `exclusively`, as are the next three. */
-  async install(name: string, draft: Draft): Promise<Store> {
+  /** Makes the builder the store of that name. Inside `exclusively`, as are the next three. */
+  async install(name: string, builder: StoreBuilder): Promise<Store> {
     this.reserve(name);
-    await draft.finish();
-    this.drafts.delete(draft.directory);
-    await this.swap(name, () => this.directory.install(name, draft.directory));
+    await builder.finish();
+    this.builders.delete(builder.directory);
+    await this.swap(name, () => this.directory.install(name, builder.directory));
     return this.find(name) as Store;
   }
 
@@ -144,7 +144,7 @@ export class Shelf {
     if (next !== undefined && refusal instanceof EbbError) this.reopen(next, refusal, refusal);
   }
 
-  /** Takes the store off the shelf, but keeps its files for a day. */
+  /** Takes the store off the registry, but keeps its files for a day. */
   setAside(name: string): Promise<void> {
     return this.swap(name, () => this.directory.setAside(name, this.context.clock.nowMs()));
   }

@@ -1,6 +1,6 @@
 // What only a store's commits can tell. It is kept by name, so counts go on when a store is reopened or restored.
 import type { Clock } from '../base/clock.js';
-import type { CleanupCause, Ledger, Tally } from '../state/metadata.js';
+import type { CleanupCause, StateStatistics, StoreMetadata } from '../state/metadata.js';
 import type { State } from '../state/schema/descriptor.js';
 import type { LateWrite } from '../state/session.js';
 import type { Store } from '../store/store.js';
@@ -19,12 +19,12 @@ export class StateActivity {
   lateApplied = 0;
   lateDropped = 0;
   lateness: Histogram | undefined;
-  /** By earlier openings of the store, since a tally starts anew with each. */
+  /** By earlier openings of the store, since a statistics starts anew with each. */
   cleanedUpEarlier: CleanupCounts | undefined;
 
   constructor(readonly sinceMs: number) {}
 
-  cleanedUpBy({ cleanedUpBy }: Readonly<Tally>): CleanupCounts {
+  cleanedUpBy({ cleanedUpBy }: Readonly<StateStatistics>): CleanupCounts {
     if (!this.cleanedUpEarlier) return cleanedUpBy;
     const sums = { ...this.cleanedUpEarlier };
     for (const cause of Object.keys(sums) as CleanupCause[]) sums[cause] += cleanedUpBy[cause];
@@ -43,7 +43,7 @@ export class StoreActivity {
   readonly sinceMs: number;
   commits = 0;
   private readonly states = new Map<string, StateActivity>();
-  private ledger: Ledger;
+  private metadata: StoreMetadata;
   private lastWriteMs: number | undefined;
   /** The first and the last write of entries since the watermark moved. */
   private unmarked: { readonly firstMs: number; lastMs: number } | undefined;
@@ -55,7 +55,7 @@ export class StoreActivity {
     private readonly clock: Clock,
   ) {
     this.sinceMs = clock.nowMs();
-    this.ledger = store.ledger;
+    this.metadata = store.metadata;
     this.listen();
   }
 
@@ -74,12 +74,14 @@ export class StoreActivity {
 
   /** Goes on with the store that took the place of the last. */
   follow(successor: Store): void {
-    for (const state of this.ledger.states.values()) {
+    for (const state of this.metadata.states.values()) {
       const activity = this.of(state);
-      activity.cleanedUpEarlier = activity.cleanedUpBy(this.ledger.tallies.get(state.id) as Tally);
+      activity.cleanedUpEarlier = activity.cleanedUpBy(
+        this.metadata.statistics.get(state.id) as StateStatistics,
+      );
     }
     this.store = successor;
-    this.ledger = successor.ledger;
+    this.metadata = successor.metadata;
     this.listen();
   }
 
@@ -93,19 +95,19 @@ export class StoreActivity {
 
   /** Runs at each commit, so as a rule it only compares. */
   private noteCommit(lateWrites: readonly LateWrite[]): void {
-    const before = this.ledger;
-    const { ledger, lastWriteMs } = this.store;
-    this.ledger = ledger;
+    const before = this.metadata;
+    const { metadata, lastWriteMs } = this.store;
+    this.metadata = metadata;
     this.commits++;
-    if (ledger.states !== before.states) this.matchStates();
+    if (metadata.states !== before.states) this.matchStates();
     for (const write of lateWrites) this.states.get(write.state)?.noteLate(write);
 
-    const { watermarkMs, eventClockMs } = ledger.progress;
+    const { watermarkMs, eventClockMs } = metadata.progress;
     if (watermarkMs !== before.progress.watermarkMs) this.unmarked = undefined;
     else if (
       lastWriteMs !== undefined &&
       lastWriteMs !== this.lastWriteMs &&
-      ledger.tallies !== before.tallies
+      metadata.statistics !== before.statistics
     ) {
       this.unmarked ??= { firstMs: lastWriteMs, lastMs: lastWriteMs };
       this.unmarked.lastMs = lastWriteMs;
@@ -115,12 +117,12 @@ export class StoreActivity {
   }
 
   private restartHold(): void {
-    const { watermarkMs, eventClockMs } = this.ledger.progress;
+    const { watermarkMs, eventClockMs } = this.metadata.progress;
     this.heldSinceMs = eventClockMs === watermarkMs ? undefined : this.clock.nowMs();
   }
 
   private matchStates(): void {
-    const declared = this.ledger.states;
+    const declared = this.metadata.states;
     for (const name of this.states.keys()) if (!declared.has(name)) this.states.delete(name);
     for (const name of declared.keys())
       if (!this.states.has(name)) this.states.set(name, new StateActivity(this.clock.nowMs()));

@@ -15,19 +15,19 @@ export class Observer {
   private readonly activities = new Map<string, StoreActivity>();
 
   constructor(readonly host: Host) {
-    for (const store of host.shelf.stores) this.follow(store);
-    host.shelf.openListeners.add((store) => this.follow(store));
+    for (const store of host.registry.stores) this.follow(store);
+    host.registry.openListeners.add((store) => this.follow(store));
   }
 
   async survey(pacer = new Pacer()): Promise<Survey> {
-    const { shelf } = this.host;
+    const { registry } = this.host;
     const stores: StoreReading[] = [];
     const outOfService: string[] = [];
-    for (const name of shelf.names) {
-      const store = shelf.serving(name);
+    for (const name of registry.names) {
+      const store = registry.serving(name);
       const reading = store && (await this.read(store, pacer));
       if (reading) stores.push(reading);
-      else if (shelf.has(name) && !shelf.serving(name)) outOfService.push(name);
+      else if (registry.has(name) && !registry.serving(name)) outOfService.push(name);
       await pacer.giveWay();
     }
     return { stores, outOfService };
@@ -37,9 +37,9 @@ export class Observer {
   private async read(store: Store, pacer: Pacer): Promise<StoreReading | undefined> {
     const activity = this.activities.get(store.name) as StoreActivity;
     const states: StateReading[] = [];
-    for (const name of store.ledger.states.keys()) {
+    for (const name of store.metadata.states.keys()) {
       const session = store.latest();
-      const state = session.ledger.states.get(name);
+      const state = session.metadata.states.get(name);
       if (state) states.push(readState(session, state, activity.of(state)));
       await pacer.giveWay();
       if (!store.isServing) return undefined;
@@ -56,16 +56,16 @@ export class Observer {
     const { activities, host } = this;
     const known = activities.get(store.name);
     if (known) known.follow(store);
-    else activities.set(store.name, new StoreActivity(store, host.shelf.context.clock));
+    else activities.set(store.name, new StoreActivity(store, host.registry.context.clock));
     store.closed.addEventListener('abort', () => void this.forgetIfDropped(store.name));
   }
 
   /** Whether a store that closes has a successor is known only once the change is over. */
   private async forgetIfDropped(name: string): Promise<void> {
-    const { shelf } = this.host;
+    const { registry } = this.host;
     // It is refused at shutdown, when nothing needs forgetting.
     await Promise.allSettled([
-      shelf.exclusively(name, () => shelf.has(name) || this.activities.delete(name)),
+      registry.exclusively(name, () => registry.has(name) || this.activities.delete(name)),
     ]);
   }
 }

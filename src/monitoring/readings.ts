@@ -50,16 +50,16 @@ export interface StoreReading {
 }
 
 export function readState(session: Session, state: State, activity: StateActivity): StateReading {
-  const tally = session.tally(state);
+  const statistics = session.statisticsOf(state);
   const mayLag = mayHaveDue(session, state, session.clockOf(state) - NOTABLE_LAG_MS);
   const lagMs = mayLag ? cleanupLagMs(session, state) : 0;
   return {
     state,
     sinceMs: activity.sinceMs,
-    entries: tally.entries,
-    sizeBytes: tally.sizeBytes,
-    queuedExpiries: tally.queuedExpiries,
-    cleanedUpBy: activity.cleanedUpBy(tally),
+    entries: statistics.entries,
+    sizeBytes: statistics.sizeBytes,
+    queuedExpiries: statistics.queuedExpiries,
+    cleanedUpBy: activity.cleanedUpBy(statistics),
     cleanupLagMs: lagMs < NOTABLE_LAG_MS ? 0 : lagMs,
     lateWrites: { applied: activity.lateApplied, dropped: activity.lateDropped },
     lateness: activity.lateness?.read(),
@@ -76,16 +76,16 @@ export function readStore(
     sinceMs: activity.sinceMs,
     isOwned: store.owner !== undefined,
     commits: activity.commits,
-    timers: session.ledger.counters.timers,
+    timers: session.metadata.counters.timers,
     dueTimers: { event: countDue(session, 'event'), processing: countDue(session, 'processing') },
     eventTime: readEventTime(session, activity),
   };
 }
 
-function readEventTime({ ledger, nowMs }: Session, activity: StoreActivity): EventTimeReading | undefined {
-  const { watermarkMs, eventClockMs } = ledger.progress;
+function readEventTime({ metadata, nowMs }: Session, activity: StoreActivity): EventTimeReading | undefined {
+  const { watermarkMs, eventClockMs } = metadata.progress;
   const isUnset = watermarkMs === undefined;
-  if (isUnset && ![...ledger.states.values()].some(({ timeDomain }) => timeDomain === 'event'))
+  if (isUnset && ![...metadata.states.values()].some(({ timeDomain }) => timeDomain === 'event'))
     return undefined;
   return {
     watermarkLagMs: isUnset ? undefined : nowMs - watermarkMs,

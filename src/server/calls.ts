@@ -15,7 +15,12 @@ import type {
 import type { Logger } from 'pino';
 import { Deferred } from '../base/concurrency/deferred.js';
 import { EbbError, shuttingDown, toEbbError } from '../base/errors.js';
-import { type Gate, type Pass, reportCall, unauthenticated } from './admission/admission-control.js';
+import {
+  type AdmissionControl,
+  type Caller,
+  reportCall,
+  unauthenticated,
+} from './admission/admission-control.js';
 import { checkDecoded, sizeOfDecoded } from './codec/decoded.js';
 import { statusOf } from './codec/status.js';
 
@@ -29,7 +34,7 @@ interface Call extends EventEmitter {
   getPath(): string;
 }
 
-export interface Stream extends Pass {
+export interface Stream extends Caller {
   /** Aborts when the caller goes away or loses its token, or when the server shuts down. */
   readonly ending: AbortController;
 }
@@ -40,17 +45,17 @@ export class Calls {
   private idle: Deferred | undefined;
 
   constructor(
-    private readonly gate: Gate,
+    private readonly admission: AdmissionControl,
     private readonly log: Logger,
   ) {}
 
   unary<Request, Response>(
-    serve: (request: Request, pass: Pass) => Promise<Response> | Response,
+    serve: (request: Request, caller: Caller) => Promise<Response> | Response,
   ): handleUnaryCall<Request, Response> {
     return (call, answer) =>
-      this.answer(call, answer, (pass) => {
-        pass.meter.decoded(sizeOfDecoded(call.request));
-        return serve(checkDecoded(call.request), pass);
+      this.answer(call, answer, (caller) => {
+        caller.meter.decoded(sizeOfDecoded(call.request));
+        return serve(checkDecoded(call.request), caller);
       });
   }
 
@@ -58,7 +63,7 @@ export class Calls {
     serve: (call: ServerReadableStream<Request, Response>, stream: Stream) => Promise<Response>,
   ): handleClientStreamingCall<Request, Response> {
     return (call, answer) =>
-      this.answer(call, answer, (pass) => this.asStream(call, pass, (stream) => serve(call, stream)));
+      this.answer(call, answer, (caller) => this.asStream(call, caller, (stream) => serve(call, stream)));
   }
 
   download<Request, Response>(
@@ -76,7 +81,7 @@ export class Calls {
   /** Ends the streams whose tokens no longer give what they gave. */
   recheckTokens(): void {
     for (const { token, access, ending } of this.streams) {
-      const now = this.gate.accessOf(token);
+      const now = this.admission.accessOf(token);
       if (now !== access && now !== 'full') ending.abort(unauthenticated());
     }
   }
@@ -92,7 +97,7 @@ export class Calls {
   private answer<Response>(
     call: Call,
     answer: sendUnaryData<Response>,
-    serve: (pass: Pass) => Promise<Response> | Response,
+    serve: (caller: Caller) => Promise<Response> | Response,
   ): void {
     void this.track(call, serve, (response) => answer(null, response), answer);
   }
@@ -100,16 +105,16 @@ export class Calls {
   private stream(call: Call & { end(): void }, serve: (stream: Stream) => Promise<void>): void {
     void this.track(
       call,
-      (pass) => this.asStream(call, pass, serve),
+      (caller) => this.asStream(call, caller, serve),
       () => call.end(),
       // `destroy` would leave the client hanging.
       (status) => call.emit('error', status),
     );
   }
 
-  private async asStream<T>(call: Call, pass: Pass, serve: (stream: Stream) => Promise<T>): Promise<T> {
+  private async asStream<T>(call: Call, caller: Caller, serve: (stream: Stream) => Promise<T>): Promise<T> {
     const ending = new AbortController();
-    const stream = { ...pass, ending };
+    const stream = { ...caller, ending };
     call.once('cancelled', () => ending.abort(CALL_CANCELLED));
     this.streams.add(stream);
     try {
@@ -123,22 +128,27 @@ export class Calls {
 
   private async track<T>(
     call: Call,
-    serve: (pass: Pass) => Promise<T> | T,
+    serve: (caller: Caller) => Promise<T> | T,
     succeed: (value: T) => void,
     fail: (status: StatusObject) => void,
   ): Promise<void> {
-    const pass = this.gate.passOf(call.metadata);
+    const caller = this.admission.callerOf(call.metadata);
     let error: EbbError | undefined;
     this.count++;
     try {
       if (this.idle) throw shuttingDown();
-      succeed(await serve(pass));
+      succeed(await serve(caller));
     } catch (thrown) {
       error = toEbbError(thrown);
       if (error.reason === 'INTERNAL') this.log.error({ rpc: call.getPath(), err: error }, 'A call failed');
       fail(statusOf(error));
     } finally {
-      reportCall(call.getPath(), call.metadata, pass.startMs, error === CALL_CANCELLED ? 'cancelled' : error);
+      reportCall(
+        call.getPath(),
+        call.metadata,
+        caller.startMs,
+        error === CALL_CANCELLED ? 'cancelled' : error,
+      );
       if (--this.count === 0) this.idle?.resolve();
     }
   }

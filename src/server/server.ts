@@ -5,7 +5,7 @@ import type { Logger } from 'pino';
 import { waitAtMost } from '../base/clock.js';
 import { LIMITS } from '../base/limits.js';
 import type { Host } from '../host/host.js';
-import { Gate } from './admission/admission-control.js';
+import { AdmissionControl } from './admission/admission-control.js';
 import { checkExposure, credentialsFor, type Security } from './admission/security.js';
 import { Calls } from './calls.js';
 import { type ServiceName, serviceDefinition } from './codec/contract.js';
@@ -28,7 +28,7 @@ const CARRY_OPERATIONS = ['Execute', 'Pipeline', 'Own'];
 
 /** The gRPC face of a host. */
 export class GrpcServer {
-  readonly gate: Gate;
+  readonly admission: AdmissionControl;
   private readonly server: Server;
   private readonly health = new HealthImplementation();
   private readonly services: string[] = [''];
@@ -39,15 +39,15 @@ export class GrpcServer {
     log: Logger,
     private readonly security: Security = {},
   ) {
-    this.gate = new Gate(security);
+    this.admission = new AdmissionControl(security);
     this.server = new Server({
       'grpc.max_receive_message_length': LIMITS.requestBytes,
       'grpc.keepalive_time_ms': KEEPALIVE_MS,
       'grpc.keepalive_timeout_ms': KEEPALIVE_MS,
       'grpc.enable_channelz': 0,
-      interceptors: [this.gate.intercept],
+      interceptors: [this.admission.intercept],
     });
-    this.calls = new Calls(this.gate, log);
+    this.calls = new Calls(this.admission, log);
     security.tokens?.listeners.add(() => this.calls.recheckTokens());
     const services = {
       StateService: stateService,
@@ -73,7 +73,7 @@ export class GrpcServer {
   async drain(): Promise<void> {
     for (const service of this.services) this.health.setStatus(service, 'NOT_SERVING');
     const disconnected = new Promise<unknown>((resolve) => this.server.tryShutdown(resolve));
-    const { clock } = this.host.shelf.context;
+    const { clock } = this.host.registry.context;
     await waitAtMost(clock, DRAIN_MS, this.calls.drain());
     // A health watch, or a client that never reads, would keep its connection for ever.
     await waitAtMost(clock, GOODBYE_MS, disconnected);

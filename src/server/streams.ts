@@ -3,15 +3,15 @@ import type { Readable, Writable } from 'node:stream';
 import type { Stream } from './calls.js';
 import { checkDecoded, type Decoded, sizeOfDecoded } from './codec/decoded.js';
 
-/** One waiter at a time, woken by `ring` or by the signal. */
-export class Bell {
+/** One waiter at a time, woken by `notify` or by the signal. */
+export class Condition {
   private wake: (() => void) | undefined;
 
   constructor(private readonly signal: AbortSignal) {
-    signal.addEventListener('abort', this.ring, { once: true });
+    signal.addEventListener('abort', this.notify, { once: true });
   }
 
-  readonly ring = (): void => this.wake?.();
+  readonly notify = (): void => this.wake?.();
 
   /** Throws the signal's reason once that has aborted. */
   async until(isReady: () => boolean): Promise<void> {
@@ -29,11 +29,11 @@ export async function* requestsOf<Request>(
   { ending, meter }: Stream,
 ): AsyncGenerator<Request, void> {
   limitPrefetch(call);
-  const bell = new Bell(ending.signal);
-  call.on('readable', bell.ring).on('end', bell.ring);
+  const condition = new Condition(ending.signal);
+  call.on('readable', condition.notify).on('end', condition.notify);
   for (;;) {
     let request: Decoded<Request> | null = null;
-    await bell.until(() => {
+    await condition.until(() => {
       request = call.read();
       return request !== null || call.readableEnded;
     });
@@ -54,13 +54,13 @@ export function senderFor<Response>(
   call: Writable,
   signal: AbortSignal,
 ): (response: Response) => Promise<void> {
-  const bell = new Bell(signal);
+  const condition = new Condition(signal);
   return (response) => {
     let isSent = false;
     call.write(response, () => {
       isSent = true;
-      bell.ring();
+      condition.notify();
     });
-    return bell.until(() => isSent);
+    return condition.until(() => isSent);
   };
 }

@@ -22,13 +22,13 @@ export interface Header {
 /** A store's content as a stream, wherever it comes from. Read the batches once, in order. */
 export interface Source<R = LogicalRecord> {
   readonly header: Header;
-  readonly batches: AsyncIterable<Batch<R>>;
+  readonly batches: AsyncIterable<RecordBatch<R>>;
   /** The same records as a file has them, where that is cheaper. Read one or the other. */
   readonly encoded?: AsyncIterable<EncodedBatch>;
 }
 
 /** A snapshot's entries come in the order of their stored keys, which a restore gains by. A delta's do not. */
-export type Batch<R> = readonly R[] & { readonly isOfDelta?: boolean };
+export type RecordBatch<R> = readonly R[] & { readonly isOfDelta?: boolean };
 
 export interface EncodedBatch {
   readonly bytes: Buffer;

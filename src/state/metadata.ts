@@ -1,5 +1,5 @@
 import { type Reader, type Writer, withPrefix } from '../storage/key-value.js';
-import { LANES, metaKey, SHARDS } from './encoding/keys.js';
+import { BUCKETS, metaKey, SHARDS } from './encoding/keys.js';
 import { DEFAULT_OPTIONS, type State, type StoreOptions } from './schema/descriptor.js';
 
 export interface Ownership {
@@ -46,16 +46,16 @@ export interface Counts {
 export type CleanupCause = 'access' | 'incremental' | 'background' | 'poll' | 'sweep';
 
 /** A state's counts, and what is kept only in memory. */
-export interface Tally extends Counts {
+export interface StateStatistics extends Counts {
   /** Since the store was opened. */
   readonly cleanedUpBy: Record<CleanupCause, number>;
-  /** For each lane of the index, a time before which nothing is filed. */
+  /** For each bucket of the index, a time before which nothing is indexed. */
   readonly earliestMs: number[];
-  nextLane: number;
+  nextBucket: number;
 }
 
 /** The part of a store that is small enough to stay in memory. A commit replaces it, and never changes it. */
-export interface Ledger {
+export interface StoreMetadata {
   /** New with each restore, which lays the keys out anew. Page tokens are tied to it. */
   readonly buildId: string;
   readonly options: StoreOptions;
@@ -63,7 +63,7 @@ export interface Ledger {
   readonly progress: Progress;
   readonly counters: Readonly<Counters>;
   readonly states: ReadonlyMap<string, State>;
-  readonly tallies: ReadonlyMap<number, Readonly<Tally>>;
+  readonly statistics: ReadonlyMap<number, Readonly<StateStatistics>>;
 }
 
 /** A record that names no codec for map keys may lack the field. */
@@ -71,7 +71,7 @@ type StoredState = Omit<State, 'mapKeyCodec'> & Partial<State>;
 
 const SECTIONS = ['buildId', 'options', 'ownership', 'progress', 'counters'] as const;
 
-export function newTally(earliestMs: number): Tally {
+export function newStatistics(earliestMs: number): StateStatistics {
   return {
     entries: 0,
     sizeBytes: 0,
@@ -79,18 +79,23 @@ export function newTally(earliestMs: number): Tally {
     queuedExpiries: 0,
     shardEntries: new Array<number>(SHARDS).fill(0),
     cleanedUpBy: { access: 0, incremental: 0, background: 0, poll: 0, sweep: 0 },
-    earliestMs: new Array<number>(LANES).fill(earliestMs),
-    nextLane: 0,
+    earliestMs: new Array<number>(BUCKETS).fill(earliestMs),
+    nextBucket: 0,
   };
 }
 
-export function countEntries(tally: Tally, shard: number, entries: number, sizeBytes: number): void {
-  tally.entries += entries;
-  tally.shardEntries[shard] = (tally.shardEntries[shard] as number) + entries;
-  tally.sizeBytes += sizeBytes;
+export function countEntries(
+  statistics: StateStatistics,
+  shard: number,
+  entries: number,
+  sizeBytes: number,
+): void {
+  statistics.entries += entries;
+  statistics.shardEntries[shard] = (statistics.shardEntries[shard] as number) + entries;
+  statistics.sizeBytes += sizeBytes;
 }
 
-export function loadLedger(reader: Reader): Ledger {
+export function loadMetadata(reader: Reader): StoreMetadata {
   const states = [...reader.range(withPrefix(metaKey('state/')))]
     .map(([, record]) => JSON.parse(record.toString()) as StoredState)
     .map((state) => ({ mapKeyCodec: '', ...state }))
@@ -108,14 +113,17 @@ export function loadLedger(reader: Reader): Ledger {
       garbage: 0,
     },
     states: new Map(states.map((state) => [state.name, state])),
-    tallies: new Map(
-      states.map(({ id }) => [id, { ...newTally(-Infinity), ...readJson<Counts>(reader, `counts/${id}`) }]),
+    statistics: new Map(
+      states.map(({ id }) => [
+        id,
+        { ...newStatistics(-Infinity), ...readJson<Counts>(reader, `counts/${id}`) },
+      ]),
     ),
   };
 }
 
 /** Writes what differs. Parts that did not change are the same objects in both. */
-export function saveLedger(writer: Writer, before: Ledger, after: Ledger): void {
+export function saveMetadata(writer: Writer, before: StoreMetadata, after: StoreMetadata): void {
   for (const section of SECTIONS) {
     if (after[section] !== before[section]) writeJson(writer, section, after[section]);
   }
@@ -129,11 +137,11 @@ export function saveLedger(writer: Writer, before: Ledger, after: Ledger): void 
       if (state !== before.states.get(name)) writeJson(writer, `state/${state.id}`, state);
     }
   }
-  if (after.tallies === before.tallies) return;
-  for (const [id, tally] of after.tallies) {
-    const old = before.tallies.get(id);
-    if (tally === old) continue;
-    const { entries, sizeBytes, cleanedUp, queuedExpiries, shardEntries } = tally;
+  if (after.statistics === before.statistics) return;
+  for (const [id, statistics] of after.statistics) {
+    const old = before.statistics.get(id);
+    if (statistics === old) continue;
+    const { entries, sizeBytes, cleanedUp, queuedExpiries, shardEntries } = statistics;
     const isSame =
       old?.sizeBytes === sizeBytes &&
       old.cleanedUp === cleanedUp &&

@@ -23,7 +23,7 @@ export function setPosition(session: Session, { source, offset, expectedOffset }
     );
   }
   if (stored === undefined) {
-    if (session.ledger.counters.positions >= LIMITS.positions) {
+    if (session.metadata.counters.positions >= LIMITS.positions) {
       throw new EbbError(
         'LIMIT_REACHED',
         `A store keeps at most ${LIMITS.positions} positions. Use more stores.`,

@@ -1,8 +1,14 @@
 import { EbbError, quote } from '../base/errors.js';
 import { MIB } from '../base/limits.js';
 import type { Reader } from '../storage/key-value.js';
-import { Transaction } from '../storage/memtable/write-batch.js';
-import { type Counters, type Ledger, newTally, saveLedger, type Tally } from './metadata.js';
+import { WriteBatch } from '../storage/memtable/write-batch.js';
+import {
+  type Counters,
+  newStatistics,
+  type StateStatistics,
+  type StoreMetadata,
+  saveMetadata,
+} from './metadata.js';
 import type { State } from './schema/descriptor.js';
 
 /** Handling this many bytes costs about as much as handling one small entry. */
@@ -24,8 +30,8 @@ export interface LateWrite {
  * Dropping it undoes them all.
  */
 export class Session {
-  readonly kv: Transaction;
-  ledger: Ledger;
+  readonly kv: WriteBatch;
+  metadata: StoreMetadata;
   /** Entries handled so far. Callers slice long jobs by it, which keeps them repeatable. */
   work = 0;
   /** The part of the transaction that is cleanup. A limit on it would make answers depend on cleanup. */
@@ -40,14 +46,14 @@ export class Session {
 
   constructor(
     base: Reader,
-    private readonly committed: Ledger,
+    private readonly committed: StoreMetadata,
     /** Processing time. */
     public nowMs: number,
     /** Every read is a peek. */
     readonly isReadOnly: boolean,
   ) {
-    this.kv = new Transaction(base);
-    this.ledger = committed;
+    this.kv = new WriteBatch(base);
+    this.metadata = committed;
   }
 
   get hasRoomForCleanup(): boolean {
@@ -55,32 +61,32 @@ export class Session {
   }
 
   state(name: string): State {
-    const state = this.ledger.states.get(name);
+    const state = this.metadata.states.get(name);
     if (state) return state;
     throw new EbbError('STATE_NOT_FOUND', `The store has no state ${quote(name)}. Declare it with Open.`);
   }
 
   /** The time up to which the state's entries can go for good. -Infinity before the first watermark. */
   clockOf(state: State): number {
-    return state.timeDomain === 'event' ? (this.ledger.progress.eventClockMs ?? -Infinity) : this.nowMs;
+    return state.timeDomain === 'event' ? (this.metadata.progress.eventClockMs ?? -Infinity) : this.nowMs;
   }
 
   spend(sizeBytes = 0): void {
     this.work += 1 + Math.floor(sizeBytes / BYTES_PER_WORK);
   }
 
-  change(parts: Partial<Ledger>): void {
-    this.ledger = { ...this.ledger, ...parts };
+  change(parts: Partial<StoreMetadata>): void {
+    this.metadata = { ...this.metadata, ...parts };
   }
 
-  tally(state: State): Readonly<Tally> {
-    return this.ledger.tallies.get(state.id) as Tally;
+  statisticsOf(state: State): Readonly<StateStatistics> {
+    return this.metadata.statistics.get(state.id) as StateStatistics;
   }
 
   /** The session's own copy. */
-  changeTally(state: State): Tally {
-    const current = this.tally(state);
-    if (current !== this.committed.tallies.get(state.id)) return current;
+  changeStatistics(state: State): StateStatistics {
+    const current = this.statisticsOf(state);
+    if (current !== this.committed.statistics.get(state.id)) return current;
     const { earliestMs, shardEntries, cleanedUpBy } = current;
     const copy = {
       ...current,
@@ -88,15 +94,15 @@ export class Session {
       shardEntries: shardEntries.slice(),
       cleanedUpBy: { ...cleanedUpBy },
     };
-    this.ownTallies().set(state.id, copy);
+    this.ownStatistics().set(state.id, copy);
     return copy;
   }
 
   /** The session's own copy. */
   changeCounters(): Counters {
-    if (this.ledger.counters === this.committed.counters)
-      this.change({ counters: { ...this.ledger.counters } });
-    return this.ledger.counters;
+    if (this.metadata.counters === this.committed.counters)
+      this.change({ counters: { ...this.metadata.counters } });
+    return this.metadata.counters;
   }
 
   takeSerial(): number {
@@ -105,25 +111,25 @@ export class Session {
 
   /** Adds the state, or replaces the one of its name. */
   setState(state: State): void {
-    this.change({ states: new Map(this.ledger.states).set(state.name, state) });
-    if (!this.ledger.tallies.has(state.id)) this.ownTallies().set(state.id, newTally(Infinity));
+    this.change({ states: new Map(this.metadata.states).set(state.name, state) });
+    if (!this.metadata.statistics.has(state.id)) this.ownStatistics().set(state.id, newStatistics(Infinity));
   }
 
   forgetState(state: State): void {
-    const states = new Map(this.ledger.states);
+    const states = new Map(this.metadata.states);
     states.delete(state.name);
     this.change({ states });
-    this.ownTallies().delete(state.id);
+    this.ownStatistics().delete(state.id);
   }
 
-  /** Adds the ledger's changes to the transaction, just before it commits. */
+  /** Adds the metadata's changes to the transaction, just before it commits. */
   seal(): void {
-    saveLedger(this.kv, this.committed, this.ledger);
+    saveMetadata(this.kv, this.committed, this.metadata);
   }
 
-  private ownTallies(): Map<number, Tally> {
-    if (this.ledger.tallies === this.committed.tallies)
-      this.change({ tallies: new Map(this.ledger.tallies) });
-    return this.ledger.tallies as Map<number, Tally>;
+  private ownStatistics(): Map<number, StateStatistics> {
+    if (this.metadata.statistics === this.committed.statistics)
+      this.change({ statistics: new Map(this.metadata.statistics) });
+    return this.metadata.statistics as Map<number, StateStatistics>;
   }
 }

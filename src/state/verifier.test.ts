@@ -1,9 +1,14 @@
 import { afterAll, beforeAll, expect, test } from 'vitest';
 import { Core, STORE, stateOf } from '../../test/model/core.js';
-import { Transaction } from '../storage/memtable/write-batch.js';
+import { WriteBatch } from '../storage/memtable/write-batch.js';
 import { Table } from './encoding/keys.js';
-import { decodeEntry, decodeHead, encodeEntry, encodeHead } from './encoding/records.js';
-import { filedKeyOf } from './ttl/expiry-index.js';
+import {
+  decodeCollectionHeader,
+  decodeEntry,
+  encodeCollectionHeader,
+  encodeEntry,
+} from './encoding/records.js';
+import { indexKeyOf } from './ttl/expiry-index.js';
 
 let core: Core;
 /** The sound store's records, by what they are. */
@@ -32,18 +37,18 @@ beforeAll(async () => {
   const data = inTable(Table.data);
   const [[timer], [expiry], [garbage]] = [Table.timers, Table.expiries, Table.garbage].map(inTable);
   const position = all.find(([key]) => key.includes('position/'));
-  records = { sum: data[0], head: data[1], element: data.at(-1), timer, expiry, garbage, position };
+  records = { sum: data[0], header: data[1], element: data.at(-1), timer, expiry, garbage, position };
 });
 afterAll(() => core.dispose());
 
 const without = (name) => () => [records[name][0], null];
 const changedSum = (change) => () => {
   const entry = { ...decodeEntry(records.sum[1]), ...change };
-  return [records.sum[0], encodeEntry(entry, entry.filedAtMs, entry.payload)];
+  return [records.sum[0], encodeEntry(entry, entry.indexedAtMs, entry.payload)];
 };
 const changedHead = (change) => () => [
-  records.head[0],
-  encodeHead({ ...decodeHead(records.head[1]), ...change }),
+  records.header[0],
+  encodeCollectionHeader({ ...decodeCollectionHeader(records.header[1]), ...change }),
 ];
 const movedSum = (at, code) => () => {
   const [key, record] = records.sum;
@@ -53,12 +58,12 @@ const movedSum = (at, code) => () => {
 test.each([
   ['indexes no entry', without('sum')],
   ['count of entries of state list', without('element')],
-  ['would never be reclaimed', without('head')],
+  ['would never be reclaimed', without('header')],
   ['would never be reclaimed', without('garbage')],
   ['count of timers', without('timer')],
   ['count of queuedExpiries', without('expiry')],
   ['count of positions', without('position')],
-  ['missing from the expiry index', () => [filedKeyOf(records.sum[0], decodeEntry(records.sum[1])), null]],
+  ['missing from the expiry index', () => [indexKeyOf(records.sum[0], decodeEntry(records.sum[1])), null]],
   ['filed after its deadline', changedSum({ timestampMs: 0 })],
   ['payload of another kind', changedSum({ payload: Buffer.from('abc') })],
   ['too short', () => [records.sum[0], Buffer.from('abc')]],
@@ -74,9 +79,9 @@ test.each([
   const [key, record] = damage();
   const sound = engine.get(key);
   const undo = [key, sound ? Buffer.from(sound) : null];
-  engine.commit(Transaction.of([[key, record]]));
+  engine.commit(WriteBatch.of([[key, record]]));
   const problems = await core.host.verify(STORE);
-  engine.commit(Transaction.of([undo]));
+  engine.commit(WriteBatch.of([undo]));
   expect(problems.join('\n')).toContain(problem);
   expect(await core.host.verify(STORE)).toEqual([]);
 });

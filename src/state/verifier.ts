@@ -1,4 +1,4 @@
-import { type Key, PARTITION_BYTES, type Reader } from '../storage/key-value.js';
+import { type Key, type Reader, TABLE_PREFIX_BYTES } from '../storage/key-value.js';
 import { fitsKind } from './encoding/accumulators.js';
 import {
   addressOf,
@@ -14,12 +14,18 @@ import {
   timerKeyOf,
   toBytes,
 } from './encoding/keys.js';
-import { decodeEntry, decodeExpiry, decodeHead, eventIdOf, type Head } from './encoding/records.js';
-import { type Ledger, newTally } from './metadata.js';
+import {
+  type CollectionHeader,
+  decodeCollectionHeader,
+  decodeEntry,
+  decodeExpiry,
+  eventIdOf,
+} from './encoding/records.js';
+import { newStatistics, type StoreMetadata } from './metadata.js';
 import { firstSequenceOf } from './operations/lists.js';
 import { listPositions } from './positions.js';
 import { isCollection, type State } from './schema/descriptor.js';
-import { filedKeyOf, filingTimeOf } from './ttl/expiry-index.js';
+import { indexKeyOf, indexTimeOf } from './ttl/expiry-index.js';
 import { garbageKey } from './ttl/garbage.js';
 
 const MAX_PROBLEMS = 100;
@@ -33,13 +39,13 @@ interface Recount {
 
 interface OpenCollection {
   readonly key: Key;
-  readonly head: Head;
+  readonly header: CollectionHeader;
   count: number;
   sizeBytes: number;
 }
 
 /** Checks entries, index and counters against one another. Show it every key of a store, in order. */
-export class Audit {
+export class Verifier {
   private readonly problems: string[] = [];
   private readonly states = new Map<number, { state: State; recount: Recount }>();
   private collection: OpenCollection | undefined;
@@ -48,10 +54,10 @@ export class Audit {
 
   constructor(
     private readonly view: Reader,
-    private readonly ledger: Ledger,
+    private readonly metadata: StoreMetadata,
   ) {
-    for (const state of ledger.states.values()) {
-      this.states.set(state.id, { state, recount: newTally(0) });
+    for (const state of metadata.states.values()) {
+      this.states.set(state.id, { state, recount: newStatistics(0) });
     }
   }
 
@@ -66,12 +72,12 @@ export class Audit {
 
   finish(): string[] {
     this.closeCollection();
-    const { counters, tallies } = this.ledger;
+    const { counters, statistics } = this.metadata;
     for (const { state, recount } of this.states.values()) {
       for (const count of ['entries', 'sizeBytes', 'queuedExpiries'] as const) {
-        this.compare(`${count} of state ${state.name}`, tallies.get(state.id)?.[count], recount[count]);
+        this.compare(`${count} of state ${state.name}`, statistics.get(state.id)?.[count], recount[count]);
       }
-      const recorded = tallies.get(state.id);
+      const recorded = statistics.get(state.id);
       // A wrong total is reported already.
       if (recorded?.entries !== recount.entries) continue;
       for (const [shard, entries] of recount.shardEntries.entries()) {
@@ -99,9 +105,9 @@ export class Audit {
     } else if (table === Table.timersByKey) {
       if (!this.view.get(timerKeyOf(key))) this.report(key, 'names no timer');
     } else if (table === Table.garbage) this.garbage++;
-    else if (!known) this.checkDiscarded(key, key.slice(0, PARTITION_BYTES));
+    else if (!known) this.checkDiscarded(key, key.slice(0, TABLE_PREFIX_BYTES));
     else if (table === Table.data) this.checkData(known.state, known.recount, key, record);
-    else if (table === Table.index) this.checkFiled(key);
+    else if (table === Table.index) this.checkIndexKey(key);
     else if (table === Table.expiries) this.checkExpiry(known.state, known.recount, key, record);
     else this.report(key, 'is in no table');
   }
@@ -111,12 +117,12 @@ export class Audit {
     if (cellKey(state.id, addressOf(cell)) !== cell) this.report(key, 'is in the wrong shard');
     if (cell !== this.collection?.key) this.closeCollection();
     if (isCollection(state) && key === cell) {
-      this.collection = { key, head: decodeHead(record), count: 0, sizeBytes: 0 };
+      this.collection = { key, header: decodeCollectionHeader(record), count: 0, sizeBytes: 0 };
       return;
     }
     const entry = decodeEntry(record);
-    if (!this.view.get(filedKeyOf(key, entry))) this.report(key, 'is missing from the expiry index');
-    if (entry.filedAtMs > filingTimeOf(entry)) this.report(key, 'is filed after its deadline');
+    if (!this.view.get(indexKeyOf(key, entry))) this.report(key, 'is missing from the expiry index');
+    if (entry.indexedAtMs > indexTimeOf(entry)) this.report(key, 'is filed after its deadline');
     if (!fitsKind(state.kind, entry.payload)) this.report(key, 'holds a payload of another kind');
     const sizeBytes = key.length + entry.payload.length;
     if (isCollection(state) && !this.checkElement(state, cell, key, sizeBytes)) return;
@@ -136,9 +142,9 @@ export class Audit {
     const { collection } = this;
     const generation = serialOf(key.slice(cell.length));
     const prefix = elementPrefix(cell, generation);
-    if (generation >= this.ledger.counters.nextSerial)
+    if (generation >= this.metadata.counters.nextSerial)
       this.report(key, 'has a generation that was never given out');
-    if (collection?.head.generation !== generation) {
+    if (collection?.header.generation !== generation) {
       this.checkDiscarded(key, prefix);
       return false;
     }
@@ -146,25 +152,26 @@ export class Audit {
     collection.sizeBytes += sizeBytes;
     if (state.kind.type === 'list') {
       const sequence = serialOf(key.slice(prefix.length));
-      const first = state.isBeingTrimmed ? 0 : firstSequenceOf(state, collection.head);
-      if (sequence < first || sequence >= collection.head.appended) this.report(key, 'is outside its list');
+      const first = state.isBeingTrimmed ? 0 : firstSequenceOf(state, collection.header);
+      if (sequence < first || sequence >= collection.header.appended) this.report(key, 'is outside its list');
     }
     return true;
   }
 
   private closeCollection(): void {
     if (!this.collection) return;
-    const { key, head, count, sizeBytes } = this.collection;
+    const { key, header, count, sizeBytes } = this.collection;
     this.collection = undefined;
     if (count === 0) this.report(key, 'heads an empty collection');
-    else if (count !== head.count || sizeBytes !== head.sizeBytes)
+    else if (count !== header.count || sizeBytes !== header.sizeBytes)
       this.report(key, 'miscounts its collection');
   }
 
-  private checkFiled(filed: Key): void {
-    const dataKey = dataKeyOf(filed);
+  private checkIndexKey(indexKey: Key): void {
+    const dataKey = dataKeyOf(indexKey);
     const record = this.view.get(dataKey);
-    if (!record || filedKeyOf(dataKey, decodeEntry(record)) !== filed) this.report(filed, 'indexes no entry');
+    if (!record || indexKeyOf(dataKey, decodeEntry(record)) !== indexKey)
+      this.report(indexKey, 'indexes no entry');
   }
 
   private checkDiscarded(key: Key, prefix: Key): void {

@@ -3,7 +3,7 @@ import { EbbError } from '../base/errors.js';
 import { KIB, MIB } from '../base/limits.js';
 import { blockBytesOf } from './block-size.js';
 import type { Reader } from './key-value.js';
-import { type BufferPool, FLUSH_GROWTH, type Flushable } from './write-buffer-manager.js';
+import { FLUSH_GROWTH, type Flushable, type WriteBufferManager } from './write-buffer-manager.js';
 
 const DEFAULT_MIN_FREE_BYTES = 256 * MIB;
 /** The default leaves most of a small file system for data. */
@@ -29,14 +29,14 @@ export class DiskSpace {
   roomBytes = 0;
   /** Told at each measurement while `isTight`. */
   onTight: (() => void) | undefined;
-  /** Until the pool has counted this many bytes, writes fit without another measurement. */
+  /** Until the writeBuffers has counted this many bytes, writes fit without another measurement. */
   private safeWrittenBytes = 0;
   private measuredAtMs = 0;
   private readonly blockBytes: number;
 
   constructor(
     private readonly path: string,
-    private readonly pool: BufferPool,
+    private readonly writeBuffers: WriteBufferManager,
     private readonly minFreeBytes = DEFAULT_MIN_FREE_BYTES,
   ) {
     this.blockBytes = blockBytesOf(path);
@@ -59,7 +59,7 @@ export class DiskSpace {
 
   /** Takes microseconds. */
   measure(): void {
-    const { pool, minFreeBytes, blockBytes } = this;
+    const { writeBuffers, minFreeBytes, blockBytes } = this;
     const { bavail, blocks } = statfsSync(this.path);
     this.measuredAtMs = performance.now();
     this.totalBytes = blocks * blockBytes;
@@ -69,11 +69,11 @@ export class DiskSpace {
       minFreeBytes === DEFAULT_MIN_FREE_BYTES ? DEFAULT_MAX_SHARE * this.totalBytes : Infinity;
     this.reserveBytes = Math.max(LEAST_RESERVE_BYTES, Math.min(minFreeBytes, limitBytes));
     let unclaimedBytes = this.freeBytes;
-    for (const { spareBytes } of pool.members) unclaimedBytes += Math.min(0, spareBytes);
+    for (const { spareBytes } of writeBuffers.members) unclaimedBytes += Math.min(0, spareBytes);
     this.roomBytes = unclaimedBytes - this.reserveBytes;
-    this.safeWrittenBytes = pool.writtenBytes + this.roomBytes / (2 * WRITE_COST);
+    this.safeWrittenBytes = writeBuffers.writtenBytes + this.roomBytes / (2 * WRITE_COST);
 
-    pool.diskShare = Math.min(1, unclaimedBytes / AMPLE_BYTES);
+    writeBuffers.diskShare = Math.min(1, unclaimedBytes / AMPLE_BYTES);
     // Journals then go sooner, and writers wait for flushes instead of being refused. But a flush that
     // must fail is not hurried: it would take its store out of service.
     const bufferBytes = Math.max(
@@ -81,13 +81,13 @@ export class DiskSpace {
       Math.min(this.reserveBytes, this.freeBytes) / 16,
       (this.freeBytes - this.reserveBytes) / (WRITE_COST + 1),
     );
-    pool.limitTo(this.canFlush ? bufferBytes : Infinity);
+    writeBuffers.limitTo(this.canFlush ? bufferBytes : Infinity);
     if (this.isTight) this.onTight?.();
   }
 
   /** Throws unless the store may add data, with this much not yet committed. */
   checkWrite(store: Flushable, pendingBytes: number): void {
-    if (this.pool.writtenBytes + pendingBytes < this.safeWrittenBytes) return;
+    if (this.writeBuffers.writtenBytes + pendingBytes < this.safeWrittenBytes) return;
     this.measure();
     // The write that crosses the line may borrow half the reserve, and so may the journal of a store
     // whose file has free pages: there may be no room to compact it.

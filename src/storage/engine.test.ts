@@ -22,8 +22,8 @@ import {
 import { shuttingDown } from '../base/errors.js';
 import { KIB } from '../base/limits.js';
 import { LmdbFile } from './lmdb/lmdb-file.js';
-import { Journal, segmentName } from './wal/write-ahead-log.js';
-import { BufferPool } from './write-buffer-manager.js';
+import { segmentName, WriteAheadLog } from './wal/write-ahead-log.js';
+import { WriteBufferManager } from './write-buffer-manager.js';
 
 afterEach(() => vi.restoreAllMocks());
 
@@ -32,12 +32,12 @@ const FAILED = { reason: 'STORAGE_FAILED' };
 /** A store whose journal has one segment for each commit, as a crash leaves it. */
 async function crashedStore(...commits) {
   const directory = await emptyStore();
-  const journal = new Journal(directory, 1, (cause) => cause as Error);
+  const wal = new WriteAheadLog(directory, 1, (cause) => cause as Error);
   for (const commit of commits) {
-    appendTo(journal, writesOf(commit));
-    journal.endSegment();
+    appendTo(wal, writesOf(commit));
+    wal.endSegment();
   }
-  await journal.close();
+  await wal.close();
   return directory;
 }
 
@@ -125,13 +125,13 @@ describe('durability', () => {
 
   test('a failed flush stops the engine, frees its buffers and loses nothing', async () => {
     const directory = await emptyStore();
-    const pool = new BufferPool(64 * KIB);
-    const engine = await testEngine(directory, pool);
+    const writeBuffers = new WriteBufferManager(64 * KIB);
+    const engine = await testEngine(directory, writeBuffers);
     vi.spyOn(LmdbFile.prototype, 'write').mockRejectedValueOnce(new Error('EIO'));
     const value = 'x'.repeat(100 * KIB);
     engine.commit(changesOf({ a: value }));
     expect(await engine.failed).toMatchObject(FAILED);
-    await pool.room();
+    await writeBuffers.room();
     await engine.close(shuttingDown());
     expect(contentOf(await testEngine(directory))).toEqual({ a: value });
   });
@@ -204,30 +204,33 @@ describe('after a flush', () => {
 
 describe('the buffer pool', () => {
   test('makes writers wait at its bound, over all stores, until flushes catch up', async () => {
-    const pool = new BufferPool(1024 * KIB);
-    const engines = [await testEngine(undefined, pool), await testEngine(undefined, pool)];
-    const heldTurns = [await pool.flushTurns.take(), await pool.flushTurns.take()];
+    const writeBuffers = new WriteBufferManager(1024 * KIB);
+    const engines = [await testEngine(undefined, writeBuffers), await testEngine(undefined, writeBuffers)];
+    const heldPermits = [
+      await writeBuffers.flushPermits.acquire(),
+      await writeBuffers.flushPermits.acquire(),
+    ];
     let writtenKib = 0;
-    for (; !pool.isFull && writtenKib <= 2048; writtenKib++) {
+    for (; !writeBuffers.isFull && writtenKib <= 2048; writtenKib++) {
       engines[writtenKib % 2].commit(changesOf({ [writtenKib]: 'x'.repeat(KIB) }));
     }
     expect(writtenKib).toBeGreaterThan(400);
     expect(writtenKib).toBeLessThanOrEqual(1024);
     const admitted = vi.fn();
-    const waiting = pool.room().then(admitted);
+    const waiting = writeBuffers.room().then(admitted);
     await Promise.all(engines.map((engine) => engine.durable()));
     expect(admitted).not.toHaveBeenCalled();
-    for (const endTurn of heldTurns) endTurn();
+    for (const release of heldPermits) release();
     await waiting;
     expect(engines.flatMap((engine) => Object.keys(contentOf(engine)))).toHaveLength(writtenKib);
   });
 
   test('keeps the journal of one hot key short', async () => {
     const directory = await emptyStore();
-    const pool = new BufferPool(256 * KIB);
-    const engine = await testEngine(directory, pool);
+    const writeBuffers = new WriteBufferManager(256 * KIB);
+    const engine = await testEngine(directory, writeBuffers);
     for (let count = 0; count < 2000; count++) {
-      await pool.room();
+      await writeBuffers.room();
       engine.commit(changesOf({ hot: 'x'.repeat(KIB) }));
     }
     await engine.close(shuttingDown());

@@ -9,16 +9,16 @@ import { checkDataFile } from './lmdb/data-file-check.js';
 import { DATA_FILE, type FileUsage, LmdbFile, type PinnedView } from './lmdb/lmdb-file.js';
 import { LOCK_FILE } from './lmdb/lmdb-open.js';
 import { ReadCache } from './lmdb/read-cache.js';
-import { WriteBuffer } from './memtable/memtable.js';
-import type { Transaction } from './memtable/write-batch.js';
+import { Memtable } from './memtable/memtable.js';
+import type { WriteBatch } from './memtable/write-batch.js';
 import { flushedThrough, recover } from './wal/recovery.js';
-import { Journal } from './wal/write-ahead-log.js';
-import { type BufferPool, FLUSH_GROWTH, type Flushable } from './write-buffer-manager.js';
+import { WriteAheadLog } from './wal/write-ahead-log.js';
+import { FLUSH_GROWTH, type Flushable, type WriteBufferManager } from './write-buffer-manager.js';
 
 /** One store's committed data: a journal for durability, and write buffers over LMDB for reads. */
 export class Engine implements Reader, Flushable {
-  private readonly journal: Journal;
-  private active: WriteBuffer;
+  private readonly wal: WriteAheadLog;
+  private active: Memtable;
   private frozenBytes = 0;
   /** The data file as of the last flush. */
   usage: FileUsage;
@@ -37,7 +37,11 @@ export class Engine implements Reader, Flushable {
   });
 
   /** The directory must hold a data file: one that is gone is lost data, and not an empty store. */
-  static async open(directory: string, pool: BufferPool, isJustBuilt = false): Promise<Engine> {
+  static async open(
+    directory: string,
+    writeBuffers: WriteBufferManager,
+    isJustBuilt = false,
+  ): Promise<Engine> {
     if (!isJustBuilt) {
       await checkDataFile(directory);
       // A compaction may have been cut off between its rename and its sync.
@@ -45,7 +49,12 @@ export class Engine implements Reader, Flushable {
     }
     const file = new LmdbFile(directory);
     try {
-      return new Engine(directory, pool, file, await recover(directory, file, pool.paceFlush));
+      return new Engine(
+        directory,
+        writeBuffers,
+        file,
+        await recover(directory, file, writeBuffers.paceFlush),
+      );
     } catch (error) {
       await file.close();
       throw error;
@@ -54,15 +63,15 @@ export class Engine implements Reader, Flushable {
 
   private constructor(
     private readonly directory: string,
-    private readonly pool: BufferPool,
+    private readonly writeBuffers: WriteBufferManager,
     private file: LmdbFile,
     firstSegment: number,
   ) {
-    this.journal = new Journal(directory, firstSegment, (cause) => this.fail(cause));
-    this.active = new WriteBuffer(this.fileReader());
+    this.wal = new WriteAheadLog(directory, firstSegment, (cause) => this.fail(cause));
+    this.active = new Memtable(this.fileReader());
     this.usage = file.usage();
-    pool.members.add(this);
-    pool.noteWriter(this);
+    writeBuffers.members.add(this);
+    writeBuffers.noteWriter(this);
   }
 
   get activeBytes(): number {
@@ -94,62 +103,62 @@ export class Engine implements Reader, Flushable {
   }
 
   /** Applies the transaction's writes, all or nothing. Reads see them at once, so answer only after `durable`. */
-  commit({ table, places }: Transaction): void {
+  commit({ table, offsets }: WriteBatch): void {
     this.checkRunning();
-    const { active, journal } = this;
+    const { active, wal } = this;
     const bytesBefore = active.sizeBytes;
-    active.table.prefetch(table, places);
-    for (const place of places) {
-      const value = table.valueAt(place);
-      journal.append(table, place, value);
-      active.adopt(table, place, value);
+    active.table.prefetch(table, offsets);
+    for (const offset of offsets) {
+      const value = table.valueAt(offset);
+      wal.append(table, offset, value);
+      active.adopt(table, offset, value);
     }
-    this.pool.grew(active.sizeBytes - bytesBefore);
+    this.writeBuffers.grew(active.sizeBytes - bytesBefore);
   }
 
   /** Resolves once all that was committed so far is on disk. */
   durable(): Promise<void> {
-    return this.journal.durable();
+    return this.wal.durable();
   }
 
   freeze(): void {
     const frozen = this.active;
     if (frozen.sizeBytes === 0) return;
-    const successor = new WriteBuffer(frozen);
+    const successor = new Memtable(frozen);
     this.active = successor;
     this.frozenBytes += frozen.sizeBytes;
-    this.pool.froze(frozen.sizeBytes);
-    const journaled = this.journal.durable();
-    const segment = this.journal.endSegment();
+    this.writeBuffers.froze(frozen.sizeBytes);
+    const logged = this.wal.durable();
+    const segment = this.wal.endSegment();
 
     this.flushes = this.flushes
       .then(async () => {
         // LMDB must never hold a write that a crash could take out of the journal.
-        await journaled;
+        await logged;
         this.checkRunning();
-        await this.pool.flushTurns.run(async () => {
+        await this.writeBuffers.flushPermits.run(async () => {
           const startMs = performance.now();
           await this.startWriting();
-          await this.file.write(frozen.sortedWrites(), this.pool.paceFlush);
+          await this.file.write(frozen.sortedWrites(), this.writeBuffers.paceFlush);
           await this.file.write([flushedThrough(segment)]);
-          await this.copy?.follow(frozen.sortedWrites(), this.pool.paceFlush);
-          await this.copy?.follow([flushedThrough(segment)], this.pool.paceFlush);
+          await this.copy?.follow(frozen.sortedWrites(), this.writeBuffers.paceFlush);
+          await this.copy?.follow([flushedThrough(segment)], this.writeBuffers.paceFlush);
           probes.flush.report(performance.now() - startMs);
         });
         successor.base = this.fileReader();
         this.usage = this.file.usage();
-        await this.journal.remove(segment);
+        await this.wal.remove(segment);
       })
       .catch((cause: unknown) => this.fail(cause))
       .finally(() => {
         this.frozenBytes -= frozen.sizeBytes;
-        this.pool.freed(frozen.sizeBytes);
+        this.writeBuffers.freed(frozen.sizeBytes);
       });
   }
 
   stopWriting(): void {
     const reopen = async (): Promise<void> => {
-      if (!this.isRunning || this.pool.writers.has(this)) return;
+      if (!this.isRunning || this.writeBuffers.writers.has(this)) return;
       if (this.file.isPinned) void this.file.unpinned().then(() => this.stopWriting());
       else await this.file.reopen('read-only');
     };
@@ -212,17 +221,17 @@ export class Engine implements Reader, Flushable {
   async close(reason: EbbError): Promise<void> {
     this.stoppedBy ??= reason;
     this.freeze();
-    this.pool.members.delete(this);
+    this.writeBuffers.members.delete(this);
     await this.compaction;
     await this.flushes;
-    this.pool.writers.delete(this);
-    await this.journal.close();
+    this.writeBuffers.writers.delete(this);
+    await this.wal.close();
     for (const [file, closed] of this.replaced) await Promise.all([file.close(), closed]);
     await this.file.close();
   }
 
   private async startWriting(): Promise<void> {
-    this.pool.noteWriter(this);
+    this.writeBuffers.noteWriter(this);
     await this.file.reopen('durable').catch((cause: unknown) => {
       throw this.fail(cause);
     });
@@ -230,7 +239,7 @@ export class Engine implements Reader, Flushable {
 
   /** Good until the next flush ends. What that changes meanwhile lies hidden under its buffer. */
   private fileReader(): Reader {
-    return new ReadCache(this.file, this.pool.readBudget);
+    return new ReadCache(this.file, this.writeBuffers.readBudget);
   }
 
   private betweenFlushes<T>(work: () => T | Promise<T>): Promise<T> {
@@ -257,9 +266,9 @@ export class Engine implements Reader, Flushable {
       await lastHandle.close();
       throw this.fail(cause);
     }
-    this.pool.noteWriter(this);
+    this.writeBuffers.noteWriter(this);
     let lowest = this.active;
-    while (lowest.base instanceof WriteBuffer) lowest = lowest.base;
+    while (lowest.base instanceof Memtable) lowest = lowest.base;
     lowest.base = this.fileReader();
     this.usage = this.file.usage();
 

@@ -4,9 +4,9 @@ import { seededRandom } from '../../test/support/seeded-random.js';
 import { contentOf, emptyStore, PART, testEngine, testFile, writesOf } from '../../test/support/storage.js';
 import { shuttingDown } from '../base/errors.js';
 import { firstPairs, NOTHING, prefixEnd, withPrefix } from './key-value.js';
-import { WriteBuffer } from './memtable/memtable.js';
-import { Transaction } from './memtable/write-batch.js';
-import { BufferPool } from './write-buffer-manager.js';
+import { Memtable } from './memtable/memtable.js';
+import { WriteBatch } from './memtable/write-batch.js';
+import { WriteBufferManager } from './write-buffer-manager.js';
 
 function applyTo(writer, writes) {
   for (const [key, value] of writes) value ? writer.put(key, value) : writer.delete(key);
@@ -27,8 +27,8 @@ function overLmdb(Layer, writesIn) {
 }
 
 const SUBJECTS = {
-  transaction: () => overLmdb(Transaction, (transaction) => transaction.writes()),
-  'write buffer': () => overLmdb(WriteBuffer, (buffer) => buffer.sortedWrites()),
+  transaction: () => overLmdb(WriteBatch, (transaction) => transaction.writes()),
+  'write buffer': () => overLmdb(Memtable, (buffer) => buffer.sortedWrites()),
   LMDB() {
     const file = testFile(undefined, 'bulk');
     return { reader: file, write: (writes) => file.write(writes), settle: () => file.sync() };
@@ -38,7 +38,7 @@ const SUBJECTS = {
     let settled = 0;
     const subject = {
       reader: await testEngine(directory),
-      write: (writes) => subject.reader.commit(Transaction.of(writes)),
+      write: (writes) => subject.reader.commit(WriteBatch.of(writes)),
       async settle() {
         if (++settled % 4 === 1) return subject.reader.flush();
         if (settled % 4 !== 2) return subject.reader.freeze();
@@ -49,13 +49,13 @@ const SUBJECTS = {
     return subject;
   },
   async 'transaction over an engine that flushes by itself'() {
-    const engine = await testEngine(undefined, new BufferPool(96 * 1024));
+    const engine = await testEngine(undefined, new WriteBufferManager(96 * 1024));
     const subject = {
-      reader: new Transaction(engine),
+      reader: new WriteBatch(engine),
       write: (writes) => applyTo(subject.reader, writes),
       async settle() {
         engine.commit(subject.reader);
-        subject.reader = new Transaction(engine);
+        subject.reader = new WriteBatch(engine);
         await engine.durable();
       },
     };
@@ -104,9 +104,9 @@ describe.each(Object.entries(SUBJECTS))('%s', (_name, create) => {
     const subject = await create();
     const random = seededRandom(seed);
     const model = new Map();
-    const partitions = [PART, prefixEnd(PART), 'part-\xff'];
-    const keyIn = (partition) =>
-      partition + Array.from({ length: random(5) }, () => '\x00\x01a\x80\xff'[random(5)]).join('');
+    const tablePrefixes = [PART, prefixEnd(PART), 'part-\xff'];
+    const keyIn = (tablePrefix) =>
+      tablePrefix + Array.from({ length: random(5) }, () => '\x00\x01a\x80\xff'[random(5)]).join('');
     const expected = ({ from, to, reverse }) => {
       const keys = [...model.keys()].filter((key) => key >= from && key < to).sort();
       return (reverse ? keys.reverse() : keys).map((key) => [key, model.get(key)]);
@@ -118,8 +118,8 @@ describe.each(Object.entries(SUBJECTS))('%s', (_name, create) => {
     const text = (pairs) => JSON.stringify(pairs.map(([key, value]) => [key, value.toString('hex')]));
 
     for (let step = 0; step < 300; step++) {
-      const partition = partitions[random(3)];
-      const whole = withPrefix(partition);
+      const tablePrefix = tablePrefixes[random(3)];
+      const whole = withPrefix(tablePrefix);
       const choice = random(20);
       if (choice === 0) await subject.settle();
       else if (choice < 6) {
@@ -130,11 +130,11 @@ describe.each(Object.entries(SUBJECTS))('%s', (_name, create) => {
             .map(([key]) => [key, null]),
         );
       } else {
-        const change = () => [keyIn(partition), random(5) ? Buffer.alloc(random(20), step) : null];
+        const change = () => [keyIn(tablePrefix), random(5) ? Buffer.alloc(random(20), step) : null];
         await write(Array.from({ length: random(choice < 12 ? 60 : 3) }, change));
       }
-      const from = keyIn(partition);
-      const to = keyIn(partition);
+      const from = keyIn(tablePrefix);
+      const to = keyIn(tablePrefix);
       for (const bounds of [whole, { ...whole, from }, { ...whole, to }, { from, to }]) {
         const range = { ...bounds, reverse: random(3) === 0 };
         const limit = 1 + random(random(4) ? 5 : 500);
@@ -146,7 +146,7 @@ describe.each(Object.entries(SUBJECTS))('%s', (_name, create) => {
 });
 
 test('a transaction keeps its content, and no stale values, when one key is written over and over', () => {
-  const transaction = new Transaction(NOTHING);
+  const transaction = new WriteBatch(NOTHING);
   applyTo(transaction, writesOf({ a: 'kept', b: null, c: '' }));
   const first = transaction.get(`${PART}a`);
   for (let round = 0; round < 1000; round++) transaction.put(`${PART}hot`, Buffer.alloc(50_000, round));
@@ -157,11 +157,11 @@ test('a transaction keeps its content, and no stale values, when one key is writ
 });
 
 test('an overlay steps over the consumed front of a queue only once', () => {
-  const base = new WriteBuffer({ get: () => undefined, range: () => [] });
+  const base = new Memtable({ get: () => undefined, range: () => [] });
   const keys = Array.from({ length: 1000 }, (_, index) => PART + String(index).padStart(4, '0'));
   for (const key of keys) base.put(key, Buffer.from('x'));
   let steps = 0;
-  const queue = new Transaction({
+  const queue = new WriteBatch({
     get: (key) => base.get(key),
     *range(range) {
       for (const pair of base.range(range)) if (++steps) yield pair;

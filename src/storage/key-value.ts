@@ -6,8 +6,8 @@ export type Pair = readonly [key: Key, value: Buffer];
 /** A key's new value, or null for its removal. */
 export type Write = readonly [key: Key, value: Buffer | null];
 
-/** Keys that share their first bytes form a partition: the unit that is sorted, and that a range stays in. */
-export const PARTITION_BYTES = 6;
+/** Keys that share their first bytes form a table prefix: the unit that is sorted, and that a range stays in. */
+export const TABLE_PREFIX_BYTES = 6;
 
 /** Keys below this one belong to storage itself. */
 export const FIRST_KEY: Key = '\x01';
@@ -15,11 +15,11 @@ export const FIRST_KEY: Key = '\x01';
 export interface KeyRange {
   /** Included. */
   readonly from: Key;
-  /** Excluded. At most the end of the partition of `from`. */
+  /** Excluded. At most the end of the table prefix of `from`. */
   readonly to: Key;
   readonly reverse?: boolean;
   /** The caller is done with each value before it asks for the next, so none needs to be copied. */
-  readonly isGlance?: boolean;
+  readonly isZeroCopy?: boolean;
 }
 
 /**
@@ -39,16 +39,16 @@ export interface Writer extends Reader {
   delete(key: Key): void;
 }
 
-/** A partition's six bytes as a number, arranged so that it is usually a small integer. */
-export function partitionNumber(table: number, id: number, part: number): number {
+/** A table prefix's six bytes as a number, arranged so that it is usually a small integer. */
+export function tablePrefixNumber(table: number, id: number, part: number): number {
   return (id * 256 + table) * 256 + part;
 }
 
-export function partitionOfKey(key: Key): number {
+export function tablePrefixOf(key: Key): number {
   const id =
     ((key.charCodeAt(1) << 24) | (key.charCodeAt(2) << 16) | (key.charCodeAt(3) << 8) | key.charCodeAt(4)) >>>
     0;
-  return partitionNumber(key.charCodeAt(0), id, key.charCodeAt(5));
+  return tablePrefixNumber(key.charCodeAt(0), id, key.charCodeAt(5));
 }
 
 export function keyAfter(key: Key): Key {

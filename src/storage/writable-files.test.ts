@@ -1,12 +1,12 @@
 import { setImmediate } from 'node:timers/promises';
 import { expect, test } from 'vitest';
 import { changesOf, contentOf, PART, testDirectory, testEngine } from '../../test/support/storage.js';
-import { BufferPool } from './write-buffer-manager.js';
+import { WriteBufferManager } from './write-buffer-manager.js';
 
 async function manyEngines() {
-  const pool = new BufferPool();
+  const writeBuffers = new WriteBufferManager();
   const engines = [];
-  while (engines.length < 8) engines.push(await testEngine(undefined, pool));
+  while (engines.length < 8) engines.push(await testEngine(undefined, writeBuffers));
   return engines;
 }
 

@@ -1,6 +1,6 @@
 import { Deferred } from '../base/concurrency/deferred.js';
 import { areRequestsComing, giveWay } from '../base/concurrency/pacer.js';
-import { Turns } from '../base/concurrency/semaphore.js';
+import { Semaphore } from '../base/concurrency/semaphore.js';
 import { MIB } from '../base/limits.js';
 import type { Pace } from './lmdb/lmdb-file.js';
 import { ReadBudget } from './lmdb/read-cache.js';
@@ -36,8 +36,8 @@ export interface Flushable {
 }
 
 /** Bounds the write buffers of all stores together. */
-export class BufferPool {
-  readonly flushTurns = new Turns(CONCURRENT_FLUSHES);
+export class WriteBufferManager {
+  readonly flushPermits = new Semaphore(CONCURRENT_FLUSHES);
   readonly readBudget = new ReadBudget();
   readonly members = new Set<Flushable>();
   /** The least recent first. */

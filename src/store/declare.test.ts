@@ -16,7 +16,7 @@ test.each(['restart', 'restore'])('what a lower cap cuts off stays gone after a 
   await core.execute([{ type: 'append', state: 's', values }]);
   const lowering = core.open([list(2)]).catch((error) => error);
   await nextCommit(core.store);
-  expect(core.store.ledger.states.get('s').isBeingTrimmed).toBe(true);
+  expect(core.store.metadata.states.get('s').isBeingTrimmed).toBe(true);
 
   if (how === 'restore') await core.restore(await core.snapshot());
   else {

@@ -2,7 +2,7 @@
 import { isDeepStrictEqual } from 'node:util';
 import { EbbError, quote } from '../base/errors.js';
 import { LIMITS } from '../base/limits.js';
-import type { Ledger } from '../state/metadata.js';
+import type { StoreMetadata } from '../state/metadata.js';
 import { capOf, type Descriptor, type State, type StoreOptions } from '../state/schema/descriptor.js';
 import { CODEC_FIELDS, clashingCodec, isSameKind, mismatch } from '../state/schema/mismatch.js';
 import type { Session } from '../state/session.js';
@@ -31,14 +31,14 @@ interface Plan {
 }
 
 export async function declare(store: Store, declaration: Declaration): Promise<void> {
-  const { added, changed, options } = planChanges(store.ledger, declaration);
+  const { added, changed, options } = planChanges(store.metadata, declaration);
   if (added.length > 0 || changed.length > 0 || options) {
     await store.inUnownedTurn(() => declareInTurn(store, declaration));
   }
 }
 
 export async function declareInTurn(store: Store, declaration: Declaration): Promise<void> {
-  const plan = planChanges(store.ledger, declaration);
+  const plan = planChanges(store.metadata, declaration);
   await store.transactInSlices((session) => {
     // What has expired under the old rules goes in the same commit that changes them, so it cannot come back.
     const isSwept = plan.changed.every(({ name }) =>
@@ -52,7 +52,7 @@ export async function declareInTurn(store: Store, declaration: Declaration): Pro
 
 /** Completes the lowering of caps. Needs the turn, and must come before any other write after a restart. */
 export async function finishTrimming(store: Store): Promise<void> {
-  for (const state of store.ledger.states.values()) {
+  for (const state of store.metadata.states.values()) {
     if (!state.isBeingTrimmed) continue;
     let resumeAt: Key | undefined = '';
     await store.transactInSlices((session) => {
@@ -63,21 +63,21 @@ export async function finishTrimming(store: Store): Promise<void> {
 }
 
 export function addState(session: Session, descriptor: Descriptor): State {
-  if (session.ledger.states.size >= LIMITS.statesPerStore) throw tooManyStates();
+  if (session.metadata.states.size >= LIMITS.statesPerStore) throw tooManyStates();
   const state = { ...descriptor, id: session.changeCounters().nextStateId++, isBeingTrimmed: false };
   session.setState(state);
   return state;
 }
 
 /** Throws if the declaration cannot be applied. */
-export function planChanges(ledger: Ledger, { states, options, update }: Declaration): Plan {
-  const added = states.filter(({ name }) => !ledger.states.has(name));
-  if (ledger.states.size + added.length > LIMITS.statesPerStore) throw tooManyStates();
+export function planChanges(metadata: StoreMetadata, { states, options, update }: Declaration): Plan {
+  const added = states.filter(({ name }) => !metadata.states.has(name));
+  if (metadata.states.size + added.length > LIMITS.statesPerStore) throw tooManyStates();
   const changed = states.flatMap((wanted) => {
-    const stored = ledger.states.get(wanted.name);
-    return (stored && changedState(stored, wanted, update, isEmpty(ledger, stored))) ?? [];
+    const stored = metadata.states.get(wanted.name);
+    return (stored && changedState(stored, wanted, update, isEmpty(metadata, stored))) ?? [];
   });
-  return { added, changed, options: options && changedOptions(ledger.options, options, update) };
+  return { added, changed, options: options && changedOptions(metadata.options, options, update) };
 }
 
 function changedState(
@@ -111,9 +111,9 @@ function changedState(
 }
 
 /** False if the counts are not known, as for a store that is only in a checkpoint. */
-function isEmpty({ tallies }: Ledger, { id }: State): boolean {
-  const tally = tallies.get(id);
-  return tally?.entries === 0 && tally.queuedExpiries === 0;
+function isEmpty({ statistics }: StoreMetadata, { id }: State): boolean {
+  const counts = statistics.get(id);
+  return counts?.entries === 0 && counts.queuedExpiries === 0;
 }
 
 function changedOptions(
@@ -133,7 +133,7 @@ function applyPlan(session: Session, { added, changed, options }: Plan): void {
   for (const descriptor of added) addState(session, descriptor);
   if (!options) return;
   session.change({ options });
-  setInputs(session, session.ledger.progress.inputs);
+  setInputs(session, session.metadata.progress.inputs);
 }
 
 export function tooManyStates(): EbbError {

@@ -34,18 +34,18 @@ export interface StoreInfo extends ResumePoint {
 }
 
 export function resumePoint(session: Session): ResumePoint {
-  return { positions: listPositions(session.kv), watermarkMs: session.ledger.progress.watermarkMs };
+  return { positions: listPositions(session.kv), watermarkMs: session.metadata.progress.watermarkMs };
 }
 
 export async function describe(store: Store): Promise<StoreInfo> {
   const diskBytes = await store.engine.diskBytes();
   const info = store.peek((session) => {
-    const { options, states, ownership, progress, counters } = session.ledger;
+    const { options, states, ownership, progress, counters } = session.metadata;
     return {
       ...resumePoint(session),
       options,
       states: [...states.values()].map((state) => {
-        const { entries, sizeBytes, cleanedUp } = session.tally(state);
+        const { entries, sizeBytes, cleanedUp } = session.statisticsOf(state);
         const lagMs = cleanupLagMs(session, state);
         return { descriptor: descriptorOf(state), entries, sizeBytes, cleanedUp, cleanupLagMs: lagMs };
       }),

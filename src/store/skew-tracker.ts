@@ -20,7 +20,7 @@ export interface HotKey {
 }
 
 /** One state's sketches. */
-export class StateUsage {
+export class StateSkew {
   operations = 0;
   /** Misra and Gries's counters. */
   private readonly hot = new Map<Key, number>();
@@ -37,8 +37,10 @@ export class StateUsage {
 
   note(key: Uint8Array, cell: Cell): void {
     if (--this.untilSample <= 0) this.sample(key);
-    if (cell.head ? cell.head.count > this.smallestLarge || this.large.has(cell.key) : this.large.size > 0) {
-      this.noteSize(cell.key, cell.head?.count ?? 0);
+    if (
+      cell.header ? cell.header.count > this.smallestLarge || this.large.has(cell.key) : this.large.size > 0
+    ) {
+      this.noteSize(cell.key, cell.header?.count ?? 0);
     }
   }
 
@@ -99,22 +101,22 @@ export class StateUsage {
   }
 }
 
-export class Usage {
-  private readonly states = new Map<number, StateUsage>();
+export class SkewTracker {
+  private readonly states = new Map<number, StateSkew>();
 
   constructor(private readonly clock: Clock) {}
 
-  of({ id }: State): StateUsage {
-    let usage = this.states.get(id);
-    if (!usage) {
-      usage = new StateUsage(this.clock);
-      this.states.set(id, usage);
+  of({ id }: State): StateSkew {
+    let skew = this.states.get(id);
+    if (!skew) {
+      skew = new StateSkew(this.clock);
+      this.states.set(id, skew);
     }
-    return usage;
+    return skew;
   }
 
   forgetKey(key: Uint8Array): void {
-    for (const usage of this.states.values()) usage.forget(key);
+    for (const skew of this.states.values()) skew.forget(key);
   }
 
   forgetState({ id }: State): void {

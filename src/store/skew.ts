@@ -24,17 +24,17 @@ export interface Skew {
 export function skewOf(store: Store, stateName: string): Skew {
   const session = store.latest();
   const state: State = session.state(stateName);
-  const usage = store.usage.of(state);
-  const collections = [...usage.large.keys()].flatMap((key) => {
-    const { head } = new Cell(session, state, key);
-    usage.noteSize(key, head?.count ?? 0);
-    return head ? [{ ...addressOf(key), entries: head.count, sizeBytes: head.sizeBytes }] : [];
+  const skew = store.skew.of(state);
+  const collections = [...skew.large.keys()].flatMap((key) => {
+    const { header } = new Cell(session, state, key);
+    skew.noteSize(key, header?.count ?? 0);
+    return header ? [{ ...addressOf(key), entries: header.count, sizeBytes: header.sizeBytes }] : [];
   });
-  const hotKeys = usage.hottest().slice(0, REPORTED);
+  const hotKeys = skew.hottest().slice(0, REPORTED);
   return {
-    operations: usage.operations,
+    operations: skew.operations,
     hotKeys,
     largestCollections: collections.sort((a, b) => b.entries - a.entries).slice(0, REPORTED),
-    shardEntries: session.tally(state).shardEntries,
+    shardEntries: session.statisticsOf(state).shardEntries,
   };
 }

@@ -1,7 +1,7 @@
 import { randomUUID } from 'node:crypto';
 import { syncPath } from '../base/durable-files.js';
 import { MIB } from '../base/limits.js';
-import { loadLedger } from '../state/metadata.js';
+import { loadMetadata } from '../state/metadata.js';
 import type { State } from '../state/schema/descriptor.js';
 import { Session } from '../state/session.js';
 import { BulkImport } from '../state/transfer/bulk-import.js';
@@ -20,28 +20,28 @@ const BLIND_OVERHEAD_BYTES = 96;
 const commitShare = (): number => 4;
 
 /** A store that is built aside. Nobody sees it and a crash discards it, so it needs no journal. */
-export class Draft {
+export class StoreBuilder {
   /** Takes the changes. `spill` replaces it. */
   session: Session;
   /** An entry given to `addPoint` was there already. Known only after `settle`. */
   hasOverwritten = false;
   private file: LmdbFile;
-  private bulk: { readonly builder: TreeBuilder; readonly entries: BulkImport } | undefined;
+  private bulk: { readonly tree: TreeBuilder; readonly entries: BulkImport } | undefined;
   private blind: Write[] = [];
   private blindBytes = 0;
   private writing = Promise.resolve();
 
   constructor(readonly directory: string) {
     this.file = new LmdbFile(directory, 'bulk');
-    this.session = new Session(this.file, loadLedger(this.file), 0, false);
+    this.session = new Session(this.file, loadMetadata(this.file), 0, false);
   }
 
   /** Call it before anything is spilled. Entries that come in key order then go in much faster, until `settle`. */
   async startBulk(): Promise<void> {
     await this.file.close();
     this.session.kv.base = NOTHING;
-    const builder = await TreeBuilder.open(this.directory);
-    this.bulk = { builder, entries: new BulkImport(builder) };
+    const tree = await TreeBuilder.open(this.directory);
+    this.bulk = { tree, entries: new BulkImport(tree) };
   }
 
   /** For an entry that is no part of a collection. Nothing can read it until `settle`. */
@@ -53,8 +53,7 @@ export class Draft {
   /** Call it often: it moves changes to disk once they are large, while the next ones are made. */
   async spill(): Promise<void> {
     const heldBytes = this.session.kv.sizeBytes + this.blindBytes;
-    if (this.bulk && heldBytes < BESIDE_BULK_BYTES && !this.bulk.builder.isFull)
-      await this.bulk.builder.spill();
+    if (this.bulk && heldBytes < BESIDE_BULK_BYTES && !this.bulk.tree.isFull) await this.bulk.tree.spill();
     else if (this.bulk || heldBytes >= SPILL_BYTES) await this.write();
   }
 
@@ -64,10 +63,10 @@ export class Draft {
     await this.writing;
   }
 
-  /** Runs `read` on all that the draft holds so far. */
+  /** Runs `read` on all that the builder holds so far. */
   async read<T>(read: (session: Session) => Promise<T>): Promise<T> {
     await this.settle();
-    return read(new Session(this.file, this.session.ledger, this.session.nowMs, true));
+    return read(new Session(this.file, this.session.metadata, this.session.nowMs, true));
   }
 
   /** Makes the directory a whole store on disk, whose clock is at the session's time. */
@@ -83,7 +82,7 @@ export class Draft {
 
   async close(): Promise<void> {
     await Promise.allSettled([this.writing]);
-    await this.bulk?.builder.close();
+    await this.bulk?.tree.close();
     await this.file.close();
   }
 
@@ -95,7 +94,7 @@ export class Draft {
   private async endBulk(): Promise<void> {
     if (!this.bulk) return;
     this.bulk.entries.finish();
-    await this.bulk.builder.finish();
+    await this.bulk.tree.finish();
     this.bulk = undefined;
     this.file = new LmdbFile(this.directory, 'bulk');
     this.session.kv.base = this.file;
@@ -107,7 +106,7 @@ export class Draft {
     const full = this.session;
     full.seal();
     const { blind, file } = this;
-    const next = new Session(full.kv, full.ledger, full.nowMs, false);
+    const next = new Session(full.kv, full.metadata, full.nowMs, false);
     [this.session, this.blind, this.blindBytes] = [next, [], 0];
     this.writing = (async () => {
       const expected = file.usage().records + blind.length;

@@ -1,24 +1,24 @@
 import type { Clock } from '../base/clock.js';
 import { nextLoopTurn, noteRequest } from '../base/concurrency/pacer.js';
-import { type EndTurn, Turns } from '../base/concurrency/semaphore.js';
+import { type Release, Semaphore } from '../base/concurrency/semaphore.js';
 import { EbbError, quote } from '../base/errors.js';
 import { metaKey } from '../state/encoding/keys.js';
-import { type Ledger, loadLedger, readJson } from '../state/metadata.js';
+import { loadMetadata, readJson, type StoreMetadata } from '../state/metadata.js';
 import { Session } from '../state/session.js';
 import { moveEventClock } from '../state/timers/watermarks.js';
 import { sweep } from '../state/ttl/sweep.js';
 import type { DiskSpace } from '../storage/disk-space.js';
 import { Engine } from '../storage/engine.js';
-import { Transaction } from '../storage/memtable/write-batch.js';
-import type { BufferPool } from '../storage/write-buffer-manager.js';
+import { WriteBatch } from '../storage/memtable/write-batch.js';
+import type { WriteBufferManager } from '../storage/write-buffer-manager.js';
 import { SLICE_WORK } from './maintenance/slices.js';
 import { ProcessingClock } from './processing-clock.js';
-import { Usage } from './skew-tracker.js';
+import { SkewTracker } from './skew-tracker.js';
 
 /** What all stores of a server share. */
 export interface StoreContext {
   readonly clock: Clock;
-  readonly pool: BufferPool;
+  readonly writeBuffers: WriteBufferManager;
   readonly disk: DiskSpace;
   /** How far ahead of the wall clock an event time may be. */
   readonly futureMs: number;
@@ -37,11 +37,11 @@ export type CommitListener = (session: Session) => void;
 
 /** One store's committed state, and the turns in which it changes. */
 export class Store {
-  ledger: Ledger;
+  metadata: StoreMetadata;
   readonly clock: ProcessingClock;
   /** The owner that is connected, if one is. */
   owner: { end(reason: EbbError): void } | undefined;
-  readonly usage: Usage;
+  readonly skew: SkewTracker;
   readonly commitListeners = new Set<CommitListener>();
   private readonly closing = new AbortController();
   /** Aborts, with an EbbError as its reason, once the store serves no more. */
@@ -57,7 +57,7 @@ export class Store {
   /** Set once another server is known to have taken the store over. */
   deposedBy: EbbError | undefined;
   private maintenance: Session | undefined;
-  private readonly turns = new Turns();
+  private readonly mutex = new Semaphore();
   /** The clock reading of the open transaction, which may yet renew what a later reading finds expired. */
   private heldMs: number | undefined;
 
@@ -67,7 +67,7 @@ export class Store {
     context: StoreContext,
     isJustBuilt = false,
   ): Promise<Store> {
-    const engine = await Engine.open(directory, context.pool, isJustBuilt);
+    const engine = await Engine.open(directory, context.writeBuffers, isJustBuilt);
     try {
       return new Store(name, engine, context);
     } catch (cause) {
@@ -83,22 +83,23 @@ export class Store {
     readonly engine: Engine,
     readonly context: StoreContext,
   ) {
-    this.ledger = loadLedger(engine);
-    this.usage = new Usage(context.clock);
+    this.metadata = loadMetadata(engine);
+    this.skew = new SkewTracker(context.clock);
     const [revision, lastWriteMs, unreplayable] = readJson<[number, number?, number?]>(
       engine,
       'revision',
     ) ?? [0];
     [this.revision, this.lastWriteMs] = [revision, lastWriteMs];
     // Where the record does not say, any revision may have been such a write.
-    const isReplayable = lastWriteMs === undefined || (this.isClaimed && this.ledger.counters.positions > 0);
+    const isReplayable =
+      lastWriteMs === undefined || (this.isClaimed && this.metadata.counters.positions > 0);
     this.unreplayableRevision = unreplayable ?? (isReplayable ? 0 : revision);
-    this.clock = new ProcessingClock(context.clock, this.ledger.options.manualClock, engine);
+    this.clock = new ProcessingClock(context.clock, this.metadata.options.manualClock, engine);
   }
 
   /** Once claimed, here or on another server, a store takes writes only from an owner. */
   get isClaimed(): boolean {
-    return this.ledger.ownership.epoch > 0 || this.deposedBy !== undefined;
+    return this.metadata.ownership.epoch > 0 || this.deposedBy !== undefined;
   }
 
   get isInTransaction(): boolean {
@@ -110,25 +111,25 @@ export class Store {
   }
 
   /** Waits for earlier writers and for room in the write buffers. Only the holder may `begin`. */
-  async takeTurn(): Promise<EndTurn> {
-    const endTurn = await this.turns.take();
+  async takeTurn(): Promise<Release> {
+    const release = await this.mutex.acquire();
     try {
-      if (this.context.pool.isFull) await this.context.pool.room();
+      if (this.context.writeBuffers.isFull) await this.context.writeBuffers.room();
       this.closed.throwIfAborted();
       if (this.clock.isFarAhead) await this.followWallClock();
     } catch (error) {
-      endTurn();
+      release();
       throw error;
     }
-    return endTurn;
+    return release;
   }
 
   async inTurn<T>(work: () => T | Promise<T>): Promise<T> {
-    const endTurn = await this.takeTurn();
+    const release = await this.takeTurn();
     try {
       return await work();
     } finally {
-      endTurn();
+      release();
     }
   }
 
@@ -150,7 +151,7 @@ export class Store {
   /** Starts the turn's transaction. Call `release` when it is over, committed or not. */
   begin(isReadOnly = false): Session {
     this.heldMs = this.clock.read();
-    return new Session(this.engine, this.ledger, this.heldMs, isReadOnly);
+    return new Session(this.engine, this.metadata, this.heldMs, isReadOnly);
   }
 
   release(): void {
@@ -165,7 +166,7 @@ export class Store {
       moveEventClock(session);
       session.seal();
       this.engine.commit(session.kv);
-      this.ledger = session.ledger;
+      this.metadata = session.metadata;
       this.writeCount += session.kv.keyCount;
     }
     const { clockSetToMs } = session;
@@ -204,12 +205,12 @@ export class Store {
 
   async betweenSlices(): Promise<void> {
     await nextLoopTurn();
-    await this.context.pool.room();
+    await this.context.writeBuffers.room();
   }
 
   /** Reads committed state with no turn. Answer only after `durable`. */
   peek<T>(read: (session: Session) => T): T {
-    const session = new Session(this.engine, this.ledger, this.heldMs ?? this.clock.read(), true);
+    const session = new Session(this.engine, this.metadata, this.heldMs ?? this.clock.read(), true);
     try {
       const result = read(session);
       this.commit(session);
@@ -221,7 +222,7 @@ export class Store {
 
   /** Committed state as of the present, to plan by and never to answer from. */
   latest(): Session {
-    return new Session(this.engine, this.ledger, this.clock.read(), true);
+    return new Session(this.engine, this.metadata, this.clock.read(), true);
   }
 
   /** A failed operation too can tell its caller that an entry has expired. */
@@ -246,21 +247,21 @@ export class Store {
     this.closed.throwIfAborted();
     const { disk } = this.context;
     if (use === 'spool') disk.checkScratch();
-    const { ledger } = this;
+    const { metadata } = this;
     const nowMs = this.heldMs ?? this.clock.read();
     this.saveClock();
     const view = await this.engine.pin();
     const reader = use === 'spool' ? disk.whileRoom(view) : view;
-    return { session: new Session(reader, ledger, nowMs, true), release: view.release };
+    return { session: new Session(reader, metadata, nowMs, true), release: view.release };
   }
 
   /** Commits a record that no transaction reads or writes, and so needs no turn. */
   saveNote(name: string, value: unknown): void {
-    this.engine.commit(Transaction.of([[metaKey(name), Buffer.from(JSON.stringify(value))]]));
+    this.engine.commit(WriteBatch.of([[metaKey(name), Buffer.from(JSON.stringify(value))]]));
   }
 
   saveClock(): void {
-    this.engine.commit(Transaction.of(this.clock.takeUnsaved()));
+    this.engine.commit(WriteBatch.of(this.clock.takeUnsaved()));
   }
 
   /** Later calls fail with `reason`. */
@@ -275,7 +276,7 @@ export class Store {
     const revision = ++this.revision;
     if (session !== this.maintenance) {
       this.lastWriteMs = this.context.clock.nowMs();
-      if (!this.owner || this.ledger.counters.positions === 0) this.unreplayableRevision = revision;
+      if (!this.owner || this.metadata.counters.positions === 0) this.unreplayableRevision = revision;
     }
     const { lastWriteMs, unreplayableRevision } = this;
     this.saveNote(
@@ -286,7 +287,7 @@ export class Store {
 
   private async followWallClock(): Promise<void> {
     const isSwept = (session: Session): boolean =>
-      [...session.ledger.states.values()].every(
+      [...session.metadata.states.values()].every(
         (state) => state.timeDomain === 'event' || sweep(session, state, { workLimit: SLICE_WORK }),
       );
     // No `await` may come between the last slice and the step, lest something expire in between.

@@ -6,7 +6,15 @@ import { bytes, put, reasonOf, storeContents, valueAt } from '../support/content
 import { InProcessServer } from '../support/in-process.js';
 import { testDirectory } from '../support/storage.js';
 import { Workload } from '../support/workload.js';
-import { checkpointContents, filesIn, headIn, idsOf, listedIn, serverWithStore, take } from './support.js';
+import {
+  checkpointContents,
+  filesIn,
+  idsOf,
+  listedIn,
+  manifestIn,
+  serverWithStore,
+  take,
+} from './support.js';
 
 const randomPuts = (count: number, keys = count) =>
   Array.from({ length: count }, (_, index) => ({
@@ -25,7 +33,7 @@ test.each([1, 2])('each checkpoint of a chain is exactly the store at its time (
     for (let step = workload.random(3); step >= 0; step--) await workload.step(client);
     const { id } = await take(client);
     expect(await checkpointContents(repository, id)).toEqual(await storeContents(client, 's'));
-    chainLengths.push(headIn(repository).checkpoints.at(-1).files.length);
+    chainLengths.push(manifestIn(repository).checkpoints.at(-1).files.length);
   }
   // It was rebased once the chain had grown long.
   expect(chainLengths.slice(15, 19)).toEqual([16, 17, 1, 2]);
@@ -97,7 +105,9 @@ test.each([
   const { id } = await take(client);
   await client.execute('s', put('v', 'k', 'now'));
   await take(client, true);
-  const [base, other] = [0, 2].map((index) => headIn(options.repository).checkpoints[index].files[0].name);
+  const [base, other] = [0, 2].map(
+    (index) => manifestIn(options.repository).checkpoints[index].files[0].name,
+  );
   damage(...([base, other].map((name) => join(options.repository, 'files', 's', name)) as [string, string]));
 
   const checkpoint = { store: 's', id };

@@ -32,7 +32,7 @@ test('wherever the server is killed, each listed checkpoint is exactly the state
     client.close();
     await server.restart('SIGKILL');
     client = new RawClient(server.address);
-    // Open waits until the server has looked at the head, so that this is not among the next job's steps.
+    // Open waits until the server has looked at the manifest, so that this is not among the next job's steps.
     await client.call('Open', { store: 's' });
     return true;
   };

@@ -2,10 +2,10 @@ import { cpSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import fc from 'fast-check';
 import { expect, test } from 'vitest';
-import { encodeHead } from '../../src/checkpoint/manifest/manifest-file.js';
+import { encodeManifest } from '../../src/checkpoint/manifest/manifest-file.js';
 import { fuzzing } from '../support/form.js';
 import { testDirectory } from '../support/storage.js';
-import { checkpointContents, headIn } from './support.js';
+import { checkpointContents, manifestIn } from './support.js';
 
 const CLEAR_REASONS = ['CORRUPT_SNAPSHOT', 'CHECKPOINT_NOT_FOUND', 'STORE_UNRELATED', 'UNSUPPORTED_FORMAT'];
 
@@ -13,13 +13,13 @@ const CLEAR_REASONS = ['CORRUPT_SNAPSHOT', 'CHECKPOINT_NOT_FOUND', 'STORE_UNRELA
 async function sample() {
   const root = testDirectory();
   cpSync(join(import.meta.dirname, '../formats/v1/repository'), root, { recursive: true });
-  const { crc32: _checksum, ...head } = headIn(root);
-  const { id } = head.checkpoints.at(-1);
+  const { crc32: _checksum, ...manifest } = manifestIn(root);
+  const { id } = manifest.checkpoints.at(-1);
   const readWith = (content) => {
     writeFileSync(join(root, 'heads/s.json'), content);
     return checkpointContents(root, id).catch((error) => error.reason ?? error);
   };
-  return { head, readWith, contents: await checkpointContents(root, id) };
+  return { manifest, readWith, contents: await checkpointContents(root, id) };
 }
 
 function pathsIn(value) {
@@ -31,8 +31,8 @@ function pathsIn(value) {
 }
 
 test('a damaged head, or an odd one under a sound checksum, gives a clear error or the checkpoint as it was', async () => {
-  const { head, readWith, contents } = await sample();
-  const text = encodeHead(head).toString();
+  const { manifest, readWith, contents } = await sample();
+  const text = encodeManifest(manifest).toString();
   const odd = fc.constantFrom(
     undefined,
     null,
@@ -46,11 +46,11 @@ test('a damaged head, or an odd one under a sound checksum, gives a clear error 
     {},
   );
   const withOddField = fc
-    .tuple(fc.constantFrom(...pathsIn(head)), fc.oneof(odd, fc.jsonValue()))
+    .tuple(fc.constantFrom(...pathsIn(manifest)), fc.oneof(odd, fc.jsonValue()))
     .map(([path, value]) => {
-      const copy = structuredClone(head);
+      const copy = structuredClone(manifest);
       path.slice(0, -1).reduce((parent, name) => parent[name], copy)[path.at(-1)] = value;
-      return encodeHead(copy);
+      return encodeManifest(copy);
     });
   const withOddByte = fc
     .tuple(fc.nat(text.length - 1), fc.nat(255))
@@ -74,27 +74,27 @@ test.each([
   ['a base after its delta', (files) => files.toReversed()],
   ['a second base', (files) => [...files, files[0]]],
 ])('a head that lists %s is refused, and not half restored', async (_what, change) => {
-  const { head, readWith } = await sample();
-  const checkpoint = head.checkpoints.at(-1);
+  const { manifest, readWith } = await sample();
+  const checkpoint = manifest.checkpoints.at(-1);
   checkpoint.files = change(checkpoint.files);
-  expect(await readWith(encodeHead(head))).toBe('CORRUPT_SNAPSHOT');
+  expect(await readWith(encodeManifest(manifest))).toBe('CORRUPT_SNAPSHOT');
 });
 
 test.each([
-  ['its last delta', (head) => head.checkpoints.at(-1).files.pop()],
-  ['an older checkpoint', (head) => head.checkpoints.shift()],
-  ['its epoch', (head) => head.epoch--],
-  ['its checksum', (head) => delete head.crc32],
+  ['its last delta', (manifest) => manifest.checkpoints.at(-1).files.pop()],
+  ['an older checkpoint', (manifest) => manifest.checkpoints.shift()],
+  ['its epoch', (manifest) => manifest.epoch--],
+  ['its checksum', (manifest) => delete manifest.crc32],
 ])('a head that has lost %s is refused', async (_what, change) => {
-  const { head, readWith } = await sample();
-  const stored = JSON.parse(encodeHead(head));
+  const { manifest, readWith } = await sample();
+  const stored = JSON.parse(encodeManifest(manifest));
   change(stored);
   expect(await readWith(JSON.stringify(stored))).toBe('CORRUPT_SNAPSHOT');
 });
 
 test('a head that an editor has only indented reads the same', async () => {
-  const { head, readWith, contents } = await sample();
-  expect(await readWith(JSON.stringify(JSON.parse(encodeHead(head)), null, 2))).toEqual(contents);
+  const { manifest, readWith, contents } = await sample();
+  expect(await readWith(JSON.stringify(JSON.parse(encodeManifest(manifest)), null, 2))).toEqual(contents);
 });
 
 test('a head that is nested without end is damaged', async () => {

@@ -13,8 +13,8 @@ import { testDirectory } from '../support/storage.js';
 import {
   checkpointContents,
   fallSilent,
-  headIn,
   LEASE_MS,
+  manifestIn,
   outage,
   peerOf,
   STATES,
@@ -35,7 +35,9 @@ async function valueIn(server, id = '') {
 }
 
 function savedValues(server) {
-  const savepoints = headIn(server.options.repository).checkpoints.filter(({ isSavepoint }) => isSavepoint);
+  const savepoints = manifestIn(server.options.repository).checkpoints.filter(
+    ({ isSavepoint }) => isSavepoint,
+  );
   return Promise.all(savepoints.map(({ id }) => valueIn(server, id)));
 }
 

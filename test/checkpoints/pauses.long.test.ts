@@ -36,7 +36,7 @@ test.each(Object.keys(JOBS))(
         owner = await b.client.own({ claim: { store, states: STATES } });
         listedAtClaim = await idsOf(b.client, store);
         await owner.run(put('v', 'k', 'b'), { commit: {} });
-        // The new owner's file is in the repository, and not yet in the head, when the old server goes on.
+        // The new owner's file is in the repository, and not yet in the manifest, when the old server goes on.
         await new Promise<void>((reached) => {
           b.repository.intercept = async (call, _name, when) => {
             if (call !== 'upload' || when !== 'after') return;

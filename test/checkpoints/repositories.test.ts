@@ -3,7 +3,7 @@ import { createServer } from 'node:http';
 import { buffer } from 'node:stream/consumers';
 import { setTimeout as delay } from 'node:timers/promises';
 import { describe, expect, onTestFinished, test } from 'vitest';
-import { parseHead } from '../../src/checkpoint/manifest/manifest-file.js';
+import { parseManifest } from '../../src/checkpoint/manifest/manifest-file.js';
 import { FileRepository } from '../../src/checkpoint/repository/file-repository.js';
 import { repositoryAt } from '../../src/checkpoint/repository/repository-url.js';
 import { bytes } from '../support/contents.js';
@@ -52,7 +52,7 @@ test.each(['/var/checkpoints', 'file:', 's3://', 's3://key:secret@bucket/x', 'gs
 );
 
 test('a head that is damaged or newer is named', () => {
-  expect(() => parseHead('s', bytes('{"version":1,'))).toThrow('heads/s.json is damaged');
-  expect(() => parseHead('s', bytes('{"version":1}'))).toThrow('heads/s.json is damaged');
-  expect(() => parseHead('s', bytes('{"version":2}'))).toThrow('has format version 2');
+  expect(() => parseManifest('s', bytes('{"version":1,'))).toThrow('heads/s.json is damaged');
+  expect(() => parseManifest('s', bytes('{"version":1}'))).toThrow('heads/s.json is damaged');
+  expect(() => parseManifest('s', bytes('{"version":2}'))).toThrow('has format version 2');
 });

@@ -163,10 +163,10 @@ test.each([
 test('a listing of many checkpoints comes in pages', async () => {
   const { client, host } = await serverWithStore();
   await take(client);
-  const { heads } = host.checkpoints.context;
-  const [checkpoint] = (await heads.read('s')).checkpoints;
+  const { manifests } = host.checkpoints.context;
+  const [checkpoint] = (await manifests.read('s')).checkpoints;
   const checkpoints = Array.from({ length: 200 }, (_, index) => ({ ...checkpoint, id: `${index + 1}` }));
-  for (const store of ['a', 'b']) await heads.update(store, (head) => ({ ...head, checkpoints }));
+  for (const store of ['a', 'b']) await manifests.update(store, (manifest) => ({ ...manifest, checkpoints }));
 
   const first = await client.call('ListCheckpoints', {});
   const second = await client.call('ListCheckpoints', { pageToken: first.nextPageToken });

@@ -1,7 +1,7 @@
 import { existsSync, readdirSync, readFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { Catalog } from '../../src/checkpoint/catalog.js';
-import { Heads } from '../../src/checkpoint/manifest/manifests.js';
+import { Manifests } from '../../src/checkpoint/manifest/manifests.js';
 import { FileRepository } from '../../src/checkpoint/repository/file-repository.js';
 import { repositoryUnavailable } from '../../src/checkpoint/repository/repository.js';
 import { contentsOf } from '../support/contents.js';
@@ -32,10 +32,10 @@ export async function idsOf(client, store = 's'): Promise<string[]> {
 }
 
 export function checkpointContents(root: string, id: string, store = 's') {
-  return contentsOf(new Catalog(new Heads(new FileRepository(root))).sources([{ store, id }]));
+  return contentsOf(new Catalog(new Manifests(new FileRepository(root))).sources([{ store, id }]));
 }
 
-export function headIn(root: string, store = 's') {
+export function manifestIn(root: string, store = 's') {
   return JSON.parse(readFileSync(join(root, 'heads', `${store}.json`), 'utf8'));
 }
 
@@ -46,7 +46,9 @@ export function filesIn(root: string, store = 's'): string[] {
 
 export function listedIn(root: string, store = 's'): string[] {
   return [
-    ...new Set<string>(headIn(root, store).checkpoints.flatMap(({ files }) => files.map(({ name }) => name))),
+    ...new Set<string>(
+      manifestIn(root, store).checkpoints.flatMap(({ files }) => files.map(({ name }) => name)),
+    ),
   ].sort();
 }
 

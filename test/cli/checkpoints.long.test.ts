@@ -1,7 +1,7 @@
 import { existsSync, readdirSync, rmSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { expect, test } from 'vitest';
-import { headIn, serverWithStore } from '../checkpoints/support.js';
+import { manifestIn, serverWithStore } from '../checkpoints/support.js';
 import { ebbstore, ebbstoreJson } from '../support/command.js';
 import { put, valueAt } from '../support/contents.js';
 import { testDirectory } from '../support/storage.js';
@@ -48,7 +48,7 @@ test('checkpoints are taken, listed, pruned, restored, deleted and verified', as
   expect(await valueAt(client, 's', 'v', 'k')).toBe('2');
   await run('delete', 's@2');
 
-  rmSync(join(options.repository, 'files', 's', headIn(options.repository).checkpoints[0].files[0].name));
+  rmSync(join(options.repository, 'files', 's', manifestIn(options.repository).checkpoints[0].files[0].name));
   const verified = await run('verify');
   expect(verified.stdout).toMatch(/^s@1: Checkpoint 1 of "s" is damaged.*\ns@3: sound, 1 entry\ns@4: sound/);
   expect(verified.code).toBe(1);

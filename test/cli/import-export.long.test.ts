@@ -6,7 +6,7 @@ import { promisify } from 'node:util';
 import { expect, test } from 'vitest';
 import { capture } from '../../src/snapshot/capture/capture.js';
 import { importLines } from '../../src/snapshot/jsonl/import-lines.js';
-import { Draft } from '../../src/store/store-builder.js';
+import { StoreBuilder } from '../../src/store/store-builder.js';
 import { ebbstore, ebbstoreJson } from '../support/command.js';
 import { bytes, contentsOf, put, snapshotContents, valueAt } from '../support/contents.js';
 import { InProcessServer, START_MS } from '../support/in-process.js';
@@ -15,13 +15,13 @@ import { testDirectory } from '../support/storage.js';
 import { Workload } from '../support/workload.js';
 
 async function imported(input: string | Buffer) {
-  const draft = new Draft(testDirectory());
+  const builder = new StoreBuilder(testDirectory());
   try {
-    await importLines(draft, Readable.from([Buffer.from(input)]), START_MS);
-    const lines = await draft.read((session) => contentsOf([capture('s', session)]));
+    await importLines(builder, Readable.from([Buffer.from(input)]), START_MS);
+    const lines = await builder.read((session) => contentsOf([capture('s', session)]));
     return lines.filter(({ type }) => type === 'entry');
   } finally {
-    await draft.close();
+    await builder.close();
   }
 }
 

@@ -34,7 +34,7 @@ function duringCopy(meanwhile) {
 
 test('after a mass expiry, an idle store gives its space back by itself, once', async () => {
   const { host, clock, client, logs } = await filledServer();
-  const { engine } = host.shelf.serving(store);
+  const { engine } = host.registry.serving(store);
   clock.stepTo(clock.nowMs() + 1000);
   await host.cleanup.tick();
   expect(await engine.diskBytes()).toBeGreaterThan(8 * MIB);
@@ -66,7 +66,7 @@ test('an owner commits, and a snapshot and Verify run, in the middle of Compact'
 
 test('a drop ends a compaction, and leaves no file', async () => {
   const { client, host, dataDirectory } = await filledServer();
-  const { engine } = host.shelf.serving(store);
+  const { engine } = host.registry.serving(store);
   let dropped: Promise<unknown> | undefined;
   duringCopy(async () => {
     dropped = client.call('DropStore', { store });

@@ -224,12 +224,12 @@ describe.skipIf(!canMount)(
       for (const store of ['moved', 'unpublished']) {
         await expect(old.host.takeCheckpoint(store, false)).rejects.toMatchObject({ reason: 'FENCED' });
       }
-      const held = () => [readdirSync(join(disk, 'aside')).length, ...old.host.shelf.names];
+      const held = () => [readdirSync(join(disk, 'aside')).length, ...old.host.registry.names];
       expect(held()).toEqual([1, 'moved', 'returned', 'unpublished']);
 
       await old.client.call('Open', { store: 'growing', states: STATES });
       const values = new Values(old, 'growing', 50_000);
-      for (; old.host.shelf.has('moved'); old.clock.advance(100)) await values.add();
+      for (; old.host.registry.has('moved'); old.clock.advance(100)) await values.add();
       expect(held()).toEqual([0, 'growing', 'returned', 'unpublished']);
       expect(old.host.disk).toMatchObject({ totalBytes: 64 * MIB, isFull: false });
     });

@@ -32,7 +32,7 @@ export class Comparison {
   async follow({ inputs, states, steps }): Promise<void> {
     const { core, world } = this;
     core.clock.stepTo(START_MS);
-    if (core.host.shelf.has(STORE)) await core.host.drop(STORE);
+    if (core.host.registry.has(STORE)) await core.host.drop(STORE);
     await core.open(states, inputs);
     world.setInputs(inputs);
     for (const state of states) world.declare(state);
@@ -117,7 +117,7 @@ export class Comparison {
   async slice({ work }): Promise<void> {
     await this.endTransaction();
     const { store } = this.core;
-    const states = [...store.ledger.states.values()].filter(
+    const states = [...store.metadata.states.values()].filter(
       ({ ttl }) => ttl?.visibility !== 'return-expired',
     );
     for (const state of states) {
@@ -300,7 +300,7 @@ export class Comparison {
 
   // Keeping the model in step.
 
-  /** Turns what a generator left relative into times, inputs and tokens. */
+  /** Semaphore what a generator left relative into times, inputs and tokens. */
   private resolve({ offsetMs, last, ...op }): Op {
     const world = this.transaction ?? this.world;
     const eventTimeMs = offsetMs === undefined ? undefined : (world.watermarkMs ?? 0) + offsetMs;

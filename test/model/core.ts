@@ -11,7 +11,7 @@ import { describe } from '../../src/store/describe.js';
 import type { Owner } from '../../src/store/ownership/owner.js';
 import type { Store } from '../../src/store/store.js';
 import { execute } from '../../src/store/transactions/execute.js';
-import type { Run } from '../../src/store/transactions/operation-slice.js';
+import type { OperationSlice } from '../../src/store/transactions/operation-slice.js';
 import { runPipeline } from '../../src/store/transactions/pipeline.js';
 import { scanState } from '../../src/store/transactions/shorthands.js';
 import { ManualClock } from '../support/manual-clock.js';
@@ -37,7 +37,7 @@ export class Core {
   private constructor(private readonly bufferBytes?: number) {}
 
   get store(): Store {
-    return this.host.shelf.serving(STORE);
+    return this.host.registry.serving(STORE);
   }
 
   async restart(): Promise<void> {
@@ -151,7 +151,10 @@ export function stateOf(name: string, { ttl, ...fields } = {}): Descriptor {
   return parseDescriptor({ name, codec: '', ...defaults, ...fields, ttl: ttl && { ...ttlDefaults, ...ttl } });
 }
 
-async function runAll(ops: Op[], next: (operations: Iterator<Operation>) => Promise<Run>): Promise<Answer[]> {
+async function runAll(
+  ops: Op[],
+  next: (operations: Iterator<Operation>) => Promise<OperationSlice>,
+): Promise<Answer[]> {
   const operations = ops.map(operationOf).values();
   const answers = [];
   while (answers.length < ops.length) {

@@ -17,7 +17,7 @@ async function cramped(limits) {
   const server = await InProcessServer.start();
   await server.client.call('Open', { store: 's', states: [{ name: 'v', value: {} }] });
   await server.client.execute('s', put('v', 'big', 'x'.repeat(MIB)), put('v', 'small', 'x'));
-  const { traffic } = server.server.gate;
+  const { traffic } = server.server.admission;
   await vi.waitFor(() => expect(traffic.calls).toBe(0));
 
   // Bare HTTP/2, to send half a request or to read nothing.

@@ -74,7 +74,7 @@ test('a reader that stalls holds back neither writers nor pages, and leaves noth
   stalled.call.end();
   await stalled.next();
 
-  const { engine } = host.shelf.serving('s');
+  const { engine } = host.registry.serving('s');
   const rewrite = async () => {
     for (let round = 0; round < 12; round++) await client.execute('s', big('0')).then(() => engine.flush());
     return engine.diskBytes();

@@ -72,9 +72,9 @@ test('a store whose disk fails is pointed out, and its counts go on once it is b
   await scene.wait(30_000);
   expect(await cleanedUp()).toEqual(['Cleaned up', '30 by background']);
 
-  const failing = host.shelf.serving('logins');
+  const failing = host.registry.serving('logins');
   await failing.durable();
-  await host.shelf.exclusively('logins', async () => {
+  await host.registry.exclusively('logins', async () => {
     failing.engine.fail(new Error('The disk failed.'));
     await scene.sampler.step();
     expect(found(await scene.status())).toEqual({ 'Out of service': ['logins/ it answers no calls.'] });

@@ -4,12 +4,12 @@ import { shuttingDown } from '../../src/base/errors.js';
 import { Engine } from '../../src/storage/engine.js';
 import { type Reader, withPrefix } from '../../src/storage/key-value.js';
 import { LmdbFile } from '../../src/storage/lmdb/lmdb-file.js';
-import { Transaction } from '../../src/storage/memtable/write-batch.js';
-import type { Journal } from '../../src/storage/wal/write-ahead-log.js';
-import { BufferPool } from '../../src/storage/write-buffer-manager.js';
+import { WriteBatch } from '../../src/storage/memtable/write-batch.js';
+import type { WriteAheadLog } from '../../src/storage/wal/write-ahead-log.js';
+import { WriteBufferManager } from '../../src/storage/write-buffer-manager.js';
 import { temporaryDirectory } from './server.js';
 
-/** A whole partition's prefix. */
+/** A whole table prefix's prefix. */
 export const PART = 'part-a';
 
 /** Removed when the test ends. */
@@ -32,19 +32,22 @@ export async function emptyStore(): Promise<string> {
   return directory;
 }
 
-export async function testEngine(directory?: string, pool = new BufferPool()): Promise<Engine> {
-  const engine = await Engine.open(directory ?? (await emptyStore()), pool);
+export async function testEngine(
+  directory?: string,
+  writeBuffers = new WriteBufferManager(),
+): Promise<Engine> {
+  const engine = await Engine.open(directory ?? (await emptyStore()), writeBuffers);
   onTestFinished(() => engine.close(shuttingDown()));
   return engine;
 }
 
-export function changesOf(changes: Record<string, string | null>): Transaction {
-  return Transaction.of(writesOf(changes));
+export function changesOf(changes: Record<string, string | null>): WriteBatch {
+  return WriteBatch.of(writesOf(changes));
 }
 
-export function appendTo(journal: Journal, writes): void {
-  const { table, places } = Transaction.of(writes);
-  for (const place of places) journal.append(table, place, table.valueAt(place));
+export function appendTo(journal: WriteAheadLog, writes): void {
+  const { table, offsets } = WriteBatch.of(writes);
+  for (const offset of offsets) journal.append(table, offset, table.valueAt(offset));
 }
 
 /** Writes within PART, from names and texts. */

@@ -1,12 +1,12 @@
 import { setImmediate as nextTurn } from 'node:timers/promises';
 import { expect, test } from 'vitest';
-import { NamedTurns, Turns } from './semaphore.js';
+import { KeyedMutex, Semaphore } from './semaphore.js';
 
 test('turns come in order of arrival, and ending one twice lets only one in', async () => {
-  const turns = new Turns(2);
-  const [endFirst, endSecond] = [await turns.take(), await turns.take()];
+  const mutex = new Semaphore(2);
+  const [endFirst, endSecond] = [await mutex.acquire(), await mutex.acquire()];
   const admitted = [];
-  for (const name of 'abc') void turns.take().then(() => admitted.push(name));
+  for (const name of 'abc') void mutex.acquire().then(() => admitted.push(name));
   endFirst();
   endFirst();
   await nextTurn();
@@ -17,11 +17,11 @@ test('turns come in order of arrival, and ending one twice lets only one in', as
 });
 
 test('a name waits only for itself, and a failure passes its turn on', async () => {
-  const turns = new NamedTurns();
+  const mutex = new KeyedMutex();
   const done = [];
-  const failing = turns.run('a', () => nextTurn().then(() => Promise.reject(new Error('failed'))));
-  void turns.run('a', () => done.push('a'));
-  void turns.run('b', () => done.push('b'));
-  await Promise.all([expect(failing).rejects.toThrow('failed'), turns.drained()]);
+  const failing = mutex.run('a', () => nextTurn().then(() => Promise.reject(new Error('failed'))));
+  void mutex.run('a', () => done.push('a'));
+  void mutex.run('b', () => done.push('b'));
+  await Promise.all([expect(failing).rejects.toThrow('failed'), mutex.drained()]);
   expect(done).toEqual(['b', 'a']);
 });

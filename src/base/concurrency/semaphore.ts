@@ -1,4 +1,4 @@
-export type EndTurn = () => void;
+export type Release = () => void;
 
 interface Waiter {
   start: () => void;
@@ -6,14 +6,14 @@ interface Waiter {
 }
 
 /** Lets a fixed number of holders in at a time, strictly in order of arrival, so that none starves. */
-export class Turns {
+export class Semaphore {
   private first: Waiter | undefined;
   private last: Waiter | undefined;
 
-  constructor(private vacancies = 1) {}
+  constructor(private permits = 1) {}
 
-  async take(): Promise<EndTurn> {
-    if (this.vacancies > 0) this.vacancies--;
+  async acquire(): Promise<Release> {
+    if (this.permits > 0) this.permits--;
     else await new Promise<void>((start) => this.enqueue({ start, next: undefined }));
     let ended = false;
     return () => {
@@ -23,11 +23,11 @@ export class Turns {
   }
 
   async run<T>(work: () => T | Promise<T>): Promise<T> {
-    const endTurn = await this.take();
+    const release = await this.acquire();
     try {
       return await work();
     } finally {
-      endTurn();
+      release();
     }
   }
 
@@ -40,7 +40,7 @@ export class Turns {
   private handOver(): void {
     const waiter = this.first;
     if (!waiter) {
-      this.vacancies++;
+      this.permits++;
       return;
     }
     this.first = waiter.next;
@@ -49,16 +49,16 @@ export class Turns {
   }
 }
 
-/** Turns for each name, which take no memory while nobody holds or wants them. */
-export class NamedTurns {
-  private readonly queues = new Map<string, { turns: Turns; users: number }>();
+/** Semaphore for each name, which take no memory while nobody holds or wants them. */
+export class KeyedMutex {
+  private readonly queues = new Map<string, { mutex: Semaphore; users: number }>();
 
   async run<T>(name: string, work: () => T | Promise<T>): Promise<T> {
-    const queue = this.queues.get(name) ?? { turns: new Turns(), users: 0 };
+    const queue = this.queues.get(name) ?? { mutex: new Semaphore(), users: 0 };
     this.queues.set(name, queue);
     queue.users++;
     try {
-      return await queue.turns.run(work);
+      return await queue.mutex.run(work);
     } finally {
       if (--queue.users === 0) this.queues.delete(name);
     }

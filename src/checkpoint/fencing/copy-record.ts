@@ -1,22 +1,22 @@
 import { randomUUID } from 'node:crypto';
 import { EbbError, quote } from '../../base/errors.js';
-import { type Author, descendsFrom, type Head } from '../manifest/manifest.js';
+import { type Author, descendsFrom, type Manifest } from '../manifest/manifest.js';
 
-export const LINK_RECORD = 'link';
+export const COPY_RECORD = 'link';
 
-/** How a server's copy of a store stands to the head. It is stored with the copy. */
-export interface Link {
+/** How a server's copy of a store stands to the manifest. It is stored with the copy. */
+export interface CopyRecord {
   readonly lineage: string;
   /**
    * Names this copy among all that the store has had. It changes at each start of the server, so that two servers
    * that start from copies of one data directory differ.
    */
   readonly copy: string;
-  /** The head's author when this copy was restored from it. Unset if the repository has nothing that it grew from. */
+  /** The manifest's author when this copy was restored from it. Unset if the repository has nothing that it grew from. */
   readonly basis?: Author;
-  /** The head's, when this server last took the store. 0: it never has. */
+  /** The manifest's, when this server last took the store. 0: it never has. */
   readonly epoch: number;
-  /** The head's count of swaps after this server's last one. */
+  /** The manifest's count of swaps after this server's last one. */
   readonly swaps?: number;
   /** The store's revision at its last checkpoint, and when that was taken. */
   readonly published?: { readonly revision: number; readonly atMs: number };
@@ -24,42 +24,47 @@ export interface Link {
   readonly deposedAtMs?: number;
   /** The copy is deposed, and the repository has all of it that no source can replay. */
   readonly isRescued?: boolean;
-  /** What the link becomes if the swap under way wins. A crash or a lost answer can hide that it did. */
-  readonly next?: Link;
+  /** What the record becomes if the swap under way wins. A crash or a lost answer can hide that it did. */
+  readonly next?: CopyRecord;
 }
 
-export function newLink(lineage: string = randomUUID()): Link {
+export function newCopyRecord(lineage: string = randomUUID()): CopyRecord {
   return { lineage, copy: randomUUID(), epoch: 0 };
 }
 
-/** Whether the head is older than one that this server has seen: the repository was put back from a backup. */
-export function isRolledBack(link: Link, head: Head): boolean {
-  if (head.lineage !== link.lineage || head.epoch > link.epoch) return false;
-  const isOwnOlder = head.author.copy === link.copy && head.author.revision < (link.published?.revision ?? 0);
-  return head.epoch < link.epoch || head.swaps < (link.swaps ?? 0) || isOwnOlder;
+/** Whether the manifest is older than one that this server has seen: the repository was put back from a backup. */
+export function isRolledBack(record: CopyRecord, manifest: Manifest): boolean {
+  if (manifest.lineage !== record.lineage || manifest.epoch > record.epoch) return false;
+  const isOwnOlder =
+    manifest.author.copy === record.copy && manifest.author.revision < (record.published?.revision ?? 0);
+  return manifest.epoch < record.epoch || manifest.swaps < (record.swaps ?? 0) || isOwnOlder;
 }
 
 /** Whether the repository holds something that this copy lacks, or has dropped the store. */
-export function isSuperseded(link: Link, revision: number, head: Head): boolean {
-  const { author } = head;
-  if (isRolledBack(link, head)) return false;
+export function isSuperseded(record: CopyRecord, revision: number, manifest: Manifest): boolean {
+  const { author } = manifest;
+  if (isRolledBack(record, manifest)) return false;
   // The second case is a disk that was rolled back.
-  if (author.copy === link.copy) return revision < author.revision;
-  return author.copy !== link.basis?.copy || author.revision !== link.basis.revision;
+  if (author.copy === record.copy) return revision < author.revision;
+  return author.copy !== record.basis?.copy || author.revision !== record.basis.revision;
 }
 
-/** Whether the head knows no store, nor this copy as one that was dropped, and so can take this one in. */
-export function isVacantFor(link: Link, head: Head): boolean {
-  return head.isDropped && head.lineage !== link.lineage;
+/** Whether the manifest knows no store, nor this copy as one that was dropped, and so can take this one in. */
+export function isVacantFor(record: CopyRecord, manifest: Manifest): boolean {
+  return manifest.isDropped && manifest.lineage !== record.lineage;
 }
 
 /** Whether discarding the copy would lose something that neither the repository nor a source can give back. */
-export function isIrreplaceable(link: Link, unreplayableRevision: number, head: Head): boolean {
-  const { copy, basis, published } = link;
+export function isIrreplaceable(
+  record: CopyRecord,
+  unreplayableRevision: number,
+  manifest: Manifest,
+): boolean {
+  const { copy, basis, published } = record;
   const revision = published?.revision ?? 0;
   if (unreplayableRevision > revision) return true;
   if (!published) return !basis;
-  return !descendsFrom(head, revision === 0 && basis ? basis : { copy, revision });
+  return !descendsFrom(manifest, revision === 0 && basis ? basis : { copy, revision });
 }
 
 export function unrelated(store: string): EbbError {

@@ -4,9 +4,9 @@ import { readFile, readlink } from 'node:fs/promises';
 import { hostname } from 'node:os';
 import { z } from 'zod';
 import type { Clock } from '../../base/clock.js';
-import { Turns } from '../../base/concurrency/semaphore.js';
+import { Semaphore } from '../../base/concurrency/semaphore.js';
 import { EbbError, quote } from '../../base/errors.js';
-import type { Head } from '../manifest/manifest.js';
+import type { Manifest } from '../manifest/manifest.js';
 import { type Repository, repositoryUnavailable } from '../repository/repository.js';
 
 const PREFIX = '.lease-';
@@ -28,12 +28,12 @@ const recordSchema = z.object({
 type LeaseRecord = z.output<typeof recordSchema>;
 
 export class Lease {
-  /** Names this process in the heads of the stores that it holds. */
+  /** Names this process in the manifests of the stores that it holds. */
   readonly server = randomUUID();
   readonly periodMs: number;
   private renewedAtMs = -Infinity;
   private isReleased = false;
-  private readonly turns = new Turns();
+  private readonly mutex = new Semaphore();
   private readonly pidScope = readPidScope();
 
   constructor(
@@ -47,7 +47,7 @@ export class Lease {
 
   /** Renews the lease, unless that was done within the last half period. */
   hold(): Promise<void> {
-    return this.turns.run(async () => {
+    return this.mutex.run(async () => {
       const { repository, clock, dataDirectory, periodMs } = this;
       const startMs = clock.monotonicMs();
       if (this.isReleased || startMs - this.renewedAtMs < periodMs / 2) return;
@@ -68,14 +68,14 @@ export class Lease {
 
   /** Lets other servers open this one's stores at once. */
   release(): Promise<void> {
-    return this.turns.run(async () => {
+    return this.mutex.run(async () => {
       this.isReleased = true;
       if (this.renewedAtMs > -Infinity) await this.repository.remove(pathOf(this.server));
     });
   }
 
   /** Throws if the store's holder is another server that has neither let go nor gone silent. */
-  async checkFree({ store, holder }: Head): Promise<void> {
+  async checkFree({ store, holder }: Manifest): Promise<void> {
     if (!holder || holder.server === this.server) return;
     const record = await this.liveRecordOf(holder.server);
     if (!record) return;

@@ -6,21 +6,21 @@ import { withRescued } from '../manifest/manifest.js';
 import type { PublisherContext } from '../publisher.js';
 import { repositoryUnavailable } from '../repository/repository.js';
 import { isIrreplaceable } from './copy-record.js';
-import type { Tenure } from './fence.js';
+import type { Fence } from './fence.js';
 
 const MAX_UPLOADS = 3;
 
 /** Keeps a deposed copy as a savepoint, if it has writes that neither the repository nor a source can give back. */
-export async function rescue(tenure: Tenure, context: PublisherContext): Promise<void> {
-  const { store } = tenure;
-  if (!store.deposedBy || tenure.link.isRescued) return;
+export async function rescue(fence: Fence, context: PublisherContext): Promise<void> {
+  const { store } = fence;
+  if (!store.deposedBy || fence.record.isRescued) return;
   // A write that began before the copy was deposed may still commit.
   await store.inTurn(() => {});
-  const { link } = tenure;
-  const head = await context.heads.read(store.name);
+  const { record } = fence;
+  const manifest = await context.manifests.read(store.name);
   // A copy that is unrelated to the repository's store is never discarded unasked.
-  if (head.lineage !== link.lineage) return;
-  if (isIrreplaceable(link, store.unreplayableRevision, head)) {
+  if (manifest.lineage !== record.lineage) return;
+  if (isIrreplaceable(record, store.unreplayableRevision, manifest)) {
     const id = await context.uploads.run(() =>
       Spool.at(context.scratchPath(), (spool) => uploadSavepoint(store, context, spool)),
     );
@@ -30,28 +30,28 @@ export async function rescue(tenure: Tenure, context: PublisherContext): Promise
     );
   }
   // Unless the store was claimed back meanwhile.
-  if (store.deposedBy && tenure.link.epoch === link.epoch) await tenure.save({ isRescued: true });
+  if (store.deposedBy && fence.record.epoch === record.epoch) await fence.save({ isRescued: true });
 }
 
 /** Gives the savepoint's id. */
-async function uploadSavepoint(store: Store, { heads }: PublisherContext, spool: Spool): Promise<number> {
+async function uploadSavepoint(store: Store, { manifests }: PublisherContext, spool: Spool): Promise<number> {
   const createdAtMs = store.context.clock.nowMs();
   const { header } = await spoolStore(store, spool, (session) => capture(store.name, session));
   const positions = positionsOf(header);
 
   for (let attempt = 0; attempt < MAX_UPLOADS; attempt++) {
     // The holder takes unlisted files of its own epoch for orphans, and leaves those of a higher one.
-    const { epoch } = await heads.read(store.name);
+    const { epoch } = await manifests.read(store.name);
     const file = await uploadFile(
-      heads.repository,
+      manifests.repository,
       { store: store.name, epoch: epoch + 1 },
       spool,
       store.closed,
     );
-    const { before, after } = await heads.update(store.name, (head) =>
-      head.epoch === epoch
-        ? withRescued(head, { isSavepoint: true, createdAtMs, files: [file], positions })
-        : head,
+    const { before, after } = await manifests.update(store.name, (manifest) =>
+      manifest.epoch === epoch
+        ? withRescued(manifest, { isSavepoint: true, createdAtMs, files: [file], positions })
+        : manifest,
     );
     if (after !== before) return after.lastId;
   }

@@ -1,27 +1,27 @@
 import { crc32 } from 'node:zlib';
 import { z } from 'zod';
 import { checkFormatVersion, EbbError, quote } from '../../base/errors.js';
-import { HEAD_VERSION, type Head, headSchema } from './manifest.js';
+import { MANIFEST_VERSION, type Manifest, manifestSchema } from './manifest.js';
 
-export function headPath(store: string): string {
+export function manifestPath(store: string): string {
   return `heads/${store}.json`;
 }
 
-/** Without the checksum, a head that lost a delta or a digit would still look sound. */
-export function encodeHead(head: Head): Buffer {
-  return Buffer.from(`${JSON.stringify({ ...head, crc32: crc32(JSON.stringify(head)) })}\n`);
+/** Without the checksum, a manifest that lost a delta or a digit would still look sound. */
+export function encodeManifest(manifest: Manifest): Buffer {
+  return Buffer.from(`${JSON.stringify({ ...manifest, crc32: crc32(JSON.stringify(manifest)) })}\n`);
 }
 
-export function parseHead(store: string, content: Buffer): Head {
-  const subject = `The repository's ${headPath(store)}`;
-  let head: Head;
+export function parseManifest(store: string, content: Buffer): Manifest {
+  const subject = `The repository's ${manifestPath(store)}`;
+  let manifest: Manifest;
   try {
     const { crc32: checksum, ...fields } = z
       .record(z.string(), z.unknown())
       .parse(JSON.parse(content.toString()));
-    checkFormatVersion(subject, z.int().parse(fields.version), HEAD_VERSION);
+    checkFormatVersion(subject, z.int().parse(fields.version), MANIFEST_VERSION);
     if (checksum !== crc32(JSON.stringify(fields))) throw new Error('its checksum does not match');
-    head = headSchema.parse(fields);
+    manifest = manifestSchema.parse(fields);
   } catch (cause) {
     if (cause instanceof EbbError) throw cause;
     throw new EbbError(
@@ -31,10 +31,10 @@ export function parseHead(store: string, content: Buffer): Head {
       { cause },
     );
   }
-  if (head.store === store) return head;
+  if (manifest.store === store) return manifest;
   // As on a file system that ignores case.
   throw new EbbError(
     'STORE_UNRELATED',
-    `${subject} belongs to the store ${quote(head.store)}. Use another name.`,
+    `${subject} belongs to the store ${quote(manifest.store)}. Use another name.`,
   );
 }

@@ -1,8 +1,8 @@
-// A store's head in the repository, as `docs/snapshot-format.md` describes it.
+// A store's manifest in the repository, as `docs/snapshot-format.md` describes it.
 import { randomUUID } from 'node:crypto';
 import { z } from 'zod';
 
-export const HEAD_VERSION = 1;
+export const MANIFEST_VERSION = 1;
 const PAST_AUTHORS_KEPT = 32;
 /** No store has this history, so a checkpoint that has it is never the current one. */
 const NO_HISTORY = 0;
@@ -13,7 +13,7 @@ const fileSchema = z.object({ name: z.string().regex(FILE_NAME), sizeBytes: z.in
 const checkpointSchema = z.object({
   id: z.string().regex(/^\d{1,15}$/),
   isSavepoint: z.boolean(),
-  /** The head's at the time. */
+  /** The manifest's at the time. */
   history: z.int(),
   createdAtMs: z.int(),
   /** A base, then its deltas in order. The last was uploaded for this checkpoint. */
@@ -35,12 +35,12 @@ const originSchema = z.object({
 
 export const authorSchema = z.object({ copy: z.string(), revision: z.int() });
 
-export const headSchema = z.object({
-  version: z.literal(HEAD_VERSION),
+export const manifestSchema = z.object({
+  version: z.literal(MANIFEST_VERSION),
   store: z.string(),
   /** Of the latest swaps, so that a writer whose answer was lost can tell that it won. */
   nonces: z.array(z.string()),
-  /** Counts the swaps, so that a server can tell that the head was put back from a backup. */
+  /** Counts the swaps, so that a server can tell that the manifest was put back from a backup. */
   swaps: z.int().default(0),
   /** Tells this store from another of its name that never had to do with this repository. */
   lineage: z.string(),
@@ -67,14 +67,14 @@ export type StoredFile = z.output<typeof fileSchema>;
 export type Checkpoint = z.output<typeof checkpointSchema>;
 export type Origin = z.output<typeof originSchema>;
 export type Author = z.output<typeof authorSchema>;
-export type Head = z.output<typeof headSchema>;
+export type Manifest = z.output<typeof manifestSchema>;
 
 export type NewCheckpoint = Omit<Checkpoint, 'id' | 'history'>;
 
-/** What stands in for a head that is not there: a store that was dropped and has no past. */
-export function absentHead(store: string): Head {
+/** What stands in for a manifest that is not there: a store that was dropped and has no past. */
+export function absentManifest(store: string): Manifest {
   return {
-    version: HEAD_VERSION,
+    version: MANIFEST_VERSION,
     store,
     nonces: [],
     swaps: 0,
@@ -89,55 +89,58 @@ export function absentHead(store: string): Head {
   };
 }
 
-export function withAuthor(head: Head, author: Author, previous = head.author): Head {
-  if (author.copy === previous.copy) return { ...head, author };
-  return { ...head, author, pastAuthors: [...head.pastAuthors, previous].slice(-PAST_AUTHORS_KEPT) };
+export function withAuthor(manifest: Manifest, author: Author, previous = manifest.author): Manifest {
+  if (author.copy === previous.copy) return { ...manifest, author };
+  return { ...manifest, author, pastAuthors: [...manifest.pastAuthors, previous].slice(-PAST_AUTHORS_KEPT) };
 }
 
-/** Whether the head's state is that copy's as of that revision, or has grown from it. */
-export function descendsFrom({ author, pastAuthors }: Head, { copy, revision }: Author): boolean {
+/** Whether the manifest's state is that copy's as of that revision, or has grown from it. */
+export function descendsFrom({ author, pastAuthors }: Manifest, { copy, revision }: Author): boolean {
   return [...pastAuthors, author].some((each) => each.copy === copy && each.revision >= revision);
 }
 
-/** The head of a store that starts anew, with `author` as its content. */
-export function withNewHistory(head: Head, epoch: number, author: Author): Head {
+/** The manifest of a store that starts anew, with `author` as its content. */
+export function withNewHistory(manifest: Manifest, epoch: number, author: Author): Manifest {
   return {
-    ...withAuthor(head, author),
+    ...withAuthor(manifest, author),
     epoch,
-    history: head.history + 1,
+    history: manifest.history + 1,
     isDropped: false,
     origin: undefined,
   };
 }
 
-export function withCheckpoint(head: Head, checkpoint: NewCheckpoint): Head {
-  const lastId = head.lastId + 1;
-  const added = { id: String(lastId), history: head.history, ...checkpoint };
-  return { ...head, lastId, checkpoints: [...head.checkpoints, added] };
+export function withCheckpoint(manifest: Manifest, checkpoint: NewCheckpoint): Manifest {
+  const lastId = manifest.lastId + 1;
+  const added = { id: String(lastId), history: manifest.history, ...checkpoint };
+  return { ...manifest, lastId, checkpoints: [...manifest.checkpoints, added] };
 }
 
 /** Adds a savepoint that is no part of the store's history. It goes first, so that it is never taken for the newest. */
-export function withRescued(head: Head, savepoint: NewCheckpoint): Head {
-  const lastId = head.lastId + 1;
+export function withRescued(manifest: Manifest, savepoint: NewCheckpoint): Manifest {
+  const lastId = manifest.lastId + 1;
   const added = { id: String(lastId), history: NO_HISTORY, ...savepoint };
-  return { ...head, lastId, checkpoints: [added, ...head.checkpoints] };
+  return { ...manifest, lastId, checkpoints: [added, ...manifest.checkpoints] };
 }
 
-export function withoutCheckpoints(head: Head, gone: readonly Checkpoint[]): Head {
-  return { ...head, checkpoints: head.checkpoints.filter((checkpoint) => !gone.includes(checkpoint)) };
+export function withoutCheckpoints(manifest: Manifest, gone: readonly Checkpoint[]): Manifest {
+  return {
+    ...manifest,
+    checkpoints: manifest.checkpoints.filter((checkpoint) => !gone.includes(checkpoint)),
+  };
 }
 
 /** What a server restores when it takes the store over. */
-export function currentCheckpoint(head: Head): Checkpoint | undefined {
-  const last = head.checkpoints.at(-1);
-  return last?.history === head.history ? last : undefined;
+export function currentCheckpoint(manifest: Manifest): Checkpoint | undefined {
+  const last = manifest.checkpoints.at(-1);
+  return last?.history === manifest.history ? last : undefined;
 }
 
-export function listedFiles({ checkpoints }: Head): Map<string, StoredFile> {
+export function listedFiles({ checkpoints }: Manifest): Map<string, StoredFile> {
   return new Map(checkpoints.flatMap(({ files }) => files.map((file) => [file.name, file] as const)));
 }
 
-export function filesUnlisted(before: Head, after: Head): StoredFile[] {
+export function filesUnlisted(before: Manifest, after: Manifest): StoredFile[] {
   const kept = listedFiles(after);
   return [...listedFiles(before).values()].filter(({ name }) => !kept.has(name));
 }

@@ -1,4 +1,4 @@
-import type { Checkpoint, Head } from './manifest.js';
+import type { Checkpoint, Manifest } from './manifest.js';
 
 export interface Retention {
   /** At least 1. */
@@ -9,7 +9,7 @@ export interface Retention {
 
 /** Never a savepoint, and never the last of the others. */
 export function beyondRetention(
-  { checkpoints }: Head,
+  { checkpoints }: Manifest,
   { keep, maxAgeMs = Infinity }: Retention,
   nowMs: number,
 ): Checkpoint[] {

@@ -29,7 +29,7 @@ export class FileRepository implements Repository {
     return guarded(async () => (await stat(join(this.root, 'heads')).catch(unlessAbsent)) !== undefined);
   }
 
-  /** Nothing else creates `heads`, so that an unmounted volume is not taken for an empty one. */
+  /** Nothing else creates `manifests`, so that an unmounted volume is not taken for an empty one. */
   prepare(): Promise<void> {
     return guarded(async () => {
       for (const folder of ['heads', 'files']) await makeDirectoryDurably(join(this.root, folder));

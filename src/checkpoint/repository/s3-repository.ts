@@ -80,7 +80,7 @@ export class S3Repository implements Repository {
     return guarded(async () => {
       try {
         await this.client.send(
-          new PutObjectCommand({ ...this.place(name), ...condition, Body: content }),
+          new PutObjectCommand({ ...this.objectAt(name), ...condition, Body: content }),
           inTime(),
         );
         return true;
@@ -101,7 +101,7 @@ export class S3Repository implements Repository {
       const partSize = Math.max(PART_BYTES, Math.ceil(size / 9000));
       const upload = new Upload({
         client: this.client,
-        params: { ...this.place(name), Body: file },
+        params: { ...this.objectAt(name), Body: file },
         partSize,
         queueSize: 2,
       });
@@ -128,7 +128,7 @@ export class S3Repository implements Repository {
   }
 
   sizes(folder: string): Promise<Map<string, number>> {
-    const { Bucket, Key: Prefix } = this.place(`${folder}/`);
+    const { Bucket, Key: Prefix } = this.objectAt(`${folder}/`);
     return guarded(async () => {
       const sizes = new Map<string, number>();
       for await (const { Contents = [] } of paginateListObjectsV2(
@@ -143,12 +143,12 @@ export class S3Repository implements Repository {
 
   remove(name: string): Promise<void> {
     return guarded(async () => {
-      await this.client.send(new DeleteObjectCommand(this.place(name)), inTime());
+      await this.client.send(new DeleteObjectCommand(this.objectAt(name)), inTime());
     });
   }
 
   abortUploads(folder: string, isAbandoned: (name: string) => boolean): Promise<void> {
-    const { Bucket, Key: Prefix } = this.place(`${folder}/`);
+    const { Bucket, Key: Prefix } = this.objectAt(`${folder}/`);
     return guarded(async () => {
       let page: ListMultipartUploadsCommandOutput | undefined;
       do {
@@ -170,13 +170,13 @@ export class S3Repository implements Repository {
     this.client.destroy();
   }
 
-  private place(name: string): { Bucket: string; Key: string } {
+  private objectAt(name: string): { Bucket: string; Key: string } {
     return { Bucket: this.location.bucket, Key: this.location.prefix + name };
   }
 
   private async get(name: string, options = {}): Promise<{ body: Readable; version: string } | undefined> {
     try {
-      const { Body, ETag = '' } = await this.client.send(new GetObjectCommand(this.place(name)), options);
+      const { Body, ETag = '' } = await this.client.send(new GetObjectCommand(this.objectAt(name)), options);
       return { body: Body as Readable, version: ETag };
     } catch (error) {
       if (isMissing(error)) return undefined;

@@ -6,7 +6,7 @@ import { systemClock } from '../../base/clock.js';
 import { capture } from '../../snapshot/capture/capture.js';
 import { writeSnapshot } from '../../snapshot/format/file.js';
 import { importLines } from '../../snapshot/jsonl/import-lines.js';
-import { Draft } from '../../store/store-builder.js';
+import { StoreBuilder } from '../../store/store-builder.js';
 import {
   checkDirectoryOf,
   checkNotTerminal,
@@ -36,10 +36,12 @@ async function importSource(input: string, file: string, options: OutputOptions)
   // Beside the output, which needs about as much room: the usual temporary directory may be memory.
   const directory = await mkdtemp(join(file === '-' ? tmpdir() : dirname(file), '.ebbstore-import-'));
   const forget = removeIfInterrupted(directory);
-  const draft = new Draft(directory);
+  const builder = new StoreBuilder(directory);
   try {
-    const { store, entries, expired } = await importLines(draft, chunks, systemClock.nowMs());
-    const sizeBytes = await draft.read((session) => writeWhole(file, writeSnapshot(capture(store, session))));
+    const { store, entries, expired } = await importLines(builder, chunks, systemClock.nowMs());
+    const sizeBytes = await builder.read((session) =>
+      writeWhole(file, writeSnapshot(capture(store, session))),
+    );
     if (expired > 0) process.stderr.write(`warning: ${counted(expired, 'entry')} had expired already.\n`);
     if (file === '-') return;
     report(
@@ -48,7 +50,7 @@ async function importSource(input: string, file: string, options: OutputOptions)
       () => `Read ${counted(entries, 'entry')}, and wrote ${file} (${showSize(sizeBytes)}).`,
     );
   } finally {
-    await draft.close();
+    await builder.close();
     await rm(directory, { recursive: true, force: true });
     forget();
   }

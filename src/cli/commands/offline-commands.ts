@@ -3,7 +3,7 @@
 import { type Command, Option } from 'commander';
 import { systemClock } from '../../base/clock.js';
 import { Catalog, type CheckpointRef } from '../../checkpoint/catalog.js';
-import { Heads } from '../../checkpoint/manifest/manifests.js';
+import { Manifests } from '../../checkpoint/manifest/manifests.js';
 import { repositoryAt } from '../../checkpoint/repository/repository-url.js';
 import { readSnapshots } from '../../snapshot/format/file.js';
 import { exportLines } from '../../snapshot/jsonl/export-lines.js';
@@ -63,7 +63,7 @@ async function withSources<T>(
   }
   const repository = await repositoryAt(checkpoints);
   try {
-    return await read(new Catalog(new Heads(repository)).sources([checkpoint]));
+    return await read(new Catalog(new Manifests(repository)).sources([checkpoint]));
   } finally {
     repository.close();
   }

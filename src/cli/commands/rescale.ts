@@ -36,15 +36,15 @@ export interface Rescaled {
   readonly dropped: readonly string[];
 }
 
-export interface EarlierRun {
+export interface EarlierAttempt {
   readonly alreadyBuilt: readonly string[];
   /** The ids of its savepoints, source by source. Unset if there was no earlier run. */
   readonly earlierIds: readonly string[] | undefined;
 }
 
 /** Refuses a plan that does not fit the stores, and changes none of them. */
-export async function prepareRescale(remote: Remote, plan: RescalePlan): Promise<EarlierRun> {
-  const earlier = await findEarlierRun(remote, plan);
+export async function prepareRescale(remote: Remote, plan: RescalePlan): Promise<EarlierAttempt> {
+  const earlier = await findEarlierAttempt(remote, plan);
   await checkStores(remote, plan, earlier.alreadyBuilt);
   return earlier;
 }
@@ -52,7 +52,7 @@ export async function prepareRescale(remote: Remote, plan: RescalePlan): Promise
 export async function rescale(
   remote: Remote,
   { sources, targets, partitioner, positionsOf }: RescalePlan,
-  { alreadyBuilt, earlierIds }: EarlierRun,
+  { alreadyBuilt, earlierIds }: EarlierAttempt,
   onStep: () => void,
 ): Promise<Rescaled> {
   const isInPlace = sources[0] === targets[0];
@@ -120,10 +120,10 @@ export async function rescale(
 }
 
 /** The last target is built first, so any earlier run of this plan has left its mark there. */
-async function findEarlierRun(
+async function findEarlierAttempt(
   remote: Remote,
   { sources, targets, partitioner }: RescalePlan,
-): Promise<EarlierRun> {
+): Promise<EarlierAttempt> {
   const alreadyBuilt: string[] = [];
   let earlierIds: string[] | undefined;
   for (const [index, store] of [...targets.entries()].reverse()) {

@@ -53,7 +53,7 @@ export async function runServer(flags: Record<string, unknown>): Promise<void> {
   });
   await declareStores(host, config?.stores ?? [], log);
   const server = new GrpcServer(host, log, security);
-  await monitoring.observe(host, server.gate.traffic);
+  await monitoring.observe(host, server.admission.traffic);
   const bound: string[] = [];
   for (const address of addresses) bound.push(formatAddress(await server.listen(address)));
   monitoring.ready();

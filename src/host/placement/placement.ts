@@ -4,21 +4,21 @@ import { DEFAULT_OPTIONS } from '../../state/schema/descriptor.js';
 import { addState, type Declaration } from '../../store/declare.js';
 import { type Claim, type ClaimRequest, checkResume, claim } from '../../store/ownership/claim.js';
 import type { Store } from '../../store/store.js';
-import type { Draft } from '../../store/store-builder.js';
-import { type Shelf, storeNotFound } from '../store-registry.js';
+import type { StoreBuilder } from '../../store/store-builder.js';
+import { type StoreRegistry, storeNotFound } from '../store-registry.js';
 
 export interface Provided {
   readonly store: Store;
   readonly created: boolean;
 }
 
-/** Decides which copy of a store counts. Its methods run inside `Shelf.exclusively`. */
-export interface Custody {
+/** Decides which copy of a store counts. Its methods run inside `StoreRegistry.exclusively`. */
+export interface Placement {
   /** The store for an Open, created from the declaration if there is none. */
   provide(name: string, declaration: Declaration): Promise<Provided>;
   claim(name: string, request: ClaimRequest): Promise<Claim>;
-  /** Makes a restored draft the store. */
-  install(name: string, draft: Draft, replace: boolean, origin: Origin | undefined): Promise<void>;
+  /** Makes a restored builder the store. */
+  install(name: string, builder: StoreBuilder, replace: boolean, origin: Origin | undefined): Promise<void>;
   drop(name: string): Promise<void>;
 }
 
@@ -29,49 +29,49 @@ export function storeExists(name: string): EbbError {
   );
 }
 
-export function draftEmptyStore(draft: Draft, { states, options }: Declaration): void {
-  draft.session.change({ options: options ?? DEFAULT_OPTIONS });
-  for (const descriptor of states) addState(draft.session, descriptor);
+export function buildEmptyStore(builder: StoreBuilder, { states, options }: Declaration): void {
+  builder.session.change({ options: options ?? DEFAULT_OPTIONS });
+  for (const descriptor of states) addState(builder.session, descriptor);
 }
 
 /** A store that was claimed stays so, and its epochs keep rising, whatever it is restored from. */
-function keepOwnership(draft: Draft, replaced: Store | undefined): void {
+function keepOwnership(builder: StoreBuilder, replaced: Store | undefined): void {
   if (!replaced) return;
-  const { epoch, ownerId } = replaced.ledger.ownership;
-  draft.session.change({
-    ownership: { epoch: Math.max(epoch, draft.session.ledger.ownership.epoch), ownerId },
+  const { epoch, ownerId } = replaced.metadata.ownership;
+  builder.session.change({
+    ownership: { epoch: Math.max(epoch, builder.session.metadata.ownership.epoch), ownerId },
   });
 }
 
 /** With no repository, the copy on this server's disk is the only one. */
-export class LocalCustody implements Custody {
-  constructor(private readonly shelf: Shelf) {}
+export class LocalPlacement implements Placement {
+  constructor(private readonly registry: StoreRegistry) {}
 
   async provide(name: string, declaration: Declaration): Promise<Provided> {
-    const store = this.shelf.find(name);
+    const store = this.registry.find(name);
     if (store) return { store, created: false };
-    this.shelf.checkRoomFor(name);
-    return this.shelf.withDraft(async (draft) => {
-      draftEmptyStore(draft, declaration);
-      return { store: await this.shelf.install(name, draft), created: true };
+    this.registry.checkRoomFor(name);
+    return this.registry.withBuilder(async (builder) => {
+      buildEmptyStore(builder, declaration);
+      return { store: await this.registry.install(name, builder), created: true };
     });
   }
 
   async claim(name: string, request: ClaimRequest): Promise<Claim> {
-    checkResume(name, this.shelf.find(name)?.ledger.ownership, request);
+    checkResume(name, this.registry.find(name)?.metadata.ownership, request);
     return claim((await this.provide(name, request.declaration)).store, request);
   }
 
-  async install(name: string, draft: Draft, replace: boolean): Promise<void> {
-    if (!replace && this.shelf.has(name)) throw storeExists(name);
-    await this.shelf.whileStill(name, () => {
-      keepOwnership(draft, this.shelf.serving(name));
-      return this.shelf.install(name, draft);
+  async install(name: string, builder: StoreBuilder, replace: boolean): Promise<void> {
+    if (!replace && this.registry.has(name)) throw storeExists(name);
+    await this.registry.whileStill(name, () => {
+      keepOwnership(builder, this.registry.serving(name));
+      return this.registry.install(name, builder);
     });
   }
 
   async drop(name: string): Promise<void> {
-    if (!this.shelf.has(name)) throw storeNotFound(name);
-    await this.shelf.whileStill(name, () => this.shelf.remove(name));
+    if (!this.registry.has(name)) throw storeNotFound(name);
+    await this.registry.whileStill(name, () => this.registry.remove(name));
   }
 }

@@ -2,121 +2,126 @@ import { waitAtMost } from '../../base/clock.js';
 import { EbbError, quote } from '../../base/errors.js';
 import { readCheckpoint } from '../../checkpoint/chain.js';
 import {
+  COPY_RECORD,
+  type CopyRecord,
   isRolledBack,
   isVacantFor,
-  LINK_RECORD,
-  type Link,
-  newLink,
+  newCopyRecord,
   unrelated,
 } from '../../checkpoint/fencing/copy-record.js';
 import type { Lease } from '../../checkpoint/fencing/lease.js';
 import { positionsOf, removeOrphans, uploadFile } from '../../checkpoint/files.js';
 import {
   currentCheckpoint,
-  type Head,
+  type Manifest,
   type Origin,
   withCheckpoint,
   withNewHistory,
   withoutCheckpoints,
 } from '../../checkpoint/manifest/manifest.js';
-import type { Heads } from '../../checkpoint/manifest/manifests.js';
+import type { Manifests } from '../../checkpoint/manifest/manifests.js';
 import type { Publisher } from '../../checkpoint/publisher.js';
 import { repositoryUnavailable } from '../../checkpoint/repository/repository.js';
 import { capture } from '../../snapshot/capture/capture.js';
 import { Spool } from '../../snapshot/capture/spool.js';
 import { sourcesConflict } from '../../snapshot/restore/merge-headers.js';
 import { restore } from '../../snapshot/restore/restore.js';
-import { loadLedger, writeJson } from '../../state/metadata.js';
+import { loadMetadata, writeJson } from '../../state/metadata.js';
 import { NOTHING } from '../../storage/key-value.js';
 import { type Declaration, planChanges } from '../../store/declare.js';
 import { type Claim, type ClaimRequest, checkResume, claim } from '../../store/ownership/claim.js';
 import type { Store } from '../../store/store.js';
-import type { Draft } from '../../store/store-builder.js';
-import type { Checkpoints } from '../schedules/checkpoint-schedule.js';
-import { type Shelf, storeNotFound } from '../store-registry.js';
-import { type Custody, draftEmptyStore, type Provided, storeExists } from './placement.js';
+import type { StoreBuilder } from '../../store/store-builder.js';
+import type { CheckpointSchedule } from '../schedules/checkpoint-schedule.js';
+import { type StoreRegistry, storeNotFound } from '../store-registry.js';
+import { buildEmptyStore, type Placement, type Provided, storeExists } from './placement.js';
 
 /** How long an Open of a store that is here waits to hear that it still belongs here. */
 const CONFIRM_MS = 2000;
 const MAX_RESTORE_UPLOADS = 3;
 const NEVER = new AbortController().signal;
 
-/** With a repository, a store's head says which server's copy counts. */
-export class RepositoryCustody implements Custody {
-  private readonly heads: Heads;
+/** With a repository, a store's manifest says which server's copy counts. */
+export class RepositoryPlacement implements Placement {
+  private readonly manifests: Manifests;
   private readonly lease: Lease;
 
   constructor(
-    private readonly shelf: Shelf,
-    private readonly checkpoints: Checkpoints,
+    private readonly registry: StoreRegistry,
+    private readonly checkpoints: CheckpointSchedule,
   ) {
-    this.heads = checkpoints.context.heads;
+    this.manifests = checkpoints.context.manifests;
     this.lease = checkpoints.context.lease;
   }
 
   async provide(name: string, declaration: Declaration): Promise<Provided> {
-    const local = this.shelf.find(name);
+    const local = this.registry.find(name);
     if (local && (await this.seemsHeld(this.checkpoints.publisherOf(local))))
       return { store: local, created: false };
-    return this.takeOver(name, declaration, async (head) => {
-      if (head.ownerId !== undefined) {
+    return this.takeOver(name, declaration, async (manifest) => {
+      if (manifest.ownerId !== undefined) {
         throw new EbbError(
           'STORE_OWNED',
           `The store ${quote(name)} was claimed, and this server does not hold it. Claim it to bring it here.`,
         );
       }
-      await this.lease.checkFree(head);
-      return head;
+      await this.lease.checkFree(manifest);
+      return manifest;
     });
   }
 
   async claim(name: string, request: ClaimRequest): Promise<Claim> {
-    const { store, epoch } = await this.takeOver(name, request.declaration, async (head) => {
-      checkResume(name, { epoch: head.epoch, ownerId: head.ownerId ?? '' }, request);
-      return { ...head, ownerId: request.ownerId };
+    const { store, epoch } = await this.takeOver(name, request.declaration, async (manifest) => {
+      checkResume(name, { epoch: manifest.epoch, ownerId: manifest.ownerId ?? '' }, request);
+      return { ...manifest, ownerId: request.ownerId };
     });
-    // The head has judged the resumption, and a restored copy does not know the owner.
+    // The manifest has judged the resumption, and a restored copy does not know the owner.
     return claim(store, { ...request, resume: false }, epoch);
   }
 
   /** The restored store gets a base of its own before it counts, so it depends on no file of its sources. */
-  async install(name: string, draft: Draft, replace: boolean, origin: Origin | undefined): Promise<void> {
-    const { shelf, heads } = this;
-    if (!replace && shelf.has(name)) throw storeExists(name);
-    const local = shelf.serving(name);
+  async install(
+    name: string,
+    builder: StoreBuilder,
+    replace: boolean,
+    origin: Origin | undefined,
+  ): Promise<void> {
+    const { registry, manifests } = this;
+    if (!replace && registry.has(name)) throw storeExists(name);
+    const local = registry.serving(name);
     local?.checkUnowned();
-    shelf.checkRoomFor(name);
-    const tenure = local && this.checkpoints.publisherOf(local).tenure;
+    registry.checkRoomFor(name);
+    const fence = local && this.checkpoints.publisherOf(local).fence;
 
-    await Spool.at(shelf.directory.scratchPath(), async (spool) => {
-      const positions = await draft.read(async (session) => {
+    await Spool.at(registry.directory.scratchPath(), async (spool) => {
+      const positions = await builder.read(async (session) => {
         const source = capture(name, session);
         await spool.fill(source, NEVER);
         return positionsOf(source.header);
       });
       for (let attempt = 0; attempt < MAX_RESTORE_UPLOADS; attempt++) {
-        const seen = await heads.read(name);
+        const seen = await manifests.read(name);
         if (!replace && !seen.isDropped) throw storeExists(name);
-        if (tenure && seen.lineage !== tenure.link.lineage && !isVacantFor(tenure.link, seen))
+        if (fence && seen.lineage !== fence.record.lineage && !isVacantFor(fence.record, seen))
           throw unrelated(name);
         const claimedEpoch = Math.max(
-          draft.session.ledger.ownership.epoch,
-          local?.ledger.ownership.epoch ?? 0,
+          builder.session.metadata.ownership.epoch,
+          local?.metadata.ownership.epoch ?? 0,
         );
-        const epoch = Math.max(seen.epoch, claimedEpoch, tenure?.link.epoch ?? 0) + 1;
-        const file = await uploadFile(heads.repository, { store: name, epoch }, spool, NEVER);
-        const { copy } = newLink();
-        const createdAtMs = shelf.context.clock.nowMs();
+        const epoch = Math.max(seen.epoch, claimedEpoch, fence?.record.epoch ?? 0) + 1;
+        const file = await uploadFile(manifests.repository, { store: name, epoch }, spool, NEVER);
+        const { copy } = newCopyRecord();
+        const createdAtMs = registry.context.clock.nowMs();
 
         await this.lease.hold();
         const installed = await this.whileReplacing(name, async () => {
-          const { before, after } = await heads.update(name, (head) => {
+          const { before, after } = await manifests.update(name, (manifest) => {
             // At another epoch, somebody may have taken the upload for an orphan.
-            if (head.epoch !== seen.epoch) return head;
-            if (local && origin) checkNothingLeftOut(local, origin, head);
-            const ownerId = head.ownerId ?? (claimedEpoch > 0 ? '' : undefined);
+            if (manifest.epoch !== seen.epoch) return manifest;
+            if (local && origin) checkNothingLeftOut(local, origin, manifest);
+            const ownerId = manifest.ownerId ?? (claimedEpoch > 0 ? '' : undefined);
             const restored = {
-              ...withNewHistory(head, epoch, { copy, revision: 0 }),
+              ...withNewHistory(manifest, epoch, { copy, revision: 0 }),
               holder: { server: this.lease.server, copy },
               ownerId,
               origin,
@@ -125,15 +130,15 @@ export class RepositoryCustody implements Custody {
           });
           if (after === before) return false;
           if (after.ownerId !== undefined)
-            draft.session.change({ ownership: { epoch, ownerId: after.ownerId } });
-          await this.shelve(name, draft, {
+            builder.session.change({ ownership: { epoch, ownerId: after.ownerId } });
+          await this.installCopy(name, builder, {
             lineage: after.lineage,
             copy,
             epoch,
             swaps: after.swaps,
             published: { revision: 0, atMs: createdAtMs },
           }).catch((error: unknown) => {
-            tenure?.depose();
+            fence?.depose();
             throw error;
           });
           return true;
@@ -146,47 +151,50 @@ export class RepositoryCustody implements Custody {
 
   /** A copy that this server no longer holds is only removed from its disk. */
   async drop(name: string): Promise<void> {
-    const { shelf, heads } = this;
-    if (!shelf.has(name)) throw storeNotFound(name);
-    const local = shelf.serving(name);
-    const tenure = local && this.checkpoints.publisherOf(local).tenure;
+    const { registry, manifests } = this;
+    if (!registry.has(name)) throw storeNotFound(name);
+    const local = registry.serving(name);
+    const fence = local && this.checkpoints.publisherOf(local).fence;
     const { before, after } = await this.whileReplacing(name, async () => {
-      const swap = await heads.update(name, (head) => {
+      const swap = await manifests.update(name, (manifest) => {
         const isOurs =
-          tenure && (tenure.holds(head) || (isRolledBack(tenure.link, head) && !local?.deposedBy));
-        return isOurs ? this.dropped(head) : this.withoutThisHolder(head);
+          fence && (fence.holds(manifest) || (isRolledBack(fence.record, manifest) && !local?.deposedBy));
+        return isOurs ? this.dropped(manifest) : this.withoutThisHolder(manifest);
       });
-      await shelf.remove(name);
+      await registry.remove(name);
       return swap;
     });
     if (after.epoch === before.epoch) return;
     // The store is dropped whether or not this works, and its next life looks for orphans again.
-    await Promise.allSettled([removeOrphans(heads, after)]);
+    await Promise.allSettled([removeOrphans(manifests, after)]);
   }
 
-  private dropped(head: Head): Head {
+  private dropped(manifest: Manifest): Manifest {
     const { deleteOnDrop } = this.checkpoints.options;
-    const gone = head.checkpoints.filter(({ isSavepoint }) => deleteOnDrop && !isSavepoint);
-    const emptied = withNewHistory(withoutCheckpoints(head, gone), head.epoch + 1, { copy: '', revision: 0 });
+    const gone = manifest.checkpoints.filter(({ isSavepoint }) => deleteOnDrop && !isSavepoint);
+    const emptied = withNewHistory(withoutCheckpoints(manifest, gone), manifest.epoch + 1, {
+      copy: '',
+      revision: 0,
+    });
     return { ...emptied, isDropped: true, holder: undefined, ownerId: undefined };
   }
 
   /** For a store that this server is named for but cannot serve, so that its lease does not keep others from it. */
-  private withoutThisHolder(head: Head): Head {
-    return head.holder?.server === this.lease.server ? { ...head, holder: undefined } : head;
+  private withoutThisHolder(manifest: Manifest): Manifest {
+    return manifest.holder?.server === this.lease.server ? { ...manifest, holder: undefined } : manifest;
   }
 
   /** Runs `work` while the local copy, if there is one, takes no write and publishes no checkpoint. */
   private whileReplacing<T>(name: string, work: () => Promise<T>): Promise<T> {
-    const local = this.shelf.serving(name);
-    const tenure = local && this.checkpoints.publisherOf(local).tenure;
-    return this.shelf.whileStill(name, () => (tenure ? tenure.whileReplacing(work) : work()));
+    const local = this.registry.serving(name);
+    const fence = local && this.checkpoints.publisherOf(local).fence;
+    return this.registry.whileStill(name, () => (fence ? fence.whileReplacing(work) : work()));
   }
 
   /** A repository that is down or slow must not keep a store that is here from serving. */
   private async seemsHeld(publisher: Publisher): Promise<boolean> {
-    const { store, tenure } = publisher;
-    if (!tenure.isConfirmed && !store.deposedBy) {
+    const { store, fence } = publisher;
+    if (!fence.isConfirmed && !store.deposedBy) {
       await waitAtMost(store.context.clock, CONFIRM_MS, Promise.allSettled([publisher.confirm()]));
     }
     if (publisher.failure?.reason === 'STORE_UNRELATED') await publisher.confirm();
@@ -197,44 +205,44 @@ export class RepositoryCustody implements Custody {
   private async takeOver(
     name: string,
     declaration: Declaration,
-    admit: (head: Head) => Promise<Head>,
+    admit: (manifest: Manifest) => Promise<Manifest>,
   ): Promise<Provided & { epoch: number }> {
-    const local = this.shelf.find(name);
+    const local = this.registry.find(name);
     if (local) {
       const publisher = this.checkpoints.publisherOf(local);
-      const { tenure } = publisher;
-      const taken = await tenure.take((head) => {
-        planChanges(local.ledger, declaration);
-        return admit(head);
+      const { fence } = publisher;
+      const taken = await fence.take((manifest) => {
+        planChanges(local.metadata, declaration);
+        return admit(manifest);
       });
       if (taken) return { store: local, created: false, epoch: taken.epoch };
-      tenure.depose();
+      fence.depose();
       await publisher.rescue();
     }
-    this.shelf.checkRoomFor(name);
-    const { copy } = newLink();
-    const { before, after } = await this.heads.update(name, async (head) => {
-      const epoch = Math.max(head.epoch, local?.ledger.ownership.epoch ?? 0) + 1;
+    this.registry.checkRoomFor(name);
+    const { copy } = newCopyRecord();
+    const { before, after } = await this.manifests.update(name, async (manifest) => {
+      const epoch = Math.max(manifest.epoch, local?.metadata.ownership.epoch ?? 0) + 1;
       const admitted = await admit(
-        head.isDropped ? withNewHistory(head, epoch, { copy, revision: 0 }) : { ...head, epoch },
+        manifest.isDropped ? withNewHistory(manifest, epoch, { copy, revision: 0 }) : { ...manifest, epoch },
       );
-      await this.checkFits(head, declaration);
+      await this.checkFits(manifest, declaration);
       await this.lease.hold();
       return { ...admitted, holder: { server: this.lease.server, copy } };
     });
     const current = currentCheckpoint(after);
-    const building = this.shelf.withDraft(async (draft) => {
+    const building = this.registry.withBuilder(async (builder) => {
       if (current)
-        await restore(draft, readCheckpoint(this.heads, name, current), {
+        await restore(builder, readCheckpoint(this.manifests, name, current), {
           split: undefined,
           positions: undefined,
         });
-      else draftEmptyStore(draft, declaration);
+      else buildEmptyStore(builder, declaration);
       if (before.ownerId !== undefined)
-        draft.session.change({ ownership: { epoch: before.epoch, ownerId: before.ownerId } });
-      if (local) await this.shelf.setAside(name);
+        builder.session.change({ ownership: { epoch: before.epoch, ownerId: before.ownerId } });
+      if (local) await this.registry.setAside(name);
       const published = current && { revision: 0, atMs: current.createdAtMs };
-      return this.shelve(name, draft, {
+      return this.installCopy(name, builder, {
         lineage: after.lineage,
         copy,
         basis: after.author,
@@ -244,7 +252,7 @@ export class RepositoryCustody implements Custody {
       });
     });
     const store = await building.catch(async (error: unknown) => {
-      await Promise.allSettled([this.heads.update(name, (head) => this.withoutThisHolder(head))]);
+      await Promise.allSettled([this.manifests.update(name, (manifest) => this.withoutThisHolder(manifest))]);
       throw error;
     });
     const { log } = this.checkpoints.context;
@@ -255,28 +263,32 @@ export class RepositoryCustody implements Custody {
   }
 
   /** Reads only as far as the descriptors. */
-  private async checkFits(head: Head, declaration: Declaration): Promise<void> {
-    const current = currentCheckpoint(head);
+  private async checkFits(manifest: Manifest, declaration: Declaration): Promise<void> {
+    const current = currentCheckpoint(manifest);
     if (!current) return;
     // The store takes at least as much as its compressed base.
-    this.shelf.context.disk.checkScratch(current.files[0]?.sizeBytes);
-    for await (const { header } of readCheckpoint(this.heads, head.store, current)) {
+    this.registry.context.disk.checkScratch(current.files[0]?.sizeBytes);
+    for await (const { header } of readCheckpoint(this.manifests, manifest.store, current)) {
       const states = new Map(header.states.map((state) => [state.name, state]));
-      planChanges({ ...loadLedger(NOTHING), options: header.options, states }, declaration);
+      planChanges({ ...loadMetadata(NOTHING), options: header.options, states }, declaration);
     }
   }
 
-  private shelve(name: string, draft: Draft, link: Link): Promise<Store> {
-    writeJson(draft.session.kv, LINK_RECORD, link);
-    return this.shelf.install(name, draft);
+  private installCopy(name: string, builder: StoreBuilder, record: CopyRecord): Promise<Store> {
+    writeJson(builder.session.kv, COPY_RECORD, record);
+    return this.registry.install(name, builder);
   }
 }
 
 /** A rescale replaces a store by a share of its own savepoint, and would lose whatever was written to it since. */
-function checkNothingLeftOut({ name, lastWriteMs = -Infinity }: Store, origin: Origin, head: Head): void {
+function checkNothingLeftOut(
+  { name, lastWriteMs = -Infinity }: Store,
+  origin: Origin,
+  manifest: Manifest,
+): void {
   if (origin.partition?.sourceCount === undefined) return;
   const id = origin.sources.find(({ store }) => store === name)?.id;
-  const source = head.checkpoints.find((checkpoint) => checkpoint.id === id);
+  const source = manifest.checkpoints.find((checkpoint) => checkpoint.id === id);
   if (!source || lastWriteMs <= source.createdAtMs) return;
   throw sourcesConflict(
     `The store ${quote(name)} was written to after its checkpoint ${source.id}. Stop its writers, and rescale afresh.`,

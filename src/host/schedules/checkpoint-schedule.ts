@@ -3,18 +3,18 @@ import { readFile } from 'node:fs/promises';
 import { join } from 'node:path';
 import type { Logger } from 'pino';
 import { pause, waitAtMost } from '../../base/clock.js';
-import { Turns } from '../../base/concurrency/semaphore.js';
+import { Semaphore } from '../../base/concurrency/semaphore.js';
 import { writeFileDurably } from '../../base/durable-files.js';
 import { type EbbError, quote, toEbbError } from '../../base/errors.js';
 import { Catalog, type CheckpointRef } from '../../checkpoint/catalog.js';
 import { ChangeBudget } from '../../checkpoint/changed-keys.js';
 import { Lease } from '../../checkpoint/fencing/lease.js';
-import { Heads } from '../../checkpoint/manifest/manifests.js';
+import { Manifests } from '../../checkpoint/manifest/manifests.js';
 import type { Retention } from '../../checkpoint/manifest/retention.js';
 import { Publisher, type PublisherContext } from '../../checkpoint/publisher.js';
 import { createRepository, type Repository } from '../../checkpoint/repository/repository.js';
 import type { Store } from '../../store/store.js';
-import type { Shelf } from '../store-registry.js';
+import type { StoreRegistry } from '../store-registry.js';
 
 const CONCURRENT_UPLOADS = 2;
 const FIRST_RETRY_MS = 1000;
@@ -44,29 +44,34 @@ export interface CheckpointStatus {
 }
 
 /** A server's checkpoints: a publisher for each store, and when each runs. */
-export class Checkpoints {
+export class CheckpointSchedule {
   readonly catalog: Catalog;
   readonly context: PublisherContext;
   private readonly publishers = new WeakMap<Store, Publisher>();
   private readonly stopping = new AbortController();
 
   constructor(
-    private readonly shelf: Shelf,
+    private readonly registry: StoreRegistry,
     readonly options: CheckpointOptions,
     private readonly log: Logger,
   ) {
-    const heads = new Heads(options.repository);
-    this.catalog = new Catalog(heads);
+    const manifests = new Manifests(options.repository);
+    this.catalog = new Catalog(manifests);
     this.context = {
-      heads,
-      lease: new Lease(options.repository, shelf.context.clock, shelf.directory.path, options.intervalMs),
+      manifests,
+      lease: new Lease(
+        options.repository,
+        registry.context.clock,
+        registry.directory.path,
+        options.intervalMs,
+      ),
       retention: options.retention,
       budget: new ChangeBudget(options.changedKeyBytes),
-      uploads: new Turns(CONCURRENT_UPLOADS),
-      scratchPath: () => shelf.directory.scratchPath(),
+      uploads: new Semaphore(CONCURRENT_UPLOADS),
+      scratchPath: () => registry.directory.scratchPath(),
       log,
     };
-    shelf.openListeners.add((store) => {
+    registry.openListeners.add((store) => {
       const publisher = new Publisher(store, this.context);
       this.publishers.set(store, publisher);
       void this.tend(publisher);
@@ -76,7 +81,7 @@ export class Checkpoints {
   /** Tests a repository that is new to this server. A known one may be down without keeping it from starting. */
   async start(): Promise<void> {
     const { repository, mustExist } = this.options;
-    const marker = join(this.shelf.directory.path, 'repository');
+    const marker = join(this.registry.directory.path, 'repository');
     const fingerprint = createHash('sha256').update(repository.identity).digest('hex');
     if ((await readFile(marker, 'utf8').catch(() => '')) !== fingerprint) {
       if (mustExist && !(await repository.exists())) {
@@ -102,8 +107,8 @@ export class Checkpoints {
   }
 
   statusOf(store: Store): CheckpointStatus {
-    const { tenure, isBehind, failure } = this.publisherOf(store);
-    const atMs = tenure.link.published?.atMs;
+    const { fence, isBehind, failure } = this.publisherOf(store);
+    const atMs = fence.record.published?.atMs;
     return {
       ageMs: atMs === undefined ? undefined : Math.max(0, store.context.clock.nowMs() - atMs),
       isBehind,
@@ -112,33 +117,33 @@ export class Checkpoints {
   }
 
   async delete(ref: CheckpointRef): Promise<void> {
-    const store = this.shelf.serving(ref.store);
-    const tenure = store && this.publisherOf(store).tenure;
-    const wasCurrent = await this.catalog.delete(ref, (head) => tenure?.holds(head) === true);
-    if (wasCurrent) await tenure?.forgetCheckpoint();
+    const store = this.registry.serving(ref.store);
+    const fence = store && this.publisherOf(store).fence;
+    const wasCurrent = await this.catalog.delete(ref, (manifest) => fence?.holds(manifest) === true);
+    if (wasCurrent) await fence?.forgetCheckpoint();
   }
 
   /** Rescues a deposed copy. Removes it if it was deposed at least this long ago, and the repository has a later state. */
   async removeIfSuperseded(store: Store, deposedForMs = -Infinity): Promise<void> {
     const publisher = this.publisherOf(store);
-    const { tenure } = publisher;
+    const { fence } = publisher;
     await publisher.rescue();
     const isOld = (): boolean =>
-      tenure.link.isRescued === true &&
-      tenure.link.deposedAtMs !== undefined &&
-      store.context.clock.nowMs() - tenure.link.deposedAtMs >= deposedForMs;
+      fence.record.isRescued === true &&
+      fence.record.deposedAtMs !== undefined &&
+      store.context.clock.nowMs() - fence.record.deposedAtMs >= deposedForMs;
     if (!isOld()) return;
-    await this.shelf.exclusively(store.name, async () => {
-      const head = await this.context.heads.read(store.name);
-      const isGone = head.lineage === tenure.link.lineage && tenure.isSupersededBy(head);
-      if (isGone && isOld() && store.isServing) await this.shelf.remove(store.name);
+    await this.registry.exclusively(store.name, async () => {
+      const manifest = await this.context.manifests.read(store.name);
+      const isGone = manifest.lineage === fence.record.lineage && fence.isSupersededBy(manifest);
+      if (isGone && isOld() && store.isServing) await this.registry.remove(store.name);
     });
   }
 
   /** Takes a last checkpoint of each store that needs one, and then lets go of them all. */
   async stop(): Promise<void> {
     this.stopping.abort();
-    const last = this.shelf.stores.map(async (store) => {
+    const last = this.registry.stores.map(async (store) => {
       const publisher = this.publisherOf(store);
       try {
         await (store.deposedBy ? publisher.rescue() : publisher.catchUp());
@@ -151,7 +156,7 @@ export class Checkpoints {
       // Otherwise the lease is left to run out, which gives a restart the time to publish the rest.
       if (arePublished.every(Boolean)) await Promise.allSettled([this.context.lease.release()]);
     });
-    await waitAtMost(this.shelf.context.clock, LAST_CHECKPOINTS_MS, lettingGo);
+    await waitAtMost(this.registry.context.clock, LAST_CHECKPOINTS_MS, lettingGo);
   }
 
   /** Only an Open asks about the lease, and an Open never takes a store that was claimed. */
@@ -161,9 +166,9 @@ export class Checkpoints {
     for (
       let isFailing = false;
       !signal.aborted;
-      await pause(this.shelf.context.clock, lease.periodMs, signal)
+      await pause(this.registry.context.clock, lease.periodMs, signal)
     ) {
-      if (this.shelf.stores.every((store) => store.isClaimed)) continue;
+      if (this.registry.stores.every((store) => store.isClaimed)) continue;
       try {
         await lease.hold();
         isFailing = false;
@@ -178,11 +183,11 @@ export class Checkpoints {
   private async tend(publisher: Publisher): Promise<void> {
     const { store } = publisher;
     const signal = AbortSignal.any([this.stopping.signal, store.closed]);
-    const { tenure } = publisher;
+    const { fence } = publisher;
     // The first round only finds out whether the store has moved away, unless the repository has nothing of it.
     let step = async (): Promise<void> => {
       await publisher.confirm();
-      if (!tenure.link.published && !tenure.link.basis) await publisher.catchUp();
+      if (!fence.record.published && !fence.record.basis) await publisher.catchUp();
     };
     for (let retryMs = FIRST_RETRY_MS; !signal.aborted; ) {
       let waitMs = this.options.intervalMs;
@@ -195,13 +200,13 @@ export class Checkpoints {
         waitMs = retryMs * (1 + Math.random() / 2);
         retryMs = Math.min(2 * retryMs, LAST_RETRY_MS);
       }
-      if (tenure.isConfirmed) step = () => publisher.catchUp();
+      if (fence.isConfirmed) step = () => publisher.catchUp();
       await pause(store.context.clock, waitMs, signal);
     }
   }
 
   private async tidy(): Promise<void> {
-    const { directory, context } = this.shelf;
+    const { directory, context } = this.registry;
     // A repository that is down is reported elsewhere, and the next start looks again.
     void Promise.allSettled([this.context.lease.removeDead()]);
     while (!this.stopping.signal.aborted) {
@@ -214,7 +219,7 @@ export class Checkpoints {
 
   private report({ store }: Publisher, thrown: unknown): void {
     const err = toEbbError(thrown);
-    // The tenure has logged that the store moved away.
+    // The fence has logged that the store moved away.
     if (err.reason !== 'FENCED') this.log.error({ store: store.name, err }, 'A checkpoint failed');
   }
 }

@@ -1,7 +1,7 @@
 import type { Logger } from 'pino';
 import { type Clock, pause } from '../../base/clock.js';
 import { giveWay } from '../../base/concurrency/pacer.js';
-import { Turns } from '../../base/concurrency/semaphore.js';
+import { Semaphore } from '../../base/concurrency/semaphore.js';
 import { EventWatch } from '../../store/event-watch.js';
 import { Cleaner } from '../../store/maintenance/cleaner.js';
 import type { Store } from '../../store/store.js';
@@ -18,7 +18,7 @@ interface Tended {
 export class CleanupSchedule {
   private readonly stores = new Map<Store, Tended>();
   /** One slice for each turn of the event loop, however many stores have work. */
-  private readonly slices = new Turns();
+  private readonly slices = new Semaphore();
 
   constructor(private readonly log: Logger) {}
 

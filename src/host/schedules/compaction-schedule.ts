@@ -1,8 +1,8 @@
 import type { Logger } from 'pino';
 import { pause } from '../../base/clock.js';
-import { Turns } from '../../base/concurrency/semaphore.js';
+import { Semaphore } from '../../base/concurrency/semaphore.js';
 import type { Store } from '../../store/store.js';
-import type { Shelf } from '../store-registry.js';
+import type { StoreRegistry } from '../store-registry.js';
 import { CompactionPolicy } from './compaction-policy.js';
 
 const LOOK_EVERY_MS = 1000;
@@ -11,23 +11,23 @@ const LOOK_EVERY_MS = 1000;
 export class CompactionSchedule {
   private readonly policies = new WeakMap<Store, CompactionPolicy>();
   /** One at a time, since each needs room for a copy. */
-  private readonly turns = new Turns();
+  private readonly mutex = new Semaphore();
 
   constructor(
-    private readonly shelf: Shelf,
+    private readonly registry: StoreRegistry,
     private readonly log: Logger,
   ) {}
 
   async run(signal: AbortSignal): Promise<void> {
     while (!signal.aborted) {
-      await pause(this.shelf.context.clock, LOOK_EVERY_MS, signal);
+      await pause(this.registry.context.clock, LOOK_EVERY_MS, signal);
       await this.look(signal);
     }
   }
 
   /** Flushes and compacts the stores that are due. */
   async look(signal?: AbortSignal): Promise<void> {
-    for (const store of this.shelf.stores) {
+    for (const store of this.registry.stores) {
       if (signal?.aborted) return;
       try {
         await this.tend(store);
@@ -38,13 +38,13 @@ export class CompactionSchedule {
   }
 
   compact({ name, engine, context: { disk } }: Store): Promise<void> {
-    return this.turns.run(async () => {
+    return this.mutex.run(async () => {
       disk.measure();
       if (!disk.canFlush) throw disk.refusal();
       await engine.flush();
       const { fileBytes, usedBytes } = engine.usage;
       if (!disk.fitsCopy(usedBytes)) throw disk.refusal();
-      await engine.compact(this.shelf.directory.scratchPath(), () => {
+      await engine.compact(this.registry.directory.scratchPath(), () => {
         if (!disk.fitsCopy(0)) throw disk.refusal();
       });
       disk.measure();

@@ -1,7 +1,7 @@
 import type { Logger } from 'pino';
 import { pause } from '../../base/clock.js';
-import type { Shelf } from '../store-registry.js';
-import type { Checkpoints } from './checkpoint-schedule.js';
+import type { StoreRegistry } from '../store-registry.js';
+import type { CheckpointSchedule } from './checkpoint-schedule.js';
 
 const MEASURE_EVERY_MS = 1000;
 
@@ -10,13 +10,13 @@ export class DiskWatch {
   private isGivingWay = false;
 
   constructor(
-    private readonly shelf: Shelf,
-    private readonly checkpoints: Checkpoints | undefined,
+    private readonly registry: StoreRegistry,
+    private readonly checkpoints: CheckpointSchedule | undefined,
     private readonly log: Logger,
   ) {}
 
   async run(signal: AbortSignal): Promise<void> {
-    const { disk, clock } = this.shelf.context;
+    const { disk, clock } = this.registry.context;
     // At once, since a fast writer can fill what is left within a second.
     disk.onTight = () => void this.giveWay(signal);
     for (let wasFull = false; !signal.aborted; await pause(clock, MEASURE_EVERY_MS, signal)) {
@@ -36,14 +36,14 @@ export class DiskWatch {
   private async giveWay(signal: AbortSignal): Promise<void> {
     if (this.isGivingWay || signal.aborted) return;
     this.isGivingWay = true;
-    const { directory, context } = this.shelf;
+    const { directory, context } = this.registry;
     const isNeeded = (): boolean => {
       context.disk.measure();
       return context.disk.isTight && !signal.aborted;
     };
     try {
       await directory.removeSetAside(isNeeded);
-      for (const store of this.shelf.stores) {
+      for (const store of this.registry.stores) {
         if (store.deposedBy && isNeeded()) await this.checkpoints?.removeIfSuperseded(store);
       }
     } catch (err) {

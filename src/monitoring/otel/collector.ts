@@ -8,7 +8,7 @@ import {
   DataPointType,
   type MetricData,
 } from '@opentelemetry/sdk-metrics';
-import { Turns } from '../../base/concurrency/semaphore.js';
+import { Semaphore } from '../../base/concurrency/semaphore.js';
 import { VERSION } from '../../base/version.js';
 import type { Observer } from '../observer.js';
 import { Pacer } from '../pacer.js';
@@ -36,7 +36,7 @@ const POINT_TYPES = {
 
 export class Collector {
   private readonly timings = new Timings();
-  private readonly turns = new Turns();
+  private readonly mutex = new Semaphore();
   private readonly startMs: number;
   private next: Promise<MetricData[]> | undefined;
 
@@ -44,12 +44,12 @@ export class Collector {
     private readonly observer: Observer,
     private readonly load: Load,
   ) {
-    this.startMs = observer.host.shelf.context.clock.nowMs();
+    this.startMs = observer.host.registry.context.clock.nowMs();
   }
 
   /** One collection runs at a time, and all who wait meanwhile share the next. */
   collect(): Promise<MetricData[]> {
-    this.next ??= this.turns.run(() => {
+    this.next ??= this.mutex.run(() => {
       this.next = undefined;
       return this.measure();
     });
@@ -58,11 +58,11 @@ export class Collector {
 
   private async measure(): Promise<MetricData[]> {
     const { load, timings, observer } = this;
-    const { disk, shelf } = observer.host;
+    const { disk, registry } = observer.host;
     const pacer = new Pacer();
     const { stores, outOfService } = await observer.survey(pacer);
     const sizes = await sizesOnDisk(stores);
-    const points = new Points(millisToHrTime(shelf.context.clock.nowMs()));
+    const points = new Points(millisToHrTime(registry.context.clock.nowMs()));
     const serving = stores.map(({ store }) => store.name);
     points.add(SERVER_METRICS, { disk, load, timings, serving, outOfService }, {}, this.startMs);
     for (const [index, reading] of stores.entries()) {

@@ -8,7 +8,7 @@ import type { Distribution } from '../histogram.js';
 import { Pacer } from '../pacer.js';
 import type { Value } from './metrics.js';
 
-/** Turns totals into what was added since the last export, for a receiver that prefers that. */
+/** Semaphore totals into what was added since the last export, for a receiver that prefers that. */
 export class Deltas {
   private last = new Map<string, DataPoint<Value>>();
 

@@ -117,7 +117,7 @@ export function placeOf({ within, state }: SampledState): Required<Place> {
 }
 
 function stallDetail({ store, eventTime }: StoreReading): string {
-  const { options, progress } = store.ledger;
+  const { options, progress } = store.metadata;
   const reported = new Set(progress.inputs.map(({ name }) => name));
   const silent = options.watermarkInputs.find((name) => !reported.has(name));
   const [slowest] = progress.inputs

@@ -44,13 +44,13 @@ export class Sampler {
       const pacer = new Pacer();
       await this.step(pacer).catch((err: unknown) => log.error({ err }, 'Could not sample the stores'));
       const restMs = Math.min(MAX_INTERVAL_MS, Math.max(INTERVAL_MS, REST_PER_BUSY_MS * pacer.busyMs));
-      await pause(this.host.shelf.context.clock, restMs, signal);
+      await pause(this.host.registry.context.clock, restMs, signal);
     }
   }
 
   async step(pacer = new Pacer()): Promise<void> {
     const survey = await this.observer.survey(pacer);
-    const nowMs = this.host.shelf.context.clock.nowMs();
+    const nowMs = this.host.registry.context.clock.nowMs();
     const share = Math.floor(SAMPLE_BUDGET / this.latest.states.size);
     const maxSamples = Math.max(MIN_SAMPLES, Math.min(MAX_SAMPLES, share));
     const states = new Map<string, SampledState>();

@@ -11,7 +11,7 @@ const LATENESS_SHARE = 0.99;
 /** Undefined if the state has gone since it was sampled. */
 export function detailOf(sampled: SampledState, showsKeys: boolean): StateDetail | undefined {
   const { store } = sampled.within;
-  if (!store.isServing || !store.ledger.states.has(sampled.state.name)) return undefined;
+  if (!store.isServing || !store.metadata.states.has(sampled.state.name)) return undefined;
   const { operations, hotKeys, largestCollections, shardEntries } = skewOf(store, sampled.state.name);
   const detail = { facts: factsOf(sampled), shardEntries };
   if (!showsKeys) return detail;

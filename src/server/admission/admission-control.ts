@@ -44,7 +44,7 @@ interface TransportCall extends ServerInterceptingCallInterface {
 }
 
 /** What the gate knows of a call that it let in. */
-export interface Pass {
+export interface Caller {
   readonly token: string;
   readonly access: Access;
   readonly meter: Meter;
@@ -77,15 +77,15 @@ export function reportCall(
   probes.call.report({ path, startMs, endMs: performance.now(), ...outcome, header });
 }
 
-export class Gate {
+export class AdmissionControl {
   readonly traffic = new Traffic();
   private readonly healthChecks = new Set<ServerHttp2Stream>();
-  private readonly passes = new WeakMap<Metadata, Pass>();
+  private readonly callers = new WeakMap<Metadata, Caller>();
 
   constructor(private readonly security: Security) {}
 
-  passOf(metadata: Metadata): Pass {
-    return this.passes.get(metadata) as Pass;
+  callerOf(metadata: Metadata): Caller {
+    return this.callers.get(metadata) as Caller;
   }
 
   accessOf(token: string): Access | undefined {
@@ -115,7 +115,7 @@ export class Gate {
       if (tooMuch) refuse(tooMuch);
       else meter.received(length);
     });
-    this.passes.set(metadata, { token, access: access ?? 'read-only', meter, startMs });
+    this.callers.set(metadata, { token, access: access ?? 'read-only', meter, startMs });
     // As it is, since a wrapper would slow every message down.
     return call as ServerInterceptingCall;
   };

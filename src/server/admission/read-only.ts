@@ -4,29 +4,33 @@ import type { Operation } from '../../state/operations/operation.js';
 import { type Declaration, planChanges } from '../../store/declare.js';
 import { resumePoint } from '../../store/describe.js';
 import { isRead } from '../../store/transactions/check-operation.js';
-import { type Pass, readOnly } from './admission-control.js';
+import { type Caller, readOnly } from './admission-control.js';
 
 /** Reads become peeks, which renew and remove nothing, and all else fails in its place. */
-export function asPermitted(operation: Operation, { access }: Pass): Operation {
+export function asPermitted(operation: Operation, { access }: Caller): Operation {
   if (access === 'full' || operation.action.type === 'malformed') return operation;
   if (isRead(operation.action)) return { ...operation, peek: true };
   return { ...operation, state: '', action: { type: 'malformed', error: readOnly() } };
 }
 
-export function permitted(operations: Iterable<Operation>, pass: Pass): Iterable<Operation> {
-  if (pass.access === 'full') return operations;
+export function permitted(operations: Iterable<Operation>, caller: Caller): Iterable<Operation> {
+  if (caller.access === 'full') return operations;
   return {
     *[Symbol.iterator]() {
-      for (const operation of operations) yield asPermitted(operation, pass);
+      for (const operation of operations) yield asPermitted(operation, caller);
     },
   };
 }
 
 /** An Open that would change nothing, so that a reader's client can check its declarations. */
-export async function openToRead({ shelf }: Host, name: string, declaration: Declaration): Promise<Opened> {
-  if (!shelf.has(name)) throw readOnly();
-  return shelf.use(name, async (store) => {
-    const { added, changed, options } = planChanges(store.ledger, declaration);
+export async function openToRead(
+  { registry }: Host,
+  name: string,
+  declaration: Declaration,
+): Promise<Opened> {
+  if (!registry.has(name)) throw readOnly();
+  return registry.use(name, async (store) => {
+    const { added, changed, options } = planChanges(store.metadata, declaration);
     if (added.length > 0 || changed.length > 0 || options) throw readOnly();
     const point = store.peek(resumePoint);
     await store.durable();

@@ -21,10 +21,10 @@ const encodeResult = directEncoder<ResultMessage>('Result');
 export function encodeResults(field: number, results: readonly Result[], expectedBytes?: number): Buffer {
   const writer = new WireWriter(expectedBytes);
   for (const result of results) {
-    if (result.type === 'done') writer.head(field, 0);
+    if (result.type === 'done') writer.fieldHeader(field, 0);
     else if (result.type === 'entry' && isPlain(result.entry)) {
       const sizeBytes = entryBytes(result.entry);
-      writer.head(field, fieldBytes(sizeBytes)).head(RESULT.entry, sizeBytes);
+      writer.fieldHeader(field, fieldBytes(sizeBytes)).fieldHeader(RESULT.entry, sizeBytes);
       writeEntry(writer, result.entry);
     } else if (result.type === 'page' && result.entries.every(isPlain)) {
       writePage(writer, field, result.entries, result.count, result.nextPageToken);
@@ -48,9 +48,9 @@ function writePage(
   const sizes = entries.map(entryBytes);
   const restBytes = 1 + varintBytes(count) + fieldBytes(nextPageToken.length);
   const sizeBytes = sizes.reduce((sum, each) => sum + fieldBytes(each), restBytes);
-  writer.head(field, fieldBytes(sizeBytes)).head(RESULT.page, sizeBytes);
+  writer.fieldHeader(field, fieldBytes(sizeBytes)).fieldHeader(RESULT.page, sizeBytes);
   for (let index = 0; index < entries.length; index++) {
-    writeEntry(writer.head(PAGE.entries, sizes[index] as number), entries[index] as PlainEntry);
+    writeEntry(writer.fieldHeader(PAGE.entries, sizes[index] as number), entries[index] as PlainEntry);
   }
   writer.numberField(PAGE.count, count).bytesField(PAGE.nextPageToken, nextPageToken);
 }
@@ -81,12 +81,12 @@ function varintBytes(value: number): number {
 /** For fields up to 15, whose tags take one byte, and for numbers with no sign. */
 class WireWriter extends ByteWriter {
   /** What comes before a field's bytes. */
-  head(field: number, sizeBytes: number): this {
+  fieldHeader(field: number, sizeBytes: number): this {
     return this.uint8((field << 3) | BYTES).varint(sizeBytes);
   }
 
   bytesField(field: number, value: Uint8Array): this {
-    return this.head(field, value.length).raw(value);
+    return this.fieldHeader(field, value.length).raw(value);
   }
 
   numberField(field: number, value: number): this {

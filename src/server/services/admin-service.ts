@@ -15,22 +15,22 @@ import { descriptorMessage } from '../codec/descriptor-messages.js';
 import { entryMessage, eventMessage, positionMessage } from '../codec/messages.js';
 
 export function adminService(host: Host, calls: Calls, log: Logger): AdminServiceHandlers {
-  const { shelf } = host;
+  const { registry } = host;
   return {
     DescribeServer: calls.unary(() => ({
       version: VERSION,
-      limits: { ...LIMITS, futureMs: shelf.context.futureMs },
+      limits: { ...LIMITS, futureMs: registry.context.futureMs },
     })),
-    ListStores: calls.unary(() => ({ stores: shelf.names })),
+    ListStores: calls.unary(() => ({ stores: registry.names })),
     DescribeStore: calls.unary(({ store: name }) =>
-      shelf.use(name, async (store) => {
+      registry.use(name, async (store) => {
         const status = host.checkpoints?.statusOf(store);
         const checkpoints = status && checkpointStatusMessage(status);
         return { ...storeMessage(await describe(store)), checkpoints, lastWriteMs: store.lastWriteMs };
       }),
     ),
     DescribeSkew: calls.unary(async ({ store: name, state }) => {
-      const { hotKeys, largestCollections, shardEntries, operations } = await shelf.use(name, (store) =>
+      const { hotKeys, largestCollections, shardEntries, operations } = await registry.use(name, (store) =>
         skewOf(store, state),
       );
       return {
@@ -41,7 +41,7 @@ export function adminService(host: Host, calls: Calls, log: Logger): AdminServic
       };
     }),
     DescribeKey: calls.unary(async ({ store: name, key, pageToken }, { meter }) => {
-      const { entries, events, nextPageToken } = await shelf.use(name, (store) =>
+      const { entries, events, nextPageToken } = await registry.use(name, (store) =>
         showKey(store, key, pageToken),
       );
       meter.admit([...entries.map(keyedEntryBytes), ...events.map(eventBytes)].reduce((a, b) => a + b, 0));
@@ -57,16 +57,16 @@ export function adminService(host: Host, calls: Calls, log: Logger): AdminServic
       return {};
     }),
     DropState: calls.unary(async ({ store: name, state }) => {
-      await shelf.use(name, (store) => dropState(store, state));
+      await registry.use(name, (store) => dropState(store, state));
       log.info({ store: name, state }, 'Dropped a state');
       return {};
     }),
     RelabelState: calls.unary(async ({ store: name, state, codec, mapKeyCodec }) => {
-      await shelf.use(name, (store) => relabelState(store, state, { codec, mapKeyCodec }));
+      await registry.use(name, (store) => relabelState(store, state, { codec, mapKeyCodec }));
       log.info({ store: name, state }, "Changed the names of a state's codecs");
       return {};
     }),
-    Sweep: calls.unary(async ({ store }) => ({ entriesCleanedUp: await shelf.use(store, sweepAll) })),
+    Sweep: calls.unary(async ({ store }) => ({ entriesCleanedUp: await registry.use(store, sweepAll) })),
     Compact: calls.unary(({ store }) => host.compact(store)),
     Verify: calls.unary(async ({ store }) => ({ problems: await host.verify(store) })),
   };

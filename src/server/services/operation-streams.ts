@@ -10,7 +10,7 @@ import type { Operation } from '../../state/operations/operation.js';
 import type { Claim } from '../../store/ownership/claim.js';
 import type { Owner } from '../../store/ownership/owner.js';
 import { checkSize } from '../../store/transactions/check-operation.js';
-import { type Run, refusedRun } from '../../store/transactions/operation-slice.js';
+import { type OperationSlice, refusedSlice } from '../../store/transactions/operation-slice.js';
 import { runPipeline } from '../../store/transactions/pipeline.js';
 import { permitted } from '../admission/read-only.js';
 import { CALL_CANCELLED, type Stream } from '../calls.js';
@@ -36,9 +36,9 @@ export async function servePipeline(host: Host, call: Call, stream: Stream): Pro
     for await (const { target, operations } of requestsOf<OperationsRequest>(call, stream)) {
       const name = target?.toString() ?? '';
       await runAll(permitted(operations, stream), writer, (rest) =>
-        host.shelf
+        host.registry
           .use(name, (store) => runPipeline(store, rest))
-          .catch((thrown: unknown) => refusedRun(rest, toEbbError(thrown))),
+          .catch((thrown: unknown) => refusedSlice(rest, toEbbError(thrown))),
       );
     }
   } finally {
@@ -91,7 +91,7 @@ async function claimFor(host: Host, { target, ownerId, resume }: OperationsReque
 async function runAll(
   operations: Iterable<Operation>,
   writer: ResultWriter,
-  runNext: (rest: Iterator<Operation>) => Promise<Run>,
+  runNext: (rest: Iterator<Operation>) => Promise<OperationSlice>,
 ): Promise<void> {
   const rest = operations[Symbol.iterator]();
   for (let isOver = false; !isOver; ) {

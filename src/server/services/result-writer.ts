@@ -3,35 +3,35 @@ import { toEbbError } from '../../base/errors.js';
 import { KIB, LIMITS, MIB } from '../../base/limits.js';
 import type { Result } from '../../state/operations/operation.js';
 import { resultBytes } from '../../state/operations/result-size.js';
-import type { Run } from '../../store/transactions/operation-slice.js';
+import type { OperationSlice } from '../../store/transactions/operation-slice.js';
 import type { Stream } from '../calls.js';
 import { encodeResults } from '../codec/encode-results.js';
-import { Bell } from '../streams.js';
+import { Condition } from '../streams.js';
 
 /** A stream that has this much waiting, for the disk or for its reader, takes no more operations. */
 const MAX_PENDING_BYTES = 4 * MIB;
 /** About what a run holds on to besides its results. */
-const RUN_OVERHEAD_BYTES = 4 * KIB;
+const SLICE_OVERHEAD_BYTES = 4 * KIB;
 
 /** Sends a stream's results in order, each once it is durable, while later operations already run. */
 export class ResultWriter {
   private pendingBytes = 0;
   private written = Promise.resolve();
-  private readonly bell: Bell;
+  private readonly condition: Condition;
 
   constructor(
     private readonly call: Writable,
     private readonly stream: Stream,
     private readonly resultsField: number,
   ) {
-    this.bell = new Bell(stream.ending.signal);
+    this.condition = new Condition(stream.ending.signal);
   }
 
   /** Takes the results out of the run, and gives their count. */
-  add(run: Run): number {
+  add(run: OperationSlice): number {
     const { length } = run.results;
     if (length === 0) return 0;
-    const heldBytes = run.sizeBytes + RUN_OVERHEAD_BYTES;
+    const heldBytes = run.sizeBytes + SLICE_OVERHEAD_BYTES;
     this.hold(heldBytes);
     // At once, so that the results die young: the collector would copy them while they wait for the disk.
     const encoded = this.encode(run.results.splice(0), run.sizeBytes);
@@ -45,7 +45,7 @@ export class ResultWriter {
         if (this.call.destroyed) return;
         this.call.write(message, () => {
           if (message === messages.at(-1)) this.hold(-heldBytes);
-          this.bell.ring();
+          this.condition.notify();
         });
       }
     });
@@ -55,7 +55,7 @@ export class ResultWriter {
   /** Throws once the stream is to end. */
   room(): Promise<void> {
     const { traffic } = this.stream.meter;
-    return this.bell.until(() => this.pendingBytes < (traffic.isTight ? 1 : MAX_PENDING_BYTES));
+    return this.condition.until(() => this.pendingBytes < (traffic.isTight ? 1 : MAX_PENDING_BYTES));
   }
 
   /** Resolves once all results are ahead of whatever the call sends next. */

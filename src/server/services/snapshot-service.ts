@@ -68,7 +68,12 @@ export function snapshotService(host: Host, calls: Calls, log: Logger): Snapshot
       if (keep < 1 || (maxAgeMs ?? 0) < 0)
         throw invalidOperation('keep must be at least 1, and max_age_ms at least 0.');
       const { store, dryRun } = request;
-      const pruned = await catalog.prune(store, { keep, maxAgeMs }, host.shelf.context.clock.nowMs(), dryRun);
+      const pruned = await catalog.prune(
+        store,
+        { keep, maxAgeMs },
+        host.registry.context.clock.nowMs(),
+        dryRun,
+      );
       if (!dryRun && pruned.ids.length > 0)
         log.info({ store, checkpoints: pruned.ids }, 'Pruned checkpoints');
       return pruned;

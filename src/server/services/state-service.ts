@@ -9,16 +9,16 @@ import type { Host } from '../../host/host.js';
 import type { Action, Operation, Result } from '../../state/operations/operation.js';
 import { keyedEntryBytes } from '../../state/operations/result-size.js';
 import { execute } from '../../store/transactions/execute.js';
-import { RUN_WORK } from '../../store/transactions/operation-slice.js';
+import { REQUEST_SLICE_WORK } from '../../store/transactions/operation-slice.js';
 import { executeOnValue, scanState } from '../../store/transactions/shorthands.js';
-import type { Pass } from '../admission/admission-control.js';
+import type { Caller } from '../admission/admission-control.js';
 import { asPermitted, openToRead, permitted } from '../admission/read-only.js';
 import type { Calls } from '../calls.js';
 import type { OperationsRequest } from '../codec/decode-operations.js';
 import { declarationOf, encodingFrom } from '../codec/descriptor-messages.js';
 import { encodeResults, RESULTS_FIELD } from '../codec/encode-results.js';
 import { entryMessage, positionMessage, resultMessage } from '../codec/messages.js';
-import { Bell, senderFor } from '../streams.js';
+import { Condition, senderFor } from '../streams.js';
 import { serveOwn, servePipeline } from './operation-streams.js';
 
 interface ValueRequest {
@@ -30,10 +30,10 @@ interface ValueRequest {
 /** Millions of results at once would stall everyone else. Encoded messages that are joined read as one. */
 async function encodeInSlices(results: readonly Result[]): Promise<Buffer> {
   const encodeFrom = (start: number): Buffer =>
-    encodeResults(RESULTS_FIELD.execute, results.slice(start, start + RUN_WORK));
-  if (results.length <= RUN_WORK) return encodeFrom(0);
+    encodeResults(RESULTS_FIELD.execute, results.slice(start, start + REQUEST_SLICE_WORK));
+  if (results.length <= REQUEST_SLICE_WORK) return encodeFrom(0);
   const slices: Buffer[] = [];
-  for (let start = 0; start < results.length; start += RUN_WORK) {
+  for (let start = 0; start < results.length; start += REQUEST_SLICE_WORK) {
     slices.push(encodeFrom(start));
     await nextLoopTurn();
   }
@@ -41,21 +41,21 @@ async function encodeInSlices(results: readonly Result[]): Promise<Buffer> {
 }
 
 export function stateService(host: Host, calls: Calls, log: Logger): UntypedServiceImplementation {
-  const { shelf } = host;
+  const { registry } = host;
 
   async function onValue(
     { store: name, state, key }: ValueRequest,
-    pass: Pass,
+    caller: Caller,
     action: Action,
     times?: Pick<Operation, 'eventTimeMs' | 'ttlMs'>,
   ): Promise<ResultMessage> {
     const { eventTimeMs, ttlMs } = times ?? {};
     const operation = asPermitted(
       { state, key, namespace: NO_BYTES, eventTimeMs, ttlMs, peek: false, action },
-      pass,
+      caller,
     );
     return resultMessage(
-      await shelf.use(name, (store) => executeOnValue(store, operation, pass.meter.admit)),
+      await registry.use(name, (store) => executeOnValue(store, operation, caller.meter.admit)),
     );
   }
 
@@ -73,33 +73,33 @@ export function stateService(host: Host, calls: Calls, log: Logger): UntypedServ
       return { created, positions: positions.map(positionMessage), watermarkMs };
     }),
 
-    GetValue: calls.unary(async (request, pass) => ({
-      entry: (await onValue(request, pass, { type: 'get' })).entry,
+    GetValue: calls.unary(async (request, caller) => ({
+      entry: (await onValue(request, caller, { type: 'get' })).entry,
     })),
 
-    PutValue: calls.unary(async (request, pass) => {
+    PutValue: calls.unary(async (request, caller) => {
       const put = { type: 'put', value: request.value, ifAbsent: false, ifNewer: false } as const;
       const times = { eventTimeMs: request.eventTimeMs?.toNumber(), ttlMs: request.ttlMs?.toNumber() };
-      return { outcome: (await onValue(request, pass, put, times)).outcome };
+      return { outcome: (await onValue(request, caller, put, times)).outcome };
     }),
 
-    ClearValue: calls.unary(async (request, pass) => {
-      await onValue(request, pass, { type: 'clear' });
+    ClearValue: calls.unary(async (request, caller) => {
+      await onValue(request, caller, { type: 'clear' });
       return {};
     }),
 
     WatchEvents: calls.download(async (request, call, { ending }) => {
-      const { store, watch } = await shelf.use(request.store, (store) => ({
+      const { store, watch } = await registry.use(request.store, (store) => ({
         store,
         watch: host.cleanup.watchOf(store),
       }));
       const send = senderFor(call, ending.signal);
-      const bell = new Bell(ending.signal);
+      const condition = new Condition(ending.signal);
       // Notices that a slow reader has not taken become one.
       let isDue = false;
       const notify = (): void => {
         isDue = true;
-        bell.ring();
+        condition.notify();
       };
       store.closed.throwIfAborted();
       // Node would warn of a leak at the eleventh watcher.
@@ -110,7 +110,7 @@ export function stateService(host: Host, calls: Calls, log: Logger): UntypedServ
       watch.add(notify);
       try {
         for (;;) {
-          await bell.until(() => isDue);
+          await condition.until(() => isDue);
           isDue = false;
           await send({});
         }
@@ -119,8 +119,8 @@ export function stateService(host: Host, calls: Calls, log: Logger): UntypedServ
       }
     }),
 
-    Scan: calls.unary(async (request, pass) => {
-      const { entries, nextPageToken } = await shelf.use(request.store, (store) =>
+    Scan: calls.unary(async (request, caller) => {
+      const { entries, nextPageToken } = await registry.use(request.store, (store) =>
         scanState(
           store,
           request.state,
@@ -128,7 +128,7 @@ export function stateService(host: Host, calls: Calls, log: Logger): UntypedServ
           request.declared ? encodingFrom(request.declared) : undefined,
         ),
       );
-      pass.meter.admit(entries.reduce((sum, entry) => sum + keyedEntryBytes(entry), 0));
+      caller.meter.admit(entries.reduce((sum, entry) => sum + keyedEntryBytes(entry), 0));
       return {
         entries: entries.map((keyed) => ({ ...keyed, entry: entryMessage(keyed.entry) })),
         nextPageToken,
@@ -138,10 +138,10 @@ export function stateService(host: Host, calls: Calls, log: Logger): UntypedServ
 
   return {
     ...handlers,
-    Execute: calls.unary<OperationsRequest, Buffer>(async ({ target, operations }, pass) => {
+    Execute: calls.unary<OperationsRequest, Buffer>(async ({ target, operations }, caller) => {
       const name = target?.toString() ?? '';
-      const results = await shelf.use(name, (store) =>
-        execute(store, permitted(operations, pass), pass.meter.admit),
+      const results = await registry.use(name, (store) =>
+        execute(store, permitted(operations, caller), caller.meter.admit),
       );
       // Without the key, which is often the very thing to be forgotten.
       if (results.some(({ type }) => type === 'erased')) log.info({ store: name }, 'Erased a key');

@@ -42,7 +42,7 @@ export function captureChanges(
   changed: Iterable<Key>,
   firstNewSerial: number,
 ): Source<ChangeRecord> {
-  const states = [...session.ledger.states.values()];
+  const states = [...session.metadata.states.values()];
   // A restore deals these lists out in order, which only one file can give.
   const whole = states.filter(isOperatorState);
   const byId = new Map<number, State>(
@@ -73,7 +73,7 @@ export function captureChanges(
 }
 
 function headerOf(store: string, session: Session): Header {
-  const { options, states, progress, ownership } = session.ledger;
+  const { options, states, progress, ownership } = session.metadata;
   return {
     store,
     options,
@@ -112,7 +112,7 @@ async function* encodePoints(session: Session, state: State): AsyncGenerator<Enc
   let workLimit = session.work + ENCODE_WORK;
   for (const { from, to } of pointRanges(state)) {
     for (let resumeAt: Key | undefined = from; resumeAt !== undefined; ) {
-      const rest: Iterable<Pair> = session.kv.base.range({ from: resumeAt, to, isGlance: true });
+      const rest: Iterable<Pair> = session.kv.base.range({ from: resumeAt, to, isZeroCopy: true });
       resumeAt = undefined;
       for (const [key, record] of rest) {
         if (session.work >= workLimit) {

@@ -7,7 +7,7 @@ import { MIB } from '../../base/limits.js';
 
 export const MAGIC = Buffer.from('EBBSNAP\n');
 const VERSION = 1;
-const BLOCK_HEAD_BYTES = 9;
+const BLOCK_HEADER_BYTES = 9;
 /** Of a block's content, packed or not. */
 const MAX_BLOCK_BYTES = 16 * MIB;
 const ZLIB_CHUNK_BYTES = MIB / 2;
@@ -31,10 +31,10 @@ export async function* encodeBlocks(blocks: AsyncIterable<Block>): AsyncGenerato
   yield Buffer.concat([MAGIC, new ByteWriter().uint32(VERSION).finish()]);
   let checksum = 0;
   const frame = ({ type, content }: Block): Buffer => {
-    const head = new ByteWriter().uint8(type).uint32(content.length);
+    const blockHeader = new ByteWriter().uint8(type).uint32(content.length);
     // Chained, so that a block that is missing, repeated or out of place fails too.
-    checksum = crc32(content, crc32(head.finish(), checksum));
-    return Buffer.concat([head.uint32(checksum).finish(), content]);
+    checksum = crc32(content, crc32(blockHeader.finish(), checksum));
+    return Buffer.concat([blockHeader.uint32(checksum).finish(), content]);
   };
   let packing: Promise<Block> | undefined;
   for await (const { type, content } of blocks) {
@@ -53,17 +53,17 @@ export async function* decodeBlocks(input: ChunkReader): AsyncGenerator<Block, u
   let checksum = 0;
   const next = async (): Promise<Block> => {
     const damaged = `is damaged in the block at byte ${input.offset}`;
-    const head = await input.readExactly(BLOCK_HEAD_BYTES);
-    if (head.readUInt32BE(1) > MAX_BLOCK_BYTES) throw corruptSnapshot(damaged);
-    const packed = await input.readExactly(head.readUInt32BE(1));
-    checksum = crc32(packed, crc32(head.subarray(0, 5), checksum));
-    if (checksum !== head.readUInt32BE(5)) throw corruptSnapshot(damaged);
+    const blockHeader = await input.readExactly(BLOCK_HEADER_BYTES);
+    if (blockHeader.readUInt32BE(1) > MAX_BLOCK_BYTES) throw corruptSnapshot(damaged);
+    const packed = await input.readExactly(blockHeader.readUInt32BE(1));
+    checksum = crc32(packed, crc32(blockHeader.subarray(0, 5), checksum));
+    if (checksum !== blockHeader.readUInt32BE(5)) throw corruptSnapshot(damaged);
     try {
       const content = await decompress(packed, {
         chunkSize: ZLIB_CHUNK_BYTES,
         maxOutputLength: MAX_BLOCK_BYTES,
       });
-      return { type: head.readUInt8(0), content };
+      return { type: blockHeader.readUInt8(0), content };
     } catch (cause) {
       throw corruptSnapshot(damaged, cause);
     }

@@ -1,4 +1,4 @@
-// Turns sources into snapshot files, and back.
+// Semaphore sources into snapshot files, and back.
 import { ByteReader, ByteWriter } from '../../base/bytes.js';
 import { invalidOperation } from '../../base/errors.js';
 import { KIB } from '../../base/limits.js';

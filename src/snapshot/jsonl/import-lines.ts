@@ -12,7 +12,7 @@ import { importAtEnd, importEntry, importExpiry } from '../../state/transfer/imp
 import type { EntryRecord, ExpiryRecord } from '../../state/transfer/logical-records.js';
 import { livenessOf } from '../../state/ttl/ttl.js';
 import { addState } from '../../store/declare.js';
-import type { Draft } from '../../store/store-builder.js';
+import type { StoreBuilder } from '../../store/store-builder.js';
 import { checkRecord } from '../format/check-record.js';
 import { LINES_VERSION } from './export-lines.js';
 import { linesOf, type StateLines, storeLine, timerLine, typeOfLine } from './line-schemas.js';
@@ -33,11 +33,11 @@ const NOT_AN_ARRAY = "a line must be one JSON object. To turn an array into line
 
 /** Throws an error that names the line and the cause. */
 export async function importLines(
-  draft: Draft,
+  builder: StoreBuilder,
   chunks: AsyncIterable<Buffer>,
   nowMs: number,
 ): Promise<Imported> {
-  const importer = new Importer(draft, nowMs);
+  const importer = new Importer(builder, nowMs);
   let lineNumber = 1;
   try {
     for await (const lines of splitLines(chunks)) {
@@ -48,7 +48,7 @@ export async function importLines(
           lineNumber++;
         }
       }
-      await draft.spill();
+      await builder.spill();
     }
   } catch (cause) {
     if (cause instanceof Error && 'syscall' in cause) throw cause;
@@ -74,10 +74,10 @@ class Importer {
   private end: 'optional' | 'awaited' | 'seen' = 'optional';
 
   constructor(
-    private readonly draft: Draft,
+    private readonly builder: StoreBuilder,
     private readonly nowMs: number,
   ) {
-    draft.session.nowMs = nowMs;
+    builder.session.nowMs = nowMs;
   }
 
   add(json: unknown): void {
@@ -104,7 +104,7 @@ class Importer {
     checkFormatVersion('The export', Number(fields.version ?? 0) || 0, LINES_VERSION);
     const { version, name, clockMs, inputs, watermarkMs, eventClockMs, epoch, positions, ...options } =
       storeLine.parse(fields);
-    const { session } = this.draft;
+    const { session } = this.builder;
     if ((eventClockMs ?? -Infinity) > (watermarkMs ?? -Infinity))
       throw new Error('eventClockMs is beyond watermarkMs');
     if (version !== undefined) this.end = 'awaited';
@@ -129,10 +129,10 @@ class Importer {
       throw new Error(`state ${quote(descriptor.name)} is declared twice`);
     // Marked so, a list that is given more elements than its cap keeps the last, as it would in a store.
     const state = {
-      ...addState(this.draft.session, descriptor),
+      ...addState(this.builder.session, descriptor),
       isBeingTrimmed: capOf(descriptor) < Infinity,
     };
-    this.draft.session.setState(state);
+    this.builder.session.setState(state);
     this.states.set(state.name, { state, lines: linesOf(state) });
   }
 
@@ -141,11 +141,11 @@ class Importer {
     const timer = { type: 'timer', ...line, timeDomain: time } as const;
     checkRecord(timer);
     this.checkNotSeconds('timeMs', timer.timeMs);
-    setTimer(this.draft.session, timer, timer);
+    setTimer(this.builder.session, timer, timer);
   }
 
   private addEntry(fields: Fields): void {
-    const { session } = this.draft;
+    const { session } = this.builder;
     const { state, lines } = this.stateOf(fields);
     const {
       key,
@@ -190,7 +190,7 @@ class Importer {
     const { mapKey = NO_BYTES, value: payload, ...line } = lines.expiry.parse(fields);
     const record: ExpiryRecord = { ...line, type: 'expiry', state, mapKey, serial: 0, payload };
     checkRecord(record);
-    importExpiry(this.draft.session, state, record);
+    importExpiry(this.builder.session, state, record);
   }
 
   private stateOf({ state }: Fields): { state: State; lines: StateLines } {
@@ -204,15 +204,15 @@ class Importer {
   private checkTime(field: string, timeMs: number | undefined): void {
     if (timeMs === undefined || this.end !== 'optional') return;
     this.checkNotSeconds(field, timeMs);
-    const { options } = this.draft.session.ledger;
-    const presentMs = Math.max(this.nowMs, options.manualClock ? this.draft.session.nowMs : 0);
+    const { options } = this.builder.session.metadata;
+    const presentMs = Math.max(this.nowMs, options.manualClock ? this.builder.session.nowMs : 0);
     if (timeMs > presentMs + DEFAULT_FUTURE_MS)
       throw new Error(`"${field}" is ${timeMs}, which is in the future. Times are in milliseconds`);
   }
 
   /** A time in seconds reads as early 1970: its entry would be dropped as expired, and its timer be due. */
   private checkNotSeconds(field: string, timeMs: number): void {
-    if (this.end !== 'optional' || this.draft.session.ledger.options.manualClock) return;
+    if (this.end !== 'optional' || this.builder.session.metadata.options.manualClock) return;
     if (timeMs >= 1e9 && timeMs < 1e10)
       throw new Error(`"${field}" is ${timeMs}, which looks like seconds. Times are in milliseconds`);
   }

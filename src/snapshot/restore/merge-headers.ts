@@ -12,7 +12,7 @@ export function sourcesConflict(message: string): EbbError {
 
 /** Takes a source's descriptors and clocks into the store that is being built. */
 export function mergeHeader(session: Session, header: Header, isFirst: boolean): void {
-  const { options, progress, ownership } = session.ledger;
+  const { options, progress, ownership } = session.metadata;
   const source = `source ${quote(header.store)}`;
   if (!isFirst && !isDeepStrictEqual(options, header.options)) {
     throw sourcesConflict(
@@ -20,7 +20,7 @@ export function mergeHeader(session: Session, header: Header, isFirst: boolean):
     );
   }
   for (const state of header.states) {
-    const known = session.ledger.states.get(state.name);
+    const known = session.metadata.states.get(state.name);
     if (!known) addState(session, descriptorOf(state));
     else session.setState(mergedState(known, state, source));
   }

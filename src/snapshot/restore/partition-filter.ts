@@ -13,7 +13,7 @@ export interface Split extends Partition {
 }
 
 /** Decides which of the sources' records the new store gets. Show it the same ones for each partition. */
-export class Share {
+export class PartitionFilter {
   private sourceIndex = -1;
   private source = '';
   /** How many elements of each split list were dealt so far. */

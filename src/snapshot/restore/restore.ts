@@ -10,13 +10,13 @@ import { type EntryRecord, keepsExpired, type LogicalRecord } from '../../state/
 import { sweep } from '../../state/ttl/sweep.js';
 import { deadlineOf } from '../../state/ttl/ttl.js';
 import { SLICE_WORK } from '../../store/maintenance/slices.js';
-import type { Draft } from '../../store/store-builder.js';
+import type { StoreBuilder } from '../../store/store-builder.js';
 import { corruptSnapshot } from '../format/blocks.js';
 import { type Header, isExpired, type Source } from '../source.js';
 import { mergeHeader, sourcesConflict } from './merge-headers.js';
-import { Share, type Split } from './partition-filter.js';
+import { PartitionFilter, type Split } from './partition-filter.js';
 
-export interface Shape {
+export interface RestoreOptions {
   /** Unset: keep everything. */
   readonly split: Split | undefined;
   /** Unset: those of the only source. */
@@ -28,44 +28,51 @@ export interface Restored {
   readonly positions: readonly Position[];
 }
 
-/** Fills an empty draft from one or more sources. */
-export async function restore(draft: Draft, sources: AsyncIterable<Source>, shape: Shape): Promise<Restored> {
-  const share = new Share(shape.split);
+/** Fills an empty builder from one or more sources. */
+export async function restore(
+  builder: StoreBuilder,
+  sources: AsyncIterable<Source>,
+  options: RestoreOptions,
+): Promise<Restored> {
+  const filter = new PartitionFilter(options.split);
   let sourcePositions: readonly Position[] = [];
   let count = 0;
-  await draft.startBulk();
+  await builder.startBulk();
   for await (const { header, batches } of sources) {
     const isFirst = count++ === 0;
     if (header.positions.length > 0) sourcePositions = header.positions;
-    if (sourcePositions.length > 0 && !shape.positions && (shape.split || !isFirst)) {
+    if (sourcePositions.length > 0 && !options.positions && (options.split || !isFirst)) {
       throw invalidOperation(
         'The sources have positions, which cannot be merged or split. State the new ones.',
       );
     }
-    if (count === 2) await expireAll(draft);
-    mergeHeader(draft.session, header, isFirst);
-    share.startSource(header);
+    if (count === 2) await expireAll(builder);
+    mergeHeader(builder.session, header, isFirst);
+    filter.startSource(header);
     const reading = {
       header,
       isFirst,
-      firstSerial: draft.session.ledger.counters.nextSerial,
+      firstSerial: builder.session.metadata.counters.nextSerial,
       isInKeyOrder: true,
     };
     for await (const batch of batches) {
       reading.isInKeyOrder = !batch.isOfDelta;
-      for (const record of batch) if (share.includes(record)) add(draft, record, reading);
-      await draft.spill();
+      for (const record of batch) if (filter.includes(record)) add(builder, record, reading);
+      await builder.spill();
       await giveWay();
     }
-    await draft.settle();
-    if (draft.hasOverwritten) throw duplicate(reading);
-    share.endSource();
+    await builder.settle();
+    if (builder.hasOverwritten) throw duplicate(reading);
+    filter.endSource();
   }
-  share.checkSourceCount();
+  filter.checkSourceCount();
 
-  const positions = shape.positions ?? sourcePositions;
-  for (const position of positions) setPosition(draft.session, { type: 'setPosition', ...position });
-  const entries = [...draft.session.ledger.tallies.values()].reduce((sum, tally) => sum + tally.entries, 0);
+  const positions = options.positions ?? sourcePositions;
+  for (const position of positions) setPosition(builder.session, { type: 'setPosition', ...position });
+  const entries = [...builder.session.metadata.statistics.values()].reduce(
+    (sum, statistics) => sum + statistics.entries,
+    0,
+  );
   return { entries, positions };
 }
 
@@ -76,22 +83,22 @@ interface Reading {
   isInKeyOrder: boolean;
 }
 
-function add(draft: Draft, record: LogicalRecord, reading: Reading): void {
-  const { session } = draft;
+function add(builder: StoreBuilder, record: LogicalRecord, reading: Reading): void {
+  const { session } = builder;
   if (record.type === 'timer') setTimer(session, record, record);
   else if (record.type === 'expiry') importExpiry(session, session.state(record.state.name), record);
-  else addEntry(draft, record, reading);
+  else addEntry(builder, record, reading);
 }
 
-function addEntry(draft: Draft, record: EntryRecord, reading: Reading): void {
-  const { session } = draft;
+function addEntry(builder: StoreBuilder, record: EntryRecord, reading: Reading): void {
+  const { session } = builder;
   const { header, isFirst, firstSerial } = reading;
   const state = session.state(record.state.name);
   if (state.kind.type === 'list' && record.sequence < firstSequenceOf(state, record)) return;
   if (isExpired(header, record) && (state.notifyOnExpiry || !isFirst || !keepsExpired(state))) {
     if (state.notifyOnExpiry)
       importExpiry(session, state, { ...record, expiresAtMs: deadlineOf(state, record) });
-  } else if (!isCollection(state)) draft.addPoint(state, record, reading.isInKeyOrder);
+  } else if (!isCollection(state)) builder.addPoint(state, record, reading.isInKeyOrder);
   else if (isOperatorState(state)) importAtEnd(session, state, record);
   else if (!importEntry(session, state, record, firstSerial)) throw duplicate(reading);
 }
@@ -104,10 +111,10 @@ function duplicate({ header, isFirst }: Reading): EbbError {
 }
 
 /** The merged event clock may be lower than the first source's, and must not revive what that one kept expired. */
-async function expireAll(draft: Draft): Promise<void> {
-  for (const state of draft.session.ledger.states.values()) {
-    while (!sweep(draft.session, state, { workLimit: draft.session.work + SLICE_WORK })) {
-      await draft.spill();
+async function expireAll(builder: StoreBuilder): Promise<void> {
+  for (const state of builder.session.metadata.states.values()) {
+    while (!sweep(builder.session, state, { workLimit: builder.session.work + SLICE_WORK })) {
+      await builder.spill();
       await giveWay();
     }
   }

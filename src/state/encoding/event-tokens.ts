@@ -2,7 +2,7 @@
 import { randomBytes } from 'node:crypto';
 import { invalidOperation } from '../../base/errors.js';
 import { LIMITS } from '../../base/limits.js';
-import { type Key, PARTITION_BYTES } from '../../storage/key-value.js';
+import { type Key, TABLE_PREFIX_BYTES } from '../../storage/key-value.js';
 import { serialKey, Table, toBytes, toKey } from './keys.js';
 import { eventIdOf } from './records.js';
 
@@ -26,7 +26,7 @@ export function parseToken(token: Buffer): { id: Key; key: Key } {
   const keyBytes = token.length - ID_BYTES;
   if (
     (table !== Table.timers && table !== Table.expiries) ||
-    keyBytes <= PARTITION_BYTES ||
+    keyBytes <= TABLE_PREFIX_BYTES ||
     keyBytes > MAX_KEY_BYTES
   ) {
     throw invalidOperation(

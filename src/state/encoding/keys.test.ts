@@ -2,7 +2,7 @@ import fc from 'fast-check';
 import { expect, test } from 'vitest';
 import { STORE, startCore, stateOf } from '../../../test/model/core.js';
 import { LIMITS } from '../../base/limits.js';
-import { PARTITION_BYTES } from '../../storage/key-value.js';
+import { TABLE_PREFIX_BYTES } from '../../storage/key-value.js';
 import { addressOf, cellKey, cellKeyOf, shardOf, timeOf, timerAddressOf, timerKey } from './keys.js';
 
 /** Around the size of a group, and made of the bytes that padding and markers use. */
@@ -26,7 +26,7 @@ test('within a shard, cell keys sort as their keys do', () => {
   const property = fc.property(bytes, address, address, (shared, ...addresses) => {
     const [a, b] = addresses.map(({ key, namespace }) => ({ key: Buffer.concat([shared, key]), namespace }));
     fc.pre(!a.key.equals(b.key));
-    const [x, y] = [a, b].map((at) => cellKey(7, at).slice(PARTITION_BYTES));
+    const [x, y] = [a, b].map((at) => cellKey(7, at).slice(TABLE_PREFIX_BYTES));
     expect(order(x, y)).toBe(Buffer.compare(a.key, b.key));
   });
   fc.assert(property, RUNS);

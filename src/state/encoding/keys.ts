@@ -1,20 +1,20 @@
-// The layout of every key. Each starts with a partition: a table, a 32-bit id and one more byte.
+// The layout of every key. Each starts with a table prefix: a table, a 32-bit id and one more byte.
 //   meta     01 0 0            name
 //   data     02 state shard    key namespace [generation sub]     sub: a map key or a sequence number
-//   index    03 state lane     time, then the data key without its partition
+//   index    03 state bucket     time, then the data key without its table prefix
 //   timers   04 domain 0       time key namespace
 //   expiries 05 state 0        serial
 //   garbage  06 0 0            a prefix whose keys are to be removed
 //   by key   07 0 shard        key namespace domain time          each timer again, so that a key's can be found
 import { type ByteWriter, NO_BYTES, writeLatin1, writeUint32 } from '../../base/bytes.js';
 import { LIMITS } from '../../base/limits.js';
-import { type Key, PARTITION_BYTES } from '../../storage/key-value.js';
+import { type Key, TABLE_PREFIX_BYTES } from '../../storage/key-value.js';
 import type { Address, Timer } from '../operations/operation.js';
 import type { TimeDomain } from '../schema/descriptor.js';
 
 export const SHARDS = 64;
-/** The index files each shard's entries in two lanes: those under the state's TTL, and those with their own. */
-export const LANES = 2 * SHARDS;
+/** The index files each shard's entries in two buckets: those under the state's TTL, and those with their own. */
+export const BUCKETS = 2 * SHARDS;
 
 export const Table = {
   meta: 1,
@@ -36,7 +36,7 @@ const scratch = Buffer.allocUnsafeSlow(2 * LIMITS.keyBytes);
 /** Where keys are built. It holds one only until the next call of this module. */
 export const KEY_BYTES: Buffer = scratch;
 
-export function partition(table: number, id: number, part: number): Key {
+export function tablePrefix(table: number, id: number, part: number): Key {
   return String.fromCharCode(table, id >>> 24, (id >>> 16) & 255, (id >>> 8) & 255, id & 255, part);
 }
 
@@ -45,11 +45,11 @@ export function stateIdOf(key: Key): number {
 }
 
 export function metaKey(name: string): Key {
-  return partition(Table.meta, 0, 0) + Buffer.from(name).toString('latin1');
+  return tablePrefix(Table.meta, 0, 0) + Buffer.from(name).toString('latin1');
 }
 
 export function metaNameOf(key: Key): string {
-  return toBytes(key.slice(PARTITION_BYTES)).toString();
+  return toBytes(key.slice(TABLE_PREFIX_BYTES)).toString();
 }
 
 export function shardOf(key: Uint8Array): number {
@@ -63,50 +63,50 @@ export function hashOf(key: Uint8Array): number {
   return Math.imul(hash ^ (hash >>> 15), 0x85ebca6b);
 }
 
-/** The key of a point entry or of a collection's head, and the prefix of that collection's elements. */
+/** The key of a point entry or of a collection's header, and the prefix of that collection's elements. */
 export function cellKey(stateId: number, address: Address): Key {
   return scratch.toString('latin1', 0, writeCellKey(stateId, address));
 }
 
 /** The same, left at the start of `KEY_BYTES`. Gives its length. */
 export function writeCellKey(stateId: number, address: Address): number {
-  writePartition(Table.data, stateId, shardOf(address.key));
-  return writeAddress(address, PARTITION_BYTES);
+  writeTablePrefix(Table.data, stateId, shardOf(address.key));
+  return writeAddress(address, TABLE_PREFIX_BYTES);
 }
 
-/** An index key, left likewise. `rest` is the data key without its partition. */
+/** An index key, left likewise. `rest` is the data key without its table prefix. */
 export function writeIndexKey(
   stateId: number,
-  lane: number,
+  bucket: number,
   timeMs: number,
   rest: { bytes: Buffer; start: number; end: number },
 ): number {
-  writePartition(Table.index, stateId, lane);
-  writeTime(timeMs, PARTITION_BYTES);
-  let at = PARTITION_BYTES + TIME_BYTES;
+  writeTablePrefix(Table.index, stateId, bucket);
+  writeTime(timeMs, TABLE_PREFIX_BYTES);
+  let at = TABLE_PREFIX_BYTES + TIME_BYTES;
   for (let from = rest.start; from < rest.end; from++) scratch[at++] = rest.bytes[from] as number;
   return at;
 }
 
 /** Sorts at or before every cell of this shard whose key is at least `key`, and after all others. */
 export function firstCellKey(stateId: number, shard: number, key: Uint8Array): Key {
-  return partition(Table.data, stateId, shard) + scratch.toString('latin1', 0, writePadded(key, 0));
+  return tablePrefix(Table.data, stateId, shard) + scratch.toString('latin1', 0, writePadded(key, 0));
 }
 
 export function cellKeyOf(dataKey: Key): Key {
-  const lengthAt = paddedEnd(dataKey, PARTITION_BYTES);
+  const lengthAt = paddedEnd(dataKey, TABLE_PREFIX_BYTES);
   return dataKey.slice(0, lengthAt + 2 + readNumber(dataKey, lengthAt, 2));
 }
 
 export function addressOf(dataKey: Key): Address {
-  return readAddress(dataKey, PARTITION_BYTES);
+  return readAddress(dataKey, TABLE_PREFIX_BYTES);
 }
 
 /** Writes the key and then the namespace, each after its length, and makes no buffers as `addressOf` does. */
 export function writeAddressOf(dataKey: Key, writer: ByteWriter): void {
-  const end = paddedEnd(dataKey, PARTITION_BYTES);
-  const keyBytes = unpaddedBytes(dataKey, PARTITION_BYTES, end);
-  for (let i = 0; i < keyBytes; i++) scratch[i] = dataKey.charCodeAt(PARTITION_BYTES + i + (i >> 3));
+  const end = paddedEnd(dataKey, TABLE_PREFIX_BYTES);
+  const keyBytes = unpaddedBytes(dataKey, TABLE_PREFIX_BYTES, end);
+  for (let i = 0; i < keyBytes; i++) scratch[i] = dataKey.charCodeAt(TABLE_PREFIX_BYTES + i + (i >> 3));
   writer.uint32(keyBytes).range(scratch, 0, keyBytes);
   writer.latin1(dataKey.slice(end + 2, end + 2 + readNumber(dataKey, end, 2)));
 }
@@ -120,36 +120,36 @@ export function subKeyOf(cell: Key, elementKey: Key): Key {
   return elementKey.slice(cell.length + SERIAL_BYTES);
 }
 
-export function laneOf(dataKey: Key, hasOwnTtl: boolean): number {
+export function bucketOf(dataKey: Key, hasOwnTtl: boolean): number {
   return shardIn(dataKey) * 2 + (hasOwnTtl ? 1 : 0);
 }
 
-export function isOwnTtlLane(lane: number): boolean {
-  return lane % 2 === 1;
+export function isOwnTtlBucket(bucket: number): boolean {
+  return bucket % 2 === 1;
 }
 
 // These two are built in place: joined from parts, a key has to be flattened before it can be hashed.
-export function indexKey(dataKey: Key, lane: number, timeMs: number): Key {
+export function indexKey(dataKey: Key, bucket: number, timeMs: number): Key {
   const end = writeLatin1(dataKey, scratch, TIME_BYTES);
-  for (let i = 1; i < PARTITION_BYTES - 1; i++) scratch[i] = dataKey.charCodeAt(i);
+  for (let i = 1; i < TABLE_PREFIX_BYTES - 1; i++) scratch[i] = dataKey.charCodeAt(i);
   scratch[0] = Table.index;
-  scratch[PARTITION_BYTES - 1] = lane;
-  writeTime(timeMs, PARTITION_BYTES);
+  scratch[TABLE_PREFIX_BYTES - 1] = bucket;
+  writeTime(timeMs, TABLE_PREFIX_BYTES);
   return scratch.toString('latin1', 0, end);
 }
 
-export function dataKeyOf(filed: Key): Key {
-  const end = writeLatin1(filed, scratch, 0);
-  for (let i = 1; i < PARTITION_BYTES - 1; i++) scratch[TIME_BYTES + i] = filed.charCodeAt(i);
+export function dataKeyOf(indexed: Key): Key {
+  const end = writeLatin1(indexed, scratch, 0);
+  for (let i = 1; i < TABLE_PREFIX_BYTES - 1; i++) scratch[TIME_BYTES + i] = indexed.charCodeAt(i);
   scratch[TIME_BYTES] = Table.data;
-  scratch[TIME_BYTES + PARTITION_BYTES - 1] = shardIn(filed) >> 1;
+  scratch[TIME_BYTES + TABLE_PREFIX_BYTES - 1] = shardIn(indexed) >> 1;
   return scratch.toString('latin1', TIME_BYTES, end);
 }
 
 /** The time in a key of the index or of a timer. */
 export function timeOf(key: Key): number {
-  const high = readNumber(key, PARTITION_BYTES, 3) - 2 ** 23;
-  return high * 2 ** 32 + readNumber(key, PARTITION_BYTES + 3, 4);
+  const high = readNumber(key, TABLE_PREFIX_BYTES, 3) - 2 ** 23;
+  return high * 2 ** 32 + readNumber(key, TABLE_PREFIX_BYTES + 3, 4);
 }
 
 export function timeKey(timeMs: number): Key {
@@ -157,39 +157,37 @@ export function timeKey(timeMs: number): Key {
   return scratch.toString('latin1', 0, TIME_BYTES);
 }
 
-export function timerPartition(domain: TimeDomain): Key {
-  return partition(Table.timers, domain === 'event' ? 1 : 0, 0);
+export function timerPrefix(domain: TimeDomain): Key {
+  return tablePrefix(Table.timers, domain === 'event' ? 1 : 0, 0);
 }
 
 export function timerKey(address: Address, { timeDomain, timeMs }: Timer): Key {
-  return (
-    timerPartition(timeDomain) + timeKey(timeMs) + scratch.toString('latin1', 0, writeAddress(address, 0))
-  );
+  return timerPrefix(timeDomain) + timeKey(timeMs) + scratch.toString('latin1', 0, writeAddress(address, 0));
 }
 
 export function timerAddressOf(key: Key): Address {
-  return readAddress(key, PARTITION_BYTES + TIME_BYTES);
+  return readAddress(key, TABLE_PREFIX_BYTES + TIME_BYTES);
 }
 
 /** What the by-key records of this key's timers start with. */
 export function timersOfKey(key: Uint8Array): Key {
-  return partition(Table.timersByKey, 0, shardOf(key)) + scratch.toString('latin1', 0, writePadded(key, 0));
+  return tablePrefix(Table.timersByKey, 0, shardOf(key)) + scratch.toString('latin1', 0, writePadded(key, 0));
 }
 
 export function timerByKeyOf(timer: Key): Key {
-  const addressAt = PARTITION_BYTES + TIME_BYTES;
-  const prefix = partition(Table.timersByKey, 0, shardOf(timerAddressOf(timer).key));
-  return prefix + timer.slice(addressAt) + timer.charAt(4) + timer.slice(PARTITION_BYTES, addressAt);
+  const addressAt = TABLE_PREFIX_BYTES + TIME_BYTES;
+  const prefix = tablePrefix(Table.timersByKey, 0, shardOf(timerAddressOf(timer).key));
+  return prefix + timer.slice(addressAt) + timer.charAt(4) + timer.slice(TABLE_PREFIX_BYTES, addressAt);
 }
 
 export function timerKeyOf(byKey: Key): Key {
   const domainAt = byKey.length - TIME_BYTES - 1;
-  const prefix = partition(Table.timers, byKey.charCodeAt(domainAt), 0);
-  return prefix + byKey.slice(domainAt + 1) + byKey.slice(PARTITION_BYTES, domainAt);
+  const prefix = tablePrefix(Table.timers, byKey.charCodeAt(domainAt), 0);
+  return prefix + byKey.slice(domainAt + 1) + byKey.slice(TABLE_PREFIX_BYTES, domainAt);
 }
 
 export function shardIn(dataKey: Key): number {
-  return dataKey.charCodeAt(PARTITION_BYTES - 1);
+  return dataKey.charCodeAt(TABLE_PREFIX_BYTES - 1);
 }
 
 export function serialKey(serial: number): Key {
@@ -212,10 +210,10 @@ export function toBytes(key: Key): Buffer {
   return bytes;
 }
 
-function writePartition(table: number, id: number, part: number): void {
+function writeTablePrefix(table: number, id: number, part: number): void {
   scratch[0] = table;
   writeUint32(id, scratch, 1);
-  scratch[PARTITION_BYTES - 1] = part;
+  scratch[TABLE_PREFIX_BYTES - 1] = part;
 }
 
 /** Offset, so that negative times sort first. */

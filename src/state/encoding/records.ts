@@ -11,12 +11,12 @@ export interface Stamp {
 
 export interface StoredEntry extends Stamp {
   /** The time under which the expiry index has it. A renewal leaves that behind. */
-  readonly filedAtMs: number;
+  readonly indexedAtMs: number;
   readonly payload: Buffer;
 }
 
 /** Exists for as long as its list or map has elements. */
-export interface Head {
+export interface CollectionHeader {
   /** Part of each element's key, so that elements of a cleared collection are unreachable at once. */
   readonly generation: number;
   count: number;
@@ -35,12 +35,12 @@ export interface QueuedExpiry {
 
 const HAS_OWN_TTL = 1;
 const TIMESTAMP_AT = 1;
-const FILED_AT = 9;
+const INDEXED_AT = 9;
 const OWN_TTL_AT = 17;
 
-export function encodeEntry(stamp: Stamp, filedAtMs: number, payload: Uint8Array): Buffer {
+export function encodeEntry(stamp: Stamp, indexedAtMs: number, payload: Uint8Array): Buffer {
   const record = Buffer.allocUnsafe(entryRecordBytes(stamp, payload));
-  writeEntry(record, 0, stamp, filedAtMs, payload);
+  writeEntry(record, 0, stamp, indexedAtMs, payload);
   return record;
 }
 
@@ -48,18 +48,18 @@ export function entryRecordBytes({ ownTtlMs }: Stamp, payload: Uint8Array): numb
   return OWN_TTL_AT + (ownTtlMs === undefined ? 0 : 8) + payload.length;
 }
 
-/** Flags, timestamp, time filed, its own TTL if the flags say so, payload. */
+/** Flags, timestamp, time indexed, its own TTL if the flags say so, payload. */
 export function writeEntry(
   target: Buffer,
   start: number,
   stamp: Stamp,
-  filedAtMs: number,
+  indexedAtMs: number,
   payload: Uint8Array,
 ): void {
   const { timestampMs, ownTtlMs } = stamp;
   target[start] = ownTtlMs === undefined ? 0 : HAS_OWN_TTL;
   writeDouble(timestampMs, target, start + TIMESTAMP_AT);
-  writeDouble(filedAtMs, target, start + FILED_AT);
+  writeDouble(indexedAtMs, target, start + INDEXED_AT);
   const end = ownTtlMs === undefined ? start + OWN_TTL_AT : writeDouble(ownTtlMs, target, start + OWN_TTL_AT);
   target.set(payload, end);
 }
@@ -69,7 +69,7 @@ export function decodeEntry(record: Buffer): StoredEntry {
   return {
     timestampMs,
     ownTtlMs,
-    filedAtMs: readDouble(record, FILED_AT),
+    indexedAtMs: readDouble(record, INDEXED_AT),
     payload: record.subarray(payloadAt(record)),
   };
 }
@@ -83,11 +83,11 @@ export function payloadAt(record: Buffer): number {
   return record[0] === HAS_OWN_TTL ? OWN_TTL_AT + 8 : OWN_TTL_AT;
 }
 
-export function encodeHead({ generation, count, sizeBytes, appended }: Head): Buffer {
+export function encodeCollectionHeader({ generation, count, sizeBytes, appended }: CollectionHeader): Buffer {
   return new ByteWriter(32).double(generation).double(count).double(sizeBytes).double(appended).finish();
 }
 
-export function decodeHead(record: Buffer): Head {
+export function decodeCollectionHeader(record: Buffer): CollectionHeader {
   const reader = new ByteReader(record);
   return {
     generation: reader.double(),

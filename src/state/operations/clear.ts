@@ -1,9 +1,9 @@
 import { type Key, withPrefix } from '../../storage/key-value.js';
 import { type Cell, POINT } from '../cell.js';
-import { dataKeyOf, laneOf, timeOf } from '../encoding/keys.js';
+import { bucketOf, dataKeyOf, timeOf } from '../encoding/keys.js';
 import { decodeEntry } from '../encoding/records.js';
 import { isCollection } from '../schema/descriptor.js';
-import { dueThroughMs, laneRange, mayBeDue } from '../ttl/expiry-index.js';
+import { bucketRange, dueThroughMs, mayBeDue } from '../ttl/expiry-index.js';
 import { timeOfOperation } from '../ttl/ttl.js';
 import { judge, remove } from './entries.js';
 import { DONE, type Operation, type Result } from './operation.js';
@@ -13,10 +13,10 @@ const MAX_ELEMENTS_REMOVED_AT_ONCE = 32;
 
 export function clear(cell: Cell, operation: Operation): Result {
   if (!isCollection(cell.state)) return remove(cell, POINT, operation);
-  const { head, prefix, session } = cell;
-  if (!head || !prefix) return DONE;
+  const { header, prefix, session } = cell;
+  if (!header || !prefix) return DONE;
 
-  if (head.count <= MAX_ELEMENTS_REMOVED_AT_ONCE) {
+  if (header.count <= MAX_ELEMENTS_REMOVED_AT_ONCE) {
     for (const [key, record] of [...session.kv.range(withPrefix(prefix))]) {
       session.spend(record.length);
       remove(cell, key.slice(prefix.length), operation, decodeEntry(record));
@@ -40,14 +40,14 @@ export function clear(cell: Cell, operation: Operation): Result {
 function possiblyExpired(cell: Cell, prefix: Key, operation: Operation): Key[] {
   const { session, state } = cell;
   const timeMs = Math.max(session.clockOf(state), timeOfOperation(session, state, operation.eventTimeMs));
-  const workLimit = session.work + (cell.head?.count ?? 0);
+  const workLimit = session.work + (cell.header?.count ?? 0);
   const dataKeys: Key[] = [];
-  for (const lane of [laneOf(prefix, false), laneOf(prefix, true)]) {
-    if (!mayBeDue(session, state, lane, timeMs)) continue;
-    for (const [filed] of session.kv.range(laneRange(session, state, lane))) {
-      if (timeOf(filed) > dueThroughMs(state, lane, timeMs) || session.work >= workLimit) break;
+  for (const bucket of [bucketOf(prefix, false), bucketOf(prefix, true)]) {
+    if (!mayBeDue(session, state, bucket, timeMs)) continue;
+    for (const [indexKey] of session.kv.range(bucketRange(session, state, bucket))) {
+      if (timeOf(indexKey) > dueThroughMs(state, bucket, timeMs) || session.work >= workLimit) break;
       session.spend();
-      dataKeys.push(dataKeyOf(filed));
+      dataKeys.push(dataKeyOf(indexKey));
     }
   }
   const candidates =

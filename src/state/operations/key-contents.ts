@@ -35,7 +35,7 @@ export interface KeyPage {
 }
 
 export function describeKey(session: Session, key: Buffer, token: Buffer): KeyPage {
-  const thisRead = `${session.ledger.buildId}key/${toKey(key)}`;
+  const thisRead = `${session.metadata.buildId}key/${toKey(key)}`;
   const page = { entries: [] as StateEntry[], events: [] as Event[], nextPageToken: NO_BYTES };
   const workLimit = session.work + EXAMINED.entries;
   let pageBytes = 0;
@@ -62,29 +62,29 @@ export function eraseKey(session: Session, key: Uint8Array): Result {
   };
 
   for (const state of keyedStates(session)) {
-    const entriesBefore = session.tally(state).entries;
+    const entriesBefore = session.statisticsOf(state).entries;
     for (let { from, to } = dataOfKey(state, key); ; ) {
       const [first] = firstPairs(session.kv, { from, to }, 1);
       if (!first) break;
       const cell = new Cell(session, state, cellKeyOf(first[0]));
-      // Elements with no head wait to be reclaimed, and are passed over at no charge, so that each call gets further.
-      if ((!isCollection(state) || cell.head) && !hasRoom()) break;
+      // Elements with no header wait to be reclaimed, and are passed over at no charge, so that each call gets further.
+      if ((!isCollection(state) || cell.header) && !hasRoom()) break;
       if (isCollection(state)) cell.abandon();
       else cell.remove(POINT, decodeEntry(first[1]));
       from = prefixEnd(cell.key);
     }
-    erased.entries += entriesBefore - session.tally(state).entries;
+    erased.entries += entriesBefore - session.statisticsOf(state).entries;
   }
-  for (const [filed] of firstPairs(session.kv, withPrefix(timersOfKey(key)), PAGE.entries + 1)) {
+  for (const [timerByKey] of firstPairs(session.kv, withPrefix(timersOfKey(key)), PAGE.entries + 1)) {
     if (!hasRoom()) break;
-    removeTimer(session, timerKeyOf(filed));
+    removeTimer(session, timerKeyOf(timerByKey));
     erased.timers++;
   }
   for (const state of erased.more ? [] : keyedStates(session)) {
     const queued: Key[] = [];
     for (const [at, record] of queuedFor(session, state, key, '')) if (record && hasRoom()) queued.push(at);
     for (const at of queued) session.kv.delete(at);
-    if (queued.length > 0) session.changeTally(state).queuedExpiries -= queued.length;
+    if (queued.length > 0) session.changeStatistics(state).queuedExpiries -= queued.length;
   }
   return erased;
 }
@@ -106,9 +106,9 @@ function* itemsOf(
     for (const [at, record] of queuedFor(session, state, key, resumeAt))
       yield [at, record && expiryEvent(state, at, record)];
   }
-  for (const [filed] of session.kv.range(resumed(withPrefix(timersOfKey(key)), resumeAt))) {
-    const { namespace, timeDomain, timeMs } = timerRecord(timerKeyOf(filed));
-    yield [filed, { token: NO_BYTES, key, namespace, timer: { timeDomain, timeMs } }];
+  for (const [timerByKey] of session.kv.range(resumed(withPrefix(timersOfKey(key)), resumeAt))) {
+    const { namespace, timeDomain, timeMs } = timerRecord(timerKeyOf(timerByKey));
+    yield [timerByKey, { token: NO_BYTES, key, namespace, timer: { timeDomain, timeMs } }];
     session.spend();
   }
 }
@@ -120,7 +120,7 @@ function* queuedFor(
   key: Uint8Array,
   resumeAt: Key,
 ): Generator<[Key, Buffer?], void> {
-  if (session.tally(state).queuedExpiries === 0) return;
+  if (session.statisticsOf(state).queuedExpiries === 0) return;
   const prefix = dataOfKey(state, key).from;
   for (const [at, record] of session.kv.range(resumed(queueRange(state), resumeAt))) {
     yield [at, decodeExpiry(record).dataKey.startsWith(prefix) ? record : undefined];
@@ -129,7 +129,7 @@ function* queuedFor(
 }
 
 function keyedStates(session: Session): State[] {
-  return [...session.ledger.states.values()]
+  return [...session.metadata.states.values()]
     .filter(({ scope }) => scope === 'keyed')
     .sort((a, b) => a.id - b.id);
 }

@@ -1,6 +1,6 @@
 import type { Cell } from '../cell.js';
 import { serialKey } from '../encoding/keys.js';
-import type { Head } from '../encoding/records.js';
+import type { CollectionHeader } from '../encoding/records.js';
 import { capOf, type State } from '../schema/descriptor.js';
 import { freshStamp, isLate } from '../ttl/ttl.js';
 import { clear } from './clear.js';
@@ -8,7 +8,7 @@ import { remove } from './entries.js';
 import { DONE, LATE, type Operation, type Result } from './operation.js';
 
 /** The cap counts what was appended, expired or not, so that it does not depend on when cleanup ran. */
-export function firstSequenceOf(state: State, { appended }: Pick<Head, 'appended'>): number {
+export function firstSequenceOf(state: State, { appended }: Pick<CollectionHeader, 'appended'>): number {
   return Math.max(0, appended - capOf(state));
 }
 
@@ -18,11 +18,11 @@ export function append(cell: Cell, operation: Operation, values: readonly Uint8A
   const stamp = freshStamp(session, state, operation);
   if (isLate(session, state, stamp)) return LATE;
 
-  const head = cell.openHead();
-  const oldFirst = firstSequenceOf(state, head);
-  const oldEnd = head.appended;
-  head.appended += values.length;
-  const first = firstSequenceOf(state, head);
+  const header = cell.openHeader();
+  const oldFirst = firstSequenceOf(state, header);
+  const oldEnd = header.appended;
+  header.appended += values.length;
+  const first = firstSequenceOf(state, header);
   values.forEach((value, index) => {
     if (oldEnd + index >= first) cell.store(serialKey(oldEnd + index), undefined, stamp, value);
   });

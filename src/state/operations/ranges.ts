@@ -18,7 +18,7 @@ const ENTRY_OVERHEAD_BYTES = 32;
 
 export function range(cell: Cell, operation: Operation, action: Range): Result {
   const { session, state, prefix } = cell;
-  const thisRead = session.ledger.buildId + cell.key + (action.reverse ? '<' : '>');
+  const thisRead = session.metadata.buildId + cell.key + (action.reverse ? '<' : '>');
   const maxPositionBytes = LIMITS.keyBytes - operation.key.length - operation.namespace.length + 12;
   const position = positionIn(action.pageToken, thisRead, maxPositionBytes);
   if (!prefix) return { type: 'page', entries: [], count: 0, nextPageToken: NO_BYTES };
@@ -65,7 +65,8 @@ function keysToRead(cell: Cell, prefix: Key, action: Range, resumeAt: Key | unde
   const { fromMapKey, toMapKey, reverse } = action;
   let from = fromMapKey ? prefix + toKey(fromMapKey) : prefix;
   let to = toMapKey ? prefix + toKey(toMapKey) : prefixEnd(prefix);
-  if (cell.head && cell.state.kind.type === 'list') from += serialKey(firstSequenceOf(cell.state, cell.head));
+  if (cell.header && cell.state.kind.type === 'list')
+    from += serialKey(firstSequenceOf(cell.state, cell.header));
   if (resumeAt !== undefined && reverse && resumeAt < to) to = keyAfter(resumeAt);
   if (resumeAt !== undefined && !reverse && resumeAt > from) from = resumeAt;
   return { from, to, reverse };

@@ -24,7 +24,7 @@ export interface ScanPage {
 
 /** Peeks at one page of a state's entries across keys. */
 export function scan(session: Session, state: State, query: ScanQuery): ScanPage {
-  const thisRead = session.ledger.buildId + serialKey(state.id) + toKey(query.keyPrefix);
+  const thisRead = session.metadata.buildId + serialKey(state.id) + toKey(query.keyPrefix);
   const maxEntries = Math.min(query.limit || Infinity, PAGE.entries);
   const workLimit = session.work + EXAMINED.entries;
   const entries: KeyedEntry[] = [];

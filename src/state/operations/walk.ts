@@ -4,20 +4,25 @@ import {
   cellKeyOf,
   elementPrefix,
   firstCellKey,
-  partition,
   SHARDS,
   serialOf,
   Table,
+  tablePrefix,
   toBytes,
   toKey,
 } from '../encoding/keys.js';
-import { decodeEntry, decodeHead, type Head, type StoredEntry } from '../encoding/records.js';
+import {
+  type CollectionHeader,
+  decodeCollectionHeader,
+  decodeEntry,
+  type StoredEntry,
+} from '../encoding/records.js';
 import { isCollection, type State } from '../schema/descriptor.js';
 import { firstSequenceOf } from './lists.js';
 
-/** One record of a state's data. Heads and garbage are steps too, so that callers can bound their work. */
+/** One record of a state's data. Headers and garbage are steps too, so that callers can bound their work. */
 export type Step =
-  | { readonly type: 'head'; readonly key: Key; readonly head: Head }
+  | { readonly type: 'head'; readonly key: Key; readonly header: CollectionHeader }
   | { readonly type: 'garbage'; readonly key: Key }
   | {
       /** `trimmed`: beyond a cap that was just lowered. */
@@ -26,7 +31,7 @@ export type Step =
       readonly cell: Key;
       readonly sub: Key;
       readonly entry: StoredEntry;
-      readonly head: Head | undefined;
+      readonly header: CollectionHeader | undefined;
     };
 
 export function sizeOfStep(step: Step): number {
@@ -51,33 +56,33 @@ export function* walkRange(reader: Reader, state: State, keys: KeyRange): Genera
   if (isCollection(state)) yield* walkCollections(reader, state, keys);
   else {
     for (const [key, record] of reader.range(keys)) {
-      yield { type: 'entry', key, cell: key, sub: POINT, entry: decodeEntry(record), head: undefined };
+      yield { type: 'entry', key, cell: key, sub: POINT, entry: decodeEntry(record), header: undefined };
     }
   }
 }
 
 function* walkCollections(reader: Reader, state: State, keys: KeyRange): Generator<Step, void> {
   let cell: Key | undefined;
-  let head: Head | undefined;
+  let header: CollectionHeader | undefined;
   let prefix: Key | undefined;
   for (const [key, record] of reader.range(keys)) {
     if (cell === undefined || !key.startsWith(cell)) {
       cell = cellKeyOf(key);
-      const headRecord = key === cell ? record : reader.get(cell);
-      head = headRecord && decodeHead(headRecord);
-      prefix = head && elementPrefix(cell, head.generation);
+      const headerRecord = key === cell ? record : reader.get(cell);
+      header = headerRecord && decodeCollectionHeader(headerRecord);
+      prefix = header && elementPrefix(cell, header.generation);
     }
-    if (head && key === cell) yield { type: 'head', key, head };
-    else if (head && prefix && key.startsWith(prefix)) {
+    if (header && key === cell) yield { type: 'head', key, header };
+    else if (header && prefix && key.startsWith(prefix)) {
       const sub = key.slice(prefix.length);
-      const isTrimmed = state.isBeingTrimmed && serialOf(sub) < firstSequenceOf(state, head);
-      yield { type: isTrimmed ? 'trimmed' : 'entry', key, cell, sub, entry: decodeEntry(record), head };
+      const isTrimmed = state.isBeingTrimmed && serialOf(sub) < firstSequenceOf(state, header);
+      yield { type: isTrimmed ? 'trimmed' : 'entry', key, cell, sub, entry: decodeEntry(record), header };
     } else yield { type: 'garbage', key };
   }
 }
 
 function shardRange(state: State, shard: number, keyPrefix: Buffer | undefined): KeyRange {
-  const whole = partition(Table.data, state.id, shard);
+  const whole = tablePrefix(Table.data, state.id, shard);
   if (!keyPrefix) return { from: whole, to: prefixEnd(whole) };
   const keyEnd = prefixEnd(toKey(keyPrefix));
   return {

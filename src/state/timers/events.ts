@@ -60,7 +60,7 @@ export function hasDueEvents(session: Session): boolean {
 function queueExpired(session: Session, wanted: number): boolean {
   const maySearch = session.hasRoomForCleanup || countQueuedExpiries(session) === 0;
   const workLimit = session.work + (maySearch ? SEARCH_WORK : 0);
-  for (const state of session.ledger.states.values()) {
+  for (const state of session.metadata.states.values()) {
     if (!state.notifyOnExpiry) continue;
     if (
       !sweep(session, state, { cause: 'poll', workLimit, maxExpired: wanted - countQueuedExpiries(session) })
@@ -72,8 +72,8 @@ function queueExpired(session: Session, wanted: number): boolean {
 
 /** What expired on the event clock comes before any event-time timer in time, and so it does here. */
 function* dueEvents(session: Session, isAllQueued: boolean): Generator<Event, void> {
-  for (const state of session.ledger.states.values()) {
-    if (session.tally(state).queuedExpiries === 0) continue;
+  for (const state of session.metadata.states.values()) {
+    if (session.statisticsOf(state).queuedExpiries === 0) continue;
     for (const [key, record] of session.kv.range(queueRange(state))) yield expiryEvent(state, key, record);
   }
   if (!isAllQueued) return;
@@ -82,11 +82,13 @@ function* dueEvents(session: Session, isAllQueued: boolean): Generator<Event, vo
 
 /** Acknowledging such a timer lets the event clock move on, and more entries may then expire. */
 function holdsEventClock(session: Session, events: readonly Event[]): boolean {
-  const { watermarkMs, eventClockMs } = session.ledger.progress;
+  const { watermarkMs, eventClockMs } = session.metadata.progress;
   return (
     eventClockMs !== watermarkMs &&
     events.length > 0 &&
-    [...session.ledger.states.values()].some((state) => state.notifyOnExpiry && state.timeDomain === 'event')
+    [...session.metadata.states.values()].some(
+      (state) => state.notifyOnExpiry && state.timeDomain === 'event',
+    )
   );
 }
 
@@ -104,12 +106,12 @@ export function expiryEvent(state: State, key: Key, record: Buffer): Event {
 function dequeue(session: Session, key: Key): void {
   const stateId = stateIdOf(key);
   // The queue of a dropped state is garbage already.
-  const state = [...session.ledger.states.values()].find(({ id }) => id === stateId);
+  const state = [...session.metadata.states.values()].find(({ id }) => id === stateId);
   if (!state) return;
   const { kv } = session;
   // The acknowledgement counts towards the transaction's limit alike, whoever queued the event.
   const queuedHere = kv.written(key);
   if (queuedHere) session.cleanupBytes -= key.length + queuedHere.length;
   kv.delete(key);
-  session.changeTally(state).queuedExpiries--;
+  session.changeStatistics(state).queuedExpiries--;
 }

@@ -1,7 +1,7 @@
 import { NO_BYTES } from '../../base/bytes.js';
 import { type Key, type KeyRange, prefixEnd } from '../../storage/key-value.js';
 import { newEventId, tokenFor } from '../encoding/event-tokens.js';
-import { timeKey, timeOf, timerAddressOf, timerByKeyOf, timerKey, timerPartition } from '../encoding/keys.js';
+import { timeKey, timeOf, timerAddressOf, timerByKeyOf, timerKey, timerPrefix } from '../encoding/keys.js';
 import { encodeTimer } from '../encoding/records.js';
 import type { Address, Event, Timer } from '../operations/operation.js';
 import type { TimeDomain } from '../schema/descriptor.js';
@@ -35,9 +35,9 @@ export function* dueTimers(
   session: Session,
   timeDomain: TimeDomain,
 ): Generator<Event & { timer: Timer }, void> {
-  const throughMs = timeDomain === 'event' ? session.ledger.progress.watermarkMs : session.nowMs;
-  if (throughMs === undefined || session.ledger.counters.timers === 0) return;
-  const prefix = timerPartition(timeDomain);
+  const throughMs = timeDomain === 'event' ? session.metadata.progress.watermarkMs : session.nowMs;
+  if (throughMs === undefined || session.metadata.counters.timers === 0) return;
+  const prefix = timerPrefix(timeDomain);
   const due: KeyRange = { from: prefix, to: prefixEnd(prefix + timeKey(throughMs)) };
   for (const [key, record] of session.kv.range(due)) {
     if (timeDomain === 'processing') session.reliesOnClock = true;

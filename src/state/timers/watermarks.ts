@@ -5,12 +5,12 @@ import type { Session } from '../session.js';
 import { firstDueTimer } from './timers.js';
 
 export function advanceInput(session: Session, name: string, progress: number | 'idle'): void {
-  if (!session.ledger.options.watermarkInputs.includes(name)) {
+  if (!session.metadata.options.watermarkInputs.includes(name)) {
     throw invalidOperation(
       `The store has no watermark input ${quote(name)}. Declare it in the options of Open.`,
     );
   }
-  const { inputs } = session.ledger.progress;
+  const { inputs } = session.metadata.progress;
   const timeMs = inputs.find((input) => input.name === name)?.timeMs;
   if (progress !== 'idle' && timeMs !== undefined && progress < timeMs) return;
   const input =
@@ -20,7 +20,7 @@ export function advanceInput(session: Session, name: string, progress: number | 
 
 /** Records the inputs that have reported, and lets the watermark follow them. */
 export function setInputs(session: Session, reported: readonly Input[]): void {
-  const { progress, options } = session.ledger;
+  const { progress, options } = session.metadata;
   const declared = new Set(options.watermarkInputs);
   const inputs = reported.filter((input) => declared.has(input.name));
   const allowedMs = inputs.length === declared.size ? combinedWatermark(inputs) : -Infinity;
@@ -37,7 +37,7 @@ function combinedWatermark(inputs: readonly Input[]): number {
 
 /** Brings the event clock up to the watermark, or to just before the earliest event-time timer. */
 export function moveEventClock(session: Session): void {
-  const { progress } = session.ledger;
+  const { progress } = session.metadata;
   if (progress.watermarkMs === undefined || progress.eventClockMs === progress.watermarkMs) return;
   const timerMs = firstDueTimer(session, 'event')?.timer.timeMs ?? Infinity;
   const eventClockMs = Math.max(Math.min(progress.watermarkMs, timerMs - 1), -Number.MAX_SAFE_INTEGER);
@@ -47,6 +47,6 @@ export function moveEventClock(session: Session): void {
 
 /** The timer that keeps the event clock behind the watermark, if one does. */
 export function blockingTimer(session: Session): Event | undefined {
-  const { watermarkMs, eventClockMs } = session.ledger.progress;
+  const { watermarkMs, eventClockMs } = session.metadata.progress;
   return eventClockMs === watermarkMs ? undefined : firstDueTimer(session, 'event');
 }

@@ -1,34 +1,34 @@
 import { ByteWriter } from '../../base/bytes.js';
-import { PARTITION_BYTES } from '../../storage/key-value.js';
-import type { Run, TreeBuilder } from '../../storage/lmdb/tree-builder.js';
+import { TABLE_PREFIX_BYTES } from '../../storage/key-value.js';
+import type { SortedRun, TreeBuilder } from '../../storage/lmdb/tree-builder.js';
 import { KEY_BYTES, writeCellKey, writeIndexKey } from '../encoding/keys.js';
 import { entryRecordBytes, writeEntry } from '../encoding/records.js';
 import { countEntries } from '../metadata.js';
 import type { State } from '../schema/descriptor.js';
 import type { Session } from '../session.js';
-import { filingTimeOf } from '../ttl/expiry-index.js';
+import { indexTimeOf } from '../ttl/expiry-index.js';
 import type { EntryRecord } from './logical-records.js';
 
-/** A lane is sorted in memory. That is enough for a state of 16 million entries. */
-const MAX_LANE_ENTRIES = 1 << 18;
+/** A bucket is sorted in memory. That is enough for a state of 16 million entries. */
+const MAX_BUCKET_ENTRIES = 1 << 18;
 /** Leaves room for what the index adds to a key. */
 const MAX_KEY_BYTES = 380;
 
-/** The index records of one lane of the shard that is being read. */
-class Lane {
+/** The index records of one bucket of the shard that is being read. */
+class Bucket {
   readonly timesMs: number[] = [];
-  /** Data keys without their partition, one after another. */
+  /** Data keys without their table prefix, one after another. */
   readonly rests = new ByteWriter();
   readonly ends: number[] = [];
 }
 
 /** Lays entries that are no part of a collection straight into a new tree, with their index, while they come in key order. */
 export class BulkImport {
-  private readonly data: Run;
-  private readonly index: Run;
+  private readonly data: SortedRun;
+  private readonly index: SortedRun;
   private stateId = 0;
   private shard = 0;
-  private lanes = [new Lane(), new Lane()] as const;
+  private buckets = [new Bucket(), new Bucket()] as const;
 
   constructor(builder: TreeBuilder) {
     this.data = builder.addRun();
@@ -38,34 +38,37 @@ export class BulkImport {
   /** False if the entry must go another way. */
   add(session: Session, state: State, record: EntryRecord): boolean {
     const keyBytes = writeCellKey(state.id, record);
-    const shard = KEY_BYTES[PARTITION_BYTES - 1] as number;
+    const shard = KEY_BYTES[TABLE_PREFIX_BYTES - 1] as number;
     const side = record.ownTtlMs === undefined ? 0 : 1;
     const isSameShard = state.id === this.stateId && shard === this.shard;
-    if (keyBytes > MAX_KEY_BYTES || (isSameShard && this.lanes[side].ends.length >= MAX_LANE_ENTRIES))
+    if (keyBytes > MAX_KEY_BYTES || (isSameShard && this.buckets[side].ends.length >= MAX_BUCKET_ENTRIES))
       return false;
     const valueAt = this.data.add(KEY_BYTES, keyBytes, entryRecordBytes(record, record.payload));
     if (valueAt < 0) return false;
-    const filedAtMs = filingTimeOf(record);
-    writeEntry(this.data.target, valueAt, record, filedAtMs, record.payload);
+    const indexedAtMs = indexTimeOf(record);
+    writeEntry(this.data.target, valueAt, record, indexedAtMs, record.payload);
 
-    const lanes = isSameShard ? this.lanes : ([new Lane(), new Lane()] as const);
-    const lane = lanes[side];
-    lane.timesMs.push(filedAtMs);
-    lane.ends.push(lane.rests.range(KEY_BYTES, PARTITION_BYTES, keyBytes).length);
+    const buckets = isSameShard ? this.buckets : ([new Bucket(), new Bucket()] as const);
+    const bucket = buckets[side];
+    bucket.timesMs.push(indexedAtMs);
+    bucket.ends.push(bucket.rests.range(KEY_BYTES, TABLE_PREFIX_BYTES, keyBytes).length);
     if (!isSameShard) {
       this.finish();
-      [this.stateId, this.shard, this.lanes] = [state.id, shard, lanes];
+      [this.stateId, this.shard, this.buckets] = [state.id, shard, buckets];
     }
 
-    const tally = session.changeTally(state);
-    countEntries(tally, shard, 1, keyBytes + record.payload.length);
-    tally.earliestMs[2 * shard + side] = Math.min(tally.earliestMs[2 * shard + side] as number, filedAtMs);
+    const statistics = session.changeStatistics(state);
+    countEntries(statistics, shard, 1, keyBytes + record.payload.length);
+    statistics.earliestMs[2 * shard + side] = Math.min(
+      statistics.earliestMs[2 * shard + side] as number,
+      indexedAtMs,
+    );
     return true;
   }
 
   /** Writes the index of the last shard. */
   finish(): void {
-    for (const [side, { timesMs, rests, ends }] of this.lanes.entries()) {
+    for (const [side, { timesMs, rests, ends }] of this.buckets.entries()) {
       const bytes = rests.finish();
       const rest = { bytes, start: 0, end: 0 };
       for (const at of inTimeOrder(timesMs)) {

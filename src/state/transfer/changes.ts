@@ -1,6 +1,6 @@
 // What became of single keys, as logical records: what a checkpoint's delta holds.
 import { NO_BYTES } from '../../base/bytes.js';
-import { type Key, PARTITION_BYTES } from '../../storage/key-value.js';
+import { type Key, TABLE_PREFIX_BYTES } from '../../storage/key-value.js';
 import { POINT } from '../cell.js';
 import {
   addressOf,
@@ -11,7 +11,7 @@ import {
   Table,
   toBytes,
 } from '../encoding/keys.js';
-import { decodeEntry, decodeHead } from '../encoding/records.js';
+import { decodeCollectionHeader, decodeEntry } from '../encoding/records.js';
 import type { Address } from '../operations/operation.js';
 import { isCollection, type State } from '../schema/descriptor.js';
 import type { Session } from '../session.js';
@@ -68,24 +68,24 @@ export function changeAt(
   if (!state) return undefined;
   if (table === Table.expiries) {
     if (record) return expiryRecord(state, key, record);
-    return { type: 'removed-expiry', state, serial: serialOf(key.slice(PARTITION_BYTES)) };
+    return { type: 'removed-expiry', state, serial: serialOf(key.slice(TABLE_PREFIX_BYTES)) };
   }
 
   const cell = cellKeyOf(key);
-  const headRecord = isCollection(state) ? session.kv.base.get(cell) : undefined;
-  const head = headRecord && decodeHead(headRecord);
+  const headerRecord = isCollection(state) ? session.kv.base.get(cell) : undefined;
+  const header = headerRecord && decodeCollectionHeader(headerRecord);
   let sub = POINT;
   if (isCollection(state)) {
-    const isNew = !head || head.generation >= firstNewSerial;
+    const isNew = !header || header.generation >= firstNewSerial;
     if (key === cell)
-      return { type: 'collection', state, ...addressOf(cell), appended: head?.appended ?? 0, isNew };
-    const prefix = head && elementPrefix(cell, head.generation);
+      return { type: 'collection', state, ...addressOf(cell), appended: header?.appended ?? 0, isNew };
+    const prefix = header && elementPrefix(cell, header.generation);
     if (!prefix || !key.startsWith(prefix)) return undefined;
     sub = key.slice(prefix.length);
   }
   const entry = record && decodeEntry(record);
   if (entry && isInSnapshots(session, state, entry)) {
-    return entryRecord(state, cell, sub, entry, head);
+    return entryRecord(state, cell, sub, entry, header);
   }
   const isList = state.kind.type === 'list';
   const mapKey = isList ? NO_BYTES : toBytes(sub);

@@ -7,7 +7,7 @@ import { encodeEntry } from '../encoding/records.js';
 import { countEntries } from '../metadata.js';
 import { isCollection, type State } from '../schema/descriptor.js';
 import type { Session } from '../session.js';
-import { filingTimeOf, noteFiling } from '../ttl/expiry-index.js';
+import { indexTimeOf, noteIndexed } from '../ttl/expiry-index.js';
 import { queueExpiry } from '../ttl/expiry-queue.js';
 import type { EntryRecord, ExpiryRecord } from './logical-records.js';
 
@@ -24,11 +24,14 @@ export function importEntry(
   const cell = new Cell(session, state, cellKey(state.id, record));
   const isList = state.kind.type === 'list';
   const sub = isList ? serialKey(record.sequence) : isCollection(state) ? toKey(record.mapKey) : POINT;
-  const { head } = cell;
-  if (cell.load(sub) || (head && (head.generation < firstSerial || head.appended !== record.appended))) {
+  const { header } = cell;
+  if (
+    cell.load(sub) ||
+    (header && (header.generation < firstSerial || header.appended !== record.appended))
+  ) {
     return false;
   }
-  if (isList) cell.openHead().appended = record.appended;
+  if (isList) cell.openHeader().appended = record.appended;
   cell.store(sub, undefined, record, record.payload);
   return true;
 }
@@ -41,17 +44,17 @@ export function importPoint(
   put: (key: Key, value: Buffer) => void,
 ): void {
   const key = cellKey(state.id, record);
-  const filedAtMs = filingTimeOf(record);
-  const tally = session.changeTally(state);
-  put(key, encodeEntry(record, filedAtMs, record.payload));
-  put(noteFiling(tally, key, record), NO_BYTES);
-  countEntries(tally, shardIn(key), 1, key.length + record.payload.length);
+  const indexedAtMs = indexTimeOf(record);
+  const statistics = session.changeStatistics(state);
+  put(key, encodeEntry(record, indexedAtMs, record.payload));
+  put(noteIndexed(statistics, key, record), NO_BYTES);
+  countEntries(statistics, shardIn(key), 1, key.length + record.payload.length);
 }
 
 /** Adds an element to the end of its list, whatever its number was. */
 export function importAtEnd(session: Session, state: State, record: EntryRecord): void {
   const cell = new Cell(session, state, cellKey(state.id, record));
-  cell.store(serialKey(cell.openHead().appended++), undefined, record, record.payload);
+  cell.store(serialKey(cell.openHeader().appended++), undefined, record, record.payload);
 }
 
 export function importExpiry(

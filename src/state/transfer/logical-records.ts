@@ -1,20 +1,20 @@
 // A store's content with nothing of its layout: what snapshots hold.
 import { NO_BYTES } from '../../base/bytes.js';
-import { type Key, type KeyRange, PARTITION_BYTES, resumed, withPrefix } from '../../storage/key-value.js';
+import { type Key, type KeyRange, resumed, TABLE_PREFIX_BYTES, withPrefix } from '../../storage/key-value.js';
 import {
   addressOf,
   cellKeyOf,
-  partition,
   SHARDS,
   serialOf,
   subKeyOf,
   Table,
+  tablePrefix,
   timeOf,
   timerAddressOf,
-  timerPartition,
+  timerPrefix,
   toBytes,
 } from '../encoding/keys.js';
-import { decodeExpiry, type Head, type Stamp, type StoredEntry } from '../encoding/records.js';
+import { type CollectionHeader, decodeExpiry, type Stamp, type StoredEntry } from '../encoding/records.js';
 import type { Address, Timer } from '../operations/operation.js';
 import { walk } from '../operations/walk.js';
 import { isCollection, type State, type TimeDomain } from '../schema/descriptor.js';
@@ -63,7 +63,7 @@ export interface Part {
 
 export function partsOfStore(session: Session): Part[] {
   return [
-    ...[...session.ledger.states.values()].flatMap((state) => partsOfState(session, state)),
+    ...[...session.metadata.states.values()].flatMap((state) => partsOfState(session, state)),
     ...TIME_DOMAINS.map((domain) => ({
       recordsFrom: (resumeAt: Key) => exportTimers(session, domain, resumeAt),
     })),
@@ -82,7 +82,7 @@ export function partsOfState(session: Session, state: State): Part[] {
 
 /** Where a state's entries lie, shard by shard. */
 export function pointRanges(state: State): KeyRange[] {
-  return Array.from({ length: SHARDS }, (_, shard) => withPrefix(partition(Table.data, state.id, shard)));
+  return Array.from({ length: SHARDS }, (_, shard) => withPrefix(tablePrefix(Table.data, state.id, shard)));
 }
 
 export function isInSnapshots(session: Session, state: State, stamp: Stamp): boolean {
@@ -94,7 +94,13 @@ export function keepsExpired(state: State): boolean {
   return state.notifyOnExpiry || state.ttl?.keepExpiredInSnapshots === true;
 }
 
-export function entryRecord(state: State, cell: Key, sub: Key, entry: StoredEntry, head?: Head): EntryRecord {
+export function entryRecord(
+  state: State,
+  cell: Key,
+  sub: Key,
+  entry: StoredEntry,
+  header?: CollectionHeader,
+): EntryRecord {
   const isList = state.kind.type === 'list';
   const { key, namespace } = addressOf(cell);
   return {
@@ -104,7 +110,7 @@ export function entryRecord(state: State, cell: Key, sub: Key, entry: StoredEntr
     namespace,
     mapKey: isList ? NO_BYTES : toBytes(sub),
     sequence: isList ? serialOf(sub) : 0,
-    appended: head?.appended ?? 0,
+    appended: header?.appended ?? 0,
     timestampMs: entry.timestampMs,
     ownTtlMs: entry.ownTtlMs,
     payload: entry.payload,
@@ -114,19 +120,19 @@ export function entryRecord(state: State, cell: Key, sub: Key, entry: StoredEntr
 export function expiryRecord(state: State, key: Key, record: Buffer): ExpiryRecord {
   const { dataKey, ...expiry } = decodeExpiry(record);
   const mapKey = state.kind.type === 'map' ? toBytes(subKeyOf(cellKeyOf(dataKey), dataKey)) : NO_BYTES;
-  const serial = serialOf(key.slice(PARTITION_BYTES));
+  const serial = serialOf(key.slice(TABLE_PREFIX_BYTES));
   return { type: 'expiry', state, ...addressOf(dataKey), mapKey, serial, ...expiry };
 }
 
 export function timerRecord(key: Key): TimerRecord {
-  const timeDomain = key.startsWith(timerPartition('event')) ? 'event' : 'processing';
+  const timeDomain = key.startsWith(timerPrefix('event')) ? 'event' : 'processing';
   return { type: 'timer', ...timerAddressOf(key), timeDomain, timeMs: timeOf(key) };
 }
 
 function* exportEntries(session: Session, state: State, resumeAt: Key): Generator<Exported, void> {
   for (const step of walk(session.kv.base, state, resumeAt)) {
     const isKept = step.type === 'entry' && isInSnapshots(session, state, step.entry);
-    yield [step.key, isKept ? entryRecord(state, step.cell, step.sub, step.entry, step.head) : undefined];
+    yield [step.key, isKept ? entryRecord(state, step.cell, step.sub, step.entry, step.header) : undefined];
   }
 }
 
@@ -137,7 +143,7 @@ function* exportExpiries(session: Session, state: State, resumeAt: Key): Generat
 }
 
 function* exportTimers(session: Session, timeDomain: TimeDomain, resumeAt: Key): Generator<Exported, void> {
-  for (const [key] of session.kv.base.range(resumed(withPrefix(timerPartition(timeDomain)), resumeAt))) {
+  for (const [key] of session.kv.base.range(resumed(withPrefix(timerPrefix(timeDomain)), resumeAt))) {
     yield [key, timerRecord(key)];
   }
 }

@@ -1,23 +1,23 @@
 import { type KeyRange, withPrefix } from '../../storage/key-value.js';
 import { newEventId } from '../encoding/event-tokens.js';
-import { partition, serialKey, Table } from '../encoding/keys.js';
+import { serialKey, Table, tablePrefix } from '../encoding/keys.js';
 import { encodeExpiry, type QueuedExpiry } from '../encoding/records.js';
 import type { State } from '../schema/descriptor.js';
 import type { Session } from '../session.js';
 
 export function queueExpiry(session: Session, state: State, expiry: QueuedExpiry): void {
-  const key = partition(Table.expiries, state.id, 0) + serialKey(session.takeSerial());
+  const key = tablePrefix(Table.expiries, state.id, 0) + serialKey(session.takeSerial());
   session.kv.put(key, encodeExpiry(newEventId(), expiry));
-  session.changeTally(state).queuedExpiries++;
+  session.changeStatistics(state).queuedExpiries++;
 }
 
 /** The state's queue, oldest first. */
 export function queueRange(state: State): KeyRange {
-  return withPrefix(partition(Table.expiries, state.id, 0));
+  return withPrefix(tablePrefix(Table.expiries, state.id, 0));
 }
 
 export function countQueuedExpiries(session: Session): number {
   let count = 0;
-  for (const tally of session.ledger.tallies.values()) count += tally.queuedExpiries;
+  for (const statistics of session.metadata.statistics.values()) count += statistics.queuedExpiries;
   return count;
 }

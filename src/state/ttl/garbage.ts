@@ -1,43 +1,44 @@
 // Dropped states and cleared collections vanish at once, and their keys are removed here, later.
-import { firstPairs, type Key, PARTITION_BYTES, prefixEnd, withPrefix } from '../../storage/key-value.js';
-import { LANES, partition, SHARDS, Table, toBytes, toKey } from '../encoding/keys.js';
+import { firstPairs, type Key, prefixEnd, TABLE_PREFIX_BYTES, withPrefix } from '../../storage/key-value.js';
+import { BUCKETS, SHARDS, Table, tablePrefix, toBytes, toKey } from '../encoding/keys.js';
 import { decodeEntry } from '../encoding/records.js';
 import type { State } from '../schema/descriptor.js';
 import type { Session } from '../session.js';
-import { unfile } from './expiry-index.js';
+import { removeFromIndex } from './expiry-index.js';
 
-const GARBAGE = partition(Table.garbage, 0, 0);
+const GARBAGE = tablePrefix(Table.garbage, 0, 0);
 
 export function garbageKey(prefix: Key): Key {
   return GARBAGE + prefix;
 }
 
-/** The prefix is a whole partition, or that of one generation's elements. Its record says where to go on. */
+/** The prefix is a whole table prefix, or that of one generation's elements. Its record says where to go on. */
 export function discard(session: Session, prefix: Key): void {
   session.kv.put(garbageKey(prefix), toBytes(prefix));
   session.changeCounters().garbage++;
 }
 
 export function discardState(session: Session, state: State): void {
-  for (let shard = 0; shard < SHARDS; shard++) discard(session, partition(Table.data, state.id, shard));
-  for (let lane = 0; lane < LANES; lane++) discard(session, partition(Table.index, state.id, lane));
-  discard(session, partition(Table.expiries, state.id, 0));
+  for (let shard = 0; shard < SHARDS; shard++) discard(session, tablePrefix(Table.data, state.id, shard));
+  for (let bucket = 0; bucket < BUCKETS; bucket++)
+    discard(session, tablePrefix(Table.index, state.id, bucket));
+  discard(session, tablePrefix(Table.expiries, state.id, 0));
   session.forgetState(state);
 }
 
 /** Removes garbage until the session's work reaches the limit. Says whether none is left. */
 export function reclaim(session: Session, workLimit: number): boolean {
-  while (session.ledger.counters.garbage > 0 && session.work < workLimit) {
+  while (session.metadata.counters.garbage > 0 && session.work < workLimit) {
     const [first] = firstPairs(session.kv, withPrefix(GARBAGE), 1);
     if (!first) throw new Error('garbage is counted but not recorded');
-    const prefix = first[0].slice(PARTITION_BYTES);
+    const prefix = first[0].slice(TABLE_PREFIX_BYTES);
     const nextKey = removeFrom(session, prefix, toKey(first[1]), workLimit);
     if (nextKey === undefined) {
       session.kv.delete(first[0]);
       session.changeCounters().garbage--;
     } else session.kv.put(first[0], toBytes(nextKey));
   }
-  return session.ledger.counters.garbage === 0;
+  return session.metadata.counters.garbage === 0;
 }
 
 function removeFrom(session: Session, prefix: Key, from: Key, workLimit: number): Key | undefined {
@@ -54,7 +55,7 @@ function removeFrom(session: Session, prefix: Key, from: Key, workLimit: number)
   session.spend();
   for (const [key, record] of doomed) {
     session.kv.delete(key);
-    if (prefix.length > PARTITION_BYTES) unfile(session, key, decodeEntry(record));
+    if (prefix.length > TABLE_PREFIX_BYTES) removeFromIndex(session, key, decodeEntry(record));
   }
   return nextKey;
 }

@@ -1,14 +1,14 @@
 import type { Key } from '../../storage/key-value.js';
 import { Cell, POINT } from '../cell.js';
-import { cellKeyOf, dataKeyOf, LANES, subKeyOf, timeOf } from '../encoding/keys.js';
+import { BUCKETS, cellKeyOf, dataKeyOf, subKeyOf, timeOf } from '../encoding/keys.js';
 import type { StoredEntry } from '../encoding/records.js';
 import type { CleanupCause } from '../metadata.js';
 import { isCollection, type State } from '../schema/descriptor.js';
 import type { Session } from '../session.js';
-import { dueThroughMs, laneRange, mayBeDue, mayHaveDue } from './expiry-index.js';
+import { bucketRange, dueThroughMs, mayBeDue, mayHaveDue } from './expiry-index.js';
 import { deadlineOf } from './ttl.js';
 
-/** How far into each lane the lag looks for an entry that is expired, and not merely filed early. */
+/** How far into each bucket the lag looks for an entry that is expired, and not merely indexed early. */
 const LAG_SAMPLE_ENTRIES = 8;
 
 export interface SweepBounds {
@@ -27,19 +27,19 @@ export function sweep(session: Session, state: State, bounds: SweepBounds): bool
   const { workLimit, maxExpired = Infinity, throughMs = Infinity, cause = 'sweep' } = bounds;
   const timeMs = Math.min(session.clockOf(state), throughMs);
   if (!mayHaveDue(session, state, timeMs)) return true;
-  const lastCleanedUp = session.tally(state).cleanedUp + maxExpired;
+  const lastCleanedUp = session.statisticsOf(state).cleanedUp + maxExpired;
   const allowance = (): number =>
-    Math.min(workLimit - session.work, lastCleanedUp - session.tally(state).cleanedUp);
+    Math.min(workLimit - session.work, lastCleanedUp - session.statisticsOf(state).cleanedUp);
 
-  const firstLane = session.tally(state).nextLane;
-  for (let step = 0; step < LANES; step++) {
-    const lane = (firstLane + step) % LANES;
-    while (mayBeDue(session, state, lane, timeMs)) {
+  const firstBucket = session.statisticsOf(state).nextBucket;
+  for (let step = 0; step < BUCKETS; step++) {
+    const bucket = (firstBucket + step) % BUCKETS;
+    while (mayBeDue(session, state, bucket, timeMs)) {
       if (allowance() <= 0) {
-        session.changeTally(state).nextLane = lane;
+        session.changeStatistics(state).nextBucket = bucket;
         return false;
       }
-      sweepLane(session, state, lane, timeMs, allowance, cause);
+      sweepBucket(session, state, bucket, timeMs, allowance, cause);
     }
   }
   return true;
@@ -49,42 +49,42 @@ export function sweep(session: Session, state: State, bounds: SweepBounds): bool
 export function cleanupLagMs(session: Session, state: State): number {
   const timeMs = session.clockOf(state);
   let lagMs = 0;
-  for (let lane = 0; lane < LANES; lane++) {
-    // Only what expired before the oldest so far can change the answer, which spares most lanes.
+  for (let bucket = 0; bucket < BUCKETS; bucket++) {
+    // Only what expired before the oldest so far can change the answer, which spares most buckets.
     const earlierMs = timeMs - lagMs - 1;
-    if (!mayBeDue(session, state, lane, earlierMs)) continue;
-    for (const filed of dueKeys(session, state, lane, earlierMs, LAG_SAMPLE_ENTRIES).due) {
-      const { entry } = follow(session, state, filed);
+    if (!mayBeDue(session, state, bucket, earlierMs)) continue;
+    for (const indexKey of dueKeys(session, state, bucket, earlierMs, LAG_SAMPLE_ENTRIES).due) {
+      const { entry } = follow(session, state, indexKey);
       if (entry) lagMs = Math.max(lagMs, timeMs - deadlineOf(state, entry));
     }
   }
   return lagMs;
 }
 
-function sweepLane(
+function sweepBucket(
   session: Session,
   state: State,
-  lane: number,
+  bucket: number,
   timeMs: number,
   allowance: () => number,
   cause: CleanupCause,
 ): void {
-  const { due, nextMs } = dueKeys(session, state, lane, timeMs, allowance());
-  const { earliestMs } = session.changeTally(state);
-  earliestMs[lane] = nextMs;
+  const { due, nextMs } = dueKeys(session, state, bucket, timeMs, allowance());
+  const { earliestMs } = session.changeStatistics(state);
+  earliestMs[bucket] = nextMs;
   const bytesBefore = session.kv.sizeBytes - session.cleanupBytes;
-  for (const filed of due) {
+  for (const indexKey of due) {
     if (allowance() <= 0) {
-      earliestMs[lane] = timeOf(filed);
+      earliestMs[bucket] = timeOf(indexKey);
       break;
     }
-    const { cell, sub, entry } = follow(session, state, filed);
+    const { cell, sub, entry } = follow(session, state, indexKey);
     if (!entry) {
       // Its collection was cleared, and reclaiming that has not come this far.
-      session.kv.delete(filed);
-      session.kv.delete(dataKeyOf(filed));
+      session.kv.delete(indexKey);
+      session.kv.delete(dataKeyOf(indexKey));
     } else if (deadlineOf(state, entry) <= timeMs) cell.expire(sub, entry, cause);
-    else cell.refile(sub, entry);
+    else cell.reindex(sub, entry);
   }
   session.spend();
   session.cleanupBytes = session.kv.sizeBytes - bytesBefore;
@@ -93,23 +93,27 @@ function sweepLane(
 function dueKeys(
   session: Session,
   state: State,
-  lane: number,
+  bucket: number,
   timeMs: number,
   maxKeys: number,
 ): { due: Key[]; nextMs: number } {
-  const throughMs = dueThroughMs(state, lane, timeMs);
+  const throughMs = dueThroughMs(state, bucket, timeMs);
   const due: Key[] = [];
-  for (const [filed] of session.kv.range(laneRange(session, state, lane))) {
-    const filedAtMs = timeOf(filed);
-    if (filedAtMs > throughMs || due.length >= maxKeys) return { due, nextMs: filedAtMs };
-    due.push(filed);
+  for (const [indexKey] of session.kv.range(bucketRange(session, state, bucket))) {
+    const indexedAtMs = timeOf(indexKey);
+    if (indexedAtMs > throughMs || due.length >= maxKeys) return { due, nextMs: indexedAtMs };
+    due.push(indexKey);
   }
   return { due, nextMs: Infinity };
 }
 
 /** From a key of the index to its entry. */
-function follow(session: Session, state: State, filed: Key): { cell: Cell; sub: Key; entry?: StoredEntry } {
-  const dataKey = dataKeyOf(filed);
+function follow(
+  session: Session,
+  state: State,
+  indexKey: Key,
+): { cell: Cell; sub: Key; entry?: StoredEntry } {
+  const dataKey = dataKeyOf(indexKey);
   const inCollection = isCollection(state);
   const cell = new Cell(session, state, inCollection ? cellKeyOf(dataKey) : dataKey);
   const sub = inCollection ? subKeyOf(cell.key, dataKey) : POINT;

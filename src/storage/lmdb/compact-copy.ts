@@ -1,6 +1,6 @@
 import { mkdir } from 'node:fs/promises';
 import { giveWay } from '../../base/concurrency/pacer.js';
-import { Turns } from '../../base/concurrency/semaphore.js';
+import { Semaphore } from '../../base/concurrency/semaphore.js';
 import { PRIVATE_DIRECTORY } from '../../base/durable-files.js';
 import { MIB } from '../../base/limits.js';
 import { firstPairs, type Key, keyAfter, type Write } from '../key-value.js';
@@ -18,7 +18,7 @@ const SYNC_BYTES = 16 * MIB;
  * that is copied already, so it needs no pinned view, and can be given up between any two slices.
  */
 export class CompactCopy {
-  private readonly turns = new Turns();
+  private readonly mutex = new Semaphore();
   /** All keys below it are copied. */
   private nextKey = LOWEST_KEY;
   private unsyncedBytes = 0;
@@ -36,7 +36,7 @@ export class CompactCopy {
 
   /** Copies a slice. Says whether the copy is whole. */
   async step(): Promise<boolean> {
-    await this.turns.run(() => {
+    await this.mutex.run(() => {
       if (this.failure) throw this.failure.cause;
       const pairs = firstPairs(
         this.source,
@@ -60,7 +60,7 @@ export class CompactCopy {
 
   /** Repeats writes that the source has just stored. A failure ends the copy, and not the flush. */
   follow(writes: Iterable<Write>, pace: Pace): Promise<void> {
-    return this.turns.run(async () => {
+    return this.mutex.run(async () => {
       if (this.failure) return;
       await this.file.write(below(this.nextKey, writes), pace).catch((cause: unknown) => {
         this.failure = { cause };
@@ -79,7 +79,7 @@ export class CompactCopy {
 
   close(): Promise<void> {
     this.failure ??= { cause: new Error('the compact copy is closed') };
-    return this.turns.run(() => this.file.close());
+    return this.mutex.run(() => this.file.close());
   }
 }
 

@@ -34,7 +34,7 @@ type LmdbStats = Record<
   number
 >;
 
-/** The file as of one moment. Its ranges may span partitions. It keeps pages from reuse until released. */
+/** The file as of one moment. Its ranges may span table prefixes. It keeps pages from reuse until released. */
 export interface PinnedView extends Reader {
   release(): void;
 }
@@ -45,10 +45,10 @@ export class LmdbFile implements Reader {
   private readonly pins = new Set<PinnedView>();
   private readonly openRanges = new Set<Iterator<unknown>>();
   private isClosed = false;
-  private isGlancing = false;
+  private isZeroCopy = false;
   private lastPinGone: Deferred | undefined;
   private readonly decode = (shared: Buffer): Buffer =>
-    this.isGlancing ? exactly(shared) : copyOut(exactly(shared));
+    this.isZeroCopy ? exactly(shared) : copyOut(exactly(shared));
 
   constructor(
     private readonly directory: string,
@@ -75,7 +75,7 @@ export class LmdbFile implements Reader {
   }
 
   *range(
-    { from, to, reverse, isGlance = false }: KeyRange,
+    { from, to, reverse, isZeroCopy = false }: KeyRange,
     transaction?: LmdbTransaction,
   ): Generator<Pair, void> {
     if (from >= to) return;
@@ -86,15 +86,15 @@ export class LmdbFile implements Reader {
     this.openRanges.add(entries);
     try {
       for (;;) {
-        this.isGlancing = isGlance;
+        this.isZeroCopy = isZeroCopy;
         const next = entries.next();
-        this.isGlancing = false;
+        this.isZeroCopy = false;
         if (next.done) return;
         yield [next.value.key, next.value.value];
         if (this.isClosed) throw new Error('the data file was closed during a read');
       }
     } finally {
-      this.isGlancing = false;
+      this.isZeroCopy = false;
       if (this.openRanges.delete(entries)) entries.return?.();
     }
   }

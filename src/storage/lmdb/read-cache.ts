@@ -52,7 +52,7 @@ export class ReadCache implements Reader {
     const value = this.base.get(key);
     if (value && value.length > MAX_VALUE_BYTES) return value;
     const bytesBefore = table.sizeBytes;
-    table.setAt(table.placeOf(key), value ?? null);
+    table.setAt(table.offsetOf(key), value ?? null);
     if (table.sizeBytes > bytesBefore) this.budget.grew(this, table.sizeBytes - bytesBefore);
     return value;
   }

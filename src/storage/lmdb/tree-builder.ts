@@ -63,7 +63,7 @@ class Page {
 }
 
 /** Keys in ascending order, all of them above those of the builder's earlier runs. */
-export class Run {
+export class SortedRun {
   /** The first key and the number of each finished leaf. */
   readonly outline = new ByteWriter();
   count = 0;
@@ -114,7 +114,7 @@ export class Run {
 /** Fills a data file that LMDB has created and closed, and that is still empty. */
 export class TreeBuilder {
   readonly pageBytes: number;
-  private readonly runs: Run[] = [];
+  private readonly runs: SortedRun[] = [];
   private unwritten = new ByteWriter();
   private pageCount = META_PAGES;
   private writing: Promise<unknown> = Promise.resolve();
@@ -144,8 +144,8 @@ export class TreeBuilder {
     return this.runs.reduce((sum, run) => sum + run.outline.length, 0) > MAX_OUTLINE_BYTES;
   }
 
-  addRun(): Run {
-    const run = new Run(this);
+  addRun(): SortedRun {
+    const run = new SortedRun(this);
     this.runs.push(run);
     return run;
   }

@@ -8,7 +8,7 @@ const PARTS = 64;
 /** A hash has thirty bits. The highest six choose the part. */
 const PART_SHIFT = 24;
 
-/** The slots of an open-addressed hash table: pairs of a hash, which is odd, and a place. At most half are in use. */
+/** The slots of an open-addressed hash table: pairs of a hash, which is odd, and a offset. At most half are in use. */
 export class HashSlots {
   sizeBytes = 8 * FIRST_SLOTS;
   private parts = [new Uint32Array(2 * FIRST_SLOTS)];
@@ -20,10 +20,10 @@ export class HashSlots {
   }
 
   /** For a key that is new. */
-  add(hash: number, place: number): void {
+  add(hash: number, offset: number): void {
     const number = this.partNumber(hash);
     const part = this.parts[number] as Uint32Array;
-    insert(part, hash, place);
+    insert(part, hash, offset);
     if (4 * ++(this.usedSlots[number] as number) <= part.length) return;
     if (this.parts.length === 1 && part.length >= 2 * SPLIT_SLOTS) this.split(part);
     else this.grow(number, part);
@@ -60,9 +60,9 @@ export function nextSlot(part: Uint32Array, slot: number): number {
   return (slot + 2) & (part.length - 2);
 }
 
-function insert(part: Uint32Array, hash: number, place: number): void {
+function insert(part: Uint32Array, hash: number, offset: number): void {
   let slot = firstSlot(part, hash);
   while (part[slot] !== 0) slot = nextSlot(part, slot);
   part[slot] = hash;
-  part[slot + 1] = place;
+  part[slot + 1] = offset;
 }

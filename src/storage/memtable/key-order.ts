@@ -1,5 +1,5 @@
 import { createRequire } from 'node:module';
-import { type Key, type KeyRange, PARTITION_BYTES, partitionOfKey } from '../key-value.js';
+import { type Key, type KeyRange, TABLE_PREFIX_BYTES, tablePrefixOf } from '../key-value.js';
 import type { KeyTable } from './key-table.js';
 
 // Node and vitest disagree on what the default import of this CommonJS package is.
@@ -9,68 +9,68 @@ type KeyTree = InstanceType<typeof BTree<Key, undefined>>;
 /** How many keys are sorted in one go, which keeps the thread for two or three milliseconds. */
 const RUN_KEYS = 8192;
 
-interface Placed {
+interface KeyAtOffset {
   readonly key: Key;
-  readonly place: number;
+  readonly offset: number;
 }
 
-interface Partition {
+interface PrefixGroup {
   /** What its keys start with. */
   readonly key: Key;
-  readonly places: number[];
-  /** Of the first `seen` of `places`, all that have a value, and some that had one. */
+  readonly offsets: number[];
+  /** Of the first `seen` of `offsets`, all that have a value, and some that had one. */
   tree: KeyTree | undefined;
   seen: number;
-  /** The place of the highest key that the tree lacks. */
+  /** The offset of the highest key that the tree lacks. */
   lastLeftOut: number | undefined;
 }
 
 /**
- * The order of a table's keys, worked out only for partitions that somebody reads as a range.
+ * The order of a table's keys, worked out only for table prefixes that somebody reads as a range.
  * Point records are written far more often than they are scanned, so most keys are sorted just once, at flush.
  */
 export class KeyOrder {
   private ungrouped: number[] = [];
-  private readonly partitions = new Map<number, Partition>();
+  private readonly groups = new Map<number, PrefixGroup>();
 
-  /** Keys are dealt out to their partitions `groupSize` at a time, or when a range is read. */
+  /** Keys are dealt out to their table prefixes `groupSize` at a time, or when a range is read. */
   constructor(
     private readonly table: KeyTable,
     private readonly groupSize: number,
   ) {}
 
   /** The key must be new. */
-  add(place: number): void {
-    if (this.ungrouped.push(place) >= this.groupSize) this.group();
+  add(offset: number): void {
+    if (this.ungrouped.push(offset) >= this.groupSize) this.group();
   }
 
   /** For a key that was removed, and has a value again. */
   revive(key: Key): void {
-    this.partitions.get(partitionOfKey(key))?.tree?.set(key, undefined);
+    this.groups.get(tablePrefixOf(key))?.tree?.set(key, undefined);
   }
 
-  hasKeysIn(partition: number): boolean {
+  hasKeysIn(group: number): boolean {
     this.group();
-    return this.partitions.has(partition);
+    return this.groups.has(group);
   }
 
   /** `keys` leaves out some that were removed, though none above `lastLeftOut`. Cleanup makes very many, and needs none. */
   range(range: KeyRange): { keys: Iterator<Key, void>; lastLeftOut: Key } {
-    const { tree, lastLeftOut } = this.sorted(partitionOfKey(range.from)) ?? {};
+    const { tree, lastLeftOut } = this.sorted(tablePrefixOf(range.from)) ?? {};
     return {
       keys: keysIn(tree, range),
       lastLeftOut: lastLeftOut === undefined ? '' : this.table.keyOf(lastLeftOut),
     };
   }
 
-  /** Every key once, in sorted runs, partition by partition. */
-  *runs(): Generator<Placed[], void> {
+  /** Every key once, in sorted runs, table prefix by table prefix. */
+  *runs(): Generator<KeyAtOffset[], void> {
     this.group();
-    for (const { places } of [...this.partitions.values()].sort(byKey)) {
-      for (let start = 0; start < places.length; start += RUN_KEYS) {
-        yield places
+    for (const { offsets } of [...this.groups.values()].sort(byKey)) {
+      for (let start = 0; start < offsets.length; start += RUN_KEYS) {
+        yield offsets
           .slice(start, start + RUN_KEYS)
-          .map((place) => ({ key: this.table.keyOf(place), place }))
+          .map((offset) => ({ key: this.table.keyOf(offset), offset }))
           .sort(byKey);
       }
     }
@@ -78,14 +78,14 @@ export class KeyOrder {
 
   private group(): void {
     if (this.ungrouped.length === 0) return;
-    for (const place of this.ungrouped) {
-      const number = this.table.partitionOf(place);
-      const partition = this.partitions.get(number);
-      if (partition) partition.places.push(place);
+    for (const offset of this.ungrouped) {
+      const number = this.table.tablePrefixAt(offset);
+      const group = this.groups.get(number);
+      if (group) group.offsets.push(offset);
       else
-        this.partitions.set(number, {
-          key: this.table.keyOf(place).slice(0, PARTITION_BYTES),
-          places: [place],
+        this.groups.set(number, {
+          key: this.table.keyOf(offset).slice(0, TABLE_PREFIX_BYTES),
+          offsets: [offset],
           tree: undefined,
           seen: 0,
           lastLeftOut: undefined,
@@ -94,19 +94,18 @@ export class KeyOrder {
     this.ungrouped = [];
   }
 
-  private sorted(number: number): Partition | undefined {
+  private sorted(number: number): PrefixGroup | undefined {
     this.group();
-    const partition = this.partitions.get(number);
-    if (!partition) return undefined;
+    const group = this.groups.get(number);
+    if (!group) return undefined;
     const { table } = this;
-    partition.tree ??= new BTree<Key, undefined>(undefined, compareKeys);
-    for (const { places, tree } = partition; partition.seen < places.length; partition.seen++) {
-      const place = places[partition.seen] as number;
-      if (!table.isRemoved(place)) tree.set(table.keyOf(place), undefined);
-      else if (table.compareKeys(place, table, partition.lastLeftOut ?? place) >= 0)
-        partition.lastLeftOut = place;
+    group.tree ??= new BTree<Key, undefined>(undefined, compareKeys);
+    for (const { offsets, tree } = group; group.seen < offsets.length; group.seen++) {
+      const offset = offsets[group.seen] as number;
+      if (!table.isRemoved(offset)) tree.set(table.keyOf(offset), undefined);
+      else if (table.compareKeys(offset, table, group.lastLeftOut ?? offset) >= 0) group.lastLeftOut = offset;
     }
-    return partition;
+    return group;
   }
 }
 

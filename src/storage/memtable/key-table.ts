@@ -3,15 +3,15 @@
 import { randomInt } from 'node:crypto';
 import { type ByteWriter, NO_BYTES, viewOf, writeLatin1 } from '../../base/bytes.js';
 import { KIB } from '../../base/limits.js';
-import { type Key, partitionNumber } from '../key-value.js';
+import { type Key, tablePrefixNumber } from '../key-value.js';
 import { firstSlot, HashSlots, nextSlot } from './hash-slots.js';
 
 const FIRST_CHUNK_BYTES = 4 * KIB;
-/** A place is a chunk's number, and an offset of this many bits. A larger value gets a chunk to itself. */
-const OFFSET_BITS = 20;
-const CHUNK_BYTES = 1 << OFFSET_BITS;
+/** A offset is a chunk's number, and an offset of this many bits. A larger value gets a chunk to itself. */
+const CHUNK_BITS = 20;
+const CHUNK_BYTES = 1 << CHUNK_BITS;
 
-/** A key's record: the place of its value, its hash, its length, and its bytes. A value's: its length, and its bytes. */
+/** A key's record: the offset of its value, its hash, its length, and its bytes. A value's: its length, and its bytes. */
 const HASH_AT = 4;
 const KEY_LENGTH_AT = 8;
 const KEY_AT = 10;
@@ -44,91 +44,91 @@ export class KeyTable {
   /** Null for a removal. A value stays as it is for good. */
   get(key: Key): Buffer | null | undefined {
     if (this.chunksBytes === 0) return undefined;
-    const place = this.find(key, hashOf(key));
-    return place === NOT_FOUND ? undefined : this.valueAt(place);
+    const offset = this.find(key, hashOf(key));
+    return offset === NOT_FOUND ? undefined : this.valueAt(offset);
   }
 
   /** Adds the key if it is new. Give it a value at once. */
-  placeOf(key: Key): number {
+  offsetOf(key: Key): number {
     const hash = hashOf(key);
     const found = this.find(key, hash);
     if (found !== NOT_FOUND) return found;
-    const place = this.addKey(hash, key.length);
-    writeLatin1(key, this.chunkOf(place).bytes, offsetOf(place) + KEY_AT);
-    return place;
+    const offset = this.addKey(hash, key.length);
+    writeLatin1(key, this.chunkOf(offset).bytes, inChunk(offset) + KEY_AT);
+    return offset;
   }
 
   /** The same for a key of another table, which is neither made into a string nor hashed again. */
-  placeOfSame(source: KeyTable, sourcePlace: number): number {
-    const hash = source.hashAt(sourcePlace);
+  offsetOfSame(source: KeyTable, sourceOffset: number): number {
+    const hash = source.hashAt(sourceOffset);
     const part = this.slots.partFor(hash);
     for (let slot = firstSlot(part, hash); part[slot] !== 0; slot = nextSlot(part, slot)) {
-      const place = part[slot + 1] as number;
-      if (part[slot] === hash && this.compareKeys(place, source, sourcePlace) === 0) return place;
+      const offset = part[slot + 1] as number;
+      if (part[slot] === hash && this.compareKeys(offset, source, sourceOffset) === 0) return offset;
     }
-    const length = source.keyLengthAt(sourcePlace);
-    const place = this.addKey(hash, length);
-    const from = source.chunkOf(sourcePlace).bytes;
-    const fromAt = offsetOf(sourcePlace) + KEY_AT;
-    const to = this.chunkOf(place).bytes;
-    const toAt = offsetOf(place) + KEY_AT;
+    const length = source.keyLengthAt(sourceOffset);
+    const offset = this.addKey(hash, length);
+    const from = source.chunkOf(sourceOffset).bytes;
+    const fromAt = inChunk(sourceOffset) + KEY_AT;
+    const to = this.chunkOf(offset).bytes;
+    const toAt = inChunk(offset) + KEY_AT;
     for (let i = 0; i < length; i++) to[toAt + i] = from[fromAt + i] as number;
-    return place;
+    return offset;
   }
 
   /**
    * Reads the slots where keys of another table belong. In a loop this short the processor fetches many at once,
    * where adding the keys would wait for one after another. The result only keeps the loop from being optimised away.
    */
-  prefetch(source: KeyTable, sourcePlaces: readonly number[]): number {
+  prefetch(source: KeyTable, sourceOffsets: readonly number[]): number {
     let seen = 0;
-    for (const place of sourcePlaces) {
-      const hash = source.hashAt(place);
+    for (const offset of sourceOffsets) {
+      const hash = source.hashAt(offset);
       const part = this.slots.partFor(hash);
       seen |= part[firstSlot(part, hash)] as number;
     }
     return seen;
   }
 
-  setAt(place: number, value: Buffer | null): void {
-    this.chunkOf(place).numbers.setUint32(offsetOf(place), value ? this.packValue(value) : REMOVED);
+  setAt(offset: number, value: Buffer | null): void {
+    this.chunkOf(offset).numbers.setUint32(inChunk(offset), value ? this.packValue(value) : REMOVED);
   }
 
   /** The length of the key's value. Null for a removal, and undefined if the key is new. */
-  lengthAt(keyPlace: number): number | null | undefined {
-    const place = this.chunkOf(keyPlace).numbers.getUint32(offsetOf(keyPlace));
-    if (place < UNSET) return this.chunkOf(place).numbers.getUint32(offsetOf(place));
-    return place === UNSET ? undefined : place === EMPTY ? 0 : null;
+  lengthAt(keyOffset: number): number | null | undefined {
+    const offset = this.chunkOf(keyOffset).numbers.getUint32(inChunk(keyOffset));
+    if (offset < UNSET) return this.chunkOf(offset).numbers.getUint32(inChunk(offset));
+    return offset === UNSET ? undefined : offset === EMPTY ? 0 : null;
   }
 
-  isRemoved(place: number): boolean {
-    return this.chunkOf(place).numbers.getUint32(offsetOf(place)) === REMOVED;
+  isRemoved(offset: number): boolean {
+    return this.chunkOf(offset).numbers.getUint32(inChunk(offset)) === REMOVED;
   }
 
-  keyOf(place: number): Key {
-    const start = offsetOf(place) + KEY_AT;
-    return this.chunkOf(place).bytes.toString('latin1', start, start + this.keyLengthAt(place));
+  keyOf(offset: number): Key {
+    const start = inChunk(offset) + KEY_AT;
+    return this.chunkOf(offset).bytes.toString('latin1', start, start + this.keyLengthAt(offset));
   }
 
-  keyLengthAt(place: number): number {
-    return this.chunkOf(place).numbers.getUint16(offsetOf(place) + KEY_LENGTH_AT);
+  keyLengthAt(offset: number): number {
+    return this.chunkOf(offset).numbers.getUint16(inChunk(offset) + KEY_LENGTH_AT);
   }
 
   /** Writes the key as `writer.latin1` would. */
-  writeKey(place: number, writer: ByteWriter): void {
-    const start = offsetOf(place) + KEY_AT;
-    const length = this.keyLengthAt(place);
-    writer.uint32(length).range(this.chunkOf(place).bytes, start, start + length);
+  writeKey(offset: number, writer: ByteWriter): void {
+    const start = inChunk(offset) + KEY_AT;
+    const length = this.keyLengthAt(offset);
+    writer.uint32(length).range(this.chunkOf(offset).bytes, start, start + length);
   }
 
   /** Below 0 if this table's key comes first, and 0 if the two are the same. */
-  compareKeys(place: number, other: KeyTable, otherPlace: number): number {
-    const ours = this.chunkOf(place).bytes;
-    const ourAt = offsetOf(place) + KEY_AT;
-    const theirs = other.chunkOf(otherPlace).bytes;
-    const theirAt = offsetOf(otherPlace) + KEY_AT;
-    const ourLength = this.keyLengthAt(place);
-    const theirLength = other.keyLengthAt(otherPlace);
+  compareKeys(offset: number, other: KeyTable, otherOffset: number): number {
+    const ours = this.chunkOf(offset).bytes;
+    const ourAt = inChunk(offset) + KEY_AT;
+    const theirs = other.chunkOf(otherOffset).bytes;
+    const theirAt = inChunk(otherOffset) + KEY_AT;
+    const ourLength = this.keyLengthAt(offset);
+    const theirLength = other.keyLengthAt(otherOffset);
     for (let i = 0, shared = Math.min(ourLength, theirLength); i < shared; i++) {
       const difference = (ours[ourAt + i] as number) - (theirs[theirAt + i] as number);
       if (difference !== 0) return difference;
@@ -136,64 +136,64 @@ export class KeyTable {
     return ourLength - theirLength;
   }
 
-  /** The value of the key at that place. */
-  valueAt(keyPlace: number): Buffer | null {
-    const place = this.chunkOf(keyPlace).numbers.getUint32(offsetOf(keyPlace));
-    if (place >= EMPTY) return place === EMPTY ? NO_BYTES : null;
-    const { memory, numbers } = this.chunkOf(place);
-    return Buffer.from(memory, offsetOf(place) + VALUE_AT, numbers.getUint32(offsetOf(place)));
+  /** The value of the key at that offset. */
+  valueAt(keyOffset: number): Buffer | null {
+    const offset = this.chunkOf(keyOffset).numbers.getUint32(inChunk(keyOffset));
+    if (offset >= EMPTY) return offset === EMPTY ? NO_BYTES : null;
+    const { memory, numbers } = this.chunkOf(offset);
+    return Buffer.from(memory, inChunk(offset) + VALUE_AT, numbers.getUint32(inChunk(offset)));
   }
 
-  partitionOf(place: number): number {
-    const { numbers } = this.chunkOf(place);
-    const start = offsetOf(place) + KEY_AT;
-    return partitionNumber(
+  tablePrefixAt(offset: number): number {
+    const { numbers } = this.chunkOf(offset);
+    const start = inChunk(offset) + KEY_AT;
+    return tablePrefixNumber(
       numbers.getUint8(start),
       numbers.getUint32(start + 1),
       numbers.getUint8(start + 5),
     );
   }
 
-  private hashAt(place: number): number {
-    return this.chunkOf(place).numbers.getInt32(offsetOf(place) + HASH_AT);
+  private hashAt(offset: number): number {
+    return this.chunkOf(offset).numbers.getInt32(inChunk(offset) + HASH_AT);
   }
 
   private find(key: Key, hash: number): number {
     const part = this.slots.partFor(hash);
     for (let slot = firstSlot(part, hash); part[slot] !== 0; slot = nextSlot(part, slot)) {
-      const place = part[slot + 1] as number;
-      if (part[slot] === hash && this.isKeyAt(place, key)) return place;
+      const offset = part[slot + 1] as number;
+      if (part[slot] === hash && this.isKeyAt(offset, key)) return offset;
     }
     return NOT_FOUND;
   }
 
-  private isKeyAt(place: number, key: Key): boolean {
-    if (this.keyLengthAt(place) !== key.length) return false;
-    const { bytes } = this.chunkOf(place);
-    const start = offsetOf(place) + KEY_AT;
+  private isKeyAt(offset: number, key: Key): boolean {
+    if (this.keyLengthAt(offset) !== key.length) return false;
+    const { bytes } = this.chunkOf(offset);
+    const start = inChunk(offset) + KEY_AT;
     for (let i = 0; i < key.length; i++) if (bytes[start + i] !== key.charCodeAt(i)) return false;
     return true;
   }
 
   /** The caller fills in the key's bytes. */
   private addKey(hash: number, length: number): number {
-    const place = this.reserve(KEY_AT + length);
-    const { numbers } = this.chunkOf(place);
-    numbers.setUint32(offsetOf(place), UNSET);
-    numbers.setInt32(offsetOf(place) + HASH_AT, hash);
-    numbers.setUint16(offsetOf(place) + KEY_LENGTH_AT, length);
-    this.slots.add(hash, place);
-    return place;
+    const offset = this.reserve(KEY_AT + length);
+    const { numbers } = this.chunkOf(offset);
+    numbers.setUint32(inChunk(offset), UNSET);
+    numbers.setInt32(inChunk(offset) + HASH_AT, hash);
+    numbers.setUint16(inChunk(offset) + KEY_LENGTH_AT, length);
+    this.slots.add(hash, offset);
+    return offset;
   }
 
   private packValue(value: Buffer): number {
     const { length } = value;
     if (length === 0) return EMPTY;
-    const place = this.reserve(VALUE_AT + length);
-    const { bytes, numbers } = this.chunkOf(place);
-    numbers.setUint32(offsetOf(place), length);
-    bytes.set(value, offsetOf(place) + VALUE_AT);
-    return place;
+    const offset = this.reserve(VALUE_AT + length);
+    const { bytes, numbers } = this.chunkOf(offset);
+    numbers.setUint32(inChunk(offset), length);
+    bytes.set(value, inChunk(offset) + VALUE_AT);
+    return offset;
   }
 
   private reserve(sizeBytes: number): number {
@@ -211,13 +211,13 @@ export class KeyTable {
     this.chunksBytes += this.chunkBytes;
   }
 
-  private chunkOf(place: number): Chunk {
-    return this.chunks[place >>> OFFSET_BITS] as Chunk;
+  private chunkOf(offset: number): Chunk {
+    return this.chunks[offset >>> CHUNK_BITS] as Chunk;
   }
 }
 
-function offsetOf(place: number): number {
-  return place & (CHUNK_BYTES - 1);
+function inChunk(offset: number): number {
+  return offset & (CHUNK_BYTES - 1);
 }
 
 /** A key is looked for in one table after another. */

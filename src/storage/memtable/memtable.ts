@@ -5,9 +5,9 @@ import { Overlay } from './overlay.js';
 /** Few enough to be in the processor's cache still. */
 const GROUP_KEYS = 256;
 
-/** Committed writes that LMDB does not have yet. Keys are at least a partition long. */
-export class WriteBuffer extends Overlay {
-  /** Stands for a key's place in the order and, when it is written again, for what the journal grows by. */
+/** Committed writes that LMDB does not have yet. Keys are at least a table prefix long. */
+export class Memtable extends Overlay {
+  /** Stands for a key's offset in the order and, when it is written again, for what the journal grows by. */
   private keyBytes = 0;
 
   constructor(base: Reader) {
@@ -19,19 +19,19 @@ export class WriteBuffer extends Overlay {
     return this.table.sizeBytes + this.keyBytes;
   }
 
-  /** Takes over the write of the key at that place of another table. */
-  adopt(source: KeyTable, place: number, value: Buffer | null): void {
-    this.record(this.table.placeOfSame(source, place), value);
+  /** Takes over the write of the key at that offset of another table. */
+  adopt(source: KeyTable, offset: number, value: Buffer | null): void {
+    this.record(this.table.offsetOfSame(source, offset), value);
   }
 
   /** The latest write of each key, in sorted runs. */
   *sortedWrites(): Generator<Write, void> {
     for (const run of this.order.runs()) {
-      for (const { key, place } of run) yield [key, this.table.valueAt(place)];
+      for (const { key, offset } of run) yield [key, this.table.valueAt(offset)];
     }
   }
 
-  protected count(place: number): void {
-    this.keyBytes += this.table.keyLengthAt(place);
+  protected count(offset: number): void {
+    this.keyBytes += this.table.keyLengthAt(offset);
   }
 }

@@ -1,11 +1,4 @@
-import {
-  type Key,
-  type KeyRange,
-  type Pair,
-  partitionOfKey,
-  type Reader,
-  type Writer,
-} from '../key-value.js';
+import { type Key, type KeyRange, type Pair, type Reader, tablePrefixOf, type Writer } from '../key-value.js';
 import { KeyOrder } from './key-order.js';
 import { KeyTable } from './key-table.js';
 
@@ -23,7 +16,7 @@ export abstract class Overlay implements Writer {
   table = new KeyTable();
   protected order: KeyOrder;
   /**
-   * One per partition. Queues are consumed from the front, and without this each read of
+   * One per table prefix. Queues are consumed from the front, and without this each read of
    * one would step over everything consumed since the last flush.
    */
   private readonly gaps = new Map<number, Gap>();
@@ -37,7 +30,7 @@ export abstract class Overlay implements Writer {
 
   /** `replacedBytes` is null if the key was removed here before, and undefined if it was not written. */
   protected abstract count(
-    place: number,
+    offset: number,
     value: Buffer | null,
     replacedBytes: number | null | undefined,
   ): void;
@@ -53,38 +46,38 @@ export abstract class Overlay implements Writer {
   }
 
   put(key: Key, value: Buffer): void {
-    this.record(this.table.placeOf(key), value);
+    this.record(this.table.offsetOf(key), value);
   }
 
   delete(key: Key): void {
-    this.record(this.table.placeOf(key), null);
+    this.record(this.table.offsetOf(key), null);
   }
 
   range(range: KeyRange): Iterable<Pair> {
-    return this.order.hasKeysIn(partitionOfKey(range.from)) ? this.merged(range) : this.base.range(range);
+    return this.order.hasKeysIn(tablePrefixOf(range.from)) ? this.merged(range) : this.base.range(range);
   }
 
-  protected record(place: number, value: Buffer | null): void {
+  protected record(offset: number, value: Buffer | null): void {
     const { table } = this;
-    const replacedBytes = table.lengthAt(place);
-    table.setAt(place, value);
-    if (replacedBytes === undefined) this.order.add(place);
-    else if (replacedBytes === null && value) this.order.revive(table.keyOf(place));
-    if (value && this.gaps.size > 0) this.endGapAt(place);
-    this.count(place, value, replacedBytes);
+    const replacedBytes = table.lengthAt(offset);
+    table.setAt(offset, value);
+    if (replacedBytes === undefined) this.order.add(offset);
+    else if (replacedBytes === null && value) this.order.revive(table.keyOf(offset));
+    if (value && this.gaps.size > 0) this.endGapAt(offset);
+    this.count(offset, value, replacedBytes);
   }
 
-  private endGapAt(place: number): void {
-    const gap = this.gaps.get(this.table.partitionOf(place));
+  private endGapAt(offset: number): void {
+    const gap = this.gaps.get(this.table.tablePrefixAt(offset));
     if (!gap) return;
-    const key = this.table.keyOf(place);
+    const key = this.table.keyOf(offset);
     if (key >= gap.from && key < gap.to) gap.to = key;
   }
 
   private *merged(range: KeyRange): Generator<Pair, void> {
     const { to, reverse } = range;
-    const partition = partitionOfKey(range.from);
-    const known = reverse ? undefined : this.gaps.get(partition);
+    const tablePrefix = tablePrefixOf(range.from);
+    const known = reverse ? undefined : this.gaps.get(tablePrefix);
     const gap = known && range.from >= known.from && range.from <= known.to ? known : undefined;
     const from = gap?.to ?? range.from;
     if (from >= to) return;
@@ -94,7 +87,7 @@ export abstract class Overlay implements Writer {
     const noteFirstKey = (first: Key): void => {
       isAtFront = false;
       if (gap) gap.to = first;
-      else if (removals >= REMOVALS_WORTH_A_GAP) this.gaps.set(partition, { from, to: first });
+      else if (removals >= REMOVALS_WORTH_A_GAP) this.gaps.set(tablePrefix, { from, to: first });
     };
 
     const rest = { from, to, reverse };

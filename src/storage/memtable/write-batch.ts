@@ -11,19 +11,19 @@ const GROUP_KEYS = 16_384;
 const TOLERATED_STALE_BYTES = MIB;
 
 /** Writes that nobody else sees until the engine commits them. Dropping it is the rollback. */
-export class Transaction extends Overlay {
+export class WriteBatch extends Overlay {
   sizeBytes = 0;
   /** Counts every put and delete, repeated ones too. */
   writeCount = 0;
   /** Of its keys in `table`, in the order of their first writes. */
-  places: number[] = [];
+  offsets: number[] = [];
   /** Of values that were replaced, which the table still holds. */
   private staleBytes = 0;
 
   /** For writes that rest on no read. */
-  static of(writes: Iterable<Write>): Transaction {
-    const transaction = new Transaction(NOTHING);
-    for (const [key, value] of writes) transaction.record(transaction.table.placeOf(key), value);
+  static of(writes: Iterable<Write>): WriteBatch {
+    const transaction = new WriteBatch(NOTHING);
+    for (const [key, value] of writes) transaction.record(transaction.table.offsetOf(key), value);
     return transaction;
   }
 
@@ -32,24 +32,24 @@ export class Transaction extends Overlay {
   }
 
   get keyCount(): number {
-    return this.places.length;
+    return this.offsets.length;
   }
 
   *keys(): Generator<Key, void> {
-    for (const place of this.places) yield this.table.keyOf(place);
+    for (const offset of this.offsets) yield this.table.keyOf(offset);
   }
 
   /** The latest write of each key. */
   *writes(): Generator<Write, void> {
-    for (const place of this.places) yield [this.table.keyOf(place), this.table.valueAt(place)];
+    for (const offset of this.offsets) yield [this.table.keyOf(offset), this.table.valueAt(offset)];
   }
 
-  protected count(place: number, value: Buffer | null, replacedBytes: number | null | undefined): void {
+  protected count(offset: number, value: Buffer | null, replacedBytes: number | null | undefined): void {
     this.writeCount++;
     this.sizeBytes += (value?.length ?? 0) - (replacedBytes ?? 0);
     if (replacedBytes === undefined) {
-      this.sizeBytes += this.table.keyLengthAt(place) + WRITE_OVERHEAD_BYTES;
-      this.places.push(place);
+      this.sizeBytes += this.table.keyLengthAt(offset) + WRITE_OVERHEAD_BYTES;
+      this.offsets.push(offset);
     } else if (replacedBytes) {
       this.staleBytes += replacedBytes + WRITE_OVERHEAD_BYTES;
       if (this.staleBytes > this.sizeBytes + TOLERATED_STALE_BYTES) this.dropStale();
@@ -61,11 +61,11 @@ export class Transaction extends Overlay {
     const old = this.table;
     const table = new KeyTable();
     const order = new KeyOrder(table, GROUP_KEYS);
-    this.places = this.places.map((oldPlace) => {
-      const place = table.placeOfSame(old, oldPlace);
-      table.setAt(place, old.valueAt(oldPlace));
-      order.add(place);
-      return place;
+    this.offsets = this.offsets.map((oldOffset) => {
+      const offset = table.offsetOfSame(old, oldOffset);
+      table.setAt(offset, old.valueAt(oldOffset));
+      order.add(offset);
+      return offset;
     });
     [this.table, this.order, this.staleBytes] = [table, order, 0];
   }

@@ -4,7 +4,7 @@ import { ByteWriter } from '../../base/bytes.js';
 import { EbbError } from '../../base/errors.js';
 import type { Key, Write } from '../key-value.js';
 import type { LmdbFile, Pace } from '../lmdb/lmdb-file.js';
-import { WriteBuffer } from '../memtable/memtable.js';
+import { Memtable } from '../memtable/memtable.js';
 import { readSegment } from './wal-format.js';
 import { listSegments, segmentName } from './write-ahead-log.js';
 
@@ -33,7 +33,7 @@ export async function recover(directory: string, file: LmdbFile, pace: Pace): Pr
     }
     const name = segmentName(segment);
     const bytes = await readFile(join(directory, name));
-    const synced = new WriteBuffer(file);
+    const synced = new Memtable(file);
     const lastFrame: Write[] = [];
     const takeAsSynced = (): void => {
       for (const [key, value] of lastFrame.splice(0)) {

@@ -6,7 +6,7 @@ import { expect, test } from 'vitest';
 import { fuzzing } from '../../../test/support/form.js';
 import { appendTo, testDirectory, writesOf } from '../../../test/support/storage.js';
 import { readSegment } from './wal-format.js';
-import { Journal, segmentName } from './write-ahead-log.js';
+import { segmentName, WriteAheadLog } from './write-ahead-log.js';
 
 const COMMITS = [{ a: '1', b: '' }, { a: null }, { c: 'three', d: 'four' }].map(writesOf);
 const CORRUPT = expect.objectContaining({ reason: 'CORRUPT_STORE' });
@@ -14,18 +14,18 @@ const CORRUPT = expect.objectContaining({ reason: 'CORRUPT_STORE' });
 /** A real segment as it was while it was the last, the same once another follows, and where its frames end. */
 async function writeSegment() {
   const directory = testDirectory();
-  const journal = new Journal(directory, 1, (cause) => cause as Error);
+  const wal = new WriteAheadLog(directory, 1, (cause) => cause as Error);
   const read = () => readFileSync(join(directory, segmentName(1)));
   const ends = [];
   for (const writes of COMMITS) {
-    appendTo(journal, writes);
-    await journal.durable();
+    appendTo(wal, writes);
+    await wal.durable();
     ends.push(read().length);
   }
   const last = read();
-  journal.endSegment();
-  appendTo(journal, writesOf({ next: null }));
-  await journal.close();
+  wal.endSegment();
+  appendTo(wal, writesOf({ next: null }));
+  await wal.close();
   return { last, ended: read(), ends };
 }
 

@@ -24,8 +24,8 @@ export function frameHeader(marker: number, writes: Buffer): Buffer {
   return encodeHeader([marker, writes.length, crc32(writes)]);
 }
 
-export function encodeWrite(writer: ByteWriter, keys: KeyTable, place: number, value: Buffer | null): void {
-  keys.writeKey(place, writer.uint8(value ? 1 : 0));
+export function encodeWrite(writer: ByteWriter, keys: KeyTable, offset: number, value: Buffer | null): void {
+  keys.writeKey(offset, writer.uint8(value ? 1 : 0));
   if (value) writer.bytes(value);
 }
 

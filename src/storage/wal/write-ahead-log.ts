@@ -11,7 +11,7 @@ import type { KeyTable } from '../memtable/key-table.js';
 import { encodeWrite, frameHeader, segmentHeader } from './wal-format.js';
 
 const SEGMENT_NAME = /^journal-(\d+)\.log$/;
-/** Copying less than this to the page cache is quicker than a round trip to the thread pool. */
+/** Copying less than this to the page cache is quicker than a round trip to the thread writeBuffers. */
 const LARGE_FRAME_BYTES = 256 * KIB;
 const LEAST_GROUP_BYTES = 2 * KIB;
 const MOST_EXPECTED_BYTES = 4 * MIB;
@@ -40,7 +40,7 @@ interface SegmentFile {
 }
 
 /** Makes writes durable. All that is appended while one fsync runs shares the next. */
-export class Journal {
+export class WriteAheadLog {
   private readonly waiting: Group[] = [];
   private file: SegmentFile | undefined;
   /** A group is usually about as large as the one before. */
@@ -55,12 +55,12 @@ export class Journal {
     private readonly onFailure: (cause: unknown) => Error,
   ) {}
 
-  /** The key is the one at that place of `keys`. Writes with no `await` between them are stored all or nothing. */
-  append(keys: KeyTable, place: number, value: Buffer | null): void {
+  /** The key is the one at that offset of `keys`. Writes with no `await` between them are stored all or nothing. */
+  append(keys: KeyTable, offset: number, value: Buffer | null): void {
     const last = this.waiting.at(-1);
     const group = last?.segment === this.segment ? last : this.startGroup();
     this.lastSynced = group.synced.promise;
-    encodeWrite(group.writes, keys, place, value);
+    encodeWrite(group.writes, keys, offset, value);
   }
 
   /** Resolves once all that was appended so far is on disk. */

@@ -3,12 +3,12 @@ import { type Descriptor, parseDescriptor } from '../../state/schema/descriptor.
 import type { Session } from '../../state/session.js';
 import { discardState, reclaim } from '../../state/ttl/garbage.js';
 import { sweep } from '../../state/ttl/sweep.js';
-import { Audit } from '../../state/verifier.js';
+import { Verifier } from '../../state/verifier.js';
 import { FIRST_KEY, firstPairs, keyAfter } from '../../storage/key-value.js';
 import type { Store } from '../store.js';
 import { SLICE_WORK } from './slices.js';
 
-const AUDIT_SLICE_BYTES = 4 << 20;
+const VERIFY_SLICE_BYTES = 4 << 20;
 const LAST_KEY = '\xff';
 
 /** Removes all that has expired by now, whatever the states say of background cleanup. Gives the count. */
@@ -16,14 +16,14 @@ export async function sweepAll(store: Store): Promise<number> {
   // Fixed, so that the sweep ends even while entries keep expiring.
   const throughMs = {
     processing: store.clock.read(),
-    event: store.ledger.progress.eventClockMs ?? -Infinity,
+    event: store.metadata.progress.eventClockMs ?? -Infinity,
   };
   let cleanedUp = 0;
   const slice = (session: Session): boolean =>
-    [...session.ledger.states.values()].every((state) => {
-      const before = session.tally(state).cleanedUp;
+    [...session.metadata.states.values()].every((state) => {
+      const before = session.statisticsOf(state).cleanedUp;
       const isDone = sweep(session, state, { workLimit: SLICE_WORK, throughMs: throughMs[state.timeDomain] });
-      cleanedUp += session.tally(state).cleanedUp - before;
+      cleanedUp += session.statisticsOf(state).cleanedUp - before;
       return isDone;
     }) && reclaim(session, SLICE_WORK);
   while (!(await store.inUnownedTurn(() => store.maintain(slice)))) await giveWay();
@@ -36,7 +36,7 @@ export async function dropState(store: Store, name: string): Promise<void> {
     store.transact((session) => {
       const state = session.state(name);
       discardState(session, state);
-      store.usage.forgetState(state);
+      store.skew.forgetState(state);
     }),
   );
   await store.durable();
@@ -64,12 +64,12 @@ export async function verify(store: Store): Promise<string[]> {
   const { session, release } = await store.pin('inspect');
   try {
     const view = session.kv.base;
-    const audit = new Audit(view, session.ledger);
+    const verifier = new Verifier(view, session.metadata);
     for (let from = FIRST_KEY; ; await giveWay()) {
-      const pairs = firstPairs(view, { from, to: LAST_KEY }, 2 * SLICE_WORK, AUDIT_SLICE_BYTES);
-      if (pairs.length === 0) return audit.finish();
+      const pairs = firstPairs(view, { from, to: LAST_KEY }, 2 * SLICE_WORK, VERIFY_SLICE_BYTES);
+      if (pairs.length === 0) return verifier.finish();
       for (const [key, record] of pairs) {
-        audit.visit(key, record);
+        verifier.visit(key, record);
         from = keyAfter(key);
       }
     }

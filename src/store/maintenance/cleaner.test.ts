@@ -6,7 +6,7 @@ import { SLICE_WORK } from './slices.js';
 
 const ttl = { ttlMs: 1000 };
 /** Descriptors, counters and the clock. */
-const LEDGER_RECORDS = 12;
+const METADATA_RECORDS = 12;
 
 test('expired entries go with no traffic, unless the state says otherwise', async () => {
   const core = await startCore([
@@ -16,7 +16,7 @@ test('expired entries go with no traffic, unless the state says otherwise', asyn
   await core.execute([...puts('s', 3000), ...puts('kept', 1)]);
   core.clock.advance(ttl.ttlMs + CLEANUP_TICK_MS);
   await vi.waitFor(async () => expect(await core.entryCounts()).toEqual({ s: 0, kept: 1 }), 30_000);
-  expect((await core.records()).length).toBeLessThan(LEDGER_RECORDS);
+  expect((await core.records()).length).toBeLessThan(METADATA_RECORDS);
 });
 
 test('a sweep that stops in the middle of a shard goes on from there', async () => {
@@ -29,12 +29,12 @@ test('a sweep that stops in the middle of a shard goes on from there', async () 
 test('a large backlog starves no other state, and no other store', async () => {
   const core = await startCore([stateOf('large', { ttl }), stateOf('small', { ttl })]);
   await core.open([stateOf('small', { ttl })], undefined, 'other');
-  const stores = [core.store, core.host.shelf.serving('other')];
+  const stores = [core.store, core.host.registry.serving('other')];
   await core.execute([...puts('large', 20 * SLICE_WORK), ...puts('small', 10)]);
   await core.execute(puts('small', 10), stores[1]);
   await core.host.cleanup.tick();
 
-  const entriesOf = ({ ledger }, name) => ledger.tallies.get(ledger.states.get(name).id).entries;
+  const entriesOf = ({ metadata }, name) => metadata.statistics.get(metadata.states.get(name).id).entries;
   const backlogs = new Map();
   for (const store of stores) {
     store.commitListeners.add(() => {
@@ -68,7 +68,7 @@ test('renewals leave one record and one place in the index for each entry', asyn
     await core.execute(puts('s', 200, { ttlMs: round % 5 === 4 ? 700 : undefined }));
     core.clock.stepTo(core.clock.nowMs() + 600);
     if (round % 3 === 0) await core.host.cleanup.tick();
-    expect((await core.records()).length).toBeLessThan(2 * 200 + LEDGER_RECORDS);
+    expect((await core.records()).length).toBeLessThan(2 * 200 + METADATA_RECORDS);
     expect(await core.entryCounts()).toEqual({ s: 200 });
   }
 });
@@ -86,6 +86,6 @@ test.each([
   expect((await core.records()).length).toBeGreaterThan(10_000);
   expect(await core.host.verify(STORE)).toEqual([]);
   await core.host.cleanup.tick();
-  expect((await core.records()).length).toBeLessThan(LEDGER_RECORDS);
+  expect((await core.records()).length).toBeLessThan(METADATA_RECORDS);
   expect(await core.host.verify(STORE)).toEqual([]);
 });

@@ -44,7 +44,7 @@ export class Cleaner {
       let isDone = false;
       await store.transactInSlices((session) => {
         const workLimit = areRequestsComing() && work < LONG_SLICE_WORK ? SHORT_SLICE_WORK : LONG_SLICE_WORK;
-        isDone = store.context.pool.readBudget.bypassing(() => this.slice(session, workLimit));
+        isDone = store.context.writeBuffers.readBudget.bypassing(() => this.slice(session, workLimit));
         work -= workLimit;
         return isDone || work <= 0;
       });
@@ -61,10 +61,10 @@ export class Cleaner {
   }
 
   private jobs(session: Session): ((workLimit: number) => boolean)[] {
-    const sweeps = [...session.ledger.states.values()]
+    const sweeps = [...session.metadata.states.values()]
       .filter((state) => this.isSweptInBackground(state) && mayHaveDue(session, state))
       .map((state) => (workLimit: number) => sweep(session, state, { workLimit, cause: 'background' }));
-    return session.ledger.counters.garbage > 0
+    return session.metadata.counters.garbage > 0
       ? [...sweeps, (workLimit) => reclaim(session, workLimit)]
       : sweeps;
   }

@@ -22,8 +22,8 @@ export interface Claim extends ResumePoint {
 export async function claim(store: Store, request: ClaimRequest, minEpoch = 0): Promise<Claim> {
   // A claim that is going to be refused must not disturb the owner.
   const fence = (): void => {
-    checkResume(store.name, store.ledger.ownership, request);
-    planChanges(store.ledger, request.declaration);
+    checkResume(store.name, store.metadata.ownership, request);
+    planChanges(store.metadata, request.declaration);
     store.owner?.end(fenced(store.name));
   };
   fence();
@@ -31,7 +31,7 @@ export async function claim(store: Store, request: ClaimRequest, minEpoch = 0): 
     // Another claim may have come first while this one waited.
     fence();
     await declareInTurn(store, request.declaration);
-    const epoch = Math.max(store.ledger.ownership.epoch + 1, minEpoch);
+    const epoch = Math.max(store.metadata.ownership.epoch + 1, minEpoch);
     store.maintain((session) => session.change({ ownership: { epoch, ownerId: request.ownerId } }));
     const owner = new Owner(store);
     store.owner = owner;

@@ -5,7 +5,7 @@ import { LIMITS } from '../../base/limits.js';
 import { DONE, type Operation, type Result } from '../../state/operations/operation.js';
 import type { Store } from '../store.js';
 import { checkStoreOperation, isRead } from '../transactions/check-operation.js';
-import { Run } from '../transactions/operation-slice.js';
+import { OperationSlice } from '../transactions/operation-slice.js';
 import { OpenTransaction } from '../transactions/transaction.js';
 
 const FAILED = new EbbError(
@@ -38,8 +38,8 @@ export class Owner {
   constructor(readonly store: Store) {}
 
   /** Runs the next operations, up to a Commit. Throws once the owner has ended. One call at a time. */
-  async run(operations: Iterator<Operation>): Promise<Run> {
-    const run = new Run(operations);
+  async run(operations: Iterator<Operation>): Promise<OperationSlice> {
+    const run = new OperationSlice(operations);
     for (let operation = run.take(); operation; operation = run.take()) {
       const { type } = operation.action;
       const starts = !this.transaction && !this.failure && type !== 'commit' && type !== 'rollback';
@@ -67,9 +67,9 @@ export class Owner {
   }
 
   private async begin(): Promise<void> {
-    const endTurn = await this.store.takeTurn();
-    if (this.endedBy) return endTurn();
-    this.transaction = new OpenTransaction(this.store, endTurn);
+    const release = await this.store.takeTurn();
+    if (this.endedBy) return release();
+    this.transaction = new OpenTransaction(this.store, release);
     this.hasWritten = false;
     const { clock } = this.store.context;
     this.cancelTimeout = clock.after(READ_ONLY_MS, () => {

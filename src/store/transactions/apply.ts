@@ -51,7 +51,7 @@ export function apply(store: Store, session: Session, operation: Operation): Res
   }
   const cell = new Cell(session, state, cellKey(state.id, operation));
   const result = applyToCell(cell, operation, action);
-  store.usage.of(state).note(operation.key, cell);
+  store.skew.of(state).note(operation.key, cell);
   if (state.timeDomain === 'event' && storesEntries(action)) {
     const lateMs = session.clockOf(state) - (operation.eventTimeMs ?? Infinity);
     if (lateMs > 0) session.lateWrites.push({ state: state.name, lateMs, isDropped: result.type === 'late' });
@@ -101,7 +101,7 @@ function applyToStore(store: Store, session: Session, operation: Operation, acti
       deleteTimer(session, operation, action.timer);
       break;
     case 'eraseKey':
-      store.usage.forgetKey(operation.key);
+      store.skew.forgetKey(operation.key);
       return eraseKey(session, operation.key);
     case 'pollEvents':
       return pollEvents(session, action.limit);
@@ -111,7 +111,7 @@ function applyToStore(store: Store, session: Session, operation: Operation, acti
     case 'advanceWatermark': {
       advanceInput(session, action.input, believable(store, action.progress));
       moveEventClock(session);
-      const { watermarkMs, eventClockMs } = session.ledger.progress;
+      const { watermarkMs, eventClockMs } = session.metadata.progress;
       return { type: 'clocks', watermarkMs, eventClockMs, eventsDue: findDueEvents(session) };
     }
     case 'setClock':

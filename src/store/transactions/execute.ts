@@ -7,11 +7,11 @@ import type { Session } from '../../state/session.js';
 import type { Store } from '../store.js';
 import { apply } from './apply.js';
 import { isPeek } from './check-operation.js';
-import { RUN_WORK } from './operation-slice.js';
+import { REQUEST_SLICE_WORK } from './operation-slice.js';
 import { OpenTransaction } from './transaction.js';
 
 /** Reads that take more than this need a turn after all, since only that lets them pause. */
-const PEEK_WORK = 4 * RUN_WORK;
+const PEEK_WORK = 4 * REQUEST_SLICE_WORK;
 
 /** Told the size of each result before anything is committed. It throws if there is no memory for it. */
 export type Admit = (sizeBytes: number) => void;
@@ -50,13 +50,13 @@ function tryPeeking(store: Store, operations: Iterable<Operation>, admit: Admit)
 }
 
 async function executeInTurn(store: Store, operations: Iterable<Operation>, admit: Admit): Promise<Result[]> {
-  const endTurn = await store.takeTurn();
-  const transaction = new OpenTransaction(store, endTurn, store.isClaimed);
+  const release = await store.takeTurn();
+  const transaction = new OpenTransaction(store, release, store.isClaimed);
   try {
     const batch = new Batch(transaction.session, operations, admit, (operation) =>
       transaction.apply(operation),
     );
-    while (!batch.advance(RUN_WORK)) await nextLoopTurn();
+    while (!batch.advance(REQUEST_SLICE_WORK)) await nextLoopTurn();
     transaction.commit();
     return batch.results;
   } finally {

@@ -4,12 +4,12 @@ import type { Operation, Result } from '../../state/operations/operation.js';
 import { resultBytes } from '../../state/operations/result-size.js';
 
 /** How much of one request is done before others get the thread: about ten milliseconds' worth. */
-export const RUN_WORK = 8192;
+export const REQUEST_SLICE_WORK = 8192;
 /** Results are encoded when the run ends, which is quickest while the processor's cache still has them. */
-const RUN_RESULT_BYTES = 128 * KIB;
+const SLICE_RESULT_BYTES = 128 * KIB;
 
 /** A stretch of a stream's operations that ran in one go. */
-export class Run {
+export class OperationSlice {
   readonly results: Result[] = [];
   sizeBytes = 0;
   work = 0;
@@ -22,7 +22,10 @@ export class Run {
 
   /** The next operation, unless the run is full or the message is over. */
   take(): Operation | undefined {
-    if (Math.max(this.work, this.results.length) >= RUN_WORK || this.sizeBytes >= RUN_RESULT_BYTES)
+    if (
+      Math.max(this.work, this.results.length) >= REQUEST_SLICE_WORK ||
+      this.sizeBytes >= SLICE_RESULT_BYTES
+    )
       return undefined;
     const next = this.operations.next();
     this.isLast = next.done === true;
@@ -43,8 +46,8 @@ export class Run {
 }
 
 /** Answers the next operations with the error, without running them. */
-export function refusedRun(operations: Iterator<Operation>, error: EbbError): Run {
-  const run = new Run(operations);
+export function refusedSlice(operations: Iterator<Operation>, error: EbbError): OperationSlice {
+  const run = new OperationSlice(operations);
   while (run.take()) run.add({ type: 'failure', error });
   return run;
 }

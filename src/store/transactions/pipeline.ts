@@ -5,16 +5,16 @@ import { moveEventClock } from '../../state/timers/watermarks.js';
 import type { Store } from '../store.js';
 import { apply } from './apply.js';
 import { isStateAction } from './check-operation.js';
-import { Run } from './operation-slice.js';
+import { OperationSlice } from './operation-slice.js';
 
 /**
  * Runs the next operations, each of which succeeds or fails alone, and commits them together.
  * Throws only before it has taken any.
  */
-export async function runPipeline(store: Store, operations: Iterator<Operation>): Promise<Run> {
+export async function runPipeline(store: Store, operations: Iterator<Operation>): Promise<OperationSlice> {
   store.closed.throwIfAborted();
-  const endTurn = store.isClaimed ? undefined : await store.takeTurn();
-  const run = new Run(operations);
+  const release = store.isClaimed ? undefined : await store.takeTurn();
+  const run = new OperationSlice(operations);
   const fill = (session: Session): void => {
     for (let operation = run.take(); operation; operation = run.take()) {
       const writesBefore = session.kv.writeCount;
@@ -32,7 +32,7 @@ export async function runPipeline(store: Store, operations: Iterator<Operation>)
   } catch (thrown) {
     run.fail(toEbbError(thrown));
   } finally {
-    endTurn?.();
+    release?.();
   }
   return run;
 }

@@ -26,11 +26,11 @@ export async function executeOnValue(store: Store, operation: Operation, admit: 
     admit(resultBytes(result));
     return result;
   };
-  const endTurn = store.isClaimed ? undefined : await store.takeTurn();
+  const release = store.isClaimed ? undefined : await store.takeTurn();
   try {
     return store.isClaimed ? store.peek(work) : store.transact(work);
   } finally {
-    endTurn?.();
+    release?.();
     await store.durableForAnswer();
   }
 }

@@ -1,4 +1,4 @@
-import type { EndTurn } from '../../base/concurrency/semaphore.js';
+import type { Release } from '../../base/concurrency/semaphore.js';
 import { EbbError } from '../../base/errors.js';
 import { LIMITS } from '../../base/limits.js';
 import type { Operation, Result } from '../../state/operations/operation.js';
@@ -14,7 +14,7 @@ export class OpenTransaction {
 
   constructor(
     private readonly store: Store,
-    private readonly endTurn: EndTurn,
+    private readonly release: Release,
     isReadOnly = false,
   ) {
     this.session = store.begin(isReadOnly);
@@ -59,6 +59,6 @@ export class OpenTransaction {
     this.store.context.openTransactions.sizeBytes -= this.reservedBytes;
     this.store.keepReading(this.session);
     this.store.release();
-    this.endTurn();
+    this.release();
   }
 }
