@@ -156,8 +156,8 @@ export class Publisher {
     const createdAtMs = store.context.clock.nowMs();
     const { metadata, header } = await spoolStore(store, spool, (session) =>
       parent && keys
-        ? captureChanges(store.name, session, keys, parent.nextSerial)
-        : capture(store.name, session),
+        ? captureChanges(store.name, session, keys, parent.nextSerial, store.context.pacer)
+        : capture(store.name, session, store.context.pacer),
     );
 
     const hadOrphans = this.mayHaveOrphans;

@@ -1,6 +1,6 @@
 import { MIB } from '../base/limits.js';
-import type { Session } from '../state/session.js';
 import type { DiskSpace } from '../storage/disk-space.js';
+import type { Reader } from '../storage/key-value.js';
 import { StoreBuilder } from '../store/store-builder.js';
 
 /** For what a builder holds in memory, and has yet to write. */
@@ -33,10 +33,7 @@ export class GuardedBuilder extends StoreBuilder {
     await super.spill();
   }
 
-  override read<T>(read: (session: Session) => Promise<T>): Promise<T> {
-    return super.read((session) => {
-      session.kv.base = this.disk.whileRoom(session.kv.base);
-      return read(session);
-    });
+  protected override guarded(reader: Reader): Reader {
+    return this.disk.whileRoom(reader);
   }
 }

@@ -1,5 +1,6 @@
 import type { Logger } from 'pino';
 import type { Clock } from '../base/clock.js';
+import { Pacer } from '../base/concurrency/pacer.js';
 import { EbbError, invalidOperation } from '../base/errors.js';
 import { DEFAULT_FUTURE_MS, LIMITS } from '../base/limits.js';
 import { checkName } from '../base/names.js';
@@ -28,6 +29,8 @@ import { StoreRegistry } from './store-registry.js';
 export interface HostOptions {
   readonly dataDirectory: string;
   readonly clock: Clock;
+  /** By default, one on `clock`. */
+  readonly pacer?: Pacer;
   readonly log: Logger;
   /** For the write buffers of all stores together. */
   readonly bufferBytes?: number;
@@ -56,11 +59,11 @@ export class Host {
   private transfers = 0;
 
   static async start(options: HostOptions): Promise<Host> {
-    const { clock, log, futureMs = DEFAULT_FUTURE_MS } = options;
+    const { clock, pacer = new Pacer(clock), log, futureMs = DEFAULT_FUTURE_MS } = options;
     const directory = await DataDirectory.open(options.dataDirectory);
-    const writeBuffers = new WriteBufferManager(options.bufferBytes);
+    const writeBuffers = new WriteBufferManager(pacer, options.bufferBytes);
     const disk = new DiskSpace(directory.path, writeBuffers, options.minFreeBytes);
-    const context = { clock, futureMs, writeBuffers, disk, openTransactions: { sizeBytes: 0 } };
+    const context = { clock, pacer, futureMs, writeBuffers, disk, openTransactions: { sizeBytes: 0 } };
     const host = new Host(new StoreRegistry(directory, context, log), options);
     try {
       await host.checkpoints?.start();
@@ -108,9 +111,7 @@ export class Host {
     );
     return this.registry.use(name, async (store) => {
       await declare(store, declaration);
-      const point = store.peek(resumePoint);
-      await store.durable();
-      return { created, ...point };
+      return { created, ...(await store.peek().run(resumePoint).whenDurable()) };
     });
   }
 
@@ -139,7 +140,8 @@ export class Host {
     return this.transfer(() =>
       Spool.at(this.registry.directory.scratchPath(), async (spool) => {
         const { session, release } = await this.registry.use(name, (store) => store.pin());
-        const filling = (async () => spool.fill(capture(name, session), signal))().finally(release);
+        const filling = (async () =>
+          spool.fill(capture(name, session, this.registry.context.pacer), signal))().finally(release);
         try {
           for await (const chunk of spool.follow(filling)) await send(chunk);
         } finally {
@@ -190,7 +192,7 @@ export class Host {
     registry.checkRoomFor(name);
     return this.transfer(() =>
       registry.withBuilder(async (builder) => {
-        const restored = await restore(builder, sources, target);
+        const restored = await restore(builder, sources, target, registry.context.pacer);
         await registry.exclusively(name, () => this.placement.install(name, builder, replace, origin));
         return restored;
       }),

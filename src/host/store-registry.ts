@@ -153,7 +153,7 @@ export class StoreRegistry {
   async whileStill<T>(name: string, work: () => Promise<T>): Promise<T> {
     const store = this.serving(name);
     store?.checkUnowned();
-    return store ? store.inTurn(work) : work();
+    return store ? store.withLock(work) : work();
   }
 
   async close(): Promise<void> {
@@ -227,7 +227,7 @@ export class StoreRegistry {
       if (!isJustBuilt) await this.directory.syncStoreNames();
       const opened = await Store.open(name, path, this.context, isJustBuilt);
       store = opened;
-      await opened.inTurn(() => finishTrimming(opened));
+      await opened.withLock(finishTrimming);
       for (const listener of this.openListeners) listener(opened);
       this.slots.set(name, opened);
       void opened.engine.failed.then((error) => this.reopen(name, opened, error));

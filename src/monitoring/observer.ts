@@ -1,7 +1,7 @@
+import type { TimedJob } from '../base/concurrency/pacer.js';
 import type { Host } from '../host/host.js';
 import type { Store } from '../store/store.js';
 import { StoreActivity } from './activity.js';
-import { Pacer } from './pacer.js';
 import { readState, readStore, type StateReading, type StoreReading } from './readings.js';
 
 export interface Survey {
@@ -19,29 +19,34 @@ export class Observer {
     host.registry.openListeners.add((store) => this.follow(store));
   }
 
-  async survey(pacer = new Pacer()): Promise<Survey> {
+  /** Each pass over all stores and states is a job, which gives way to requests. */
+  startJob(): TimedJob {
+    return this.host.registry.context.pacer.startTimedJob();
+  }
+
+  async survey(job = this.startJob()): Promise<Survey> {
     const { registry } = this.host;
     const stores: StoreReading[] = [];
     const outOfService: string[] = [];
     for (const name of registry.names) {
       const store = registry.serving(name);
-      const reading = store && (await this.read(store, pacer));
+      const reading = store && (await this.read(store, job));
       if (reading) stores.push(reading);
       else if (registry.has(name) && !registry.serving(name)) outOfService.push(name);
-      await pacer.giveWay();
+      await job.giveWay();
     }
     return { stores, outOfService };
   }
 
   /** Undefined if the store closes meanwhile. */
-  private async read(store: Store, pacer: Pacer): Promise<StoreReading | undefined> {
+  private async read(store: Store, job: TimedJob): Promise<StoreReading | undefined> {
     const activity = this.activities.get(store.name) as StoreActivity;
     const states: StateReading[] = [];
     for (const name of store.metadata.states.keys()) {
       const session = store.latest();
       const state = session.metadata.states.get(name);
       if (state) states.push(readState(session, state, activity.of(state)));
-      await pacer.giveWay();
+      await job.giveWay();
       if (!store.isServing) return undefined;
     }
     const { checkpoints } = this.host;

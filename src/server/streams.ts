@@ -1,27 +1,9 @@
 // Reading and writing gRPC streams with back-pressure, in ways that a cancelled call cannot hang.
+
 import type { Readable, Writable } from 'node:stream';
+import { Condition } from '../base/concurrency/condition.js';
 import type { Stream } from './calls.js';
 import { checkDecoded, type Decoded, sizeOfDecoded } from './codec/decoded.js';
-
-/** One waiter at a time, woken by `notify` or by the signal. */
-export class Condition {
-  private wake: (() => void) | undefined;
-
-  constructor(private readonly signal: AbortSignal) {
-    signal.addEventListener('abort', this.notify, { once: true });
-  }
-
-  readonly notify = (): void => this.wake?.();
-
-  /** Throws the signal's reason once that has aborted. */
-  async until(isReady: () => boolean): Promise<void> {
-    for (this.signal.throwIfAborted(); !isReady(); this.signal.throwIfAborted()) {
-      await new Promise<void>((resolve) => {
-        this.wake = resolve;
-      });
-    }
-  }
-}
 
 /** A killed sender looks like one that ended, so only a last message can say that it finished. */
 export async function* requestsOf<Request>(

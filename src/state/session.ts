@@ -1,7 +1,6 @@
 import { EbbError, quote } from '../base/errors.js';
 import { MIB } from '../base/limits.js';
-import type { Reader } from '../storage/key-value.js';
-import { WriteBatch } from '../storage/memtable/write-batch.js';
+import type { PendingWrites } from '../storage/key-value.js';
 import {
   type Counters,
   newStatistics,
@@ -30,7 +29,6 @@ export interface LateWrite {
  * Dropping it undoes them all.
  */
 export class Session {
-  readonly kv: WriteBatch;
   metadata: StoreMetadata;
   /** Entries handled so far. Callers slice long jobs by it, which keeps them repeatable. */
   work = 0;
@@ -45,14 +43,13 @@ export class Session {
   readonly lateWrites: LateWrite[] = [];
 
   constructor(
-    base: Reader,
+    readonly kv: PendingWrites,
     private readonly committed: StoreMetadata,
     /** Processing time. */
     public nowMs: number,
     /** Every read is a peek. */
     readonly isReadOnly: boolean,
   ) {
-    this.kv = new WriteBatch(base);
     this.metadata = committed;
   }
 

@@ -17,13 +17,13 @@ import {
   emptyStore,
   PART,
   testEngine,
+  testWriteBuffers,
   writesOf,
 } from '../../test/support/storage.js';
 import { shuttingDown } from '../base/errors.js';
 import { KIB } from '../base/limits.js';
 import { LmdbFile } from './lmdb/lmdb-file.js';
 import { segmentName, WriteAheadLog } from './wal/write-ahead-log.js';
-import { WriteBufferManager } from './write-buffer-manager.js';
 
 afterEach(() => vi.restoreAllMocks());
 
@@ -125,7 +125,7 @@ describe('durability', () => {
 
   test('a failed flush stops the engine, frees its buffers and loses nothing', async () => {
     const directory = await emptyStore();
-    const writeBuffers = new WriteBufferManager(64 * KIB);
+    const writeBuffers = testWriteBuffers(64 * KIB);
     const engine = await testEngine(directory, writeBuffers);
     vi.spyOn(LmdbFile.prototype, 'write').mockRejectedValueOnce(new Error('EIO'));
     const value = 'x'.repeat(100 * KIB);
@@ -204,7 +204,7 @@ describe('after a flush', () => {
 
 describe('the buffer pool', () => {
   test('makes writers wait at its bound, over all stores, until flushes catch up', async () => {
-    const writeBuffers = new WriteBufferManager(1024 * KIB);
+    const writeBuffers = testWriteBuffers(1024 * KIB);
     const engines = [await testEngine(undefined, writeBuffers), await testEngine(undefined, writeBuffers)];
     const heldPermits = [
       await writeBuffers.flushPermits.acquire(),
@@ -227,7 +227,7 @@ describe('the buffer pool', () => {
 
   test('keeps the journal of one hot key short', async () => {
     const directory = await emptyStore();
-    const writeBuffers = new WriteBufferManager(256 * KIB);
+    const writeBuffers = testWriteBuffers(256 * KIB);
     const engine = await testEngine(directory, writeBuffers);
     for (let count = 0; count < 2000; count++) {
       await writeBuffers.room();

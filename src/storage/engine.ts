@@ -195,7 +195,7 @@ export class Engine implements Reader, Flushable {
         do {
           this.checkRunning();
           beforeSlice();
-        } while (!(await copy.step()));
+        } while (!(await copy.step(this.writeBuffers.pacer)));
         await this.betweenFlushes(async () => {
           await copy.finish();
           await this.replaceFile(scratchPath);

@@ -1,12 +1,20 @@
 // One contract for every implementation of the ordered key-value interface.
+
 import { describe, expect, test } from 'vitest';
 import { seededRandom } from '../../test/support/seeded-random.js';
-import { contentOf, emptyStore, PART, testEngine, testFile, writesOf } from '../../test/support/storage.js';
+import {
+  contentOf,
+  emptyStore,
+  PART,
+  testEngine,
+  testFile,
+  testWriteBuffers,
+  writesOf,
+} from '../../test/support/storage.js';
 import { shuttingDown } from '../base/errors.js';
 import { firstPairs, NOTHING, prefixEnd, withPrefix } from './key-value.js';
 import { Memtable } from './memtable/memtable.js';
 import { WriteBatch } from './memtable/write-batch.js';
-import { WriteBufferManager } from './write-buffer-manager.js';
 
 function applyTo(writer, writes) {
   for (const [key, value] of writes) value ? writer.put(key, value) : writer.delete(key);
@@ -49,7 +57,7 @@ const SUBJECTS = {
     return subject;
   },
   async 'transaction over an engine that flushes by itself'() {
-    const engine = await testEngine(undefined, new WriteBufferManager(96 * 1024));
+    const engine = await testEngine(undefined, testWriteBuffers(96 * 1024));
     const subject = {
       reader: new WriteBatch(engine),
       write: (writes) => applyTo(subject.reader, writes),

@@ -39,6 +39,28 @@ export interface Writer extends Reader {
   delete(key: Key): void;
 }
 
+/** Writes that wait for a commit, laid over the committed data. Nobody else sees them. */
+export interface PendingWrites extends Writer {
+  /** About the memory that they take. */
+  readonly sizeBytes: number;
+  /** Counts every put and delete, repeated ones too. */
+  readonly writeCount: number;
+  /** The key's pending value, null for a pending removal, and undefined if it was not written. */
+  written(key: Key): Buffer | null | undefined;
+  /** Each key that was written, once. */
+  keys(): Iterable<Key>;
+}
+
+/** Takes keys in ascending order into a new store, far faster than a Writer does. */
+export interface SortedRun {
+  /**
+   * Adds the key at the start of the buffer, and reserves room for its value. Gives the offset in `target` at which
+   * to write the value, or -1 if the key is out of order or the record is too large.
+   */
+  add(key: Buffer, keyBytes: number, valueBytes: number): number;
+  readonly target: Buffer;
+}
+
 /** A table prefix's six bytes as a number, arranged so that it is usually a small integer. */
 export function tablePrefixNumber(table: number, id: number, part: number): number {
   return (id * 256 + table) * 256 + part;

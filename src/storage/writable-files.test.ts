@@ -1,10 +1,16 @@
 import { setImmediate } from 'node:timers/promises';
 import { expect, test } from 'vitest';
-import { changesOf, contentOf, PART, testDirectory, testEngine } from '../../test/support/storage.js';
-import { WriteBufferManager } from './write-buffer-manager.js';
+import {
+  changesOf,
+  contentOf,
+  PART,
+  testDirectory,
+  testEngine,
+  testWriteBuffers,
+} from '../../test/support/storage.js';
 
 async function manyEngines() {
-  const writeBuffers = new WriteBufferManager();
+  const writeBuffers = testWriteBuffers();
   const engines = [];
   while (engines.length < 8) engines.push(await testEngine(undefined, writeBuffers));
   return engines;

@@ -1,5 +1,5 @@
 import { Deferred } from '../base/concurrency/deferred.js';
-import { areRequestsComing, giveWay } from '../base/concurrency/pacer.js';
+import type { Pacer } from '../base/concurrency/pacer.js';
 import { Semaphore } from '../base/concurrency/semaphore.js';
 import { MIB } from '../base/limits.js';
 import type { Pace } from './lmdb/lmdb-file.js';
@@ -51,7 +51,10 @@ export class WriteBufferManager {
   private frozenBytes = 0;
   private roomFreed: Deferred | undefined;
 
-  constructor(private readonly memoryBytes = DEFAULT_BUFFER_BYTES) {
+  constructor(
+    readonly pacer: Pacer,
+    private readonly memoryBytes = DEFAULT_BUFFER_BYTES,
+  ) {
     this.capacityBytes = memoryBytes;
   }
 
@@ -67,8 +70,8 @@ export class WriteBufferManager {
 
   readonly paceFlush: Pace = async () => {
     const hasTime = this.activeBytes + this.frozenBytes < GENTLE_BELOW * this.capacityBytes;
-    if (!hasTime || !areRequestsComing()) return this.diskShare;
-    await giveWay();
+    if (!hasTime || !this.pacer.areRequestsComing) return this.diskShare;
+    await this.pacer.giveWay();
     return Math.min(this.diskShare, GENTLE_SHARE);
   };
 

@@ -1,4 +1,5 @@
 // What Open does to a store that exists: adds states, and changes descriptors and options.
+
 import { isDeepStrictEqual } from 'node:util';
 import { EbbError, quote } from '../base/errors.js';
 import { LIMITS } from '../base/limits.js';
@@ -12,6 +13,7 @@ import { trim } from '../state/ttl/trim.js';
 import type { Key } from '../storage/key-value.js';
 import { SLICE_WORK } from './maintenance/slices.js';
 import type { Store } from './store.js';
+import type { WriteLock } from './transactions/write-lock.js';
 
 const MIGRATE =
   'Declare the stored codec, or migrate the entries with `ebbstore export` and `ebbstore import`. ' +
@@ -24,6 +26,9 @@ export interface Declaration {
   readonly update: boolean;
 }
 
+/** What a declaration is compared with. A store that is only in a checkpoint has no statistics. */
+type Schema = Pick<StoreMetadata, 'states' | 'options'> & Partial<Pick<StoreMetadata, 'statistics'>>;
+
 interface Plan {
   readonly added: readonly Descriptor[];
   readonly changed: readonly State[];
@@ -33,13 +38,13 @@ interface Plan {
 export async function declare(store: Store, declaration: Declaration): Promise<void> {
   const { added, changed, options } = planChanges(store.metadata, declaration);
   if (added.length > 0 || changed.length > 0 || options) {
-    await store.inUnownedTurn(() => declareInTurn(store, declaration));
+    await store.withAdminLock((lock) => applyDeclaration(lock, declaration));
   }
 }
 
-export async function declareInTurn(store: Store, declaration: Declaration): Promise<void> {
-  const plan = planChanges(store.metadata, declaration);
-  await store.transactInSlices((session) => {
+export async function applyDeclaration(lock: WriteLock, declaration: Declaration): Promise<void> {
+  const plan = planChanges(lock.store.metadata, declaration);
+  await lock.maintainInSlices((session) => {
     // What has expired under the old rules goes in the same commit that changes them, so it cannot come back.
     const isSwept = plan.changed.every(({ name }) =>
       sweep(session, session.state(name), { workLimit: SLICE_WORK }),
@@ -47,15 +52,15 @@ export async function declareInTurn(store: Store, declaration: Declaration): Pro
     if (isSwept) applyPlan(session, plan);
     return isSwept;
   });
-  await finishTrimming(store);
+  await finishTrimming(lock);
 }
 
-/** Completes the lowering of caps. Needs the turn, and must come before any other write after a restart. */
-export async function finishTrimming(store: Store): Promise<void> {
-  for (const state of store.metadata.states.values()) {
+/** Completes the lowering of caps. After a restart, it must come before any other write. */
+export async function finishTrimming(lock: WriteLock): Promise<void> {
+  for (const state of lock.store.metadata.states.values()) {
     if (!state.isBeingTrimmed) continue;
     let resumeAt: Key | undefined = '';
-    await store.transactInSlices((session) => {
+    await lock.maintainInSlices((session) => {
       resumeAt = trim(session, state, resumeAt ?? '', SLICE_WORK);
       return resumeAt === undefined;
     });
@@ -70,7 +75,7 @@ export function addState(session: Session, descriptor: Descriptor): State {
 }
 
 /** Throws if the declaration cannot be applied. */
-export function planChanges(metadata: StoreMetadata, { states, options, update }: Declaration): Plan {
+export function planChanges(metadata: Schema, { states, options, update }: Declaration): Plan {
   const added = states.filter(({ name }) => !metadata.states.has(name));
   if (metadata.states.size + added.length > LIMITS.statesPerStore) throw tooManyStates();
   const changed = states.flatMap((wanted) => {
@@ -110,9 +115,9 @@ function changedState(
   return { ...wanted, ...labels, id: stored.id, isBeingTrimmed: capOf(wanted) < capOf(stored) };
 }
 
-/** False if the counts are not known, as for a store that is only in a checkpoint. */
-function isEmpty({ statistics }: StoreMetadata, { id }: State): boolean {
-  const counts = statistics.get(id);
+/** False if the counts are not known. */
+function isEmpty({ statistics }: Schema, { id }: State): boolean {
+  const counts = statistics?.get(id);
   return counts?.entries === 0 && counts.queuedExpiries === 0;
 }
 

@@ -39,7 +39,7 @@ export function resumePoint(session: Session): ResumePoint {
 
 export async function describe(store: Store): Promise<StoreInfo> {
   const diskBytes = await store.engine.diskBytes();
-  const info = store.peek((session) => {
+  const info = store.peek().run((session) => {
     const { options, states, ownership, progress, counters } = session.metadata;
     return {
       ...resumePoint(session),
@@ -58,6 +58,5 @@ export async function describe(store: Store): Promise<StoreInfo> {
       diskBytes,
     };
   });
-  await store.durable();
-  return info;
+  return info.whenDurable();
 }

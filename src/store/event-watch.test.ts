@@ -10,7 +10,7 @@ async function watched(states = []) {
   /** How many notices came since the last call. */
   const newNotices = async () => {
     await core.host.cleanup.tick();
-    await core.store.durable();
+    await core.store.answer(undefined).whenDurable();
     const count = notices;
     notices = 0;
     return count;

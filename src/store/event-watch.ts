@@ -36,7 +36,11 @@ export class EventWatch {
   /** Call it regularly too, since timers fall due with no commit. */
   check(): void {
     if (!this.hasWatchers || !this.store.isServing) return;
-    if (!this.store.peek(hasDueEvents)) {
+    let isDue = false;
+    const notice = this.store.peek().run((session) => {
+      isDue = hasDueEvents(session);
+    });
+    if (!isDue) {
       this.told.clear();
       return;
     }
@@ -44,7 +48,7 @@ export class EventWatch {
       if (this.told.has(notify)) continue;
       this.told.add(notify);
       // If the disk fails, the store closes, and that ends the watch.
-      this.store.durable().then(notify, () => {});
+      notice.whenDurable().then(notify, () => {});
     }
   }
 }

@@ -16,6 +16,8 @@ export function clockRecord(timeMs: number): Pair {
 export class ProcessingClock {
   private lastMs: number;
   private savedMs: number;
+  /** The open transaction's reading. That transaction may yet renew what a later reading would find expired. */
+  private heldMs: number | undefined;
 
   constructor(
     private readonly wall: Clock,
@@ -29,6 +31,25 @@ export class ProcessingClock {
   read(): number {
     if (!this.isManual) this.lastMs = Math.max(this.lastMs, this.wall.nowMs());
     return this.lastMs;
+  }
+
+  get isHeld(): boolean {
+    return this.heldMs !== undefined;
+  }
+
+  /** Reads the clock for a transaction, and keeps readers at that time until `release`. */
+  hold(): number {
+    this.heldMs = this.read();
+    return this.heldMs;
+  }
+
+  release(): void {
+    this.heldMs = undefined;
+  }
+
+  /** The time that a reader outside the open transaction goes by. */
+  readAsHeld(): number {
+    return this.heldMs ?? this.read();
   }
 
   /** Waiting for the wall clock would freeze expiry for too long. */

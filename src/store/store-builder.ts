@@ -7,9 +7,11 @@ import { Session } from '../state/session.js';
 import { BulkImport } from '../state/transfer/bulk-import.js';
 import { importPoint } from '../state/transfer/import-records.js';
 import type { EntryRecord } from '../state/transfer/logical-records.js';
+import type { Reader } from '../storage/key-value.js';
 import { type Key, NOTHING, type Write } from '../storage/key-value.js';
 import { LmdbFile } from '../storage/lmdb/lmdb-file.js';
 import { TreeBuilder } from '../storage/lmdb/tree-builder.js';
+import { WriteBatch } from '../storage/memtable/write-batch.js';
 import { clockRecord } from './processing-clock.js';
 
 const SPILL_BYTES = 2 * MIB;
@@ -25,6 +27,7 @@ export class StoreBuilder {
   session: Session;
   /** An entry given to `addPoint` was there already. Known only after `settle`. */
   hasOverwritten = false;
+  private batch: WriteBatch;
   private file: LmdbFile;
   private bulk: { readonly tree: TreeBuilder; readonly entries: BulkImport } | undefined;
   private blind: Write[] = [];
@@ -33,15 +36,16 @@ export class StoreBuilder {
 
   constructor(readonly directory: string) {
     this.file = new LmdbFile(directory, 'bulk');
-    this.session = new Session(this.file, loadMetadata(this.file), 0, false);
+    this.batch = new WriteBatch(this.file);
+    this.session = new Session(this.batch, loadMetadata(this.file), 0, false);
   }
 
   /** Call it before anything is spilled. Entries that come in key order then go in much faster, until `settle`. */
   async startBulk(): Promise<void> {
     await this.file.close();
-    this.session.kv.base = NOTHING;
+    this.batch.base = NOTHING;
     const tree = await TreeBuilder.open(this.directory);
-    this.bulk = { tree, entries: new BulkImport(tree) };
+    this.bulk = { tree, entries: new BulkImport(tree.addRun(), tree.addRun()) };
   }
 
   /** For an entry that is no part of a collection. Nothing can read it until `settle`. */
@@ -66,7 +70,9 @@ export class StoreBuilder {
   /** Runs `read` on all that the builder holds so far. */
   async read<T>(read: (session: Session) => Promise<T>): Promise<T> {
     await this.settle();
-    return read(new Session(this.file, this.session.metadata, this.session.nowMs, true));
+    return read(
+      new Session(new WriteBatch(this.guarded(this.file)), this.session.metadata, this.session.nowMs, true),
+    );
   }
 
   /** Makes the directory a whole store on disk, whose clock is at the session's time. */
@@ -86,6 +92,11 @@ export class StoreBuilder {
     await this.file.close();
   }
 
+  /** A subclass can put checks before each read of `read`. */
+  protected guarded(reader: Reader): Reader {
+    return reader;
+  }
+
   private readonly putBlindly = (key: Key, value: Buffer): void => {
     this.blind.push([key, value]);
     this.blindBytes += key.length + value.length + BLIND_OVERHEAD_BYTES;
@@ -97,23 +108,23 @@ export class StoreBuilder {
     await this.bulk.tree.finish();
     this.bulk = undefined;
     this.file = new LmdbFile(this.directory, 'bulk');
-    this.session.kv.base = this.file;
+    this.batch.base = this.file;
   }
 
   private async write(): Promise<void> {
     await this.endBulk();
     await this.writing;
-    const full = this.session;
-    full.seal();
-    const { blind, file } = this;
-    const next = new Session(full.kv, full.metadata, full.nowMs, false);
-    [this.session, this.blind, this.blindBytes] = [next, [], 0];
+    const { batch: full, session, blind, file } = this;
+    session.seal();
+    const next = new WriteBatch(full);
+    this.session = new Session(next, session.metadata, session.nowMs, false);
+    [this.batch, this.blind, this.blindBytes] = [next, [], 0];
     this.writing = (async () => {
       const expected = file.usage().records + blind.length;
       await file.write(blind, commitShare);
       this.hasOverwritten ||= file.usage().records !== expected;
-      await file.write(full.kv.writes(), commitShare);
-      next.kv.base = file;
+      await file.write(full.writes(), commitShare);
+      next.base = file;
     })();
     // The next `write` or `finish` throws it.
     this.writing.catch(() => {});

@@ -1,23 +1,33 @@
+// One store: its committed state, and the ways to get at it.
+//
+// A writer takes `lock` and begins a transaction, and a reader calls `peek`; transactions/ runs operations in either, and
+// tells the commit path. ownership/ makes one client the only writer, maintenance/ removes what has expired, `declare`
+// changes descriptors, and a StoreBuilder fills a store that does not serve yet.
+
 import type { Clock } from '../base/clock.js';
-import { nextLoopTurn, noteRequest } from '../base/concurrency/pacer.js';
-import { type Release, Semaphore } from '../base/concurrency/semaphore.js';
+import type { Pacer } from '../base/concurrency/pacer.js';
+import { Semaphore } from '../base/concurrency/semaphore.js';
 import { EbbError, quote } from '../base/errors.js';
 import { metaKey } from '../state/encoding/keys.js';
 import { loadMetadata, readJson, type StoreMetadata } from '../state/metadata.js';
 import { Session } from '../state/session.js';
-import { moveEventClock } from '../state/timers/watermarks.js';
 import { sweep } from '../state/ttl/sweep.js';
 import type { DiskSpace } from '../storage/disk-space.js';
 import { Engine } from '../storage/engine.js';
+import type { Reader } from '../storage/key-value.js';
 import { WriteBatch } from '../storage/memtable/write-batch.js';
 import type { WriteBufferManager } from '../storage/write-buffer-manager.js';
 import { SLICE_WORK } from './maintenance/slices.js';
 import { ProcessingClock } from './processing-clock.js';
 import { SkewTracker } from './skew-tracker.js';
+import { PendingAnswer } from './transactions/pending-answer.js';
+import { Transaction } from './transactions/transaction.js';
+import { WriteLock } from './transactions/write-lock.js';
 
 /** What all stores of a server share. */
 export interface StoreContext {
   readonly clock: Clock;
+  readonly pacer: Pacer;
   readonly writeBuffers: WriteBufferManager;
   readonly disk: DiskSpace;
   /** How far ahead of the wall clock an event time may be. */
@@ -26,16 +36,25 @@ export interface StoreContext {
   readonly openTransactions: { sizeBytes: number };
 }
 
+/** Knows whether another server has taken the store over. Only a server with a repository has one. */
+export interface WriteFence {
+  readonly isDeposed: boolean;
+  /** Throws FENCED if this server's copy is deposed. */
+  checkHeld(): void;
+}
+
 /** A store as of one commit, while writes go on. It holds pages back from reuse, so release it soon. */
 export interface Pinned {
   readonly session: Session;
+  /** The same records. Unlike the session's, its ranges may span table prefixes. */
+  readonly reader: Reader;
   release(): void;
 }
 
 /** Told of each commit, and of each peek that moved the manual clock. */
 export type CommitListener = (session: Session) => void;
 
-/** One store's committed state, and the turns in which it changes. */
+/** One store's committed state, and the lock under which it changes. */
 export class Store {
   metadata: StoreMetadata;
   readonly clock: ProcessingClock;
@@ -54,12 +73,8 @@ export class Store {
   lastWriteMs: number | undefined;
   /** The revision of the last write that no source can replay: one made with no owner, or by one with no positions. */
   unreplayableRevision: number;
-  /** Set once another server is known to have taken the store over. */
-  deposedBy: EbbError | undefined;
-  private maintenance: Session | undefined;
+  fence: WriteFence | undefined;
   private readonly mutex = new Semaphore();
-  /** The clock reading of the open transaction, which may yet renew what a later reading finds expired. */
-  private heldMs: number | undefined;
 
   static async open(
     name: string,
@@ -99,47 +114,43 @@ export class Store {
 
   /** Once claimed, here or on another server, a store takes writes only from an owner. */
   get isClaimed(): boolean {
-    return this.metadata.ownership.epoch > 0 || this.deposedBy !== undefined;
-  }
-
-  get isInTransaction(): boolean {
-    return this.heldMs !== undefined;
+    return this.metadata.ownership.epoch > 0 || this.fence?.isDeposed === true;
   }
 
   get isServing(): boolean {
     return this.engine.isRunning;
   }
 
-  /** Waits for earlier writers and for room in the write buffers. Only the holder may `begin`. */
-  async takeTurn(): Promise<Release> {
-    const release = await this.mutex.acquire();
+  /** Waits for earlier writers, in order of arrival, and for room in the write buffers. */
+  async lock(): Promise<WriteLock> {
+    const lock = new WriteLock(this, await this.mutex.acquire());
     try {
       if (this.context.writeBuffers.isFull) await this.context.writeBuffers.room();
       this.closed.throwIfAborted();
-      if (this.clock.isFarAhead) await this.followWallClock();
+      if (this.clock.isFarAhead) await this.followWallClock(lock);
     } catch (error) {
-      release();
+      lock.release();
       throw error;
     }
-    return release;
+    return lock;
   }
 
-  async inTurn<T>(work: () => T | Promise<T>): Promise<T> {
-    const release = await this.takeTurn();
+  async withLock<T>(work: (lock: WriteLock) => T | Promise<T>): Promise<T> {
+    const lock = await this.lock();
     try {
-      return await work();
+      return await work(lock);
     } finally {
-      release();
+      lock.release();
     }
   }
 
-  /** A turn for maintenance, which must not change a store under its connected owner. */
-  async inUnownedTurn<T>(work: () => T | Promise<T>): Promise<T> {
+  /** The lock for an administrator, who must not change a store under its connected owner. */
+  async withAdminLock<T>(work: (lock: WriteLock) => T | Promise<T>): Promise<T> {
     this.checkUnowned();
-    return this.inTurn(() => {
+    return this.withLock((lock) => {
       this.checkUnowned();
-      if (this.deposedBy) throw this.deposedBy;
-      return work();
+      this.fence?.checkHeld();
+      return work(lock);
     });
   }
 
@@ -148,98 +159,24 @@ export class Store {
     throw new EbbError('STORE_OWNED', `The store ${quote(this.name)} has a connected owner. Stop it first.`);
   }
 
-  /** Starts the turn's transaction. Call `release` when it is over, committed or not. */
-  begin(isReadOnly = false): Session {
-    this.heldMs = this.clock.read();
-    return new Session(this.engine, this.metadata, this.heldMs, isReadOnly);
+  /** Begins a transaction that reads committed state without the lock. End it before the next `await`. */
+  peek(): Transaction {
+    return new Transaction(this, 'peek', this.clock.readAsHeld());
   }
 
-  release(): void {
-    this.heldMs = undefined;
-    this.maintenance = undefined;
-  }
-
-  /** Reads see the session's changes at once, so answer only after `durable`. */
-  commit(session: Session): void {
-    this.closed.throwIfAborted();
-    if (!session.isReadOnly) {
-      moveEventClock(session);
-      session.seal();
-      this.engine.commit(session.kv);
-      this.metadata = session.metadata;
-      this.writeCount += session.kv.keyCount;
-    }
-    const { clockSetToMs } = session;
-    if (clockSetToMs !== undefined) this.clock.advanceTo(clockSetToMs);
-    const hasChanged = session.kv.keyCount > 0 || clockSetToMs !== undefined;
-    if (hasChanged) this.countRevision(session);
-    if (hasChanged || session.reliesOnClock) this.saveClock();
-    if (session.isReadOnly && clockSetToMs === undefined) return;
-    for (const listener of this.commitListeners) listener(session);
-  }
-
-  /** One transaction of the turn, which commits unless `work` throws. */
-  transact<T>(work: (session: Session) => T): T {
-    const session = this.begin();
-    try {
-      const result = work(session);
-      this.commit(session);
-      return result;
-    } finally {
-      this.release();
-    }
-  }
-
-  /** The same for work that no client's operation asks for. */
-  maintain<T>(work: (session: Session) => T): T {
-    return this.transact((session) => {
-      this.maintenance = session;
-      return work(session);
-    });
-  }
-
-  /** Repeats `step`, a transaction each time, until it says that it is done. Needs the turn. */
-  async transactInSlices(step: (session: Session) => boolean): Promise<void> {
-    while (!this.maintain(step)) await this.betweenSlices();
-  }
-
-  async betweenSlices(): Promise<void> {
-    await nextLoopTurn();
-    await this.context.writeBuffers.room();
-  }
-
-  /** Reads committed state with no turn. Answer only after `durable`. */
-  peek<T>(read: (session: Session) => T): T {
-    const session = new Session(this.engine, this.metadata, this.heldMs ?? this.clock.read(), true);
-    try {
-      const result = read(session);
-      this.commit(session);
-      return result;
-    } finally {
-      this.keepReading(session);
-    }
-  }
-
-  /** Committed state as of the present, to plan by and never to answer from. */
+  /** Committed state as of the present, for planning and for statistics. It may hold writes that are not on disk yet. */
   latest(): Session {
-    return new Session(this.engine, this.metadata, this.clock.read(), true);
+    return new Session(new WriteBatch(this.engine), this.metadata, this.clock.read(), true);
   }
 
-  /** A failed operation too can tell its caller that an entry has expired. */
-  keepReading(session: Session): void {
-    if (session.reliesOnClock && this.isServing) this.saveClock();
+  /** Holds the value back until all commits so far are on disk. */
+  answer<T>(value: T): PendingAnswer<T> {
+    return new PendingAnswer({ value }, this.engine.durable());
   }
 
-  /** Resolves once all that was committed so far is on disk. */
-  durable(): Promise<void> {
-    return this.engine.durable();
-  }
-
-  /** The same for a client's read or write, which background jobs then give way to. */
-  durableForAnswer(): Promise<void> {
-    const durable = this.durable();
-    noteRequest(durable);
-    return durable;
+  /** Holds the error back until all commits so far are on disk. */
+  refusal<T>(error: unknown): PendingAnswer<T> {
+    return new PendingAnswer({ error }, this.engine.durable());
   }
 
   /** A view that is spooled to a file fails with DISK_FULL once there is no room for more. */
@@ -248,20 +185,42 @@ export class Store {
     const { disk } = this.context;
     if (use === 'spool') disk.checkScratch();
     const { metadata } = this;
-    const nowMs = this.heldMs ?? this.clock.read();
+    const nowMs = this.clock.readAsHeld();
     this.saveClock();
     const view = await this.engine.pin();
     const reader = use === 'spool' ? disk.whileRoom(view) : view;
-    return { session: new Session(reader, metadata, nowMs, true), release: view.release };
+    return {
+      session: new Session(new WriteBatch(reader), metadata, nowMs, true),
+      reader,
+      release: view.release,
+    };
   }
 
-  /** Commits a record that no transaction reads or writes, and so needs no turn. */
-  saveNote(name: string, value: unknown): void {
+  /** Commits a record that no transaction reads or writes, and so needs no lock. Resolves once it is on disk. */
+  saveNote(name: string, value: unknown): Promise<void> {
     this.engine.commit(WriteBatch.of([[metaKey(name), Buffer.from(JSON.stringify(value))]]));
+    return this.engine.durable();
   }
 
+  /** Makes the clock's last reading outlive a restart. */
   saveClock(): void {
-    this.engine.commit(WriteBatch.of(this.clock.takeUnsaved()));
+    const writes = this.clock.takeUnsaved();
+    if (writes.length > 0) this.engine.commit(WriteBatch.of(writes));
+  }
+
+  /** A transaction calls this as it commits a change. */
+  countRevision(isByClient: boolean): void {
+    const revision = ++this.revision;
+    if (isByClient) {
+      this.lastWriteMs = this.context.clock.nowMs();
+      if (!this.owner || this.metadata.counters.positions === 0) this.unreplayableRevision = revision;
+    }
+    const { lastWriteMs, unreplayableRevision } = this;
+    // It shares the fsync of the commit, which is awaited.
+    void this.saveNote(
+      'revision',
+      lastWriteMs === undefined ? [revision] : [revision, lastWriteMs, unreplayableRevision],
+    );
   }
 
   /** Later calls fail with `reason`. */
@@ -272,27 +231,18 @@ export class Store {
     await this.engine.close(reason);
   }
 
-  private countRevision(session: Session): void {
-    const revision = ++this.revision;
-    if (session !== this.maintenance) {
-      this.lastWriteMs = this.context.clock.nowMs();
-      if (!this.owner || this.metadata.counters.positions === 0) this.unreplayableRevision = revision;
-    }
-    const { lastWriteMs, unreplayableRevision } = this;
-    this.saveNote(
-      'revision',
-      lastWriteMs === undefined ? [revision] : [revision, lastWriteMs, unreplayableRevision],
-    );
-  }
-
-  private async followWallClock(): Promise<void> {
-    const isSwept = (session: Session): boolean =>
-      [...session.metadata.states.values()].every(
+  /** Takes the store's clock back to the wall clock. What has expired is removed first, or it would come back to life. */
+  private followWallClock(lock: WriteLock): Promise<void> {
+    return lock.maintainInSlices((session) => {
+      const isSwept = [...session.metadata.states.values()].every(
         (state) => state.timeDomain === 'event' || sweep(session, state, { workLimit: SLICE_WORK }),
       );
-    // No `await` may come between the last slice and the step, lest something expire in between.
-    while (!this.maintain(isSwept)) await this.betweenSlices();
-    this.clock.follow();
-    this.saveClock();
+      // In the last slice itself, so that nothing can expire in between.
+      if (isSwept) {
+        this.clock.follow();
+        this.saveClock();
+      }
+      return isSwept;
+    });
   }
 }

@@ -11,14 +11,14 @@ import { ebbstore, ebbstoreJson } from '../support/command.js';
 import { bytes, contentsOf, put, snapshotContents, valueAt } from '../support/contents.js';
 import { InProcessServer, START_MS } from '../support/in-process.js';
 import { EBBSTORE } from '../support/server.js';
-import { testDirectory } from '../support/storage.js';
+import { testDirectory, testPacer } from '../support/storage.js';
 import { Workload } from '../support/workload.js';
 
 async function imported(input: string | Buffer) {
   const builder = new StoreBuilder(testDirectory());
   try {
     await importLines(builder, Readable.from([Buffer.from(input)]), START_MS);
-    const lines = await builder.read((session) => contentsOf([capture('s', session)]));
+    const lines = await builder.read((session) => contentsOf([capture('s', session, testPacer())]));
     return lines.filter(({ type }) => type === 'entry');
   } finally {
     await builder.close();

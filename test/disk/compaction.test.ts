@@ -24,9 +24,9 @@ async function filledServer() {
 /** Runs `meanwhile` when a compaction has copied its first slice, and holds the compaction until it is done. */
 function duringCopy(meanwhile) {
   const { step } = CompactCopy.prototype;
-  const spy = vi.spyOn(CompactCopy.prototype, 'step').mockImplementation(async function () {
+  const spy = vi.spyOn(CompactCopy.prototype, 'step').mockImplementation(async function (pacer) {
     spy.mockRestore();
-    const isWhole = await step.call(this);
+    const isWhole = await step.call(this, pacer);
     await meanwhile();
     return isWhole;
   });

@@ -121,7 +121,9 @@ export class Comparison {
       ({ ttl }) => ttl?.visibility !== 'return-expired',
     );
     for (const state of states) {
-      await store.inTurn(() => store.transact((session) => sweep(session, state, { workLimit: work })));
+      await store.withLock((lock) =>
+        lock.begin('write').run((session) => sweep(session, state, { workLimit: work })),
+      );
     }
   }
 
@@ -325,7 +327,7 @@ export class Comparison {
   }
 
   private async followWallClock(): Promise<void> {
-    await this.core.store.inTurn(() => {});
+    await this.core.store.withLock(() => {});
     if (this.sweepIfFarAhead()) this.world.setTime(this.core.clock.nowMs());
   }
 

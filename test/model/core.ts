@@ -1,4 +1,5 @@
 // The server's core in this process, on real LMDB and a clock that the test moves, spoken to in plain data.
+
 import { rmSync } from 'node:fs';
 import { Readable } from 'node:stream';
 import { pino } from 'pino';
@@ -11,11 +12,12 @@ import { describe } from '../../src/store/describe.js';
 import type { Owner } from '../../src/store/ownership/owner.js';
 import type { Store } from '../../src/store/store.js';
 import { execute } from '../../src/store/transactions/execute.js';
-import type { OperationSlice } from '../../src/store/transactions/operation-slice.js';
+import type { SliceAnswer } from '../../src/store/transactions/operation-slice.js';
 import { runPipeline } from '../../src/store/transactions/pipeline.js';
 import { scanState } from '../../src/store/transactions/shorthands.js';
 import { ManualClock } from '../support/manual-clock.js';
 import { temporaryDirectory } from '../support/server.js';
+import { testPacer } from '../support/storage.js';
 import type { Answer, Descriptor, Op } from './vocabulary.js';
 
 export const START_MS = 1_000_000_000;
@@ -44,7 +46,7 @@ export class Core {
     await this.host?.stop();
     const log = pino({ level: 'error' }, { write: (line) => void this.errors.push(line) });
     const { clock, directory: dataDirectory, bufferBytes } = this;
-    this.host = await Host.start({ dataDirectory, clock, log, bufferBytes });
+    this.host = await Host.start({ dataDirectory, clock, pacer: testPacer(), log, bufferBytes });
   }
 
   async dispose(): Promise<void> {
@@ -63,7 +65,7 @@ export class Core {
   }
 
   async execute(ops: Op[], store = this.store): Promise<Answer[]> {
-    return plain(await execute(store, ops.map(operationOf)));
+    return plain(await (await execute(store, ops.map(operationOf))).whenDurable());
   }
 
   pipeline(ops: Op[]): Promise<Answer[]> {
@@ -78,7 +80,11 @@ export class Core {
     const entries = [];
     let pageToken = bytes('');
     do {
-      const page = await scanState(this.store, state, { keyPrefix: bytes(keyPrefix), limit, pageToken });
+      const page = await scanState(this.store, state, {
+        keyPrefix: bytes(keyPrefix),
+        limit,
+        pageToken,
+      }).whenDurable();
       entries.push(...plain(page.entries));
       pageToken = page.nextPageToken;
     } while (pageToken.length > 0);
@@ -153,14 +159,13 @@ export function stateOf(name: string, { ttl, ...fields } = {}): Descriptor {
 
 async function runAll(
   ops: Op[],
-  next: (operations: Iterator<Operation>) => Promise<OperationSlice>,
+  next: (operations: Iterator<Operation>) => Promise<SliceAnswer>,
 ): Promise<Answer[]> {
   const operations = ops.map(operationOf).values();
   const answers = [];
   while (answers.length < ops.length) {
-    const run = await next(operations);
-    await run.durable;
-    answers.push(...plain(run.results));
+    const { results } = await next(operations);
+    answers.push(...plain(await results.whenDurable()));
   }
   return answers;
 }

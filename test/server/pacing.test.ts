@@ -1,22 +1,20 @@
-import { expect, onTestFinished, test, vi } from 'vitest';
-import { areRequestsComing } from '../../src/base/concurrency/pacer.js';
+import { expect, test } from 'vitest';
+import { systemClock } from '../../src/base/clock.js';
+import { Pacer } from '../../src/base/concurrency/pacer.js';
 import { InProcessServer } from '../support/in-process.js';
 
 const entry = { state: 'v', key: Buffer.from('k') };
 const store = 's';
 const operations = [{ ...entry, put: {} }];
-let nowMs = 0;
 
-/** Time stands still during the call, so the test does not depend on how long it takes. */
+/** The pacer's time stands still, so the test does not depend on how long the call takes. */
 async function countsAsTraffic(call) {
-  const { client } = await InProcessServer.start();
+  const pacer = new Pacer({ ...systemClock, monotonicMs: () => 0 });
+  const { client } = await InProcessServer.start({ pacer });
   await client.call('Open', { store, states: [{ name: 'v', value: {} }] });
-  nowMs = Math.max(nowMs, performance.now()) + 1000;
-  const frozen = vi.spyOn(performance, 'now').mockReturnValue(nowMs);
-  onTestFinished(() => frozen.mockRestore());
-  expect(areRequestsComing()).toBe(false);
+  expect(pacer.areRequestsComing).toBe(false);
   await call(client);
-  return areRequestsComing();
+  return pacer.areRequestsComing;
 }
 
 test.each([

@@ -73,7 +73,7 @@ test('a store whose disk fails is pointed out, and its counts go on once it is b
   expect(await cleanedUp()).toEqual(['Cleaned up', '30 by background']);
 
   const failing = host.registry.serving('logins');
-  await failing.durable();
+  await failing.engine.durable();
   await host.registry.exclusively('logins', async () => {
     failing.engine.fail(new Error('The disk failed.'));
     await scene.sampler.step();

@@ -7,7 +7,7 @@ import { Host } from '../../src/host/host.js';
 import { GrpcServer } from '../../src/server/server.js';
 import { ManualClock } from './manual-clock.js';
 import { RawClient } from './raw-client.js';
-import { testDirectory } from './storage.js';
+import { testDirectory, testPacer } from './storage.js';
 
 export const START_MS = 1_700_000_000_000;
 
@@ -41,7 +41,7 @@ export class InProcessServer {
   repository: WatchedRepository;
   server: GrpcServer | undefined;
 
-  /** `repository` is a directory, and `security` is the gRPC server's. The rest are the host's checkpoint options. */
+  /** `repository` is a directory, `security` is the gRPC server's, and `pacer` the host's. The rest are the host's checkpoint options. */
   static async start(
     options = {},
     clock = new ManualClock(START_MS),
@@ -65,7 +65,7 @@ export class InProcessServer {
   }
 
   async start(): Promise<void> {
-    const { repository: root, security, ...rest } = this.options;
+    const { repository: root, security, pacer, ...rest } = this.options;
     this.repository = root && new WatchedRepository(root);
     const defaults = { intervalMs: 60_000, retention: { keep: 3, maxAgeMs: undefined }, deleteOnDrop: false };
     const checkpoints = root && { ...defaults, repository: this.repository, ...rest };
@@ -73,6 +73,7 @@ export class InProcessServer {
     this.host = await Host.start({
       dataDirectory: this.dataDirectory,
       clock: this.hostClock(),
+      pacer: pacer ?? testPacer(),
       log,
       checkpoints,
     });

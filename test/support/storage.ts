@@ -1,5 +1,7 @@
 import { rmSync } from 'node:fs';
 import { onTestFinished } from 'vitest';
+import { systemClock } from '../../src/base/clock.js';
+import { Pacer } from '../../src/base/concurrency/pacer.js';
 import { shuttingDown } from '../../src/base/errors.js';
 import { Engine } from '../../src/storage/engine.js';
 import { type Reader, withPrefix } from '../../src/storage/key-value.js';
@@ -9,7 +11,7 @@ import type { WriteAheadLog } from '../../src/storage/wal/write-ahead-log.js';
 import { WriteBufferManager } from '../../src/storage/write-buffer-manager.js';
 import { temporaryDirectory } from './server.js';
 
-/** A whole table prefix's prefix. */
+/** A whole table prefix. */
 export const PART = 'part-a';
 
 /** Removed when the test ends. */
@@ -32,10 +34,16 @@ export async function emptyStore(): Promise<string> {
   return directory;
 }
 
-export async function testEngine(
-  directory?: string,
-  writeBuffers = new WriteBufferManager(),
-): Promise<Engine> {
+/** On real time, since a job that rests on a manual clock would wait until the test moves it. */
+export function testPacer(): Pacer {
+  return new Pacer(systemClock);
+}
+
+export function testWriteBuffers(memoryBytes?: number): WriteBufferManager {
+  return new WriteBufferManager(testPacer(), memoryBytes);
+}
+
+export async function testEngine(directory?: string, writeBuffers = testWriteBuffers()): Promise<Engine> {
   const engine = await Engine.open(directory ?? (await emptyStore()), writeBuffers);
   onTestFinished(() => engine.close(shuttingDown()));
   return engine;

@@ -1,5 +1,6 @@
-// How long jobs share the one thread with requests.
-import { setImmediate, setTimeout } from 'node:timers/promises';
+// How background jobs share the one thread, and the disk, with clients' requests.
+import { setImmediate } from 'node:timers/promises';
+import type { Clock } from '../clock.js';
 
 /** After this long without a request, jobs have the thread to themselves. */
 const QUIET_MS = 20;
@@ -7,43 +8,84 @@ const QUIET_MS = 20;
 const REST_MS = 3;
 /** An answer that has waited this long for the disk shows that the machine is short of something. */
 const LATE_MS = 2;
-
-let lastRequestMs = -Infinity;
-/** The syncs that answers wait for, each with the time since when. The oldest first. */
-const awaitedSyncs = new Map<Promise<unknown>, number>();
+/** The length of a slice, for jobs that measure their slices in time. */
+const TIMED_SLICE_MS = 4;
 
 export function nextLoopTurn(): Promise<void> {
   return setImmediate();
 }
 
-/**
- * The request counts until `synced` settles. A slow fsync would otherwise pass for quiet, and jobs would speed up
- * just when an answer is late.
- */
-export function noteRequest(synced?: Promise<unknown>): void {
-  lastRequestMs = performance.now();
-  if (!synced || awaitedSyncs.has(synced)) return;
-  awaitedSyncs.set(synced, lastRequestMs);
-  const noteAnswer = (): void => {
-    awaitedSyncs.delete(synced);
-    noteRequest();
-  };
-  synced.then(noteAnswer, noteAnswer);
+/** A server has one. Requests report to it, and jobs ask it between their slices. */
+export class Pacer {
+  private lastRequestMs = -Infinity;
+  /** The fsyncs that answers wait for, each with the time at which the wait began. The oldest is first. */
+  private readonly awaitedSyncs = new Map<Promise<unknown>, number>();
+
+  constructor(private readonly clock: Clock) {}
+
+  get areRequestsComing(): boolean {
+    return this.awaitedSyncs.size > 0 || this.clock.monotonicMs() - this.lastRequestMs < QUIET_MS;
+  }
+
+  /**
+   * The request counts until `synced` settles. A slow fsync would otherwise pass for quiet, and jobs would speed up
+   * just when an answer is late.
+   */
+  noteRequest(synced?: Promise<unknown>): void {
+    this.lastRequestMs = this.clock.monotonicMs();
+    if (!synced || this.awaitedSyncs.has(synced)) return;
+    this.awaitedSyncs.set(synced, this.lastRequestMs);
+    const noteAnswer = (): void => {
+      this.awaitedSyncs.delete(synced);
+      this.noteRequest();
+    };
+    synced.then(noteAnswer, noteAnswer);
+  }
+
+  /**
+   * A job calls this between two slices. A request needs several turns of the event loop, and would wait for a slice
+   * in each of them if jobs did not rest. A job also waits for the oldest late fsync, but for no other, so it never starves.
+   */
+  async giveWay(): Promise<void> {
+    if (!this.areRequestsComing) return nextLoopTurn();
+    await this.rest();
+    const [oldest] = this.awaitedSyncs;
+    if (!oldest || this.clock.monotonicMs() - oldest[1] < LATE_MS) return;
+    await Promise.allSettled([oldest[0]]);
+    await this.rest();
+  }
+
+  startTimedJob(): TimedJob {
+    return new TimedJob(this, this.clock);
+  }
+
+  private rest(): Promise<void> {
+    return new Promise((resolve) => this.clock.after(REST_MS, resolve));
+  }
 }
 
-export function areRequestsComing(): boolean {
-  return awaitedSyncs.size > 0 || performance.now() - lastRequestMs < QUIET_MS;
-}
+/** A job whose steps cannot be counted in entries, such as collecting metrics, and so is sliced by time. */
+export class TimedJob {
+  private finishedMs = 0;
+  private sliceStartMs: number;
 
-/**
- * For a background job, between two slices. A request needs several turns of the event loop, and without
- * a rest would wait for a slice in each of them. A job waits for one late answer at most, and so never starves.
- */
-export async function giveWay(): Promise<void> {
-  if (!areRequestsComing()) return nextLoopTurn();
-  await setTimeout(REST_MS);
-  const [oldest] = awaitedSyncs;
-  if (!oldest || performance.now() - oldest[1] < LATE_MS) return;
-  await Promise.allSettled([oldest[0]]);
-  await setTimeout(REST_MS);
+  constructor(
+    private readonly pacer: Pacer,
+    private readonly clock: Clock,
+  ) {
+    this.sliceStartMs = clock.monotonicMs();
+  }
+
+  /** For how long the job has kept the thread. */
+  get busyMs(): number {
+    return this.finishedMs + this.clock.monotonicMs() - this.sliceStartMs;
+  }
+
+  /** Call it often. It gives way only once the slice is used up. */
+  async giveWay(): Promise<void> {
+    if (this.clock.monotonicMs() - this.sliceStartMs < TIMED_SLICE_MS) return;
+    this.finishedMs = this.busyMs;
+    await this.pacer.giveWay();
+    this.sliceStartMs = this.clock.monotonicMs();
+  }
 }

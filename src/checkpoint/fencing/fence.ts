@@ -2,7 +2,7 @@ import { randomUUID } from 'node:crypto';
 import type { Logger } from 'pino';
 import { Semaphore } from '../../base/concurrency/semaphore.js';
 import { readJson } from '../../state/metadata.js';
-import type { Store } from '../../store/store.js';
+import type { Store, WriteFence } from '../../store/store.js';
 import { type Manifest, withAuthor, withNewHistory } from '../manifest/manifest.js';
 import type { Manifests, Swap } from '../manifest/manifests.js';
 import {
@@ -30,7 +30,7 @@ interface Proposal {
 }
 
 /** This server's hold on one store: whether its copy is the one that the manifest stands for. */
-export class Fence {
+export class Fence implements WriteFence {
   record: CopyRecord;
   /** Whether the manifest has named this server as the holder since the store was opened. */
   isConfirmed = false;
@@ -44,7 +44,16 @@ export class Fence {
   ) {
     this.record = readJson<CopyRecord>(store.engine, COPY_RECORD) ?? newCopyRecord();
     this.revisionAtOpen = store.revision;
-    if (this.record.deposedAtMs !== undefined) store.deposedBy = deposed(store.name);
+    store.fence = this;
+  }
+
+  /** Another server is known to have taken the store over, and this copy takes no writes. */
+  get isDeposed(): boolean {
+    return this.record.deposedAtMs !== undefined;
+  }
+
+  checkHeld(): void {
+    if (this.isDeposed) throw deposed(this.store.name);
   }
 
   holds(manifest: Manifest): boolean {
@@ -69,7 +78,7 @@ export class Fence {
    */
   update(change: (manifest: Manifest) => Manifest): Promise<Swap> {
     return this.swap((manifest) => {
-      if (this.needsAdopting(manifest) && !this.store.deposedBy) return manifest;
+      if (this.needsAdopting(manifest) && !this.isDeposed) return manifest;
       this.check(manifest);
       return change(manifest);
     });
@@ -78,7 +87,7 @@ export class Fence {
   /** Throws unless this server still holds the store. Makes the manifest name this server as its holder. */
   async confirm(): Promise<Manifest> {
     const { after } = await this.swap((manifest) => {
-      if (this.needsAdopting(manifest) && !this.store.deposedBy) return this.propose(this.adopting(manifest));
+      if (this.needsAdopting(manifest) && !this.isDeposed) return this.propose(this.adopting(manifest));
       this.check(manifest);
       const isNamed = manifest.holder?.server === this.context.lease.server;
       return isNamed ? manifest : this.propose({ manifest, record: this.record });
@@ -113,8 +122,7 @@ export class Fence {
 
   save(changes: Partial<CopyRecord>): Promise<void> {
     this.record = { ...this.record, ...changes };
-    this.store.saveNote(COPY_RECORD, this.record);
-    return this.store.durable();
+    return this.store.saveNote(COPY_RECORD, this.record);
   }
 
   /** The repository no longer has a checkpoint of this copy that can be restored. */
@@ -125,19 +133,21 @@ export class Fence {
   /** Stops all writes to this copy, over restarts too. */
   depose(): void {
     const { store } = this;
-    store.deposedBy ??= deposed(store.name);
-    store.owner?.end(store.deposedBy);
-    if (this.record.deposedAtMs !== undefined || !store.isServing) return;
-    this.context.log.error({ store: store.name, err: store.deposedBy }, 'A store has moved away');
+    const err = deposed(store.name);
+    store.owner?.end(err);
+    if (this.isDeposed) return;
+    this.record = { ...this.record, deposedAtMs: store.context.clock.nowMs() };
+    if (!store.isServing) return;
+    this.context.log.error({ store: store.name, err }, 'A store has moved away');
     // If the disk fails, the manifest tells the same after the store is reopened.
-    this.save({ deposedAtMs: store.context.clock.nowMs() }).catch(() => {});
+    this.save({}).catch(() => {});
   }
 
   private check(manifest: Manifest): void {
-    if (this.holds(manifest) && !this.store.deposedBy) return;
+    if (this.holds(manifest) && !this.isDeposed) return;
     if (manifest.lineage !== this.record.lineage) throw unrelated(this.store.name);
     this.depose();
-    throw this.store.deposedBy;
+    this.checkHeld();
   }
 
   private swap(change: (manifest: Manifest) => Manifest | Promise<Manifest>): Promise<Swap> {
@@ -174,7 +184,6 @@ export class Fence {
     if (!next || holder?.copy !== next.copy || epoch !== next.epoch || swaps < (next.swaps ?? 0)) return;
     this.record = next;
     await this.save({});
-    this.store.deposedBy = undefined;
   }
 
   private needsAdopting(manifest: Manifest): boolean {

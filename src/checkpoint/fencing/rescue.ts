@@ -13,9 +13,9 @@ const MAX_UPLOADS = 3;
 /** Keeps a deposed copy as a savepoint, if it has writes that neither the repository nor a source can give back. */
 export async function rescue(fence: Fence, context: PublisherContext): Promise<void> {
   const { store } = fence;
-  if (!store.deposedBy || fence.record.isRescued) return;
+  if (!fence.isDeposed || fence.record.isRescued) return;
   // A write that began before the copy was deposed may still commit.
-  await store.inTurn(() => {});
+  await store.withLock(() => {});
   const { record } = fence;
   const manifest = await context.manifests.read(store.name);
   // A copy that is unrelated to the repository's store is never discarded unasked.
@@ -30,13 +30,15 @@ export async function rescue(fence: Fence, context: PublisherContext): Promise<v
     );
   }
   // Unless the store was claimed back meanwhile.
-  if (store.deposedBy && fence.record.epoch === record.epoch) await fence.save({ isRescued: true });
+  if (fence.isDeposed && fence.record.epoch === record.epoch) await fence.save({ isRescued: true });
 }
 
 /** Gives the savepoint's id. */
 async function uploadSavepoint(store: Store, { manifests }: PublisherContext, spool: Spool): Promise<number> {
   const createdAtMs = store.context.clock.nowMs();
-  const { header } = await spoolStore(store, spool, (session) => capture(store.name, session));
+  const { header } = await spoolStore(store, spool, (session) =>
+    capture(store.name, session, store.context.pacer),
+  );
   const positions = positionsOf(header);
 
   for (let attempt = 0; attempt < MAX_UPLOADS; attempt++) {

@@ -3,6 +3,7 @@ import { tmpdir } from 'node:os';
 import { dirname, join } from 'node:path';
 import type { Command } from 'commander';
 import { systemClock } from '../../base/clock.js';
+import { Pacer } from '../../base/concurrency/pacer.js';
 import { capture } from '../../snapshot/capture/capture.js';
 import { writeSnapshot } from '../../snapshot/format/file.js';
 import { importLines } from '../../snapshot/jsonl/import-lines.js';
@@ -40,7 +41,7 @@ async function importSource(input: string, file: string, options: OutputOptions)
   try {
     const { store, entries, expired } = await importLines(builder, chunks, systemClock.nowMs());
     const sizeBytes = await builder.read((session) =>
-      writeWhole(file, writeSnapshot(capture(store, session))),
+      writeWhole(file, writeSnapshot(capture(store, session, new Pacer(systemClock)))),
     );
     if (expired > 0) process.stderr.write(`warning: ${counted(expired, 'entry')} had expired already.\n`);
     if (file === '-') return;

@@ -26,8 +26,7 @@ import { capture } from '../../snapshot/capture/capture.js';
 import { Spool } from '../../snapshot/capture/spool.js';
 import { sourcesConflict } from '../../snapshot/restore/merge-headers.js';
 import { restore } from '../../snapshot/restore/restore.js';
-import { loadMetadata, writeJson } from '../../state/metadata.js';
-import { NOTHING } from '../../storage/key-value.js';
+import { writeJson } from '../../state/metadata.js';
 import { type Declaration, planChanges } from '../../store/declare.js';
 import { type Claim, type ClaimRequest, checkResume, claim } from '../../store/ownership/claim.js';
 import type { Store } from '../../store/store.js';
@@ -95,7 +94,7 @@ export class RepositoryPlacement implements Placement {
 
     await Spool.at(registry.directory.scratchPath(), async (spool) => {
       const positions = await builder.read(async (session) => {
-        const source = capture(name, session);
+        const source = capture(name, session, registry.context.pacer);
         await spool.fill(source, NEVER);
         return positionsOf(source.header);
       });
@@ -158,7 +157,7 @@ export class RepositoryPlacement implements Placement {
     const { before, after } = await this.whileReplacing(name, async () => {
       const swap = await manifests.update(name, (manifest) => {
         const isOurs =
-          fence && (fence.holds(manifest) || (isRolledBack(fence.record, manifest) && !local?.deposedBy));
+          fence && (fence.holds(manifest) || (isRolledBack(fence.record, manifest) && !fence.isDeposed));
         return isOurs ? this.dropped(manifest) : this.withoutThisHolder(manifest);
       });
       await registry.remove(name);
@@ -194,11 +193,11 @@ export class RepositoryPlacement implements Placement {
   /** A repository that is down or slow must not keep a store that is here from serving. */
   private async seemsHeld(publisher: Publisher): Promise<boolean> {
     const { store, fence } = publisher;
-    if (!fence.isConfirmed && !store.deposedBy) {
+    if (!fence.isConfirmed && !fence.isDeposed) {
       await waitAtMost(store.context.clock, CONFIRM_MS, Promise.allSettled([publisher.confirm()]));
     }
     if (publisher.failure?.reason === 'STORE_UNRELATED') await publisher.confirm();
-    return !store.deposedBy;
+    return !fence.isDeposed;
   }
 
   /** Makes this server the holder. `admit` may refuse, by throwing, before anybody is disturbed. */
@@ -233,10 +232,15 @@ export class RepositoryPlacement implements Placement {
     const current = currentCheckpoint(after);
     const building = this.registry.withBuilder(async (builder) => {
       if (current)
-        await restore(builder, readCheckpoint(this.manifests, name, current), {
-          split: undefined,
-          positions: undefined,
-        });
+        await restore(
+          builder,
+          readCheckpoint(this.manifests, name, current),
+          {
+            split: undefined,
+            positions: undefined,
+          },
+          this.registry.context.pacer,
+        );
       else buildEmptyStore(builder, declaration);
       if (before.ownerId !== undefined)
         builder.session.change({ ownership: { epoch: before.epoch, ownerId: before.ownerId } });
@@ -270,7 +274,7 @@ export class RepositoryPlacement implements Placement {
     this.registry.context.disk.checkScratch(current.files[0]?.sizeBytes);
     for await (const { header } of readCheckpoint(this.manifests, manifest.store, current)) {
       const states = new Map(header.states.map((state) => [state.name, state]));
-      planChanges({ ...loadMetadata(NOTHING), options: header.options, states }, declaration);
+      planChanges({ options: header.options, states }, declaration);
     }
   }
 

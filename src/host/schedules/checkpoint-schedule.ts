@@ -146,11 +146,11 @@ export class CheckpointSchedule {
     const last = this.registry.stores.map(async (store) => {
       const publisher = this.publisherOf(store);
       try {
-        await (store.deposedBy ? publisher.rescue() : publisher.catchUp());
+        await (publisher.fence.isDeposed ? publisher.rescue() : publisher.catchUp());
       } catch (err) {
         this.report(publisher, err);
       }
-      return !publisher.isBehind || store.deposedBy !== undefined;
+      return !publisher.isBehind || publisher.fence.isDeposed;
     });
     const lettingGo = Promise.all(last).then(async (arePublished) => {
       // Otherwise the lease is left to run out, which gives a restart the time to publish the rest.
@@ -192,7 +192,7 @@ export class CheckpointSchedule {
     for (let retryMs = FIRST_RETRY_MS; !signal.aborted; ) {
       let waitMs = this.options.intervalMs;
       try {
-        await (store.deposedBy ? this.removeIfSuperseded(store, SUPERSEDED_MS) : step());
+        await (fence.isDeposed ? this.removeIfSuperseded(store, SUPERSEDED_MS) : step());
         retryMs = FIRST_RETRY_MS;
       } catch (err) {
         if (!signal.aborted) this.report(publisher, err);

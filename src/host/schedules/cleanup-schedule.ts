@@ -1,6 +1,5 @@
 import type { Logger } from 'pino';
 import { type Clock, pause } from '../../base/clock.js';
-import { giveWay } from '../../base/concurrency/pacer.js';
 import { Semaphore } from '../../base/concurrency/semaphore.js';
 import { EventWatch } from '../../store/event-watch.js';
 import { Cleaner } from '../../store/maintenance/cleaner.js';
@@ -63,7 +62,7 @@ export class CleanupSchedule {
     try {
       for (let isDone = false; !isDone && !signal?.aborted; ) {
         // Outside the store's turn, so that its writers do not wait for other stores' cleanup.
-        await this.slices.run(giveWay);
+        await this.slices.run(() => store.context.pacer.giveWay());
         isDone = await cleaner.step();
       }
     } catch (error) {

@@ -44,7 +44,7 @@ export class DiskWatch {
     try {
       await directory.removeSetAside(isNeeded);
       for (const store of this.registry.stores) {
-        if (store.deposedBy && isNeeded()) await this.checkpoints?.removeIfSuperseded(store);
+        if (store.fence?.isDeposed && isNeeded()) await this.checkpoints?.removeIfSuperseded(store);
       }
     } catch (err) {
       if (!signal.aborted) this.log.warn({ err }, 'Could not remove superseded copies');

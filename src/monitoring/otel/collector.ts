@@ -1,5 +1,3 @@
-// Makes the SDK's data straight from the readings. Its instruments would keep the series of what was dropped,
-// merge all beyond a limit into one, and collect without a pause.
 import { type Attributes, type HrTime, ValueType } from '@opentelemetry/api';
 import { millisToHrTime } from '@opentelemetry/core';
 import {
@@ -11,7 +9,6 @@ import {
 import { Semaphore } from '../../base/concurrency/semaphore.js';
 import { VERSION } from '../../base/version.js';
 import type { Observer } from '../observer.js';
-import { Pacer } from '../pacer.js';
 import type { StoreReading } from '../readings.js';
 import {
   type Load,
@@ -41,7 +38,7 @@ export class Collector {
   private next: Promise<MetricData[]> | undefined;
 
   constructor(
-    private readonly observer: Observer,
+    readonly observer: Observer,
     private readonly load: Load,
   ) {
     this.startMs = observer.host.registry.context.clock.nowMs();
@@ -59,8 +56,8 @@ export class Collector {
   private async measure(): Promise<MetricData[]> {
     const { load, timings, observer } = this;
     const { disk, registry } = observer.host;
-    const pacer = new Pacer();
-    const { stores, outOfService } = await observer.survey(pacer);
+    const job = observer.startJob();
+    const { stores, outOfService } = await observer.survey(job);
     const sizes = await sizesOnDisk(stores);
     const points = new Points(millisToHrTime(registry.context.clock.nowMs()));
     const serving = stores.map(({ store }) => store.name);
@@ -70,7 +67,7 @@ export class Collector {
       points.add(STORE_METRICS, { diskBytes: sizes[index], ...reading }, { store }, reading.sinceMs);
       for (const state of reading.states) {
         points.add(STATE_METRICS, state, { store, state: state.state.name }, state.sinceMs);
-        await pacer.giveWay();
+        await job.giveWay();
       }
     }
     return points.toMetricData();

@@ -4,16 +4,15 @@ import {
   DataPointType,
   type MetricData,
 } from '@opentelemetry/sdk-metrics';
+import type { TimedJob } from '../../base/concurrency/pacer.js';
 import type { Distribution } from '../histogram.js';
-import { Pacer } from '../pacer.js';
 import type { Value } from './metrics.js';
 
 /** Semaphore totals into what was added since the last export, for a receiver that prefers that. */
 export class Deltas {
   private last = new Map<string, DataPoint<Value>>();
 
-  async of(metrics: readonly MetricData[]): Promise<MetricData[]> {
-    const pacer = new Pacer();
+  async of(metrics: readonly MetricData[], job: TimedJob): Promise<MetricData[]> {
     const totals = new Map<string, DataPoint<Value>>();
     const deltas: MetricData[] = [];
     for (const metric of metrics) {
@@ -30,7 +29,7 @@ export class Deltas {
         dataPoints.push(
           last ? { ...point, startTime: last.endTime, value: minus(point.value, last.value) } : point,
         );
-        await pacer.giveWay();
+        await job.giveWay();
       }
       deltas.push({
         ...metric,

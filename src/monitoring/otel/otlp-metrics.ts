@@ -35,7 +35,7 @@ export async function exportMetrics(
   const deltas = temporality === AggregationTemporality.DELTA ? new Deltas() : undefined;
   const collect = async (): Promise<CollectionResult> => {
     const totals = await collector.collect();
-    const metrics = deltas ? await deltas.of(totals) : totals;
+    const metrics = deltas ? await deltas.of(totals, collector.observer.startJob()) : totals;
     return { resourceMetrics: { resource, scopeMetrics: [{ scope: SCOPE, metrics }] }, errors: [] };
   };
   const reader = new PeriodicExportingMetricReader({

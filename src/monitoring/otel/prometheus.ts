@@ -1,7 +1,7 @@
 import { PrometheusSerializer } from '@opentelemetry/exporter-prometheus';
 import type { Resource } from '@opentelemetry/resources';
 import type { MetricData } from '@opentelemetry/sdk-metrics';
-import { Pacer } from '../pacer.js';
+import type { TimedJob } from '../../base/concurrency/pacer.js';
 import { SCOPE } from './collector.js';
 
 const POINTS_PER_PIECE = 256;
@@ -17,9 +17,9 @@ const seriesOnly = new PrometheusSerializer(undefined, false, undefined, true, t
 export async function* prometheusText(
   resource: Resource,
   metrics: readonly MetricData[],
+  job: TimedJob,
 ): AsyncGenerator<string> {
   yield `${withTarget.serialize({ resource, scopeMetrics: [] })}\n`.replace('# no registered metrics\n', '');
-  const pacer = new Pacer();
   for (const metric of metrics) {
     const { name, unit } = metric.descriptor;
     const descriptor = { ...metric.descriptor, name: name + (UNIT_SUFFIXES[unit] ?? ''), unit: '' };
@@ -29,7 +29,7 @@ export async function* prometheusText(
       const text = seriesOnly.serialize({ resource, scopeMetrics: [{ scope: SCOPE, metrics: [piece] }] });
       // A metric's HELP and TYPE may stand only once.
       yield from === 0 ? text : text.replace(COMMENTS, '');
-      await pacer.giveWay();
+      await job.giveWay();
     }
   }
 }

@@ -50,7 +50,7 @@ export async function startTelemetry(
     traces && (await exportTraces(traces.protocol, resource).catch(giveUp('traces'))),
   ];
   return {
-    scrape: async () => prometheusText(resource, await collector.collect()),
+    scrape: async () => prometheusText(resource, await collector.collect(), observer.startJob()),
     async stop() {
       const exported = Promise.all(providers.map((provider) => provider?.shutdown().catch(complain)));
       await callWithTimeout(exported, LAST_EXPORT_MS).catch(() =>

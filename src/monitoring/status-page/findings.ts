@@ -75,7 +75,7 @@ export function findingsOf(
       title: 'Checkpoints fail',
       remedy: 'The log names the cause. Until one succeeds, the newest changes are on this disk alone.',
       cases: inStores(
-        ({ checkpoint, store }) => checkpoint?.failure && !store.deposedBy,
+        ({ checkpoint, store }) => checkpoint?.failure && !store.fence?.isDeposed,
         ({ checkpoint }) => `the last got ${checkpoint?.failure?.reason}.`,
       ),
     },

@@ -2,7 +2,6 @@ import type { Logger } from 'pino';
 import { pause } from '../../base/clock.js';
 import type { Host } from '../../host/host.js';
 import type { Observer, Survey } from '../observer.js';
-import { Pacer } from '../pacer.js';
 import type { StateReading, StoreReading } from '../readings.js';
 import { type Change, Trend } from './trend.js';
 
@@ -41,15 +40,15 @@ export class Sampler {
 
   async run(log: Logger, signal: AbortSignal): Promise<void> {
     while (!signal.aborted) {
-      const pacer = new Pacer();
-      await this.step(pacer).catch((err: unknown) => log.error({ err }, 'Could not sample the stores'));
-      const restMs = Math.min(MAX_INTERVAL_MS, Math.max(INTERVAL_MS, REST_PER_BUSY_MS * pacer.busyMs));
+      const job = this.observer.startJob();
+      await this.step(job).catch((err: unknown) => log.error({ err }, 'Could not sample the stores'));
+      const restMs = Math.min(MAX_INTERVAL_MS, Math.max(INTERVAL_MS, REST_PER_BUSY_MS * job.busyMs));
       await pause(this.host.registry.context.clock, restMs, signal);
     }
   }
 
-  async step(pacer = new Pacer()): Promise<void> {
-    const survey = await this.observer.survey(pacer);
+  async step(job = this.observer.startJob()): Promise<void> {
+    const survey = await this.observer.survey(job);
     const nowMs = this.host.registry.context.clock.nowMs();
     const share = Math.floor(SAMPLE_BUDGET / this.latest.states.size);
     const maxSamples = Math.max(MIN_SAMPLES, Math.min(MAX_SAMPLES, share));
@@ -76,7 +75,7 @@ export class Sampler {
         });
         sum.entries += reading.entries;
         sum.cleanedUp += cleanedUp;
-        await pacer.giveWay();
+        await job.giveWay();
       }
     }
     this.total.add(nowMs, sum.entries, sum.cleanedUp, MAX_SAMPLES);

@@ -114,7 +114,7 @@ function storeRow(reading: StoreReading): StoreRow {
 }
 
 function writerOf({ store, isOwned }: StoreReading): string {
-  if (store.deposedBy) return 'another server';
+  if (store.fence?.isDeposed) return 'another server';
   if (isOwned) return 'owner';
   return store.isClaimed ? 'owner, not connected' : 'anyone';
 }

@@ -32,8 +32,6 @@ export async function openToRead(
   return registry.use(name, async (store) => {
     const { added, changed, options } = planChanges(store.metadata, declaration);
     if (added.length > 0 || changed.length > 0 || options) throw readOnly();
-    const point = store.peek(resumePoint);
-    await store.durable();
-    return { created: false, ...point };
+    return { created: false, ...(await store.peek().run(resumePoint).whenDurable()) };
   });
 }

@@ -13,6 +13,7 @@ import type { Calls } from '../calls.js';
 import { checkpointStatusMessage } from '../codec/checkpoint-messages.js';
 import { descriptorMessage } from '../codec/descriptor-messages.js';
 import { entryMessage, eventMessage, positionMessage } from '../codec/messages.js';
+import { answerClient } from './answer-client.js';
 
 export function adminService(host: Host, calls: Calls, log: Logger): AdminServiceHandlers {
   const { registry } = host;
@@ -42,7 +43,7 @@ export function adminService(host: Host, calls: Calls, log: Logger): AdminServic
     }),
     DescribeKey: calls.unary(async ({ store: name, key, pageToken }, { meter }) => {
       const { entries, events, nextPageToken } = await registry.use(name, (store) =>
-        showKey(store, key, pageToken),
+        answerClient(registry.context.pacer, showKey(store, key, pageToken)),
       );
       meter.admit([...entries.map(keyedEntryBytes), ...events.map(eventBytes)].reduce((a, b) => a + b, 0));
       return {

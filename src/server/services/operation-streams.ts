@@ -1,6 +1,6 @@
 // Pipeline and Own.
 import type { ServerDuplexStream } from '@grpc/grpc-js';
-import { nextLoopTurn, noteRequest } from '../../base/concurrency/pacer.js';
+import { nextLoopTurn } from '../../base/concurrency/pacer.js';
 import { invalidOperation, toEbbError } from '../../base/errors.js';
 import { LIMITS } from '../../base/limits.js';
 import type { OpenRequest__Output } from '../../gen/ebbstore/v1/OpenRequest.js';
@@ -10,7 +10,7 @@ import type { Operation } from '../../state/operations/operation.js';
 import type { Claim } from '../../store/ownership/claim.js';
 import type { Owner } from '../../store/ownership/owner.js';
 import { checkSize } from '../../store/transactions/check-operation.js';
-import { type OperationSlice, refusedSlice } from '../../store/transactions/operation-slice.js';
+import { refuseSlice, type SliceAnswer } from '../../store/transactions/operation-slice.js';
 import { runPipeline } from '../../store/transactions/pipeline.js';
 import { permitted } from '../admission/read-only.js';
 import { CALL_CANCELLED, type Stream } from '../calls.js';
@@ -31,14 +31,14 @@ const decodeOpenRequest = decoder<OpenRequest__Output>('OpenRequest');
 const encodeOwnResponse = directEncoder<OwnResponse>('OwnResponse');
 
 export async function servePipeline(host: Host, call: Call, stream: Stream): Promise<void> {
-  const writer = new ResultWriter(call, stream, RESULTS_FIELD.pipeline);
+  const writer = new ResultWriter(call, stream, RESULTS_FIELD.pipeline, host.registry.context.pacer);
   try {
     for await (const { target, operations } of requestsOf<OperationsRequest>(call, stream)) {
       const name = target?.toString() ?? '';
       await runAll(permitted(operations, stream), writer, (rest) =>
         host.registry
           .use(name, (store) => runPipeline(store, rest))
-          .catch((thrown: unknown) => refusedSlice(rest, toEbbError(thrown))),
+          .catch((thrown: unknown) => refuseSlice(rest, toEbbError(thrown))),
       );
     }
   } finally {
@@ -49,9 +49,9 @@ export async function servePipeline(host: Host, call: Call, stream: Stream): Pro
 export async function serveOwn(host: Host, call: Call, stream: Stream): Promise<void> {
   const { ending } = stream;
   const { signal } = ending;
-  const writer = new ResultWriter(call, stream, RESULTS_FIELD.own);
+  const writer = new ResultWriter(call, stream, RESULTS_FIELD.own, host.registry.context.pacer);
   let owner: Owner | undefined;
-  // At once, and not when the loop below next looks: the turn must pass on.
+  // At once, and not when the loop below next looks: the write lock must pass on.
   signal.addEventListener('abort', () => owner?.end(signal.reason));
   try {
     for await (const request of requestsOf<OperationsRequest>(call, stream)) {
@@ -91,15 +91,13 @@ async function claimFor(host: Host, { target, ownerId, resume }: OperationsReque
 async function runAll(
   operations: Iterable<Operation>,
   writer: ResultWriter,
-  runNext: (rest: Iterator<Operation>) => Promise<OperationSlice>,
+  runNext: (rest: Iterator<Operation>) => Promise<SliceAnswer>,
 ): Promise<void> {
   const rest = operations[Symbol.iterator]();
   for (let isOver = false; !isOver; ) {
     await writer.room();
-    const run = await runNext(rest);
-    noteRequest(run.durable);
-    isOver = run.isLast;
-    const count = writer.add(run);
+    const { isLast, count } = await runNext(rest).then((slice) => writer.add(slice));
+    isOver = isLast;
     // Results leave, and fsyncs start, only between turns of the event loop. Without one here, client and
     // server would take turns at whole bursts of messages, instead of working at the same time.
     if (!isOver || count >= WORTH_SENDING) await nextLoopTurn();

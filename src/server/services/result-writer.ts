@@ -1,16 +1,19 @@
 import type { Writable } from 'node:stream';
+import { Condition } from '../../base/concurrency/condition.js';
+import type { Pacer } from '../../base/concurrency/pacer.js';
 import { toEbbError } from '../../base/errors.js';
 import { KIB, LIMITS, MIB } from '../../base/limits.js';
 import type { Result } from '../../state/operations/operation.js';
 import { resultBytes } from '../../state/operations/result-size.js';
-import type { OperationSlice } from '../../store/transactions/operation-slice.js';
+import type { SliceAnswer } from '../../store/transactions/operation-slice.js';
+import type { PendingAnswer } from '../../store/transactions/pending-answer.js';
 import type { Stream } from '../calls.js';
 import { encodeResults } from '../codec/encode-results.js';
-import { Condition } from '../streams.js';
+import { answerClient } from './answer-client.js';
 
 /** A stream that has this much waiting, for the disk or for its reader, takes no more operations. */
 const MAX_PENDING_BYTES = 4 * MIB;
-/** About what a run holds on to besides its results. */
+/** About what a slice holds on to besides its results. */
 const SLICE_OVERHEAD_BYTES = 4 * KIB;
 
 /** Sends a stream's results in order, each once it is durable, while later operations already run. */
@@ -23,33 +26,19 @@ export class ResultWriter {
     private readonly call: Writable,
     private readonly stream: Stream,
     private readonly resultsField: number,
+    private readonly pacer: Pacer,
   ) {
     this.condition = new Condition(stream.ending.signal);
   }
 
-  /** Takes the results out of the run, and gives their count. */
-  add(run: OperationSlice): number {
-    const { length } = run.results;
-    if (length === 0) return 0;
-    const heldBytes = run.sizeBytes + SLICE_OVERHEAD_BYTES;
-    this.hold(heldBytes);
-    // At once, so that the results die young: the collector would copy them while they wait for the disk.
-    const encoded = this.encode(run.results.splice(0), run.sizeBytes);
-    const settled = run.durable?.then(
-      () => encoded,
-      (thrown: unknown) => this.encodeFailures(length, thrown),
-    );
-    this.written = this.written.then(async () => {
-      const messages = (await settled) ?? encoded;
-      for (const message of messages) {
-        if (this.call.destroyed) return;
-        this.call.write(message, () => {
-          if (message === messages.at(-1)) this.hold(-heldBytes);
-          this.condition.notify();
-        });
-      }
-    });
-    return length;
+  /** Queues the slice's results. It gives back only their count, so that the caller keeps none of them alive. */
+  add({ count, sizeBytes, isLast, results }: SliceAnswer): Pick<SliceAnswer, 'count' | 'isLast'> {
+    if (count > 0) {
+      // At once, so that the results die young: the collector would copy them while they wait for the disk.
+      const encoded = results.map((all) => this.encode(all, sizeBytes));
+      this.send(encoded, count, sizeBytes + SLICE_OVERHEAD_BYTES);
+    }
+    return { count, isLast };
   }
 
   /** Throws once the stream is to end. */
@@ -61,6 +50,23 @@ export class ResultWriter {
   /** Resolves once all results are ahead of whatever the call sends next. */
   flushed(): Promise<void> {
     return this.written;
+  }
+
+  private send(encoded: PendingAnswer<Buffer[]>, count: number, heldBytes: number): void {
+    this.hold(heldBytes);
+    const settled = answerClient(this.pacer, encoded).catch((thrown: unknown) =>
+      this.encodeFailures(count, thrown),
+    );
+    this.written = this.written.then(async () => {
+      const messages = await settled;
+      for (const message of messages) {
+        if (this.call.destroyed) return;
+        this.call.write(message, () => {
+          if (message === messages.at(-1)) this.hold(-heldBytes);
+          this.condition.notify();
+        });
+      }
+    });
   }
 
   private encode(results: readonly Result[], sizeBytes: number): Buffer[] {

@@ -2,6 +2,7 @@ import { setMaxListeners } from 'node:events';
 import type { UntypedServiceImplementation } from '@grpc/grpc-js';
 import type { Logger } from 'pino';
 import { NO_BYTES } from '../../base/bytes.js';
+import { Condition } from '../../base/concurrency/condition.js';
 import { nextLoopTurn } from '../../base/concurrency/pacer.js';
 import type { Result as ResultMessage } from '../../gen/ebbstore/v1/Result.js';
 import type { StateServiceHandlers } from '../../gen/ebbstore/v1/StateService.js';
@@ -18,7 +19,8 @@ import type { OperationsRequest } from '../codec/decode-operations.js';
 import { declarationOf, encodingFrom } from '../codec/descriptor-messages.js';
 import { encodeResults, RESULTS_FIELD } from '../codec/encode-results.js';
 import { entryMessage, positionMessage, resultMessage } from '../codec/messages.js';
-import { Condition, senderFor } from '../streams.js';
+import { senderFor } from '../streams.js';
+import { answerClient } from './answer-client.js';
 import { serveOwn, servePipeline } from './operation-streams.js';
 
 interface ValueRequest {
@@ -42,6 +44,7 @@ async function encodeInSlices(results: readonly Result[]): Promise<Buffer> {
 
 export function stateService(host: Host, calls: Calls, log: Logger): UntypedServiceImplementation {
   const { registry } = host;
+  const { pacer } = registry.context;
 
   async function onValue(
     { store: name, state, key }: ValueRequest,
@@ -55,7 +58,9 @@ export function stateService(host: Host, calls: Calls, log: Logger): UntypedServ
       caller,
     );
     return resultMessage(
-      await registry.use(name, (store) => executeOnValue(store, operation, caller.meter.admit)),
+      await registry.use(name, (store) =>
+        answerClient(pacer, executeOnValue(store, operation, caller.meter.admit)),
+      ),
     );
   }
 
@@ -121,11 +126,14 @@ export function stateService(host: Host, calls: Calls, log: Logger): UntypedServ
 
     Scan: calls.unary(async (request, caller) => {
       const { entries, nextPageToken } = await registry.use(request.store, (store) =>
-        scanState(
-          store,
-          request.state,
-          request,
-          request.declared ? encodingFrom(request.declared) : undefined,
+        answerClient(
+          pacer,
+          scanState(
+            store,
+            request.state,
+            request,
+            request.declared ? encodingFrom(request.declared) : undefined,
+          ),
         ),
       );
       caller.meter.admit(entries.reduce((sum, entry) => sum + keyedEntryBytes(entry), 0));
@@ -141,7 +149,7 @@ export function stateService(host: Host, calls: Calls, log: Logger): UntypedServ
     Execute: calls.unary<OperationsRequest, Buffer>(async ({ target, operations }, caller) => {
       const name = target?.toString() ?? '';
       const results = await registry.use(name, (store) =>
-        execute(store, permitted(operations, caller), caller.meter.admit),
+        answerClient(pacer, execute(store, permitted(operations, caller), caller.meter.admit)),
       );
       // Without the key, which is often the very thing to be forgotten.
       if (results.some(({ type }) => type === 'erased')) log.info({ store: name }, 'Erased a key');

@@ -1,7 +1,7 @@
 // Reads a store that holds still, such as a pinned one, as a source.
 
 import { ByteWriter } from '../../base/bytes.js';
-import { giveWay } from '../../base/concurrency/pacer.js';
+import type { Pacer } from '../../base/concurrency/pacer.js';
 import { KIB } from '../../base/limits.js';
 import { decodeStamp } from '../../state/encoding/records.js';
 import { listPositions } from '../../state/positions.js';
@@ -26,13 +26,15 @@ import type { EncodedBatch, Header, Source } from '../source.js';
 const READ_WORK = 3 * SLICE_WORK;
 const ENCODE_WORK = 6 * SLICE_WORK;
 
-export function capture(store: string, session: Session): Source {
+export function capture(store: string, session: Session, pacer: Pacer): Source {
   const parts = partsOfStore(session);
   async function* encoded(): AsyncGenerator<EncodedBatch, void> {
     for (const part of parts)
-      yield* part.pointsOf ? encodePoints(session, part.pointsOf) : encodeBatches(inSlices(session, [part]));
+      yield* part.pointsOf
+        ? encodePoints(session, part.pointsOf, pacer)
+        : encodeBatches(inSlices(session, [part], pacer));
   }
-  return { header: headerOf(store, session), batches: inSlices(session, parts), encoded: encoded() };
+  return { header: headerOf(store, session), batches: inSlices(session, parts, pacer), encoded: encoded() };
 }
 
 /** What has become of the changed keys. `firstNewSerial` is the store's next serial before those changes. */
@@ -41,6 +43,7 @@ export function captureChanges(
   session: Session,
   changed: Iterable<Key>,
   firstNewSerial: number,
+  pacer: Pacer,
 ): Source<ChangeRecord> {
   const states = [...session.metadata.states.values()];
   // A restore deals these lists out in order, which only one file can give.
@@ -58,7 +61,7 @@ export function captureChanges(
       session.spend(record && 'payload' in record ? record.payload.length : 0);
       if (session.work < workLimit) continue;
       yield batch;
-      await giveWay();
+      await pacer.giveWay();
       batch = [];
       workLimit = session.work + SLICE_WORK;
     }
@@ -66,6 +69,7 @@ export function captureChanges(
     yield* inSlices(
       session,
       whole.flatMap((state) => partsOfState(session, state)),
+      pacer,
     );
   }
   const delta = { wholeStates: whole.map(({ id }) => id) };
@@ -80,14 +84,18 @@ function headerOf(store: string, session: Session): Header {
     states: [...states.values()],
     clockMs: session.nowMs,
     progress,
-    positions: listPositions(session.kv.base),
+    positions: listPositions(session.kv),
     epoch: ownership.epoch,
   };
 }
 
-async function* inSlices(session: Session, parts: readonly Part[]): AsyncGenerator<LogicalRecord[], void> {
+async function* inSlices(
+  session: Session,
+  parts: readonly Part[],
+  pacer: Pacer,
+): AsyncGenerator<LogicalRecord[], void> {
   for (const part of parts) {
-    for (let resumeAt: Key | undefined = ''; resumeAt !== undefined; await giveWay()) {
+    for (let resumeAt: Key | undefined = ''; resumeAt !== undefined; await pacer.giveWay()) {
       const batch: LogicalRecord[] = [];
       const workLimit = session.work + READ_WORK;
       const rest: Iterable<Exported> = part.recordsFrom(resumeAt);
@@ -106,13 +114,17 @@ async function* inSlices(session: Session, parts: readonly Part[]): AsyncGenerat
 }
 
 /** Most of a large store is such entries, and making objects of them would double a snapshot's time. */
-async function* encodePoints(session: Session, state: State): AsyncGenerator<EncodedBatch, void> {
+async function* encodePoints(
+  session: Session,
+  state: State,
+  pacer: Pacer,
+): AsyncGenerator<EncodedBatch, void> {
   let writer = new ByteWriter();
   let count = 0;
   let workLimit = session.work + ENCODE_WORK;
   for (const { from, to } of pointRanges(state)) {
     for (let resumeAt: Key | undefined = from; resumeAt !== undefined; ) {
-      const rest: Iterable<Pair> = session.kv.base.range({ from: resumeAt, to, isZeroCopy: true });
+      const rest: Iterable<Pair> = session.kv.range({ from: resumeAt, to, isZeroCopy: true });
       resumeAt = undefined;
       for (const [key, record] of rest) {
         if (session.work >= workLimit) {
@@ -127,10 +139,10 @@ async function* encodePoints(session: Session, state: State): AsyncGenerator<Enc
       }
       if (resumeAt === undefined) break;
       yield { bytes: writer.finish(), count };
-      await giveWay();
+      await pacer.giveWay();
       [writer, count, workLimit] = [new ByteWriter(256 * KIB), 0, session.work + ENCODE_WORK];
     }
   }
   yield { bytes: writer.finish(), count };
-  await giveWay();
+  await pacer.giveWay();
 }

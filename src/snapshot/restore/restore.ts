@@ -1,4 +1,4 @@
-import { giveWay } from '../../base/concurrency/pacer.js';
+import type { Pacer } from '../../base/concurrency/pacer.js';
 import { type EbbError, invalidOperation, quote } from '../../base/errors.js';
 import { firstSequenceOf } from '../../state/operations/lists.js';
 import type { Position } from '../../state/operations/operation.js';
@@ -33,6 +33,7 @@ export async function restore(
   builder: StoreBuilder,
   sources: AsyncIterable<Source>,
   options: RestoreOptions,
+  pacer: Pacer,
 ): Promise<Restored> {
   const filter = new PartitionFilter(options.split);
   let sourcePositions: readonly Position[] = [];
@@ -46,7 +47,7 @@ export async function restore(
         'The sources have positions, which cannot be merged or split. State the new ones.',
       );
     }
-    if (count === 2) await expireAll(builder);
+    if (count === 2) await expireAll(builder, pacer);
     mergeHeader(builder.session, header, isFirst);
     filter.startSource(header);
     const reading = {
@@ -59,7 +60,7 @@ export async function restore(
       reading.isInKeyOrder = !batch.isOfDelta;
       for (const record of batch) if (filter.includes(record)) add(builder, record, reading);
       await builder.spill();
-      await giveWay();
+      await pacer.giveWay();
     }
     await builder.settle();
     if (builder.hasOverwritten) throw duplicate(reading);
@@ -111,11 +112,11 @@ function duplicate({ header, isFirst }: Reading): EbbError {
 }
 
 /** The merged event clock may be lower than the first source's, and must not revive what that one kept expired. */
-async function expireAll(builder: StoreBuilder): Promise<void> {
+async function expireAll(builder: StoreBuilder, pacer: Pacer): Promise<void> {
   for (const state of builder.session.metadata.states.values()) {
     while (!sweep(builder.session, state, { workLimit: builder.session.work + SLICE_WORK })) {
       await builder.spill();
-      await giveWay();
+      await pacer.giveWay();
     }
   }
 }

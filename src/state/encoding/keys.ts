@@ -32,9 +32,12 @@ const GROUP_BYTES = 8;
 /** Follows a group of a key that goes on. The last group is followed by its length, which is lower. */
 const MORE_GROUPS = GROUP_BYTES + 1;
 
-const scratch = Buffer.allocUnsafeSlow(2 * LIMITS.keyBytes);
-/** Where keys are built. It holds one only until the next call of this module. */
-export const KEY_BYTES: Buffer = scratch;
+const scratch = newKeyBuffer();
+
+/** A buffer with room for any key. */
+export function newKeyBuffer(): Buffer {
+  return Buffer.allocUnsafeSlow(2 * LIMITS.keyBytes);
+}
 
 export function tablePrefix(table: number, id: number, part: number): Key {
   return String.fromCharCode(table, id >>> 24, (id >>> 16) & 255, (id >>> 8) & 255, id & 255, part);
@@ -65,32 +68,35 @@ export function hashOf(key: Uint8Array): number {
 
 /** The key of a point entry or of a collection's header, and the prefix of that collection's elements. */
 export function cellKey(stateId: number, address: Address): Key {
-  return scratch.toString('latin1', 0, writeCellKey(stateId, address));
+  return scratch.toString('latin1', 0, writeCellKey(scratch, stateId, address));
 }
 
-/** The same, left at the start of `KEY_BYTES`. Gives its length. */
-export function writeCellKey(stateId: number, address: Address): number {
-  writeTablePrefix(Table.data, stateId, shardOf(address.key));
-  return writeAddress(address, TABLE_PREFIX_BYTES);
+/** Writes the key that `cellKey` gives at the start of `target`, and returns its length. */
+export function writeCellKey(target: Buffer, stateId: number, address: Address): number {
+  writeTablePrefix(target, Table.data, stateId, shardOf(address.key));
+  return writeAddress(target, address, TABLE_PREFIX_BYTES);
 }
 
-/** An index key, left likewise. `rest` is the data key without its table prefix. */
+/** Writes an index key at the start of `target`, and returns its length. `rest` is the data key without its table prefix. */
 export function writeIndexKey(
+  target: Buffer,
   stateId: number,
   bucket: number,
   timeMs: number,
   rest: { bytes: Buffer; start: number; end: number },
 ): number {
-  writeTablePrefix(Table.index, stateId, bucket);
-  writeTime(timeMs, TABLE_PREFIX_BYTES);
+  writeTablePrefix(target, Table.index, stateId, bucket);
+  writeTime(target, timeMs, TABLE_PREFIX_BYTES);
   let at = TABLE_PREFIX_BYTES + TIME_BYTES;
-  for (let from = rest.start; from < rest.end; from++) scratch[at++] = rest.bytes[from] as number;
+  for (let from = rest.start; from < rest.end; from++) target[at++] = rest.bytes[from] as number;
   return at;
 }
 
 /** Sorts at or before every cell of this shard whose key is at least `key`, and after all others. */
 export function firstCellKey(stateId: number, shard: number, key: Uint8Array): Key {
-  return tablePrefix(Table.data, stateId, shard) + scratch.toString('latin1', 0, writePadded(key, 0));
+  return (
+    tablePrefix(Table.data, stateId, shard) + scratch.toString('latin1', 0, writePadded(scratch, key, 0))
+  );
 }
 
 export function cellKeyOf(dataKey: Key): Key {
@@ -134,7 +140,7 @@ export function indexKey(dataKey: Key, bucket: number, timeMs: number): Key {
   for (let i = 1; i < TABLE_PREFIX_BYTES - 1; i++) scratch[i] = dataKey.charCodeAt(i);
   scratch[0] = Table.index;
   scratch[TABLE_PREFIX_BYTES - 1] = bucket;
-  writeTime(timeMs, TABLE_PREFIX_BYTES);
+  writeTime(scratch, timeMs, TABLE_PREFIX_BYTES);
   return scratch.toString('latin1', 0, end);
 }
 
@@ -153,7 +159,7 @@ export function timeOf(key: Key): number {
 }
 
 export function timeKey(timeMs: number): Key {
-  writeTime(timeMs, 0);
+  writeTime(scratch, timeMs, 0);
   return scratch.toString('latin1', 0, TIME_BYTES);
 }
 
@@ -162,7 +168,11 @@ export function timerPrefix(domain: TimeDomain): Key {
 }
 
 export function timerKey(address: Address, { timeDomain, timeMs }: Timer): Key {
-  return timerPrefix(timeDomain) + timeKey(timeMs) + scratch.toString('latin1', 0, writeAddress(address, 0));
+  return (
+    timerPrefix(timeDomain) +
+    timeKey(timeMs) +
+    scratch.toString('latin1', 0, writeAddress(scratch, address, 0))
+  );
 }
 
 export function timerAddressOf(key: Key): Address {
@@ -171,7 +181,10 @@ export function timerAddressOf(key: Key): Address {
 
 /** What the by-key records of this key's timers start with. */
 export function timersOfKey(key: Uint8Array): Key {
-  return tablePrefix(Table.timersByKey, 0, shardOf(key)) + scratch.toString('latin1', 0, writePadded(key, 0));
+  return (
+    tablePrefix(Table.timersByKey, 0, shardOf(key)) +
+    scratch.toString('latin1', 0, writePadded(scratch, key, 0))
+  );
 }
 
 export function timerByKeyOf(timer: Key): Key {
@@ -210,37 +223,37 @@ export function toBytes(key: Key): Buffer {
   return bytes;
 }
 
-function writeTablePrefix(table: number, id: number, part: number): void {
-  scratch[0] = table;
-  writeUint32(id, scratch, 1);
-  scratch[TABLE_PREFIX_BYTES - 1] = part;
+function writeTablePrefix(target: Buffer, table: number, id: number, part: number): void {
+  target[0] = table;
+  writeUint32(id, target, 1);
+  target[TABLE_PREFIX_BYTES - 1] = part;
 }
 
 /** Offset, so that negative times sort first. */
-function writeTime(timeMs: number, start: number): void {
+function writeTime(target: Buffer, timeMs: number, start: number): void {
   const high = Math.floor(timeMs / 2 ** 32) + 2 ** 23;
-  scratch[start] = high >>> 16;
-  scratch[start + 1] = high >>> 8;
-  scratch[start + 2] = high;
-  writeUint32(timeMs >>> 0, scratch, start + 3);
+  target[start] = high >>> 16;
+  target[start + 1] = high >>> 8;
+  target[start + 2] = high;
+  writeUint32(timeMs >>> 0, target, start + 3);
 }
 
-function writeAddress({ key, namespace }: Address, start: number): number {
+function writeAddress(target: Buffer, { key, namespace }: Address, start: number): number {
   const { length } = namespace;
-  let at = writePadded(key, start);
-  scratch[at++] = length >>> 8;
-  scratch[at++] = length;
-  if (length > 0) scratch.set(namespace, at);
+  let at = writePadded(target, key, start);
+  target[at++] = length >>> 8;
+  target[at++] = length;
+  if (length > 0) target.set(namespace, at);
   return at + length;
 }
 
 /** Padded groups keep the order of keys, as escaping would, but grow a key by an eighth and not by half. */
-function writePadded(bytes: Uint8Array, start: number): number {
+function writePadded(target: Buffer, bytes: Uint8Array, start: number): number {
   let at = start;
   for (let done = 0; ; done += GROUP_BYTES) {
     const left = bytes.length - done;
-    for (let i = 0; i < GROUP_BYTES; i++) scratch[at++] = i < left ? (bytes[done + i] as number) : 0;
-    scratch[at++] = Math.min(left, MORE_GROUPS);
+    for (let i = 0; i < GROUP_BYTES; i++) target[at++] = i < left ? (bytes[done + i] as number) : 0;
+    target[at++] = Math.min(left, MORE_GROUPS);
     if (left <= GROUP_BYTES) return at;
   }
 }

@@ -1,12 +1,12 @@
 import { ByteWriter } from '../../base/bytes.js';
+import type { SortedRun } from '../../storage/key-value.js';
 import { TABLE_PREFIX_BYTES } from '../../storage/key-value.js';
-import type { SortedRun, TreeBuilder } from '../../storage/lmdb/tree-builder.js';
-import { KEY_BYTES, writeCellKey, writeIndexKey } from '../encoding/keys.js';
+import { newKeyBuffer, writeCellKey, writeIndexKey } from '../encoding/keys.js';
 import { entryRecordBytes, writeEntry } from '../encoding/records.js';
 import { countEntries } from '../metadata.js';
 import type { State } from '../schema/descriptor.js';
 import type { Session } from '../session.js';
-import { indexTimeOf } from '../ttl/expiry-index.js';
+import { indexTimeOf, noteEarliest } from '../ttl/expiry-index.js';
 import type { EntryRecord } from './logical-records.js';
 
 /** A bucket is sorted in memory. That is enough for a state of 16 million entries. */
@@ -24,26 +24,26 @@ class Bucket {
 
 /** Lays entries that are no part of a collection straight into a new tree, with their index, while they come in key order. */
 export class BulkImport {
-  private readonly data: SortedRun;
-  private readonly index: SortedRun;
+  private readonly key = newKeyBuffer();
   private stateId = 0;
   private shard = 0;
   private buckets = [new Bucket(), new Bucket()] as const;
 
-  constructor(builder: TreeBuilder) {
-    this.data = builder.addRun();
-    this.index = builder.addRun();
-  }
+  /** All keys of `index` must sort after those of `data`. */
+  constructor(
+    private readonly data: SortedRun,
+    private readonly index: SortedRun,
+  ) {}
 
   /** False if the entry must go another way. */
   add(session: Session, state: State, record: EntryRecord): boolean {
-    const keyBytes = writeCellKey(state.id, record);
-    const shard = KEY_BYTES[TABLE_PREFIX_BYTES - 1] as number;
+    const keyBytes = writeCellKey(this.key, state.id, record);
+    const shard = this.key[TABLE_PREFIX_BYTES - 1] as number;
     const side = record.ownTtlMs === undefined ? 0 : 1;
     const isSameShard = state.id === this.stateId && shard === this.shard;
     if (keyBytes > MAX_KEY_BYTES || (isSameShard && this.buckets[side].ends.length >= MAX_BUCKET_ENTRIES))
       return false;
-    const valueAt = this.data.add(KEY_BYTES, keyBytes, entryRecordBytes(record, record.payload));
+    const valueAt = this.data.add(this.key, keyBytes, entryRecordBytes(record, record.payload));
     if (valueAt < 0) return false;
     const indexedAtMs = indexTimeOf(record);
     writeEntry(this.data.target, valueAt, record, indexedAtMs, record.payload);
@@ -51,7 +51,7 @@ export class BulkImport {
     const buckets = isSameShard ? this.buckets : ([new Bucket(), new Bucket()] as const);
     const bucket = buckets[side];
     bucket.timesMs.push(indexedAtMs);
-    bucket.ends.push(bucket.rests.range(KEY_BYTES, TABLE_PREFIX_BYTES, keyBytes).length);
+    bucket.ends.push(bucket.rests.range(this.key, TABLE_PREFIX_BYTES, keyBytes).length);
     if (!isSameShard) {
       this.finish();
       [this.stateId, this.shard, this.buckets] = [state.id, shard, buckets];
@@ -59,10 +59,7 @@ export class BulkImport {
 
     const statistics = session.changeStatistics(state);
     countEntries(statistics, shard, 1, keyBytes + record.payload.length);
-    statistics.earliestMs[2 * shard + side] = Math.min(
-      statistics.earliestMs[2 * shard + side] as number,
-      indexedAtMs,
-    );
+    noteEarliest(statistics, 2 * shard + side, indexedAtMs);
     return true;
   }
 
@@ -74,8 +71,14 @@ export class BulkImport {
       for (const at of inTimeOrder(timesMs)) {
         rest.start = at === 0 ? 0 : (ends[at - 1] as number);
         rest.end = ends[at] as number;
-        const keyBytes = writeIndexKey(this.stateId, 2 * this.shard + side, timesMs[at] as number, rest);
-        if (this.index.add(KEY_BYTES, keyBytes, 0) < 0) throw new Error('the index is out of order');
+        const keyBytes = writeIndexKey(
+          this.key,
+          this.stateId,
+          2 * this.shard + side,
+          timesMs[at] as number,
+          rest,
+        );
+        if (this.index.add(this.key, keyBytes, 0) < 0) throw new Error('the index is out of order');
       }
     }
   }

@@ -61,7 +61,7 @@ export function changeAt(
   firstNewSerial: number,
 ): ChangeRecord | undefined {
   const table = key.charCodeAt(0);
-  const record = session.kv.base.get(key);
+  const record = session.kv.get(key);
   if (table === Table.timers)
     return record ? timerRecord(key) : { ...timerRecord(key), type: 'removed-timer' };
   const state = states.get(stateIdOf(key));
@@ -72,7 +72,7 @@ export function changeAt(
   }
 
   const cell = cellKeyOf(key);
-  const headerRecord = isCollection(state) ? session.kv.base.get(cell) : undefined;
+  const headerRecord = isCollection(state) ? session.kv.get(cell) : undefined;
   const header = headerRecord && decodeCollectionHeader(headerRecord);
   let sub = POINT;
   if (isCollection(state)) {

@@ -130,20 +130,20 @@ export function timerRecord(key: Key): TimerRecord {
 }
 
 function* exportEntries(session: Session, state: State, resumeAt: Key): Generator<Exported, void> {
-  for (const step of walk(session.kv.base, state, resumeAt)) {
+  for (const step of walk(session.kv, state, resumeAt)) {
     const isKept = step.type === 'entry' && isInSnapshots(session, state, step.entry);
     yield [step.key, isKept ? entryRecord(state, step.cell, step.sub, step.entry, step.header) : undefined];
   }
 }
 
 function* exportExpiries(session: Session, state: State, resumeAt: Key): Generator<Exported, void> {
-  for (const [key, record] of session.kv.base.range(resumed(queueRange(state), resumeAt))) {
+  for (const [key, record] of session.kv.range(resumed(queueRange(state), resumeAt))) {
     yield [key, expiryRecord(state, key, record)];
   }
 }
 
 function* exportTimers(session: Session, timeDomain: TimeDomain, resumeAt: Key): Generator<Exported, void> {
-  for (const [key] of session.kv.base.range(resumed(withPrefix(timerPrefix(timeDomain)), resumeAt))) {
+  for (const [key] of session.kv.range(resumed(withPrefix(timerPrefix(timeDomain)), resumeAt))) {
     yield [key, timerRecord(key)];
   }
 }

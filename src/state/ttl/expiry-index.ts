@@ -33,11 +33,16 @@ export function addToIndex(session: Session, state: State, dataKey: Key, stamp: 
 }
 
 /** Gives the key that files the entry, and makes sure that cleanup will look that early. */
-export function noteIndexed({ earliestMs }: StateStatistics, dataKey: Key, stamp: Stamp): Key {
+export function noteIndexed(statistics: StateStatistics, dataKey: Key, stamp: Stamp): Key {
   const bucket = bucketOf(dataKey, stamp.ownTtlMs !== undefined);
   const timeMs = indexTimeOf(stamp);
-  if (timeMs < (earliestMs[bucket] as number)) earliestMs[bucket] = timeMs;
+  noteEarliest(statistics, bucket, timeMs);
   return indexKey(dataKey, bucket, timeMs);
+}
+
+/** Cleanup starts each bucket at the earliest time noted for it. */
+export function noteEarliest({ earliestMs }: StateStatistics, bucket: number, timeMs: number): void {
+  if (timeMs < (earliestMs[bucket] as number)) earliestMs[bucket] = timeMs;
 }
 
 export function removeFromIndex(session: Session, dataKey: Key, entry: StoredEntry): void {

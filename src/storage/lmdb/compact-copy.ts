@@ -1,5 +1,5 @@
 import { mkdir } from 'node:fs/promises';
-import { giveWay } from '../../base/concurrency/pacer.js';
+import type { Pacer } from '../../base/concurrency/pacer.js';
 import { Semaphore } from '../../base/concurrency/semaphore.js';
 import { PRIVATE_DIRECTORY } from '../../base/durable-files.js';
 import { MIB } from '../../base/limits.js';
@@ -35,7 +35,7 @@ export class CompactCopy {
   ) {}
 
   /** Copies a slice. Says whether the copy is whole. */
-  async step(): Promise<boolean> {
+  async step(pacer: Pacer): Promise<boolean> {
     await this.mutex.run(() => {
       if (this.failure) throw this.failure.cause;
       const pairs = firstPairs(
@@ -49,7 +49,7 @@ export class CompactCopy {
       for (const [key, value] of pairs) this.unsyncedBytes += key.length + value.length;
       return this.file.write(pairs);
     });
-    await giveWay();
+    await pacer.giveWay();
     const isWhole = this.nextKey === PAST_ALL_KEYS;
     if (isWhole || this.unsyncedBytes >= SYNC_BYTES) {
       this.unsyncedBytes = 0;

@@ -1,9 +1,11 @@
 // Writes LMDB's tree bottom up from keys that come in order. That takes a tenth of the time of putting them
 // one by one, which is most of what a restore, and so a hand-over, would otherwise wait for.
+
 import { type FileHandle, open } from 'node:fs/promises';
 import { join } from 'node:path';
 import { ByteReader, ByteWriter, NO_BYTES } from '../../base/bytes.js';
 import { MIB } from '../../base/limits.js';
+import type { SortedRun } from '../key-value.js';
 import { DATA_FILE } from './lmdb-file.js';
 import { KIND, META, META_PAGES, NODE, PAGE, TREE } from './lmdb-layout.js';
 
@@ -63,7 +65,7 @@ class Page {
 }
 
 /** Keys in ascending order, all of them above those of the builder's earlier runs. */
-export class SortedRun {
+class LeafRun implements SortedRun {
   /** The first key and the number of each finished leaf. */
   readonly outline = new ByteWriter();
   count = 0;
@@ -75,12 +77,10 @@ export class SortedRun {
     this.leaf = new Page(builder.pageBytes);
   }
 
-  /** Where the value of the record that was just added is to be written. */
   get target(): Buffer {
     return this.leaf.bytes;
   }
 
-  /** Takes the key from the buffer's start. Gives the value's offset in `target`, or -1 if it is out of order or too large. */
   add(key: Buffer, keyBytes: number, valueBytes: number): number {
     if (
       keyBytes > MAX_KEY_BYTES ||
@@ -114,7 +114,7 @@ export class SortedRun {
 /** Fills a data file that LMDB has created and closed, and that is still empty. */
 export class TreeBuilder {
   readonly pageBytes: number;
-  private readonly runs: SortedRun[] = [];
+  private readonly runs: LeafRun[] = [];
   private unwritten = new ByteWriter();
   private pageCount = META_PAGES;
   private writing: Promise<unknown> = Promise.resolve();
@@ -145,7 +145,7 @@ export class TreeBuilder {
   }
 
   addRun(): SortedRun {
-    const run = new SortedRun(this);
+    const run = new LeafRun(this);
     this.runs.push(run);
     return run;
   }

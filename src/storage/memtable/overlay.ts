@@ -23,7 +23,7 @@ export abstract class Overlay implements Writer {
 
   constructor(
     public base: Reader,
-    groupSize: number,
+    private readonly groupSize: number,
   ) {
     this.order = new KeyOrder(this.table, groupSize);
   }
@@ -65,6 +65,19 @@ export abstract class Overlay implements Writer {
     else if (replacedBytes === null && value) this.order.revive(table.keyOf(offset));
     if (value && this.gaps.size > 0) this.endGapAt(offset);
     this.count(offset, value, replacedBytes);
+  }
+
+  /** Moves the keys at these offsets to a new table, without their replaced values. Gives their new offsets. */
+  protected rebuild(offsets: readonly number[]): number[] {
+    const old = this.table;
+    this.table = new KeyTable();
+    this.order = new KeyOrder(this.table, this.groupSize);
+    return offsets.map((oldOffset) => {
+      const offset = this.table.offsetOfSame(old, oldOffset);
+      this.table.setAt(offset, old.valueAt(oldOffset));
+      this.order.add(offset);
+      return offset;
+    });
   }
 
   private endGapAt(offset: number): void {

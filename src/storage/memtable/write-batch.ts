@@ -1,7 +1,6 @@
 import { MIB } from '../../base/limits.js';
+import type { PendingWrites } from '../key-value.js';
 import { type Key, NOTHING, type Reader, type Write } from '../key-value.js';
-import { KeyOrder } from './key-order.js';
-import { KeyTable } from './key-table.js';
 import { Overlay } from './overlay.js';
 
 /** About what a write takes besides its key and value. */
@@ -11,9 +10,8 @@ const GROUP_KEYS = 16_384;
 const TOLERATED_STALE_BYTES = MIB;
 
 /** Writes that nobody else sees until the engine commits them. Dropping it is the rollback. */
-export class WriteBatch extends Overlay {
+export class WriteBatch extends Overlay implements PendingWrites {
   sizeBytes = 0;
-  /** Counts every put and delete, repeated ones too. */
   writeCount = 0;
   /** Of its keys in `table`, in the order of their first writes. */
   offsets: number[] = [];
@@ -58,15 +56,7 @@ export class WriteBatch extends Overlay {
 
   /** Without this, writing one key over and over would take memory that no limit sees. */
   private dropStale(): void {
-    const old = this.table;
-    const table = new KeyTable();
-    const order = new KeyOrder(table, GROUP_KEYS);
-    this.offsets = this.offsets.map((oldOffset) => {
-      const offset = table.offsetOfSame(old, oldOffset);
-      table.setAt(offset, old.valueAt(oldOffset));
-      order.add(offset);
-      return offset;
-    });
-    [this.table, this.order, this.staleBytes] = [table, order, 0];
+    this.offsets = this.rebuild(this.offsets);
+    this.staleBytes = 0;
   }
 }

@@ -1,4 +1,3 @@
-import { giveWay } from '../../base/concurrency/pacer.js';
 import { type Descriptor, parseDescriptor } from '../../state/schema/descriptor.js';
 import type { Session } from '../../state/session.js';
 import { discardState, reclaim } from '../../state/ttl/garbage.js';
@@ -6,6 +5,8 @@ import { sweep } from '../../state/ttl/sweep.js';
 import { Verifier } from '../../state/verifier.js';
 import { FIRST_KEY, firstPairs, keyAfter } from '../../storage/key-value.js';
 import type { Store } from '../store.js';
+import type { PendingAnswer } from '../transactions/pending-answer.js';
+import type { Purpose } from '../transactions/transaction.js';
 import { SLICE_WORK } from './slices.js';
 
 const VERIFY_SLICE_BYTES = 4 << 20;
@@ -26,20 +27,22 @@ export async function sweepAll(store: Store): Promise<number> {
       cleanedUp += session.statisticsOf(state).cleanedUp - before;
       return isDone;
     }) && reclaim(session, SLICE_WORK);
-  while (!(await store.inUnownedTurn(() => store.maintain(slice)))) await giveWay();
-  await store.durable();
-  return cleanedUp;
+  for (let isDone = false; ; await store.context.pacer.giveWay()) {
+    const answer = await runAsAdmin(store, 'maintenance', (session) => {
+      isDone = slice(session);
+      return cleanedUp;
+    });
+    if (isDone) return answer.whenDurable();
+  }
 }
 
 export async function dropState(store: Store, name: string): Promise<void> {
-  await store.inUnownedTurn(() =>
-    store.transact((session) => {
-      const state = session.state(name);
-      discardState(session, state);
-      store.skew.forgetState(state);
-    }),
-  );
-  await store.durable();
+  const answer = await runAsAdmin(store, 'write', (session) => {
+    const state = session.state(name);
+    discardState(session, state);
+    store.skew.forgetState(state);
+  });
+  return answer.whenDurable();
 }
 
 /** Changes the names of a state's codecs, and none of its bytes. An undefined name stays as it is. */
@@ -48,25 +51,22 @@ export async function relabelState(
   name: string,
   labels: Partial<Pick<Descriptor, 'codec' | 'mapKeyCodec'>>,
 ): Promise<void> {
-  await store.inUnownedTurn(() =>
-    store.transact((session) => {
-      const state = session.state(name);
-      const { codec = state.codec, mapKeyCodec = state.mapKeyCodec } = labels;
-      const relabelled = { ...state, codec, mapKeyCodec };
-      session.setState({ ...relabelled, ...parseDescriptor(relabelled) });
-    }),
-  );
-  await store.durable();
+  const answer = await runAsAdmin(store, 'write', (session) => {
+    const state = session.state(name);
+    const { codec = state.codec, mapKeyCodec = state.mapKeyCodec } = labels;
+    const relabelled = { ...state, codec, mapKeyCodec };
+    session.setState({ ...relabelled, ...parseDescriptor(relabelled) });
+  });
+  return answer.whenDurable();
 }
 
 /** What is wrong with the store as of now, in sentences. */
 export async function verify(store: Store): Promise<string[]> {
-  const { session, release } = await store.pin('inspect');
+  const { session, reader, release } = await store.pin('inspect');
   try {
-    const view = session.kv.base;
-    const verifier = new Verifier(view, session.metadata);
-    for (let from = FIRST_KEY; ; await giveWay()) {
-      const pairs = firstPairs(view, { from, to: LAST_KEY }, 2 * SLICE_WORK, VERIFY_SLICE_BYTES);
+    const verifier = new Verifier(reader, session.metadata);
+    for (let from = FIRST_KEY; ; await store.context.pacer.giveWay()) {
+      const pairs = firstPairs(reader, { from, to: LAST_KEY }, 2 * SLICE_WORK, VERIFY_SLICE_BYTES);
       if (pairs.length === 0) return verifier.finish();
       for (const [key, record] of pairs) {
         verifier.visit(key, record);
@@ -76,4 +76,12 @@ export async function verify(store: Store): Promise<string[]> {
   } finally {
     release();
   }
+}
+
+function runAsAdmin<T>(
+  store: Store,
+  purpose: Purpose,
+  work: (session: Session) => T,
+): Promise<PendingAnswer<T>> {
+  return store.withAdminLock((lock) => lock.begin(purpose).run(work));
 }

@@ -1,4 +1,3 @@
-import { areRequestsComing } from '../../base/concurrency/pacer.js';
 import type { State } from '../../state/schema/descriptor.js';
 import type { Session } from '../../state/session.js';
 import { mayHaveDue } from '../../state/ttl/expiry-index.js';
@@ -14,41 +13,44 @@ const LONG_SLICE_WORK = 3 * SLICE_WORK;
 /** Cleanup that is behind does this much for each record written since its last turn, and so catches up. */
 const WORK_PER_WRITE = 2;
 /** Writers are slowed down, but wait for no more than about a second at a time. */
-const MAX_TURN_WORK = 512 * SLICE_WORK;
+const MAX_STEP_WORK = 512 * SLICE_WORK;
 
 /** One store's background cleanup: expired entries, and what drops and clears left behind. */
 export class Cleaner {
   private nextJob = 0;
-  private writeCountAtLastTurn: number;
+  private writeCountAtLastStep: number;
 
   constructor(
     private readonly store: Store,
     private readonly watch: EventWatch,
   ) {
-    this.writeCountAtLastTurn = store.writeCount;
+    this.writeCountAtLastStep = store.writeCount;
   }
 
   /** Cheap, and takes no turn. */
   get hasWork(): boolean {
     const { store } = this;
     const hasWork = store.clock.isFarAhead || this.jobs(store.latest()).length > 0;
-    if (!hasWork) this.writeCountAtLastTurn = store.writeCount;
+    if (!hasWork) this.writeCountAtLastStep = store.writeCount;
     return hasWork;
   }
 
   /** One turn: a slice, or more if much was written since the last. Says whether nothing is left. */
   step(): Promise<boolean> {
     const { store } = this;
-    return store.inTurn(async () => {
-      let work = Math.min(MAX_TURN_WORK, WORK_PER_WRITE * (store.writeCount - this.writeCountAtLastTurn));
+    return store.withLock(async (lock) => {
+      let work = Math.min(MAX_STEP_WORK, WORK_PER_WRITE * (store.writeCount - this.writeCountAtLastStep));
       let isDone = false;
-      await store.transactInSlices((session) => {
-        const workLimit = areRequestsComing() && work < LONG_SLICE_WORK ? SHORT_SLICE_WORK : LONG_SLICE_WORK;
+      await lock.maintainInSlices((session) => {
+        const workLimit =
+          store.context.pacer.areRequestsComing && work < LONG_SLICE_WORK
+            ? SHORT_SLICE_WORK
+            : LONG_SLICE_WORK;
         isDone = store.context.writeBuffers.readBudget.bypassing(() => this.slice(session, workLimit));
         work -= workLimit;
         return isDone || work <= 0;
       });
-      this.writeCountAtLastTurn = store.writeCount;
+      this.writeCountAtLastStep = store.writeCount;
       return isDone;
     });
   }

@@ -1,6 +1,6 @@
 import { EbbError, quote } from '../../base/errors.js';
 import type { Ownership } from '../../state/metadata.js';
-import { type Declaration, declareInTurn, planChanges } from '../declare.js';
+import { applyDeclaration, type Declaration, planChanges } from '../declare.js';
 import { type ResumePoint, resumePoint } from '../describe.js';
 import type { Store } from '../store.js';
 import { Owner } from './owner.js';
@@ -27,18 +27,20 @@ export async function claim(store: Store, request: ClaimRequest, minEpoch = 0): 
     store.owner?.end(fenced(store.name));
   };
   fence();
-  const claimed = await store.inTurn(async () => {
+  const claimed = await store.withLock(async (lock) => {
     // Another claim may have come first while this one waited.
     fence();
-    await declareInTurn(store, request.declaration);
+    await applyDeclaration(lock, request.declaration);
     const epoch = Math.max(store.metadata.ownership.epoch + 1, minEpoch);
-    store.maintain((session) => session.change({ ownership: { epoch, ownerId: request.ownerId } }));
+    const point = lock.begin('maintenance').run((session) => {
+      session.change({ ownership: { epoch, ownerId: request.ownerId } });
+      return resumePoint(session);
+    });
     const owner = new Owner(store);
     store.owner = owner;
-    return { owner, epoch, ...store.peek(resumePoint) };
+    return point.map((resumeAt) => ({ owner, epoch, ...resumeAt }));
   });
-  await store.durable();
-  return claimed;
+  return claimed.whenDurable();
 }
 
 export function checkResume(

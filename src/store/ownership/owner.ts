@@ -5,8 +5,11 @@ import { LIMITS } from '../../base/limits.js';
 import { DONE, type Operation, type Result } from '../../state/operations/operation.js';
 import type { Store } from '../store.js';
 import { checkStoreOperation, isRead } from '../transactions/check-operation.js';
+import type { SliceAnswer } from '../transactions/operation-slice.js';
 import { OperationSlice } from '../transactions/operation-slice.js';
-import { OpenTransaction } from '../transactions/transaction.js';
+import { PendingAnswer } from '../transactions/pending-answer.js';
+import type { Transaction } from '../transactions/transaction.js';
+import type { WriteLock } from '../transactions/write-lock.js';
 
 const FAILED = new EbbError(
   'TRANSACTION_FAILED',
@@ -29,7 +32,8 @@ export class Owner {
   /** Resolves with the reason once this owner can write no more. */
   readonly ended = this.ending.promise;
   private endedBy: EbbError | undefined;
-  private transaction: OpenTransaction | undefined;
+  private transaction: Transaction | undefined;
+  private lock: WriteLock | undefined;
   private hasWritten = false;
   private cancelTimeout: Cancel | undefined;
   /** What the next operation fails with, until a Rollback. */
@@ -38,9 +42,9 @@ export class Owner {
   constructor(readonly store: Store) {}
 
   /** Runs the next operations, up to a Commit. Throws once the owner has ended. One call at a time. */
-  async run(operations: Iterator<Operation>): Promise<OperationSlice> {
-    const run = new OperationSlice(operations);
-    for (let operation = run.take(); operation; operation = run.take()) {
+  async run(operations: Iterator<Operation>): Promise<SliceAnswer> {
+    const slice = new OperationSlice(operations);
+    for (let operation = slice.take(); operation; operation = slice.take()) {
       const { type } = operation.action;
       const starts = !this.transaction && !this.failure && type !== 'commit' && type !== 'rollback';
       if (starts) await this.begin();
@@ -48,14 +52,11 @@ export class Owner {
       const session = this.transaction?.session;
       const workBefore = session?.work ?? 0;
       const result = this.step(operation, starts);
-      run.add(result);
-      run.work += (session?.work ?? 0) - workBefore;
-      if (type === 'commit' || type === 'setClock') {
-        run.durable = this.store.durable();
-        break;
-      }
+      slice.add(result);
+      slice.work += (session?.work ?? 0) - workBefore;
+      if (type === 'commit' || type === 'setClock') return slice.answeredBy(this.store.answer(slice.results));
     }
-    return run;
+    return slice.answeredBy(PendingAnswer.uncommitted(slice.results));
   }
 
   /** Rolls back the open transaction, and lets go of the store. */
@@ -67,9 +68,10 @@ export class Owner {
   }
 
   private async begin(): Promise<void> {
-    const release = await this.store.takeTurn();
-    if (this.endedBy) return release();
-    this.transaction = new OpenTransaction(this.store, release);
+    const lock = await this.store.lock();
+    if (this.endedBy) return lock.release();
+    this.lock = lock;
+    this.transaction = lock.begin('write');
     this.hasWritten = false;
     const { clock } = this.store.context;
     this.cancelTimeout = clock.after(READ_ONLY_MS, () => {
@@ -81,7 +83,7 @@ export class Owner {
   /** Commits what the reads renewed and cleaned up. The owner's next operation starts a new transaction. */
   private endReading(): void {
     try {
-      this.transaction?.commit();
+      this.transaction?.commit(DONE);
       this.rollBack();
     } catch (thrown) {
       this.fail(toEbbError(thrown));
@@ -100,7 +102,7 @@ export class Owner {
       if (this.failure && action.type !== 'rollback') throw this.failure;
       if (action.type !== 'commit' && action.type !== 'rollback') return this.apply(operation, isFirst);
       checkStoreOperation(this.store.context, operation, action);
-      if (action.type === 'commit') this.transaction?.commit();
+      if (action.type === 'commit') this.transaction?.commit(DONE);
       this.rollBack();
       this.failure = undefined;
       return DONE;
@@ -111,14 +113,15 @@ export class Owner {
   }
 
   private apply(operation: Operation, isFirst: boolean): Result {
-    const transaction = this.transaction as OpenTransaction;
+    const transaction = this.transaction as Transaction;
     const result = transaction.apply(operation);
+    transaction.checkSize();
     const { action } = operation;
     if (action.type === 'setClock') {
       this.store.clock.advanceTo(action.timeMs);
       this.store.saveClock();
     } else this.hasWritten ||= !isRead(action) && action.type !== 'pollEvents';
-    // An idle owner polls, and must not keep the turn by that.
+    // An idle owner polls, and must not keep the lock by that.
     if (isFirst && result.type === 'events' && result.events.length === 0) this.endReading();
     return result;
   }
@@ -126,6 +129,7 @@ export class Owner {
   private rollBack(): void {
     this.cancelTimeout?.();
     this.transaction?.end();
-    this.transaction = undefined;
+    this.lock?.release();
+    this.transaction = this.lock = undefined;
   }
 }

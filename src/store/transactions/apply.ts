@@ -139,12 +139,12 @@ function setClock(store: Store, session: Session, timeMs: number): void {
     throw invalidOperation(`The clock is at ${currentMs}, and cannot go back to ${timeMs}.`);
   session.clockSetToMs = timeMs;
   // An outsider goes on reading at the time of the owner's open transaction.
-  if (!session.isReadOnly || !store.isInTransaction) session.nowMs = timeMs;
+  if (!session.isReadOnly || !store.clock.isHeld) session.nowMs = timeMs;
 }
 
 function checkWritable(store: Store, session: Session): void {
   if (!session.isReadOnly) return;
-  if (store.deposedBy) throw store.deposedBy;
+  store.fence?.checkHeld();
   throw new EbbError(
     'STORE_OWNED',
     `The store ${quote(store.name)} was claimed, and takes writes only from an owner. Write through Own.`,

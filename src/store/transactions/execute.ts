@@ -1,97 +1,68 @@
-import { nextLoopTurn, noteRequest } from '../../base/concurrency/pacer.js';
 import { EbbError, toEbbError } from '../../base/errors.js';
 import { LIMITS } from '../../base/limits.js';
 import type { Operation, Result } from '../../state/operations/operation.js';
 import { resultBytes } from '../../state/operations/result-size.js';
-import type { Session } from '../../state/session.js';
 import type { Store } from '../store.js';
-import { apply } from './apply.js';
 import { isPeek } from './check-operation.js';
 import { REQUEST_SLICE_WORK } from './operation-slice.js';
-import { OpenTransaction } from './transaction.js';
-
-/** Reads that take more than this need a turn after all, since only that lets them pause. */
-const PEEK_WORK = 4 * REQUEST_SLICE_WORK;
+import type { PendingAnswer } from './pending-answer.js';
+import { runShared, SLICES_WITHOUT_LOCK } from './shared-access.js';
+import type { Transaction } from './transaction.js';
 
 /** Told the size of each result before anything is committed. It throws if there is no memory for it. */
 export type Admit = (sizeBytes: number) => void;
 
-/** Runs the operations all or nothing, and answers once they are durable. May iterate them more than once. */
-export async function execute(
+/** Runs the operations all or nothing. It may iterate over them more than once. */
+export function execute(
   store: Store,
   operations: Iterable<Operation>,
   admit: Admit = () => {},
-): Promise<Result[]> {
-  noteRequest();
-  try {
-    const needsNoTurn = store.isClaimed || arePeeks(operations);
-    return (
-      (needsNoTurn && tryPeeking(store, operations, admit)) || (await executeInTurn(store, operations, admit))
-    );
-  } finally {
-    // A refusal too may rest on what another has just written.
-    await store.durableForAnswer();
-  }
+): Promise<PendingAnswer<Result[]>> {
+  return runShared(
+    store,
+    (transaction) => new Execution(transaction, operations, admit).runSlice,
+    arePeeks(operations),
+  );
 }
 
 function arePeeks(operations: Iterable<Operation>): boolean {
+  const maxCount = SLICES_WITHOUT_LOCK * REQUEST_SLICE_WORK;
   let count = 0;
-  for (const operation of operations) if (!isPeek(operation) || ++count > PEEK_WORK) return false;
+  for (const operation of operations) if (!isPeek(operation) || ++count > maxCount) return false;
   return true;
 }
 
-function tryPeeking(store: Store, operations: Iterable<Operation>, admit: Admit): Result[] | undefined {
-  return store.peek((session) => {
-    const batch = new Batch(session, operations, admit, (operation) => apply(store, session, operation));
-    if (batch.advance(PEEK_WORK)) return batch.results;
-    session.clockSetToMs = undefined;
-    return undefined;
-  });
-}
-
-async function executeInTurn(store: Store, operations: Iterable<Operation>, admit: Admit): Promise<Result[]> {
-  const release = await store.takeTurn();
-  const transaction = new OpenTransaction(store, release, store.isClaimed);
-  try {
-    const batch = new Batch(transaction.session, operations, admit, (operation) =>
-      transaction.apply(operation),
-    );
-    while (!batch.advance(REQUEST_SLICE_WORK)) await nextLoopTurn();
-    transaction.commit();
-    return batch.results;
-  } finally {
-    transaction.end();
-  }
-}
-
 /** The operations of one Execute, and their results so far. */
-class Batch {
-  readonly results: Result[] = [];
+class Execution {
+  private readonly results: Result[] = [];
   private readonly rest: Iterator<Operation>;
   private responseBytes = 0;
 
   constructor(
-    private readonly session: Session,
+    private readonly transaction: Transaction,
     operations: Iterable<Operation>,
     private readonly admit: Admit,
-    private readonly run: (operation: Operation) => Result,
   ) {
     this.rest = operations[Symbol.iterator]();
   }
 
-  /** Does about this much work. Says whether all operations have run. */
-  advance(work: number): boolean {
-    for (const workLimit = this.session.work + work; this.session.work < workLimit; ) {
+  /** Gives the results once all operations have run. */
+  readonly runSlice = (): Result[] | undefined => {
+    const { transaction } = this;
+    const { session } = transaction;
+    for (const workLimit = session.work + REQUEST_SLICE_WORK; session.work < workLimit; ) {
       const next = this.rest.next();
-      if (next.done) return true;
+      if (next.done) return this.results;
       try {
-        this.add(this.run(next.value));
+        const result = transaction.apply(next.value);
+        transaction.checkSize();
+        this.add(result);
       } catch (thrown) {
         throw atIndex(toEbbError(thrown), this.results.length);
       }
     }
-    return false;
-  }
+    return undefined;
+  };
 
   private add(result: Result): void {
     const sizeBytes = resultBytes(result);

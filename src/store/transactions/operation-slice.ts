@@ -2,25 +2,34 @@ import type { EbbError } from '../../base/errors.js';
 import { KIB } from '../../base/limits.js';
 import type { Operation, Result } from '../../state/operations/operation.js';
 import { resultBytes } from '../../state/operations/result-size.js';
+import { PendingAnswer } from './pending-answer.js';
 
 /** How much of one request is done before others get the thread: about ten milliseconds' worth. */
 export const REQUEST_SLICE_WORK = 8192;
-/** Results are encoded when the run ends, which is quickest while the processor's cache still has them. */
+/** Results are encoded when the slice ends, which is quickest while the processor's cache still has them. */
 const SLICE_RESULT_BYTES = 128 * KIB;
 
-/** A stretch of a stream's operations that ran in one go. */
+/** What a stream sends for one slice of its operations. */
+export interface SliceAnswer {
+  readonly count: number;
+  /** At least the size of the results once they are encoded. */
+  readonly sizeBytes: number;
+  /** No operation of the message is left. */
+  readonly isLast: boolean;
+  /** If it rejects, each operation of the slice has failed with that error. */
+  readonly results: PendingAnswer<Result[]>;
+}
+
+/** As many of a stream's operations as run without a pause. */
 export class OperationSlice {
   readonly results: Result[] = [];
-  sizeBytes = 0;
   work = 0;
-  /** No operation of the message is left. */
-  isLast = false;
-  /** The results wait for this. If it rejects, their outcome is unknown. */
-  durable: Promise<void> | undefined;
+  private sizeBytes = 0;
+  private isLast = false;
 
   constructor(private readonly operations: Iterator<Operation>) {}
 
-  /** The next operation, unless the run is full or the message is over. */
+  /** The next operation, unless the slice is full or the message is over. */
   take(): Operation | undefined {
     if (
       Math.max(this.work, this.results.length) >= REQUEST_SLICE_WORK ||
@@ -37,17 +46,14 @@ export class OperationSlice {
     this.sizeBytes += resultBytes(result);
   }
 
-  /** Replaces every result so far. */
-  fail(error: EbbError): void {
-    const failure: Result = { type: 'failure', error };
-    this.results.fill(failure);
-    this.sizeBytes = this.results.length * resultBytes(failure);
+  answeredBy(results: PendingAnswer<Result[]>): SliceAnswer {
+    return { count: this.results.length, sizeBytes: this.sizeBytes, isLast: this.isLast, results };
   }
 }
 
 /** Answers the next operations with the error, without running them. */
-export function refusedSlice(operations: Iterator<Operation>, error: EbbError): OperationSlice {
-  const run = new OperationSlice(operations);
-  while (run.take()) run.add({ type: 'failure', error });
-  return run;
+export function refuseSlice(operations: Iterator<Operation>, error: EbbError): SliceAnswer {
+  const slice = new OperationSlice(operations);
+  while (slice.take()) slice.add({ type: 'failure', error });
+  return slice.answeredBy(PendingAnswer.uncommitted(slice.results));
 }

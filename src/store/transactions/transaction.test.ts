@@ -1,7 +1,8 @@
-import { expect, test } from 'vitest';
+import { expect, onTestFinished, test, vi } from 'vitest';
 import { puts, START_MS, startCore, stateOf } from '../../../test/model/core.js';
 import { LIMITS, MIB } from '../../base/limits.js';
 import type { Session } from '../../state/session.js';
+import { WriteLock } from './write-lock.js';
 
 const COMMIT = { type: 'commit' };
 const ROLLBACK = { type: 'rollback' };
@@ -14,11 +15,13 @@ async function owned(fields = {}, ops = []) {
   await core.pipeline(ops);
   const { owner } = await core.claim();
   let session: Session;
-  const begin = core.store.begin.bind(core.store);
-  core.store.begin = (...args) => {
-    session = begin(...args);
-    return session;
-  };
+  const { begin } = WriteLock.prototype;
+  const spy = vi.spyOn(WriteLock.prototype, 'begin').mockImplementation(function (purpose) {
+    const transaction = begin.call(this, purpose);
+    session = transaction.session;
+    return transaction;
+  });
+  onTestFinished(() => spy.mockRestore());
   const heldBytes = () => session.kv.sizeBytes;
   return { core, heldBytes, run: (...ops) => core.asOwner(owner, ops) };
 }
@@ -29,7 +32,7 @@ test('a transaction times out after 60 s, and lets go of the store at once', asy
   core.clock.advance(LIMITS.transactionMs - 1);
   expect(outcomes(await run(GET))).toEqual(['entry']);
   core.clock.advance(1);
-  await core.store.inTurn(() => {});
+  await core.store.withLock(() => {});
   expect(outcomes(await run(COMMIT, COMMIT, ROLLBACK, GET))).toEqual([
     'TRANSACTION_TIMEOUT',
     'TRANSACTION_FAILED',

@@ -1,38 +1,61 @@
-import type { Release } from '../../base/concurrency/semaphore.js';
+// Transactions: the one way in which a store is read and changed.
+//
+// The commit path. A writer takes the store's write lock, and begins a transaction, which fixes the processing time.
+// Each operation goes through `apply` to the state rules, whose writes gather in a write batch that nobody else sees.
+// `commit` adds the changed metadata to the batch, and hands it to the engine, which in one synchronous step appends
+// it to the write-ahead log's next group and copies it into the memtable. From then on every reader sees the writes,
+// and the lock passes to the next writer, while the log fsyncs the group. What the caller may tell its client comes back
+// as a PendingAnswer, which opens only after that fsync. Much later, the engine flushes the memtable to LMDB.
 import { EbbError } from '../../base/errors.js';
 import { LIMITS } from '../../base/limits.js';
 import type { Operation, Result } from '../../state/operations/operation.js';
-import type { Session } from '../../state/session.js';
+import { Session } from '../../state/session.js';
+import { moveEventClock } from '../../state/timers/watermarks.js';
+import { WriteBatch } from '../../storage/memtable/write-batch.js';
 import type { Store } from '../store.js';
 import { apply } from './apply.js';
+import type { PendingAnswer } from './pending-answer.js';
 
-/** A transaction that holds the store's turn over many steps, within the limits on its size. */
-export class OpenTransaction {
+/**
+ * - `write`: a client's operations.
+ * - `maintenance`: changes that no operation asks for, such as cleanup. They do not count as the store's last write.
+ * - `peek`: reads that renew and remove nothing.
+ */
+export type Purpose = 'write' | 'maintenance' | 'peek';
+
+/** Get one from `WriteLock.begin`, or for a peek from `Store.peek`. */
+export class Transaction {
   readonly session: Session;
+  private readonly batch: WriteBatch;
   private reservedBytes = 0;
   private isOver = false;
 
   constructor(
     private readonly store: Store,
-    private readonly release: Release,
-    isReadOnly = false,
+    private readonly purpose: Purpose,
+    nowMs: number,
+    private readonly onEnd?: () => void,
   ) {
-    this.session = store.begin(isReadOnly);
+    this.batch = new WriteBatch(store.engine);
+    this.session = new Session(this.batch, store.metadata, nowMs, purpose === 'peek');
   }
 
-  /** After a throw, the transaction must not be committed. */
+  /** Runs one operation. An operation that is refused has written nothing. */
   apply(operation: Operation): Result {
-    const { session, store } = this;
-    const result = apply(store, session, operation);
-    const { sizeBytes } = session.kv;
+    return apply(this.store, this.session, operation);
+  }
+
+  /** For a transaction that can outlast one slice of work. After a throw, it must not be committed. */
+  checkSize(): void {
+    const { sizeBytes } = this.batch;
     const grownBytes = sizeBytes - this.reservedBytes;
-    if (grownBytes === 0) return result;
+    if (grownBytes === 0) return;
 
     // The server's budget is for memory, and so counts cleanup too.
-    const all = store.context.openTransactions;
+    const all = this.store.context.openTransactions;
     all.sizeBytes += grownBytes;
     this.reservedBytes = sizeBytes;
-    if (sizeBytes - session.cleanupBytes > LIMITS.transactionBytes) {
+    if (sizeBytes - this.session.cleanupBytes > LIMITS.transactionBytes) {
       throw new EbbError(
         'TOO_LARGE',
         `A transaction holds at most ${LIMITS.transactionBytes} bytes. Commit sooner.`,
@@ -44,21 +67,50 @@ export class OpenTransaction {
         `The server's open transactions hold over ${LIMITS.openTransactionBytes} bytes. Commit sooner, and try again.`,
       );
     }
-    return result;
   }
 
-  commit(): void {
-    this.store.commit(this.session);
+  /** Runs `work`, and commits with its result as the answer. Rolls back if it throws. */
+  run<T>(work: (session: Session) => T): PendingAnswer<T> {
+    try {
+      return this.commit(work(this.session));
+    } finally {
+      this.end();
+    }
+  }
+
+  /** Makes the writes visible, and ends the transaction. `answer` is held back until they are on disk. */
+  commit<T>(answer: T): PendingAnswer<T> {
+    const { store, session, batch, purpose } = this;
+    store.closed.throwIfAborted();
+    if (purpose !== 'peek') {
+      moveEventClock(session);
+      session.seal();
+      store.engine.commit(batch);
+      store.metadata = session.metadata;
+      store.writeCount += batch.keyCount;
+    }
+    // Even a peek can move a manual clock.
+    const { clockSetToMs } = session;
+    if (clockSetToMs !== undefined) store.clock.advanceTo(clockSetToMs);
+    if (batch.keyCount > 0 || clockSetToMs !== undefined) {
+      store.countRevision(purpose !== 'maintenance');
+      store.saveClock();
+    }
+    if (purpose !== 'peek' || clockSetToMs !== undefined) {
+      for (const listener of store.commitListeners) listener(session);
+    }
     this.end();
+    return store.answer(answer);
   }
 
-  /** Rolls back whatever was not committed, and passes the turn on. */
+  /** Rolls back whatever was not committed. A second call does nothing. */
   end(): void {
     if (this.isOver) return;
     this.isOver = true;
-    this.store.context.openTransactions.sizeBytes -= this.reservedBytes;
-    this.store.keepReading(this.session);
-    this.store.release();
-    this.release();
+    const { store } = this;
+    store.context.openTransactions.sizeBytes -= this.reservedBytes;
+    // Even a failed operation can tell its caller that an entry has expired, which a restart must not undo.
+    if (this.session.reliesOnClock && store.isServing) store.saveClock();
+    this.onEnd?.();
   }
 }
