@@ -1,10 +1,11 @@
 // Makes what the compiler does not: the contract's types, descriptors for reflection, and the status page's assets.
 import { execFileSync } from 'node:child_process';
-import { cpSync, existsSync, mkdirSync, readdirSync, rmSync } from 'node:fs';
+import { cpSync, mkdirSync, readdirSync, rmSync } from 'node:fs';
 import { dirname, resolve } from 'node:path';
 import { protoPath as healthProto } from 'grpc-health-check';
 
 const ASSETS = 'monitoring/status-page/assets';
+const ERROR_PROTO = 'server/codec/google-rpc.proto';
 
 function run(command: string, ...args: string[]): void {
   execFileSync(command, args, { stdio: 'inherit' });
@@ -25,4 +26,5 @@ run(
 );
 buildDescriptors('proto', 'dist/gen/ebbstore.binpb');
 buildDescriptors(resolve(dirname(healthProto), '../..'), 'dist/gen/health.binpb');
-if (existsSync(`src/${ASSETS}`)) cpSync(`src/${ASSETS}`, `dist/${ASSETS}`, { recursive: true });
+buildDescriptors(dirname(`src/${ERROR_PROTO}`), 'dist/gen/errors.binpb');
+for (const path of [ASSETS, ERROR_PROTO]) cpSync(`src/${path}`, `dist/${path}`, { recursive: true });

@@ -47,3 +47,44 @@ test('only storage touches LMDB', () => {
     'storage',
   ]);
 });
+
+test('the state layer sees storage only through its interface', () => {
+  const fromState = imports.filter(
+    ({ file, target }) => layerOf(file) === 'state' && layerOf(target) === 'storage',
+  );
+  expect(new Set(fromState.map(({ target }) => target))).toEqual(new Set(['storage/key-value.js']));
+});
+
+/** Within each layer, highest first. Folders in one group may import one another. Files beside the folders are exempt. */
+const FOLDERS = {
+  cli: ['commands', 'serve'],
+  monitoring: ['status-page', 'otel', 'http'],
+  server: ['services', 'admission', 'codec'],
+  host: ['placement', 'schedules'],
+  checkpoint: ['fencing', 'manifest', 'repository'],
+  snapshot: ['jsonl', 'capture restore', 'format'],
+  store: ['ownership', 'maintenance transactions'],
+  state: ['transfer', 'operations timers ttl encoding', 'schema'],
+  storage: ['wal', 'lmdb', 'memtable'],
+  base: ['concurrency'],
+};
+const folderOf = (path) => (path.split('/').length > 2 ? path.split('/')[1] : undefined);
+const rankInLayer = (path) =>
+  FOLDERS[layerOf(path)].findIndex((group) => group.split(' ').includes(folderOf(path)));
+
+test('every folder is listed, and imports point down the folders of a layer', () => {
+  expect(files.filter((file) => folderOf(file) && rankInLayer(file) < 0)).toEqual([]);
+  const across = imports.filter(
+    ({ file, isLocal, target }) =>
+      isLocal && layerOf(file) === layerOf(target) && folderOf(file) && folderOf(target),
+  );
+  expect(across).not.toEqual([]);
+  expect(across.filter(({ file, target }) => rankInLayer(target) < rankInLayer(file))).toEqual([]);
+});
+
+test('no folder has more than 15 source files', () => {
+  const folders = files.filter((file) => !file.endsWith('.d.ts')).map(posix.dirname);
+  expect(
+    [...new Set(folders)].filter((folder) => folders.filter((other) => other === folder).length > 15),
+  ).toEqual([]);
+});

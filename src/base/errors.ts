@@ -51,6 +51,10 @@ export function invalidOperation(message: string): EbbError {
   return new EbbError('INVALID_OPERATION', message);
 }
 
+export function permissionDenied(): EbbError {
+  return new EbbError('PERMISSION_DENIED', 'The token is read-only. Use one with full access to write.');
+}
+
 export function shuttingDown(): EbbError {
   return new EbbError('SHUTTING_DOWN', 'The server is shutting down. Try again once it is back.');
 }

@@ -15,7 +15,7 @@ import { type Command, Option } from 'commander';
 import { systemClock } from '../base/clock.js';
 import { messageOf, quote } from '../base/errors.js';
 import { firstProblem } from '../base/problems.js';
-import { reasonIn } from '../server/codec/error-info.js';
+import { errorInfoIn } from '../server/codec/error-info.js';
 import { formatAddress, parseAddress } from '../server/listen.js';
 import { CommandFailure, ExitCode, usageError } from './failure.js';
 import type { OutputOptions } from './output.js';
@@ -112,14 +112,14 @@ export class Connection {
   }
 
   failureOf({ code, details, metadata }: StatusObject): CommandFailure {
-    const reason = reasonIn(metadata);
+    const { reason, metadata: info } = errorInfoIn(metadata);
     const isUnavailable = code === status.UNAVAILABLE || code === status.DEADLINE_EXCEEDED;
     const exitCode =
       code === status.NOT_FOUND ? ExitCode.notFound : isUnavailable ? ExitCode.unavailable : ExitCode.failed;
     if (reason) {
       // A command sends one operation at a time, so its index says nothing.
       const cause = reason === 'UNAUTHENTICATED' ? NEEDS_TOKEN : details.replace(/^Operation 0: /, '');
-      return new CommandFailure(`${cause} (${reason})`, exitCode, reason);
+      return new CommandFailure(`${cause} (${reason})`, exitCode, reason, info);
     }
     if (!isUnavailable) return new CommandFailure(details, exitCode);
     const cause =

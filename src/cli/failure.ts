@@ -7,6 +7,8 @@ export class CommandFailure extends Error {
     readonly exitCode: number = ExitCode.failed,
     /** The server's, if it refused. */
     readonly reason?: string,
+    /** What the server sent with its reason. */
+    readonly metadata: Readonly<Record<string, string>> = {},
   ) {
     super(message);
   }

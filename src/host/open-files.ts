@@ -3,6 +3,7 @@ import { existsSync, readdirSync } from 'node:fs';
 import type { Socket } from 'node:net';
 import type { Logger } from 'pino';
 import { EbbError } from '../base/errors.js';
+import { openFileLimit } from '../base/node-internals.js';
 
 /** The data file, its lock file, the journal, and one that is open for a moment, as a directory is to sync it. */
 const FILES_PER_STORE = 4;
@@ -66,12 +67,4 @@ export class OpenFiles {
     this.quietUntilMs = performance.now() + WARN_EVERY_MS;
     this.log.warn({ limit, connections }, `Refused a connection at the limit on open files. ${REMEDY}`);
   };
-}
-
-/** Node has raised the soft limit to the hard one by now. Its report is the one place where it tells the result. */
-function openFileLimit(): number {
-  // The report would look up the name of each socket's peer.
-  Object.assign(process.report, { excludeNetwork: true });
-  const report: { userLimits?: { open_files: { soft: number | 'unlimited' } } } = process.report.getReport();
-  return Number(report.userLimits?.open_files.soft) || Number.MAX_SAFE_INTEGER;
 }

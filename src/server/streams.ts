@@ -2,6 +2,7 @@
 
 import type { Readable, Writable } from 'node:stream';
 import { Condition } from '../base/concurrency/condition.js';
+import { limitPrefetch } from '../base/node-internals.js';
 import type { Stream } from './calls.js';
 import { checkDecoded, type Decoded, sizeOfDecoded } from './codec/decoded.js';
 
@@ -24,11 +25,6 @@ export async function* requestsOf<Request>(
     yield checkDecoded<Request>(request);
     meter.consumed();
   }
-}
-
-/** A Readable counts messages and not bytes, fetches 16 ahead, and has no public way to change that later. */
-function limitPrefetch(call: Readable): void {
-  (call as Readable & { _readableState: { highWaterMark: number } })._readableState.highWaterMark = 1;
 }
 
 /** Gives a function that sends one response, and resolves once the transport has taken it. */

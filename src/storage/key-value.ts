@@ -31,6 +31,11 @@ export interface Reader {
   range(range: KeyRange): Iterable<Pair>;
 }
 
+export interface ZeroCopyReader extends Reader {
+  /** Like `get`, but the value is valid only until the next read. */
+  getZeroCopy(key: Key): Buffer | undefined;
+}
+
 export const NOTHING: Reader = { get: () => undefined, range: () => [] };
 
 /** Reads see earlier writes at once. */

@@ -2,8 +2,9 @@
 import { randomUUID } from 'node:crypto';
 import { readFile, readlink } from 'node:fs/promises';
 import { hostname } from 'node:os';
+import type { Logger } from 'pino';
 import { z } from 'zod';
-import type { Clock } from '../../base/clock.js';
+import { type Clock, pause } from '../../base/clock.js';
 import { Semaphore } from '../../base/concurrency/semaphore.js';
 import { EbbError, quote } from '../../base/errors.js';
 import type { Manifest } from '../manifest/manifest.js';
@@ -30,7 +31,7 @@ type LeaseRecord = z.output<typeof recordSchema>;
 export class Lease {
   /** Names this process in the manifests of the stores that it holds. */
   readonly server = randomUUID();
-  readonly periodMs: number;
+  private readonly periodMs: number;
   private renewedAtMs = -Infinity;
   private isReleased = false;
   private readonly mutex = new Semaphore();
@@ -64,6 +65,20 @@ export class Lease {
         throw repositoryUnavailable("this server's lease was changed by another");
       this.renewedAtMs = startMs;
     });
+  }
+
+  /** Renews the lease in each period in which it is needed, until the signal aborts. */
+  async keepAlive(isNeeded: () => boolean, log: Logger, signal: AbortSignal): Promise<void> {
+    for (let isFailing = false; !signal.aborted; await pause(this.clock, this.periodMs, signal)) {
+      if (!isNeeded()) continue;
+      try {
+        await this.hold();
+        isFailing = false;
+      } catch (err) {
+        if (!isFailing) log.warn({ err }, 'Could not renew the lease. Other servers may open its stores');
+        isFailing = true;
+      }
+    }
   }
 
   /** Lets other servers open this one's stores at once. */

@@ -189,7 +189,7 @@ async function bringHere(remote: Remote, store: string): Promise<Described | und
   } catch (error) {
     // A shared store whose server still runs is STORE_OWNED too. A claim would shut its writers out for good.
     const isOwned = error instanceof CommandFailure && error.reason === 'STORE_OWNED';
-    if (!isOwned || !error.message.includes('was claimed')) throw error;
+    if (!isOwned || 'holder' in error.metadata) throw error;
     for await (const _claim of remote.stream<OwnRequest, unknown>('Own', [{ claim: { store } }]));
   }
   return remote.call('DescribeStore', { store });

@@ -1,34 +1,19 @@
 import { waitAtMost } from '../../base/clock.js';
-import { EbbError, quote } from '../../base/errors.js';
 import { readCheckpoint } from '../../checkpoint/chain.js';
-import {
-  COPY_RECORD,
-  type CopyRecord,
-  isRolledBack,
-  isVacantFor,
-  newCopyRecord,
-  unrelated,
-} from '../../checkpoint/fencing/copy-record.js';
-import type { Lease } from '../../checkpoint/fencing/lease.js';
-import { positionsOf, removeOrphans, uploadFile } from '../../checkpoint/files.js';
-import {
-  currentCheckpoint,
-  type Manifest,
-  type Origin,
-  withCheckpoint,
-  withNewHistory,
-  withoutCheckpoints,
-} from '../../checkpoint/manifest/manifest.js';
+import { COPY_RECORD } from '../../checkpoint/fencing/copy-record.js';
+import type { Fence } from '../../checkpoint/fencing/fence.js';
+import { type Admit, type Taken, Takeovers } from '../../checkpoint/fencing/takeovers.js';
+import { positionsOf, removeOrphans } from '../../checkpoint/files.js';
+import { currentCheckpoint, type Manifest, type Origin } from '../../checkpoint/manifest/manifest.js';
 import type { Manifests } from '../../checkpoint/manifest/manifests.js';
 import type { Publisher } from '../../checkpoint/publisher.js';
 import { repositoryUnavailable } from '../../checkpoint/repository/repository.js';
 import { capture } from '../../snapshot/capture/capture.js';
 import { Spool } from '../../snapshot/capture/spool.js';
-import { sourcesConflict } from '../../snapshot/restore/merge-headers.js';
 import { restore } from '../../snapshot/restore/restore.js';
 import { writeJson } from '../../state/metadata.js';
 import { type Declaration, planChanges } from '../../store/declare.js';
-import { type Claim, type ClaimRequest, checkResume, claim } from '../../store/ownership/claim.js';
+import { type Claim, type ClaimRequest, claim } from '../../store/ownership/claim.js';
 import type { Store } from '../../store/store.js';
 import type { StoreBuilder } from '../../store/store-builder.js';
 import type { CheckpointSchedule } from '../schedules/checkpoint-schedule.js';
@@ -38,109 +23,76 @@ import { buildEmptyStore, type Placement, type Provided, storeExists } from './p
 /** How long an Open of a store that is here waits to hear that it still belongs here. */
 const CONFIRM_MS = 2000;
 const MAX_RESTORE_UPLOADS = 3;
+const WHOLE = { split: undefined, positions: undefined };
 const NEVER = new AbortController().signal;
 
 /** With a repository, a store's manifest says which server's copy counts. */
 export class RepositoryPlacement implements Placement {
   private readonly manifests: Manifests;
-  private readonly lease: Lease;
+  private readonly takeovers: Takeovers;
 
   constructor(
     private readonly registry: StoreRegistry,
     private readonly checkpoints: CheckpointSchedule,
   ) {
     this.manifests = checkpoints.context.manifests;
-    this.lease = checkpoints.context.lease;
+    this.takeovers = new Takeovers(checkpoints.context);
   }
 
   async provide(name: string, declaration: Declaration): Promise<Provided> {
     const local = this.registry.find(name);
     if (local && (await this.seemsHeld(this.checkpoints.publisherOf(local))))
       return { store: local, created: false };
-    return this.takeOver(name, declaration, async (manifest) => {
-      if (manifest.ownerId !== undefined) {
-        throw new EbbError(
-          'STORE_OWNED',
-          `The store ${quote(name)} was claimed, and this server does not hold it. Claim it to bring it here.`,
-        );
-      }
-      await this.lease.checkFree(manifest);
-      return manifest;
-    });
+    return this.takeOver(name, declaration, this.takeovers.admitOpen);
   }
 
   async claim(name: string, request: ClaimRequest): Promise<Claim> {
-    const { store, epoch } = await this.takeOver(name, request.declaration, async (manifest) => {
-      checkResume(name, { epoch: manifest.epoch, ownerId: manifest.ownerId ?? '' }, request);
-      return { ...manifest, ownerId: request.ownerId };
-    });
+    const { store, epoch } = await this.takeOver(
+      name,
+      request.declaration,
+      this.takeovers.admitClaim(request),
+    );
     // The manifest has judged the resumption, and a restored copy does not know the owner.
     return claim(store, { ...request, resume: false }, epoch);
   }
 
-  /** The restored store gets a base of its own before it counts, so it depends on no file of its sources. */
   async install(
     name: string,
     builder: StoreBuilder,
     replace: boolean,
     origin: Origin | undefined,
   ): Promise<void> {
-    const { registry, manifests } = this;
+    const { registry } = this;
+    const { clock, pacer } = registry.context;
     if (!replace && registry.has(name)) throw storeExists(name);
     const local = registry.serving(name);
     local?.checkUnowned();
     registry.checkRoomFor(name);
-    const fence = local && this.checkpoints.publisherOf(local).fence;
+    const fence = this.fenceOf(name);
 
     await Spool.at(registry.directory.scratchPath(), async (spool) => {
       const positions = await builder.read(async (session) => {
-        const source = capture(name, session, registry.context.pacer);
+        const source = capture(name, session, pacer);
         await spool.fill(source, NEVER);
         return positionsOf(source.header);
       });
+      const claimedEpoch = Math.max(
+        builder.session.metadata.ownership.epoch,
+        local?.metadata.ownership.epoch ?? 0,
+      );
+      const replacement = { spool, positions, createdAtMs: clock.nowMs(), origin, claimedEpoch, fence };
       for (let attempt = 0; attempt < MAX_RESTORE_UPLOADS; attempt++) {
-        const seen = await manifests.read(name);
+        const seen = await this.manifests.read(name);
         if (!replace && !seen.isDropped) throw storeExists(name);
-        if (fence && seen.lineage !== fence.record.lineage && !isVacantFor(fence.record, seen))
-          throw unrelated(name);
-        const claimedEpoch = Math.max(
-          builder.session.metadata.ownership.epoch,
-          local?.metadata.ownership.epoch ?? 0,
-        );
-        const epoch = Math.max(seen.epoch, claimedEpoch, fence?.record.epoch ?? 0) + 1;
-        const file = await uploadFile(manifests.repository, { store: name, epoch }, spool, NEVER);
-        const { copy } = newCopyRecord();
-        const createdAtMs = registry.context.clock.nowMs();
-
-        await this.lease.hold();
+        const swap = await this.takeovers.uploadReplacement(seen, replacement);
         const installed = await this.whileReplacing(name, async () => {
-          const { before, after } = await manifests.update(name, (manifest) => {
-            // At another epoch, somebody may have taken the upload for an orphan.
-            if (manifest.epoch !== seen.epoch) return manifest;
-            if (local && origin) checkNothingLeftOut(local, origin, manifest);
-            const ownerId = manifest.ownerId ?? (claimedEpoch > 0 ? '' : undefined);
-            const restored = {
-              ...withNewHistory(manifest, epoch, { copy, revision: 0 }),
-              holder: { server: this.lease.server, copy },
-              ownerId,
-              origin,
-            };
-            return withCheckpoint(restored, { isSavepoint: false, createdAtMs, files: [file], positions });
-          });
-          if (after === before) return false;
-          if (after.ownerId !== undefined)
-            builder.session.change({ ownership: { epoch, ownerId: after.ownerId } });
-          await this.installCopy(name, builder, {
-            lineage: after.lineage,
-            copy,
-            epoch,
-            swaps: after.swaps,
-            published: { revision: 0, atMs: createdAtMs },
-          }).catch((error: unknown) => {
+          const taken = await swap();
+          try {
+            return taken && (await this.installCopy(name, builder, taken));
+          } catch (error) {
             fence?.depose();
             throw error;
-          });
-          return true;
+          }
         });
         if (installed) return;
       }
@@ -150,43 +102,25 @@ export class RepositoryPlacement implements Placement {
 
   /** A copy that this server no longer holds is only removed from its disk. */
   async drop(name: string): Promise<void> {
-    const { registry, manifests } = this;
-    if (!registry.has(name)) throw storeNotFound(name);
-    const local = registry.serving(name);
-    const fence = local && this.checkpoints.publisherOf(local).fence;
-    const { before, after } = await this.whileReplacing(name, async () => {
-      const swap = await manifests.update(name, (manifest) => {
-        const isOurs =
-          fence && (fence.holds(manifest) || (isRolledBack(fence.record, manifest) && !fence.isDeposed));
-        return isOurs ? this.dropped(manifest) : this.withoutThisHolder(manifest);
-      });
-      await registry.remove(name);
-      return swap;
+    if (!this.registry.has(name)) throw storeNotFound(name);
+    const fence = this.fenceOf(name);
+    const dropped = await this.whileReplacing(name, async () => {
+      const manifest = await this.takeovers.drop(name, fence, this.checkpoints.options.deleteOnDrop);
+      await this.registry.remove(name);
+      return manifest;
     });
-    if (after.epoch === before.epoch) return;
     // The store is dropped whether or not this works, and its next life looks for orphans again.
-    await Promise.allSettled([removeOrphans(manifests, after)]);
+    if (dropped) await Promise.allSettled([removeOrphans(this.manifests, dropped)]);
   }
 
-  private dropped(manifest: Manifest): Manifest {
-    const { deleteOnDrop } = this.checkpoints.options;
-    const gone = manifest.checkpoints.filter(({ isSavepoint }) => deleteOnDrop && !isSavepoint);
-    const emptied = withNewHistory(withoutCheckpoints(manifest, gone), manifest.epoch + 1, {
-      copy: '',
-      revision: 0,
-    });
-    return { ...emptied, isDropped: true, holder: undefined, ownerId: undefined };
-  }
-
-  /** For a store that this server is named for but cannot serve, so that its lease does not keep others from it. */
-  private withoutThisHolder(manifest: Manifest): Manifest {
-    return manifest.holder?.server === this.lease.server ? { ...manifest, holder: undefined } : manifest;
+  private fenceOf(name: string): Fence | undefined {
+    const local = this.registry.serving(name);
+    return local && this.checkpoints.publisherOf(local).fence;
   }
 
   /** Runs `work` while the local copy, if there is one, takes no write and publishes no checkpoint. */
   private whileReplacing<T>(name: string, work: () => Promise<T>): Promise<T> {
-    const local = this.registry.serving(name);
-    const fence = local && this.checkpoints.publisherOf(local).fence;
+    const fence = this.fenceOf(name);
     return this.registry.whileStill(name, () => (fence ? fence.whileReplacing(work) : work()));
   }
 
@@ -200,11 +134,11 @@ export class RepositoryPlacement implements Placement {
     return !fence.isDeposed;
   }
 
-  /** Makes this server the holder. `admit` may refuse, by throwing, before anybody is disturbed. */
+  /** Makes this server the holder: with its own copy if that is not superseded, and otherwise with a new one. */
   private async takeOver(
     name: string,
     declaration: Declaration,
-    admit: (manifest: Manifest) => Promise<Manifest>,
+    admit: Admit,
   ): Promise<Provided & { epoch: number }> {
     const local = this.registry.find(name);
     if (local) {
@@ -218,52 +152,39 @@ export class RepositoryPlacement implements Placement {
       fence.depose();
       await publisher.rescue();
     }
-    this.registry.checkRoomFor(name);
-    const { copy } = newCopyRecord();
-    const { before, after } = await this.manifests.update(name, async (manifest) => {
-      const epoch = Math.max(manifest.epoch, local?.metadata.ownership.epoch ?? 0) + 1;
-      const admitted = await admit(
-        manifest.isDropped ? withNewHistory(manifest, epoch, { copy, revision: 0 }) : { ...manifest, epoch },
-      );
+    return this.takeOverFromCheckpoint(name, declaration, admit, local);
+  }
+
+  private async takeOverFromCheckpoint(
+    name: string,
+    declaration: Declaration,
+    admit: Admit,
+    superseded: Store | undefined,
+  ): Promise<Provided & { epoch: number }> {
+    const { registry, takeovers } = this;
+    registry.checkRoomFor(name);
+    const taken = await takeovers.take(name, superseded?.metadata.ownership.epoch ?? 0, async (manifest) => {
+      const admitted = await admit(manifest);
       await this.checkFits(manifest, declaration);
-      await this.lease.hold();
-      return { ...admitted, holder: { server: this.lease.server, copy } };
+      return admitted;
     });
-    const current = currentCheckpoint(after);
-    const building = this.registry.withBuilder(async (builder) => {
+    const current = currentCheckpoint(taken.after);
+    const building = registry.withBuilder(async (builder) => {
       if (current)
-        await restore(
-          builder,
-          readCheckpoint(this.manifests, name, current),
-          {
-            split: undefined,
-            positions: undefined,
-          },
-          this.registry.context.pacer,
-        );
+        await restore(builder, readCheckpoint(this.manifests, name, current), WHOLE, registry.context.pacer);
       else buildEmptyStore(builder, declaration);
-      if (before.ownerId !== undefined)
-        builder.session.change({ ownership: { epoch: before.epoch, ownerId: before.ownerId } });
-      if (local) await this.registry.setAside(name);
-      const published = current && { revision: 0, atMs: current.createdAtMs };
-      return this.installCopy(name, builder, {
-        lineage: after.lineage,
-        copy,
-        basis: after.author,
-        epoch: after.epoch,
-        swaps: after.swaps,
-        published,
-      });
+      if (superseded) await registry.setAside(name);
+      return this.installCopy(name, builder, taken);
     });
     const store = await building.catch(async (error: unknown) => {
-      await Promise.allSettled([this.manifests.update(name, (manifest) => this.withoutThisHolder(manifest))]);
+      await Promise.allSettled([takeovers.letGo(name)]);
       throw error;
     });
     const { log } = this.checkpoints.context;
     if (current) log.info({ store: name, checkpoint: current.id }, 'Took a store over from its checkpoint');
-    else if (!before.isDropped)
+    else if (!taken.before.isDropped)
       log.warn({ store: name }, 'Took over a store that has no checkpoint, so it starts empty');
-    return { store, created: !current, epoch: after.epoch };
+    return { store, created: !current, epoch: taken.after.epoch };
   }
 
   /** Reads only as far as the descriptors. */
@@ -278,23 +199,9 @@ export class RepositoryPlacement implements Placement {
     }
   }
 
-  private installCopy(name: string, builder: StoreBuilder, record: CopyRecord): Promise<Store> {
+  private installCopy(name: string, builder: StoreBuilder, { record, ownership }: Taken): Promise<Store> {
+    if (ownership) builder.session.change({ ownership });
     writeJson(builder.session.kv, COPY_RECORD, record);
     return this.registry.install(name, builder);
   }
-}
-
-/** A rescale replaces a store by a share of its own savepoint, and would lose whatever was written to it since. */
-function checkNothingLeftOut(
-  { name, lastWriteMs = -Infinity }: Store,
-  origin: Origin,
-  manifest: Manifest,
-): void {
-  if (origin.partition?.sourceCount === undefined) return;
-  const id = origin.sources.find(({ store }) => store === name)?.id;
-  const source = manifest.checkpoints.find((checkpoint) => checkpoint.id === id);
-  if (!source || lastWriteMs <= source.createdAtMs) return;
-  throw sourcesConflict(
-    `The store ${quote(name)} was written to after its checkpoint ${source.id}. Stop its writers, and rescale afresh.`,
-  );
 }

@@ -99,7 +99,9 @@ export class CheckpointSchedule {
       await writeFileDurably(marker, fingerprint);
     }
     void this.tidy();
-    void this.renewLease();
+    // Only an Open asks about the lease, and an Open never takes a store that was claimed.
+    const isNeeded = (): boolean => this.registry.stores.some((store) => !store.isClaimed);
+    void this.context.lease.keepAlive(isNeeded, this.log, this.stopping.signal);
   }
 
   publisherOf(store: Store): Publisher {
@@ -157,27 +159,6 @@ export class CheckpointSchedule {
       if (arePublished.every(Boolean)) await Promise.allSettled([this.context.lease.release()]);
     });
     await waitAtMost(this.registry.context.clock, LAST_CHECKPOINTS_MS, lettingGo);
-  }
-
-  /** Only an Open asks about the lease, and an Open never takes a store that was claimed. */
-  private async renewLease(): Promise<void> {
-    const { lease } = this.context;
-    const { signal } = this.stopping;
-    for (
-      let isFailing = false;
-      !signal.aborted;
-      await pause(this.registry.context.clock, lease.periodMs, signal)
-    ) {
-      if (this.registry.stores.every((store) => store.isClaimed)) continue;
-      try {
-        await lease.hold();
-        isFailing = false;
-      } catch (err) {
-        if (!isFailing)
-          this.log.warn({ err }, 'Could not renew the lease. Other servers may open its stores');
-        isFailing = true;
-      }
-    }
   }
 
   private async tend(publisher: Publisher): Promise<void> {

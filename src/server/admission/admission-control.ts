@@ -1,4 +1,5 @@
 // Every call passes here before its request is read: who is calling, and whether there is room.
+
 import { constants, type ServerHttp2Stream } from 'node:http2';
 import {
   type Metadata,
@@ -7,10 +8,11 @@ import {
   type ServerInterceptor,
   status,
 } from '@grpc/grpc-js';
-import { EbbError } from '../../base/errors.js';
+import { EbbError, permissionDenied } from '../../base/errors.js';
 import { KIB, LIMITS } from '../../base/limits.js';
 import { probes } from '../../base/probes.js';
 import { codeOf, statusOf } from '../codec/status.js';
+import { transportOf, unwrapped } from '../grpc-internals.js';
 import type { Security } from './security.js';
 import { type Access, bearerIn } from './tokens.js';
 import { Meter, Traffic } from './traffic.js';
@@ -37,22 +39,12 @@ const FOR_READERS = new Set([
   ],
 ]);
 
-/** What grpc-js keeps private. No public way shows a request that is half received, or ends a call whose peer reads nothing. */
-interface TransportCall extends ServerInterceptingCallInterface {
-  readonly stream: ServerHttp2Stream;
-  readonly metadata: Metadata;
-}
-
 /** What the gate knows of a call that it let in. */
 export interface Caller {
   readonly token: string;
   readonly access: Access;
   readonly meter: Meter;
   readonly startMs: number;
-}
-
-export function readOnly(): EbbError {
-  return new EbbError('PERMISSION_DENIED', 'The token is read-only. Use one with full access to write.');
 }
 
 export function unauthenticated(): EbbError {
@@ -93,13 +85,13 @@ export class AdmissionControl {
   }
 
   readonly intercept: ServerInterceptor = ({ path, requestStream }, call) => {
-    const { stream, metadata } = call as TransportCall;
+    const { stream, metadata } = transportOf(call);
     const startMs = performance.now();
     const refuse = (error: EbbError): void => {
       call.sendStatus(statusOf(error));
       reportCall(path, metadata, startMs, error);
     };
-    if (path === HEALTH_CHECK) return this.admitHealthCheck(call as TransportCall);
+    if (path === HEALTH_CHECK) return this.admitHealthCheck(call, stream);
     const token = this.security.tokens ? bearerIn(metadata.get('authorization')[0]?.toString()) : '';
     const access = this.accessOf(token);
     const refusal = this.refusalOf(path, access);
@@ -116,13 +108,13 @@ export class AdmissionControl {
       else meter.received(length);
     });
     this.callers.set(metadata, { token, access: access ?? 'read-only', meter, startMs });
-    // As it is, since a wrapper would slow every message down.
-    return call as ServerInterceptingCall;
+    return unwrapped(call);
   };
 
   private refusalOf(path: string, access: Access | undefined): EbbError | undefined {
     if (!access) return unauthenticated();
-    if (access === 'read-only' && !FOR_READERS.has(path.slice(path.lastIndexOf('/') + 1))) return readOnly();
+    if (access === 'read-only' && !FOR_READERS.has(path.slice(path.lastIndexOf('/') + 1)))
+      return permissionDenied();
     if (this.traffic.calls < LIMITS.calls) return undefined;
     return new EbbError(
       'LIMIT_REACHED',
@@ -130,8 +122,10 @@ export class AdmissionControl {
     );
   }
 
-  private admitHealthCheck(call: TransportCall): ServerInterceptingCall {
-    const { stream } = call;
+  private admitHealthCheck(
+    call: ServerInterceptingCallInterface,
+    stream: ServerHttp2Stream,
+  ): ServerInterceptingCall {
     const { healthChecks } = this;
     let sizeBytes = 0;
     healthChecks.add(stream);
@@ -142,7 +136,7 @@ export class AdmissionControl {
     });
     const [oldest] = healthChecks;
     if (oldest && healthChecks.size > MAX_HEALTH_CHECKS && healthChecks.delete(oldest)) reset(oldest);
-    return call as ServerInterceptingCallInterface as ServerInterceptingCall;
+    return unwrapped(call);
   }
 }
 

@@ -1,8 +1,9 @@
 import { createPrivateKey, X509Certificate } from 'node:crypto';
 import { BlockList, isIP } from 'node:net';
 import { createSecureContext } from 'node:tls';
-import { experimental, ServerCredentials } from '@grpc/grpc-js';
+import { ServerCredentials } from '@grpc/grpc-js';
 import { quote } from '../../base/errors.js';
+import { type Certificates, reloadingCredentials } from '../grpc-internals.js';
 import { type Address, formatAddress } from '../listen.js';
 import { Reloading } from './reloading.js';
 import { Tokens } from './tokens.js';
@@ -19,13 +20,6 @@ export interface SecuritySettings {
   readonly tlsKey?: string;
   readonly tlsClientCa?: string;
   readonly insecure?: boolean;
-}
-
-export interface Certificates {
-  readonly cert: Buffer;
-  readonly key: Buffer;
-  /** Set if clients must show a certificate that it signed. */
-  readonly ca: Buffer | undefined;
 }
 
 /** Who may talk to a server. With none of it, anybody who can reach an address may. */
@@ -77,24 +71,9 @@ export function checkExposure(address: Address, { tokens, tls, insecure }: Secur
 
 export function credentialsFor(address: Address, { tls }: Security): ServerCredentials {
   if (!tls || 'path' in address) return ServerCredentials.createInsecure();
-  const follow = (tell: (certificates: Certificates) => void): void => {
-    tls.listeners.add(tell);
-    // grpc-js starts to watch only after it has added its listeners.
-    process.nextTick(() => tell(tls.value));
-  };
-  const provider: experimental.CertificateProvider = {
-    addIdentityCertificateListener: (listener) =>
-      follow(({ cert, key }) => listener({ certificate: cert, privateKey: key })),
-    addCaCertificateListener: (listener) => follow(({ ca }) => listener(ca ? { caCertificate: ca } : null)),
-    // They live as long as the server.
-    removeIdentityCertificateListener: () => {},
-    removeCaCertificateListener: () => {},
-  };
-  const isMutual = tls.value.ca !== undefined;
-  return experimental.createCertificateProviderServerCredentials(
-    provider,
-    isMutual ? provider : null,
-    isMutual,
+  return reloadingCredentials(
+    () => tls.value,
+    (listener) => tls.listeners.add(listener),
   );
 }
 

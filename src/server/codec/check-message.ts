@@ -19,7 +19,7 @@ export function checkMessage(type: protobuf.Type, message: Buffer): void {
       }
       const tag = reader.number();
       const field = fieldsById[Math.floor(tag / 8)]?.resolve() as protobuf.Field | undefined;
-      if (field && !wireTypesOf(field).includes(tag & 7)) throw new RangeError('a field has the wrong type');
+      if (field && !fitsWireType(field, tag & 7)) throw new RangeError('a field has the wrong type');
       if (field?.resolvedType instanceof protobuf.Type && !field.map)
         check(field.resolvedType, reader.message());
       else if (field?.type === 'string' && !field.map) reader.string();
@@ -29,8 +29,12 @@ export function checkMessage(type: protobuf.Type, message: Buffer): void {
   check(type, new WireReader(message));
 }
 
-function wireTypesOf(field: protobuf.Field): number[] {
-  if (field.map) return [BYTES];
-  const own = field.resolvedType instanceof protobuf.Enum ? VARINT : (WIRE_TYPES[field.type] ?? BYTES);
-  return field.repeated ? [own, BYTES] : [own];
+export function wireTypeOf(field: protobuf.Field): number {
+  if (field.map) return BYTES;
+  return field.resolve().resolvedType instanceof protobuf.Enum ? VARINT : (WIRE_TYPES[field.type] ?? BYTES);
+}
+
+/** A repeated field of numbers may also come packed, as bytes. */
+function fitsWireType(field: protobuf.Field, wireType: number): boolean {
+  return wireType === wireTypeOf(field) || (field.repeated && wireType === BYTES);
 }

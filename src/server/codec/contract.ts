@@ -4,7 +4,7 @@ import { join } from 'node:path';
 import { fileURLToPath } from 'node:url';
 import { fromJSON, type ServiceDefinition } from '@grpc/proto-loader';
 import protobuf from 'protobufjs';
-import { checkMessage } from './check-message.js';
+import { checkMessage, wireTypeOf } from './check-message.js';
 import { checkDecoded, type Decoded, orItsError } from './decoded.js';
 
 const PROTO_DIRECTORY = fileURLToPath(new URL('../../../proto', import.meta.url));
@@ -29,6 +29,14 @@ export function serviceDefinition(name: ServiceName): ServiceDefinition {
       return [rpc, { ...method, requestDeserialize: checking(type, method.requestDeserialize) }];
     }),
   );
+}
+
+/** The tag of each field of a message, by the field's name, for code that reads or writes the wire format itself. */
+export function tagsOf<Message>(name: string): Readonly<Record<keyof Message, number>> {
+  const tags = root
+    .lookupType(`ebbstore.v1.${name}`)
+    .fieldsArray.map((field) => [field.name, (field.id << 3) | wireTypeOf(field)]);
+  return Object.fromEntries(tags);
 }
 
 /** Encodes without the copy that proto-loader makes first. It takes no bigints and no enum names. */

@@ -2,7 +2,7 @@ import fc from 'fast-check';
 import { expect, test } from 'vitest';
 import { EbbError } from '../../base/errors.js';
 import { decoder, directEncoder } from './contract.js';
-import { encodeResults, RESULTS_FIELD } from './encode-results.js';
+import { encodeResults, RESULTS_TAG } from './encode-results.js';
 import { resultMessage } from './messages.js';
 
 const optional = (arbitrary) => fc.option(arbitrary, { nil: undefined });
@@ -27,9 +27,9 @@ const result = fc.oneof(
 );
 
 test.each([
-  ['ExecuteResponse', RESULTS_FIELD.execute],
-  ['PipelineResponse', RESULTS_FIELD.pipeline],
-  ['OwnResponse', RESULTS_FIELD.own],
+  ['ExecuteResponse', RESULTS_TAG.execute],
+  ['PipelineResponse', RESULTS_TAG.pipeline],
+  ['OwnResponse', RESULTS_TAG.own],
 ])('results in a %s read as those of the general encoder do', (name, field) => {
   const [encode, decode] = [directEncoder(name), decoder(name)];
   const read = (message) => encode(decode(message)).toString('base64');

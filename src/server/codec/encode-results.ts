@@ -1,34 +1,43 @@
 // Results of reads and writes are encoded by hand: the general encoder makes a dozen objects for each entry.
+
 import { ByteWriter } from '../../base/bytes.js';
+import type { Entry as EntryMessage } from '../../gen/ebbstore/v1/Entry.js';
+import type { ExecuteResponse } from '../../gen/ebbstore/v1/ExecuteResponse.js';
+import type { OwnResponse } from '../../gen/ebbstore/v1/OwnResponse.js';
+import type { Page as PageMessage } from '../../gen/ebbstore/v1/Page.js';
+import type { PipelineResponse } from '../../gen/ebbstore/v1/PipelineResponse.js';
 import type { Result as ResultMessage } from '../../gen/ebbstore/v1/Result.js';
 import type { Entry, Result } from '../../state/operations/operation.js';
-import { directEncoder } from './contract.js';
+import { directEncoder, tagsOf } from './contract.js';
 import { resultMessage } from './messages.js';
-import { BYTES, VARINT } from './wire-reader.js';
 
-/** Where each response has its results. */
-export const RESULTS_FIELD = { execute: 1, pipeline: 1, own: 2 } as const;
+/** The tag under which each response has its results. */
+export const RESULTS_TAG = {
+  execute: tagsOf<ExecuteResponse>('ExecuteResponse').results,
+  pipeline: tagsOf<PipelineResponse>('PipelineResponse').results,
+  own: tagsOf<OwnResponse>('OwnResponse').results,
+} as const;
 
-const RESULT = { entry: 1, page: 2 } as const;
-const PAGE = { entries: 1, count: 2, nextPageToken: 3 } as const;
-const ENTRY = { value: 1, mapKey: 5, timestampMs: 6, expiresAtMs: 7 } as const;
+const RESULT = tagsOf<ResultMessage>('Result');
+const PAGE = tagsOf<PageMessage>('Page');
+const ENTRY = tagsOf<EntryMessage>('Entry');
 
 type PlainEntry = Entry & { readonly content: Uint8Array };
 
 const encodeResult = directEncoder<ResultMessage>('Result');
 
 /** A response that holds these results and nothing else. */
-export function encodeResults(field: number, results: readonly Result[], expectedBytes?: number): Buffer {
+export function encodeResults(tag: number, results: readonly Result[], expectedBytes?: number): Buffer {
   const writer = new WireWriter(expectedBytes);
   for (const result of results) {
-    if (result.type === 'done') writer.fieldHeader(field, 0);
+    if (result.type === 'done') writer.fieldHeader(tag, 0);
     else if (result.type === 'entry' && isPlain(result.entry)) {
       const sizeBytes = entryBytes(result.entry);
-      writer.fieldHeader(field, fieldBytes(sizeBytes)).fieldHeader(RESULT.entry, sizeBytes);
+      writer.fieldHeader(tag, fieldBytes(sizeBytes)).fieldHeader(RESULT.entry, sizeBytes);
       writeEntry(writer, result.entry);
     } else if (result.type === 'page' && result.entries.every(isPlain)) {
-      writePage(writer, field, result.entries, result.count, result.nextPageToken);
-    } else writer.bytesField(field, encodeResult(resultMessage(result)));
+      writePage(writer, tag, result.entries, result.count, result.nextPageToken);
+    } else writer.bytesField(tag, encodeResult(resultMessage(result)));
   }
   return writer.finish();
 }
@@ -40,7 +49,7 @@ function isPlain(entry: Entry): entry is PlainEntry {
 
 function writePage(
   writer: WireWriter,
-  field: number,
+  tag: number,
   entries: readonly PlainEntry[],
   count: number,
   nextPageToken: Uint8Array,
@@ -48,7 +57,7 @@ function writePage(
   const sizes = entries.map(entryBytes);
   const restBytes = 1 + varintBytes(count) + fieldBytes(nextPageToken.length);
   const sizeBytes = sizes.reduce((sum, each) => sum + fieldBytes(each), restBytes);
-  writer.fieldHeader(field, fieldBytes(sizeBytes)).fieldHeader(RESULT.page, sizeBytes);
+  writer.fieldHeader(tag, fieldBytes(sizeBytes)).fieldHeader(RESULT.page, sizeBytes);
   for (let index = 0; index < entries.length; index++) {
     writeEntry(writer.fieldHeader(PAGE.entries, sizes[index] as number), entries[index] as PlainEntry);
   }
@@ -81,16 +90,16 @@ function varintBytes(value: number): number {
 /** For fields up to 15, whose tags take one byte, and for numbers with no sign. */
 class WireWriter extends ByteWriter {
   /** What comes before a field's bytes. */
-  fieldHeader(field: number, sizeBytes: number): this {
-    return this.uint8((field << 3) | BYTES).varint(sizeBytes);
+  fieldHeader(tag: number, sizeBytes: number): this {
+    return this.uint8(tag).varint(sizeBytes);
   }
 
-  bytesField(field: number, value: Uint8Array): this {
-    return this.fieldHeader(field, value.length).raw(value);
+  bytesField(tag: number, value: Uint8Array): this {
+    return this.fieldHeader(tag, value.length).raw(value);
   }
 
-  numberField(field: number, value: number): this {
-    return this.uint8((field << 3) | VARINT).varint(value);
+  numberField(tag: number, value: number): this {
+    return this.uint8(tag).varint(value);
   }
 
   private varint(value: number): this {

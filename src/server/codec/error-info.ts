@@ -1,4 +1,6 @@
 // The standard way for a gRPC status to carry a reason: google.rpc.ErrorInfo in a trailer.
+// `google-rpc.proto` declares the messages, for this file and for reflection.
+import { fileURLToPath } from 'node:url';
 import { Metadata } from '@grpc/grpc-js';
 import protobuf from 'protobufjs';
 import type { EbbError } from '../../base/errors.js';
@@ -6,26 +8,30 @@ import type { EbbError } from '../../base/errors.js';
 const TRAILER = 'grpc-status-details-bin';
 const TYPE_URL = 'type.googleapis.com/google.rpc.ErrorInfo';
 
-/** Just the fields that are used. An Any's bytes and a nested message are the same on the wire. */
-const Status = protobuf
-  .parse(`
-    syntax = "proto3";
-    message Status { int32 code = 1; string message = 2; repeated Any details = 3; }
-    message Any { string type_url = 1; ErrorInfo value = 2; }
-    message ErrorInfo { string reason = 1; string domain = 2; map<string, string> metadata = 3; }
-  `)
-  .root.lookupType('Status');
+const root = protobuf.loadSync(fileURLToPath(new URL('google-rpc.proto', import.meta.url)));
+const Status = root.lookupType('google.rpc.Status');
+const ErrorInfo = root.lookupType('google.rpc.ErrorInfo');
+
+export interface ErrorInfoFields {
+  readonly reason?: string;
+  readonly metadata?: Readonly<Record<string, string>>;
+}
 
 export function errorInfoTrailers(code: number, { reason, message, metadata }: EbbError): Metadata {
-  const details = [{ typeUrl: TYPE_URL, value: { reason, domain: 'ebbstore', metadata } }];
+  const value = ErrorInfo.encode({ reason, domain: 'ebbstore', metadata }).finish();
   const trailers = new Metadata();
-  trailers.set(TRAILER, Buffer.from(Status.encode({ code, message, details }).finish()));
+  trailers.set(
+    TRAILER,
+    Buffer.from(Status.encode({ code, message, details: [{ type_url: TYPE_URL, value }] }).finish()),
+  );
   return trailers;
 }
 
-export function reasonIn(trailers: Metadata): string | undefined {
+/** Empty for a status that comes from gRPC itself. */
+export function errorInfoIn(trailers: Metadata): ErrorInfoFields {
   const [bytes] = trailers.get(TRAILER);
-  return Buffer.isBuffer(bytes)
-    ? Status.toObject(Status.decode(bytes)).details?.[0]?.value?.reason
+  const value = Buffer.isBuffer(bytes)
+    ? Status.toObject(Status.decode(bytes)).details?.[0]?.value
     : undefined;
+  return value ? ErrorInfo.toObject(ErrorInfo.decode(value)) : {};
 }

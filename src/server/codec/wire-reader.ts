@@ -2,7 +2,7 @@ import { isUtf8 } from 'node:buffer';
 import { NO_BYTES } from '../../base/bytes.js';
 
 export const VARINT = 0;
-export const FIXED64 = 1;
+const FIXED64 = 1;
 export const BYTES = 2;
 const FIXED32 = 5;
 
@@ -15,7 +15,7 @@ const MAX_VARINT_BYTES = 10;
 const EXACT_VARINT_BYTES = 7;
 
 /** Refuses what is not UTF-8, since repairing it would turn different names into one. */
-export function textOf(bytes: Buffer): string {
+function textOf(bytes: Buffer): string {
   if (!isUtf8(bytes)) throw new RangeError('a string is not UTF-8');
   return bytes.toString();
 }
@@ -92,6 +92,16 @@ export class WireReader {
 
   message(): WireReader {
     return new WireReader(this.buffer, this.skipBytes(this.number()), this.offset);
+  }
+
+  /** Moves on to the content of the next field with this tag. Returns false at the end of the message. */
+  find(wanted: number): boolean {
+    while (this.hasMore) {
+      const tag = this.number();
+      if (tag === wanted) return true;
+      this.skip(tag);
+    }
+    return false;
   }
 
   /** Passes over a field that this version does not know. */

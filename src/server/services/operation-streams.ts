@@ -17,7 +17,7 @@ import { CALL_CANCELLED, type Stream } from '../calls.js';
 import { decoder, directEncoder } from '../codec/contract.js';
 import type { OperationsRequest } from '../codec/decode-operations.js';
 import { declarationOf } from '../codec/descriptor-messages.js';
-import { RESULTS_FIELD } from '../codec/encode-results.js';
+import { RESULTS_TAG } from '../codec/encode-results.js';
 import { positionMessage } from '../codec/messages.js';
 import { requestsOf } from '../streams.js';
 import { ResultWriter } from './result-writer.js';
@@ -31,7 +31,7 @@ const decodeOpenRequest = decoder<OpenRequest__Output>('OpenRequest');
 const encodeOwnResponse = directEncoder<OwnResponse>('OwnResponse');
 
 export async function servePipeline(host: Host, call: Call, stream: Stream): Promise<void> {
-  const writer = new ResultWriter(call, stream, RESULTS_FIELD.pipeline, host.registry.context.pacer);
+  const writer = new ResultWriter(call, stream, RESULTS_TAG.pipeline, host.registry.context.pacer);
   try {
     for await (const { target, operations } of requestsOf<OperationsRequest>(call, stream)) {
       const name = target?.toString() ?? '';
@@ -49,7 +49,7 @@ export async function servePipeline(host: Host, call: Call, stream: Stream): Pro
 export async function serveOwn(host: Host, call: Call, stream: Stream): Promise<void> {
   const { ending } = stream;
   const { signal } = ending;
-  const writer = new ResultWriter(call, stream, RESULTS_FIELD.own, host.registry.context.pacer);
+  const writer = new ResultWriter(call, stream, RESULTS_TAG.own, host.registry.context.pacer);
   let owner: Owner | undefined;
   // At once, and not when the loop below next looks: the write lock must pass on.
   signal.addEventListener('abort', () => owner?.end(signal.reason));

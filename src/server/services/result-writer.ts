@@ -25,7 +25,7 @@ export class ResultWriter {
   constructor(
     private readonly call: Writable,
     private readonly stream: Stream,
-    private readonly resultsField: number,
+    private readonly resultsTag: number,
     private readonly pacer: Pacer,
   ) {
     this.condition = new Condition(stream.ending.signal);
@@ -70,8 +70,8 @@ export class ResultWriter {
   }
 
   private encode(results: readonly Result[], sizeBytes: number): Buffer[] {
-    if (sizeBytes <= LIMITS.responseBytes) return [encodeResults(this.resultsField, results, sizeBytes)];
-    return split(results).map((part) => encodeResults(this.resultsField, part));
+    if (sizeBytes <= LIMITS.responseBytes) return [encodeResults(this.resultsTag, results, sizeBytes)];
+    return split(results).map((part) => encodeResults(this.resultsTag, part));
   }
 
   private encodeFailures(count: number, thrown: unknown): Buffer[] {

@@ -17,7 +17,7 @@ import { asPermitted, openToRead, permitted } from '../admission/read-only.js';
 import type { Calls } from '../calls.js';
 import type { OperationsRequest } from '../codec/decode-operations.js';
 import { declarationOf, encodingFrom } from '../codec/descriptor-messages.js';
-import { encodeResults, RESULTS_FIELD } from '../codec/encode-results.js';
+import { encodeResults, RESULTS_TAG } from '../codec/encode-results.js';
 import { entryMessage, positionMessage, resultMessage } from '../codec/messages.js';
 import { senderFor } from '../streams.js';
 import { answerClient } from './answer-client.js';
@@ -32,7 +32,7 @@ interface ValueRequest {
 /** Millions of results at once would stall everyone else. Encoded messages that are joined read as one. */
 async function encodeInSlices(results: readonly Result[]): Promise<Buffer> {
   const encodeFrom = (start: number): Buffer =>
-    encodeResults(RESULTS_FIELD.execute, results.slice(start, start + REQUEST_SLICE_WORK));
+    encodeResults(RESULTS_TAG.execute, results.slice(start, start + REQUEST_SLICE_WORK));
   if (results.length <= REQUEST_SLICE_WORK) return encodeFrom(0);
   const slices: Buffer[] = [];
   for (let start = 0; start < results.length; start += REQUEST_SLICE_WORK) {

@@ -16,8 +16,7 @@ import { decodeEntry, decodeExpiry } from '../encoding/records.js';
 import { isCollection, type State } from '../schema/descriptor.js';
 import type { Session } from '../session.js';
 import { expiryEvent } from '../timers/events.js';
-import { removeTimer } from '../timers/timers.js';
-import { timerRecord } from '../transfer/logical-records.js';
+import { removeTimer, timerAt } from '../timers/timers.js';
 import { queueRange } from '../ttl/expiry-queue.js';
 import type { Event, KeyedEntry, Result } from './operation.js';
 import { EXAMINED } from './ranges.js';
@@ -107,7 +106,7 @@ function* itemsOf(
       yield [at, record && expiryEvent(state, at, record)];
   }
   for (const [timerByKey] of session.kv.range(resumed(withPrefix(timersOfKey(key)), resumeAt))) {
-    const { namespace, timeDomain, timeMs } = timerRecord(timerKeyOf(timerByKey));
+    const { namespace, timeDomain, timeMs } = timerAt(timerKeyOf(timerByKey));
     yield [timerByKey, { token: NO_BYTES, key, namespace, timer: { timeDomain, timeMs } }];
     session.spend();
   }

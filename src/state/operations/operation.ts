@@ -38,6 +38,8 @@ export type StoreAction =
   | { readonly type: 'eraseKey' }
   | { readonly type: 'commit' }
   | { readonly type: 'rollback' }
+  /** Stands in for a write that the caller's token does not allow, so that it fails in its place. */
+  | { readonly type: 'denied' }
   /** Stands in for an operation that could not be read, so that it fails in its place. */
   | { readonly type: 'malformed'; readonly error: EbbError };
 

@@ -30,6 +30,12 @@ export function removeTimer(session: Session, key: Key): void {
   session.hasHandledEvents = true;
 }
 
+/** The timer that is stored under this key. */
+export function timerAt(key: Key): Address & Timer {
+  const timeDomain = key.startsWith(timerPrefix('event')) ? 'event' : 'processing';
+  return { ...timerAddressOf(key), timeDomain, timeMs: timeOf(key) };
+}
+
 /** The domain's due timers, in time order. The rules of a Reader's ranges apply. */
 export function* dueTimers(
   session: Session,

@@ -9,8 +9,6 @@ import {
   subKeyOf,
   Table,
   tablePrefix,
-  timeOf,
-  timerAddressOf,
   timerPrefix,
   toBytes,
 } from '../encoding/keys.js';
@@ -19,7 +17,7 @@ import type { Address, Timer } from '../operations/operation.js';
 import { walk } from '../operations/walk.js';
 import { isCollection, type State, type TimeDomain } from '../schema/descriptor.js';
 import type { Session } from '../session.js';
-import { TIME_DOMAINS } from '../timers/timers.js';
+import { TIME_DOMAINS, timerAt } from '../timers/timers.js';
 import { queueRange } from '../ttl/expiry-queue.js';
 import { livenessOf } from '../ttl/ttl.js';
 
@@ -125,8 +123,7 @@ export function expiryRecord(state: State, key: Key, record: Buffer): ExpiryReco
 }
 
 export function timerRecord(key: Key): TimerRecord {
-  const timeDomain = key.startsWith(timerPrefix('event')) ? 'event' : 'processing';
-  return { type: 'timer', ...timerAddressOf(key), timeDomain, timeMs: timeOf(key) };
+  return { type: 'timer', ...timerAt(key) };
 }
 
 function* exportEntries(session: Session, state: State, resumeAt: Key): Generator<Exported, void> {

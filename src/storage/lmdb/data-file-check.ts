@@ -5,7 +5,7 @@ import { join } from 'node:path';
 import { EbbError } from '../../base/errors.js';
 import { KIB, MIB } from '../../base/limits.js';
 import { DATA_FILE } from './lmdb-file.js';
-import { KIND, META, META_PAGES, NODE, PAGE, TREE } from './lmdb-layout.js';
+import { KIND, META, META_PAGES, NODE, PAGE, TREE } from './lmdb-internals.js';
 
 /** Where a meta page describes the tree of free pages, and the tree of data. */
 const TREES = [48, META.dataTree] as const;

@@ -4,8 +4,9 @@ import { Deferred } from '../../base/concurrency/deferred.js';
 import { nextLoopTurn } from '../../base/concurrency/pacer.js';
 import { syncPath } from '../../base/durable-files.js';
 import { MIB } from '../../base/limits.js';
-import type { Key, KeyRange, Pair, Reader, Write } from '../key-value.js';
-import { type Access, asSystemError, type Database, type LmdbTransaction, openLmdb } from './lmdb-open.js';
+import type { Key, KeyRange, Pair, Reader, Write, ZeroCopyReader } from '../key-value.js';
+import { causeOfFailedCommit, exactly, statsOf } from './lmdb-internals.js';
+import { type Access, type Database, type LmdbTransaction, openLmdb } from './lmdb-open.js';
 
 export const DATA_FILE = 'data.mdb';
 
@@ -24,23 +25,13 @@ export interface FileUsage {
   readonly records: number;
 }
 
-type LmdbStats = Record<
-  | 'pageSize'
-  | 'lastPageNumber'
-  | 'treeBranchPageCount'
-  | 'treeLeafPageCount'
-  | 'overflowPages'
-  | 'entryCount',
-  number
->;
-
 /** The file as of one moment. Its ranges may span table prefixes. It keeps pages from reuse until released. */
 export interface PinnedView extends Reader {
   release(): void;
 }
 
 /** The data at rest. */
-export class LmdbFile implements Reader {
+export class LmdbFile implements ZeroCopyReader {
   private db: Database;
   private readonly pins = new Set<PinnedView>();
   private readonly openRanges = new Set<Iterator<unknown>>();
@@ -62,7 +53,7 @@ export class LmdbFile implements Reader {
   }
 
   usage(): FileUsage {
-    const stats = this.db.getStats() as LmdbStats;
+    const stats = statsOf(this.db);
     return {
       fileBytes: (stats.lastPageNumber + 1) * stats.pageSize,
       usedBytes: (stats.treeBranchPageCount + stats.treeLeafPageCount + stats.overflowPages) * stats.pageSize,
@@ -72,6 +63,15 @@ export class LmdbFile implements Reader {
 
   get(key: Key, transaction?: LmdbTransaction): Buffer | undefined {
     return this.db.get(key, transaction && { transaction });
+  }
+
+  getZeroCopy(key: Key): Buffer | undefined {
+    this.isZeroCopy = true;
+    try {
+      return this.db.get(key);
+    } finally {
+      this.isZeroCopy = false;
+    }
   }
 
   *range(
@@ -190,28 +190,10 @@ export class LmdbFile implements Reader {
     try {
       await this.db.batch(enqueueWrites);
     } catch (error) {
-      // The real cause is a second rejected promise, which needs a handler of its own.
-      const cause = error instanceof Error && 'commitError' in error ? error.commitError : undefined;
-      throw asSystemError((await Promise.resolve(cause).catch((thrown: unknown) => thrown)) ?? error);
+      throw await causeOfFailedCommit(error);
     }
     this.db.resetReadTxn();
   }
-}
-
-let lastShared: Buffer | undefined;
-let lastView = NO_BYTES;
-let lastViewBytes = 0;
-
-/** lmdb reads every value into one shared buffer, whose `length` it overrides. Neighbours often share a length. */
-function exactly(shared: Buffer): Buffer {
-  const { length } = shared;
-  if (length === 0) return NO_BYTES;
-  if (length !== lastViewBytes || shared !== lastShared) {
-    lastView = Buffer.from(shared.buffer, shared.byteOffset, length);
-    lastViewBytes = length;
-    lastShared = shared;
-  }
-  return lastView;
 }
 
 function copyOut(value: Buffer): Buffer {

@@ -1,19 +1,17 @@
 // `docs/architecture.md` gives the reasons for these settings.
+
 import { appendFileSync, statSync } from 'node:fs';
 import { join } from 'node:path';
-import { getSystemErrorName } from 'node:util';
 import * as lmdb from 'lmdb';
 import { writeLatin1 } from '../../base/bytes.js';
 import { PRIVATE_FILE } from '../../base/durable-files.js';
 import { KIB } from '../../base/limits.js';
 import type { Key } from '../key-value.js';
 import { checkRoomForMap, MAP_BYTES } from './address-space.js';
+import { asSystemError, forgetOpenedDatabases } from './lmdb-internals.js';
 
 export const LOCK_FILE = 'lock.mdb';
 const LOCK_BYTES = 12 * KIB;
-
-/** lmdb lists all that it ever opened here, and never reads the list. */
-const everOpened: Map<string, unknown> = Reflect.get(lmdb, 'allDbs');
 
 /** In `bulk`, commits are not durable until the file is synced. */
 export type Access = 'durable' | 'bulk' | 'read-only';
@@ -45,7 +43,7 @@ export function openLmdb(directory: string, access: Access, decode: (shared: Buf
   } catch (error) {
     throw asSystemError(error);
   } finally {
-    everOpened.clear();
+    forgetOpenedDatabases(lmdb);
   }
 }
 
@@ -54,13 +52,6 @@ function allocateLockFile(directory: string): void {
   const path = join(directory, LOCK_FILE);
   const missingBytes = LOCK_BYTES - (statSync(path, { throwIfNoEntry: false })?.size ?? 0);
   if (missingBytes > 0) appendFileSync(path, Buffer.alloc(missingBytes), { mode: PRIVATE_FILE });
-}
-
-/** lmdb gives the operating system's errors a bare number as their code. */
-export function asSystemError(error: unknown): unknown {
-  if (!(error instanceof Error && 'code' in error && typeof error.code === 'number' && error.code > 0))
-    return error;
-  return Object.assign(error, { code: getSystemErrorName(-error.code), syscall: 'write' });
 }
 
 function readKey(source: Buffer, start: number, end: number): Key {

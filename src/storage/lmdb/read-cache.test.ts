@@ -8,7 +8,7 @@ function cacheOver(value, budget = new ReadBudget()) {
     reads.push(key);
     return value;
   };
-  return { cache: new ReadCache({ get }, budget), reads };
+  return { cache: new ReadCache({ getZeroCopy: get }, budget), reads };
 }
 
 test.each([

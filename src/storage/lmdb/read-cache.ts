@@ -1,5 +1,5 @@
 import { KIB, MIB } from '../../base/limits.js';
-import type { Key, KeyRange, Pair, Reader } from '../key-value.js';
+import type { Key, KeyRange, Pair, Reader, ZeroCopyReader } from '../key-value.js';
 import { KeyTable } from '../memtable/key-table.js';
 
 /** Enough for what is in flight. Much more would be as slow to search as LMDB. */
@@ -40,7 +40,7 @@ export class ReadCache implements Reader {
   private table = new KeyTable();
 
   constructor(
-    private readonly base: Reader,
+    private readonly base: ZeroCopyReader,
     private readonly budget: ReadBudget,
   ) {}
 
@@ -49,12 +49,13 @@ export class ReadCache implements Reader {
     const { table } = this;
     const known = table.get(key);
     if (known !== undefined) return known ?? undefined;
-    const value = this.base.get(key);
-    if (value && value.length > MAX_VALUE_BYTES) return value;
+    const value = this.base.getZeroCopy(key);
+    if (value && value.length > MAX_VALUE_BYTES) return Buffer.from(value);
     const bytesBefore = table.sizeBytes;
-    table.setAt(table.offsetOf(key), value ?? null);
+    const offset = table.offsetOf(key);
+    table.setAt(offset, value ?? null);
     if (table.sizeBytes > bytesBefore) this.budget.grew(this, table.sizeBytes - bytesBefore);
-    return value;
+    return table.valueAt(offset) ?? undefined;
   }
 
   range(range: KeyRange): Iterable<Pair> {

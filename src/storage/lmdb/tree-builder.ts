@@ -7,7 +7,7 @@ import { ByteReader, ByteWriter, NO_BYTES } from '../../base/bytes.js';
 import { MIB } from '../../base/limits.js';
 import type { SortedRun } from '../key-value.js';
 import { DATA_FILE } from './lmdb-file.js';
-import { KIND, META, META_PAGES, NODE, PAGE, TREE } from './lmdb-layout.js';
+import { KIND, META, META_PAGES, NODE, PAGE, TREE } from './lmdb-internals.js';
 
 /** So that a branch has several children, and no value needs pages of its own. The caller puts the others. */
 const MAX_KEY_BYTES = 400;

@@ -1,5 +1,5 @@
 // Refuses a bad operation before it has changed anything.
-import { EbbError, invalidOperation, quote } from '../../base/errors.js';
+import { EbbError, invalidOperation, permissionDenied, quote } from '../../base/errors.js';
 import { LIMITS } from '../../base/limits.js';
 import type { Action, Operation, StateAction, StoreAction } from '../../state/operations/operation.js';
 import type { Kind, State } from '../../state/schema/descriptor.js';
@@ -83,6 +83,7 @@ export function checkStateOperation(
 
 export function checkStoreOperation(context: StoreContext, operation: Operation, action: StoreAction): void {
   if (action.type === 'malformed') throw action.error;
+  if (action.type === 'denied') throw permissionDenied();
   if (operation.state !== '' || operation.peek || operation.ttlMs !== undefined) {
     throw invalidOperation(`${action.type} acts on the store. Leave state, ttl_ms and peek unset.`);
   }

@@ -1,0 +1,181 @@
+// The swaps of a manifest by which a server takes a store that it has no usable copy of, replaces one, or gives one up.
+// A server that keeps its copy swaps through that copy's Fence instead.
+import { EbbError, quote } from '../../base/errors.js';
+import type { Spool } from '../../snapshot/capture/spool.js';
+import { sourcesConflict } from '../../snapshot/restore/merge-headers.js';
+import type { Ownership } from '../../state/metadata.js';
+import { type ClaimRequest, checkResume } from '../../store/ownership/claim.js';
+import type { Store } from '../../store/store.js';
+import { uploadFile } from '../files.js';
+import {
+  currentCheckpoint,
+  type Manifest,
+  type NewCheckpoint,
+  type Origin,
+  withCheckpoint,
+  withNewHistory,
+  withoutCheckpoints,
+} from '../manifest/manifest.js';
+import type { Swap } from '../manifest/manifests.js';
+import { type CopyRecord, isRolledBack, isVacantFor, newCopyRecord, unrelated } from './copy-record.js';
+import type { Fence, FenceContext } from './fence.js';
+
+const NEVER = new AbortController().signal;
+
+/** Says whether a server may take the store, before anybody is disturbed. It throws to refuse. */
+export type Admit = (manifest: Manifest) => Promise<Manifest>;
+
+/** What a new local copy must store in order to be the holder's. */
+export interface Taken {
+  readonly record: CopyRecord;
+  /** Unset if the store was never claimed. */
+  readonly ownership: Ownership | undefined;
+}
+
+/** A restored store, spooled and waiting to become the store of its name. */
+export interface Replacement extends Pick<NewCheckpoint, 'positions' | 'createdAtMs'> {
+  readonly spool: Spool;
+  readonly origin: Origin | undefined;
+  /** The owner's epoch in the restored store or in the one that it replaces, whichever is higher. */
+  readonly claimedEpoch: number;
+  /** Of this server's copy, if it has one. */
+  readonly fence: Fence | undefined;
+}
+
+export class Takeovers {
+  constructor(private readonly context: FenceContext) {}
+
+  /** An Open takes only a store that was never claimed, and whose holder has let go or gone silent. */
+  readonly admitOpen: Admit = async (manifest) => {
+    if (manifest.ownerId !== undefined) {
+      throw new EbbError(
+        'STORE_OWNED',
+        `The store ${quote(manifest.store)} was claimed, and this server does not hold it. Claim it to bring it here.`,
+      );
+    }
+    await this.context.lease.checkFree(manifest);
+    return manifest;
+  };
+
+  /** A claim takes any store, unless it resumes an owner that another has replaced. */
+  admitClaim(request: ClaimRequest): Admit {
+    return async (manifest) => {
+      checkResume(manifest.store, { epoch: manifest.epoch, ownerId: manifest.ownerId ?? '' }, request);
+      return { ...manifest, ownerId: request.ownerId };
+    };
+  }
+
+  /** Takes the store, at an epoch above `minEpoch`, for a copy that the caller then builds from the current checkpoint. */
+  async take(store: string, minEpoch: number, admit: Admit): Promise<Taken & Swap> {
+    const { copy } = newCopyRecord();
+    const { before, after } = await this.context.manifests.update(store, async (manifest) => {
+      const epoch = Math.max(manifest.epoch, minEpoch) + 1;
+      const raised = manifest.isDropped
+        ? withNewHistory(manifest, epoch, { copy, revision: 0 })
+        : { ...manifest, epoch };
+      const admitted = await admit(raised);
+      await this.context.lease.hold();
+      return this.heldHere(admitted, copy);
+    });
+    const ownership =
+      before.ownerId === undefined ? undefined : { epoch: before.epoch, ownerId: before.ownerId };
+    return { before, after, ownership, record: { ...recordFor(after, copy), basis: after.author } };
+  }
+
+  /**
+   * Uploads the replacement as a base of its own, so that it depends on no file of its sources. Gives the swap that makes
+   * it the store, for the caller to run while the old copy stands still. That swap gives undefined, and changes nothing,
+   * if somebody has taken the store since `seen`.
+   */
+  async uploadReplacement(
+    seen: Manifest,
+    replacement: Replacement,
+  ): Promise<() => Promise<Taken | undefined>> {
+    const { manifests, lease } = this.context;
+    const { spool, origin, claimedEpoch, fence, positions, createdAtMs } = replacement;
+    const { store } = seen;
+    if (fence && seen.lineage !== fence.record.lineage && !isVacantFor(fence.record, seen))
+      throw unrelated(store);
+    const epoch = Math.max(seen.epoch, claimedEpoch, fence?.record.epoch ?? 0) + 1;
+    const file = await uploadFile(manifests.repository, { store, epoch }, spool, NEVER);
+    const { copy } = newCopyRecord();
+    await lease.hold();
+
+    return async () => {
+      const { before, after } = await manifests.update(store, (manifest) => {
+        // At another epoch, somebody may have taken the upload for an orphan.
+        if (manifest.epoch !== seen.epoch) return manifest;
+        if (fence && origin) checkNothingLeftOut(fence.store, origin, manifest);
+        const ownerId = manifest.ownerId ?? (claimedEpoch > 0 ? '' : undefined);
+        const restored = this.heldHere(
+          { ...withNewHistory(manifest, epoch, { copy, revision: 0 }), ownerId, origin },
+          copy,
+        );
+        return withCheckpoint(restored, { isSavepoint: false, createdAtMs, files: [file], positions });
+      });
+      if (after === before) return undefined;
+      const { ownerId } = after;
+      return {
+        record: recordFor(after, copy),
+        ownership: ownerId === undefined ? undefined : { epoch, ownerId },
+      };
+    };
+  }
+
+  /** Marks the store as dropped, if this server holds it. Gives the new manifest in that case. */
+  async drop(
+    store: string,
+    fence: Fence | undefined,
+    deletesCheckpoints: boolean,
+  ): Promise<Manifest | undefined> {
+    const { before, after } = await this.context.manifests.update(store, (manifest) => {
+      const isOurs =
+        fence && (fence.holds(manifest) || (isRolledBack(fence.record, manifest) && !fence.isDeposed));
+      if (!isOurs) return this.notHeldHere(manifest);
+      const gone = manifest.checkpoints.filter(({ isSavepoint }) => deletesCheckpoints && !isSavepoint);
+      const emptied = withNewHistory(withoutCheckpoints(manifest, gone), manifest.epoch + 1, {
+        copy: '',
+        revision: 0,
+      });
+      return { ...emptied, isDropped: true, holder: undefined, ownerId: undefined };
+    });
+    return after.epoch === before.epoch ? undefined : after;
+  }
+
+  /** For a store that this server has taken but cannot serve, so that its lease does not keep others from it. */
+  async letGo(store: string): Promise<void> {
+    await this.context.manifests.update(store, (manifest) => this.notHeldHere(manifest));
+  }
+
+  private heldHere(manifest: Manifest, copy: string): Manifest {
+    return { ...manifest, holder: { server: this.context.lease.server, copy } };
+  }
+
+  private notHeldHere(manifest: Manifest): Manifest {
+    return manifest.holder?.server === this.context.lease.server
+      ? { ...manifest, holder: undefined }
+      : manifest;
+  }
+}
+
+/** The record of a copy that has just been built from the manifest's current checkpoint, or empty if there is none. */
+function recordFor(manifest: Manifest, copy: string): CopyRecord {
+  const { lineage, epoch, swaps } = manifest;
+  const current = currentCheckpoint(manifest);
+  return { lineage, copy, epoch, swaps, published: current && { revision: 0, atMs: current.createdAtMs } };
+}
+
+/** A rescale replaces a store by a share of its own savepoint, and would lose whatever was written to it since. */
+function checkNothingLeftOut(
+  { name, lastWriteMs = -Infinity }: Store,
+  origin: Origin,
+  manifest: Manifest,
+): void {
+  if (origin.partition?.sourceCount === undefined) return;
+  const id = origin.sources.find(({ store }) => store === name)?.id;
+  const source = manifest.checkpoints.find((checkpoint) => checkpoint.id === id);
+  if (!source || lastWriteMs <= source.createdAtMs) return;
+  throw sourcesConflict(
+    `The store ${quote(name)} was written to after its checkpoint ${source.id}. Stop its writers, and rescale afresh.`,
+  );
+}

@@ -1,0 +1,74 @@
+// Everything that relies on private or undocumented parts of lmdb. Check this file when you upgrade it.
+import { getSystemErrorName } from 'node:util';
+import { NO_BYTES } from '../../base/bytes.js';
+
+// The layout of LMDB's data file: 64 bits, little-endian, data version 2.
+export const PAGE = {
+  number: 0,
+  commit: 8,
+  flags: 18,
+  pointerBytes: 20,
+  nodesStart: 22,
+  headerBytes: 24,
+} as const;
+export const KIND = { branch: 1, leaf: 2, overflow: 4, meta: 8, mask: 0x6f } as const;
+export const META = {
+  magic: 24,
+  version: 28,
+  pageBytes: 48,
+  dataTree: 96,
+  lastPage: 144,
+  commit: 152,
+  bytes: 168,
+} as const;
+export const TREE = { depth: 6, branchPages: 8, leafPages: 16, entries: 32, root: 40 } as const;
+export const NODE = { flags: 4, keyBytes: 6, headerBytes: 8, isBig: 1 } as const;
+export const META_PAGES = 2;
+
+type LmdbStats = Record<
+  | 'pageSize'
+  | 'lastPageNumber'
+  | 'treeBranchPageCount'
+  | 'treeLeafPageCount'
+  | 'overflowPages'
+  | 'entryCount',
+  number
+>;
+
+export function statsOf(database: { getStats(): object }): LmdbStats {
+  return database.getStats() as LmdbStats;
+}
+
+/** The lmdb module lists every database that it ever opened, and never reads the list. */
+export function forgetOpenedDatabases(lmdb: object): void {
+  (Reflect.get(lmdb, 'allDbs') as Map<string, unknown>).clear();
+}
+
+let lastShared: Buffer | undefined;
+let lastView = NO_BYTES;
+let lastViewBytes = 0;
+
+/** lmdb reads every value into one shared buffer, whose `length` it overrides. Neighbours often share a length. */
+export function exactly(shared: Buffer): Buffer {
+  const { length } = shared;
+  if (length === 0) return NO_BYTES;
+  if (length !== lastViewBytes || shared !== lastShared) {
+    lastView = Buffer.from(shared.buffer, shared.byteOffset, length);
+    lastViewBytes = length;
+    lastShared = shared;
+  }
+  return lastView;
+}
+
+/** lmdb gives the operating system's errors a bare number as their code. */
+export function asSystemError(error: unknown): unknown {
+  if (!(error instanceof Error && 'code' in error && typeof error.code === 'number' && error.code > 0))
+    return error;
+  return Object.assign(error, { code: getSystemErrorName(-error.code), syscall: 'write' });
+}
+
+/** The real cause is a second rejected promise, which needs a handler of its own. */
+export async function causeOfFailedCommit(error: unknown): Promise<unknown> {
+  const cause = error instanceof Error && 'commitError' in error ? error.commitError : undefined;
+  return asSystemError((await Promise.resolve(cause).catch((thrown: unknown) => thrown)) ?? error);
+}
