@@ -236,6 +236,29 @@ async def test_inputs_merge_by_time_and_an_idle_one_frees_the_watermark(client, 
     assert outputs == [1, 2, 3, "timer", 9000, "timer"]
 
 
+async def test_once_all_inputs_are_idle_the_watermark_is_the_highest(client, name):
+    job = Job([])
+    for input, idle_after in [("ahead", SECOND / 20), ("behind", SECOND / 2)]:
+        declare = job.input(
+            input,
+            decode=lambda record: record.value,
+            key=lambda row: row[0],
+            time=lambda row: row[1],
+            idle_after=idle_after,
+        )
+        declare(lambda row, context: context.set_timer(row[1] + 1))
+    job.on_timer(lambda timer, context: context.emit(timer.time_ms))
+    job.on_rejected(lambda rejection, context: context.emit(rejection.reason))
+    outputs = []
+    sources = {"ahead": Endless([("k", 5000)]), "behind": Endless([("k", 100)])}
+    worker = worker_of(client, name, job, outputs, sources)
+    running = asyncio.create_task(worker.run())
+    await until(lambda: outputs)
+    await worker.stop()
+    await running
+    assert outputs == [101]
+
+
 async def test_a_rule_applies_from_its_time_on_and_only_its_handler_writes_it(client, name):
     limits = BroadcastState("limits", STRING, Json())
 

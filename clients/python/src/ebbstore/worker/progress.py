@@ -82,19 +82,25 @@ class Progress:
         time.is_idle, time.is_unsent = to == "idle", True
         if to != "idle":
             time.watermark_ms = max(time.watermark_ms, to)
-        lowest_ms = min(
-            (each.watermark_ms for each in self._times.values() if not each.is_idle), default=NO_TIME
+        times = self._times.values()
+        # As the store does: the lowest of the active inputs or, if all are idle, the highest.
+        allowed_ms = min(
+            (each.watermark_ms for each in times if not each.is_idle),
+            default=max(each.watermark_ms for each in times),
         )
-        self.watermark_ms = max(self.watermark_ms, lowest_ms)
+        self.watermark_ms = max(self.watermark_ms, allowed_ms)
 
     def take_unsent(self) -> list[tuple[str, int | Literal["idle"]]]:
-        """Idleness comes last, so that the store never sees more inputs idle than there are."""
-        unsent: list[tuple[str, int | Literal["idle"]]] = []
-        for input, time in self._times.items():
-            if time.is_unsent:
-                time.is_unsent = False
-                unsent.append((input.name, "idle" if time.is_idle else time.watermark_ms))
-        return sorted(unsent, key=lambda each: each[1] == "idle")
+        """Idleness comes last, so that the store never sees more inputs idle than there are,
+        and knows the time of each.
+        """
+        unsent = [(input.name, time) for input, time in self._times.items() if time.is_unsent]
+        for _, time in unsent:
+            time.is_unsent = False
+        return [
+            *((name, time.watermark_ms) for name, time in unsent if time.watermark_ms > NO_TIME),
+            *((name, "idle") for name, time in unsent if time.is_idle),
+        ]
 
     def to_saved(self) -> SavedProgress:
         return {
