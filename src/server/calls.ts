@@ -1,4 +1,4 @@
-// What is the same for every RPC: refusals, error mapping, and knowing which calls are under way.
+// Wraps every RPC handler: refuses calls at shutdown, maps errors to statuses, and tracks the calls under way.
 import type { EventEmitter } from 'node:events';
 import type {
   handleBidiStreamingCall,
@@ -78,7 +78,7 @@ export class Calls {
     return (call) => this.stream(call, (stream) => serve(call, stream));
   }
 
-  /** Ends the streams whose tokens no longer give what they gave. */
+  /** Ends each stream whose token has been revoked, or reduced to read-only. */
   recheckTokens(): void {
     for (const { token, access, ending } of this.streams) {
       const now = this.admission.accessOf(token);

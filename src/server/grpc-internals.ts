@@ -16,11 +16,14 @@ export interface Transport {
 export interface Certificates {
   readonly cert: Buffer;
   readonly key: Buffer;
-  /** Set if clients must show a certificate that it signed. */
+  /** The CA that must have signed a client's certificate. Unset if clients need none. */
   readonly ca: Buffer | undefined;
 }
 
-/** Private fields of a call. No public way shows a request that is half received, or ends a call whose peer reads nothing. */
+/**
+ * Exposes a call's private fields. No public API shows a request that is half received, or ends a call whose peer
+ * reads nothing.
+ */
 export function transportOf(call: ServerInterceptingCallInterface): Transport {
   return call as ServerInterceptingCallInterface & Transport;
 }
@@ -30,7 +33,7 @@ export function unwrapped(call: ServerInterceptingCallInterface): ServerIntercep
   return call as ServerInterceptingCall;
 }
 
-/** TLS credentials that take up new certificates with no restart, which only an experimental interface offers. */
+/** Returns TLS credentials that pick up new certificates with no restart. Only an experimental API offers that. */
 export function reloadingCredentials(
   current: () => Certificates,
   onChange: (listener: (certificates: Certificates) => void) => void,

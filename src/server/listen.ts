@@ -3,7 +3,7 @@ import { connect } from 'node:net';
 import { dirname, resolve } from 'node:path';
 import { messageOf, quote } from '../base/errors.js';
 
-/** The kernel would cut a longer path silently. macOS has the lower limit. */
+/** The kernel would silently truncate a longer path. macOS has the lower limit. */
 const MAX_SOCKET_PATH_BYTES = process.platform === 'linux' ? 107 : 103;
 
 export type Address = { readonly path: string } | { readonly host: string; readonly port: number };
@@ -20,7 +20,7 @@ export function formatAddress(address: Address): string {
   return 'path' in address ? `unix:${address.path}` : `${address.host}:${address.port}`;
 }
 
-/** `bind` gives the port. The result is the address as bound, which differs for port 0. */
+/** Calls `bind`, which resolves to the bound port. Returns the bound address, so port 0 becomes the real port. */
 export async function listen(address: Address, bind: () => Promise<number>): Promise<Address> {
   try {
     if ('path' in address) await freeSocket(address.path);
@@ -31,7 +31,7 @@ export async function listen(address: Address, bind: () => Promise<number>): Pro
   }
 }
 
-/** A server that was killed leaves its socket behind. */
+/** Checks a socket's path, and removes the socket that a killed server has left there. */
 async function freeSocket(path: string): Promise<void> {
   if (Buffer.byteLength(path) > MAX_SOCKET_PATH_BYTES) {
     throw new Error(`a socket's path has at most ${MAX_SOCKET_PATH_BYTES} bytes`);

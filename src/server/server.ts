@@ -1,3 +1,7 @@
+// The gRPC server in front of a host. A call first passes `admission/`, which checks its token and the server's
+// memory. `codec/` decodes its request, `calls.ts` tracks it and maps its errors, and a handler in `services/` runs
+// it on the host. `codec/` then encodes the response. `streams.ts` adds back-pressure to streaming calls, and
+// `listen.ts` parses and binds addresses.
 import { promisify } from 'node:util';
 import { Server, type ServiceDefinition } from '@grpc/grpc-js';
 import { HealthImplementation } from 'grpc-health-check';
@@ -17,16 +21,19 @@ import { addReflection } from './services/reflection.js';
 import { snapshotService } from './services/snapshot-service.js';
 import { stateService } from './services/state-service.js';
 
-/** How long calls get to finish at shutdown, and then how long their answers get to leave. */
+/** At shutdown, calls get `DRAIN_MS` to finish, and their responses then get `GOODBYE_MS` to be sent. */
 const DRAIN_MS = 10_000;
 const GOODBYE_MS = 500;
 
-/** A peer that answers no ping for this long, twice over, is gone, and its transaction is rolled back. */
+/**
+ * Both the interval between pings and their timeout. A peer that misses one is dropped, and its transaction rolled
+ * back.
+ */
 const KEEPALIVE_MS = 10_000;
 
 const CARRY_OPERATIONS = ['Execute', 'Pipeline', 'Own'];
 
-/** The gRPC face of a host. */
+/** Serves a host's stores over gRPC. */
 export class GrpcServer {
   readonly admission: AdmissionControl;
   private readonly server: Server;
@@ -69,7 +76,7 @@ export class GrpcServer {
     return listen(address, () => bind(formatAddress(address), credentialsFor(address, this.security)));
   }
 
-  /** Answers the calls that are under way, and takes no more. */
+  /** Refuses new calls, gives those under way time to finish, and then closes all connections. */
   async drain(): Promise<void> {
     for (const service of this.services) this.health.setStatus(service, 'NOT_SERVING');
     const disconnected = new Promise<unknown>((resolve) => this.server.tryShutdown(resolve));
@@ -81,7 +88,10 @@ export class GrpcServer {
   }
 }
 
-/** Operations are decoded one by one as they run, and their handlers encode their own results. */
+/**
+ * Returns a service's definition in which the RPCs that carry operations bypass protobufjs: their operations are
+ * decoded one by one as they run, and their handlers encode their own results.
+ */
 function withOurCodecs(service: ServiceName): ServiceDefinition {
   const methods = Object.entries(serviceDefinition(service)).map(([name, method]) => {
     const { requestDeserialize: decode, responseSerialize } = CARRY_OPERATIONS.includes(name)

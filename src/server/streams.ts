@@ -6,7 +6,10 @@ import { limitPrefetch } from '../base/node-internals.js';
 import type { Stream } from './calls.js';
 import { checkDecoded, type Decoded, sizeOfDecoded } from './codec/decoded.js';
 
-/** A killed sender looks like one that ended, so only a last message can say that it finished. */
+/**
+ * Yields a stream's requests. A killed sender looks like one that ended normally, so an RPC that must tell them apart
+ * needs a final message, such as Restore's `finish`.
+ */
 export async function* requestsOf<Request>(
   call: Readable,
   { ending, meter }: Stream,
@@ -27,7 +30,7 @@ export async function* requestsOf<Request>(
   }
 }
 
-/** Gives a function that sends one response, and resolves once the transport has taken it. */
+/** Returns a function that sends one response, and resolves once the transport has taken it. */
 export function senderFor<Response>(
   call: Writable,
   signal: AbortSignal,

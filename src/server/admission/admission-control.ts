@@ -1,4 +1,7 @@
-// Every call passes here before its request is read: who is calling, and whether there is room.
+// Admission control decides, before a call's request is read, whether its caller is allowed and the server has room.
+// `security.ts` loads the tokens (`tokens.ts`) and certificates, and `reloading.ts` keeps them current. An admitted
+// call gets a `Meter` from `traffic.ts`, which counts the memory that it holds. Calls that can both read and write
+// are restricted later, operation by operation, in `read-only.ts`.
 
 import { constants, type ServerHttp2Stream } from 'node:http2';
 import {
@@ -17,13 +20,16 @@ import type { Security } from './security.js';
 import { type Access, bearerIn } from './tokens.js';
 import { Meter, Traffic } from './traffic.js';
 
-/** Probes carry no credentials. */
+/** This RPC needs no token, since health probes carry no credentials. */
 const HEALTH_CHECK = '/grpc.health.v1.Health/Check';
-/** They are counted apart, so that strangers can take no room from clients, nor clients from probes. */
+/** Health checks have their own limit, so that they and clients' calls cannot crowd each other out. */
 const MAX_HEALTH_CHECKS = 256;
 const MAX_HEALTH_CHECK_BYTES = KIB;
 
-/** All others need full access, those of the future too. The first three take a reader only as far as it reads. */
+/**
+ * The RPCs that a read-only token may call. Any other RPC, including one added later, needs full access. Open,
+ * Execute and Pipeline can also write, so `read-only.ts` restricts them further.
+ */
 const FOR_READERS = new Set([
   ...['Open', 'Execute', 'Pipeline'],
   ...['GetValue', 'Scan', 'WatchEvents', 'Snapshot', 'ListCheckpoints', 'VerifyCheckpoint', 'Verify'],
@@ -39,7 +45,7 @@ const FOR_READERS = new Set([
   ],
 ]);
 
-/** What the gate knows of a call that it let in. */
+/** What admission control knows about a call that it has admitted. */
 export interface Caller {
   readonly token: string;
   readonly access: Access;
@@ -100,7 +106,7 @@ export class AdmissionControl {
     const meter = new Meter(this.traffic, () => reset(stream));
     stream.on('close', () => meter.close());
     stream.on('data', ({ length }: Buffer) => {
-      // What follows an answer is dropped.
+      // Once a unary call has been answered, further data is dropped, so it is not counted.
       if (!requestStream && stream.headersSent) return;
       // A stream's earlier requests may have run, so only a unary call can be told that it changed nothing.
       const tooMuch = requestStream ? undefined : meter.refusalOf(length);
@@ -140,7 +146,10 @@ export class AdmissionControl {
   }
 }
 
-/** Clients see RESOURCE_EXHAUSTED. A status would wait behind the responses that are not being read. */
+/**
+ * Resets the HTTP/2 stream, which clients see as RESOURCE_EXHAUSTED. A gRPC status would queue behind the responses
+ * that the client is not reading.
+ */
 function reset(stream: ServerHttp2Stream): void {
   stream.on('error', () => {}).close(constants.NGHTTP2_ENHANCE_YOUR_CALM);
 }

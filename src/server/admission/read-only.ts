@@ -1,4 +1,4 @@
-// What a read-only token makes of the calls that can both read and write.
+// Restricts the calls that can both read and write to what a read-only token allows.
 import { permissionDenied } from '../../base/errors.js';
 import type { Host, Opened } from '../../host/host.js';
 import type { Operation } from '../../state/operations/operation.js';
@@ -7,7 +7,10 @@ import { resumePoint } from '../../store/describe.js';
 import { isRead } from '../../store/transactions/check-operation.js';
 import type { Caller } from './admission-control.js';
 
-/** Reads become peeks, which renew and remove nothing, and all else fails in its place. */
+/**
+ * For a read-only caller, turns a read into a peek, which renews and removes nothing, and any other operation into
+ * one that fails with PERMISSION_DENIED.
+ */
 export function asPermitted(operation: Operation, { access }: Caller): Operation {
   if (access === 'full' || operation.action.type === 'malformed') return operation;
   if (isRead(operation.action)) return { ...operation, peek: true };
@@ -23,7 +26,7 @@ export function permitted(operations: Iterable<Operation>, caller: Caller): Iter
   };
 }
 
-/** An Open that would change nothing, so that a reader's client can check its declarations. */
+/** Serves an Open only if it would change nothing, so that a read-only client can check its declarations. */
 export async function openToRead(
   { registry }: Host,
   name: string,

@@ -3,15 +3,15 @@ import type { Logger } from 'pino';
 import type { Clock } from '../../base/clock.js';
 import { messageOf, quote } from '../../base/errors.js';
 
-/** Polled, since file events miss the swapped links by which Kubernetes updates a secret. */
+/** The files are polled, since file events miss the symlink swap by which Kubernetes updates a secret. */
 const POLL_MS = 1000;
 
-/** Something that is parsed from files, and follows them. A bad new file leaves the old value in force. */
+/** A value that is parsed from files, and reloaded when they change. A bad new file leaves the old value in force. */
 export class Reloading<T> {
   readonly listeners = new Set<(value: T) => void>();
   private lastProblem: string | undefined;
 
-  /** `parse` throws to refuse, with a message that holds nothing of the files. */
+  /** `parse` throws to reject the files. Its message is logged, so it must not quote their content. */
   static async load<T>(paths: readonly string[], parse: (files: Buffer[]) => T): Promise<Reloading<T>> {
     try {
       const files = await readAll(paths);
@@ -28,7 +28,7 @@ export class Reloading<T> {
     public value: T,
   ) {}
 
-  /** For as long as the process lives. */
+  /** Polls the files for changes until the process ends. */
   follow(clock: Clock, log: Logger): void {
     clock.after(POLL_MS, () => void this.reload(log).then(() => this.follow(clock, log)));
   }

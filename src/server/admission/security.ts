@@ -22,7 +22,7 @@ export interface SecuritySettings {
   readonly insecure?: boolean;
 }
 
-/** Who may talk to a server. With none of it, anybody who can reach an address may. */
+/** Who may talk to a server. With neither tokens nor a client CA, anybody who can reach an address may. */
 export interface Security {
   readonly tokens?: Reloading<Tokens>;
   /** For TCP addresses. A Unix socket is guarded by its file's mode. */
@@ -48,7 +48,7 @@ export async function loadSecurity({
   };
 }
 
-/** Any other name could resolve to anything. */
+/** Accepts loopback addresses and `localhost` only, since any other name could resolve to anything. */
 export function isLoopback(host: string): boolean {
   const bare = host.replace(/^\[(.*)\]$/, '$1');
   const family = isIP(bare);
@@ -79,7 +79,7 @@ export function credentialsFor(address: Address, { tls }: Security): ServerCrede
 
 function parseCertificates([cert, key, ca]: Buffer[]): Certificates {
   const certificates = { cert: cert as Buffer, key: key as Buffer, ca };
-  // TLS passes over what it cannot read, and with an empty CA it would trust the public ones.
+  // Node's TLS skips certificates that it cannot parse, and with an empty CA file it would trust the public CAs.
   for (const file of [certificates.cert, ca]) {
     const found = file?.toString().match(PEM_CERTIFICATE);
     if (found === null) throw new Error('a file holds no PEM certificate');

@@ -3,14 +3,14 @@ import { createHash, timingSafeEqual } from 'node:crypto';
 export type Access = 'full' | 'read-only';
 
 const MIN_TOKEN_LENGTH = 16;
-/** What HTTP allows in a bearer token. */
+/** A line of the token file: a token in the characters that HTTP allows, then optionally its access and a comment. */
 const LINE = /^([\w.~+/-]+=*)(?:\s+(full|read-only))?(?:\s+#.*)?$/;
 
 /** The bearer tokens that a server accepts. */
 export class Tokens {
   private readonly known: { readonly digest: Buffer; readonly access: Access }[] = [];
 
-  /** Its errors name lines, and never echo them. */
+  /** Parses a token file. Errors give a line's number and never its text, which may be a secret. */
   constructor(file: Buffer) {
     const lines = new TextDecoder('utf-8', { fatal: true }).decode(file).split('\n');
     for (const [index, line] of lines.map((text) => text.trim()).entries()) {
@@ -28,7 +28,7 @@ export class Tokens {
     if (this.known.length === 0) throw new Error('it holds no token');
   }
 
-  /** Takes as long for a near miss as for any other, and as long for the first token as for the last. */
+  /** Compares with every known token in constant time, so that timing reveals neither a near miss nor which matched. */
   accessOf(token: string): Access | undefined {
     const offered = digestOf(token);
     let found: Access | undefined;
@@ -37,7 +37,7 @@ export class Tokens {
   }
 }
 
-/** The token in an `authorization` header, or '' if it has none. */
+/** Returns the token in an `authorization` header, or '' if it has none. */
 export function bearerIn(header: string | undefined): string {
   return /^Bearer +(\S+)$/i.exec(header ?? '')?.[1] ?? '';
 }

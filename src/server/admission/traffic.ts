@@ -15,15 +15,18 @@ function tooMuchInFlight(): EbbError {
 export class Traffic {
   calls = 0;
   sizeBytes = 0;
-  /** Those above the small size, in the order in which they got there. */
+  /** The meters that hold more than `SMALL_BYTES`, in the order in which they passed that size. */
   readonly large = new Set<Meter>();
 
-  /** Large unary calls are refused, and streams slow down. */
+  /** Whether memory is over its limit. While it is, large unary calls are refused, and streams slow down. */
   get isTight(): boolean {
     return this.sizeBytes > LIMITS.bytesInFlight;
   }
 
-  /** Peers that stall would otherwise keep their bytes for ever. Those who have held them longest go first. */
+  /**
+   * Resets large calls, oldest first, while memory is over twice its limit. A peer that stalls would otherwise keep
+   * its bytes for ever.
+   */
   shed(): void {
     for (const meter of this.large) {
       if (this.sizeBytes <= 2 * LIMITS.bytesInFlight) return;
@@ -32,7 +35,7 @@ export class Traffic {
   }
 }
 
-/** What one call holds. */
+/** Counts the bytes of requests and responses that one call holds in memory. */
 export class Meter {
   private receivedBytes = 0;
   private heldBytes = 0;
@@ -45,12 +48,12 @@ export class Meter {
     traffic.calls++;
   }
 
-  /** The error for a call that is about to hold this much more, if it must be refused. */
+  /** Returns the error to refuse the call with, if it may not hold `sizeBytes` more. */
   refusalOf(sizeBytes: number): EbbError | undefined {
     return this.traffic.isTight && this.heldBytes + sizeBytes > SMALL_BYTES ? tooMuchInFlight() : undefined;
   }
 
-  /** For a response that is being made. It is held until the call closes. */
+  /** Reserves memory for a response until the call closes. Throws if there is no room. */
   readonly admit = (sizeBytes: number): void => {
     const refusal = this.refusalOf(sizeBytes);
     if (refusal) throw refusal;
@@ -62,17 +65,17 @@ export class Meter {
     this.hold(sizeBytes);
   }
 
-  /** A request that came compressed is larger than what was received. */
+  /** Raises the count to the request's decoded size, which exceeds the bytes received if it came compressed. */
   decoded(sizeBytes: number): void {
     if (sizeBytes > this.receivedBytes) this.received(sizeBytes - this.receivedBytes);
   }
 
-  /** A stream is done with its requests so far. */
+  /** Releases the bytes received so far, once a stream has processed its requests. */
   consumed(): void {
     this.received(-this.receivedBytes);
   }
 
-  /** A negative size gives bytes back. */
+  /** Adds to the bytes that the call holds. A negative size releases bytes. */
   hold(sizeBytes: number): void {
     if (this.isClosed) return;
     const { traffic } = this;

@@ -4,7 +4,7 @@ import protobuf from 'protobufjs';
 import { EbbError } from '../../base/errors.js';
 import { BYTES, VARINT, WireReader } from './wire-reader.js';
 
-/** Several times what the largest valid request has: 1,024 states, or 4,096 positions. */
+/** Several times the fields of the largest valid request, which has 1,024 states or 4,096 positions. */
 const MAX_FIELDS = 65_536;
 
 const WIRE_TYPES: Readonly<Record<string, number | undefined>> = protobuf.types.basic;

@@ -1,4 +1,7 @@
-// Loads the contract from `proto/`.
+// The codec converts between protobuf bytes and the core's types. This file loads the contract from `proto/`.
+// Hand-written code decodes operations (`decode-operations.ts`, over `wire-reader.ts`) and encodes their results
+// (`encode-results.ts`). Other requests pass `check-message.ts` and then protobufjs, and the `*messages.ts` files
+// convert them and their responses. `status.ts` turns errors into gRPC statuses.
 import { readdirSync } from 'node:fs';
 import { join } from 'node:path';
 import { fileURLToPath } from 'node:url';
@@ -19,7 +22,7 @@ root.loadSync(readdirSync(join(PROTO_DIRECTORY, PACKAGE_PATH)).map((file) => `${
 /** `scripts/generate.ts` makes the types in `gen/` with the same options. */
 export const packageDefinition = fromJSON(root.toJSON(), { defaults: true });
 
-/** A request that cannot be decoded comes out as its error. */
+/** Returns a service's methods. Their request decoders return an `EbbError` for a bad request, and do not throw. */
 export function serviceDefinition(name: ServiceName): ServiceDefinition {
   const service = root.lookupService(`ebbstore.v1.${name}`);
   const methods = Object.entries(packageDefinition[`ebbstore.v1.${name}`] as ServiceDefinition);
@@ -31,7 +34,7 @@ export function serviceDefinition(name: ServiceName): ServiceDefinition {
   );
 }
 
-/** The tag of each field of a message, by the field's name, for code that reads or writes the wire format itself. */
+/** Returns a message's wire tags by field name, for code that reads or writes the wire format itself. */
 export function tagsOf<Message>(name: string): Readonly<Record<keyof Message, number>> {
   const tags = root
     .lookupType(`ebbstore.v1.${name}`)
@@ -39,7 +42,7 @@ export function tagsOf<Message>(name: string): Readonly<Record<keyof Message, nu
   return Object.fromEntries(tags);
 }
 
-/** Encodes without the copy that proto-loader makes first. It takes no bigints and no enum names. */
+/** Returns an encoder that skips the copy that proto-loader makes first. It accepts no bigints and no enum names. */
 export function directEncoder<Message extends object>(name: string): (message: Message) => Buffer {
   const type = root.lookupType(`ebbstore.v1.${name}`);
   return (message) => type.encode(message).finish() as Buffer;

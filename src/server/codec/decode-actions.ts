@@ -38,7 +38,7 @@ const SET_CLOCK = tagsOf<SetClock__Output>('SetClock');
 const SET_POSITION = tagsOf<SetPosition__Output>('SetPosition');
 const TIMER = tagsOf<Timer__Output>('Timer');
 
-/** By the tag of the action's field in Operation. Each reads the action's own message. */
+/** The decoder of each action's message, by the tag of the action's field in Operation. */
 export const ACTION_DECODERS = new Map<number, (reader: WireReader) => Action>([
   [OPERATION.get, (reader) => ({ type: 'get', mapKey: onlyBytes(reader, GET.mapKey) })],
   [OPERATION.put, decodePut],
@@ -173,7 +173,7 @@ function decodeSetPosition(reader: WireReader): Action {
   return { type: 'setPosition', source, offset, expectedOffset };
 }
 
-/** The message is still read, since it may be malformed or have fields of a later contract. */
+/** Returns the decoder of an action with no fields. It still reads the message, which may be malformed. */
 function withoutFields(action: Action): (reader: WireReader) => Action {
   return (reader) => {
     while (reader.hasMore) reader.skip(reader.number());

@@ -6,11 +6,11 @@ import { encodingFrom } from './descriptor-messages.js';
 import type { WireReader } from './wire-reader.js';
 
 const MAX_KNOWN = 4096;
-/** Room for two codecs' names of the greatest length. A longer message is decoded each time. */
+/** Large enough for a declaration with two codec names of the maximum length. A longer one is not cached. */
 const MAX_KNOWN_BYTES = 1024;
 
 const decodeDescriptor = decoder<StateDescriptor__Output>('StateDescriptor');
-/** By their bytes, as Latin-1 text. */
+/** The decoded declarations, keyed by their encoded bytes as Latin-1 text. */
 const known = new Map<string, Encoding>();
 let lastBytes = '';
 

@@ -1,4 +1,4 @@
-// The hand-written decoder against protobufjs, which reads the contract itself.
+// Compares the hand-written decoder with protobufjs, which is driven by the contract.
 import fc from 'fast-check';
 import Long from 'long';
 import protobuf from 'protobufjs';
@@ -26,13 +26,13 @@ const SCALARS = {
   double: fc.double(),
 };
 
-/** Most descriptors that chance makes are invalid. */
+/** Valid declarations, since most random descriptors are invalid. */
 const declarations = fc.oneof(
   fc.record({ value: fc.constant({}), codec: SCALARS.string }),
   fc.record({ map: fc.constant({}), codec: SCALARS.string, mapKeyCodec: SCALARS.string }),
 );
 
-/** Made from the contract, so a field that is added there and forgotten in the decoder fails here. */
+/** Generates messages from the contract, so a field that is added there and forgotten in the decoder fails here. */
 function messagesOf(type: protobuf.Type) {
   const valuesOf = (field) => {
     const { resolvedType } = field;

@@ -18,7 +18,7 @@ const OPERATION = tagsOf<Operation__Output>('Operation');
 
 /** An ExecuteRequest, a PipelineRequest or an OwnRequest, which have the same field numbers. */
 export interface OperationsRequest {
-  /** The store's name, or an Own's encoded claim. */
+  /** The store's name or, in an OwnRequest, the encoded claim. */
   readonly target: Buffer | undefined;
   readonly operations: Iterable<Operation>;
   readonly ownerId: Buffer;

@@ -7,7 +7,7 @@ export type Decoded<Request> = Request | EbbError;
 const NOTED_FROM_BYTES = 32 * KIB;
 const sizes = new WeakMap<object, number>();
 
-/** If the decoder threw, grpc-js would answer INTERNAL. */
+/** Wraps a decoder so that it returns its error. If it threw, grpc-js would answer INTERNAL. */
 export function orItsError<Request>(
   typeName: string,
   decode: (bytes: Buffer) => Request,
@@ -28,13 +28,13 @@ export function checkDecoded<Request>(request: Decoded<Request>): Request {
   return request;
 }
 
-/** A request may have come compressed, so the bytes received do not tell how much memory it holds. */
+/** Records a large request's uncompressed size. The bytes received understate its memory if it came compressed. */
 export function noteDecodedSize<Request extends object>(request: Request, { length }: Buffer): Request {
   if (length >= NOTED_FROM_BYTES) sizes.set(request, length);
   return request;
 }
 
-/** 0 for a small one. */
+/** Returns the size that `noteDecodedSize` recorded, or 0 for a small request. */
 export function sizeOfDecoded(request: unknown): number {
   return sizes.get(request as object) ?? 0;
 }

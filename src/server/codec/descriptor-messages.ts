@@ -1,4 +1,4 @@
-// Descriptors between the contract's form and the core's. The core's schema judges them.
+// Converts state descriptors between the contract's form and the core's. The core's schema validates them.
 import { EbbError, quote } from '../../base/errors.js';
 import { LIMITS } from '../../base/limits.js';
 import type { OpenRequest__Output } from '../../gen/ebbstore/v1/OpenRequest.js';
@@ -12,7 +12,7 @@ import {
 } from '../../state/schema/descriptor.js';
 import { type Declaration, tooManyStates } from '../../store/declare.js';
 
-/** The names of an enum's values from 1 on. 0 means the first, unless the contract says otherwise. */
+/** Maps a protobuf enum's numbers, from 1 on, to names. 0 (unspecified) maps to the first name. */
 class Names<const Name extends string, Numbers extends number> {
   constructor(private readonly names: readonly Name[]) {}
 
@@ -71,7 +71,7 @@ export function descriptorMessage(descriptor: Descriptor): StateDescriptor {
   };
 }
 
-/** What a caller takes a state's bytes to mean. */
+/** Returns the encoding that a caller declares for a state: how it interprets the state's bytes. */
 export function encodingFrom(message: StateDescriptor__Output): Encoding {
   return descriptorFrom({ ...message, name: 'declared' });
 }
@@ -101,7 +101,7 @@ function descriptorFrom(message: StateDescriptor__Output): Descriptor {
   return parseDescriptor(input);
 }
 
-/** Every member of the oneof that arrived, since the decoder lets several pass. */
+/** Returns every member of the `kind` oneof that is set, since protobufjs accepts several at once. */
 function kindsIn({ value, list, map, reducing, aggregating }: StateDescriptor__Output): object[] {
   return [
     value && { type: 'value' },

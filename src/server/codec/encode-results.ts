@@ -11,7 +11,7 @@ import type { Entry, Result } from '../../state/operations/operation.js';
 import { directEncoder, tagsOf } from './contract.js';
 import { resultMessage } from './messages.js';
 
-/** The tag under which each response has its results. */
+/** The wire tag of the `results` field in each response. */
 export const RESULTS_TAG = {
   execute: tagsOf<ExecuteResponse>('ExecuteResponse').results,
   pipeline: tagsOf<PipelineResponse>('PipelineResponse').results,
@@ -26,7 +26,7 @@ type PlainEntry = Entry & { readonly content: Uint8Array };
 
 const encodeResult = directEncoder<ResultMessage>('Result');
 
-/** A response that holds these results and nothing else. */
+/** Encodes a response that holds these results and nothing else. */
 export function encodeResults(tag: number, results: readonly Result[], expectedBytes?: number): Buffer {
   const writer = new WireWriter(expectedBytes);
   for (const result of results) {
@@ -42,7 +42,7 @@ export function encodeResults(tag: number, results: readonly Result[], expectedB
   return writer.finish();
 }
 
-/** It holds bytes, and its times need no sign. */
+/** Whether `writeEntry` can encode the entry: its content is bytes, and its times are not negative. */
 function isPlain(entry: Entry): entry is PlainEntry {
   return ArrayBuffer.isView(entry.content) && entry.timestampMs >= 0 && (entry.expiresAtMs ?? 0) >= 0;
 }
@@ -87,9 +87,9 @@ function varintBytes(value: number): number {
   return count;
 }
 
-/** For fields up to 15, whose tags take one byte, and for numbers with no sign. */
+/** Writes protobuf fields. It supports only field numbers up to 15, whose tags take one byte, and unsigned values. */
 class WireWriter extends ByteWriter {
-  /** What comes before a field's bytes. */
+  /** Writes the tag and length that precede a length-delimited field's bytes. */
   fieldHeader(tag: number, sizeBytes: number): this {
     return this.uint8(tag).varint(sizeBytes);
   }

@@ -27,7 +27,7 @@ export function errorInfoTrailers(code: number, { reason, message, metadata }: E
   return trailers;
 }
 
-/** Empty for a status that comes from gRPC itself. */
+/** Returns the ErrorInfo in a status's trailers, or an empty object if the status comes from gRPC itself. */
 export function errorInfoIn(trailers: Metadata): ErrorInfoFields {
   const [bytes] = trailers.get(TRAILER);
   const value = Buffer.isBuffer(bytes)

@@ -1,4 +1,4 @@
-// The core's results as messages of the contract.
+// Converts the core's results to the contract's messages.
 import Long from 'long';
 import type { Entry as EntryMessage } from '../../gen/ebbstore/v1/Entry.js';
 import type { Event as EventMessage } from '../../gen/ebbstore/v1/Event.js';

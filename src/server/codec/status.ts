@@ -1,4 +1,4 @@
-// How errors reach clients.
+// Maps each error reason to the gRPC status that clients see.
 import { type StatusObject, status } from '@grpc/grpc-js';
 import type { EbbError, Reason } from '../../base/errors.js';
 import { errorInfoTrailers } from './error-info.js';

@@ -14,7 +14,7 @@ const MAX_VARINT_BYTES = 10;
 /** Seven bytes of a varint hold 49 bits, which a double keeps exactly. */
 const EXACT_VARINT_BYTES = 7;
 
-/** Refuses what is not UTF-8, since repairing it would turn different names into one. */
+/** Throws for invalid UTF-8, since repairing it could turn different names into one. */
 function textOf(bytes: Buffer): string {
   if (!isUtf8(bytes)) throw new RangeError('a string is not UTF-8');
   return bytes.toString();
@@ -32,7 +32,9 @@ export class WireReader {
     return this.offset < this.end;
   }
 
-  /** A tag, an enum, a bool or a count. One that needs over 53 bits is rounded, and so stays out of range. */
+  /**
+   * Reads a varint, such as a tag, an enum or a count. A value over 53 bits is rounded, and still fails range checks.
+   */
   number(): number {
     const start = this.offset;
     let value = 0;
@@ -68,7 +70,7 @@ export class WireReader {
     return this.buffer.readDoubleLE(this.skipBytes(8));
   }
 
-  /** A view, which keeps the whole message alive. */
+  /** Returns a view of the bytes, not a copy, so the result keeps the whole message alive. */
   bytes(): Buffer {
     const start = this.skipBytes(this.number());
     return start === this.offset ? NO_BYTES : this.buffer.subarray(start, this.offset);
@@ -78,13 +80,13 @@ export class WireReader {
     return textOf(this.bytes());
   }
 
-  /** Reads a string. If it equals `likely`, gives `likely` itself, which spares making and hashing a new one. */
+  /** Reads a string. If it equals `likely`, returns `likely` itself, which saves allocating and hashing a new one. */
   stringLike(likely: string): string {
     const start = this.skipBytes(this.number());
     return this.hasJustRead(likely, start) ? likely : textOf(this.buffer.subarray(start, this.offset));
   }
 
-  /** As `stringLike`, for any bytes, each of which becomes one character. */
+  /** Reads any bytes as Latin-1 text, one character for each byte. Returns `likely` itself if they are equal ASCII. */
   latin1Like(likely: string): string {
     const start = this.skipBytes(this.number());
     return this.hasJustRead(likely, start) ? likely : this.buffer.toString('latin1', start, this.offset);
@@ -104,7 +106,7 @@ export class WireReader {
     return false;
   }
 
-  /** Passes over a field that this version does not know. */
+  /** Skips the value of the field whose tag was just read. */
   skip(tag: number): void {
     if (tag < MIN_TAG || tag > MAX_TAG) throw new RangeError('a field has no valid number');
     const wireType = tag & 7;
@@ -114,7 +116,10 @@ export class WireReader {
     else throw new RangeError('a field has no known wire type');
   }
 
-  /** Only ASCII matches, since UTF-8 and Latin-1 differ beyond it. */
+  /**
+   * Whether the bytes from `start` to the offset spell `text`. Only ASCII matches, since UTF-8 and Latin-1 differ
+   * beyond it.
+   */
   private hasJustRead(text: string, start: number): boolean {
     let isSame = this.offset - start === text.length;
     for (let i = 0; isSame && i < text.length; i++) {

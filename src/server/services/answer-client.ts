@@ -2,8 +2,9 @@ import type { Pacer } from '../../base/concurrency/pacer.js';
 import type { PendingAnswer } from '../../store/transactions/pending-answer.js';
 
 /**
- * Waits for the answer to a client's reads or writes, and has background jobs give way meanwhile. This is the one place
- * where traffic is noted. Administrative calls do not come here, or a sweep or a polling monitor would slow the jobs.
+ * Waits until the answer to a client's reads or writes is durable, and tells the pacer, so that background jobs give
+ * way. Only this function reports traffic to the pacer. Administrative calls skip it, or a sweep or a polling monitor
+ * would slow the jobs.
  */
 export async function answerClient<T>(
   pacer: Pacer,

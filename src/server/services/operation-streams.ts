@@ -1,4 +1,4 @@
-// Pipeline and Own.
+// Serves Pipeline and Own, the two RPCs that stream operations in and results out.
 import type { ServerDuplexStream } from '@grpc/grpc-js';
 import { nextLoopTurn } from '../../base/concurrency/pacer.js';
 import { invalidOperation, toEbbError } from '../../base/errors.js';
@@ -24,7 +24,7 @@ import { ResultWriter } from './result-writer.js';
 
 type Call = ServerDuplexStream<OperationsRequest, Buffer>;
 
-/** So many results give a client more to do than a turn of the event loop costs. */
+/** From this many results on, sending them at once is worth an iteration of the event loop. */
 const WORTH_SENDING = 32;
 
 const decodeOpenRequest = decoder<OpenRequest__Output>('OpenRequest');
@@ -51,7 +51,7 @@ export async function serveOwn(host: Host, call: Call, stream: Stream): Promise<
   const { signal } = ending;
   const writer = new ResultWriter(call, stream, RESULTS_TAG.own, host.registry.context.pacer);
   let owner: Owner | undefined;
-  // At once, and not when the loop below next looks: the write lock must pass on.
+  // End the owner at once, without waiting for the loop below, so that the write lock is released.
   signal.addEventListener('abort', () => owner?.end(signal.reason));
   try {
     for await (const request of requestsOf<OperationsRequest>(call, stream)) {
@@ -98,8 +98,8 @@ async function runAll(
     await writer.room();
     const { isLast, count } = await runNext(rest).then((slice) => writer.add(slice));
     isOver = isLast;
-    // Results leave, and fsyncs start, only between turns of the event loop. Without one here, client and
-    // server would take turns at whole bursts of messages, instead of working at the same time.
+    // Results are sent, and fsyncs start, only between iterations of the event loop. Without yielding here, client
+    // and server would alternate on whole bursts of messages, instead of working at the same time.
     if (!isOver || count >= WORTH_SENDING) await nextLoopTurn();
   }
 }

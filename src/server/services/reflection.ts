@@ -16,7 +16,7 @@ export function addReflection(server: Server): void {
   new ReflectionService(definition as unknown as PackageDefinition).addToServer(server);
 }
 
-/** A FileDescriptorSet has no other field than its files. */
+/** Splits a FileDescriptorSet into its encoded files, which are its only field. */
 function filesIn(set: Buffer): Buffer[] {
   const files: Buffer[] = [];
   for (const reader = new WireReader(set); reader.hasMore; files.push(reader.bytes())) reader.number();

@@ -13,7 +13,7 @@ import { answerClient } from './answer-client.js';
 
 /** A stream that has this much waiting, for the disk or for its reader, takes no more operations. */
 const MAX_PENDING_BYTES = 4 * MIB;
-/** About what a slice holds on to besides its results. */
+/** An estimate of the memory that a slice holds besides its results. */
 const SLICE_OVERHEAD_BYTES = 4 * KIB;
 
 /** Sends a stream's results in order, each once it is durable, while later operations already run. */
@@ -31,23 +31,23 @@ export class ResultWriter {
     this.condition = new Condition(stream.ending.signal);
   }
 
-  /** Queues the slice's results. It gives back only their count, so that the caller keeps none of them alive. */
+  /** Queues the slice's results. Returns only `count` and `isLast`, so that the caller keeps no result alive. */
   add({ count, sizeBytes, isLast, results }: SliceAnswer): Pick<SliceAnswer, 'count' | 'isLast'> {
     if (count > 0) {
-      // At once, so that the results die young: the collector would copy them while they wait for the disk.
+      // Encode at once, or the garbage collector would copy the result objects while they wait for the disk.
       const encoded = results.map((all) => this.encode(all, sizeBytes));
       this.send(encoded, count, sizeBytes + SLICE_OVERHEAD_BYTES);
     }
     return { count, isLast };
   }
 
-  /** Throws once the stream is to end. */
+  /** Resolves once the stream may take more operations. Rejects once the stream is ending. */
   room(): Promise<void> {
     const { traffic } = this.stream.meter;
     return this.condition.until(() => this.pendingBytes < (traffic.isTight ? 1 : MAX_PENDING_BYTES));
   }
 
-  /** Resolves once all results are ahead of whatever the call sends next. */
+  /** Resolves once all queued results have been written to the call, so that whatever it sends next follows them. */
   flushed(): Promise<void> {
     return this.written;
   }

@@ -1,3 +1,7 @@
+// The RPC handlers, one `*-service.ts` file for each service of the contract. A handler converts its request with
+// `codec/`, and runs it on the host or on a store from the registry. Reads and writes wait in `answer-client.ts`
+// until they are durable. This file serves StateService, and leaves Pipeline and Own to `operation-streams.ts`, which
+// sends their results through `result-writer.ts`.
 import { setMaxListeners } from 'node:events';
 import type { UntypedServiceImplementation } from '@grpc/grpc-js';
 import type { Logger } from 'pino';
@@ -29,7 +33,10 @@ interface ValueRequest {
   readonly key: Buffer;
 }
 
-/** Millions of results at once would stall everyone else. Encoded messages that are joined read as one. */
+/**
+ * Encodes results in slices, since millions at once would stall other calls. Protobuf reads concatenated messages as
+ * one.
+ */
 async function encodeInSlices(results: readonly Result[]): Promise<Buffer> {
   const encodeFrom = (start: number): Buffer =>
     encodeResults(RESULTS_TAG.execute, results.slice(start, start + REQUEST_SLICE_WORK));
@@ -100,7 +107,7 @@ export function stateService(host: Host, calls: Calls, log: Logger): UntypedServ
       }));
       const send = senderFor(call, ending.signal);
       const condition = new Condition(ending.signal);
-      // Notices that a slow reader has not taken become one.
+      // Notices that arrive while the reader is slow are merged into one.
       let isDue = false;
       const notify = (): void => {
         isDue = true;
@@ -151,7 +158,7 @@ export function stateService(host: Host, calls: Calls, log: Logger): UntypedServ
       const results = await registry.use(name, (store) =>
         answerClient(pacer, execute(store, permitted(operations, caller), caller.meter.admit)),
       );
-      // Without the key, which is often the very thing to be forgotten.
+      // The log omits the key, which is often the very thing to be forgotten.
       if (results.some(({ type }) => type === 'erased')) log.info({ store: name }, 'Erased a key');
       return encodeInSlices(results);
     }),
