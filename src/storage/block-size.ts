@@ -2,9 +2,9 @@ import { spawnSync } from 'node:child_process';
 import { type StatsFs, statfsSync } from 'node:fs';
 
 /**
- * The unit in which `statfs` counts blocks. On Linux that is `frsize`, while `bsize` is only the best size
- * for a transfer: 256 times as large on Docker Desktop's bind mounts. Older Node releases do not give `frsize`,
- * so there the `stat` program is asked.
+ * Returns the unit in which `statfs` counts blocks. On Linux that is `frsize`, while `bsize` is only the best
+ * size for a transfer: 256 times as large on Docker Desktop's bind mounts. Older Node releases do not report
+ * `frsize`, so on those the `stat` program supplies it.
  */
 export function blockBytesOf(path: string): number {
   const { bsize, frsize }: StatsFs & { frsize?: number } = statfsSync(path);

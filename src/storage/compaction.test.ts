@@ -11,7 +11,7 @@ afterEach(() => vi.restoreAllMocks());
 const KEYS = 3000;
 const padded = (text) => text.padEnd(1500, '.');
 
-/** A store of several slices, of whose first content two thirds are deleted. */
+/** A store that takes several slices to copy. Two thirds of its keys have been deleted. */
 async function wastefulStore() {
   const directory = await emptyStore();
   const engine = await testEngine(directory);

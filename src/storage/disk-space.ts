@@ -6,20 +6,22 @@ import type { Reader } from './key-value.js';
 import { FLUSH_GROWTH, type Flushable, type WriteBufferManager } from './write-buffer-manager.js';
 
 const DEFAULT_MIN_FREE_BYTES = 256 * MIB;
-/** The default leaves most of a small file system for data. */
+/** The default reserve takes at most this share of the file system, so a small disk has room for data. */
 const DEFAULT_MAX_SHARE = 1 / 8;
-/** With less, not even a delete could be flushed. */
+/** With a smaller reserve, not even a delete could be flushed. */
 const LEAST_RESERVE_BYTES = 2 * MIB;
 const LEAST_BUFFER_BYTES = 256 * KIB;
 /** Flushes use commits of full size while this much is free. */
 const AMPLE_BYTES = 256 * MIB;
 /** A byte that is written goes to the journal, and then to the data file. */
 const WRITE_COST = 1 + FLUSH_GROWTH;
+/** How long `checkScratch` trusts a measurement. */
 const FRESH_MS = 2;
 
 /**
- * The data directory's file system. A reserve stays free for what makes room again: deletes and cleanup,
- * which write before they free anything, and compaction.
+ * Tracks the free space of the data directory's file system, and refuses writes that do not fit. A reserve
+ * stays free for the work that reclaims space: deletes and cleanup, which write before they free anything,
+ * and compaction.
  */
 export class DiskSpace {
   freeBytes = 0;
@@ -27,9 +29,9 @@ export class DiskSpace {
   reserveBytes = 0;
   /** What new data may take: the free space less the reserve, and less what flushes will still need. */
   roomBytes = 0;
-  /** Told at each measurement while `isTight`. */
+  /** Called at each measurement while `isTight` is true. */
   onTight: (() => void) | undefined;
-  /** Until the writeBuffers has counted this many bytes, writes fit without another measurement. */
+  /** Until `writeBuffers.writtenBytes` reaches this value, writes fit without another measurement. */
   private safeWrittenBytes = 0;
   private measuredAtMs = 0;
   private readonly blockBytes: number;
@@ -47,7 +49,7 @@ export class DiskSpace {
     return this.roomBytes < 0;
   }
 
-  /** It is time to remove what is merely nice to have. */
+  /** Whether space is short enough that optional files should be removed. */
   get isTight(): boolean {
     return this.roomBytes < 2 * this.reserveBytes;
   }
@@ -57,7 +59,7 @@ export class DiskSpace {
     return this.roomBytes + this.reserveBytes > LEAST_RESERVE_BYTES / 2;
   }
 
-  /** Takes microseconds. */
+  /** Measures the free space, and scales the write buffers and flush commits to it. Takes microseconds. */
   measure(): void {
     const { writeBuffers, minFreeBytes, blockBytes } = this;
     const { bavail, blocks } = statfsSync(this.path);
@@ -74,8 +76,8 @@ export class DiskSpace {
     this.safeWrittenBytes = writeBuffers.writtenBytes + this.roomBytes / (2 * WRITE_COST);
 
     writeBuffers.diskShare = Math.min(1, unclaimedBytes / AMPLE_BYTES);
-    // Journals then go sooner, and writers wait for flushes instead of being refused. But a flush that
-    // must fail is not hurried: it would take its store out of service.
+    // With smaller write buffers, journal segments are removed sooner, and writers wait for flushes instead
+    // of being refused. But a flush that must fail is not hurried: it would take its store out of service.
     const bufferBytes = Math.max(
       LEAST_BUFFER_BYTES,
       Math.min(this.reserveBytes, this.freeBytes) / 16,
@@ -85,12 +87,12 @@ export class DiskSpace {
     if (this.isTight) this.onTight?.();
   }
 
-  /** Throws unless the store may add data, with this much not yet committed. */
+  /** Throws DISK_FULL unless the store may add data, given `pendingBytes` that are not committed yet. */
   checkWrite(store: Flushable, pendingBytes: number): void {
     if (this.writeBuffers.writtenBytes + pendingBytes < this.safeWrittenBytes) return;
     this.measure();
-    // The write that crosses the line may borrow half the reserve, and so may the journal of a store
-    // whose file has free pages: there may be no room to compact it.
+    // The write that crosses into the reserve may borrow half of it. So may the journal of a store whose data
+    // file has free pages, since there may be no room to compact that file.
     const isOpen = this.roomBytes + Math.max(0, store.spareBytes) >= 0;
     if (!isOpen || WRITE_COST * pendingBytes > this.roomBytes + this.reserveBytes / 2) throw this.refusal();
   }
@@ -102,7 +104,7 @@ export class DiskSpace {
     if (sizeBytes > this.roomBytes) throw this.refusal();
   }
 
-  /** For what is read in order to be spooled: the reads fail once the disk is full. */
+  /** Wraps a reader whose data is being spooled to disk, so that its reads fail once the disk is full. */
   whileRoom(source: Reader): Reader {
     const checked = (): Reader => {
       this.checkScratch();
@@ -111,7 +113,7 @@ export class DiskSpace {
     return { get: (key) => checked().get(key), range: (range) => checked().range(range) };
   }
 
-  /** A compact copy gives back more than it takes, so it may use most of the reserve. */
+  /** Whether a compacted copy fits. It frees more than it takes, so it may use most of the reserve. */
   fitsCopy(sizeBytes: number): boolean {
     this.measure();
     return sizeBytes <= this.roomBytes + (3 / 4) * this.reserveBytes;

@@ -50,14 +50,17 @@ async function spyOnFsync() {
 describe('recovery', () => {
   const first = { a: '1', b: '1', c: null, d: '1' };
 
-  test.each([0, 1, 2, 3, 4])('gives the same after a flush that stored %i of 4 writes', async (count) => {
-    const directory = await crashedStore(first, { a: '2', b: null });
-    const file = new LmdbFile(directory);
-    await file.write([...writesOf({ c: '0', e: '0' }), ...writesOf(first).slice(0, count)]);
-    await file.close();
-    expect(contentOf(await testEngine(directory))).toEqual({ a: '2', d: '1', e: '0' });
-    expect(readdirSync(directory).sort()).toEqual(['data.mdb', 'lock.mdb']);
-  });
+  test.each([0, 1, 2, 3, 4])(
+    'restores the same content after a flush that stored %i of 4 writes',
+    async (count) => {
+      const directory = await crashedStore(first, { a: '2', b: null });
+      const file = new LmdbFile(directory);
+      await file.write([...writesOf({ c: '0', e: '0' }), ...writesOf(first).slice(0, count)]);
+      await file.close();
+      expect(contentOf(await testEngine(directory))).toEqual({ a: '2', d: '1', e: '0' });
+      expect(readdirSync(directory).sort()).toEqual(['data.mdb', 'lock.mdb']);
+    },
+  );
 
   test('does not replay a flushed segment whose removal was lost', async () => {
     const directory = await crashedStore({ a: 'old' });
@@ -148,8 +151,8 @@ describe('after a flush', () => {
 
   test.runIf(existsSync('/proc/self/fd'))('no removed file stays open, holding its space', async () => {
     const { directory } = await flushedStore();
-    const links = readdirSync('/proc/self/fd').map((fd) => `/proc/self/fd/${fd}`);
-    const openFiles = links.filter(existsSync).map((link) => readlinkSync(link));
+    const fdPaths = readdirSync('/proc/self/fd').map((fd) => `/proc/self/fd/${fd}`);
+    const openFiles = fdPaths.filter(existsSync).map((path) => readlinkSync(path));
     expect(openFiles).toContain(join(directory, 'data.mdb'));
     expect(openFiles.filter((path) => path.startsWith(directory) && path.endsWith('(deleted)'))).toEqual([]);
   });
@@ -202,7 +205,7 @@ describe('after a flush', () => {
   });
 });
 
-describe('the buffer pool', () => {
+describe('the write buffer manager', () => {
   test('makes writers wait at its bound, over all stores, until flushes catch up', async () => {
     const writeBuffers = testWriteBuffers(1024 * KIB);
     const engines = [await testEngine(undefined, writeBuffers), await testEngine(undefined, writeBuffers)];

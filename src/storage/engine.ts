@@ -1,3 +1,8 @@
+// The storage engine: one store's durable, ordered key-value data, behind the interfaces in key-value.ts.
+// A commit appends a write batch to the journal (wal/) and copies it into the active write buffer
+// (memtable/). A read tries the write buffers, newest first, then the read cache, then the data file (lmdb/).
+// When the buffers fill, write-buffer-manager.ts freezes the largest. The engine flushes that buffer to LMDB,
+// and then deletes its journal segment. disk-space.ts refuses new data before the disk is full.
 import { open, readdir, rename, rm, stat } from 'node:fs/promises';
 import { join } from 'node:path';
 import { syncPath } from '../base/durable-files.js';
@@ -23,20 +28,23 @@ export class Engine implements Reader, Flushable {
   /** The data file as of the last flush. */
   usage: FileUsage;
   private copy: CompactCopy | undefined;
-  /** Never rejects. */
+  /** Settles when the last queued compaction ends. Never rejects. */
   private compaction: Promise<unknown> = Promise.resolve();
   /** Files that a compaction has replaced, each until its last view is released and it is closed. */
   private readonly replaced = new Map<LmdbFile, Promise<unknown>>();
-  /** Flushes, pins and changes of the file, one after another. Never rejects. */
+  /** The queue that runs flushes, pins, and reopening or replacing the file, one at a time. Never rejects. */
   private flushes: Promise<unknown> = Promise.resolve();
   private stoppedBy: EbbError | undefined;
   private markFailed!: (error: EbbError) => void;
-  /** Resolves if the disk fails. Memory may then be ahead of it, so only a new engine can go on. */
+  /** Resolves if the disk fails. Memory may then be ahead of the disk, so the store needs a new engine. */
   readonly failed = new Promise<EbbError>((resolve) => {
     this.markFailed = resolve;
   });
 
-  /** The directory must hold a data file: one that is gone is lost data, and not an empty store. */
+  /**
+   * Checks the data file, unless it was just built, and replays the journal. The directory must hold a data
+   * file: a missing one means lost data, and not an empty store.
+   */
   static async open(
     directory: string,
     writeBuffers: WriteBufferManager,
@@ -83,7 +91,7 @@ export class Engine implements Reader, Flushable {
     return reusableBytes - FLUSH_GROWTH * (this.activeBytes + this.frozenBytes);
   }
 
-  /** The data files that compaction holds open beside the store's own. */
+  /** How many data files compaction holds open beside the store's own. */
   get extraFiles(): number {
     return (this.copy ? 1 : 0) + this.replaced.size;
   }
@@ -102,7 +110,7 @@ export class Engine implements Reader, Flushable {
     return this.active.range(range);
   }
 
-  /** Applies the transaction's writes, all or nothing. Reads see them at once, so answer only after `durable`. */
+  /** Applies the batch atomically. Reads see it at once, but it is on disk only when `durable` resolves. */
   commit({ table, offsets }: WriteBatch): void {
     this.checkRunning();
     const { active, wal } = this;
@@ -176,15 +184,15 @@ export class Engine implements Reader, Flushable {
   pin(): Promise<PinnedView> {
     this.freeze();
     return this.betweenFlushes(async () => {
-      // Under a view, the file cannot be reopened for the next flush.
+      // A pinned file cannot be reopened, so make it writable now for the flushes that will follow.
       await this.startWriting();
       return this.file.pin(() => this.stoppedBy ?? shuttingDown());
     });
   }
 
   /**
-   * Replaces the data file by a copy without free pages, built at `scratchPath`, while reads and writes go on.
-   * `beforeSlice` may throw to give up.
+   * Replaces the data file by a copy without free pages, built at `scratchPath`, while reads and writes go
+   * on. `beforeSlice` is called before each slice is copied, and may throw to cancel the compaction.
    */
   compact(scratchPath: string, beforeSlice: () => void): Promise<void> {
     const compaction = this.compaction.then(async () => {
@@ -237,7 +245,10 @@ export class Engine implements Reader, Flushable {
     });
   }
 
-  /** Good until the next flush ends. What that changes meanwhile lies hidden under its buffer. */
+  /**
+   * Returns a cached reader of the data file, valid until the next flush ends. While that flush runs, its
+   * frozen write buffer hides the keys that it changes, so no stale value is read.
+   */
   private fileReader(): Reader {
     return new ReadCache(this.file, this.writeBuffers.readBudget);
   }
@@ -251,13 +262,14 @@ export class Engine implements Reader, Flushable {
     return result;
   }
 
-  /** The two files hold the same, so a crash may leave either. */
+  /** Swaps in the compacted copy. Both files hold the same records, so a crash may leave either one. */
   private async replaceFile(copyDirectory: string): Promise<void> {
     const old = this.file;
-    // Whoever closes a removed file last waits while its blocks are freed, and LMDB closes on this thread.
+    // Whoever closes a removed file last waits while its blocks are freed. LMDB closes on the main thread, so
+    // this extra handle is closed after it, on the thread pool.
     const lastHandle = await open(join(this.directory, DATA_FILE), 'r');
     try {
-      // The lock file goes with it, since the old one lists the old file's readers.
+      // The lock file is replaced too, since the old one lists the old data file's readers.
       for (const name of [DATA_FILE, LOCK_FILE])
         await rename(join(copyDirectory, name), join(this.directory, name));
       await syncPath(this.directory);

@@ -35,7 +35,7 @@ function overLmdb(Layer, writesIn) {
 }
 
 const SUBJECTS = {
-  transaction: () => overLmdb(WriteBatch, (transaction) => transaction.writes()),
+  'write batch': () => overLmdb(WriteBatch, (batch) => batch.writes()),
   'write buffer': () => overLmdb(Memtable, (buffer) => buffer.sortedWrites()),
   LMDB() {
     const file = testFile(undefined, 'bulk');
@@ -56,7 +56,7 @@ const SUBJECTS = {
     };
     return subject;
   },
-  async 'transaction over an engine that flushes by itself'() {
+  async 'write batch over an engine that flushes by itself'() {
     const engine = await testEngine(undefined, testWriteBuffers(96 * 1024));
     const subject = {
       reader: new WriteBatch(engine),
@@ -82,7 +82,7 @@ describe.each(Object.entries(SUBJECTS))('%s', (_name, create) => {
     expect(subject.reader.get(`${PART}b`)).toBeUndefined();
   });
 
-  test('a value that was handed out never changes', async () => {
+  test('a value that was returned never changes', async () => {
     const subject = await create();
     const large = Buffer.alloc(1_500_000, 7);
     await subject.write([...writesOf({ a: 'first', b: 'other' }), [`${PART}large`, large]]);
@@ -153,15 +153,15 @@ describe.each(Object.entries(SUBJECTS))('%s', (_name, create) => {
   });
 });
 
-test('a transaction keeps its content, and no stale values, when one key is written over and over', () => {
-  const transaction = new WriteBatch(NOTHING);
-  applyTo(transaction, writesOf({ a: 'kept', b: null, c: '' }));
-  const first = transaction.get(`${PART}a`);
-  for (let round = 0; round < 1000; round++) transaction.put(`${PART}hot`, Buffer.alloc(50_000, round));
-  expect(transaction.table.sizeBytes).toBeLessThan(4 << 20);
-  applyTo(transaction, writesOf({ b: 'back', hot: 'last' }));
-  expect(contentOf(transaction)).toEqual({ a: 'kept', b: 'back', c: '', hot: 'last' });
-  expect([first.toString(), transaction.keyCount]).toEqual(['kept', 4]);
+test('a write batch keeps its content, and no stale values, when one key is written over and over', () => {
+  const batch = new WriteBatch(NOTHING);
+  applyTo(batch, writesOf({ a: 'kept', b: null, c: '' }));
+  const first = batch.get(`${PART}a`);
+  for (let round = 0; round < 1000; round++) batch.put(`${PART}hot`, Buffer.alloc(50_000, round));
+  expect(batch.table.sizeBytes).toBeLessThan(4 << 20);
+  applyTo(batch, writesOf({ b: 'back', hot: 'last' }));
+  expect(contentOf(batch)).toEqual({ a: 'kept', b: 'back', c: '', hot: 'last' });
+  expect([first.toString(), batch.keyCount]).toEqual(['kept', 4]);
 });
 
 test('an overlay steps over the consumed front of a queue only once', () => {

@@ -1,4 +1,4 @@
-/** Bytes held as a string of one character each, which compares in byte order and can key a Map. */
+/** A byte string with one character per byte (latin1), so it compares in byte order and can key a Map. */
 export type Key = string;
 
 export type Pair = readonly [key: Key, value: Buffer];
@@ -6,16 +6,19 @@ export type Pair = readonly [key: Key, value: Buffer];
 /** A key's new value, or null for its removal. */
 export type Write = readonly [key: Key, value: Buffer | null];
 
-/** Keys that share their first bytes form a table prefix: the unit that is sorted, and that a range stays in. */
+/**
+ * The length of a table prefix: a key's first bytes. Write buffers sort the keys of each table prefix
+ * separately, so a range must stay within one.
+ */
 export const TABLE_PREFIX_BYTES = 6;
 
-/** Keys below this one belong to storage itself. */
+/** Keys below this value are reserved for the storage engine's own records. */
 export const FIRST_KEY: Key = '\x01';
 
 export interface KeyRange {
-  /** Included. */
+  /** The inclusive lower bound. */
   readonly from: Key;
-  /** Excluded. At most the end of the table prefix of `from`. */
+  /** The exclusive upper bound. It must not lie past the end of the table prefix of `from`. */
   readonly to: Key;
   readonly reverse?: boolean;
   /** The caller is done with each value before it asks for the next, so none needs to be copied. */
@@ -23,8 +26,8 @@ export interface KeyRange {
 }
 
 /**
- * An ordered map. A value that was handed out never changes, and callers must not change it.
- * A range is read lazily, and must be finished or left before the next write or `await`.
+ * An ordered map. A returned value never changes, except in a zero-copy read, and callers must not change it.
+ * A range is read lazily, and must be finished or closed before the next write or `await`.
  */
 export interface Reader {
   get(key: Key): Buffer | undefined;
@@ -38,35 +41,36 @@ export interface ZeroCopyReader extends Reader {
 
 export const NOTHING: Reader = { get: () => undefined, range: () => [] };
 
-/** Reads see earlier writes at once. */
+/** A Reader that also takes writes. Its reads see its earlier writes at once. */
 export interface Writer extends Reader {
   put(key: Key, value: Buffer): void;
   delete(key: Key): void;
 }
 
-/** Writes that wait for a commit, laid over the committed data. Nobody else sees them. */
+/** Uncommitted writes, laid over the committed data. No other reader sees them. */
 export interface PendingWrites extends Writer {
-  /** About the memory that they take. */
+  /** The approximate memory that the writes take. */
   readonly sizeBytes: number;
   /** Counts every put and delete, repeated ones too. */
   readonly writeCount: number;
-  /** The key's pending value, null for a pending removal, and undefined if it was not written. */
+  /** Returns the key's pending value, null for a pending removal, or undefined if it was not written. */
   written(key: Key): Buffer | null | undefined;
-  /** Each key that was written, once. */
+  /** Yields each written key once. */
   keys(): Iterable<Key>;
 }
 
-/** Takes keys in ascending order into a new store, far faster than a Writer does. */
+/** Loads keys in ascending order into a new store, far faster than a Writer does. */
 export interface SortedRun {
   /**
-   * Adds the key at the start of the buffer, and reserves room for its value. Gives the offset in `target` at which
-   * to write the value, or -1 if the key is out of order or the record is too large.
+   * Adds the key held in the first `keyBytes` of `key`, and reserves room for its value. Returns the offset
+   * in `target` at which to write the value, or -1 if the key is out of order or the record is too large.
    */
   add(key: Buffer, keyBytes: number, valueBytes: number): number;
+  /** The buffer that receives the value of the key added last. */
   readonly target: Buffer;
 }
 
-/** A table prefix's six bytes as a number, arranged so that it is usually a small integer. */
+/** Packs a table prefix's six bytes into a number, arranged so that it is usually a small integer. */
 export function tablePrefixNumber(table: number, id: number, part: number): number {
   return (id * 256 + table) * 256 + part;
 }
@@ -82,7 +86,7 @@ export function keyAfter(key: Key): Key {
   return `${key}\x00`;
 }
 
-/** The lowest key above all that start with the prefix, or '' if there is none. */
+/** Returns the lowest key above all that start with the prefix, or '' if there is none. */
 export function prefixEnd(prefix: Key): Key {
   let last = prefix.length - 1;
   while (last >= 0 && prefix.charCodeAt(last) === 0xff) last--;
@@ -93,12 +97,12 @@ export function withPrefix(prefix: Key): KeyRange {
   return { from: prefix, to: prefixEnd(prefix) };
 }
 
-/** What is left of the range from that key on. */
+/** Returns the part of a forward range that starts at `resumeAt`. */
 export function resumed({ from, to }: KeyRange, resumeAt: Key): KeyRange {
   return { from: resumeAt > from ? resumeAt : from, to };
 }
 
-/** The start of a range, read in full so that the caller is free to write. */
+/** Reads the start of a range into an array, so that the caller is free to write while it uses the pairs. */
 export function firstPairs(reader: Reader, range: KeyRange, maxPairs: number, maxBytes = Infinity): Pair[] {
   const pairs: Pair[] = [];
   let sizeBytes = 0;

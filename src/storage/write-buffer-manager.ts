@@ -11,27 +11,28 @@ export const DEFAULT_BUFFER_BYTES = 192 * MIB;
 const CONCURRENT_FLUSHES = 2;
 
 /**
- * A file that is open for writing holds 2 MiB, and every page of its largest commit until it is closed.
- * So only the stores that wrote last keep theirs that way.
+ * A file that is open for writing holds 2 MiB of memory, plus every page of its largest commit, until it is
+ * closed. So only this many stores, those that wrote last, keep their files writable.
  */
 const WRITABLE_FILES = 4;
 
-/** A flush that has time rests between commits of this share of the full size, so that requests wait less. */
+/** An unhurried flush uses commits of this share of the full size, and pauses between them for requests. */
 const GENTLE_SHARE = 1 / 4;
-/** It has time while the buffers hold less than this share of their capacity. */
+/** A flush is unhurried while the buffers hold less than this share of their capacity. */
 const GENTLE_BELOW = 0.6;
 
 /** The most that a data file grows for each byte flushed: a page may stay half empty. */
 export const FLUSH_GROWTH = 2;
 
+/** A store's engine, as the write buffer manager sees it. */
 export interface Flushable {
   /** The size of the buffer that still takes writes. */
   readonly activeBytes: number;
   /** The free space inside the data file once the buffers are flushed. Negative if the file must grow. */
   readonly spareBytes: number;
-  /** Freezes that buffer and starts to flush it. */
+  /** Freezes the active buffer, and starts to flush it. */
   freeze(): void;
-  /** Reopens its file for reading only, as soon as it can. */
+  /** Reopens the data file read-only, once queued flushes have ended and no view pins it. */
   stopWriting(): void;
 }
 
@@ -40,11 +41,11 @@ export class WriteBufferManager {
   readonly flushPermits = new Semaphore(CONCURRENT_FLUSHES);
   readonly readBudget = new ReadBudget();
   readonly members = new Set<Flushable>();
-  /** The least recent first. */
+  /** The stores that may keep their files writable, least recent writer first. */
   readonly writers = new Set<Flushable>();
-  /** All that the buffers have ever taken. */
+  /** The total of all bytes ever added to the buffers. */
   writtenBytes = 0;
-  /** Scales a flush's commits down when the disk is short of space: each needs new pages for all it touches. */
+  /** Scales a flush's commits down when disk space is short, since a commit copies every page it touches. */
   diskShare = 1;
   private capacityBytes: number;
   private activeBytes = 0;
@@ -58,7 +59,7 @@ export class WriteBufferManager {
     this.capacityBytes = memoryBytes;
   }
 
-  /** Holds less than memory allows. */
+  /** Sets the buffers' capacity, up to the configured memory, and flushes any excess. */
   limitTo(sizeBytes: number): void {
     this.capacityBytes = Math.min(this.memoryBytes, sizeBytes);
     this.flushExcess();
@@ -75,7 +76,7 @@ export class WriteBufferManager {
     return Math.min(this.diskShare, GENTLE_SHARE);
   };
 
-  /** Writers wait here while flushes catch up. */
+  /** Resolves once the buffers have room. Writers wait here while flushes catch up. */
   async room(): Promise<void> {
     while (this.isFull) {
       this.roomFreed ??= new Deferred();

@@ -4,9 +4,12 @@ import { EbbError } from '../../base/errors.js';
 import { KIB, MIB } from '../../base/limits.js';
 
 const GIB = 1024 * MIB;
-/** Address space only. Growing a map keeps the old one, and 1,024 of these still fit. */
+/**
+ * The address space, not memory, mapped per file. It is large because lmdb keeps the old map when it grows
+ * one, and small enough that 1,024 maps still fit.
+ */
 export const MAP_BYTES = 16 * GIB;
-/** For the heap, the buffers and the threads to grow into. V8 aborts the process if it finds none. */
+/** Address space kept for the heap, buffers and threads to grow into. V8 aborts if it finds none. */
 const HEADROOM_BYTES = 2 * GIB;
 /** A file that is opened again may reach into the headroom, but not use it up. */
 const LEAST_HEADROOM_BYTES = 128 * MIB;
@@ -19,7 +22,7 @@ export function mapsThatFit(): number {
   return Math.max(0, Math.floor((freeBytes() - HEADROOM_BYTES) / MAP_BYTES));
 }
 
-/** lmdb crashes the process when it cannot map a file. */
+/** Throws unless one more file can be mapped. lmdb would crash the process instead of throwing. */
 export function checkRoomForMap(): void {
   if (freeBytes() < MAP_BYTES + LEAST_HEADROOM_BYTES) throw addressSpaceRefusal();
 }

@@ -10,16 +10,16 @@ const LOWEST_KEY: Key = '\x00';
 const PAST_ALL_KEYS: Key = '\xff'.repeat(8);
 const SLICE_PAIRS = 1024;
 const SLICE_BYTES = MIB / 2;
-/** One large sync at the end would hold up the journals' syncs. */
+/** The copy is synced after this many bytes. One large sync at the end would delay the journals' fsyncs. */
 const SYNC_BYTES = 16 * MIB;
 
 /**
- * A second data file, filled in key order from one that keeps changing. Flushes are repeated on the part
- * that is copied already, so it needs no pinned view, and can be given up between any two slices.
+ * A compacted copy of a data file that keeps changing, filled in key order. Each flush is repeated on the
+ * part that is already copied, so the copy needs no pinned view, and can be cancelled between any two slices.
  */
 export class CompactCopy {
   private readonly mutex = new Semaphore();
-  /** All keys below it are copied. */
+  /** All keys below this key are copied. */
   private nextKey = LOWEST_KEY;
   private unsyncedBytes = 0;
   private failure: { cause: unknown } | undefined;
@@ -34,7 +34,7 @@ export class CompactCopy {
     private readonly file: LmdbFile,
   ) {}
 
-  /** Copies a slice. Says whether the copy is whole. */
+  /** Copies one slice. Returns true once the copy is complete. */
   async step(pacer: Pacer): Promise<boolean> {
     await this.mutex.run(() => {
       if (this.failure) throw this.failure.cause;
@@ -58,7 +58,7 @@ export class CompactCopy {
     return isWhole;
   }
 
-  /** Repeats writes that the source has just stored. A failure ends the copy, and not the flush. */
+  /** Repeats writes that the source has just stored. A failure here fails the copy, but not the flush. */
   follow(writes: Iterable<Write>, pace: Pace): Promise<void> {
     return this.mutex.run(async () => {
       if (this.failure) return;
@@ -68,7 +68,7 @@ export class CompactCopy {
     });
   }
 
-  /** Leaves the whole copy on disk, and closed. No flush may be under way. */
+  /** Checks the record count, then syncs and closes the copy. No flush may be under way. */
   async finish(): Promise<void> {
     if (this.failure) throw this.failure.cause;
     const [copied, wanted] = [this.file, this.source].map((file) => file.usage().records);

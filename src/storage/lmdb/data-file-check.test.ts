@@ -8,7 +8,10 @@ import { LmdbFile } from './lmdb-file.js';
 
 const PAGE_BYTES = 4096;
 
-/** A file with branches, big values and free pages. `survives` opens and writes whatever passes the check. */
+/**
+ * A file with branches, big values and free pages. `contentAfter` replaces the file's bytes and, if they pass
+ * the check, reads the file and writes to it.
+ */
 async function sample() {
   const directory = testDirectory();
   const path = join(directory, 'data.mdb');

@@ -112,7 +112,7 @@ class TreeWalk {
     overflows.push(this.take(uint64(page, valueAt + OVERFLOW.first), pages));
   }
 
-  /** A sound file uses no page twice, which also bounds the walk. */
+  /** Marks pages as used, and returns the first. A sound file uses no page twice, which bounds the walk. */
   private take(first: number, count = 1): number {
     if (first + count > this.pageCount) throw damaged(`it ends before page ${first + count - 1}`);
     for (let page = first; page < first + count; page++) {
@@ -144,7 +144,7 @@ class TreeWalk {
   }
 }
 
-/** Gives where each node starts, and where its key ends. */
+/** Calls `visit` with the offset of each node in the page, and the offset at which the node's key ends. */
 function eachNode(page: Buffer, visit: (node: number, valueAt: number) => void): void {
   const pointersEnd = PAGE.headerBytes + page.readUInt16LE(PAGE.pointerBytes);
   const nodesStart = PAGE.headerBytes + page.readUInt16LE(PAGE.nodesStart);

@@ -1,4 +1,4 @@
-// The habits of the lmdb package that LmdbFile relies on, or shields its callers from.
+// Tests the behaviour of the lmdb package that LmdbFile relies on, or shields its callers from.
 import { statSync } from 'node:fs';
 import { join } from 'node:path';
 import { expect, test } from 'vitest';

@@ -1,3 +1,7 @@
+// The data at rest: one LMDB file per store. Flushes write to it through LmdbFile, and reads that miss the
+// write buffers reach it through read-cache.ts. data-file-check.ts validates the file before lmdb-open.ts
+// maps it, within the limit that address-space.ts tracks. Two modules build a whole file: tree-builder.ts
+// from sorted keys, for a restore, and compact-copy.ts from a live file, for compaction.
 import { join } from 'node:path';
 import { NO_BYTES } from '../../base/bytes.js';
 import { Deferred } from '../../base/concurrency/deferred.js';
@@ -10,12 +14,12 @@ import { type Access, type Database, type LmdbTransaction, openLmdb } from './lm
 
 export const DATA_FILE = 'data.mdb';
 
-/** One commit of a flush. Small ones keep the thread, and the disk, free for the journal. */
+/** The full size of one commit of a flush. Small commits keep the thread and the disk free for the journal. */
 const COMMIT_WRITES = 4096;
 const COMMIT_BYTES = 8 * MIB;
 const LEAST_COMMIT_SHARE = 1 / 128;
 
-/** Asked before each commit. It gives that one's size as a share of the full size, and may make it wait. */
+/** Called before each commit, which it may delay. Returns the commit's size as a share of the full size. */
 export type Pace = () => number | Promise<number>;
 
 export interface FileUsage {
@@ -30,7 +34,7 @@ export interface PinnedView extends Reader {
   release(): void;
 }
 
-/** The data at rest. */
+/** One store's data file. Writes are durable unless it is open for `bulk` access. */
 export class LmdbFile implements ZeroCopyReader {
   private db: Database;
   private readonly pins = new Set<PinnedView>();
@@ -128,7 +132,7 @@ export class LmdbFile implements ZeroCopyReader {
     this.db.resetReadTxn();
   }
 
-  /** `whenGone` gives the error for reads that come after the file has closed. */
+  /** Pins the current content. `whenGone` makes the error for reads after the view is released or closed. */
   pin(whenGone: () => Error): PinnedView {
     this.db.resetReadTxn();
     const transaction = this.db.useReadTransaction();
@@ -140,7 +144,7 @@ export class LmdbFile implements ZeroCopyReader {
       get: (key) => this.get(key, pinned()),
       range: (range) => this.range(range, pinned()),
       release: () => {
-        // The transaction is shared and counted: ending it twice would end another's.
+        // Views of one moment share a counted transaction, so a second `done` would end another view.
         if (this.pins.delete(view)) transaction.done();
         if (this.isPinned) return;
         this.lastPinGone?.resolve();
@@ -158,10 +162,13 @@ export class LmdbFile implements ZeroCopyReader {
     await this.lastPinGone.promise;
   }
 
-  /** No write may be under way, and no view held. If it fails, the file can only be closed. */
+  /**
+   * Changes the access mode. No write may be under way, and no view held. After a failure, the file can only
+   * be closed.
+   */
   async reopen(access: Access): Promise<void> {
     if (access === this.access) return;
-    // lmdb takes a few microtasks to close. In a turn of their own, no read can come between them.
+    // lmdb takes a few microtasks to close. In a fresh event loop iteration, no read can come between them.
     await nextLoopTurn();
     await this.db.close();
     this.db = openLmdb(this.directory, access, this.decode);

@@ -48,7 +48,10 @@ let lastShared: Buffer | undefined;
 let lastView = NO_BYTES;
 let lastViewBytes = 0;
 
-/** lmdb reads every value into one shared buffer, whose `length` it overrides. Neighbours often share a length. */
+/**
+ * Returns a view of exactly the value's bytes. lmdb reads every value into one shared buffer, whose `length`
+ * it overrides. The last view is reused, since consecutive values often have the same length.
+ */
 export function exactly(shared: Buffer): Buffer {
   const { length } = shared;
   if (length === 0) return NO_BYTES;
@@ -60,14 +63,14 @@ export function exactly(shared: Buffer): Buffer {
   return lastView;
 }
 
-/** lmdb gives the operating system's errors a bare number as their code. */
+/** lmdb reports system errors with a numeric code. This converts the code to Node's form, such as `ENOSPC`. */
 export function asSystemError(error: unknown): unknown {
   if (!(error instanceof Error && 'code' in error && typeof error.code === 'number' && error.code > 0))
     return error;
   return Object.assign(error, { code: getSystemErrorName(-error.code), syscall: 'write' });
 }
 
-/** The real cause is a second rejected promise, which needs a handler of its own. */
+/** lmdb puts the real cause in a second rejected promise, `commitError`, which needs a handler of its own. */
 export async function causeOfFailedCommit(error: unknown): Promise<unknown> {
   const cause = error instanceof Error && 'commitError' in error ? error.commitError : undefined;
   return asSystemError((await Promise.resolve(cause).catch((thrown: unknown) => thrown)) ?? error);

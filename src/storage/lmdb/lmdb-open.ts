@@ -27,7 +27,7 @@ export function openLmdb(directory: string, access: Access, decode: (shared: Buf
     noSync: access === 'bulk',
     readOnly: access === 'read-only',
     permissionsMode: PRIVATE_FILE,
-    // Once a store outgrows memory, reading ahead evicts what is needed for what is not.
+    // Once a store outgrows memory, reading ahead evicts pages that are needed to load pages that are not.
     noReadAhead: true,
     // The default shows readers data that is not on disk yet.
     overlappingSync: false,
@@ -47,7 +47,10 @@ export function openLmdb(directory: string, access: Access, decode: (shared: Buf
   }
 }
 
-/** LMDB would map a sparse one, and touching that on a full disk kills the process with SIGBUS. */
+/**
+ * Allocates the lock file's blocks. LMDB would map a sparse file, and touching that on a full disk kills the
+ * process with SIGBUS.
+ */
 function allocateLockFile(directory: string): void {
   const path = join(directory, LOCK_FILE);
   const missingBytes = LOCK_BYTES - (statSync(path, { throwIfNoEntry: false })?.size ?? 0);

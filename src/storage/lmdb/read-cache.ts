@@ -2,7 +2,7 @@ import { KIB, MIB } from '../../base/limits.js';
 import type { Key, KeyRange, Pair, Reader, ZeroCopyReader } from '../key-value.js';
 import { KeyTable } from '../memtable/key-table.js';
 
-/** Enough for what is in flight. Much more would be as slow to search as LMDB. */
+/** Enough for the keys of requests in flight. A much larger cache would be as slow to search as LMDB. */
 const BUDGET_BYTES = 4 * MIB;
 const MAX_VALUE_BYTES = 2 * KIB;
 
@@ -12,7 +12,7 @@ export class ReadBudget {
   private usedBytes = 0;
   isBypassed = false;
 
-  /** For work that reads each key once, and would only push out what others need. It must not `await`. */
+  /** Runs synchronous work without the caches. Work that reads each key once would only evict useful ones. */
   bypassing<T>(work: () => T): T {
     this.isBypassed = true;
     try {
@@ -33,8 +33,8 @@ export class ReadBudget {
 }
 
 /**
- * What was last read from a base that does not change. A worker reads a key and then writes it, and the write
- * needs the old entry again.
+ * Caches recent reads, misses included, of a base that does not change. It pays off because a worker reads a
+ * key and then writes it, and the write needs the old entry again.
  */
 export class ReadCache implements Reader {
   private table = new KeyTable();

@@ -77,7 +77,7 @@ test('however many leaves there are, no branch is left with one child', async ()
       Buffer.alloc(1500),
     ]);
     const file = new LmdbFile(await built([records]));
-    // LMDB asserts that as it searches.
+    // LMDB asserts during a search that each branch has at least two children.
     expect(records.filter(([key]) => file.get(key))).toHaveLength(records.length);
     await file.close();
   }

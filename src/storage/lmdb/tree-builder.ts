@@ -1,5 +1,5 @@
 // Writes LMDB's tree bottom up from keys that come in order. That takes a tenth of the time of putting them
-// one by one, which is most of what a restore, and so a hand-over, would otherwise wait for.
+// one by one, which would dominate a restore, and so a hand-over.
 
 import { type FileHandle, open } from 'node:fs/promises';
 import { join } from 'node:path';
@@ -9,14 +9,17 @@ import type { SortedRun } from '../key-value.js';
 import { DATA_FILE } from './lmdb-file.js';
 import { KIND, META, META_PAGES, NODE, PAGE, TREE } from './lmdb-internals.js';
 
-/** So that a branch has several children, and no value needs pages of its own. The caller puts the others. */
+/**
+ * These limits ensure that a branch has several children, and that no value needs overflow pages. The caller
+ * stores larger records with ordinary puts.
+ */
 const MAX_KEY_BYTES = 400;
 const MAX_RECORD_BYTES = 1900;
 const POINTER_BYTES = 2;
 const PAGE_NUMBER_BYTES = 6;
-/** Each leaf's first key stays in memory until the end. */
+/** Bounds the outlines, which hold each leaf's first key in memory until `finish`. */
 const MAX_OUTLINE_BYTES = 48 * MIB;
-/** Syncing as it goes leaves little for the last sync, which would hold up the restore and every journal. */
+/** Regular syncs leave little for the last one, which would otherwise delay the restore and every journal. */
 const SYNC_EVERY_BYTES = 8 * MIB;
 
 /** A page that is being filled: pointers from the front, and nodes from the back. */
@@ -42,7 +45,10 @@ class Page {
     return PAGE.headerBytes + POINTER_BYTES * (this.count + 1) + nodeBytes(contentBytes) <= this.nodesStart;
   }
 
-  /** `number` is a value's length in a leaf, and a child's page in a branch. Gives where the key ends. */
+  /**
+   * Adds a node, and returns the offset at which its key ends. `number` is the value's length in a leaf, and
+   * the child's page number in a branch.
+   */
   add(key: Buffer, keyBytes: number, valueBytes: number, number: number): number {
     const { bytes, view } = this;
     this.nodesStart -= nodeBytes(keyBytes + valueBytes);
@@ -66,7 +72,7 @@ class Page {
 
 /** Keys in ascending order, all of them above those of the builder's earlier runs. */
 class LeafRun implements SortedRun {
-  /** The first key and the number of each finished leaf. */
+  /** The first key and the page number of each finished leaf. */
   readonly outline = new ByteWriter();
   count = 0;
   private readonly leaf: Page;
@@ -139,7 +145,7 @@ export class TreeBuilder {
     this.pageBytes = meta.readUInt32LE(META.pageBytes);
   }
 
-  /** It should be finished soon, to keep memory bounded. */
+  /** Whether the outlines have reached their memory bound, so that the caller should finish the tree soon. */
   get isFull(): boolean {
     return this.runs.reduce((sum, run) => sum + run.outline.length, 0) > MAX_OUTLINE_BYTES;
   }
@@ -150,12 +156,13 @@ export class TreeBuilder {
     return run;
   }
 
+  /** Queues a finished page for writing, and returns its page number. */
   emit(page: Page, kind: number): number {
     this.unwritten.raw(page.finish(kind, this.pageCount));
     return this.pageCount++;
   }
 
-  /** Starts to write the finished pages if there are enough, once the previous ones are written. */
+  /** Once `minBytes` of finished pages are queued, waits for the previous write and starts to write them. */
   async spill(minBytes = MIB): Promise<void> {
     if (this.unwritten.length < minBytes) return;
     await this.writing;
@@ -166,11 +173,11 @@ export class TreeBuilder {
       this.pageCount * this.pageBytes - this.unwritten.length,
     );
     this.unwritten = new ByteWriter(1.25 * MIB);
-    // The next call throws it.
+    // The next `spill` or `finish` throws the failure.
     this.writing.catch(() => {});
   }
 
-  /** Not durably: the caller syncs the file once it has added the rest. */
+  /** Writes the branches and meta pages, and closes the file. The caller syncs it after adding the rest. */
   async finish(): Promise<void> {
     for (const run of this.runs) run.endLeaf();
     const leafPages = this.pageCount - META_PAGES;
@@ -197,18 +204,18 @@ export class TreeBuilder {
   private syncMeanwhile(): void {
     this.unsyncedBytes = 0;
     this.syncing = this.syncing.then(() => this.file.datasync());
-    // `finish` throws it, which matters: a later sync would not report the failure again.
+    // `finish` must throw this failure, since a later sync would not report it again.
     this.syncing.catch(() => {});
   }
 
-  /** Gives the outline of the new level. */
+  /** Writes one level of branches over the outline of `count` children. Returns the new level's outline. */
   private branchesOver(children: Buffer, count: number): Buffer<ArrayBuffer> {
     const outline = new ByteWriter();
     const reader = new ByteReader(children);
     let branch: Page | undefined;
     for (let left = count; left > 0; left--) {
       const [key, child] = [reader.bytes(), reader.uint32()];
-      // A branch needs two children, so the last is never left to start one.
+      // A branch needs two children, so the last child must never start a new branch.
       const roomBytes = left === 2 ? 2 * (MAX_KEY_BYTES + NODE.headerBytes + POINTER_BYTES) : key.length;
       if (branch?.hasRoomFor(roomBytes)) {
         branch.add(key, key.length, 0, child);
@@ -217,13 +224,13 @@ export class TreeBuilder {
       if (branch) outline.uint32(this.emit(branch, KIND.branch));
       branch = new Page(this.pageBytes);
       outline.bytes(key);
-      // Its first key is the parent's to keep.
+      // A branch's first key is stored in its parent, and is empty in the branch itself.
       branch.add(NO_BYTES, 0, 0, child);
     }
     return Buffer.from(outline.uint32(this.emit(branch as Page, KIND.branch)).finish());
   }
 
-  /** Both copies are those of commit 0, as the pages are. */
+  /** Writes both meta pages as commit 0, which is the commit number that the built pages carry. */
   private async writeMeta(depth: number, leafPages: number): Promise<void> {
     const { meta, pageCount } = this;
     const set = (at: number, value: number): unknown => meta.writeBigUInt64LE(BigInt(value), at);

@@ -1,25 +1,31 @@
-/** So few that V8 keeps them on its heap, which makes an unused table cheap. */
+/** Few enough that V8 keeps the array on its heap, which makes an unused table cheap. */
 const FIRST_SLOTS = 8;
-/** Below this, growing costs more for the allocation than for the slots, so it is done in larger steps. */
+/** Below this many slots, allocating costs more than rehashing, so the table grows in larger steps. */
 const FAST_GROWTH_SLOTS = 512;
-/** From here on there are many parts, which each grow alone: a million slots at once would stall requests. */
+/**
+ * At this size the table splits into parts that grow separately: rehashing a million slots at once would
+ * stall requests.
+ */
 const SPLIT_SLOTS = 32_768;
 const PARTS = 64;
 /** A hash has thirty bits. The highest six choose the part. */
 const PART_SHIFT = 24;
 
-/** The slots of an open-addressed hash table: pairs of a hash, which is odd, and a offset. At most half are in use. */
+/**
+ * The slots of an open-addressed hash table. Each is a pair of a hash, which is odd, and a key's offset. At
+ * most half of the slots are in use.
+ */
 export class HashSlots {
   sizeBytes = 8 * FIRST_SLOTS;
   private parts = [new Uint32Array(2 * FIRST_SLOTS)];
   private usedSlots = [0];
 
-  /** Search it upwards from `firstSlot`, in steps of two, until a hash of 0. */
+  /** Returns the part that holds the hash. Probe it with `firstSlot` and `nextSlot`, until a hash of 0. */
   partFor(hash: number): Uint32Array {
     return this.parts[this.partNumber(hash)] as Uint32Array;
   }
 
-  /** For a key that is new. */
+  /** Adds a slot for a key that must not be in the table yet. */
   add(hash: number, offset: number): void {
     const number = this.partNumber(hash);
     const part = this.parts[number] as Uint32Array;

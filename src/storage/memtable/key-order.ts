@@ -6,7 +6,7 @@ import type { KeyTable } from './key-table.js';
 const { default: BTree } = createRequire(import.meta.url)('sorted-btree') as typeof import('sorted-btree');
 type KeyTree = InstanceType<typeof BTree<Key, undefined>>;
 
-/** How many keys are sorted in one go, which keeps the thread for two or three milliseconds. */
+/** How many keys are sorted at a time. Sorting them blocks the thread for two or three milliseconds. */
 const RUN_KEYS = 8192;
 
 interface KeyAtOffset {
@@ -15,36 +15,36 @@ interface KeyAtOffset {
 }
 
 interface PrefixGroup {
-  /** What its keys start with. */
+  /** The table prefix that the group's keys start with. */
   readonly key: Key;
   readonly offsets: number[];
-  /** Of the first `seen` of `offsets`, all that have a value, and some that had one. */
+  /** The sorted keys among the first `seen` of `offsets`: all that have a value, and some since removed. */
   tree: KeyTree | undefined;
   seen: number;
-  /** The offset of the highest key that the tree lacks. */
+  /** The offset of the highest key that was left out of `tree` because it was removed. */
   lastLeftOut: number | undefined;
 }
 
 /**
- * The order of a table's keys, worked out only for table prefixes that somebody reads as a range.
- * Point records are written far more often than they are scanned, so most keys are sorted just once, at flush.
+ * The order of a KeyTable's keys, computed only for table prefixes that are read as a range. Point records
+ * are written far more often than they are scanned, so most keys are sorted just once, at flush.
  */
 export class KeyOrder {
   private ungrouped: number[] = [];
   private readonly groups = new Map<number, PrefixGroup>();
 
-  /** Keys are dealt out to their table prefixes `groupSize` at a time, or when a range is read. */
+  /** New keys are grouped by table prefix once `groupSize` of them have gathered, or when a range is read. */
   constructor(
     private readonly table: KeyTable,
     private readonly groupSize: number,
   ) {}
 
-  /** The key must be new. */
+  /** Registers a key that is new to the table. */
   add(offset: number): void {
     if (this.ungrouped.push(offset) >= this.groupSize) this.group();
   }
 
-  /** For a key that was removed, and has a value again. */
+  /** Registers a key that was removed, and has a value again. */
   revive(key: Key): void {
     this.groups.get(tablePrefixOf(key))?.tree?.set(key, undefined);
   }
@@ -54,7 +54,10 @@ export class KeyOrder {
     return this.groups.has(group);
   }
 
-  /** `keys` leaves out some that were removed, though none above `lastLeftOut`. Cleanup makes very many, and needs none. */
+  /**
+   * Returns the range's keys in order. Removed keys up to `lastLeftOut` may be missing, so the caller must
+   * look those up in the table. Cleanup removes very many keys, and sorting them would be wasted work.
+   */
   range(range: KeyRange): { keys: Iterator<Key, void>; lastLeftOut: Key } {
     const { tree, lastLeftOut } = this.sorted(tablePrefixOf(range.from)) ?? {};
     return {
@@ -63,7 +66,7 @@ export class KeyOrder {
     };
   }
 
-  /** Every key once, in sorted runs, table prefix by table prefix. */
+  /** Yields every key once, in sorted runs, one table prefix after another. Runs of one prefix may overlap. */
   *runs(): Generator<KeyAtOffset[], void> {
     this.group();
     for (const { offsets } of [...this.groups.values()].sort(byKey)) {

@@ -7,21 +7,25 @@ import { type Key, tablePrefixNumber } from '../key-value.js';
 import { firstSlot, HashSlots, nextSlot } from './hash-slots.js';
 
 const FIRST_CHUNK_BYTES = 4 * KIB;
-/** A offset is a chunk's number, and an offset of this many bits. A larger value gets a chunk to itself. */
+/** An offset is a chunk's number, then this many bits of position in it. A larger value gets its own chunk. */
 const CHUNK_BITS = 20;
 const CHUNK_BYTES = 1 << CHUNK_BITS;
 
-/** A key's record: the offset of its value, its hash, its length, and its bytes. A value's: its length, and its bytes. */
+/**
+ * A key's record holds its value's offset, its hash, its length and its bytes. A value's record holds its
+ * length and its bytes.
+ */
 const HASH_AT = 4;
 const KEY_LENGTH_AT = 8;
 const KEY_AT = 10;
 const VALUE_AT = 4;
+/** REMOVED, EMPTY and UNSET are stored in a key's record instead of a value's offset. */
 const REMOVED = 0xffffffff;
 const EMPTY = 0xfffffffe;
 const UNSET = 0xfffffffd;
 const NOT_FOUND = -1;
 
-/** Not fixed, so that nobody can choose keys that collide. */
+/** Random, so that a client cannot choose keys that collide. */
 const SEED = randomInt(2 ** 31);
 
 interface Chunk {
@@ -41,14 +45,14 @@ export class KeyTable {
     return this.chunksBytes === 0 ? 0 : this.chunksBytes + this.slots.sizeBytes;
   }
 
-  /** Null for a removal. A value stays as it is for good. */
+  /** Returns the value, null for a removal, or undefined for an unknown key. Returned values never change. */
   get(key: Key): Buffer | null | undefined {
     if (this.chunksBytes === 0) return undefined;
     const offset = this.find(key, hashOf(key));
     return offset === NOT_FOUND ? undefined : this.valueAt(offset);
   }
 
-  /** Adds the key if it is new. Give it a value at once. */
+  /** Returns the key's offset, and adds the key if it is new. The caller must `setAt` a new key at once. */
   offsetOf(key: Key): number {
     const hash = hashOf(key);
     const found = this.find(key, hash);
@@ -58,7 +62,7 @@ export class KeyTable {
     return offset;
   }
 
-  /** The same for a key of another table, which is neither made into a string nor hashed again. */
+  /** Finds or adds a key of another table, and returns its offset here. Makes no string and no new hash. */
   offsetOfSame(source: KeyTable, sourceOffset: number): number {
     const hash = source.hashAt(sourceOffset);
     const part = this.slots.partFor(hash);
@@ -77,8 +81,9 @@ export class KeyTable {
   }
 
   /**
-   * Reads the slots where keys of another table belong. In a loop this short the processor fetches many at once,
-   * where adding the keys would wait for one after another. The result only keeps the loop from being optimised away.
+   * Loads into the processor's cache the slots where keys of another table belong. A loop this short fetches
+   * many at once, whereas adding the keys would wait for each cache miss. The result only keeps the loop from
+   * being optimised away.
    */
   prefetch(source: KeyTable, sourceOffsets: readonly number[]): number {
     let seen = 0;
@@ -94,7 +99,7 @@ export class KeyTable {
     this.chunkOf(offset).numbers.setUint32(inChunk(offset), value ? this.packValue(value) : REMOVED);
   }
 
-  /** The length of the key's value. Null for a removal, and undefined if the key is new. */
+  /** Returns the length of the key's value, null for a removal, or undefined if the key has no value yet. */
   lengthAt(keyOffset: number): number | null | undefined {
     const offset = this.chunkOf(keyOffset).numbers.getUint32(inChunk(keyOffset));
     if (offset < UNSET) return this.chunkOf(offset).numbers.getUint32(inChunk(offset));
@@ -121,7 +126,7 @@ export class KeyTable {
     writer.uint32(length).range(this.chunkOf(offset).bytes, start, start + length);
   }
 
-  /** Below 0 if this table's key comes first, and 0 if the two are the same. */
+  /** Compares in byte order. The result is negative if this table's key comes first, and 0 for equal keys. */
   compareKeys(offset: number, other: KeyTable, otherOffset: number): number {
     const ours = this.chunkOf(offset).bytes;
     const ourAt = inChunk(offset) + KEY_AT;
@@ -136,7 +141,7 @@ export class KeyTable {
     return ourLength - theirLength;
   }
 
-  /** The value of the key at that offset. */
+  /** Returns the value of the key at `keyOffset`, or null for a removal. */
   valueAt(keyOffset: number): Buffer | null {
     const offset = this.chunkOf(keyOffset).numbers.getUint32(inChunk(keyOffset));
     if (offset >= EMPTY) return offset === EMPTY ? NO_BYTES : null;
@@ -175,7 +180,7 @@ export class KeyTable {
     return true;
   }
 
-  /** The caller fills in the key's bytes. */
+  /** Adds a key's record, and returns its offset. The caller fills in the key's bytes. */
   private addKey(hash: number, length: number): number {
     const offset = this.reserve(KEY_AT + length);
     const { numbers } = this.chunkOf(offset);
@@ -220,7 +225,7 @@ function inChunk(offset: number): number {
   return offset & (CHUNK_BYTES - 1);
 }
 
-/** A key is looked for in one table after another. */
+/** The last hash is cached, since a read looks one key up in several tables in a row. */
 let lastKey: Key | undefined;
 let lastHash = 0;
 

@@ -5,7 +5,7 @@ import { KeyTable } from './key-table.js';
 /** Stepping over fewer removals than this is too cheap to be worth remembering. */
 const REMOVALS_WORTH_A_GAP = 16;
 
-/** A stretch of keys that is known to hold nothing. */
+/** A key range that is known to hold no value, in the overlay or in its base. */
 interface Gap {
   readonly from: Key;
   to: Key;
@@ -16,8 +16,8 @@ export abstract class Overlay implements Writer {
   table = new KeyTable();
   protected order: KeyOrder;
   /**
-   * One per table prefix. Queues are consumed from the front, and without this each read of
-   * one would step over everything consumed since the last flush.
+   * At most one gap per table prefix. Queues are consumed from the front, and without a gap each read of a
+   * queue would step over everything consumed since the last flush.
    */
   private readonly gaps = new Map<number, Gap>();
 
@@ -28,14 +28,17 @@ export abstract class Overlay implements Writer {
     this.order = new KeyOrder(this.table, groupSize);
   }
 
-  /** `replacedBytes` is null if the key was removed here before, and undefined if it was not written. */
+  /**
+   * Called after each write, for size accounting. `replacedBytes` is the length of the key's previous value
+   * in this overlay: null if that was a removal, and undefined if the key was not written before.
+   */
   protected abstract count(
     offset: number,
     value: Buffer | null,
     replacedBytes: number | null | undefined,
   ): void;
 
-  /** What was written here: a value, null for a removal, undefined for nothing. */
+  /** Returns this overlay's own write of the key: a value, null for a removal, or undefined for none. */
   written(key: Key): Buffer | null | undefined {
     return this.table.get(key);
   }
@@ -67,7 +70,7 @@ export abstract class Overlay implements Writer {
     this.count(offset, value, replacedBytes);
   }
 
-  /** Moves the keys at these offsets to a new table, without their replaced values. Gives their new offsets. */
+  /** Moves the keys at these offsets to a new table, without replaced values. Returns the new offsets. */
   protected rebuild(offsets: readonly number[]): number[] {
     const old = this.table;
     this.table = new KeyTable();

@@ -3,26 +3,26 @@ import type { PendingWrites } from '../key-value.js';
 import { type Key, NOTHING, type Reader, type Write } from '../key-value.js';
 import { Overlay } from './overlay.js';
 
-/** About what a write takes besides its key and value. */
+/** The approximate memory that a write takes besides its key and value. */
 const WRITE_OVERHEAD_BYTES = 64;
-/** Most transactions end before this, and never need their keys in order. */
+/** Most batches stay below this many keys, and so never pay for grouping them. */
 const GROUP_KEYS = 16_384;
 const TOLERATED_STALE_BYTES = MIB;
 
-/** Writes that nobody else sees until the engine commits them. Dropping it is the rollback. */
+/** Writes that no other reader sees until the engine commits them. To roll back, drop the batch. */
 export class WriteBatch extends Overlay implements PendingWrites {
   sizeBytes = 0;
   writeCount = 0;
-  /** Of its keys in `table`, in the order of their first writes. */
+  /** The offsets of the batch's keys in `table`, in the order of their first writes. */
   offsets: number[] = [];
-  /** Of values that were replaced, which the table still holds. */
+  /** The size of replaced values that the table still holds. */
   private staleBytes = 0;
 
-  /** For writes that rest on no read. */
+  /** Builds a batch with no base, for writes that depend on no read. */
   static of(writes: Iterable<Write>): WriteBatch {
-    const transaction = new WriteBatch(NOTHING);
-    for (const [key, value] of writes) transaction.record(transaction.table.offsetOf(key), value);
-    return transaction;
+    const batch = new WriteBatch(NOTHING);
+    for (const [key, value] of writes) batch.record(batch.table.offsetOf(key), value);
+    return batch;
   }
 
   constructor(base: Reader) {
@@ -54,7 +54,7 @@ export class WriteBatch extends Overlay implements PendingWrites {
     }
   }
 
-  /** Without this, writing one key over and over would take memory that no limit sees. */
+  /** Frees replaced values. Otherwise, rewriting one key would take memory that `sizeBytes` does not count. */
   private dropStale(): void {
     this.offsets = this.rebuild(this.offsets);
     this.staleBytes = 0;

@@ -11,14 +11,17 @@ import { listSegments, segmentName } from './write-ahead-log.js';
 /** Holds the number of the last journal segment that LMDB has in full. */
 const FLUSHED_SEGMENT_KEY: Key = '\x00flushed';
 
-/** The record that ends a flush. Segments up to it are never replayed, even if their removal is lost. */
+/**
+ * Returns the record that ends a flush. Segments up to `segment` are then never replayed, even if a crash
+ * undoes their removal.
+ */
 export function flushedThrough(segment: number): readonly [Key, Buffer] {
   return [FLUSHED_SEGMENT_KEY, new ByteWriter().double(segment).finish()];
 }
 
 /**
- * Moves what the journal holds into LMDB, and gives the number for the next segment.
- * The journal has after-images, so it does not matter how far an interrupted flush had come.
+ * Replays the journal into LMDB, deletes its segments, and returns the number for the next segment. The
+ * journal holds whole new values, so it does not matter how far an interrupted flush had come.
  */
 export async function recover(directory: string, file: LmdbFile, pace: Pace): Promise<number> {
   let next = (file.get(FLUSHED_SEGMENT_KEY)?.readDoubleBE() ?? 0) + 1;
@@ -43,9 +46,10 @@ export async function recover(directory: string, file: LmdbFile, pace: Pace): Pr
     };
     for (const write of readSegment(name, bytes, segment === segments.at(-1), takeAsSynced))
       lastFrame.push(write);
-    // In small commits, as a flush: one large one could need more free space than there is.
+    // Write in small commits, as a flush does: one large commit could need more free space than there is.
     await file.write(synced.sortedWrites(), pace);
-    // The last frame may never have been fsynced, so it cannot be relied on to finish a half-done replay.
+    // The last frame may never have been fsynced. Another crash could lose it after a partial replay, so it
+    // is applied atomically.
     file.writeAtomically([...lastFrame, flushedThrough(segment)]);
     next++;
   }

@@ -11,7 +11,7 @@ import { segmentName, WriteAheadLog } from './write-ahead-log.js';
 const COMMITS = [{ a: '1', b: '' }, { a: null }, { c: 'three', d: 'four' }].map(writesOf);
 const CORRUPT = expect.objectContaining({ reason: 'CORRUPT_STORE' });
 
-/** A real segment as it was while it was the last, the same once another follows, and where its frames end. */
+/** Returns a real segment's bytes while it is the `last` and once it has `ended`, and where its frames end. */
 async function writeSegment() {
   const directory = testDirectory();
   const wal = new WriteAheadLog(directory, 1, (cause) => cause as Error);
@@ -37,7 +37,7 @@ function flipped(bytes, at) {
   return copy;
 }
 
-test('the last segment, cut at any byte, gives exactly its whole commits', async () => {
+test('the last segment, cut at any byte, yields exactly its whole commits', async () => {
   const { ended, ends } = await writeSegment();
   for (let length = 0; length <= ended.length; length++) {
     const whole = COMMITS.filter((_, index) => ends[index] <= length).flat();
@@ -68,7 +68,7 @@ test('an earlier segment that is cut or changed at any byte is damage', async ()
   }
 });
 
-test('whatever is overwritten, inserted or cut out, a segment gives a prefix of its commits or is damaged', async () => {
+test('whatever is overwritten, inserted or cut out, a segment yields a prefix of its commits or is damaged', async () => {
   const { last } = await writeSegment();
   const prefixes = [0, 1, 2, 3].map((count) => COMMITS.slice(0, count).flat());
   const edit = fc.tuple(fc.nat(last.length), fc.nat(8), fc.uint8Array({ maxLength: 8 }));

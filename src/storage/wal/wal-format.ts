@@ -30,8 +30,9 @@ export function encodeWrite(writer: ByteWriter, keys: KeyTable, offset: number, 
 }
 
 /**
- * The writes of a segment's whole frames. Each frame is fsynced before the next is written, so a crash
- * can tear only the very last one, which nobody was told of. Damage anywhere else is lost data.
+ * Yields the writes of a segment's whole frames. Each frame is fsynced before the next is written, so a crash
+ * can tear only the journal's last frame, which was never acknowledged. Damage anywhere else is lost data,
+ * and throws CORRUPT_STORE.
  */
 export function* readSegment(
   name: string,

@@ -1,3 +1,7 @@
+// The write-ahead log, which the docs call the journal. Commits are appended to a group in memory, and each
+// group is written as one frame (wal-format.ts) with one fsync. Each write buffer has its own segment file,
+// which is deleted once that buffer is flushed. After a restart, recovery.ts replays the remaining segments
+// into LMDB.
 import { randomInt } from 'node:crypto';
 import { writeSync } from 'node:fs';
 import { type FileHandle, open, readdir, unlink } from 'node:fs/promises';
@@ -11,7 +15,7 @@ import type { KeyTable } from '../memtable/key-table.js';
 import { encodeWrite, frameHeader, segmentHeader } from './wal-format.js';
 
 const SEGMENT_NAME = /^journal-(\d+)\.log$/;
-/** Copying less than this to the page cache is quicker than a round trip to the thread writeBuffers. */
+/** Copying less than this to the page cache is quicker than a round trip to the thread pool. */
 const LARGE_FRAME_BYTES = 256 * KIB;
 const LEAST_GROUP_BYTES = 2 * KIB;
 const MOST_EXPECTED_BYTES = 4 * MIB;
@@ -43,19 +47,19 @@ interface SegmentFile {
 export class WriteAheadLog {
   private readonly waiting: Group[] = [];
   private file: SegmentFile | undefined;
-  /** A group is usually about as large as the one before. */
+  /** The initial size of a group's buffer. A group is usually about as large as the previous group. */
   private expectedBytes = LEAST_GROUP_BYTES;
   private isWriting = false;
   private lastSynced = Promise.resolve();
 
-  /** `onFailure` turns the cause into the error that all who wait are given. Append nothing after it. */
+  /** `onFailure` maps an I/O failure to the error that `durable` rejects with. Append nothing after that. */
   constructor(
     private readonly directory: string,
     private segment: number,
     private readonly onFailure: (cause: unknown) => Error,
   ) {}
 
-  /** The key is the one at that offset of `keys`. Writes with no `await` between them are stored all or nothing. */
+  /** Appends a write of the key at `offset` in `keys`. Writes with no `await` between them are atomic. */
   append(keys: KeyTable, offset: number, value: Buffer | null): void {
     const last = this.waiting.at(-1);
     const group = last?.segment === this.segment ? last : this.startGroup();
@@ -68,27 +72,28 @@ export class WriteAheadLog {
     return this.lastSynced;
   }
 
-  /** Sends later writes to a new segment, and gives the number of the one that ends. */
+  /** Sends later writes to a new segment, and returns the number of the segment that ends. */
   endSegment(): number {
     return this.segment++;
   }
 
   /**
-   * Removes an ended segment that is durable elsewhere. If no write has moved on to the next file, an empty group
-   * does: the open file would keep its space, and the write that wakes the store would wait for four fsyncs.
+   * Deletes an ended segment whose writes are durable in LMDB. If no write has started the next file yet, an
+   * empty group starts it. Otherwise the deleted file would stay open and keep its space, and the store's
+   * next write would wait for four fsyncs.
    */
   async remove(segment: number): Promise<void> {
     await unlink(this.pathOf(segment));
     if (this.file?.segment === segment && !this.isWriting) await this.startGroup().synced.promise;
   }
 
-  /** Call it with no `remove` under way. */
+  /** Waits for the last fsync, and closes the file. No `remove` may be under way. */
   async close(): Promise<void> {
     await Promise.allSettled([this.lastSynced]);
     const { file } = this;
     this.file = undefined;
     await file?.handle.close();
-    // It would only give the next start a segment to replay.
+    // A file without writes would only give the next start an empty segment to replay.
     if (file && !file.hasWrites) await Promise.allSettled([unlink(this.pathOf(file.segment))]);
   }
 
@@ -140,7 +145,7 @@ export class WriteAheadLog {
     }
     const handle = await open(this.pathOf(segment), 'ax', PRIVATE_FILE);
     this.file = { segment, handle, marker: randomInt(1, 2 ** 32), hasWrites: false };
-    // Synced alone, so that a bad header with frames behind it is always damage and never a crash.
+    // The header gets its own fsync, so a bad header with frames behind it always means damage, not a crash.
     writeFully(handle, segmentHeader(this.file.marker));
     await handle.datasync();
     await syncPath(this.directory);
