@@ -1,37 +1,37 @@
 export const NO_BYTES: Buffer = Buffer.alloc(0);
 
-/** Up to this length a loop beats a call into Node. */
+/** Up to this length, copying in a loop is faster than a native call. */
 const SHORT_BYTES = 64;
 
-/** Gives where the text ends. The target must have room. */
+/** Writes one byte for each character, and returns the end offset. The target must have room. */
 export function writeLatin1(text: string, target: Buffer, start: number): number {
   if (text.length > SHORT_BYTES) target.write(text, start, 'latin1');
   else for (let i = 0; i < text.length; i++) target[start + i] = text.charCodeAt(i);
   return start + text.length;
 }
 
-/** For fields that are read often: on Node 20, Buffer's own methods take five times as long. */
+/** Returns a DataView, for hot fields: on Node 20, Buffer's own read methods take five times as long. */
 export function viewOf(bytes: Uint8Array): DataView {
   return new DataView(bytes.buffer, bytes.byteOffset, bytes.length);
 }
 
 const number = new DataView(new ArrayBuffer(8));
 
-/** Big-endian. Throws a RangeError rather than read past the end. */
+/** Reads a big-endian double. Throws a RangeError rather than read past the end. */
 export function readDouble(source: Uint8Array, start: number): number {
   if (source[start + 7] === undefined) throw pastTheEnd();
   for (let i = 0; i < 8; i++) number.setUint8(i, source[start + i] as number);
   return number.getFloat64(0);
 }
 
-/** Gives where the number ends. The target must have room. */
+/** Writes a big-endian double, and returns the end offset. The target must have room. */
 export function writeDouble(value: number, target: Uint8Array, start: number): number {
   number.setFloat64(0, value);
   for (let i = 0; i < 8; i++) target[start + i] = number.getUint8(i);
   return start + 8;
 }
 
-/** Big-endian, and likewise. */
+/** Writes a big-endian uint32, and returns the end offset. The target must have room. */
 export function writeUint32(value: number, target: Uint8Array, start: number): number {
   target[start] = value >>> 24;
   target[start + 1] = value >>> 16;
@@ -76,21 +76,21 @@ export class ByteWriter {
     return this.uint32(value.length).raw(value);
   }
 
-  /** The same for bytes that are held as a string of one character each. */
+  /** Writes the length, then one byte for each character. */
   latin1(value: string): this {
     const at = this.uint32(value.length).reserve(value.length);
     writeLatin1(value, this.buffer, at);
     return this;
   }
 
-  /** With no length before them. */
+  /** Writes the bytes with no length prefix. */
   raw(value: Uint8Array): this {
     const at = this.reserve(value.length);
     this.buffer.set(value, at);
     return this;
   }
 
-  /** The same for a stretch of another buffer. */
+  /** Writes `source` from `start` up to `end`, with no length prefix. */
   range(source: Buffer, start: number, end: number): this {
     if (end - start > SHORT_BYTES) return this.raw(source.subarray(start, end));
     const shift = this.reserve(end - start) - start;

@@ -2,11 +2,11 @@ export type Cancel = () => void;
 
 /** The only source of time, so that tests can move it. */
 export interface Clock {
-  /** The time of day that the server goes by. It may step in either direction. */
+  /** The time that the server uses, in milliseconds since 1970. It may step in either direction. */
   nowMs(): number;
-  /** What the machine's clock says. It differs from `nowMs` only while a step of it is in doubt. */
+  /** The machine's wall clock. It differs from `nowMs` only while SteadyClock ignores a recent large step. */
   wallMs(): number;
-  /** Since some moment in the past. It never steps, and may stand still while the machine sleeps. */
+  /** The time since an arbitrary origin. It never steps, and may stand still while the machine sleeps. */
   monotonicMs(): number;
   /** Calls back once this much time has elapsed, whatever the wall clock does. */
   after(delayMs: number, callback: () => void): Cancel;

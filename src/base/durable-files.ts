@@ -1,7 +1,10 @@
 import { mkdir, open, rename } from 'node:fs/promises';
 import { dirname, resolve } from 'node:path';
 
-/** Never for others. The server's umask takes the group's share away too, unless it runs with --shared-group. */
+/**
+ * Modes that give other users no access. The server's umask removes the group's access too, unless it runs with
+ * --shared-group.
+ */
 export const PRIVATE_FILE = 0o660;
 export const PRIVATE_DIRECTORY = 0o770;
 
@@ -29,7 +32,7 @@ export async function renameDurably(from: string, to: string): Promise<void> {
   for (const directory of new Set([dirname(to), dirname(from)])) await syncPath(directory);
 }
 
-/** After a crash the file is either as it was, or whole. */
+/** Replaces the file atomically: after a crash it has either its old content or all of the new. */
 export async function writeFileDurably(path: string, content: string): Promise<void> {
   const temporary = `${path}.draft`;
   const file = await open(temporary, 'w', PRIVATE_FILE);

@@ -12,7 +12,7 @@ const UNIT_MS = new Map(UNITS.flatMap(([names, sizeMs]) => names.split(' ').map(
 const PART = /(\d+(?:\.\d+)?)\s*([a-z]+)\s*/giy;
 
 /**
- * The milliseconds of text such as `1h 30m`, which may be a fraction, or NaN if it is no duration.
+ * Parses text such as `1h 30m`. Returns milliseconds, possibly fractional, or NaN if the text is not a duration.
  * Duration libraries skip what they do not understand, which would turn a typo into a wrong TTL.
  */
 export function parseDuration(written: string): number {
@@ -21,7 +21,7 @@ export function parseDuration(written: string): number {
   let parsedLength = 0;
   let lastUnitMs = Infinity;
   for (const [part, amount, unit = ''] of text.matchAll(PART)) {
-    // A capital M is a month to many.
+    // Many people mean months by a capital M, so it is refused.
     const unitMs = unit === 'M' ? undefined : UNIT_MS.get(unit.toLowerCase());
     if (unitMs === undefined || unitMs >= lastUnitMs) return Number.NaN;
     lastUnitMs = unitMs;

@@ -16,7 +16,7 @@ export const duration = z.string(RULE).transform((text, context) => {
   return z.NEVER;
 });
 
-/** Exact: `duration` reads it back as the same number. */
+/** Formats a duration without rounding, so that `duration` parses it back to the same number. */
 export function formatDuration(durationMs: number): string {
   return prettyMs(BigInt(durationMs), { separateMilliseconds: true, hideYear: true });
 }

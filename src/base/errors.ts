@@ -1,3 +1,8 @@
+// `base/` holds what every other layer uses, and imports none of them: errors, limits, the clock, byte and text
+// encoding, durable file writes and concurrency primitives. Its files are mostly independent of each other. This one
+// defines EbbError: any layer throws it with a Reason, `toEbbError` converts everything else, and the server turns the
+// result into a gRPC status.
+
 /** Stable names for what went wrong. The server maps each to a gRPC code. */
 export type Reason =
   | 'INVALID_OPERATION'
@@ -59,7 +64,7 @@ export function shuttingDown(): EbbError {
   return new EbbError('SHUTTING_DOWN', 'The server is shutting down. Try again once it is back.');
 }
 
-/** Refuses stored data that a later release wrote. */
+/** Throws UNSUPPORTED_FORMAT for stored data in a newer format than this release reads. */
 export function checkFormatVersion(what: string, found: number, supported: number): void {
   if (found <= supported) return;
   throw new EbbError(
@@ -68,7 +73,7 @@ export function checkFormatVersion(what: string, found: number, supported: numbe
   );
 }
 
-/** Maps anything thrown. What is neither ours nor the operating system's is a bug. */
+/** Converts any thrown value. Anything but an EbbError or a failed system call is a bug, and becomes INTERNAL. */
 export function toEbbError(thrown: unknown): EbbError {
   if (thrown instanceof EbbError) return thrown;
   if (thrown instanceof Error && 'syscall' in thrown) {

@@ -1,7 +1,7 @@
 export const KIB = 1024;
 export const MIB = 1024 * KIB;
 
-/** What clients may ask for. `docs/errors-and-limits.md` lists the same. */
+/** The limits on what clients may ask for. Keep `docs/errors-and-limits.md` in step with them. */
 export const LIMITS = {
   nameLength: 200,
   /** Key, namespace and map key together. Encoded, they must fit LMDB's 1,978 bytes. */
@@ -14,29 +14,33 @@ export const LIMITS = {
   itemsPerOperation: 65_536,
   transactionBytes: 32 * MIB,
   transactionMs: 60_000,
-  /** Of all open transactions of a server together. */
+  /** The size of all open transactions of a server together. */
   openTransactionBytes: 256 * MIB,
   /** Unary calls and streams that are open at once. */
   calls: 8192,
-  /** Of requests and of responses not yet sent. At twice this, the calls that have held theirs longest are cut. */
+  /**
+   * The size of all requests and unsent responses. At twice this, the server ends the calls that have held their bytes
+   * longest.
+   */
   bytesInFlight: 128 * MIB,
   stores: 1024,
   statesPerStore: 1024,
   watermarkInputs: 1024,
   positions: 4096,
-  /** Of a source's, a watermark input's or a codec's name. */
+  /** The length of the name of a source, a watermark input or a codec. */
   labelBytes: 256,
   ownerIdBytes: 64,
-  /** Of one store, and the most checkpoints that retention can be told to keep: its manifest lists them all. */
+  /** Savepoints per store, and also the most checkpoints that retention can keep. The manifest lists them all. */
   savepoints: 256,
-  /** Snapshots and restores under way, each of which takes scratch space. */
+  /** Snapshots, restores and verifications under way. Each takes scratch space or an LMDB reader slot. */
   transfers: 16,
 } as const;
 
-/** A page ends at whichever of these comes first, but always has room for one entry. */
+/** A page of results ends at whichever limit it reaches first, but always has room for one entry. */
 export const PAGE = {
   entries: 4096,
   bytes: MIB,
 } as const;
 
+/** How far ahead of the wall clock an event time may be, by default. */
 export const DEFAULT_FUTURE_MS = 3_600_000;

@@ -3,7 +3,7 @@ import { LIMITS } from './limits.js';
 
 const NAME = new RegExp(`^(?!\\.)[A-Za-z0-9._-]{1,${LIMITS.nameLength}}$`);
 
-/** Store names become directory names, so nothing that a path gives meaning to is allowed. */
+/** Throws INVALID_NAME for a bad name. Store names become directory names, so `/` and a leading dot are refused. */
 export function checkName(what: 'store' | 'state', name: string): void {
   if (NAME.test(name)) return;
   throw new EbbError(

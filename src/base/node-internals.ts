@@ -1,14 +1,20 @@
 // Everything that relies on private or untyped parts of Node. Check this file when you support a new version.
 import type { Readable } from 'node:stream';
 
-/** A Readable counts messages and not bytes, fetches 16 ahead, and has no public way to change that later. */
+/**
+ * Makes an object stream prefetch one message instead of 16. It counts messages and not bytes, and Node has no public
+ * way to change the number after construction.
+ */
 export function limitPrefetch(stream: Readable): void {
   (stream as Readable & { _readableState: { highWaterMark: number } })._readableState.highWaterMark = 1;
 }
 
-/** Node has raised the soft limit to the hard one by now. Its report is the one place where it tells the result. */
+/**
+ * Returns the limit on open files. Node raises the soft limit to the hard one at startup, and shows the result only in
+ * its diagnostic report.
+ */
 export function openFileLimit(): number {
-  // The report would look up the name of each socket's peer.
+  // Otherwise the report looks up the host name of each socket's peer.
   Object.assign(process.report, { excludeNetwork: true });
   const report: { userLimits?: { open_files: { soft: number | 'unlimited' } } } = process.report.getReport();
   return Number(report.userLimits?.open_files.soft) || Number.MAX_SAFE_INTEGER;

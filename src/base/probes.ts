@@ -1,4 +1,4 @@
-// Where the lower layers report single measurements. It costs nothing until telemetry listens.
+// Channels on which the lower layers report single measurements. A probe costs nothing until monitoring listens.
 import { channel } from 'node:diagnostics_channel';
 
 export class Probe<Measurement> {
@@ -16,7 +16,7 @@ export class Probe<Measurement> {
     this.channel.publish(measurement);
   }
 
-  /** Gives the function that stops listening. */
+  /** Returns a function that removes the listener. */
   listen(listener: (measurement: Measurement) => void): () => void {
     const onMessage = (message: unknown): void => listener(message as Measurement);
     this.channel.subscribe(onMessage);
@@ -31,7 +31,7 @@ export interface CallMeasurement {
   /** On the clock of `performance.now()`. */
   readonly startMs: number;
   readonly endMs: number;
-  /** The gRPC status code, and our reason if it failed with one. */
+  /** The gRPC status code. `reason` is set if the call failed with one of our error reasons. */
   readonly code: number;
   readonly reason: string | undefined;
   /** Reads the request's metadata. */

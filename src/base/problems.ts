@@ -1,7 +1,7 @@
 import type { z } from 'zod';
 import { quote } from './errors.js';
 
-/** The first thing that a schema found wrong, as a phrase that names the field. */
+/** Describes the first validation issue, as a phrase that names the field. */
 export function firstProblem({ issues: [issue] }: z.ZodError): string {
   if (!issue) return 'it is not valid';
   const path = issue.path.map(String);

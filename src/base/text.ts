@@ -3,7 +3,7 @@ import { isUtf8 } from 'node:buffer';
 /** Control characters, and those that change the direction or the lines of what follows. */
 const UNPRINTABLE = /[\p{Cc}\p{Bidi_Control}\p{Zl}\p{Zp}]/gu;
 
-/** Makes text safe for a terminal. Inside JSON's strings the result is still JSON, with the same meaning. */
+/** Escapes characters that are unsafe for a terminal. JSON strings stay valid, and keep their meaning. */
 export function printable(text: string): string {
   return text.replace(
     UNPRINTABLE,
@@ -18,13 +18,13 @@ export function jsonLine(value: unknown): string {
 
 export type JsonBytes = string | { readonly base64: string };
 
-/** Text where the bytes are UTF-8, and otherwise base64. */
+/** Returns a string if the bytes are valid UTF-8, and otherwise `{ base64 }`. */
 export function bytesToJson(bytes: Uint8Array): JsonBytes {
   const buffer = Buffer.from(bytes.buffer, bytes.byteOffset, bytes.length);
   return isUtf8(buffer) ? buffer.toString() : { base64: buffer.toString('base64') };
 }
 
-/** For people: text as it is, and other bytes in hexadecimal. */
+/** Formats bytes for display: as escaped text if they are valid UTF-8, and otherwise in hexadecimal. */
 export function showBytes(bytes: Buffer): string {
   return isUtf8(bytes) ? printable(bytes.toString()) : `0x${bytes.toString('hex')}`;
 }

@@ -1,10 +1,11 @@
-// No shell expands a path in a file or a variable, so `~/x` would make a folder named `~`.
+// Catches mistakes in paths that users type. No shell expands a path in a configuration file or an environment
+// variable, so `~/x` would create a folder named `~`.
 import { quote } from './errors.js';
 
 /** `${DIR}`, Kubernetes' `$(DIR)`, `$DIR`, and `$dir` at the start of a name. `c$` and `a$b` are plain names. */
 const VARIABLE = /\$\{[^}]*\}?|\$\([^)]*\)?|\$[A-Z_]\w*|(?<![^/])\$[a-z]\w*/;
 
-/** Why the text is not the path that its writer meant, as a phrase. Undefined if nothing speaks against it. */
+/** Returns a phrase that says why the path is probably a mistake, or undefined if it looks fine. */
 export function pathProblem(path: string): string | undefined {
   const variable = VARIABLE.exec(path)?.[0];
   if (variable) return `holds ${quote(variable)}, but variables are not expanded. Write the path in full`;

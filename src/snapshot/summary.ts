@@ -6,11 +6,11 @@ export interface StateSummary {
   readonly state: State;
   entries: number;
   sizeBytes: number;
-  /** When the snapshot was taken, and if it were restored now. */
+  /** Entries that had expired when the snapshot was taken. `expiredNow` counts them as of a restore now. */
   expired: number;
   expiredNow: number;
   queuedExpiries: number;
-  /** On the state's clock when the snapshot was taken. Unset with no entries, or before the first watermark. */
+  /** The entries' ages on the state's clock at the snapshot. Unset with no entries, or before the first watermark. */
   ageMs: { readonly newest: number; readonly mean: number; readonly oldest: number } | undefined;
 }
 

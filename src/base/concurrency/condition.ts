@@ -1,4 +1,4 @@
-/** A condition variable for one waiter at a time, which `notify` or the signal wakes. */
+/** A condition variable for one waiter at a time. Both `notify` and an abort of the signal wake the waiter. */
 export class Condition {
   private wake: (() => void) | undefined;
 
@@ -8,7 +8,7 @@ export class Condition {
 
   readonly notify = (): void => this.wake?.();
 
-  /** Throws the signal's reason once that has aborted. */
+  /** Waits until `isReady` returns true, checking after each `notify`. Throws the signal's reason if it aborts. */
   async until(isReady: () => boolean): Promise<void> {
     for (this.signal.throwIfAborted(); !isReady(); this.signal.throwIfAborted()) {
       await new Promise<void>((resolve) => {

@@ -1,4 +1,4 @@
-/** A promise with its handles. Nobody has to wait for it, so a rejection is never an unhandled one. */
+/** A promise with its `resolve` and `reject` functions. Its rejection never counts as unhandled. */
 export class Deferred<T = void> {
   resolve!: (value: T) => void;
   reject!: (reason: unknown) => void;

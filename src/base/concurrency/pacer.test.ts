@@ -27,7 +27,7 @@ test('a job rests only while requests come', async () => {
   expect(rests).toEqual([3]);
 });
 
-test.each(['resolve', 'reject'])('a slow sync that ends by %s does not pass for quiet', async (end) => {
+test.each(['resolve', 'reject'])('a slow sync that ends by %s does not count as idle time', async (end) => {
   const sync = new Deferred();
   pacer.noteRequest(sync.promise);
   nowMs += 500;

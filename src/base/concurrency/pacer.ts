@@ -1,12 +1,15 @@
-// How background jobs share the one thread, and the disk, with clients' requests.
+// `concurrency/` coordinates asynchronous work on the server's one thread. Semaphore, Condition and Deferred are the
+// usual primitives. The Pacer in this file shares the thread and the disk between clients and background jobs:
+// requests report to it, and each job calls `giveWay` between two slices of work, which pauses the job while clients
+// are active.
 import { setImmediate } from 'node:timers/promises';
 import type { Clock } from '../clock.js';
 
 /** After this long without a request, jobs have the thread to themselves. */
 const QUIET_MS = 20;
-/** About twice a slice of a job, which leaves requests two thirds of the thread. */
+/** The pause between slices. It is about twice a slice's length, which leaves requests two thirds of the thread. */
 const REST_MS = 3;
-/** An answer that has waited this long for the disk shows that the machine is short of something. */
+/** A client's fsync that has been pending for this long is late, which suggests that the machine is overloaded. */
 const LATE_MS = 2;
 /** The length of a slice, for jobs that measure their slices in time. */
 const TIMED_SLICE_MS = 4;
@@ -15,10 +18,10 @@ export function nextLoopTurn(): Promise<void> {
   return setImmediate();
 }
 
-/** A server has one. Requests report to it, and jobs ask it between their slices. */
+/** Slows background jobs down while clients are active. Each server has one. */
 export class Pacer {
   private lastRequestMs = -Infinity;
-  /** The fsyncs that answers wait for, each with the time at which the wait began. The oldest is first. */
+  /** The fsyncs that responses are waiting for, each with the time at which the wait began, oldest first. */
   private readonly awaitedSyncs = new Map<Promise<unknown>, number>();
 
   constructor(private readonly clock: Clock) {}
@@ -28,8 +31,8 @@ export class Pacer {
   }
 
   /**
-   * The request counts until `synced` settles. A slow fsync would otherwise pass for quiet, and jobs would speed up
-   * just when an answer is late.
+   * Records client activity. The request counts as active until `synced` settles. Otherwise a slow fsync would look
+   * like idle time, and jobs would speed up just when a response is late.
    */
   noteRequest(synced?: Promise<unknown>): void {
     this.lastRequestMs = this.clock.monotonicMs();
@@ -43,8 +46,9 @@ export class Pacer {
   }
 
   /**
-   * A job calls this between two slices. A request needs several turns of the event loop, and would wait for a slice
-   * in each of them if jobs did not rest. A job also waits for the oldest late fsync, but for no other, so it never starves.
+   * Pauses a job between two slices. A request needs several turns of the event loop, and would wait for a slice in
+   * each of them if jobs did not rest. If the oldest pending fsync is late, the job also waits for that fsync. It
+   * waits for no later one, so it never starves.
    */
   async giveWay(): Promise<void> {
     if (!this.areRequestsComing) return nextLoopTurn();
@@ -76,12 +80,12 @@ export class TimedJob {
     this.sliceStartMs = clock.monotonicMs();
   }
 
-  /** For how long the job has kept the thread. */
+  /** How long the job has worked, not counting its pauses. */
   get busyMs(): number {
     return this.finishedMs + this.clock.monotonicMs() - this.sliceStartMs;
   }
 
-  /** Call it often. It gives way only once the slice is used up. */
+  /** Pauses if the current slice is used up, and otherwise returns at once. Call it often. */
   async giveWay(): Promise<void> {
     if (this.clock.monotonicMs() - this.sliceStartMs < TIMED_SLICE_MS) return;
     this.finishedMs = this.busyMs;

@@ -5,20 +5,21 @@ interface Waiter {
   next: Waiter | undefined;
 }
 
-/** Lets a fixed number of holders in at a time, strictly in order of arrival, so that none starves. */
+/** Grants a fixed number of permits, strictly in order of arrival, so that no waiter starves. */
 export class Semaphore {
   private first: Waiter | undefined;
   private last: Waiter | undefined;
 
   constructor(private permits = 1) {}
 
+  /** Waits for a permit, and returns the function that releases it. Releasing twice has no further effect. */
   async acquire(): Promise<Release> {
     if (this.permits > 0) this.permits--;
     else await new Promise<void>((start) => this.enqueue({ start, next: undefined }));
-    let ended = false;
+    let isReleased = false;
     return () => {
-      if (!ended) this.handOver();
-      ended = true;
+      if (!isReleased) this.handOver();
+      isReleased = true;
     };
   }
 
@@ -49,7 +50,7 @@ export class Semaphore {
   }
 }
 
-/** Semaphore for each name, which take no memory while nobody holds or wants them. */
+/** One mutex for each name. A name takes no memory while nobody holds or waits for its mutex. */
 export class KeyedMutex {
   private readonly queues = new Map<string, { mutex: Semaphore; users: number }>();
 
@@ -64,7 +65,7 @@ export class KeyedMutex {
     }
   }
 
-  /** Resolves once all who were here at the call have had their turn. */
+  /** Resolves once all work that was running or queued at the time of the call has finished. */
   async drained(): Promise<void> {
     await Promise.all([...this.queues.keys()].map((name) => this.run(name, () => {})));
   }

@@ -1,4 +1,6 @@
-// Reads a store that holds still, such as a pinned one, as a source.
+// `capture/` takes snapshots. This file reads a store that does not change, such as a pinned view, as a Source, in
+// slices that give way to clients. `spool.ts` writes that Source to a scratch file, from which it is streamed to a
+// client or uploaded as a checkpoint.
 
 import { ByteWriter } from '../../base/bytes.js';
 import type { Pacer } from '../../base/concurrency/pacer.js';
@@ -26,6 +28,7 @@ import type { EncodedBatch, Header, Source } from '../source.js';
 const READ_WORK = 3 * SLICE_WORK;
 const ENCODE_WORK = 6 * SLICE_WORK;
 
+/** Returns the whole store as a source. `session` must not change until the source has been read. */
 export function capture(store: string, session: Session, pacer: Pacer): Source {
   const parts = partsOfStore(session);
   async function* encoded(): AsyncGenerator<EncodedBatch, void> {
@@ -37,7 +40,10 @@ export function capture(store: string, session: Session, pacer: Pacer): Source {
   return { header: headerOf(store, session), batches: inSlices(session, parts, pacer), encoded: encoded() };
 }
 
-/** What has become of the changed keys. `firstNewSerial` is the store's next serial before those changes. */
+/**
+ * Returns a delta: the current record, or a removal, for each changed key. `firstNewSerial` is the store's next serial
+ * before those changes, and identifies the collections that were created since.
+ */
 export function captureChanges(
   store: string,
   session: Session,
@@ -46,7 +52,7 @@ export function captureChanges(
   pacer: Pacer,
 ): Source<ChangeRecord> {
   const states = [...session.metadata.states.values()];
-  // A restore deals these lists out in order, which only one file can give.
+  // A restore distributes operator state's elements in order, so a delta holds those lists whole.
   const whole = states.filter(isOperatorState);
   const byId = new Map<number, State>(
     states.flatMap((state) => (whole.includes(state) ? [] : [[state.id, state]])),
@@ -113,7 +119,10 @@ async function* inSlices(
   }
 }
 
-/** Most of a large store is such entries, and making objects of them would double a snapshot's time. */
+/**
+ * Encodes a state without collections straight from its stored bytes. Most of a large store is such entries, and
+ * decoding them into objects would double a snapshot's time.
+ */
 async function* encodePoints(
   session: Session,
   state: State,

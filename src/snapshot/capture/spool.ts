@@ -10,13 +10,13 @@ import type { Source } from '../source.js';
 
 const CHUNK_BYTES = 512 * KIB;
 
-/** A snapshot in a scratch file. A store is pinned only while that is written, however slowly it is read. */
+/** A snapshot in a scratch file. The store is pinned only while the file is written, however slow its reader is. */
 export class Spool {
   sizeBytes = 0;
   crc32 = 0;
   private grown = new Deferred();
 
-  /** Lends an empty one, and removes its file afterwards. */
+  /** Calls `work` with an empty spool at `path`, and removes the file afterwards. */
   static async at<T>(path: string, work: (spool: Spool) => Promise<T>): Promise<T> {
     try {
       await writeFile(path, '', { mode: PRIVATE_FILE });
@@ -43,7 +43,7 @@ export class Spool {
     }
   }
 
-  /** Reads along behind a `fill` that is under way, and throws if that does. */
+  /** Streams the file while a `fill` is still writing it. Throws if `filling` rejects. */
   async *follow(filling: Promise<void>): AsyncGenerator<Buffer, void> {
     let isOver = false;
     const end = (): void => {

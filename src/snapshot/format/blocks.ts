@@ -8,7 +8,7 @@ import { MIB } from '../../base/limits.js';
 export const MAGIC = Buffer.from('EBBSNAP\n');
 const VERSION = 1;
 const BLOCK_HEADER_BYTES = 9;
-/** Of a block's content, packed or not. */
+/** The limit on a block's content, both compressed and uncompressed. */
 const MAX_BLOCK_BYTES = 16 * MIB;
 const ZLIB_CHUNK_BYTES = MIB / 2;
 
@@ -26,13 +26,13 @@ export function corruptSnapshot(problem: string, cause?: unknown): EbbError {
   return new EbbError('CORRUPT_SNAPSHOT', `The snapshot ${problem}. Use another copy of it.`, {}, { cause });
 }
 
-/** The bytes of one file. Each block is packed on another thread while the next is made. */
+/** Yields the bytes of one file. Each block is compressed on another thread while the next is produced. */
 export async function* encodeBlocks(blocks: AsyncIterable<Block>): AsyncGenerator<Buffer, void> {
   yield Buffer.concat([MAGIC, new ByteWriter().uint32(VERSION).finish()]);
   let checksum = 0;
   const frame = ({ type, content }: Block): Buffer => {
     const blockHeader = new ByteWriter().uint8(type).uint32(content.length);
-    // Chained, so that a block that is missing, repeated or out of place fails too.
+    // The checksums are chained, so that a missing, repeated or reordered block fails the check too.
     checksum = crc32(content, crc32(blockHeader.finish(), checksum));
     return Buffer.concat([blockHeader.uint32(checksum).finish(), content]);
   };
@@ -46,7 +46,7 @@ export async function* encodeBlocks(blocks: AsyncIterable<Block>): AsyncGenerato
   if (packing) yield frame(await packing);
 }
 
-/** The blocks of the next file in the input, through its end block. */
+/** Yields the blocks of the next file in the input, up to and including its end block. */
 export async function* decodeBlocks(input: ChunkReader): AsyncGenerator<Block, undefined> {
   if (!(await input.read(MAGIC.length)).equals(MAGIC)) throw corruptSnapshot('does not start as one should');
   checkFormatVersion('The snapshot', (await input.readExactly(4)).readUInt32BE(), VERSION);
@@ -70,7 +70,7 @@ export async function* decodeBlocks(input: ChunkReader): AsyncGenerator<Block, u
   };
   let block = await next();
   while (block.type !== BlockType.end) {
-    // Unpacked on another thread while the caller handles this one.
+    // The next block is decompressed on another thread while the caller handles the current one.
     const following = next();
     following.catch(() => {});
     yield block;
@@ -79,7 +79,7 @@ export async function* decodeBlocks(input: ChunkReader): AsyncGenerator<Block, u
   yield block;
 }
 
-/** Reads bytes by count from chunks that were cut anywhere. */
+/** Reads a given number of bytes at a time from a stream of chunks of any size. */
 export class ChunkReader {
   offset = 0;
   private rest = NO_BYTES;
@@ -95,7 +95,7 @@ export class ChunkReader {
     return false;
   }
 
-  /** Fewer bytes only at the end. */
+  /** Returns fewer than `sizeBytes` bytes only at the end of the input. */
   async read(sizeBytes: number): Promise<Buffer> {
     const bytes = Buffer.allocUnsafe(sizeBytes);
     let filled = 0;

@@ -6,7 +6,7 @@ import type { EntryRecord, ExpiryRecord } from '../../state/transfer/logical-rec
 /** Sequence numbers are stored in 48 bits, and a restored list must have room to grow. */
 const MAX_SEQUENCE = 2 ** 47;
 
-/** Throws a RangeError for a record that no store could have held. A checksum says nothing of that. */
+/** Throws a RangeError for a record that no store could have held. A valid checksum does not rule such records out. */
 export function checkRecord(record: ChangeRecord): void {
   if (record.type === 'collection') checkSequence(0, record.appended + 1);
   if (!isLogical(record)) return;

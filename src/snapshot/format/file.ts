@@ -1,4 +1,6 @@
-// Semaphore sources into snapshot files, and back.
+// `format/` turns a Source into a snapshot file, and back, as `docs/snapshot-format.md` describes. To write, this file
+// has `header-format.ts` and `record-format.ts` encode the content, and `blocks.ts` compress and checksum it. Reading
+// goes the other way, and `check-record.ts` validates each decoded record.
 import { ByteReader, ByteWriter } from '../../base/bytes.js';
 import { invalidOperation } from '../../base/errors.js';
 import { KIB } from '../../base/limits.js';
@@ -12,8 +14,8 @@ import { decodeRecord, encodeBatches } from './record-format.js';
 
 const BLOCK_BYTES = 256 * KIB;
 /**
- * Bounds the objects that one block can turn into at a time. An upload moves on by only 64 KiB with each turn of
- * the event loop, so larger batches would run ahead of it, and then wait.
+ * Limits how many records are decoded into objects at a time. An upload advances by only 64 KiB with each turn of the
+ * event loop, so larger batches would run ahead of it, and then wait.
  */
 const BATCH_RECORDS = 256;
 
@@ -21,7 +23,7 @@ export function writeSnapshot(source: Source<ChangeRecord>): AsyncGenerator<Buff
   return encodeBlocks(blocksOf(source));
 }
 
-/** The snapshots and deltas in the chunks, one after another. Finish each before you ask for the next. */
+/** Yields a source for each snapshot or delta in the chunks. Read each to its end before you ask for the next. */
 export async function* readFiles(chunks: AsyncIterable<Buffer>): AsyncGenerator<Source<ChangeRecord>, void> {
   const iterator = chunks[Symbol.asyncIterator]();
   const input = new ChunkReader(iterator);
@@ -33,17 +35,17 @@ export async function* readFiles(chunks: AsyncIterable<Buffer>): AsyncGenerator<
       yield { header, batches: recordsIn(header, blocks) };
     } while (!(await input.isAtEnd()));
   } finally {
-    // Not awaited: a read ahead may still wait for a chunk that never comes.
+    // Not awaited, because a read-ahead may still be waiting for a chunk that never comes.
     iterator.return?.().catch(() => {});
   }
 }
 
-/** The same for input that must stand by itself. */
+/** Yields a source for each snapshot in the chunks. Throws on a delta, which is useless without its base. */
 export async function* readSnapshots(chunks: AsyncIterable<Buffer>): AsyncGenerator<Source, void> {
   for await (const { header, batches } of readFiles(chunks)) {
     if (header.delta)
       throw invalidOperation('This file is one delta of a checkpoint. Use the whole checkpoint.');
-    // Only a delta gets other records past `recordsIn`.
+    // The cast is safe: `recordsIn` refuses all but logical records unless the file is a delta.
     yield { header, batches: batches as AsyncIterable<readonly LogicalRecord[]> };
   }
 }

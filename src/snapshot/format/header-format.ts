@@ -5,7 +5,7 @@ import type { Header } from '../source.js';
 
 const time = z.int();
 
-/** As a decimal string, since JSON's numbers do not hold 64 bits. */
+/** An int64 as a decimal string, since JSON's numbers do not hold 64 bits. */
 export const int64Text = z
   .string()
   .regex(/^-?\d{1,19}$/, 'must be a whole number')
@@ -55,7 +55,7 @@ export function headerToJson(header: Header): Record<string, unknown> {
   };
 }
 
-/** Throws if it is not a header. */
+/** Throws if `json` is not a valid header. */
 export function headerFromJson(json: unknown): Header {
   return headerSchema.parse(json);
 }

@@ -71,7 +71,7 @@ function encodeRecord(writer: ByteWriter, record: ChangeRecord): void {
     .bytes(record.payload);
 }
 
-/** The same as `encodeRecord` for an entry that is no part of a collection, straight from its stored form. */
+/** Writes what `encodeRecord` would for an entry outside any collection, without decoding its stored form. */
 export function encodeStoredPoint(
   writer: ByteWriter,
   state: State,
@@ -84,7 +84,7 @@ export function encodeStoredPoint(
   writer.uint32(record.length - payloadAt(record)).range(record, payloadAt(record), record.length);
 }
 
-/** Throws a RangeError if the bytes are no record. */
+/** Throws a RangeError if the bytes are not a valid record. */
 export function decodeRecord(reader: ByteReader, states: ReadonlyMap<number, State>): ChangeRecord {
   const tag = reader.uint8();
   if (tag === Tag.timer || tag === Tag['removed-timer']) {

@@ -1,4 +1,4 @@
-// A source as JSON Lines, as `docs/import-and-export.md` describes them.
+// Writes a source as JSON Lines, as `docs/import-and-export.md` describes them.
 import { bytesToJson, jsonLine } from '../../base/text.js';
 import { toPlain } from '../../state/schema/plain-descriptor.js';
 import type { LogicalRecord } from '../../state/transfer/logical-records.js';
@@ -7,7 +7,7 @@ import { payloadToJson } from './json-values.js';
 
 export const LINES_VERSION = 1;
 
-/** The last line says that nothing is missing. */
+/** Yields the export's lines. The last is an `end` line, by which an import detects a truncated file. */
 export async function* exportLines({ header, batches }: Source): AsyncGenerator<string, void> {
   const { store, options, clockMs, progress, epoch, positions, states } = header;
   yield jsonLine({

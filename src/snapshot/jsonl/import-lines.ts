@@ -1,4 +1,6 @@
-// Builds a store from JSON Lines, as `docs/import-and-export.md` describes them.
+// `jsonl/` converts stores to and from JSON Lines, as `docs/import-and-export.md` describes. To import, this file
+// takes lines from `split-lines.ts`, validates them with `line-schemas.ts`, and writes them to a StoreBuilder.
+// `export-lines.ts` turns a Source into lines. Both directions convert keys and values with `json-values.ts`.
 import { z } from 'zod';
 import { NO_BYTES } from '../../base/bytes.js';
 import { checkFormatVersion, messageOf, quote } from '../../base/errors.js';
@@ -21,7 +23,7 @@ import { splitLines } from './split-lines.js';
 export interface Imported {
   readonly store: string;
   readonly entries: number;
-  /** How many of those had expired already. */
+  /** How many of the entries had already expired. */
   readonly expired: number;
 }
 
@@ -31,7 +33,7 @@ const utf8 = new TextDecoder('utf-8', { fatal: true });
 const LONE_CARRIAGE_RETURN = /\r(?!\r*$)/;
 const NOT_AN_ARRAY = "a line must be one JSON object. To turn an array into lines, use jq -c '.[]'";
 
-/** Throws an error that names the line and the cause. */
+/** Fills the builder from the lines. For a bad line, it throws an error that gives the line number and the cause. */
 export async function importLines(
   builder: StoreBuilder,
   chunks: AsyncIterable<Buffer>,
@@ -70,7 +72,7 @@ class Importer {
   private readonly states = new Map<string, { state: State; lines: StateLines }>();
   private readonly imported = { store: 'import', entries: 0, expired: 0 };
   private isFirstLine = true;
-  /** An export says that it is one, and ends with a line that says so. */
+  /** A store line with a `version` marks the input as an export, which must then finish with an `end` line. */
   private end: 'optional' | 'awaited' | 'seen' = 'optional';
 
   constructor(
@@ -127,7 +129,7 @@ class Importer {
     );
     if (this.states.has(descriptor.name))
       throw new Error(`state ${quote(descriptor.name)} is declared twice`);
-    // Marked so, a list that is given more elements than its cap keeps the last, as it would in a store.
+    // With `isBeingTrimmed`, a list that gets more elements than its cap keeps the last ones, as in a live store.
     const state = {
       ...addState(this.builder.session, descriptor),
       isBeingTrimmed: capOf(descriptor) < Infinity,
@@ -200,7 +202,10 @@ class Importer {
     return known;
   }
 
-  /** A time in microseconds would make an entry live for ever, or a watermark wipe the store. */
+  /**
+   * Refuses a time that looks like the wrong unit, except in an export. A time in microseconds would make an entry
+   * live for ever, or a watermark wipe the store.
+   */
   private checkTime(field: string, timeMs: number | undefined): void {
     if (timeMs === undefined || this.end !== 'optional') return;
     this.checkNotSeconds(field, timeMs);
@@ -210,7 +215,7 @@ class Importer {
       throw new Error(`"${field}" is ${timeMs}, which is in the future. Times are in milliseconds`);
   }
 
-  /** A time in seconds reads as early 1970: its entry would be dropped as expired, and its timer be due. */
+  /** A time in seconds reads as early 1970, so its entry would be dropped as expired, or its timer fire at once. */
   private checkNotSeconds(field: string, timeMs: number): void {
     if (this.end !== 'optional' || this.builder.session.metadata.options.manualClock) return;
     if (timeMs >= 1e9 && timeMs < 1e10)

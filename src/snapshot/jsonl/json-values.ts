@@ -1,4 +1,4 @@
-// Keys and payloads in JSON Lines, with nothing lost: any bytes, all 64 bits, and negative zero.
+// Converts keys and payloads to and from JSON without loss: any bytes, all 64 bits of an integer, and negative zero.
 import { z } from 'zod';
 import { ByteWriter } from '../../base/bytes.js';
 import { bytesToJson } from '../../base/text.js';

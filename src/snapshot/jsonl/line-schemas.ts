@@ -75,7 +75,7 @@ export function linesOf({ kind, scope, timeDomain }: Descriptor): StateLines {
         ttlMs: z.int().positive().optional(),
         sequence: listNumber,
         appended: listNumber,
-        // For readers only: the clocks decide.
+        // An export writes this for people to read. An import ignores it, and computes expiry from the clocks.
         expired: z.boolean().optional(),
       })
       .refine(

@@ -1,10 +1,10 @@
 import { MIB } from '../../base/limits.js';
 
-/** The largest value, with every byte escaped, and room for the rest. */
+/** Fits the largest value with every byte escaped, plus the line's other fields. */
 const MAX_LINE_BYTES = 20 * MIB;
 const NEWLINE = 0x0a;
 
-/** The lines of each chunk, as bytes, so that bad UTF-8 can be blamed on its line. */
+/** Yields the lines that each chunk completes. They stay bytes, so that invalid UTF-8 can be traced to its line. */
 export async function* splitLines(chunks: AsyncIterable<Buffer>): AsyncGenerator<Buffer[], void> {
   let start: Buffer[] = [];
   let startBytes = 0;

@@ -10,7 +10,7 @@ export function sourcesConflict(message: string): EbbError {
   return new EbbError('SOURCES_CONFLICT', message);
 }
 
-/** Takes a source's descriptors and clocks into the store that is being built. */
+/** Merges a source's options, descriptors and clocks into the store that is being built. */
 export function mergeHeader(session: Session, header: Header, isFirst: boolean): void {
   const { options, progress, ownership } = session.metadata;
   const source = `source ${quote(header.store)}`;
@@ -24,7 +24,7 @@ export function mergeHeader(session: Session, header: Header, isFirst: boolean):
     if (!known) addState(session, descriptorOf(state));
     else session.setState(mergedState(known, state, source));
   }
-  // The latest, since an earlier one could find live what a source had found expired.
+  // Use the latest clock, since an earlier one could revive entries that had expired in a source.
   session.nowMs = isFirst ? header.clockMs : Math.max(session.nowMs, header.clockMs);
   session.change({
     options: header.options,
@@ -34,7 +34,7 @@ export function mergeHeader(session: Session, header: Header, isFirst: boolean):
 }
 
 function mergedState(known: State, other: State, source: string): State {
-  // Stores of one job differ in this if some were created by a client that names no codec for map keys.
+  // Stores of one job differ in `mapKeyCodec` if some were created by a client that names no codec for map keys.
   const unnamed = known.mapKeyCodec === '' || other.mapKeyCodec === '' ? { mapKeyCodec: '' } : {};
   const merged = { ...known, ...unnamed };
   if (isDeepStrictEqual(descriptorOf(merged), descriptorOf({ ...other, ...unnamed }))) return merged;
@@ -58,7 +58,7 @@ function lowerProgress(a: Progress, b: Progress): Progress {
   };
 }
 
-/** Unset is lower than any time. */
+/** Returns the earlier time. Undefined counts as earlier than any time. */
 function lower(a: number | undefined, b: number | undefined): number | undefined {
   return a === undefined || b === undefined ? undefined : Math.min(a, b);
 }

@@ -8,17 +8,20 @@ import { sourcesConflict } from './merge-headers.js';
 import { type Partition, partitionOf } from './partitioners.js';
 
 export interface Split extends Partition {
-  /** Check that the sources are this many partitions, in order, under the same partitioner. */
+  /** If set, the restore checks that the sources are this many partitions, in order, under the same partitioner. */
   readonly sourceCount: number | undefined;
 }
 
-/** Decides which of the sources' records the new store gets. Show it the same ones for each partition. */
+/**
+ * Decides which of the sources' records the new store gets. Split lists are distributed round-robin, so the restore of
+ * every partition must see the same records in the same order.
+ */
 export class PartitionFilter {
   private sourceIndex = -1;
   private source = '';
-  /** How many elements of each split list were dealt so far. */
+  /** How many elements of each split list have been distributed so far. */
   private readonly dealt = new Map<string, number>();
-  /** For each broadcast state, its content in the first source that has it. */
+  /** For each broadcast state, the digest of its content in the first source that has it. */
   private readonly firstDigests = new Map<string, bigint>();
   private digests = new Map<string, bigint>();
 
@@ -62,7 +65,7 @@ export class PartitionFilter {
     }
   }
 
-  /** Call it after the last source. */
+  /** Throws unless the number of sources matches `sourceCount`. Call it after the last source. */
   checkSourceCount(): void {
     const expected = this.split?.sourceCount;
     if (expected === undefined || expected === this.sourceIndex + 1) return;
@@ -72,7 +75,7 @@ export class PartitionFilter {
   private includesKey(key: Uint8Array): boolean {
     if (!this.split) return true;
     const { index, count, partitioner, sourceCount } = this.split;
-    // librdkafka sends an empty key anywhere.
+    // librdkafka sends an empty key to a random partition, so such a key cannot be checked under crc32.
     if (sourceCount !== undefined && (key.length > 0 || partitioner === 'murmur2')) {
       const expected = partitionOf(key, partitioner, sourceCount);
       if (expected !== this.sourceIndex) {
@@ -86,7 +89,10 @@ export class PartitionFilter {
   }
 }
 
-/** Entries that can expire are left out, since each source has them for as long as its own clock says. */
+/**
+ * Hashes a broadcast entry. An entry that can expire hashes to 0, since sources with different clocks may disagree on
+ * whether it still exists.
+ */
 function digestOf(record: EntryRecord): bigint {
   if (deadlineOf(record.state, record) !== Infinity) return 0n;
   const content = new ByteWriter()

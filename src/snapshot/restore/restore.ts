@@ -1,3 +1,6 @@
+// `restore/` builds one store from one or more Sources, which is also how stores are merged and rescaled. For each
+// source, `merge-headers.ts` merges its descriptors and clocks, `partition-filter.ts` selects the records of the
+// wanted partition by the hashes in `partitioners.ts`, and this file writes those records to a StoreBuilder.
 import type { Pacer } from '../../base/concurrency/pacer.js';
 import { type EbbError, invalidOperation, quote } from '../../base/errors.js';
 import { firstSequenceOf } from '../../state/operations/lists.js';
@@ -17,9 +20,9 @@ import { mergeHeader, sourcesConflict } from './merge-headers.js';
 import { PartitionFilter, type Split } from './partition-filter.js';
 
 export interface RestoreOptions {
-  /** Unset: keep everything. */
+  /** The partition to keep. If unset, all records are kept. */
   readonly split: Split | undefined;
-  /** Unset: those of the only source. */
+  /** The new store's positions. If unset, it takes those of its source, which must be a single one and not split. */
   readonly positions: readonly Position[] | undefined;
 }
 
@@ -111,7 +114,10 @@ function duplicate({ header, isFirst }: Reading): EbbError {
   );
 }
 
-/** The merged event clock may be lower than the first source's, and must not revive what that one kept expired. */
+/**
+ * Removes the expired entries that the first source kept. The merged event clock may be lower than that source's, and
+ * would otherwise revive them.
+ */
 async function expireAll(builder: StoreBuilder, pacer: Pacer): Promise<void> {
   for (const state of builder.session.metadata.states.values()) {
     while (!sweep(builder.session, state, { workLimit: builder.session.work + SLICE_WORK })) {
