@@ -15,7 +15,7 @@ import { beyondRetention, type Retention } from './manifest/retention.js';
 
 export interface CheckpointRef {
   readonly store: string;
-  /** Empty: the newest. */
+  /** An empty id means the newest checkpoint. */
   readonly id: string;
 }
 
@@ -34,7 +34,7 @@ export interface Pruned {
 export class Catalog {
   constructor(private readonly manifests: Manifests) {}
 
-  /** Of one store, or of all for '': by store and oldest first, starting after `after`. */
+  /** Lists one store's checkpoints, or all if `store` is '', by store and then oldest first. Starts after `after`. */
   async *list(store: string, after?: CheckpointRef): AsyncGenerator<Listed, void> {
     for (const name of store === '' ? await this.manifests.stores() : [store]) {
       if (after && name < after.store) continue;
@@ -56,7 +56,7 @@ export class Catalog {
     for (const ref of refs) yield* readCheckpoint(this.manifests, ref.store, await this.find(ref));
   }
 
-  /** Reads all of it, and gives the number of its entries. */
+  /** Reads the whole checkpoint, and returns its number of entries. Throws if it is damaged. */
   async verify(ref: CheckpointRef): Promise<number> {
     let entries = 0;
     for await (const { batches } of this.sources([ref])) {
@@ -65,7 +65,7 @@ export class Catalog {
     return entries;
   }
 
-  /** Says whether it was the checkpoint that a hand-over would have restored. */
+  /** Deletes a checkpoint. Returns whether it was the current one, which a takeover would have restored. */
   async delete({ store, id }: CheckpointRef, isHeldHere: (manifest: Manifest) => boolean): Promise<boolean> {
     if (id === '') throw invalidOperation('Name the checkpoint to delete by its id.');
     const swap = await this.manifests.update(store, (manifest) => {
@@ -97,7 +97,7 @@ export class Catalog {
   }
 }
 
-/** Rescued savepoints stand out of the order of ids, so ids decide only if that checkpoint is gone. */
+/** Rescued savepoints are listed out of id order, so ids are compared only if the checkpoint `id` is gone. */
 function listedAfter({ checkpoints }: Manifest, id: string): Checkpoint[] {
   const index = checkpoints.findIndex((checkpoint) => checkpoint.id === id);
   return index < 0

@@ -1,4 +1,5 @@
-// Reads a base and its deltas as one source, newest first, so that only the deltas' keys are kept in mind.
+// Reads a base and its deltas as one source. It reads the newest file first, so that only the deltas' keys need to be
+// kept in memory.
 import { isDeepStrictEqual } from 'node:util';
 import { crc32 } from 'node:zlib';
 import { EbbError, quote } from '../base/errors.js';
@@ -23,7 +24,7 @@ export function checkpointNotFound(store: string, id: string): EbbError {
   );
 }
 
-/** Yields one source. As a generator it can let go of a download that is left half read. */
+/** Yields exactly one source. It is a generator so that it can close a download that the caller leaves half read. */
 export async function* readCheckpoint(
   manifests: Manifests,
   store: string,
@@ -72,7 +73,7 @@ async function* filesNewestFirst(
   }
 }
 
-/** A file that is sound in itself may still be another than the manifest lists. */
+/** Checks size and checksum against the manifest: a valid snapshot file may still be the wrong file. */
 async function* checked(chunks: AsyncIterable<Buffer>, file: StoredFile): AsyncGenerator<Buffer, void> {
   let sizeBytes = 0;
   let checksum = 0;
@@ -86,14 +87,14 @@ async function* checked(chunks: AsyncIterable<Buffer>, file: StoredFile): AsyncG
     throw corruptSnapshot('is not the one that was uploaded');
 }
 
-/** Decides which records of older files still hold. */
+/** Merges the files, newest first, and drops the records that a newer file has made obsolete. */
 class Merge {
   private readonly states: Map<number, State>;
   /** The records that a newer file has replaced or removed. */
   private readonly replaced = new Set<string>();
-  /** By the hash of their keys, which spares most of a base's records the look-up. */
+  /** A filter on the hashes of the replaced keys. It spares most of a base's records the look-up in `replaced`. */
   private readonly mayBeReplaced = new Uint8Array(1 << FILTER_BITS);
-  /** The older files' descriptors that are still the newest. */
+  /** The descriptors in older files that equal those of the newest file. */
   private readonly unchanged = new Set<State>();
   private readonly collections = new Map<string, Pick<CollectionRecord, 'appended' | 'isNew'>>();
 
@@ -127,7 +128,7 @@ class Merge {
         }
         yield Object.assign(kept, { isOfDelta: header.delta !== undefined });
       }
-      // Only now, since they speak of what older files hold.
+      // Applied only after the whole file, since a collection record affects only the entries of older files.
       for (const [cell, appended, isNew] of collections) {
         const newer = this.collections.get(cell);
         this.collections.set(cell, {
@@ -152,7 +153,7 @@ class Merge {
     return false;
   }
 
-  /** The record under the newest descriptors and clocks, unless they leave nothing of it. */
+  /** Returns the record under the newest descriptors and clocks, or undefined if it is gone by then. */
   private asOfNow(record: LogicalRecord): LogicalRecord | undefined {
     if (record.type === 'timer') return record;
     const state = this.states.get(record.state.id);

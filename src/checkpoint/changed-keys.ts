@@ -6,7 +6,7 @@ const DEFAULT_BUDGET_BYTES = 48 * MIB;
 /** About what the heap spends on a key in a set besides its bytes. */
 const KEY_OVERHEAD_BYTES = 56;
 
-/** Bounds the changed keys of all stores together. The store with the most gives way. */
+/** Limits the memory for the changed keys of all stores together. When it is exceeded, the largest set is discarded. */
 export class ChangeBudget {
   readonly members = new Set<ChangedKeys>();
   usedBytes = 0;
@@ -20,9 +20,9 @@ export class ChangeBudget {
   }
 }
 
-/** The keys that were written since some moment. */
+/** The keys of one store that were written since a checkpoint was captured. */
 export class ChangedKeys {
-  /** Undefined once they are no longer known, and the next checkpoint must be a base. */
+  /** Undefined once the keys have been discarded. The next checkpoint must then be a base. */
   keys: Set<Key> | undefined = new Set();
   sizeBytes = 0;
 

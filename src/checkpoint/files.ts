@@ -1,4 +1,4 @@
-// Puts checkpoint files into the repository, and takes them out when no checkpoint needs them.
+// Uploads checkpoint files to the repository, and removes them when no checkpoint needs them.
 
 import type { Spool } from '../snapshot/capture/spool.js';
 import type { Header, Source } from '../snapshot/source.js';
@@ -19,7 +19,7 @@ import {
 import type { Manifests, Swap } from './manifest/manifests.js';
 import type { Repository } from './repository/repository.js';
 
-/** Writes what `read` makes of the store, as of now, to the spool. Gives the view's metadata and the file's header. */
+/** Pins the store, and spools the source that `read` returns. Returns the pinned metadata and the file's header. */
 export async function spoolStore(
   store: Store,
   spool: Spool,
@@ -46,7 +46,7 @@ export async function uploadFile(
   return { name, sizeBytes: spool.sizeBytes, crc32: spool.crc32 };
 }
 
-/** The first of the files that the repository lacks, or holds at another size than was uploaded. */
+/** Returns the first file that is missing from the repository, or has the wrong size there. */
 export async function firstMissing(
   repository: Repository,
   store: string,
@@ -60,15 +60,16 @@ export function positionsOf({ positions }: Header): Checkpoint['positions'] {
   return positions.map(({ source, offset }) => ({ source, offset: String(offset) }));
 }
 
-/** Anyone may do this after a swap of their own: a file that has left the manifest never gets back in. */
+/** Removes the files that the swap unlisted. Any server may do so, since an unlisted file is never listed again. */
 export async function removeUnlisted(repository: Repository, { before, after }: Swap): Promise<void> {
   for (const { name } of filesUnlisted(before, after))
     await repository.remove(`${filesFolder(after.store)}/${name}`);
 }
 
 /**
- * Removes what crashes left. Only for the holder, after a swap that gave `manifest`, with no upload of its own
- * under way: lower epochs can publish no more, and the files of higher ones are left alone.
+ * Removes the unlisted files that crashes left behind. Only the holder may call it, after the swap that produced
+ * `manifest`, and with no upload of its own under way. Lower epochs can no longer publish their files, and the files
+ * of higher epochs are left alone.
  */
 export async function removeOrphans(manifests: Manifests, manifest: Manifest): Promise<void> {
   const { repository } = manifests;

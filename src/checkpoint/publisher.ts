@@ -1,3 +1,7 @@
+// `checkpoint/` keeps stores in a repository, so that they outlive a server and can move between servers. The
+// Publisher in this file spools a base, or a delta of the keys in `changed-keys.ts`, uploads it with `files.ts` to the
+// `repository/`, and lists it in the store's `manifest/` if `fencing/` allows. To restore, `catalog.ts` finds a
+// checkpoint, and `chain.ts` merges its base and deltas into one Source.
 import { Semaphore } from '../base/concurrency/semaphore.js';
 import { EbbError, quote, toEbbError } from '../base/errors.js';
 import { LIMITS, MIB } from '../base/limits.js';
@@ -22,14 +26,14 @@ import type { Swap } from './manifest/manifests.js';
 import { beyondRetention, type Retention } from './manifest/retention.js';
 import { repositoryUnavailable } from './repository/repository.js';
 
-/** A longer chain would make a restore slow, or make it keep too many keys in mind. */
+/** Limits on a chain of deltas. A longer chain would make a restore slow, or hold too many keys in memory. */
 const MAX_DELTAS = 16;
 const MAX_DELTA_KEYS = 500_000;
 const MAX_DELTA_SHARE = 0.5;
 /** Deltas this small are quick to read, whatever the size of their base. */
 const SMALL_DELTA_BYTES = MIB;
 
-/** A claim or a deletion during an upload makes it start again. */
+/** A checkpoint starts again if the store is claimed, or its files are deleted, during the upload. */
 const MAX_ATTEMPTS = 3;
 
 export interface PublisherContext extends FenceContext {
@@ -40,7 +44,7 @@ export interface PublisherContext extends FenceContext {
   readonly scratchPath: () => string;
 }
 
-/** The last checkpoint that this process took, which the next can build on. */
+/** The last checkpoint that this process took, to which the next checkpoint can add a delta. */
 interface Parent {
   readonly files: readonly StoredFile[];
   readonly deltaKeys: number;
@@ -55,7 +59,7 @@ export class Publisher {
   failure: EbbError | undefined;
   lastUploadedBytes = 0;
   private parent: Parent | undefined;
-  /** The parent's changes, and those since the capture of a checkpoint that is under way. */
+  /** The keys changed since the parent, and those changed since the capture of a checkpoint that is under way. */
   private readonly tracked = new Set<ChangedKeys>();
   private mayHaveOrphans = true;
   private readonly mutex = new Semaphore();
@@ -77,24 +81,24 @@ export class Publisher {
   }
 
   publish(isSavepoint: boolean): Promise<Checkpoint> {
-    return this.attend(() => this.publishInTurn(isSavepoint));
+    return this.exclusively(() => this.publishWithRetries(isSavepoint));
   }
 
-  /** Takes a checkpoint unless the last one has all commits and can be restored. Otherwise it only prunes by age. */
+  /** Takes a checkpoint, unless the last one has all commits and can be restored. In that case it only prunes. */
   catchUp(): Promise<void> {
-    return this.attend(async () => {
+    return this.exclusively(async () => {
       if (!this.isBehind) {
         const manifest = await this.fence.confirm();
-        // A repository that was emptied has just taken the store in again, and has no current checkpoint.
+        // There is no current checkpoint if `confirm` has just added the store to an emptied repository.
         const current = currentCheckpoint(manifest);
         if (current && (await this.areIntact(current.files))) {
           if (this.pruned(manifest) !== manifest)
-            await this.collect(await this.fence.update((it) => this.pruned(it)));
+            await this.removeUnneededFiles(await this.fence.update((it) => this.pruned(it)));
           return;
         }
         await this.fence.forgetCheckpoint();
       }
-      await this.publishInTurn(false);
+      await this.publishWithRetries(false);
     });
   }
 
@@ -104,14 +108,14 @@ export class Publisher {
   }
 
   confirm(): Promise<unknown> {
-    return this.noting(() => this.fence.confirm());
+    return this.recordingFailure(() => this.fence.confirm());
   }
 
-  private attend<T>(work: () => Promise<T>): Promise<T> {
-    return this.mutex.run(() => this.noting(work));
+  private exclusively<T>(work: () => Promise<T>): Promise<T> {
+    return this.mutex.run(() => this.recordingFailure(work));
   }
 
-  private async noting<T>(work: () => Promise<T>): Promise<T> {
+  private async recordingFailure<T>(work: () => Promise<T>): Promise<T> {
     try {
       this.store.closed.throwIfAborted();
       const result = await work();
@@ -120,15 +124,15 @@ export class Publisher {
     } catch (thrown) {
       const failure = toEbbError(this.store.closed.reason ?? thrown);
       this.failure = failure;
-      // At once, since the server may not run for long. The schedule tries again if it fails.
+      // Rescue a deposed copy now, since the server may not run for long. The schedule retries if this fails.
       await Promise.allSettled([this.rescue()]);
       throw failure;
     }
   }
 
-  private async publishInTurn(isSavepoint: boolean): Promise<Checkpoint> {
+  private async publishWithRetries(isSavepoint: boolean): Promise<Checkpoint> {
     for (let attempt = 0; attempt < MAX_ATTEMPTS; attempt++) {
-      // First, so that a repository that is down costs no capture.
+      // Confirm first, so that no capture is wasted on a repository that is down.
       const manifest = await this.fence.confirm();
       if (isSavepoint) checkRoomForSavepoint(manifest);
       const swap = await this.context.uploads
@@ -137,7 +141,7 @@ export class Publisher {
         )
         .finally(() => this.trackOnly(this.parent?.changed));
       if (swap.after === swap.before) continue;
-      await this.collect(swap);
+      await this.removeUnneededFiles(swap);
       return swap.after.checkpoints.at(-1) as Checkpoint;
     }
     throw repositoryUnavailable(
@@ -145,7 +149,7 @@ export class Publisher {
     );
   }
 
-  /** Leaves the manifest as it is if the checkpoint has to be taken again. */
+  /** Captures, uploads and lists one checkpoint. Returns an unchanged manifest if it has to be taken again. */
   private async attempt(manifest: Manifest, isSavepoint: boolean, spool: Spool): Promise<Swap> {
     const { store, fence, context } = this;
     const parent = isSavepoint ? undefined : this.usableParent(manifest);
@@ -170,7 +174,7 @@ export class Publisher {
     if (!(await this.areIntact(files))) return { before: manifest, after: manifest };
     const checkpoint = { isSavepoint, createdAtMs, files, positions: positionsOf(header) };
     const swap = await fence.update((latest) => {
-      // At another epoch, somebody may have taken the upload for an orphan.
+      // If the epoch has changed, the new holder may have removed the upload as an orphan.
       if (latest.epoch !== manifest.epoch || !areListed(inherited, latest)) return latest;
       return this.pruned(
         withCheckpoint(withAuthor(latest, { copy: fence.record.copy, revision }), checkpoint),
@@ -189,7 +193,7 @@ export class Publisher {
     return swap;
   }
 
-  /** If a file is missing, the next checkpoint is a base. */
+  /** Whether the repository has all the files. If it does not, the next checkpoint is a base. */
   private async areIntact(files: readonly StoredFile[]): Promise<boolean> {
     const { manifests, log } = this.context;
     const missing = await firstMissing(manifests.repository, this.store.name, files);
@@ -219,8 +223,8 @@ export class Publisher {
     return gone.length > 0 ? withoutCheckpoints(manifest, gone) : manifest;
   }
 
-  /** The checkpoint stands whether or not this works, and what is left is found again. */
-  private async collect(swap: Swap): Promise<void> {
+  /** A failure is only logged: the checkpoint is valid anyway, and a later search for orphans finds the files. */
+  private async removeUnneededFiles(swap: Swap): Promise<void> {
     const { repository } = this.context.manifests;
     try {
       await removeUnlisted(repository, swap);

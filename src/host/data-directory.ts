@@ -1,9 +1,10 @@
-// The data directory:
+// The layout of the data directory:
 //   ebbstore.json            the format version
 //   lock                     held by the running server
-//   stores/NAME.SERIAL/      a store; of two with one name the higher serial counts, so a swap is one rename
+//   stores/NAME.SERIAL/      a store; the highest serial of a name wins, so replacing a store is one rename
 //   aside/NAME.TIME/         a copy that a checkpoint has superseded, kept for a day
-//   repository               the checkpoint repository that has passed its test
+//   repository               a hash that identifies the checkpoint repository that passed the atomic-swap test
+//   clock-step.json          a large step of the wall clock, for as long as SteadyClock does not follow it
 //   scratch/                 work in progress, emptied at start
 import { randomUUID } from 'node:crypto';
 import { type FileHandle, mkdir, open, readdir, readFile, rm } from 'node:fs/promises';
@@ -64,12 +65,12 @@ export class DataDirectory {
     return serial === undefined ? undefined : this.storePath(name, serial);
   }
 
-  /** A path that nothing has yet. */
+  /** Returns a new, unused path in `scratch/`. */
   scratchPath(): string {
     return join(this.path, 'scratch', randomUUID());
   }
 
-  /** Makes a finished builder the store of that name. */
+  /** Moves a finished store from `builtPath` into `stores/`, and removes any older store of that name. */
   async install(name: string, builtPath: string): Promise<void> {
     const serial = ++this.lastSerial;
     try {
@@ -98,7 +99,7 @@ export class DataDirectory {
     }
   }
 
-  /** Removes copies that were set aside, oldest first, for as long as `shouldGo` says so. */
+  /** Removes copies that were set aside, oldest first, until `shouldGo` returns false. */
   async removeSetAside(shouldGo: (timeMs: number) => boolean): Promise<void> {
     const copies = (await readdir(join(this.path, 'aside')))
       .map((entry) => ({ entry, timeMs: Number(STORE_DIRECTORY.exec(entry)?.[2]) }))
@@ -110,7 +111,7 @@ export class DataDirectory {
     }
   }
 
-  /** A store that a crash or a failure left renamed, but not synced, must not serve before this. */
+  /** Syncs `stores/`. Call it before a store serves, since a crash or a failure may have left its rename unsynced. */
   async syncStoreNames(): Promise<void> {
     await syncPath(join(this.path, 'stores'));
   }
@@ -119,7 +120,7 @@ export class DataDirectory {
     return this.lock.close();
   }
 
-  /** Oldest first, so that a crash half-way cannot bring an older copy back. */
+  /** Keeps the newest `kept` serials. Removes the oldest first, so that a crash cannot bring an older copy back. */
   private async removeAllBut(name: string, kept: number): Promise<void> {
     const serials = this.serials.get(name) ?? [];
     for (const serial of serials.slice(0, serials.length - kept)) {
@@ -144,7 +145,7 @@ export class DataDirectory {
       const { version } = z.object({ version: z.int() }).parse(JSON.parse(await readFile(file, 'utf8')));
       return checkFormatVersion(`The data directory ${quote(this.path)}`, version, VERSION);
     }
-    // Starting empties `scratch`, and these may be somebody's own.
+    // Startup empties `scratch/`, so refuse a directory in which these folders may belong to somebody else.
     if (names.some((name) => ['stores', 'aside', 'scratch'].includes(name))) {
       throw new Error(
         `${quote(this.path)} holds other files, and is not a data directory. Use another --data.`,
@@ -163,7 +164,7 @@ export class DataDirectory {
     for (const name of this.storeNames) await this.removeAllBut(name, 1);
   }
 
-  /** One at a time, so that an older listing never replaces a newer. */
+  /** Lists `stores/` again. Scans run one at a time, so that an older listing never replaces a newer one. */
   private scan(): Promise<void> {
     return this.scans.run(() => this.list());
   }

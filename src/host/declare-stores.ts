@@ -18,12 +18,12 @@ export async function declareStores(
     try {
       await host.open(store, declaration);
     } catch (err) {
-      // Such a store is declared where it lives or is out of service, and the others must serve all the same.
+      // A store that is held elsewhere or corrupt must not keep the server from serving the others.
       const isAway = err instanceof EbbError && ['STORE_OWNED', 'CORRUPT_STORE'].includes(err.reason);
       if (!isAway)
         throw new Error(`Cannot declare the store ${quote(store)}: ${messageOf(err)}`, { cause: err });
       report(err);
-      // The holder may be this server's dead predecessor. One more try, once its lease has run out, tells.
+      // The holder may be this server's dead predecessor, so try once more when its lease has expired.
       const retryMs = err.metadata.retry_after_ms;
       if (retryMs)
         host.registry.context.clock.after(

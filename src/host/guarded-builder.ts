@@ -3,12 +3,12 @@ import type { DiskSpace } from '../storage/disk-space.js';
 import type { Reader } from '../storage/key-value.js';
 import { StoreBuilder } from '../store/store-builder.js';
 
-/** For what a builder holds in memory, and has yet to write. */
+/** The disk space for the data that a builder holds in memory and has yet to write. */
 const SPILL_ROOM_BYTES = 2 * MIB;
-/** The same in bulk, where it holds far more. */
+/** The disk space that a builder needs in bulk mode, in which it holds far more in memory. */
 const BULK_ROOM_BYTES = 96 * MIB;
 
-/** A builder in the data directory, which gives up with DISK_FULL before it takes the reserve. */
+/** A builder in the data directory, which throws DISK_FULL rather than use the disk's reserve. */
 export class GuardedBuilder extends StoreBuilder {
   private mayBeInBulk = false;
 

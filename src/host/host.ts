@@ -1,3 +1,7 @@
+// `host/` manages all the stores of one server. Calls on a whole store, such as open, claim, restore and drop, enter
+// through the Host in this file. `placement/` decides which copy of the store is valid, `store-registry.ts` opens and
+// replaces stores within the limits of `store-capacity.ts`, and `data-directory.ts` moves their files. `schedules/`
+// runs the background work, and `steady-clock.ts` shields expiry from steps of the wall clock.
 import type { Logger } from 'pino';
 import type { Clock } from '../base/clock.js';
 import { Pacer } from '../base/concurrency/pacer.js';
@@ -29,10 +33,10 @@ import { StoreRegistry } from './store-registry.js';
 export interface HostOptions {
   readonly dataDirectory: string;
   readonly clock: Clock;
-  /** By default, one on `clock`. */
+  /** Defaults to a new pacer on `clock`. */
   readonly pacer?: Pacer;
   readonly log: Logger;
-  /** For the write buffers of all stores together. */
+  /** The memory budget for the write buffers of all stores together. */
   readonly bufferBytes?: number;
   /** Below this much free space, writes that add data are refused. */
   readonly minFreeBytes?: number;
@@ -49,7 +53,7 @@ export interface RestoreTarget extends RestoreOptions {
   readonly replace: boolean;
 }
 
-/** A server's stores, and all that can be done to them as wholes. */
+/** A server's stores, and the operations on whole stores. */
 export class Host {
   readonly cleanup: CleanupSchedule;
   readonly compaction: CompactionSchedule;
@@ -96,7 +100,7 @@ export class Host {
     return this.registry.context.disk;
   }
 
-  /** The checkpoints, for a call that cannot do without. */
+  /** Returns the checkpoint schedule, for a call that needs a repository. Throws NO_REPOSITORY if there is none. */
   get repository(): CheckpointSchedule {
     if (this.checkpoints) return this.checkpoints;
     throw new EbbError(
@@ -156,7 +160,7 @@ export class Host {
     return this.registry.use(name, (store) => repository.publisherOf(store).publish(isSavepoint));
   }
 
-  /** For an owner that leaves in good order: the next may be on another server. */
+  /** Publishes the store's latest writes when its owner leaves cleanly, since the next owner may use another server. */
   async handOver(store: Store): Promise<void> {
     await this.checkpoints?.publisherOf(store).catchUp();
   }
@@ -181,11 +185,11 @@ export class Host {
     return this.restore(target, catalog.sources(sources), { sources, partition: target.split });
   }
 
-  /** Nothing changes unless all sources are read to their end. */
+  /** Builds a store from the sources, and installs it. Nothing changes unless all sources are read to their end. */
   async restore(target: RestoreTarget, sources: AsyncIterable<Source>, origin?: Origin): Promise<Restored> {
     const { registry } = this;
     const { store: name, replace } = target;
-    // These are checked again at the end, but the caller should not have to send everything first.
+    // These are checked again at the end. Checking now spares the caller from sending everything first.
     checkName('store', name);
     if (!replace && registry.has(name)) throw storeExists(name);
     registry.serving(name)?.checkUnowned();
@@ -207,7 +211,7 @@ export class Host {
     await this.registry.directory.close();
   }
 
-  /** Each takes scratch space or one of LMDB's few reader slots. */
+  /** Limits concurrent transfers, since each takes scratch space or one of LMDB's few reader slots. */
   private async transfer<T>(work: () => Promise<T>): Promise<T> {
     if (this.transfers >= LIMITS.transfers) {
       throw new EbbError(

@@ -5,14 +5,17 @@ import type { Logger } from 'pino';
 import { EbbError } from '../base/errors.js';
 import { openFileLimit } from '../base/node-internals.js';
 
-/** The data file, its lock file, the journal, and one that is open for a moment, as a directory is to sync it. */
+/** The data file, its lock file, the journal, and one that is open briefly, such as a directory being synced. */
 const FILES_PER_STORE = 4;
-/** Kept free for flushes, compaction, snapshots and checkpoints: a third of a low limit, and at most this. */
+/**
+ * A third of the unused descriptors, and at most this many, stay free for flushes, compaction and snapshots or
+ * checkpoints.
+ */
 const MOST_FOR_WORK = 160;
-/** Stores leave an eighth of the rest to connections, and at most this. */
+/** Stores leave an eighth of the shared descriptors to connections, and at most this many. */
 const MOST_KEPT_FOR_CONNECTIONS = 256;
 const WARN_EVERY_MS = 60_000;
-/** Node reports here each connection that any listener of the process accepts. */
+/** The diagnostics channel on which Node reports each connection that any listener of the process accepts. */
 const ACCEPTED = 'net.server.socket';
 const REMEDY = 'Raise the hard limit (`ulimit -n`, LimitNOFILE in systemd, --ulimit nofile in Docker)';
 
@@ -22,7 +25,7 @@ const REMEDY = 'Raise the hard limit (`ulimit -n`, LimitNOFILE in systemd, --uli
  */
 export class OpenFiles {
   private readonly limit = openFileLimit();
-  /** For stores and connections together. */
+  /** The number of descriptors for stores and connections together. */
   private readonly shared: number;
   private connections = 0;
   private quietUntilMs = 0;

@@ -7,29 +7,29 @@ import type { Cancel, Clock } from '../base/clock.js';
 
 /** Time daemons make smaller corrections routinely, and those are followed at once. */
 const LARGE_STEP_MS = 10_000;
-/** How long a large step must last before it is believed. */
+/** How long a large step must last before the server follows it. */
 const PROBATION_MS = 5 * 60_000;
 
 const stepSchema = z.object({
-  /** How far the wall clock is ahead of the time that is kept. Negative if it is behind. */
+  /** How far the wall clock is ahead of the server's time. Negative if it is behind. */
   stepMs: z.int(),
-  /** What the wall clock said just after it. */
+  /** The wall clock's reading just after the step. */
   wallMs: z.int(),
 });
 
 type Step = z.output<typeof stepSchema>;
 
 /**
- * The wall clock, less any large step that has not lasted yet. Expiry cannot be undone, so a clock that is
- * wrong for a moment must not be followed. Meanwhile time goes on at the pace of the monotonic clock.
+ * Follows the wall clock, but ignores a large step until it has lasted for PROBATION_MS. Expiry cannot be undone, so a
+ * clock that is wrong for a moment must not be followed. Meanwhile time advances with the monotonic clock.
  */
 export class SteadyClock implements Clock {
   private step: Step | undefined;
-  /** Keeps `step`, so that a restart does not cut its probation short. */
+  /** The file that stores `step`, so that a restart does not cut its probation short. */
   private readonly stepFile: string;
-  /** The wall clock less the monotonic one. Only a step or a sleep changes it. */
+  /** The wall clock minus the monotonic clock. Only a step or a sleep of the machine changes it. */
   private wallOffsetMs: number;
-  /** The boot clock less the monotonic one. Only a sleep changes it. */
+  /** The boot clock minus the monotonic clock. Only a sleep of the machine changes it. */
   private bootOffsetMs: number;
 
   constructor(
@@ -101,7 +101,7 @@ export class SteadyClock implements Clock {
     }
   }
 
-  /** The recorded step, if the wall clock is still within its probation. */
+  /** Returns the recorded step, if it is still on probation. */
   private loadStep(): Step | undefined {
     try {
       const step = stepSchema.parse(JSON.parse(readFileSync(this.stepFile, 'utf8')));
@@ -109,7 +109,7 @@ export class SteadyClock implements Clock {
       if (lastedMs >= 0 && lastedMs < PROBATION_MS) return step;
       this.setStep(undefined);
     } catch {
-      // There is no such file, unless the last server stopped during a probation.
+      // The file exists only if the last server stopped during a probation.
     }
     return undefined;
   }

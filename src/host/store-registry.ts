@@ -12,14 +12,14 @@ import type { DataDirectory } from './data-directory.js';
 import { GuardedBuilder } from './guarded-builder.js';
 import { StoreCapacity } from './store-capacity.js';
 
-/** How long a store whose disk failed rests before it is opened again. */
+/** How long to wait before trying again to open a store whose disk failed. */
 const REOPEN_AFTER_MS = 1000;
 
 export function storeNotFound(name: string): EbbError {
   return new EbbError('STORE_NOT_FOUND', `There is no store ${quote(name)}. Create it with Open.`);
 }
 
-/** The stores on this server's disk: each open, or out of service for a reason. */
+/** The stores on this server's disk. Each is either open, or out of service with the error that says why. */
 export class StoreRegistry {
   private readonly slots = new Map<string, Store | EbbError>();
   /** The stores that were closed to be replaced or dropped. */
@@ -27,7 +27,7 @@ export class StoreRegistry {
   private readonly changes = new KeyedMutex();
   /** The names for which work inside `exclusively` is running. */
   private readonly changing = new Set<string>();
-  /** Those of them for which `checkRoomFor` keeps room until that work ends. */
+  /** The names in `changing` for which room is reserved until their work ends. */
   private readonly reserved = new Set<string>();
   /** The stores on disk that the process's limits had no room to open. */
   private readonly unopened = new Set<string>();
@@ -35,7 +35,7 @@ export class StoreRegistry {
   private readonly builders = new Set<string>();
   private readonly capacity: StoreCapacity;
   private isClosed = false;
-  /** Told of each store as it opens, before it serves. */
+  /** Listeners that are called for each store as it opens, before it serves. */
   readonly openListeners = new Set<(store: Store) => void>();
 
   constructor(
@@ -63,20 +63,22 @@ export class StoreRegistry {
     return this.slots.has(name);
   }
 
-  /** The store, unless it is missing or out of service. */
+  /** Returns the store, or undefined if it is missing or out of service. */
   serving(name: string): Store | undefined {
     const slot = this.slots.get(name);
     return slot instanceof Store && slot.isServing ? slot : undefined;
   }
 
-  /** Undefined if there is none. Throws if it is out of service. For use inside `exclusively`. */
+  /** Returns the store, or undefined if it is missing. Throws if it is out of service. Call it inside `exclusively`. */
   find(name: string): Store | undefined {
     const slot = this.slots.get(name);
     if (slot instanceof EbbError) throw slot;
     return slot;
   }
 
-  /** Runs `work` again on the successor if the store was swapped before `work` could change it. */
+  /**
+   * Runs `work` on the store. If `work` fails because the store was replaced meanwhile, runs it again on the new one.
+   */
   async use<T>(name: string, work: (store: Store) => T | Promise<T>): Promise<T> {
     for (;;) {
       const store = this.serving(name) ?? (await this.exclusively(name, () => this.find(name)));
@@ -89,7 +91,7 @@ export class StoreRegistry {
     }
   }
 
-  /** Lets nobody else create, replace or drop the store meanwhile. */
+  /** Runs `work` while nobody else can create, replace or drop the store. */
   exclusively<T>(name: string, work: () => T | Promise<T>): Promise<T> {
     checkName('store', name);
     return this.changes.run(name, async () => {
@@ -104,7 +106,7 @@ export class StoreRegistry {
     });
   }
 
-  /** Lends an empty builder, and removes whatever is left of it. */
+  /** Calls `work` with an empty builder, and afterwards removes its files unless they were installed. */
   async withBuilder<T>(work: (builder: StoreBuilder) => Promise<T>): Promise<T> {
     const extraFiles = this.stores.reduce((sum, { engine }) => sum + engine.extraFiles, this.builders.size);
     this.capacity.checkDataFiles(this.openCount + extraFiles + 1);
@@ -122,13 +124,13 @@ export class StoreRegistry {
     }
   }
 
-  /** Throws unless a store of that name may be built. Inside `exclusively`, it keeps the room for it. */
+  /** Throws unless there is room to build a store of that name. Inside `exclusively`, it also reserves the room. */
   checkRoomFor(name: string): void {
     this.reserve(name);
     this.context.disk.checkScratch();
   }
 
-  /** Makes the builder the store of that name. Inside `exclusively`, as are the next three. */
+  /** Finishes the builder, and opens its files as the store of that name. Call it inside `exclusively`. */
   async install(name: string, builder: StoreBuilder): Promise<Store> {
     this.reserve(name);
     await builder.finish();
@@ -137,6 +139,7 @@ export class StoreRegistry {
     return this.find(name) as Store;
   }
 
+  /** Deletes the store, and tries to open one for which there was no room. Call it inside `exclusively`. */
   async remove(name: string): Promise<void> {
     await this.swap(name, () => this.directory.remove(name));
     const [next] = this.unopened;
@@ -144,12 +147,12 @@ export class StoreRegistry {
     if (next !== undefined && refusal instanceof EbbError) this.reopen(next, refusal, refusal);
   }
 
-  /** Takes the store off the registry, but keeps its files for a day. */
+  /** Removes the store from the registry, but keeps its files for a day. Call it inside `exclusively`. */
   setAside(name: string): Promise<void> {
     return this.swap(name, () => this.directory.setAside(name, this.context.clock.nowMs()));
   }
 
-  /** Runs `work` while no write to the store is under way and no owner is connected. */
+  /** Runs `work` under the store's write lock. Throws if an owner is connected. Call it inside `exclusively`. */
   async whileStill<T>(name: string, work: () => Promise<T>): Promise<T> {
     const store = this.serving(name);
     store?.checkUnowned();
@@ -162,7 +165,7 @@ export class StoreRegistry {
     await this.changes.drained();
     await Promise.all(
       this.stores.map(async (store) => {
-        // Not needed for safety, but it spares the next start the journal.
+        // The flush is not needed for safety, but it spares the next start from replaying the journal.
         await Promise.allSettled([store.engine.flush()]);
         await store.close(shuttingDown());
       }),
@@ -178,7 +181,7 @@ export class StoreRegistry {
     return this.slots.has(name) && !this.unopened.has(name);
   }
 
-  /** The open stores, those that room is kept for, and the named ones. */
+  /** Counts the open stores, the stores for which room is reserved, and `names`. */
   private countWith(...names: string[]): number {
     return this.openCount + [...this.reserved, ...names].filter((name) => !this.isOpen(name)).length;
   }
@@ -212,7 +215,7 @@ export class StoreRegistry {
     }
   }
 
-  /** Makes the slot say what the disk says. */
+  /** Opens the store as the disk has it, or records why it is out of service. Forgets a store that is not on disk. */
   private async load(name: string, isJustBuilt = false): Promise<void> {
     const path = this.directory.pathOf(name);
     if (path === undefined) {
@@ -242,7 +245,7 @@ export class StoreRegistry {
     }
   }
 
-  /** After a failed write, memory may be ahead of the disk, so only what the disk holds can serve on. */
+  /** Reopens a store from disk. After a failed write, memory may be ahead of the disk, and must not be served. */
   private reopen(name: string, failed: Store | EbbError, error: EbbError): void {
     const reopening = this.exclusively(name, async () => {
       if (this.slots.get(name) !== failed) return;

@@ -2,9 +2,10 @@ import { randomUUID } from 'node:crypto';
 import { EbbError, quote } from '../../base/errors.js';
 import { type Author, descendsFrom, type Manifest } from '../manifest/manifest.js';
 
+/** The name under which a store keeps its copy record. It is on disk, so it cannot change. */
 export const COPY_RECORD = 'link';
 
-/** How a server's copy of a store stands to the manifest. It is stored with the copy. */
+/** How a server's copy of a store relates to the manifest. It is stored with the copy. */
 export interface CopyRecord {
   readonly lineage: string;
   /**
@@ -12,19 +13,19 @@ export interface CopyRecord {
    * that start from copies of one data directory differ.
    */
   readonly copy: string;
-  /** The manifest's author when this copy was restored from it. Unset if the repository has nothing that it grew from. */
+  /** The manifest's author when this copy was restored. Unset if the copy descends from nothing in the repository. */
   readonly basis?: Author;
-  /** The manifest's, when this server last took the store. 0: it never has. */
+  /** The manifest's epoch when this server last took the store, or 0 if it never has. */
   readonly epoch: number;
-  /** The manifest's count of swaps after this server's last one. */
+  /** The manifest's `swaps` after this server's last swap. */
   readonly swaps?: number;
   /** The store's revision at its last checkpoint, and when that was taken. */
   readonly published?: { readonly revision: number; readonly atMs: number };
   /** When this server found that another had taken the store. */
   readonly deposedAtMs?: number;
-  /** The copy is deposed, and the repository has all of it that no source can replay. */
+  /** True once this deposed copy has no write that is missing from the repository and that no source can replay. */
   readonly isRescued?: boolean;
-  /** What the record becomes if the swap under way wins. A crash or a lost answer can hide that it did. */
+  /** The record that replaces this one if the pending swap wins. A crash or a lost response can hide that it won. */
   readonly next?: CopyRecord;
 }
 
@@ -44,12 +45,12 @@ export function isRolledBack(record: CopyRecord, manifest: Manifest): boolean {
 export function isSuperseded(record: CopyRecord, revision: number, manifest: Manifest): boolean {
   const { author } = manifest;
   if (isRolledBack(record, manifest)) return false;
-  // The second case is a disk that was rolled back.
+  // This copy is the author, but it is behind what it published if its disk was rolled back.
   if (author.copy === record.copy) return revision < author.revision;
   return author.copy !== record.basis?.copy || author.revision !== record.basis.revision;
 }
 
-/** Whether the manifest knows no store, nor this copy as one that was dropped, and so can take this one in. */
+/** Whether the manifest can adopt this copy: it has no live store, and the dropped one is not this copy's lineage. */
 export function isVacantFor(record: CopyRecord, manifest: Manifest): boolean {
   return manifest.isDropped && manifest.lineage !== record.lineage;
 }

@@ -1,3 +1,7 @@
+// `fencing/` ensures that only one server at a time publishes a store. A server takes a store by raising the epoch in
+// its manifest: through the Fence in this file if it has a usable copy, and otherwise through `takeovers.ts`. Before
+// each change to the manifest, the Fence compares it with the local `copy-record.ts`, and deposes a copy that has lost
+// the store. `rescue.ts` then saves that copy's unpublished writes. `lease.ts` shows that a holder is alive.
 import { randomUUID } from 'node:crypto';
 import type { Logger } from 'pino';
 import { Semaphore } from '../../base/concurrency/semaphore.js';
@@ -23,19 +27,19 @@ export interface FenceContext {
   readonly log: Logger;
 }
 
-/** A manifest, and the record that goes with it. */
+/** A manifest to swap in, and the copy record that applies if the swap wins. */
 interface Proposal {
   readonly manifest: Manifest;
   readonly record: CopyRecord;
 }
 
-/** This server's hold on one store: whether its copy is the one that the manifest stands for. */
+/** Tracks whether this server still holds one store, and refuses writes and checkpoints once it does not. */
 export class Fence implements WriteFence {
   record: CopyRecord;
   /** Whether the manifest has named this server as the holder since the store was opened. */
   isConfirmed = false;
   private readonly revisionAtOpen: number;
-  /** The record follows the manifest a moment later, and nobody here may compare them in between. */
+  /** The copy record is updated just after the manifest. This keeps others from comparing the two in between. */
   private readonly mutex = new Semaphore();
 
   constructor(
@@ -47,7 +51,7 @@ export class Fence implements WriteFence {
     store.fence = this;
   }
 
-  /** Another server is known to have taken the store over, and this copy takes no writes. */
+  /** Whether another server is known to have taken or dropped the store. A deposed copy accepts no writes. */
   get isDeposed(): boolean {
     return this.record.deposedAtMs !== undefined;
   }
@@ -68,13 +72,13 @@ export class Fence implements WriteFence {
   }
 
   isSupersededBy(manifest: Manifest): boolean {
-    // Writes since the start must not let an old disk pass for one that has all that was published.
+    // Until the copy is confirmed, ignore writes since it opened: they could make a stale disk look up to date.
     return isSuperseded(this.record, this.isConfirmed ? this.store.revision : this.revisionAtOpen, manifest);
   }
 
   /**
-   * Changes the manifest if this server still holds the store, and otherwise deposes the copy and throws.
-   * It leaves alone a manifest that has to take the copy in again, which `confirm` does.
+   * Changes the manifest if this server still holds the store, and otherwise deposes the copy and throws. If the
+   * manifest must first adopt the copy again, it changes nothing: `confirm` does the adopting.
    */
   update(change: (manifest: Manifest) => Manifest): Promise<Swap> {
     return this.swap((manifest) => {
@@ -97,8 +101,8 @@ export class Fence implements WriteFence {
   }
 
   /**
-   * Takes the store for this copy, at a new epoch. Gives undefined, and changes nothing, if the copy is
-   * superseded. `admit` may throw to refuse.
+   * Takes the store for this copy, at a new epoch. Returns undefined, and changes nothing, if the copy is superseded.
+   * `admit` may throw to refuse.
    */
   async take(admit: (manifest: Manifest) => Promise<Manifest>): Promise<Manifest | undefined> {
     const { before, after } = await this.swap(async (manifest) => {
@@ -115,7 +119,10 @@ export class Fence implements WriteFence {
     return after;
   }
 
-  /** Runs `work`, which swaps the manifest and then closes this copy. Checkpoints wait, since they would be fenced in between. */
+  /**
+   * Runs `work`, which swaps the manifest and then closes this copy. Checkpoints wait meanwhile, since one that ran
+   * between those two steps would be fenced.
+   */
   whileReplacing<T>(work: () => Promise<T>): Promise<T> {
     return this.mutex.run(work);
   }
@@ -125,12 +132,12 @@ export class Fence implements WriteFence {
     return this.store.saveNote(COPY_RECORD, this.record);
   }
 
-  /** The repository no longer has a checkpoint of this copy that can be restored. */
+  /** Records that the repository no longer has a restorable checkpoint of this copy. */
   forgetCheckpoint(): Promise<void> {
     return this.save({ published: undefined, basis: undefined });
   }
 
-  /** Stops all writes to this copy, over restarts too. */
+  /** Stops all writes to this copy, even after a restart. */
   depose(): void {
     const { store } = this;
     const err = deposed(store.name);
@@ -139,7 +146,7 @@ export class Fence implements WriteFence {
     this.record = { ...this.record, deposedAtMs: store.context.clock.nowMs() };
     if (!store.isServing) return;
     this.context.log.error({ store: store.name, err }, 'A store has moved away');
-    // If the disk fails, the manifest tells the same after the store is reopened.
+    // If saving fails, the manifest deposes the copy again after the store is reopened.
     this.save({}).catch(() => {});
   }
 
@@ -154,15 +161,18 @@ export class Fence implements WriteFence {
     return this.mutex.run(async () => {
       this.store.closed.throwIfAborted();
       const swap = await this.context.manifests.update(this.store.name, async (manifest) => {
-        await this.follow(manifest);
+        await this.applyProposalIfWon(manifest);
         return change(manifest);
       });
-      await this.follow(swap.after);
+      await this.applyProposalIfWon(swap.after);
       return swap;
     });
   }
 
-  /** Gives the manifest to swap in, with this server as its holder. The record is saved first, to be known after a crash. */
+  /**
+   * Returns the manifest to swap in, with this server as its holder. Saves the proposed copy record first, so that the
+   * server can tell after a crash whether the swap won.
+   */
   private async propose(proposal: Proposal): Promise<Manifest> {
     const { lease } = this.context;
     const { manifest, record } = this.isConfirmed ? proposal : renamed(proposal, this.unusedName());
@@ -172,14 +182,14 @@ export class Fence implements WriteFence {
     return { ...manifest, holder: { server: lease.server, copy: record.copy } };
   }
 
-  /** An earlier proposal may yet land, so its name is used again. */
+  /** Returns a new name for the copy. It reuses the name of an earlier proposal, whose swap may still succeed. */
   private unusedName(): string {
     const { copy, next } = this.record;
     return next && next.copy !== copy ? next.copy : randomUUID();
   }
 
-  /** Takes up the proposed record if the manifest shows that its swap has won. */
-  private async follow({ holder, epoch, swaps }: Manifest): Promise<void> {
+  /** Makes the proposed copy record the current one, if the manifest shows that its swap has won. */
+  private async applyProposalIfWon({ holder, epoch, swaps }: Manifest): Promise<void> {
     const { next } = this.record;
     if (!next || holder?.copy !== next.copy || epoch !== next.epoch || swaps < (next.swaps ?? 0)) return;
     this.record = next;
@@ -190,7 +200,7 @@ export class Fence implements WriteFence {
     return isVacantFor(this.record, manifest) || isRolledBack(this.record, manifest);
   }
 
-  /** Makes this copy the store, in a repository that is new to it, was emptied, or was put back from a backup. */
+  /** Proposes this copy as the store, in a repository that has never seen it, was emptied, or was rolled back. */
   private adopting(manifest: Manifest): Proposal {
     const { store, record } = this;
     if (record.epoch > 0) {
@@ -205,7 +215,7 @@ export class Fence implements WriteFence {
         ...withNewHistory(manifest, this.nextEpoch(manifest), { copy: record.copy, revision: 0 }),
         lineage: record.lineage,
         swaps: Math.max(manifest.swaps, record.swaps ?? 0),
-        // What others have published since the backup is no part of this copy, so they must rescue it.
+        // This copy lacks what other servers have published since the backup, so they must rescue their copies.
         pastAuthors: record.basis ? [record.basis] : [],
         ownerId: epoch > 0 ? ownerId : undefined,
       },
@@ -223,7 +233,7 @@ function renamed({ manifest, record }: Proposal, copy: string): Proposal {
   const basis = record.basis?.copy === record.copy ? { ...record.basis, copy } : record.basis;
   const next = { ...record, copy, basis };
   if (manifest.author.copy !== record.copy) return { manifest, record: next };
-  // What the old name published beyond what this copy knows of may be the other server's.
+  // Later revisions under the old name may be the other server's, so claim only what this copy published.
   const previous = { copy: record.copy, revision: record.published?.revision ?? 0 };
   return { manifest: withAuthor(manifest, { ...manifest.author, copy }, previous), record: next };
 }

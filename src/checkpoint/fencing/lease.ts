@@ -46,7 +46,7 @@ export class Lease {
     this.periodMs = Math.min(MAX_PERIOD_MS, Math.max(MIN_PERIOD_MS, checkpointIntervalMs));
   }
 
-  /** Renews the lease, unless that was done within the last half period. */
+  /** Renews the lease, unless it was renewed within the last half period. */
   hold(): Promise<void> {
     return this.mutex.run(async () => {
       const { repository, clock, dataDirectory, periodMs } = this;
@@ -81,7 +81,7 @@ export class Lease {
     }
   }
 
-  /** Lets other servers open this one's stores at once. */
+  /** Removes the lease, so that other servers can open this server's stores at once. */
   release(): Promise<void> {
     return this.mutex.run(async () => {
       this.isReleased = true;
@@ -89,7 +89,7 @@ export class Lease {
     });
   }
 
-  /** Throws if the store's holder is another server that has neither let go nor gone silent. */
+  /** Throws STORE_OWNED if another server holds the store and its lease is still live. */
   async checkFree({ store, holder }: Manifest): Promise<void> {
     if (!holder || holder.server === this.server) return;
     const record = await this.liveRecordOf(holder.server);
@@ -126,7 +126,7 @@ function pathOf(server: string): string {
   return `heads/${PREFIX}${server}`;
 }
 
-/** A live server mends a damaged lease at its next renewal, so one that is damaged counts as run out. */
+/** A damaged lease counts as expired. If its server is alive, the next renewal repairs it. */
 function parseRecord(content: Buffer): LeaseRecord | undefined {
   try {
     return recordSchema.parse(JSON.parse(content.toString()));

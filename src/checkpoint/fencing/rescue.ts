@@ -18,7 +18,7 @@ export async function rescue(fence: Fence, context: PublisherContext): Promise<v
   await store.withLock(() => {});
   const { record } = fence;
   const manifest = await context.manifests.read(store.name);
-  // A copy that is unrelated to the repository's store is never discarded unasked.
+  // A copy that is unrelated to the repository's store is never marked as rescued, so it is never discarded unasked.
   if (manifest.lineage !== record.lineage) return;
   if (isIrreplaceable(record, store.unreplayableRevision, manifest)) {
     const id = await context.uploads.run(() =>
@@ -29,11 +29,11 @@ export async function rescue(fence: Fence, context: PublisherContext): Promise<v
       'Another server took a store without some writes that this one had acknowledged. They are kept in a savepoint',
     );
   }
-  // Unless the store was claimed back meanwhile.
+  // The store may have been claimed back meanwhile, and then the copy must not be marked.
   if (fence.isDeposed && fence.record.epoch === record.epoch) await fence.save({ isRescued: true });
 }
 
-/** Gives the savepoint's id. */
+/** Returns the savepoint's id. */
 async function uploadSavepoint(store: Store, { manifests }: PublisherContext, spool: Spool): Promise<number> {
   const createdAtMs = store.context.clock.nowMs();
   const { header } = await spoolStore(store, spool, (session) =>
@@ -42,7 +42,7 @@ async function uploadSavepoint(store: Store, { manifests }: PublisherContext, sp
   const positions = positionsOf(header);
 
   for (let attempt = 0; attempt < MAX_UPLOADS; attempt++) {
-    // The holder takes unlisted files of its own epoch for orphans, and leaves those of a higher one.
+    // Upload at the next epoch: the holder removes unlisted files up to its own epoch as orphans.
     const { epoch } = await manifests.read(store.name);
     const file = await uploadFile(
       manifests.repository,

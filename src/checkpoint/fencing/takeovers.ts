@@ -1,4 +1,4 @@
-// The swaps of a manifest by which a server takes a store that it has no usable copy of, replaces one, or gives one up.
+// The manifest swaps by which a server takes a store that it has no usable copy of, replaces a store, or gives one up.
 // A server that keeps its copy swaps through that copy's Fence instead.
 import { EbbError, quote } from '../../base/errors.js';
 import type { Spool } from '../../snapshot/capture/spool.js';
@@ -22,10 +22,10 @@ import type { Fence, FenceContext } from './fence.js';
 
 const NEVER = new AbortController().signal;
 
-/** Says whether a server may take the store, before anybody is disturbed. It throws to refuse. */
+/** Decides whether a server may take the store, before the swap. Returns the manifest to write, or throws to refuse. */
 export type Admit = (manifest: Manifest) => Promise<Manifest>;
 
-/** What a new local copy must store in order to be the holder's. */
+/** What a new local copy must store to be recognized as the holder's copy. */
 export interface Taken {
   readonly record: CopyRecord;
   /** Unset if the store was never claimed. */
@@ -38,14 +38,14 @@ export interface Replacement extends Pick<NewCheckpoint, 'positions' | 'createdA
   readonly origin: Origin | undefined;
   /** The owner's epoch in the restored store or in the one that it replaces, whichever is higher. */
   readonly claimedEpoch: number;
-  /** Of this server's copy, if it has one. */
+  /** The fence of this server's existing copy, if it has one. */
   readonly fence: Fence | undefined;
 }
 
 export class Takeovers {
   constructor(private readonly context: FenceContext) {}
 
-  /** An Open takes only a store that was never claimed, and whose holder has let go or gone silent. */
+  /** An Open takes only a store that was never claimed, and whose holder has no live lease. */
   readonly admitOpen: Admit = async (manifest) => {
     if (manifest.ownerId !== undefined) {
       throw new EbbError(
@@ -83,9 +83,9 @@ export class Takeovers {
   }
 
   /**
-   * Uploads the replacement as a base of its own, so that it depends on no file of its sources. Gives the swap that makes
-   * it the store, for the caller to run while the old copy stands still. That swap gives undefined, and changes nothing,
-   * if somebody has taken the store since `seen`.
+   * Uploads the replacement as a new base, so that it depends on no file of its sources. Returns a function that swaps
+   * it in, which the caller runs while the old copy takes no writes. That function returns undefined, and changes
+   * nothing, if the epoch has changed since `seen`.
    */
   async uploadReplacement(
     seen: Manifest,
@@ -103,7 +103,7 @@ export class Takeovers {
 
     return async () => {
       const { before, after } = await manifests.update(store, (manifest) => {
-        // At another epoch, somebody may have taken the upload for an orphan.
+        // If the epoch has changed, the new holder may have removed the upload as an orphan.
         if (manifest.epoch !== seen.epoch) return manifest;
         if (fence && origin) checkNothingLeftOut(fence.store, origin, manifest);
         const ownerId = manifest.ownerId ?? (claimedEpoch > 0 ? '' : undefined);
@@ -122,7 +122,7 @@ export class Takeovers {
     };
   }
 
-  /** Marks the store as dropped, if this server holds it. Gives the new manifest in that case. */
+  /** Marks the store as dropped, and returns the new manifest. Returns undefined if this server does not hold it. */
   async drop(
     store: string,
     fence: Fence | undefined,
@@ -142,7 +142,7 @@ export class Takeovers {
     return after.epoch === before.epoch ? undefined : after;
   }
 
-  /** For a store that this server has taken but cannot serve, so that its lease does not keep others from it. */
+  /** Gives up a store that this server has taken but cannot serve, so that its lease does not block other servers. */
   async letGo(store: string): Promise<void> {
     await this.context.manifests.update(store, (manifest) => this.notHeldHere(manifest));
   }
@@ -165,7 +165,10 @@ function recordFor(manifest: Manifest, copy: string): CopyRecord {
   return { lineage, copy, epoch, swaps, published: current && { revision: 0, atMs: current.createdAtMs } };
 }
 
-/** A rescale replaces a store by a share of its own savepoint, and would lose whatever was written to it since. */
+/**
+ * Refuses a rescale that would lose writes: one that replaces a store by a partition of its own savepoint, when the
+ * store has been written to since that savepoint.
+ */
 function checkNothingLeftOut(
   { name, lastWriteMs = -Infinity }: Store,
   origin: Origin,

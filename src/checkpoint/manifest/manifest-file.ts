@@ -7,7 +7,7 @@ export function manifestPath(store: string): string {
   return `heads/${store}.json`;
 }
 
-/** Without the checksum, a manifest that lost a delta or a digit would still look sound. */
+/** Adds a checksum, without which a manifest that lost a delta or a digit would still look valid. */
 export function encodeManifest(manifest: Manifest): Buffer {
   return Buffer.from(`${JSON.stringify({ ...manifest, crc32: crc32(JSON.stringify(manifest)) })}\n`);
 }
@@ -32,7 +32,7 @@ export function parseManifest(store: string, content: Buffer): Manifest {
     );
   }
   if (manifest.store === store) return manifest;
-  // As on a file system that ignores case.
+  // Two stores can share one manifest path on a file system that ignores case.
   throw new EbbError(
     'STORE_UNRELATED',
     `${subject} belongs to the store ${quote(manifest.store)}. Use another name.`,

@@ -1,4 +1,7 @@
-// A store's manifest in the repository, as `docs/snapshot-format.md` describes it.
+// `manifest/` keeps each store's manifest: the one object in the repository that lists the store's checkpoints and
+// names its holder, as `docs/snapshot-format.md` describes. This file has the schema and pure functions that derive
+// one manifest from another. `manifests.ts` applies such changes by compare-and-swap, `manifest-file.ts` encodes the
+// result, and `retention.ts` chooses the checkpoints to delete.
 import { randomUUID } from 'node:crypto';
 import { z } from 'zod';
 
@@ -13,7 +16,7 @@ const fileSchema = z.object({ name: z.string().regex(FILE_NAME), sizeBytes: z.in
 const checkpointSchema = z.object({
   id: z.string().regex(/^\d{1,15}$/),
   isSavepoint: z.boolean(),
-  /** The manifest's at the time. */
+  /** The manifest's `history` when the checkpoint was taken. */
   history: z.int(),
   createdAtMs: z.int(),
   /** A base, then its deltas in order. The last was uploaded for this checkpoint. */
@@ -38,24 +41,24 @@ export const authorSchema = z.object({ copy: z.string(), revision: z.int() });
 export const manifestSchema = z.object({
   version: z.literal(MANIFEST_VERSION),
   store: z.string(),
-  /** Of the latest swaps, so that a writer whose answer was lost can tell that it won. */
+  /** Random ids of the latest swaps, so that a writer whose response was lost can tell that it won. */
   nonces: z.array(z.string()),
   /** Counts the swaps, so that a server can tell that the manifest was put back from a backup. */
   swaps: z.int().default(0),
-  /** Tells this store from another of its name that never had to do with this repository. */
+  /** A random id that distinguishes this store from an unrelated one with the same name. */
   lineage: z.string(),
-  /** Rises whenever a server takes the store. Only the one that raised it last may publish. */
+  /** The fencing epoch. It rises whenever a server takes the store, and only the last such server may publish. */
   epoch: z.int(),
   /** The server process that took the store last, and the copy that it serves. */
   holder: z.object({ server: z.uuid(), copy: z.string() }).optional(),
-  /** Rises with each drop and restore. Earlier checkpoints are then no longer the store's past. */
+  /** Rises with each drop and restore. Checkpoints of an earlier history stay listed, but are never current. */
   history: z.int(),
-  /** Whose state the repository has last taken for the store's. */
+  /** The copy, and its revision, whose content the repository last accepted as the store's. */
   author: authorSchema,
   /** The earlier authors whose states led to the present one, oldest first. */
   pastAuthors: z.array(authorSchema).default([]),
   isDropped: z.boolean(),
-  /** Of the last claim, in hexadecimal. Unset if there was none. */
+  /** The owner id of the last claim, in hexadecimal. Unset if the store was never claimed. */
   ownerId: z.string().optional(),
   origin: originSchema.optional(),
   lastId: z.int(),
@@ -71,7 +74,7 @@ export type Manifest = z.output<typeof manifestSchema>;
 
 export type NewCheckpoint = Omit<Checkpoint, 'id' | 'history'>;
 
-/** What stands in for a manifest that is not there: a store that was dropped and has no past. */
+/** Returns the stand-in for a manifest that does not exist: a dropped store with no checkpoints. */
 export function absentManifest(store: string): Manifest {
   return {
     version: MANIFEST_VERSION,
@@ -94,12 +97,12 @@ export function withAuthor(manifest: Manifest, author: Author, previous = manife
   return { ...manifest, author, pastAuthors: [...manifest.pastAuthors, previous].slice(-PAST_AUTHORS_KEPT) };
 }
 
-/** Whether the manifest's state is that copy's as of that revision, or has grown from it. */
+/** Whether the manifest's content is that of `copy` at `revision` or later, or descends from it. */
 export function descendsFrom({ author, pastAuthors }: Manifest, { copy, revision }: Author): boolean {
   return [...pastAuthors, author].some((each) => each.copy === copy && each.revision >= revision);
 }
 
-/** The manifest of a store that starts anew, with `author` as its content. */
+/** Starts a new history at `epoch`, in which no existing checkpoint is current and `author` supplies the content. */
 export function withNewHistory(manifest: Manifest, epoch: number, author: Author): Manifest {
   return {
     ...withAuthor(manifest, author),
@@ -116,7 +119,7 @@ export function withCheckpoint(manifest: Manifest, checkpoint: NewCheckpoint): M
   return { ...manifest, lastId, checkpoints: [...manifest.checkpoints, added] };
 }
 
-/** Adds a savepoint that is no part of the store's history. It goes first, so that it is never taken for the newest. */
+/** Adds a savepoint outside the store's history. It is listed first, so that it does not displace the newest. */
 export function withRescued(manifest: Manifest, savepoint: NewCheckpoint): Manifest {
   const lastId = manifest.lastId + 1;
   const added = { id: String(lastId), history: NO_HISTORY, ...savepoint };
@@ -130,7 +133,7 @@ export function withoutCheckpoints(manifest: Manifest, gone: readonly Checkpoint
   };
 }
 
-/** What a server restores when it takes the store over. */
+/** Returns the checkpoint that a server restores when it takes the store over, if there is one. */
 export function currentCheckpoint(manifest: Manifest): Checkpoint | undefined {
   const last = manifest.checkpoints.at(-1);
   return last?.history === manifest.history ? last : undefined;
@@ -153,7 +156,9 @@ export function newFileName(epoch: number): string {
   return `${epoch}-${randomUUID()}.ebb`;
 }
 
-/** Infinity for a name that is not one of ours, which no epoch may delete. */
+/**
+ * Returns the epoch in a file's name, or Infinity for a foreign name, so that the file is never removed as an orphan.
+ */
 export function epochOfFile(name: string): number {
   return Number(FILE_NAME.exec(name)?.[1] ?? Infinity);
 }

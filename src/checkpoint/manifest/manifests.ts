@@ -27,7 +27,10 @@ export class Manifests {
     return (await this.fetch(store)).manifest;
   }
 
-  /** `change` is asked again whenever another writer came first. Giving the same manifest back changes nothing. */
+  /**
+   * Applies `change` by compare-and-swap, and calls it again whenever another writer came first. If `change` returns
+   * its argument, nothing is written, and the result has `after === before`.
+   */
   async update(store: string, change: (manifest: Manifest) => Manifest | Promise<Manifest>): Promise<Swap> {
     let stored = await this.fetch(store);
     for (let attempt = 0; attempt < MAX_SWAP_ATTEMPTS; attempt++) {
@@ -39,11 +42,11 @@ export class Manifests {
       const after = { ...changed, nonces, swaps: changed.swaps + 1 };
       if (await this.repository.swap(manifestPath(store), stored.version, encodeManifest(after)))
         return { before, after };
-      // A write that was sent twice can lose to itself.
+      // A retried write fails if its first attempt succeeded, and the nonce reveals that.
       stored = await this.fetch(store);
       if (stored.manifest.nonces.includes(nonce)) return { before, after };
     }
-    throw repositoryUnavailable(`others keep changing the head of ${store}`);
+    throw repositoryUnavailable(`others keep changing the manifest of ${store}`);
   }
 
   private async fetch(store: string): Promise<{ manifest: Manifest; version: string | undefined }> {

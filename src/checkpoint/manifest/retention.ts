@@ -1,13 +1,13 @@
 import type { Checkpoint, Manifest } from './manifest.js';
 
 export interface Retention {
-  /** At least 1. */
+  /** How many checkpoints to keep, not counting savepoints. At least 1. */
   readonly keep: number;
-  /** Unset: age takes none. */
+  /** If unset, no checkpoint is deleted for its age. */
   readonly maxAgeMs: number | undefined;
 }
 
-/** Never a savepoint, and never the last of the others. */
+/** Returns the checkpoints to delete. Retention never deletes a savepoint, or the newest other checkpoint. */
 export function beyondRetention(
   { checkpoints }: Manifest,
   { keep, maxAgeMs = Infinity }: Retention,

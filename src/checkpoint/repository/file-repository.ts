@@ -13,7 +13,7 @@ const CHUNK_BYTES = 256 * KIB;
 const LOCK_RETRY_MS = 5;
 const LOCK_ATTEMPTS = 1000;
 
-/** A directory, which servers on other machines may share if its file system has working locks. */
+/** A repository in a directory. Servers on other machines may share it if its file system has working locks. */
 export class FileRepository implements Repository {
   constructor(private readonly root: string) {}
 
@@ -29,7 +29,7 @@ export class FileRepository implements Repository {
     return guarded(async () => (await stat(join(this.root, 'heads')).catch(unlessAbsent)) !== undefined);
   }
 
-  /** Nothing else creates `manifests`, so that an unmounted volume is not taken for an empty one. */
+  /** Only this method creates `heads/`, so that an unmounted volume is not mistaken for an empty repository. */
   prepare(): Promise<void> {
     return guarded(async () => {
       for (const folder of ['heads', 'files']) await makeDirectoryDurably(join(this.root, folder));
@@ -97,11 +97,12 @@ export class FileRepository implements Repository {
     });
   }
 
-  /** An unfinished upload is a file like any other here. */
+  /** There is nothing to abort: an unfinished upload is an ordinary file, which `list` shows. */
   async abortUploads(): Promise<void> {}
 
   close(): void {}
 
+  /** Returns undefined for a missing file, but throws if `heads/` is missing too, as on an unmounted volume. */
   private unlessMissing<T>(read: () => Promise<T>): Promise<T | undefined> {
     return guarded(async () => {
       try {
@@ -120,10 +121,10 @@ function unlessAbsent(error: unknown): undefined {
   throw error;
 }
 
-/** A blocking wait would hold one of the few threads that the journals' fsyncs need too. */
+/** Polls, because a blocking wait would hold one of the few threads that the journals' fsyncs need too. */
 async function waitForLock(lock: FileHandle): Promise<void> {
   for (let attempt = 0; !tryLock(lock.fd); attempt++) {
-    if (attempt === LOCK_ATTEMPTS) throw new Error("another server keeps the lock on a store's head");
+    if (attempt === LOCK_ATTEMPTS) throw new Error("another server keeps the lock on a store's manifest");
     await delay(LOCK_RETRY_MS);
   }
 }

@@ -7,7 +7,7 @@ import type { Repository } from './repository.js';
 
 const S3_URL = /^s3:\/\/([\w.-]+)(?:\/+([^?]*?))?\/*(?:\?(.*))?$/;
 
-/** `file:PATH`, or `s3://BUCKET/PREFIX` with `endpoint` and `region` as optional parameters. */
+/** Parses `file:PATH`, or `s3://BUCKET/PREFIX` with `endpoint` and `region` as optional parameters. */
 export async function repositoryAt(url: string): Promise<Repository> {
   const problem = pathProblem(/^(?:file:(?:\/\/)?|s3:\/\/)(.*)/s.exec(url)?.[1] ?? '');
   if (problem) throw new Error(`The checkpoint repository's path ${problem}.`);
@@ -15,7 +15,7 @@ export async function repositoryAt(url: string): Promise<Repository> {
   if (/^file:./.test(url)) return new FileRepository(resolve(url.slice('file:'.length)));
 
   const [, bucket, path, query] = S3_URL.exec(url) ?? [];
-  // The text is not echoed, since a wrong one may hold a key.
+  // The URL is not echoed, since a malformed one may hold credentials.
   if (!bucket)
     throw new Error('A checkpoint repository is file:PATH or s3://BUCKET/PREFIX, with no credentials in it.');
   const { endpoint, region, ...others } = Object.fromEntries(new URLSearchParams(query));
@@ -25,7 +25,7 @@ export async function repositoryAt(url: string): Promise<Repository> {
   // An unset variable in a script must not send the checkpoints to the default endpoint.
   if (endpoint === '' || region === '')
     throw new Error("An s3: repository's endpoint or region is empty. Give it, or leave the parameter out.");
-  // Loaded only when needed, since the SDK takes a good part of a second.
+  // Imported only when needed, since the AWS SDK takes a good part of a second to load.
   const { S3Repository } = await import('./s3-repository.js');
   return new S3Repository({ bucket, prefix: path ? `${path}/` : '', endpoint, region });
 }

@@ -1,7 +1,13 @@
+// `repository/` is the object storage that holds checkpoints. This file defines the interface, and tests that a
+// repository's conditional writes are atomic. `repository-url.ts` picks `file-repository.ts` or `s3-repository.ts` by
+// URL. Small objects such as manifests and leases go through `read` and `swap`, and checkpoint files through `upload`
+// and `download`.
 import { randomUUID } from 'node:crypto';
 import { EbbError, messageOf, quote } from '../../base/errors.js';
 
-/** How many writes race in each round of the test, and how many rounds there are. Some servers make each loser wait a second. */
+/**
+ * The writers in each round of `hasAtomicSwaps`, and its rounds. Both are few: some servers delay each loser a second.
+ */
 const RACERS = 4;
 const RACES = 4;
 
@@ -11,32 +17,36 @@ export interface Versioned {
 }
 
 /**
- * Where checkpoints are kept. Names are paths with `/`. What has resolved is durable, and is seen by
- * every later call of any server. Any failure is REPOSITORY_UNAVAILABLE, and its outcome is unknown.
+ * Where checkpoints are kept. Names are paths with `/`. Once a write has resolved, it is durable, and every later call
+ * of any server sees it. Any failure is REPOSITORY_UNAVAILABLE, and the call may or may not have taken effect.
  */
 export interface Repository {
-  /** For people. It holds no credentials. */
+  /** The location, for messages. It holds no credentials. */
   readonly url: string;
-  /** The same for the same place, so that a server knows it again. */
+  /** A string that is equal for equal locations, by which a server recognizes a repository that it has tested. */
   readonly identity: string;
-  /** Whether it was prepared, or holds a store. */
+  /** Returns whether the repository has been prepared, or holds a store. */
   exists(): Promise<boolean>;
-  /** Makes it ready for its first use. */
+  /** Makes the repository ready for its first use. Calling it again does no harm. */
   prepare(): Promise<void>;
+  /** Returns a small object and its version, or undefined if there is no such object. */
   read(name: string): Promise<Versioned | undefined>;
-  /** Atomically replaces a small object if it is at `version`, or creates it if there is none. */
+  /**
+   * Atomically replaces a small object if it is at `version`. With no `version`, creates it if it does not exist.
+   * Returns false if the condition failed or another write interfered.
+   */
   swap(name: string, version: string | undefined, content: Buffer): Promise<boolean>;
   /** Stores a local file under a new name. */
   upload(name: string, path: string, signal: AbortSignal): Promise<void>;
-  /** Undefined if there is no such file. */
+  /** Streams a file. Returns undefined if there is no such file. */
   download(name: string): Promise<AsyncIterable<Buffer> | undefined>;
-  /** The names in a folder, without it, in any order. */
+  /** Returns the names in a folder, relative to the folder, in any order. */
   list(folder: string): Promise<string[]>;
-  /** The size in bytes of each file that `list` shows. */
+  /** Returns the size in bytes of each file that `list` shows. */
   sizes(folder: string): Promise<Map<string, number>>;
-  /** Removing what is not there is no error. */
+  /** Removes an object. It is not an error if the object does not exist. */
   remove(name: string): Promise<void>;
-  /** Gives up the folder's unfinished uploads that `list` does not show. */
+  /** Aborts the folder's unfinished uploads that `list` does not show, if `isAbandoned` accepts their names. */
   abortUploads(folder: string, isAbandoned: (name: string) => boolean): Promise<void>;
   close(): void;
 }
@@ -48,7 +58,7 @@ export function repositoryUnavailable(cause: unknown): EbbError {
   return new EbbError('REPOSITORY_UNAVAILABLE', message, {}, { cause });
 }
 
-/** Runs one call of a repository, and maps its failure. */
+/** Runs one repository call, and converts its failure to REPOSITORY_UNAVAILABLE. */
 export async function guarded<T>(call: () => Promise<T>): Promise<T> {
   try {
     return await call();
@@ -65,7 +75,7 @@ export async function* guardedStream(chunks: AsyncIterable<Buffer>): AsyncGenera
   }
 }
 
-/** Makes the repository ready if it is not, and tests it. Says whether it is new. */
+/** Prepares the repository, and throws unless its swaps are atomic. Returns whether it is new. */
 export async function createRepository(repository: Repository): Promise<boolean> {
   const isNew = !(await repository.exists());
   await repository.prepare();
@@ -75,7 +85,7 @@ export async function createRepository(repository: Repository): Promise<boolean>
   );
 }
 
-/** Some S3 look-alikes accept conditions without making them atomic, and only a race shows that. */
+/** Races several writers, because some S3-compatible servers accept conditions without making them atomic. */
 export async function hasAtomicSwaps(repository: Repository): Promise<boolean> {
   const name = `heads/.test-${randomUUID()}`;
   const swap = (version: string | undefined): Promise<boolean> =>
@@ -84,7 +94,7 @@ export async function hasAtomicSwaps(repository: Repository): Promise<boolean> {
     let version: string | undefined;
     for (let race = 0; race < RACES; race++) {
       const outcomes = await Promise.all(Array.from({ length: RACERS }, () => swap(version)));
-      // All may lose by getting in one another's way, but then one that is alone must win.
+      // All racers may lose by interfering with each other, but then a single writer must win.
       const winners = outcomes.filter(Boolean).length || Number(await swap(version));
       if (winners !== 1 || (await swap(version))) return false;
       version = (await repository.read(name))?.version;

@@ -20,19 +20,19 @@ import { guarded, guardedStream, type Repository, type Versioned } from './repos
 const CONNECT_MS = 5000;
 /** A transfer may take any time, but may not be silent for longer than this. */
 const SILENCE_MS = 30_000;
-/** For a call on one small object, with its retries. */
+/** The timeout for a call on one small object, including its retries. */
 const SMALL_CALL_MS = 15_000;
-/** S3 takes 10,000 parts, so this allows for files of 78 GiB. Larger ones get larger parts. */
+/** S3 allows 10,000 parts, so this size suits files of about 70 GiB. Larger files get larger parts. */
 const PART_BYTES = 8 * MIB;
 
-/** A prefix has no existence of its own, so this object stands for a repository that holds no store yet. */
+/** S3 has no empty folders, so this object marks a repository that holds no store yet. */
 const MARKER = 'repository.json';
 
 export interface S3Location {
   readonly bucket: string;
   /** Empty, or ending with a slash. */
   readonly prefix: string;
-  /** Unset: what the AWS SDK finds by itself. */
+  /** If unset, the AWS SDK uses its own configuration. */
   readonly endpoint: string | undefined;
   readonly region: string | undefined;
 }
@@ -50,9 +50,9 @@ export class S3Repository implements Repository {
     this.client = new S3Client({
       endpoint: location.endpoint,
       region: location.region,
-      // Other servers seldom have a host name for each bucket.
+      // S3-compatible servers seldom have a host name for each bucket.
       forcePathStyle: Boolean(endpoint),
-      // Some refuse the SDK's checksums, and our files carry their own.
+      // Some S3-compatible servers refuse the SDK's checksums, and our files carry their own.
       requestChecksumCalculation: 'WHEN_REQUIRED',
       responseChecksumValidation: 'WHEN_REQUIRED',
       requestHandler: { connectionTimeout: CONNECT_MS, socketTimeout: SILENCE_MS },
@@ -63,7 +63,7 @@ export class S3Repository implements Repository {
     return (await this.read(MARKER)) !== undefined || (await this.list('heads')).length > 0;
   }
 
-  /** It reads first: some servers create a bucket at its first write, which would let a mistyped name pass. */
+  /** Reads first, because some servers create a bucket at its first write, which would hide a mistyped name. */
   async prepare(): Promise<void> {
     if (!(await this.read(MARKER))) await this.swap(MARKER, undefined, Buffer.from('{}\n'));
   }
@@ -85,7 +85,7 @@ export class S3Repository implements Repository {
         );
         return true;
       } catch (error) {
-        // 409 is a write that met another under way.
+        // 412 is a failed condition, and 409 is a conflict with a concurrent write.
         const status = error instanceof S3ServiceException ? error.$metadata.httpStatusCode : undefined;
         if (status === 412 || status === 409 || isMissing(error)) return false;
         throw error;
@@ -189,7 +189,7 @@ function inTime(): { abortSignal: AbortSignal } {
   return { abortSignal: AbortSignal.timeout(SMALL_CALL_MS) };
 }
 
-/** By name, since a missing bucket is a 404 too. */
+/** Checks the error's name and not its status, since a missing bucket is a 404 too. */
 function isMissing(error: unknown): boolean {
   return error instanceof S3ServiceException && error.name === 'NoSuchKey';
 }

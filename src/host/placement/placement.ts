@@ -1,3 +1,7 @@
+// `placement/` decides which copy of a store is valid when a client opens, claims, restores or drops it. The Host
+// calls a Placement, which changes the StoreRegistry. LocalPlacement, in this file, serves a server with no
+// repository. `repository-placement.ts` consults the store's manifest, and restores the current checkpoint if the
+// local copy is missing or superseded.
 import { EbbError, quote } from '../../base/errors.js';
 import type { Origin } from '../../checkpoint/manifest/manifest.js';
 import { DEFAULT_OPTIONS } from '../../state/schema/descriptor.js';
@@ -12,13 +16,15 @@ export interface Provided {
   readonly created: boolean;
 }
 
-/** Decides which copy of a store counts. Its methods run inside `StoreRegistry.exclusively`. */
+/** Decides which copy of a store is valid. Call its methods inside `StoreRegistry.exclusively`. */
 export interface Placement {
-  /** The store for an Open, created from the declaration if there is none. */
+  /** Returns the store for an Open. Creates it from the declaration if it does not exist. */
   provide(name: string, declaration: Declaration): Promise<Provided>;
+  /** Makes the requester the store's owner, at a new epoch. Creates the store if it does not exist. */
   claim(name: string, request: ClaimRequest): Promise<Claim>;
-  /** Makes a restored builder the store. */
+  /** Installs a restored store under `name`. Throws STORE_EXISTS if the name is taken, unless `replace` is set. */
   install(name: string, builder: StoreBuilder, replace: boolean, origin: Origin | undefined): Promise<void>;
+  /** Removes the store. Throws STORE_NOT_FOUND if this server has no copy of it. */
   drop(name: string): Promise<void>;
 }
 
@@ -34,7 +40,7 @@ export function buildEmptyStore(builder: StoreBuilder, { states, options }: Decl
   for (const descriptor of states) addState(builder.session, descriptor);
 }
 
-/** A store that was claimed stays so, and its epochs keep rising, whatever it is restored from. */
+/** Carries the replaced store's ownership over, so that it stays claimed and its epoch never falls. */
 function keepOwnership(builder: StoreBuilder, replaced: Store | undefined): void {
   if (!replaced) return;
   const { epoch, ownerId } = replaced.metadata.ownership;

@@ -20,13 +20,13 @@ import type { CheckpointSchedule } from '../schedules/checkpoint-schedule.js';
 import { type StoreRegistry, storeNotFound } from '../store-registry.js';
 import { buildEmptyStore, type Placement, type Provided, storeExists } from './placement.js';
 
-/** How long an Open of a store that is here waits to hear that it still belongs here. */
+/** How long an Open of a local store waits for the manifest to confirm that this server still holds it. */
 const CONFIRM_MS = 2000;
 const MAX_RESTORE_UPLOADS = 3;
 const WHOLE = { split: undefined, positions: undefined };
 const NEVER = new AbortController().signal;
 
-/** With a repository, a store's manifest says which server's copy counts. */
+/** With a repository, a store's manifest says which server's copy is valid. */
 export class RepositoryPlacement implements Placement {
   private readonly manifests: Manifests;
   private readonly takeovers: Takeovers;
@@ -52,7 +52,7 @@ export class RepositoryPlacement implements Placement {
       request.declaration,
       this.takeovers.admitClaim(request),
     );
-    // The manifest has judged the resumption, and a restored copy does not know the owner.
+    // `admitClaim` has checked `resume` against the manifest. A restored copy would not know the owner.
     return claim(store, { ...request, resume: false }, epoch);
   }
 
@@ -100,7 +100,7 @@ export class RepositoryPlacement implements Placement {
     });
   }
 
-  /** A copy that this server no longer holds is only removed from its disk. */
+  /** If this server no longer holds the store, this removes the local copy and leaves the checkpoints alone. */
   async drop(name: string): Promise<void> {
     if (!this.registry.has(name)) throw storeNotFound(name);
     const fence = this.fenceOf(name);
@@ -109,7 +109,7 @@ export class RepositoryPlacement implements Placement {
       await this.registry.remove(name);
       return manifest;
     });
-    // The store is dropped whether or not this works, and its next life looks for orphans again.
+    // The store is dropped even if this fails. The next store of this name looks for orphans again.
     if (dropped) await Promise.allSettled([removeOrphans(this.manifests, dropped)]);
   }
 
@@ -124,7 +124,7 @@ export class RepositoryPlacement implements Placement {
     return this.registry.whileStill(name, () => (fence ? fence.whileReplacing(work) : work()));
   }
 
-  /** A repository that is down or slow must not keep a store that is here from serving. */
+  /** Whether the local copy may serve. It may if the repository is down or slow, unless it is known to be deposed. */
   private async seemsHeld(publisher: Publisher): Promise<boolean> {
     const { store, fence } = publisher;
     if (!fence.isConfirmed && !fence.isDeposed) {
@@ -187,7 +187,9 @@ export class RepositoryPlacement implements Placement {
     return { store, created: !current, epoch: taken.after.epoch };
   }
 
-  /** Reads only as far as the descriptors. */
+  /**
+   * Throws if the current checkpoint conflicts with the declaration or cannot fit on the disk. Reads only its header.
+   */
   private async checkFits(manifest: Manifest, declaration: Declaration): Promise<void> {
     const current = currentCheckpoint(manifest);
     if (!current) return;

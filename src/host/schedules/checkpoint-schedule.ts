@@ -1,3 +1,7 @@
+// `schedules/` holds the server's background loops, which the Host starts. This file publishes each store's
+// checkpoints and keeps the lease alive. `cleanup-schedule.ts` removes expired entries, `compaction-schedule.ts`
+// shrinks data files when `compaction-policy.ts` advises it, and `disk-watch.ts` removes superseded copies when the
+// disk runs low.
 import { createHash } from 'node:crypto';
 import { readFile } from 'node:fs/promises';
 import { join } from 'node:path';
@@ -29,11 +33,11 @@ export interface CheckpointOptions {
   readonly repository: Repository;
   readonly intervalMs: number;
   readonly retention: Retention;
-  /** Dropping a store deletes its checkpoints too, but for savepoints. */
+  /** Whether dropping a store also deletes its checkpoints. Savepoints are always kept. */
   readonly deleteOnDrop: boolean;
-  /** Refuse to start a new repository, as a mistyped path or a missing mount would. */
+  /** Whether to refuse to create the repository, so that a mistyped path or a missing mount is noticed. */
   readonly mustExist?: boolean;
-  /** For the keys that all stores have changed since their last checkpoints. */
+  /** The memory budget for the keys that all stores have changed since their last checkpoints. */
   readonly changedKeyBytes?: number;
 }
 
@@ -43,7 +47,7 @@ export interface CheckpointStatus {
   readonly failure: EbbError | undefined;
 }
 
-/** A server's checkpoints: a publisher for each store, and when each runs. */
+/** Keeps a Publisher for each store, and decides when each takes a checkpoint. */
 export class CheckpointSchedule {
   readonly catalog: Catalog;
   readonly context: PublisherContext;
@@ -74,11 +78,13 @@ export class CheckpointSchedule {
     registry.openListeners.add((store) => {
       const publisher = new Publisher(store, this.context);
       this.publishers.set(store, publisher);
-      void this.tend(publisher);
+      void this.checkpointPeriodically(publisher);
     });
   }
 
-  /** Tests a repository that is new to this server. A known one may be down without keeping it from starting. */
+  /**
+   * Tests the repository if it is new to this server. A known repository is not tested, so it may be down at startup.
+   */
   async start(): Promise<void> {
     const { repository, mustExist } = this.options;
     const marker = join(this.registry.directory.path, 'repository');
@@ -125,7 +131,7 @@ export class CheckpointSchedule {
     if (wasCurrent) await fence?.forgetCheckpoint();
   }
 
-  /** Rescues a deposed copy. Removes it if it was deposed at least this long ago, and the repository has a later state. */
+  /** Rescues a deposed copy. Then removes it, if it was deposed at least `deposedForMs` ago and is superseded. */
   async removeIfSuperseded(store: Store, deposedForMs = -Infinity): Promise<void> {
     const publisher = this.publisherOf(store);
     const { fence } = publisher;
@@ -142,7 +148,7 @@ export class CheckpointSchedule {
     });
   }
 
-  /** Takes a last checkpoint of each store that needs one, and then lets go of them all. */
+  /** Takes a last checkpoint of each store that needs one, and releases the lease if all of them succeed. */
   async stop(): Promise<void> {
     this.stopping.abort();
     const last = this.registry.stores.map(async (store) => {
@@ -155,17 +161,18 @@ export class CheckpointSchedule {
       return !publisher.isBehind || publisher.fence.isDeposed;
     });
     const lettingGo = Promise.all(last).then(async (arePublished) => {
-      // Otherwise the lease is left to run out, which gives a restart the time to publish the rest.
+      // If a store is still behind, let the lease expire instead, which gives a restart time to publish it.
       if (arePublished.every(Boolean)) await Promise.allSettled([this.context.lease.release()]);
     });
     await waitAtMost(this.registry.context.clock, LAST_CHECKPOINTS_MS, lettingGo);
   }
 
-  private async tend(publisher: Publisher): Promise<void> {
+  private async checkpointPeriodically(publisher: Publisher): Promise<void> {
     const { store } = publisher;
     const signal = AbortSignal.any([this.stopping.signal, store.closed]);
     const { fence } = publisher;
-    // The first round only finds out whether the store has moved away, unless the repository has nothing of it.
+    // The first round only checks whether the store has moved away. It publishes only if the repository has nothing of
+    // this copy.
     let step = async (): Promise<void> => {
       await publisher.confirm();
       if (!fence.record.published && !fence.record.basis) await publisher.catchUp();
@@ -177,7 +184,7 @@ export class CheckpointSchedule {
         retryMs = FIRST_RETRY_MS;
       } catch (err) {
         if (!signal.aborted) this.report(publisher, err);
-        // Spread, so that the stores of many servers do not come back all at once.
+        // Add jitter, so that the stores of many servers do not all retry at once.
         waitMs = retryMs * (1 + Math.random() / 2);
         retryMs = Math.min(2 * retryMs, LAST_RETRY_MS);
       }

@@ -7,7 +7,7 @@ import type { Store } from '../../store/store.js';
 
 export const CLEANUP_TICK_MS = 100;
 
-interface Tended {
+interface StoreCleanup {
   readonly watch: EventWatch;
   readonly cleaner: Cleaner;
   draining: Promise<void> | undefined;
@@ -15,8 +15,8 @@ interface Tended {
 
 /** Drives the background cleanup and the event notices of all stores. */
 export class CleanupSchedule {
-  private readonly stores = new Map<Store, Tended>();
-  /** One slice for each turn of the event loop, however many stores have work. */
+  private readonly stores = new Map<Store, StoreCleanup>();
+  /** Allows one cleanup slice for each turn of the event loop, however many stores have work. */
   private readonly slices = new Semaphore();
 
   constructor(private readonly log: Logger) {}
@@ -29,7 +29,7 @@ export class CleanupSchedule {
 
   watchOf(store: Store): EventWatch {
     store.closed.throwIfAborted();
-    return (this.stores.get(store) as Tended).watch;
+    return (this.stores.get(store) as StoreCleanup).watch;
   }
 
   async run(clock: Clock, signal: AbortSignal): Promise<void> {
@@ -42,18 +42,18 @@ export class CleanupSchedule {
     }
   }
 
-  /** Starts cleanup where there is work. Resolves when that is done. */
+  /** Starts cleanup in each store that has work, and resolves when all of them have finished. */
   async tick(signal?: AbortSignal): Promise<void> {
     const drains: Promise<void>[] = [];
-    for (const [store, tended] of this.stores) {
+    for (const [store, cleanup] of this.stores) {
       if (!store.isServing) continue;
-      tended.watch.check();
-      if (!tended.draining && tended.cleaner.hasWork) {
-        tended.draining = this.drain(store, tended.cleaner, signal).finally(() => {
-          tended.draining = undefined;
+      cleanup.watch.check();
+      if (!cleanup.draining && cleanup.cleaner.hasWork) {
+        cleanup.draining = this.drain(store, cleanup.cleaner, signal).finally(() => {
+          cleanup.draining = undefined;
         });
       }
-      if (tended.draining) drains.push(tended.draining);
+      if (cleanup.draining) drains.push(cleanup.draining);
     }
     await Promise.all(drains);
   }
@@ -61,7 +61,7 @@ export class CleanupSchedule {
   private async drain(store: Store, cleaner: Cleaner, signal: AbortSignal | undefined): Promise<void> {
     try {
       for (let isDone = false; !isDone && !signal?.aborted; ) {
-        // Outside the store's turn, so that its writers do not wait for other stores' cleanup.
+        // Wait outside the store's write lock, so that its writers do not wait for other stores' cleanup.
         await this.slices.run(() => store.context.pacer.giveWay());
         isDone = await cleaner.step();
       }

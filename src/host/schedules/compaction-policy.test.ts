@@ -2,7 +2,10 @@ import { expect, test } from 'vitest';
 import { MIB } from '../../base/limits.js';
 import { CompactionPolicy } from './compaction-policy.js';
 
-/** The seconds at which a store is compacted whose file is as large as its data has been since the last time. */
+/**
+ * Simulates a store whose file grows with its data and shrinks only by compaction. Returns the seconds at which it is
+ * compacted.
+ */
 function compactions(seconds, usedMibAt, { isBusy = true, workingMib = 0, isDiskFull = false } = {}) {
   const policy = new CompactionPolicy();
   const times = [];

@@ -1,21 +1,23 @@
 import { MIB } from '../../base/limits.js';
 import type { FileUsage } from '../../storage/lmdb/lmdb-file.js';
 
-/** Less is not worth a flush or a compaction. */
+/** A gain below this size is not worth a flush or a compaction. */
 const WORTHWHILE_BYTES = MIB;
 /** The free pages that flushes keep cycling through, and that a busy store would take back at once. */
 const WORKING_BYTES = 64 * MIB;
 
-// Times are counts of looks, which come once a second, so that a step of the wall clock changes nothing.
+// A look is one call of `advise`, made once a second. Times are counted in looks, so that a step of the wall clock
+// changes nothing.
 const IDLE_LOOKS = 5;
 const MAX_UNFLUSHED_LOOKS = 60;
 const FIRST_PATIENCE_LOOKS = 10;
 const LAST_PATIENCE_LOOKS = 3600;
-/** A compaction was in vain if the file comes back to this share of its old size. */
+/** A compaction was wasted if the file grows back to this share of its old size. */
 const REGROWN_SHARE = 3 / 4;
-/** After this long, a compaction has paid off whatever follows. */
+/** A compaction has paid off if the file has not grown back after this long. */
 const LASTING_LOOKS = 3600;
 
+/** What the schedule measures of one store, once a second. */
 export interface Look extends FileUsage {
   readonly bufferedBytes: number;
   readonly writeCount: number;
@@ -49,20 +51,20 @@ export class CompactionPolicy {
     const isUrgent = isDiskFull && !this.hasFailed;
     const isIdle = this.idleLooks >= IDLE_LOOKS;
     const leastGainBytes = isIdle || isUrgent ? WORTHWHILE_BYTES : WORKING_BYTES;
-    // A copy costs what it keeps, so it must gain in proportion.
+    // A compaction copies all live data, so the gain must be in proportion to that data.
     const isWasteful =
       fileBytes - usedBytes >= Math.max(isUrgent ? usedBytes / 4 : usedBytes, leastGainBytes);
     this.wastefulLooks = isWasteful ? this.wastefulLooks + 1 : 0;
     if (this.wastefulLooks >= (isUrgent ? 1 : this.patienceLooks)) return 'compact';
 
-    // A few buffered deletes can stand for most of the file, and only a flush shows that.
+    // A few buffered deletes can free most of the file, and only a flush reveals that.
     const isStale = isDiskFull || this.unflushedLooks >= (isIdle ? IDLE_LOOKS : MAX_UNFLUSHED_LOOKS);
     if (bufferedBytes === 0 || !isStale || fileBytes + bufferedBytes < WORTHWHILE_BYTES) return undefined;
     this.unflushedLooks = 0;
     return 'flush';
   }
 
-  /** `fileBytes` is the size before it. */
+  /** Records an attempt to compact. `fileBytes` is the file's size before the attempt. */
   noteCompaction(fileBytes: number, hasFailed: boolean): void {
     this.hasFailed = hasFailed;
     this.compactedBytes = fileBytes;

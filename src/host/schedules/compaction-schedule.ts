@@ -7,10 +7,10 @@ import { CompactionPolicy } from './compaction-policy.js';
 
 const LOOK_EVERY_MS = 1000;
 
-/** Gives the free space inside the stores' files back to the file system. */
+/** Returns the free space inside the stores' files to the file system. */
 export class CompactionSchedule {
   private readonly policies = new WeakMap<Store, CompactionPolicy>();
-  /** One at a time, since each needs room for a copy. */
+  /** Compactions run one at a time, since each needs room for a copy of its file. */
   private readonly mutex = new Semaphore();
 
   constructor(
@@ -30,7 +30,7 @@ export class CompactionSchedule {
     for (const store of this.registry.stores) {
       if (signal?.aborted) return;
       try {
-        await this.tend(store);
+        await this.compactIfDue(store);
       } catch (err) {
         if (store.isServing) this.log.warn({ store: store.name, err }, 'Could not compact a store');
       }
@@ -55,7 +55,7 @@ export class CompactionSchedule {
     });
   }
 
-  private async tend(store: Store): Promise<void> {
+  private async compactIfDue(store: Store): Promise<void> {
     const { engine, writeCount } = store;
     const { disk } = store.context;
     const policy = this.policies.get(store) ?? new CompactionPolicy();
@@ -69,10 +69,10 @@ export class CompactionSchedule {
     if (!advice) return;
     disk.measure();
     if (!disk.canFlush) return;
-    // A copy that reaches into the reserve has writes refused meanwhile, so it waits until they are anyway.
+    // Writes are refused while a copy uses the reserve, so use the reserve only if the disk is already full.
     const { fileBytes, usedBytes } = engine.usage;
     const hasRoom = disk.isFull ? disk.fitsCopy(usedBytes) : usedBytes <= disk.roomBytes;
-    // Buffered deletes may be what makes the copy fit.
+    // If the copy does not fit, flush: the buffered deletes may make it fit.
     if (advice === 'flush' || !hasRoom) return engine.flush();
     let hasFailed = true;
     try {

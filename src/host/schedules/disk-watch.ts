@@ -5,9 +5,9 @@ import type { CheckpointSchedule } from './checkpoint-schedule.js';
 
 const MEASURE_EVERY_MS = 1000;
 
-/** Follows the free space, which other programs change too, and gives up superseded copies when it runs low. */
+/** Measures the free space, which other programs change too, and removes superseded copies when it runs low. */
 export class DiskWatch {
-  private isGivingWay = false;
+  private isFreeingSpace = false;
 
   constructor(
     private readonly registry: StoreRegistry,
@@ -17,8 +17,8 @@ export class DiskWatch {
 
   async run(signal: AbortSignal): Promise<void> {
     const { disk, clock } = this.registry.context;
-    // At once, since a fast writer can fill what is left within a second.
-    disk.onTight = () => void this.giveWay(signal);
+    // React without waiting for the next measurement, since a fast writer can fill the rest within a second.
+    disk.onTight = () => void this.freeSpace(signal);
     for (let wasFull = false; !signal.aborted; await pause(clock, MEASURE_EVERY_MS, signal)) {
       try {
         disk.measure();
@@ -33,9 +33,9 @@ export class DiskWatch {
     }
   }
 
-  private async giveWay(signal: AbortSignal): Promise<void> {
-    if (this.isGivingWay || signal.aborted) return;
-    this.isGivingWay = true;
+  private async freeSpace(signal: AbortSignal): Promise<void> {
+    if (this.isFreeingSpace || signal.aborted) return;
+    this.isFreeingSpace = true;
     const { directory, context } = this.registry;
     const isNeeded = (): boolean => {
       context.disk.measure();
@@ -49,8 +49,8 @@ export class DiskWatch {
     } catch (err) {
       if (!signal.aborted) this.log.warn({ err }, 'Could not remove superseded copies');
     }
-    // Nothing more can go for now, and asking the repository again costs a request for each store.
+    // Pause before the next try: nothing more can be removed now, and each try costs a repository request per store.
     if (context.disk.isTight) await pause(context.clock, MEASURE_EVERY_MS, signal);
-    this.isGivingWay = false;
+    this.isFreeingSpace = false;
   }
 }
