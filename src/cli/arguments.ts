@@ -23,7 +23,7 @@ export function repeated<T>(parse: (text: string) => T): (text: string, earlier:
   return (text, earlier) => [...(earlier ?? []), parse(text)];
 }
 
-/** STORE@ID, or STORE for its newest. */
+/** Parses STORE@ID, or STORE alone, which leaves the id empty and usually means the store's newest checkpoint. */
 export function parseCheckpointRef(text: string): CheckpointRef {
   const [, store, id = ''] = /^([^@]+)(?:@(\d+))?$/.exec(text) ?? [];
   if (store === undefined)

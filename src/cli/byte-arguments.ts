@@ -1,4 +1,4 @@
-// Keys and values are bytes, and arguments are text.
+// Converts command-line arguments, which are text, to keys and values, which are bytes.
 import { Option } from 'commander';
 import { quote } from '../base/errors.js';
 import { usageError } from './failure.js';
@@ -16,13 +16,13 @@ export function encodingOption(): Option {
 export function bytesOf(text: string | undefined, { encoding }: EncodingOptions): Buffer | undefined {
   if (text === undefined) return undefined;
   if (encoding === 'text') {
-    // Node puts this character in place of an argument's bad bytes, which would name another key.
+    // Node replaces an argument's invalid bytes with this character, so the text would name a different key.
     if (!text.includes('\ufffd')) return Buffer.from(text);
     throw usageError(`${quote(text)} is not UTF-8. Give its bytes with --encoding hex.`);
   }
   const written = encoding === 'hex' ? text.toLowerCase().replace(/^0x/, '') : text;
   const bytes = Buffer.from(written, encoding);
-  // The decoder skips what it does not understand.
+  // `Buffer.from` skips invalid characters, so check that the bytes encode back to the text.
   const encoded = bytes.toString(encoding);
   if (written === encoded || written === encoded.replace(/=+$/, '')) return bytes;
   throw usageError(`${quote(text)} is not ${encoding}.`);

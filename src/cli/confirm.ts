@@ -19,8 +19,8 @@ export function hasTerminal(): boolean {
 }
 
 /**
- * Throws unless the answer is yes. `ask` runs only if somebody can answer, and gives no question if nothing
- * would be lost. The end of the input is a no.
+ * Asks for confirmation, and throws unless the answer is yes. The end of the input counts as no. With --yes or with
+ * no terminal it returns without calling `ask`. `ask` returns the question, or undefined if nothing would be lost.
  */
 export async function confirm(
   { yes }: ConfirmOptions,
@@ -30,7 +30,7 @@ export async function confirm(
   const question = !yes && hasTerminal() && (await ask());
   if (!question) return;
   process.stderr.write(`${printable(question)} [y/N] `);
-  // The terminal edits the line itself, so an interrupt works as anywhere.
+  // Leave line editing to the terminal, so that Ctrl-C interrupts as usual.
   const lines = createInterface({ input: process.stdin, terminal: false });
   const { done, value } = await lines[Symbol.asyncIterator]().next();
   lines.close();
@@ -38,7 +38,7 @@ export async function confirm(
   if (done || !/^y(es)?$/i.test(value.trim())) throw new CommandFailure(refusal);
 }
 
-/** Such as `, with its 3 entries`, for a question. Empty if the store is damaged. */
+/** Returns a phrase for a question, such as `, with its 3 entries`, or '' if the store is damaged. */
 export async function withItsEntries(remote: Remote, store: string, name?: string): Promise<string> {
   const described = await unless(['CORRUPT_STORE'], remote.call('DescribeStore', { store }));
   const states = described?.states.filter(({ state }) => name === undefined || state?.name === name);

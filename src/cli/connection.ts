@@ -1,4 +1,4 @@
-// How a command reaches a server. It knows nothing of the contract, which `health` has no time to load.
+// Connects a command to a server. This file does not load the contract, so that `health` starts quickly.
 import { readFile } from 'node:fs/promises';
 import { isIP } from 'node:net';
 import { checkServerIdentity } from 'node:tls';
@@ -22,7 +22,7 @@ import type { OutputOptions } from './output.js';
 
 export const DEFAULT_ADDRESS = '127.0.0.1:7411';
 const DEFAULT_TIMEOUT_MS = 10_000;
-/** Timers take no longer delay. */
+/** The longest delay that Node's timers accept. */
 const MAX_TIMEOUT_MS = 2 ** 31 - 1;
 const NEEDS_TOKEN = 'The server wants a token that it knows. Give one with --token-file or EBBSTORE_TOKEN.';
 
@@ -36,7 +36,7 @@ export interface RemoteOptions extends OutputOptions {
   readonly tokenFile?: string;
 }
 
-/** Adds the options that every command has which talks to a server. */
+/** Adds a command that talks to a server, with the options that all such commands share. */
 export function remoteCommand(parent: Command, nameAndArguments: string, description: string): Command {
   const command = parent
     .command(nameAndArguments)
@@ -50,7 +50,7 @@ export function remoteCommand(parent: Command, nameAndArguments: string, descrip
       '--timeout <duration>',
       'give up on a server that is silent for this long, 10s unless set',
     ).env('EBBSTORE_CLIENT_TIMEOUT'),
-    // The library would take any value of the variable for true, even "false".
+    // No `.env()` here: commander would treat any value of the variable as true, even "false".
     new Option('--tls', 'use TLS; --ca and --cert imply it (env: EBBSTORE_CLIENT_TLS)'),
     new Option('--ca <file>', 'trust these certificates only').env('EBBSTORE_CLIENT_CA'),
     new Option('--cert <file>', 'a client certificate, for mutual TLS').env('EBBSTORE_CLIENT_CERT'),
@@ -64,17 +64,17 @@ export function remoteCommand(parent: Command, nameAndArguments: string, descrip
 }
 
 export class Connection {
-  /** As for the server, an empty variable is unset. */
+  /** Connects, runs `work`, and closes the connection. An empty environment variable counts as unset. */
   static async with<T>(options: RemoteOptions, work: (connection: Connection) => Promise<T>): Promise<T> {
     const address = asUsage('--server', () => parseAddress(options.server || DEFAULT_ADDRESS));
     const timeoutMs = options.timeout ? await parseTimeout(options.timeout) : DEFAULT_TIMEOUT_MS;
     const metadata = await tokenMetadata(options);
     const host = 'host' in address ? address.host.replace(/^\[|\]$/g, '') : undefined;
-    // A server's Unix sockets are always plain.
+    // A server never uses TLS on a Unix socket.
     const security = host ? await credentialsOf(options, host) : credentials.createInsecure();
     const client = new Client(formatAddress(address), security, {
-      // The library would send an IP address as the server's name, which TLS forbids and Node warns of.
-      // The certificate is checked against the address all the same.
+      // grpc-js would send an IP address as the server's name, which TLS forbids and Node warns of. The certificate
+      // is still checked against the address.
       ...(host && isIP(host) ? { 'grpc.ssl_target_name_override': 'ebbstore.invalid' } : {}),
       'grpc.enable_http_proxy': 0,
       'grpc.enable_channelz': 0,
@@ -96,7 +96,7 @@ export class Connection {
     private readonly timeoutMs: number,
   ) {}
 
-  /** A long call has no deadline: it lasts for as long as the server answers pings. */
+  /** Makes a unary call. With `isLong` it has no deadline, and lasts for as long as the server answers pings. */
   call<In, Out>(method: MethodDefinition<In, Out>, request: In, isLong = false): Promise<Out> {
     return new Promise((resolve, reject) => {
       this.client.makeUnaryRequest(
@@ -130,7 +130,7 @@ export class Connection {
   }
 }
 
-/** Takes the library's own bookkeeping off its message. */
+/** Extracts the cause from a grpc-js connection error, and adds advice. */
 function causeIn(details: string): string {
   const cause = details.replace(/^.*Last error: (Error: )?|\.? *Resolution note: .*$/gs, '').trim();
   const isAbsent = /ECONNREFUSED|ENOENT/.test(cause);
@@ -167,7 +167,7 @@ async function tokenMetadata({ tokenFile }: RemoteOptions): Promise<Metadata> {
   const text = tokenFile ? String(await contentOf('--token-file', tokenFile)) : process.env.EBBSTORE_TOKEN;
   if (!tokenFile && !text) return metadata;
   const token = text?.trim() ?? '';
-  // Checked here, because the library's own error would quote the token.
+  // Checked here, because the error of grpc-js would quote the token.
   if (!/^[!-~]+$/.test(token)) {
     throw usageError(
       `${tokenFile ? quote(tokenFile) : 'EBBSTORE_TOKEN'} must hold one token and nothing else, in ASCII with no spaces.`,

@@ -5,7 +5,7 @@ export class CommandFailure extends Error {
   constructor(
     message: string,
     readonly exitCode: number = ExitCode.failed,
-    /** The server's, if it refused. */
+    /** The server's error reason, if the server refused the call. */
     readonly reason?: string,
     /** What the server sent with its reason. */
     readonly metadata: Readonly<Record<string, string>> = {},
@@ -18,7 +18,7 @@ export function usageError(message: string): CommandFailure {
   return new CommandFailure(message, ExitCode.usage);
 }
 
-/** Gives undefined where the server refuses for one of the reasons. */
+/** Returns the call's result, or undefined if the server refuses it for one of `reasons`. */
 export async function unless<T>(reasons: readonly string[], call: Promise<T>): Promise<T | undefined> {
   try {
     return await call;

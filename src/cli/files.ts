@@ -13,7 +13,7 @@ import { withProgress } from './progress.js';
 const CHUNK_BYTES = 256 * KIB;
 const INTERRUPTS = ['SIGINT', 'SIGTERM'] as const;
 
-/** The files' bytes, one after another. A missing one is found before any is read. */
+/** Returns the files' bytes, one file after another. Throws for a missing file before any is read. */
 export async function readAll(
   label: string | undefined,
   paths: readonly string[],
@@ -29,12 +29,18 @@ export async function readAll(
   return label && !isTyped ? withProgress(label, totalBytes || undefined, chunks()) : chunks();
 }
 
-/** Parses the name of a file to write. Standard output's names are links, which a new file must not replace. */
+/**
+ * Parses the name of a file to write. /dev/stdout and /dev/fd/1 become `-`: they are symlinks, which a new file must
+ * not replace.
+ */
 export function outputPath(text: string): string {
   return text === '/dev/stdout' || text === '/dev/fd/1' ? '-' : text;
 }
 
-/** The file appears whole or not at all. Gives its size. */
+/**
+ * Writes a file atomically, and returns its size. Standard output, a device or a pipe is written directly, and
+ * returns 0.
+ */
 export async function writeWhole(path: string, chunks: AsyncIterable<Buffer | string>): Promise<number> {
   const existing = path === '-' ? undefined : await stat(path).catch(() => undefined);
   if (existing?.isDirectory()) throw usageError(`${quote(path)} is a directory. Name a file.`);
@@ -58,7 +64,10 @@ export async function writeWhole(path: string, chunks: AsyncIterable<Buffer | st
   }
 }
 
-/** A signal runs no `finally`, and would leave scratch files behind. Call the result once they are gone. */
+/**
+ * Removes `path` on SIGINT or SIGTERM, which run no `finally` block. Returns a function that cancels this: call it
+ * once the path is gone.
+ */
 export function removeIfInterrupted(path: string): () => void {
   const forget = (): void => {
     for (const signal of INTERRUPTS) process.off(signal, remove);
@@ -66,7 +75,8 @@ export function removeIfInterrupted(path: string): () => void {
   const remove = (signal: NodeJS.Signals): void => {
     rmSync(path, { recursive: true, force: true });
     forget();
-    // After the other listeners, so that the process ends by the signal, as its shell expects.
+    // Raise the signal again after the other listeners have run, so that the process ends by it, as its shell
+    // expects.
     process.nextTick(() => process.kill(process.pid, signal));
   };
   for (const signal of INTERRUPTS) process.on(signal, remove);
@@ -84,7 +94,7 @@ export function checkNotTerminal(path: string, what = 'A snapshot'): void {
     throw usageError(`${what} is not fit for a terminal. Send it to a file or a pipe.`);
 }
 
-/** NaN where it cannot be known. */
+/** Returns a file's size, or NaN for standard input, a pipe or a device. */
 async function sizeOf(path: string): Promise<number> {
   if (path === '-') return Number.NaN;
   const found = await stat(path).catch(() => undefined);

@@ -1,4 +1,7 @@
 #!/usr/bin/env node
+// The `ebbstore` program. `program.ts` loads the module of the named command, from `serve/` for the server or from
+// `commands/` for all others. Commands reach a server through `remote.ts` and `connection.ts`, read and write files
+// through `files.ts`, and print through `output.ts`. This file turns their errors into a message and an exit code.
 import { Command, CommanderError } from 'commander';
 import { EbbError, messageOf } from '../base/errors.js';
 import { printable } from '../base/text.js';
@@ -35,7 +38,7 @@ try {
   await program.parseAsync();
 } catch (error) {
   if (error instanceof CommanderError) process.exit(error.exitCode === 0 ? 0 : ExitCode.usage);
-  // A progress bar may still stand on the line.
+  // Clear the line, which may still hold a progress bar.
   if (process.stderr.isTTY) process.stderr.write('\r\u001b[K');
   const message = explainPlatformError(error) ?? messageOf(error);
   process.stderr.write(`error: ${printable(message)}\n`, () => process.exit(exitCodeOf(error)));

@@ -11,13 +11,13 @@ export interface OutputOptions {
 
 export type Cell = string | number | undefined;
 
-/** A count, a size, a share or none. */
+/** Matches a cell that holds a count, a size, a percentage or `-`. */
 const AMOUNT = /^(-|[\d,.]+( ([KMGT]i)?B|%)?)$/;
 const LAST_DATE_MS = 8.64e15;
-/** Made when first needed, since that takes a while. */
+/** Created on first use, since creating it is slow. */
 let timeFormat: Intl.DateTimeFormat | undefined;
 
-/** Prints `json` for scripts, or the lines that `describe` gives for people. */
+/** Prints `data` as JSON with --json, and otherwise the lines that `describe` returns. */
 export function report(
   { json }: OutputOptions,
   data: unknown,
@@ -36,9 +36,9 @@ export async function printJsonLines(items: readonly object[]): Promise<void> {
   if (!process.stdout.write(items.map(jsonLine).join(''))) await once(process.stdout, 'drain');
 }
 
-/** Columns of numbers stand to the right. A column with nothing in it is left out. */
-export function table(head: readonly string[], rows: readonly (readonly Cell[])[]): string[] {
-  const lines = head.length > 0 ? [head, ...rows] : rows;
+/** Returns a table's lines. Columns of numbers are right-aligned, and an empty column is left out. */
+export function table(headings: readonly string[], rows: readonly (readonly Cell[])[]): string[] {
+  const lines = headings.length > 0 ? [headings, ...rows] : rows;
   const columns = (lines[0] ?? []).flatMap((_, index) => {
     if (rows.length > 0 && rows.every((row) => row[index] === undefined)) return [];
     const texts = lines.map(({ [index]: cell }) =>
@@ -46,7 +46,7 @@ export function table(head: readonly string[], rows: readonly (readonly Cell[])[
     );
     const widths = texts.map((text) => stringWidth(text));
     const widest = widths.reduce((most, width) => Math.max(most, width));
-    const isNumeric = head.length > 0 && texts.slice(1).every((text) => AMOUNT.test(text));
+    const isNumeric = headings.length > 0 && texts.slice(1).every((text) => AMOUNT.test(text));
     return [
       texts.map((text, line) => {
         const gap = ' '.repeat(widest - (widths[line] as number));
@@ -62,12 +62,12 @@ export function table(head: readonly string[], rows: readonly (readonly Cell[])[
   );
 }
 
-/** Blocks of lines with an empty line between them, leaving out those that have none. */
+/** Joins blocks of lines with an empty line between them, leaving out empty blocks. */
 export function paragraphs(...blocks: readonly (readonly string[])[]): string[] {
   return blocks.flatMap((block) => (block.length > 0 ? ['', ...block] : [])).slice(1);
 }
 
-/** Names and values, leaving out those that are unset. */
+/** Returns aligned `name: value` lines, leaving out the values that are unset. */
 export function facts(values: Readonly<Record<string, Cell>>): string[] {
   const set = Object.entries(values).filter(([, value]) => value !== undefined);
   return table(
@@ -80,7 +80,7 @@ export function showCount(count: number): string {
   return count.toLocaleString('en');
 }
 
-/** Such as `1 entry` and `1,200 entries`. */
+/** Returns a count with its noun, such as `1 entry` or `1,200 entries`. */
 export function counted(count: number, noun: string): string {
   return `${showCount(count)} ${count === 1 ? noun : `${noun.replace(/(?<=[^aeiou])y$/, 'ie')}s`}`;
 }
@@ -105,7 +105,7 @@ export function showTime(timeMs: number | undefined): string | undefined {
 
 type Positions = readonly { source: string; offset: { toString(): string } }[];
 
-/** Offsets are strings, since JSON's numbers lose some of 64 bits. */
+/** Converts positions for JSON. Offsets become strings, since JSON numbers cannot hold all 64-bit values. */
 export function plainPositions(positions: Positions): { source: string; offset: string }[] {
   return positions.map(({ source, offset }) => ({ source, offset: String(offset) }));
 }
@@ -114,7 +114,7 @@ export function showPositions(positions: Positions): string | undefined {
   return positions.map(({ source, offset }) => `${source}=${offset}`).join(', ') || undefined;
 }
 
-/** Such as `kind: list, maxLength: 5`. */
+/** Formats settings as in `kind: list, maxLength: 5`. */
 export function showSettings(settings: object): string {
   return Object.entries(settings)
     .flatMap(([name, value]) => (value === undefined ? [] : `${name}: ${value}`))

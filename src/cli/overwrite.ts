@@ -7,13 +7,13 @@ import { KIB } from '../base/limits.js';
 import { MAGIC } from '../snapshot/format/blocks.js';
 import { usageError } from './failure.js';
 
-const HEAD_BYTES = 4 * KIB;
+const PREFIX_BYTES = 4 * KIB;
 /** Exports, and the JSON Lines that `import` reads, start with a store line or a state line. */
 const FIRST_LINE = /^\s*\{.*"type"\s*:\s*"(store|state)"/;
 
 const FILE_TYPES = {
-  'a snapshot': (head: Buffer): boolean => head.subarray(0, MAGIC.length).equals(MAGIC),
-  'an export': (head: Buffer): boolean => FIRST_LINE.test(head.toString()),
+  'a snapshot': (prefix: Buffer): boolean => prefix.subarray(0, MAGIC.length).equals(MAGIC),
+  'an export': (prefix: Buffer): boolean => FIRST_LINE.test(prefix.toString()),
 };
 
 /** Throws if writing `output` would destroy `input`, under any name, or a file of another type. */
@@ -30,7 +30,7 @@ export async function checkOverwrite(
   if (!existing?.isFile()) return;
   if (existing.dev === source?.dev && existing.ino === source.ino)
     throw usageError(`${quote(output)} is the input. Name another file to write.`);
-  const head = await buffer(createReadStream(output, { end: HEAD_BYTES - 1 }));
-  if (head.length > 0 && !FILE_TYPES[type](head))
+  const prefix = await buffer(createReadStream(output, { end: PREFIX_BYTES - 1 }));
+  if (prefix.length > 0 && !FILE_TYPES[type](prefix))
     throw usageError(`${quote(output)} exists, and is not ${type}. Name another file, or remove it first.`);
 }

@@ -1,11 +1,11 @@
 import { messageOf } from '../base/errors.js';
 
-/** How the loaders of the lock library and of Node itself say that they have no binary that runs here. */
+/** The error codes with which the lock library's loader, or Node, reports that no native binary runs on this system. */
 const NO_BINARY_CODES: readonly unknown[] = ['ADDON_NOT_FOUND', 'CANNOT_LOAD', 'ERR_DLOPEN_FAILED'];
-/** lmdb's loader gives no code. */
+/** lmdb's loader sets no error code, so its message is matched. */
 const NO_LMDB_BINARY = 'No native build was found';
 
-/** Names the cause and the remedy, if the machine kept the program from loading or running. */
+/** Returns the cause and the remedy, if the error means that this machine cannot load or run the program. */
 export function explainPlatformError(error: unknown): string | undefined {
   if (!(error instanceof Error)) return undefined;
   const code = 'code' in error ? error.code : undefined;

@@ -1,4 +1,4 @@
-// Loading takes longer than most commands do, so only the module of the one that is named is loaded.
+// Loading modules takes longer than running most commands, so only the named command's module is loaded.
 import type { Command } from 'commander';
 
 interface CommandModule {
@@ -70,7 +70,7 @@ export const MODULES: readonly CommandModule[] = [
   },
 ];
 
-/** Any word that is no command gets them all, for the help or for a suggestion. */
+/** Adds the command that `firstWord` names. If it names none, adds all commands, for the help or for a suggestion. */
 export async function addCommandsFor(program: Command, firstWord = ''): Promise<void> {
   if (firstWord === '--version') return;
   const named = MODULES.find(({ names }) => names.includes(firstWord));

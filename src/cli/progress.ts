@@ -1,7 +1,9 @@
 import { Presets, SingleBar } from 'cli-progress';
 import { showSize } from './output.js';
 
-/** Draws on standard error, and only if that is a terminal. With no total it shows the count alone. */
+/**
+ * Starts a progress bar on standard error, drawn only if that is a terminal. With no total it shows the count alone.
+ */
 export function progressBar(
   label: string,
   total: number | undefined,
@@ -14,7 +16,7 @@ export function progressBar(
         type === 'value' || type === 'total' ? show(amount) : String(amount),
       stream: process.stderr,
       clearOnComplete: true,
-      // Otherwise it switches the terminal's wrapping off, and an interrupt leaves it so.
+      // Otherwise cli-progress switches the terminal's line wrapping off, and an interrupt leaves it off.
       linewrap: true,
     },
     Presets.shades_classic,

@@ -1,4 +1,4 @@
-// The contract's calls, over a connection.
+// Typed calls of the contract's RPCs, over a `Connection`.
 
 import { once } from 'node:events';
 import { type requestCallback, type StatusObject, status } from '@grpc/grpc-js';
@@ -31,7 +31,7 @@ const METHODS = {
   ...serviceDefinition('SnapshotService'),
 };
 
-/** These take as long as the store is large. */
+/** These RPCs take longer the larger the store is, so they get no deadline. */
 const LONG_CALLS = /^(Open|Sweep|Compact|Verify|DropStore|DropState)$|Checkpoint/;
 
 export class Remote {
@@ -66,7 +66,9 @@ export class Remote {
     );
   }
 
-  /** Any streaming call. If the requests throw, it is cancelled, and that error is thrown. */
+  /**
+   * Makes a streaming call, and yields its responses. If `requests` throws, cancels the call and rethrows that error.
+   */
   async *stream<In extends object, Out>(
     name: 'Snapshot' | 'Restore' | 'Own',
     requests: AsyncIterable<In> | Iterable<In>,
@@ -105,7 +107,7 @@ export class Remote {
   }
 }
 
-/** The pages of a paged call, up to the one that names no next. */
+/** Yields the pages of a paged call, until one has no next page token. */
 export async function* pagesOf<Page extends { readonly nextPageToken: Buffer }>(
   read: (pageToken: Buffer | undefined) => Promise<Page>,
 ): AsyncGenerator<Page, void> {

@@ -1,4 +1,5 @@
-// What only a store's commits can tell. It is kept by name, so counts go on when a store is reopened or restored.
+// Statistics that can only be gathered by watching a store's commits. They are kept by store name, so counts continue
+// when a store is reopened or restored.
 import type { Clock } from '../base/clock.js';
 import type { CleanupCause, StateStatistics, StoreMetadata } from '../state/metadata.js';
 import type { State } from '../state/schema/descriptor.js';
@@ -19,7 +20,7 @@ export class StateActivity {
   lateApplied = 0;
   lateDropped = 0;
   lateness: Histogram | undefined;
-  /** By earlier openings of the store, since a statistics starts anew with each. */
+  /** Entries cleaned up before the store was last opened. The state statistics' counts restart at each opening. */
   cleanedUpEarlier: CleanupCounts | undefined;
 
   constructor(readonly sinceMs: number) {}
@@ -45,7 +46,7 @@ export class StoreActivity {
   private readonly states = new Map<string, StateActivity>();
   private metadata: StoreMetadata;
   private lastWriteMs: number | undefined;
-  /** The first and the last write of entries since the watermark moved. */
+  /** The times of the first and last writes of entries since the watermark last moved. */
   private unmarked: { readonly firstMs: number; lastMs: number } | undefined;
   /** Since when a timer has kept the event clock where it is. */
   private heldSinceMs: number | undefined;
@@ -72,7 +73,7 @@ export class StoreActivity {
     return this.states.get(name) as StateActivity;
   }
 
-  /** Goes on with the store that took the place of the last. */
+  /** Switches to the store that has replaced the previous one under the same name, and carries its counts over. */
   follow(successor: Store): void {
     for (const state of this.metadata.states.values()) {
       const activity = this.of(state);
@@ -93,7 +94,7 @@ export class StoreActivity {
     this.store.commitListeners.add(({ lateWrites }) => this.noteCommit(lateWrites));
   }
 
-  /** Runs at each commit, so as a rule it only compares. */
+  /** Runs at every commit, so it must stay cheap: it usually only compares the new metadata with the old. */
   private noteCommit(lateWrites: readonly LateWrite[]): void {
     const before = this.metadata;
     const { metadata, lastWriteMs } = this.store;

@@ -1,11 +1,11 @@
-/** In seconds, as OpenTelemetry carries it. The last count is of what lies beyond all boundaries. */
+/** A histogram's values in seconds, as OpenTelemetry carries them. The last count is of values above all boundaries. */
 export interface Distribution {
   readonly buckets: { readonly boundaries: number[]; readonly counts: number[] };
   readonly sum: number;
   readonly count: number;
 }
 
-/** Durations in plain numbers: the SDK's own would serialize its attributes at each one. */
+/** A histogram of durations. The SDK's own histogram would serialize its attributes at every recording. */
 export class Histogram {
   private readonly counts: number[];
   private sumMs = 0;

@@ -1,3 +1,7 @@
+// Monitoring: health probes, metrics, traces and the status page. `observer.ts` follows a host's stores, and takes
+// readings of them (`readings.ts`) that include what `activity.ts` has counted from their commits. `otel/` turns
+// readings into metrics, `status-page/` turns them into a page, and `http/` serves both. This file starts and stops
+// those parts in step with the server.
 import type { Logger } from 'pino';
 import type { Host } from '../host/host.js';
 import type { Security } from '../server/admission/security.js';
@@ -13,9 +17,9 @@ import { statusRoutes } from './status-page/routes.js';
 import { Sampler } from './status-page/sampler.js';
 
 export interface MonitoringOptions {
-  /** For the probes, the metrics and the status page. */
+  /** The address that serves the probes, the metrics and the status page. */
   readonly http: Address | undefined;
-  /** For the probes and the metrics. */
+  /** An address that serves only the probes and the metrics. */
   readonly prometheus: Address | undefined;
   readonly httpHosts: readonly string[];
   readonly grpc: readonly Address[];
@@ -24,9 +28,9 @@ export interface MonitoringOptions {
   readonly log: Logger;
 }
 
-/** All by which a server is watched, through its life. With nothing configured it does nothing. */
+/** Runs a server's monitoring. Call its methods in the order listed. With nothing configured it does nothing. */
 export class Monitoring {
-  /** As bound. */
+  /** The addresses that the listeners are bound to. */
   readonly addresses: { http?: string; prometheus?: string } = {};
   private readonly listeners = new Map<'http' | 'prometheus', HttpListener>();
   private readonly stopping = new AbortController();
@@ -35,7 +39,7 @@ export class Monitoring {
 
   constructor(private readonly options: MonitoringOptions) {}
 
-  /** Before the stores open, which can take long: a probe must find the process live meanwhile. */
+  /** Call this before the stores open. Opening can take long, and a probe must find the process live meanwhile. */
   async listen(): Promise<void> {
     const { security, httpHosts: hosts, log } = this.options;
     for (const name of ['http', 'prometheus'] as const) {
@@ -47,7 +51,7 @@ export class Monitoring {
     }
   }
 
-  /** Before the first call, so that all are counted. */
+  /** Starts telemetry and sampling. Call this before the first gRPC call, so that all calls are counted. */
   async observe(host: Host, load: Load): Promise<void> {
     const { http, grpc, telemetry, security, log } = this.options;
     if (this.listeners.size === 0 && !telemetry.metrics && !telemetry.traces) return;
@@ -76,7 +80,7 @@ export class Monitoring {
     for (const listener of this.listeners.values()) listener.drain();
   }
 
-  /** After the last call, and before the stores close. */
+  /** Exports the remaining telemetry. Call this after the last gRPC call, and before the stores close. */
   async flush(): Promise<void> {
     await this.telemetry?.stop();
   }

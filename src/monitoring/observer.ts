@@ -5,12 +5,12 @@ import { StoreActivity } from './activity.js';
 import { readState, readStore, type StateReading, type StoreReading } from './readings.js';
 
 export interface Survey {
-  /** By name. */
+  /** Sorted by name. */
   readonly stores: readonly StoreReading[];
   readonly outOfService: readonly string[];
 }
 
-/** Follows a host's stores, for the metrics and the status page. It needs no SDK. */
+/** Follows a host's stores, for the metrics and the status page. It does not need the OpenTelemetry SDK. */
 export class Observer {
   private readonly activities = new Map<string, StoreActivity>();
 
@@ -19,7 +19,7 @@ export class Observer {
     host.registry.openListeners.add((store) => this.follow(store));
   }
 
-  /** Each pass over all stores and states is a job, which gives way to requests. */
+  /** Starts a background job for one pass over all stores and states, so that the pass gives way to requests. */
   startJob(): TimedJob {
     return this.host.registry.context.pacer.startTimedJob();
   }
@@ -38,7 +38,7 @@ export class Observer {
     return { stores, outOfService };
   }
 
-  /** Undefined if the store closes meanwhile. */
+  /** Returns undefined if the store closes while it is being read. */
   private async read(store: Store, job: TimedJob): Promise<StoreReading | undefined> {
     const activity = this.activities.get(store.name) as StoreActivity;
     const states: StateReading[] = [];
@@ -65,10 +65,10 @@ export class Observer {
     store.closed.addEventListener('abort', () => void this.forgetIfDropped(store.name));
   }
 
-  /** Whether a store that closes has a successor is known only once the change is over. */
+  /** Forgets a closed store unless it was replaced. That is known only once the registry's change to it is over. */
   private async forgetIfDropped(name: string): Promise<void> {
     const { registry } = this.host;
-    // It is refused at shutdown, when nothing needs forgetting.
+    // `exclusively` rejects at shutdown, when nothing needs forgetting.
     await Promise.allSettled([
       registry.exclusively(name, () => registry.has(name) || this.activities.delete(name)),
     ]);

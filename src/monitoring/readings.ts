@@ -1,4 +1,4 @@
-// A store's numbers at one moment. Reading them takes no turn and writes nothing, and each part has a bound.
+// A store's numbers at one moment. Reading them takes no write lock and writes nothing, and each read is bounded.
 import type { CheckpointStatus } from '../host/schedules/checkpoint-schedule.js';
 import type { State, TimeDomain } from '../state/schema/descriptor.js';
 import type { Session } from '../state/session.js';
@@ -10,7 +10,10 @@ import type { CleanupCounts, StateActivity, StoreActivity } from './activity.js'
 import type { Distribution } from './histogram.js';
 
 export const MAX_DUE_TIMERS = 1000;
-/** Healthy cleanup is always a tick behind, and to measure that in every state would cost many reads. */
+/**
+ * A shorter lag is reported as 0. Healthy cleanup is always a tick behind, and measuring that in every state would
+ * cost many reads.
+ */
 const NOTABLE_LAG_MS = 1000;
 
 export interface StateReading {
@@ -27,9 +30,9 @@ export interface StateReading {
 }
 
 export interface EventTimeReading {
-  /** Behind the store's processing time. Unset until there is a watermark, as is the next. */
+  /** How far the watermark is behind the store's processing time. Unset until there is a watermark. */
   readonly watermarkLagMs: number | undefined;
-  /** Behind the watermark. */
+  /** How far the event clock is behind the watermark. Unset until there is a watermark. */
   readonly clockLagMs: number | undefined;
   readonly watermarkStallMs: number;
   readonly clockHoldMs: number;

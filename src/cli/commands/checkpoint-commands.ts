@@ -168,7 +168,7 @@ async function verify(named: CheckpointRef | undefined, options: RemoteOptions):
         } catch (error) {
           if (!(error instanceof CommandFailure)) throw error;
           if (error.reason === 'CORRUPT_SNAPSHOT') results.push({ store, id, problem: error.message });
-          // Retention may take one that was listed a moment ago.
+          // Retention may have deleted a checkpoint that was listed a moment ago.
           else if (error.reason !== 'CHECKPOINT_NOT_FOUND' || named?.id) throw error;
         }
         bar.increment();

@@ -1,4 +1,7 @@
-// Reading and writing entries. Every read is a peek, so looking at an entry never extends its life.
+// Each `*-command.ts` or `*-commands.ts` file here adds commands to the program, and `../program.ts` lists those
+// files. A command checks its arguments, calls the server through `Remote` or reads files, and prints with
+// `../output.ts`. This file has get, put and scan. Every read is a peek, so looking at an entry never extends its
+// life.
 import { type Command, Option } from 'commander';
 import { z } from 'zod';
 import { duration } from '../../base/durations.js';
@@ -127,7 +130,10 @@ async function scan(store: string, state: string, options: ListOptions & { prefi
   });
 }
 
-/** JSON goes out page by page, a line for each entry, so memory does not grow. False if there was none. */
+/**
+ * Prints the entries, and returns false if there were none. JSON is written page by page, one line for each entry, so
+ * memory does not grow.
+ */
 async function printPages<Item>(
   pages: AsyncIterable<{ readonly entries: readonly Item[] }>,
   toFound: (item: Item) => FoundEntry,

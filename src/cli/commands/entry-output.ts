@@ -1,4 +1,4 @@
-// Entries and events, as tables and as JSON.
+// Formats entries and events, as tables and as JSON.
 import { bytesToJson, showBytes } from '../../base/text.js';
 import type { Entry__Output } from '../../gen/ebbstore/v1/Entry.js';
 import type { Event__Output } from '../../gen/ebbstore/v1/Event.js';
@@ -65,7 +65,7 @@ export function timerTable(events: readonly Event__Output[]): string[] {
   return rows.length > 0 ? table(['TIMER', 'NAMESPACE', 'DUE'], rows) : [];
 }
 
-/** An empty key is a key, and must be seen. */
+/** Shows an empty key as `""`, since it is a valid key and must be visible. */
 export function showKey(key: Buffer): string {
   return showBytes(key) || '""';
 }
@@ -80,7 +80,7 @@ export function showContent(entry: Entry__Output | null): string {
   return typeof numbers === 'object' ? showSettings(numbers) : String(numbers);
 }
 
-/** Written as in an export: an int64 and a negative zero are strings. */
+/** Returns a numeric entry's content as an export writes it: an int64 and a negative zero become strings. */
 function numbersOf(entry: Entry__Output | null): object | string | number | undefined {
   const { stats, int64Value, doubleValue } = entry ?? {};
   if (stats) return { ...stats, count: stats.count.toNumber() };

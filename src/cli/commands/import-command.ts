@@ -34,7 +34,7 @@ async function importSource(input: string, file: string, options: OutputOptions)
   await checkDirectoryOf(file);
   await checkOverwrite(file, 'a snapshot', input);
   const chunks = await readAll('Importing', [input]);
-  // Beside the output, which needs about as much room: the usual temporary directory may be memory.
+  // Work beside the output, which needs about as much room. The usual temporary directory may be in memory.
   const directory = await mkdtemp(join(file === '-' ? tmpdir() : dirname(file), '.ebbstore-import-'));
   const forget = removeIfInterrupted(directory);
   const builder = new StoreBuilder(directory);

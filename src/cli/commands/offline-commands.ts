@@ -53,7 +53,7 @@ async function withSources<T>(
   { checkpoint, checkpoints, output }: SourceOptions,
   read: (sources: AsyncIterable<Source>) => Promise<T>,
 ): Promise<T> {
-  // A bar would be drawn among the lines, or over the bar of the next command in a pipe.
+  // A progress bar would be drawn among the output's lines, or over the bar of the next command in a pipe.
   const label = output === '-' ? undefined : 'Reading';
   if (file !== undefined && !checkpoint) return read(readSnapshots(await readAll(label, [file])));
   if (file !== undefined || !checkpoint || !checkpoints) {

@@ -1,4 +1,5 @@
-// A rescale that left a source out would lose its keys, and one that met a store in its way would stop half done.
+// Checks before a rescale starts. Leaving a source out would lose its keys, and a target that already exists would
+// stop the rescale half done.
 import { LIMITS } from '../../base/limits.js';
 import { CommandFailure, unless } from '../failure.js';
 import type { Remote } from '../remote.js';
@@ -12,7 +13,7 @@ export async function checkStores(
 ): Promise<void> {
   const here = (await remote.call('ListStores', {})).stores;
   const published = (await listCheckpoints(remote)).flatMap(({ store, current }) => (current ? store : []));
-  // A copy that is left here of a store that was dropped elsewhere refuses a checkpoint.
+  // A local store may be a stale copy of one that was dropped on another server. Its checkpoint fails with FENCED.
   const exists = async (store: string): Promise<boolean> =>
     published.includes(store) ||
     (here.includes(store) &&

@@ -1,5 +1,5 @@
-// Rescaling keeps no record of its own: each store that it builds names its sources in the repository,
-// and a second run goes on from those.
+// Rescaling keeps no record of its own: each store that it builds names its sources in the repository, and a second
+// attempt resumes from that record.
 
 import { isDeepStrictEqual } from 'node:util';
 import type { Checkpoint__Output } from '../../gen/ebbstore/v1/Checkpoint.js';
@@ -18,11 +18,14 @@ import { partitionerMessage } from './restore-options.js';
 type Described = DescribeStoreResponse__Output;
 
 export interface RescalePlan {
-  /** In the order of their partitions. */
+  /** The source stores, in the order of their partitions. */
   readonly sources: readonly string[];
   readonly targets: readonly string[];
   readonly partitioner: Partitioner;
-  /** Unset if the caller has stated none. Gets the savepoint of the source with the target's number. */
+  /**
+   * Returns a target's positions. `predecessor` is the savepoint of the source with the target's number. Unset if the
+   * user gave no option about positions.
+   */
   readonly positionsOf:
     | ((target: string, predecessor: Checkpoint__Output | undefined) => Position[])
     | undefined;
@@ -31,18 +34,20 @@ export interface RescalePlan {
 export interface Rescaled {
   readonly savepoints: readonly Checkpoint__Output[];
   readonly built: readonly string[];
-  /** By an earlier run. */
+  /** The targets that an earlier attempt built. */
   readonly alreadyBuilt: readonly string[];
   readonly dropped: readonly string[];
 }
 
 export interface EarlierAttempt {
   readonly alreadyBuilt: readonly string[];
-  /** The ids of its savepoints, source by source. Unset if there was no earlier run. */
+  /** The ids of the attempt's savepoints, one for each source. Unset if there was no earlier attempt. */
   readonly earlierIds: readonly string[] | undefined;
 }
 
-/** Refuses a plan that does not fit the stores, and changes none of them. */
+/**
+ * Throws if the plan does not fit the stores, and returns what an earlier attempt has done. Changes no store's data.
+ */
 export async function prepareRescale(remote: Remote, plan: RescalePlan): Promise<EarlierAttempt> {
   const earlier = await findEarlierAttempt(remote, plan);
   await checkStores(remote, plan, earlier.alreadyBuilt);
@@ -57,7 +62,7 @@ export async function rescale(
 ): Promise<Rescaled> {
   const isInPlace = sources[0] === targets[0];
 
-  // Every source is checked before the first savepoint, so that a refused run leaves none behind.
+  // Every source is checked before the first savepoint, so that a refused rescale leaves no savepoint behind.
   const live = new Map<string, Described>();
   for (const store of sources.filter((source) => !alreadyBuilt.includes(source))) {
     const described = await bringHere(remote, store);
@@ -79,7 +84,7 @@ export async function rescale(
     onStep();
   }
 
-  /** Replacing or dropping a source would lose what a writer that was not stopped has added. */
+  /** Throws if a source was written to since it was checked. Replacing or dropping it would lose those writes. */
   const checkUnchanged = async (store: string): Promise<void> => {
     const before = live.get(store);
     if (!before) return;
@@ -88,7 +93,7 @@ export async function rescale(
       throw writtenSince(savepoints[sources.indexOf(store)] as Checkpoint__Output);
   };
 
-  // New stores first, so that a wrong partitioner is found before any source is replaced.
+  // Build the last target first, so that new stores reveal a wrong partitioner before any source is replaced.
   const built: string[] = [];
   for (const [index, store] of [...targets.entries()].reverse()) {
     if (!alreadyBuilt.includes(store)) {
@@ -119,7 +124,7 @@ export async function rescale(
   return { savepoints, built, alreadyBuilt, dropped };
 }
 
-/** The last target is built first, so any earlier run of this plan has left its mark there. */
+/** Finds the targets that an earlier attempt at this plan built. It searches from the last, which is built first. */
 async function findEarlierAttempt(
   remote: Remote,
   { sources, targets, partitioner }: RescalePlan,
@@ -149,7 +154,7 @@ async function takeSavepoint(remote: Remote, store: string): Promise<Checkpoint_
   return (await remote.call('TakeCheckpoint', { store, savepoint: true })).checkpoint as Checkpoint__Output;
 }
 
-/** An earlier run's savepoint. Throws if the source, where it still exists, has been written to since. */
+/** Returns an earlier attempt's savepoint. Throws if the source still exists and has been written to since. */
 async function findSavepoint(
   remote: Remote,
   store: string,
@@ -177,7 +182,7 @@ function writtenSince({ store, id }: Checkpoint__Output): CommandFailure {
   );
 }
 
-/** Takes the store over if another server holds it. Undefined if it does not exist. */
+/** Describes the store, after taking it over if another server holds it. Returns undefined if it does not exist. */
 async function bringHere(remote: Remote, store: string): Promise<Described | undefined> {
   const here = await unless(['STORE_NOT_FOUND'], remote.call('DescribeStore', { store }));
   if (here?.owned) throw new CommandFailure(`${store} has a connected owner. Stop all workers first.`);

@@ -41,7 +41,7 @@ export async function readConfig(path: string): Promise<Config> {
       ),
     };
   } catch (cause) {
-    // A YAML error goes on with an excerpt of the file.
+    // Keep only the first line, since a YAML error continues with an excerpt of the file.
     const problem = cause instanceof z.ZodError ? firstProblem(cause) : messageOf(cause).split('\n')[0];
     throw usageError(`In ${quote(path)}: ${problem?.replace(/[.:]$/, '')}.`);
   }
@@ -50,13 +50,13 @@ export async function readConfig(path: string): Promise<Config> {
 function parseYaml(text: string): unknown {
   // Keys are names, so 007 must not become 7.
   const document = parseDocument(text, { merge: true, stringKeys: true });
-  // The library only warns of a tag that it does not know, such as !env, and takes what follows as text.
+  // The yaml package only warns of an unknown tag, such as !env, and takes what follows as text.
   const [problem] = [...document.errors, ...document.warnings];
   if (problem) throw problem;
   return document.toJS();
 }
 
-/** A setting may be spelled as its flag is, too. */
+/** Returns the file's settings by name, and throws for an unknown one. Both `logLevel` and `log-level` are accepted. */
 function knownSettings(written: Record<string, unknown>): Record<string, unknown> {
   const settings: Record<string, unknown> = {};
   for (const [key, value] of Object.entries(written)) {

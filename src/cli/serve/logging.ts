@@ -2,7 +2,7 @@ import { type Logger, pino } from 'pino';
 import { EbbError, messageOf } from '../../base/errors.js';
 import { printable } from '../../base/text.js';
 
-/** JSON lines on standard output, or lines for people if that is a terminal. */
+/** Creates a logger that writes JSON lines to standard output, or readable lines if that is a terminal. */
 export async function createLog(level: string): Promise<Logger> {
   const destination = process.stdout.isTTY
     ? (await import('pino-pretty')).PinoPretty({
@@ -15,7 +15,10 @@ export async function createLog(level: string): Promise<Logger> {
   return pino({ level, serializers: { err: loggedError } }, destination);
 }
 
-/** Not pino's own, which logs every property: an error of a library may carry a request's bytes or a key. */
+/**
+ * Replaces pino's error serializer, which logs every property: a library's error may carry a request's bytes or a
+ * key.
+ */
 function loggedError(thrown: unknown): object {
   const reason = thrown instanceof EbbError ? thrown.reason : 'INTERNAL';
   const origin = thrown instanceof EbbError ? thrown.cause : thrown;

@@ -1,3 +1,6 @@
+// `ebbstore serve`. `settings.ts` merges the flags, the environment and the file that `config-file.ts` reads, and
+// `stray-variables.ts` catches misspelled variables. This file then starts monitoring, the host and the gRPC server,
+// and stops them on SIGTERM or SIGINT. `serve.ts` defines the command, and loads this file only when it runs.
 import { once } from 'node:events';
 import { isDeepStrictEqual } from 'node:util';
 import { setFlagsFromString } from 'node:v8';
@@ -77,7 +80,7 @@ interface Prepared {
   readonly checkpoints: CheckpointOptions | undefined;
 }
 
-/** Finds what is wrong with the settings before the data directory is touched. */
+/** Validates the settings and loads what they name, so that a mistake is found before the data directory is touched. */
 async function prepare(settings: Settings, log: Logger): Promise<Prepared> {
   const variables = checkVariables(settings);
   if (variables.length > 0) log.warn({ variables }, 'These variables are not settings, and are ignored');

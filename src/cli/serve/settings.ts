@@ -11,7 +11,7 @@ import { usageError } from '../failure.js';
 
 export const DEFAULT_ADDRESS = '127.0.0.1:7411';
 
-/** Flags and variables are text, where a file has numbers, truth values and lists. */
+/** Flags and variables are always text, while a file has numbers, booleans and lists. The schemas below accept both. */
 const text = plainText.min(1, 'must not be empty');
 const checkPath = (path: string, context: z.RefinementCtx): void => {
   const message = pathProblem(path);
@@ -39,11 +39,11 @@ const whole = (min: number, max: number): z.ZodType<number> => {
     .union([z.number(), z.string().regex(/^\d+$/, rule).transform(Number)], rule)
     .pipe(z.int(rule).min(min, rule).max(max, rule));
 };
-/** Timers take no longer delay. */
+/** Node's timers accept no longer delay. */
 const interval = duration.refine((ms) => ms < 2 ** 31, 'must be under 24 days');
 
 interface Setting<T> {
-  /** Unset for a switch. */
+  /** The name of the flag's value in the help, such as `file`. Unset for a switch. */
   readonly value?: string;
   readonly schema: z.ZodType<T>;
   readonly canRepeat?: boolean;
@@ -179,7 +179,10 @@ export function addSettings(command: Command): Command {
   return command;
 }
 
-/** A flag comes first, then its variable, then the file, then the default. An empty variable is unset. */
+/**
+ * Resolves each setting from its flag, or else its variable, the file or its default. An empty variable counts as
+ * unset.
+ */
 export function settingsFrom(flags: Record<string, unknown>, file: Record<string, unknown> = {}): Settings {
   const hasRepository = givenFor('checkpoints', flags, file) !== undefined;
   const entries = SETTING_NAMES.map((name) => {
@@ -187,7 +190,7 @@ export function settingsFrom(flags: Record<string, unknown>, file: Record<string
     const given = givenFor(name, flags, file);
     if (needsRepository && given?.value && !hasRepository) {
       throw usageError(
-        `${given.place} needs a checkpoint repository, and none is set. Give --checkpoints or EBBSTORE_CHECKPOINTS.`,
+        `${given.origin} needs a checkpoint repository, and none is set. Give --checkpoints or EBBSTORE_CHECKPOINTS.`,
       );
     }
     return [name, given?.value ?? schema.parse(fallback)];
@@ -195,7 +198,7 @@ export function settingsFrom(flags: Record<string, unknown>, file: Record<string
   return Object.fromEntries(entries);
 }
 
-/** The one setting that must be known before the file is read. */
+/** Returns the config file's path, the one setting that must be known before the file is read. */
 export function configPathFrom(flags: Record<string, unknown>): Settings['config'] {
   return givenFor('config', flags, {})?.value as Settings['config'];
 }
@@ -204,18 +207,18 @@ function givenFor(
   name: Name,
   flags: Record<string, unknown>,
   file: Record<string, unknown>,
-): { place: string; value: unknown } | undefined {
+): { origin: string; value: unknown } | undefined {
   const { schema }: Setting<unknown> = SETTINGS[name];
-  const places = [
+  const origins = [
     [`--${flagOf(name)}`, flags[name]],
     [variableOf(name), process.env[variableOf(name)] || undefined],
     [`The setting ${name}`, file[name]],
   ] as const;
-  // Even a value that is overridden is judged, so that a mistake does not wait for the day when it counts.
-  return places.flatMap(([place, value]) => {
+  // Overridden values are validated too, so that a mistake shows now and not when the override is removed.
+  return origins.flatMap(([origin, value]) => {
     if (value === undefined) return [];
     const parsed = schema.safeParse(value);
-    if (!parsed.success) throw usageError(`${place} ${firstProblem(parsed.error)}.`);
-    return { place, value: parsed.data };
+    if (!parsed.success) throw usageError(`${origin} ${firstProblem(parsed.error)}.`);
+    return { origin, value: parsed.data };
   })[0];
 }

@@ -14,7 +14,7 @@ const SERVICE_LINK =
 const COMMON_WORDS = ['HOST', 'CLIENT', 'GROUP', 'KEY', 'ON', 'MIN', 'MAX'];
 const MAX_TYPOS = 2;
 
-/** Throws for a near miss of a setting. Gives the other EBBSTORE_* variables that nothing reads. */
+/** Throws for a near miss of a setting's variable. Returns the other EBBSTORE_* variables that nothing reads. */
 export function checkVariables({ tokens, tlsClientCa }: Settings): string[] {
   const token = ['EBBSTORE_TOKEN', 'EBBSTORE_TOKEN_FILE'].find((name) => process.env[name]);
   if (token && !tokens && !tlsClientCa) {
@@ -36,20 +36,20 @@ export function checkVariables({ tokens, tlsClientCa }: Settings): string[] {
   return unread;
 }
 
-/** In capitals and in the singular. */
+/** Splits a variable's name into words, in capitals and in the singular. */
 function wordsOf(variable: string): string[] {
   const name = variable.toUpperCase().replace(/^EBB[_-]STORE/, PREFIX);
   return name.split(/[_\W]+/).map((word) => word.replace(/(?<=\w{3})S$/, ''));
 }
 
-/** The closest of the settings that are a few typos away, or that share a word. */
+/** Returns the closest setting's variable, among those that are a few typos away or share a word with `typed`. */
 function nearestSetting(typed: readonly string[]): string | undefined {
   const candidates = SETTING_VARIABLES.flatMap((variable) => {
     const words = wordsOf(variable).slice(1);
     const typos = editDistance(typed.join(''), words.join(''));
     const isMistyped = typos <= Math.min(MAX_TYPOS, words.join('').length / 3);
     const sharesWord = words.some((word) => typed.includes(word) && !COMMON_WORDS.includes(word));
-    // With one typo, the word that holds it is not missing.
+    // With a single typo, the mistyped word does not count as missing.
     const missingWords = typos <= 1 ? 0 : words.filter((word) => !typed.includes(word)).length;
     return isMistyped || sharesWord ? { variable, missingWords, typos } : [];
   });

@@ -1,4 +1,4 @@
-// Who is answered over HTTP, and who is shown keys.
+// Decides which HTTP requests are answered, and whether the status page may show keys.
 import type { IncomingMessage } from 'node:http';
 import { isIP, isIPv4 } from 'node:net';
 import { hostname } from 'node:os';
@@ -9,7 +9,7 @@ import type { Address } from '../../server/listen.js';
 
 const HOST_HEADER = /^(?:\[([\da-f:.]+)\]|([\w.-]+?)\.?)(?::\d*)?$/;
 
-/** Keeps out the pages of other sites, whose owners can point their own names at this server. */
+/** Checks the Host header against DNS rebinding, in which another site points its own name at this server. */
 export class KnownHosts {
   private readonly names: Set<string>;
 
@@ -18,7 +18,7 @@ export class KnownHosts {
     this.names = new Set(names.map(hostIn).filter((name) => name !== undefined));
   }
 
-  /** Browsers always send the header, and some load balancers' checks do not. */
+  /** A request with no Host header is admitted: browsers always send one, but some load balancers' checks do not. */
   admits(header: string | undefined): boolean {
     if (header === undefined) return true;
     const host = hostIn(header);
@@ -46,7 +46,7 @@ function passwordIn(header = ''): string | undefined {
   return encoded && /:(.*)/s.exec(Buffer.from(encoded, 'base64').toString())?.[1];
 }
 
-/** Whether all who are answered at `http` could read keys over gRPC too. */
+/** Whether everyone who can use the `http` address could also read keys over gRPC. */
 export function mayShowKeys(http: Address, grpc: readonly Address[], { tokens, tls }: Security): boolean {
   const wantsCertificate = tls?.value.ca !== undefined;
   if ('path' in http) return !wantsCertificate || grpc.some((address) => 'path' in address);

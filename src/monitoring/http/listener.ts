@@ -1,3 +1,6 @@
+// The HTTP server for probes, metrics and the status page. This file answers the probes itself. It checks every other
+// request with `access.ts` and passes it to the route for its path. `reply.ts` sends the route's reply with the
+// security headers.
 import { createServer, type IncomingMessage, type Server, type ServerResponse } from 'node:http';
 import { createServer as createTlsServer } from 'node:https';
 import type { AddressInfo, Socket } from 'node:net';
@@ -7,11 +10,11 @@ import { type Address, listen } from '../../server/listen.js';
 import { KnownHosts, lacksCertificate, lacksToken } from './access.js';
 import { plain, type Reply, type Routes, send } from './reply.js';
 
-/** Strangers must not take the file descriptors that stores need. */
+/** Keeps unauthenticated peers from using up the file descriptors that stores need. */
 const MAX_CONNECTIONS = 256;
-/** For a request to arrive. */
+/** How long a request, or a TLS handshake, may take to arrive. */
 const REQUEST_MS = 10_000;
-/** For a peer that stops reading. */
+/** How long a connection may be idle, as when its peer stops reading. */
 const SILENCE_MS = 60_000;
 
 type Phase = 'starting' | 'ready' | 'stopping';
@@ -24,7 +27,7 @@ export interface HttpOptions {
   readonly log: Logger;
 }
 
-/** Answers the two probes from the start, and its routes while the server is ready. */
+/** Answers /livez and /readyz from the start, and its other routes only while the server is ready. */
 export class HttpListener {
   private phase: Phase = 'starting';
   private routes: Routes = new Map();
@@ -39,7 +42,7 @@ export class HttpListener {
     this.server.on('request', (request, response) => void this.answer(request, response));
   }
 
-  /** Gives the address as bound. */
+  /** Starts listening, and returns the bound address. */
   listen(): Promise<Address> {
     const { server } = this;
     const { address, security } = this.options;
@@ -67,7 +70,7 @@ export class HttpListener {
     this.server.close().closeAllConnections();
   }
 
-  /** The oldest gives way, since to refuse the newest would let idle connections fail a probe. */
+  /** Over the limit, closes the oldest connection. Refusing the newest would let idle connections fail a probe. */
   private admit(socket: Socket): void {
     const { connections } = this;
     connections.add(socket.on('close', () => connections.delete(socket)));
@@ -115,7 +118,7 @@ function serverFor({ address, security: { tls } }: HttpOptions): Server {
     ...tls.value,
     handshakeTimeout: REQUEST_MS,
     requestCert: tls.value.ca !== undefined,
-    // Probes have no certificate, so each request is judged by itself.
+    // Probes have no certificate, so the handshake accepts every client, and `replyTo` checks each request.
     rejectUnauthorized: false,
   });
   tls.listeners.add((certificates) => server.setSecureContext(certificates));

@@ -12,7 +12,7 @@ export interface Reply {
 
 export type Route = (query: URLSearchParams) => Reply | Promise<Reply>;
 
-/** By path. */
+/** Routes by URL path. */
 export type Routes = ReadonlyMap<string, Route>;
 
 const POLICY = [
@@ -21,7 +21,7 @@ const POLICY = [
   ...['base-uri', 'form-action', 'frame-ancestors', 'trusted-types'].map(
     (directive) => `${directive} 'none'`,
   ),
-  // With no policy allowed, no string can become markup, whatever a script does.
+  // With no Trusted Types policy allowed, no string can become markup, whatever a script does.
   "require-trusted-types-for 'script'",
 ];
 

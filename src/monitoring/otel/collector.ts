@@ -22,7 +22,7 @@ import { Timings } from './timings.js';
 
 export const SCOPE = { name: 'ebbstore', version: VERSION };
 
-/** More would queue up before the journals' fsyncs, in the threads that run both. */
+/** More at once would delay the journals' fsyncs, which share a thread pool with these file system calls. */
 const STORES_SIZED_AT_ONCE = 32;
 
 const POINT_TYPES = {
@@ -44,7 +44,7 @@ export class Collector {
     this.startMs = observer.host.registry.context.clock.nowMs();
   }
 
-  /** One collection runs at a time, and all who wait meanwhile share the next. */
+  /** Collects all metrics. One collection runs at a time, and the callers that arrive meanwhile share the next. */
   collect(): Promise<MetricData[]> {
     this.next ??= this.mutex.run(() => {
       this.next = undefined;
@@ -113,7 +113,7 @@ class Points {
   }
 }
 
-/** Undefined for a store that was dropped meanwhile. */
+/** Returns each store's size on disk, or undefined for a store that was dropped meanwhile. */
 async function sizesOnDisk(stores: readonly StoreReading[]): Promise<(number | undefined)[]> {
   const sizes: (number | undefined)[] = [];
   for (let from = 0; from < stores.length; from += STORES_SIZED_AT_ONCE) {

@@ -8,7 +8,7 @@ import type { TimedJob } from '../../base/concurrency/pacer.js';
 import type { Distribution } from '../histogram.js';
 import type { Value } from './metrics.js';
 
-/** Semaphore totals into what was added since the last export, for a receiver that prefers that. */
+/** Converts cumulative totals into the change since the last export, for a receiver that prefers deltas. */
 export class Deltas {
   private last = new Map<string, DataPoint<Value>>();
 
@@ -22,7 +22,7 @@ export class Deltas {
       }
       const dataPoints: DataPoint<Value>[] = [];
       for (const point of metric.dataPoints as DataPoint<Value>[]) {
-        // A state that was dropped and declared again has another start, and so is another series.
+        // A state that was dropped and declared again has a new start time, and so is a new series.
         const series = JSON.stringify([metric.descriptor.name, point.attributes, point.startTime]);
         const last = this.last.get(series);
         totals.set(series, point);

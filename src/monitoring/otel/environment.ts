@@ -1,4 +1,5 @@
-// What the standard OTEL_* variables ask for. The SDK is loaded only if that is something, and reads the rest itself.
+// Reads what the standard OTEL_* variables ask for, without loading the SDK. The SDK reads the other variables
+// itself.
 import { readFileSync } from 'node:fs';
 import { normalizeVariables, PROTOCOLS, type Warn } from './variables.js';
 
@@ -36,7 +37,7 @@ export function telemetrySettings(log: { warn: Warn }): TelemetrySettings {
   };
 }
 
-/** The OTLP option that counts for the signal: its own, or else the shared one. */
+/** Returns the OTLP variable that applies to the signal: the signal's own if it is set, or else the shared one. */
 function otlpOption(signal: Signal, option: string): { name: string; value: string | undefined } {
   const own = `OTEL_EXPORTER_OTLP_${signal}_${option}`;
   const name = process.env[own] ? own : `OTEL_EXPORTER_OTLP_${option}`;
@@ -49,7 +50,7 @@ function exportersOf(signal: Signal): string[] {
   return exporters.includes('none') ? [] : exporters;
 }
 
-/** Undefined if the signal is not to be exported. */
+/** Returns the signal's OTLP protocol, or undefined if the signal is not to be exported. */
 function otlpProtocolOf(signal: Signal, warn: Warn): Protocol | undefined {
   if (!exportersOf(signal).includes('otlp')) return undefined;
   const protocol =
@@ -59,12 +60,15 @@ function otlpProtocolOf(signal: Signal, warn: Warn): Protocol | undefined {
   return problem ? undefined : protocol;
 }
 
-/** The SDK's fallbacks would send the data and its headers to a place, or trust an authority, that nobody named. */
+/**
+ * Returns what is wrong with the signal's endpoint or TLS files, if anything. The SDK would fall back to its
+ * defaults, and send the data and its headers to an endpoint, or trust a CA, that nobody named.
+ */
 function destinationProblem(signal: Signal, protocol: Protocol): string | undefined {
   const { name, value: endpoint } = otlpOption(signal, 'ENDPOINT');
   if (endpoint === undefined) return undefined;
   const url = protocol === 'grpc' && !endpoint.includes('://') ? `https://${endpoint}` : endpoint;
-  // Not echoed, since it may hold a password.
+  // The message omits the URL, which may hold a password.
   if (!/^https?:\/\//.test(url) || !URL.canParse(url))
     return `${name} must be a URL that starts with http:// or https://`;
   if (url.startsWith('http://')) return undefined;

@@ -1,4 +1,4 @@
-// Every metric, and how it follows from the readings. `docs/monitoring.md` lists the same.
+// Defines every metric, and how it is computed from the readings. `docs/monitoring.md` lists these metrics.
 import type { Attributes } from '@opentelemetry/api';
 import { METRIC_RPC_SERVER_CALL_DURATION } from '@opentelemetry/semantic-conventions';
 import type { Host } from '../../host/host.js';
@@ -8,7 +8,7 @@ import type { Timings } from './timings.js';
 
 export type Value = number | Distribution;
 
-/** One series, or several with attributes of their own, or none. */
+/** What a metric measures: one value, several values with attributes of their own, or nothing. */
 export type Measured = Value | (readonly [Attributes, Value])[] | undefined;
 
 export interface Metric<Subject> {

@@ -15,7 +15,7 @@ import { Deltas } from './deltas.js';
 import type { Protocol, TelemetrySettings } from './environment.js';
 import { MAX_DELAY_MS } from './variables.js';
 
-/** Each request is encoded without a pause, and collectors take 4 MiB at most. */
+/** Encoding a request blocks the event loop, and collectors accept 4 MiB at most. */
 const POINTS_PER_REQUEST = 1000;
 
 const EXPORTERS: Record<Protocol, () => Promise<{ OTLPMetricExporter: new () => PushMetricExporter }>> = {

@@ -7,13 +7,16 @@ import { SCOPE } from './collector.js';
 const POINTS_PER_PIECE = 256;
 const COMMENTS = /^#.*\n?/gm;
 
-/** As a collector adds them, so that one dashboard fits both ways into Prometheus. The serializer adds none. */
+/**
+ * The suffixes that an OpenTelemetry Collector adds, so that one dashboard fits both scraped and pushed metrics. The
+ * serializer adds none.
+ */
 const UNIT_SUFFIXES: Record<string, string> = { s: '_seconds', By: '_bytes' };
 
 const withTarget = new PrometheusSerializer();
 const seriesOnly = new PrometheusSerializer(undefined, false, undefined, true, true);
 
-/** Prometheus's text format, in pieces between which requests are served. */
+/** Yields the metrics in Prometheus's text format, in pieces between which requests are served. */
 export async function* prometheusText(
   resource: Resource,
   metrics: readonly MetricData[],
@@ -27,7 +30,7 @@ export async function* prometheusText(
       const dataPoints = metric.dataPoints.slice(from, from + POINTS_PER_PIECE);
       const piece = { ...metric, descriptor, dataPoints } as MetricData;
       const text = seriesOnly.serialize({ resource, scopeMetrics: [{ scope: SCOPE, metrics: [piece] }] });
-      // A metric's HELP and TYPE may stand only once.
+      // A metric's HELP and TYPE lines may appear only once.
       yield from === 0 ? text : text.replace(COMMENTS, '');
       await job.giveWay();
     }

@@ -7,7 +7,7 @@ import {
 } from '@opentelemetry/semantic-conventions';
 import type { CallMeasurement } from '../../base/probes.js';
 
-/** gRPC's, by number. */
+/** The names of gRPC's status codes, indexed by code. */
 const CODE_NAMES = [
   ...['OK', 'CANCELLED', 'UNKNOWN', 'INVALID_ARGUMENT', 'DEADLINE_EXCEEDED', 'NOT_FOUND', 'ALREADY_EXISTS'],
   ...['PERMISSION_DENIED', 'RESOURCE_EXHAUSTED', 'FAILED_PRECONDITION', 'ABORTED', 'OUT_OF_RANGE'],
@@ -16,7 +16,7 @@ const CODE_NAMES = [
 
 const SERVER_FAULTS = ['INTERNAL', 'UNAVAILABLE', 'DATA_LOSS'].map((name) => CODE_NAMES.indexOf(name));
 
-/** Nothing of the request, and not the error's message, which may echo it. */
+/** Returns a call's attributes. They omit the request's content, and the error's message, which may quote it. */
 export function rpcAttributes({ path, code, reason }: CallMeasurement): Attributes {
   return {
     [ATTR_RPC_SYSTEM_NAME]: 'grpc',

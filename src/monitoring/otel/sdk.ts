@@ -1,4 +1,7 @@
-// The way in to all that needs OpenTelemetry's packages. Import it late, and only if it is wanted.
+// Metrics and traces through OpenTelemetry. This file loads the SDK, so import it late, and only if the settings from
+// `environment.ts` allow it. `collector.ts` measures the metrics of `metrics.ts` from the observer's readings and
+// from `timings.ts`. `prometheus.ts` formats them for a scrape, and `otlp-metrics.ts` pushes them. `otlp-traces.ts`
+// exports a span for each call.
 import { DiagLogLevel, diag } from '@opentelemetry/api';
 import { callWithTimeout, setGlobalErrorHandler } from '@opentelemetry/core';
 import {
@@ -66,7 +69,10 @@ function describeService(): Resource {
     .merge(detectResources({ detectors: [serviceInstanceIdDetector, envDetector] }));
 }
 
-/** The SDK keeps its troubles to itself unless it is asked, and a collector that is down would flood the log. */
+/**
+ * Logs the SDK's errors, which it otherwise hides. Logs at most one a minute, or a collector that is down would flood
+ * the log.
+ */
 function hearComplaints(log: Logger): (problem: unknown) => void {
   let quietUntilMs = 0;
   const complain = (problem: unknown): void => {

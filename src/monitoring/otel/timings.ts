@@ -14,7 +14,9 @@ interface CallSeries {
 export class Timings {
   readonly fsyncs = new Histogram(BOUNDARIES_MS);
   readonly flushes = new Histogram(BOUNDARIES_MS);
-  /** By path and outcome. Only the contract's paths are ever reported, so it stays small. */
+  /**
+   * The call series, by RPC path and then by outcome. Only the contract's paths are reported, so the map stays small.
+   */
   private readonly byPath = new Map<string, Map<string | number, CallSeries>>();
 
   constructor() {

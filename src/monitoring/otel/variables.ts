@@ -1,16 +1,16 @@
-// The OpenTelemetry specification's rules for the values of OTEL_* variables. The SDK reads many of them itself and
-// keeps only some of the rules, so the values are put right in the environment before anything reads them.
+// The OpenTelemetry specification's rules for the values of OTEL_* variables. The SDK reads many variables itself but
+// follows only some of the rules, so this file corrects the values in the environment before anything reads them.
 import { quote } from '../../base/errors.js';
 
 export const PROTOCOLS = ['http/protobuf', 'http/json', 'grpc'] as const;
-/** Timers take no longer delay, so this stands for "never". It is 24 days. */
+/** The longest delay that Node's timers accept, about 24 days. It stands for "never". */
 export const MAX_DELAY_MS = 2 ** 31 - 1;
 
 export type Warn = (message: string) => void;
 
 interface Rule {
   readonly expected: string;
-  /** The value as the SDK wants it, or undefined if it is not valid. */
+  /** Returns the value as the SDK wants it, or undefined if it is not valid. */
   readonly parse: (text: string) => string | undefined;
   readonly isList?: boolean;
   /** What an invalid value counts as. Without this, it counts as unset. */
@@ -18,7 +18,7 @@ interface Rule {
 }
 
 const RULES: readonly (readonly [RegExp, Rule])[] = [
-  // Not unset, or a signal's own bad INSECURE would give way to a shared `true`.
+  // An invalid value counts as false. If it were unset, a signal's bad INSECURE would fall back to a shared `true`.
   [
     /^OTEL_SDK_DISABLED$|^OTEL_EXPORTER_OTLP_(METRICS_|TRACES_)?INSECURE$/,
     { ...oneOf('true', 'false'), otherwise: 'false' },

@@ -3,12 +3,12 @@ import { quote } from '../../base/errors.js';
 import { blockingTimer } from '../../state/timers/watermarks.js';
 import type { StoreReading } from '../readings.js';
 import type { Sample, SampledState } from './sampler.js';
-import type { FindingView, Place } from './view.js';
+import type { FindingView, StateRef } from './view.js';
 import { count, keyText, some, span } from './wording.js';
 
-/** Less than this is the ordinary rhythm of a worker. */
+/** A lag, stall or hold shorter than this is normal for a worker, and is not reported. */
 const PATIENCE_MS = 60_000;
-/** A jump of the watermark makes any lag for a moment. */
+/** A lag must last this long to be reported, since a jump of the watermark can briefly cause a lag of any size. */
 const LASTING_LAG_MS = 10_000;
 const MAX_CASES = 3;
 
@@ -17,7 +17,7 @@ const STALLED = 'The watermark has stalled';
 const HELD = 'A timer holds the event clock';
 const BEHIND = 'Cleanup is behind';
 
-/** Entries with a TTL of their own do get cleaned up, and then this is not the cause. */
+/** A state with no TTL is not reported if some entries were cleaned up, since those had TTLs of their own. */
 function growsWithoutTtl({ state, steadyGrowth }: SampledState): boolean {
   return !state.ttl && steadyGrowth?.cleanedUp === 0;
 }
@@ -34,7 +34,7 @@ function isHeld({ eventTime }: StoreReading): boolean {
   return eventTime !== undefined && eventTime.clockHoldMs >= PATIENCE_MS;
 }
 
-/** The title of the finding that keeps the state from shrinking, if one does. */
+/** Returns the title of the finding that keeps the state from shrinking, if there is one. */
 export function troubleOf(sampled: SampledState): string | undefined {
   const { state, within, entries } = sampled;
   const waitsForEventTime = state.timeDomain === 'event' && entries > 0;
@@ -44,14 +44,14 @@ export function troubleOf(sampled: SampledState): string | undefined {
   return growsWithoutTtl(sampled) ? NO_TTL : undefined;
 }
 
-/** For a state with no trouble. */
+/** Explains the growth of a state for which `troubleOf` finds nothing. Returns '' if there is nothing to say. */
 export function causeOfGrowth({ state, steadyGrowth }: SampledState): string {
   if (!steadyGrowth) return '';
   if (steadyGrowth.cleanedUp > 0) return 'More is added than expires';
   return state.ttl ? 'Nothing has expired lately' : '';
 }
 
-/** `states` has the fastest growing first. */
+/** Returns the findings that have cases. Each lists the first few, so `states` must have the most urgent first. */
 export function findingsOf(
   { stores, outOfService }: Sample,
   states: readonly SampledState[],
@@ -64,7 +64,7 @@ export function findingsOf(
       detail: detailOf(reading),
     }));
   const inStates = (has: (sampled: SampledState) => boolean, detailOf: (sampled: SampledState) => string) =>
-    some(states.filter(has), MAX_CASES, (sampled) => ({ ...placeOf(sampled), detail: detailOf(sampled) }));
+    some(states.filter(has), MAX_CASES, (sampled) => ({ ...stateRefOf(sampled), detail: detailOf(sampled) }));
   const findings: FindingView[] = [
     {
       title: 'Out of service',
@@ -112,7 +112,7 @@ export function findingsOf(
   return [...(isDiskFull ? [full] : []), ...findings.filter(({ cases }) => cases.rows.length > 0)];
 }
 
-export function placeOf({ within, state }: SampledState): Required<Place> {
+export function stateRefOf({ within, state }: SampledState): Required<StateRef> {
   return { store: within.store.name, state: state.name };
 }
 

@@ -1,3 +1,6 @@
+// The status page. `sampler.ts` reads all stores every few seconds, and keeps each state's history in a `Trend`. For
+// each request of `status.json`, `status.ts` turns the latest sample and its `findings.ts` into the view that
+// `view.ts` defines. The scripts in `assets/` show that view in the browser. This file defines the HTTP routes.
 import { readdir, readFile } from 'node:fs/promises';
 import { createRequire } from 'node:module';
 import { extname } from 'node:path';
@@ -15,7 +18,7 @@ const TYPES: Record<string, string> = {
   '.svg': 'image/svg+xml',
 };
 
-/** The files are read once, so no request ever names a path. */
+/** Returns the page's routes. The assets are read once, here, so no request ever chooses a file path. */
 export async function statusRoutes(sampler: Sampler, showsKeys: boolean): Promise<Routes> {
   const { resolve } = createRequire(import.meta.url);
   const files = new Map([

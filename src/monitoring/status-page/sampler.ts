@@ -10,7 +10,7 @@ const INTERVAL_MS = 5000;
 const REST_PER_BUSY_MS = 100;
 const MAX_INTERVAL_MS = 60_000;
 const MAX_SAMPLES = 180;
-/** Of all states together, as long as each has enough to tell steady growth. */
+/** The most samples to keep across all states. Each still keeps `MIN_SAMPLES`, enough to detect steady growth. */
 const SAMPLE_BUDGET = 500_000;
 const MIN_SAMPLES = 13;
 
@@ -24,11 +24,14 @@ export interface SampledState extends StateReading {
 }
 
 export interface Sample extends Survey {
-  /** By `store/state`. */
+  /** Keyed by `store/state`. */
   readonly states: ReadonlyMap<string, SampledState>;
 }
 
-/** Keeps the last quarter of an hour, so that the page has a history as soon as it is opened. */
+/**
+ * Samples all stores periodically, and keeps about 15 minutes, so that the page has a history as soon as it is
+ * opened.
+ */
 export class Sampler {
   readonly host: Host;
   readonly total = new Trend();
@@ -70,7 +73,8 @@ export class Sampler {
           lastMinute: trend.lastMinute(),
           steadyGrowth: trend.steadyGrowth(),
           laggingMs,
-          // Last, since on Node 20 a leading spread gives each object a shape of its own, which is slow to read.
+          // The spread comes last: on Node 20 a leading spread gives each object its own hidden class, which slows
+          // reads.
           ...reading,
         });
         sum.entries += reading.entries;

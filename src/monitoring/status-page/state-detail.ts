@@ -8,7 +8,7 @@ import { count, keyText, size, span } from './wording.js';
 
 const LATENESS_SHARE = 0.99;
 
-/** Undefined if the state has gone since it was sampled. */
+/** Returns a state's details, or undefined if the state has gone since it was sampled. */
 export function detailOf(sampled: SampledState, showsKeys: boolean): StateDetail | undefined {
   const { store } = sampled.within;
   if (!store.isServing || !store.metadata.states.has(sampled.state.name)) return undefined;

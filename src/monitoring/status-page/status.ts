@@ -2,7 +2,7 @@ import { formatDuration } from '../../base/durations.js';
 import { VERSION } from '../../base/version.js';
 import { toPlain } from '../../state/schema/plain-descriptor.js';
 import { MAX_DUE_TIMERS, type StateReading, type StoreReading } from '../readings.js';
-import { causeOfGrowth, findingsOf, placeOf, troubleOf } from './findings.js';
+import { causeOfGrowth, findingsOf, stateRefOf, troubleOf } from './findings.js';
 import type { Sample, SampledState, Sampler } from './sampler.js';
 import { detailOf } from './state-detail.js';
 import type { Trend } from './trend.js';
@@ -12,17 +12,17 @@ import { count, NOTHING, perMinute, size, some, span } from './wording.js';
 const MAX_STATE_ROWS = 30;
 const MAX_STORE_ROWS = 30;
 
-/** A sample is sorted once, and only if somebody looks. */
+/** Caches each sample's ranking, so that it is sorted once, and only if the page is requested. */
 const ranked = new WeakMap<Sample, readonly SampledState[]>();
 
 export interface Question {
-  /** Part of `store/state`. */
+  /** Only rows whose `store/state` contains this text are listed. */
   readonly filter: string;
   /** The `store/state` to show in detail. */
   readonly selected: string;
 }
 
-/** As of the last sample. However many stores there are, it stays small. */
+/** Builds the page's view from the latest sample. Its size is bounded, however many stores there are. */
 export function statusOf(
   { latest, total, host }: Sampler,
   question: Question,
@@ -33,7 +33,7 @@ export function statusOf(
   const filter = question.filter.trim().toLowerCase();
   const matches = (store: string, state = ''): boolean => `${store}/${state}`.toLowerCase().includes(filter);
   const listed = states.filter(({ within, state }) => matches(within.store.name, state.name));
-  // In the order of their states, so that the stores in trouble come first here too.
+  // Stores are listed in the order of their states, so that the stores in trouble come first.
   const stores = new Set([
     ...listed.map(({ within }) => within),
     ...latest.stores.filter(({ store }) => matches(store.name)),
@@ -55,7 +55,7 @@ export function statusOf(
   };
 }
 
-/** Those in trouble, then those that grow fastest, then the largest. */
+/** Ranks the states: those in trouble first, then the fastest growing, then the largest. */
 function byUrgency(sample: Sample): readonly SampledState[] {
   const known = ranked.get(sample);
   if (known) return known;
@@ -84,7 +84,7 @@ function stateRow(sampled: SampledState): StateRow {
   const trouble = troubleOf(sampled);
   const domain = state.timeDomain === 'event' ? ' (event time)' : '';
   return {
-    ...placeOf(sampled),
+    ...stateRefOf(sampled),
     kind: toPlain(state).kind,
     ttl: (state.ttl ? formatDuration(state.ttl.ttlMs) : 'none') + domain,
     entries: count(entries),

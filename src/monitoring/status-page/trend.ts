@@ -1,26 +1,26 @@
 const MINUTE_MS = 60_000;
-/** Growth is called steady if it has lasted a minute, and went on in each part of this time. */
+/** Growth is steady if it has lasted a minute, and entries rose in each quarter of the samples of this period. */
 const STEADY_MS = 5 * MINUTE_MS;
 const STEADY_PARTS = 4;
 
 export interface Change {
   readonly spanMs: number;
-  /** In entries. Negative if it shrank. */
+  /** The change in the number of entries. Negative if the state shrank. */
   readonly grown: number;
   readonly cleanedUp: number;
 }
 
-/** The recent course of one state, or of all together. */
+/** The recent samples of one state, or of all states together. */
 export class Trend {
   readonly timesMs: number[] = [];
   readonly entries: number[] = [];
-  /** Removed since the sample before. */
+  /** For each sample, the entries cleaned up since the previous one. */
   readonly cleanedUp: number[] = [];
   /** Since when expired entries have been waiting at every sample. */
   laggingSinceMs: number | undefined;
 
   add(timeMs: number, entries: number, cleanedUp: number, maxSamples: number): void {
-    // After a step back of the wall clock, the earlier samples have no place on its axis.
+    // If the wall clock has stepped back, drop the earlier samples, since the times must ascend.
     const kept = timeMs > (this.timesMs.at(-1) ?? -Infinity) ? maxSamples - 1 : 0;
     for (const [series, value] of [
       [this.timesMs, timeMs],
@@ -36,7 +36,7 @@ export class Trend {
     return this.changeSince(this.sampleBefore(MINUTE_MS));
   }
 
-  /** The last few minutes, if it grew all through them and not in one burst. */
+  /** Returns the change over the last few minutes, if entries grew all through them and not in one burst. */
   steadyGrowth(): Change | undefined {
     const first = this.sampleBefore(STEADY_MS);
     const steps = this.entries.length - 1 - first;
@@ -47,7 +47,7 @@ export class Trend {
     return change.spanMs >= MINUTE_MS ? change : undefined;
   }
 
-  /** The newest that is this much older than the last, or else the oldest. */
+  /** Returns the index of the newest sample that is at least `ageMs` older than the last, or 0 if none is. */
   private sampleBefore(ageMs: number): number {
     const throughMs = (this.timesMs.at(-1) as number) - ageMs;
     return Math.max(

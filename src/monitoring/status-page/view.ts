@@ -8,7 +8,8 @@ export interface Some<Row> {
   readonly omitted: number;
 }
 
-export interface Place {
+/** Names a state, or a whole store if `state` is unset. */
+export interface StateRef {
   readonly store: string;
   readonly state?: string;
 }
@@ -16,10 +17,10 @@ export interface Place {
 export interface FindingView {
   readonly title: string;
   readonly remedy: string;
-  readonly cases: Some<Place & { readonly detail: string }>;
+  readonly cases: Some<StateRef & { readonly detail: string }>;
 }
 
-export interface StateRow extends Place {
+export interface StateRow extends StateRef {
   readonly state: string;
   readonly kind: string;
   readonly ttl: string;
@@ -32,7 +33,7 @@ export interface StateRow extends Place {
   readonly needsAttention: boolean;
 }
 
-export interface StoreRow extends Place {
+export interface StoreRow extends StateRef {
   readonly writer: string;
   readonly entries: string;
   readonly size: string;

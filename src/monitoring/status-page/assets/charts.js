@@ -4,11 +4,11 @@
 const CHART_HEIGHT = 190;
 const compact = new Intl.NumberFormat('en', { notation: 'compact', maximumSignificantDigits: 3 });
 
-/** Asked at each drawing, so that it follows light and dark. @type {(name: string) => () => string} */
+/** Reads a CSS color at each redraw, to follow the theme. @type {(name: string) => () => string} */
 const color = (name) => () => getComputedStyle(document.body).getPropertyValue(name);
 
 /**
- * Entries against cleanup. Gives the function that shows new numbers.
+ * Creates the chart of entries and cleanup over time. Returns a function that updates its data.
  * @type {(holder: HTMLElement) => (view: ChartView) => void}
  */
 export function timeChart(holder) {

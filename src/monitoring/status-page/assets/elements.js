@@ -1,5 +1,5 @@
 // The page's building blocks. Strings only ever become text nodes.
-/** @import { Fact, Place, Some } from '../view.js' */
+/** @import { Fact, StateRef, Some } from '../view.js' */
 
 /** @typedef {Node | string} Content */
 
@@ -25,7 +25,7 @@ export const definitions = (facts) =>
     element('div', Object.assign(element('dt', name), { title: name }), element('dd', text)),
   );
 
-/** @type {(place: Place) => HTMLElement} */
+/** @type {(ref: StateRef) => HTMLElement} */
 export function link({ store, state }) {
   const text = state ? `${store}/${state}` : store;
   return Object.assign(element('a', text), { href: `#${store}/${state ?? ''}` });

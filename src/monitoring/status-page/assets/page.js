@@ -1,4 +1,5 @@
-// Keeps the page up to date. The address ends in `#store/state` for a state in detail, or `#store/` for a store's states.
+// The status page's script. It polls `status.json`, and shows the answer with `sections.js` and `charts.js`. The URL
+// ends in `#store/state` for a state in detail, or `#store/` for a store's states.
 /** @import { StatusView } from '../view.js' */
 import { timeChart } from './charts.js';
 import { byId } from './elements.js';
@@ -27,7 +28,7 @@ async function refresh() {
 
 /** @type {() => Promise<StatusView>} */
 async function ask() {
-  // From the location, which unlike the document's address has no password in it: fetch refuses those.
+  // Built from `location`, which unlike the document's URL holds no password. `fetch` refuses a URL with one.
   const url = new URL('status.json', location.origin + location.pathname);
   url.search = new URLSearchParams({ filter: filter.value, selected: location.hash.slice(1) }).toString();
   const response = await fetch(url, { signal: AbortSignal.timeout(PATIENCE_MS) });
@@ -44,7 +45,10 @@ function show(view) {
   for (const [id, content] of Object.entries(sectionsOf(view))) replace(byId(id), content);
 }
 
-/** Leaves the keyboard's focus where it is, and text that is being copied. @type {(section: HTMLElement, content: HTMLElement[]) => void} */
+/**
+ * Replaces the content of a section and keeps the keyboard focus. Does nothing while text in the section is selected.
+ * @type {(section: HTMLElement, content: HTMLElement[]) => void}
+ */
 function replace(section, content) {
   const selection = getSelection();
   if (selection?.isCollapsed === false && section.contains(selection.anchorNode)) return;
@@ -60,8 +64,8 @@ function replace(section, content) {
 
 /** @type {() => void} */
 function followAddress() {
-  const place = location.hash.slice(1);
-  if (place === '' || place.endsWith('/')) filter.value = place;
+  const fragment = location.hash.slice(1);
+  if (fragment === '' || fragment.endsWith('/')) filter.value = fragment;
   else byId('focus').scrollIntoView({ block: 'nearest' });
   void refresh();
 }
