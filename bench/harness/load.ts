@@ -24,14 +24,14 @@ export async function drive(
   const run = runUntil(until);
   let count = 0;
   const timedEvery = inFlight < TIMED_EVERY ? 1 : TIMED_EVERY;
-  const lane = async (): Promise<void> => {
+  const sendInSequence = async (): Promise<void> => {
     while (!run.isOver) {
       const startMs = count++ % timedEvery === 0 ? performance.now() : undefined;
       await event();
       if (startMs !== undefined) latencies.record(microsSince(startMs));
     }
   };
-  const seconds = await secondsOf(() => Promise.all(Array.from({ length: inFlight }, lane)));
+  const seconds = await secondsOf(() => Promise.all(Array.from({ length: inFlight }, sendInSequence)));
   return measured(count / seconds, latencies);
 }
 
@@ -76,10 +76,10 @@ function measured(perSecond: number, micros: Histogram): Measured {
 /** Runs the event once for each index. */
 export async function forEachIndex(count: number, event: (index: number) => Promise<unknown>): Promise<void> {
   let next = 0;
-  const lane = async (): Promise<void> => {
+  const sendInSequence = async (): Promise<void> => {
     while (next < count) await event(next++);
   };
-  await Promise.all(Array.from({ length: IN_FLIGHT }, lane));
+  await Promise.all(Array.from({ length: IN_FLIGHT }, sendInSequence));
 }
 
 export async function secondsOf(work: () => Promise<unknown>): Promise<number> {

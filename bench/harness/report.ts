@@ -35,11 +35,11 @@ export const mebibytes = (sizeBytes: number): string => `${whole(sizeBytes / 2 *
 
 export function printTable(
   title: string,
-  head: readonly string[],
+  headings: readonly string[],
   rows: readonly (readonly string[])[],
 ): void {
   const isUsed = (_cell: string, column: number): boolean => rows.some((cells) => cells[column] !== '');
-  const lines = [head, head.map(() => '---'), ...rows].map(
+  const lines = [headings, headings.map(() => '---'), ...rows].map(
     (cells) => `| ${cells.filter(isUsed).join(' | ')} |`,
   );
   console.log(`\n**${title}**\n\n${lines.join('\n')}`);
@@ -72,7 +72,7 @@ export async function compare(
     isBackToBack
       ? median(rates.map((rate, round) => rate / (baseline[round] as number)))
       : median(rates) / median(baseline);
-  const heads = { longest: 'Longest', memory: 'Peak anonymous memory' };
+  const headings = { longest: 'Longest', memory: 'Peak anonymous memory' };
   printTable(
     title,
     [
@@ -82,7 +82,7 @@ export async function compare(
       'Ratio',
       'p50',
       'p99',
-      ...more.map((name) => heads[name]),
+      ...more.map((name) => headings[name]),
     ],
     turns.map(({ side, runs, peakBytes }) => {
       const rates = ratesOf(runs);

@@ -30,7 +30,7 @@ function pathsIn(value) {
   ]);
 }
 
-test('a damaged head, or an odd one under a sound checksum, gives a clear error or the checkpoint as it was', async () => {
+test('a damaged manifest, or an odd one under a sound checksum, gives a clear error or the checkpoint as it was', async () => {
   const { manifest, readWith, contents } = await sample();
   const text = encodeManifest(manifest).toString();
   const odd = fc.constantFrom(
@@ -73,7 +73,7 @@ test.each([
   ['a delta with no base', (files) => files.slice(1)],
   ['a base after its delta', (files) => files.toReversed()],
   ['a second base', (files) => [...files, files[0]]],
-])('a head that lists %s is refused, and not half restored', async (_what, change) => {
+])('a manifest that lists %s is refused, and not half restored', async (_what, change) => {
   const { manifest, readWith } = await sample();
   const checkpoint = manifest.checkpoints.at(-1);
   checkpoint.files = change(checkpoint.files);
@@ -85,19 +85,19 @@ test.each([
   ['an older checkpoint', (manifest) => manifest.checkpoints.shift()],
   ['its epoch', (manifest) => manifest.epoch--],
   ['its checksum', (manifest) => delete manifest.crc32],
-])('a head that has lost %s is refused', async (_what, change) => {
+])('a manifest that has lost %s is refused', async (_what, change) => {
   const { manifest, readWith } = await sample();
   const stored = JSON.parse(encodeManifest(manifest));
   change(stored);
   expect(await readWith(JSON.stringify(stored))).toBe('CORRUPT_SNAPSHOT');
 });
 
-test('a head that an editor has only indented reads the same', async () => {
+test('a manifest that an editor has only indented reads the same', async () => {
   const { manifest, readWith, contents } = await sample();
   expect(await readWith(JSON.stringify(JSON.parse(encodeManifest(manifest)), null, 2))).toEqual(contents);
 });
 
-test('a head that is nested without end is damaged', async () => {
+test('a manifest that is nested without end is damaged', async () => {
   const { readWith } = await sample();
   expect(await readWith('['.repeat(1_000_000))).toBe('CORRUPT_SNAPSHOT');
 });

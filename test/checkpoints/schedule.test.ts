@@ -109,7 +109,7 @@ test('a known repository that is unmounted does not stop a start, and is not tak
   expect(await reasonOf(server.client.call('Open', { store: 'other' }))).toBe('REPOSITORY_UNAVAILABLE');
 });
 
-test('a store whose head was deleted by hand is taken in again', async () => {
+test('a store whose manifest was deleted by hand is taken in again', async () => {
   const server = await serverWithStore();
   await take(server.client);
   rmSync(join(server.options.repository, 'heads', 's.json'));

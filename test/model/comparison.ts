@@ -102,7 +102,7 @@ export class Comparison {
     const { world } = this;
     const items = world.items.filter((item) => item.state === state && item.key.startsWith(prefix));
     const expected = items
-      .sort((a, b) => a.place - b.place || compare(a.mapKey, b.mapKey))
+      .sort((a, b) => a.offset - b.offset || compare(a.mapKey, b.mapKey))
       .map((item) => ({
         key: item.key,
         namespace: item.namespace,
@@ -302,7 +302,7 @@ export class Comparison {
 
   // Keeping the model in step.
 
-  /** Semaphore what a generator left relative into times, inputs and tokens. */
+  /** Resolves the relative values of a generated operation into actual times, inputs and tokens. */
   private resolve({ offsetMs, last, ...op }): Op {
     const world = this.transaction ?? this.world;
     const eventTimeMs = offsetMs === undefined ? undefined : (world.watermarkMs ?? 0) + offsetMs;

@@ -75,7 +75,7 @@ export class StateOperation {
     const list = listOf(this.address);
     const first = world.appended[list] ?? 0;
     world.items = world.items.concat(
-      op.values.map((value, at) => ({ ...this.created(), value, place: first + at })),
+      op.values.map((value, at) => ({ ...this.created(), value, offset: first + at })),
     );
     world.appended = { ...world.appended, [list]: first + op.values.length };
     world.remove(world.beyondCap(this.state), this.asOfMs);
@@ -104,7 +104,7 @@ export class StateOperation {
   range(): Answer {
     const { from, to, reverse, limit, countOnly, pageToken } = this.op;
     const order = (a: Item, b: Item) => {
-      const [x, y] = [a.mapKey ?? a.place, b.mapKey ?? b.place];
+      const [x, y] = [a.mapKey ?? a.offset, b.mapKey ?? b.offset];
       return (x < y ? -1 : x > y ? 1 : 0) * (reverse ? -1 : 1);
     };
     const cursor = cursors.get(pageToken);

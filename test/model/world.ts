@@ -8,7 +8,7 @@ export interface Item {
   readonly namespace: string;
   readonly mapKey?: string;
   /** A list element's number among all that were ever appended. */
-  readonly place?: number;
+  readonly offset?: number;
   readonly value?: string;
   readonly terms?: readonly { term: bigint | number; timeMs: number }[];
   readonly timestampMs: number;
@@ -129,7 +129,7 @@ export class World {
   beyondCap({ name, kind }: Descriptor): Item[] {
     if (kind.type !== 'list' || kind.maxLength === 0) return [];
     return this.items.filter(
-      (item) => item.state === name && item.place < this.appended[listOf(item)] - kind.maxLength,
+      (item) => item.state === name && item.offset < this.appended[listOf(item)] - kind.maxLength,
     );
   }
 

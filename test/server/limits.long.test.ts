@@ -184,8 +184,8 @@ test('pages of ranges, scans and events stay within it too', async () => {
 
 test('a request has up to 16 MiB', async () => {
   const store = await fixture.newStore();
-  const head = field(1, store);
-  const ofSize = (size) => Buffer.concat([head, field(15, Buffer.alloc(size - head.length - 5))]);
+  const storeField = field(1, store);
+  const ofSize = (size) => Buffer.concat([storeField, field(15, Buffer.alloc(size - storeField.length - 5))]);
   expect(ofSize(16 * MIB)).toHaveLength(16 * MIB);
   expect(await fixture.client.call('Execute', ofSize(16 * MIB))).toEqual({ results: [] });
   await expect(fixture.client.call('Execute', ofSize(16 * MIB + 1))).rejects.toMatchObject({
