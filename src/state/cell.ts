@@ -21,8 +21,8 @@ import { deadlineOf } from './ttl/ttl.js';
 export const POINT: Key = '';
 
 /**
- * All that a state holds under one key and namespace. Every change to an entry goes through here,
- * which keeps the index, the collection's header and the state's statistics in step with it.
+ * All that a state holds under one key and namespace. Operations change entries only through a Cell, which
+ * keeps the expiry index, the collection's header and the state's statistics in step with them.
  */
 export class Cell {
   private readonly isCollection: boolean;
@@ -38,19 +38,19 @@ export class Cell {
     this.header = record && decodeCollectionHeader(record);
   }
 
-  /** What the keys of the collection's elements start with, if it has any. */
+  /** The key prefix of the collection's elements, or undefined if it has none. */
   get prefix(): Key | undefined {
     return this.header && elementPrefix(this.key, this.header.generation);
   }
 
-  /** The entry as it is stored, expired or not. */
+  /** Returns the entry as it is stored, expired or not. */
   load(sub: Key): StoredEntry | undefined {
     const record = this.isCollection && !this.header ? undefined : this.session.kv.get(this.dataKey(sub));
     this.session.spend(record?.length);
     return record && decodeEntry(record);
   }
 
-  /** Writes an entry over `previous`, which must be what `load` gives. */
+  /** Writes an entry over `previous`, which must be what `load` currently returns for `sub`. */
   store(sub: Key, previous: StoredEntry | undefined, stamp: Stamp, payload: Uint8Array): void {
     const { session, state } = this;
     if (this.isCollection) this.openHeader();
@@ -64,7 +64,7 @@ export class Cell {
     else this.count(1, dataKey.length + payload.length);
   }
 
-  /** Removes an entry with no event. */
+  /** Removes an entry without queuing an expiry event. */
   remove(sub: Key, entry: StoredEntry): void {
     const dataKey = this.dataKey(sub);
     this.session.kv.delete(dataKey);
@@ -81,7 +81,10 @@ export class Cell {
     this.session.cleanupBytes += Math.max(0, kv.sizeBytes - bytesBefore);
   }
 
-  /** Counts the end of an expired entry and queues its event. The caller removes or overwrites it. */
+  /**
+   * Counts an expired entry as cleaned up, and queues its event if the state notifies on expiry. The caller
+   * removes or overwrites the entry.
+   */
   reportExpiry(sub: Key, entry: StoredEntry, cause: CleanupCause = 'access'): void {
     const { session, state } = this;
     const statistics = session.changeStatistics(state);
@@ -99,7 +102,7 @@ export class Cell {
     session.cleanupBytes += session.kv.sizeBytes - bytesBefore;
   }
 
-  /** Files a renewed entry where it belongs now. */
+  /** Moves a renewed entry's index record to the entry's current time. */
   reindex(sub: Key, entry: StoredEntry): void {
     const dataKey = this.dataKey(sub);
     removeFromIndex(this.session, dataKey, entry);
@@ -115,7 +118,7 @@ export class Cell {
     this.count(-header.count, -header.sizeBytes);
   }
 
-  /** The header, which is stored with the collection's next change. */
+  /** Returns the header, and creates it if there is none. It is stored with the collection's next change. */
   openHeader(): CollectionHeader {
     this.header ??= { generation: this.session.takeSerial(), count: 0, sizeBytes: 0, appended: 0 };
     return this.header;

@@ -5,7 +5,7 @@ import { DEFAULT_OPTIONS, type State, type StoreOptions } from './schema/descrip
 export interface Ownership {
   /** 0 until the first claim. */
   readonly epoch: number;
-  /** Of the last claim, in hexadecimal. */
+  /** The owner id of the last claim, in hexadecimal. */
   readonly ownerId: string;
 }
 
@@ -16,14 +16,14 @@ export interface Input {
 }
 
 export interface Progress {
-  /** Those that have reported. */
+  /** The watermark inputs that have reported. */
   readonly inputs: readonly Input[];
   readonly watermarkMs?: number;
   readonly eventClockMs?: number;
 }
 
 export interface Counters {
-  /** For generations and queued expiries. Never reused. */
+  /** The next number for a collection's generation or a queued expiry. Numbers are never reused. */
   nextSerial: number;
   nextStateId: number;
   timers: number;
@@ -40,23 +40,24 @@ export interface Counts {
 }
 
 /**
- * What met an expired entry first. `poll` is a search for events, and `sweep` is the Sweep call or a change
+ * What found an expired entry first. `poll` is a search for events, and `sweep` is the Sweep call or a change
  * of a descriptor or of the clock.
  */
 export type CleanupCause = 'access' | 'incremental' | 'background' | 'poll' | 'sweep';
 
-/** A state's counts, and what is kept only in memory. */
+/** A state's stored counts, plus cleanup bookkeeping that is kept only in memory. */
 export interface StateStatistics extends Counts {
-  /** Since the store was opened. */
+  /** How many entries each cause has cleaned up since the store was opened. */
   readonly cleanedUpBy: Record<CleanupCause, number>;
   /** For each bucket of the index, a time before which nothing is indexed. */
   readonly earliestMs: number[];
+  /** The index bucket at which the next sweep resumes. */
   nextBucket: number;
 }
 
-/** The part of a store that is small enough to stay in memory. A commit replaces it, and never changes it. */
+/** The part of a store that is small enough to stay in memory. A commit replaces it, and never mutates it. */
 export interface StoreMetadata {
-  /** New with each restore, which lays the keys out anew. Page tokens are tied to it. */
+  /** Changes with each restore, which lays the keys out anew. Page tokens are valid for one build id only. */
   readonly buildId: string;
   readonly options: StoreOptions;
   readonly ownership: Ownership;
@@ -66,7 +67,7 @@ export interface StoreMetadata {
   readonly statistics: ReadonlyMap<number, Readonly<StateStatistics>>;
 }
 
-/** A record that names no codec for map keys may lack the field. */
+/** A stored state that names no codec for map keys may lack the `mapKeyCodec` field. */
 type StoredState = Omit<State, 'mapKeyCodec'> & Partial<State>;
 
 const SECTIONS = ['buildId', 'options', 'ownership', 'progress', 'counters'] as const;
@@ -122,7 +123,7 @@ export function loadMetadata(reader: Reader): StoreMetadata {
   };
 }
 
-/** Writes what differs. Parts that did not change are the same objects in both. */
+/** Writes the parts of `after` that differ from `before`. Unchanged parts are the same objects in both. */
 export function saveMetadata(writer: Writer, before: StoreMetadata, after: StoreMetadata): void {
   for (const section of SECTIONS) {
     if (after[section] !== before[section]) writeJson(writer, section, after[section]);

@@ -1,3 +1,8 @@
+// The rules of keyed state, as synchronous functions over a Session: a write batch, the store's metadata
+// (metadata.ts) and one reading of the clock. An operation (operations/) finds its state (schema/), and reads
+// or changes a Cell (cell.ts), which lays out keys and values (encoding/) and maintains the expiry index
+// (ttl/). timers/ delivers events, transfer/ moves records in and out, and verifier.ts checks a store's
+// consistency. The caller commits the session, or drops it.
 import { EbbError, quote } from '../base/errors.js';
 import { MIB } from '../base/limits.js';
 import type { PendingWrites } from '../storage/key-value.js';
@@ -20,25 +25,30 @@ const OPTIONAL_CLEANUP_BYTES = 4 * MIB;
 export interface LateWrite {
   readonly state: string;
   readonly lateMs: number;
-  /** It was later than its TTL, and changed nothing. */
+  /** The write was late by its TTL or more, and so changed nothing. */
   readonly isDropped: boolean;
 }
 
 /**
- * What the state rules work on: a store as of one reading of the clock, with changes that are not committed.
- * Dropping it undoes them all.
+ * What the state rules work on: a store as of one reading of the clock, with uncommitted changes. Dropping
+ * the session undoes all of them.
  */
 export class Session {
   metadata: StoreMetadata;
-  /** Entries handled so far. Callers slice long jobs by it, which keeps them repeatable. */
+  /**
+   * Entries handled so far. Callers slice long jobs by this count, not by time, so that they are repeatable.
+   */
   work = 0;
-  /** The part of the transaction that is cleanup. A limit on it would make answers depend on cleanup. */
+  /**
+   * How many of the pending bytes are cleanup. They are exempt from the transaction's size limit, or answers
+   * would depend on when cleanup ran.
+   */
   cleanupBytes = 0;
-  /** Something was found expired in processing time, so the clock's reading must outlive a restart. */
+  /** An entry expired or a timer fell due in processing time, so the clock's reading must outlive a restart. */
   reliesOnClock = false;
-  /** Where SetClock asked the manual clock to go. */
+  /** The time to which SetClock asked the manual clock to go. */
   clockSetToMs: number | undefined;
-  /** The caller has dealt with events, or tried to, and so waits for a new notice of any that are due. */
+  /** The caller has handled events, or tried to, so it needs a new notice of any that are still due. */
   hasHandledEvents = false;
   readonly lateWrites: LateWrite[] = [];
 
@@ -47,7 +57,7 @@ export class Session {
     private readonly committed: StoreMetadata,
     /** Processing time. */
     public nowMs: number,
-    /** Every read is a peek. */
+    /** If true, every read is a peek: it renews and removes nothing. */
     readonly isReadOnly: boolean,
   ) {
     this.metadata = committed;
@@ -63,11 +73,15 @@ export class Session {
     throw new EbbError('STATE_NOT_FOUND', `The store has no state ${quote(name)}. Declare it with Open.`);
   }
 
-  /** The time up to which the state's entries can go for good. -Infinity before the first watermark. */
+  /**
+   * Returns the time up to which the state's entries have expired for good. In event time, that is -Infinity
+   * before the first watermark.
+   */
   clockOf(state: State): number {
     return state.timeDomain === 'event' ? (this.metadata.progress.eventClockMs ?? -Infinity) : this.nowMs;
   }
 
+  /** Adds the handling of one entry of this size to `work`. */
   spend(sizeBytes = 0): void {
     this.work += 1 + Math.floor(sizeBytes / BYTES_PER_WORK);
   }
@@ -80,7 +94,7 @@ export class Session {
     return this.metadata.statistics.get(state.id) as StateStatistics;
   }
 
-  /** The session's own copy. */
+  /** Returns the session's own mutable copy of the state's statistics, which it makes on first use. */
   changeStatistics(state: State): StateStatistics {
     const current = this.statisticsOf(state);
     if (current !== this.committed.statistics.get(state.id)) return current;
@@ -95,7 +109,7 @@ export class Session {
     return copy;
   }
 
-  /** The session's own copy. */
+  /** Returns the session's own mutable copy of the counters, which it makes on first use. */
   changeCounters(): Counters {
     if (this.metadata.counters === this.committed.counters)
       this.change({ counters: { ...this.metadata.counters } });
@@ -106,7 +120,7 @@ export class Session {
     return this.changeCounters().nextSerial++;
   }
 
-  /** Adds the state, or replaces the one of its name. */
+  /** Adds the state, or replaces the state of the same name. */
   setState(state: State): void {
     this.change({ states: new Map(this.metadata.states).set(state.name, state) });
     if (!this.metadata.statistics.has(state.id)) this.ownStatistics().set(state.id, newStatistics(Infinity));
@@ -119,7 +133,7 @@ export class Session {
     this.ownStatistics().delete(state.id);
   }
 
-  /** Adds the metadata's changes to the transaction, just before it commits. */
+  /** Adds the metadata's changes to the pending writes. Call it just before the commit. */
   seal(): void {
     saveMetadata(this.kv, this.committed, this.metadata);
   }

@@ -46,7 +46,7 @@ const changedSum = (change) => () => {
   const entry = { ...decodeEntry(records.sum[1]), ...change };
   return [records.sum[0], encodeEntry(entry, entry.indexedAtMs, entry.payload)];
 };
-const changedHead = (change) => () => [
+const changedHeader = (change) => () => [
   records.header[0],
   encodeCollectionHeader({ ...decodeCollectionHeader(records.header[1]), ...change }),
 ];
@@ -67,8 +67,8 @@ test.each([
   ['filed after its deadline', changedSum({ timestampMs: 0 })],
   ['payload of another kind', changedSum({ payload: Buffer.from('abc') })],
   ['too short', () => [records.sum[0], Buffer.from('abc')]],
-  ['miscounts its collection', changedHead({ count: 9 })],
-  ['outside its list', changedHead({ appended: 1 })],
+  ['miscounts its collection', changedHeader({ count: 9 })],
+  ['outside its list', changedHeader({ appended: 1 })],
   ['wrong shard', movedSum(5)],
   ['would never be reclaimed', movedSum(4, 99)],
   ['in no table', movedSum(0, 77)],

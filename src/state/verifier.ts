@@ -44,7 +44,9 @@ interface OpenCollection {
   sizeBytes: number;
 }
 
-/** Checks entries, index and counters against one another. Show it every key of a store, in order. */
+/**
+ * Checks entries, index and counters against one another. Call `visit` for every key in order, then `finish`.
+ */
 export class Verifier {
   private readonly problems: string[] = [];
   private readonly states = new Map<number, { state: State; recount: Recount }>();
@@ -137,7 +139,7 @@ export class Verifier {
       this.report(key, 'holds a payload of another kind');
   }
 
-  /** Says whether the element is part of its collection. */
+  /** Checks an element. Returns false if it is garbage from an earlier generation of its collection. */
   private checkElement(state: State, cell: Key, key: Key, sizeBytes: number): boolean {
     const { collection } = this;
     const generation = serialOf(key.slice(cell.length));
@@ -162,7 +164,7 @@ export class Verifier {
     if (!this.collection) return;
     const { key, header, count, sizeBytes } = this.collection;
     this.collection = undefined;
-    if (count === 0) this.report(key, 'heads an empty collection');
+    if (count === 0) this.report(key, 'is the header of an empty collection');
     else if (count !== header.count || sizeBytes !== header.sizeBytes)
       this.report(key, 'miscounts its collection');
   }

@@ -40,13 +40,13 @@ export function fold(
   }
 }
 
-/** The accumulator with no term later than `timeMs`. Only a decayed sum knows the time of a term. */
+/** Moves a decayed sum's time back to `timeMs` if it is later. Other accumulators hold no time. */
 export function notAfter(kind: NumericKind, payload: Buffer, timeMs: number): Buffer {
   const isAhead = kind.type === 'decay' && payload.readDoubleBE(8) > timeMs;
   return isAhead ? doubles(payload.readDoubleBE(0), timeMs) : payload;
 }
 
-/** `timeMs` matters only to a decayed sum. */
+/** Decodes a payload for a client. `timeMs` matters only to a decayed sum, which is decayed to that time. */
 export function contentOf(kind: Kind, payload: Buffer, timeMs: number): Content {
   switch (kind.type) {
     case 'reducing':

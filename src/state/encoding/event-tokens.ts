@@ -6,7 +6,7 @@ import { type Key, TABLE_PREFIX_BYTES } from '../../storage/key-value.js';
 import { serialKey, Table, toBytes, toKey } from './keys.js';
 import { eventIdOf } from './records.js';
 
-// Not stored, so that neither a rollback nor a restore can bring an id back.
+// Random for each process and never read from a store, so no rollback or restore can cause an id's reuse.
 const processId = toKey(randomBytes(8));
 let idsGiven = 0;
 

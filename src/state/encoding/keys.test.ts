@@ -13,7 +13,7 @@ const address = fc.record({ key: bytes, namespace: bytes }, { noNullPrototype: t
 const order = (a, b) => (a < b ? -1 : Number(a > b));
 const RUNS = { seed: 1, numRuns: 300 };
 
-test('a cell key gives its address back, whatever follows it', () => {
+test('a cell key decodes to its address, whatever follows it', () => {
   const property = fc.property(address, bytes, (at, rest) => {
     const cell = cellKey(7, at);
     expect(cellKeyOf(cell + rest.toString('latin1'))).toBe(cell);

@@ -1,11 +1,14 @@
+// How state is encoded: keys here, values in records.ts and accumulators.ts, and the opaque tokens that
+// clients send back in event-tokens.ts and page-tokens.ts.
+
 // The layout of every key. Each starts with a table prefix: a table, a 32-bit id and one more byte.
 //   meta     01 0 0            name
 //   data     02 state shard    key namespace [generation sub]     sub: a map key or a sequence number
-//   index    03 state bucket     time, then the data key without its table prefix
+//   index    03 state bucket   time, then the data key without its table prefix
 //   timers   04 domain 0       time key namespace
 //   expiries 05 state 0        serial
 //   garbage  06 0 0            a prefix whose keys are to be removed
-//   by key   07 0 shard        key namespace domain time          each timer again, so that a key's can be found
+//   by key   07 0 shard        key namespace domain time          a second record per timer, to find a key's timers
 import { type ByteWriter, NO_BYTES, writeLatin1, writeUint32 } from '../../base/bytes.js';
 import { LIMITS } from '../../base/limits.js';
 import { type Key, TABLE_PREFIX_BYTES } from '../../storage/key-value.js';
@@ -13,7 +16,7 @@ import type { Address, Timer } from '../operations/operation.js';
 import type { TimeDomain } from '../schema/descriptor.js';
 
 export const SHARDS = 64;
-/** The index files each shard's entries in two buckets: those under the state's TTL, and those with their own. */
+/** The expiry index has two buckets per shard: entries under the state's TTL, and entries with their own. */
 export const BUCKETS = 2 * SHARDS;
 
 export const Table = {
@@ -29,12 +32,12 @@ export const Table = {
 const TIME_BYTES = 7;
 const SERIAL_BYTES = 6;
 const GROUP_BYTES = 8;
-/** Follows a group of a key that goes on. The last group is followed by its length, which is lower. */
+/** The marker after each group of a key but the last. The last group's marker is its length, which is lower. */
 const MORE_GROUPS = GROUP_BYTES + 1;
 
 const scratch = newKeyBuffer();
 
-/** A buffer with room for any key. */
+/** Returns a buffer with room for any key. */
 export function newKeyBuffer(): Buffer {
   return Buffer.allocUnsafeSlow(2 * LIMITS.keyBytes);
 }
@@ -66,12 +69,12 @@ export function hashOf(key: Uint8Array): number {
   return Math.imul(hash ^ (hash >>> 15), 0x85ebca6b);
 }
 
-/** The key of a point entry or of a collection's header, and the prefix of that collection's elements. */
+/** Returns the key of a point entry or a collection's header. A collection's element keys start with it. */
 export function cellKey(stateId: number, address: Address): Key {
   return scratch.toString('latin1', 0, writeCellKey(scratch, stateId, address));
 }
 
-/** Writes the key that `cellKey` gives at the start of `target`, and returns its length. */
+/** Writes the key that `cellKey` returns at the start of `target`, and returns its length. */
 export function writeCellKey(target: Buffer, stateId: number, address: Address): number {
   writeTablePrefix(target, Table.data, stateId, shardOf(address.key));
   return writeAddress(target, address, TABLE_PREFIX_BYTES);
@@ -92,7 +95,10 @@ export function writeIndexKey(
   return at;
 }
 
-/** Sorts at or before every cell of this shard whose key is at least `key`, and after all others. */
+/**
+ * Returns a bound that sorts at or before the shard's cells whose keys are at least `key`, and after all its
+ * other cells.
+ */
 export function firstCellKey(stateId: number, shard: number, key: Uint8Array): Key {
   return (
     tablePrefix(Table.data, stateId, shard) + scratch.toString('latin1', 0, writePadded(scratch, key, 0))
@@ -108,7 +114,9 @@ export function addressOf(dataKey: Key): Address {
   return readAddress(dataKey, TABLE_PREFIX_BYTES);
 }
 
-/** Writes the key and then the namespace, each after its length, and makes no buffers as `addressOf` does. */
+/**
+ * Writes the key and then the namespace, each after its length. Unlike `addressOf`, it allocates no buffers.
+ */
 export function writeAddressOf(dataKey: Key, writer: ByteWriter): void {
   const end = paddedEnd(dataKey, TABLE_PREFIX_BYTES);
   const keyBytes = unpaddedBytes(dataKey, TABLE_PREFIX_BYTES, end);
@@ -121,7 +129,7 @@ export function elementPrefix(cell: Key, generation: number): Key {
   return cell + serialKey(generation);
 }
 
-/** The map key or sequence number of an element of this cell. */
+/** Returns the map key or sequence number of an element of this cell. */
 export function subKeyOf(cell: Key, elementKey: Key): Key {
   return elementKey.slice(cell.length + SERIAL_BYTES);
 }
@@ -134,7 +142,8 @@ export function isOwnTtlBucket(bucket: number): boolean {
   return bucket % 2 === 1;
 }
 
-// These two are built in place: joined from parts, a key has to be flattened before it can be hashed.
+// `indexKey` and `dataKeyOf` build their keys in the scratch buffer, because V8 must flatten a concatenated
+// string before it can be hashed.
 export function indexKey(dataKey: Key, bucket: number, timeMs: number): Key {
   const end = writeLatin1(dataKey, scratch, TIME_BYTES);
   for (let i = 1; i < TABLE_PREFIX_BYTES - 1; i++) scratch[i] = dataKey.charCodeAt(i);
@@ -152,7 +161,7 @@ export function dataKeyOf(indexed: Key): Key {
   return scratch.toString('latin1', TIME_BYTES, end);
 }
 
-/** The time in a key of the index or of a timer. */
+/** Returns the time in an index key or a timer key. */
 export function timeOf(key: Key): number {
   const high = readNumber(key, TABLE_PREFIX_BYTES, 3) - 2 ** 23;
   return high * 2 ** 32 + readNumber(key, TABLE_PREFIX_BYTES + 3, 4);
@@ -179,7 +188,7 @@ export function timerAddressOf(key: Key): Address {
   return readAddress(key, TABLE_PREFIX_BYTES + TIME_BYTES);
 }
 
-/** What the by-key records of this key's timers start with. */
+/** Returns the prefix of this key's records in the timers-by-key table. */
 export function timersOfKey(key: Uint8Array): Key {
   return (
     tablePrefix(Table.timersByKey, 0, shardOf(key)) +
@@ -229,7 +238,7 @@ function writeTablePrefix(target: Buffer, table: number, id: number, part: numbe
   target[TABLE_PREFIX_BYTES - 1] = part;
 }
 
-/** Offset, so that negative times sort first. */
+/** Adds a bias to the time, so that negative times sort first. */
 function writeTime(target: Buffer, timeMs: number, start: number): void {
   const high = Math.floor(timeMs / 2 ** 32) + 2 ** 23;
   target[start] = high >>> 16;
@@ -247,7 +256,10 @@ function writeAddress(target: Buffer, { key, namespace }: Address, start: number
   return at + length;
 }
 
-/** Padded groups keep the order of keys, as escaping would, but grow a key by an eighth and not by half. */
+/**
+ * Writes bytes in zero-padded groups of eight, each followed by a marker, and returns the end offset. That
+ * keeps the order of keys, as escaping would, but grows a key by an eighth and not by half.
+ */
 function writePadded(target: Buffer, bytes: Uint8Array, start: number): number {
   let at = start;
   for (let done = 0; ; done += GROUP_BYTES) {

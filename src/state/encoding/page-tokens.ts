@@ -1,4 +1,5 @@
-// A token is where the next page starts, after a checksum that ties it to the read that it continues.
+// A page token is a checksum, then the position at which the next page starts. The checksum ties the token to
+// the read that it continues.
 import { crc32 } from 'node:zlib';
 import { invalidOperation } from '../../base/errors.js';
 import { LIMITS } from '../../base/limits.js';
@@ -13,7 +14,10 @@ export function pageToken(read: Key, position: Key): Buffer {
   return token;
 }
 
-/** Undefined for the first page. The position is the caller's word, so clamp it to the read's range. */
+/**
+ * Returns the token's position, or undefined for the first page. A client can forge a position, so the caller
+ * must clamp it to the read's range.
+ */
 export function positionIn(token: Buffer, read: Key, maxBytes = LIMITS.keyBytes * 1.2): Key | undefined {
   if (token.length === 0) return undefined;
   if (token.length >= CHECKSUM_BYTES && token.length <= CHECKSUM_BYTES + maxBytes) {

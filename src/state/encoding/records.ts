@@ -10,12 +10,12 @@ export interface Stamp {
 }
 
 export interface StoredEntry extends Stamp {
-  /** The time under which the expiry index has it. A renewal leaves that behind. */
+  /** The time under which the expiry index lists the entry. A renewal usually leaves it unchanged. */
   readonly indexedAtMs: number;
   readonly payload: Buffer;
 }
 
-/** Exists for as long as its list or map has elements. */
+/** The record that describes a list or map. It exists for as long as the collection has elements. */
 export interface CollectionHeader {
   /** Part of each element's key, so that elements of a cleared collection are unreachable at once. */
   readonly generation: number;
@@ -48,7 +48,7 @@ export function entryRecordBytes({ ownTtlMs }: Stamp, payload: Uint8Array): numb
   return OWN_TTL_AT + (ownTtlMs === undefined ? 0 : 8) + payload.length;
 }
 
-/** Flags, timestamp, time indexed, its own TTL if the flags say so, payload. */
+/** Writes flags, the timestamp, the index time, the entry's own TTL if it has one, and the payload. */
 export function writeEntry(
   target: Buffer,
   start: number,
@@ -97,7 +97,7 @@ export function decodeCollectionHeader(record: Buffer): CollectionHeader {
   };
 }
 
-/** Starts with the event's id, as a timer's record does. */
+/** The record starts with the event's id, as a timer's record does, so `eventIdOf` reads both. */
 export function encodeExpiry(id: Key, { dataKey, timestampMs, expiresAtMs, payload }: QueuedExpiry): Buffer {
   const writer = new ByteWriter(32 + id.length + dataKey.length + payload.length);
   return writer.latin1(id).latin1(dataKey).double(timestampMs).double(expiresAtMs).bytes(payload).finish();

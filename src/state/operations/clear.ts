@@ -34,8 +34,8 @@ export function clear(cell: Cell, operation: Operation): Result {
 }
 
 /**
- * The shard's due entries are usually far fewer than the collection's elements. Where they are not,
- * the elements themselves are the shorter list.
+ * Returns the sub-keys of the elements that may have expired. It reads the shard's due index records, which
+ * are usually far fewer than the collection's elements. If they are not, it returns every element.
  */
 function possiblyExpired(cell: Cell, prefix: Key, operation: Operation): Key[] {
   const { session, state } = cell;

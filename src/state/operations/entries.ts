@@ -19,7 +19,7 @@ import {
 } from '../ttl/ttl.js';
 import { DONE, type Entry, EXISTS, LATE, type Operation, type Put, type Result } from './operation.js';
 
-/** An entry as clients see it, read as of `timeMs`. */
+/** Returns an entry as clients see it, read as of `timeMs`. */
 export function present(state: State, sub: Key, stamp: Stamp, payload: Buffer, timeMs: number): Entry {
   const deadlineMs = deadlineOf(state, stamp);
   return {
@@ -30,7 +30,10 @@ export function present(state: State, sub: Key, stamp: Stamp, payload: Buffer, t
   };
 }
 
-/** Does what a get or a range does to an entry that it meets, and gives the entry if the reader sees it. */
+/**
+ * Applies a read's side effects to an entry: unless the read is a peek, it removes an expired entry, and may
+ * renew a live one. Returns the entry if the reader may see it.
+ */
 export function read(
   cell: Cell,
   sub: Key,
@@ -101,7 +104,7 @@ export function expect(cell: Cell, sub: Key, operation: Operation, value: Uint8A
   throw new EbbError('EXPECTATION_FAILED', `The entry ${found}. Read it again before you retry.`);
 }
 
-/** Removes an entry for the operation: as an expiry if the operation finds it expired, else silently. */
+/** Removes an entry. If the operation finds it expired, the removal counts as an expiry, with its event. */
 export function remove(cell: Cell, sub: Key, operation: Operation, entry = cell.load(sub)): Result {
   if (!entry) return DONE;
   if (judge(cell, entry, operation) === 'live') cell.remove(sub, entry);

@@ -28,7 +28,7 @@ export type StateEntry = KeyedEntry & { readonly state: string };
 
 export interface KeyPage {
   readonly entries: readonly StateEntry[];
-  /** Its timers, due or not, and its queued expiries. They carry no tokens. */
+  /** The key's timers, due or not, and its queued expiries. They carry no tokens. */
   readonly events: readonly Event[];
   readonly nextPageToken: Buffer;
 }
@@ -50,7 +50,10 @@ export function describeKey(session: Session, key: Buffer, token: Buffer): KeyPa
   return page;
 }
 
-/** Leaves no event behind and makes none, since an event would carry the last value. Does a page at a time. */
+/**
+ * Erases up to a page of the key's entries, timers and queued expiries, and sets `more` if some remain. It
+ * queues no expiry event, since an event would carry the last value.
+ */
 export function eraseKey(session: Session, key: Uint8Array): Result {
   const erased = { type: 'erased' as const, entries: 0, timers: 0, more: false };
   let steps = 0;
@@ -66,7 +69,8 @@ export function eraseKey(session: Session, key: Uint8Array): Result {
       const [first] = firstPairs(session.kv, { from, to }, 1);
       if (!first) break;
       const cell = new Cell(session, state, cellKeyOf(first[0]));
-      // Elements with no header wait to be reclaimed, and are passed over at no charge, so that each call gets further.
+      // Elements with no header are waiting to be reclaimed. Skipping them is free, so that each call makes
+      // progress.
       if ((!isCollection(state) || cell.header) && !hasRoom()) break;
       if (isCollection(state)) cell.abandon();
       else cell.remove(POINT, decodeEntry(first[1]));
@@ -88,7 +92,7 @@ export function eraseKey(session: Session, key: Uint8Array): Result {
   return erased;
 }
 
-/** In the order of their stored keys, with a step for each record that was looked at. */
+/** Yields the key's items in storage order. A record with nothing to show yields only its storage key. */
 function* itemsOf(
   session: Session,
   key: Buffer,
@@ -112,7 +116,10 @@ function* itemsOf(
   }
 }
 
-/** The whole queue, with the records of this key alone: it has no order by key, and is short where events are handled. */
+/**
+ * Yields the storage key of every queued expiry, with its record only if it belongs to `key`. The queue is
+ * not ordered by key, so all of it is read, but it stays short as long as events are acknowledged.
+ */
 function* queuedFor(
   session: Session,
   state: State,

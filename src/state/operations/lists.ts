@@ -7,7 +7,10 @@ import { clear } from './clear.js';
 import { remove } from './entries.js';
 import { DONE, LATE, type Operation, type Result } from './operation.js';
 
-/** The cap counts what was appended, expired or not, so that it does not depend on when cleanup ran. */
+/**
+ * Returns the sequence number of the first element within the list's cap. The cap counts what was appended,
+ * expired or not, so that it does not depend on when cleanup ran.
+ */
 export function firstSequenceOf(state: State, { appended }: Pick<CollectionHeader, 'appended'>): number {
   return Math.max(0, appended - capOf(state));
 }

@@ -1,4 +1,6 @@
-// Operations and their results, as `proto/ebbstore/v1/operation.proto` explains them.
+// Operations and their results, as `proto/ebbstore/v1/operation.proto` explains them. The rest of this folder
+// applies them. entries.ts, lists.ts, ranges.ts and clear.ts work on one Cell. scan.ts and key-contents.ts
+// cross cells by way of walk.ts. result-size.ts bounds the size of a response.
 import type { EbbError } from '../../base/errors.js';
 import type { Encoding, TimeDomain } from '../schema/descriptor.js';
 
@@ -9,7 +11,7 @@ export interface Operation {
   readonly eventTimeMs?: number;
   readonly ttlMs?: number;
   readonly peek: boolean;
-  /** What the caller took the state to be when it opened the store. */
+  /** The kind and codecs that the caller declared for the state when it opened the store. */
   readonly declared?: Encoding;
   readonly action: Action;
 }
@@ -38,9 +40,11 @@ export type StoreAction =
   | { readonly type: 'eraseKey' }
   | { readonly type: 'commit' }
   | { readonly type: 'rollback' }
-  /** Stands in for a write that the caller's token does not allow, so that it fails in its place. */
+  /**
+   * Replaces a write that the caller's token does not allow, so that it fails at its position in the request.
+   */
   | { readonly type: 'denied' }
-  /** Stands in for an operation that could not be read, so that it fails in its place. */
+  /** Replaces an operation that could not be decoded, so that it fails at its position in the request. */
   | { readonly type: 'malformed'; readonly error: EbbError };
 
 export interface Put {
@@ -116,7 +120,7 @@ export interface Clocks {
   readonly eventsDue: boolean;
 }
 
-/** Whom an entry or a timer belongs to. */
+/** The key and namespace that an entry or a timer belongs to. */
 export interface Address {
   readonly key: Uint8Array;
   readonly namespace: Uint8Array;

@@ -10,7 +10,7 @@ import { judge, read } from './entries.js';
 import { firstSequenceOf } from './lists.js';
 import type { Entry, Operation, Range, Result } from './operation.js';
 
-/** A page also ends after this much was looked at, however little of it was live. */
+/** A page also ends after this much was examined, however little of it was live. */
 export const EXAMINED = { entries: 2 * PAGE.entries, bytes: 8 * MIB } as const;
 
 /** About what an entry adds to a response besides its value and map key. */

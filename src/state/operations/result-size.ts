@@ -1,7 +1,7 @@
 // Upper bounds on the size of results once they are encoded, which keep responses within clients' limits.
 import type { Entry, Event, KeyedEntry, Result } from './operation.js';
 
-/** A tag and a length. */
+/** The size of a field's tag and length. */
 const FIELD_BYTES = 5;
 const TIME_BYTES = 11;
 const STATS_BYTES = 64;

@@ -22,7 +22,7 @@ export interface ScanPage {
   readonly nextPageToken: Buffer;
 }
 
-/** Peeks at one page of a state's entries across keys. */
+/** Returns one page of a state's entries across keys. It renews and removes nothing. */
 export function scan(session: Session, state: State, query: ScanQuery): ScanPage {
   const thisRead = session.metadata.buildId + serialKey(state.id) + toKey(query.keyPrefix);
   const maxEntries = Math.min(query.limit || Infinity, PAGE.entries);

@@ -22,10 +22,10 @@ import { firstSequenceOf } from './lists.js';
 
 /** One record of a state's data. Headers and garbage are steps too, so that callers can bound their work. */
 export type Step =
-  | { readonly type: 'head'; readonly key: Key; readonly header: CollectionHeader }
+  | { readonly type: 'header'; readonly key: Key; readonly header: CollectionHeader }
   | { readonly type: 'garbage'; readonly key: Key }
   | {
-      /** `trimmed`: beyond a cap that was just lowered. */
+      /** A `trimmed` element lies beyond a list cap that was just lowered, and awaits removal. */
       readonly type: 'entry' | 'trimmed';
       readonly key: Key;
       readonly cell: Key;
@@ -38,7 +38,7 @@ export function sizeOfStep(step: Step): number {
   return 'entry' in step ? step.entry.payload.length : 0;
 }
 
-/** A state's records in key order, from `resumeAt` on. The rules of a Reader's ranges apply. */
+/** Yields a state's records in key order, from `resumeAt` on. Finish or close it before a write or `await`. */
 export function* walk(
   reader: Reader,
   state: State,
@@ -50,7 +50,7 @@ export function* walk(
   }
 }
 
-/** The same for a range inside one shard. */
+/** Yields a state's records in a range inside one shard. Finish or close it before a write or `await`. */
 export function* walkRange(reader: Reader, state: State, keys: KeyRange): Generator<Step, void> {
   if (keys.from >= keys.to) return;
   if (isCollection(state)) yield* walkCollections(reader, state, keys);
@@ -72,7 +72,7 @@ function* walkCollections(reader: Reader, state: State, keys: KeyRange): Generat
       header = headerRecord && decodeCollectionHeader(headerRecord);
       prefix = header && elementPrefix(cell, header.generation);
     }
-    if (header && key === cell) yield { type: 'head', key, header };
+    if (header && key === cell) yield { type: 'header', key, header };
     else if (header && prefix && key.startsWith(prefix)) {
       const sub = key.slice(prefix.length);
       const isTrimmed = state.isBeingTrimmed && serialOf(sub) < firstSequenceOf(state, header);

@@ -1,3 +1,6 @@
+// What a state is: its kind, TTL, time domain, scope and codecs. Every declaration is validated here into a
+// Descriptor, and a store keeps it as a State. plain-descriptor.ts converts to and from the short form that
+// people write, and mismatch.ts compares a declaration with the stored state.
 import { z } from 'zod';
 import { EbbError, quote } from '../../base/errors.js';
 import { LIMITS } from '../../base/limits.js';
@@ -91,10 +94,10 @@ export type TimeDomain = Descriptor['timeDomain'];
 /** The parts of a descriptor that say what a state's bytes mean. */
 export type Encoding = Pick<Descriptor, 'kind' | 'codec' | 'mapKeyCodec'>;
 
-/** A declared state. Its id prefixes its keys, and is never given to another. */
+/** A declared state. Its id is part of its keys' table prefix, and is never reused for another state. */
 export interface State extends Descriptor {
   readonly id: number;
-  /** Its cap was lowered, and some lists may still hold elements beyond it. */
+  /** The state's cap was lowered, and some lists may still hold elements beyond it. */
   readonly isBeingTrimmed: boolean;
 }
 
@@ -122,12 +125,12 @@ export function isOperatorState({ scope }: Descriptor): boolean {
   return scope === 'operator-split' || scope === 'operator-union';
 }
 
-/** How many of its last elements a list keeps. */
+/** Returns how many of its last elements a list keeps, or Infinity if it has no cap. */
 export function capOf({ kind }: Descriptor): number {
   return kind.type === 'list' && kind.maxLength > 0 ? kind.maxLength : Infinity;
 }
 
-/** Spells a field as the contract does. */
+/** Spells a field's name as the proto files do: `ttlMs` becomes `ttl_ms`. */
 export function fieldName(name: PropertyKey): string {
   return String(name).replace(/[A-Z]/g, (capital) => `_${capital.toLowerCase()}`);
 }

@@ -5,17 +5,17 @@ import { type Encoding, fieldName, type State } from './descriptor.js';
 
 export const CODEC_FIELDS = ['codec', 'mapKeyCodec'] as const;
 
-/** A list's cap can change, and says nothing about its bytes. */
+/** Ignores a list's cap, which can change and does not affect what the stored bytes mean. */
 export function isSameKind({ kind: a }: Encoding, { kind: b }: Encoding): boolean {
   return a.type === b.type && (a.type === 'list' || isDeepStrictEqual(a, b));
 }
 
-/** The first codec that both name, and name differently. An empty name matches any. */
+/** Returns the first codec field in which the two encodings differ. An empty name matches any codec. */
 export function clashingCodec(a: Encoding, b: Encoding): (typeof CODEC_FIELDS)[number] | undefined {
   return CODEC_FIELDS.find((field) => a[field] !== '' && b[field] !== '' && a[field] !== b[field]);
 }
 
-/** Spares the comparison to all but the first of the operations that share a declaration. */
+/** The state that each declaration last matched, so operations that share a declaration compare it once. */
 const lastMatches = new WeakMap<Encoding, State>();
 
 /** Refuses a caller that would misread the state, because it changed after the caller's Open. */
@@ -29,7 +29,7 @@ export function checkDeclared(state: State, declared: Encoding | undefined): voi
   lastMatches.set(declared, state);
 }
 
-/** Names only the innermost field that differs, such as `ttl.ttl_ms`. */
+/** Builds a DESCRIPTOR_MISMATCH error that names the innermost differing field, such as `ttl.ttl_ms`. */
 export function mismatch(
   subject: string,
   field: string,

@@ -80,7 +80,7 @@ export function fromPlain(name: string, plain: PlainDescriptor): Descriptor {
   return parseDescriptor(descriptor);
 }
 
-/** Defaults are left undefined. */
+/** Converts a descriptor to the plain form. Fields that have their default value are left undefined. */
 export function toPlain({
   kind,
   ttl,

@@ -1,3 +1,6 @@
+// Timers and event delivery. timers.ts stores timers in time order, and watermarks.ts moves the watermark and
+// the event clock. A poll returns queued expiries (../ttl/expiry-queue.ts) and then due timers, each with a
+// token. An event stays stored, and is delivered again, until its token is acknowledged.
 import { PAGE } from '../../base/limits.js';
 import type { Key } from '../../storage/key-value.js';
 import { POINT } from '../cell.js';
@@ -14,7 +17,7 @@ import { sweep } from '../ttl/sweep.js';
 import { dueTimers, firstDueTimer, removeTimer, TIME_DOMAINS } from './timers.js';
 import { moveEventClock } from './watermarks.js';
 
-/** How much of the index one poll goes through to find expired entries, if most of it was renewed. */
+/** The work that one poll may spend on finding expired entries. It matters when most were renewed. */
 const SEARCH_WORK = 2 * PAGE.entries;
 
 export function pollEvents(session: Session, limit: number): Result {
@@ -36,7 +39,7 @@ export function pollEvents(session: Session, limit: number): Result {
 
 export function ackEvents(session: Session, tokens: readonly Buffer[]): void {
   for (const { id, key } of tokens.map(parseToken)) {
-    // Even if the token is stale, as it is once a handler has set its own timer again.
+    // A stale token counts too: a handler that sets its own timer again makes its token stale.
     session.hasHandledEvents = true;
     const record = session.kv.get(key);
     session.spend(record?.length);
@@ -46,7 +49,7 @@ export function ackEvents(session: Session, tokens: readonly Buffer[]): void {
   }
 }
 
-/** False only if a poll would give nothing. Looks for expired entries as a poll does. */
+/** Returns false only if a poll would return nothing. Searches for expired entries as a poll does. */
 export function findDueEvents(session: Session): boolean {
   return !queueExpired(session, 1) || hasDueEvents(session);
 }
@@ -56,7 +59,7 @@ export function hasDueEvents(session: Session): boolean {
   return countQueuedExpiries(session) > 0 || TIME_DOMAINS.some((domain) => firstDueTimer(session, domain));
 }
 
-/** Sweeps until enough expiries are queued. Says whether no expired entry is left unqueued. */
+/** Sweeps until `wanted` expiries are queued. Returns true if no expired entry is left unqueued. */
 function queueExpired(session: Session, wanted: number): boolean {
   const maySearch = session.hasRoomForCleanup || countQueuedExpiries(session) === 0;
   const workLimit = session.work + (maySearch ? SEARCH_WORK : 0);
@@ -70,7 +73,10 @@ function queueExpired(session: Session, wanted: number): boolean {
   return true;
 }
 
-/** What expired on the event clock comes before any event-time timer in time, and so it does here. */
+/**
+ * Yields expiries, then timers. The event clock stops before the earliest event-time timer, so whatever
+ * expired on that clock is earlier than any such timer.
+ */
 function* dueEvents(session: Session, isAllQueued: boolean): Generator<Event, void> {
   for (const state of session.metadata.states.values()) {
     if (session.statisticsOf(state).queuedExpiries === 0) continue;
@@ -80,7 +86,10 @@ function* dueEvents(session: Session, isAllQueued: boolean): Generator<Event, vo
   for (const domain of TIME_DOMAINS) yield* dueTimers(session, domain);
 }
 
-/** Acknowledging such a timer lets the event clock move on, and more entries may then expire. */
+/**
+ * Whether a due timer holds the event clock back. Acknowledging it lets the clock move on, and more entries
+ * may then expire.
+ */
 function holdsEventClock(session: Session, events: readonly Event[]): boolean {
   const { watermarkMs, eventClockMs } = session.metadata.progress;
   return (
@@ -109,7 +118,8 @@ function dequeue(session: Session, key: Key): void {
   const state = [...session.metadata.states.values()].find(({ id }) => id === stateId);
   if (!state) return;
   const { kv } = session;
-  // The acknowledgement counts towards the transaction's limit alike, whoever queued the event.
+  // The acknowledgement must count the same towards the transaction's limit, whether this transaction queued
+  // the event or an earlier one did.
   const queuedHere = kv.written(key);
   if (queuedHere) session.cleanupBytes -= key.length + queuedHere.length;
   kv.delete(key);

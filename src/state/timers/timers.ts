@@ -30,13 +30,13 @@ export function removeTimer(session: Session, key: Key): void {
   session.hasHandledEvents = true;
 }
 
-/** The timer that is stored under this key. */
+/** Decodes a timer from its storage key. */
 export function timerAt(key: Key): Address & Timer {
   const timeDomain = key.startsWith(timerPrefix('event')) ? 'event' : 'processing';
   return { ...timerAddressOf(key), timeDomain, timeMs: timeOf(key) };
 }
 
-/** The domain's due timers, in time order. The rules of a Reader's ranges apply. */
+/** Yields the domain's due timers in time order. Finish or close it before a write or `await`. */
 export function* dueTimers(
   session: Session,
   timeDomain: TimeDomain,

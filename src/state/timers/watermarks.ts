@@ -28,7 +28,10 @@ export function setInputs(session: Session, reported: readonly Input[]): void {
   session.change({ progress: { ...progress, inputs, watermarkMs } });
 }
 
-/** The lowest time of the active inputs. If all are idle it is the highest, whichever went idle first. */
+/**
+ * Returns the lowest time of the active inputs. If all are idle it returns the highest time, so that the
+ * result does not depend on which input went idle first.
+ */
 function combinedWatermark(inputs: readonly Input[]): number {
   const timesOf = (some: readonly Input[]): number[] => some.flatMap(({ timeMs }) => timeMs ?? []);
   const activeMs = timesOf(inputs.filter(({ isIdle }) => !isIdle));
@@ -45,7 +48,7 @@ export function moveEventClock(session: Session): void {
     session.change({ progress: { ...progress, eventClockMs } });
 }
 
-/** The timer that keeps the event clock behind the watermark, if one does. */
+/** Returns the timer that keeps the event clock behind the watermark, if there is one. */
 export function blockingTimer(session: Session): Event | undefined {
   const { watermarkMs, eventClockMs } = session.metadata.progress;
   return eventClockMs === watermarkMs ? undefined : firstDueTimer(session, 'event');

@@ -9,7 +9,7 @@ import type { Session } from '../session.js';
 import { indexTimeOf, noteEarliest } from '../ttl/expiry-index.js';
 import type { EntryRecord } from './logical-records.js';
 
-/** A bucket is sorted in memory. That is enough for a state of 16 million entries. */
+/** A bucket is sorted in memory, so its size is bounded. The bound allows a state of 16 million entries. */
 const MAX_BUCKET_ENTRIES = 1 << 18;
 /** Leaves room for what the index adds to a key. */
 const MAX_KEY_BYTES = 380;
@@ -22,7 +22,10 @@ class Bucket {
   readonly ends: number[] = [];
 }
 
-/** Lays entries that are no part of a collection straight into a new tree, with their index, while they come in key order. */
+/**
+ * Writes point entries, which belong to no collection, and their index records straight into a new tree, for
+ * as long as the entries come in key order.
+ */
 export class BulkImport {
   private readonly key = newKeyBuffer();
   private stateId = 0;
@@ -35,7 +38,9 @@ export class BulkImport {
     private readonly index: SortedRun,
   ) {}
 
-  /** False if the entry must go another way. */
+  /**
+   * Returns false if the entry is out of order or exceeds a limit. The caller must then import it otherwise.
+   */
   add(session: Session, state: State, record: EntryRecord): boolean {
     const keyBytes = writeCellKey(this.key, state.id, record);
     const shard = this.key[TABLE_PREFIX_BYTES - 1] as number;
@@ -63,7 +68,7 @@ export class BulkImport {
     return true;
   }
 
-  /** Writes the index of the last shard. */
+  /** Writes the index records of the current shard. */
   finish(): void {
     for (const [side, { timesMs, rests, ends }] of this.buckets.entries()) {
       const bytes = rests.finish();
@@ -84,7 +89,10 @@ export class BulkImport {
   }
 }
 
-/** The indexes by time, and those of one time as they came, which is in key order. Quicker than a comparator. */
+/**
+ * Returns the array's positions sorted by time. Equal times keep their order, which is key order. This is
+ * quicker than a sort with a comparator.
+ */
 function inTimeOrder(timesMs: readonly number[]): Uint32Array {
   const sorted = new Float64Array(timesMs).sort();
   const taken = new Uint32Array(sorted.length);

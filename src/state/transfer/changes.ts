@@ -1,4 +1,4 @@
-// What became of single keys, as logical records: what a checkpoint's delta holds.
+// Describes changed storage keys as logical records, which is what a checkpoint's delta holds.
 import { NO_BYTES } from '../../base/bytes.js';
 import { type Key, TABLE_PREFIX_BYTES } from '../../storage/key-value.js';
 import { POINT } from '../cell.js';
@@ -29,7 +29,7 @@ export interface CollectionRecord extends Address {
   readonly type: 'collection';
   readonly state: State;
   readonly appended: number;
-  /** Nothing that it held before is part of it now. */
+  /** The collection was created or cleared since the last checkpoint, so none of its older elements remain. */
   readonly isNew: boolean;
 }
 
@@ -53,7 +53,10 @@ export function holdsRecord(key: Key): boolean {
   return table === Table.data || table === Table.timers || table === Table.expiries;
 }
 
-/** Undefined if the key is of no state among `states`, or of a collection's earlier life. */
+/**
+ * Returns the change record for a written key. Returns undefined if the key's state is not in `states`, or if
+ * the key belongs to an earlier generation of a collection.
+ */
 export function changeAt(
   session: Session,
   states: ReadonlyMap<number, State>,

@@ -12,8 +12,8 @@ import { queueExpiry } from '../ttl/expiry-queue.js';
 import type { EntryRecord, ExpiryRecord } from './logical-records.js';
 
 /**
- * False if the entry is there already, or if its collection is older than `firstSerial`,
- * which means that another source brought it.
+ * Imports an entry. Returns false if it exists already, or if another source brought its collection: one that
+ * is older than `firstSerial`, or has a different `appended` count.
  */
 export function importEntry(
   session: Session,
@@ -36,7 +36,7 @@ export function importEntry(
   return true;
 }
 
-/** The quick way for an entry that is no part of a collection. The caller must find out if it was there already. */
+/** Imports an entry that belongs to no collection, without a read. The caller must detect duplicates. */
 export function importPoint(
   session: Session,
   state: State,
@@ -51,7 +51,7 @@ export function importPoint(
   countEntries(statistics, shardIn(key), 1, key.length + record.payload.length);
 }
 
-/** Adds an element to the end of its list, whatever its number was. */
+/** Adds an element to the end of its list, whatever its sequence number was. */
 export function importAtEnd(session: Session, state: State, record: EntryRecord): void {
   const cell = new Cell(session, state, cellKey(state.id, record));
   cell.store(serialKey(cell.openHeader().appended++), undefined, record, record.payload);

@@ -1,4 +1,7 @@
-// A store's content with nothing of its layout: what snapshots hold.
+// Moves state in and out of a store as logical records: its content without its key layout, as snapshots hold
+// it. This file exports a whole store, and changes.ts exports changed keys for a checkpoint's delta.
+// import-records.ts writes records into a store, and bulk-import.ts is its fast path for sorted point
+// entries.
 import { NO_BYTES } from '../../base/bytes.js';
 import { type Key, type KeyRange, resumed, TABLE_PREFIX_BYTES, withPrefix } from '../../storage/key-value.js';
 import {
@@ -36,7 +39,7 @@ export interface ExpiryRecord extends Address {
   readonly type: 'expiry';
   readonly state: State;
   readonly mapKey: Buffer;
-  /** Its place in the queue. */
+  /** The expiry's position in its state's queue. */
   readonly serial: number;
   readonly timestampMs: number;
   readonly expiresAtMs: number;
@@ -52,10 +55,10 @@ export type LogicalRecord = EntryRecord | ExpiryRecord | TimerRecord;
 /** A stored key, with its record unless that is left out of snapshots. */
 export type Exported = readonly [key: Key, record: LogicalRecord | undefined];
 
-/** Gives some of a store's records, in key order from the given key. */
+/** A section of a store's records, which `recordsFrom` yields in storage order from `resumeAt` on. */
 export interface Part {
   readonly recordsFrom: (resumeAt: Key) => Iterable<Exported>;
-  /** Set if the part is this state's entries, and it has no collections. */
+  /** The state whose entries this part holds. Set only if the state is not a list or a map. */
   readonly pointsOf?: State;
 }
 
@@ -78,7 +81,7 @@ export function partsOfState(session: Session, state: State): Part[] {
   ];
 }
 
-/** Where a state's entries lie, shard by shard. */
+/** Returns the key ranges of a state's entries, one per shard. */
 export function pointRanges(state: State): KeyRange[] {
   return Array.from({ length: SHARDS }, (_, shard) => withPrefix(tablePrefix(Table.data, state.id, shard)));
 }

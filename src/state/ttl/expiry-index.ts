@@ -1,5 +1,6 @@
-// Every entry is indexed exactly once, with or without a TTL. One under its state's TTL is indexed by timestamp
-// and not by deadline, so that adding, changing or removing that TTL leaves the index right as it stands.
+// The expiry index, which orders a state's entries by time. Every entry is indexed exactly once, with or
+// without a TTL. An entry under its state's TTL is indexed by timestamp and not by deadline, so that adding,
+// changing or removing that TTL needs no reindexing. An entry with its own TTL is indexed by deadline.
 import { NO_BYTES } from '../../base/bytes.js';
 import { type Key, type KeyRange, prefixEnd } from '../../storage/key-value.js';
 import {
@@ -17,7 +18,7 @@ import type { State } from '../schema/descriptor.js';
 import type { Session } from '../session.js';
 import { LAST_TIME_MS, saturatingSum } from './ttl.js';
 
-/** Where the entry belongs now. It may be indexed earlier than that, but never later. */
+/** Returns the time at which the entry belongs in the index. It may be indexed earlier, but never later. */
 export function indexTimeOf({ timestampMs, ownTtlMs }: Stamp): number {
   return ownTtlMs === undefined ? timestampMs : saturatingSum(timestampMs, ownTtlMs);
 }
@@ -26,13 +27,13 @@ export function indexKeyOf(dataKey: Key, entry: StoredEntry): Key {
   return indexKey(dataKey, bucketOf(dataKey, entry.ownTtlMs !== undefined), entry.indexedAtMs);
 }
 
-/** Files the entry, and gives the time used. */
+/** Indexes the entry, and returns its index time. */
 export function addToIndex(session: Session, state: State, dataKey: Key, stamp: Stamp): number {
   session.kv.put(noteIndexed(session.changeStatistics(state), dataKey, stamp), NO_BYTES);
   return indexTimeOf(stamp);
 }
 
-/** Gives the key that files the entry, and makes sure that cleanup will look that early. */
+/** Returns the entry's index key for the caller to write, and makes sure that cleanup will look that early. */
 export function noteIndexed(statistics: StateStatistics, dataKey: Key, stamp: Stamp): Key {
   const bucket = bucketOf(dataKey, stamp.ownTtlMs !== undefined);
   const timeMs = indexTimeOf(stamp);
@@ -49,13 +50,16 @@ export function removeFromIndex(session: Session, dataKey: Key, entry: StoredEnt
   session.kv.delete(indexKeyOf(dataKey, entry));
 }
 
-/** Moving an entry on each renewal would halve write speed, so cleanup does that when it gets there. */
+/**
+ * Whether a rewritten entry can keep its index record. Reindexing on each renewal would halve write speed, so
+ * cleanup reindexes the entry when it reaches the old record.
+ */
 export function canStayIndexed(previous: StoredEntry, stamp: Stamp): boolean {
   const isSameBucket = (previous.ownTtlMs === undefined) === (stamp.ownTtlMs === undefined);
   return isSameBucket && previous.indexedAtMs <= indexTimeOf(stamp);
 }
 
-/** The latest index time in a bucket whose entries may have expired by `timeMs`. */
+/** Returns the latest index time in the bucket at which an entry may have expired by `timeMs`. */
 export function dueThroughMs(state: State, bucket: number, timeMs: number): number {
   if (isOwnTtlBucket(bucket)) return timeMs;
   if (!state.ttl) return -Infinity;
@@ -67,7 +71,10 @@ export function mayBeDue(session: Session, state: State, bucket: number, timeMs:
   return throughMs > -Infinity && (session.statisticsOf(state).earliestMs[bucket] as number) <= throughMs;
 }
 
-/** Asked of every state at every tick, and at each poll, so it looks nothing up twice. */
+/**
+ * Whether any bucket may hold an expired entry. It runs for every state at every tick and poll, so it avoids
+ * the repeated look-ups of calling `mayBeDue` per bucket.
+ */
 export function mayHaveDue(session: Session, state: State, timeMs = session.clockOf(state)): boolean {
   const { earliestMs } = session.statisticsOf(state);
   for (let parity = 0; parity < 2; parity++) {
@@ -79,7 +86,7 @@ export function mayHaveDue(session: Session, state: State, timeMs = session.cloc
   return false;
 }
 
-/** The bucket's keys, earliest first. */
+/** Returns the range of the bucket's index keys, earliest first. */
 export function bucketRange(session: Session, state: State, bucket: number): KeyRange {
   const prefix = tablePrefix(Table.index, state.id, bucket);
   const earliestMs = session.statisticsOf(state).earliestMs[bucket] as number;

@@ -11,7 +11,7 @@ export function queueExpiry(session: Session, state: State, expiry: QueuedExpiry
   session.changeStatistics(state).queuedExpiries++;
 }
 
-/** The state's queue, oldest first. */
+/** Returns the range of the state's queued expiries, oldest first. */
 export function queueRange(state: State): KeyRange {
   return withPrefix(tablePrefix(Table.expiries, state.id, 0));
 }

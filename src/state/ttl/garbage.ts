@@ -12,7 +12,10 @@ export function garbageKey(prefix: Key): Key {
   return GARBAGE + prefix;
 }
 
-/** The prefix is a whole table prefix, or that of one generation's elements. Its record says where to go on. */
+/**
+ * Marks all keys with the prefix as garbage. The prefix is a whole table prefix, or that of one generation of
+ * a collection. The garbage record's value is the key at which `reclaim` resumes.
+ */
 export function discard(session: Session, prefix: Key): void {
   session.kv.put(garbageKey(prefix), toBytes(prefix));
   session.changeCounters().garbage++;
@@ -26,7 +29,7 @@ export function discardState(session: Session, state: State): void {
   session.forgetState(state);
 }
 
-/** Removes garbage until the session's work reaches the limit. Says whether none is left. */
+/** Removes garbage until the session's work reaches the limit. Returns true if none is left. */
 export function reclaim(session: Session, workLimit: number): boolean {
   while (session.metadata.counters.garbage > 0 && session.work < workLimit) {
     const [first] = firstPairs(session.kv, withPrefix(GARBAGE), 1);

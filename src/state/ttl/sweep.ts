@@ -8,21 +8,24 @@ import type { Session } from '../session.js';
 import { bucketRange, dueThroughMs, mayBeDue, mayHaveDue } from './expiry-index.js';
 import { deadlineOf } from './ttl.js';
 
-/** How far into each bucket the lag looks for an entry that is expired, and not merely indexed early. */
+/**
+ * How many records of each bucket `cleanupLagMs` samples to find an entry that is expired, and not merely
+ * indexed early.
+ */
 const LAG_SAMPLE_ENTRIES = 8;
 
 export interface SweepBounds {
   /** Stop once the session's work reaches this. */
   readonly workLimit: number;
-  /** Stop after removing this many. */
+  /** Stop after removing this many entries. */
   readonly maxExpired?: number;
-  /** Leave what expired later than this. */
+  /** Keep entries that expired later than this time. */
   readonly throughMs?: number;
-  /** By default `sweep`. */
+  /** The cause under which removals are counted. Defaults to `sweep`. */
   readonly cause?: CleanupCause;
 }
 
-/** Removes the state's expired entries, shard by shard. Says whether none is left. */
+/** Removes the state's expired entries, bucket by bucket. Returns true if none is left. */
 export function sweep(session: Session, state: State, bounds: SweepBounds): boolean {
   const { workLimit, maxExpired = Infinity, throughMs = Infinity, cause = 'sweep' } = bounds;
   const timeMs = Math.min(session.clockOf(state), throughMs);
@@ -45,7 +48,7 @@ export function sweep(session: Session, state: State, bounds: SweepBounds): bool
   return true;
 }
 
-/** How long the oldest expired entry has waited, on the state's clock. */
+/** Estimates how long the oldest expired entry has waited for cleanup, on the state's clock. */
 export function cleanupLagMs(session: Session, state: State): number {
   const timeMs = session.clockOf(state);
   let lagMs = 0;
@@ -80,7 +83,7 @@ function sweepBucket(
     }
     const { cell, sub, entry } = follow(session, state, indexKey);
     if (!entry) {
-      // Its collection was cleared, and reclaiming that has not come this far.
+      // The entry's collection was cleared, and `reclaim` has not reached this element yet.
       session.kv.delete(indexKey);
       session.kv.delete(dataKeyOf(indexKey));
     } else if (deadlineOf(state, entry) <= timeMs) cell.expire(sub, entry, cause);
@@ -107,7 +110,7 @@ function dueKeys(
   return { due, nextMs: Infinity };
 }
 
-/** From a key of the index to its entry. */
+/** Follows an index key to its entry. `entry` is undefined for an element of a cleared collection. */
 function follow(
   session: Session,
   state: State,

@@ -5,8 +5,8 @@ import type { State } from '../schema/descriptor.js';
 import type { Session } from '../session.js';
 
 /**
- * Removes elements beyond a cap that was lowered, so that raising it again cannot bring them back.
- * Gives the key to resume at, or undefined once the state is done.
+ * Removes elements beyond a cap that was lowered, so that raising it again cannot bring them back. Returns
+ * the key to resume at, or undefined once the state is done.
  */
 export function trim(session: Session, state: State, resumeAt: Key, workLimit: number): Key | undefined {
   const steps: Step[] = [];

@@ -1,4 +1,7 @@
-// When entries expire, and what renews them. `docs/state-and-ttl.md` states the rules.
+// Expiry and cleanup. This file decides when entries expire and what renews them, by the rules in
+// `docs/state-and-ttl.md`. Writes list each entry in expiry-index.ts. sweep.ts follows that index to remove
+// expired entries, whose events wait in expiry-queue.ts. garbage.ts reclaims dropped states and cleared
+// collections, and trim.ts shortens lists whose cap was lowered.
 
 import type { Stamp } from '../encoding/records.js';
 import type { Operation } from '../operations/operation.js';
@@ -8,9 +11,9 @@ import type { Session } from '../session.js';
 export const LAST_TIME_MS = Number.MAX_SAFE_INTEGER;
 
 /**
- * - `live`
+ * - `live`: not expired
  * - `hidden`: expired only as of the operation's own event time; an earlier record may still need it
- * - `expired`: on the state's clock, and so for good
+ * - `expired`: expired on the state's clock, and so for good
  */
 export type Liveness = 'live' | 'hidden' | 'expired';
 
@@ -18,7 +21,7 @@ export function saturatingSum(timestampMs: number, ttlMs: number): number {
   return Math.min(timestampMs + ttlMs, LAST_TIME_MS);
 }
 
-/** Infinity for an entry that never expires. */
+/** Returns the time at which the entry expires, or Infinity if it never does. */
 export function deadlineOf(state: State, { timestampMs, ownTtlMs }: Stamp): number {
   const ttlMs = ownTtlMs ?? state.ttl?.ttlMs;
   return ttlMs === undefined ? Infinity : saturatingSum(timestampMs, ttlMs);
@@ -38,23 +41,25 @@ export function isVisible(state: State, liveness: Liveness): boolean {
   return liveness === 'live' || (liveness === 'expired' && state.ttl?.visibility === 'return-expired');
 }
 
-/** The operation's own time, or else the state's clock. */
+/**
+ * Returns the operation's event time if it has one and the state uses event time, or else the state's clock.
+ */
 export function timeOfOperation(session: Session, state: State, eventTimeMs: number | undefined): number {
   return state.timeDomain === 'event' && eventTimeMs !== undefined ? eventTimeMs : session.clockOf(state);
 }
 
-/** The stamp of an entry that the operation creates, or renews whatever the update type. */
+/** Returns the stamp of an entry that the operation creates, or renews regardless of the update type. */
 export function freshStamp(session: Session, state: State, operation: Operation, renewed?: Stamp): Stamp {
   const timeMs = timeOfOperation(session, state, operation.eventTimeMs);
   return { timestampMs: renewedTimestamp(state, timeMs, renewed), ownTtlMs: operation.ttlMs };
 }
 
-/** The stamp of a live entry after a put or an add. */
+/** Returns the stamp of a live entry after a put or an add. */
 export function stampAfterWrite(session: Session, state: State, operation: Operation, live: Stamp): Stamp {
   return state.ttl?.updateType === 'on-create' ? live : freshStamp(session, state, operation, live);
 }
 
-/** The stamp of a live entry after a get or a range returned it: the same object, unless that renews it. */
+/** Returns the stamp of a live entry after a get or a range: `live` itself, unless the read renews it. */
 export function stampAfterRead(session: Session, state: State, operation: Operation, live: Stamp): Stamp {
   if (state.ttl?.updateType !== 'on-read-and-write') return live;
   const timestampMs = renewedTimestamp(state, timeOfOperation(session, state, operation.eventTimeMs), live);
@@ -66,7 +71,10 @@ export function isLate(session: Session, state: State, stamp: Stamp): boolean {
   return state.timeDomain === 'event' && deadlineOf(state, stamp) <= session.clockOf(state);
 }
 
-/** Processing time may go back, so that entries stamped during a clock's wrong jump ahead do not linger. */
+/**
+ * In event time, a renewal never moves a timestamp back. In processing time it may, so that entries stamped
+ * during a clock's wrong jump ahead do not linger.
+ */
 function renewedTimestamp(state: State, timeMs: number, previous: Stamp | undefined): number {
   return previous && state.timeDomain === 'event' ? Math.max(previous.timestampMs, timeMs) : timeMs;
 }
