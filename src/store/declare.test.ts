@@ -1,4 +1,4 @@
-// Changes of a descriptor that take many slices, and what happens between two of them.
+// Tests descriptor changes that take many slices, and what can happen between two slices.
 import { expect, test } from 'vitest';
 import { puts, STORE, startCore, stateOf } from '../../test/model/core.js';
 import { shuttingDown } from '../base/errors.js';

@@ -26,7 +26,7 @@ export interface Declaration {
   readonly update: boolean;
 }
 
-/** What a declaration is compared with. A store that is only in a checkpoint has no statistics. */
+/** What a declaration is compared with. A store that exists only as a checkpoint has no statistics. */
 type Schema = Pick<StoreMetadata, 'states' | 'options'> & Partial<Pick<StoreMetadata, 'statistics'>>;
 
 interface Plan {
@@ -45,7 +45,8 @@ export async function declare(store: Store, declaration: Declaration): Promise<v
 export async function applyDeclaration(lock: WriteLock, declaration: Declaration): Promise<void> {
   const plan = planChanges(lock.store.metadata, declaration);
   await lock.maintainInSlices((session) => {
-    // What has expired under the old rules goes in the same commit that changes them, so it cannot come back.
+    // Entries that have expired under the old rules are removed no later than the commit that changes the
+    // rules, so they cannot come back.
     const isSwept = plan.changed.every(({ name }) =>
       sweep(session, session.state(name), { workLimit: SLICE_WORK }),
     );
@@ -55,7 +56,7 @@ export async function applyDeclaration(lock: WriteLock, declaration: Declaration
   await finishTrimming(lock);
 }
 
-/** Completes the lowering of caps. After a restart, it must come before any other write. */
+/** Trims the lists whose cap was lowered. After a restart, it must run before any other write. */
 export async function finishTrimming(lock: WriteLock): Promise<void> {
   for (const state of lock.store.metadata.states.values()) {
     if (!state.isBeingTrimmed) continue;
@@ -74,7 +75,7 @@ export function addState(session: Session, descriptor: Descriptor): State {
   return state;
 }
 
-/** Throws if the declaration cannot be applied. */
+/** Returns the changes that the declaration asks for, or throws if it cannot be applied. */
 export function planChanges(metadata: Schema, { states, options, update }: Declaration): Plan {
   const added = states.filter(({ name }) => !metadata.states.has(name));
   if (metadata.states.size + added.length > LIMITS.statesPerStore) throw tooManyStates();
@@ -100,7 +101,7 @@ function changedState(
     : 'kind';
   if (fixed) throw refuse(fixed, 'That cannot change: drop the state, or use a new name.');
 
-  // A new name over old bytes would have them misread.
+  // Only an empty state may change its codec's name, since clients would misread existing bytes.
   const mayRelabel = update && isEmpty;
   const clash = clashingCodec(stored, wanted);
   if (clash && !mayRelabel) throw refuse(clash, MIGRATE);
@@ -115,7 +116,7 @@ function changedState(
   return { ...wanted, ...labels, id: stored.id, isBeingTrimmed: capOf(wanted) < capOf(stored) };
 }
 
-/** False if the counts are not known. */
+/** Whether the state is known to hold nothing. Returns false if there are no statistics. */
 function isEmpty({ statistics }: Schema, { id }: State): boolean {
   const counts = statistics?.get(id);
   return counts?.entries === 0 && counts.queuedExpiries === 0;

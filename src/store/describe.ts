@@ -7,7 +7,7 @@ import { countQueuedExpiries } from '../state/ttl/expiry-queue.js';
 import { cleanupLagMs } from '../state/ttl/sweep.js';
 import type { Store } from './store.js';
 
-/** Where a worker goes on. */
+/** The source positions and the watermark from which a worker resumes. */
 export interface ResumePoint {
   readonly positions: readonly Position[];
   readonly watermarkMs: number | undefined;

@@ -7,7 +7,7 @@ async function watched(states = []) {
   const core = await startCore(states);
   let notices = 0;
   core.host.cleanup.watchOf(core.store).add(() => notices++);
-  /** How many notices came since the last call. */
+  /** Returns how many notices came since the last call. */
   const newNotices = async () => {
     await core.host.cleanup.tick();
     await core.store.answer(undefined).whenDurable();
@@ -20,7 +20,7 @@ async function watched(states = []) {
   return { core, newNotices, poll };
 }
 
-test('a timer that falls due with no commit gives one notice', async () => {
+test('a timer that falls due with no commit causes one notice', async () => {
   const { core, newNotices } = await watched();
   await core.execute([timer('a', START_MS + 10)]);
   core.clock.advance(9);
@@ -31,7 +31,7 @@ test('a timer that falls due with no commit gives one notice', async () => {
   expect(await newNotices()).toBe(0);
 });
 
-test('an acknowledgement gives another notice only if it leaves something', async () => {
+test('an acknowledgement causes another notice only if it leaves something', async () => {
   const { core, newNotices, poll } = await watched();
   await core.execute([timer('a'), timer('b')]);
   expect(await newNotices()).toBe(1);
@@ -52,7 +52,7 @@ test.each([
   expect(await newNotices()).toBe(1);
 });
 
-test('an expiry gives a notice even with background cleanup off', async () => {
+test('an expiry causes a notice even with background cleanup off', async () => {
   const ttl = { ttlMs: 10, disableBackground: true };
   const { core, newNotices } = await watched([stateOf('s', { ttl, notifyOnExpiry: true })]);
   await core.execute([{ type: 'put', state: 's', value: 'a' }]);
@@ -62,7 +62,7 @@ test('an expiry gives a notice even with background cleanup off', async () => {
   expect(await newNotices()).toBe(1);
 });
 
-test("an owner's watermark gives a notice at its commit", async () => {
+test("an owner's watermark causes a notice at its commit", async () => {
   const { core, newNotices } = await watched();
   const { owner } = await core.claim();
   await core.asOwner(owner, [

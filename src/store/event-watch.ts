@@ -4,8 +4,8 @@ import type { Store } from './store.js';
 type Notify = () => void;
 
 /**
- * Tells watchers when a poll has something to give: once, and again after each acknowledgement or
- * deleted timer that leaves more.
+ * Notifies watchers when a poll would return events: once, and again after each acknowledgement or deleted
+ * timer that leaves more events due.
  */
 export class EventWatch {
   private readonly watchers = new Set<Notify>();
@@ -14,7 +14,7 @@ export class EventWatch {
   constructor(private readonly store: Store) {
     store.commitListeners.add((session) => {
       if (session.hasHandledEvents) this.told.clear();
-      // Later, because the committing transaction still holds its reading of the clock.
+      // The check is deferred, because the committing transaction still holds its reading of the clock.
       if (this.hasWatchers) queueMicrotask(() => this.check());
     });
   }
@@ -33,7 +33,7 @@ export class EventWatch {
     this.told.delete(notify);
   }
 
-  /** Call it regularly too, since timers fall due with no commit. */
+  /** Notifies watchers if events are due. Call it regularly, since timers fall due without a commit. */
   check(): void {
     if (!this.hasWatchers || !this.store.isServing) return;
     let isDue = false;

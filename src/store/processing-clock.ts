@@ -3,7 +3,7 @@ import { metaKey } from '../state/encoding/keys.js';
 import { readJson } from '../state/metadata.js';
 import type { Pair, Reader, Write } from '../storage/key-value.js';
 
-/** The longest step back of the wall clock that a store waits out. */
+/** The longest backward step of the wall clock that a store waits out, instead of following it. */
 const PATIENCE_MS = 10 * 60_000;
 
 const RECORD = 'clock';
@@ -12,11 +12,14 @@ export function clockRecord(timeMs: number): Pair {
   return [metaKey(RECORD), Buffer.from(JSON.stringify(timeMs))];
 }
 
-/** A store's processing time. It does not go back by itself, not even over a restart. */
+/** A store's processing time. It goes back only through `follow`, and not even over a restart. */
 export class ProcessingClock {
   private lastMs: number;
   private savedMs: number;
-  /** The open transaction's reading. That transaction may yet renew what a later reading would find expired. */
+  /**
+   * The open transaction's reading. Other readers share it, since that transaction may yet renew an entry
+   * that a later reading would find expired.
+   */
   private heldMs: number | undefined;
 
   constructor(
@@ -47,12 +50,12 @@ export class ProcessingClock {
     this.heldMs = undefined;
   }
 
-  /** The time that a reader outside the open transaction goes by. */
+  /** Returns the time for a reader outside the open transaction: the held time, or else a new reading. */
   readAsHeld(): number {
     return this.heldMs ?? this.read();
   }
 
-  /** Waiting for the wall clock would freeze expiry for too long. */
+  /** Whether the clock is so far ahead of the wall clock that waiting would freeze expiry for too long. */
   get isFarAhead(): boolean {
     return !this.isManual && this.lastMs - this.wall.nowMs() > PATIENCE_MS;
   }
@@ -66,7 +69,7 @@ export class ProcessingClock {
     this.lastMs = this.wall.nowMs();
   }
 
-  /** What to commit so that the last reading outlives a restart. */
+  /** Returns the writes that make the last reading outlive a restart. The caller must commit them. */
   takeUnsaved(): Write[] {
     if (this.savedMs === this.lastMs) return [];
     this.savedMs = this.lastMs;

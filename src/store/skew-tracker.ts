@@ -5,26 +5,28 @@ import { addressOf, toBytes } from '../state/encoding/keys.js';
 import type { State } from '../state/schema/descriptor.js';
 import type { Key } from '../storage/key-value.js';
 
-/** A key with more than one in this many operations is sure to be found. */
+/** A key with more than one in this many of the sampled operations is sure to be found. */
 const HOT_COUNTERS = 64;
 const LARGE_COLLECTIONS = 32;
 const HALF_LIFE_MS = 60_000;
-/** Every operation is counted up to this many. Beyond it ever fewer are, and each stands for more. */
+/**
+ * Up to this many operations, each one is counted. Beyond that they are sampled, and weighted by the stride.
+ */
 const EXACT_OPERATIONS = 4096;
 const MAX_STRIDE = 256;
 
 export interface HotKey {
   readonly key: Buffer;
-  /** Recent ones count in full, and older ones half for each minute. Estimated, and rather too low. */
+  /** An estimate that errs low. Recent operations count in full, and their weight halves each minute. */
   readonly operations: number;
 }
 
 /** One state's sketches. */
 export class StateSkew {
   operations = 0;
-  /** Misra and Gries's counters. */
+  /** The counters of the Misra-Gries heavy-hitters algorithm. */
   private readonly hot = new Map<Key, number>();
-  /** The sizes last seen, by cell. They may be stale, so read the real ones before reporting. */
+  /** The element counts last seen, by cell. They may be stale, so read the headers before reporting. */
   readonly large = new Map<Key, number>();
   private smallestLarge = 0;
   private stride = 1;
@@ -79,7 +81,7 @@ export class StateSkew {
       this.rescale((count) => count - least);
     }
     this.stride = Math.min(MAX_STRIDE, Math.ceil(this.operations / EXACT_OPERATIONS));
-    // At random, since a fixed stride would keep step with a pattern in the traffic.
+    // The gap between samples is random, since a fixed stride could keep step with a pattern in the traffic.
     this.untilSample = 1 + Math.floor(Math.random() * (2 * this.stride - 1));
   }
 

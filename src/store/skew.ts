@@ -13,10 +13,10 @@ export interface LargeCollection extends Address {
 }
 
 export interface Skew {
-  /** Weighted as those of the hot keys are. */
+  /** All operations on the state. As for hot keys, their weight halves each minute. */
   readonly operations: number;
   readonly hotKeys: readonly HotKey[];
-  /** Among those that were used since the store was opened. */
+  /** The largest of the collections that were used since the store was opened. */
   readonly largestCollections: readonly LargeCollection[];
   readonly shardEntries: readonly number[];
 }

@@ -15,17 +15,23 @@ import { WriteBatch } from '../storage/memtable/write-batch.js';
 import { clockRecord } from './processing-clock.js';
 
 const SPILL_BYTES = 2 * MIB;
-/** What cannot go in bulk waits in memory meanwhile, such as a checkpoint's deltas. More than this ends it. */
+/**
+ * During a bulk load, other changes, such as a checkpoint's deltas, wait in memory. More than this many bytes
+ * of them end the bulk load.
+ */
 const BESIDE_BULK_BYTES = 32 * MIB;
+/** The approximate memory that a blind write, one made without a read, takes besides its key and value. */
 const BLIND_OVERHEAD_BYTES = 96;
 /** No journal waits behind these commits, so they can be larger than a flush's. */
 const commitShare = (): number => 4;
 
-/** A store that is built aside. Nobody sees it and a crash discards it, so it needs no journal. */
+/**
+ * Builds a store that does not serve yet. No client sees it and a crash discards it, so it needs no journal.
+ */
 export class StoreBuilder {
-  /** Takes the changes. `spill` replaces it. */
+  /** The session to write changes to. `spill` and `settle` replace it, so do not keep a reference. */
   session: Session;
-  /** An entry given to `addPoint` was there already. Known only after `settle`. */
+  /** Whether an entry passed to `addPoint` existed already. It is valid only after `settle`. */
   hasOverwritten = false;
   private batch: WriteBatch;
   private file: LmdbFile;
@@ -40,7 +46,10 @@ export class StoreBuilder {
     this.session = new Session(this.batch, loadMetadata(this.file), 0, false);
   }
 
-  /** Call it before anything is spilled. Entries that come in key order then go in much faster, until `settle`. */
+  /**
+   * Starts a bulk load, in which entries that come in key order are written much faster. It lasts until
+   * `settle` at most. Call it before anything is spilled.
+   */
   async startBulk(): Promise<void> {
     await this.file.close();
     this.batch.base = NOTHING;
@@ -48,13 +57,13 @@ export class StoreBuilder {
     this.bulk = { tree, entries: new BulkImport(tree.addRun(), tree.addRun()) };
   }
 
-  /** For an entry that is no part of a collection. Nothing can read it until `settle`. */
+  /** Adds an entry that belongs to no collection. Nothing can read it until `settle`. */
   addPoint(state: State, record: EntryRecord, isInKeyOrder: boolean): void {
     if (isInKeyOrder && this.bulk?.entries.add(this.session, state, record)) return;
     importPoint(this.session, state, record, this.putBlindly);
   }
 
-  /** Call it often: it moves changes to disk once they are large, while the next ones are made. */
+  /** Starts to write the pending changes in the background, once they are large. Call it often. */
   async spill(): Promise<void> {
     const heldBytes = this.session.kv.sizeBytes + this.blindBytes;
     if (this.bulk && heldBytes < BESIDE_BULK_BYTES && !this.bulk.tree.isFull) await this.bulk.tree.spill();
@@ -75,7 +84,7 @@ export class StoreBuilder {
     );
   }
 
-  /** Makes the directory a whole store on disk, whose clock is at the session's time. */
+  /** Completes the store on disk, durably, with its clock at the session's time. */
   async finish(): Promise<void> {
     this.session.change({ buildId: randomUUID() });
     const [key, record] = clockRecord(this.session.nowMs);
@@ -92,7 +101,7 @@ export class StoreBuilder {
     await this.file.close();
   }
 
-  /** A subclass can put checks before each read of `read`. */
+  /** Wraps the reader that `read` uses, so that a subclass can add a check before each read. */
   protected guarded(reader: Reader): Reader {
     return reader;
   }
@@ -126,7 +135,7 @@ export class StoreBuilder {
       await file.write(full.writes(), commitShare);
       next.base = file;
     })();
-    // The next `write` or `finish` throws it.
+    // The next `write` or `settle` throws the failure.
     this.writing.catch(() => {});
   }
 }

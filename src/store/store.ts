@@ -1,8 +1,8 @@
-// One store: its committed state, and the ways to get at it.
-//
-// A writer takes `lock` and begins a transaction, and a reader calls `peek`; transactions/ runs operations in either, and
-// tells the commit path. ownership/ makes one client the only writer, maintenance/ removes what has expired, `declare`
-// changes descriptors, and a StoreBuilder fills a store that does not serve yet.
+// One store: its committed state, and the ways to read and change it.
+// A writer takes `lock` and begins a transaction, and a reader calls `peek`. transactions/ runs operations
+// for both, and transaction.ts there describes the commit path. ownership/ makes one client the only writer,
+// maintenance/ removes what has expired, declare.ts changes descriptors, and store-builder.ts fills a store
+// that does not serve yet.
 
 import type { Clock } from '../base/clock.js';
 import type { Pacer } from '../base/concurrency/pacer.js';
@@ -46,19 +46,19 @@ export interface WriteFence {
 /** A store as of one commit, while writes go on. It holds pages back from reuse, so release it soon. */
 export interface Pinned {
   readonly session: Session;
-  /** The same records. Unlike the session's, its ranges may span table prefixes. */
+  /** Reads the pinned records directly. Unlike the session's ranges, its ranges may span table prefixes. */
   readonly reader: Reader;
   release(): void;
 }
 
-/** Told of each commit, and of each peek that moved the manual clock. */
+/** Called after each commit, and after each peek that moved the manual clock. */
 export type CommitListener = (session: Session) => void;
 
 /** One store's committed state, and the lock under which it changes. */
 export class Store {
   metadata: StoreMetadata;
   readonly clock: ProcessingClock;
-  /** The owner that is connected, if one is. */
+  /** The connected owner, if there is one. */
   owner: { end(reason: EbbError): void } | undefined;
   readonly skew: SkewTracker;
   readonly commitListeners = new Set<CommitListener>();
@@ -71,7 +71,10 @@ export class Store {
   revision: number;
   /** When an operation last changed something, on the wall clock. Cleanup does not count. */
   lastWriteMs: number | undefined;
-  /** The revision of the last write that no source can replay: one made with no owner, or by one with no positions. */
+  /**
+   * The revision of the last write that no source can replay: a write made with no owner, or by an owner that
+   * stores no positions.
+   */
   unreplayableRevision: number;
   fence: WriteFence | undefined;
   private readonly mutex = new Semaphore();
@@ -105,7 +108,7 @@ export class Store {
       'revision',
     ) ?? [0];
     [this.revision, this.lastWriteMs] = [revision, lastWriteMs];
-    // Where the record does not say, any revision may have been such a write.
+    // If the record lacks `unreplayable`, assume the latest revision, unless the store looks replayable.
     const isReplayable =
       lastWriteMs === undefined || (this.isClaimed && this.metadata.counters.positions > 0);
     this.unreplayableRevision = unreplayable ?? (isReplayable ? 0 : revision);
@@ -144,7 +147,10 @@ export class Store {
     }
   }
 
-  /** The lock for an administrator, who must not change a store under its connected owner. */
+  /**
+   * Runs `work` under the write lock for an administrator. Throws if an owner is connected, or if another
+   * server has taken the store over.
+   */
   async withAdminLock<T>(work: (lock: WriteLock) => T | Promise<T>): Promise<T> {
     this.checkUnowned();
     return this.withLock((lock) => {
@@ -164,7 +170,10 @@ export class Store {
     return new Transaction(this, 'peek', this.clock.readAsHeld());
   }
 
-  /** Committed state as of the present, for planning and for statistics. It may hold writes that are not on disk yet. */
+  /**
+   * Returns a read-only session on the committed state at the present time, for planning and statistics. It
+   * may show writes that are not on disk yet.
+   */
   latest(): Session {
     return new Session(new WriteBatch(this.engine), this.metadata, this.clock.read(), true);
   }
@@ -179,7 +188,10 @@ export class Store {
     return new PendingAnswer({ error }, this.engine.durable());
   }
 
-  /** A view that is spooled to a file fails with DISK_FULL once there is no room for more. */
+  /**
+   * Pins the committed state. With `spool`, for a view that is copied to a file, its reads fail with
+   * DISK_FULL once the disk has no room.
+   */
   async pin(use: 'spool' | 'inspect' = 'spool'): Promise<Pinned> {
     this.closed.throwIfAborted();
     const { disk } = this.context;
@@ -216,7 +228,7 @@ export class Store {
       if (!this.owner || this.metadata.counters.positions === 0) this.unreplayableRevision = revision;
     }
     const { lastWriteMs, unreplayableRevision } = this;
-    // It shares the fsync of the commit, which is awaited.
+    // The note shares the commit's fsync, which the transaction's answer waits for.
     void this.saveNote(
       'revision',
       lastWriteMs === undefined ? [revision] : [revision, lastWriteMs, unreplayableRevision],
@@ -231,13 +243,16 @@ export class Store {
     await this.engine.close(reason);
   }
 
-  /** Takes the store's clock back to the wall clock. What has expired is removed first, or it would come back to life. */
+  /**
+   * Moves the store's clock back to the wall clock. Expired entries are removed first, or they would come
+   * back.
+   */
   private followWallClock(lock: WriteLock): Promise<void> {
     return lock.maintainInSlices((session) => {
       const isSwept = [...session.metadata.states.values()].every(
         (state) => state.timeDomain === 'event' || sweep(session, state, { workLimit: SLICE_WORK }),
       );
-      // In the last slice itself, so that nothing can expire in between.
+      // The clock moves in the last slice itself, so that nothing can expire between the sweep and the move.
       if (isSwept) {
         this.clock.follow();
         this.saveClock();

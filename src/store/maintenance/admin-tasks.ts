@@ -12,9 +12,12 @@ import { SLICE_WORK } from './slices.js';
 const VERIFY_SLICE_BYTES = 4 << 20;
 const LAST_KEY = '\xff';
 
-/** Removes all that has expired by now, whatever the states say of background cleanup. Gives the count. */
+/**
+ * Removes all that has expired by now, even in states with background cleanup off, and reclaims garbage.
+ * Returns the number of expired entries removed.
+ */
 export async function sweepAll(store: Store): Promise<number> {
-  // Fixed, so that the sweep ends even while entries keep expiring.
+  // The cut-off times are fixed, so that the sweep ends even while entries keep expiring.
   const throughMs = {
     processing: store.clock.read(),
     event: store.metadata.progress.eventClockMs ?? -Infinity,
@@ -60,7 +63,7 @@ export async function relabelState(
   return answer.whenDurable();
 }
 
-/** What is wrong with the store as of now, in sentences. */
+/** Checks the store as of now, and returns one sentence for each problem. */
 export async function verify(store: Store): Promise<string[]> {
   const { session, reader, release } = await store.pin('inspect');
   try {

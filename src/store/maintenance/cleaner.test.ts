@@ -62,7 +62,7 @@ test('cleanup keeps up under an owner that never pauses', async () => {
   expect(mostEntries).toBeLessThanOrEqual(4 * perCommit);
 });
 
-test('renewals leave one record and one place in the index for each entry', async () => {
+test('renewals leave one data record and one index record for each entry', async () => {
   const core = await startCore([stateOf('s', { ttl })]);
   for (let round = 0; round < 20; round++) {
     await core.execute(puts('s', 200, { ttlMs: round % 5 === 4 ? 700 : undefined }));

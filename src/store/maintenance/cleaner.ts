@@ -1,3 +1,6 @@
+// Maintenance of a store. The Cleaner removes expired entries and garbage in the background, and
+// admin-tasks.ts runs an administrator's sweep, drop, relabel and verify. Long jobs run in slices
+// (slices.ts), and each slice that writes is a transaction of its own, so that requests can run in between.
 import type { State } from '../../state/schema/descriptor.js';
 import type { Session } from '../../state/session.js';
 import { mayHaveDue } from '../../state/ttl/expiry-index.js';
@@ -7,12 +10,17 @@ import type { EventWatch } from '../event-watch.js';
 import type { Store } from '../store.js';
 import { SLICE_WORK } from './slices.js';
 
-/** While requests come, slices are short: one request can meet several. Long ones cost less for each entry. */
+/**
+ * While requests are arriving, slices are short, since one request can wait behind several of them. Long
+ * slices cost less per entry.
+ */
 const SHORT_SLICE_WORK = SLICE_WORK / 2;
 const LONG_SLICE_WORK = 3 * SLICE_WORK;
-/** Cleanup that is behind does this much for each record written since its last turn, and so catches up. */
+/**
+ * Cleanup that is behind does this much work for each record written since its last step, and so catches up.
+ */
 const WORK_PER_WRITE = 2;
-/** Writers are slowed down, but wait for no more than about a second at a time. */
+/** Bounds one step, so that writers wait for the lock no more than about a second at a time. */
 const MAX_STEP_WORK = 512 * SLICE_WORK;
 
 /** One store's background cleanup: expired entries, and what drops and clears left behind. */
@@ -27,7 +35,7 @@ export class Cleaner {
     this.writeCountAtLastStep = store.writeCount;
   }
 
-  /** Cheap, and takes no turn. */
+  /** Whether `step` has anything to do. It is cheap, and does not take the write lock. */
   get hasWork(): boolean {
     const { store } = this;
     const hasWork = store.clock.isFarAhead || this.jobs(store.latest()).length > 0;
@@ -35,7 +43,10 @@ export class Cleaner {
     return hasWork;
   }
 
-  /** One turn: a slice, or more if much was written since the last. Says whether nothing is left. */
+  /**
+   * Runs one slice under the write lock, or more if much was written since the last step. Returns true if
+   * nothing is left.
+   */
   step(): Promise<boolean> {
     const { store } = this;
     return store.withLock(async (lock) => {
@@ -55,7 +66,7 @@ export class Cleaner {
     });
   }
 
-  /** Each slice starts with another job, so that a long one starves none. */
+  /** Each slice starts with a different job, so that a long job starves no other. */
   private slice(session: Session, workLimit: number): boolean {
     const jobs = this.jobs(session);
     const first = jobs.length === 0 ? 0 : this.nextJob++ % jobs.length;
@@ -71,7 +82,10 @@ export class Cleaner {
       : sweeps;
   }
 
-  /** A watcher was promised a notice of each expiry, and only a sweep finds those. */
+  /**
+   * A watcher is promised a notice of each expiry, so a watched state is swept even with background cleanup
+   * off.
+   */
   private isSweptInBackground(state: State): boolean {
     return !state.ttl?.disableBackground || (state.notifyOnExpiry && this.watch.hasWatchers);
   }

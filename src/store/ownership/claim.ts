@@ -7,7 +7,7 @@ import { Owner } from './owner.js';
 
 export interface ClaimRequest {
   readonly declaration: Declaration;
-  /** In hexadecimal. Empty for an owner that will never resume. */
+  /** The owner's id in hexadecimal. Empty for an owner that will never resume. */
   readonly ownerId: string;
   /** Succeed only if the last claim had the same id. */
   readonly resume: boolean;

@@ -1,3 +1,6 @@
+// Exclusive ownership of a store. claim.ts fences the previous owner, raises the epoch and creates an Owner.
+// The Owner runs its stream's operations in transactions that can span many messages, and holds the write
+// lock from a transaction's first operation until its commit, rollback or timeout.
 import type { Cancel } from '../../base/clock.js';
 import { Deferred } from '../../base/concurrency/deferred.js';
 import { EbbError, toEbbError } from '../../base/errors.js';
@@ -41,7 +44,10 @@ export class Owner {
 
   constructor(readonly store: Store) {}
 
-  /** Runs the next operations, up to a Commit. Throws once the owner has ended. One call at a time. */
+  /**
+   * Runs one slice of operations, which ends early at a Commit or SetClock. Throws once the owner has ended.
+   * Calls must not overlap.
+   */
   async run(operations: Iterator<Operation>): Promise<SliceAnswer> {
     const slice = new OperationSlice(operations);
     for (let operation = slice.take(); operation; operation = slice.take()) {
@@ -59,7 +65,7 @@ export class Owner {
     return slice.answeredBy(PendingAnswer.uncommitted(slice.results));
   }
 
-  /** Rolls back the open transaction, and lets go of the store. */
+  /** Rolls back the open transaction, and gives up ownership of the store. */
   end(reason: EbbError): void {
     this.endedBy ??= reason;
     this.rollBack();
@@ -121,7 +127,7 @@ export class Owner {
       this.store.clock.advanceTo(action.timeMs);
       this.store.saveClock();
     } else this.hasWritten ||= !isRead(action) && action.type !== 'pollEvents';
-    // An idle owner polls, and must not keep the lock by that.
+    // An idle owner keeps polling, so an empty poll must not keep the write lock.
     if (isFirst && result.type === 'events' && result.events.length === 0) this.endReading();
     return result;
   }

@@ -31,10 +31,10 @@ import {
   storesEntries,
 } from './check-operation.js';
 
-/** About what a list element takes besides its value. */
+/** The approximate space that a list element takes besides its value. */
 const ELEMENT_BYTES = 128;
 
-/** Runs one operation in the session. One that is refused has written nothing. */
+/** Runs one operation in the session. An operation that is refused has written nothing. */
 export function apply(store: Store, session: Session, operation: Operation): Result {
   const { action } = operation;
   session.spend();
@@ -124,7 +124,10 @@ function applyToStore(store: Store, session: Session, operation: Operation, acti
   return DONE;
 }
 
-/** A watermark that only a doubted step of the wall clock lets pass would expire state for good. */
+/**
+ * Replaces a watermark that is too far ahead of the server's clock with the present time. Such a watermark
+ * passes validation only while a jump of the wall clock is in doubt, and would expire state for good.
+ */
 function believable({ context }: Store, progress: number | 'idle'): number | 'idle' {
   const nowMs = context.clock.nowMs();
   return progress !== 'idle' && progress > nowMs + context.futureMs ? nowMs : progress;
@@ -138,7 +141,7 @@ function setClock(store: Store, session: Session, timeMs: number): void {
   if (timeMs < currentMs)
     throw invalidOperation(`The clock is at ${currentMs}, and cannot go back to ${timeMs}.`);
   session.clockSetToMs = timeMs;
-  // An outsider goes on reading at the time of the owner's open transaction.
+  // A peek keeps reading at the time of the open transaction, if one holds the clock.
   if (!session.isReadOnly || !store.clock.isHeld) session.nowMs = timeMs;
 }
 
@@ -151,7 +154,7 @@ function checkWritable(store: Store, session: Session): void {
   );
 }
 
-/** About how much the action stores, or undefined if it can only take away. */
+/** Returns about how many bytes the action stores, or undefined if it can only remove data. */
 function addedBytes(action: StateAction): number | undefined {
   if (action.type === 'put') return action.value.length;
   if (action.type === 'add') return 0;
@@ -160,7 +163,7 @@ function addedBytes(action: StateAction): number | undefined {
 }
 
 function checkRoom({ context, engine }: Store, { kv }: Session, sizeBytes: number): void {
-  // The open transactions include this one, unless it is a run of a Pipeline.
+  // `openTransactions` includes this transaction, unless it is a Pipeline slice or a single call.
   context.disk.checkWrite(engine, sizeBytes + Math.max(kv.sizeBytes, context.openTransactions.sizeBytes));
 }
 

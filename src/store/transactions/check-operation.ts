@@ -6,7 +6,7 @@ import type { Kind, State } from '../../state/schema/descriptor.js';
 import { checkDeclared } from '../../state/schema/mismatch.js';
 import type { StoreContext } from '../store.js';
 
-/** At least what a list element adds to a transaction besides its value, key and namespace. */
+/** An upper bound on what a list element adds to a transaction besides its value, key and namespace. */
 const ELEMENT_OVERHEAD_BYTES = 208;
 
 const SINGLE_ENTRY: readonly Kind['type'][] = ['value', 'map'];
@@ -133,7 +133,7 @@ function checkKind({ name, kind }: State, action: StateAction): void {
   }
 }
 
-/** -1 if the action has no map key. */
+/** Returns the length of the action's longest map key, or -1 if it has none. */
 function mapKeyBytes(action: StateAction): number {
   if (action.type === 'range')
     return Math.max(action.fromMapKey?.length ?? -1, action.toMapKey?.length ?? -1);

@@ -9,7 +9,7 @@ import type { PendingAnswer } from './pending-answer.js';
 import { runShared, SLICES_WITHOUT_LOCK } from './shared-access.js';
 import type { Transaction } from './transaction.js';
 
-/** Told the size of each result before anything is committed. It throws if there is no memory for it. */
+/** Called with the size of each result before anything is committed. Throws if there is no memory for it. */
 export type Admit = (sizeBytes: number) => void;
 
 /** Runs the operations all or nothing. It may iterate over them more than once. */
@@ -46,7 +46,7 @@ class Execution {
     this.rest = operations[Symbol.iterator]();
   }
 
-  /** Gives the results once all operations have run. */
+  /** Runs one slice. Returns the results once all operations have run, and undefined until then. */
   readonly runSlice = (): Result[] | undefined => {
     const { transaction } = this;
     const { session } = transaction;

@@ -4,7 +4,7 @@ import type { Operation, Result } from '../../state/operations/operation.js';
 import { resultBytes } from '../../state/operations/result-size.js';
 import { PendingAnswer } from './pending-answer.js';
 
-/** How much of one request is done before others get the thread: about ten milliseconds' worth. */
+/** How much work one request does before it yields the thread: about ten milliseconds' worth. */
 export const REQUEST_SLICE_WORK = 8192;
 /** Results are encoded when the slice ends, which is quickest while the processor's cache still has them. */
 const SLICE_RESULT_BYTES = 128 * KIB;
@@ -12,9 +12,9 @@ const SLICE_RESULT_BYTES = 128 * KIB;
 /** What a stream sends for one slice of its operations. */
 export interface SliceAnswer {
   readonly count: number;
-  /** At least the size of the results once they are encoded. */
+  /** An upper bound on the size of the encoded results. */
   readonly sizeBytes: number;
-  /** No operation of the message is left. */
+  /** Whether the slice reached the end of its message. */
   readonly isLast: boolean;
   /** If it rejects, each operation of the slice has failed with that error. */
   readonly results: PendingAnswer<Result[]>;
@@ -29,7 +29,7 @@ export class OperationSlice {
 
   constructor(private readonly operations: Iterator<Operation>) {}
 
-  /** The next operation, unless the slice is full or the message is over. */
+  /** Returns the next operation, or undefined if the slice is full or the message has ended. */
   take(): Operation | undefined {
     if (
       Math.max(this.work, this.results.length) >= REQUEST_SLICE_WORK ||

@@ -1,8 +1,8 @@
 type Outcome<T> = { readonly value: T } | { readonly error: unknown };
 
 /**
- * A value or an error that rests on commits which may not be on disk yet. `whenDurable` is the only way to get at it,
- * so no client hears of a write that a crash could take back.
+ * A value or an error that depends on commits which may not be on disk yet. `whenDurable` is the only way to
+ * read it, so no client hears of a write that a crash could undo.
  */
 export class PendingAnswer<T> {
   /** For results that promise nothing yet, such as those inside an owner's open transaction. */
@@ -16,7 +16,7 @@ export class PendingAnswer<T> {
     readonly synced: Promise<void> | undefined,
   ) {}
 
-  /** Converts the value at once, while the disk works. */
+  /** Converts the value at once, so that the conversion overlaps with the fsync. */
   map<U>(convert: (value: T) => U): PendingAnswer<U> {
     const { outcome, synced } = this;
     return new PendingAnswer('value' in outcome ? { value: convert(outcome.value) } : outcome, synced);

@@ -9,8 +9,8 @@ import { runShared } from './shared-access.js';
 import type { Transaction } from './transaction.js';
 
 /**
- * Runs the next operations, each of which succeeds or fails alone, and commits them together.
- * Throws only before it has taken any.
+ * Runs one slice of operations, each of which succeeds or fails alone, and commits them together. It rejects
+ * only before it has taken an operation from the iterator.
  */
 export async function runPipeline(store: Store, operations: Iterator<Operation>): Promise<SliceAnswer> {
   const slice = new OperationSlice(operations);
@@ -24,7 +24,8 @@ function fill(slice: OperationSlice, transaction: Transaction): Result[] {
     const result = applyAlone(transaction, operation);
     slice.add(result);
     slice.work = session.work;
-    // Only a fault of ours or of the disk fails half-way, and then none of the slice may be kept.
+    // Only a bug or a disk fault makes an operation fail after a write, and then the whole slice is rolled
+    // back.
     if (result.type === 'failure' && session.kv.writeCount !== writesBefore) throw result.error;
   }
   return slice.results;
@@ -38,7 +39,7 @@ function applyAlone(transaction: Transaction, operation: Operation): Result {
       throw invalidOperation('setPosition must commit with the state that it covers. Use Execute or Own.');
     }
     const result = transaction.apply(operation);
-    // Each operation counts as a commit, and one that removes a timer may let the event clock go on.
+    // Each operation counts as a commit, and removing a timer may let the event clock advance.
     if (!session.isReadOnly && !isStateAction(action)) moveEventClock(session);
     return result;
   } catch (thrown) {

@@ -4,15 +4,22 @@ import type { Store } from '../store.js';
 import type { PendingAnswer } from './pending-answer.js';
 import type { Transaction } from './transaction.js';
 
-/** A peek cannot pause, since commits would change what it reads. One that needs more slices takes the lock after all. */
+/**
+ * A peek without the lock cannot pause, since commits would change what it reads. If it needs more slices
+ * than this, it starts again under the lock.
+ */
 export const SLICES_WITHOUT_LOCK = 4;
 
-/** Gives a function that does one slice of the work in that transaction, and returns the result once there is one. */
+/**
+ * Returns a function that does one slice of the work in the transaction. That function returns the result, or
+ * undefined if more slices are needed.
+ */
 export type Work<T> = (transaction: Transaction) => () => T | undefined;
 
 /**
- * Commits the work, or rolls it back if it throws. The error is then the answer, since a refusal too can rest on
- * another client's last write. On a claimed store all reads are peeks. It rejects only if no work was committed or refused.
+ * Commits the work, or rolls it back if it throws. The error then becomes the pending answer, since a refusal
+ * can also depend on another client's last write. On a claimed store all reads are peeks. The promise itself
+ * rejects only if the store is closed or its lock cannot be taken.
  */
 export async function runShared<T>(store: Store, work: Work<T>, isPeek = false): Promise<PendingAnswer<T>> {
   store.closed.throwIfAborted();

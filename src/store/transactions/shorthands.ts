@@ -1,4 +1,4 @@
-// The calls that stand for one read or write.
+// The calls that are shorthand for one read or write.
 
 import { EbbError, quote } from '../../base/errors.js';
 import { LIMITS } from '../../base/limits.js';

@@ -1,11 +1,12 @@
-// Transactions: the one way in which a store is read and changed.
-//
-// The commit path. A writer takes the store's write lock, and begins a transaction, which fixes the processing time.
-// Each operation goes through `apply` to the state rules, whose writes gather in a write batch that nobody else sees.
-// `commit` adds the changed metadata to the batch, and hands it to the engine, which in one synchronous step appends
-// it to the write-ahead log's next group and copies it into the memtable. From then on every reader sees the writes,
-// and the lock passes to the next writer, while the log fsyncs the group. What the caller may tell its client comes back
-// as a PendingAnswer, which opens only after that fsync. Much later, the engine flushes the memtable to LMDB.
+// Transactions: the one way in which a store is read and changed. execute.ts, pipeline.ts and shorthands.ts
+// start them for clients that are not the owner, mostly through shared-access.ts.
+// The commit path. A writer takes the store's write lock, and begins a transaction, which fixes the
+// processing time. Each operation goes through `apply` to the state rules, whose writes gather in a write
+// batch that no other reader sees. `commit` adds the changed metadata to the batch, and hands it to the
+// engine, which in one synchronous step appends it to the write-ahead log's next group and copies it into the
+// memtable. From then on every reader sees the writes, and the lock passes to the next writer, while the log
+// fsyncs the group. The result for the client comes back as a PendingAnswer, which can be read only after
+// that fsync. Much later, the engine flushes the memtable to LMDB.
 import { EbbError } from '../../base/errors.js';
 import { LIMITS } from '../../base/limits.js';
 import type { Operation, Result } from '../../state/operations/operation.js';
@@ -23,7 +24,7 @@ import type { PendingAnswer } from './pending-answer.js';
  */
 export type Purpose = 'write' | 'maintenance' | 'peek';
 
-/** Get one from `WriteLock.begin`, or for a peek from `Store.peek`. */
+/** Get a transaction from `WriteLock.begin`, or a peek from `Store.peek`. */
 export class Transaction {
   readonly session: Session;
   private readonly batch: WriteBatch;
@@ -45,7 +46,10 @@ export class Transaction {
     return apply(this.store, this.session, operation);
   }
 
-  /** For a transaction that can outlast one slice of work. After a throw, it must not be committed. */
+  /**
+   * Charges the transaction's growth to the server's budget, and throws if a size limit is exceeded. Call it
+   * after each operation if the transaction can outlast one slice. Do not commit after a throw.
+   */
   checkSize(): void {
     const { sizeBytes } = this.batch;
     const grownBytes = sizeBytes - this.reservedBytes;

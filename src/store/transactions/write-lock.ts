@@ -4,7 +4,7 @@ import type { Session } from '../../state/session.js';
 import type { Store } from '../store.js';
 import { type Purpose, Transaction } from './transaction.js';
 
-/** The right to change a store, which one writer has at a time. `Store.lock` gives it. */
+/** The right to change a store, which one writer holds at a time. Get it from `Store.lock`. */
 export class WriteLock {
   constructor(
     readonly store: Store,
@@ -12,7 +12,10 @@ export class WriteLock {
     readonly release: Release,
   ) {}
 
-  /** Until the transaction ends, all readers of the store go by its time. End it before you begin another. */
+  /**
+   * Begins a transaction. Until it ends, all readers of the store use its time. End it before beginning
+   * another.
+   */
   begin(purpose: Purpose): Transaction {
     const { clock } = this.store;
     return new Transaction(this.store, purpose, clock.hold(), () => clock.release());
@@ -25,7 +28,7 @@ export class WriteLock {
         isDone = step(session);
       });
       if (isDone) return;
-      // It does not rest as other jobs do, since this store's writers are waiting for the lock.
+      // Yield, but do not pause for requests as other jobs do: this store's writers are waiting for the lock.
       await nextLoopTurn();
       await this.store.context.writeBuffers.room();
     }
