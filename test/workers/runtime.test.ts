@@ -279,12 +279,12 @@ test('once all inputs are idle the watermark is the highest, whichever went idle
   const input = { ...timedRows, onRecord: ({ time }, { setTimer }) => setTimer(time + 1) };
   const job = defineJob({})
     .input('ahead', { ...input, idleAfter: '30ms' })
-    .input('behind', { ...input, idleAfter: '300ms' })
+    .input('behind', { ...input, disorder: '10s', idleAfter: '300ms' })
     .onTimer(({ timeMs }, { emit }) => emit(timeMs))
     .onRejected(reportRejected);
   const sources = {
-    ahead: liveSource([{ key: 'k', time: 5000 }]),
-    behind: liveSource([{ key: 'k', time: 100 }]),
+    ahead: liveSource([100, 5000].map((time) => ({ key: 'k', time }))),
+    behind: liveSource([{ key: 'k', time: 6000 }]),
   };
   const { worker, values } = workerFor(job, sources, { commitEvery: 10 });
   void worker.run();

@@ -238,19 +238,20 @@ async def test_inputs_merge_by_time_and_an_idle_one_frees_the_watermark(client, 
 
 async def test_once_all_inputs_are_idle_the_watermark_is_the_highest(client, name):
     job = Job([])
-    for input, idle_after in [("ahead", SECOND / 20), ("behind", SECOND / 2)]:
+    for input, disorder, idle_after in [("ahead", SECOND, SECOND / 20), ("behind", 10 * SECOND, SECOND / 2)]:
         declare = job.input(
             input,
             decode=lambda record: record.value,
             key=lambda row: row[0],
             time=lambda row: row[1],
+            disorder=disorder,
             idle_after=idle_after,
         )
         declare(lambda row, context: context.set_timer(row[1] + 1))
     job.on_timer(lambda timer, context: context.emit(timer.time_ms))
     job.on_rejected(lambda rejection, context: context.emit(rejection.reason))
     outputs = []
-    sources = {"ahead": Endless([("k", 5000)]), "behind": Endless([("k", 100)])}
+    sources = {"ahead": Endless([("k", 100), ("k", 5000)]), "behind": Endless([("k", 6000)])}
     worker = worker_of(client, name, job, outputs, sources)
     running = asyncio.create_task(worker.run())
     await until(lambda: outputs)
