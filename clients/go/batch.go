@@ -7,8 +7,6 @@ import (
 	"sync/atomic"
 
 	"google.golang.org/grpc/codes"
-
-	pb "ebbstore.example/client/gen/ebbstorev1"
 )
 
 const maxRequestBytes = 16 << 20
@@ -32,33 +30,30 @@ type Batch struct {
 
 func newBatch(p *pipeline, guard *expiryGuard) *Batch {
 	// Execute names its store as Pipeline does.
-	b := &Batch{pipeline: p, message: newMessage(p.header, 0)}
+	b := &Batch{pipeline: p, message: newMessage(p.header)}
 	b.queued, b.positioned = queued{b, guard}, positioned{b}
 	return b
 }
 
-func (b *Batch) start(ctx context.Context, op *pb.Operation, fault *Error) ticket {
-	var encoded *[]byte
-	if fault == nil {
-		if encoded, fault = encodeOperation(ctx, op); fault == nil {
-			defer scratchBuffers.Put(encoded)
-		}
-	}
+func (b *Batch) hasClaimed(*stateAddress) bool { return false }
+
+func (b *Batch) start(ctx context.Context, g *group) ticket {
+	fault := g.fault(ctx)
 	b.mu.Lock()
 	defer b.mu.Unlock()
 	if b.sealed.Load() {
 		// The batch can no longer report it, so the store does.
-		return b.pipeline.unwaited.track(ticket{refusal: cmp.Or(fault, errBatchOver)}, op)
+		return b.pipeline.unwaited.track(g.refuse(cmp.Or(fault, errBatchOver)), g)
 	}
 	if b.failure = cmp.Or(b.failure, fault); b.failure != nil {
-		return ticket{refusal: cmp.Or(fault, b.failure)}
+		return g.refuse(cmp.Or(fault, b.failure))
 	}
-	t := b.message.add(op, *encoded)
+	t := b.message.add(g)
 	t.batch, b.hasWrite = b, b.hasWrite || t.isWrite
 	if len(b.message.request) > maxRequestBytes {
 		b.failure = invalid(ErrTooLarge, "the batch takes over %d bytes, which is the limit", maxRequestBytes)
 	}
-	return b.late.track(t, op)
+	return b.late.track(t, g)
 }
 
 func (b *Batch) seal() *Error {
@@ -94,13 +89,17 @@ func (b *Batch) execute(ctx context.Context) *Error {
 	if b.hasWrite {
 		kind = writes
 	}
-	var response pb.ExecuteResponse
+	var response []byte
 	if err := b.pipeline.conn.exchange(ctx, "StateService/Execute", kind, b.message.request, &response); err != nil {
 		return err
 	}
-	if len(response.Results) != b.message.count {
+	results, err := appendResults(make([]result, 0, b.message.count), response, sharedResultsField)
+	if err != nil {
+		return err.withOutcome(b.hasWrite)
+	}
+	if len(results) != b.message.count {
 		return codeError(codes.Internal, "the answer does not have one result for each operation").withOutcome(b.hasWrite)
 	}
-	b.message.results = response.Results
+	b.message.results = results
 	return nil
 }

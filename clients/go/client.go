@@ -87,7 +87,7 @@ func (c *Client) Open(ctx context.Context, name string, declarations ...Declarat
 		return nil, err
 	}
 	guard := newExpiryGuard(p, request.Claim.States)
-	operations := session{queued{queueFunc(p.startAsync), guard}, queued{p, guard}, c.conn, name}
+	operations := session{queued{asyncPipeline{p}, guard}, queued{p, guard}, c.conn, name}
 	return &Store{session: operations, pipeline: p, created: response.Created}, nil
 }
 

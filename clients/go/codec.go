@@ -7,7 +7,6 @@ import (
 	"time"
 	"unicode/utf8"
 
-	pb "ebbstore.example/client/gen/ebbstorev1"
 	"ebbstore.example/client/internal/exactjson"
 )
 
@@ -111,12 +110,11 @@ func (c Codec[T]) decode(stored []byte) (T, error) {
 	return value, nil
 }
 
-func (c Codec[T]) readValue(entry *pb.Entry) (T, error) {
-	content, err := contentOf[*pb.Entry_Value](entry)
-	if err != nil {
+func (c Codec[T]) readValue(entry storedEntry) (T, error) {
+	if err := entry.holds(contentValue); err != nil {
 		return *new(T), err
 	}
-	return c.decode(content.Value)
+	return c.decode(entry.value)
 }
 
 func codecFailed(job string, cause error) *Error {

@@ -1,6 +1,7 @@
 package ebbstore
 
 import (
+	"bytes"
 	"cmp"
 	"context"
 	"crypto/tls"
@@ -119,7 +120,7 @@ func (c *connection) close() {
 	c.lasting.close()
 }
 
-// wireCodec passes on requests that are already encoded.
+// wireCodec passes on requests that are already encoded, and leaves a response encoded if it is read into a *[]byte.
 type wireCodec struct{ encoding.CodecV2 }
 
 func (c wireCodec) Marshal(request any) (mem.BufferSlice, error) {
@@ -127,6 +128,15 @@ func (c wireCodec) Marshal(request any) (mem.BufferSlice, error) {
 		return mem.BufferSlice{mem.SliceBuffer(encoded)}, nil
 	}
 	return c.CodecV2.Marshal(request)
+}
+
+func (c wireCodec) Unmarshal(data mem.BufferSlice, response any) error {
+	if encoded, ok := response.(*[]byte); ok {
+		// Unlike data.Materialize, Join does not zero the memory first.
+		*encoded = bytes.Join(convertAll(data, mem.Buffer.ReadOnlyData), nil)
+		return nil
+	}
+	return c.CodecV2.Unmarshal(data, response)
 }
 
 // A call is one RPC. On the wire each is a pair of streams, so this serves all four kinds.
@@ -206,7 +216,7 @@ func (c *connection) authorize(ctx context.Context) (context.Context, *Error) {
 func (c *call) send(request []byte) bool { return c.SendMsg(request) == nil }
 
 // receive reads the next response. It gives false and no error at the orderly end of the call.
-func (c *call) receive(response proto.Message) (bool, *Error) {
+func (c *call) receive(response any) (bool, *Error) {
 	err := c.RecvMsg(response)
 	if err == nil || err == io.EOF {
 		return err == nil, nil
@@ -215,7 +225,7 @@ func (c *call) receive(response proto.Message) (bool, *Error) {
 }
 
 // answer reads a response that must come.
-func (c *call) answer(response proto.Message, kind callKind) *Error {
+func (c *call) answer(response any, kind callKind) *Error {
 	ok, err := c.receive(response)
 	if ok {
 		return nil
@@ -243,7 +253,7 @@ const (
 )
 
 // exchange makes a unary call.
-func (c *connection) exchange(ctx context.Context, method string, kind callKind, request []byte, response proto.Message) *Error {
+func (c *connection) exchange(ctx context.Context, method string, kind callKind, request []byte, response any) *Error {
 	start := c.startBrief
 	if kind&slow != 0 {
 		start = c.start
@@ -262,7 +272,7 @@ func (c *connection) exchange(ctx context.Context, method string, kind callKind,
 		return err
 	}
 	// Reading the status lets the call end in good order, and not by a cancellation.
-	call.receive(response.ProtoReflect().New().Interface())
+	call.receive(new([]byte))
 	return nil
 }
 

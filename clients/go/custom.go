@@ -3,8 +3,6 @@ package ebbstore
 import (
 	"cmp"
 	"context"
-
-	pb "ebbstore.example/client/gen/ebbstorev1"
 )
 
 // An Aggregator is your own fold of terms into an accumulator of type A, as Flink's AggregateFunction.
@@ -47,7 +45,7 @@ func NewCustomReducingState[T any](name string, codec Codec[T], reduce func(curr
 }
 
 func newCustomState[Term, A, T any](accumulators *ValueState[A], options StateOptions, fold func(A, bool, Term) A, result func(A) T) *CustomState[Term, A, T] {
-	readResult := func(entry *pb.Entry) (T, error) {
+	readResult := func(entry storedEntry) (T, error) {
 		accumulator, err := accumulators.readValue(entry)
 		if err != nil {
 			return *new(T), err
@@ -78,7 +76,7 @@ func (c Custom[Term, A, T]) Add(ctx context.Context, owner *Owner, term Term, op
 		if !finished {
 			failure, _ := err.(*Error)
 			failure = cmp.Or(failure, invalid(ErrInvalidOperation, "an add to %s panicked", c.state.Name()))
-			owner.startAwaited(ctx, &pb.Operation{Action: &pb.Operation_Put{}}, failure.withOutcome(false))
+			newGroup(actionPut, failure.withOutcome(false)).bare(c.key).submit(ctx, owner.awaited())
 		}
 	}()
 

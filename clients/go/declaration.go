@@ -67,10 +67,10 @@ func declare(store string, declarations []Declaration) (*pb.OwnRequest, error) {
 }
 
 // encodingsOf gives what the declared states send with their operations.
-func encodingsOf(declarations []Declaration) map[*pb.StateDescriptor]bool {
-	encodings := map[*pb.StateDescriptor]bool{}
+func encodingsOf(declarations []Declaration) map[*stateAddress]bool {
+	encodings := map[*stateAddress]bool{}
 	for _, declaration := range declarations {
-		if state, ok := declaration.(interface{ encoding() *pb.StateDescriptor }); ok {
+		if state, ok := declaration.(interface{ encoding() *stateAddress }); ok {
 			encodings[state.encoding()] = true
 		}
 	}

@@ -190,7 +190,7 @@ func (a Admin) DescribeKey(ctx context.Context, store, key string) iter.Seq2[Key
 		request := &pb.DescribeKeyRequest{Store: store, Key: []byte(key), PageToken: token}
 		err := a.conn.invoke(ctx, "AdminService/DescribeKey", reads, request, &page)
 		entries := convertAll(page.Entries, func(e *pb.StateEntry) KeyItem {
-			return KeyItem{Entry: &StateEntry{e.State, string(e.Namespace), e.Entry.GetMapKey(), entryOf(e.Entry, anyContent(e.Entry))}}
+			return KeyItem{Entry: &StateEntry{e.State, string(e.Namespace), e.Entry.GetMapKey(), entryOf(storedOf(e.Entry), anyContent(e.Entry))}}
 		})
 		events := convertAll(page.Events, func(e *pb.Event) KeyItem { return KeyItem{Event: new(eventOf(e))} })
 		return append(entries, events...), page.NextPageToken, err

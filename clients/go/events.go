@@ -58,10 +58,10 @@ func eventOf(event *pb.Event) Event {
 	return Event{Expiry: expiry, Token: event.Token}
 }
 
-func readClocks(_ context.Context, result *pb.Result) (Clocks, error) {
-	clocks := result.GetClocks()
-	if clocks == nil {
-		return Clocks{}, nil
+func readClocks(_ context.Context, r result) (Clocks, error) {
+	var clocks pb.Clocks
+	if err := r.decode(bodyClocks, &clocks); err != nil {
+		return Clocks{}, err
 	}
 	return Clocks{timeOf(clocks.WatermarkMs), timeOf(clocks.EventClockMs), clocks.EventsDue}, nil
 }

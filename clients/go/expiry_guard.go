@@ -11,13 +11,13 @@ import (
 type expiryGuard struct {
 	queue Queue
 	// declared holds, by name, the declarations with which the store was opened.
-	declared map[string]*pb.StateDescriptor
+	declared map[string]*stateAddress
 }
 
 func newExpiryGuard(queue Queue, states []*pb.StateDescriptor) *expiryGuard {
-	guard := &expiryGuard{queue, map[string]*pb.StateDescriptor{}}
+	guard := &expiryGuard{queue, map[string]*stateAddress{}}
 	for _, state := range states {
-		guard.declared[state.Name] = declaredOf(state)
+		guard.declared[state.Name] = addressOf(state)
 	}
 	return guard
 }
@@ -33,7 +33,7 @@ func (g *expiryGuard) check(ctx context.Context, events []Event) error {
 		}
 		name := event.Expiry.State
 		if _, started := peeks[name]; !started && g.declared[name] != nil {
-			peeks[name] = g.queue.start(ctx, peekAt(name, g.declared[name]), nil)
+			peeks[name] = peekAt(g.queue, g.declared[name]).submit(ctx, g.queue)
 		}
 	}
 	for _, peek := range peeks {
@@ -44,10 +44,10 @@ func (g *expiryGuard) check(ctx context.Context, events []Event) error {
 	return nil
 }
 
-func peekAt(state string, declared *pb.StateDescriptor) *pb.Operation {
-	op := &pb.Operation{State: state, Declared: declared, Peek: true, Action: getOnly}
-	if declared.GetList() != nil || declared.GetMap() != nil {
-		op.Action = &pb.Operation_Range{Range: &pb.Range{Limit: 1, CountOnly: true}}
+func peekAt(q Queue, state *stateAddress) *group {
+	peek := settings{given: optionPeek}
+	if state.declared.GetList() != nil || state.declared.GetMap() != nil {
+		return state.newGroup(q, actionRange, &peek).page("", &pb.Range{Limit: 1, CountOnly: true})
 	}
-	return op
+	return state.newGroup(q, actionGet, &peek).bare("")
 }

@@ -75,14 +75,14 @@ func (f Fold[N, T]) Add(ctx context.Context, in Session, term N, options ...Opti
 
 // AddAsync starts an Add.
 func (f Fold[N, T]) AddAsync(ctx context.Context, q Queue, term N, options ...Option) Lookup[T] {
-	add := &pb.Add{}
+	set := gather(options, writeOptions)
+	g := f.state.address.newGroup(q, actionAdd, &set)
 	if isDouble[N]() {
-		add.Number = &pb.Add_DoubleValue{DoubleValue: float64(term)}
+		g.addDouble(f.key, float64(term))
 	} else {
-		add.Number = &pb.Add_Int64Value{Int64Value: int64(term)}
+		g.addInt64(f.key, int64(term))
 	}
-	op := &pb.Operation{Action: &pb.Operation_Add{Add: add}}
-	return Lookup[T]{f.start(ctx, q, gather(options, writeOptions), op), f.state.readValue}
+	return Lookup[T]{g.submit(ctx, q), f.state.readValue}
 }
 
 func isDouble[N Number]() bool {
@@ -90,18 +90,15 @@ func isDouble[N Number]() bool {
 	return ok
 }
 
-func readNumber[N Number](entry *pb.Entry) (N, error) {
+func readNumber[N Number](entry storedEntry) (N, error) {
 	if isDouble[N]() {
-		_, err := contentOf[*pb.Entry_DoubleValue](entry)
-		return N(entry.GetDoubleValue()), err
+		return N(entry.double), entry.holds(contentDouble)
 	}
-	_, err := contentOf[*pb.Entry_Int64Value](entry)
-	return N(entry.GetInt64Value()), err
+	return N(entry.integer), entry.holds(contentInt64)
 }
 
-func readStats(entry *pb.Entry) (Stats, error) {
-	_, err := contentOf[*pb.Entry_Stats](entry)
-	return statsOf(entry.GetStats()), err
+func readStats(entry storedEntry) (Stats, error) {
+	return statsOf(entry.stats), entry.holds(contentStats)
 }
 
 func statsOf(s *pb.Stats) Stats {

@@ -8,14 +8,10 @@ import (
 
 // A Queue takes operations and runs them in order: a [*Store], an [*Owner] or a [*Batch].
 type Queue interface {
-	// start starts op, unless fault says why it could not be built. A fault fails the batch or transaction around it.
-	start(ctx context.Context, op *pb.Operation, fault *Error) ticket
-}
-
-type queueFunc func(context.Context, *pb.Operation, *Error) ticket
-
-func (f queueFunc) start(ctx context.Context, op *pb.Operation, fault *Error) ticket {
-	return f(ctx, op, fault)
+	// start starts the operations, unless their err is set. It does not keep the group.
+	start(ctx context.Context, g *group) ticket
+	// hasClaimed says that the state's declaration was checked, and cannot go stale.
+	hasClaimed(state *stateAddress) bool
 }
 
 // A Session is a [Queue] whose operations run at once, so that one can wait for them: a [*Store] or an [*Owner].
@@ -45,7 +41,7 @@ func (p Pending) Wait(ctx context.Context) error {
 // A Future is an operation under way that gives a value.
 type Future[T any] struct {
 	ticket ticket
-	read   func(context.Context, *pb.Result) (T, error)
+	read   func(context.Context, result) (T, error)
 }
 
 // Wait waits for the answer. If ctx ends first, the operation goes on, and one can wait again.
@@ -60,17 +56,24 @@ func (f Future[T]) Wait(ctx context.Context) (value T, err error) {
 // A Lookup is an operation under way that may give a value.
 type Lookup[T any] struct {
 	ticket ticket
-	read   func(*pb.Entry) (T, error)
+	read   func(storedEntry) (T, error)
 }
 
 // Wait waits for the answer. ok is false if a get found nothing, or an add was late.
 // If ctx ends first, the operation goes on, and one can wait again.
 func (l Lookup[T]) Wait(ctx context.Context) (value T, ok bool, err error) {
 	result, err := l.ticket.wait(ctx)
-	if result.GetEntry() == nil {
+	if err != nil {
 		return value, false, err
 	}
-	value, err = l.read(result.GetEntry())
+	return lookUp(result, l.read)
+}
+
+func lookUp[T any](r result, read func(storedEntry) (T, error)) (value T, ok bool, err error) {
+	if r.body != bodyEntry {
+		return value, false, nil
+	}
+	value, err = readEncoded(r.encoded, read)
 	return value, err == nil, err
 }
 
@@ -86,8 +89,8 @@ const (
 	Late Outcome = "late"
 )
 
-func readOutcome(_ context.Context, result *pb.Result) (Outcome, error) {
-	switch result.GetOutcome() {
+func readOutcome(_ context.Context, r result) (Outcome, error) {
+	switch r.outcome {
 	case pb.Outcome_OUTCOME_EXISTS:
 		return Exists, nil
 	case pb.Outcome_OUTCOME_LATE:

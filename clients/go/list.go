@@ -74,9 +74,7 @@ func (l List[T]) AppendAll(ctx context.Context, in Session, values []T, options 
 
 // AppendAllAsync starts an AppendAll.
 func (l List[T]) AppendAllAsync(ctx context.Context, q Queue, values []T, options ...Option) Future[Outcome] {
-	set, elements := l.elements(values, options)
-	op := &pb.Operation{Action: &pb.Operation_Append{Append: &pb.Append{Values: elements}}}
-	return Future[Outcome]{l.start(ctx, q, set, op), readOutcome}
+	return l.write(ctx, q, actionAppend, values, options)
 }
 
 // Replace puts up to 65,536 elements in the place of the whole list.
@@ -86,13 +84,15 @@ func (l List[T]) Replace(ctx context.Context, in Session, values []T, options ..
 
 // ReplaceAsync starts a Replace.
 func (l List[T]) ReplaceAsync(ctx context.Context, q Queue, values []T, options ...Option) Future[Outcome] {
-	set, elements := l.elements(values, options)
-	op := &pb.Operation{Action: &pb.Operation_Replace{Replace: &pb.Replace{Values: elements}}}
-	return Future[Outcome]{l.start(ctx, q, set, op), readOutcome}
+	return l.write(ctx, q, actionReplace, values, options)
 }
 
-func (l List[T]) elements(values []T, options []Option) (settings, [][]byte) {
+func (l List[T]) write(ctx context.Context, q Queue, a action, values []T, options []Option) Future[Outcome] {
 	set := gather(options, writeOptions)
-	elements := convertAll(values, func(value T) []byte { return encoded(&set, *l.codec, value) })
-	return set, elements
+	// The constant capacity keeps a lone element off the heap.
+	elements := make([][]byte, 0, 1)
+	for _, value := range values {
+		elements = append(elements, encoded(&set, *l.codec, value))
+	}
+	return Future[Outcome]{l.state.address.newGroup(q, a, &set).elements(l.key, elements).submit(ctx, q), readOutcome}
 }

@@ -25,12 +25,12 @@ type MapState[K, V any] struct {
 func NewMapState[K, V any](name string, keyCodec Codec[K], codec Codec[V], options StateOptions) *MapState[K, V] {
 	kind := &pb.StateDescriptor_Map{Map: &pb.MapKind{}}
 	values := newState(&pb.StateDescriptor{Name: name, Codec: codec.Name, MapKeyCodec: keyCodec.Name, Kind: kind}, options, codec.readValue)
-	readEntry := func(stored *pb.Entry) (MapEntry[K, V], error) {
-		key, keyErr := keyCodec.decode(stored.GetMapKey())
+	readEntry := func(stored storedEntry) (MapEntry[K, V], error) {
+		key, keyErr := keyCodec.decode(stored.mapKey)
 		entry, err := values.readEntry(stored)
 		return MapEntry[K, V]{key, entry}, cmp.Or(keyErr, err)
 	}
-	return &MapState[K, V]{&state[V, MapEntry[K, V]]{values.descriptor, values.declared, values.err, values.readValue, readEntry}, keyCodec, codec}
+	return &MapState[K, V]{&state[V, MapEntry[K, V]]{values.descriptor, values.address, values.err, values.readValue, readEntry}, keyCodec, codec}
 }
 
 // Key gives the map under a key, which may be any bytes.
@@ -120,7 +120,7 @@ func (m Map[K, V]) Remove(ctx context.Context, in Session, mapKey K, options ...
 // RemoveAsync starts a Remove.
 func (m Map[K, V]) RemoveAsync(ctx context.Context, q Queue, mapKey K, options ...Option) Pending {
 	set, key := m.address(mapKey, options, keyOptions)
-	return Pending{ticket: m.start(ctx, q, set, &pb.Operation{Action: &pb.Operation_Remove{Remove: &pb.Remove{MapKey: key}}})}
+	return Pending{ticket: m.state.address.newGroup(q, actionRemove, &set).entry(m.key, key, nil).submit(ctx, q)}
 }
 
 // Expect fails with [ErrExpectationFailed] unless the entry holds the bytes of *value or, for nil, is absent.

@@ -7,16 +7,6 @@ import (
 	"time"
 
 	"google.golang.org/protobuf/encoding/protowire"
-	"google.golang.org/protobuf/proto"
-
-	pb "ebbstore.example/client/gen/ebbstorev1"
-)
-
-const (
-	// The server ends a stream at a request over 16 MiB, which would fail an operation's neighbours too.
-	maxOperationBytes = 15 << 20
-	// Execute, Pipeline and Own requests all have their operations in this field.
-	operationsField = 2
 )
 
 // A message is one request's operations, encoded, and then their results. All its operations wait on one
@@ -31,34 +21,28 @@ type message struct {
 
 	// done is closed once the fields below are final.
 	done    chan struct{}
-	results []*pb.Result
+	results []result
 	// err is the answer to the operations that have no result, and mayHaveRun says whether they reached the server.
 	err        *Error
 	mayHaveRun bool
 	// causes holds, by operation, the failure that had ended its transaction.
-	causes map[int]*pb.Failure
+	causes map[int]*Error
 }
 
-func newMessage(header []byte, capacityBytes int) *message {
-	return &message{request: append(make([]byte, 0, capacityBytes), header...), done: make(chan struct{})}
+// requestBuffers holds the requests of messages that were answered, which gRPC no longer reads.
+var requestBuffers = sync.Pool{New: func() any { return new([]byte) }}
+
+func newMessage(header []byte) *message {
+	buffer := *requestBuffers.Get().(*[]byte)
+	return &message{request: append(buffer[:0], header...), done: make(chan struct{})}
 }
 
-func (m *message) add(op *pb.Operation, encoded []byte) ticket {
-	m.request = protowire.AppendTag(m.request, operationsField, protowire.BytesType)
-	m.request = protowire.AppendBytes(m.request, encoded)
-	m.count++
-	t := ticket{message: m, index: int32(m.count - 1)}
-	t.isWrite = isWrite(op)
+func (m *message) add(g *group) ticket {
+	t := ticket{message: m, index: int32(m.count), count: int32(g.count), isWrite: g.action.isWrite()}
 	t.isDurable = t.isWrite
+	m.request = append(m.request, g.encoded...)
+	m.count += g.count
 	return t
-}
-
-func isWrite(op *pb.Operation) bool {
-	switch op.Action.(type) {
-	case *pb.Operation_Get, *pb.Operation_Range, *pb.Operation_Expect, *pb.Operation_PollEvents, *pb.Operation_Rollback:
-		return false
-	}
-	return true
 }
 
 // dropAnswered cuts the request down to the operations that have no result yet. Call it once for each sending.
@@ -73,34 +57,19 @@ func (m *message) dropAnswered(header []byte) {
 }
 
 func (m *message) finish(err *Error, mayHaveRun bool) {
+	if err == nil {
+		requestBuffers.Put(new(m.request))
+	}
 	m.request, m.err, m.mayHaveRun = nil, err, mayHaveRun
 	close(m.done)
 }
 
-var scratchBuffers = sync.Pool{New: func() any { return new([]byte) }}
-
-// encodeOperation runs before any lock is taken. Put the buffer back in scratchBuffers after use.
-func encodeOperation(ctx context.Context, op *pb.Operation) (*[]byte, *Error) {
-	if ctx.Err() != nil {
-		return nil, contextError(ctx)
-	}
-	buffer := scratchBuffers.Get().(*[]byte)
-	var err error
-	if *buffer, err = (proto.MarshalOptions{}).MarshalAppend((*buffer)[:0], op); err != nil {
-		return nil, invalid(ErrInvalidOperation, "%v", err)
-	}
-	if len(*buffer) > maxOperationBytes {
-		return nil, invalid(ErrTooLarge, "the operation takes %d bytes, and the limit is %d", len(*buffer), maxOperationBytes)
-	}
-	return buffer, nil
-}
-
-// A ticket is an operation's place in a message, or the reason why it has none.
+// A ticket is the place of a group in a message, or the reason why it has none.
 type ticket struct {
-	message *message
-	refusal *Error
-	index   int32
-	isWrite bool
+	message      *message
+	refusal      *Error
+	index, count int32
+	isWrite      bool
 	// isDurable is false for a write that only a later commit can store.
 	isDurable bool
 	// batch is set if the operation waits for one to be sent.
@@ -109,12 +78,28 @@ type ticket struct {
 	write *asyncWrite
 }
 
-func (t ticket) wait(ctx context.Context) (*pb.Result, error) {
+// refuse gives the ticket of a group that is not sent.
+func (g *group) refuse(err *Error) ticket { return ticket{refusal: err, count: int32(g.count)} }
+
+// wait gives the result of a lone operation.
+func (t ticket) wait(ctx context.Context) (result, error) {
+	if err := t.await(ctx); err != nil {
+		return result{}, err
+	}
+	r, err := t.answer(0)
+	if err != nil {
+		return result{}, err
+	}
+	return r, nil
+}
+
+// await returns nil once the ticket is answered.
+func (t *ticket) await(ctx context.Context) *Error {
 	switch {
 	case t.refusal == nil && t.message == nil:
-		return nil, invalid(ErrInvalidOperation, "no operation was started")
+		return invalid(ErrInvalidOperation, "no operation was started")
 	case t.batch != nil && !t.batch.sealed.Load():
-		return nil, invalid(ErrInvalidOperation, "a batch has no results until its function has returned")
+		return invalid(ErrInvalidOperation, "a batch has no results until its function has returned")
 	}
 	if t.write != nil {
 		t.write.beginWait()
@@ -124,38 +109,32 @@ func (t ticket) wait(ctx context.Context) (*pb.Result, error) {
 			if t.write != nil {
 				t.write.abandonWait()
 			}
-			return nil, err.withOutcome(t.isWrite)
+			return err.withOutcome(t.isWrite)
 		}
 	}
-	result, err := t.answer()
-	if err != nil {
-		return nil, err
-	}
-	return result, nil
+	return nil
 }
 
-func (t ticket) isAnswered() bool { return t.refusal != nil || isClosed(t.message.done) }
+func (t *ticket) isAnswered() bool { return t.refusal != nil || isClosed(t.message.done) }
 
-// answer reads a ticket that is answered.
-func (t ticket) answer() (*pb.Result, *Error) {
+// answer reads one operation of a ticket that is answered.
+func (t *ticket) answer(offset int) (result, *Error) {
 	if t.refusal != nil {
-		return nil, t.refusal
+		return result{}, t.refusal
 	}
-	m := t.message
-	if int(t.index) >= len(m.results) {
-		return nil, m.err.withOutcome(t.isDurable && m.mayHaveRun)
+	m, index := t.message, int(t.index)+offset
+	if index >= len(m.results) {
+		return result{}, m.err.withOutcome(t.isDurable && m.mayHaveRun)
 	}
-	result := m.results[t.index]
-	failure := result.GetFailure()
-	if failure == nil {
-		return result, nil
+	if m.results[index].body != bodyFailure {
+		return m.results[index], nil
 	}
-	err := failureError(failure)
-	if cause := m.causes[int(t.index)]; cause != nil {
-		err.cause = failureError(cause)
+	err := m.results[index].failure()
+	if cause := m.causes[index]; cause != nil {
+		err.cause = cause
 		err.Message += " The failure was: " + cause.Message
 	}
-	return nil, err.withOutcome(t.isDurable && err.inconclusive())
+	return result{}, err.withOutcome(t.isDurable && err.inconclusive())
 }
 
 func isClosed(done <-chan struct{}) bool {
@@ -169,10 +148,6 @@ func isClosed(done <-chan struct{}) bool {
 
 // await waits for done, and prefers it to a context that has ended too.
 func await(ctx context.Context, done <-chan struct{}) *Error {
-	if ctx.Done() == nil {
-		<-done
-		return nil
-	}
 	if isClosed(done) {
 		return nil
 	}

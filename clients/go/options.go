@@ -3,8 +3,6 @@ package ebbstore
 import (
 	"math"
 	"time"
-
-	pb "ebbstore.example/client/gen/ebbstorev1"
 )
 
 // An Option changes one operation. One that does not go with the operation fails it with [ErrInvalidOperation].
@@ -126,15 +124,5 @@ func (s *settings) has(kind optionKind) bool { return s.given&kind != 0 }
 func (s *settings) fail(err *Error) {
 	if s.err == nil {
 		s.err = err
-	}
-}
-
-func (s *settings) applyTo(op *pb.Operation) {
-	op.Namespace, op.Peek = []byte(s.namespace), s.has(optionPeek)
-	if s.has(optionAt) {
-		op.EventTimeMs = new(s.eventTimeMs)
-	}
-	if s.has(optionTTL) {
-		op.TtlMs = new(s.ttlMs)
 	}
 }

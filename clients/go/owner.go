@@ -43,7 +43,7 @@ type Owner struct {
 	err *Error
 
 	// claimed holds the declarations that the claim has checked. They cannot go stale while the owner lasts.
-	claimed map[*pb.StateDescriptor]bool
+	claimed map[*stateAddress]bool
 
 	// gate is held for reading while an operation starts, and for writing while a transaction begins or ends.
 	gate sync.RWMutex
@@ -102,8 +102,8 @@ func (c *Client) Own(ctx context.Context, name string, declarations ...Declarati
 		manual:  &transaction{},
 		claimed: encodingsOf(declarations),
 	}
-	async := queueFunc(o.startAsync)
-	o.session = session{queued{queue: async}, queued{queue: queueFunc(o.startAwaited)}, c.conn, name}
+	async := &ownerQueue{o, true}
+	o.session = session{queued{queue: async}, queued{queue: &ownerQueue{o, false}}, c.conn, name}
 	o.positioned = positioned{async}
 	// Set before any operation can time out, since that must end the call and with it the transaction.
 	o.stream.call = call
@@ -114,11 +114,7 @@ func (c *Client) Own(ctx context.Context, name string, declarations ...Declarati
 
 func (o *Owner) run(call *call) {
 	s := o.stream
-	o.err = s.serve(call, func() ([]*pb.Result, bool, *Error) {
-		var response pb.OwnResponse
-		ok, err := call.receive(&response)
-		return response.Results, ok, err
-	}, o.leave)
+	o.err = s.serve(call, ownResultsField, o.leave)
 	o.cancel(nil)
 
 	s.mu.Lock()

@@ -6,8 +6,6 @@ import (
 	"time"
 
 	"google.golang.org/grpc/codes"
-
-	pb "ebbstore.example/client/gen/ebbstorev1"
 )
 
 const (
@@ -22,11 +20,10 @@ type pipeline struct {
 	unwaited unwaited
 }
 
-func (p *pipeline) start(ctx context.Context, op *pb.Operation, fault *Error) ticket {
-	if fault != nil {
-		return ticket{refusal: fault}
-	}
-	return p.enqueue(ctx, op, func() {
+func (p *pipeline) hasClaimed(*stateAddress) bool { return false }
+
+func (p *pipeline) start(ctx context.Context, g *group) ticket {
+	return p.enqueue(ctx, g, func() {
 		if !p.running {
 			p.running = true
 			go p.run()
@@ -34,19 +31,18 @@ func (p *pipeline) start(ctx context.Context, op *pb.Operation, fault *Error) ti
 	})
 }
 
-func (p *pipeline) startAsync(ctx context.Context, op *pb.Operation, fault *Error) ticket {
-	return p.unwaited.track(p.start(ctx, op, fault), op)
+// An asyncPipeline also follows its writes, since nobody may wait for them.
+type asyncPipeline struct{ *pipeline }
+
+func (p asyncPipeline) start(ctx context.Context, g *group) ticket {
+	return p.unwaited.track(p.pipeline.start(ctx, g), g)
 }
 
 func (p *pipeline) run() {
 	for {
 		call, err := p.conn.start(p.conn.lifetime, "StateService/Pipeline")
 		if call != nil {
-			err = p.serve(call, func() ([]*pb.Result, bool, *Error) {
-				var response pb.PipelineResponse
-				ok, err := call.receive(&response)
-				return response.Results, ok, err
-			}, time.Tick(idleCheckInterval))
+			err = p.serve(call, sharedResultsField, time.Tick(idleCheckInterval))
 		}
 		if !p.settle(call != nil, err) {
 			return

@@ -33,5 +33,5 @@ func (p positioned) SwapPositionAsync(ctx context.Context, source string, expect
 }
 
 func (p positioned) set(ctx context.Context, position *pb.SetPosition) Pending {
-	return Pending{ticket: p.atomic.start(ctx, &pb.Operation{Action: &pb.Operation_SetPosition{SetPosition: position}}, nil)}
+	return Pending{ticket: newGroup(actionSetPosition, nil).generated(position).submit(ctx, p.atomic)}
 }

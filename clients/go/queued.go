@@ -15,28 +15,18 @@ type queued struct {
 	guard *expiryGuard
 }
 
-func (q queued) start(ctx context.Context, op *pb.Operation, fault *Error) ticket {
-	return q.queue.start(ctx, op, fault)
-}
+func (q queued) start(ctx context.Context, g *group) ticket { return q.queue.start(ctx, g) }
+
+func (q queued) hasClaimed(state *stateAddress) bool { return q.queue.hasClaimed(state) }
 
 // SetTimerAsync starts a SetTimer.
 func (q queued) SetTimerAsync(ctx context.Context, timer Timer) Pending {
-	op, message, err := timerOperation(timer)
-	op.Action = &pb.Operation_SetTimer{SetTimer: message}
-	return Pending{ticket: q.start(ctx, op, err)}
+	return Pending{ticket: timerGroup(actionSetTimer, timer).submit(ctx, q.queue)}
 }
 
 // DeleteTimerAsync starts a DeleteTimer.
 func (q queued) DeleteTimerAsync(ctx context.Context, timer Timer) Pending {
-	op, message, err := timerOperation(timer)
-	op.Action = &pb.Operation_DeleteTimer{DeleteTimer: message}
-	return Pending{ticket: q.start(ctx, op, err)}
-}
-
-func timerOperation(timer Timer) (*pb.Operation, *pb.Timer, *Error) {
-	ms, err := timeMs(timer.Time)
-	op := &pb.Operation{Key: []byte(timer.Key), Namespace: []byte(timer.Namespace)}
-	return op, &pb.Timer{TimeDomain: toContract[pb.TimeDomain](timer.Domain), TimeMs: ms}, err
+	return Pending{ticket: timerGroup(actionDeleteTimer, timer).submit(ctx, q.queue)}
 }
 
 // PollEventsAsync starts a PollEvents.
@@ -46,20 +36,24 @@ func (q queued) PollEventsAsync(ctx context.Context, limit int) Future[Events] {
 		err = invalid(ErrInvalidOperation, "the limit is %d, and cannot be negative", limit)
 	}
 	poll := &pb.PollEvents{Limit: uint32(min(int64(limit), math.MaxUint32))}
-	op := &pb.Operation{Action: &pb.Operation_PollEvents{PollEvents: poll}}
-	return Future[Events]{q.start(ctx, op, err), func(ctx context.Context, result *pb.Result) (Events, error) {
-		due := convertAll(result.GetEvents().GetEvents(), eventOf)
+	started := newGroup(actionPollEvents, err).generated(poll).submit(ctx, q.queue)
+	return Future[Events]{started, func(ctx context.Context, r result) (Events, error) {
+		var events pb.Events
+		if err := r.decode(bodyEvents, &events); err != nil {
+			return Events{}, err
+		}
+		due := convertAll(events.Events, eventOf)
 		if err := q.guard.check(ctx, due); err != nil {
 			return Events{}, err
 		}
-		return Events{due, result.GetEvents().GetMore()}, nil
+		return Events{due, events.More}, nil
 	}}
 }
 
 // AckEventsAsync starts an AckEvents.
 func (q queued) AckEventsAsync(ctx context.Context, events ...Event) Pending {
 	ack := &pb.AckEvents{Tokens: convertAll(events, func(event Event) []byte { return event.Token })}
-	return Pending{ticket: q.start(ctx, &pb.Operation{Action: &pb.Operation_AckEvents{AckEvents: ack}}, nil)}
+	return Pending{ticket: newGroup(actionAckEvents, nil).generated(ack).submit(ctx, q.queue)}
 }
 
 // AdvanceWatermarkAsync starts an AdvanceWatermark.
@@ -74,14 +68,13 @@ func (q queued) MarkIdleAsync(ctx context.Context, input string) Future[Clocks] 
 }
 
 func (q queued) advance(ctx context.Context, err *Error, advance *pb.AdvanceWatermark) Future[Clocks] {
-	op := &pb.Operation{Action: &pb.Operation_AdvanceWatermark{AdvanceWatermark: advance}}
-	return Future[Clocks]{q.start(ctx, op, err), readClocks}
+	return Future[Clocks]{newGroup(actionAdvanceWatermark, err).generated(advance).submit(ctx, q.queue), readClocks}
 }
 
 // SetClockAsync starts a SetClock.
 func (q queued) SetClockAsync(ctx context.Context, to time.Time) Pending {
 	ms, err := timeMs(to)
-	return Pending{ticket: q.start(ctx, &pb.Operation{Action: &pb.Operation_SetClock{SetClock: &pb.SetClock{TimeMs: ms}}}, err)}
+	return Pending{ticket: newGroup(actionSetClock, err).generated(&pb.SetClock{TimeMs: ms}).submit(ctx, q.queue)}
 }
 
 // Erased counts what was removed with a key.
@@ -93,9 +86,10 @@ type Erased struct {
 
 // EraseKeyAsync starts one round of an EraseKey. Start another while the answer has More set.
 func (q queued) EraseKeyAsync(ctx context.Context, key string) Future[Erased] {
-	op := &pb.Operation{Key: []byte(key), Action: &pb.Operation_EraseKey{EraseKey: &pb.EraseKey{}}}
-	return Future[Erased]{q.start(ctx, op, nil), func(_ context.Context, result *pb.Result) (Erased, error) {
-		erased := result.GetErased()
-		return Erased{erased.GetEntries(), erased.GetTimers(), erased.GetMore()}, nil
+	started := newGroup(actionEraseKey, nil).bare(key).submit(ctx, q.queue)
+	return Future[Erased]{started, func(_ context.Context, r result) (Erased, error) {
+		var erased pb.Erased
+		err := r.decode(bodyErased, &erased)
+		return Erased{erased.Entries, erased.Timers, erased.More}, err
 	}}
 }

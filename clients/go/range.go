@@ -30,17 +30,27 @@ func (r Range[T, E]) request(ctx context.Context, q Queue, set settings, token [
 	if left := set.limit - uint32(seen); set.has(optionLimit) && (limit == 0 || left < limit) {
 		limit = left
 	}
-	return r.source.start(ctx, q, set, &pb.Operation{Action: &pb.Operation_Range{Range: &pb.Range{
+	return r.source.state.address.newGroup(q, actionRange, &set).page(r.source.key, &pb.Range{
 		FromMapKey: r.from, ToMapKey: r.to, Reverse: set.has(optionReverse), Limit: limit, PageToken: token, CountOnly: countOnly,
-	}}})
+	}).submit(ctx, q)
 }
 
 // nextToken is empty if the page is the last, or reaches the limit after the seen entries before it.
-func nextToken(page *pb.Page, set settings, seen int) []byte {
-	if set.has(optionLimit) && uint32(seen+len(page.GetEntries())) >= set.limit {
+func nextToken(page storedPage, set settings, seen int) []byte {
+	if set.has(optionLimit) && uint32(seen+page.entries) >= set.limit {
 		return nil
 	}
-	return page.GetNextPageToken()
+	return page.nextToken
+}
+
+// readPage decodes the page of a result, and its entries.
+func (r Range[T, E]) readPage(answer result) ([]E, storedPage, error) {
+	page, err := answer.page()
+	if err != nil {
+		return nil, page, err
+	}
+	entries, err := appendEntries(nil, page, r.source.state.readEntry)
+	return entries, page, err
 }
 
 // All yields the entries in order, and fetches them a page at a time. It ends after an error.
@@ -51,8 +61,8 @@ func (r Range[T, E]) All(ctx context.Context, in Session, options ...Option) ite
 		if err != nil {
 			return nil, nil, err
 		}
-		entries, err := decodeAll(result.GetPage().GetEntries(), r.source.state.readEntry)
-		return entries, nextToken(result.GetPage(), set, seen), err
+		entries, page, err := r.readPage(result)
+		return entries, nextToken(page, set, seen), err
 	})
 }
 
@@ -64,13 +74,16 @@ func (r Range[T, E]) Values(ctx context.Context, in Session, options ...Option) 
 // ValuesAsync starts a Values. Pages after the first are fetched by Wait, which a batch refuses with [ErrClosed].
 func (r Range[T, E]) ValuesAsync(ctx context.Context, q Queue, options ...Option) Future[[]T] {
 	set := gather(options, rangeOptions)
-	return Future[[]T]{r.request(ctx, q, set, nil, 0, false), func(ctx context.Context, first *pb.Result) ([]T, error) {
-		var entries []*pb.Entry
-		err := r.follow(ctx, q, set, first, false, func(page *pb.Page) { entries = append(entries, page.GetEntries()...) })
+	return Future[[]T]{r.request(ctx, q, set, nil, 0, false), func(ctx context.Context, first result) ([]T, error) {
+		var values []T
+		err := r.follow(ctx, q, set, first, false, func(page storedPage) (err error) {
+			values, err = appendEntries(values, page, r.source.state.readValue)
+			return err
+		})
 		if err != nil {
 			return nil, err
 		}
-		return decodeAll(entries, r.source.state.readValue)
+		return values, nil
 	}}
 }
 
@@ -82,9 +95,13 @@ func (r Range[T, E]) Count(ctx context.Context, in Session, options ...Option) (
 // CountAsync starts a Count. Pages after the first are fetched by Wait, which a batch refuses with [ErrClosed].
 func (r Range[T, E]) CountAsync(ctx context.Context, q Queue, options ...Option) Future[int] {
 	set := gather(options, readOptions)
-	return Future[int]{r.request(ctx, q, set, nil, 0, true), func(ctx context.Context, first *pb.Result) (int, error) {
+	return Future[int]{r.request(ctx, q, set, nil, 0, true), func(ctx context.Context, first result) (int, error) {
 		total := 0
-		if err := r.follow(ctx, q, set, first, true, func(page *pb.Page) { total += int(page.GetCount()) }); err != nil {
+		err := r.follow(ctx, q, set, first, true, func(page storedPage) error {
+			total += page.count
+			return nil
+		})
+		if err != nil {
 			return 0, err
 		}
 		return total, nil
@@ -92,18 +109,21 @@ func (r Range[T, E]) CountAsync(ctx context.Context, q Queue, options ...Option)
 }
 
 // follow visits the page of a result, and those after it.
-func (r Range[T, E]) follow(ctx context.Context, q Queue, set settings, result *pb.Result, countOnly bool, visit func(*pb.Page)) (err error) {
-	for seen := 0; err == nil; {
-		page := result.GetPage()
-		visit(page)
-		token := nextToken(page, set, seen)
-		if len(token) == 0 {
-			break
+func (r Range[T, E]) follow(ctx context.Context, q Queue, set settings, answer result, countOnly bool, visit func(storedPage) error) error {
+	for seen := 0; ; {
+		page, err := answer.page()
+		if err == nil {
+			err = visit(page)
 		}
-		seen += len(page.GetEntries())
-		result, err = r.request(ctx, q, set, token, seen, countOnly).wait(ctx)
+		token := nextToken(page, set, seen)
+		if err != nil || len(token) == 0 {
+			return err
+		}
+		seen += page.entries
+		if answer, err = r.request(ctx, q, set, token, seen, countOnly).wait(ctx); err != nil {
+			return err
+		}
 	}
-	return err
 }
 
 // Page gives one page, for callers that keep the token themselves. The first page has a nil token.
@@ -114,8 +134,8 @@ func (r Range[T, E]) Page(ctx context.Context, in Session, token []byte, options
 // PageAsync starts a Page.
 func (r Range[T, E]) PageAsync(ctx context.Context, q Queue, token []byte, options ...Option) Future[Page[E]] {
 	started := r.request(ctx, q, gather(options, rangeOptions), token, 0, false)
-	return Future[Page[E]]{started, func(_ context.Context, result *pb.Result) (Page[E], error) {
-		entries, err := decodeAll(result.GetPage().GetEntries(), r.source.state.readEntry)
-		return Page[E]{entries, result.GetPage().GetNextPageToken()}, err
+	return Future[Page[E]]{started, func(_ context.Context, answer result) (Page[E], error) {
+		entries, page, err := r.readPage(answer)
+		return Page[E]{entries, page.nextToken}, err
 	}}
 }

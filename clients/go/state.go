@@ -17,8 +17,12 @@ type Entry[T any] struct {
 	ExpiresAt time.Time
 }
 
-func entryOf[T any](entry *pb.Entry, value T) Entry[T] {
-	return Entry[T]{value, time.UnixMilli(entry.TimestampMs), timeOf(entry.ExpiresAtMs)}
+func entryOf[T any](stored storedEntry, value T) Entry[T] {
+	entry := Entry[T]{Value: value, Timestamp: time.UnixMilli(stored.timestampMs)}
+	if stored.expires {
+		entry.ExpiresAt = time.UnixMilli(stored.expiresAtMs)
+	}
+	return entry
 }
 
 // A Keyed is an entry that a scan found.
@@ -30,33 +34,19 @@ type Keyed[E any] struct {
 // state is what all kinds of state have. They hold values of type T, in entries of type E.
 type state[T, E any] struct {
 	descriptor *pb.StateDescriptor
-	// declared goes with operations, so that the server refuses them if the state is now stored in another form.
-	declared *pb.StateDescriptor
+	address    *stateAddress
 	// err is what is wrong with the declaration. Open reports it, so that states can be package variables.
 	err       *Error
-	readValue func(*pb.Entry) (T, error)
-	readEntry func(*pb.Entry) (E, error)
+	readValue func(storedEntry) (T, error)
+	readEntry func(storedEntry) (E, error)
 }
 
-func newState[T any](descriptor *pb.StateDescriptor, options StateOptions, readValue func(*pb.Entry) (T, error)) *state[T, Entry[T]] {
-	readEntry := func(entry *pb.Entry) (Entry[T], error) {
+func newState[T any](descriptor *pb.StateDescriptor, options StateOptions, readValue func(storedEntry) (T, error)) *state[T, Entry[T]] {
+	readEntry := func(entry storedEntry) (Entry[T], error) {
 		value, err := readValue(entry)
 		return entryOf(entry, value), err
 	}
-	return &state[T, Entry[T]]{descriptor, declaredOf(descriptor), options.describe(descriptor), readValue, readEntry}
-}
-
-func declaredOf(descriptor *pb.StateDescriptor) *pb.StateDescriptor {
-	return &pb.StateDescriptor{Kind: descriptor.Kind, Codec: descriptor.Codec, MapKeyCodec: descriptor.MapKeyCodec}
-}
-
-// contentOf guards against a declaration that was never checked against the stored one.
-func contentOf[C any](entry *pb.Entry) (C, error) {
-	content, ok := entry.GetContent().(C)
-	if !ok {
-		return content, invalid(ErrWrongKind, "the state is stored as another kind than it is declared")
-	}
-	return content, nil
+	return &state[T, Entry[T]]{descriptor, addressOf(descriptor), options.describe(descriptor), readValue, readEntry}
 }
 
 // Name is the state's name in its store.
@@ -67,7 +57,7 @@ func (s *state[T, E]) declare(request *pb.OwnRequest) *Error {
 	return s.err
 }
 
-func (s *state[T, E]) encoding() *pb.StateDescriptor { return s.declared }
+func (s *state[T, E]) encoding() *stateAddress { return s.address }
 
 // Expired decodes the last content of the entry whose expiry the event reports. ok is false if the event is a
 // timer or belongs to another state.
@@ -75,7 +65,7 @@ func (s *state[T, E]) Expired(event Event) (entry E, ok bool, err error) {
 	if event.Expiry == nil || event.Expiry.State != s.Name() || event.Expiry.entry == nil {
 		return entry, false, nil
 	}
-	entry, err = s.readEntry(event.Expiry.entry)
+	entry, err = s.readEntry(storedOf(event.Expiry.entry))
 	return entry, err == nil, err
 }
 
@@ -86,13 +76,13 @@ func (s *state[T, E]) Scan(ctx context.Context, in Session, options ...Option) i
 		if set.err != nil {
 			return nil, nil, set.err
 		}
-		request := &pb.ScanRequest{State: s.Name(), Declared: s.declared, KeyPrefix: []byte(set.keyPrefix), Limit: set.pageSize, PageToken: token}
+		request := &pb.ScanRequest{State: s.Name(), Declared: s.address.declared, KeyPrefix: []byte(set.keyPrefix), Limit: set.pageSize, PageToken: token}
 		page, err := in.scan(ctx, request)
 		if err != nil {
 			return nil, nil, err
 		}
 		entries, err := decodeAll(page.Entries, func(found *pb.KeyedEntry) (Keyed[E], error) {
-			entry, err := s.readEntry(found.Entry)
+			entry, err := s.readEntry(storedOf(found.Entry))
 			return Keyed[E]{string(found.Key), string(found.Namespace), entry}, err
 		})
 		return entries, page.NextPageToken, err
@@ -105,13 +95,6 @@ type slot[T, E any] struct {
 	key   string
 }
 
-// start addresses the operation to the slot and starts it, unless something is wrong with it.
-func (s slot[T, E]) start(ctx context.Context, q Queue, set settings, op *pb.Operation) ticket {
-	op.State, op.Declared, op.Key = s.state.Name(), s.state.declared, []byte(s.key)
-	set.applyTo(op)
-	return q.start(ctx, op, set.err)
-}
-
 // Clear removes all that the state holds under the key and namespace.
 func (s slot[T, E]) Clear(ctx context.Context, in Session, options ...Option) error {
 	return s.ClearAsync(ctx, in.awaited(), options...).Wait(ctx)
@@ -119,31 +102,23 @@ func (s slot[T, E]) Clear(ctx context.Context, in Session, options ...Option) er
 
 // ClearAsync starts a Clear.
 func (s slot[T, E]) ClearAsync(ctx context.Context, q Queue, options ...Option) Pending {
-	op := &pb.Operation{Action: &pb.Operation_Clear{Clear: &pb.Clear{}}}
-	return Pending{ticket: s.start(ctx, q, gather(options, keyOptions), op)}
+	set := gather(options, keyOptions)
+	return Pending{ticket: s.state.address.newGroup(q, actionClear, &set).bare(s.key).submit(ctx, q)}
 }
 
 // The operations below serve a map's entries, and with a nil mapKey the kinds that have one entry per key.
 
-var getOnly = &pb.Operation_Get{Get: &pb.Get{}}
-
 func (s slot[T, E]) get(ctx context.Context, q Queue, set settings, mapKey []byte) ticket {
-	action := getOnly
-	if mapKey != nil {
-		action = &pb.Operation_Get{Get: &pb.Get{MapKey: mapKey}}
-	}
-	return s.start(ctx, q, set, &pb.Operation{Action: action})
+	return s.state.address.newGroup(q, actionGet, &set).entry(s.key, mapKey, nil).submit(ctx, q)
 }
 
 func (s slot[T, E]) put(ctx context.Context, q Queue, set settings, mapKey, value []byte) Future[Outcome] {
-	put := &pb.Put{Value: value, MapKey: mapKey, IfAbsent: set.has(optionIfAbsent), IfNewer: set.has(optionIfNewer)}
-	return Future[Outcome]{s.start(ctx, q, set, &pb.Operation{Action: &pb.Operation_Put{Put: put}}), readOutcome}
+	return Future[Outcome]{s.state.address.newGroup(q, actionPut, &set).put(s.key, mapKey, value, &set).submit(ctx, q), readOutcome}
 }
 
 // expect wants the entry absent if value is nil.
 func (s slot[T, E]) expect(ctx context.Context, q Queue, set settings, mapKey, value []byte) Pending {
-	expect := &pb.Expect{MapKey: mapKey, Value: value}
-	return Pending{ticket: s.start(ctx, q, set, &pb.Operation{Action: &pb.Operation_Expect{Expect: expect}})}
+	return Pending{ticket: s.state.address.newGroup(q, actionExpect, &set).entry(s.key, mapKey, value).submit(ctx, q)}
 }
 
 // encoded gives a value's bytes, or notes in set why it has none.

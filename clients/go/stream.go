@@ -8,8 +8,7 @@ import (
 	"time"
 
 	"google.golang.org/grpc/codes"
-
-	pb "ebbstore.example/client/gen/ebbstorev1"
+	"google.golang.org/protobuf/encoding/protowire"
 )
 
 const (
@@ -22,6 +21,10 @@ const (
 	// About what an operation's result takes on the heap, besides its bytes.
 	operationOverheadBytes = 128
 )
+
+func isFull(operations, bytes int) bool {
+	return operations >= messageOperations || bytes >= messageBytes
+}
 
 // A stream is what Pipeline and Own share: it gathers operations into messages, sends them over a call, and
 // matches the results to them in order.
@@ -39,60 +42,56 @@ type stream struct {
 	// sentOperations counts the operations of those.
 	sentOperations int
 	// filling is the last message, while it takes more operations.
-	filling       *message
-	pendingBytes  int
-	lastSizeBytes int
-	call          *call
+	filling      *message
+	pendingBytes int
+	call         *call
 	// refusal is set once no more operations are taken.
 	refusal *Error
 	// lastFailure is what ended the transaction, if there is one.
-	lastFailure *pb.Failure
+	lastFailure *Error
 }
 
 func newStream(conn *connection, header []byte) *stream {
 	return &stream{conn: conn, header: header, wake: make(chan struct{}, 1)}
 }
 
-// enqueue waits for room and takes the operation. It calls onMessage, under the lock, if that began a message.
-func (s *stream) enqueue(ctx context.Context, op *pb.Operation, onMessage func()) ticket {
-	encoded, err := encodeOperation(ctx, op)
-	if err != nil {
-		return ticket{refusal: err}
+// enqueue waits for room and takes the operations. It calls onMessage, under the lock, if that began a message.
+func (s *stream) enqueue(ctx context.Context, g *group, onMessage func()) ticket {
+	if err := g.fault(ctx); err != nil {
+		return g.refuse(err)
 	}
-	defer scratchBuffers.Put(encoded)
-
 	s.mu.Lock()
 	for s.refusal == nil && s.pendingBytes > s.conn.MaxPendingBytes {
 		oldest := s.messages[0]
 		s.mu.Unlock()
 		if err := await(ctx, oldest.done); err != nil {
-			return ticket{refusal: err}
+			return g.refuse(err)
 		}
 		s.mu.Lock()
 	}
 	defer s.mu.Unlock()
 	if s.refusal != nil {
-		return ticket{refusal: s.refusal}
+		return g.refuse(s.refusal)
 	}
 	if s.filling == nil {
 		s.beginMessage()
 		onMessage()
 	}
-	m, weight := s.filling, len(*encoded)+operationOverheadBytes
+	m, weight := s.filling, len(g.encoded)+g.count*operationOverheadBytes
 	m.weight += weight
 	s.pendingBytes += weight
-	t := m.add(op, *encoded)
-	if m.count >= messageOperations || len(m.request) >= messageBytes {
-		s.seal()
+	t := m.add(g)
+	if isFull(m.count, len(m.request)) {
+		s.filling = nil
 		s.wakeSender()
-	} else if s.isWorthSending(m.count) && !s.isWorthSending(m.count-1) {
+	} else if s.isWorthSending(m.count) && !s.isWorthSending(m.count-g.count) {
 		s.wakeSender()
 	}
 	return t
 }
 
 func (s *stream) beginMessage() {
-	m := newMessage(s.header, min(s.lastSizeBytes, messageBytes))
+	m := newMessage(s.header)
 	m.deadline = time.Now().Add(s.conn.Timeout)
 	m.timer = time.AfterFunc(s.conn.Timeout, func() { s.expire(m) })
 	s.filling, s.messages = m, append(s.messages, m)
@@ -107,10 +106,6 @@ func (s *stream) wakeSender() {
 	case s.wake <- struct{}{}:
 	default:
 	}
-}
-
-func (s *stream) seal() {
-	s.lastSizeBytes, s.filling = len(s.filling.request), nil
 }
 
 // expire gives up on a message, and on the call that has left it unanswered.
@@ -136,7 +131,7 @@ func (s *stream) finish(from, to int, err *Error, mayHaveRun bool) {
 			s.sentOperations -= m.count
 		}
 		if m == s.filling {
-			s.seal()
+			s.filling = nil
 		}
 		s.pendingBytes -= m.weight
 		m.timer.Stop()
@@ -178,7 +173,7 @@ func (s *stream) refuseMore(refusal *Error) {
 
 // serve runs the call to its end, and gives its error. It ends the call in good order when it has nothing to
 // wait for at a signal from leave. The caller must then settle the messages that are left.
-func (s *stream) serve(c *call, receive func() ([]*pb.Result, bool, *Error), leave <-chan time.Time) *Error {
+func (s *stream) serve(c *call, resultsField protowire.Number, leave <-chan time.Time) *Error {
 	s.mu.Lock()
 	s.call = c
 	s.mu.Unlock()
@@ -191,14 +186,20 @@ func (s *stream) serve(c *call, receive func() ([]*pb.Result, bool, *Error), lea
 		s.call = nil
 		s.mu.Unlock()
 	}()
+	var results []result
 	for {
-		results, ok, err := receive()
+		var response []byte
+		ok, err := c.receive(&response)
 		if !ok {
+			return err
+		}
+		if results, err = appendResults(results[:0], response, resultsField); err != nil {
 			return err
 		}
 		if err := s.deliver(results); err != nil {
 			return err
 		}
+		clear(results)
 	}
 }
 
@@ -243,7 +244,7 @@ func (s *stream) nextRequest(c *call) []byte {
 			continue
 		}
 		if m == s.filling {
-			s.seal()
+			s.filling = nil
 		}
 		s.sent++
 		s.sentOperations += m.count
@@ -252,7 +253,7 @@ func (s *stream) nextRequest(c *call) []byte {
 	return nil
 }
 
-func (s *stream) deliver(results []*pb.Result) *Error {
+func (s *stream) deliver(results []result) *Error {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	for len(results) > 0 {
@@ -262,8 +263,8 @@ func (s *stream) deliver(results []*pb.Result) *Error {
 		m := s.messages[0]
 		taken := min(len(results), m.count-len(m.results))
 		for at, result := range results[:taken] {
-			if failure := result.GetFailure(); failure != nil {
-				s.noteFailure(m, len(m.results)+at, failure)
+			if result.body == bodyFailure {
+				s.noteFailure(m, len(m.results)+at, result.failure())
 			}
 		}
 		m.results, results = append(m.results, results[:taken]...), results[taken:]
@@ -275,13 +276,13 @@ func (s *stream) deliver(results []*pb.Result) *Error {
 }
 
 // noteFailure gives what follows a failure in a transaction its cause, which says more than TRANSACTION_FAILED.
-func (s *stream) noteFailure(m *message, index int, failure *pb.Failure) {
-	if Reason(failure.Reason) != ErrTransactionFailed {
+func (s *stream) noteFailure(m *message, index int, failure *Error) {
+	if failure.Reason != ErrTransactionFailed {
 		s.lastFailure = failure
 		return
 	}
 	if m.causes == nil {
-		m.causes = map[int]*pb.Failure{}
+		m.causes = map[int]*Error{}
 	}
 	m.causes[index] = s.lastFailure
 }

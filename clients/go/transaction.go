@@ -8,8 +8,6 @@ import (
 	"time"
 
 	"google.golang.org/grpc/codes"
-
-	pb "ebbstore.example/client/gen/ebbstorev1"
 )
 
 var (
@@ -55,42 +53,43 @@ func (o *Owner) transactionOf(ctx context.Context) (*transaction, *Error) {
 	return o.manual, nil
 }
 
-func (o *Owner) startAwaited(ctx context.Context, op *pb.Operation, fault *Error) ticket {
-	return o.join(ctx, op, fault, false)
+// An ownerQueue starts an owner's operations. With isAsync it follows the writes, since nobody may wait for them.
+type ownerQueue struct {
+	owner   *Owner
+	isAsync bool
 }
 
-func (o *Owner) startAsync(ctx context.Context, op *pb.Operation, fault *Error) ticket {
-	return o.join(ctx, op, fault, true)
+func (q *ownerQueue) hasClaimed(state *stateAddress) bool { return q.owner.claimed[state] }
+
+func (q *ownerQueue) start(ctx context.Context, g *group) ticket {
+	return q.owner.join(ctx, g, q.isAsync)
 }
 
-// join starts an operation in its transaction.
-func (o *Owner) join(ctx context.Context, op *pb.Operation, fault *Error, isAsync bool) ticket {
+// join starts operations in their transaction.
+func (o *Owner) join(ctx context.Context, g *group, isAsync bool) ticket {
 	o.gate.RLock()
 	defer o.gate.RUnlock()
 	tx, refusal := o.transactionOf(ctx)
-	isWork := isWrite(op) || op.GetExpect() != nil
+	isWork := g.action.isWrite() || g.action == actionExpect
 	if refusal != nil {
-		t := ticket{refusal: refusal}
+		t := g.refuse(refusal)
 		if isWork {
 			tx.unsent.CompareAndSwap(nil, refusal)
 		}
 		// It may have been meant for the running Transaction, which then must not commit without it.
 		if isWork && isAsync {
-			t = o.failures.follow(t, op)
+			t = o.failures.follow(t, g)
 			o.failures.add(t.write)
 		}
 		return t
 	}
 	// A rollback does not undo SetClock.
-	if isWork && op.GetSetClock() == nil {
+	if isWork && g.action != actionSetClock {
 		tx.hasWork.Store(true)
 	}
-	if o.claimed[op.Declared] {
-		op.Declared = nil
-	}
-	t := o.send(ctx, tx, op, fault)
-	if isAsync && isWrite(op) {
-		t = o.late.follow(t, op)
+	t := o.send(ctx, tx, g)
+	if isAsync && g.action.isWrite() {
+		t = o.late.follow(t, g)
 		tx.mu.Lock()
 		tx.writes = append(tx.writes, t.write)
 		tx.mu.Unlock()
@@ -98,15 +97,12 @@ func (o *Owner) join(ctx context.Context, op *pb.Operation, fault *Error, isAsyn
 	return t
 }
 
-func (o *Owner) send(ctx context.Context, tx *transaction, op *pb.Operation, fault *Error) ticket {
-	t := ticket{refusal: fault}
-	if fault == nil {
-		t = o.stream.enqueue(ctx, op, func() {})
-	}
+func (o *Owner) send(ctx context.Context, tx *transaction, g *group) ticket {
+	t := o.stream.enqueue(ctx, g, func() {})
 	if t.refusal != nil {
 		tx.unsent.CompareAndSwap(nil, t.refusal)
 	}
-	t.isDurable = op.GetCommit() != nil
+	t.isDurable = g.action == actionCommit
 	return t
 }
 
@@ -130,7 +126,7 @@ func (o *Owner) CommitAsync(ctx context.Context) Pending { return o.commitManual
 
 func (o *Owner) commitManual(ctx context.Context, isAsync bool) Pending {
 	defer o.exclude()()
-	t := ticket{refusal: o.checkManual(ctx)}
+	t := commitOperation.refuse(o.checkManual(ctx))
 	if t.refusal == nil {
 		if t = o.commit(ctx, o.manual); t.refusal == nil {
 			o.manual = &transaction{}
@@ -152,18 +148,18 @@ func (o *Owner) checkManual(ctx context.Context) *Error {
 }
 
 var (
-	commitOperation   = &pb.Operation{Action: &pb.Operation_Commit{Commit: &pb.Commit{}}}
-	rollbackOperation = &pb.Operation{Action: &pb.Operation_Rollback{Rollback: &pb.Rollback{}}}
+	commitOperation   = newGroup(actionCommit, nil).bare("")
+	rollbackOperation = newGroup(actionRollback, nil).bare("")
 )
 
 // commit starts a commit, unless the client knows of a failure. Operations are excluded.
 func (o *Owner) commit(ctx context.Context, tx *transaction) ticket {
 	if !o.stream.isOver() {
 		if err := o.knownFailure(tx); err != nil {
-			return ticket{refusal: err}
+			return commitOperation.refuse(err)
 		}
 	}
-	t := o.send(ctx, tx, commitOperation, nil)
+	t := o.send(ctx, tx, commitOperation)
 	if t.refusal == nil {
 		for _, write := range tx.writes {
 			write.commit = &t
@@ -199,7 +195,7 @@ func (o *Owner) Rollback(ctx context.Context) error {
 	resume := o.exclude()
 	t := ticket{refusal: o.checkManual(ctx)}
 	if t.refusal == nil {
-		if t = o.send(ctx, o.manual, rollbackOperation, nil); t.refusal == nil {
+		if t = o.send(ctx, o.manual, rollbackOperation); t.refusal == nil {
 			o.manual = &transaction{}
 		}
 	}
@@ -286,7 +282,7 @@ func (o *Owner) end(ctx context.Context, tx *transaction, committed bool) {
 		resume()
 		return
 	}
-	t := o.send(ctx, tx, rollbackOperation, nil)
+	t := o.send(ctx, tx, rollbackOperation)
 	resume()
 	// If this fails too the owner has ended, and the server rolls back.
 	t.wait(ctx)

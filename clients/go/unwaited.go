@@ -41,19 +41,20 @@ type asyncWrite struct {
 	// The list's lock guards the rest. waits counts the calls of Wait that have the answer or will get it.
 	waits    int
 	examined bool
-	tally    *tally
+	// tallies has an element for each operation of the ticket that was counted.
+	tallies []*tally
 }
 
 // follow gives a ticket whose wait keeps the write out of the report. The write must still be added.
-func (u *unwaited) follow(t ticket, op *pb.Operation) ticket {
-	t.write = &asyncWrite{list: u, ticket: t, state: op.State}
+func (u *unwaited) follow(t ticket, g *group) ticket {
+	t.write = &asyncWrite{list: u, ticket: t, state: g.state}
 	return t
 }
 
-// track follows and adds an operation, if it is a write.
-func (u *unwaited) track(t ticket, op *pb.Operation) ticket {
-	if isWrite(op) {
-		t = u.follow(t, op)
+// track follows and adds a group, if it writes.
+func (u *unwaited) track(t ticket, g *group) ticket {
+	if g.action.isWrite() {
+		t = u.follow(t, g)
 		u.add(t.write)
 	}
 	return t
@@ -77,24 +78,23 @@ func (u *unwaited) examine(w *asyncWrite) bool {
 	if w.waits > 0 {
 		return true
 	}
-	if err := w.failure(); err != nil {
-		w.tally = u.tallyOf(w.state, err)
-		w.tally.count++
-	}
-	return true
-}
-
-func (w *asyncWrite) failure() *Error {
 	if w.commit != nil {
-		if _, err := w.commit.answer(); err != nil {
-			return nil
+		if _, err := w.commit.answer(0); err != nil {
+			return true
 		}
 	}
-	result, err := w.ticket.answer()
-	if result.GetOutcome() == pb.Outcome_OUTCOME_LATE {
-		return errLate
+	for offset := range int(w.ticket.count) {
+		r, err := w.ticket.answer(offset)
+		if r.outcome == pb.Outcome_OUTCOME_LATE {
+			err = errLate
+		}
+		if err != nil {
+			tally := u.tallyOf(w.state, err)
+			tally.count++
+			w.tallies = append(w.tallies, tally)
+		}
 	}
-	return err
+	return true
 }
 
 func (u *unwaited) tallyOf(state string, err *Error) *tally {
@@ -114,10 +114,10 @@ func (w *asyncWrite) beginWait() {
 	w.list.mu.Lock()
 	defer w.list.mu.Unlock()
 	w.waits++
-	if w.tally != nil {
-		w.tally.count--
-		w.tally = nil
+	for _, tally := range w.tallies {
+		tally.count--
 	}
+	w.tallies = nil
 }
 
 // abandonWait undoes beginWait, for a caller that left without the answer.

@@ -1,0 +1,236 @@
+package ebbstore
+
+import (
+	"context"
+	"math"
+	"sync"
+
+	"google.golang.org/protobuf/encoding/protowire"
+	"google.golang.org/protobuf/proto"
+
+	pb "ebbstore.example/client/gen/ebbstorev1"
+)
+
+// The field numbers in this file are those of operation.proto. wire_test.go checks them against the generated code.
+
+const (
+	// The server ends a stream at a request over 16 MiB, which would fail an operation's neighbours too.
+	maxOperationBytes = 15 << 20
+	// Execute, Pipeline and Own requests all have their operations in this field.
+	operationsField = 2
+)
+
+// An action is the field of Operation that says what it does.
+type action protowire.Number
+
+const (
+	actionGet action = 7 + iota
+	actionPut
+	actionAdd
+	actionAppend
+	actionRange
+	actionReplace
+	actionRemove
+	actionClear
+	actionExpect
+	actionSetTimer
+	actionDeleteTimer
+	actionPollEvents
+	actionAckEvents
+	actionAdvanceWatermark
+	actionSetClock
+	actionSetPosition
+	actionCommit
+	actionRollback
+	actionEraseKey
+)
+
+func (a action) isWrite() bool {
+	switch a {
+	case actionGet, actionRange, actionExpect, actionPollEvents, actionRollback:
+		return false
+	}
+	return true
+}
+
+// A stateAddress has the fields that each operation on one state repeats, encoded once.
+type stateAddress struct {
+	name string
+	// declared makes the server refuse an operation if the state is now stored in another form.
+	declared            *pb.StateDescriptor
+	plain, withDeclared []byte
+	err                 *Error
+}
+
+func addressOf(descriptor *pb.StateDescriptor) *stateAddress {
+	declared := &pb.StateDescriptor{Kind: descriptor.Kind, Codec: descriptor.Codec, MapKeyCodec: descriptor.MapKeyCodec}
+	a := &stateAddress{name: descriptor.Name, declared: declared}
+	var err error
+	if a.withDeclared, err = proto.Marshal(&pb.Operation{State: a.name, Declared: declared}); err == nil {
+		a.plain, err = proto.Marshal(&pb.Operation{State: a.name})
+	}
+	if err != nil {
+		a.err = invalid(ErrInvalidOperation, "%v", err)
+	}
+	return a
+}
+
+// A group is one or more operations with the same action, state and options, which start together.
+// It encodes them as a request holds them, before any lock is taken.
+type group struct {
+	wireWriter
+	action action
+	count  int
+	state  string
+	// common has the fields that the operations share.
+	common wireWriter
+	// err says why the operations cannot be sent. It fails the batch or the transaction around them.
+	err *Error
+	// The offsets of the content of the operation being written, and of its action.
+	operationStart, actionStart int
+}
+
+var groups = sync.Pool{New: func() any { return new(group) }}
+
+// newGroup gives an empty group. Pass it to submit in the end.
+func newGroup(a action, err *Error) *group {
+	g := groups.Get().(*group)
+	g.encoded, g.common.encoded = g.encoded[:0], g.common.encoded[:0]
+	g.action, g.count, g.state, g.err = a, 0, "", err
+	return g
+}
+
+// newGroup gives an empty group of operations on the state, for q.
+func (s *stateAddress) newGroup(q Queue, a action, set *settings) *group {
+	set.fail(s.err)
+	g := newGroup(a, set.err)
+	g.state = s.name
+	if q.hasClaimed(s) {
+		g.common.encoded = append(g.common.encoded, s.plain...)
+	} else {
+		g.common.encoded = append(g.common.encoded, s.withDeclared...)
+	}
+	g.common.text(3, set.namespace)
+	if set.has(optionAt) {
+		g.common.varint(4, uint64(set.eventTimeMs))
+	}
+	if set.has(optionTTL) {
+		g.common.varint(5, uint64(set.ttlMs))
+	}
+	g.common.flag(6, set.has(optionPeek))
+	return g
+}
+
+// submit starts the operations, and recycles the group.
+func (g *group) submit(ctx context.Context, q Queue) ticket {
+	t := q.start(ctx, g)
+	groups.Put(g)
+	return t
+}
+
+// fault says why the operations cannot start now, if they cannot.
+func (g *group) fault(ctx context.Context) *Error {
+	if g.err == nil && ctx.Err() != nil {
+		return contextError(ctx)
+	}
+	return g.err
+}
+
+// begin opens an operation. The fields of its action follow, and then end.
+func (g *group) begin(key string) {
+	g.operationStart = g.open(operationsField)
+	g.encoded = append(g.encoded, g.common.encoded...)
+	g.text(2, key)
+	g.actionStart = g.open(protowire.Number(g.action))
+}
+
+func (g *group) end() *group {
+	g.close(g.actionStart)
+	if size := len(g.encoded) - g.operationStart; size > maxOperationBytes && g.err == nil {
+		g.err = invalid(ErrTooLarge, "the operation takes %d bytes, and the limit is %d", size, maxOperationBytes)
+	}
+	g.close(g.operationStart)
+	g.count++
+	return g
+}
+
+// Each method below adds one operation.
+
+// bare serves the actions that have no fields.
+func (g *group) bare(key string) *group {
+	g.begin(key)
+	return g.end()
+}
+
+// generated serves the actions that are too rare to gain from being encoded by hand.
+func (g *group) generated(action proto.Message) *group {
+	g.begin("")
+	if encoded, err := (proto.MarshalOptions{}).MarshalAppend(g.encoded, action); err == nil {
+		g.encoded = encoded
+	} else if g.err == nil {
+		g.err = invalid(ErrInvalidOperation, "%v", err)
+	}
+	return g.end()
+}
+
+// entry serves Get, Remove and Expect. Only Expect has a value.
+func (g *group) entry(key string, mapKey, value []byte) *group {
+	g.begin(key)
+	g.bytes(1, mapKey)
+	g.bytes(2, value)
+	return g.end()
+}
+
+func (g *group) put(key string, mapKey, value []byte, set *settings) *group {
+	g.begin(key)
+	g.bytes(1, value)
+	g.bytes(2, mapKey)
+	g.flag(3, set.has(optionIfAbsent))
+	g.flag(4, set.has(optionIfNewer))
+	return g.end()
+}
+
+func (g *group) addInt64(key string, term int64) *group {
+	g.begin(key)
+	g.varint(1, protowire.EncodeZigZag(term))
+	return g.end()
+}
+
+func (g *group) addDouble(key string, term float64) *group {
+	g.begin(key)
+	g.fixed64(2, math.Float64bits(term))
+	return g.end()
+}
+
+// elements serves Append and Replace.
+func (g *group) elements(key string, values [][]byte) *group {
+	g.begin(key)
+	for _, value := range values {
+		g.bytes(1, value)
+	}
+	return g.end()
+}
+
+func (g *group) page(key string, request *pb.Range) *group {
+	g.begin(key)
+	g.bytes(1, request.FromMapKey)
+	g.bytes(2, request.ToMapKey)
+	g.flag(3, request.Reverse)
+	if request.Limit > 0 {
+		g.varint(4, uint64(request.Limit))
+	}
+	g.bytes(5, request.PageToken)
+	g.flag(6, request.CountOnly)
+	return g.end()
+}
+
+// timerGroup serves SetTimer and DeleteTimer.
+func timerGroup(a action, timer Timer) *group {
+	ms, err := timeMs(timer.Time)
+	g := newGroup(a, err)
+	g.common.text(3, timer.Namespace)
+	g.begin(timer.Key)
+	g.varint(1, uint64(toContract[pb.TimeDomain](timer.Domain)))
+	g.varint(2, uint64(ms))
+	return g.end()
+}
