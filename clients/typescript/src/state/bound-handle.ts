@@ -2,7 +2,10 @@
 import type { Key } from '../wire/step.js';
 
 export type Bound<H> = {
-  [M in Exclude<keyof H, 'scan'>]: H[M] extends (key: Key, ...rest: infer Rest) => infer R
+  [M in Exclude<keyof H, 'scan' | 'getMany' | 'putMany'>]: H[M] extends (
+    key: Key,
+    ...rest: infer Rest
+  ) => infer R
     ? (...rest: Rest) => R
     : never;
 };

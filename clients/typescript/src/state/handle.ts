@@ -1,4 +1,5 @@
-import { ignore } from '../errors.js';
+import { ignore, invalid } from '../errors.js';
+import { type ItemAction, ManyStep } from '../wire/many-step.js';
 import { Reader } from '../wire/reader.js';
 import {
   type Entry,
@@ -68,7 +69,7 @@ export interface Channel extends Runner {
 
 export const NO_BYTES: Buffer = Buffer.alloc(0);
 
-/** What all kinds of state can do. Every method but `scan` takes the key first. */
+/** What all kinds of state can do. A method that works on one key takes it first. */
 export abstract class Handle<T, E> {
   constructor(
     protected readonly channel: Channel,
@@ -136,11 +137,28 @@ export abstract class Handle<T, E> {
     const lateWrites = this.lateWritesFor(options);
     if (!lateWrites) return this.run(action, key, options, write, read);
     return lateWrites.watch(this.name, (onLate) =>
-      this.run(action, key, options, write, (result, field) => {
-        if (readOutcome(result, field) === 'late') onLate();
-        return read(result, field);
-      }),
+      this.run(action, key, options, write, noticingLate(read, onLate)),
     );
+  }
+
+  protected runMany<Item, R>(
+    each: ItemAction<Item>,
+    items: Iterable<Item>,
+    options: KeyOptions | undefined,
+    read: ReadResult<R>,
+  ): Promise<R[]> {
+    let all: readonly Item[];
+    try {
+      all = arrayOf(items);
+    } catch (thrown) {
+      // As a step that cannot be written, so that it fails its batch or transaction too.
+      const refuse = (): never => {
+        throw thrown;
+      };
+      return this.run(each.action, '', options, refuse, refuse);
+    }
+    if (all.length === 0) return Promise.resolve([]);
+    return this.channel.run(new ManyStep(each, all, read, this.name, options));
   }
 
   /** A write without an event time is never late, and need not pay for being watched. */
@@ -157,6 +175,20 @@ export abstract class Handle<T, E> {
   ): Promise<R> {
     return this.channel.run(new Step(action, write, read, this.name, givenKey(key), options));
   }
+}
+
+export function noticingLate<R>(read: ReadResult<R>, onLate: () => void): ReadResult<R> {
+  return (result, field) => {
+    if (readOutcome(result, field) === 'late') onLate();
+    return read(result, field);
+  };
+}
+
+function arrayOf<Item>(items: Iterable<Item>): readonly Item[] {
+  if (Array.isArray(items)) return items;
+  // One key is iterable too, and would be taken apart.
+  if (typeof items === 'object' && items?.[Symbol.iterator] && !isKey(items)) return [...items];
+  throw invalid('Give the keys or entries as an array, or as another collection such as a Set or a Map.');
 }
 
 export async function* pagesOf<E>(

@@ -16,15 +16,15 @@ export class LateWrites {
   /** `isAtomic`: they are reported after a commit, and forgotten at a rollback. */
   constructor(private readonly isAtomic: boolean) {}
 
-  /** `write` calls `onLate` if it was late. That counts until someone asks the promise for its value. */
+  /** `write` calls `onLate` for each write that was late. Those count until someone asks the promise for its value. */
   watch<T>(state: string, write: (onLate: () => void) => Promise<T>): Promise<T> {
-    let [isLate, isSeen] = [false, false];
+    let [lateCount, isSeen] = [0, false];
     const onLate = (): void => {
-      isLate = true;
+      lateCount++;
       if (!isSeen) this.count(state, 1);
     };
     return watched(write(onLate), () => {
-      if (isLate && !isSeen && this.unseen.has(state)) this.count(state, -1);
+      if (lateCount > 0 && !isSeen && this.unseen.has(state)) this.count(state, -lateCount);
       isSeen = true;
     });
   }

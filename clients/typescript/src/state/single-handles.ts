@@ -1,11 +1,19 @@
 // The kinds that hold one entry per key.
 import { ignore, invalid } from '../errors.js';
+import type { ItemAction } from '../wire/many-step.js';
 import { type Entry, type Outcome, readOutcome } from '../wire/results.js';
 import { Action, type Key, type KeyOptions, type ReadOptions, type WriteOptions } from '../wire/step.js';
 import type { Writer } from '../wire/writer.js';
 import { capture, copyKey, copyOptions } from './arguments.js';
 import type { FieldCodec } from './codecs.js';
-import { type Channel, Handle, type PutOptions, type Shape } from './handle.js';
+import { type Channel, Handle, noticingLate, type PutOptions, type Shape } from './handle.js';
+
+const GET_EACH: ItemAction<Key> = { action: Action.get, keyOf: (key) => key };
+
+function keyOfPair(pair: readonly [Key, unknown]): Key {
+  if (Array.isArray(pair) && pair.length === 2) return pair[0];
+  throw invalid('Give each entry as a pair: [key, value].');
+}
 
 abstract class SingleHandle<T> extends Handle<T, Entry<T>> {
   get(key: Key, options?: ReadOptions): Promise<T | undefined> {
@@ -36,6 +44,28 @@ export class ValueHandle<T> extends SingleHandle<T> {
     const write = (writer: Writer): void =>
       this.writePut(writer, this.codec.encode(value), undefined, options);
     return this.runWrite(Action.put, key, options, write, readOutcome);
+  }
+
+  /** The values in the order of the keys, with `undefined` for each that is absent. It fails if any key does. */
+  getMany(keys: Iterable<Key> & object, options?: ReadOptions): Promise<(T | undefined)[]> {
+    return this.runMany(GET_EACH, keys, options, this.shape.resultValue);
+  }
+
+  /**
+   * Puts each entry in turn, and gives the outcomes in that order. It fails if any entry does.
+   * On a shared store the other entries are then still stored, unless the client refused the call before sending it.
+   */
+  putMany(entries: Iterable<readonly [Key, T]>, options?: PutOptions): Promise<Outcome[]> {
+    const each: ItemAction<readonly [Key, T]> = {
+      action: Action.put,
+      keyOf: keyOfPair,
+      write: (writer, entry) => this.writePut(writer, this.codec.encode(entry[1]), undefined, options),
+    };
+    const lateWrites = this.lateWritesFor(options);
+    if (!lateWrites) return this.runMany(each, entries, options, readOutcome);
+    return lateWrites.watch(this.name, (onLate) =>
+      this.runMany(each, entries, options, noticingLate(readOutcome, onLate)),
+    );
   }
 
   /** Fails with EXPECTATION_FAILED unless the entry holds the value's bytes; with `undefined`, unless it is absent. */

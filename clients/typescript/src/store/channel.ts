@@ -24,10 +24,17 @@ export function channelOf(
   };
   // Only an owner has tasks, and nobody can change a state under an owner.
   const isShared = !runner.exclusive;
+  // Operations come in runs on one state, so this saves most of the look-ups.
+  let lastState = '';
+  let lastDeclared: Uint8Array | undefined;
   return {
     isAtomic: runner.isAtomic,
     run(step) {
-      if (isShared) step.declared = declared(step.state)?.bytes;
+      if (isShared && step.state !== lastState) {
+        lastState = step.state;
+        lastDeclared = declared(lastState)?.bytes;
+      }
+      step.declared = lastDeclared;
       return runner.run(step);
     },
     exclusive: runner.exclusive?.bind(runner),

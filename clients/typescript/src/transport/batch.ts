@@ -13,6 +13,7 @@ export class BatchRunner implements Runner {
   readonly isAtomic = true;
   readonly lateWrites = new LateWrites(true);
   private readonly writer = new Writer();
+  /** One for each operation. */
   private readonly steps: Step[] = [];
   private failure: { error: unknown } | undefined;
   private isSealed = false;
@@ -30,7 +31,7 @@ export class BatchRunner implements Runner {
       );
       return promise;
     }
-    this.steps.push(step);
+    for (let index = 0; index < step.count; index++) this.steps.push(step);
     try {
       step.write(this.writer);
     } catch (error) {
@@ -54,7 +55,7 @@ export class BatchRunner implements Runner {
         throw invalid('A batch is built at once, with no await. Return its operations in an array.');
       }
       if (this.failure) throw this.failure.error;
-      const request = this.writer.take(encode(ExecuteRequestSchema, { store }));
+      const request = Buffer.concat([encode(ExecuteRequestSchema, { store }), this.writer.written()]);
       if (request.length > REQUEST_BYTES) {
         throw invalid(
           `The batch takes ${request.length} bytes, and the limit is ${REQUEST_BYTES}.`,

@@ -1,6 +1,6 @@
 // What Pipeline and Own share: operations gathered into messages, and results matched to them in order.
 import { Bell } from '../bell.js';
-import { EbbError, invalid, withUnknownOutcome } from '../errors.js';
+import { EbbError, withUnknownOutcome } from '../errors.js';
 import { Reader } from '../wire/reader.js';
 import type { Runner, Step } from '../wire/step.js';
 import { Writer } from '../wire/writer.js';
@@ -8,6 +8,8 @@ import type { Call } from './connection.js';
 
 /** Small enough that the server works on one message while the client fills the next. */
 const MESSAGE_OPERATIONS = 256;
+/** A call on many keys is cut into messages of this many. */
+const MAX_MESSAGE_OPERATIONS = 1024;
 /**
  * While this many are unanswered, a short message waits to be filled. Each answer starts new operations, often on
  * other stores, so messages would otherwise split ever smaller, and one costs as much as fifty operations.
@@ -26,11 +28,10 @@ interface Message {
   /** Counts the stream's messages from 0. */
   readonly number: number;
   bytes: Buffer;
-  readonly steps: Step[];
+  /** One for each operation. */
+  steps: Step[];
   /** Counted against the limit on pending bytes. */
   readonly weight: number;
-  /** The length of its operations, as first written. */
-  readonly operationBytes: number;
   answered: number;
   readonly startedAtMs: number;
 }
@@ -94,7 +95,8 @@ export abstract class OperationStream implements Runner {
       return promise;
     }
     if (this.filling.length === 0) this.fillingSinceMs = performance.now();
-    if (this.filling.push(step) >= MESSAGE_OPERATIONS || this.writer.length >= MESSAGE_BYTES) this.seal();
+    for (let index = 0; index < step.count; index++) this.filling.push(step);
+    if (this.filling.length >= MESSAGE_OPERATIONS || this.writer.length >= MESSAGE_BYTES) this.seal();
     else this.sealSoon();
     return promise;
   }
@@ -161,10 +163,12 @@ export abstract class OperationStream implements Runner {
   /** Queues the unanswered operations again. Only for those that are known not to have run. */
   protected takeBackSent(): void {
     const [first] = this.messages;
-    const next = first?.steps[first.answered];
-    if (first && next) {
-      const rest = first.bytes.subarray(next.offset - first.operationBytes);
-      first.bytes = Buffer.concat([this.settings.header, rest]);
+    if (first) {
+      const operations = new Reader(first.bytes, this.settings.header.length);
+      for (let index = 0; index < first.answered; index++) operations.next();
+      first.bytes = Buffer.concat([this.settings.header, first.bytes.subarray(operations.stop)]);
+      first.steps = first.steps.slice(first.answered);
+      first.answered = 0;
     }
     this.sentCount = 0;
   }
@@ -183,16 +187,9 @@ export abstract class OperationStream implements Runner {
       const message = `Over ${this.settings.maxPendingBytes} bytes of operations await an answer, so this one was not sent. Await some before you start more.`;
       throw new EbbError('RESOURCE_EXHAUSTED', 'LIMIT_REACHED', message);
     }
-    step.write(this.writer);
-    const sizeBytes = this.writer.length - step.offset;
-    if (sizeBytes > OPERATION_BYTES) {
-      this.writer.length = step.offset;
-      throw invalid(
-        `The operation takes ${sizeBytes} bytes, and the limit is ${OPERATION_BYTES}.`,
-        'TOO_LARGE',
-      );
-    }
-    this.totalWeight += sizeBytes + STEP_BYTES;
+    const start = this.writer.length;
+    step.write(this.writer, OPERATION_BYTES);
+    this.totalWeight += this.writer.length - start + step.count * STEP_BYTES;
   }
 
   private sealSoon(): void {
@@ -211,22 +208,32 @@ export abstract class OperationStream implements Runner {
     const steps = this.filling;
     if (steps.length === 0) return;
     this.filling = [];
-    const operationBytes = this.writer.length;
-    const weight = operationBytes + steps.length * STEP_BYTES;
-    const bytes = this.writer.take(this.settings.header);
+    const operations = new Reader(this.writer.written());
+    for (let first = 0; first < steps.length; ) {
+      const start = operations.stop;
+      let count = 0;
+      while (count < MAX_MESSAGE_OPERATIONS && operations.stop - start < MESSAGE_BYTES && operations.next())
+        count++;
+      this.enqueue(steps.slice(first, first + count), operations.buffer.subarray(start, operations.stop));
+      first += count;
+    }
+    this.writer.reset();
+    this.ticker ??= setInterval(this.tick, Math.min(TICK_MS, this.settings.timeoutMs)).unref();
+    if (this.call) this.send();
+    else this.onStranded();
+  }
+
+  private enqueue(steps: Step[], operations: Buffer): void {
+    const weight = operations.length + steps.length * STEP_BYTES;
     this.messages.push({
       number: this.sealedCount++,
-      bytes,
+      bytes: Buffer.concat([this.settings.header, operations]),
       steps,
       weight,
-      operationBytes,
       answered: 0,
       startedAtMs: this.fillingSinceMs,
     });
     this.pendingBytes += weight;
-    this.ticker ??= setInterval(this.tick, Math.min(TICK_MS, this.settings.timeoutMs)).unref();
-    if (this.call) this.send();
-    else this.onStranded();
   }
 
   private send(): void {

@@ -92,8 +92,10 @@ export class Reader {
   }
 
   private varint(): number {
-    let value = 0;
-    for (let scale = 1; ; scale *= 0x80) {
+    let value = this.buffer[this.stop++] as number;
+    if (value < 0x80) return value;
+    value &= 0x7f;
+    for (let scale = 0x80; ; scale *= 0x80) {
       const byte = this.buffer[this.stop++] as number;
       value += (byte & 0x7f) * scale;
       if (!(byte > 0x7f)) return value;

@@ -72,13 +72,13 @@ export interface Witness {
 }
 
 export class Step<T = unknown> {
+  /** How many operations it writes. Each gets one call of `settle` or `fail`. */
+  readonly count: number = 1;
   /** For operations whose options name no time. */
   eventTimeMs: number | undefined = undefined;
   witness: Witness | undefined = undefined;
   /** The encoded kind and codecs that the server is to check the state against. */
   declared: Uint8Array | undefined = undefined;
-  /** Where its bytes start in its message. */
-  offset = 0;
   private promise: Promise<T> | undefined = undefined;
   private resolve: (value: never) => void = ignore;
   private reject: (error: unknown) => void = ignore;
@@ -104,25 +104,13 @@ export class Step<T = unknown> {
     return this.promise;
   }
 
-  /** Call it once. If it throws, the writer is as it was. */
-  write(writer: Writer): void {
-    this.offset = writer.length;
+  /** Call it once. If it throws, as it does for an operation over `maxBytes`, the writer is as it was. */
+  write(writer: Writer, maxBytes = Infinity): void {
+    const start = writer.length;
     try {
-      const operation = writer.open(OPERATIONS_FIELD);
-      if (this.state !== '') writer.bytes(1, this.state);
-      if (this.key !== '') writer.bytes(2, this.key);
-      if (this.declared) writer.bytes(DECLARED_FIELD, this.declared);
-      this.writeOptions(writer);
-      if (this.writeAction) {
-        const action = writer.open(this.action);
-        this.writeAction(writer);
-        writer.close(action);
-      } else writer.empty(this.action);
-      writer.close(operation);
-      // So that the value need not live, and be copied by the collector, until the answer comes.
-      this.writeAction = undefined;
+      this.writeOperations(writer, maxBytes);
     } catch (thrown) {
-      writer.length = this.offset;
+      writer.length = start;
       throw thrown;
     }
   }
@@ -136,7 +124,7 @@ export class Step<T = unknown> {
       return this.isWrite && isInconclusive(error) ? withUnknownOutcome(error) : error;
     }
     try {
-      this.resolve(this.readResult(result, field) as never);
+      this.accept(result, field, isQuiet);
     } catch (thrown) {
       this.rejectWith(thrown, isQuiet);
     }
@@ -149,7 +137,40 @@ export class Step<T = unknown> {
     this.rejectWith(error, isQuiet);
   }
 
-  private rejectWith(error: unknown, isQuiet: boolean): void {
+  protected writeOperations(writer: Writer, maxBytes: number): void {
+    this.writeOperation(writer, maxBytes, this.key, this.writeAction, undefined);
+    // So that the value need not live, and be copied by the collector, until the answer comes.
+    this.writeAction = undefined;
+  }
+
+  protected writeOperation<Item>(
+    writer: Writer,
+    maxBytes: number,
+    key: Key,
+    writeAction: ((writer: Writer, item: Item) => void) | undefined,
+    item: Item,
+  ): void {
+    const operation = writer.open(OPERATIONS_FIELD);
+    if (this.state !== '') writer.bytes(1, this.state);
+    if (key !== '') writer.bytes(2, key);
+    if (this.declared) writer.bytes(DECLARED_FIELD, this.declared);
+    this.writeOptions(writer);
+    if (writeAction) {
+      const action = writer.open(this.action);
+      writeAction(writer, item);
+      writer.close(action);
+    } else writer.empty(this.action);
+    const sizeBytes = writer.length - operation;
+    if (sizeBytes > maxBytes)
+      throw invalid(`The operation takes ${sizeBytes} bytes, and the limit is ${maxBytes}.`, 'TOO_LARGE');
+    writer.close(operation);
+  }
+
+  protected accept(result: Reader, field: number, _isQuiet: boolean): void {
+    this.resolve(this.readResult(result, field) as never);
+  }
+
+  protected rejectWith(error: unknown, isQuiet: boolean): void {
     if (isQuiet) this.promise?.catch(ignore);
     this.reject(error);
   }

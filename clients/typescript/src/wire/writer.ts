@@ -6,8 +6,9 @@ const FIXED64 = 1;
 const DELIMITED = 2;
 const INITIAL_BYTES = 4096;
 const KEPT_BYTES = 1 << 20;
-/** Up to this length, a loop is quicker than a call into Node. */
-const SHORT = 32;
+/** Up to these lengths, a loop is quicker than a call into Node. */
+const SHORT_TEXT = 32;
+const SHORT_BYTES = 16;
 /** Enough for a tag and any number. */
 const FIELD_BYTES = 12;
 
@@ -21,12 +22,14 @@ export class Writer {
   /** Set it back to undo what was written since. */
   length = 0;
 
-  /** Gives what was written, after `header`, and starts again. */
-  take(header: Uint8Array): Buffer {
-    const message = Buffer.concat([header, this.buffer.subarray(0, this.length)]);
+  /** Shares memory with the writer, so copy it before anything more is written. */
+  written(): Buffer {
+    return this.buffer.subarray(0, this.length);
+  }
+
+  reset(): void {
     if (this.buffer.length > KEPT_BYTES) this.buffer = Buffer.allocUnsafe(INITIAL_BYTES);
     this.length = 0;
-    return message;
   }
 
   /** Starts a nested message. Its length gets two bytes, padded if need be, so that it rarely has to move. */
@@ -82,7 +85,7 @@ export class Writer {
   /** Text is written as UTF-8. */
   bytes(field: number, value: string | Uint8Array): void {
     if (typeof value === 'string') {
-      if (value.length > SHORT || !this.ascii(field, value)) this.text(field, value);
+      if (value.length > SHORT_TEXT || !this.ascii(field, value)) this.text(field, value);
       return;
     }
     if (!(value instanceof Uint8Array)) {
@@ -91,13 +94,15 @@ export class Writer {
     this.tag(field, DELIMITED);
     this.varint(value.length);
     this.reserve(value.length);
-    this.buffer.set(value, this.length);
+    const { buffer, length } = this;
+    if (value.length > SHORT_BYTES) buffer.set(value, length);
+    else for (let index = 0; index < value.length; index++) buffer[length + index] = value[index] as number;
     this.length += value.length;
   }
 
   private ascii(field: number, value: string): boolean {
     const before = this.length;
-    this.reserve(FIELD_BYTES + SHORT);
+    this.reserve(FIELD_BYTES + SHORT_TEXT);
     this.tag(field, DELIMITED);
     const { buffer } = this;
     let at = this.length;
@@ -138,7 +143,11 @@ export class Writer {
   }
 
   private reserve(sizeBytes: number): void {
-    if (this.length + sizeBytes <= this.buffer.length) return;
+    if (this.length + sizeBytes > this.buffer.length) this.grow(sizeBytes);
+  }
+
+  /** Apart from `reserve`, so that the compiler inlines only the check. */
+  private grow(sizeBytes: number): void {
     const larger = Buffer.allocUnsafe(Math.max(2 * this.buffer.length, this.length + sizeBytes));
     this.buffer.copy(larger, 0, 0, this.length);
     this.buffer = larger;
