@@ -41,6 +41,9 @@ async def with_asyncio(store: ebbstore.Store) -> None:
     assert_type(await user[joined].add("a"), str)
     assert_type(await user[seen].between("a").entries(limit=1), list[MapEntry[str, int]])
     assert_type(await store[rules].get("a"), int | None)
+    assert_type(await store.get_many(city, ["u"]), list[dict[str, float] | None])
+    store.put_many(city, {"u": {"lat": 1.0}})
+    store.get_many(count, ["u"])  # type: ignore[arg-type]
     user[recent].append(1)  # type: ignore[arg-type]
     store[count]  # type: ignore[index]
 
@@ -55,6 +58,7 @@ def blocking_too(client: blocking.Client) -> None:
     assert_type(user[recent].values(), list[str])
     assert_type(store[rules].get("a"), int | None)
     assert_type(next(store.scan(count)), Keyed[Entry[int]])
+    assert_type(store.get_many(city, ["u"]), list[dict[str, float] | None])
     with store.batch() as batch:
         assert_type(batch.key("u")[count].add(1).result(), int)
     user[recent].append(1)  # type: ignore[arg-type]

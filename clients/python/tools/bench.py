@@ -1,4 +1,4 @@
-"""One turn of get-then-put, against a filled server. Usage: ebbstore|redis SOCKET_PATH KEYS SECONDS"""
+"""Get then put, on a filled server. Usage: ebbstore|redis SOCKET_PATH KEYS SECONDS [uniform|zipf]"""
 
 import asyncio
 import json
@@ -6,87 +6,106 @@ import os
 import random
 import sys
 import time
-from collections.abc import Callable, Iterator
+from array import array
+from collections.abc import Awaitable, Callable, Iterator
 from datetime import timedelta
-from itertools import cycle, islice
+from itertools import accumulate, cycle
 
 import hiredis
 import redis
 
 import ebbstore
 
-IN_FLIGHT = 1024
+LANES = 4
+ROUND_KEYS = 256
+DRAWS = 1 << 21
+ZIPF_EXPONENT = 0.99
 VALUE_BYTES = 100
 TTL = timedelta(hours=1)
-WARM_UP_S = 0.5
-
-Events = Iterator[tuple[str, bytes]]
+WARM_UP_S = 1.0
 
 
-def draw_events(key_count: int) -> Events:
-    """Drawn beforehand, so that drawing costs the load next to nothing."""
-    draws = random.Random(1).choices(range(key_count), k=1 << 20)
-    values = [os.urandom(VALUE_BYTES) for _ in range(100_003)]
-    return zip(cycle([f"user-{draw}" for draw in draws]), cycle(values))
+class Load:
+    """Hands the lanes their rounds, and times them."""
+
+    def __init__(self, key_count: int, workload: str) -> None:
+        if workload not in ("uniform", "zipf"):
+            raise SystemExit(__doc__)
+        ranks = range(key_count)
+        weights = list(accumulate((r + 1) ** -ZIPF_EXPONENT for r in ranks)) if workload == "zipf" else None
+        # Drawn beforehand, so that drawing costs the load next to nothing.
+        draws = array("L", random.choices(ranks, cum_weights=weights, k=DRAWS))
+        self._ranks = cycle([draws[first : first + ROUND_KEYS] for first in range(0, DRAWS, ROUND_KEYS)])
+        self._values = cycle([[os.urandom(VALUE_BYTES) for _ in range(ROUND_KEYS)] for _ in range(101)])
+        self._end_s = 0.0
+        self._latencies_s: list[float] = []
+
+    def rounds(self) -> Iterator[tuple[list[bytes], list[bytes]]]:
+        """Yields keys and values. A round lasts until its lane asks for the next."""
+        while (start_s := time.perf_counter()) < self._end_s:
+            yield [b"user-%d" % rank for rank in next(self._ranks)], next(self._values)
+            self._latencies_s.append(time.perf_counter() - start_s)
+
+    async def measure(self, lane: Callable[[], Awaitable[None]], seconds: float) -> dict[str, float]:
+        await self._run(lane, WARM_UP_S)
+        start_s, start_cpu_s = time.perf_counter(), time.process_time()
+        await self._run(lane, seconds)
+        elapsed_s, cpu_s = time.perf_counter() - start_s, time.process_time() - start_cpu_s
+        latencies_s = sorted(self._latencies_s)
+        events = len(latencies_s) * ROUND_KEYS
+        return {
+            "perSecond": round(events / elapsed_s),
+            "p50Ms": round(latencies_s[len(latencies_s) // 2] * 1e3, 3),
+            "p99Ms": round(latencies_s[len(latencies_s) * 99 // 100] * 1e3, 3),
+            "clientCpuUs": round(cpu_s / events * 1e6, 2),
+        }
+
+    async def _run(self, lane: Callable[[], Awaitable[None]], seconds: float) -> None:
+        self._latencies_s.clear()
+        self._end_s = time.perf_counter() + seconds
+        await asyncio.gather(*(lane() for _ in range(LANES)))
 
 
-async def load_ebbstore(socket_path: str, events: Events, seconds: float) -> int:
+def check_found(values: list[bytes | None]) -> None:
+    if None in values:
+        raise LookupError("A key is missing. Fill the server first.")
+
+
+async def measure_ebbstore(socket_path: str, load: Load, seconds: float) -> dict[str, object]:
     state = ebbstore.ValueState("value", ebbstore.BYTES, ttl=TTL)
-    end_s = time.monotonic() + seconds
-
-    async def handle_events(store: ebbstore.Store) -> int:
-        count = 0
-        while time.monotonic() < end_s:
-            key, value = next(events)
-            handle = store.key(key)[state]
-            if await handle.get() is None:
-                raise LookupError(f"{key} is missing")
-            await handle.put(value)
-            count += 1
-        return count
-
     async with ebbstore.Client(f"unix:{socket_path}") as client:
         store = await client.open("shared", [state])
-        return sum(await asyncio.gather(*(handle_events(store) for _ in range(IN_FLIGHT))))
+
+        async def lane() -> None:
+            for keys, values in load.rounds():
+                check_found(await store.get_many(state, keys))
+                await store.put_many(state, zip(keys, values, strict=True))
+
+        return {**await load.measure(lane, seconds), "client": "ebbstore for Python 0.1.0"}
 
 
-def load_redis(socket_path: str, events: Events, seconds: float) -> int:
-    """Explicit pipelines on the blocking client, which is redis-py at its fastest."""
+async def measure_redis(socket_path: str, load: Load, seconds: float) -> dict[str, object]:
+    """Each lane is a thread, because redis-py's blocking client takes far less CPU than its asyncio one."""
     ttl_ms = TTL // timedelta(milliseconds=1)
-    end_s = time.monotonic() + seconds
-    count = 0
-    with redis.Redis(unix_socket_path=socket_path) as client:
-        pipeline = client.pipeline(transaction=False)
-        while time.monotonic() < end_s:
-            batch = list(islice(events, IN_FLIGHT))
-            for key, _ in batch:
-                pipeline.get(key)
-            if None in pipeline.execute():
-                raise LookupError("A key is missing")
-            for key, value in batch:
-                pipeline.set(key, value, px=ttl_ms)
-            pipeline.execute()
-            count += len(batch)
-    return count
+    with redis.Redis(unix_socket_path=socket_path, protocol=2, socket_timeout=None) as client:
+
+        def lane() -> None:
+            pipeline = client.pipeline(transaction=False)
+            for keys, values in load.rounds():
+                for key in keys:
+                    pipeline.get(key)
+                check_found(pipeline.execute())
+                for key, value in zip(keys, values, strict=True):
+                    pipeline.set(key, value, px=ttl_ms)
+                pipeline.execute()
+
+        name = f"redis-py {redis.__version__} with hiredis {hiredis.__version__}"
+        return {**await load.measure(lambda: asyncio.to_thread(lane), seconds), "client": name}
 
 
-def main(subject: str, socket_path: str, keys: str, seconds: str) -> None:
-    events = draw_events(int(keys))
-    subjects: dict[str, tuple[str, Callable[[float], int]]] = {
-        "ebbstore": (
-            "ebbstore for Python 0.1.0",
-            lambda span_s: asyncio.run(load_ebbstore(socket_path, events, span_s)),
-        ),
-        "redis": (
-            f"redis-py {redis.__version__} with hiredis {hiredis.__version__}",
-            lambda span_s: load_redis(socket_path, events, span_s),
-        ),
-    }
-    name, load = subjects[subject]
-    load(WARM_UP_S)
-    start_s = time.monotonic()
-    count = load(float(seconds))
-    print(json.dumps({"perSecond": round(count / (time.monotonic() - start_s)), "client": name}))
+def main(subject: str, socket_path: str, keys: str, seconds: str, workload: str = "uniform") -> None:
+    measure = {"ebbstore": measure_ebbstore, "redis": measure_redis}[subject]
+    print(json.dumps(asyncio.run(measure(socket_path, Load(int(keys), workload), float(seconds)))))
 
 
 if __name__ == "__main__":

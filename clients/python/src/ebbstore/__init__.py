@@ -41,6 +41,7 @@ from ebbstore.handles import (
     ValueHandle,
 )
 from ebbstore.owner import Owner
+from ebbstore.pipelining import Pipeline
 from ebbstore.restoring import Partition
 from ebbstore.results import Clocks, Entry, Erased, Keyed, MapEntry, Outcome, Page, Stats
 from ebbstore.scopes import KeyScope
@@ -114,6 +115,7 @@ __all__ = [
     "Owner",
     "Page",
     "Partition",
+    "Pipeline",
     "Pruned",
     "RangeHandle",
     "ReducingState",

@@ -15,14 +15,14 @@ _MILLISECOND = timedelta(milliseconds=1)
 
 
 def to_bytes(key: Key) -> bytes:
+    if isinstance(key, str):
+        try:
+            return key.encode()
+        except UnicodeEncodeError as cause:
+            raise invalid("A key or a namespace holds a lone surrogate, which UTF-8 cannot.") from cause
     if isinstance(key, bytes):
         return key
-    if not isinstance(key, str):
-        raise invalid(f"A key or a namespace must be text or bytes, and is of type {type(key).__name__}.")
-    try:
-        return key.encode()
-    except UnicodeEncodeError as cause:
-        raise invalid("A key or a namespace holds a lone surrogate, which UTF-8 cannot.") from cause
+    raise invalid(f"A key or a namespace must be text or bytes, and is of type {type(key).__name__}.")
 
 
 def to_ms(duration: timedelta, what: str, least_ms: int = 1) -> int:

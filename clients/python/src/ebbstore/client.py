@@ -20,7 +20,7 @@ from ebbstore.store import Store
 from ebbstore.transport.channels import Tls
 from ebbstore.transport.connection import Connection, ConnectionSettings
 from ebbstore.transport.own_stream import OwnStream
-from ebbstore.transport.pipeline import Pipeline
+from ebbstore.transport.pipeline import PipelineStream
 from ebbstore.v1.snapshot_service_pb2 import SnapshotRequest, SnapshotResponse
 from ebbstore.v1.state_descriptor_pb2 import StoreOptions
 from ebbstore.v1.state_service_pb2 import OpenRequest, OpenResponse, OwnRequest
@@ -54,7 +54,7 @@ class Client:
             address, timeout, connect_timeout, tls, token, max_pending_bytes, channel_options or {}
         )
         self._connection = Connection(settings)
-        self._pipelines: dict[str, Pipeline] = {}
+        self._pipelines: dict[str, PipelineStream] = {}
 
     @property
     def admin(self) -> Admin:
@@ -133,7 +133,7 @@ class Client:
         await self._connection.connect_for_streams(timeout_s)
         store = request.store
         if store not in self._pipelines:
-            self._pipelines[store] = Pipeline(self._connection, store)
+            self._pipelines[store] = PipelineStream(self._connection, store)
         return Store(self._connection, store, self._pipelines[store], opened.created, probes)
 
     async def _own(self, request: OwnRequest, timeout_s: float | None) -> Owner:

@@ -1,5 +1,6 @@
 """Timers and expiries, as a poll gives them."""
 
+from collections.abc import Mapping
 from dataclasses import dataclass, field
 from typing import TypeAlias, TypeVar
 
@@ -7,6 +8,7 @@ from ebbstore.descriptors import EVENT_TIME, PROCESSING_TIME, TimeDomain
 from ebbstore.errors import invalid
 from ebbstore.states import State
 from ebbstore.v1 import operation_pb2 as pb
+from ebbstore.wire import Reader, Unfinished
 
 E = TypeVar("E")
 
@@ -59,3 +61,21 @@ def event_of(event: pb.Event) -> Event:
 
 def read_events(result: pb.Result) -> Events:
     return Events([event_of(event) for event in result.events.events], result.events.more)
+
+
+def probing_reader(probes: Mapping[str, bytes]) -> Reader[Events]:
+    """A poll names no codecs, so the states of its expiries are probed before it is answered."""
+    polled: Events | None = None
+    unprobed: set[str] = set()
+
+    def read(result: pb.Result) -> Events:
+        nonlocal polled
+        if polled is None:
+            polled = read_events(result)
+            unprobed.update(each.state for each in polled.events if isinstance(each, Expiry))
+            unprobed.intersection_update(probes)
+        if unprobed:
+            raise Unfinished(probes[unprobed.pop()])
+        return polled
+
+    return read

@@ -15,7 +15,7 @@ from ebbstore.errors import invalid
 from ebbstore.results import Entry, MapEntry, Outcome, Page, Shape, read_nothing, read_outcome
 from ebbstore.v1.operation_pb2 import Add, Operation, Put, Range, Result
 from ebbstore.v1.operation_pb2 import Entry as PbEntry
-from ebbstore.wire import CLEAR, GET, PEEK, Channel, LateFold, Unfinished, plain_put
+from ebbstore.wire import CLEAR, GET, PEEK, PUT_HEAD, Channel, LateFold, Unfinished
 
 T = TypeVar("T")
 K = TypeVar("K")
@@ -95,7 +95,7 @@ class ValueHandle(SingleHandle[T]):
         """`if_absent` leaves a live entry as it is; `if_newer` leaves one with a later event time."""
         encoded = self._codec.encode(value)
         if ttl is None and not if_absent and not if_newer:
-            return self._channel.run(self._address + plain_put(encoded), read_outcome)
+            return self._channel.run(self._address + PUT_HEAD[len(encoded)] + encoded, read_outcome)
         put = Put(value=encoded, if_absent=if_absent, if_newer=if_newer)
         return self._run(Operation(put=put, ttl_ms=_ttl_ms(ttl)), read_outcome)
 
@@ -166,7 +166,7 @@ class CustomFoldHandle(SingleHandle[T], Generic[Term, Accumulator, T, Late]):
 
         folding = self._channel.fold(self._key, read_and_write)
         if folding is None:
-            raise invalid("This state folds in the client, so add to it in a worker or through client.own().")
+            raise invalid("This state folds in the client, so add to it in a worker or directly on an owner.")
         return cast("Future[T | Late]", folding)
 
     def get(self, *, peek: bool = False) -> Future[T | None]:

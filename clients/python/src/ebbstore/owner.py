@@ -8,6 +8,7 @@ from typing_extensions import Self
 
 from ebbstore.descriptions import positions_of
 from ebbstore.errors import EbbError
+from ebbstore.pipelining import Pipeline
 from ebbstore.scopes import AtomicOperations
 from ebbstore.store import StoreView
 from ebbstore.transactions import Transactions
@@ -45,6 +46,10 @@ class Owner(StoreView, AtomicOperations):
     def watermark_ms(self) -> int | None:
         """As of the claim."""
         return self._claim.watermark_ms if self._claim.HasField("watermark_ms") else None
+
+    def pipeline(self) -> Pipeline:
+        """A block whose operations are sent together when it ends, as part of the open transaction."""
+        return Pipeline(self._stream, is_shared=False, probes={}, admit=self._transactions.admit_pipeline)
 
     async def commit(self) -> None:
         """Returns once the transaction is on disk. Fails if any of its operations did, until a `rollback`.

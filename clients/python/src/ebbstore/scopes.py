@@ -2,16 +2,18 @@
 
 from asyncio import Future
 from collections.abc import Iterable
+from datetime import timedelta
 from typing import Literal, TypeVar
 
 from ebbstore.arguments import Key, positive, to_bytes
+from ebbstore.bulk import Items, common_part, gets_of, puts_of
 from ebbstore.descriptors import EVENT_TIME, TimeDomain, check_time_domain
 from ebbstore.errors import invalid
 from ebbstore.events import Event, Events, read_events
-from ebbstore.results import Clocks, Erased, read_clocks, read_nothing
-from ebbstore.states import KeyedState, OperatorState, State
+from ebbstore.results import Clocks, Entry, Erased, Outcome, read_clocks, read_nothing, read_outcome
+from ebbstore.states import KeyedState, OperatorState, State, ValueState
 from ebbstore.v1 import operation_pb2 as pb
-from ebbstore.wire import ERASE_KEY, Channel, Reader, Unfinished, address_of
+from ebbstore.wire import ERASE_KEY, BulkChannel, Channel, Reader, Unfinished, address_of
 
 H = TypeVar("H")
 T = TypeVar("T")
@@ -72,7 +74,7 @@ def _whole(number: int, what: str) -> int:
 
 
 class Operations:
-    def __init__(self, channel: Channel) -> None:
+    def __init__(self, channel: BulkChannel) -> None:
         self._channel = channel
 
     def key(self, key: Key, *, namespace: Key = b"", event_time_ms: int | None = None) -> KeyScope:
@@ -89,6 +91,45 @@ class Operations:
     ) -> H:
         """The same, in a namespace or as of an event time."""
         return bind_unkeyed(state, self._channel, to_bytes(namespace), event_time_ms)
+
+    def get_many(
+        self,
+        state: ValueState[T],
+        keys: Iterable[Key],
+        *,
+        namespace: Key = b"",
+        event_time_ms: int | None = None,
+        peek: bool = False,
+    ) -> Future[list[T | None]]:
+        """The value of each key in order, or None where it is absent. If any read fails, the call does."""
+        common = common_part(state, self._channel.is_shared, namespace, event_time_ms)
+        return self._channel.run_many(gets_of(common, keys, peek), state.shape.read_value)
+
+    def get_many_entries(
+        self,
+        state: ValueState[T],
+        keys: Iterable[Key],
+        *,
+        namespace: Key = b"",
+        event_time_ms: int | None = None,
+        peek: bool = False,
+    ) -> Future[list[Entry[T] | None]]:
+        """As `get_many`, with each value's timestamp and deadline."""
+        common = common_part(state, self._channel.is_shared, namespace, event_time_ms)
+        return self._channel.run_many(gets_of(common, keys, peek), state.shape.read_entry)
+
+    def put_many(
+        self,
+        state: ValueState[T],
+        items: Items[T],
+        *,
+        namespace: Key = b"",
+        event_time_ms: int | None = None,
+        ttl: timedelta | None = None,
+    ) -> Future[list[Outcome]]:
+        """Puts each value in order. If any put fails, the call does, but on a store the others stand."""
+        common = common_part(state, self._channel.is_shared, namespace, event_time_ms, ttl)
+        return self._channel.run_many(puts_of(common, state, items), read_outcome)
 
     def poll_events(self, limit: int | None = None) -> Future[Events]:
         """The timers and expiries that are due. They stay due until acknowledged."""

@@ -43,7 +43,7 @@ class State(Generic[H_co, E_co]):
         self.declared = _encoding_of(kind)
         """What the server checks against the stored state, which a restore can change after Open."""
         # Indexed by whether the channel is shared.
-        self._prefixes = [
+        self.prefixes = [
             operation_pb2.Operation(state=kind.name, declared=declared).SerializeToString()
             for declared in (None, self.declared)
         ]
@@ -52,7 +52,7 @@ class State(Generic[H_co, E_co]):
     def probe(self) -> bytes:
         """An operation that changes nothing, and fails unless the stored state still matches this one."""
         is_collection = self.declared.WhichOneof("kind") in ("list", "map")
-        return self._prefixes[True] + (COUNT_ONE if is_collection else PEEK + GET)
+        return self.prefixes[True] + (COUNT_ONE if is_collection else PEEK + GET)
 
     def bind(self, channel: Channel, key: bytes, address: bytes) -> H_co:
         raise NotImplementedError
@@ -94,11 +94,11 @@ class ValueState(KeyedState[ValueHandle[T], Entry[T]]):
     """One value per key."""
 
     def __init__(self, name: str, codec: Codec[T], **options: Unpack[StateOptions[object]]) -> None:
-        self._shape, self._codec = shape_of(_decoder(codec)), codec
-        super().__init__(pb.StateDescriptor(name=name, value={}, codec=codec.name), self._shape, options)
+        self.shape, self.codec = shape_of(_decoder(codec)), codec
+        super().__init__(pb.StateDescriptor(name=name, value={}, codec=codec.name), self.shape, options)
 
     def bind(self, channel: Channel, key: bytes, address: bytes) -> ValueHandle[T]:
-        return ValueHandle(channel, self._prefixes[channel.is_shared] + address, self._shape, self._codec)
+        return ValueHandle(channel, self.prefixes[channel.is_shared] + address, self.shape, self.codec)
 
 
 class _List(State[ListHandle[T], Entry[T]]):
@@ -108,7 +108,7 @@ class _List(State[ListHandle[T], Entry[T]]):
         super().__init__(kind, self._shape, options)
 
     def bind(self, channel: Channel, key: bytes, address: bytes) -> ListHandle[T]:
-        return ListHandle(channel, self._prefixes[channel.is_shared] + address, self._shape, self._codec)
+        return ListHandle(channel, self.prefixes[channel.is_shared] + address, self._shape, self._codec)
 
 
 class ListState(_List[T], KeyedState[ListHandle[T], Entry[T]]):
@@ -162,7 +162,7 @@ class _Map(State[MapHandle[K, T], MapEntry[K, T]]):
 
     def bind(self, channel: Channel, key: bytes, address: bytes) -> MapHandle[K, T]:
         return MapHandle(
-            channel, self._prefixes[channel.is_shared] + address, self._shape, self._keys, self._codec
+            channel, self.prefixes[channel.is_shared] + address, self._shape, self._keys, self._codec
         )
 
 
@@ -190,7 +190,7 @@ class _Fold(KeyedState[FoldHandle[Term, T, Late], Entry[T]]):
         super().__init__(kind, self._shape, options)
 
     def bind(self, channel: Channel, key: bytes, address: bytes) -> FoldHandle[Term, T, Late]:
-        return FoldHandle(channel, self._prefixes[channel.is_shared] + address, self._shape, self._is_integer)
+        return FoldHandle(channel, self.prefixes[channel.is_shared] + address, self._shape, self._is_integer)
 
 
 class ReducingState(_Fold[Number, Number, Late]):

@@ -8,16 +8,16 @@ from typing import TypeVar
 from ebbstore.arguments import Key, positive, to_bytes
 from ebbstore.batch import Batch
 from ebbstore.descriptions import positions_of
-from ebbstore.events import Events, Expiry, read_events
+from ebbstore.events import Events, probing_reader
+from ebbstore.pipelining import Pipeline
 from ebbstore.results import Keyed
 from ebbstore.scopes import Operations
 from ebbstore.states import KeyedState
 from ebbstore.transport.connection import Connection
-from ebbstore.transport.pipeline import Pipeline
+from ebbstore.transport.pipeline import PipelineStream
 from ebbstore.v1.admin_service_pb2 import DescribeStoreRequest, DescribeStoreResponse
-from ebbstore.v1.operation_pb2 import Result
 from ebbstore.v1.state_service_pb2 import ScanRequest, ScanResponse, WatchEventsRequest
-from ebbstore.wire import Channel, Unfinished
+from ebbstore.wire import BulkChannel
 
 E = TypeVar("E")
 
@@ -25,7 +25,7 @@ E = TypeVar("E")
 class StoreView(Operations):
     """What can be seen of a store from outside any transaction."""
 
-    def __init__(self, connection: Connection, name: str, channel: Channel) -> None:
+    def __init__(self, connection: Connection, name: str, channel: BulkChannel) -> None:
         super().__init__(channel)
         self._connection = connection
         self._name = name
@@ -65,7 +65,7 @@ class Store(StoreView):
         self,
         connection: Connection,
         name: str,
-        pipeline: Pipeline,
+        pipeline: PipelineStream,
         created: bool,
         probes: Mapping[str, bytes],
     ) -> None:
@@ -84,6 +84,10 @@ class Store(StoreView):
         """A block whose operations run all or nothing, after those that were started on the store before."""
         return Batch(self._connection, self._pipeline, self._name, self._probes, timeout)
 
+    def pipeline(self) -> Pipeline:
+        """A block whose operations are sent together when it ends. Each succeeds or fails alone."""
+        return Pipeline(self._pipeline, is_shared=True, probes=self._probes)
+
     async def flush(self) -> None:
         """Waits until every operation started so far has its answer.
 
@@ -99,18 +103,4 @@ class Store(StoreView):
         return positions_of(described.positions)
 
     def _poll(self, poll: bytes) -> Future[Events]:
-        """A poll names no codecs, so the states of its expiries are probed before it is answered."""
-        polled: Events | None = None
-        unprobed: set[str] = set()
-
-        def read(result: Result) -> Events:
-            nonlocal polled
-            if polled is None:
-                polled = read_events(result)
-                unprobed.update(each.state for each in polled.events if isinstance(each, Expiry))
-                unprobed.intersection_update(self._probes)
-            if unprobed:
-                raise Unfinished(self._probes[unprobed.pop()])
-            return polled
-
-        return self._pipeline.run(poll, read)
+        return self._pipeline.run(poll, probing_reader(self._probes))

@@ -2,7 +2,7 @@
 
 import asyncio
 from asyncio import Future
-from collections.abc import AsyncIterator, Awaitable, Callable, Mapping
+from collections.abc import AsyncIterator, Awaitable, Callable, Iterable, Mapping
 from contextlib import asynccontextmanager, suppress
 from contextvars import ContextVar
 from types import MappingProxyType
@@ -11,6 +11,7 @@ from typing import TypeAlias, TypeVar
 from ebbstore import forks
 from ebbstore.errors import EbbError, error_of
 from ebbstore.tasks import spawn
+from ebbstore.transport.operation_stream import Step, operation_of
 from ebbstore.transport.own_stream import OwnStream
 from ebbstore.wire import Reader, is_undone_by_rollback
 
@@ -37,9 +38,18 @@ class Transactions:
         self._running_block: object | None = None
 
     def run(self, operation: bytes, read: Reader[T], /) -> Future[T]:
-        if not self._admit() and not self._stream.has_loose_writes:
-            self._stream.has_loose_writes = is_undone_by_rollback(operation)
+        self._admit_operations((operation,))
         return self._stream.run(operation, read)
+
+    def run_many(self, operations: list[bytes], read: Reader[T], /) -> Future[list[T]]:
+        # They all have the same action.
+        self._admit_operations(operations[:1])
+        return self._stream.run_many(operations, read)
+
+    async def admit_pipeline(self, steps: list[Step]) -> None:
+        # A pipeline's read or clear must not overtake a custom fold that was started before it.
+        await self._stream.settle_folds()
+        self._admit_operations(map(operation_of, steps))
 
     def fold(self, key: bytes, work: Callable[[], Awaitable[T]], /) -> Future[T]:
         self._admit()
@@ -86,6 +96,10 @@ class Transactions:
             self._end_block()
         finally:
             entered_blocks.set(outer)
+
+    def _admit_operations(self, operations: Iterable[bytes]) -> None:
+        if not self._admit() and not self._stream.has_loose_writes:
+            self._stream.has_loose_writes = any(map(is_undone_by_rollback, operations))
 
     def _admit(self) -> bool:
         """Says whether the caller is in a transaction block. Raises if it must not use the owner now."""

@@ -14,23 +14,30 @@ T = TypeVar("T")
 
 
 class Answer(Future[T]):
-    """A future that tells when its caller takes the result."""
+    """A future whose caller may have to be told of a write that went wrong."""
 
-    on_seen: Callable[[], object] | None = None
+    __slots__ = ("on_seen",)
+    on_seen: Callable[[], object]
+
+
+class _Watched(Answer[T]):
+    """Tells when its caller takes the result. Only an answer that went wrong becomes one, as it is slower."""
+
+    __slots__ = ()
 
     def __await__(self) -> Generator[object, None, T]:
         # A task that has to wait calls `result` when it wakes. One that need not wait does not.
-        if self.on_seen and not self.cancelled():
+        if not self.cancelled():
             self.on_seen()
         return Future.__await__(self)
 
     def result(self) -> T:
-        if self.on_seen and not self.cancelled():
+        if not self.cancelled():
             self.on_seen()
         return Future.result(self)
 
     def exception(self) -> BaseException | None:
-        if self.on_seen and not self.cancelled():
+        if not self.cancelled():
             self.on_seen()
         return Future.exception(self)
 
@@ -64,6 +71,7 @@ class UnseenWrites:
         reference = ref(answer, self._abandon)
         self._held[reference] = error
         answer.on_seen = partial(self._held.pop, reference, None)
+        answer.__class__ = _Watched
 
     async def report(self, fate_of_others: str) -> None:
         """Raises one error for all that are unseen, and forgets them."""

@@ -4,10 +4,11 @@ The commonest parts are written by hand, which is several times as fast as build
 """
 
 from asyncio import Future
-from collections.abc import Awaitable, Callable, Iterable
+from collections.abc import Awaitable, Callable
+from functools import partial
 from typing import Protocol, TypeAlias, TypeVar
 
-from ebbstore.v1.operation_pb2 import Operation, Result
+from ebbstore.v1.operation_pb2 import Operation, Put, Result
 
 T = TypeVar("T")
 
@@ -26,6 +27,13 @@ class Channel(Protocol):
         """Runs a read and a write after the key's earlier ones. None outside an owner's transaction."""
 
     def is_folding(self, key: bytes, /) -> bool: ...
+
+
+class BulkChannel(Channel, Protocol):
+    """A channel that is not tied to one key."""
+
+    def run_many(self, operations: list[bytes], read: Reader[T], /) -> Future[list[T]]:
+        """Runs them all. If any fails, so does the future, once all are answered."""
 
 
 class WithoutFolds:
@@ -52,15 +60,38 @@ class LateFold(Exception):  # noqa: N818
         self.address = address
 
 
-class _Varints(dict[int, bytes]):
-    def __missing__(self, number: int) -> bytes:
-        encoded = bytes([number]) if number < 128 else bytes([number & 127 | 128]) + self[number >> 7]
-        if number < 4096:
-            self[number] = encoded
+class _BySize(dict[int, bytes]):
+    """Remembers the bytes that precede a field of each small size, since a look-up beats a call."""
+
+    def __init__(self, encode: Callable[[int], bytes]) -> None:
+        self._encode = encode
+
+    def __missing__(self, size: int) -> bytes:
+        encoded = self._encode(size)
+        if size < 4096:
+            self[size] = encoded
         return encoded
 
 
-VARINT = _Varints()
+def _varint(number: int) -> bytes:
+    return bytes([number]) if number < 128 else bytes([number & 127 | 128]) + _varint(number >> 7)
+
+
+def _head(field_number: int, size: int) -> bytes:
+    """The tag and the length of a length-delimited field."""
+    return _varint(field_number << 3 | 2) + _varint(size)
+
+
+def _put_head(value_size: int) -> bytes:
+    value_head = _head(Put.VALUE_FIELD_NUMBER, value_size)
+    return _head(Operation.PUT_FIELD_NUMBER, len(value_head) + value_size) + value_head
+
+
+KEY_HEAD = _BySize(partial(_head, Operation.KEY_FIELD_NUMBER))
+PUT_HEAD = _BySize(_put_head)
+"""Followed by a value, it is a put with no map key and no condition."""
+# Execute, Pipeline and Own all have their operations in field 2.
+_OPERATION_HEAD = _BySize(partial(_head, 2))
 GET = Operation(get={}).SerializeToString()
 PEEK = Operation(peek=True).SerializeToString()
 COUNT_ONE = Operation(range={"count_only": True, "limit": 1}).SerializeToString()
@@ -72,18 +103,16 @@ ERASE_KEY = Operation(erase_key={}).SerializeToString()
 
 def address_of(key: bytes, namespace: bytes, event_time_ms: int | None) -> bytes:
     if event_time_ms is None and not namespace:
-        return b"\x12" + VARINT[len(key)] + key
+        return KEY_HEAD[len(key)] + key
     return Operation(key=key, namespace=namespace, event_time_ms=event_time_ms).SerializeToString()
 
 
-def plain_put(value: bytes) -> bytes:
-    size = VARINT[len(value)]
-    return b"".join((b"\x42", VARINT[1 + len(size) + len(value)], b"\x0a", size, value))
-
-
-def request_of(header: bytes, operations: Iterable[bytes]) -> bytes:
-    """Execute, Pipeline and Own all have their operations in field 2."""
-    return b"\x12".join([header, *[VARINT[len(operation)] + operation for operation in operations]])
+def request_of(header: bytes, operations: list[bytes]) -> bytes:
+    # Slices interleave the heads and the operations without a loop in Python.
+    parts = [header] * (1 + 2 * len(operations))
+    parts[1::2] = map(_OPERATION_HEAD.__getitem__, map(len, operations))
+    parts[2::2] = operations
+    return b"".join(parts)
 
 
 def is_write(operation: bytes) -> bool:

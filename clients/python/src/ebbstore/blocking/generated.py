@@ -19,6 +19,7 @@ import ebbstore
 from ebbstore.arguments import Key
 from ebbstore.batch import Batch
 from ebbstore.blocking.bridge import Blocking
+from ebbstore.bulk import Items
 from ebbstore.client import OpenOptions
 from ebbstore.descriptions import (
     Checkpoint,
@@ -35,6 +36,7 @@ from ebbstore.descriptors import EVENT_TIME, TimeDomain
 from ebbstore.errors import EbbError
 from ebbstore.events import Event, Events
 from ebbstore.handles import RangeOptions
+from ebbstore.pipelining import Pipeline
 from ebbstore.restoring import Chunks, RestoreOptions
 from ebbstore.results import (
     Clocks,
@@ -45,7 +47,7 @@ from ebbstore.results import (
     Outcome,
     Page,
 )
-from ebbstore.states import KeyedState, OperatorState, State
+from ebbstore.states import KeyedState, OperatorState, State, ValueState
 from ebbstore.transport.channels import Tls
 
 Accumulator = TypeVar("Accumulator")
@@ -261,6 +263,54 @@ class Operations(Blocking):
         """The same, in a namespace or as of an event time."""
         return self._at_once(self._inner.operator(state, namespace=namespace, event_time_ms=event_time_ms))
 
+    def get_many(
+        self,
+        state: ValueState[T],
+        keys: Iterable[Key],
+        *,
+        namespace: Key = b"",
+        event_time_ms: int | None = None,
+        peek: bool = False,
+    ) -> list[T | None]:
+        """The value of each key in order, or None where it is absent. If any read fails, the call does."""
+        return self._in_loop(
+            lambda: self._inner.get_many(
+                state, keys, namespace=namespace, event_time_ms=event_time_ms, peek=peek
+            )
+        )
+
+    def get_many_entries(
+        self,
+        state: ValueState[T],
+        keys: Iterable[Key],
+        *,
+        namespace: Key = b"",
+        event_time_ms: int | None = None,
+        peek: bool = False,
+    ) -> list[Entry[T] | None]:
+        """As `get_many`, with each value's timestamp and deadline."""
+        return self._in_loop(
+            lambda: self._inner.get_many_entries(
+                state, keys, namespace=namespace, event_time_ms=event_time_ms, peek=peek
+            )
+        )
+
+    def put_many(
+        self,
+        state: ValueState[T],
+        items: Items[T],
+        *,
+        namespace: Key = b"",
+        event_time_ms: int | None = None,
+        ttl: timedelta | None = None,
+    ) -> list[Outcome]:
+        """Puts each value in order. If any put fails, the call does, but on a store the others stand."""
+        return self._in_loop(
+            lambda: self._inner.put_many(
+                state, items, namespace=namespace, event_time_ms=event_time_ms, ttl=ttl
+            )
+        )
+
     def poll_events(self, limit: int | None = None) -> Events:
         """The timers and expiries that are due. They stay due until acknowledged."""
         return self._in_loop(lambda: self._inner.poll_events(limit))
@@ -319,6 +369,10 @@ class Store(StoreView):
         """A block whose operations run all or nothing, after those that were started on the store before."""
         return self._at_once(self._inner.batch(timeout=timeout))
 
+    def pipeline(self) -> Pipeline:
+        """A block whose operations are sent together when it ends. Each succeeds or fails alone."""
+        return self._at_once(self._inner.pipeline())
+
     def flush(self) -> None:
         """Waits until every operation started so far has its answer.
 
@@ -353,6 +407,10 @@ class Owner(StoreView, AtomicOperations):
     def watermark_ms(self) -> int | None:
         """As of the claim."""
         return self._at_once(self._inner.watermark_ms)
+
+    def pipeline(self) -> Pipeline:
+        """A block whose operations are sent together when it ends, as part of the open transaction."""
+        return self._at_once(self._inner.pipeline())
 
     def commit(self) -> None:
         """Returns once the transaction is on disk. Fails if any of its operations did, until a `rollback`.

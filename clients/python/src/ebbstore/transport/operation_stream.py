@@ -2,15 +2,20 @@
 
 import asyncio
 from asyncio import Future
+from bisect import bisect_left
 from collections import deque
 from collections.abc import Callable, Iterable, Sequence
+from itertools import accumulate, islice, repeat
+from operator import itemgetter
 from typing import Protocol, TypeAlias, TypeVar
 
 from google.protobuf.message import DecodeError
 
 from ebbstore import forks
 from ebbstore.bell import Bell
+from ebbstore.collector import Collector, first_of
 from ebbstore.errors import EbbError, copy_of, error_of, invalid, unavailable
+from ebbstore.results import read_nothing
 from ebbstore.tasks import spawn
 from ebbstore.transport.connection import Call, Connection
 from ebbstore.transport.status import error_of_failure
@@ -35,7 +40,19 @@ class Witness(Protocol):
         """Called before whoever awaits the operation hears of it."""
 
 
-Step: TypeAlias = tuple[bytes, "Future[object]", Reader[object], Witness | None]
+Step: TypeAlias = tuple[bytes, "Future[object] | Collector[object]", Reader[object], Witness | None]
+
+operation_of: Callable[[Step], bytes] = itemgetter(0)
+
+
+def steps_of(collector: Collector[object], read: Reader[object]) -> Iterable[Step]:
+    return zip(collector.operations, repeat(collector), repeat(read), repeat(None))
+
+
+def future_of(step: Step) -> Future[object]:
+    """Returns the future that the caller holds."""
+    receiver = step[1]
+    return receiver.answer if isinstance(receiver, Collector) else receiver  # type: ignore[return-value]
 
 
 class OperationStream:
@@ -51,6 +68,7 @@ class OperationStream:
         self._is_ending = False
         self._unsent: deque[Step] = deque()
         self._sent: deque[Step] = deque()
+        self._collectors: deque[Collector[object]] = deque()
         self._max_pending_bytes = connection.settings.max_pending_bytes
         self._settled_weight = 0
         self._has_work = Bell()
@@ -64,15 +82,40 @@ class OperationStream:
         future: Future[T] = Future(loop=self.loop) if witness else Answer(loop=self.loop)
         step: Step = (operation, future, read, witness)  # type: ignore[assignment]
         size_bytes = len(operation)
-        is_full = self.total_weight - self._settled_weight > self._max_pending_bytes
-        if is_full or size_bytes > _OPERATION_BYTES or self._refusal:
-            self._refuse(step, self._why_refused(size_bytes))
+        if refusal := self._why_refused(size_bytes):
+            self._refuse(step, refusal)
             return future
         self.total_weight += size_bytes + _STEP_BYTES
         if not self._unsent:
             self._wake()
         self._unsent.append(step)
         return future
+
+    def run_many(self, operations: list[bytes], read: Reader[T], /) -> Future[list[T]]:
+        collector = Collector[object](Answer(loop=self.loop), operations)
+        if operations:
+            self.submit(list(steps_of(collector, read)), [collector])
+        else:
+            collector.answer.set_result([])
+        return collector.answer  # type: ignore[return-value]
+
+    def submit(self, steps: list[Step], collectors: list[Collector[object]]) -> None:
+        """Takes all the steps or none, so that a call with many keys never fills the stream half-way."""
+        forks.check()
+        if not steps:
+            return
+        sizes = list(map(len, map(operation_of, steps)))
+        if refusal := self._why_refused(max(sizes)):
+            for step in steps:
+                self._refuse(step, refusal if isinstance(step[1], Collector) else copy_of(refusal))
+            for collector in collectors:
+                self._finish(collector)
+            return
+        self.total_weight += sum(sizes) + len(steps) * _STEP_BYTES
+        if not self._unsent:
+            self._wake()
+        self._unsent.extend(steps)
+        self._collectors.extend(collectors)
 
     async def flush(self) -> None:
         """Waits until all that was run before has been answered."""
@@ -95,11 +138,19 @@ class OperationStream:
         pass
 
     def _fail(self, step: Step, error: BaseException) -> None:
-        _, future, _, witness = step
+        operation, receiver, _, witness = step
         if witness:
             witness.on_failure(error)
-        if not future.done():
-            future.set_exception(error)
+        if isinstance(receiver, Collector):
+            receiver.set_exception(error)
+            return
+        if not receiver.done():
+            receiver.set_exception(error)
+        self._on_failed(receiver, operation, error)
+
+    def _on_failed(self, future: Future[object], operation: bytes, error: BaseException) -> None:
+        """Sees to it that the failure is reported, even if nobody looks at the future."""
+        raise NotImplementedError
 
     def _refuse(self, step: Step, error: BaseException) -> None:
         """Fails an operation that the server never saw, or does not know to have failed."""
@@ -134,15 +185,17 @@ class OperationStream:
         for step in dropped:
             self._settled_weight += len(step[0]) + _STEP_BYTES
             self._fail(step, copy_of(error, outcome_unknown=bool(may_have_run and may_have_run(step[0]))))
-        self._has_settled.ring()
+        self._announce()
 
-    def _why_refused(self, size_bytes: int) -> EbbError:
+    def _why_refused(self, size_bytes: int) -> EbbError | None:
         if self._refusal:
             return copy_of(self._refusal)
         if size_bytes > _OPERATION_BYTES:
             return invalid(
                 f"The operation takes {size_bytes} bytes, and the limit is {_OPERATION_BYTES}.", "TOO_LARGE"
             )
+        if self.total_weight - self._settled_weight <= self._max_pending_bytes:
+            return None
         message = (
             f"Over {self._max_pending_bytes} bytes of operations await an answer, so this one was not sent. "
             "Await some before you start more."
@@ -160,16 +213,12 @@ class OperationStream:
                 await self._has_work.wait()
         await call.end()
 
-    def _take_message(self) -> Iterable[bytes]:
-        operations: list[bytes] = []
-        size_bytes = 0
-        for _ in range(min(len(self._unsent), _MESSAGE_OPERATIONS)):
-            step = self._unsent.popleft()
-            self._sent.append(step)
-            operations.append(step[0])
-            size_bytes += len(step[0])
-            if size_bytes >= _MESSAGE_BYTES:
-                break
+    def _take_message(self) -> list[bytes]:
+        operations = list(map(operation_of, islice(self._unsent, _MESSAGE_OPERATIONS)))
+        # The operation that fills the message is its last.
+        del operations[bisect_left(list(accumulate(map(len, operations))), _MESSAGE_BYTES) + 1 :]
+        take_step = self._unsent.popleft
+        self._sent.extend([take_step() for _ in operations])
         return operations
 
     async def _read(self, call: Call) -> None:
@@ -195,22 +244,46 @@ class OperationStream:
     def _settle(self, results: Iterable[Result]) -> None:
         take_step = self._sent.popleft
         for result in results:
-            operation, future, read, witness = step = take_step()
+            operation, receiver, read, witness = step = take_step()
             self._settled_weight += len(operation) + _STEP_BYTES
             if result.HasField("failure"):
                 self._fail(step, self._error_of(result, operation))
                 continue
-            if result.outcome == OUTCOME_LATE and isinstance(future, Answer):
-                self.unseen.add(future, late_write(operation))
+            if result.outcome == OUTCOME_LATE:
+                self._note_late(step)
             try:
-                future.set_result(read(result))
+                receiver.set_result(read(result))
             except asyncio.InvalidStateError:
                 pass  # Whoever waited for it was cancelled.
             except Unfinished as rest:
-                self._continue((rest.operation, future, read, witness))
+                self._continue((rest.operation, receiver, read, witness))
             except Exception as error:
                 self._refuse(step, error)
+        self._announce()
+
+    def _note_late(self, step: Step) -> None:
+        operation, receiver, _, _ = step
+        if isinstance(receiver, Collector):
+            receiver.late_operation = receiver.late_operation or operation
+        elif isinstance(receiver, Answer):
+            self.unseen.add(receiver, late_write(operation))
+
+    def _announce(self) -> None:
+        """Wakes those whose operations have all been answered."""
+        while self._collectors and self._collectors[0].done():
+            self._finish(self._collectors.popleft())
         self._has_settled.ring()
+
+    def _finish(self, collector: Collector[object]) -> None:
+        answer = collector.answer
+        if collector.failures:
+            whole_call: Step = (collector.operations[0], answer, read_nothing, None)  # type: ignore[assignment]
+            self._fail(whole_call, first_of(collector.failures))
+            return
+        if collector.late_operation:
+            self.unseen.add(answer, late_write(collector.late_operation))
+        if not answer.done():
+            answer.set_result(collector.results)
 
     def _error_of(self, result: Result, operation: bytes) -> EbbError:
         return error_of_failure(result.failure)

@@ -96,6 +96,10 @@ class OwnStream(OperationStream):
     def is_folding(self, key: bytes, /) -> bool:
         return key in self._last_folds
 
+    async def settle_folds(self) -> None:
+        while self._last_folds:
+            await asyncio.wait(self._last_folds.values())
+
     async def settle(self) -> None:
         """Waits for custom folds and for further pages, which must not spill into the next transaction."""
         while self._last_folds or not self._is_empty:
@@ -156,10 +160,9 @@ class OwnStream(OperationStream):
             error.__cause__ = self._server_failure
         return error
 
-    def _fail(self, step: Step, error: BaseException) -> None:
-        super()._fail(step, error)
+    def _on_failed(self, future: Future[object], operation: bytes, error: BaseException) -> None:
         # The commit reports it, so writes need not be awaited.
-        mark_seen(step[1])
+        mark_seen(future)
 
     def _refuse(self, step: Step, error: BaseException) -> None:
         self._local_failure = self._local_failure or error

@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from ebbstore.errors import EbbError, closed, copy_of, for_write, invalid, unavailable
 from ebbstore.tasks import mark_seen, spawn
 from ebbstore.transport.connection import Connection
-from ebbstore.transport.operation_stream import OperationStream, Step
+from ebbstore.transport.operation_stream import OperationStream
 from ebbstore.unseen import Answer, UnseenWrites
 from ebbstore.v1.operation_pb2 import Result
 from ebbstore.v1.state_service_pb2 import PipelineRequest, PipelineResponse
@@ -15,7 +15,7 @@ _RECONNECT_PAUSE_S = 0.02
 _REFUSAL_CODES = ("UNAUTHENTICATED", "UNIMPLEMENTED")
 
 
-class Pipeline(OperationStream, WithoutFolds):
+class PipelineStream(OperationStream, WithoutFolds):
     """A store's operations, each of which stands alone. The stream is open only while it is in use."""
 
     is_shared = True
@@ -39,9 +39,7 @@ class Pipeline(OperationStream, WithoutFolds):
         message = f"Nobody took the result of a write to store {self._store!r}"
         self.loop.call_exception_handler({"message": message, "exception": error})
 
-    def _fail(self, step: Step, error: BaseException) -> None:
-        super()._fail(step, error)
-        operation, future, _, _ = step
+    def _on_failed(self, future: asyncio.Future[object], operation: bytes, error: BaseException) -> None:
         if isinstance(future, Answer) and isinstance(error, EbbError) and is_write(operation):
             mark_seen(future)
             # A copy, since the traceback of a raised error could keep the future alive.
