@@ -8,10 +8,13 @@ import ebbstore.v1.Operation;
 import ebbstore.v1.PollEvents;
 import ebbstore.v1.Result;
 import ebbstore.v1.SetClock;
+import java.util.ArrayList;
 import java.util.Collection;
 import java.util.List;
 import java.util.Objects;
+import java.util.Optional;
 import java.util.concurrent.CompletableFuture;
+import java.util.function.BiFunction;
 import java.util.function.Function;
 import java.util.function.UnaryOperator;
 
@@ -43,6 +46,38 @@ public abstract sealed class Operations permits Store, AtomicOperations {
     /** For operator and broadcast state. */
     public final KeyContext unkeyed() {
         return new KeyContext(runner, null);
+    }
+
+    /** The values in the order of the keys, and empty where there is none. It fails if any of the reads does. */
+    public final <T> CompletableFuture<List<Optional<T>>> getMany(ValueStateDescriptor<T> state, List<String> keys) {
+        return getManyIn(state, contextsOf(keys));
+    }
+
+    /** As {@link #getMany}, for keys that are bytes, or have a namespace or a time. */
+    public final <T> CompletableFuture<List<Optional<T>>> getManyIn(
+            ValueStateDescriptor<T> state, List<KeyContext> keys) {
+        return runOnEach(state, keys, (handle, index) -> handle.getOperation(), state::valueIn);
+    }
+
+    /**
+     * Writes each value under the key at the same index, and gives the outcomes in that order. If a value cannot be
+     * encoded, nothing is sent. On a {@link Store} each write stands alone: if one fails, so does the future, once the
+     * others are over.
+     */
+    public final <T> CompletableFuture<List<Outcome>> putMany(
+            ValueStateDescriptor<T> state, List<String> keys, List<? extends T> values) {
+        return putManyIn(state, contextsOf(keys), values);
+    }
+
+    /** As {@link #putMany}, for keys that are bytes, or have a namespace, a time or a TTL. */
+    public final <T> CompletableFuture<List<Outcome>> putManyIn(
+            ValueStateDescriptor<T> state, List<KeyContext> keys, List<? extends T> values) {
+        List<T> byIndex = new ArrayList<>(values);
+        if (keys.size() != byIndex.size()) {
+            throw new IllegalArgumentException("There are " + keys.size() + " keys and " + byIndex.size()
+                    + " values. Give one value for each key.");
+        }
+        return runOnEach(state, keys, (handle, index) -> handle.putOperation(byIndex.get(index)), Outcome::of);
     }
 
     /** For a store with one input. A time below the watermark is ignored. */
@@ -106,5 +141,38 @@ public abstract sealed class Operations permits Store, AtomicOperations {
 
     final <T> CompletableFuture<T> run(UnaryOperator<Operation.Builder> action, Function<Result, T> reader) {
         return runner.run(() -> action.apply(Operation.newBuilder()).build(), reader);
+    }
+
+    private List<KeyContext> contextsOf(List<String> keys) {
+        List<KeyContext> contexts = new ArrayList<>(keys.size());
+        for (String key : keys) {
+            contexts.add(key(key));
+        }
+        return contexts;
+    }
+
+    private <T, R> CompletableFuture<List<R>> runOnEach(
+            ValueStateDescriptor<T> state,
+            List<KeyContext> keys,
+            BiFunction<ValueState<T>, Integer, Operation> operationOf,
+            Function<Result, R> reader) {
+        if (keys.isEmpty()) {
+            return CompletableFuture.completedFuture(List.of());
+        }
+        for (KeyContext key : keys) {
+            if (key.runner() != runner) {
+                throw new IllegalArgumentException(
+                        "A key comes from another store, batch or owner. Make each with this one's key(...).");
+            }
+        }
+        return runner.runAll(
+                () -> {
+                    List<Operation> operations = new ArrayList<>(keys.size());
+                    for (KeyContext key : keys) {
+                        operations.add(operationOf.apply(key.state(state), operations.size()));
+                    }
+                    return operations;
+                },
+                reader);
     }
 }

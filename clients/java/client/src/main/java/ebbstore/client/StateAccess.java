@@ -21,31 +21,29 @@ import java.util.function.Supplier;
  */
 record StateAccess(KeyContext context, String state, ebbstore.v1.StateDescriptor declared) {
     <T> CompletableFuture<T> run(Consumer<Operation.Builder> action, Function<Result, T> reader) {
-        return context.runner()
-                .run(
-                        () -> {
-                            Operation.Builder operation = context.newOperation().setState(state);
-                            context.eventTimeMs().ifPresent(operation::setEventTimeMs);
-                            if (declared != null) {
-                                operation.setDeclared(declared);
-                            }
-                            action.accept(operation);
-                            return operation.build();
-                        },
-                        reader);
+        return send(() -> build(newOperation(), action), reader);
     }
 
     <T> CompletableFuture<T> read(Consumer<Operation.Builder> action, Function<Result, T> reader) {
-        return run(operation -> action.accept(operation.setPeek(context.isPeeking())), reader);
+        return send(() -> build(newRead(), action), reader);
     }
 
     <T> CompletableFuture<T> write(Consumer<Operation.Builder> action, Function<Result, T> reader) {
-        return run(
-                operation -> {
-                    context.ttlMs().ifPresent(operation::setTtlMs);
-                    action.accept(operation);
-                },
-                reader);
+        return send(() -> build(newWrite(), action), reader);
+    }
+
+    <T> CompletableFuture<T> send(Supplier<Operation> operation, Function<Result, T> reader) {
+        return context.runner().run(operation, reader);
+    }
+
+    Operation.Builder newRead() {
+        return newOperation().setPeek(context.isPeeking());
+    }
+
+    Operation.Builder newWrite() {
+        Operation.Builder operation = newOperation();
+        context.ttlMs().ifPresent(operation::setTtlMs);
+        return operation;
     }
 
     <T> CompletableFuture<Optional<T>> get(Function<ebbstore.v1.Entry, T> reader) {
@@ -93,5 +91,16 @@ record StateAccess(KeyContext context, String state, ebbstore.v1.StateDescriptor
                         List.of(state, context.key()),
                         isWrite,
                         runner -> task.apply(new StateAccess(context.through(runner), state, declared)));
+    }
+
+    private Operation.Builder newOperation() {
+        Operation.Builder operation = context.newOperation().setState(state);
+        context.eventTimeMs().ifPresent(operation::setEventTimeMs);
+        return declared == null ? operation : operation.setDeclared(declared);
+    }
+
+    private static Operation build(Operation.Builder operation, Consumer<Operation.Builder> action) {
+        action.accept(operation);
+        return operation.build();
     }
 }

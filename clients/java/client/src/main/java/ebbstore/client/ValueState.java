@@ -1,6 +1,8 @@
 package ebbstore.client;
 
 import ebbstore.v1.Expect;
+import ebbstore.v1.Get;
+import ebbstore.v1.Operation;
 import ebbstore.v1.Put;
 import java.util.Optional;
 import java.util.concurrent.CompletableFuture;
@@ -18,7 +20,7 @@ public final class ValueState<T> implements State {
     }
 
     public CompletableFuture<Optional<T>> value() {
-        return access.get(entry -> Codecs.decodeNonNull(codec, entry.getValue()));
+        return access.send(this::getOperation, descriptor::valueIn);
     }
 
     /** The value with its timestamp and deadline. */
@@ -27,7 +29,7 @@ public final class ValueState<T> implements State {
     }
 
     public CompletableFuture<Outcome> update(T value) {
-        return access.put(() -> putOf(value));
+        return access.send(() -> putOperation(value), Outcome::of);
     }
 
     /** Leaves a live entry as it is. */
@@ -52,6 +54,14 @@ public final class ValueState<T> implements State {
     @Override
     public CompletableFuture<Void> clear() {
         return access.clear();
+    }
+
+    Operation getOperation() {
+        return access.newRead().setGet(Get.getDefaultInstance()).build();
+    }
+
+    Operation putOperation(T value) {
+        return access.newWrite().setPut(putOf(value)).build();
     }
 
     private Put.Builder putOf(T value) {

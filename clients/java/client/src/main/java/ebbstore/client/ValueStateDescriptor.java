@@ -1,6 +1,8 @@
 package ebbstore.client;
 
+import ebbstore.v1.Result;
 import ebbstore.v1.ValueKind;
+import java.util.Optional;
 
 /** One value per key. */
 public final class ValueStateDescriptor<T> extends StateDescriptor<ValueState<T>, T, ValueStateDescriptor<T>> {
@@ -25,5 +27,9 @@ public final class ValueStateDescriptor<T> extends StateDescriptor<ValueState<T>
     @Override
     T contentOf(ebbstore.v1.Entry entry) {
         return Codecs.decode(codec, entry.getValue());
+    }
+
+    Optional<T> valueIn(Result result) {
+        return Messages.entryIn(result).map(entry -> Codecs.decodeNonNull(codec, entry.getValue()));
     }
 }

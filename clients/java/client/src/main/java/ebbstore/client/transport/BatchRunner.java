@@ -19,7 +19,7 @@ public final class BatchRunner implements Runner {
     private static final int REQUEST_BYTES = 16 << 20;
 
     private final Pipeline pipeline;
-    private final List<Step<?>> steps = new ArrayList<>();
+    private final List<Step> steps = new ArrayList<>();
     private RuntimeException failure;
     private boolean isSealed;
 
@@ -28,18 +28,13 @@ public final class BatchRunner implements Runner {
     }
 
     @Override
-    public synchronized <T> CompletableFuture<T> run(Supplier<Operation> operation, Function<Result, T> reader) {
-        if (isSealed) {
-            return pipeline.refuse(over());
-        }
-        try {
-            Step<T> step = new Step<>(operation.get(), reader, new StreamFuture<>(pipeline), pipeline.unseenWrites());
-            steps.add(step);
-            return step.future;
-        } catch (RuntimeException error) {
-            spoil(error);
-            return CompletableFuture.failedFuture(error);
-        }
+    public <T> CompletableFuture<T> run(Supplier<Operation> operation, Function<Result, T> reader) {
+        return gather(future -> List.of(new SingleStep<>(operation.get(), reader, future, pipeline.unseenWrites())));
+    }
+
+    @Override
+    public <T> CompletableFuture<List<T>> runAll(Supplier<List<Operation>> operations, Function<Result, T> reader) {
+        return gather(future -> new StepGroup<>(operations.get(), reader, future, pipeline.unseenWrites()).steps);
     }
 
     /** Only a late write is counted here, since {@link #execute} reports a failure. */
@@ -75,6 +70,20 @@ public final class BatchRunner implements Runner {
                 : pipeline.settled()
                         .thenCompose(done -> connection.unary(StateServiceGrpc.getExecuteMethod(), request, kind));
         return pipeline.watchBatch(answer.whenComplete(this::settle).thenAccept(response -> {}));
+    }
+
+    private synchronized <T> CompletableFuture<T> gather(Function<StreamFuture<T>, List<Step>> stepsFor) {
+        if (isSealed) {
+            return pipeline.refuse(over());
+        }
+        try {
+            StreamFuture<T> future = new StreamFuture<>(pipeline);
+            steps.addAll(stepsFor.apply(future));
+            return future;
+        } catch (RuntimeException error) {
+            spoil(error);
+            return CompletableFuture.failedFuture(error);
+        }
     }
 
     private void spoil(RuntimeException error) {

@@ -17,6 +17,8 @@ final class Channels {
     private static final String UNIX = "unix:";
     private static final Pattern HOST_AND_PORT = Pattern.compile("([^/\\s]+):(\\d{1,5})");
     private static final long KEEPALIVE_SECONDS = 30;
+    /** The most that gRPC would grow it to. */
+    private static final int WINDOW_BYTES = 8 << 20;
 
     private Channels() {}
 
@@ -28,6 +30,10 @@ final class Channels {
                 .disableServiceConfigLookUp()
                 .proxyDetector(target -> null)
                 .keepAliveTime(KEEPALIVE_SECONDS, TimeUnit.SECONDS);
+        if (builder instanceof NettyChannelBuilder netty) {
+            // To size the window itself, gRPC would ping the server as answers arrive, which costs both sides.
+            netty.flowControlWindow(WINDOW_BYTES);
+        }
         options.channelCustomizer().accept(builder);
         return builder.build();
     }

@@ -33,6 +33,8 @@ public final class Connection {
     private static final int POLLS_PER_ATTEMPT = 20;
 
     private static final Duration PROBE_TIMEOUT = Duration.ofMillis(250);
+    /** With gRPC's 32 KiB, a stream would wait for a thread switch after each full message. */
+    private static final int SEND_BUFFER_BYTES = 256 << 10;
 
     /** What a call does, which decides its channel, its default timeout and what a lost answer means. */
     public enum Kind {
@@ -139,8 +141,9 @@ public final class Connection {
     }
 
     <Q, A> ClientCall<Q, A> newCall(MethodDescriptor<Q, A> method, Kind kind, Optional<Duration> timeout) {
-        CallOptions settings =
-                timeout.map(CallOptions.DEFAULT::withDeadlineAfter).orElse(CallOptions.DEFAULT);
+        CallOptions settings = timeout.map(CallOptions.DEFAULT::withDeadlineAfter)
+                .orElse(CallOptions.DEFAULT)
+                .withOnReadyThreshold(SEND_BUFFER_BYTES);
         // A stream that many callers share must not end with the gRPC request of the one that happened to open it.
         Context callers = Context.ROOT.attach();
         try {

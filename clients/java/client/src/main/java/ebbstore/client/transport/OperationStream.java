@@ -47,9 +47,9 @@ abstract class OperationStream<Q, A> implements Runner {
 
     protected ClientCall<Q, A> call;
 
-    private final Deque<Step<?>> unsent = new ArrayDeque<>();
-    private final Deque<Step<?>> sent = new ArrayDeque<>();
-    private Step<?> newest;
+    private final Deque<Step> unsent = new ArrayDeque<>();
+    private final Deque<Step> sent = new ArrayDeque<>();
+    private Step newest;
     private long pendingBytes;
     private boolean isSendDue;
     private ScheduledFuture<?> ticker;
@@ -64,7 +64,7 @@ abstract class OperationStream<Q, A> implements Runner {
     protected abstract List<Result> resultsOf(A response);
 
     /** Whether a lost answer to this step can hide a lasting change. */
-    protected abstract boolean isDurableWrite(Step<?> step);
+    protected abstract boolean isDurableWrite(Step step);
 
     /** The call is over, and all its answers have been handed out. The error is empty if it ended well. */
     protected abstract void onEnded(Optional<EbbException> error);
@@ -87,13 +87,20 @@ abstract class OperationStream<Q, A> implements Runner {
     @Override
     public <T> CompletableFuture<T> run(Supplier<Operation> operation, Function<Result, T> reader) {
         try {
-            Step<T> step = new Step<>(operation.get(), reader, new StreamFuture<>(this), unseenWrites());
-            int sizeBytes = step.operation.getSerializedSize();
-            if (sizeBytes > OPERATION_BYTES) {
-                throw Errors.tooLarge("operation", sizeBytes, OPERATION_BYTES);
-            }
-            enqueue(step);
+            SingleStep<T> step = new SingleStep<>(operation.get(), reader, new StreamFuture<>(this), unseenWrites());
+            enqueue(List.of(step));
             return step.future;
+        } catch (RuntimeException error) {
+            return refuse(error);
+        }
+    }
+
+    @Override
+    public <T> CompletableFuture<List<T>> runAll(Supplier<List<Operation>> operations, Function<Result, T> reader) {
+        try {
+            StreamFuture<List<T>> future = new StreamFuture<>(this);
+            enqueue(new StepGroup<>(operations.get(), reader, future, unseenWrites()).steps);
+            return future;
         } catch (RuntimeException error) {
             return refuse(error);
         }
@@ -112,7 +119,7 @@ abstract class OperationStream<Q, A> implements Runner {
 
     /** Completes once every operation started so far has its answer, whatever that is. */
     CompletableFuture<Void> settled() {
-        Step<?> last;
+        Step last;
         synchronized (this) {
             last = newest;
         }
@@ -157,16 +164,31 @@ abstract class OperationStream<Q, A> implements Runner {
         failFirst(unsent, step -> true, step -> error);
     }
 
-    private synchronized void enqueue(Step<?> step) {
+    /** Takes all of the steps or none. */
+    private void enqueue(List<Step> steps) {
+        long nowNanos = System.nanoTime();
+        long weightBytes = 0;
+        for (Step step : steps) {
+            int sizeBytes = step.operation.getSerializedSize();
+            if (sizeBytes > OPERATION_BYTES) {
+                throw Errors.tooLarge("operation", sizeBytes, OPERATION_BYTES);
+            }
+            step.startedAtNanos = nowNanos;
+            weightBytes += step.weightBytes();
+        }
+        admit(steps, weightBytes);
+    }
+
+    private synchronized void admit(List<Step> steps, long weightBytes) {
         if (refusal != null) {
             throw refusal;
         }
         if (pendingBytes > connection.options().maxPendingBytes()) {
             throw Errors.tooManyPending(connection.options().maxPendingBytes());
         }
-        unsent.add(step);
-        newest = step;
-        pendingBytes += step.weightBytes();
+        unsent.addAll(steps);
+        newest = unsent.getLast();
+        pendingBytes += weightBytes;
         if (ticker == null) {
             ticker = Threads.TIMER.scheduleWithFixedDelay(this::tick, TICK_MS, TICK_MS, TimeUnit.MILLISECONDS);
         }
@@ -192,7 +214,7 @@ abstract class OperationStream<Q, A> implements Runner {
             List<Operation> operations = new ArrayList<>(Math.min(unsent.size(), MESSAGE_OPERATIONS));
             int sizeBytes = 0;
             while (!unsent.isEmpty() && operations.size() < MESSAGE_OPERATIONS && sizeBytes < MESSAGE_BYTES) {
-                Step<?> step = unsent.remove();
+                Step step = unsent.remove();
                 sent.add(step);
                 operations.add(step.operation);
                 sizeBytes += step.operation.getSerializedSize();
@@ -206,17 +228,17 @@ abstract class OperationStream<Q, A> implements Runner {
                 && (unsent.size() >= MESSAGE_OPERATIONS || unsent.size() * IN_FLIGHT_RATIO >= sent.size());
     }
 
-    private synchronized List<Step<?>> takeAnswered(ClientCall<Q, A> from, int count) {
-        List<Step<?>> steps = new ArrayList<>(count);
+    private synchronized List<Step> takeAnswered(ClientCall<Q, A> from, int count) {
+        List<Step> steps = new ArrayList<>(count);
         while (from == call && steps.size() < count) {
-            Step<?> step = sent.remove();
+            Step step = sent.remove();
             pendingBytes -= step.weightBytes();
             steps.add(step);
         }
         return steps;
     }
 
-    private void settle(Step<?> step, Result result) {
+    private void settle(Step step, Result result) {
         if (result.hasFailure()) {
             EbbException error = errorOf(result.getFailure());
             step.fail(step.noteFailure(isDurableWrite(step) ? Errors.ofSentWrite(error) : error));
@@ -225,10 +247,10 @@ abstract class OperationStream<Q, A> implements Runner {
         }
     }
 
-    private void failFirst(Deque<Step<?>> queue, Predicate<Step<?>> isLost, Function<Step<?>, Throwable> errorFor) {
+    private void failFirst(Deque<Step> queue, Predicate<Step> isLost, Function<Step, Throwable> errorFor) {
         List<Runnable> failures = new ArrayList<>();
         while (!queue.isEmpty() && isLost.test(queue.element())) {
-            Step<?> step = queue.remove();
+            Step step = queue.remove();
             pendingBytes -= step.weightBytes();
             // Noted here, so that a flush cannot overtake it.
             Throwable error = step.noteFailure(errorFor.apply(step));
@@ -248,7 +270,7 @@ abstract class OperationStream<Q, A> implements Runner {
         }
         Duration timeout = connection.options().timeout();
         long nowNanos = System.nanoTime();
-        Predicate<Step<?>> isOverdue = step -> nowNanos - step.startedAtNanos >= TimeUnit.NANOSECONDS.convert(timeout);
+        Predicate<Step> isOverdue = step -> nowNanos - step.startedAtNanos >= TimeUnit.NANOSECONDS.convert(timeout);
         if (isOverdue.test(sent.isEmpty() ? unsent.element() : sent.element())) {
             EbbException error = Errors.overdue(timeout);
             abort(error);
@@ -272,7 +294,7 @@ abstract class OperationStream<Q, A> implements Runner {
         @Override
         public void onMessage(A response) {
             List<Result> results = resultsOf(response);
-            List<Step<?>> steps = takeAnswered(source, results.size());
+            List<Step> steps = takeAnswered(source, results.size());
             deliverer = Thread.currentThread();
             try {
                 for (int index = 0; index < steps.size(); index++) {

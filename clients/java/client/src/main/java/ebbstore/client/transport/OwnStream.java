@@ -170,7 +170,7 @@ public final class OwnStream extends OperationStream<OwnRequest, OwnResponse> {
     }
 
     @Override
-    protected boolean isDurableWrite(Step<?> step) {
+    protected boolean isDurableWrite(Step step) {
         return step.operation.hasCommit();
     }
 
@@ -232,11 +232,12 @@ public final class OwnStream extends OperationStream<OwnRequest, OwnResponse> {
 
         @Override
         public <T> CompletableFuture<T> run(Supplier<Operation> operation, Function<Result, T> reader) {
-            synchronized (OwnStream.this) {
-                return attempt == this
-                        ? OwnStream.this.run(operation, reader)
-                        : CompletableFuture.failedFuture(Errors.closed("The transaction was rolled back."));
-            }
+            return unlessRolledBack(() -> OwnStream.this.run(operation, reader));
+        }
+
+        @Override
+        public <T> CompletableFuture<List<T>> runAll(Supplier<List<Operation>> operations, Function<Result, T> reader) {
+            return unlessRolledBack(() -> OwnStream.this.runAll(operations, reader));
         }
 
         @Override
@@ -247,6 +248,14 @@ public final class OwnStream extends OperationStream<OwnRequest, OwnResponse> {
         void noteFailure(Throwable error) {
             if (failure == null) {
                 failure = error;
+            }
+        }
+
+        private <T> CompletableFuture<T> unlessRolledBack(Supplier<CompletableFuture<T>> start) {
+            synchronized (OwnStream.this) {
+                return attempt == this
+                        ? start.get()
+                        : CompletableFuture.failedFuture(Errors.closed("The transaction was rolled back."));
             }
         }
     }

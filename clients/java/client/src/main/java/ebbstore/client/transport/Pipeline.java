@@ -78,7 +78,7 @@ public final class Pipeline extends OperationStream<PipelineRequest, PipelineRes
     }
 
     @Override
-    protected boolean isDurableWrite(Step<?> step) {
+    protected boolean isDurableWrite(Step step) {
         return step.isWrite();
     }
 

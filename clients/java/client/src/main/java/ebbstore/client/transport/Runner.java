@@ -2,6 +2,7 @@ package ebbstore.client.transport;
 
 import ebbstore.v1.Operation;
 import ebbstore.v1.Result;
+import java.util.List;
 import java.util.concurrent.CompletableFuture;
 import java.util.function.Function;
 import java.util.function.Predicate;
@@ -11,6 +12,12 @@ import java.util.function.Supplier;
 public interface Runner {
     /** Whatever building the operation or reading its result throws fails the future. */
     <T> CompletableFuture<T> run(Supplier<Operation> operation, Function<Result, T> reader);
+
+    /**
+     * Runs one or more operations of the same action and state, with one future for all their results. If building them
+     * throws, none runs.
+     */
+    <T> CompletableFuture<List<T>> runAll(Supplier<List<Operation>> operations, Function<Result, T> reader);
 
     /** Starts a task of several operations once the earlier tasks on the same subject are over. */
     default <T> CompletableFuture<T> inOrder(

@@ -47,14 +47,12 @@ public final class Transactions implements Runner {
 
     @Override
     public <T> CompletableFuture<T> run(Supplier<Operation> build, Function<Result, T> reader) {
-        Operation operation;
-        try {
-            operation = build.get();
-        } catch (RuntimeException error) {
-            return write(() -> stream.refuse(error));
-        }
-        Supplier<CompletableFuture<T>> start = () -> stream.run(() -> operation, reader);
-        return Step.isWrite(operation) ? write(start) : start.get();
+        return admit(build, Step::isWrite, operation -> stream.run(() -> operation, reader));
+    }
+
+    @Override
+    public <T> CompletableFuture<List<T>> runAll(Supplier<List<Operation>> build, Function<Result, T> reader) {
+        return admit(build, all -> Step.isWrite(all.get(0)), all -> stream.runAll(() -> all, reader));
     }
 
     @Override
@@ -158,6 +156,17 @@ public final class Transactions implements Runner {
         failedCommits.report("", Map.of());
         refusedWrites.report("", Map.of());
         stream.reportUnseen();
+    }
+
+    private <W, T> CompletableFuture<T> admit(
+            Supplier<W> build, Predicate<W> isWrite, Function<W, CompletableFuture<T>> start) {
+        W work;
+        try {
+            work = build.get();
+        } catch (RuntimeException error) {
+            return write(() -> stream.refuse(error));
+        }
+        return isWrite.test(work) ? write(() -> start.apply(work)) : start.apply(work);
     }
 
     private <T> CompletableFuture<T> write(Supplier<CompletableFuture<T>> start) {
