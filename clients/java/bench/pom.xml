@@ -16,23 +16,16 @@
       <version>${project.version}</version>
     </dependency>
     <dependency>
-      <groupId>io.lettuce</groupId>
-      <artifactId>lettuce-core</artifactId>
-      <version>7.9.0.RELEASE</version>
+      <groupId>redis.clients</groupId>
+      <artifactId>jedis</artifactId>
+      <version>6.2.0</version>
     </dependency>
     <dependency>
-      <groupId>io.netty</groupId>
-      <artifactId>netty-transport-native-epoll</artifactId>
-      <version>4.2.21.Final</version>
-      <classifier>linux-x86_64</classifier>
-      <scope>runtime</scope>
-    </dependency>
-    <dependency>
-      <groupId>io.netty</groupId>
-      <artifactId>netty-transport-native-epoll</artifactId>
-      <version>4.2.21.Final</version>
-      <classifier>linux-aarch_64</classifier>
-      <scope>runtime</scope>
+      <!-- Jedis reaches a Unix socket through it. -->
+      <groupId>com.kohlschutter.junixsocket</groupId>
+      <artifactId>junixsocket-core</artifactId>
+      <version>2.10.1</version>
+      <type>pom</type>
     </dependency>
     <dependency>
       <groupId>org.apache.flink</groupId>

@@ -3,18 +3,18 @@ package ebbstore.bench;
 import com.fasterxml.jackson.databind.ObjectMapper;
 import java.time.Duration;
 
-/** Runs one turn of get-then-put, and prints its rate as a line of JSON. */
+/** Runs one turn of get-then-put, and prints its figures as a line of JSON. */
 public final class Main {
     private Main() {}
 
     public static void main(String[] arguments) throws Exception {
-        if (arguments.length != 4) {
+        if (arguments.length < 4 || arguments.length > 5) {
             throw new IllegalArgumentException(
-                    "Give ebbstore, redis or flink-rocksdb, a socket's path or -, the number of keys, and seconds.");
+                    "Give ebbstore, redis or flink-rocksdb, a socket's path or -, the number of keys, seconds, and optionally uniform or zipf.");
         }
         String socket = arguments[1];
-        Work work = new Work(
-                Integer.parseInt(arguments[2]), Duration.ofMillis(Math.round(1000 * Double.parseDouble(arguments[3]))));
+        Keys keys = new Keys(Integer.parseInt(arguments[2]), arguments.length == 5 ? arguments[4] : "uniform");
+        Work work = new Work(keys, Duration.ofMillis(Math.round(1000 * Double.parseDouble(arguments[3]))));
         Turn turn = switch (arguments[0]) {
             case "ebbstore" -> EbbstoreTurn.run(socket, work);
             case "redis" -> RedisTurn.run(socket, work);

@@ -1,5 +1,6 @@
 package ebbstore.bench;
 
+import java.util.List;
 import org.apache.flink.api.common.state.StateTtlConfig;
 import org.apache.flink.api.common.state.ValueState;
 import org.apache.flink.api.common.state.ValueStateDescriptor;
@@ -36,17 +37,19 @@ final class RocksDbTurn {
             descriptor.enableTimeToLive(StateTtlConfig.newBuilder(Work.TTL).build());
             ValueState<byte[]> state = operator.getKeyedStateStore().getState(descriptor);
             harness.setStateTtlProcessingTime(System.currentTimeMillis());
-            for (int index = 0; index < work.keys(); index++) {
-                operator.setCurrentKey(Work.keyAt(index));
+            for (int index = 0; index < work.keys().count; index++) {
+                operator.setCurrentKey(Keys.at(index));
                 state.update(Work.nextValue());
             }
-            long perSecond = work.inSequence(key -> {
-                harness.setStateTtlProcessingTime(System.currentTimeMillis());
-                operator.setCurrentKey(key);
-                Work.checkFound(state.value() != null, key);
-                state.update(Work.nextValue());
-            });
-            return new Turn(perSecond, "Flink " + EnvironmentInformation.getVersion() + ", embedded RocksDB");
+            Work.Lane lane = keys -> {
+                for (String key : keys) {
+                    harness.setStateTtlProcessingTime(System.currentTimeMillis());
+                    operator.setCurrentKey(key);
+                    Work.checkFound(state.value() != null, key);
+                    state.update(Work.nextValue());
+                }
+            };
+            return work.measure(List.of(lane), "Flink " + EnvironmentInformation.getVersion() + ", embedded RocksDB");
         } finally {
             harness.close();
         }

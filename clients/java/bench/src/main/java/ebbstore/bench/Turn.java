@@ -1,4 +1,4 @@
 package ebbstore.bench;
 
-/** How many events a second a client managed. */
-public record Turn(long perSecond, String client) {}
+/** What a client managed. The latencies are of a lane's round, and the CPU time is the process's, for each event. */
+public record Turn(long perSecond, double p50Ms, double p99Ms, double clientCpuUs, String client) {}

@@ -1,32 +1,28 @@
 package ebbstore.bench;
 
 import java.time.Duration;
+import java.util.ArrayList;
 import java.util.Arrays;
-import java.util.concurrent.CompletableFuture;
-import java.util.concurrent.CompletionStage;
+import java.util.List;
+import java.util.concurrent.Callable;
+import java.util.concurrent.ExecutorService;
+import java.util.concurrent.Executors;
+import java.util.concurrent.Future;
 import java.util.concurrent.ThreadLocalRandom;
-import java.util.concurrent.atomic.LongAdder;
-import java.util.function.Function;
+import java.util.stream.LongStream;
 
-/** What every turn does: each event reads the value of a uniformly chosen key, and writes a new one. */
-record Work(int keys, Duration duration) {
+/** What every turn does: in each round, a lane reads the values of some keys and writes new ones. */
+record Work(Keys keys, Duration duration) {
     static final Duration TTL = Duration.ofHours(1);
+    static final int LANES = 4;
 
-    private static final int IN_FLIGHT = 1024;
+    private static final int KEYS_PER_ROUND = 256;
     private static final int VALUE_BYTES = 100;
     /** Long enough for the JIT compiler, which shares the cores with the server. */
-    private static final Duration WARM_UP = Duration.ofSeconds(5);
+    private static final Duration WARM_UP = Duration.ofSeconds(10);
 
-    interface BlockingEvent {
-        void handle(String key) throws Exception;
-    }
-
-    private interface Spell {
-        long eventsUntil(long endNanos) throws Exception;
-    }
-
-    static String keyAt(int index) {
-        return "user-" + index;
+    interface Lane {
+        void runRound(List<String> keys) throws Exception;
     }
 
     static byte[] nextValue() {
@@ -41,53 +37,53 @@ record Work(int keys, Duration duration) {
         }
     }
 
-    /** Keeps many events under way, and gives their rate. */
-    long concurrently(Function<String, CompletionStage<?>> event) throws Exception {
-        return measure(endNanos -> {
-            LongAdder count = new LongAdder();
-            CompletableFuture<?>[] lanes = new CompletableFuture<?>[IN_FLIGHT];
-            Arrays.setAll(lanes, index -> new CompletableFuture<Void>());
-            Arrays.stream(lanes).forEach(lane -> follow(lane, event, count, endNanos));
-            CompletableFuture.allOf(lanes).join();
-            return count.sum();
-        });
-    }
-
-    /** Handles one event at a time, and gives their rate. */
-    long inSequence(BlockingEvent event) throws Exception {
-        return measure(endNanos -> {
-            long count = 0;
-            for (; System.nanoTime() - endNanos < 0; count++) {
-                event.handle(nextKey());
-            }
-            return count;
-        });
-    }
-
-    private void follow(
-            CompletableFuture<?> lane, Function<String, CompletionStage<?>> event, LongAdder count, long endNanos) {
-        if (System.nanoTime() - endNanos >= 0) {
-            lane.complete(null);
-            return;
+    /** Gives each lane a thread. */
+    Turn measure(List<Lane> lanes, String client) throws Exception {
+        ExecutorService threads = Executors.newFixedThreadPool(lanes.size());
+        try {
+            runFor(WARM_UP, lanes, threads);
+            Duration cpuBefore = cpuTime();
+            long startNanos = System.nanoTime();
+            long[] roundNanos = runFor(duration, lanes, threads);
+            long elapsedNanos = System.nanoTime() - startNanos;
+            long cpuNanos = cpuTime().minus(cpuBefore).toNanos();
+            double events = (double) roundNanos.length * KEYS_PER_ROUND;
+            Arrays.sort(roundNanos);
+            return new Turn(
+                    Math.round(events * 1e9 / elapsedNanos),
+                    roundNanos[roundNanos.length / 2] / 1e6,
+                    roundNanos[(int) (roundNanos.length * 0.99)] / 1e6,
+                    cpuNanos / 1e3 / events,
+                    client);
+        } finally {
+            threads.shutdown();
         }
-        event.apply(nextKey()).whenComplete((result, error) -> {
-            if (error == null) {
-                count.increment();
-                follow(lane, event, count, endNanos);
-            } else {
-                lane.completeExceptionally(error);
-            }
-        });
     }
 
-    private long measure(Spell spell) throws Exception {
-        spell.eventsUntil(System.nanoTime() + WARM_UP.toNanos());
-        long startNanos = System.nanoTime();
-        long events = spell.eventsUntil(startNanos + duration.toNanos());
-        return Math.round(events * 1e9 / (System.nanoTime() - startNanos));
+    /** Gives how long each round took, in nanoseconds. */
+    private long[] runFor(Duration time, List<Lane> lanes, ExecutorService threads) throws Exception {
+        long endNanos = System.nanoTime() + time.toNanos();
+        List<Callable<long[]>> tasks = new ArrayList<>();
+        lanes.forEach(lane -> tasks.add(() -> runUntil(endNanos, lane)));
+        LongStream all = LongStream.empty();
+        for (Future<long[]> rounds : threads.invokeAll(tasks)) {
+            all = LongStream.concat(all, Arrays.stream(rounds.get()));
+        }
+        return all.toArray();
     }
 
-    private String nextKey() {
-        return keyAt(ThreadLocalRandom.current().nextInt(keys));
+    private long[] runUntil(long endNanos, Lane lane) throws Exception {
+        LongStream.Builder roundNanos = LongStream.builder();
+        do {
+            List<String> round = keys.next(KEYS_PER_ROUND);
+            long startNanos = System.nanoTime();
+            lane.runRound(round);
+            roundNanos.add(System.nanoTime() - startNanos);
+        } while (System.nanoTime() - endNanos < 0);
+        return roundNanos.build().toArray();
+    }
+
+    private static Duration cpuTime() {
+        return ProcessHandle.current().info().totalCpuDuration().orElseThrow();
     }
 }
