@@ -139,7 +139,7 @@ func (s *stream) finish(from, to int, err *Error, mayHaveRun bool) {
 	}
 	s.messages = slices.Delete(s.messages, from, to)
 	s.sent -= max(0, min(to, s.sent)-from)
-	if s.filling != nil {
+	if s.filling != nil && s.isWorthSending(s.filling.count) {
 		s.wakeSender()
 	}
 }
