@@ -86,8 +86,8 @@ type group struct {
 	common wireWriter
 	// err says why the operations cannot be sent. It fails the batch or the transaction around them.
 	err *Error
-	// The offsets of the content of the operation being written, and of its action.
-	operationStart, actionStart int
+	// The operation being written, and its action.
+	openOperation, openAction nested
 }
 
 var groups = sync.Pool{New: func() any { return new(group) }}
@@ -136,20 +136,21 @@ func (g *group) fault(ctx context.Context) *Error {
 	return g.err
 }
 
-// begin opens an operation. The fields of its action follow, and then end.
-func (g *group) begin(key string) {
-	g.operationStart = g.open(operationsField)
+// begin opens an operation. The fields of its action follow, and then end. Giving the size of a value
+// among them saves moving it.
+func (g *group) begin(key string, valueBytes int) {
+	g.openOperation = g.open(operationsField, valueBytes)
 	g.encoded = append(g.encoded, g.common.encoded...)
 	g.text(2, key)
-	g.actionStart = g.open(protowire.Number(g.action))
+	g.openAction = g.open(protowire.Number(g.action), valueBytes)
 }
 
 func (g *group) end() *group {
-	g.close(g.actionStart)
-	if size := len(g.encoded) - g.operationStart; size > maxOperationBytes && g.err == nil {
+	g.close(g.openAction)
+	if size := len(g.encoded) - g.openOperation.content; size > maxOperationBytes && g.err == nil {
 		g.err = invalid(ErrTooLarge, "the operation takes %d bytes, and the limit is %d", size, maxOperationBytes)
 	}
-	g.close(g.operationStart)
+	g.close(g.openOperation)
 	g.count++
 	return g
 }
@@ -158,13 +159,13 @@ func (g *group) end() *group {
 
 // bare serves the actions that have no fields.
 func (g *group) bare(key string) *group {
-	g.begin(key)
+	g.begin(key, 0)
 	return g.end()
 }
 
 // generated serves the actions that are too rare to gain from being encoded by hand.
 func (g *group) generated(action proto.Message) *group {
-	g.begin("")
+	g.begin("", 0)
 	if encoded, err := (proto.MarshalOptions{}).MarshalAppend(g.encoded, action); err == nil {
 		g.encoded = encoded
 	} else if g.err == nil {
@@ -175,14 +176,14 @@ func (g *group) generated(action proto.Message) *group {
 
 // entry serves Get, Remove and Expect. Only Expect has a value.
 func (g *group) entry(key string, mapKey, value []byte) *group {
-	g.begin(key)
+	g.begin(key, 0)
 	g.bytes(1, mapKey)
 	g.bytes(2, value)
 	return g.end()
 }
 
 func (g *group) put(key string, mapKey, value []byte, set *settings) *group {
-	g.begin(key)
+	g.begin(key, len(value))
 	g.bytes(1, value)
 	g.bytes(2, mapKey)
 	g.flag(3, set.has(optionIfAbsent))
@@ -191,20 +192,20 @@ func (g *group) put(key string, mapKey, value []byte, set *settings) *group {
 }
 
 func (g *group) addInt64(key string, term int64) *group {
-	g.begin(key)
+	g.begin(key, 0)
 	g.varint(1, protowire.EncodeZigZag(term))
 	return g.end()
 }
 
 func (g *group) addDouble(key string, term float64) *group {
-	g.begin(key)
+	g.begin(key, 0)
 	g.fixed64(2, math.Float64bits(term))
 	return g.end()
 }
 
 // elements serves Append and Replace.
 func (g *group) elements(key string, values [][]byte) *group {
-	g.begin(key)
+	g.begin(key, 0)
 	for _, value := range values {
 		g.bytes(1, value)
 	}
@@ -212,7 +213,7 @@ func (g *group) elements(key string, values [][]byte) *group {
 }
 
 func (g *group) page(key string, request *pb.Range) *group {
-	g.begin(key)
+	g.begin(key, 0)
 	g.bytes(1, request.FromMapKey)
 	g.bytes(2, request.ToMapKey)
 	g.flag(3, request.Reverse)
@@ -229,7 +230,7 @@ func timerGroup(a action, timer Timer) *group {
 	ms, err := timeMs(timer.Time)
 	g := newGroup(a, err)
 	g.common.text(3, timer.Namespace)
-	g.begin(timer.Key)
+	g.begin(timer.Key, 0)
 	g.varint(1, uint64(toContract[pb.TimeDomain](timer.Domain)))
 	g.varint(2, uint64(ms))
 	return g.end()

@@ -3,6 +3,7 @@ package ebbstore
 import (
 	"bytes"
 	"math"
+	"slices"
 
 	"google.golang.org/grpc/codes"
 	"google.golang.org/protobuf/encoding/protowire"
@@ -97,8 +98,7 @@ const (
 	contentStats
 )
 
-// A storedEntry is an Entry of the contract. Its bytes are its own, so a value that is kept does not keep a whole
-// response in memory.
+// A storedEntry is an Entry of the contract.
 type storedEntry struct {
 	content protowire.Number
 	expires bool
@@ -111,6 +111,17 @@ type storedEntry struct {
 	timestampMs, expiresAtMs int64
 }
 
+// A response has at most 4 MiB, so a value of this size is a good part of it.
+const largeValueBytes = 512 << 10
+
+// detach copies bytes out of a response, so that a small value that is kept does not keep the response in memory.
+func detach(value []byte) []byte {
+	if len(value) >= largeValueBytes {
+		return slices.Clip(value)
+	}
+	return bytes.Clone(value)
+}
+
 // readEncoded decodes an Entry, and passes it to read.
 func readEncoded[T any](encoded []byte, read func(storedEntry) (T, error)) (none T, err error) {
 	var e storedEntry
@@ -118,7 +129,7 @@ func readEncoded[T any](encoded []byte, read func(storedEntry) (T, error)) (none
 	for r.next() {
 		switch r.field {
 		case contentValue:
-			e.content, e.value = r.field, bytes.Clone(r.bytes)
+			e.content, e.value = r.field, detach(r.bytes)
 		case contentInt64:
 			e.content, e.integer = r.field, protowire.DecodeZigZag(r.number)
 		case contentDouble:
@@ -129,7 +140,7 @@ func readEncoded[T any](encoded []byte, read func(storedEntry) (T, error)) (none
 				return none, malformed(err)
 			}
 		case 5:
-			e.mapKey = bytes.Clone(r.bytes)
+			e.mapKey = detach(r.bytes)
 		case 6:
 			e.timestampMs = int64(r.number)
 		case 7:

@@ -38,20 +38,24 @@ func (w *wireWriter) text(field protowire.Number, value string) {
 	}
 }
 
-// open begins a nested message, and gives the offset of its content for close.
-func (w *wireWriter) open(field protowire.Number) int {
-	w.encoded = append(protowire.AppendTag(w.encoded, field, protowire.BytesType), 0)
-	return len(w.encoded)
+// A nested is a message that is being written: the offsets of its length and of its content.
+type nested struct{ length, content int }
+
+// open begins a nested message, with room for a length of minBytes. The content must not be shorter than that.
+func (w *wireWriter) open(field protowire.Number, minBytes int) nested {
+	tagged := protowire.AppendTag(w.encoded, field, protowire.BytesType)
+	w.encoded = protowire.AppendVarint(tagged, uint64(minBytes))
+	return nested{len(tagged), len(w.encoded)}
 }
 
-// close fills in the length of a nested message. open left one byte for it, so a longer length moves the content.
-func (w *wireWriter) close(start int) {
-	size := len(w.encoded) - start
-	if extra := protowire.SizeVarint(uint64(size)) - 1; extra > 0 {
+// close fills in the length of a nested message, and moves the content if the length needs more room.
+func (w *wireWriter) close(n nested) {
+	size := uint64(len(w.encoded) - n.content)
+	if extra := n.length + protowire.SizeVarint(size) - n.content; extra > 0 {
 		w.encoded = slices.Grow(w.encoded, extra)[:len(w.encoded)+extra]
-		copy(w.encoded[start+extra:], w.encoded[start:])
+		copy(w.encoded[n.content+extra:], w.encoded[n.content:])
 	}
-	protowire.AppendVarint(w.encoded[:start-1], uint64(size))
+	protowire.AppendVarint(w.encoded[:n.length], size)
 }
 
 // A wireReader steps through the fields of a protobuf message, without copying.
