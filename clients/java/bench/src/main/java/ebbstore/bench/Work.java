@@ -1,5 +1,7 @@
 package ebbstore.bench;
 
+import java.lang.management.CompilationMXBean;
+import java.lang.management.ManagementFactory;
 import java.time.Duration;
 import java.util.ArrayList;
 import java.util.Arrays;
@@ -18,8 +20,11 @@ record Work(Keys keys, Duration duration) {
 
     private static final int KEYS_PER_ROUND = 256;
     private static final int VALUE_BYTES = 100;
-    /** Long enough for the JIT compiler, which shares the cores with the server. */
-    private static final Duration WARM_UP = Duration.ofSeconds(10);
+    private static final Duration WARM_UP_SPELL = Duration.ofSeconds(2);
+    private static final int MIN_WARM_UP_SPELLS = 3;
+    private static final int MAX_WARM_UP_SPELLS = 20;
+    /** The JIT compiler counts as done when it works for less than this in a spell. */
+    private static final long QUIET_COMPILER_MS = 60;
 
     interface Lane {
         void runRound(List<String> keys) throws Exception;
@@ -41,7 +46,7 @@ record Work(Keys keys, Duration duration) {
     Turn measure(List<Lane> lanes, String client) throws Exception {
         ExecutorService threads = Executors.newFixedThreadPool(lanes.size());
         try {
-            runFor(WARM_UP, lanes, threads);
+            warmUp(lanes, threads);
             Duration cpuBefore = cpuTime();
             long startNanos = System.nanoTime();
             long[] roundNanos = runFor(duration, lanes, threads);
@@ -57,6 +62,18 @@ record Work(Keys keys, Duration duration) {
                     client);
         } finally {
             threads.shutdown();
+        }
+    }
+
+    /** Waits for the JIT compiler, which shares the cores with the server and would count as the client's CPU time. */
+    private void warmUp(List<Lane> lanes, ExecutorService threads) throws Exception {
+        CompilationMXBean compiler = ManagementFactory.getCompilationMXBean();
+        for (int spell = 1; spell <= MAX_WARM_UP_SPELLS; spell++) {
+            long beforeMs = compiler.getTotalCompilationTime();
+            runFor(WARM_UP_SPELL, lanes, threads);
+            if (spell >= MIN_WARM_UP_SPELLS && compiler.getTotalCompilationTime() - beforeMs < QUIET_COMPILER_MS) {
+                return;
+            }
         }
     }
 
