@@ -1,5 +1,4 @@
-import { createReadStream } from 'node:fs';
-import { stat } from 'node:fs/promises';
+import { open, stat } from 'node:fs/promises';
 import type { Readable } from 'node:stream';
 import { buffer } from 'node:stream/consumers';
 import {
@@ -96,8 +95,8 @@ export class S3Repository implements Repository {
   upload(name: string, path: string, signal: AbortSignal): Promise<void> {
     return guarded(async () => {
       signal.throwIfAborted();
-      const file = createReadStream(path, { highWaterMark: MIB });
       const { size } = await stat(path);
+      const file = (await open(path)).createReadStream({ highWaterMark: MIB });
       const partSize = Math.max(PART_BYTES, Math.ceil(size / 9000));
       const upload = new Upload({
         client: this.client,
