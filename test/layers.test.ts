@@ -63,7 +63,7 @@ const FOLDERS = {
   host: ['placement', 'schedules'],
   checkpoint: ['fencing', 'manifest', 'repository'],
   snapshot: ['jsonl', 'capture restore', 'format'],
-  store: ['ownership', 'maintenance transactions'],
+  store: ['builder', 'ownership', 'maintenance transactions'],
   state: ['transfer', 'operations timers ttl encoding', 'schema'],
   storage: ['wal', 'lmdb', 'memtable'],
   base: ['concurrency'],

@@ -2,17 +2,33 @@ export const NO_BYTES: Buffer = Buffer.alloc(0);
 
 /** Up to this length, copying in a loop is faster than a native call. */
 const SHORT_BYTES = 64;
+const MAX_VARINT_BYTES = 8;
+
+const { charCodeAt } = String.prototype;
+
+/** For loops. `text.charCodeAt` is ten times slower once it has met five of V8's kinds of string. */
+export function byteAt(text: string, index: number): number {
+  return charCodeAt.call(text, index);
+}
 
 /** Writes one byte for each character, and returns the end offset. The target must have room. */
 export function writeLatin1(text: string, target: Buffer, start: number): number {
-  if (text.length > SHORT_BYTES) target.write(text, start, 'latin1');
-  else for (let i = 0; i < text.length; i++) target[start + i] = text.charCodeAt(i);
-  return start + text.length;
+  const { length } = text;
+  if (length > SHORT_BYTES) target.write(text, start, 'latin1');
+  else for (let i = 0; i < length; i++) target[start + i] = byteAt(text, i);
+  return start + length;
 }
 
 /** Returns a DataView, for hot fields: on Node 20, Buffer's own read methods take five times as long. */
 export function viewOf(bytes: Uint8Array): DataView {
   return new DataView(bytes.buffer, bytes.byteOffset, bytes.length);
+}
+
+/** Returns a copy in a small Buffer's shared pool. */
+export function copyOf(bytes: Uint8Array): Buffer {
+  const copy = Buffer.allocUnsafe(bytes.length);
+  copy.set(bytes);
+  return copy;
 }
 
 const number = new DataView(new ArrayBuffer(8));
@@ -65,6 +81,18 @@ export class ByteWriter {
     return this;
   }
 
+  /** Writes a safe integer that is not negative, seven bits to a byte, lowest first. */
+  varint(value: number): this {
+    const start = this.reserve(MAX_VARINT_BYTES);
+    const { buffer } = this;
+    let at = start;
+    let rest = value;
+    for (; rest >= 128; rest = Math.floor(rest / 128)) buffer[at++] = rest | 128;
+    buffer[at] = rest;
+    this.length = at + 1;
+    return this;
+  }
+
   double(value: number): this {
     const at = this.reserve(8);
     writeDouble(value, this.buffer, at);
@@ -96,6 +124,12 @@ export class ByteWriter {
     const shift = this.reserve(end - start) - start;
     const { buffer } = this;
     for (let at = start; at < end; at++) buffer[at + shift] = source[at] as number;
+    return this;
+  }
+
+  /** Starts again, and overwrites what `finish` has returned. */
+  clear(): this {
+    this.length = 0;
     return this;
   }
 
@@ -139,17 +173,26 @@ export class ByteReader {
     return ((this.uint8() << 24) | (this.uint8() << 16) | (this.uint8() << 8) | this.uint8()) >>> 0;
   }
 
+  varint(): number {
+    let value = 0;
+    for (let scale = 1; ; scale *= 128) {
+      const byte = this.uint8();
+      if (byte < 128) return value + byte * scale;
+      value += (byte - 128) * scale;
+    }
+  }
+
   double(): number {
     return readDouble(this.buffer, this.skip(8));
   }
 
-  bytes(): Buffer {
-    const sizeBytes = this.uint32();
+  /** Reads a length and then that many bytes, unless the caller has read the length already. */
+  bytes(sizeBytes = this.uint32()): Buffer {
     return sizeBytes === 0 ? NO_BYTES : this.buffer.subarray(this.skip(sizeBytes), this.offset);
   }
 
-  latin1(): string {
-    return this.buffer.toString('latin1', this.skip(this.uint32()), this.offset);
+  latin1(sizeBytes = this.uint32()): string {
+    return this.buffer.toString('latin1', this.skip(sizeBytes), this.offset);
   }
 
   private skip(sizeBytes: number): number {

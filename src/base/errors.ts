@@ -84,6 +84,11 @@ export function toEbbError(thrown: unknown): EbbError {
   return new EbbError('INTERNAL', `Internal error: ${quote(messageOf(thrown))}.`, {}, { cause: thrown });
 }
 
+/** `what` is a sentence without its full stop, which says what is damaged. */
+export function corruptStore(what: string): EbbError {
+  return new EbbError('CORRUPT_STORE', `${what}. Restore the store from a snapshot, or drop it.`);
+}
+
 export function storageFailed(cause: unknown): EbbError {
   return new EbbError(
     'STORAGE_FAILED',

@@ -77,7 +77,7 @@ export class Publisher {
   }
 
   get isBehind(): boolean {
-    return this.fence.record.published?.revision !== this.store.revision;
+    return this.fence.record.published?.revision !== this.store.lastCommit.revision;
   }
 
   publish(isSavepoint: boolean): Promise<Checkpoint> {
@@ -156,7 +156,7 @@ export class Publisher {
     const keys = parent?.changed.keys && [...parent.changed.keys];
     const changed = new ChangedKeys(context.budget);
     this.tracked.add(changed);
-    const { revision } = store;
+    const { revision } = store.lastCommit;
     const createdAtMs = store.context.clock.nowMs();
     const { metadata, header } = await spoolStore(store, spool, (session) =>
       parent && keys

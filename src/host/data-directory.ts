@@ -6,6 +6,7 @@
 //   repository               a hash that identifies the checkpoint repository that passed the atomic-swap test
 //   clock-step.json          a large step of the wall clock, for as long as SteadyClock does not follow it
 //   scratch/                 work in progress, emptied at start
+
 import { randomUUID } from 'node:crypto';
 import { type FileHandle, mkdir, open, readdir, readFile, rm } from 'node:fs/promises';
 import { join, resolve } from 'node:path';
@@ -21,9 +22,9 @@ import {
   writeFileDurably,
 } from '../base/durable-files.js';
 import { checkFormatVersion, quote } from '../base/errors.js';
+import { DATA_FORMAT } from '../store/builder/store-directory.js';
 
 const FORMAT_FILE = 'ebbstore.json';
-const VERSION = 1;
 const STORE_DIRECTORY = /^(.+)\.(\d+)$/;
 
 export class DataDirectory {
@@ -143,15 +144,16 @@ export class DataDirectory {
     const names = await readdir(this.path);
     if (names.includes(FORMAT_FILE)) {
       const { version } = z.object({ version: z.int() }).parse(JSON.parse(await readFile(file, 'utf8')));
-      return checkFormatVersion(`The data directory ${quote(this.path)}`, version, VERSION);
-    }
-    // Startup empties `scratch/`, so refuse a directory in which these folders may belong to somebody else.
-    if (names.some((name) => ['stores', 'aside', 'scratch'].includes(name))) {
+      checkFormatVersion(`The data directory ${quote(this.path)}`, version, DATA_FORMAT);
+      // An earlier version is raised before any store is migrated, so that an earlier release keeps out.
+      if (version === DATA_FORMAT) return;
+    } else if (names.some((name) => ['stores', 'aside', 'scratch'].includes(name))) {
+      // A start empties `scratch`, and these folders may be somebody's own.
       throw new Error(
         `${quote(this.path)} holds other files, and is not a data directory. Use another --data.`,
       );
     }
-    await writeFileDurably(file, `${JSON.stringify({ version: VERSION })}\n`);
+    await writeFileDurably(file, `${JSON.stringify({ version: DATA_FORMAT })}\n`);
   }
 
   private async tidy(): Promise<void> {

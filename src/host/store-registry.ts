@@ -5,12 +5,13 @@ import { PRIVATE_DIRECTORY } from '../base/durable-files.js';
 import { EbbError, quote, shuttingDown, storageFailed, toEbbError } from '../base/errors.js';
 import { LIMITS } from '../base/limits.js';
 import { checkName } from '../base/names.js';
+import type { StoreBuilder } from '../store/builder/store-builder.js';
 import { finishTrimming } from '../store/declare.js';
 import { Store, type StoreContext } from '../store/store.js';
-import type { StoreBuilder } from '../store/store-builder.js';
 import type { DataDirectory } from './data-directory.js';
 import { GuardedBuilder } from './guarded-builder.js';
 import { StoreCapacity } from './store-capacity.js';
+import { upgradeStore } from './upgrade-store.js';
 
 /** How long to wait before trying again to open a store whose disk failed. */
 const REOPEN_AFTER_MS = 1000;
@@ -48,7 +49,7 @@ export class StoreRegistry {
   }
 
   async openAll(): Promise<void> {
-    for (const name of this.directory.storeNames) await this.load(name);
+    for (const name of this.directory.storeNames) await this.load(name, 'start');
   }
 
   get names(): string[] {
@@ -211,14 +212,13 @@ export class StoreRegistry {
       await changeDisk();
       isChanged = true;
     } finally {
-      await this.load(name, isChanged);
+      await this.load(name, isChanged ? 'built' : 'start');
     }
   }
 
   /** Opens the store as the disk has it, or records why it is out of service. Forgets a store that is not on disk. */
-  private async load(name: string, isJustBuilt = false): Promise<void> {
-    const path = this.directory.pathOf(name);
-    if (path === undefined) {
+  private async load(name: string, cause: 'start' | 'built' | 'failed'): Promise<void> {
+    if (this.directory.pathOf(name) === undefined) {
       this.slots.delete(name);
       this.unopened.delete(name);
       return;
@@ -227,9 +227,12 @@ export class StoreRegistry {
     try {
       if (!this.hasRoomFor(name)) this.capacity.checkStores(this.countWith(name));
       this.unopened.delete(name);
-      if (!isJustBuilt) await this.directory.syncStoreNames();
-      const opened = await Store.open(name, path, this.context, isJustBuilt);
+      if (cause !== 'built') await this.directory.syncStoreNames();
+      const path = await upgradeStore(this.directory, name, this.context, this.log);
+      const opened = await Store.open(name, path, this.context, cause === 'built');
       store = opened;
+      // A disk that still fails shows here, where the next attempt is delayed.
+      if (cause === 'failed') await opened.engine.flush();
       await opened.withLock(finishTrimming);
       for (const listener of this.openListeners) listener(opened);
       this.slots.set(name, opened);
@@ -240,7 +243,7 @@ export class StoreRegistry {
       this.slots.set(name, error);
       if (error.reason === 'LIMIT_REACHED') this.unopened.add(name);
       this.log.error({ store: name, err: error }, 'A store is out of service');
-      if (error.reason !== 'STORAGE_FAILED') return;
+      if (error.reason !== 'STORAGE_FAILED' && error.reason !== 'DISK_FULL') return;
       this.context.clock.after(REOPEN_AFTER_MS, () => this.reopen(name, error, error));
     }
   }
@@ -253,7 +256,7 @@ export class StoreRegistry {
         this.log.error({ store: name, err: error }, 'Storage failed; recovering the store from disk');
         await Promise.allSettled([failed.close(error)]);
       }
-      await this.load(name);
+      await this.load(name, 'failed');
     });
     reopening.catch((thrown: unknown) => {
       if (!this.isClosed)

@@ -87,7 +87,7 @@ export class StoreActivity {
   }
 
   private listen(): void {
-    this.lastWriteMs = this.store.lastWriteMs;
+    this.lastWriteMs = this.store.lastCommit.lastWriteMs;
     this.unmarked = undefined;
     this.restartHold();
     this.matchStates();
@@ -97,7 +97,10 @@ export class StoreActivity {
   /** Runs at every commit, so it must stay cheap: it usually only compares the new metadata with the old. */
   private noteCommit(lateWrites: readonly LateWrite[]): void {
     const before = this.metadata;
-    const { metadata, lastWriteMs } = this.store;
+    const {
+      metadata,
+      lastCommit: { lastWriteMs },
+    } = this.store;
     this.metadata = metadata;
     this.commits++;
     if (metadata.states !== before.states) this.matchStates();

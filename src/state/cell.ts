@@ -2,17 +2,17 @@ import type { Key } from '../storage/key-value.js';
 import { elementPrefix, shardIn } from './encoding/keys.js';
 import {
   type CollectionHeader,
-  decodeCollectionHeader,
-  decodeEntry,
-  encodeCollectionHeader,
-  encodeEntry,
+  collectionHeaderIn,
+  entryIn,
+  putCollectionHeader,
+  putEntry,
   type Stamp,
   type StoredEntry,
 } from './encoding/records.js';
 import { type CleanupCause, countEntries } from './metadata.js';
 import { isCollection, type State } from './schema/descriptor.js';
 import type { Session } from './session.js';
-import { addToIndex, canStayIndexed, removeFromIndex } from './ttl/expiry-index.js';
+import { addToIndex, canExpire, canStayIndexed, removeFromIndex } from './ttl/expiry-index.js';
 import { queueExpiry } from './ttl/expiry-queue.js';
 import { discard } from './ttl/garbage.js';
 import { deadlineOf } from './ttl/ttl.js';
@@ -34,8 +34,8 @@ export class Cell {
     readonly key: Key,
   ) {
     this.isCollection = isCollection(state);
-    const record = this.isCollection ? session.kv.get(key) : undefined;
-    this.header = record && decodeCollectionHeader(record);
+    const record = this.isCollection ? session.kv.find(key) : undefined;
+    this.header = record && collectionHeaderIn(record);
   }
 
   /** The key prefix of the collection's elements, or undefined if it has none. */
@@ -45,9 +45,9 @@ export class Cell {
 
   /** Returns the entry as it is stored, expired or not. */
   load(sub: Key): StoredEntry | undefined {
-    const record = this.isCollection && !this.header ? undefined : this.session.kv.get(this.dataKey(sub));
+    const record = this.isCollection && !this.header ? undefined : this.session.kv.find(this.dataKey(sub));
     this.session.spend(record?.length);
-    return record && decodeEntry(record);
+    return record && entryIn(record);
   }
 
   /** Writes an entry over `previous`, which must be what `load` currently returns for `sub`. */
@@ -55,10 +55,12 @@ export class Cell {
     const { session, state } = this;
     if (this.isCollection) this.openHeader();
     const dataKey = this.dataKey(sub);
-    const isIndexed = previous !== undefined && canStayIndexed(previous, stamp);
-    if (previous && !isIndexed) removeFromIndex(session, dataKey, previous);
-    const indexedAtMs = isIndexed ? previous.indexedAtMs : addToIndex(session, state, dataKey, stamp);
-    session.kv.put(dataKey, encodeEntry(stamp, indexedAtMs, payload));
+    let indexedAtMs = previous?.indexedAtMs;
+    if (!previous || !canStayIndexed(previous, stamp)) {
+      if (previous) removeFromIndex(session, dataKey, previous);
+      indexedAtMs = canExpire(state, stamp) ? addToIndex(session, state, dataKey, stamp) : undefined;
+    }
+    putEntry(session.kv, dataKey, stamp, indexedAtMs, payload);
     session.spend(payload.length);
     if (previous) this.count(0, payload.length - previous.payload.length);
     else this.count(1, dataKey.length + payload.length);
@@ -92,22 +94,21 @@ export class Cell {
     statistics.cleanedUpBy[cause]++;
     if (!state.notifyOnExpiry) return;
     const bytesBefore = session.kv.sizeBytes;
-    const { timestampMs, payload } = entry;
     queueExpiry(session, state, {
       dataKey: this.dataKey(sub),
-      timestampMs,
+      timestampMs: entry.timestampMs,
       expiresAtMs: deadlineOf(state, entry),
-      payload,
+      payload: entry.payload.copy(),
     });
     session.cleanupBytes += session.kv.sizeBytes - bytesBefore;
   }
 
-  /** Moves a renewed entry's index record to the entry's current time. */
+  /** Indexes the entry at its current time, in place of any earlier index record. */
   reindex(sub: Key, entry: StoredEntry): void {
     const dataKey = this.dataKey(sub);
     removeFromIndex(this.session, dataKey, entry);
     const indexedAtMs = addToIndex(this.session, this.state, dataKey, entry);
-    this.session.kv.put(dataKey, encodeEntry(entry, indexedAtMs, entry.payload));
+    putEntry(this.session.kv, dataKey, entry, indexedAtMs, entry.payload.view());
   }
 
   /** Empties the collection in constant time, and leaves its elements to be reclaimed. */
@@ -134,7 +135,7 @@ export class Cell {
     if (!this.header) return;
     this.header.count += entries;
     this.header.sizeBytes += sizeBytes;
-    if (this.header.count > 0) this.session.kv.put(this.key, encodeCollectionHeader(this.header));
+    if (this.header.count > 0) putCollectionHeader(this.session.kv, this.key, this.header);
     else {
       this.session.kv.delete(this.key);
       this.header = undefined;

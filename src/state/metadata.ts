@@ -1,5 +1,6 @@
 import { type Reader, type Writer, withPrefix } from '../storage/key-value.js';
-import { BUCKETS, metaKey, SHARDS } from './encoding/keys.js';
+import { type Counts, loadCounts, newCounts, saveCounts } from './encoding/counts.js';
+import { BUCKETS, metaKey } from './encoding/keys.js';
 import { DEFAULT_OPTIONS, type State, type StoreOptions } from './schema/descriptor.js';
 
 export interface Ownership {
@@ -29,14 +30,6 @@ export interface Counters {
   timers: number;
   positions: number;
   garbage: number;
-}
-
-export interface Counts {
-  entries: number;
-  sizeBytes: number;
-  cleanedUp: number;
-  queuedExpiries: number;
-  readonly shardEntries: number[];
 }
 
 /**
@@ -74,11 +67,7 @@ const SECTIONS = ['buildId', 'options', 'ownership', 'progress', 'counters'] as 
 
 export function newStatistics(earliestMs: number): StateStatistics {
   return {
-    entries: 0,
-    sizeBytes: 0,
-    cleanedUp: 0,
-    queuedExpiries: 0,
-    shardEntries: new Array<number>(SHARDS).fill(0),
+    ...newCounts(),
     cleanedUpBy: { access: 0, incremental: 0, background: 0, poll: 0, sweep: 0 },
     earliestMs: new Array<number>(BUCKETS).fill(earliestMs),
     nextBucket: 0,
@@ -114,13 +103,14 @@ export function loadMetadata(reader: Reader): StoreMetadata {
       garbage: 0,
     },
     states: new Map(states.map((state) => [state.name, state])),
-    statistics: new Map(
-      states.map(({ id }) => [
-        id,
-        { ...newStatistics(-Infinity), ...readJson<Counts>(reader, `counts/${id}`) },
-      ]),
-    ),
+    statistics: new Map(states.map(({ id }) => [id, loadStatistics(reader, id)])),
   };
+}
+
+function loadStatistics(reader: Reader, stateId: number): StateStatistics {
+  const counts = loadCounts(reader, stateId);
+  // How early the entries are indexed is not stored, so the first sweep has to look.
+  return { ...newStatistics(counts.entries === 0 ? Infinity : -Infinity), ...counts };
 }
 
 /** Writes the parts of `after` that differ from `before`. Unchanged parts are the same objects in both. */
@@ -132,7 +122,7 @@ export function saveMetadata(writer: Writer, before: StoreMetadata, after: Store
     for (const [name, { id }] of before.states) {
       if (after.states.get(name)?.id === id) continue;
       writer.delete(metaKey(`state/${id}`));
-      writer.delete(metaKey(`counts/${id}`));
+      saveCounts(writer, id, before.statistics.get(id) as Counts, newCounts());
     }
     for (const [name, state] of after.states) {
       if (state !== before.states.get(name)) writeJson(writer, `state/${state.id}`, state);
@@ -141,15 +131,7 @@ export function saveMetadata(writer: Writer, before: StoreMetadata, after: Store
   if (after.statistics === before.statistics) return;
   for (const [id, statistics] of after.statistics) {
     const old = before.statistics.get(id);
-    if (statistics === old) continue;
-    const { entries, sizeBytes, cleanedUp, queuedExpiries, shardEntries } = statistics;
-    const isSame =
-      old?.sizeBytes === sizeBytes &&
-      old.cleanedUp === cleanedUp &&
-      old.queuedExpiries === queuedExpiries &&
-      old.shardEntries.every((count, shard) => count === shardEntries[shard]);
-    if (!isSame)
-      writeJson(writer, `counts/${id}`, { entries, sizeBytes, cleanedUp, queuedExpiries, shardEntries });
+    if (statistics !== old) saveCounts(writer, id, old ?? newCounts(), statistics);
   }
 }
 

@@ -53,8 +53,8 @@ export class Session {
   readonly lateWrites: LateWrite[] = [];
 
   constructor(
-    readonly kv: PendingWrites,
-    private readonly committed: StoreMetadata,
+    public kv: PendingWrites,
+    private committed: StoreMetadata,
     /** Processing time. */
     public nowMs: number,
     /** If true, every read is a peek: it renews and removes nothing. */
@@ -136,6 +136,14 @@ export class Session {
   /** Adds the metadata's changes to the pending writes. Call it just before the commit. */
   seal(): void {
     saveMetadata(this.kv, this.committed, this.metadata);
+  }
+
+  /** Goes on with a new batch, after the changes so far were committed. */
+  restart(kv: PendingWrites): void {
+    this.kv = kv;
+    this.committed = this.metadata;
+    this.cleanupBytes = 0;
+    this.lateWrites.length = 0;
   }
 
   private ownStatistics(): Map<number, StateStatistics> {

@@ -2,12 +2,7 @@ import { afterAll, beforeAll, expect, test } from 'vitest';
 import { Core, STORE, stateOf } from '../../test/model/core.js';
 import { WriteBatch } from '../storage/memtable/write-batch.js';
 import { Table } from './encoding/keys.js';
-import {
-  decodeCollectionHeader,
-  decodeEntry,
-  encodeCollectionHeader,
-  encodeEntry,
-} from './encoding/records.js';
+import { decodeCollectionHeader, decodeEntry, putCollectionHeader, putEntry } from './encoding/records.js';
 import { indexKeyOf } from './ttl/expiry-index.js';
 
 let core: Core;
@@ -17,7 +12,10 @@ let records: Record<string, [string, Buffer]>;
 beforeAll(async () => {
   core = await Core.start();
   await core.open([
-    stateOf('sum', { kind: { type: 'reducing', reducer: 'sum', numberType: 'int64' } }),
+    stateOf('sum', {
+      kind: { type: 'reducing', reducer: 'sum', numberType: 'int64' },
+      ttl: { ttlMs: 60_000 },
+    }),
     stateOf('list', { kind: { type: 'list', maxLength: 0 }, notifyOnExpiry: true }),
   ]);
   const append = { type: 'append', state: 'list' };
@@ -41,15 +39,26 @@ beforeAll(async () => {
 });
 afterAll(() => core.dispose());
 
+function written(put) {
+  const batch = WriteBatch.of([]);
+  put(batch);
+  return [...batch.writes()][0];
+}
+
 const without = (name) => () => [records[name][0], null];
 const changedSum = (change) => () => {
   const entry = { ...decodeEntry(records.sum[1]), ...change };
-  return [records.sum[0], encodeEntry(entry, entry.indexedAtMs, entry.payload)];
+  return written((batch) =>
+    putEntry(batch, records.sum[0], entry, entry.indexedAtMs, change.payload ?? entry.payload.copy()),
+  );
 };
-const changedHeader = (change) => () => [
-  records.header[0],
-  encodeCollectionHeader({ ...decodeCollectionHeader(records.header[1]), ...change }),
-];
+const changedHeader = (change) => () =>
+  written((batch) =>
+    putCollectionHeader(batch, records.header[0], {
+      ...decodeCollectionHeader(records.header[1]),
+      ...change,
+    }),
+  );
 const movedSum = (at, code) => () => {
   const [key, record] = records.sum;
   return [key.slice(0, at) + String.fromCharCode(code ?? key.charCodeAt(at) ^ 1) + key.slice(at + 1), record];

@@ -6,6 +6,8 @@ import {
   cellKeyOf,
   dataKeyOf,
   elementPrefix,
+  expiryByKeyOf,
+  expiryKeyOf,
   serialOf,
   shardIn,
   stateIdOf,
@@ -25,7 +27,7 @@ import { newStatistics, type StoreMetadata } from './metadata.js';
 import { firstSequenceOf } from './operations/lists.js';
 import { listPositions } from './positions.js';
 import { isCollection, type State } from './schema/descriptor.js';
-import { indexKeyOf, indexTimeOf } from './ttl/expiry-index.js';
+import { canExpire, indexKeyOf, indexTimeOf } from './ttl/expiry-index.js';
 import { garbageKey } from './ttl/garbage.js';
 
 const MAX_PROBLEMS = 100;
@@ -111,7 +113,9 @@ export class Verifier {
     else if (table === Table.data) this.checkData(known.state, known.recount, key, record);
     else if (table === Table.index) this.checkIndexKey(key);
     else if (table === Table.expiries) this.checkExpiry(known.state, known.recount, key, record);
-    else this.report(key, 'is in no table');
+    else if (table === Table.expiriesByKey) {
+      if (!this.view.get(expiryKeyOf(key))) this.report(key, 'names no queued expiry');
+    } else this.report(key, 'is in no table');
   }
 
   private checkData(state: State, recount: Recount, key: Key, record: Buffer): void {
@@ -123,11 +127,14 @@ export class Verifier {
       return;
     }
     const entry = decodeEntry(record);
-    if (!this.view.get(indexKeyOf(key, entry))) this.report(key, 'is missing from the expiry index');
-    if (entry.indexedAtMs > indexTimeOf(entry)) this.report(key, 'is filed after its deadline');
-    if (!fitsKind(state.kind, entry.payload)) this.report(key, 'holds a payload of another kind');
+    const indexKey = indexKeyOf(key, entry);
+    if (indexKey && !this.view.get(indexKey)) this.report(key, 'is missing from the expiry index');
+    if ((entry.indexedAtMs ?? -Infinity) > indexTimeOf(entry))
+      this.report(key, 'is filed after its deadline');
+    if (!fitsKind(state.kind, entry.payload.copy())) this.report(key, 'holds a payload of another kind');
     const sizeBytes = key.length + entry.payload.length;
     if (isCollection(state) && !this.checkElement(state, cell, key, sizeBytes)) return;
+    if (!indexKey && canExpire(state, entry)) this.report(key, 'is missing from the expiry index');
     recount.entries++;
     recount.shardEntries[shardIn(key)] = (recount.shardEntries[shardIn(key)] ?? 0) + 1;
     recount.sizeBytes += sizeBytes;
@@ -135,8 +142,9 @@ export class Verifier {
 
   private checkExpiry(state: State, recount: Recount, key: Key, record: Buffer): void {
     recount.queuedExpiries++;
-    if (!fitsKind(state.kind, decodeExpiry(record).payload))
-      this.report(key, 'holds a payload of another kind');
+    const { dataKey, payload } = decodeExpiry(record);
+    if (!this.view.get(expiryByKeyOf(key, dataKey))) this.report(key, 'cannot be found by its key');
+    if (!fitsKind(state.kind, payload)) this.report(key, 'holds a payload of another kind');
   }
 
   /** Checks an element. Returns false if it is garbage from an earlier generation of its collection. */

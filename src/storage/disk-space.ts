@@ -110,7 +110,11 @@ export class DiskSpace {
       this.checkScratch();
       return source;
     };
-    return { get: (key) => checked().get(key), range: (range) => checked().range(range) };
+    return {
+      find: (key) => checked().find(key),
+      get: (key) => checked().get(key),
+      range: (range) => checked().range(range),
+    };
   }
 
   /** Whether a compacted copy fits. It frees more than it takes, so it may use most of the reserve. */

@@ -17,13 +17,15 @@ import {
   emptyStore,
   PART,
   testEngine,
+  testFile,
   testWriteBuffers,
   writesOf,
 } from '../../test/support/storage.js';
 import { shuttingDown } from '../base/errors.js';
 import { KIB } from '../base/limits.js';
 import { LmdbFile } from './lmdb/lmdb-file.js';
-import { segmentName, WriteAheadLog } from './wal/write-ahead-log.js';
+import { segmentName } from './wal/segment-files.js';
+import { WriteAheadLog } from './wal/write-ahead-log.js';
 
 afterEach(() => vi.restoreAllMocks());
 
@@ -32,7 +34,7 @@ const FAILED = { reason: 'STORAGE_FAILED' };
 /** A store whose journal has one segment for each commit, as a crash leaves it. */
 async function crashedStore(...commits) {
   const directory = await emptyStore();
-  const wal = new WriteAheadLog(directory, 1, (cause) => cause as Error);
+  const wal = new WriteAheadLog(directory, { first: 1, next: 1 }, (cause) => cause as Error);
   for (const commit of commits) {
     appendTo(wal, writesOf(commit));
     wal.endSegment();
@@ -57,7 +59,10 @@ describe('recovery', () => {
       const file = new LmdbFile(directory);
       await file.write([...writesOf({ c: '0', e: '0' }), ...writesOf(first).slice(0, count)]);
       await file.close();
-      expect(contentOf(await testEngine(directory))).toEqual({ a: '2', d: '1', e: '0' });
+      const engine = await testEngine(directory);
+      expect(contentOf(engine)).toEqual({ a: '2', d: '1', e: '0' });
+      await engine.flush();
+      expect(contentOf(engine)).toEqual({ a: '2', d: '1', e: '0' });
       expect(readdirSync(directory).sort()).toEqual(['data.mdb', 'lock.mdb']);
     },
   );
@@ -244,7 +249,62 @@ describe('the write buffer manager', () => {
   });
 });
 
+describe('a flush that leaves the buffer in use', () => {
+  test('sends no later read to LMDB, and overwrites take no more memory', async () => {
+    const engine = await testEngine();
+    const all = (text) =>
+      changesOf(Object.fromEntries(Array.from({ length: 2000 }, (_, key) => [key, text])));
+    engine.commit(all('one'));
+    const { activeBytes } = engine;
+    await engine.flush();
+    const fileRead = vi.spyOn(LmdbFile.prototype, 'get');
+    expect(engine.get(`${PART}7`).toString()).toBe('one');
+    engine.commit(all('two'));
+    expect([fileRead.mock.calls, engine.activeBytes]).toEqual([[], activeBytes]);
+  });
+
+  test('puts no overwrite in LMDB before the journal has it', async () => {
+    const directory = await emptyStore();
+    const writeBuffers = testWriteBuffers();
+    const engine = await testEngine(directory, writeBuffers);
+    engine.commit(changesOf({ a: '1' }));
+    await engine.durable();
+    const permits = [await writeBuffers.flushPermits.acquire(), await writeBuffers.flushPermits.acquire()];
+    const flushed = engine.flush();
+    await new Promise(setImmediate);
+    (await spyOnFsync()).mockRejectedValue(new Error('EIO'));
+    engine.commit(changesOf({ a: '2' }));
+    for (const release of permits) release();
+    await expect(flushed).rejects.toMatchObject(FAILED);
+    await engine.close(shuttingDown());
+    expect(contentOf(testFile(directory))).toEqual({});
+  });
+});
+
+test('pages can be fetched while the file is flushed, reopened and closed', async () => {
+  const engine = await testEngine(undefined, testWriteBuffers(8 * KIB));
+  const keys = Array.from({ length: 500 }, (_, index) => PART + index);
+  const fetched = vi.spyOn(LmdbFile.prototype, 'fetchPages');
+  for (let round = 0; round < 10; round++) {
+    engine.commit(changesOf({ [round]: 'x'.repeat(9 * KIB) }));
+    await Promise.all([engine.fetchPages(keys), engine.flush(), engine.fetchPages(keys)]);
+    engine.stopWriting();
+  }
+  expect(Object.keys(contentOf(engine))).toHaveLength(10);
+  await Promise.all([engine.fetchPages(keys), engine.close(shuttingDown())]);
+  expect(fetched).toHaveBeenCalled();
+});
+
 describe('a pin', () => {
+  test('shows the moment of its call, although a flush from a buffer in use is under way', async () => {
+    const engine = await testEngine();
+    engine.commit(changesOf({ a: '1' }));
+    engine.startFlush();
+    const pinning = engine.pin();
+    engine.commit(changesOf({ a: '2' }));
+    expect(contentOf(await pinning)).toEqual({ a: '1' });
+  });
+
   test('shows the moment of its call, whatever is written and flushed later', async () => {
     const engine = await testEngine();
     engine.commit(changesOf({ a: '1', b: '1' }));

@@ -1,30 +1,47 @@
 // The storage engine: one store's durable, ordered key-value data, behind the interfaces in key-value.ts.
 // A commit appends a write batch to the journal (wal/) and copies it into the active write buffer
-// (memtable/). A read tries the write buffers, newest first, then the read cache, then the data file (lmdb/).
-// When the buffers fill, write-buffer-manager.ts freezes the largest. The engine flushes that buffer to LMDB,
-// and then deletes its journal segment. disk-space.ts refuses new data before the disk is full.
+// (memtable/). A read tries the write buffers, newest first, then the flushed writes that are still in memory,
+// the read cache, and the data file (lmdb/). When the journals are long, write-buffer-manager.ts starts a
+// flush: the engine writes the changed keys to LMDB and deletes their journal segment, and the buffer stays in use.
+// When memory is short, or a view is pinned, the buffer is frozen as well, and later writes go to a new one.
+// disk-space.ts refuses new data before the disk is full.
+
 import { open, readdir, rename, rm, stat } from 'node:fs/promises';
 import { join } from 'node:path';
 import { syncPath } from '../base/durable-files.js';
-import { type EbbError, shuttingDown, storageFailed } from '../base/errors.js';
+import { EbbError, shuttingDown, storageFailed } from '../base/errors.js';
 import { probes } from '../base/probes.js';
-import type { Key, KeyRange, Pair, Reader } from './key-value.js';
+import type { Slice } from '../base/slice.js';
+import { FlushProgress } from './flush-progress.js';
+import type { Key, KeyRange, Layer, Pair, Reader } from './key-value.js';
 import { CompactCopy } from './lmdb/compact-copy.js';
 import { checkDataFile } from './lmdb/data-file-check.js';
 import { DATA_FILE, type FileUsage, LmdbFile, type PinnedView } from './lmdb/lmdb-file.js';
 import { LOCK_FILE } from './lmdb/lmdb-open.js';
 import { ReadCache } from './lmdb/read-cache.js';
+import { FlushedTable } from './memtable/flushed-table.js';
+import { hashOf } from './memtable/key-hash.js';
+import { type KeyTable, PREFETCH_KEYS } from './memtable/key-table.js';
 import { Memtable } from './memtable/memtable.js';
 import type { WriteBatch } from './memtable/write-batch.js';
-import { flushedThrough, recover } from './wal/recovery.js';
+import { flushedThrough, replay, type Segments, settle } from './wal/recovery.js';
 import { WriteAheadLog } from './wal/write-ahead-log.js';
 import { FLUSH_GROWTH, type Flushable, type WriteBufferManager } from './write-buffer-manager.js';
+
+/** The most keys whose pages one thread fetches before other stores get their turn. */
+const FETCH_KEYS = 128;
+/** What a record takes in LMDB beyond what it takes in the journal. */
+const RECORD_OVERHEAD_BYTES = 16;
+const hashes = new Int32Array(PREFETCH_KEYS);
 
 /** One store's committed data: a journal for durability, and write buffers over LMDB for reads. */
 export class Engine implements Reader, Flushable {
   private readonly wal: WriteAheadLog;
-  private active: Memtable;
-  private frozenBytes = 0;
+  private readonly flushed: FlushedTable;
+  /** The `unflushedBytes` of the generations that are being flushed. */
+  private flushingBytes = 0;
+  private compactions = 0;
+  journalBytes = 0;
   /** The data file as of the last flush. */
   usage: FileUsage;
   private copy: CompactCopy | undefined;
@@ -36,7 +53,7 @@ export class Engine implements Reader, Flushable {
   private flushes: Promise<unknown> = Promise.resolve();
   private stoppedBy: EbbError | undefined;
   private markFailed!: (error: EbbError) => void;
-  /** Resolves if the disk fails. Memory may then be ahead of the disk, so the store needs a new engine. */
+  /** Resolves if the disk fails, or a read finds damage. The store then needs a new engine. */
   readonly failed = new Promise<EbbError>((resolve) => {
     this.markFailed = resolve;
   });
@@ -57,12 +74,12 @@ export class Engine implements Reader, Flushable {
     }
     const file = new LmdbFile(directory);
     try {
-      return new Engine(
-        directory,
-        writeBuffers,
-        file,
-        await recover(directory, file, writeBuffers.paceFlush),
-      );
+      const recovered = new Memtable(file);
+      const replayed = await replay(directory, file, (writes) => recovered.replay(writes));
+      await settle(directory, replayed);
+      const engine = new Engine(directory, writeBuffers, file, recovered, replayed);
+      engine.grew(recovered.sizeBytes, replayed.sizeBytes);
+      return engine;
     } catch (error) {
       await file.close();
       throw error;
@@ -73,10 +90,12 @@ export class Engine implements Reader, Flushable {
     private readonly directory: string,
     private readonly writeBuffers: WriteBufferManager,
     private file: LmdbFile,
-    firstSegment: number,
+    private active: Memtable,
+    segments: Segments,
   ) {
-    this.wal = new WriteAheadLog(directory, firstSegment, (cause) => this.fail(cause));
-    this.active = new Memtable(this.fileReader());
+    this.wal = new WriteAheadLog(directory, segments, (cause) => this.fail(cause));
+    this.flushed = new FlushedTable(this.fileReader());
+    active.base = this.flushed;
     this.usage = file.usage();
     writeBuffers.members.add(this);
     writeBuffers.noteWriter(this);
@@ -88,7 +107,12 @@ export class Engine implements Reader, Flushable {
 
   get spareBytes(): number {
     const reusableBytes = this.file.isPinned ? 0 : this.usage.fileBytes - this.usage.usedBytes;
-    return reusableBytes - FLUSH_GROWTH * (this.activeBytes + this.frozenBytes);
+    return reusableBytes - FLUSH_GROWTH * (this.unflushedBytes + this.flushingBytes);
+  }
+
+  /** At least the size of the records that the next flush will write. */
+  private get unflushedBytes(): number {
+    return Math.min(this.activeBytes, this.journalBytes + RECORD_OVERHEAD_BYTES * this.active.keyCount);
   }
 
   /** How many data files compaction holds open beside the store's own. */
@@ -100,9 +124,32 @@ export class Engine implements Reader, Flushable {
     return this.stoppedBy === undefined;
   }
 
-  get(key: Key): Buffer | undefined {
+  find(key: Key): Slice | undefined {
     this.checkRunning();
-    return this.active.get(key);
+    return this.active.find(key);
+  }
+
+  get(key: Key): Buffer | undefined {
+    return this.find(key)?.copy();
+  }
+
+  /** Loads what memory holds of these keys, at most PREFETCH_KEYS, into the processor's cache. */
+  prefetch(keys: readonly Key[]): void {
+    let count = keys.length;
+    for (let index = 0; index < count; index++) hashes[index] = hashOf(keys[index] as Key);
+    for (const table of this.tables()) count = table.prefetch(hashes, count);
+  }
+
+  /** Brings the pages of those keys that memory lacks into the page cache, without blocking. */
+  async fetchPages(keys: readonly Key[]): Promise<void> {
+    const { permits, threads } = this.writeBuffers.pageFaults;
+    const tables = this.tables();
+    const missing = keys.filter((key) => tables.every((table) => table.lengthOf(key) === undefined));
+    const share = Math.min(FETCH_KEYS, Math.ceil(missing.length / threads));
+    const fetches: Promise<void>[] = [];
+    for (let start = 0; start < missing.length; start += share)
+      fetches.push(permits.run(() => this.file.fetchPages(missing.slice(start, start + share))));
+    await Promise.all(fetches);
   }
 
   range(range: KeyRange): Iterable<Pair> {
@@ -113,15 +160,11 @@ export class Engine implements Reader, Flushable {
   /** Applies the batch atomically. Reads see it at once, but it is on disk only when `durable` resolves. */
   commit({ table, offsets }: WriteBatch): void {
     this.checkRunning();
-    const { active, wal } = this;
+    const { active } = this;
     const bytesBefore = active.sizeBytes;
-    active.table.prefetch(table, offsets);
-    for (const offset of offsets) {
-      const value = table.valueAt(offset);
-      wal.append(table, offset, value);
-      active.adopt(table, offset, value);
-    }
-    this.writeBuffers.grew(active.sizeBytes - bytesBefore);
+    const journalBytes = this.wal.append(table, offsets);
+    active.adopt(table, offsets);
+    this.grew(active.sizeBytes - bytesBefore, journalBytes);
   }
 
   /** Resolves once all that was committed so far is on disk. */
@@ -129,39 +172,20 @@ export class Engine implements Reader, Flushable {
     return this.wal.durable();
   }
 
-  freeze(): void {
-    const frozen = this.active;
-    if (frozen.sizeBytes === 0) return;
-    const successor = new Memtable(frozen);
-    this.active = successor;
-    this.frozenBytes += frozen.sizeBytes;
-    this.writeBuffers.froze(frozen.sizeBytes);
-    const logged = this.wal.durable();
-    const segment = this.wal.endSegment();
+  startFlush(): void {
+    if (this.active.keyCount === 0) return;
+    // A compaction repeats each flush on its copy, and needs the same values both times.
+    if (this.compactions > 0) this.freeze();
+    else this.queueFlush(this.active.nextInPlace());
+  }
 
-    this.flushes = this.flushes
-      .then(async () => {
-        // LMDB must never hold a write that a crash could take out of the journal.
-        await logged;
-        this.checkRunning();
-        await this.writeBuffers.flushPermits.run(async () => {
-          const startMs = performance.now();
-          await this.startWriting();
-          await this.file.write(frozen.sortedWrites(), this.writeBuffers.paceFlush);
-          await this.file.write([flushedThrough(segment)]);
-          await this.copy?.follow(frozen.sortedWrites(), this.writeBuffers.paceFlush);
-          await this.copy?.follow([flushedThrough(segment)], this.writeBuffers.paceFlush);
-          probes.flush.report(performance.now() - startMs);
-        });
-        successor.base = this.fileReader();
-        this.usage = this.file.usage();
-        await this.wal.remove(segment);
-      })
-      .catch((cause: unknown) => this.fail(cause))
-      .finally(() => {
-        this.frozenBytes -= frozen.sizeBytes;
-        this.writeBuffers.freed(frozen.sizeBytes);
-      });
+  freeze(): void {
+    if (this.active.sizeBytes > 0) this.queueFlush(new Memtable(this.active));
+  }
+
+  evict(): void {
+    this.flushed.evict();
+    this.writeBuffers.retains(this, 0);
   }
 
   stopWriting(): void {
@@ -175,14 +199,14 @@ export class Engine implements Reader, Flushable {
 
   /** Resolves once all that was committed so far is in LMDB. */
   async flush(): Promise<void> {
-    this.freeze();
+    this.startFlush();
     await this.flushes;
     this.checkRunning();
   }
 
   /** A view of exactly what is committed at the moment of the call. Writes go on meanwhile. */
   pin(): Promise<PinnedView> {
-    this.freeze();
+    this.freezeIfUnflushed();
     return this.betweenFlushes(async () => {
       // A pinned file cannot be reopened, so make it writable now for the flushes that will follow.
       await this.startWriting();
@@ -195,9 +219,11 @@ export class Engine implements Reader, Flushable {
    * on. `beforeSlice` is called before each slice is copied, and may throw to cancel the compaction.
    */
   compact(scratchPath: string, beforeSlice: () => void): Promise<void> {
+    this.compactions++;
+    this.freezeIfUnflushed();
     const compaction = this.compaction.then(async () => {
-      this.checkRunning();
       try {
+        await this.betweenFlushes(() => {});
         const copy = await CompactCopy.start(this.file, scratchPath);
         this.copy = copy;
         do {
@@ -209,6 +235,7 @@ export class Engine implements Reader, Flushable {
           await this.replaceFile(scratchPath);
         });
       } finally {
+        this.compactions--;
         await this.copy?.close();
         this.copy = undefined;
         await rm(scratchPath, { recursive: true, force: true });
@@ -232,10 +259,83 @@ export class Engine implements Reader, Flushable {
     this.writeBuffers.members.delete(this);
     await this.compaction;
     await this.flushes;
+    this.evict();
     this.writeBuffers.writers.delete(this);
     await this.wal.close();
     for (const [file, closed] of this.replaced) await Promise.all([file.close(), closed]);
     await this.file.close();
+  }
+
+  /** The tables that a read tries, in order. */
+  private tables(): KeyTable[] {
+    const tables: KeyTable[] = [];
+    for (let layer: Layer = this.active; layer instanceof Memtable; layer = layer.base)
+      tables.push(layer.table);
+    return this.flushed.table ? [...tables, this.flushed.table] : tables;
+  }
+
+  private grew(memoryBytes: number, journalBytes: number): void {
+    this.journalBytes += journalBytes;
+    this.writeBuffers.grew(memoryBytes, journalBytes);
+  }
+
+  /** Ends the active generation. `successor` takes the writes from now on. */
+  private queueFlush(successor: Memtable): void {
+    const ended = this.active;
+    const isFrozen = successor.table !== ended.table;
+    const size = { memoryBytes: isFrozen ? ended.sizeBytes : 0, journalBytes: this.journalBytes };
+    const { unflushedBytes } = this;
+    this.flushingBytes += unflushedBytes;
+    this.active = successor;
+    this.journalBytes = 0;
+    const segment = this.wal.endSegment();
+    const progress = new FlushProgress(this.writeBuffers, size, ended.keyCount);
+
+    this.flushes = this.flushes
+      .then(async () => {
+        this.checkRunning();
+        if (ended.keyCount > 0) await this.writeToFile(ended, segment, progress);
+        this.flushed.base = this.fileReader();
+        if (isFrozen) this.flushed.endFlush(ended);
+        successor.base = this.flushed;
+        this.usage = this.file.usage();
+        await this.wal.remove(segment);
+      })
+      .catch((cause: unknown) => this.fail(cause))
+      .finally(() => {
+        this.flushingBytes -= unflushedBytes;
+        progress.end();
+        this.writeBuffers.retains(this, this.flushed.sizeBytes);
+      });
+  }
+
+  /** Makes sure that the queued flushes leave the file exactly as the store is now, whatever is written later. */
+  private freezeIfUnflushed(): void {
+    if (this.active.keyCount > 0 || this.active.base !== this.flushed) this.freeze();
+  }
+
+  private async writeToFile(ended: Memtable, segment: number, progress: FlushProgress): Promise<void> {
+    const { paceFlush, flushPermits } = this.writeBuffers;
+    // LMDB must never hold a write that a crash could take out of the journal. In a table that is still in use, a
+    // value may be newer than its generation, which replaying the journal puts right.
+    const journaled = (): Promise<void> => this.wal.durable();
+    await journaled();
+    await flushPermits.run(async () => {
+      const startMs = performance.now();
+      this.checkRunning();
+      await this.startWriting();
+      // A large table will take the place of the flushed writes that are kept, and a small one updates them.
+      if (2 * ended.sizeBytes >= this.flushed.sizeBytes) this.evict();
+      await this.file.write(
+        progress.counting(this.flushed.following(ended.sortedWrites())),
+        progress.pace,
+        journaled,
+      );
+      await this.file.write([flushedThrough(segment)]);
+      await this.copy?.follow(ended.sortedWrites(), paceFlush);
+      await this.copy?.follow([flushedThrough(segment)], paceFlush);
+      probes.flush.report(performance.now() - startMs);
+    });
   }
 
   private async startWriting(): Promise<void> {
@@ -249,7 +349,8 @@ export class Engine implements Reader, Flushable {
    * Returns a cached reader of the data file, valid until the next flush ends. While that flush runs, its
    * frozen write buffer hides the keys that it changes, so no stale value is read.
    */
-  private fileReader(): Reader {
+  private fileReader(): Layer {
+    this.file.onDamage = (error) => this.fail(error);
     return new ReadCache(this.file, this.writeBuffers.readBudget);
   }
 
@@ -279,9 +380,7 @@ export class Engine implements Reader, Flushable {
       throw this.fail(cause);
     }
     this.writeBuffers.noteWriter(this);
-    let lowest = this.active;
-    while (lowest.base instanceof Memtable) lowest = lowest.base;
-    lowest.base = this.fileReader();
+    this.flushed.base = this.fileReader();
     this.usage = this.file.usage();
 
     const { isPinned } = old;
@@ -300,7 +399,8 @@ export class Engine implements Reader, Flushable {
 
   private fail(cause: unknown): EbbError {
     if (cause === this.stoppedBy && this.stoppedBy) return this.stoppedBy;
-    const error = storageFailed(cause);
+    const error =
+      cause instanceof EbbError && cause.reason === 'CORRUPT_STORE' ? cause : storageFailed(cause);
     if (!this.stoppedBy) this.markFailed(error);
     this.stoppedBy ??= error;
     return error;

@@ -48,8 +48,9 @@ const SUBJECTS = {
       reader: await testEngine(directory),
       write: (writes) => subject.reader.commit(WriteBatch.of(writes)),
       async settle() {
-        if (++settled % 4 === 1) return subject.reader.flush();
-        if (settled % 4 !== 2) return subject.reader.freeze();
+        if (++settled % 5 === 1) return subject.reader.flush();
+        if (settled % 5 === 3) return subject.reader.freeze();
+        if (settled % 5 !== 2) return subject.reader.startFlush();
         await subject.reader.close(shuttingDown());
         subject.reader = await testEngine(directory);
       },
@@ -164,13 +165,39 @@ test('a write batch keeps its content, and no stale values, when one key is writ
   expect([first.toString(), batch.keyCount]).toEqual(['kept', 4]);
 });
 
+test.each([false, true])(
+  'queues that share a table prefix are each consumed in linear time (reverse: %s)',
+  (reverse) => {
+    const base = new Memtable(NOTHING);
+    const queues = ['a', 'b', 'c'].map((name) =>
+      Array.from({ length: 1000 }, (_, index) => PART + name + String(index).padStart(4, '0')),
+    );
+    for (const key of queues.flat()) base.put(key, Buffer.from('x'));
+    let steps = 0;
+    const overlay = new Memtable({
+      find: (key) => base.find(key),
+      *range(range) {
+        for (const pair of base.range(range)) if (++steps) yield pair;
+      },
+    });
+    for (let index = 0; index < 1000; index++) {
+      for (const keys of queues) {
+        const [[key]] = firstPairs(overlay, { ...withPrefix(keys[0].slice(0, -4)), reverse }, 1);
+        expect(key).toBe(keys[reverse ? 999 - index : index]);
+        overlay.delete(key);
+      }
+    }
+    expect(steps).toBeLessThan(3 * 3000);
+  },
+);
+
 test('an overlay steps over the consumed front of a queue only once', () => {
-  const base = new Memtable({ get: () => undefined, range: () => [] });
+  const base = new Memtable(NOTHING);
   const keys = Array.from({ length: 1000 }, (_, index) => PART + String(index).padStart(4, '0'));
   for (const key of keys) base.put(key, Buffer.from('x'));
   let steps = 0;
   const queue = new WriteBatch({
-    get: (key) => base.get(key),
+    find: (key) => base.find(key),
     *range(range) {
       for (const pair of base.range(range)) if (++steps) yield pair;
     },

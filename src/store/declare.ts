@@ -8,8 +8,8 @@ import { capOf, type Descriptor, type State, type StoreOptions } from '../state/
 import { CODEC_FIELDS, clashingCodec, isSameKind, mismatch } from '../state/schema/mismatch.js';
 import type { Session } from '../state/session.js';
 import { setInputs } from '../state/timers/watermarks.js';
+import { indexAll, type Pass, trim } from '../state/ttl/descriptor-changes.js';
 import { sweep } from '../state/ttl/sweep.js';
-import { trim } from '../state/ttl/trim.js';
 import type { Key } from '../storage/key-value.js';
 import { SLICE_WORK } from './maintenance/slices.js';
 import type { Store } from './store.js';
@@ -44,6 +44,10 @@ export async function declare(store: Store, declaration: Declaration): Promise<v
 
 export async function applyDeclaration(lock: WriteLock, declaration: Declaration): Promise<void> {
   const plan = planChanges(lock.store.metadata, declaration);
+  for (const { name, ttl } of plan.changed) {
+    const stored = lock.store.metadata.states.get(name) as State;
+    if (ttl && !stored.ttl) await runPass(lock, stored, indexAll);
+  }
   await lock.maintainInSlices((session) => {
     // Entries that have expired under the old rules are removed no later than the commit that changes the
     // rules, so they cannot come back.
@@ -59,13 +63,16 @@ export async function applyDeclaration(lock: WriteLock, declaration: Declaration
 /** Trims the lists whose cap was lowered. After a restart, it must run before any other write. */
 export async function finishTrimming(lock: WriteLock): Promise<void> {
   for (const state of lock.store.metadata.states.values()) {
-    if (!state.isBeingTrimmed) continue;
-    let resumeAt: Key | undefined = '';
-    await lock.maintainInSlices((session) => {
-      resumeAt = trim(session, state, resumeAt ?? '', SLICE_WORK);
-      return resumeAt === undefined;
-    });
+    if (state.isBeingTrimmed) await runPass(lock, state, trim);
   }
+}
+
+function runPass(lock: WriteLock, state: State, pass: Pass): Promise<void> {
+  let resumeAt: Key | undefined = '';
+  return lock.maintainInSlices((session) => {
+    resumeAt = pass(session, state, resumeAt ?? '', SLICE_WORK);
+    return resumeAt === undefined;
+  });
 }
 
 export function addState(session: Session, descriptor: Descriptor): State {

@@ -1,21 +1,10 @@
 import type { Clock } from '../base/clock.js';
-import { metaKey } from '../state/encoding/keys.js';
-import { readJson } from '../state/metadata.js';
-import type { Pair, Reader, Write } from '../storage/key-value.js';
 
 /** The longest backward step of the wall clock that a store waits out, instead of following it. */
 const PATIENCE_MS = 10 * 60_000;
 
-const RECORD = 'clock';
-
-export function clockRecord(timeMs: number): Pair {
-  return [metaKey(RECORD), Buffer.from(JSON.stringify(timeMs))];
-}
-
 /** A store's processing time. It goes back only through `follow`, and not even over a restart. */
 export class ProcessingClock {
-  private lastMs: number;
-  private savedMs: number;
   /**
    * The open transaction's reading. Other readers share it, since that transaction may yet renew an entry
    * that a later reading would find expired.
@@ -25,11 +14,9 @@ export class ProcessingClock {
   constructor(
     private readonly wall: Clock,
     readonly isManual: boolean,
-    stored: Reader,
-  ) {
-    this.savedMs = readJson<number>(stored, RECORD) ?? 0;
-    this.lastMs = this.savedMs;
-  }
+    /** The last reading. */
+    public lastMs: number,
+  ) {}
 
   read(): number {
     if (!this.isManual) this.lastMs = Math.max(this.lastMs, this.wall.nowMs());
@@ -67,12 +54,5 @@ export class ProcessingClock {
   /** Goes back to the wall clock. Remove all that has expired first, or it comes back to life. */
   follow(): void {
     this.lastMs = this.wall.nowMs();
-  }
-
-  /** Returns the writes that make the last reading outlive a restart. The caller must commit them. */
-  takeUnsaved(): Write[] {
-    if (this.savedMs === this.lastMs) return [];
-    this.savedMs = this.lastMs;
-    return [clockRecord(this.lastMs)];
   }
 }

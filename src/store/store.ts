@@ -1,22 +1,23 @@
 // One store: its committed state, and the ways to read and change it.
 // A writer takes `lock` and begins a transaction, and a reader calls `peek`. transactions/ runs operations
 // for both, and transaction.ts there describes the commit path. ownership/ makes one client the only writer,
-// maintenance/ removes what has expired, declare.ts changes descriptors, and store-builder.ts fills a store
+// maintenance/ removes what has expired, declare.ts changes descriptors, and builder/ fills a store
 // that does not serve yet.
 
 import type { Clock } from '../base/clock.js';
-import type { Pacer } from '../base/concurrency/pacer.js';
+import { nextLoopTurn, type Pacer } from '../base/concurrency/pacer.js';
 import { Semaphore } from '../base/concurrency/semaphore.js';
 import { EbbError, quote } from '../base/errors.js';
 import { metaKey } from '../state/encoding/keys.js';
-import { loadMetadata, readJson, type StoreMetadata } from '../state/metadata.js';
+import { loadMetadata, type StoreMetadata } from '../state/metadata.js';
 import { Session } from '../state/session.js';
 import { sweep } from '../state/ttl/sweep.js';
 import type { DiskSpace } from '../storage/disk-space.js';
 import { Engine } from '../storage/engine.js';
-import type { Reader } from '../storage/key-value.js';
+import { NOTHING, type Reader } from '../storage/key-value.js';
 import { WriteBatch } from '../storage/memtable/write-batch.js';
 import type { WriteBufferManager } from '../storage/write-buffer-manager.js';
+import { type CommitRecord, loadCommitRecord, saveCommitRecord } from './commit-record.js';
 import { SLICE_WORK } from './maintenance/slices.js';
 import { ProcessingClock } from './processing-clock.js';
 import { SkewTracker } from './skew-tracker.js';
@@ -67,15 +68,7 @@ export class Store {
   readonly closed = this.closing.signal;
   /** Counts the records written since the store was opened. */
   writeCount = 0;
-  /** Counts the commits that changed something, over restarts too. */
-  revision: number;
-  /** When an operation last changed something, on the wall clock. Cleanup does not count. */
-  lastWriteMs: number | undefined;
-  /**
-   * The revision of the last write that no source can replay: a write made with no owner, or by an owner that
-   * stores no positions.
-   */
-  unreplayableRevision: number;
+  lastCommit: CommitRecord;
   fence: WriteFence | undefined;
   private readonly mutex = new Semaphore();
 
@@ -103,16 +96,12 @@ export class Store {
   ) {
     this.metadata = loadMetadata(engine);
     this.skew = new SkewTracker(context.clock);
-    const [revision, lastWriteMs, unreplayable] = readJson<[number, number?, number?]>(
-      engine,
-      'revision',
-    ) ?? [0];
-    [this.revision, this.lastWriteMs] = [revision, lastWriteMs];
-    // If the record lacks `unreplayable`, assume the latest revision, unless the store looks replayable.
-    const isReplayable =
-      lastWriteMs === undefined || (this.isClaimed && this.metadata.counters.positions > 0);
-    this.unreplayableRevision = unreplayable ?? (isReplayable ? 0 : revision);
-    this.clock = new ProcessingClock(context.clock, this.metadata.options.manualClock, engine);
+    this.lastCommit = loadCommitRecord(engine);
+    this.clock = new ProcessingClock(
+      context.clock,
+      this.metadata.options.manualClock,
+      this.lastCommit.clockMs,
+    );
   }
 
   /** Once claimed, here or on another server, a store takes writes only from an owner. */
@@ -136,6 +125,12 @@ export class Store {
       throw error;
     }
     return lock;
+  }
+
+  /** Lets other stores run while a writer keeps the lock. It does not rest, since this store's writers are waiting. */
+  async betweenSlices(): Promise<void> {
+    await nextLoopTurn();
+    await this.context.writeBuffers.room();
   }
 
   async withLock<T>(work: (lock: WriteLock) => T | Promise<T>): Promise<T> {
@@ -216,23 +211,21 @@ export class Store {
 
   /** Makes the clock's last reading outlive a restart. */
   saveClock(): void {
-    const writes = this.clock.takeUnsaved();
-    if (writes.length > 0) this.engine.commit(WriteBatch.of(writes));
+    if (this.clock.lastMs !== this.lastCommit.clockMs)
+      this.commitWith(new WriteBatch(NOTHING), this.lastCommit);
   }
 
-  /** A transaction calls this as it commits a change. */
-  countRevision(isByClient: boolean): void {
-    const revision = ++this.revision;
-    if (isByClient) {
-      this.lastWriteMs = this.context.clock.nowMs();
-      if (!this.owner || this.metadata.counters.positions === 0) this.unreplayableRevision = revision;
-    }
-    const { lastWriteMs, unreplayableRevision } = this;
-    // The note shares the commit's fsync, which the transaction's answer waits for.
-    void this.saveNote(
-      'revision',
-      lastWriteMs === undefined ? [revision] : [revision, lastWriteMs, unreplayableRevision],
-    );
+  /** Commits a transaction's changes as the next revision. */
+  commitRevision(batch: WriteBatch, metadata: StoreMetadata, isByClient: boolean): void {
+    const { lastCommit } = this;
+    const revision = lastCommit.revision + 1;
+    const isReplayable = !isByClient || (this.owner !== undefined && metadata.counters.positions > 0);
+    this.writeCount += batch.keyCount;
+    this.commitWith(batch, {
+      revision,
+      lastWriteMs: isByClient ? this.context.clock.nowMs() : lastCommit.lastWriteMs,
+      unreplayableRevision: isReplayable ? lastCommit.unreplayableRevision : revision,
+    });
   }
 
   /** Later calls fail with `reason`. */
@@ -241,6 +234,16 @@ export class Store {
     this.closing.abort(reason);
     this.owner?.end(reason);
     await this.engine.close(reason);
+  }
+
+  private commitWith(
+    batch: WriteBatch,
+    { revision, lastWriteMs, unreplayableRevision }: Omit<CommitRecord, 'clockMs'>,
+  ): void {
+    const record = { clockMs: this.clock.lastMs, revision, lastWriteMs, unreplayableRevision };
+    saveCommitRecord(batch, record);
+    this.engine.commit(batch);
+    this.lastCommit = record;
   }
 
   /**

@@ -6,7 +6,7 @@ import { promisify } from 'node:util';
 import { expect, test } from 'vitest';
 import { capture } from '../../src/snapshot/capture/capture.js';
 import { importLines } from '../../src/snapshot/jsonl/import-lines.js';
-import { StoreBuilder } from '../../src/store/store-builder.js';
+import { StoreBuilder } from '../../src/store/builder/store-builder.js';
 import { ebbstore, ebbstoreJson } from '../support/command.js';
 import { bytes, contentsOf, put, snapshotContents, valueAt } from '../support/contents.js';
 import { InProcessServer, START_MS } from '../support/in-process.js';

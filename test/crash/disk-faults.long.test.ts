@@ -19,7 +19,7 @@ function flipped(bytes, at) {
 }
 
 function fromLaterRelease(journal) {
-  journal.writeUInt32BE(2, 4);
+  journal.writeUInt32BE(3, 4);
   journal.writeUInt32BE(crc32(journal.subarray(0, 12)), 12);
   return journal;
 }

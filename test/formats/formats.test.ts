@@ -1,7 +1,7 @@
 // Each folder here was written by a server of that format version, and must never be changed: every later
-// release opens it whole. Its snapshot and its checkpoint hold `contents.jsonl`. Its data directory, left by a
-// kill, also has one entry that only the journal holds.
-import { cpSync, readdirSync, readFileSync } from 'node:fs';
+// release opens it whole. All hold `v1/contents.jsonl`. A data directory, left by a kill, also has one entry that
+// only the journal holds. Version 2 changed only the data directory, so it has no snapshot or checkpoint.
+import { cpSync, existsSync, readdirSync, readFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { describe, expect, test } from 'vitest';
 import { checkpointContents } from '../checkpoints/support.js';
@@ -13,23 +13,29 @@ describe.each(readdirSync(import.meta.dirname).filter((name) => /^v\d+$/.test(na
   'format %s',
   (version) => {
     const path = (name: string): string => join(import.meta.dirname, version, name);
-    const lines = readFileSync(path('contents.jsonl'), 'utf8').trimEnd().split('\n').sort();
+    const lines = readFileSync(join(import.meta.dirname, 'v1', 'contents.jsonl'), 'utf8')
+      .trimEnd()
+      .split('\n')
+      .sort();
     const expected = lines
       .map((line) => JSON.parse(line))
       .map((line) => (line.type === 'store' ? { ...line, name: undefined } : line));
 
-    test('a snapshot, and a checkpoint with a delta, read and restore whole', async () => {
-      const snapshot = readFileSync(path('snapshot.ebb'));
-      expect(await snapshotContents(snapshot)).toEqual(expected);
-      expect(await checkpointContents(path('repository'), '')).toEqual(expected);
+    test.runIf(existsSync(path('snapshot.ebb')))(
+      'a snapshot, and a checkpoint with a delta, read and restore whole',
+      async () => {
+        const snapshot = readFileSync(path('snapshot.ebb'));
+        expect(await snapshotContents(snapshot)).toEqual(expected);
+        expect(await checkpointContents(path('repository'), '')).toEqual(expected);
 
-      const repository = testDirectory();
-      cpSync(path('repository'), repository, { recursive: true });
-      const { client } = await InProcessServer.start({ repository });
-      await client.call('Open', { store: 's' });
-      await client.restore({ store: 't' }, snapshot);
-      for (const store of ['s', 't']) expect(await storeContents(client, store)).toEqual(expected);
-    });
+        const repository = testDirectory();
+        cpSync(path('repository'), repository, { recursive: true });
+        const { client } = await InProcessServer.start({ repository });
+        await client.call('Open', { store: 's' });
+        await client.restore({ store: 't' }, snapshot);
+        for (const store of ['s', 't']) expect(await storeContents(client, store)).toEqual(expected);
+      },
+    );
 
     test('a data directory opens whole', async () => {
       const server = await InProcessServer.start();

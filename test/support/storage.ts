@@ -55,7 +55,7 @@ export function changesOf(changes: Record<string, string | null>): WriteBatch {
 
 export function appendTo(journal: WriteAheadLog, writes): void {
   const { table, offsets } = WriteBatch.of(writes);
-  for (const offset of offsets) journal.append(table, offset, table.valueAt(offset));
+  journal.append(table, offsets);
 }
 
 /** Writes within PART, from names and texts. */

@@ -47,7 +47,7 @@ export class Fence implements WriteFence {
     private readonly context: FenceContext,
   ) {
     this.record = readJson<CopyRecord>(store.engine, COPY_RECORD) ?? newCopyRecord();
-    this.revisionAtOpen = store.revision;
+    this.revisionAtOpen = store.lastCommit.revision;
     store.fence = this;
   }
 
@@ -73,7 +73,11 @@ export class Fence implements WriteFence {
 
   isSupersededBy(manifest: Manifest): boolean {
     // Until the copy is confirmed, ignore writes since it opened: they could make a stale disk look up to date.
-    return isSuperseded(this.record, this.isConfirmed ? this.store.revision : this.revisionAtOpen, manifest);
+    return isSuperseded(
+      this.record,
+      this.isConfirmed ? this.store.lastCommit.revision : this.revisionAtOpen,
+      manifest,
+    );
   }
 
   /**

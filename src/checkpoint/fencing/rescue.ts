@@ -20,7 +20,7 @@ export async function rescue(fence: Fence, context: PublisherContext): Promise<v
   const manifest = await context.manifests.read(store.name);
   // A copy that is unrelated to the repository's store is never marked as rescued, so it is never discarded unasked.
   if (manifest.lineage !== record.lineage) return;
-  if (isIrreplaceable(record, store.unreplayableRevision, manifest)) {
+  if (isIrreplaceable(record, store.lastCommit.unreplayableRevision, manifest)) {
     const id = await context.uploads.run(() =>
       Spool.at(context.scratchPath(), (spool) => uploadSavepoint(store, context, spool)),
     );

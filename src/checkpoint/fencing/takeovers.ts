@@ -170,7 +170,7 @@ function recordFor(manifest: Manifest, copy: string): CopyRecord {
  * store has been written to since that savepoint.
  */
 function checkNothingLeftOut(
-  { name, lastWriteMs = -Infinity }: Store,
+  { name, lastCommit: { lastWriteMs = -Infinity } }: Store,
   origin: Origin,
   manifest: Manifest,
 ): void {

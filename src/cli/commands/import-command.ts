@@ -7,7 +7,7 @@ import { Pacer } from '../../base/concurrency/pacer.js';
 import { capture } from '../../snapshot/capture/capture.js';
 import { writeSnapshot } from '../../snapshot/format/file.js';
 import { importLines } from '../../snapshot/jsonl/import-lines.js';
-import { StoreBuilder } from '../../store/store-builder.js';
+import { StoreBuilder } from '../../store/builder/store-builder.js';
 import {
   checkDirectoryOf,
   checkNotTerminal,

@@ -3,10 +3,11 @@
 import { type Command, Option } from 'commander';
 import { z } from 'zod';
 import { duration } from '../../base/durations.js';
-import { LIMITS } from '../../base/limits.js';
+import { LIMITS, MIB } from '../../base/limits.js';
 import { firstProblem } from '../../base/problems.js';
 import { pathProblem } from '../../base/typed-paths.js';
 import { plainText } from '../../state/schema/plain-descriptor.js';
+import { DEFAULT_BUFFER_BYTES } from '../../storage/write-buffer-manager.js';
 import { usageError } from '../failure.js';
 
 export const DEFAULT_ADDRESS = '127.0.0.1:7411';
@@ -116,7 +117,7 @@ const SETTINGS = {
   bufferMib: {
     value: 'size',
     schema: whole(1, 4096),
-    fallback: '192',
+    fallback: String(DEFAULT_BUFFER_BYTES / MIB),
     help: 'memory for the write buffers of all stores',
   },
   minFreeMib: {

@@ -5,10 +5,10 @@
 import { EbbError, quote } from '../../base/errors.js';
 import type { Origin } from '../../checkpoint/manifest/manifest.js';
 import { DEFAULT_OPTIONS } from '../../state/schema/descriptor.js';
+import type { StoreBuilder } from '../../store/builder/store-builder.js';
 import { addState, type Declaration } from '../../store/declare.js';
 import { type Claim, type ClaimRequest, checkResume, claim } from '../../store/ownership/claim.js';
 import type { Store } from '../../store/store.js';
-import type { StoreBuilder } from '../../store/store-builder.js';
 import { type StoreRegistry, storeNotFound } from '../store-registry.js';
 
 export interface Provided {

@@ -62,7 +62,7 @@ export class CompactionSchedule {
     this.policies.set(store, policy);
     const advice = policy.advise({
       ...engine.usage,
-      bufferedBytes: engine.activeBytes,
+      bufferedBytes: engine.journalBytes,
       writeCount,
       isDiskFull: disk.isFull,
     });

@@ -68,13 +68,13 @@ export const ACTION_DECODERS = new Map<number, (reader: WireReader) => Action>([
 ]);
 
 function decodePut(reader: WireReader): Action {
-  let value = NO_BYTES;
+  let value: Uint8Array = NO_BYTES;
   let mapKey: Buffer | undefined;
   let ifAbsent = false;
   let ifNewer = false;
   while (reader.hasMore) {
     const tag = reader.number();
-    if (tag === PUT.value) value = reader.bytes();
+    if (tag === PUT.value) value = reader.view();
     else if (tag === PUT.mapKey) mapKey = reader.bytes();
     else if (tag === PUT.ifAbsent) ifAbsent = reader.bool();
     else if (tag === PUT.ifNewer) ifNewer = reader.bool();

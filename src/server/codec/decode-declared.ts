@@ -13,14 +13,17 @@ const decodeDescriptor = decoder<StateDescriptor__Output>('StateDescriptor');
 /** The decoded declarations, keyed by their encoded bytes as Latin-1 text. */
 const known = new Map<string, Encoding>();
 let lastBytes = '';
+let lastEncoding: Encoding | undefined;
 
 export function decodeDeclared(reader: WireReader): Encoding {
   const bytes = reader.latin1Like(lastBytes);
+  if (lastEncoding && bytes === lastBytes) return lastEncoding;
   const encoding = known.get(bytes) ?? encodingFrom(decodeDescriptor(Buffer.from(bytes, 'latin1')));
-  if (bytes !== lastBytes && bytes.length <= MAX_KNOWN_BYTES) {
+  if (bytes.length <= MAX_KNOWN_BYTES) {
     if (known.size >= MAX_KNOWN) known.clear();
     known.set(bytes, encoding);
     lastBytes = bytes;
+    lastEncoding = encoding;
   }
   return encoding;
 }

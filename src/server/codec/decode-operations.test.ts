@@ -91,9 +91,18 @@ function expectedOperations(bytes: Buffer) {
 
 const decode = (bytes) => [...decodeOperationsRequest(bytes).operations];
 
+/** The decoder returns plain Uint8Arrays for keys and for the values of puts. */
+const withBuffers = (operations) =>
+  operations.map(({ key, namespace, action, ...rest }) => ({
+    ...rest,
+    key: Buffer.from(key),
+    namespace: Buffer.from(namespace),
+    action: action.type === 'put' ? { ...action, value: Buffer.from(action.value) } : action,
+  }));
+
 test('it reads what protobufjs reads', () => {
   const agrees = fc.property(requests, (bytes) => {
-    expect(decode(bytes)).toEqual(expectedOperations(bytes));
+    expect(withBuffers(decode(bytes))).toEqual(expectedOperations(bytes));
     expect((decodeOperationsRequest(bytes).target ?? NO_BYTES).toString()).toBe(Request.decode(bytes).store);
   });
   fc.assert(agrees, fuzzing(1000));

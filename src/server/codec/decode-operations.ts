@@ -67,23 +67,25 @@ function decodeOperation(reader: WireReader, likelyState: string): Operation {
     peek: false,
     declared: undefined,
     action: NO_ACTION,
+    cellKey: undefined,
+    cellKeyStateId: undefined,
   };
   try {
     while (reader.hasMore) {
       const tag = reader.number();
-      const decodeAction = ACTION_DECODERS.get(tag);
-      if (decodeAction) {
-        if (operation.action !== NO_ACTION)
-          throw invalidOperation('The operation has two actions. Send one each.');
-        operation.action = decodeAction(reader.message());
-      } else if (tag === OPERATION.state) operation.state = reader.stringLike(likelyState);
-      else if (tag === OPERATION.key) operation.key = reader.bytes();
-      else if (tag === OPERATION.namespace) operation.namespace = reader.bytes();
+      if (tag === OPERATION.state) operation.state = reader.stringLike(likelyState);
+      else if (tag === OPERATION.key) operation.key = reader.view();
+      else if (tag === OPERATION.declared) operation.declared = decodeDeclared(reader);
+      else if (tag === OPERATION.namespace) operation.namespace = reader.view();
       else if (tag === OPERATION.eventTimeMs) operation.eventTimeMs = reader.number();
       else if (tag === OPERATION.ttlMs) operation.ttlMs = reader.number();
       else if (tag === OPERATION.peek) operation.peek = reader.bool();
-      else if (tag === OPERATION.declared) operation.declared = decodeDeclared(reader);
-      else reader.skip(tag);
+      else {
+        const decodeAction = ACTION_DECODERS.get(tag);
+        if (!decodeAction) reader.skip(tag);
+        else if (operation.action === NO_ACTION) operation.action = decodeAction(reader.message());
+        else throw invalidOperation('The operation has two actions. Send one each.');
+      }
     }
   } catch (thrown) {
     const error =

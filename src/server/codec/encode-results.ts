@@ -101,10 +101,4 @@ class WireWriter extends ByteWriter {
   numberField(tag: number, value: number): this {
     return this.uint8(tag).varint(value);
   }
-
-  private varint(value: number): this {
-    let rest = value;
-    for (; rest >= 128; rest = Math.floor(rest / 128)) this.uint8(rest | 128);
-    return this.uint8(rest);
-  }
 }

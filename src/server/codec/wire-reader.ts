@@ -1,5 +1,5 @@
 import { isUtf8 } from 'node:buffer';
-import { NO_BYTES } from '../../base/bytes.js';
+import { byteAt, NO_BYTES } from '../../base/bytes.js';
 
 export const VARINT = 0;
 const FIXED64 = 1;
@@ -26,6 +26,8 @@ export class WireReader {
     private readonly buffer: Buffer,
     private offset = 0,
     private readonly end = buffer.length,
+    private readonly memory = buffer.buffer,
+    private readonly memoryOffset = buffer.byteOffset,
   ) {}
 
   get hasMore(): boolean {
@@ -36,6 +38,13 @@ export class WireReader {
    * Reads a varint, such as a tag, an enum or a count. A value over 53 bits is rounded, and still fails range checks.
    */
   number(): number {
+    const first = this.offset < this.end ? (this.buffer[this.offset] as number) : 128;
+    if (first >= 128) return this.longNumber();
+    this.offset++;
+    return first;
+  }
+
+  private longNumber(): number {
     const start = this.offset;
     let value = 0;
     for (let scale = 1; this.offset - start < EXACT_VARINT_BYTES; scale *= 128) {
@@ -76,6 +85,14 @@ export class WireReader {
     return start === this.offset ? NO_BYTES : this.buffer.subarray(start, this.offset);
   }
 
+  /** Like `bytes`, at a third of the cost. */
+  view(): Uint8Array {
+    const start = this.skipBytes(this.number());
+    return start === this.offset
+      ? NO_BYTES
+      : new Uint8Array(this.memory, this.memoryOffset + start, this.offset - start);
+  }
+
   string(): string {
     return textOf(this.bytes());
   }
@@ -93,7 +110,13 @@ export class WireReader {
   }
 
   message(): WireReader {
-    return new WireReader(this.buffer, this.skipBytes(this.number()), this.offset);
+    return new WireReader(
+      this.buffer,
+      this.skipBytes(this.number()),
+      this.offset,
+      this.memory,
+      this.memoryOffset,
+    );
   }
 
   /** Moves on to the content of the next field with this tag. Returns false at the end of the message. */
@@ -121,12 +144,13 @@ export class WireReader {
    * beyond it.
    */
   private hasJustRead(text: string, start: number): boolean {
-    let isSame = this.offset - start === text.length;
-    for (let i = 0; isSame && i < text.length; i++) {
+    const { length } = text;
+    if (this.offset - start !== length) return false;
+    for (let i = 0; i < length; i++) {
       const byte = this.buffer[start + i] as number;
-      isSame = byte < 128 && byte === text.charCodeAt(i);
+      if (byte >= 128 || byte !== byteAt(text, i)) return false;
     }
-    return isSame;
+    return true;
   }
 
   private skipBytes(count: number): number {

@@ -27,7 +27,11 @@ export function adminService(host: Host, calls: Calls, log: Logger): AdminServic
       registry.use(name, async (store) => {
         const status = host.checkpoints?.statusOf(store);
         const checkpoints = status && checkpointStatusMessage(status);
-        return { ...storeMessage(await describe(store)), checkpoints, lastWriteMs: store.lastWriteMs };
+        return {
+          ...storeMessage(await describe(store)),
+          checkpoints,
+          lastWriteMs: store.lastCommit.lastWriteMs,
+        };
       }),
     ),
     DescribeSkew: calls.unary(async ({ store: name, state }) => {

@@ -1,4 +1,5 @@
 // Serves Pipeline and Own, the two RPCs that stream operations in and results out.
+
 import type { ServerDuplexStream } from '@grpc/grpc-js';
 import { nextLoopTurn } from '../../base/concurrency/pacer.js';
 import { invalidOperation, toEbbError } from '../../base/errors.js';
@@ -9,9 +10,11 @@ import type { Host } from '../../host/host.js';
 import type { Operation } from '../../state/operations/operation.js';
 import type { Claim } from '../../store/ownership/claim.js';
 import type { Owner } from '../../store/ownership/owner.js';
+import type { Store } from '../../store/store.js';
 import { checkSize } from '../../store/transactions/check-operation.js';
 import { refuseSlice, type SliceAnswer } from '../../store/transactions/operation-slice.js';
 import { runPipeline } from '../../store/transactions/pipeline.js';
+import { ReadAhead } from '../../store/transactions/read-ahead.js';
 import { permitted } from '../admission/read-only.js';
 import { CALL_CANCELLED, type Stream } from '../calls.js';
 import { decoder, directEncoder } from '../codec/contract.js';
@@ -35,7 +38,7 @@ export async function servePipeline(host: Host, call: Call, stream: Stream): Pro
   try {
     for await (const { target, operations } of requestsOf<OperationsRequest>(call, stream)) {
       const name = target?.toString() ?? '';
-      await runAll(permitted(operations, stream), writer, (rest) =>
+      await runAll(permitted(operations, stream), host.registry.serving(name), writer, (rest) =>
         host.registry
           .use(name, (store) => runPipeline(store, rest))
           .catch((thrown: unknown) => refuseSlice(rest, toEbbError(thrown))),
@@ -65,7 +68,7 @@ export async function serveOwn(host: Host, call: Call, stream: Stream): Promise<
           encodeOwnResponse({ claim: { epoch, positions: positions.map(positionMessage), watermarkMs } }),
         );
       }
-      await runAll(request.operations, writer, owner.run.bind(owner));
+      await runAll(request.operations, owner.store, writer, owner.run.bind(owner));
     }
     owner?.end(CALL_CANCELLED);
     if (owner) await host.handOver(owner.store);
@@ -90,12 +93,14 @@ async function claimFor(host: Host, { target, ownerId, resume }: OperationsReque
 
 async function runAll(
   operations: Iterable<Operation>,
+  store: Store | undefined,
   writer: ResultWriter,
   runNext: (rest: Iterator<Operation>) => Promise<SliceAnswer>,
 ): Promise<void> {
-  const rest = operations[Symbol.iterator]();
+  const rest = new ReadAhead(operations[Symbol.iterator](), store);
   for (let isOver = false; !isOver; ) {
     await writer.room();
+    await rest.fetchPages();
     const { isLast, count } = await runNext(rest).then((slice) => writer.add(slice));
     isOver = isLast;
     // Results are sent, and fsyncs start, only between iterations of the event loop. Without yielding here, client

@@ -5,7 +5,7 @@
 import { ByteWriter } from '../../base/bytes.js';
 import type { Pacer } from '../../base/concurrency/pacer.js';
 import { KIB } from '../../base/limits.js';
-import { decodeStamp } from '../../state/encoding/records.js';
+import { decodeEntry } from '../../state/encoding/records.js';
 import { listPositions } from '../../state/positions.js';
 import { isOperatorState, type State } from '../../state/schema/descriptor.js';
 import type { Session } from '../../state/session.js';
@@ -133,7 +133,7 @@ async function* encodePoints(
   let workLimit = session.work + ENCODE_WORK;
   for (const { from, to } of pointRanges(state)) {
     for (let resumeAt: Key | undefined = from; resumeAt !== undefined; ) {
-      const rest: Iterable<Pair> = session.kv.range({ from: resumeAt, to, isZeroCopy: true });
+      const rest: Iterable<Pair> = session.kv.range({ from: resumeAt, to });
       resumeAt = undefined;
       for (const [key, record] of rest) {
         if (session.work >= workLimit) {
@@ -141,9 +141,9 @@ async function* encodePoints(
           break;
         }
         session.spend(record.length);
-        const stamp = decodeStamp(record);
-        if (!isInSnapshots(session, state, stamp)) continue;
-        encodeStoredPoint(writer, state, key, record, stamp);
+        const entry = decodeEntry(record);
+        if (!isInSnapshots(session, state, entry)) continue;
+        encodeStoredPoint(writer, state, key, entry);
         count++;
       }
       if (resumeAt === undefined) break;

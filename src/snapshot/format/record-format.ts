@@ -2,7 +2,7 @@
 import { type ByteReader, ByteWriter, NO_BYTES } from '../../base/bytes.js';
 import { KIB } from '../../base/limits.js';
 import { writeAddressOf } from '../../state/encoding/keys.js';
-import { payloadAt, type Stamp } from '../../state/encoding/records.js';
+import type { StoredEntry } from '../../state/encoding/records.js';
 import type { Address } from '../../state/operations/operation.js';
 import type { State } from '../../state/schema/descriptor.js';
 import type { ChangeRecord } from '../../state/transfer/changes.js';
@@ -72,16 +72,12 @@ function encodeRecord(writer: ByteWriter, record: ChangeRecord): void {
 }
 
 /** Writes what `encodeRecord` would for an entry outside any collection, without decoding its stored form. */
-export function encodeStoredPoint(
-  writer: ByteWriter,
-  state: State,
-  key: Key,
-  record: Buffer,
-  stamp: Stamp,
-): void {
+export function encodeStoredPoint(writer: ByteWriter, state: State, key: Key, entry: StoredEntry): void {
   writeAddressOf(key, writer.uint8(Tag.entry).uint32(state.id));
-  writer.double(stamp.timestampMs).double(stamp.ownTtlMs ?? 0);
-  writer.uint32(record.length - payloadAt(record)).range(record, payloadAt(record), record.length);
+  writer
+    .double(entry.timestampMs)
+    .double(entry.ownTtlMs ?? 0)
+    .bytes(entry.payload.view());
 }
 
 /** Throws a RangeError if the bytes are not a valid record. */

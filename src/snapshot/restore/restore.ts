@@ -12,8 +12,8 @@ import { importAtEnd, importEntry, importExpiry } from '../../state/transfer/imp
 import { type EntryRecord, keepsExpired, type LogicalRecord } from '../../state/transfer/logical-records.js';
 import { sweep } from '../../state/ttl/sweep.js';
 import { deadlineOf } from '../../state/ttl/ttl.js';
+import type { StoreBuilder } from '../../store/builder/store-builder.js';
 import { SLICE_WORK } from '../../store/maintenance/slices.js';
-import type { StoreBuilder } from '../../store/store-builder.js';
 import { corruptSnapshot } from '../format/blocks.js';
 import { type Header, isExpired, type Source } from '../source.js';
 import { mergeHeader, sourcesConflict } from './merge-headers.js';
@@ -41,7 +41,6 @@ export async function restore(
   const filter = new PartitionFilter(options.split);
   let sourcePositions: readonly Position[] = [];
   let count = 0;
-  await builder.startBulk();
   for await (const { header, batches } of sources) {
     const isFirst = count++ === 0;
     if (header.positions.length > 0) sourcePositions = header.positions;
@@ -57,16 +56,14 @@ export async function restore(
       header,
       isFirst,
       firstSerial: builder.session.metadata.counters.nextSerial,
-      isInKeyOrder: true,
     };
     for await (const batch of batches) {
-      reading.isInKeyOrder = !batch.isOfDelta;
+      builder.expectKeyOrder(!batch.isOfDelta);
       for (const record of batch) if (filter.includes(record)) add(builder, record, reading);
       await builder.spill();
       await pacer.giveWay();
     }
     await builder.settle();
-    if (builder.hasOverwritten) throw duplicate(reading);
     filter.endSource();
   }
   filter.checkSourceCount();
@@ -84,7 +81,6 @@ interface Reading {
   readonly header: Header;
   readonly isFirst: boolean;
   readonly firstSerial: number;
-  isInKeyOrder: boolean;
 }
 
 function add(builder: StoreBuilder, record: LogicalRecord, reading: Reading): void {
@@ -102,8 +98,7 @@ function addEntry(builder: StoreBuilder, record: EntryRecord, reading: Reading):
   if (isExpired(header, record) && (state.notifyOnExpiry || !isFirst || !keepsExpired(state))) {
     if (state.notifyOnExpiry)
       importExpiry(session, state, { ...record, expiresAtMs: deadlineOf(state, record) });
-  } else if (!isCollection(state)) builder.addPoint(state, record, reading.isInKeyOrder);
-  else if (isOperatorState(state)) importAtEnd(session, state, record);
+  } else if (isCollection(state) && isOperatorState(state)) importAtEnd(session, state, record);
   else if (!importEntry(session, state, record, firstSerial)) throw duplicate(reading);
 }
 

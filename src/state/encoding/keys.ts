@@ -3,13 +3,15 @@
 
 // The layout of every key. Each starts with a table prefix: a table, a 32-bit id and one more byte.
 //   meta     01 0 0            name
+//   counts   01 state 0        [shard]
 //   data     02 state shard    key namespace [generation sub]     sub: a map key or a sequence number
 //   index    03 state bucket   time, then the data key without its table prefix
 //   timers   04 domain 0       time key namespace
 //   expiries 05 state 0        serial
 //   garbage  06 0 0            a prefix whose keys are to be removed
 //   by key   07 0 shard        key namespace domain time          a second record per timer, to find a key's timers
-import { type ByteWriter, NO_BYTES, writeLatin1, writeUint32 } from '../../base/bytes.js';
+//   by key   08 state 0        key serial                         each expiry again, so that a key's can be found
+import { type ByteWriter, byteAt, NO_BYTES, writeLatin1, writeUint32 } from '../../base/bytes.js';
 import { LIMITS } from '../../base/limits.js';
 import { type Key, TABLE_PREFIX_BYTES } from '../../storage/key-value.js';
 import type { Address, Timer } from '../operations/operation.js';
@@ -27,6 +29,7 @@ export const Table = {
   expiries: 5,
   garbage: 6,
   timersByKey: 7,
+  expiriesByKey: 8,
 } as const;
 
 const TIME_BYTES = 7;
@@ -35,12 +38,7 @@ const GROUP_BYTES = 8;
 /** The marker after each group of a key but the last. The last group's marker is its length, which is lower. */
 const MORE_GROUPS = GROUP_BYTES + 1;
 
-const scratch = newKeyBuffer();
-
-/** Returns a buffer with room for any key. */
-export function newKeyBuffer(): Buffer {
-  return Buffer.allocUnsafeSlow(2 * LIMITS.keyBytes);
-}
+const scratch = Buffer.allocUnsafeSlow(2 * LIMITS.keyBytes);
 
 export function tablePrefix(table: number, id: number, part: number): Key {
   return String.fromCharCode(table, id >>> 24, (id >>> 16) & 255, (id >>> 8) & 255, id & 255, part);
@@ -71,28 +69,8 @@ export function hashOf(key: Uint8Array): number {
 
 /** Returns the key of a point entry or a collection's header. A collection's element keys start with it. */
 export function cellKey(stateId: number, address: Address): Key {
-  return scratch.toString('latin1', 0, writeCellKey(scratch, stateId, address));
-}
-
-/** Writes the key that `cellKey` returns at the start of `target`, and returns its length. */
-export function writeCellKey(target: Buffer, stateId: number, address: Address): number {
-  writeTablePrefix(target, Table.data, stateId, shardOf(address.key));
-  return writeAddress(target, address, TABLE_PREFIX_BYTES);
-}
-
-/** Writes an index key at the start of `target`, and returns its length. `rest` is the data key without its table prefix. */
-export function writeIndexKey(
-  target: Buffer,
-  stateId: number,
-  bucket: number,
-  timeMs: number,
-  rest: { bytes: Buffer; start: number; end: number },
-): number {
-  writeTablePrefix(target, Table.index, stateId, bucket);
-  writeTime(target, timeMs, TABLE_PREFIX_BYTES);
-  let at = TABLE_PREFIX_BYTES + TIME_BYTES;
-  for (let from = rest.start; from < rest.end; from++) target[at++] = rest.bytes[from] as number;
-  return at;
+  writeTablePrefix(scratch, Table.data, stateId, shardOf(address.key));
+  return scratch.toString('latin1', 0, writeAddress(scratch, address, TABLE_PREFIX_BYTES));
 }
 
 /**
@@ -120,7 +98,7 @@ export function addressOf(dataKey: Key): Address {
 export function writeAddressOf(dataKey: Key, writer: ByteWriter): void {
   const end = paddedEnd(dataKey, TABLE_PREFIX_BYTES);
   const keyBytes = unpaddedBytes(dataKey, TABLE_PREFIX_BYTES, end);
-  for (let i = 0; i < keyBytes; i++) scratch[i] = dataKey.charCodeAt(TABLE_PREFIX_BYTES + i + (i >> 3));
+  for (let i = 0; i < keyBytes; i++) scratch[i] = byteAt(dataKey, TABLE_PREFIX_BYTES + i + (i >> 3));
   writer.uint32(keyBytes).range(scratch, 0, keyBytes);
   writer.latin1(dataKey.slice(end + 2, end + 2 + readNumber(dataKey, end, 2)));
 }
@@ -146,7 +124,7 @@ export function isOwnTtlBucket(bucket: number): boolean {
 // string before it can be hashed.
 export function indexKey(dataKey: Key, bucket: number, timeMs: number): Key {
   const end = writeLatin1(dataKey, scratch, TIME_BYTES);
-  for (let i = 1; i < TABLE_PREFIX_BYTES - 1; i++) scratch[i] = dataKey.charCodeAt(i);
+  for (let i = 1; i < TABLE_PREFIX_BYTES - 1; i++) scratch[i] = byteAt(dataKey, i);
   scratch[0] = Table.index;
   scratch[TABLE_PREFIX_BYTES - 1] = bucket;
   writeTime(scratch, timeMs, TABLE_PREFIX_BYTES);
@@ -155,7 +133,7 @@ export function indexKey(dataKey: Key, bucket: number, timeMs: number): Key {
 
 export function dataKeyOf(indexed: Key): Key {
   const end = writeLatin1(indexed, scratch, 0);
-  for (let i = 1; i < TABLE_PREFIX_BYTES - 1; i++) scratch[TIME_BYTES + i] = indexed.charCodeAt(i);
+  for (let i = 1; i < TABLE_PREFIX_BYTES - 1; i++) scratch[TIME_BYTES + i] = byteAt(indexed, i);
   scratch[TIME_BYTES] = Table.data;
   scratch[TIME_BYTES + TABLE_PREFIX_BYTES - 1] = shardIn(indexed) >> 1;
   return scratch.toString('latin1', TIME_BYTES, end);
@@ -204,12 +182,30 @@ export function timerByKeyOf(timer: Key): Key {
 
 export function timerKeyOf(byKey: Key): Key {
   const domainAt = byKey.length - TIME_BYTES - 1;
-  const prefix = tablePrefix(Table.timers, byKey.charCodeAt(domainAt), 0);
+  const prefix = tablePrefix(Table.timers, byteAt(byKey, domainAt), 0);
   return prefix + byKey.slice(domainAt + 1) + byKey.slice(TABLE_PREFIX_BYTES, domainAt);
 }
 
+/** Returns the prefix of the by-key records of this key's queued expiries. */
+export function expiriesOfKey(stateId: number, key: Uint8Array): Key {
+  return (
+    tablePrefix(Table.expiriesByKey, stateId, 0) + scratch.toString('latin1', 0, writePadded(scratch, key, 0))
+  );
+}
+
+export function expiryByKeyOf(expiry: Key, dataKey: Key): Key {
+  const paddedKey = dataKey.slice(TABLE_PREFIX_BYTES, paddedEnd(dataKey, TABLE_PREFIX_BYTES));
+  return (
+    tablePrefix(Table.expiriesByKey, stateIdOf(expiry), 0) + paddedKey + expiry.slice(TABLE_PREFIX_BYTES)
+  );
+}
+
+export function expiryKeyOf(byKey: Key): Key {
+  return tablePrefix(Table.expiries, stateIdOf(byKey), 0) + byKey.slice(-SERIAL_BYTES);
+}
+
 export function shardIn(dataKey: Key): number {
-  return dataKey.charCodeAt(TABLE_PREFIX_BYTES - 1);
+  return byteAt(dataKey, TABLE_PREFIX_BYTES - 1);
 }
 
 export function serialKey(serial: number): Key {
@@ -272,23 +268,23 @@ function writePadded(target: Buffer, bytes: Uint8Array, start: number): number {
 
 function paddedEnd(key: Key, start: number): number {
   let markerAt = start + GROUP_BYTES;
-  while (key.charCodeAt(markerAt) === MORE_GROUPS) markerAt += GROUP_BYTES + 1;
+  while (byteAt(key, markerAt) === MORE_GROUPS) markerAt += GROUP_BYTES + 1;
   return markerAt + 1;
 }
 
 function unpaddedBytes(source: Key, start: number, end: number): number {
-  return ((end - start) / (GROUP_BYTES + 1) - 1) * GROUP_BYTES + source.charCodeAt(end - 1);
+  return ((end - start) / (GROUP_BYTES + 1) - 1) * GROUP_BYTES + byteAt(source, end - 1);
 }
 
 function readAddress(source: Key, start: number): Address {
   const end = paddedEnd(source, start);
   const key = Buffer.allocUnsafe(unpaddedBytes(source, start, end));
-  for (let i = 0; i < key.length; i++) key[i] = source.charCodeAt(start + i + Math.floor(i / GROUP_BYTES));
+  for (let i = 0; i < key.length; i++) key[i] = byteAt(source, start + i + Math.floor(i / GROUP_BYTES));
   return { key, namespace: toBytes(source.slice(end + 2, end + 2 + readNumber(source, end, 2))) };
 }
 
 function readNumber(key: Key, start: number, sizeBytes: number): number {
   let value = 0;
-  for (let i = 0; i < sizeBytes; i++) value = value * 256 + key.charCodeAt(start + i);
+  for (let i = 0; i < sizeBytes; i++) value = value * 256 + byteAt(key, start + i);
   return value;
 }

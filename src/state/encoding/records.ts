@@ -1,6 +1,8 @@
 // The layout of the values in the data and expiries tables. Times and counts are big-endian doubles.
-import { ByteReader, ByteWriter, readDouble, writeDouble } from '../../base/bytes.js';
-import type { Key } from '../../storage/key-value.js';
+
+import { ByteReader, ByteWriter } from '../../base/bytes.js';
+import { Slice } from '../../base/slice.js';
+import type { Key, Writer } from '../../storage/key-value.js';
 
 /** What decides when an entry expires. */
 export interface Stamp {
@@ -10,9 +12,10 @@ export interface Stamp {
 }
 
 export interface StoredEntry extends Stamp {
-  /** The time under which the expiry index lists the entry. A renewal usually leaves it unchanged. */
-  readonly indexedAtMs: number;
-  readonly payload: Buffer;
+  /** The time under which the expiry index has it, if it is indexed. A renewal does not move the index record. */
+  readonly indexedAtMs: number | undefined;
+  /** It may lie in storage's own memory, so copy it to keep it beyond the operation. */
+  readonly payload: Slice;
 }
 
 /** The record that describes a list or map. It exists for as long as the collection has elements. */
@@ -33,68 +36,69 @@ export interface QueuedExpiry {
   readonly payload: Buffer;
 }
 
+// An entry is its flags, its timestamp, its index time, its own TTL, and its payload. The flags tell which it has.
 const HAS_OWN_TTL = 1;
+/** An entry with its own TTL is always indexed. */
+const IS_UNINDEXED = 2;
 const TIMESTAMP_AT = 1;
 const INDEXED_AT = 9;
 const OWN_TTL_AT = 17;
 
-export function encodeEntry(stamp: Stamp, indexedAtMs: number, payload: Uint8Array): Buffer {
-  const record = Buffer.allocUnsafe(entryRecordBytes(stamp, payload));
-  writeEntry(record, 0, stamp, indexedAtMs, payload);
-  return record;
-}
-
-export function entryRecordBytes({ ownTtlMs }: Stamp, payload: Uint8Array): number {
-  return OWN_TTL_AT + (ownTtlMs === undefined ? 0 : 8) + payload.length;
-}
-
-/** Writes flags, the timestamp, the index time, the entry's own TTL if it has one, and the payload. */
-export function writeEntry(
-  target: Buffer,
-  start: number,
-  stamp: Stamp,
-  indexedAtMs: number,
+/** Writes an entry straight into the writer's memory. */
+export function putEntry(
+  writer: Writer,
+  key: Key,
+  { timestampMs, ownTtlMs }: Stamp,
+  indexedAtMs: number | undefined,
   payload: Uint8Array,
 ): void {
-  const { timestampMs, ownTtlMs } = stamp;
-  target[start] = ownTtlMs === undefined ? 0 : HAS_OWN_TTL;
-  writeDouble(timestampMs, target, start + TIMESTAMP_AT);
-  writeDouble(indexedAtMs, target, start + INDEXED_AT);
-  const end = ownTtlMs === undefined ? start + OWN_TTL_AT : writeDouble(ownTtlMs, target, start + OWN_TTL_AT);
-  target.set(payload, end);
+  const flags = ownTtlMs !== undefined ? HAS_OWN_TTL : indexedAtMs === undefined ? IS_UNINDEXED : 0;
+  const payloadAt = payloadAfter(flags);
+  const record = writer.reserve(key, payloadAt + payload.length);
+  record.setByte(0, flags);
+  record.setDouble(TIMESTAMP_AT, timestampMs);
+  if (indexedAtMs !== undefined) record.setDouble(INDEXED_AT, indexedAtMs);
+  if (ownTtlMs !== undefined) record.setDouble(OWN_TTL_AT, ownTtlMs);
+  record.setBytes(payloadAt, payload);
+}
+
+export function entryIn(record: Slice): StoredEntry {
+  const flags = record.byteAt(0);
+  return {
+    timestampMs: record.doubleAt(TIMESTAMP_AT),
+    ownTtlMs: flags === HAS_OWN_TTL ? record.doubleAt(OWN_TTL_AT) : undefined,
+    indexedAtMs: flags === IS_UNINDEXED ? undefined : record.doubleAt(INDEXED_AT),
+    payload: record.from(payloadAfter(flags)),
+  };
 }
 
 export function decodeEntry(record: Buffer): StoredEntry {
-  const { timestampMs, ownTtlMs } = decodeStamp(record);
+  return entryIn(Slice.of(record));
+}
+
+function payloadAfter(flags: number): number {
+  return flags === HAS_OWN_TTL ? OWN_TTL_AT + 8 : flags === IS_UNINDEXED ? INDEXED_AT : OWN_TTL_AT;
+}
+
+export function putCollectionHeader(writer: Writer, key: Key, header: CollectionHeader): void {
+  const record = writer.reserve(key, 32);
+  record.setDouble(0, header.generation);
+  record.setDouble(8, header.count);
+  record.setDouble(16, header.sizeBytes);
+  record.setDouble(24, header.appended);
+}
+
+export function collectionHeaderIn(record: Slice): CollectionHeader {
   return {
-    timestampMs,
-    ownTtlMs,
-    indexedAtMs: readDouble(record, INDEXED_AT),
-    payload: record.subarray(payloadAt(record)),
+    generation: record.doubleAt(0),
+    count: record.doubleAt(8),
+    sizeBytes: record.doubleAt(16),
+    appended: record.doubleAt(24),
   };
-}
-
-export function decodeStamp(record: Buffer): Stamp {
-  const ownTtlMs = record[0] === HAS_OWN_TTL ? readDouble(record, OWN_TTL_AT) : undefined;
-  return { timestampMs: readDouble(record, TIMESTAMP_AT), ownTtlMs };
-}
-
-export function payloadAt(record: Buffer): number {
-  return record[0] === HAS_OWN_TTL ? OWN_TTL_AT + 8 : OWN_TTL_AT;
-}
-
-export function encodeCollectionHeader({ generation, count, sizeBytes, appended }: CollectionHeader): Buffer {
-  return new ByteWriter(32).double(generation).double(count).double(sizeBytes).double(appended).finish();
 }
 
 export function decodeCollectionHeader(record: Buffer): CollectionHeader {
-  const reader = new ByteReader(record);
-  return {
-    generation: reader.double(),
-    count: reader.double(),
-    sizeBytes: reader.double(),
-    appended: reader.double(),
-  };
+  return collectionHeaderIn(Slice.of(record));
 }
 
 /** The record starts with the event's id, as a timer's record does, so `eventIdOf` reads both. */

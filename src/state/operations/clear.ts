@@ -1,56 +1,61 @@
-import { type Key, withPrefix } from '../../storage/key-value.js';
-import { type Cell, POINT } from '../cell.js';
-import { bucketOf, dataKeyOf, timeOf } from '../encoding/keys.js';
+import { PAGE } from '../../base/limits.js';
+import { firstPairs, type Key, keyAfter, prefixEnd, withPrefix } from '../../storage/key-value.js';
+import { Cell, POINT } from '../cell.js';
 import { decodeEntry } from '../encoding/records.js';
 import { isCollection } from '../schema/descriptor.js';
-import { bucketRange, dueThroughMs, mayBeDue } from '../ttl/expiry-index.js';
 import { timeOfOperation } from '../ttl/ttl.js';
+import { dueElements } from './due-elements.js';
 import { judge, remove } from './entries.js';
-import { DONE, type Operation, type Result } from './operation.js';
+import { DONE, type Operation, type Outcome, type Result } from './operation.js';
 
 /** A larger collection is abandoned, and reclaimed in the background. */
 const MAX_ELEMENTS_REMOVED_AT_ONCE = 32;
+const SLICE_ELEMENTS = 1024;
 
-export function clear(cell: Cell, operation: Operation): Result {
+/** Does the rest of an operation that starts with a clear. */
+type AfterClear = (emptied: Cell) => Result;
+
+export function clear(cell: Cell, operation: Operation, then: AfterClear = () => DONE): Outcome {
   if (!isCollection(cell.state)) return remove(cell, POINT, operation);
   const { header, prefix, session } = cell;
-  if (!header || !prefix) return DONE;
+  if (!header || !prefix) return then(cell);
 
   if (header.count <= MAX_ELEMENTS_REMOVED_AT_ONCE) {
     for (const [key, record] of [...session.kv.range(withPrefix(prefix))]) {
       session.spend(record.length);
       remove(cell, key.slice(prefix.length), operation, decodeEntry(record));
     }
-    return DONE;
+    return then(cell);
   }
-  if (cell.state.notifyOnExpiry) {
-    for (const sub of possiblyExpired(cell, prefix, operation)) {
-      const entry = cell.load(sub);
-      if (entry && judge(cell, entry, operation) !== 'live') cell.expire(sub, entry);
-    }
-  }
+  // An element that has expired still owes its event.
+  const due = cell.state.notifyOnExpiry ? dueElements(cell, prefix, operation) : [];
+  if (!due) return clearInSlices(cell, prefix, prefix, operation, then);
+  for (const [sub, entry] of due) if (judge(cell, entry, operation) !== 'live') cell.expire(sub, entry);
   cell.abandon();
-  return DONE;
+  return then(cell);
 }
 
-/**
- * Returns the sub-keys of the elements that may have expired. It reads the shard's due index records, which
- * are usually far fewer than the collection's elements. If they are not, it returns every element.
- */
-function possiblyExpired(cell: Cell, prefix: Key, operation: Operation): Key[] {
-  const { session, state } = cell;
-  const timeMs = Math.max(session.clockOf(state), timeOfOperation(session, state, operation.eventTimeMs));
-  const workLimit = session.work + (cell.header?.count ?? 0);
-  const dataKeys: Key[] = [];
-  for (const bucket of [bucketOf(prefix, false), bucketOf(prefix, true)]) {
-    if (!mayBeDue(session, state, bucket, timeMs)) continue;
-    for (const [indexKey] of session.kv.range(bucketRange(session, state, bucket))) {
-      if (timeOf(indexKey) > dueThroughMs(state, bucket, timeMs) || session.work >= workLimit) break;
-      session.spend();
-      dataKeys.push(dataKeyOf(indexKey));
+/** Expires the elements that are due, from `from` on, and then abandons the rest. */
+function clearInSlices(
+  { session, state, key }: Cell,
+  prefix: Key,
+  from: Key,
+  operation: Operation,
+  then: AfterClear,
+): Outcome {
+  const resume = (): Outcome => {
+    const cell = new Cell(session, state, key);
+    const pairs = firstPairs(session.kv, { from, to: prefixEnd(prefix) }, SLICE_ELEMENTS, PAGE.bytes);
+    for (const [dataKey, record] of pairs) {
+      const entry = decodeEntry(record);
+      session.spend(record.length);
+      if (judge(cell, entry, operation) !== 'live') cell.expire(dataKey.slice(prefix.length), entry);
     }
-  }
-  const candidates =
-    session.work < workLimit ? dataKeys : Array.from(session.kv.range(withPrefix(prefix)), ([key]) => key);
-  return candidates.filter((key) => key.startsWith(prefix)).map((key) => key.slice(prefix.length));
+    const last = pairs.at(-1);
+    if (last) return clearInSlices(cell, prefix, keyAfter(last[0]), operation, then);
+    cell.abandon();
+    return then(cell);
+  };
+  const isCleanup = timeOfOperation(session, state, operation.eventTimeMs) <= session.clockOf(state);
+  return { type: 'unfinished', isCleanup, resume };
 }

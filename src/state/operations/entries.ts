@@ -47,10 +47,16 @@ export function read(
   if (!operation.peek && !session.isReadOnly) {
     if (liveness === 'expired' && (isSeen || session.hasRoomForCleanup)) cell.expire(sub, entry);
     if (liveness === 'live') stamp = stampAfterRead(session, state, operation, entry);
-    if (stamp !== entry) cell.store(sub, entry, stamp, entry.payload);
+    if (stamp !== entry) cell.store(sub, entry, stamp, entry.payload.view());
   }
   if (!isSeen) return undefined;
-  return present(state, sub, stamp, entry.payload, timeOfOperation(session, state, operation.eventTimeMs));
+  return present(
+    state,
+    sub,
+    stamp,
+    entry.payload.copy(),
+    timeOfOperation(session, state, operation.eventTimeMs),
+  );
 }
 
 export function get(cell: Cell, sub: Key, operation: Operation): Result {
@@ -81,7 +87,7 @@ export function add(cell: Cell, kind: NumericKind, operation: Operation, term: b
   const liveness = stored && judge(cell, stored, operation);
   const continued = liveness && isVisible(state, liveness) ? stored : undefined;
   const timeMs = timeOfOperation(session, state, operation.eventTimeMs);
-  let old = continued?.payload;
+  let old = continued?.payload.copy();
   // Processing time has no late terms. A sum from the future was written during a clock's wrong jump ahead.
   if (old && state.timeDomain === 'processing') old = notAfter(kind, old, timeMs);
   const payload = fold(kind, old, term, timeMs);
@@ -98,7 +104,7 @@ export function add(cell: Cell, kind: NumericKind, operation: Operation, term: b
 
 export function expect(cell: Cell, sub: Key, operation: Operation, value: Uint8Array | undefined): Result {
   const stored = cell.load(sub);
-  const actual = stored && judge(cell, stored, operation) === 'live' ? stored.payload : undefined;
+  const actual = stored && judge(cell, stored, operation) === 'live' ? stored.payload.copy() : undefined;
   if (actual && value ? actual.equals(value) : actual === value) return DONE;
   const found = !actual ? 'is absent' : value ? 'holds another value' : 'exists';
   throw new EbbError('EXPECTATION_FAILED', `The entry ${found}. Read it again before you retry.`);

@@ -12,12 +12,12 @@ import {
 import { Cell, POINT } from '../cell.js';
 import { cellKeyOf, firstCellKey, shardOf, timerKeyOf, timersOfKey, toKey } from '../encoding/keys.js';
 import { pageToken, positionIn } from '../encoding/page-tokens.js';
-import { decodeEntry, decodeExpiry } from '../encoding/records.js';
+import { decodeEntry } from '../encoding/records.js';
 import { isCollection, type State } from '../schema/descriptor.js';
 import type { Session } from '../session.js';
 import { expiryEvent } from '../timers/events.js';
 import { removeTimer, timerAt } from '../timers/timers.js';
-import { queueRange } from '../ttl/expiry-queue.js';
+import { dequeueExpiry, expiriesOf } from '../ttl/expiry-queue.js';
 import type { Event, KeyedEntry, Result } from './operation.js';
 import { EXAMINED } from './ranges.js';
 import { eventBytes, keyedEntryBytes } from './result-size.js';
@@ -63,7 +63,13 @@ export function eraseKey(session: Session, key: Uint8Array): Result {
     return !erased.more;
   };
 
-  for (const state of keyedStates(session)) {
+  const shard = shardOf(key);
+  const states = keyedStates(session).filter((state) => {
+    const { shardEntries, queuedExpiries } = session.statisticsOf(state);
+    return shardEntries[shard] !== 0 || queuedExpiries > 0;
+  });
+  for (const state of states) {
+    session.spend();
     const entriesBefore = session.statisticsOf(state).entries;
     for (let { from, to } = dataOfKey(state, key); ; ) {
       const [first] = firstPairs(session.kv, { from, to }, 1);
@@ -83,11 +89,13 @@ export function eraseKey(session: Session, key: Uint8Array): Result {
     removeTimer(session, timerKeyOf(timerByKey));
     erased.timers++;
   }
-  for (const state of erased.more ? [] : keyedStates(session)) {
+  for (const state of states) {
     const queued: Key[] = [];
-    for (const [at, record] of queuedFor(session, state, key, '')) if (record && hasRoom()) queued.push(at);
-    for (const at of queued) session.kv.delete(at);
-    if (queued.length > 0) session.changeStatistics(state).queuedExpiries -= queued.length;
+    for (const at of expiriesOf(session, state, key)) {
+      if (!hasRoom()) break;
+      queued.push(at);
+    }
+    for (const at of queued) dequeueExpiry(session, state, at, session.kv.get(at) as Buffer);
   }
   return erased;
 }
@@ -106,31 +114,16 @@ function* itemsOf(
     }
   }
   for (const state of keyedStates(session)) {
-    for (const [at, record] of queuedFor(session, state, key, resumeAt))
-      yield [at, record && expiryEvent(state, at, record)];
+    for (const at of expiriesOf(session, state, key, resumeAt)) {
+      const record = session.kv.get(at) as Buffer;
+      yield [at, expiryEvent(state, at, record)];
+      session.spend(record.length);
+    }
   }
   for (const [timerByKey] of session.kv.range(resumed(withPrefix(timersOfKey(key)), resumeAt))) {
     const { namespace, timeDomain, timeMs } = timerAt(timerKeyOf(timerByKey));
     yield [timerByKey, { token: NO_BYTES, key, namespace, timer: { timeDomain, timeMs } }];
     session.spend();
-  }
-}
-
-/**
- * Yields the storage key of every queued expiry, with its record only if it belongs to `key`. The queue is
- * not ordered by key, so all of it is read, but it stays short as long as events are acknowledged.
- */
-function* queuedFor(
-  session: Session,
-  state: State,
-  key: Uint8Array,
-  resumeAt: Key,
-): Generator<[Key, Buffer?], void> {
-  if (session.statisticsOf(state).queuedExpiries === 0) return;
-  const prefix = dataOfKey(state, key).from;
-  for (const [at, record] of session.kv.range(resumed(queueRange(state), resumeAt))) {
-    yield [at, decodeExpiry(record).dataKey.startsWith(prefix) ? record : undefined];
-    session.spend(record.length);
   }
 }
 

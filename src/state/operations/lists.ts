@@ -5,7 +5,7 @@ import { capOf, type State } from '../schema/descriptor.js';
 import { freshStamp, isLate } from '../ttl/ttl.js';
 import { clear } from './clear.js';
 import { remove } from './entries.js';
-import { DONE, LATE, type Operation, type Result } from './operation.js';
+import { DONE, LATE, type Operation, type Outcome, type Result } from './operation.js';
 
 /**
  * Returns the sequence number of the first element within the list's cap. The cap counts what was appended,
@@ -35,9 +35,8 @@ export function append(cell: Cell, operation: Operation, values: readonly Uint8A
   return DONE;
 }
 
-export function replace(cell: Cell, operation: Operation, values: readonly Uint8Array[]): Result {
+export function replace(cell: Cell, operation: Operation, values: readonly Uint8Array[]): Outcome {
   const { session, state } = cell;
   if (values.length > 0 && isLate(session, state, freshStamp(session, state, operation))) return LATE;
-  clear(cell, operation);
-  return append(cell, operation, values);
+  return clear(cell, operation, (emptied) => append(emptied, operation, values));
 }

@@ -1,7 +1,9 @@
 // Operations and their results, as `proto/ebbstore/v1/operation.proto` explains them. The rest of this folder
 // applies them. entries.ts, lists.ts, ranges.ts and clear.ts work on one Cell. scan.ts and key-contents.ts
 // cross cells by way of walk.ts. result-size.ts bounds the size of a response.
+
 import type { EbbError } from '../../base/errors.js';
+import type { Key } from '../../storage/key-value.js';
 import type { Encoding, TimeDomain } from '../schema/descriptor.js';
 
 export interface Operation {
@@ -14,6 +16,9 @@ export interface Operation {
   /** The kind and codecs that the caller declared for the state when it opened the store. */
   readonly declared?: Encoding;
   readonly action: Action;
+  /** The key of its cell, once `cellKeyFor` has built that for the state with this id. */
+  cellKey?: Key;
+  cellKeyStateId?: number;
 }
 
 export type Action = StateAction | StoreAction;
@@ -85,6 +90,17 @@ export type Result =
   | ({ readonly type: 'clocks' } & Clocks)
   | { readonly type: 'erased'; readonly entries: number; readonly timers: number; readonly more: boolean }
   | { readonly type: 'failure'; readonly error: EbbError };
+
+/** An operation that has more to do than fits one slice of work. */
+export interface Unfinished {
+  readonly type: 'unfinished';
+  /** Until its last slice it writes only what cleanup would write, so those slices may be committed alone. */
+  readonly isCleanup: boolean;
+  /** Does the next slice. The store must not have changed otherwise meanwhile. */
+  resume(): Outcome;
+}
+
+export type Outcome = Result | Unfinished;
 
 export const DONE: Result = { type: 'done' };
 export const EXISTS: Result = { type: 'exists' };

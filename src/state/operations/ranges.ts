@@ -6,6 +6,7 @@ import { serialKey, toKey } from '../encoding/keys.js';
 import { pageToken, positionIn } from '../encoding/page-tokens.js';
 import { decodeEntry, type StoredEntry } from '../encoding/records.js';
 import { isVisible, type Liveness } from '../ttl/ttl.js';
+import { dueElements } from './due-elements.js';
 import { judge, read } from './entries.js';
 import { firstSequenceOf } from './lists.js';
 import type { Entry, Operation, Range, Result } from './operation.js';
@@ -22,6 +23,8 @@ export function range(cell: Cell, operation: Operation, action: Range): Result {
   const maxPositionBytes = LIMITS.keyBytes - operation.key.length - operation.namespace.length + 12;
   const position = positionIn(action.pageToken, thisRead, maxPositionBytes);
   if (!prefix) return { type: 'page', entries: [], count: 0, nextPageToken: NO_BYTES };
+  const total = position === undefined ? countFromHeader(cell, prefix, operation, action) : undefined;
+  if (total !== undefined) return { type: 'page', entries: [], count: total, nextPageToken: NO_BYTES };
 
   // A list's position includes its generation, since a list that starts anew numbers its elements anew.
   const origin = state.kind.type === 'list' ? cell.key : prefix;
@@ -59,6 +62,18 @@ export function range(cell: Cell, operation: Operation, action: Range): Result {
     if (entry) entries.push(entry);
   }
   return { type: 'page', entries, count, nextPageToken };
+}
+
+/** Counts a whole collection without reading its live elements. Returns undefined if the range has to be read. */
+function countFromHeader(cell: Cell, prefix: Key, operation: Operation, action: Range): number | undefined {
+  const { header, state } = cell;
+  if (!header || !action.countOnly || action.fromMapKey || action.toMapKey || state.isBeingTrimmed)
+    return undefined;
+  if (header.count > (action.limit || Infinity)) return undefined;
+  const unseen = dueElements(cell, prefix, operation)?.filter(
+    ([, entry]) => !isVisible(state, judge(cell, entry, operation)),
+  );
+  return unseen && header.count - unseen.length;
 }
 
 function keysToRead(cell: Cell, prefix: Key, action: Range, resumeAt: Key | undefined): KeyRange {

@@ -44,6 +44,6 @@ export function scan(session: Session, state: State, query: ScanQuery): ScanPage
 
 export function visibleEntry(session: Session, state: State, step: Step): KeyedEntry | undefined {
   if (step.type !== 'entry' || !isVisible(state, livenessOf(session, state, step.entry))) return undefined;
-  const entry = present(state, step.sub, step.entry, step.entry.payload, session.clockOf(state));
+  const entry = present(state, step.sub, step.entry, step.entry.payload.copy(), session.clockOf(state));
   return { ...addressOf(step.cell), entry };
 }

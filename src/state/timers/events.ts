@@ -12,7 +12,7 @@ import type { Event, Result } from '../operations/operation.js';
 import { eventBytes } from '../operations/result-size.js';
 import { isCollection, type State } from '../schema/descriptor.js';
 import type { Session } from '../session.js';
-import { countQueuedExpiries, queueRange } from '../ttl/expiry-queue.js';
+import { countQueuedExpiries, dequeueExpiry, queueRange } from '../ttl/expiry-queue.js';
 import { sweep } from '../ttl/sweep.js';
 import { dueTimers, firstDueTimer, removeTimer, TIME_DOMAINS } from './timers.js';
 import { moveEventClock } from './watermarks.js';
@@ -45,7 +45,7 @@ export function ackEvents(session: Session, tokens: readonly Buffer[]): void {
     session.spend(record?.length);
     if (!record || eventIdOf(record) !== id) continue;
     if (key.charCodeAt(0) === Table.timers) removeTimer(session, key);
-    else dequeue(session, key);
+    else dequeue(session, key, record);
   }
 }
 
@@ -112,16 +112,9 @@ export function expiryEvent(state: State, key: Key, record: Buffer): Event {
   return { token: tokenFor(key, record), ...addressOf(dataKey), expiry: { state: state.name, entry } };
 }
 
-function dequeue(session: Session, key: Key): void {
+function dequeue(session: Session, key: Key, record: Buffer): void {
   const stateId = stateIdOf(key);
   // The queue of a dropped state is garbage already.
   const state = [...session.metadata.states.values()].find(({ id }) => id === stateId);
-  if (!state) return;
-  const { kv } = session;
-  // The acknowledgement must count the same towards the transaction's limit, whether this transaction queued
-  // the event or an earlier one did.
-  const queuedHere = kv.written(key);
-  if (queuedHere) session.cleanupBytes -= key.length + queuedHere.length;
-  kv.delete(key);
-  session.changeStatistics(state).queuedExpiries--;
+  if (state) dequeueExpiry(session, state, key, record);
 }

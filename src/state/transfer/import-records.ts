@@ -1,13 +1,7 @@
-// Puts logical records into a store. `state` is the store's own, whose id may differ from the record's.
-import { NO_BYTES } from '../../base/bytes.js';
-import type { Key } from '../../storage/key-value.js';
 import { Cell, POINT } from '../cell.js';
-import { cellKey, elementPrefix, serialKey, shardIn, toKey } from '../encoding/keys.js';
-import { encodeEntry } from '../encoding/records.js';
-import { countEntries } from '../metadata.js';
+import { cellKey, elementPrefix, serialKey, toKey } from '../encoding/keys.js';
 import { isCollection, type State } from '../schema/descriptor.js';
 import type { Session } from '../session.js';
-import { indexTimeOf, noteIndexed } from '../ttl/expiry-index.js';
 import { queueExpiry } from '../ttl/expiry-queue.js';
 import type { EntryRecord, ExpiryRecord } from './logical-records.js';
 
@@ -34,21 +28,6 @@ export function importEntry(
   if (isList) cell.openHeader().appended = record.appended;
   cell.store(sub, undefined, record, record.payload);
   return true;
-}
-
-/** Imports an entry that belongs to no collection, without a read. The caller must detect duplicates. */
-export function importPoint(
-  session: Session,
-  state: State,
-  record: EntryRecord,
-  put: (key: Key, value: Buffer) => void,
-): void {
-  const key = cellKey(state.id, record);
-  const indexedAtMs = indexTimeOf(record);
-  const statistics = session.changeStatistics(state);
-  put(key, encodeEntry(record, indexedAtMs, record.payload));
-  put(noteIndexed(statistics, key, record), NO_BYTES);
-  countEntries(statistics, shardIn(key), 1, key.length + record.payload.length);
 }
 
 /** Adds an element to the end of its list, whatever its sequence number was. */

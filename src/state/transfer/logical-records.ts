@@ -65,7 +65,8 @@ export interface Part {
 export function partsOfStore(session: Session): Part[] {
   return [
     ...[...session.metadata.states.values()].flatMap((state) => partsOfState(session, state)),
-    ...TIME_DOMAINS.map((domain) => ({
+    // In the order of their keys, which is the quickest to restore.
+    ...TIME_DOMAINS.toReversed().map((domain) => ({
       recordsFrom: (resumeAt: Key) => exportTimers(session, domain, resumeAt),
     })),
   ];
@@ -114,7 +115,7 @@ export function entryRecord(
     appended: header?.appended ?? 0,
     timestampMs: entry.timestampMs,
     ownTtlMs: entry.ownTtlMs,
-    payload: entry.payload,
+    payload: entry.payload.copy(),
   };
 }
 

@@ -1,6 +1,6 @@
-// The expiry index, which orders a state's entries by time. Every entry is indexed exactly once, with or
-// without a TTL. An entry under its state's TTL is indexed by timestamp and not by deadline, so that adding,
-// changing or removing that TTL needs no reindexing. An entry with its own TTL is indexed by deadline.
+// The expiry index, which orders a state's entries by time. Every entry that can expire is indexed exactly once.
+// An entry under its state's TTL is indexed by timestamp and not by deadline, so that changing or removing that
+// TTL needs no reindexing. An entry with its own TTL is indexed by deadline.
 import { NO_BYTES } from '../../base/bytes.js';
 import { type Key, type KeyRange, prefixEnd } from '../../storage/key-value.js';
 import {
@@ -13,7 +13,6 @@ import {
   timeKey,
 } from '../encoding/keys.js';
 import type { Stamp, StoredEntry } from '../encoding/records.js';
-import type { StateStatistics } from '../metadata.js';
 import type { State } from '../schema/descriptor.js';
 import type { Session } from '../session.js';
 import { LAST_TIME_MS, saturatingSum } from './ttl.js';
@@ -23,31 +22,31 @@ export function indexTimeOf({ timestampMs, ownTtlMs }: Stamp): number {
   return ownTtlMs === undefined ? timestampMs : saturatingSum(timestampMs, ownTtlMs);
 }
 
-export function indexKeyOf(dataKey: Key, entry: StoredEntry): Key {
-  return indexKey(dataKey, bucketOf(dataKey, entry.ownTtlMs !== undefined), entry.indexedAtMs);
+/** Returns undefined if the entry is not indexed. */
+export function indexKeyOf(dataKey: Key, { ownTtlMs, indexedAtMs }: StoredEntry): Key | undefined {
+  return indexedAtMs === undefined
+    ? undefined
+    : indexKey(dataKey, bucketOf(dataKey, ownTtlMs !== undefined), indexedAtMs);
+}
+
+export function canExpire(state: State, stamp: Stamp): boolean {
+  return stamp.ownTtlMs !== undefined || state.ttl !== undefined;
 }
 
 /** Indexes the entry, and returns its index time. */
 export function addToIndex(session: Session, state: State, dataKey: Key, stamp: Stamp): number {
-  session.kv.put(noteIndexed(session.changeStatistics(state), dataKey, stamp), NO_BYTES);
-  return indexTimeOf(stamp);
-}
-
-/** Returns the entry's index key for the caller to write, and makes sure that cleanup will look that early. */
-export function noteIndexed(statistics: StateStatistics, dataKey: Key, stamp: Stamp): Key {
   const bucket = bucketOf(dataKey, stamp.ownTtlMs !== undefined);
   const timeMs = indexTimeOf(stamp);
-  noteEarliest(statistics, bucket, timeMs);
-  return indexKey(dataKey, bucket, timeMs);
-}
-
-/** Cleanup starts each bucket at the earliest time noted for it. */
-export function noteEarliest({ earliestMs }: StateStatistics, bucket: number, timeMs: number): void {
-  if (timeMs < (earliestMs[bucket] as number)) earliestMs[bucket] = timeMs;
+  session.kv.put(indexKey(dataKey, bucket, timeMs), NO_BYTES);
+  // Cleanup starts each bucket at the earliest time noted for it.
+  if (timeMs < (session.statisticsOf(state).earliestMs[bucket] as number))
+    session.changeStatistics(state).earliestMs[bucket] = timeMs;
+  return timeMs;
 }
 
 export function removeFromIndex(session: Session, dataKey: Key, entry: StoredEntry): void {
-  session.kv.delete(indexKeyOf(dataKey, entry));
+  const key = indexKeyOf(dataKey, entry);
+  if (key) session.kv.delete(key);
 }
 
 /**
@@ -56,7 +55,7 @@ export function removeFromIndex(session: Session, dataKey: Key, entry: StoredEnt
  */
 export function canStayIndexed(previous: StoredEntry, stamp: Stamp): boolean {
   const isSameBucket = (previous.ownTtlMs === undefined) === (stamp.ownTtlMs === undefined);
-  return isSameBucket && previous.indexedAtMs <= indexTimeOf(stamp);
+  return isSameBucket && (previous.indexedAtMs ?? Infinity) <= indexTimeOf(stamp);
 }
 
 /** Returns the latest index time in the bucket at which an entry may have expired by `timeMs`. */
@@ -71,19 +70,23 @@ export function mayBeDue(session: Session, state: State, bucket: number, timeMs:
   return throughMs > -Infinity && (session.statisticsOf(state).earliestMs[bucket] as number) <= throughMs;
 }
 
-/**
- * Whether any bucket may hold an expired entry. It runs for every state at every tick and poll, so it avoids
- * the repeated look-ups of calling `mayBeDue` per bucket.
- */
+/** Whether any bucket may hold an entry that has expired by `timeMs`. */
 export function mayHaveDue(session: Session, state: State, timeMs = session.clockOf(state)): boolean {
+  return timeMs > -Infinity && earliestDeadlineMs(session, state) <= timeMs;
+}
+
+/** Returns a time before which none of the state's entries expires. */
+export function earliestDeadlineMs(session: Session, state: State): number {
   const { earliestMs } = session.statisticsOf(state);
-  for (let parity = 0; parity < 2; parity++) {
-    const throughMs = dueThroughMs(state, parity, timeMs);
-    if (throughMs === -Infinity) continue;
-    for (let bucket = parity; bucket < BUCKETS; bucket += 2)
-      if ((earliestMs[bucket] as number) <= throughMs) return true;
+  let [timestampMs, ownDeadlineMs] = [Infinity, Infinity];
+  for (let bucket = 0; bucket < BUCKETS; bucket += 2) {
+    timestampMs = Math.min(timestampMs, earliestMs[bucket] as number);
+    ownDeadlineMs = Math.min(ownDeadlineMs, earliestMs[bucket + 1] as number);
   }
-  return false;
+  const { ttl } = state;
+  return ttl && timestampMs < Infinity
+    ? Math.min(ownDeadlineMs, saturatingSum(timestampMs, ttl.ttlMs))
+    : ownDeadlineMs;
 }
 
 /** Returns the range of the bucket's index keys, earliest first. */

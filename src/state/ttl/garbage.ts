@@ -25,7 +25,8 @@ export function discardState(session: Session, state: State): void {
   for (let shard = 0; shard < SHARDS; shard++) discard(session, tablePrefix(Table.data, state.id, shard));
   for (let bucket = 0; bucket < BUCKETS; bucket++)
     discard(session, tablePrefix(Table.index, state.id, bucket));
-  discard(session, tablePrefix(Table.expiries, state.id, 0));
+  for (const table of [Table.expiries, Table.expiriesByKey])
+    discard(session, tablePrefix(table, state.id, 0));
   session.forgetState(state);
 }
 

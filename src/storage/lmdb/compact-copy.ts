@@ -3,15 +3,12 @@ import type { Pacer } from '../../base/concurrency/pacer.js';
 import { Semaphore } from '../../base/concurrency/semaphore.js';
 import { PRIVATE_DIRECTORY } from '../../base/durable-files.js';
 import { MIB } from '../../base/limits.js';
-import { firstPairs, type Key, keyAfter, type Write } from '../key-value.js';
+import { firstPairs, type Key, keyAfter, PAST_ALL_KEYS, type Write } from '../key-value.js';
 import { LmdbFile, type Pace } from './lmdb-file.js';
 
 const LOWEST_KEY: Key = '\x00';
-const PAST_ALL_KEYS: Key = '\xff'.repeat(8);
 const SLICE_PAIRS = 1024;
 const SLICE_BYTES = MIB / 2;
-/** The copy is synced after this many bytes. One large sync at the end would delay the journals' fsyncs. */
-const SYNC_BYTES = 16 * MIB;
 
 /**
  * A compacted copy of a data file that keeps changing, filled in key order. Each flush is repeated on the
@@ -21,7 +18,6 @@ export class CompactCopy {
   private readonly mutex = new Semaphore();
   /** All keys below this key are copied. */
   private nextKey = LOWEST_KEY;
-  private unsyncedBytes = 0;
   private failure: { cause: unknown } | undefined;
 
   static async start(source: LmdbFile, directory: string): Promise<CompactCopy> {
@@ -46,15 +42,12 @@ export class CompactCopy {
       );
       const last = pairs.at(-1);
       this.nextKey = last ? keyAfter(last[0]) : PAST_ALL_KEYS;
-      for (const [key, value] of pairs) this.unsyncedBytes += key.length + value.length;
       return this.file.write(pairs);
     });
     await pacer.giveWay();
     const isWhole = this.nextKey === PAST_ALL_KEYS;
-    if (isWhole || this.unsyncedBytes >= SYNC_BYTES) {
-      this.unsyncedBytes = 0;
-      await this.file.sync();
-    }
+    // This leaves little for the sync in `finish`, during which no flush can run.
+    if (isWhole) await this.file.sync();
     return isWhole;
   }
 
@@ -73,7 +66,7 @@ export class CompactCopy {
     if (this.failure) throw this.failure.cause;
     const [copied, wanted] = [this.file, this.source].map((file) => file.usage().records);
     if (copied !== wanted) throw new Error(`the compact copy has ${copied} records, and not ${wanted}`);
-    await this.file.sync();
+    await this.file.finishBulk();
     await this.close();
   }
 

@@ -12,23 +12,13 @@ test('a key has up to 1,978 bytes, of any value, also when many are written at o
   const keys = Array.from({ length: 256 }, (_, byte) => PART.padEnd(1978, String.fromCharCode(byte)));
   await file.write(keys.map((key) => [key, Buffer.from('x')]));
   expect([...file.range(withPrefix(PART))].map(([key]) => key)).toEqual(keys);
-  expect(() => file.writeAtomically([[`${keys[0]}x`, Buffer.from('x')]])).toThrow(/size/i);
+  await expect(file.write([[`${keys[0]}x`, Buffer.from('x')]])).rejects.toThrow(/size/i);
 });
 
 test('an empty end is an empty range, and not an unbounded one', async () => {
   const file = testFile();
   await file.write(writesOf({ a: '1' }));
   expect([...file.range({ from: PART, to: '' })]).toEqual([]);
-});
-
-test('a throw rolls an atomic write back', () => {
-  const file = testFile();
-  function* failing() {
-    yield* writesOf({ a: '1' });
-    throw gone();
-  }
-  expect(() => file.writeAtomically(failing())).toThrow('gone');
-  expect(contentOf(file)).toEqual({});
 });
 
 test('a write of several commits is readable as soon as it resolves', async () => {

@@ -1,15 +1,20 @@
 // The data at rest: one LMDB file per store. Flushes write to it through LmdbFile, and reads that miss the
-// write buffers reach it through read-cache.ts. data-file-check.ts validates the file before lmdb-open.ts
-// maps it, within the limit that address-space.ts tracks. Two modules build a whole file: tree-builder.ts
-// from sorted keys, for a restore, and compact-copy.ts from a live file, for compaction.
+// write buffers reach it through read-cache.ts. Every record has a checksum (checksums.ts). data-file-check.ts
+// validates the file before lmdb-open.ts maps it, within the limit that address-space.ts tracks. compact-copy.ts
+// builds a copy of a live file without its free pages.
+
 import { join } from 'node:path';
-import { NO_BYTES } from '../../base/bytes.js';
+import { copyOf, NO_BYTES } from '../../base/bytes.js';
 import { Deferred } from '../../base/concurrency/deferred.js';
 import { nextLoopTurn } from '../../base/concurrency/pacer.js';
 import { syncPath } from '../../base/durable-files.js';
+import { corruptStore, type EbbError } from '../../base/errors.js';
 import { MIB } from '../../base/limits.js';
-import type { Key, KeyRange, Pair, Reader, Write, ZeroCopyReader } from '../key-value.js';
-import { causeOfFailedCommit, exactly, statsOf } from './lmdb-internals.js';
+import { Slice } from '../../base/slice.js';
+import type { Key, KeyRange, Pair, Reader, Write } from '../key-value.js';
+import { PAST_ALL_KEYS } from '../key-value.js';
+import { checked, withChecksum } from './checksums.js';
+import { asSystemError, causeOfFailedCommit, statsOf } from './lmdb-internals.js';
 import { type Access, type Database, type LmdbTransaction, openLmdb } from './lmdb-open.js';
 
 export const DATA_FILE = 'data.mdb';
@@ -18,9 +23,21 @@ export const DATA_FILE = 'data.mdb';
 const COMMIT_WRITES = 4096;
 const COMMIT_BYTES = 8 * MIB;
 const LEAST_COMMIT_SHARE = 1 / 128;
+/** One large sync at the end of a bulk load would hold up the journals' syncs. */
+const BULK_SYNC_BYTES = 16 * MIB;
+const APPEND = { append: true };
+/** A record that nothing reads. */
+const PADDING_KEY: Key = '\x00padding';
+
+export function damagedDataFile(how: string): EbbError {
+  return corruptStore(`The data file ${DATA_FILE} is damaged: ${how}`);
+}
 
 /** Called before each commit, which it may delay. Returns the commit's size as a share of the full size. */
 export type Pace = () => number | Promise<number>;
+
+/** A write whose value has its checksum. */
+type StoredRecord = readonly [key: Key, value: Uint8Array | null];
 
 export interface FileUsage {
   readonly fileBytes: number;
@@ -35,21 +52,32 @@ export interface PinnedView extends Reader {
 }
 
 /** One store's data file. Writes are durable unless it is open for `bulk` access. */
-export class LmdbFile implements ZeroCopyReader {
+export class LmdbFile implements Reader {
   private db: Database;
   private readonly pins = new Set<PinnedView>();
   private readonly openRanges = new Set<Iterator<unknown>>();
+  private readonly fetches = new Set<Promise<void>>();
+  private isReopening = false;
   private isClosed = false;
-  private isZeroCopy = false;
   private lastPinGone: Deferred | undefined;
-  private readonly decode = (shared: Buffer): Buffer =>
-    this.isZeroCopy ? exactly(shared) : copyOut(exactly(shared));
+  /** In bulk access, no key in the file is above this one. */
+  private highestKey: Key | undefined;
+  private unsyncedBytes = 0;
+  /** Called when a read finds damage, before it throws. */
+  onDamage: ((error: EbbError) => void) | undefined;
 
   constructor(
     private readonly directory: string,
     private access: Access = 'durable',
   ) {
-    this.db = openLmdb(directory, access, this.decode);
+    this.db = openLmdb(directory, access);
+    if (access === 'bulk')
+      [this.highestKey = ''] = this.db.getKeys({
+        start: PAST_ALL_KEYS,
+        end: '\x00',
+        reverse: true,
+        limit: 1,
+      });
   }
 
   get isPinned(): boolean {
@@ -66,22 +94,17 @@ export class LmdbFile implements ZeroCopyReader {
   }
 
   get(key: Key, transaction?: LmdbTransaction): Buffer | undefined {
-    return this.db.get(key, transaction && { transaction });
+    if (this.isAboveAll(key)) return undefined;
+    const stored = this.db.get(key, transaction && { transaction });
+    return stored && this.valueOf(key, stored);
   }
 
-  getZeroCopy(key: Key): Buffer | undefined {
-    this.isZeroCopy = true;
-    try {
-      return this.db.get(key);
-    } finally {
-      this.isZeroCopy = false;
-    }
+  find(key: Key, transaction?: LmdbTransaction): Slice | undefined {
+    const value = this.get(key, transaction);
+    return value && Slice.of(value);
   }
 
-  *range(
-    { from, to, reverse, isZeroCopy = false }: KeyRange,
-    transaction?: LmdbTransaction,
-  ): Generator<Pair, void> {
+  *range({ from, to, reverse }: KeyRange, transaction?: LmdbTransaction): Generator<Pair, void> {
     if (from >= to) return;
     const bounds = reverse
       ? { start: to, end: from, reverse, exclusiveStart: true, inclusiveEnd: true, transaction }
@@ -89,47 +112,66 @@ export class LmdbFile implements ZeroCopyReader {
     const entries = this.db.getRange(bounds)[Symbol.iterator]();
     this.openRanges.add(entries);
     try {
-      for (;;) {
-        this.isZeroCopy = isZeroCopy;
-        const next = entries.next();
-        this.isZeroCopy = false;
-        if (next.done) return;
-        yield [next.value.key, next.value.value];
+      for (let next = entries.next(); !next.done; next = entries.next()) {
+        const { key, value } = next.value;
+        yield [key, this.valueOf(key, value)];
         if (this.isClosed) throw new Error('the data file was closed during a read');
       }
     } finally {
-      this.isZeroCopy = false;
       if (this.openRanges.delete(entries)) entries.return?.();
     }
   }
 
-  /** Stores the writes durably, on LMDB's own thread, in several commits. */
-  async write(writes: Iterable<Write>, pace: Pace = () => 1): Promise<void> {
+  /** Reads the pages of these keys on the thread pool, so that the page cache has them. */
+  async fetchPages(keys: Key[]): Promise<void> {
+    if (this.isClosed || this.isReopening) return;
+    const fetch = this.db.prefetch(keys);
+    this.fetches.add(fetch);
+    await fetch;
+    this.fetches.delete(fetch);
+  }
+
+  /**
+   * Stores the writes in several commits. Each commit copies its values, and then waits for `beforeCommit`. A bulk
+   * load is fastest with keys that ascend, which LMDB appends.
+   */
+  async write(
+    writes: Iterable<Write>,
+    pace: Pace = () => 1,
+    beforeCommit?: () => Promise<void>,
+  ): Promise<void> {
     const rest = writes[Symbol.iterator]();
-    let next = rest.next();
-    while (!next.done) {
+    let next = nextRecord(rest);
+    while (next) {
       const share = Math.max(LEAST_COMMIT_SHARE, await pace());
-      await this.commit(() => {
-        let sizeBytes = 0;
-        for (
-          let count = 0;
-          !next.done && count < share * COMMIT_WRITES && sizeBytes < share * COMMIT_BYTES;
-          count++
-        ) {
-          sizeBytes += next.value[1]?.length ?? 0;
-          this.enqueue(next.value);
-          next = rest.next();
-        }
-      });
+      const isAppending = this.isAboveAll(next[0]);
+      const records: StoredRecord[] = [];
+      let sizeBytes = 0;
+      for (
+        ;
+        next && records.length < share * COMMIT_WRITES && sizeBytes < share * COMMIT_BYTES;
+        next = nextRecord(rest)
+      ) {
+        if (this.isAboveAll(next[0])) this.highestKey = next[0];
+        else if (isAppending) break;
+        sizeBytes += next[0].length + (next[1]?.length ?? 0);
+        records.push(next);
+      }
+      await beforeCommit?.();
+      await (isAppending ? this.append(records) : this.commit(records));
+      this.db.resetReadTxn();
+      this.unsyncedBytes += sizeBytes;
+      if (this.access === 'bulk' && this.unsyncedBytes >= BULK_SYNC_BYTES) await this.sync();
     }
   }
 
-  /** Stores the writes durably in one commit, and blocks meanwhile. */
-  writeAtomically(writes: Iterable<Write>): void {
-    this.db.transactionSync(() => {
-      for (const write of writes) this.enqueue(write);
-    });
-    this.db.resetReadTxn();
+  /**
+   * Ends a bulk load, and makes it durable. Its last commit changes no data, like that of a flush, since a
+   * flipped bit in the file's header can make LMDB go back by one commit.
+   */
+  async finishBulk(): Promise<void> {
+    await this.write([[PADDING_KEY, NO_BYTES]]);
+    await this.sync();
   }
 
   /** Pins the current content. `whenGone` makes the error for reads after the view is released or closed. */
@@ -141,6 +183,7 @@ export class LmdbFile implements ZeroCopyReader {
       return transaction;
     };
     const view: PinnedView = {
+      find: (key) => this.find(key, pinned()),
       get: (key) => this.get(key, pinned()),
       range: (range) => this.range(range, pinned()),
       release: () => {
@@ -168,14 +211,18 @@ export class LmdbFile implements ZeroCopyReader {
    */
   async reopen(access: Access): Promise<void> {
     if (access === this.access) return;
+    this.isReopening = true;
+    await Promise.all(this.fetches);
     // lmdb takes a few microtasks to close. In a fresh event loop iteration, no read can come between them.
     await nextLoopTurn();
     await this.db.close();
-    this.db = openLmdb(this.directory, access, this.decode);
+    this.db = openLmdb(this.directory, access);
     this.access = access;
+    this.isReopening = false;
   }
 
   sync(): Promise<void> {
+    this.unsyncedBytes = 0;
     return syncPath(join(this.directory, DATA_FILE));
   }
 
@@ -186,26 +233,49 @@ export class LmdbFile implements ZeroCopyReader {
     for (const entries of this.openRanges) entries.return?.();
     this.openRanges.clear();
     for (const view of this.pins) view.release();
+    await Promise.all(this.fetches);
     await this.db.close();
   }
 
-  private enqueue([key, value]: Write): void {
-    void (value ? this.db.put(key, value) : this.db.remove(key));
+  private isAboveAll(key: Key): boolean {
+    return this.highestKey !== undefined && key > this.highestKey;
   }
 
-  private async commit(enqueueWrites: () => void): Promise<void> {
+  private valueOf(key: Key, stored: Uint8Array): Buffer {
+    const value = this.access === 'format-1' ? copyOf(stored) : checked(key, stored);
+    if (value) return value;
+    const error = damagedDataFile('a record does not match its checksum');
+    this.onDamage?.(error);
+    throw error;
+  }
+
+  /** Commits on LMDB's own thread. */
+  private async commit(records: readonly StoredRecord[]): Promise<void> {
     try {
-      await this.db.batch(enqueueWrites);
+      await this.db.batch(() => {
+        for (const [key, value] of records) void (value ? this.db.put(key, value) : this.db.remove(key));
+      });
     } catch (error) {
       throw await causeOfFailedCommit(error);
     }
-    this.db.resetReadTxn();
+  }
+
+  /** Commits on this thread. An append takes less time than handing it to another thread does. */
+  private append(records: readonly StoredRecord[]): Promise<void> {
+    try {
+      this.db.transactionSync(() => {
+        for (const [key, value] of records) if (value) this.db.putSync(key, value, APPEND);
+      });
+    } catch (error) {
+      throw asSystemError(error);
+    }
+    return nextLoopTurn();
   }
 }
 
-function copyOut(value: Buffer): Buffer {
-  if (value === NO_BYTES) return value;
-  const copy = Buffer.allocUnsafe(value.length);
-  copy.set(value);
-  return copy;
+function nextRecord(writes: Iterator<Write>): StoredRecord | undefined {
+  const next = writes.next();
+  if (next.done) return undefined;
+  const [key, value] = next.value;
+  return [key, value && withChecksum(key, value)];
 }

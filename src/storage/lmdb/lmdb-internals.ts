@@ -11,19 +11,51 @@ export const PAGE = {
   nodesStart: 22,
   headerBytes: 24,
 } as const;
-export const KIND = { branch: 1, leaf: 2, overflow: 4, meta: 8, mask: 0x6f } as const;
+export const KIND = { branch: 1, leaf: 2, overflow: 4, meta: 8, mask: 0xc06f } as const;
 export const META = {
   magic: 24,
   version: 28,
   pageBytes: 48,
+  freeTree: 48,
   dataTree: 96,
   lastPage: 144,
   commit: 152,
   bytes: 168,
 } as const;
-export const TREE = { depth: 6, branchPages: 8, leafPages: 16, entries: 32, root: 40 } as const;
+export const TREE = {
+  flags: 4,
+  depth: 6,
+  branchPages: 8,
+  leafPages: 16,
+  overflowPages: 24,
+  entries: 32,
+  root: 40,
+} as const;
+/** The flags that say how a tree orders and stores its records, and what they must be. */
+export const TREE_FLAGS = { mask: 0x207e, freeTree: 8, dataTree: 0 } as const;
 export const NODE = { flags: 4, keyBytes: 6, headerBytes: 8, isBig: 1 } as const;
+/** What a leaf holds in place of a big value. A big value's first page has the count too. */
+export const OVERFLOW = { first: 0, pages: 16, bytes: 24, pagesInPage: 20 } as const;
 export const META_PAGES = 2;
+export const MAGIC = 0xbeefc0de;
+export const DATA_VERSION = 2;
+
+export function uint64(bytes: Buffer, offset: number): number {
+  return bytes.readUInt32LE(offset) + bytes.readUInt32LE(offset + 4) * 2 ** 32;
+}
+
+/**
+ * Yields each run of pages in a record of the free tree, as its first page and its length. The record is a count
+ * and then that many numbers: a page, a negative length that a page follows, or 0 for nothing.
+ */
+export function* freeRuns(record: Buffer): Generator<[number, number], void> {
+  const numberAt = (index: number): number => Number(record.readBigInt64LE(8 * index));
+  for (let index = 1, count = uint64(record, 0); index <= count; index++) {
+    const entry = numberAt(index);
+    if (entry > 0) yield [entry, 1];
+    else if (entry < 0) yield [numberAt(++index), -entry];
+  }
+}
 
 type LmdbStats = Record<
   | 'pageSize'

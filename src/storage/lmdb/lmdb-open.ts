@@ -3,29 +3,28 @@
 import { appendFileSync, statSync } from 'node:fs';
 import { join } from 'node:path';
 import * as lmdb from 'lmdb';
-import { writeLatin1 } from '../../base/bytes.js';
 import { PRIVATE_FILE } from '../../base/durable-files.js';
 import { KIB } from '../../base/limits.js';
 import type { Key } from '../key-value.js';
 import { checkRoomForMap, MAP_BYTES } from './address-space.js';
-import { asSystemError, forgetOpenedDatabases } from './lmdb-internals.js';
+import { asSystemError, exactly, forgetOpenedDatabases } from './lmdb-internals.js';
 
 export const LOCK_FILE = 'lock.mdb';
 const LOCK_BYTES = 12 * KIB;
 
-/** In `bulk`, commits are not durable until the file is synced. */
-export type Access = 'durable' | 'bulk' | 'read-only';
-export type Database = lmdb.RootDatabase<Buffer, Key>;
+/** In `bulk`, commits are not durable until the file is synced. `format-1` reads a file that has no checksums. */
+export type Access = 'durable' | 'bulk' | 'read-only' | 'format-1';
+export type Database = lmdb.RootDatabase<Uint8Array, Key>;
 export type LmdbTransaction = lmdb.Transaction;
 
-/** `decode` gets a buffer that the next read overwrites. */
-export function openLmdb(directory: string, access: Access, decode: (shared: Buffer) => Buffer): Database {
+/** A value that is read from the database is a view, which the next read overwrites. */
+export function openLmdb(directory: string, access: Access): Database {
   const options = {
     path: directory,
     noSubdir: false,
     mapSize: MAP_BYTES,
     noSync: access === 'bulk',
-    readOnly: access === 'read-only',
+    readOnly: access === 'read-only' || access === 'format-1',
     permissionsMode: PRIVATE_FILE,
     // Once a store outgrows memory, reading ahead evicts pages that are needed to load pages that are not.
     noReadAhead: true,
@@ -33,13 +32,13 @@ export function openLmdb(directory: string, access: Access, decode: (shared: Buf
     overlappingSync: false,
     // The default turns a full disk into a rejection that nobody can catch.
     eventTurnBatching: false,
-    encoder: { encode: (value: Buffer): Buffer => value, decode },
-    keyEncoder: { writeKey: writeLatin1, readKey },
+    encoder: { encode: (value: Uint8Array): Uint8Array => value, decode: exactly },
+    keyEncoder: { writeKey, readKey },
   };
   checkRoomForMap();
   allocateLockFile(directory);
   try {
-    return lmdb.open<Buffer, Key>(options);
+    return lmdb.open<Uint8Array, Key>(options);
   } catch (error) {
     throw asSystemError(error);
   } finally {
@@ -59,4 +58,10 @@ function allocateLockFile(directory: string): void {
 
 function readKey(source: Buffer, start: number, end: number): Key {
   return source.toString('latin1', start, end);
+}
+
+/** lmdb passes buffers of many shapes, which would slow down every other caller of a shared copying loop. */
+function writeKey(key: Key, target: Buffer, start: number): number {
+  target.write(key, start, 'latin1');
+  return start + key.length;
 }

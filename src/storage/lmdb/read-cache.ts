@@ -1,5 +1,6 @@
 import { KIB, MIB } from '../../base/limits.js';
-import type { Key, KeyRange, Pair, Reader, ZeroCopyReader } from '../key-value.js';
+import type { Slice } from '../../base/slice.js';
+import type { Key, KeyRange, Layer, Pair } from '../key-value.js';
 import { KeyTable } from '../memtable/key-table.js';
 
 /** Enough for the keys of requests in flight. A much larger cache would be as slow to search as LMDB. */
@@ -36,26 +37,26 @@ export class ReadBudget {
  * Caches recent reads, misses included, of a base that does not change. It pays off because a worker reads a
  * key and then writes it, and the write needs the old entry again.
  */
-export class ReadCache implements Reader {
+export class ReadCache implements Layer {
   private table = new KeyTable();
 
   constructor(
-    private readonly base: ZeroCopyReader,
+    private readonly base: Layer,
     private readonly budget: ReadBudget,
   ) {}
 
-  get(key: Key): Buffer | undefined {
-    if (this.budget.isBypassed) return this.base.get(key);
+  find(key: Key): Slice | undefined {
+    if (this.budget.isBypassed) return this.base.find(key);
     const { table } = this;
-    const known = table.get(key);
+    const known = table.find(key);
     if (known !== undefined) return known ?? undefined;
-    const value = this.base.getZeroCopy(key);
-    if (value && value.length > MAX_VALUE_BYTES) return Buffer.from(value);
+    const value = this.base.find(key);
+    if (value && value.length > MAX_VALUE_BYTES) return value;
     const bytesBefore = table.sizeBytes;
     const offset = table.offsetOf(key);
-    table.setAt(offset, value ?? null);
+    table.setAt(offset, value?.view() ?? null);
     if (table.sizeBytes > bytesBefore) this.budget.grew(this, table.sizeBytes - bytesBefore);
-    return table.valueAt(offset) ?? undefined;
+    return value;
   }
 
   range(range: KeyRange): Iterable<Pair> {

@@ -16,9 +16,9 @@ function tableOf(keys) {
 
 test('a table that has grown finds each of its keys, and no other', () => {
   const { table, offsets } = tableOf(KEYS);
-  expect(KEYS.filter((key) => table.get(key)?.toString() !== key)).toEqual([]);
+  expect(KEYS.filter((key) => table.find(key)?.copy().toString() !== key)).toEqual([]);
   expect(KEYS.filter((key, index) => table.offsetOf(key) !== offsets[index])).toEqual([]);
-  expect(KEYS.filter((key) => table.get(`${key}.`) !== undefined)).toEqual([]);
+  expect(KEYS.filter((key) => table.find(`${key}.`) !== undefined)).toEqual([]);
 });
 
 test('a key that comes from another table is the same as one that comes as a string', () => {

@@ -1,23 +1,24 @@
 // A hash table whose keys and values live in a few large chunks. A Map of half a million strings takes
 // several cache misses for each look-up, stalls the thread when it grows, and is walked by every full collection.
-import { randomInt } from 'node:crypto';
-import { type ByteWriter, NO_BYTES, viewOf, writeLatin1 } from '../../base/bytes.js';
+
+import { type ByteWriter, byteAt, writeLatin1 } from '../../base/bytes.js';
 import { KIB } from '../../base/limits.js';
+import { type Block, EMPTY_SLICE, Slice } from '../../base/slice.js';
 import { type Key, tablePrefixNumber } from '../key-value.js';
+import { CHUNK_BITS, CHUNK_BYTES, newChunk, recycle } from './chunks.js';
 import { firstSlot, HashSlots, nextSlot } from './hash-slots.js';
+import { hashOf } from './key-hash.js';
 
 const FIRST_CHUNK_BYTES = 4 * KIB;
-/** An offset is a chunk's number, then this many bits of position in it. A larger value gets its own chunk. */
-const CHUNK_BITS = 20;
-const CHUNK_BYTES = 1 << CHUNK_BITS;
 
 /**
- * A key's record holds its value's offset, its hash, its length and its bytes. A value's record holds its
- * length and its bytes.
+ * A key's record holds its value's offset, its hash, the generation of its last write, its length and its bytes.
+ * A value's record holds its length and its bytes.
  */
 const HASH_AT = 4;
-const KEY_LENGTH_AT = 8;
-const KEY_AT = 10;
+const GENERATION_AT = 8;
+const KEY_LENGTH_AT = 12;
+const KEY_AT = 14;
 const VALUE_AT = 4;
 /** REMOVED, EMPTY and UNSET are stored in a key's record instead of a value's offset. */
 const REMOVED = 0xffffffff;
@@ -25,18 +26,13 @@ const EMPTY = 0xfffffffe;
 const UNSET = 0xfffffffd;
 const NOT_FOUND = -1;
 
-/** Random, so that a client cannot choose keys that collide. */
-const SEED = randomInt(2 ** 31);
-
-interface Chunk {
-  readonly memory: ArrayBuffer;
-  readonly bytes: Buffer;
-  readonly numbers: DataView;
-}
+/** The most hashes that `prefetch` takes. */
+export const PREFETCH_KEYS = 128;
+const prefetched = new Uint32Array(PREFETCH_KEYS);
 
 export class KeyTable {
   private readonly slots = new HashSlots();
-  private readonly chunks: Chunk[] = [];
+  private readonly chunks: Block[] = [];
   private chunkBytes = 0;
   private chunkUsedBytes = 0;
   private chunksBytes = 0;
@@ -45,17 +41,23 @@ export class KeyTable {
     return this.chunksBytes === 0 ? 0 : this.chunksBytes + this.slots.sizeBytes;
   }
 
-  /** Returns the value, null for a removal, or undefined for an unknown key. Returned values never change. */
-  get(key: Key): Buffer | null | undefined {
+  /** Returns the value where it lies, null for a removal, or undefined for an unknown key. */
+  find(key: Key): Slice | null | undefined {
     if (this.chunksBytes === 0) return undefined;
-    const offset = this.find(key, hashOf(key));
-    return offset === NOT_FOUND ? undefined : this.valueAt(offset);
+    const offset = this.search(key, hashOf(key));
+    return offset === NOT_FOUND ? undefined : this.sliceAt(offset);
+  }
+
+  /** Returns the length of the key's value, null for a removal, or undefined for an unknown key. */
+  lengthOf(key: Key): number | null | undefined {
+    const offset = this.chunksBytes === 0 ? NOT_FOUND : this.search(key, hashOf(key));
+    return offset === NOT_FOUND ? undefined : this.lengthAt(offset);
   }
 
   /** Returns the key's offset, and adds the key if it is new. The caller must `setAt` a new key at once. */
   offsetOf(key: Key): number {
     const hash = hashOf(key);
-    const found = this.find(key, hash);
+    const found = this.search(key, hash);
     if (found !== NOT_FOUND) return found;
     const offset = this.addKey(hash, key.length);
     writeLatin1(key, this.chunkOf(offset).bytes, inChunk(offset) + KEY_AT);
@@ -81,22 +83,60 @@ export class KeyTable {
   }
 
   /**
-   * Loads into the processor's cache the slots where keys of another table belong. A loop this short fetches
-   * many at once, whereas adding the keys would wait for each cache miss. The result only keeps the loop from
-   * being optimised away.
+   * Loads the records with these hashes into the processor's cache, and moves the hashes that the table lacks to the
+   * front of the list. Returns how many those are. Loops this short fetch many cache lines at once, whereas one
+   * look-up after another would wait for each.
    */
-  prefetch(source: KeyTable, sourceOffsets: readonly number[]): number {
+  prefetch(hashes: Int32Array, count: number): number {
+    if (this.chunksBytes === 0) return count;
     let seen = 0;
-    for (const offset of sourceOffsets) {
-      const hash = source.hashAt(offset);
+    for (let index = 0; index < count; index++) {
+      const hash = hashes[index] as number;
       const part = this.slots.partFor(hash);
       seen |= part[firstSlot(part, hash)] as number;
     }
-    return seen;
+    let [found, missing] = [0, 0];
+    for (let index = 0; index < count; index++) {
+      const hash = hashes[index] as number;
+      const part = this.slots.partFor(hash);
+      let slot = firstSlot(part, hash);
+      while (part[slot] !== 0 && part[slot] !== hash) slot = nextSlot(part, slot);
+      if (part[slot] === 0) hashes[missing++] = hash;
+      else prefetched[found++] = part[slot + 1] as number;
+    }
+    for (let index = 0; index < found; index++) {
+      const offset = prefetched[index] as number;
+      const { bytes } = this.chunkOf(offset);
+      const [at, last] = [inChunk(offset), bytes.length - 1];
+      // A value usually follows its key.
+      seen |=
+        (bytes[at] as number) |
+        (bytes[Math.min(last, at + 64)] as number) |
+        (bytes[Math.min(last, at + 128)] as number);
+    }
+    // Keeps the reads from being optimised away.
+    prefetched[0] = seen;
+    return missing;
   }
 
-  setAt(offset: number, value: Buffer | null): void {
-    this.chunkOf(offset).numbers.setUint32(inChunk(offset), value ? this.packValue(value) : REMOVED);
+  setAt(keyOffset: number, value: Uint8Array | null): void {
+    if (value) this.reserveAt(keyOffset, value.length).setBytes(0, value);
+    else this.chunkOf(keyOffset).numbers.setUint32(inChunk(keyOffset), REMOVED);
+  }
+
+  /**
+   * Gives the key a value of this size, for the caller to fill in. A value that has the size of the old one takes its
+   * place, so a steady set of keys takes steady memory.
+   */
+  reserveAt(keyOffset: number, sizeBytes: number): Slice {
+    if (this.lengthAt(keyOffset) !== sizeBytes)
+      this.chunkOf(keyOffset).numbers.setUint32(inChunk(keyOffset), this.addValue(sizeBytes));
+    return this.sliceAt(keyOffset) as Slice;
+  }
+
+  /** Gives the table's memory to other tables. Nobody may use the table afterwards. */
+  release(): void {
+    if (this.chunksBytes > 0) for (const chunk of this.chunks.splice(0)) recycle(chunk);
   }
 
   /** Returns the length of the key's value, null for a removal, or undefined if the key has no value yet. */
@@ -104,6 +144,14 @@ export class KeyTable {
     const offset = this.chunkOf(keyOffset).numbers.getUint32(inChunk(keyOffset));
     if (offset < UNSET) return this.chunkOf(offset).numbers.getUint32(inChunk(offset));
     return offset === UNSET ? undefined : offset === EMPTY ? 0 : null;
+  }
+
+  /** Notes a write of the key in this generation, counted from 1. Returns whether it is the generation's first. */
+  markWritten(offset: number, generation: number): boolean {
+    const { numbers } = this.chunkOf(offset);
+    if (numbers.getUint32(inChunk(offset) + GENERATION_AT) === generation) return false;
+    numbers.setUint32(inChunk(offset) + GENERATION_AT, generation);
+    return true;
   }
 
   isRemoved(offset: number): boolean {
@@ -119,11 +167,11 @@ export class KeyTable {
     return this.chunkOf(offset).numbers.getUint16(inChunk(offset) + KEY_LENGTH_AT);
   }
 
-  /** Writes the key as `writer.latin1` would. */
+  /** Writes the key's length as a varint, and then its bytes. */
   writeKey(offset: number, writer: ByteWriter): void {
     const start = inChunk(offset) + KEY_AT;
     const length = this.keyLengthAt(offset);
-    writer.uint32(length).range(this.chunkOf(offset).bytes, start, start + length);
+    writer.varint(length).range(this.chunkOf(offset).bytes, start, start + length);
   }
 
   /** Compares in byte order. The result is negative if this table's key comes first, and 0 for equal keys. */
@@ -141,12 +189,17 @@ export class KeyTable {
     return ourLength - theirLength;
   }
 
-  /** Returns the value of the key at `keyOffset`, or null for a removal. */
-  valueAt(keyOffset: number): Buffer | null {
+  /** Returns the value of the key at `keyOffset` where it lies, or null for a removal. */
+  sliceAt(keyOffset: number): Slice | null {
     const offset = this.chunkOf(keyOffset).numbers.getUint32(inChunk(keyOffset));
-    if (offset >= EMPTY) return offset === EMPTY ? NO_BYTES : null;
-    const { memory, numbers } = this.chunkOf(offset);
-    return Buffer.from(memory, inChunk(offset) + VALUE_AT, numbers.getUint32(inChunk(offset)));
+    if (offset >= EMPTY) return offset === EMPTY ? EMPTY_SLICE : null;
+    const chunk = this.chunkOf(offset);
+    return new Slice(chunk, inChunk(offset) + VALUE_AT, chunk.numbers.getUint32(inChunk(offset)));
+  }
+
+  /** Like `sliceAt`, for code that needs a typed array. */
+  viewAt(keyOffset: number): Uint8Array | null {
+    return this.sliceAt(keyOffset)?.view() ?? null;
   }
 
   tablePrefixAt(offset: number): number {
@@ -159,11 +212,11 @@ export class KeyTable {
     );
   }
 
-  private hashAt(offset: number): number {
+  hashAt(offset: number): number {
     return this.chunkOf(offset).numbers.getInt32(inChunk(offset) + HASH_AT);
   }
 
-  private find(key: Key, hash: number): number {
+  private search(key: Key, hash: number): number {
     const part = this.slots.partFor(hash);
     for (let slot = firstSlot(part, hash); part[slot] !== 0; slot = nextSlot(part, slot)) {
       const offset = part[slot + 1] as number;
@@ -173,10 +226,11 @@ export class KeyTable {
   }
 
   private isKeyAt(offset: number, key: Key): boolean {
-    if (this.keyLengthAt(offset) !== key.length) return false;
+    const { length } = key;
+    if (this.keyLengthAt(offset) !== length) return false;
     const { bytes } = this.chunkOf(offset);
     const start = inChunk(offset) + KEY_AT;
-    for (let i = 0; i < key.length; i++) if (bytes[start + i] !== key.charCodeAt(i)) return false;
+    for (let i = 0; i < length; i++) if (bytes[start + i] !== byteAt(key, i)) return false;
     return true;
   }
 
@@ -186,18 +240,16 @@ export class KeyTable {
     const { numbers } = this.chunkOf(offset);
     numbers.setUint32(inChunk(offset), UNSET);
     numbers.setInt32(inChunk(offset) + HASH_AT, hash);
+    numbers.setUint32(inChunk(offset) + GENERATION_AT, 0);
     numbers.setUint16(inChunk(offset) + KEY_LENGTH_AT, length);
     this.slots.add(hash, offset);
     return offset;
   }
 
-  private packValue(value: Buffer): number {
-    const { length } = value;
-    if (length === 0) return EMPTY;
-    const offset = this.reserve(VALUE_AT + length);
-    const { bytes, numbers } = this.chunkOf(offset);
-    numbers.setUint32(inChunk(offset), length);
-    bytes.set(value, inChunk(offset) + VALUE_AT);
+  private addValue(sizeBytes: number): number {
+    if (sizeBytes === 0) return EMPTY;
+    const offset = this.reserve(VALUE_AT + sizeBytes);
+    this.chunkOf(offset).numbers.setUint32(inChunk(offset), sizeBytes);
     return offset;
   }
 
@@ -210,34 +262,16 @@ export class KeyTable {
   private addChunk(leastBytes: number): void {
     const usualBytes = Math.min(CHUNK_BYTES, Math.max(FIRST_CHUNK_BYTES, this.chunkBytes * 2));
     this.chunkBytes = Math.max(usualBytes, leastBytes);
-    const bytes = Buffer.allocUnsafeSlow(this.chunkBytes);
-    this.chunks.push({ memory: bytes.buffer, bytes, numbers: viewOf(bytes) });
+    this.chunks.push(newChunk(this.chunkBytes));
     this.chunkUsedBytes = 0;
     this.chunksBytes += this.chunkBytes;
   }
 
-  private chunkOf(offset: number): Chunk {
-    return this.chunks[offset >>> CHUNK_BITS] as Chunk;
+  private chunkOf(offset: number): Block {
+    return this.chunks[offset >>> CHUNK_BITS] as Block;
   }
 }
 
 function inChunk(offset: number): number {
   return offset & (CHUNK_BYTES - 1);
-}
-
-/** The last hash is cached, since a read looks one key up in several tables in a row. */
-let lastKey: Key | undefined;
-let lastHash = 0;
-
-function hashOf(key: Key): number {
-  if (key === lastKey) return lastHash;
-  let hash = SEED;
-  for (let i = 0; i < key.length; i++) {
-    hash = Math.imul(hash ^ key.charCodeAt(i), 0x9e3779b1);
-    hash ^= hash >>> 15;
-  }
-  // Thirty bits, which V8 keeps unboxed on every platform. The lowest is not part of a slot's number.
-  lastHash = (Math.imul(hash, 0x85ebca6b) >>> 2) | 1;
-  lastKey = key;
-  return lastHash;
 }

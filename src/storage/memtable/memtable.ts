@@ -1,44 +1,61 @@
 // Writes held in memory. An Overlay (overlay.ts) lays puts and removals over a base reader. It keeps them in
 // a hash table (key-table.ts, hash-slots.ts), and sorts keys only on demand (key-order.ts). There are two
 // kinds: a transaction writes to a WriteBatch (write-batch.ts), and its commit copies that batch into the
-// Memtable, or write buffer, which holds it until a flush to LMDB.
-import type { Reader, Write } from '../key-value.js';
-import type { KeyTable } from './key-table.js';
+// Memtable, or write buffer, which holds it until a flush to LMDB. flushed-table.ts then keeps it for reads.
+
+import type { Layer, Write } from '../key-value.js';
+import { hashOf } from './key-hash.js';
+import { type KeyTable, PREFETCH_KEYS } from './key-table.js';
 import { Overlay } from './overlay.js';
 
 /** New keys are grouped in batches small enough to be in the processor's cache still. */
 const GROUP_KEYS = 256;
+const hashes = new Int32Array(PREFETCH_KEYS);
 
-/** Committed writes that LMDB does not have yet. Keys are at least a table prefix long. */
+/**
+ * The committed writes of one generation, which ends when its flush starts. Its table may be an earlier
+ * generation's, and then holds flushed writes too. Keys are at least a table prefix long.
+ */
 export class Memtable extends Overlay {
-  /**
-   * The key lengths of all writes. A key's first write stands for its entry in the key order, and a repeated
-   * write for the journal's growth.
-   */
-  private keyBytes = 0;
-
-  constructor(base: Reader) {
-    super(base, GROUP_KEYS);
+  constructor(base: Layer, table?: KeyTable, generation?: number) {
+    super(base, GROUP_KEYS, table, generation);
   }
 
-  /** Grows with every write, as the journal does, so that a few hot keys cause flushes too. */
-  get sizeBytes(): number {
-    return this.table.sizeBytes + this.keyBytes;
+  /** Returns the next generation, which goes on in the same table. So this one's values keep changing. */
+  nextInPlace(): Memtable {
+    return new Memtable(this, this.table, this.generation + 1);
   }
 
-  /** Copies the write of the key at `offset` in `source` into this buffer. */
-  adopt(source: KeyTable, offset: number, value: Buffer | null): void {
-    this.record(this.table.offsetOfSame(source, offset), value);
-  }
-
-  /** Yields the latest write of each key, in sorted runs. */
-  *sortedWrites(): Generator<Write, void> {
-    for (const run of this.order.runs()) {
-      for (const { key, offset } of run) yield [key, this.table.valueAt(offset)];
+  /** Like `apply`, but faster for a large table. */
+  replay(writes: Iterable<Write>): void {
+    const window: Write[] = [];
+    const applyWindow = (): void => {
+      this.table.prefetch(hashes, window.length);
+      this.apply(window);
+      window.length = 0;
+    };
+    for (const write of writes) {
+      hashes[window.length] = hashOf(write[0]);
+      if (window.push(write) === PREFETCH_KEYS) applyWindow();
     }
+    applyWindow();
   }
 
-  protected count(offset: number): void {
-    this.keyBytes += this.table.keyLengthAt(offset);
+  get sizeBytes(): number {
+    return this.table.sizeBytes;
+  }
+
+  /** Copies the writes of the keys at these offsets of another table. */
+  adopt(source: KeyTable, offsets: readonly number[]): void {
+    for (let start = 0; start < offsets.length; start += PREFETCH_KEYS) {
+      const count = Math.min(PREFETCH_KEYS, offsets.length - start);
+      for (let index = 0; index < count; index++)
+        hashes[index] = source.hashAt(offsets[start + index] as number);
+      this.table.prefetch(hashes, count);
+      for (let index = start; index < start + count; index++) {
+        const offset = offsets[index] as number;
+        this.write(this.table.offsetOfSame(source, offset), source.viewAt(offset));
+      }
+    }
   }
 }

@@ -1,73 +1,93 @@
-import { type Key, type KeyRange, type Pair, type Reader, tablePrefixOf, type Writer } from '../key-value.js';
+import type { Slice } from '../../base/slice.js';
+import {
+  type Key,
+  type KeyRange,
+  type Layer,
+  type Pair,
+  tablePrefixOf,
+  type Write,
+  type Writer,
+} from '../key-value.js';
 import { KeyOrder } from './key-order.js';
 import { KeyTable } from './key-table.js';
-
-/** Stepping over fewer removals than this is too cheap to be worth remembering. */
-const REMOVALS_WORTH_A_GAP = 16;
-
-/** A key range that is known to hold no value, in the overlay or in its base. */
-interface Gap {
-  readonly from: Key;
-  to: Key;
-}
+import { RemovedRuns } from './removed-runs.js';
 
 /** Writes laid over a base whose content does not change meanwhile. */
 export abstract class Overlay implements Writer {
-  table = new KeyTable();
   protected order: KeyOrder;
-  /**
-   * At most one gap per table prefix. Queues are consumed from the front, and without a gap each read of a
-   * queue would step over everything consumed since the last flush.
-   */
-  private readonly gaps = new Map<number, Gap>();
+  /** Undefined until the first removal. */
+  private removedRuns: RemovedRuns | undefined;
 
   constructor(
-    public base: Reader,
+    public base: Layer,
     private readonly groupSize: number,
+    public table = new KeyTable(),
+    protected readonly generation = 1,
   ) {
     this.order = new KeyOrder(this.table, groupSize);
   }
 
-  /**
-   * Called after each write, for size accounting. `replacedBytes` is the length of the key's previous value
-   * in this overlay: null if that was a removal, and undefined if the key was not written before.
-   */
-  protected abstract count(
-    offset: number,
-    value: Buffer | null,
-    replacedBytes: number | null | undefined,
-  ): void;
+  get keyCount(): number {
+    return this.order.count;
+  }
 
-  /** Returns this overlay's own write of the key: a value, null for a removal, or undefined for none. */
-  written(key: Key): Buffer | null | undefined {
-    return this.table.get(key);
+  hasWritten(key: Key): boolean {
+    return this.table.lengthOf(key) !== undefined;
+  }
+
+  find(key: Key): Slice | undefined {
+    const value = this.table.find(key);
+    return value === undefined ? this.base.find(key) : (value ?? undefined);
   }
 
   get(key: Key): Buffer | undefined {
-    const value = this.written(key);
-    return value === undefined ? this.base.get(key) : (value ?? undefined);
+    return this.find(key)?.copy();
   }
 
-  put(key: Key, value: Buffer): void {
-    this.record(this.table.offsetOf(key), value);
+  put(key: Key, value: Uint8Array): void {
+    this.write(this.table.offsetOf(key), value);
+  }
+
+  reserve(key: Key, sizeBytes: number): Slice {
+    return this.record(this.table.offsetOf(key), sizeBytes) as Slice;
   }
 
   delete(key: Key): void {
     this.record(this.table.offsetOf(key), null);
   }
 
+  apply(writes: Iterable<Write>): void {
+    for (const [key, value] of writes) this.write(this.table.offsetOf(key), value);
+  }
+
   range(range: KeyRange): Iterable<Pair> {
     return this.order.hasKeysIn(tablePrefixOf(range.from)) ? this.merged(range) : this.base.range(range);
   }
 
-  protected record(offset: number, value: Buffer | null): void {
+  /** Yields the latest write of each key, in sorted runs. */
+  *sortedWrites(): Generator<Write, void> {
+    for (const run of this.order.runs()) {
+      for (const { key, offset } of run) yield [key, this.table.viewAt(offset)];
+    }
+  }
+
+  protected write(offset: number, value: Uint8Array | null): void {
+    const target = this.record(offset, value?.length ?? null);
+    if (value) target?.setBytes(0, value);
+  }
+
+  /** Makes room for a value of this size and returns it, or records a removal for null. */
+  protected record(offset: number, sizeBytes: number | null): Slice | undefined {
     const { table } = this;
     const replacedBytes = table.lengthAt(offset);
-    table.setAt(offset, value);
-    if (replacedBytes === undefined) this.order.add(offset);
-    else if (replacedBytes === null && value) this.order.revive(table.keyOf(offset));
-    if (value && this.gaps.size > 0) this.endGapAt(offset);
-    this.count(offset, value, replacedBytes);
+    let target: Slice | undefined;
+    if (sizeBytes === null) {
+      table.setAt(offset, null);
+      this.removedRuns ??= new RemovedRuns((key) => this.table.lengthOf(key) === null);
+    } else target = table.reserveAt(offset, sizeBytes);
+    if (table.markWritten(offset, this.generation)) this.order.add(offset);
+    else if ((replacedBytes === null) !== (sizeBytes === null)) this.order.update(offset);
+    return target;
   }
 
   /** Moves the keys at these offsets to a new table, without replaced values. Returns the new offsets. */
@@ -77,67 +97,36 @@ export abstract class Overlay implements Writer {
     this.order = new KeyOrder(this.table, this.groupSize);
     return offsets.map((oldOffset) => {
       const offset = this.table.offsetOfSame(old, oldOffset);
-      this.table.setAt(offset, old.valueAt(oldOffset));
+      this.table.setAt(offset, old.viewAt(oldOffset));
+      this.table.markWritten(offset, this.generation);
       this.order.add(offset);
       return offset;
     });
   }
 
-  private endGapAt(offset: number): void {
-    const gap = this.gaps.get(this.table.tablePrefixAt(offset));
-    if (!gap) return;
-    const key = this.table.keyOf(offset);
-    if (key >= gap.from && key < gap.to) gap.to = key;
-  }
-
   private *merged(range: KeyRange): Generator<Pair, void> {
-    const { to, reverse } = range;
-    const tablePrefix = tablePrefixOf(range.from);
-    const known = reverse ? undefined : this.gaps.get(tablePrefix);
-    const gap = known && range.from >= known.from && range.from <= known.to ? known : undefined;
-    const from = gap?.to ?? range.from;
+    const { from, to, reverse } = range;
     if (from >= to) return;
-
-    let removals = 0;
-    let isAtFront = !reverse;
-    const noteFirstKey = (first: Key): void => {
-      isAtFront = false;
-      if (gap) gap.to = first;
-      else if (removals >= REMOVALS_WORTH_A_GAP) this.gaps.set(tablePrefix, { from, to: first });
-    };
-
-    const rest = { from, to, reverse };
-    const { keys: ours, lastLeftOut } = this.order.range(rest);
-    const theirs = this.base.range(rest)[Symbol.iterator]();
-    try {
-      let our = ours.next();
-      let their = theirs.next();
-      while (!our.done || !their.done) {
-        if (
-          !our.done &&
-          (their.done || (reverse ? our.value >= their.value[0] : our.value <= their.value[0]))
-        ) {
-          const key = our.value;
-          const value = this.written(key);
-          if (value) {
-            if (isAtFront) noteFirstKey(key);
-            yield [key, value];
-          } else removals++;
-          if (!their.done && their.value[0] === key) their = theirs.next();
-          our = ours.next();
-        } else if (!their.done) {
-          if (their.value[0] <= lastLeftOut && this.written(their.value[0]) === null) removals++;
-          else {
-            if (isAtFront) noteFirstKey(their.value[0]);
-            yield their.value;
-          }
-          their = theirs.next();
-        }
+    const ours = this.order.from(range);
+    const nextOurs = (): [Key, Slice] | undefined => {
+      for (let next = ours.next(); !next.done; next = ours.next()) {
+        const [key, offset] = next.value;
+        if (key < from || key >= to) break;
+        // A later generation may have removed it.
+        const value = this.table.sliceAt(offset);
+        if (value) return [key, value];
       }
-      if (isAtFront) noteFirstKey(to);
-    } finally {
-      // An iterator that is left open pins LMDB's pages.
-      theirs.return?.();
+      return undefined;
+    };
+    let our = nextOurs();
+    for (const their of this.removedRuns?.read(this.base, range) ?? this.base.range(range)) {
+      let isReplaced = false;
+      for (; our && (reverse ? our[0] >= their[0] : our[0] <= their[0]); our = nextOurs()) {
+        isReplaced = our[0] === their[0];
+        yield [our[0], our[1].copy()];
+      }
+      if (!isReplaced) yield their;
     }
+    for (; our; our = nextOurs()) yield [our[0], our[1].copy()];
   }
 }

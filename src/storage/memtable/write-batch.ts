@@ -1,6 +1,7 @@
 import { MIB } from '../../base/limits.js';
+import type { Slice } from '../../base/slice.js';
 import type { PendingWrites } from '../key-value.js';
-import { type Key, NOTHING, type Reader, type Write } from '../key-value.js';
+import { type Key, type Layer, NOTHING, type Write } from '../key-value.js';
 import { Overlay } from './overlay.js';
 
 /** The approximate memory that a write takes besides its key and value. */
@@ -21,16 +22,12 @@ export class WriteBatch extends Overlay implements PendingWrites {
   /** Builds a batch with no base, for writes that depend on no read. */
   static of(writes: Iterable<Write>): WriteBatch {
     const batch = new WriteBatch(NOTHING);
-    for (const [key, value] of writes) batch.record(batch.table.offsetOf(key), value);
+    batch.apply(writes);
     return batch;
   }
 
-  constructor(base: Reader) {
+  constructor(base: Layer) {
     super(base, GROUP_KEYS);
-  }
-
-  get keyCount(): number {
-    return this.offsets.length;
   }
 
   *keys(): Generator<Key, void> {
@@ -39,19 +36,31 @@ export class WriteBatch extends Overlay implements PendingWrites {
 
   /** The latest write of each key. */
   *writes(): Generator<Write, void> {
-    for (const offset of this.offsets) yield [this.table.keyOf(offset), this.table.valueAt(offset)];
+    for (const offset of this.offsets) yield [this.table.keyOf(offset), this.table.viewAt(offset)];
   }
 
-  protected count(offset: number, value: Buffer | null, replacedBytes: number | null | undefined): void {
+  /** Gives the batch's memory to later batches. Nobody may use the batch afterwards. */
+  release(): void {
+    this.table.release();
+  }
+
+  protected override record(keyOffset: number, sizeBytes: number | null): Slice | undefined {
+    let offset = keyOffset;
+    const replacedBytes = this.table.lengthAt(offset);
     this.writeCount++;
-    this.sizeBytes += (value?.length ?? 0) - (replacedBytes ?? 0);
+    this.sizeBytes += (sizeBytes ?? 0) - (replacedBytes ?? 0);
     if (replacedBytes === undefined) {
       this.sizeBytes += this.table.keyLengthAt(offset) + WRITE_OVERHEAD_BYTES;
       this.offsets.push(offset);
-    } else if (replacedBytes) {
+    } else if (replacedBytes && replacedBytes !== sizeBytes) {
       this.staleBytes += replacedBytes + WRITE_OVERHEAD_BYTES;
-      if (this.staleBytes > this.sizeBytes + TOLERATED_STALE_BYTES) this.dropStale();
+      if (this.staleBytes > this.sizeBytes + TOLERATED_STALE_BYTES) {
+        const key = this.table.keyOf(offset);
+        this.dropStale();
+        offset = this.table.offsetOf(key);
+      }
     }
+    return super.record(offset, sizeBytes);
   }
 
   /** Frees replaced values. Otherwise, rewriting one key would take memory that `sizeBytes` does not count. */

@@ -1,58 +1,86 @@
-import { readFile, unlink } from 'node:fs/promises';
+import { open, unlink } from 'node:fs/promises';
 import { join } from 'node:path';
 import { ByteWriter } from '../../base/bytes.js';
-import { EbbError } from '../../base/errors.js';
-import type { Key, Write } from '../key-value.js';
-import type { LmdbFile, Pace } from '../lmdb/lmdb-file.js';
-import { Memtable } from '../memtable/memtable.js';
-import { readSegment } from './wal-format.js';
-import { listSegments, segmentName } from './write-ahead-log.js';
+import { nextLoopTurn } from '../../base/concurrency/pacer.js';
+import { corruptStore } from '../../base/errors.js';
+import { MIB } from '../../base/limits.js';
+import type { Key, Pair, Reader, Write } from '../key-value.js';
+import { framesOf, listSegments, segmentName, writeAt } from './segment-files.js';
+import { endMark, type Frame, HEADER_BYTES, writesIn } from './wal-format.js';
 
 /** Holds the number of the last journal segment that LMDB has in full. */
-const FLUSHED_SEGMENT_KEY: Key = '\x00flushed';
+export const FLUSHED_SEGMENT_KEY: Key = '\x00flushed';
+/** Other stores get the thread after this much was replayed. */
+const SLICE_BYTES = MIB;
 
-/**
- * Returns the record that ends a flush. Segments up to `segment` are then never replayed, even if a crash
- * undoes their removal.
- */
-export function flushedThrough(segment: number): readonly [Key, Buffer] {
+/** The segments that hold writes which LMDB may lack: from `first`, up to but not including `next`. */
+export interface Segments {
+  readonly first: number;
+  readonly next: number;
+}
+
+interface Replayed extends Segments {
+  readonly sizeBytes: number;
+  /** The last frame of the last segment, if that has any. */
+  readonly tail: Frame | undefined;
+}
+
+/** The record that ends a flush. Segments up to it are never replayed, even if their removal is lost. */
+export function flushedThrough(segment: number): Pair {
   return [FLUSHED_SEGMENT_KEY, new ByteWriter().double(segment).finish()];
 }
 
 /**
- * Replays the journal into LMDB, deletes its segments, and returns the number for the next segment. The
- * journal holds whole new values, so it does not matter how far an interrupted flush had come.
+ * Passes the writes of all unflushed segments to `apply`, in order, and changes no file. The journal has
+ * after-images, so it does not matter how far an interrupted flush had come.
  */
-export async function recover(directory: string, file: LmdbFile, pace: Pace): Promise<number> {
-  let next = (file.get(FLUSHED_SEGMENT_KEY)?.readDoubleBE() ?? 0) + 1;
-  const segments = await listSegments(directory);
-  for (const segment of segments) {
-    if (segment < next) continue;
-    if (segment > next) {
-      throw new EbbError(
-        'CORRUPT_STORE',
-        `The journal file ${segmentName(next)} is missing. Restore the store from a snapshot, or drop it.`,
-      );
+export async function replay(
+  directory: string,
+  file: Reader,
+  apply: (writes: Iterable<Write>) => void | Promise<void>,
+): Promise<Replayed> {
+  const first = (file.get(FLUSHED_SEGMENT_KEY)?.readDoubleBE() ?? 0) + 1;
+  const segments = (await listSegments(directory)).filter((segment) => segment >= first);
+  let sizeBytes = 0;
+  let pausedAtBytes = 0;
+  let tail: Frame | undefined;
+  for (const [index, segment] of segments.entries()) {
+    if (segment !== first + index)
+      throw corruptStore(`The journal file ${segmentName(first + index)} is missing`);
+    tail = undefined;
+    for (const frame of framesOf(directory, segment, index === segments.length - 1)) {
+      await apply(writesIn(frame));
+      tail = frame;
+      sizeBytes += frame.bytes.length;
+      if (sizeBytes - pausedAtBytes < SLICE_BYTES) continue;
+      pausedAtBytes = sizeBytes;
+      await nextLoopTurn();
     }
-    const name = segmentName(segment);
-    const bytes = await readFile(join(directory, name));
-    const synced = new Memtable(file);
-    const lastFrame: Write[] = [];
-    const takeAsSynced = (): void => {
-      for (const [key, value] of lastFrame.splice(0)) {
-        if (value) synced.put(key, value);
-        else synced.delete(key);
-      }
-    };
-    for (const write of readSegment(name, bytes, segment === segments.at(-1), takeAsSynced))
-      lastFrame.push(write);
-    // Write in small commits, as a flush does: one large commit could need more free space than there is.
-    await file.write(synced.sortedWrites(), pace);
-    // The last frame may never have been fsynced. Another crash could lose it after a partial replay, so it
-    // is applied atomically.
-    file.writeAtomically([...lastFrame, flushedThrough(segment)]);
-    next++;
   }
-  for (const segment of segments) await unlink(join(directory, segmentName(segment)));
-  return next;
+  // A last segment with no frame is started anew.
+  const next = first + (tail ? segments.length : Math.max(0, segments.length - 1));
+  return { first, next, sizeBytes, tail };
+}
+
+/** Makes all that was replayed durable, and removes the segments that are of no use. */
+export async function settle(directory: string, { first, next, tail }: Replayed): Promise<void> {
+  if (tail) await endSegment(join(directory, segmentName(next - 1)), tail);
+  for (const segment of await listSegments(directory)) {
+    if (segment < first || segment >= next) await unlink(join(directory, segmentName(segment)));
+  }
+}
+
+/** The last frame may be only in the page cache. After a failed fsync, only writing it again gets it to disk. */
+async function endSegment(path: string, { marker, offset, bytes: { length } }: Frame): Promise<void> {
+  const file = await open(path, 'r+');
+  try {
+    const frame = Buffer.allocUnsafe(HEADER_BYTES + length);
+    const { bytesRead } = await file.read(frame, 0, frame.length, offset);
+    await writeAt(file, frame.subarray(0, bytesRead), offset);
+    await file.datasync();
+    await writeAt(file, endMark(marker), offset + HEADER_BYTES + length);
+    await file.datasync();
+  } finally {
+    await file.close();
+  }
 }

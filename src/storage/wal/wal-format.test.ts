@@ -5,31 +5,40 @@ import fc from 'fast-check';
 import { expect, test } from 'vitest';
 import { fuzzing } from '../../../test/support/form.js';
 import { appendTo, testDirectory, writesOf } from '../../../test/support/storage.js';
-import { readSegment } from './wal-format.js';
-import { segmentName, WriteAheadLog } from './write-ahead-log.js';
+import { segmentName } from './segment-files.js';
+import { HEADER_BYTES, readFrames, writesIn } from './wal-format.js';
+import { WriteAheadLog } from './write-ahead-log.js';
 
 const COMMITS = [{ a: '1', b: '' }, { a: null }, { c: 'three', d: 'four' }].map(writesOf);
 const CORRUPT = expect.objectContaining({ reason: 'CORRUPT_STORE' });
 
-/** Returns a real segment's bytes while it is the `last` and once it has `ended`, and where its frames end. */
+/**
+ * Returns a real segment's bytes as a crash during the `last` fsync leaves them, and once the segment has `ended`,
+ * and where its frames end.
+ */
 async function writeSegment() {
   const directory = testDirectory();
-  const wal = new WriteAheadLog(directory, 1, (cause) => cause as Error);
+  const wal = new WriteAheadLog(directory, { first: 1, next: 1 }, (cause) => cause as Error);
   const read = () => readFileSync(join(directory, segmentName(1)));
   const ends = [];
   for (const writes of COMMITS) {
     appendTo(wal, writes);
     await wal.durable();
-    ends.push(read().length);
+    ends.push(read().length - HEADER_BYTES);
   }
-  const last = read();
+  const last = read().subarray(0, -HEADER_BYTES);
   wal.endSegment();
   appendTo(wal, writesOf({ next: null }));
   await wal.close();
   return { last, ended: read(), ends };
 }
 
-const replay = (bytes, isLast) => [...readSegment('journal', bytes, isLast)];
+function replay(bytes, isLast) {
+  const read = (offset, sizeBytes) => bytes.subarray(offset, offset + sizeBytes);
+  return [...readFrames({ name: 'journal', sizeBytes: bytes.length, read }, isLast)].flatMap((frame) => [
+    ...writesIn(frame),
+  ]);
+}
 
 function flipped(bytes, at) {
   const copy = Buffer.from(bytes);
@@ -57,6 +66,11 @@ test('a torn last frame is dropped, also if the rest of it reads as zeros', asyn
 test('a changed byte anywhere before the last frame is damage', async () => {
   const { last, ends } = await writeSegment();
   for (let at = 0; at < ends[1]; at++) expect(() => replay(flipped(last, at), true)).toThrow(CORRUPT);
+});
+
+test('once its fsync has returned, a changed byte in the last frame is damage too', async () => {
+  const { ended, ends } = await writeSegment();
+  for (let at = ends[1]; at < ends[2]; at++) expect(() => replay(flipped(ended, at), true)).toThrow(CORRUPT);
 });
 
 test('an earlier segment that is cut or changed at any byte is damage', async () => {
@@ -93,7 +107,7 @@ test('whatever is overwritten, inserted or cut out, a segment yields a prefix of
 
 test('a newer format version is refused as such', async () => {
   const { last } = await writeSegment();
-  last.writeUInt32BE(2, 4);
+  last.writeUInt32BE(3, 4);
   last.writeUInt32BE(crc32(last.subarray(0, 12)), 12);
   expect(() => replay(last, true)).toThrow(expect.objectContaining({ reason: 'UNSUPPORTED_FORMAT' }));
 });

@@ -1,20 +1,40 @@
-// A segment is a header and then frames, one for each fsync. Numbers are big-endian.
+// A segment is a header and then frames, one for each fsync. Fixed-size numbers are big-endian.
 //   header: "EBBJ", version u32, marker u32, CRC-32 of those
 //   frame:  marker u32, length u32, CRC-32 of the writes, CRC-32 of those three, the writes
-//   write:  1 for a put or 0 for a removal, the key, and for a put the value, each after its length u32
-// A segment gets an empty frame before the next one starts, so that a cut between two frames shows too.
+//   write:  the key's length as a varint, the key, then 0 for a removal or the value's length + 1, the value
+// After its fsync a frame is followed by an empty one, which the next frame overwrites. That end mark tells a
+// damaged last frame from a torn one, and shows if an older segment was cut between two frames.
 // The marker is random for each segment, so that stored values cannot pass for frames.
 import { crc32 } from 'node:zlib';
 import { ByteReader, ByteWriter } from '../../base/bytes.js';
-import { checkFormatVersion, EbbError } from '../../base/errors.js';
+import { checkFormatVersion, corruptStore } from '../../base/errors.js';
+import { MIB } from '../../base/limits.js';
 import type { Write } from '../key-value.js';
 import type { KeyTable } from '../memtable/key-table.js';
 
 const MAGIC = 0x4542424a;
-const VERSION = 1;
-const HEADER_BYTES = 16;
+const VERSION = 2;
+export const HEADER_BYTES = 16;
+const SEARCH_BYTES = MIB;
 
 type Header = readonly [number, number, number];
+
+/** A segment's bytes, which are too many to hold at once. */
+export interface SegmentSource {
+  readonly name: string;
+  readonly sizeBytes: number;
+  /** Returns fewer bytes only at the end of the segment. The next read may overwrite them. */
+  read(offset: number, sizeBytes: number): Buffer;
+}
+
+export interface Frame {
+  readonly version: number;
+  readonly marker: number;
+  /** Where its header starts. */
+  readonly offset: number;
+  /** Valid until the next frame is read. */
+  readonly bytes: Buffer;
+}
 
 export function segmentHeader(marker: number): Buffer {
   return encodeHeader([MAGIC, VERSION, marker]);
@@ -24,60 +44,72 @@ export function frameHeader(marker: number, writes: Buffer): Buffer {
   return encodeHeader([marker, writes.length, crc32(writes)]);
 }
 
-export function encodeWrite(writer: ByteWriter, keys: KeyTable, offset: number, value: Buffer | null): void {
-  keys.writeKey(offset, writer.uint8(value ? 1 : 0));
-  if (value) writer.bytes(value);
+export function endMark(marker: number): Buffer {
+  return encodeHeader([marker, 0, 0]);
+}
+
+export function encodeWrite(
+  writer: ByteWriter,
+  keys: KeyTable,
+  offset: number,
+  value: Uint8Array | null,
+): void {
+  keys.writeKey(offset, writer);
+  if (value) writer.varint(value.length + 1).raw(value);
+  else writer.uint8(0);
+}
+
+export function* writesIn({ version, bytes }: Frame): Generator<Write, void> {
+  for (const reader = new ByteReader(bytes); !reader.isAtEnd; ) {
+    if (version === 1) {
+      // Version 1 has 1 for a put or 0 for a removal, and then the key and the value, each after its length u32.
+      const isPut = reader.uint8() === 1;
+      yield [reader.latin1(), isPut ? reader.bytes() : null];
+    } else {
+      const key = reader.latin1(reader.varint());
+      const sizeBytes = reader.varint() - 1;
+      yield [key, sizeBytes < 0 ? null : reader.bytes(sizeBytes)];
+    }
+  }
 }
 
 /**
- * Yields the writes of a segment's whole frames. Each frame is fsynced before the next is written, so a crash
- * can tear only the journal's last frame, which was never acknowledged. Damage anywhere else is lost data,
- * and throws CORRUPT_STORE.
+ * Yields a segment's whole frames. Each frame is fsynced before the next is written, so a crash can tear only
+ * the journal's last frame, which was never acknowledged. Damage anywhere else is lost data, and throws
+ * CORRUPT_STORE.
  */
-export function* readSegment(
-  name: string,
-  bytes: Buffer,
-  isLast: boolean,
-  beforeFrame?: () => void,
-): Generator<Write, void> {
-  const damagedAt = (offset: number): EbbError =>
-    new EbbError(
-      'CORRUPT_STORE',
-      `The journal file ${name} is damaged at byte ${offset}. Restore the store from a snapshot, or drop it.`,
-    );
+export function* readFrames(source: SegmentSource, isLast: boolean): Generator<Frame, void> {
+  const damagedAt = (offset: number): Error =>
+    corruptStore(`The journal file ${source.name} is damaged at byte ${offset}`);
 
-  const header = decodeHeader(bytes, 0);
+  const header = decodeHeader(source.read(0, HEADER_BYTES));
   if (header?.[0] !== MAGIC) {
-    if (isLast && bytes.length <= HEADER_BYTES) return;
+    if (isLast && source.sizeBytes <= HEADER_BYTES) return;
     throw damagedAt(0);
   }
   const [, version, marker] = header;
-  checkFormatVersion(`The journal file ${name}`, version, VERSION);
+  checkFormatVersion(`The journal file ${source.name}`, version, VERSION);
 
-  let isEnded = false;
-  for (let offset = HEADER_BYTES; offset < bytes.length; ) {
-    const frame = decodeHeader(bytes, offset);
-    const end = offset + HEADER_BYTES + (frame?.[1] ?? 0);
-    const writes = bytes.subarray(offset + HEADER_BYTES, end);
-    if (frame?.[0] !== marker || end > bytes.length || crc32(writes) !== frame[2]) {
-      if (isLast && !hasFrameAfter(bytes, offset, marker)) return;
+  for (let offset = HEADER_BYTES; ; ) {
+    const frame = decodeHeader(source.read(offset, HEADER_BYTES));
+    const bytes = frame?.[0] === marker ? source.read(offset + HEADER_BYTES, frame[1]) : undefined;
+    if (!frame || bytes?.length !== frame[1] || crc32(bytes) !== frame[2]) {
+      if (isLast && !hasFrameAfter(source, offset, marker)) return;
       throw damagedAt(offset);
     }
-    beforeFrame?.();
-    for (const reader = new ByteReader(writes); !reader.isAtEnd; ) {
-      const isPut = reader.uint8() === 1;
-      yield [reader.latin1(), isPut ? reader.bytes() : null];
-    }
-    isEnded = writes.length === 0;
-    offset = end;
+    if (bytes.length === 0) return;
+    yield { version, marker, offset, bytes };
+    offset += HEADER_BYTES + bytes.length;
   }
-  if (!isLast && !isEnded) throw damagedAt(bytes.length);
 }
 
-function hasFrameAfter(bytes: Buffer, offset: number, marker: number): boolean {
+function hasFrameAfter(source: SegmentSource, offset: number, marker: number): boolean {
   const wanted = new ByteWriter().uint32(marker).finish();
-  for (let at = bytes.indexOf(wanted, offset + 1); at >= 0; at = bytes.indexOf(wanted, at + 1)) {
-    if (decodeHeader(bytes, at)) return true;
+  for (let start = offset + 1; start < source.sizeBytes; start += SEARCH_BYTES) {
+    const bytes = source.read(start, SEARCH_BYTES + HEADER_BYTES);
+    for (let at = bytes.indexOf(wanted); at >= 0; at = bytes.indexOf(wanted, at + 1)) {
+      if (decodeHeader(bytes.subarray(at))) return true;
+    }
   }
   return false;
 }
@@ -87,9 +119,9 @@ function encodeHeader([first, second, third]: Header): Buffer {
   return writer.uint32(crc32(writer.finish())).finish();
 }
 
-function decodeHeader(bytes: Buffer, offset: number): Header | undefined {
-  if (offset + HEADER_BYTES > bytes.length) return undefined;
-  const reader = new ByteReader(bytes.subarray(offset, offset + HEADER_BYTES));
+function decodeHeader(bytes: Buffer): Header | undefined {
+  if (bytes.length < HEADER_BYTES) return undefined;
+  const reader = new ByteReader(bytes);
   const header = [reader.uint32(), reader.uint32(), reader.uint32()] as const;
-  return reader.uint32() === crc32(bytes.subarray(offset, offset + HEADER_BYTES - 4)) ? header : undefined;
+  return reader.uint32() === crc32(bytes.subarray(0, HEADER_BYTES - 4)) ? header : undefined;
 }

@@ -1,38 +1,31 @@
 // The write-ahead log, which the docs call the journal. Commits are appended to a group in memory, and each
 // group is written as one frame (wal-format.ts) with one fsync. Each write buffer has its own segment file,
 // which is deleted once that buffer is flushed. After a restart, recovery.ts replays the remaining segments
-// into LMDB.
+// into the write buffer.
 import { randomInt } from 'node:crypto';
-import { writeSync } from 'node:fs';
-import { type FileHandle, open, readdir, unlink } from 'node:fs/promises';
+import { type FileHandle, open, unlink } from 'node:fs/promises';
 import { join } from 'node:path';
-import { ByteWriter, NO_BYTES } from '../../base/bytes.js';
+import { ByteWriter } from '../../base/bytes.js';
 import { Deferred } from '../../base/concurrency/deferred.js';
 import { PRIVATE_FILE, syncPath } from '../../base/durable-files.js';
-import { KIB, MIB } from '../../base/limits.js';
+import { MIB } from '../../base/limits.js';
 import { probes } from '../../base/probes.js';
 import type { KeyTable } from '../memtable/key-table.js';
-import { encodeWrite, frameHeader, segmentHeader } from './wal-format.js';
+import type { Segments } from './recovery.js';
+import { segmentName, writeAt } from './segment-files.js';
+import { encodeWrite, endMark, frameHeader, HEADER_BYTES, segmentHeader } from './wal-format.js';
 
-const SEGMENT_NAME = /^journal-(\d+)\.log$/;
-/** Copying less than this to the page cache is quicker than a round trip to the thread pool. */
-const LARGE_FRAME_BYTES = 256 * KIB;
-const LEAST_GROUP_BYTES = 2 * KIB;
-const MOST_EXPECTED_BYTES = 4 * MIB;
-
-export function segmentName(segment: number): string {
-  return `journal-${String(segment).padStart(8, '0')}.log`;
-}
-
-export async function listSegments(directory: string): Promise<number[]> {
-  const names = await readdir(directory);
-  return names.flatMap((name) => SEGMENT_NAME.exec(name)?.slice(1).map(Number) ?? []).sort((a, b) => a - b);
-}
+const HEADER_ROOM = Buffer.alloc(HEADER_BYTES);
+/** The buffers of written frames, for all stores. Fresh memory would cost a page fault for each 4 KiB. */
+const spareFrames: ByteWriter[] = [];
+const MAX_SPARE_FRAMES = 4;
+const MAX_SPARE_FRAME_BYTES = 2 * MIB;
 
 /** The commits that share one frame and one fsync. */
 interface Group {
   readonly segment: number;
-  readonly writes: ByteWriter;
+  /** Room for the frame's header, and then the writes. */
+  readonly frame: ByteWriter;
   readonly synced: Deferred;
 }
 
@@ -40,31 +33,43 @@ interface SegmentFile {
   readonly segment: number;
   readonly marker: number;
   readonly handle: FileHandle;
-  hasWrites: boolean;
+  /** Where the next frame goes. */
+  endOffset: number;
 }
 
 /** Makes writes durable. All that is appended while one fsync runs shares the next. */
 export class WriteAheadLog {
   private readonly waiting: Group[] = [];
   private file: SegmentFile | undefined;
-  /** The initial size of a group's buffer. A group is usually about as large as the previous group. */
-  private expectedBytes = LEAST_GROUP_BYTES;
+  private oldestSegment: number;
+  private segment: number;
+  private isSegmentEmpty = true;
   private isWriting = false;
   private lastSynced = Promise.resolve();
 
   /** `onFailure` maps an I/O failure to the error that `durable` rejects with. Append nothing after that. */
   constructor(
     private readonly directory: string,
-    private segment: number,
+    { first, next }: Segments,
     private readonly onFailure: (cause: unknown) => Error,
-  ) {}
+  ) {
+    this.oldestSegment = first;
+    this.segment = next;
+  }
 
-  /** Appends a write of the key at `offset` in `keys`. Writes with no `await` between them are atomic. */
-  append(keys: KeyTable, offset: number, value: Buffer | null): void {
+  /**
+   * Appends the writes of the keys at these offsets, and returns the bytes that they take. Writes with no
+   * `await` between them are atomic.
+   */
+  append(keys: KeyTable, offsets: readonly number[]): number {
+    if (offsets.length === 0) return 0;
     const last = this.waiting.at(-1);
-    const group = last?.segment === this.segment ? last : this.startGroup();
-    this.lastSynced = group.synced.promise;
-    encodeWrite(group.writes, keys, offset, value);
+    const { frame, synced } = last?.segment === this.segment ? last : this.startGroup();
+    this.lastSynced = synced.promise;
+    this.isSegmentEmpty = false;
+    const bytesBefore = frame.length;
+    for (const offset of offsets) encodeWrite(frame, keys, offset, keys.viewAt(offset));
+    return frame.length - bytesBefore;
   }
 
   /** Resolves once all that was appended so far is on disk. */
@@ -72,18 +77,20 @@ export class WriteAheadLog {
     return this.lastSynced;
   }
 
-  /** Sends later writes to a new segment, and returns the number of the segment that ends. */
+  /** Sends later writes to a new segment, and returns the number of the last segment with earlier ones. */
   endSegment(): number {
-    return this.segment++;
+    if (!this.isSegmentEmpty) this.segment++;
+    this.isSegmentEmpty = true;
+    return this.segment - 1;
   }
 
   /**
-   * Deletes an ended segment whose writes are durable in LMDB. If no write has started the next file yet, an
+   * Deletes the segments up to an ended one, which LMDB holds. If no write has started the next file yet, an
    * empty group starts it. Otherwise the deleted file would stay open and keep its space, and the store's
    * next write would wait for four fsyncs.
    */
   async remove(segment: number): Promise<void> {
-    await unlink(this.pathOf(segment));
+    while (this.oldestSegment <= segment) await unlink(this.pathOf(this.oldestSegment++));
     if (this.file?.segment === segment && !this.isWriting) await this.startGroup().synced.promise;
   }
 
@@ -94,7 +101,7 @@ export class WriteAheadLog {
     this.file = undefined;
     await file?.handle.close();
     // A file without writes would only give the next start an empty segment to replay.
-    if (file && !file.hasWrites) await Promise.allSettled([unlink(this.pathOf(file.segment))]);
+    if (file?.endOffset === HEADER_BYTES) await Promise.allSettled([unlink(this.pathOf(file.segment))]);
   }
 
   private pathOf(segment: number): string {
@@ -104,7 +111,7 @@ export class WriteAheadLog {
   private startGroup(): Group {
     const group = {
       segment: this.segment,
-      writes: new ByteWriter(this.expectedBytes),
+      frame: (spareFrames.pop() ?? new ByteWriter()).raw(HEADER_ROOM),
       synced: new Deferred(),
     };
     this.waiting.push(group);
@@ -120,8 +127,10 @@ export class WriteAheadLog {
       try {
         const file = this.file?.segment === group.segment ? this.file : await this.startFile(group.segment);
         // An empty frame would pass for the end of the segment.
-        if (group.writes.length > 0) await this.writeGroup(file, group.writes.finish());
+        if (group.frame.length > HEADER_BYTES) await this.writeFrame(file, group.frame.finish());
         group.synced.resolve();
+        if (spareFrames.length < MAX_SPARE_FRAMES && group.frame.length <= MAX_SPARE_FRAME_BYTES)
+          spareFrames.push(group.frame.clear());
       } catch (cause) {
         const error = this.onFailure(cause);
         for (const lost of [group, ...this.waiting.splice(0)]) lost.synced.reject(error);
@@ -130,40 +139,29 @@ export class WriteAheadLog {
     this.isWriting = false;
   }
 
-  private async writeGroup(file: SegmentFile, writes: Buffer): Promise<void> {
-    this.expectedBytes = Math.min(MOST_EXPECTED_BYTES, LEAST_GROUP_BYTES + Math.ceil(1.25 * writes.length));
-    file.hasWrites = true;
+  private async writeFrame(file: SegmentFile, frame: Buffer): Promise<void> {
+    const { handle, marker, endOffset } = file;
+    frame.set(frameHeader(marker, frame.subarray(HEADER_BYTES)));
+    file.endOffset += frame.length;
     const startMs = performance.now();
-    await writeFrame(file, writes);
+    await writeAt(handle, frame, endOffset);
+    await handle.datasync();
     probes.fsync.report(performance.now() - startMs);
+    await writeAt(handle, endMark(marker), file.endOffset);
   }
 
   private async startFile(segment: number): Promise<SegmentFile> {
     if (this.file) {
-      await writeFrame(this.file, NO_BYTES);
+      // The end mark must be on disk before a later segment is.
+      await this.file.handle.datasync();
       await this.file.handle.close();
     }
-    const handle = await open(this.pathOf(segment), 'ax', PRIVATE_FILE);
-    this.file = { segment, handle, marker: randomInt(1, 2 ** 32), hasWrites: false };
+    const handle = await open(this.pathOf(segment), 'wx', PRIVATE_FILE);
+    this.file = { segment, handle, marker: randomInt(1, 2 ** 32), endOffset: HEADER_BYTES };
     // The header gets its own fsync, so a bad header with frames behind it always means damage, not a crash.
-    writeFully(handle, segmentHeader(this.file.marker));
+    await writeAt(handle, segmentHeader(this.file.marker), 0);
     await handle.datasync();
     await syncPath(this.directory);
     return this.file;
   }
-}
-
-async function writeFrame({ handle, marker }: SegmentFile, writes: Buffer): Promise<void> {
-  const header = frameHeader(marker, writes);
-  if (writes.length < LARGE_FRAME_BYTES) writeFully(handle, Buffer.concat([header, writes]));
-  else {
-    writeFully(handle, header);
-    for (let offset = 0; offset < writes.length; )
-      offset += (await handle.write(writes, offset)).bytesWritten;
-  }
-  await handle.datasync();
-}
-
-function writeFully(handle: FileHandle, bytes: Buffer): void {
-  for (let offset = 0; offset < bytes.length; ) offset += writeSync(handle.fd, bytes, offset);
 }

@@ -3,14 +3,13 @@ import type { Session } from '../../state/session.js';
 import { discardState, reclaim } from '../../state/ttl/garbage.js';
 import { sweep } from '../../state/ttl/sweep.js';
 import { Verifier } from '../../state/verifier.js';
-import { FIRST_KEY, firstPairs, keyAfter } from '../../storage/key-value.js';
+import { FIRST_KEY, firstPairs, keyAfter, PAST_ALL_KEYS } from '../../storage/key-value.js';
 import type { Store } from '../store.js';
 import type { PendingAnswer } from '../transactions/pending-answer.js';
 import type { Purpose } from '../transactions/transaction.js';
 import { SLICE_WORK } from './slices.js';
 
 const VERIFY_SLICE_BYTES = 4 << 20;
-const LAST_KEY = '\xff';
 
 /**
  * Removes all that has expired by now, even in states with background cleanup off, and reclaims garbage.
@@ -69,7 +68,7 @@ export async function verify(store: Store): Promise<string[]> {
   try {
     const verifier = new Verifier(reader, session.metadata);
     for (let from = FIRST_KEY; ; await store.context.pacer.giveWay()) {
-      const pairs = firstPairs(reader, { from, to: LAST_KEY }, 2 * SLICE_WORK, VERIFY_SLICE_BYTES);
+      const pairs = firstPairs(reader, { from, to: PAST_ALL_KEYS }, 2 * SLICE_WORK, VERIFY_SLICE_BYTES);
       if (pairs.length === 0) return verifier.finish();
       for (const [key, record] of pairs) {
         verifier.visit(key, record);

@@ -1,12 +1,16 @@
 import { expect, test, vi } from 'vitest';
 import { puts, STORE, startCore, stateOf } from '../../../test/model/core.js';
 import { CLEANUP_TICK_MS } from '../../host/schedules/cleanup-schedule.js';
+import { Table } from '../../state/encoding/keys.js';
 import { dropState, sweepAll } from './admin-tasks.js';
 import { SLICE_WORK } from './slices.js';
 
 const ttl = { ttlMs: 1000 };
-/** Descriptors, counters and the clock. */
-const METADATA_RECORDS = 12;
+
+/** Counts the records of entries, their index and garbage. */
+async function recordCount(core) {
+  return (await core.records()).filter(([key]) => key.charCodeAt(0) > Table.meta).length;
+}
 
 test('expired entries go with no traffic, unless the state says otherwise', async () => {
   const core = await startCore([
@@ -16,7 +20,7 @@ test('expired entries go with no traffic, unless the state says otherwise', asyn
   await core.execute([...puts('s', 3000), ...puts('kept', 1)]);
   core.clock.advance(ttl.ttlMs + CLEANUP_TICK_MS);
   await vi.waitFor(async () => expect(await core.entryCounts()).toEqual({ s: 0, kept: 1 }), 30_000);
-  expect((await core.records()).length).toBeLessThan(METADATA_RECORDS);
+  expect(await recordCount(core)).toBe(2);
 });
 
 test('a sweep that stops in the middle of a shard goes on from there', async () => {
@@ -68,7 +72,7 @@ test('renewals leave one data record and one index record for each entry', async
     await core.execute(puts('s', 200, { ttlMs: round % 5 === 4 ? 700 : undefined }));
     core.clock.stepTo(core.clock.nowMs() + 600);
     if (round % 3 === 0) await core.host.cleanup.tick();
-    expect((await core.records()).length).toBeLessThan(2 * 200 + METADATA_RECORDS);
+    expect(await recordCount(core)).toBe(2 * 200);
     expect(await core.entryCounts()).toEqual({ s: 200 });
   }
 });
@@ -77,7 +81,7 @@ test.each([
   ['clear', (core) => core.execute([{ type: 'clear', state: 's' }])],
   ['drop', (core) => dropState(core.store, 's')],
 ])('a huge %s writes little, and is reclaimed later, also after a restart', async (_name, empty) => {
-  const core = await startCore([stateOf('s', { kind: { type: 'list', maxLength: 0 } })]);
+  const core = await startCore([stateOf('s', { kind: { type: 'list', maxLength: 0 }, ttl })]);
   await core.execute([{ type: 'append', state: 's', values: Array(5000).fill('x') }]);
   const writesBefore = core.store.writeCount;
   await empty(core);
@@ -86,6 +90,6 @@ test.each([
   expect((await core.records()).length).toBeGreaterThan(10_000);
   expect(await core.host.verify(STORE)).toEqual([]);
   await core.host.cleanup.tick();
-  expect((await core.records()).length).toBeLessThan(METADATA_RECORDS);
+  expect(await recordCount(core)).toBe(0);
   expect(await core.host.verify(STORE)).toEqual([]);
 });

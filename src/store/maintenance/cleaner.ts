@@ -1,9 +1,10 @@
 // Maintenance of a store. The Cleaner removes expired entries and garbage in the background, and
 // admin-tasks.ts runs an administrator's sweep, drop, relabel and verify. Long jobs run in slices
 // (slices.ts), and each slice that writes is a transaction of its own, so that requests can run in between.
+import type { StoreMetadata } from '../../state/metadata.js';
 import type { State } from '../../state/schema/descriptor.js';
 import type { Session } from '../../state/session.js';
-import { mayHaveDue } from '../../state/ttl/expiry-index.js';
+import { earliestDeadlineMs, mayHaveDue } from '../../state/ttl/expiry-index.js';
 import { reclaim } from '../../state/ttl/garbage.js';
 import { sweep } from '../../state/ttl/sweep.js';
 import type { EventWatch } from '../event-watch.js';
@@ -26,6 +27,8 @@ const MAX_STEP_WORK = 512 * SLICE_WORK;
 /** One store's background cleanup: expired entries, and what drops and clears left behind. */
 export class Cleaner {
   private nextJob = 0;
+  /** While the store stays as it is, it has no work before this processing time. */
+  private idle: { metadata: StoreMetadata; hasWatchers: boolean; untilMs: number } | undefined;
   private writeCountAtLastStep: number;
 
   constructor(
@@ -38,7 +41,7 @@ export class Cleaner {
   /** Whether `step` has anything to do. It is cheap, and does not take the write lock. */
   get hasWork(): boolean {
     const { store } = this;
-    const hasWork = store.clock.isFarAhead || this.jobs(store.latest()).length > 0;
+    const hasWork = store.clock.isFarAhead || store.clock.read() >= this.idleUntilMs();
     if (!hasWork) this.writeCountAtLastStep = store.writeCount;
     return hasWork;
   }
@@ -71,6 +74,19 @@ export class Cleaner {
     const jobs = this.jobs(session);
     const first = jobs.length === 0 ? 0 : this.nextJob++ % jobs.length;
     return [...jobs.slice(first), ...jobs.slice(0, first)].every((job) => job(workLimit));
+  }
+
+  private idleUntilMs(): number {
+    const { metadata } = this.store;
+    const { hasWatchers } = this.watch;
+    if (this.idle?.metadata === metadata && this.idle.hasWatchers === hasWatchers) return this.idle.untilMs;
+    const session = this.store.latest();
+    const deadlinesMs = [...metadata.states.values()]
+      .filter((state) => state.timeDomain === 'processing' && this.isSweptInBackground(state))
+      .map((state) => earliestDeadlineMs(session, state));
+    const untilMs = this.jobs(session).length > 0 ? -Infinity : Math.min(...deadlinesMs);
+    this.idle = { metadata, hasWatchers, untilMs };
+    return untilMs;
   }
 
   private jobs(session: Session): ((workLimit: number) => boolean)[] {

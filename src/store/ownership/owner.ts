@@ -57,7 +57,11 @@ export class Owner {
       if (this.endedBy) throw this.endedBy;
       const session = this.transaction?.session;
       const workBefore = session?.work ?? 0;
-      const result = this.step(operation, starts);
+      let result = this.step(operation, starts);
+      for (; !result; result = this.step(operation, false)) {
+        await this.store.betweenSlices();
+        if (this.endedBy) throw this.endedBy;
+      }
       slice.add(result);
       slice.work += (session?.work ?? 0) - workBefore;
       if (type === 'commit' || type === 'setClock') return slice.answeredBy(this.store.answer(slice.results));
@@ -102,7 +106,7 @@ export class Owner {
     this.failure = failure;
   }
 
-  private step(operation: Operation, isFirst: boolean): Result {
+  private step(operation: Operation, isFirst: boolean): Result | undefined {
     const { action } = operation;
     try {
       if (this.failure && action.type !== 'rollback') throw this.failure;
@@ -118,7 +122,7 @@ export class Owner {
     }
   }
 
-  private apply(operation: Operation, isFirst: boolean): Result {
+  private apply(operation: Operation, isFirst: boolean): Result | undefined {
     const transaction = this.transaction as Transaction;
     const result = transaction.apply(operation);
     transaction.checkSize();
@@ -128,7 +132,7 @@ export class Owner {
       this.store.saveClock();
     } else this.hasWritten ||= !isRead(action) && action.type !== 'pollEvents';
     // An idle owner keeps polling, so an empty poll must not keep the write lock.
-    if (isFirst && result.type === 'events' && result.events.length === 0) this.endReading();
+    if (isFirst && result?.type === 'events' && result.events.length === 0) this.endReading();
     return result;
   }
 

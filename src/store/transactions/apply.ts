@@ -1,7 +1,7 @@
 import { EbbError, invalidOperation, quote } from '../../base/errors.js';
 import { Cell, POINT } from '../../state/cell.js';
 import type { NumericKind } from '../../state/encoding/accumulators.js';
-import { cellKey, toKey } from '../../state/encoding/keys.js';
+import { toKey } from '../../state/encoding/keys.js';
 import { clear } from '../../state/operations/clear.js';
 import { add, expect, get, put, remove } from '../../state/operations/entries.js';
 import { eraseKey } from '../../state/operations/key-contents.js';
@@ -9,6 +9,7 @@ import { append, replace } from '../../state/operations/lists.js';
 import {
   DONE,
   type Operation,
+  type Outcome,
   type Result,
   type StateAction,
   type StoreAction,
@@ -30,12 +31,13 @@ import {
   isStateAction,
   storesEntries,
 } from './check-operation.js';
+import { cellKeyFor } from './read-ahead.js';
 
 /** The approximate space that a list element takes besides its value. */
 const ELEMENT_BYTES = 128;
 
 /** Runs one operation in the session. An operation that is refused has written nothing. */
-export function apply(store: Store, session: Session, operation: Operation): Result {
+export function apply(store: Store, session: Session, operation: Operation): Outcome {
   const { action } = operation;
   session.spend();
   if (!isStateAction(action)) {
@@ -49,7 +51,7 @@ export function apply(store: Store, session: Session, operation: Operation): Res
     const sizeBytes = addedBytes(action);
     if (sizeBytes !== undefined) checkRoom(store, session, sizeBytes);
   }
-  const cell = new Cell(session, state, cellKey(state.id, operation));
+  const cell = new Cell(session, state, cellKeyFor(state, operation));
   const result = applyToCell(cell, operation, action);
   store.skew.of(state).note(operation.key, cell);
   if (state.timeDomain === 'event' && storesEntries(action)) {
@@ -64,7 +66,7 @@ export function apply(store: Store, session: Session, operation: Operation): Res
   return result;
 }
 
-function applyToCell(cell: Cell, operation: Operation, action: StateAction): Result {
+function applyToCell(cell: Cell, operation: Operation, action: StateAction): Outcome {
   switch (action.type) {
     case 'get':
       return get(cell, subKey(action.mapKey), operation);

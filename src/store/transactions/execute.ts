@@ -6,6 +6,7 @@ import type { Store } from '../store.js';
 import { isPeek } from './check-operation.js';
 import { REQUEST_SLICE_WORK } from './operation-slice.js';
 import type { PendingAnswer } from './pending-answer.js';
+import { fetchPages } from './read-ahead.js';
 import { runShared, SLICES_WITHOUT_LOCK } from './shared-access.js';
 import type { Transaction } from './transaction.js';
 
@@ -13,11 +14,12 @@ import type { Transaction } from './transaction.js';
 export type Admit = (sizeBytes: number) => void;
 
 /** Runs the operations all or nothing. It may iterate over them more than once. */
-export function execute(
+export async function execute(
   store: Store,
   operations: Iterable<Operation>,
   admit: Admit = () => {},
 ): Promise<PendingAnswer<Result[]>> {
+  await fetchPages(store, operations);
   return runShared(
     store,
     (transaction) => new Execution(transaction, operations, admit).runSlice,
@@ -37,6 +39,8 @@ class Execution {
   private readonly results: Result[] = [];
   private readonly rest: Iterator<Operation>;
   private responseBytes = 0;
+  /** The operation that needs another slice. */
+  private unfinished: IteratorResult<Operation> | undefined;
 
   constructor(
     private readonly transaction: Transaction,
@@ -51,10 +55,12 @@ class Execution {
     const { transaction } = this;
     const { session } = transaction;
     for (const workLimit = session.work + REQUEST_SLICE_WORK; session.work < workLimit; ) {
-      const next = this.rest.next();
+      const next = this.unfinished ?? this.rest.next();
       if (next.done) return this.results;
       try {
         const result = transaction.apply(next.value);
+        this.unfinished = result ? undefined : next;
+        if (!result) return undefined;
         transaction.checkSize();
         this.add(result);
       } catch (thrown) {

@@ -14,31 +14,39 @@ import type { Transaction } from './transaction.js';
  */
 export async function runPipeline(store: Store, operations: Iterator<Operation>): Promise<SliceAnswer> {
   const slice = new OperationSlice(operations);
-  return slice.answeredBy(await runShared(store, (transaction) => () => fill(slice, transaction)));
+  return slice.answeredBy(await runShared(store, (transaction) => filling(slice, transaction)));
 }
 
-function fill(slice: OperationSlice, transaction: Transaction): Result[] {
+function filling(slice: OperationSlice, transaction: Transaction): () => Result[] | undefined {
   const { session } = transaction;
-  for (let operation = slice.take(); operation; operation = slice.take()) {
-    const writesBefore = session.kv.writeCount;
-    const result = applyAlone(transaction, operation);
-    slice.add(result);
-    slice.work = session.work;
-    // Only a bug or a disk fault makes an operation fail after a write, and then the whole slice is rolled
-    // back.
-    if (result.type === 'failure' && session.kv.writeCount !== writesBefore) throw result.error;
-  }
-  return slice.results;
+  let long: Operation | undefined;
+  return () => {
+    for (let operation = long ?? slice.take(); operation; operation = slice.take()) {
+      const writesBefore = session.kv.writeCount;
+      const result = applyAlone(transaction, operation);
+      if (!result) {
+        long = operation;
+        return undefined;
+      }
+      slice.add(result);
+      slice.work = session.work;
+      // After a failure half-way, such as of the disk, none of the slice may be kept.
+      if (result.type === 'failure' && (long || session.kv.writeCount !== writesBefore)) throw result.error;
+      // The slice may be partly committed now, so no later failure may refuse it.
+      if (long) break;
+    }
+    return slice.results;
+  };
 }
 
-function applyAlone(transaction: Transaction, operation: Operation): Result {
+function applyAlone(transaction: Transaction, operation: Operation): Result | undefined {
   const { session } = transaction;
   const { action } = operation;
   try {
     if (action.type === 'setPosition') {
       throw invalidOperation('setPosition must commit with the state that it covers. Use Execute or Own.');
     }
-    const result = transaction.apply(operation);
+    const result = transaction.apply(operation, true);
     // Each operation counts as a commit, and removing a timer may let the event clock advance.
     if (!session.isReadOnly && !isStateAction(action)) moveEventClock(session);
     return result;

@@ -1,5 +1,3 @@
-// Runs the operations of a client that is not the store's owner, and decides whether they need the write lock.
-import { nextLoopTurn } from '../../base/concurrency/pacer.js';
 import type { Store } from '../store.js';
 import type { PendingAnswer } from './pending-answer.js';
 import type { Transaction } from './transaction.js';
@@ -29,7 +27,7 @@ export async function runShared<T>(store: Store, work: Work<T>, isPeek = false):
   const lock = await store.lock();
   const transaction = lock.begin(store.isClaimed ? 'peek' : 'write');
   try {
-    for (const slice = work(transaction); ; await nextLoopTurn()) {
+    for (const slice = work(transaction); ; await store.betweenSlices()) {
       const result = slice();
       if (result !== undefined) return transaction.commit(result);
     }

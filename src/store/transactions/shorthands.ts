@@ -12,13 +12,15 @@ import type { Store } from '../store.js';
 import { checkSize } from './check-operation.js';
 import type { Admit } from './execute.js';
 import type { PendingAnswer } from './pending-answer.js';
+import { fetchPages } from './read-ahead.js';
 import { runShared } from './shared-access.js';
 
-export function executeOnValue(
+export async function executeOnValue(
   store: Store,
   operation: Operation,
   admit: Admit,
 ): Promise<PendingAnswer<Result>> {
+  await fetchPages(store, [operation]);
   return runShared(store, (transaction) => () => {
     const { name, kind } = transaction.session.state(operation.state);
     if (kind.type !== 'value') {
@@ -28,7 +30,7 @@ export function executeOnValue(
       );
     }
     const result = transaction.apply(operation);
-    admit(resultBytes(result));
+    if (result) admit(resultBytes(result));
     return result;
   });
 }

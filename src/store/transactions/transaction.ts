@@ -9,7 +9,7 @@
 // that fsync. Much later, the engine flushes the memtable to LMDB.
 import { EbbError } from '../../base/errors.js';
 import { LIMITS } from '../../base/limits.js';
-import type { Operation, Result } from '../../state/operations/operation.js';
+import type { Operation, Result, Unfinished } from '../../state/operations/operation.js';
 import { Session } from '../../state/session.js';
 import { moveEventClock } from '../../state/timers/watermarks.js';
 import { WriteBatch } from '../../storage/memtable/write-batch.js';
@@ -27,7 +27,9 @@ export type Purpose = 'write' | 'maintenance' | 'peek';
 /** Get a transaction from `WriteLock.begin`, or a peek from `Store.peek`. */
 export class Transaction {
   readonly session: Session;
-  private readonly batch: WriteBatch;
+  private batch: WriteBatch;
+  private unfinished: Unfinished | undefined;
+  private mayCommitEarly = false;
   private reservedBytes = 0;
   private isOver = false;
 
@@ -41,9 +43,28 @@ export class Transaction {
     this.session = new Session(this.batch, store.metadata, nowMs, purpose === 'peek');
   }
 
-  /** Runs one operation. An operation that is refused has written nothing. */
-  apply(operation: Operation): Result {
-    return apply(this.store, this.session, operation);
+  /**
+   * Runs one operation. An operation that is refused has written nothing. Returns undefined if the operation needs
+   * more slices: let other work run, and call again with the same operation. `isAlone` says that the transaction's
+   * operations need not be committed together.
+   */
+  apply(operation: Operation, isAlone = false): Result | undefined {
+    const { store, session, unfinished } = this;
+    // The cleanup that a long operation does is committed as it goes, unless earlier changes would go with it.
+    if (!unfinished)
+      this.mayCommitEarly = isAlone || (this.batch.keyCount === 0 && session.metadata === store.metadata);
+    this.unfinished = undefined;
+    const outcome = unfinished ? unfinished.resume() : apply(store, session, operation);
+    if (outcome.type !== 'unfinished') return outcome;
+    this.unfinished = outcome;
+    if (outcome.isCleanup && this.mayCommitEarly) {
+      this.publish();
+      this.batch.release();
+      this.batch = new WriteBatch(store.engine);
+      session.restart(this.batch);
+    }
+    this.checkSize();
+    return undefined;
   }
 
   /**
@@ -84,27 +105,9 @@ export class Transaction {
 
   /** Makes the writes visible, and ends the transaction. `answer` is held back until they are on disk. */
   commit<T>(answer: T): PendingAnswer<T> {
-    const { store, session, batch, purpose } = this;
-    store.closed.throwIfAborted();
-    if (purpose !== 'peek') {
-      moveEventClock(session);
-      session.seal();
-      store.engine.commit(batch);
-      store.metadata = session.metadata;
-      store.writeCount += batch.keyCount;
-    }
-    // Even a peek can move a manual clock.
-    const { clockSetToMs } = session;
-    if (clockSetToMs !== undefined) store.clock.advanceTo(clockSetToMs);
-    if (batch.keyCount > 0 || clockSetToMs !== undefined) {
-      store.countRevision(purpose !== 'maintenance');
-      store.saveClock();
-    }
-    if (purpose !== 'peek' || clockSetToMs !== undefined) {
-      for (const listener of store.commitListeners) listener(session);
-    }
+    this.publish();
     this.end();
-    return store.answer(answer);
+    return this.store.answer(answer);
   }
 
   /** Rolls back whatever was not committed. A second call does nothing. */
@@ -115,6 +118,25 @@ export class Transaction {
     store.context.openTransactions.sizeBytes -= this.reservedBytes;
     // Even a failed operation can tell its caller that an entry has expired, which a restart must not undo.
     if (this.session.reliesOnClock && store.isServing) store.saveClock();
+    this.batch.release();
     this.onEnd?.();
+  }
+
+  private publish(): void {
+    const { store, session, batch, purpose } = this;
+    store.closed.throwIfAborted();
+    const isPeek = purpose === 'peek';
+    if (!isPeek) {
+      moveEventClock(session);
+      session.seal();
+    }
+    // Even a peek can move a manual clock.
+    const { clockSetToMs } = session;
+    if (clockSetToMs !== undefined) store.clock.advanceTo(clockSetToMs);
+    if (batch.keyCount > 0 || clockSetToMs !== undefined)
+      store.commitRevision(batch, session.metadata, purpose !== 'maintenance');
+    if (!isPeek) store.metadata = session.metadata;
+    if (!isPeek || clockSetToMs !== undefined)
+      for (const listener of store.commitListeners) listener(session);
   }
 }

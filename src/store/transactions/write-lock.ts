@@ -1,4 +1,3 @@
-import { nextLoopTurn } from '../../base/concurrency/pacer.js';
 import type { Release } from '../../base/concurrency/semaphore.js';
 import type { Session } from '../../state/session.js';
 import type { Store } from '../store.js';
@@ -28,9 +27,7 @@ export class WriteLock {
         isDone = step(session);
       });
       if (isDone) return;
-      // Yield, but do not pause for requests as other jobs do: this store's writers are waiting for the lock.
-      await nextLoopTurn();
-      await this.store.context.writeBuffers.room();
+      await this.store.betweenSlices();
     }
   }
 }

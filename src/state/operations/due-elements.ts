@@ -1,0 +1,32 @@
+import { PAGE } from '../../base/limits.js';
+import type { Key } from '../../storage/key-value.js';
+import type { Cell } from '../cell.js';
+import { bucketOf, dataKeyOf, timeOf } from '../encoding/keys.js';
+import type { StoredEntry } from '../encoding/records.js';
+import { bucketRange, dueThroughMs, mayBeDue } from '../ttl/expiry-index.js';
+import { timeOfOperation } from '../ttl/ttl.js';
+import type { Operation } from './operation.js';
+
+/**
+ * Returns the elements of a collection that may not be live for the operation, with their sub-keys. It reads the
+ * shard's due index records, which are usually few. If they outnumber a page or the collection's elements, it
+ * returns undefined, and the caller has to look at the elements themselves.
+ */
+export function dueElements(cell: Cell, prefix: Key, operation: Operation): [Key, StoredEntry][] | undefined {
+  const { session, state } = cell;
+  const timeMs = Math.max(session.clockOf(state), timeOfOperation(session, state, operation.eventTimeMs));
+  const workLimit = session.work + Math.min(cell.header?.count ?? 0, PAGE.entries);
+  const elements: [Key, StoredEntry][] = [];
+  for (const bucket of [bucketOf(prefix, false), bucketOf(prefix, true)]) {
+    if (!mayBeDue(session, state, bucket, timeMs)) continue;
+    for (const [indexKey] of session.kv.range(bucketRange(session, state, bucket))) {
+      if (timeOf(indexKey) > dueThroughMs(state, bucket, timeMs)) break;
+      if (session.work >= workLimit) return undefined;
+      const dataKey = dataKeyOf(indexKey);
+      const sub = dataKey.slice(prefix.length);
+      if (dataKey.startsWith(prefix)) elements.push([sub, cell.load(sub) as StoredEntry]);
+      else session.spend();
+    }
+  }
+  return elements;
+}

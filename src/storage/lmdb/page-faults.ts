@@ -1,0 +1,31 @@
+import { Semaphore } from '../../base/concurrency/semaphore.js';
+
+/** Reading ahead goes on for this long after the last page fault. */
+const FAULTING_MS = 10_000;
+const LOOK_EVERY_MS = 5;
+/** libuv's default. */
+const POOL_THREADS = Number(process.env.UV_THREADPOOL_SIZE) || 4;
+
+/**
+ * Tells whether the data files have outgrown the page cache. A read of a missing page would then stop the server's
+ * only thread until the disk answers, so stores fetch their pages on the thread pool first.
+ */
+export class PageFaults {
+  /** The other half of the pool stays free for fsyncs and flushes. */
+  readonly threads = Math.max(1, Math.floor(POOL_THREADS / 2));
+  readonly permits = new Semaphore(this.threads);
+  private count = process.resourceUsage().majorPageFault;
+  private lookedAtMs = 0;
+  private faultedAtMs = -Infinity;
+
+  get areHappening(): boolean {
+    const nowMs = performance.now();
+    if (nowMs - this.lookedAtMs >= LOOK_EVERY_MS) {
+      const count = process.resourceUsage().majorPageFault;
+      if (count > this.count) this.faultedAtMs = nowMs;
+      this.count = count;
+      this.lookedAtMs = nowMs;
+    }
+    return nowMs - this.faultedAtMs < FAULTING_MS;
+  }
+}

@@ -1,0 +1,46 @@
+import type { Slice } from '../../base/slice.js';
+import type { Key, KeyRange, Layer, Pair, Write } from '../key-value.js';
+import type { KeyTable } from './key-table.js';
+import type { Memtable } from './memtable.js';
+
+/**
+ * Keeps flushed writes in memory for as long as there is room, so that a flush does not send the next read of
+ * each key to LMDB. It holds nothing that the base lacks, and so can be evicted at any time.
+ */
+export class FlushedTable implements Layer {
+  table: KeyTable | undefined;
+
+  constructor(public base: Layer) {}
+
+  get sizeBytes(): number {
+    return this.table?.sizeBytes ?? 0;
+  }
+
+  find(key: Key): Slice | undefined {
+    const value = this.table?.find(key);
+    return value === undefined ? this.base.find(key) : (value ?? undefined);
+  }
+
+  range(range: KeyRange): Iterable<Pair> {
+    return this.base.range(range);
+  }
+
+  /** Passes a flush's writes through, and applies them here too. Call `endFlush` afterwards. */
+  *following(writes: Iterable<Write>): Generator<Write, void> {
+    for (const write of writes) {
+      this.table?.setAt(this.table.offsetOf(write[0]), write[1]);
+      yield write;
+    }
+  }
+
+  /** Takes over the memtable's table if this one is empty. Nobody may read the memtable afterwards. */
+  endFlush(frozen: Memtable): void {
+    if (this.table) frozen.table.release();
+    else this.table = frozen.table;
+  }
+
+  evict(): void {
+    this.table?.release();
+    this.table = undefined;
+  }
+}

@@ -1,0 +1,115 @@
+import { join } from 'node:path';
+import { NO_BYTES } from '../../base/bytes.js';
+import { MIB } from '../../base/limits.js';
+import { EMPTY_SLICE, type Slice } from '../../base/slice.js';
+import { Table } from '../../state/encoding/keys.js';
+import type { Key, KeyRange, Pair, PendingWrites, Write } from '../../storage/key-value.js';
+import { PAST_ALL_KEYS } from '../../storage/key-value.js';
+import type { LmdbFile } from '../../storage/lmdb/lmdb-file.js';
+import { WriteBatch } from '../../storage/memtable/write-batch.js';
+import { KeySpool } from './key-spool.js';
+
+const ORDERED_BYTES = MIB;
+
+/**
+ * Fills a new data file. LMDB appends several times faster than it inserts, but only above the file's highest
+ * key. So while entries and timers come in key order, they alone go to the file. The index records that they bring
+ * are spooled until their table's turn, and all else is held in memory for as long as it fits.
+ */
+export class BulkWriter implements PendingWrites {
+  /** Set it only while records are added in key order. Nothing can read or remove their index records until `flush`. */
+  isInKeyOrder = false;
+  private ordered: WriteBatch;
+  private held: WriteBatch;
+  private readonly spool: KeySpool;
+
+  constructor(
+    private readonly file: LmdbFile,
+    directory: string,
+  ) {
+    this.ordered = new WriteBatch(file);
+    this.held = new WriteBatch(this.ordered);
+    this.spool = new KeySpool(join(directory, 'spool'));
+  }
+
+  get sizeBytes(): number {
+    return this.ordered.sizeBytes + this.held.sizeBytes;
+  }
+
+  get writeCount(): number {
+    return this.ordered.writeCount + this.held.writeCount;
+  }
+
+  find(key: Key): Slice | undefined {
+    return this.held.find(key);
+  }
+
+  get(key: Key): Buffer | undefined {
+    return this.held.get(key);
+  }
+
+  range(range: KeyRange): Iterable<Pair> {
+    return this.held.range(range);
+  }
+
+  hasWritten(key: Key): boolean {
+    return this.held.hasWritten(key) || this.ordered.hasWritten(key);
+  }
+
+  keys(): Iterable<Key> {
+    return new Set([...this.ordered.keys(), ...this.held.keys()]);
+  }
+
+  put(key: Key, value: Uint8Array): void {
+    this.reserve(key, value.length).setBytes(0, value);
+  }
+
+  reserve(key: Key, sizeBytes: number): Slice {
+    const table = this.isInKeyOrder ? key.charCodeAt(0) : undefined;
+    if (table === Table.index || table === Table.timersByKey) {
+      this.spool.add(key);
+      return EMPTY_SLICE;
+    }
+    const isOrdered = (table === Table.data || table === Table.timers) && !this.held.hasWritten(key);
+    return (isOrdered ? this.ordered : this.held).reserve(key, sizeBytes);
+  }
+
+  delete(key: Key): void {
+    this.held.delete(key);
+  }
+
+  /** Writes what has grown too large for memory. */
+  async spill(maxHeldBytes: number): Promise<void> {
+    if (this.held.sizeBytes >= maxHeldBytes) await this.flush();
+    else if (this.ordered.sizeBytes >= ORDERED_BYTES) await this.writeOrdered();
+    await this.spool.spill();
+  }
+
+  /** Writes everything to the file. */
+  async flush(): Promise<void> {
+    await this.writeOrdered();
+    await this.writeSpooled(PAST_ALL_KEYS);
+    await this.file.write(this.held.sortedWrites());
+    this.held = new WriteBatch(this.ordered);
+  }
+
+  private async writeOrdered(): Promise<void> {
+    const writes = [...this.ordered.sortedWrites()];
+    const firstTimer = writes.findIndex(([key]) => key.charCodeAt(0) === Table.timers);
+    const timers = firstTimer < 0 ? [] : writes.splice(firstTimer);
+    await this.file.write(writes);
+    if (timers[0]) await this.writeSpooled(timers[0][0]);
+    await this.file.write(timers);
+    this.ordered.release();
+    this.ordered = new WriteBatch(this.file);
+    this.held.base = this.ordered;
+  }
+
+  private async writeSpooled(end: Key): Promise<void> {
+    for await (const keys of this.spool.takeBelow(end)) await this.file.write(withoutValues(keys));
+  }
+}
+
+function* withoutValues(keys: readonly Key[]): Generator<Write, void> {
+  for (const key of keys) yield [key, NO_BYTES];
+}
