@@ -6,6 +6,7 @@ import { checkpoints } from './suites/checkpoints.js';
 import { churn } from './suites/churn.js';
 import { cleanup } from './suites/cleanup.js';
 import { clients } from './suites/clients.js';
+import { costs } from './suites/costs.js';
 import { getPut } from './suites/get-put.js';
 import { ghz } from './suites/ghz.js';
 import { handOver } from './suites/hand-over.js';
@@ -16,6 +17,7 @@ import { memoryCap } from './suites/memory-cap.js';
 import { metrics } from './suites/metrics.js';
 import { reads } from './suites/reads.js';
 import { scale } from './suites/scale.js';
+import { sizes } from './suites/sizes.js';
 import { snapshots } from './suites/snapshots.js';
 import { worker } from './suites/worker.js';
 
@@ -26,6 +28,8 @@ const SUITES: Record<string, (settings: Settings) => Promise<void>> = {
   reads,
   ghz,
   clients,
+  sizes,
+  costs,
   metrics,
   scale,
   'memory-cap': memoryCap,

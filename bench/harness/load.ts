@@ -8,7 +8,7 @@ const TIMED_EVERY = 16;
 export interface Measured {
   readonly perSecond: number;
   /** Unset where events have no latency of their own. */
-  readonly latencyMs?: { readonly p50: number; readonly p99: number; readonly max: number };
+  readonly latencyMs?: { readonly p50: number; readonly p99: number; readonly max?: number };
 }
 
 /** A number of seconds, or something to wait for. */

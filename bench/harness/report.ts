@@ -90,7 +90,7 @@ export async function compare(
       const percentile = (name: 'p50' | 'p99'): string =>
         latencies.length > 0 ? millis(median(latencies.map((each) => each[name]))) : '';
       const cells = {
-        longest: millis(Math.max(...latencies.map(({ max }) => max))),
+        longest: millis(Math.max(...latencies.map(({ max = 0 }) => max))),
         memory: mebibytes(peakBytes),
       };
       return [

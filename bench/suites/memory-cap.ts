@@ -2,8 +2,8 @@ import { existsSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { keyStream } from '../harness/data.js';
 import { drive } from '../harness/load.js';
-import { compare, mebibytes, type Settings, whole } from '../harness/report.js';
-import { filledStore, getThenPut, withEbbstore } from '../harness/subjects.js';
+import { compare, mebibytes, printTable, type Settings, tailOf, whole } from '../harness/report.js';
+import { bystander, filledStore, getThenPut, withEbbstore } from '../harness/subjects.js';
 
 /** With the default, a third of the store is more than the server's own memory. */
 const GROWTH = 6;
@@ -25,6 +25,7 @@ export async function memoryCap({ seconds, rounds, keys }: Settings): Promise<vo
     // Before it has a file: a page counts for the group that first touched it.
     writeFileSync(join(group, 'cgroup.procs'), `${server.pid}`);
     const values = await filledStore(client, 's', keyCount);
+    const waitsDuring = await bystander(client);
     await server.settle();
     const diskBytes = Number((await client.admin.describeStore('s')).diskBytes);
     const capBytes = Math.floor(diskBytes / STORE_TO_CAP);
@@ -36,6 +37,12 @@ export async function memoryCap({ seconds, rounds, keys }: Settings): Promise<vo
       });
       const title = `Get then put, ${whole(keyCount)} keys in ${mebibytes(diskBytes)}, under a cap of ${mebibytes(capBytes)}`;
       await compare(title, sides, rounds, { more: ['memory'] });
+      const load = drive(getThenPut(values, keyStream('uniform', keyCount)), seconds);
+      printTable(
+        'Reads of a small store beside the uniform load',
+        ['p99', 'Longest'],
+        [tailOf(await waitsDuring(load))],
+      );
     } finally {
       writeFileSync(limit.file, limit.none);
     }

@@ -25,7 +25,7 @@ export async function snapshots({ keys, seconds, rounds }: Settings): Promise<vo
 }
 
 /** Through the client to a file, and back. */
-export function compareTransfers(
+function compareTransfers(
   client: Client,
   server: Server,
   { store, keys, rounds }: { store: string; keys: number; rounds: number },
