@@ -13,8 +13,11 @@ import { GuardedBuilder } from './guarded-builder.js';
 import { StoreCapacity } from './store-capacity.js';
 import { upgradeStore } from './upgrade-store.js';
 
-/** How long to wait before trying again to open a store whose disk failed. */
-const REOPEN_AFTER_MS = 1000;
+/** How long to wait before trying again to open a store whose disk failed, or had no room for its migration. */
+const REOPEN_AFTER_MS: Partial<Record<EbbError['reason'], number>> = {
+  STORAGE_FAILED: 1000,
+  DISK_FULL: 30_000,
+};
 
 export function storeNotFound(name: string): EbbError {
   return new EbbError('STORE_NOT_FOUND', `There is no store ${quote(name)}. Create it with Open.`);
@@ -243,8 +246,8 @@ export class StoreRegistry {
       this.slots.set(name, error);
       if (error.reason === 'LIMIT_REACHED') this.unopened.add(name);
       this.log.error({ store: name, err: error }, 'A store is out of service');
-      if (error.reason !== 'STORAGE_FAILED' && error.reason !== 'DISK_FULL') return;
-      this.context.clock.after(REOPEN_AFTER_MS, () => this.reopen(name, error, error));
+      const delayMs = REOPEN_AFTER_MS[error.reason];
+      if (delayMs) this.context.clock.after(delayMs, () => this.reopen(name, error, error));
     }
   }
 

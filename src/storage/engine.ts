@@ -20,19 +20,16 @@ import { DATA_FILE, type FileUsage, LmdbFile, type PinnedView } from './lmdb/lmd
 import { LOCK_FILE } from './lmdb/lmdb-open.js';
 import { ReadCache } from './lmdb/read-cache.js';
 import { FlushedTable } from './memtable/flushed-table.js';
-import { hashOf } from './memtable/key-hash.js';
-import { type KeyTable, PREFETCH_KEYS } from './memtable/key-table.js';
+import type { KeyTable } from './memtable/key-table.js';
 import { Memtable } from './memtable/memtable.js';
 import type { WriteBatch } from './memtable/write-batch.js';
+import { prefetchFromDisk, prefetchFromMemory } from './prefetch.js';
 import { flushedThrough, replay, type Segments, settle } from './wal/recovery.js';
 import { WriteAheadLog } from './wal/write-ahead-log.js';
 import { FLUSH_GROWTH, type Flushable, type WriteBufferManager } from './write-buffer-manager.js';
 
-/** The most keys whose pages one thread fetches before other stores get their turn. */
-const FETCH_KEYS = 128;
 /** What a record takes in LMDB beyond what it takes in the journal. */
 const RECORD_OVERHEAD_BYTES = 16;
-const hashes = new Int32Array(PREFETCH_KEYS);
 
 /** One store's committed data: a journal for durability, and write buffers over LMDB for reads. */
 export class Engine implements Reader, Flushable {
@@ -133,23 +130,16 @@ export class Engine implements Reader, Flushable {
     return this.find(key)?.copy();
   }
 
-  /** Loads what memory holds of these keys, at most PREFETCH_KEYS, into the processor's cache. */
+  /** Loads what memory holds of a few keys into the processor's cache. */
   prefetch(keys: readonly Key[]): void {
-    let count = keys.length;
-    for (let index = 0; index < count; index++) hashes[index] = hashOf(keys[index] as Key);
-    for (const table of this.tables()) count = table.prefetch(hashes, count);
+    prefetchFromMemory(this.tables(), keys);
   }
 
   /** Brings the pages of those keys that memory lacks into the page cache, without blocking. */
-  async fetchPages(keys: readonly Key[]): Promise<void> {
-    const { permits, threads } = this.writeBuffers.pageFaults;
-    const tables = this.tables();
-    const missing = keys.filter((key) => tables.every((table) => table.lengthOf(key) === undefined));
-    const share = Math.min(FETCH_KEYS, Math.ceil(missing.length / threads));
-    const fetches: Promise<void>[] = [];
-    for (let start = 0; start < missing.length; start += share)
-      fetches.push(permits.run(() => this.file.fetchPages(missing.slice(start, start + share))));
-    await Promise.all(fetches);
+  fetchPages(keys: readonly Key[]): Promise<void> {
+    return prefetchFromDisk(this.tables(), keys, this.writeBuffers.pageFaults, (some) =>
+      this.file.fetchPages(some),
+    );
   }
 
   range(range: KeyRange): Iterable<Pair> {

@@ -92,6 +92,8 @@ export class Cleaner {
   private jobs(session: Session): ((workLimit: number) => boolean)[] {
     const sweeps = [...session.metadata.states.values()]
       .filter((state) => this.isSweptInBackground(state) && mayHaveDue(session, state))
+      // Small states come first, since they are done soonest.
+      .sort((a, b) => session.statisticsOf(a).entries - session.statisticsOf(b).entries)
       .map((state) => (workLimit: number) => sweep(session, state, { workLimit, cause: 'background' }));
     return session.metadata.counters.garbage > 0
       ? [...sweeps, (workLimit) => reclaim(session, workLimit)]
