@@ -1,4 +1,7 @@
-export const NO_BYTES: Buffer = Buffer.alloc(0);
+import { type Block, copyBytes, pool } from './block.js';
+import { type Bytes, pastTheEnd, Slice } from './slice.js';
+
+export { NO_BYTES } from './slice.js';
 
 /** Up to this length, copying in a loop is faster than a native call. */
 const SHORT_BYTES = 64;
@@ -19,6 +22,13 @@ export function writeLatin1(text: string, target: Buffer, start: number): number
   return start + length;
 }
 
+/** Returns one byte for each character. */
+export function sliceOfLatin1(text: string): Slice {
+  const slice = Slice.allocate(text.length);
+  writeLatin1(text, slice.block.bytes, slice.start);
+  return slice;
+}
+
 /** Returns a DataView, for hot fields: on Node 20, Buffer's own read methods take five times as long. */
 export function viewOf(bytes: Uint8Array): DataView {
   return new DataView(bytes.buffer, bytes.byteOffset, bytes.length);
@@ -31,99 +41,76 @@ export function copyOf(bytes: Uint8Array): Buffer {
   return copy;
 }
 
-const number = new DataView(new ArrayBuffer(8));
-
-/** Reads a big-endian double. Throws a RangeError rather than read past the end. */
-export function readDouble(source: Uint8Array, start: number): number {
-  if (source[start + 7] === undefined) throw pastTheEnd();
-  for (let i = 0; i < 8; i++) number.setUint8(i, source[start + i] as number);
-  return number.getFloat64(0);
-}
-
-/** Writes a big-endian double, and returns the end offset. The target must have room. */
-export function writeDouble(value: number, target: Uint8Array, start: number): number {
-  number.setFloat64(0, value);
-  for (let i = 0; i < 8; i++) target[start + i] = number.getUint8(i);
-  return start + 8;
-}
-
-/** Writes a big-endian uint32, and returns the end offset. The target must have room. */
-export function writeUint32(value: number, target: Uint8Array, start: number): number {
-  target[start] = value >>> 24;
-  target[start + 1] = value >>> 16;
-  target[start + 2] = value >>> 8;
-  target[start + 3] = value;
-  return start + 4;
-}
-
-function pastTheEnd(): RangeError {
-  return new RangeError('a field runs past the end of its record');
-}
-
 /** Appends big-endian fields to a buffer that grows. */
 export class ByteWriter {
-  private buffer: Buffer;
+  private block: Block;
+  private start: number;
   length = 0;
 
   constructor(private capacityBytes = 256) {
-    this.buffer = Buffer.allocUnsafe(capacityBytes);
+    this.start = pool.take(capacityBytes);
+    this.block = pool.block;
   }
 
   uint8(value: number): this {
     const at = this.reserve(1);
-    this.buffer[at] = value;
+    this.block.bytes[at] = value;
     return this;
   }
 
   uint32(value: number): this {
     const at = this.reserve(4);
-    writeUint32(value, this.buffer, at);
+    this.block.numbers.setUint32(at, value);
     return this;
   }
 
   /** Writes a safe integer that is not negative, seven bits to a byte, lowest first. */
   varint(value: number): this {
-    const start = this.reserve(MAX_VARINT_BYTES);
-    const { buffer } = this;
-    let at = start;
-    let rest = value;
-    for (; rest >= 128; rest = Math.floor(rest / 128)) buffer[at++] = rest | 128;
-    buffer[at] = rest;
-    this.length = at + 1;
+    if (value < 128) return this.uint8(value);
+    let at = this.reserve(MAX_VARINT_BYTES);
+    const { bytes } = this.block;
+    // In two parts, since shifts work on 32 bits.
+    let rest = value & 0xfffffff;
+    if (value > 0xfffffff) {
+      for (let count = 0; count < 4; count++, rest >>= 7) bytes[at++] = rest | 128;
+      rest = (value / 2 ** 28) | 0;
+    }
+    for (; rest >= 128; rest >>= 7) bytes[at++] = rest | 128;
+    bytes[at] = rest;
+    this.length = at + 1 - this.start;
     return this;
   }
 
-  double(value: number): this {
+  double(value: number, isLittleEndian = false): this {
     const at = this.reserve(8);
-    writeDouble(value, this.buffer, at);
+    this.block.numbers.setFloat64(at, value, isLittleEndian);
     return this;
   }
 
   /** Writes the length, then the bytes. */
-  bytes(value: Uint8Array): this {
-    return this.uint32(value.length).raw(value);
+  bytes(value: Bytes): this {
+    this.uint32(value.length);
+    return value instanceof Slice ? this.slice(value) : this.raw(value);
   }
 
   /** Writes the length, then one byte for each character. */
   latin1(value: string): this {
     const at = this.uint32(value.length).reserve(value.length);
-    writeLatin1(value, this.buffer, at);
+    writeLatin1(value, this.block.bytes, at);
     return this;
   }
 
   /** Writes the bytes with no length prefix. */
   raw(value: Uint8Array): this {
     const at = this.reserve(value.length);
-    this.buffer.set(value, at);
+    this.block.bytes.set(value, at);
     return this;
   }
 
-  /** Writes `source` from `start` up to `end`, with no length prefix. */
-  range(source: Buffer, start: number, end: number): this {
-    if (end - start > SHORT_BYTES) return this.raw(source.subarray(start, end));
-    const shift = this.reserve(end - start) - start;
-    const { buffer } = this;
-    for (let at = start; at < end; at++) buffer[at + shift] = source[at] as number;
+  /** Writes the bytes with no length prefix. */
+  slice({ block, start, length }: Slice): this {
+    const at = this.reserve(length);
+    copyBytes(block, start, this.block, at, length);
     return this;
   }
 
@@ -133,32 +120,42 @@ export class ByteWriter {
     return this;
   }
 
-  finish(): Buffer {
-    return this.buffer.subarray(0, this.length);
+  written(): Slice {
+    return new Slice(this.block, this.start, this.length);
   }
 
+  finish(): Buffer {
+    return this.written().asBuffer();
+  }
+
+  /** Returns where the bytes go in `block`, which it may replace. */
   private reserve(sizeBytes: number): number {
-    const at = this.length;
-    this.length += sizeBytes;
-    if (this.length > this.capacityBytes) this.grow(at);
-    return at;
+    const usedBytes = this.length;
+    this.length = usedBytes + sizeBytes;
+    if (this.length > this.capacityBytes) this.grow(usedBytes);
+    return this.start + usedBytes;
   }
 
   private grow(usedBytes: number): void {
     this.capacityBytes = Math.max(this.length, 2 * this.capacityBytes);
-    const grown = Buffer.allocUnsafe(this.capacityBytes);
-    this.buffer.copy(grown, 0, 0, usedBytes);
-    this.buffer = grown;
+    const start = pool.take(this.capacityBytes);
+    copyBytes(this.block, this.start, pool.block, start, usedBytes);
+    this.block = pool.block;
+    this.start = start;
   }
 }
 
 /** Reads what a ByteWriter wrote. Throws a RangeError rather than read past the end. */
 export class ByteReader {
-  private offset = 0;
+  private readonly block: Block;
+  private offset: number;
   private readonly end: number;
 
-  constructor(private readonly buffer: Buffer) {
-    this.end = buffer.length;
+  constructor(bytes: Bytes) {
+    const { block, start, length } = Slice.of(bytes);
+    this.block = block;
+    this.offset = start;
+    this.end = start + length;
   }
 
   get isAtEnd(): boolean {
@@ -166,11 +163,11 @@ export class ByteReader {
   }
 
   uint8(): number {
-    return this.buffer[this.skip(1)] as number;
+    return this.block.numbers.getUint8(this.skip(1));
   }
 
   uint32(): number {
-    return ((this.uint8() << 24) | (this.uint8() << 16) | (this.uint8() << 8) | this.uint8()) >>> 0;
+    return this.block.numbers.getUint32(this.skip(4));
   }
 
   varint(): number {
@@ -183,16 +180,20 @@ export class ByteReader {
   }
 
   double(): number {
-    return readDouble(this.buffer, this.skip(8));
+    return this.block.numbers.getFloat64(this.skip(8));
   }
 
   /** Reads a length and then that many bytes, unless the caller has read the length already. */
-  bytes(sizeBytes = this.uint32()): Buffer {
-    return sizeBytes === 0 ? NO_BYTES : this.buffer.subarray(this.skip(sizeBytes), this.offset);
+  slice(sizeBytes = this.uint32()): Slice {
+    return new Slice(this.block, this.skip(sizeBytes), sizeBytes);
   }
 
-  latin1(sizeBytes = this.uint32()): string {
-    return this.buffer.toString('latin1', this.skip(sizeBytes), this.offset);
+  bytes(): Buffer {
+    return this.slice().asBuffer();
+  }
+
+  latin1(): string {
+    return this.slice().latin1();
   }
 
   private skip(sizeBytes: number): number {

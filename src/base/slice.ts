@@ -1,30 +1,33 @@
-import { copyOf, NO_BYTES } from './bytes.js';
+import { Block, commonBytes, copyBytes, pool } from './block.js';
 
-/** A stretch of memory, with the views through which it is read and written. */
-export class Block {
-  readonly bytes: Buffer;
-  readonly numbers: DataView;
-
-  constructor(readonly memory: ArrayBufferLike) {
-    this.bytes = Buffer.from(memory);
-    this.numbers = new DataView(memory);
-  }
-}
+export const NO_BYTES: Buffer = Buffer.alloc(0);
 
 /** Small buffers come from a shared pool, so neighbours usually have one block. */
 let lastBlock = new Block(new ArrayBuffer(0));
 
+/** What `Slice.of` takes. */
+export type Bytes = Slice | Uint8Array;
+
 /** Bytes inside a block. It costs a fraction of what a Buffer does, which counts when each operation makes several. */
 export class Slice {
-  static of(bytes: Uint8Array): Slice {
+  /** Returns the same bytes, with no copy. */
+  static of(bytes: Bytes): Slice {
+    if (bytes instanceof Slice) return bytes;
+    if (bytes.length === 0) return EMPTY_SLICE;
     const { buffer } = bytes;
     if (buffer !== lastBlock.memory) lastBlock = new Block(buffer);
     return new Slice(lastBlock, bytes.byteOffset, bytes.length);
   }
 
+  /** Its content is undefined. */
+  static allocate(sizeBytes: number): Slice {
+    const start = pool.take(sizeBytes);
+    return new Slice(pool.block, start, sizeBytes);
+  }
+
   constructor(
-    private readonly block: Block,
-    private readonly start: number,
+    readonly block: Block,
+    readonly start: number,
     readonly length: number,
   ) {}
 
@@ -32,39 +35,84 @@ export class Slice {
     return this.block.numbers.getUint8(this.within(offset, 1));
   }
 
+  uint32At(offset: number): number {
+    return this.block.numbers.getUint32(this.within(offset, 4));
+  }
+
   doubleAt(offset: number): number {
     return this.block.numbers.getFloat64(this.within(offset, 8));
+  }
+
+  int64At(offset: number): bigint {
+    return this.block.numbers.getBigInt64(this.within(offset, 8));
   }
 
   setByte(offset: number, value: number): void {
     this.block.numbers.setUint8(this.within(offset, 1), value);
   }
 
+  setUint32(offset: number, value: number): void {
+    this.block.numbers.setUint32(this.within(offset, 4), value);
+  }
+
   setDouble(offset: number, value: number): void {
     this.block.numbers.setFloat64(this.within(offset, 8), value);
   }
 
-  setBytes(offset: number, bytes: Uint8Array): void {
-    this.block.bytes.set(bytes, this.within(offset, bytes.length));
+  setInt64(offset: number, value: bigint): void {
+    this.block.numbers.setBigInt64(this.within(offset, 8), value);
+  }
+
+  setBytes(offset: number, { block, start, length }: Slice): void {
+    copyBytes(block, start, this.block, this.within(offset, length), length);
   }
 
   from(offset: number): Slice {
     return new Slice(this.block, this.within(offset, 0), this.length - offset);
   }
 
-  /** Returns the same bytes, with no copy. */
-  view(): Uint8Array {
-    return this.length === 0 ? NO_BYTES : new Uint8Array(this.block.memory, this.start, this.length);
+  equals({ block, start, length }: Slice): boolean {
+    return length === this.length && commonBytes(this.block, this.start, block, start, length) === length;
   }
 
-  copy(): Buffer {
-    return this.length === 0 ? NO_BYTES : copyOf(this.view());
+  /** Compares in byte order. The result is negative if this slice comes first, and 0 if they are equal. */
+  compare({ block, start, length }: Slice): number {
+    const shorter = Math.min(length, this.length);
+    const at = commonBytes(this.block, this.start, block, start, shorter);
+    return at === shorter ? this.length - length : this.byteAt(at) - block.numbers.getUint8(start + at);
+  }
+
+  copy(): Slice {
+    const copy = Slice.allocate(this.length);
+    copyBytes(this.block, this.start, copy.block, copy.start, this.length);
+    return copy;
+  }
+
+  /** Returns a copy to keep for long. That of `copy` would keep a whole block of the pool alive. */
+  detached(): Slice {
+    const copy = new Slice(Block.allocate(this.length), 0, this.length);
+    copy.setBytes(0, this);
+    return copy;
+  }
+
+  /** Returns the same bytes, with no copy. */
+  asBuffer(): Buffer {
+    return this.length === 0 ? NO_BYTES : Buffer.from(this.block.memory, this.start, this.length);
+  }
+
+  /** Returns one character for each byte. */
+  latin1(): string {
+    return this.block.bytes.toString('latin1', this.start, this.start + this.length);
   }
 
   private within(offset: number, sizeBytes: number): number {
-    if (offset + sizeBytes > this.length) throw new RangeError('a field runs past the end of its record');
+    if (offset + sizeBytes > this.length) throw pastTheEnd();
     return this.start + offset;
   }
 }
 
-export const EMPTY_SLICE = Slice.of(NO_BYTES);
+export const EMPTY_SLICE = new Slice(lastBlock, 0, 0);
+
+export function pastTheEnd(): RangeError {
+  return new RangeError('a field runs past the end of its record');
+}

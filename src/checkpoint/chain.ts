@@ -119,7 +119,7 @@ class Merge {
         const kept: LogicalRecord[] = [];
         for (const record of batch) {
           if (record.type === 'collection') {
-            collections.push([cellKey(record.state.id, record), record.appended, record.isNew]);
+            collections.push([cellKey(record.state.id, record).text, record.appended, record.isNew]);
             continue;
           }
           const current =
@@ -159,7 +159,7 @@ class Merge {
     const state = this.states.get(record.state.id);
     if (!state) return undefined;
     if (record.type === 'expiry') return { ...record, state };
-    const collection = isCollection(state) ? this.collections.get(cellKey(state.id, record)) : undefined;
+    const collection = isCollection(state) ? this.collections.get(cellKey(state.id, record).text) : undefined;
     const isAsItWas = !collection && this.unchanged.has(record.state);
     const entry = isAsItWas
       ? record
@@ -176,12 +176,12 @@ function identityOf(record: Exclude<ChangeRecord, CollectionRecord>): string {
   switch (record.type) {
     case 'timer':
     case 'removed-timer':
-      return timerKey(record, record);
+      return timerKey(record, record).text;
     case 'expiry':
     case 'removed-expiry':
       return `${record.state.id}/${record.serial}`;
     default: {
-      const cell = cellKey(record.state.id, record);
+      const cell = cellKey(record.state.id, record).text;
       if (!isCollection(record.state)) return cell;
       return cell + (record.state.kind.type === 'list' ? record.sequence : toKey(record.mapKey));
     }

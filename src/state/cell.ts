@@ -1,5 +1,7 @@
-import type { Key } from '../storage/key-value.js';
-import { elementPrefix, shardIn } from './encoding/keys.js';
+import type { Slice } from '../base/slice.js';
+import { HashedKey } from '../storage/hashed-key.js';
+import type { AnyKey, Key } from '../storage/key-value.js';
+import { elementKey, elementPrefix, shardIn } from './encoding/keys.js';
 import {
   type CollectionHeader,
   collectionHeaderIn,
@@ -26,21 +28,26 @@ export const POINT: Key = '';
  */
 export class Cell {
   private readonly isCollection: boolean;
+  readonly key: HashedKey;
   header: CollectionHeader | undefined;
+  /** The element key that was built last, since a write follows a read of the same element. */
+  private lastSub: Key | undefined;
+  private lastElementKey: HashedKey | undefined;
 
   constructor(
     readonly session: Session,
     readonly state: State,
-    readonly key: Key,
+    key: AnyKey,
   ) {
+    this.key = HashedKey.of(key);
     this.isCollection = isCollection(state);
-    const record = this.isCollection ? session.kv.find(key) : undefined;
+    const record = this.isCollection ? session.kv.find(this.key) : undefined;
     this.header = record && collectionHeaderIn(record);
   }
 
   /** The key prefix of the collection's elements, or undefined if it has none. */
   get prefix(): Key | undefined {
-    return this.header && elementPrefix(this.key, this.header.generation);
+    return this.header && elementPrefix(this.key.text, this.header.generation);
   }
 
   /** Returns the entry as it is stored, expired or not. */
@@ -51,7 +58,7 @@ export class Cell {
   }
 
   /** Writes an entry over `previous`, which must be what `load` currently returns for `sub`. */
-  store(sub: Key, previous: StoredEntry | undefined, stamp: Stamp, payload: Uint8Array): void {
+  store(sub: Key, previous: StoredEntry | undefined, stamp: Stamp, payload: Slice): void {
     const { session, state } = this;
     if (this.isCollection) this.openHeader();
     const dataKey = this.dataKey(sub);
@@ -60,10 +67,10 @@ export class Cell {
       if (previous) removeFromIndex(session, dataKey, previous);
       indexedAtMs = canExpire(state, stamp) ? addToIndex(session, state, dataKey, stamp) : undefined;
     }
-    putEntry(session.kv, dataKey, stamp, indexedAtMs, payload);
+    putEntry(session.kv, dataKey, stamp, indexedAtMs, payload, !previous);
     session.spend(payload.length);
     if (previous) this.count(0, payload.length - previous.payload.length);
-    else this.count(1, dataKey.length + payload.length);
+    else this.count(1, dataKey.bytes.length + payload.length);
   }
 
   /** Removes an entry without queuing an expiry event. */
@@ -71,7 +78,7 @@ export class Cell {
     const dataKey = this.dataKey(sub);
     this.session.kv.delete(dataKey);
     removeFromIndex(this.session, dataKey, entry);
-    this.count(-1, -(dataKey.length + entry.payload.length));
+    this.count(-1, -(dataKey.bytes.length + entry.payload.length));
   }
 
   /** Removes an entry that has expired. */
@@ -95,10 +102,10 @@ export class Cell {
     if (!state.notifyOnExpiry) return;
     const bytesBefore = session.kv.sizeBytes;
     queueExpiry(session, state, {
-      dataKey: this.dataKey(sub),
+      dataKey: this.dataKey(sub).text,
       timestampMs: entry.timestampMs,
       expiresAtMs: deadlineOf(state, entry),
-      payload: entry.payload.copy(),
+      payload: entry.payload.copy().asBuffer(),
     });
     session.cleanupBytes += session.kv.sizeBytes - bytesBefore;
   }
@@ -108,7 +115,7 @@ export class Cell {
     const dataKey = this.dataKey(sub);
     removeFromIndex(this.session, dataKey, entry);
     const indexedAtMs = addToIndex(this.session, this.state, dataKey, entry);
-    putEntry(this.session.kv, dataKey, entry, indexedAtMs, entry.payload.view());
+    putEntry(this.session.kv, dataKey, entry, indexedAtMs, entry.payload);
   }
 
   /** Empties the collection in constant time, and leaves its elements to be reclaimed. */
@@ -125,8 +132,11 @@ export class Cell {
     return this.header;
   }
 
-  dataKey(sub: Key): Key {
-    return this.header ? elementPrefix(this.key, this.header.generation) + sub : this.key;
+  dataKey(sub: Key): HashedKey {
+    if (!this.header) return this.key;
+    if (sub !== this.lastSub) this.lastElementKey = elementKey(this.key, this.header.generation, sub);
+    this.lastSub = sub;
+    return this.lastElementKey as HashedKey;
   }
 
   private count(entries: number, sizeBytes: number): void {
@@ -138,7 +148,7 @@ export class Cell {
     if (this.header.count > 0) putCollectionHeader(this.session.kv, this.key, this.header);
     else {
       this.session.kv.delete(this.key);
-      this.header = undefined;
+      this.header = this.lastSub = undefined;
     }
   }
 }

@@ -1,5 +1,7 @@
 import { afterAll, beforeAll, expect, test } from 'vitest';
 import { Core, STORE, stateOf } from '../../test/model/core.js';
+import { Slice } from '../base/slice.js';
+import { HashedKey } from '../storage/hashed-key.js';
 import { WriteBatch } from '../storage/memtable/write-batch.js';
 import { Table } from './encoding/keys.js';
 import { decodeCollectionHeader, decodeEntry, putCollectionHeader, putEntry } from './encoding/records.js';
@@ -49,12 +51,18 @@ const without = (name) => () => [records[name][0], null];
 const changedSum = (change) => () => {
   const entry = { ...decodeEntry(records.sum[1]), ...change };
   return written((batch) =>
-    putEntry(batch, records.sum[0], entry, entry.indexedAtMs, change.payload ?? entry.payload.copy()),
+    putEntry(
+      batch,
+      HashedKey.of(records.sum[0]),
+      entry,
+      entry.indexedAtMs,
+      Slice.of(change.payload ?? entry.payload),
+    ),
   );
 };
 const changedHeader = (change) => () =>
   written((batch) =>
-    putCollectionHeader(batch, records.header[0], {
+    putCollectionHeader(batch, HashedKey.of(records.header[0]), {
       ...decodeCollectionHeader(records.header[1]),
       ...change,
     }),
@@ -72,7 +80,10 @@ test.each([
   ['count of timers', without('timer')],
   ['count of queuedExpiries', without('expiry')],
   ['count of positions', without('position')],
-  ['missing from the expiry index', () => [indexKeyOf(records.sum[0], decodeEntry(records.sum[1])), null]],
+  [
+    'missing from the expiry index',
+    () => [indexKeyOf(HashedKey.of(records.sum[0]), decodeEntry(records.sum[1])), null],
+  ],
   ['filed after its deadline', changedSum({ timestampMs: 0 })],
   ['payload of another kind', changedSum({ payload: Buffer.from('abc') })],
   ['too short', () => [records.sum[0], Buffer.from('abc')]],

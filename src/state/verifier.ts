@@ -1,3 +1,5 @@
+import { Slice } from '../base/slice.js';
+import { HashedKey } from '../storage/hashed-key.js';
 import { type Key, type Reader, TABLE_PREFIX_BYTES } from '../storage/key-value.js';
 import { fitsKind } from './encoding/accumulators.js';
 import {
@@ -120,23 +122,24 @@ export class Verifier {
 
   private checkData(state: State, recount: Recount, key: Key, record: Buffer): void {
     const cell = cellKeyOf(key);
-    if (cellKey(state.id, addressOf(cell)) !== cell) this.report(key, 'is in the wrong shard');
+    if (cellKey(state.id, addressOf(cell)).text !== cell) this.report(key, 'is in the wrong shard');
     if (cell !== this.collection?.key) this.closeCollection();
     if (isCollection(state) && key === cell) {
       this.collection = { key, header: decodeCollectionHeader(record), count: 0, sizeBytes: 0 };
       return;
     }
     const entry = decodeEntry(record);
-    const indexKey = indexKeyOf(key, entry);
+    const dataKey = HashedKey.of(key);
+    const indexKey = indexKeyOf(dataKey, entry);
     if (indexKey && !this.view.get(indexKey)) this.report(key, 'is missing from the expiry index');
     if ((entry.indexedAtMs ?? -Infinity) > indexTimeOf(entry))
       this.report(key, 'is filed after its deadline');
-    if (!fitsKind(state.kind, entry.payload.copy())) this.report(key, 'holds a payload of another kind');
+    if (!fitsKind(state.kind, entry.payload)) this.report(key, 'holds a payload of another kind');
     const sizeBytes = key.length + entry.payload.length;
     if (isCollection(state) && !this.checkElement(state, cell, key, sizeBytes)) return;
     if (!indexKey && canExpire(state, entry)) this.report(key, 'is missing from the expiry index');
     recount.entries++;
-    recount.shardEntries[shardIn(key)] = (recount.shardEntries[shardIn(key)] ?? 0) + 1;
+    recount.shardEntries[shardIn(dataKey)] = (recount.shardEntries[shardIn(dataKey)] ?? 0) + 1;
     recount.sizeBytes += sizeBytes;
   }
 
@@ -144,7 +147,7 @@ export class Verifier {
     recount.queuedExpiries++;
     const { dataKey, payload } = decodeExpiry(record);
     if (!this.view.get(expiryByKeyOf(key, dataKey))) this.report(key, 'cannot be found by its key');
-    if (!fitsKind(state.kind, payload)) this.report(key, 'holds a payload of another kind');
+    if (!fitsKind(state.kind, Slice.of(payload))) this.report(key, 'holds a payload of another kind');
   }
 
   /** Checks an element. Returns false if it is garbage from an earlier generation of its collection. */
@@ -180,7 +183,7 @@ export class Verifier {
   private checkIndexKey(indexKey: Key): void {
     const dataKey = dataKeyOf(indexKey);
     const record = this.view.get(dataKey);
-    if (!record || indexKeyOf(dataKey, decodeEntry(record)) !== indexKey)
+    if (!record || indexKeyOf(dataKey, decodeEntry(record))?.text !== indexKey)
       this.report(indexKey, 'indexes no entry');
   }
 

@@ -23,7 +23,9 @@ import {
 } from '../../test/support/storage.js';
 import { shuttingDown } from '../base/errors.js';
 import { KIB } from '../base/limits.js';
+import { HashedKey } from './hashed-key.js';
 import { LmdbFile } from './lmdb/lmdb-file.js';
+import { WriteBatch } from './memtable/write-batch.js';
 import { segmentName } from './wal/segment-files.js';
 import { WriteAheadLog } from './wal/write-ahead-log.js';
 
@@ -321,4 +323,55 @@ describe('a pin', () => {
     await engine.close(shuttingDown());
     expect(() => view.get(PART)).toThrow(expect.objectContaining({ reason: 'SHUTTING_DOWN' }));
   });
+});
+
+describe('a key that is new to the store', () => {
+  const key = HashedKey.of(`${PART}k`);
+
+  function insert(engine) {
+    const batch = new WriteBatch(engine);
+    batch.reserve(key, 1, true).setByte(0, 49);
+    engine.commit(batch);
+  }
+
+  test('never reaches the data file if it is removed before the flush', async () => {
+    const engine = await testEngine();
+    const written = [];
+    const { write } = LmdbFile.prototype;
+    vi.spyOn(LmdbFile.prototype, 'write').mockImplementation(function (writes, ...rest) {
+      const all = [...writes];
+      written.push(...all.map(([each]) => HashedKey.of(each).text).filter((text) => text.startsWith(PART)));
+      return write.call(this, all, ...rest);
+    });
+    insert(engine);
+    engine.commit(changesOf({ k: null, other: '1' }));
+    await engine.flush();
+    expect(written).toEqual([`${PART}other`]);
+  });
+
+  const STEPS = {
+    nothing: () => {},
+    'a flush': (engine) => engine.flush(),
+    'the start of a flush': (engine) => engine.startFlush(),
+    'a freeze': (engine) => engine.freeze(),
+  };
+  const names = Object.keys(STEPS);
+
+  test.each(names.flatMap((first) => names.map((second) => [first, second])))(
+    'stays removed after a put, %s, a removal, %s, a put and a removal',
+    async (first, second) => {
+      const directory = await emptyStore();
+      const engine = await testEngine(directory);
+      insert(engine);
+      await STEPS[first](engine);
+      engine.commit(changesOf({ k: null }));
+      await STEPS[second](engine);
+      insert(engine);
+      expect(contentOf(engine)).toEqual({ k: '1' });
+      engine.commit(changesOf({ k: null }));
+      await engine.flush();
+      await engine.close(shuttingDown());
+      expect(contentOf(await testEngine(directory))).toEqual({});
+    },
+  );
 });

@@ -13,7 +13,8 @@ import { EbbError, shuttingDown, storageFailed } from '../base/errors.js';
 import { probes } from '../base/probes.js';
 import type { Slice } from '../base/slice.js';
 import { FlushProgress } from './flush-progress.js';
-import type { Key, KeyRange, Layer, Pair, Reader } from './key-value.js';
+import { HashedKey } from './hashed-key.js';
+import type { AnyKey, KeyRange, Layer, Pair, Reader } from './key-value.js';
 import { CompactCopy } from './lmdb/compact-copy.js';
 import { checkDataFile } from './lmdb/data-file-check.js';
 import { DATA_FILE, type FileUsage, LmdbFile, type PinnedView } from './lmdb/lmdb-file.js';
@@ -121,22 +122,22 @@ export class Engine implements Reader, Flushable {
     return this.stoppedBy === undefined;
   }
 
-  find(key: Key): Slice | undefined {
+  find(key: HashedKey): Slice | undefined {
     this.checkRunning();
     return this.active.find(key);
   }
 
-  get(key: Key): Buffer | undefined {
-    return this.find(key)?.copy();
+  get(key: AnyKey): Buffer | undefined {
+    return this.find(HashedKey.of(key))?.copy().asBuffer();
   }
 
   /** Loads what memory holds of a few keys into the processor's cache. */
-  prefetch(keys: readonly Key[]): void {
+  prefetch(keys: readonly HashedKey[]): void {
     prefetchFromMemory(this.tables(), keys);
   }
 
   /** Brings the pages of those keys that memory lacks into the page cache, without blocking. */
-  fetchPages(keys: readonly Key[]): Promise<void> {
+  fetchPages(keys: readonly HashedKey[]): Promise<void> {
     return prefetchFromDisk(this.tables(), keys, this.writeBuffers.pageFaults, (some) =>
       this.file.fetchPages(some),
     );
@@ -316,13 +317,15 @@ export class Engine implements Reader, Flushable {
       await this.startWriting();
       // A large table will take the place of the flushed writes that are kept, and a small one updates them.
       if (2 * ended.sizeBytes >= this.flushed.sizeBytes) this.evict();
+      const runs = await ended.runsToFlush();
       await this.file.write(
-        progress.counting(this.flushed.following(ended.sortedWrites())),
+        progress.counting(this.flushed.following(ended.sortedWrites(runs))),
         progress.pace,
         journaled,
       );
-      await this.file.write([flushedThrough(segment)]);
-      await this.copy?.follow(ended.sortedWrites(), paceFlush);
+      // The flush may have left out a key that a later generation removed.
+      await this.file.write([flushedThrough(segment)], undefined, journaled);
+      await this.copy?.follow(ended.sortedWrites(runs), paceFlush);
       await this.copy?.follow([flushedThrough(segment)], paceFlush);
       probes.flush.report(performance.now() - startMs);
     });

@@ -1,13 +1,17 @@
 import { byteAt } from '../base/bytes.js';
-import type { Slice } from '../base/slice.js';
+import type { Bytes, Slice } from '../base/slice.js';
+import type { HashedKey } from './hashed-key.js';
 
 /** A byte string with one character per byte (latin1), so it compares in byte order and can key a Map. */
 export type Key = string;
 
+/** A key in either of its forms. */
+export type AnyKey = Key | HashedKey;
+
 export type Pair = readonly [key: Key, value: Buffer];
 
 /** A key's new value, or null for its removal. The value may be a view that the next write changes. */
-export type Write = readonly [key: Key, value: Uint8Array | null];
+export type Write = readonly [key: AnyKey, value: Bytes | null];
 
 /**
  * The length of a table prefix: a key's first bytes. Write buffers sort the keys of each table prefix
@@ -32,24 +36,27 @@ export interface KeyRange {
 /** An ordered map, as the layers of storage see one another. */
 export interface Layer {
   /** Returns the value where it lies. It is valid only until the key's next write, or the next commit or `await`. */
-  find(key: Key): Slice | undefined;
+  find(key: HashedKey): Slice | undefined;
   /** Its values are copies. A range is read lazily, and must be finished or closed before the next write or `await`. */
   range(range: KeyRange): Iterable<Pair>;
 }
 
 export interface Reader extends Layer {
   /** Returns a copy of the value. */
-  get(key: Key): Buffer | undefined;
+  get(key: AnyKey): Buffer | undefined;
 }
 
 export const NOTHING: Reader = { find: () => undefined, get: () => undefined, range: () => [] };
 
 /** A Reader that also takes writes. Its reads see its earlier writes at once. */
 export interface Writer extends Reader {
-  put(key: Key, value: Uint8Array): void;
-  /** Puts a value of this size, which the caller must fill in at once. */
-  reserve(key: Key, sizeBytes: number): Slice;
-  delete(key: Key): void;
+  put(key: AnyKey, value: Bytes): void;
+  /**
+   * Puts a value of this size, which the caller must fill in at once. `isNew` promises that the key has no value
+   * now. If it is then removed before the next flush, the data file never hears of it.
+   */
+  reserve(key: HashedKey, sizeBytes: number, isNew?: boolean): Slice;
+  delete(key: AnyKey): void;
 }
 
 /** Uncommitted writes, laid over the committed data. No other reader sees them. */
@@ -59,19 +66,28 @@ export interface PendingWrites extends Writer {
   /** Counts every put and delete, repeated ones too. */
   readonly writeCount: number;
   /** Whether the key has a pending value or removal. */
-  hasWritten(key: Key): boolean;
+  hasWritten(key: AnyKey): boolean;
   /** Yields each written key once. */
   keys(): Iterable<Key>;
 }
 
 /** Packs a table prefix's six bytes into a number, arranged so that it is usually a small integer. */
-export function tablePrefixNumber(table: number, id: number, part: number): number {
+function tablePrefixNumber(table: number, id: number, part: number): number {
   return (id * 256 + table) * 256 + part;
 }
 
 export function tablePrefixOf(key: Key): number {
   const id = ((byteAt(key, 1) << 24) | (byteAt(key, 2) << 16) | (byteAt(key, 3) << 8) | byteAt(key, 4)) >>> 0;
   return tablePrefixNumber(byteAt(key, 0), id, byteAt(key, 5));
+}
+
+/** Like `tablePrefixOf`, for a key's bytes. */
+export function tablePrefixIn({ block: { numbers }, start }: Slice): number {
+  return tablePrefixNumber(
+    numbers.getUint8(start),
+    numbers.getUint32(start + 1),
+    numbers.getUint8(start + 5),
+  );
 }
 
 export function keyAfter(key: Key): Key {

@@ -1,7 +1,6 @@
 // Fetches the records of keys that are about to be read. `tables` are a store's, in the order that a read tries them.
-import type { Key } from './key-value.js';
+import type { HashedKey } from './hashed-key.js';
 import type { PageFaults } from './lmdb/page-faults.js';
-import { hashOf } from './memtable/key-hash.js';
 import { type KeyTable, PREFETCH_KEYS } from './memtable/key-table.js';
 
 /** The most keys whose pages one thread fetches before other stores get their turn. */
@@ -9,20 +8,20 @@ const FETCH_KEYS = 128;
 const hashes = new Int32Array(PREFETCH_KEYS);
 
 /** Loads what the tables hold of these keys, at most PREFETCH_KEYS, into the processor's cache. */
-export function prefetchFromMemory(tables: readonly KeyTable[], keys: readonly Key[]): void {
+export function prefetchFromMemory(tables: readonly KeyTable[], keys: readonly HashedKey[]): void {
   let count = keys.length;
-  for (let index = 0; index < count; index++) hashes[index] = hashOf(keys[index] as Key);
+  for (let index = 0; index < count; index++) hashes[index] = (keys[index] as HashedKey).hash;
   for (const table of tables) count = table.prefetch(hashes, count);
 }
 
 /** Divides the keys that the tables lack among the threads, each of which calls `fetchPages`. */
 export async function prefetchFromDisk(
   tables: readonly KeyTable[],
-  keys: readonly Key[],
+  keys: readonly HashedKey[],
   { permits, threads }: PageFaults,
-  fetchPages: (keys: Key[]) => Promise<void>,
+  fetchPages: (keys: HashedKey[]) => Promise<void>,
 ): Promise<void> {
-  const missing = keys.filter((key) => tables.every((table) => table.lengthOf(key) === undefined));
+  const missing = keys.filter((key) => tables.every((table) => table.find(key) === undefined));
   const share = Math.min(FETCH_KEYS, Math.ceil(missing.length / threads));
   const fetches: Promise<void>[] = [];
   for (let start = 0; start < missing.length; start += share)

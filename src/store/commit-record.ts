@@ -44,5 +44,5 @@ export function saveCommitRecord(
 ): void {
   const fields = new ByteWriter(32).double(clockMs).varint(revision).varint(unreplayableRevision);
   if (lastWriteMs !== undefined) fields.double(lastWriteMs);
-  writer.put(KEY, fields.finish());
+  writer.put(KEY, fields.written());
 }

@@ -1,8 +1,11 @@
 // Which keys are hot and which collections are large, from bounded sketches that are kept in memory only.
+
 import type { Clock } from '../base/clock.js';
+import type { Slice } from '../base/slice.js';
 import type { Cell } from '../state/cell.js';
-import { addressOf, toBytes } from '../state/encoding/keys.js';
+import { addressIn, toBytes } from '../state/encoding/keys.js';
 import type { State } from '../state/schema/descriptor.js';
+import { HashedKey } from '../storage/hashed-key.js';
 import type { Key } from '../storage/key-value.js';
 
 /** A key with more than one in this many of the sampled operations is sure to be found. */
@@ -28,6 +31,8 @@ export class StateSkew {
   private readonly hot = new Map<Key, number>();
   /** The element counts last seen, by cell. They may be stale, so read the headers before reporting. */
   readonly large = new Map<Key, number>();
+  /** The hashes of those cells, which are much cheaper to look for than their keys. */
+  private largeHashes: number[] = [];
   private smallestLarge = 0;
   private stride = 1;
   private untilSample = 1;
@@ -37,13 +42,11 @@ export class StateSkew {
     this.agedAtMs = clock.nowMs();
   }
 
-  note(key: Uint8Array, cell: Cell): void {
+  note(key: Slice, cell: Cell): void {
     if (--this.untilSample <= 0) this.sample(key);
-    if (
-      cell.header ? cell.header.count > this.smallestLarge || this.large.has(cell.key) : this.large.size > 0
-    ) {
-      this.noteSize(cell.key, cell.header?.count ?? 0);
-    }
+    const count = cell.header?.count ?? 0;
+    if (count > this.smallestLarge || (this.large.size > 0 && this.largeHashes.includes(cell.key.hash)))
+      this.noteSize(cell.key.text, count);
   }
 
   hottest(): HotKey[] {
@@ -55,29 +58,31 @@ export class StateSkew {
 
   noteSize(cell: Key, count: number): void {
     const { large } = this;
+    const wasLarge = large.has(cell);
     if (count > 0) large.set(cell, count);
     else large.delete(cell);
-    if (large.size < LARGE_COLLECTIONS) this.smallestLarge = 0;
-    if (large.size <= LARGE_COLLECTIONS) return;
-    const [smallest] = [...large].reduce((a, b) => (b[1] < a[1] ? b : a));
-    large.delete(smallest);
-    this.smallestLarge = Math.min(...large.values());
+    if (wasLarge === count > 0) return;
+    if (large.size > LARGE_COLLECTIONS) {
+      large.delete([...large].reduce((a, b) => (b[1] < a[1] ? b : a))[0]);
+      this.smallestLarge = Math.min(...large.values());
+    } else if (large.size < LARGE_COLLECTIONS) this.smallestLarge = 0;
+    this.largeHashes = Array.from(large.keys(), (key) => HashedKey.of(key).hash);
   }
 
-  forget(key: Uint8Array): void {
-    this.hot.delete(Buffer.from(key).toString('latin1'));
-    for (const cell of this.large.keys())
-      if (Buffer.compare(addressOf(cell).key, key) === 0) this.noteSize(cell, 0);
+  forget(key: Slice): void {
+    this.hot.delete(key.latin1());
+    for (const cell of this.large.keys()) if (addressIn(cell).key.equals(key)) this.noteSize(cell, 0);
   }
 
-  private sample(bytes: Uint8Array): void {
+  private sample(bytes: Slice): void {
     this.age();
     const { hot, stride } = this;
-    const key = Buffer.from(bytes).toString('latin1');
+    const key = bytes.latin1();
     this.operations += stride;
     hot.set(key, (hot.get(key) ?? 0) + stride);
-    if (hot.size > HOT_COUNTERS) {
-      const least = Math.min(...hot.values());
+    // Pruning many counters at once, and seldom, keeps the guarantee at a fraction of the cost.
+    if (hot.size > 2 * HOT_COUNTERS) {
+      const least = Float64Array.from(hot.values()).sort()[HOT_COUNTERS] as number;
       this.rescale((count) => count - least);
     }
     this.stride = Math.min(MAX_STRIDE, Math.ceil(this.operations / EXACT_OPERATIONS));
@@ -117,7 +122,7 @@ export class SkewTracker {
     return skew;
   }
 
-  forgetKey(key: Uint8Array): void {
+  forgetKey(key: Slice): void {
     for (const skew of this.states.values()) skew.forget(key);
   }
 

@@ -4,6 +4,7 @@ import { rmSync } from 'node:fs';
 import { Readable } from 'node:stream';
 import { pino } from 'pino';
 import { onTestFinished } from 'vitest';
+import { Slice } from '../../src/base/slice.js';
 import { Host } from '../../src/host/host.js';
 import { readSnapshots } from '../../src/snapshot/format/file.js';
 import type { Operation } from '../../src/state/operations/operation.js';
@@ -170,8 +171,8 @@ async function runAll(
   return answers;
 }
 
-function bytes(text: string | undefined): Buffer | undefined {
-  return text === undefined ? undefined : Buffer.from(text, 'latin1');
+function bytes(text: string | undefined): Slice | undefined {
+  return text === undefined ? undefined : Slice.of(Buffer.from(text, 'latin1'));
 }
 
 function operationOf(op: Op): Operation {
@@ -193,7 +194,7 @@ function operationOf(op: Op): Operation {
     tokens: op.tokens?.map(bytes),
     fromMapKey: bytes(op.from),
     toMapKey: bytes(op.to),
-    pageToken: bytes(op.pageToken ?? ''),
+    pageToken: Buffer.from(op.pageToken ?? '', 'latin1'),
     limit: op.limit ?? 0,
     timer: { timeDomain: op.timeDomain, timeMs: op.timeMs },
   };
@@ -203,6 +204,7 @@ function operationOf(op: Op): Operation {
 
 /** The same data, with bytes as strings and errors as their reasons. */
 export function plain(value) {
+  if (value instanceof Slice) return value.latin1();
   if (value instanceof Uint8Array) return Buffer.from(value).toString('latin1');
   if (Array.isArray(value)) return value.map(plain);
   if (value?.type === 'failure') return { type: 'failure', reason: value.error.reason };

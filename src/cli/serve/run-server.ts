@@ -29,9 +29,18 @@ import { checkVariables } from './stray-variables.js';
  * would start a full collection several times a second, and each costs some 20 ms.
  */
 const HEAP_HEADROOM = '--heap-growing-percent=200';
+/**
+ * An operation passes through some fifty small functions. With more room to inline them than V8 has by default, most of
+ * the objects that they hand to one another are never made, which saves an eighth of the time.
+ */
+const INLINING = [
+  '--max-inlined-bytecode-size=900',
+  '--max-inlined-bytecode-size-cumulative=6000',
+  '--max-inlined-bytecode-size-absolute=12000',
+];
 
 export async function runServer(flags: Record<string, unknown>): Promise<void> {
-  setFlagsFromString(HEAP_HEADROOM);
+  for (const flag of [HEAP_HEADROOM, ...INLINING]) setFlagsFromString(flag);
   const stopped = Promise.race([once(process, 'SIGTERM'), once(process, 'SIGINT')]);
   const configPath = configPathFrom(flags);
   const config = configPath === undefined ? undefined : await readConfig(configPath);

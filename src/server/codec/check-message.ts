@@ -26,7 +26,7 @@ export function checkMessage(type: protobuf.Type, message: Buffer): void {
       else reader.skip(tag);
     }
   };
-  check(type, new WireReader(message));
+  check(type, WireReader.of(message));
 }
 
 export function wireTypeOf(field: protobuf.Field): number {

@@ -1,7 +1,9 @@
 // Decodes each kind of action of an operation. A malformed one throws a RangeError.
+
 import { NO_BYTES } from '../../base/bytes.js';
 import { EbbError, invalidOperation } from '../../base/errors.js';
 import { LIMITS } from '../../base/limits.js';
+import { EMPTY_SLICE, type Slice } from '../../base/slice.js';
 import type { AckEvents__Output } from '../../gen/ebbstore/v1/AckEvents.js';
 import type { Add__Output } from '../../gen/ebbstore/v1/Add.js';
 import type { AdvanceWatermark__Output } from '../../gen/ebbstore/v1/AdvanceWatermark.js';
@@ -46,7 +48,10 @@ export const ACTION_DECODERS = new Map<number, (reader: WireReader) => Action>([
   [OPERATION.append, (reader) => ({ type: 'append', values: repeatedBytes(reader, APPEND.values) })],
   [OPERATION.range, decodeRange],
   [OPERATION.replace, (reader) => ({ type: 'replace', values: repeatedBytes(reader, REPLACE.values) })],
-  [OPERATION.remove, (reader) => ({ type: 'remove', mapKey: onlyBytes(reader, REMOVE.mapKey) ?? NO_BYTES })],
+  [
+    OPERATION.remove,
+    (reader) => ({ type: 'remove', mapKey: onlyBytes(reader, REMOVE.mapKey) ?? EMPTY_SLICE }),
+  ],
   [OPERATION.clear, withoutFields({ type: 'clear' })],
   [OPERATION.expect, decodeExpect],
   [OPERATION.setTimer, (reader) => ({ type: 'setTimer', timer: decodeTimer(reader) })],
@@ -68,14 +73,14 @@ export const ACTION_DECODERS = new Map<number, (reader: WireReader) => Action>([
 ]);
 
 function decodePut(reader: WireReader): Action {
-  let value: Uint8Array = NO_BYTES;
-  let mapKey: Buffer | undefined;
+  let value = EMPTY_SLICE;
+  let mapKey: Slice | undefined;
   let ifAbsent = false;
   let ifNewer = false;
   while (reader.hasMore) {
     const tag = reader.number();
-    if (tag === PUT.value) value = reader.view();
-    else if (tag === PUT.mapKey) mapKey = reader.bytes();
+    if (tag === PUT.value) value = reader.slice();
+    else if (tag === PUT.mapKey) mapKey = reader.slice();
     else if (tag === PUT.ifAbsent) ifAbsent = reader.bool();
     else if (tag === PUT.ifNewer) ifNewer = reader.bool();
     else reader.skip(tag);
@@ -84,29 +89,30 @@ function decodePut(reader: WireReader): Action {
 }
 
 function decodeAdd(reader: WireReader): Action {
-  const terms: (bigint | number)[] = [];
-  while (reader.hasMore && terms.length < 2) {
+  let term: bigint | number = 0;
+  let count = 0;
+  while (reader.hasMore) {
     const tag = reader.number();
-    if (tag === ADD.int64Value) terms.push(reader.sint64());
-    else if (tag === ADD.doubleValue) terms.push(reader.double());
-    else reader.skip(tag);
+    if (tag === ADD.int64Value || tag === ADD.doubleValue) {
+      term = tag === ADD.int64Value ? reader.sint64() : reader.double();
+      count++;
+    } else reader.skip(tag);
   }
-  const [term, second] = terms;
-  if (term !== undefined && second === undefined) return { type: 'add', term };
+  if (count === 1) return { type: 'add', term };
   throw invalidOperation('add takes exactly one of int64_value and double_value.');
 }
 
 function decodeRange(reader: WireReader): Action {
-  let fromMapKey: Buffer | undefined;
-  let toMapKey: Buffer | undefined;
+  let fromMapKey: Slice | undefined;
+  let toMapKey: Slice | undefined;
   let reverse = false;
   let limit = 0;
   let pageToken = NO_BYTES;
   let countOnly = false;
   while (reader.hasMore) {
     const tag = reader.number();
-    if (tag === RANGE.fromMapKey) fromMapKey = reader.bytes();
-    else if (tag === RANGE.toMapKey) toMapKey = reader.bytes();
+    if (tag === RANGE.fromMapKey) fromMapKey = reader.slice();
+    else if (tag === RANGE.toMapKey) toMapKey = reader.slice();
     else if (tag === RANGE.reverse) reverse = reader.bool();
     else if (tag === RANGE.limit) limit = reader.number() >>> 0;
     else if (tag === RANGE.pageToken) pageToken = reader.bytes();
@@ -117,12 +123,12 @@ function decodeRange(reader: WireReader): Action {
 }
 
 function decodeExpect(reader: WireReader): Action {
-  let mapKey: Buffer | undefined;
-  let value: Buffer | undefined;
+  let mapKey: Slice | undefined;
+  let value: Slice | undefined;
   while (reader.hasMore) {
     const tag = reader.number();
-    if (tag === EXPECT.mapKey) mapKey = reader.bytes();
-    else if (tag === EXPECT.value) value = reader.bytes();
+    if (tag === EXPECT.mapKey) mapKey = reader.slice();
+    else if (tag === EXPECT.value) value = reader.slice();
     else reader.skip(tag);
   }
   return { type: 'expect', mapKey, value };
@@ -181,9 +187,9 @@ function withoutFields(action: Action): (reader: WireReader) => Action {
   };
 }
 
-function onlyBytes(reader: WireReader, tag: number): Buffer | undefined {
-  let value: Buffer | undefined;
-  while (reader.find(tag)) value = reader.bytes();
+function onlyBytes(reader: WireReader, tag: number): Slice | undefined {
+  let value: Slice | undefined;
+  while (reader.find(tag)) value = reader.slice();
   return value;
 }
 
@@ -193,10 +199,10 @@ function onlyNumber(reader: WireReader, tag: number): number {
   return value;
 }
 
-function repeatedBytes(reader: WireReader, tag: number): Buffer[] {
-  const items: Buffer[] = [];
+function repeatedBytes(reader: WireReader, tag: number): Slice[] {
+  const items: Slice[] = [];
   while (reader.find(tag)) {
-    if (items.push(reader.bytes()) <= LIMITS.itemsPerOperation) continue;
+    if (items.push(reader.slice()) <= LIMITS.itemsPerOperation) continue;
     throw new EbbError(
       'TOO_LARGE',
       `An operation takes at most ${LIMITS.itemsPerOperation} values or tokens.`,

@@ -1,10 +1,12 @@
 // Compares the hand-written decoder with protobufjs, which is driven by the contract.
+
 import fc from 'fast-check';
 import Long from 'long';
 import protobuf from 'protobufjs';
 import { expect, test } from 'vitest';
 import { fuzzing } from '../../../test/support/form.js';
 import { NO_BYTES } from '../../base/bytes.js';
+import { Slice } from '../../base/slice.js';
 import { decodeOperationsRequest } from './decode-operations.js';
 
 const root = new protobuf.Root();
@@ -91,14 +93,13 @@ function expectedOperations(bytes: Buffer) {
 
 const decode = (bytes) => [...decodeOperationsRequest(bytes).operations];
 
-/** The decoder returns plain Uint8Arrays for keys and for the values of puts. */
-const withBuffers = (operations) =>
-  operations.map(({ key, namespace, action, ...rest }) => ({
-    ...rest,
-    key: Buffer.from(key),
-    namespace: Buffer.from(namespace),
-    action: action.type === 'put' ? { ...action, value: Buffer.from(action.value) } : action,
-  }));
+/** The decoder leaves most bytes where they lie. */
+function withBuffers(value) {
+  if (value instanceof Slice) return value.asBuffer();
+  if (Array.isArray(value)) return value.map(withBuffers);
+  if (value?.constructor !== Object) return value;
+  return Object.fromEntries(Object.entries(value).map(([field, inner]) => [field, withBuffers(inner)]));
+}
 
 test('it reads what protobufjs reads', () => {
   const agrees = fc.property(requests, (bytes) => {

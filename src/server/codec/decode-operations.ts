@@ -3,6 +3,7 @@
 
 import { NO_BYTES } from '../../base/bytes.js';
 import { EbbError, invalidOperation } from '../../base/errors.js';
+import { EMPTY_SLICE } from '../../base/slice.js';
 import type { Operation__Output } from '../../gen/ebbstore/v1/Operation.js';
 import type { OwnRequest__Output } from '../../gen/ebbstore/v1/OwnRequest.js';
 import type { Action, Operation } from '../../state/operations/operation.js';
@@ -26,14 +27,14 @@ export interface OperationsRequest {
 }
 
 export function decodeOperationsRequest(message: Buffer): OperationsRequest {
-  const operations = { [Symbol.iterator]: () => operationsIn(message) };
+  const operations = { [Symbol.iterator]: () => new OperationReader(WireReader.of(message)) };
   const request: Mutable<OperationsRequest> = {
     target: undefined,
     operations,
     ownerId: NO_BYTES,
     resume: false,
   };
-  for (const reader = new WireReader(message); reader.hasMore; ) {
+  for (const reader = WireReader.of(message); reader.hasMore; ) {
     const tag = reader.number();
     if (tag === REQUEST.claim) request.target = reader.bytes();
     else if (tag === REQUEST.ownerId) request.ownerId = reader.bytes();
@@ -43,12 +44,17 @@ export function decodeOperationsRequest(message: Buffer): OperationsRequest {
   return request;
 }
 
-function* operationsIn(message: Buffer): Generator<Operation, void> {
-  let state = '';
-  for (const reader = new WireReader(message); reader.find(REQUEST.operations); ) {
-    const operation = decodeOperation(reader.message(), state);
-    state = operation.state;
-    yield operation;
+/** Not a generator, which would take longer to resume than an operation takes to decode. */
+class OperationReader implements Iterator<Operation> {
+  private lastState = '';
+
+  constructor(private readonly reader: WireReader) {}
+
+  next(): IteratorResult<Operation> {
+    if (!this.reader.find(REQUEST.operations)) return { done: true, value: undefined };
+    const operation = decodeOperation(this.reader.message(), this.lastState);
+    this.lastState = operation.state;
+    return { done: false, value: operation };
   }
 }
 
@@ -60,8 +66,8 @@ const NO_ACTION: Action = {
 function decodeOperation(reader: WireReader, likelyState: string): Operation {
   const operation: Mutable<Operation> = {
     state: '',
-    key: NO_BYTES,
-    namespace: NO_BYTES,
+    key: EMPTY_SLICE,
+    namespace: EMPTY_SLICE,
     eventTimeMs: undefined,
     ttlMs: undefined,
     peek: false,
@@ -74,9 +80,9 @@ function decodeOperation(reader: WireReader, likelyState: string): Operation {
     while (reader.hasMore) {
       const tag = reader.number();
       if (tag === OPERATION.state) operation.state = reader.stringLike(likelyState);
-      else if (tag === OPERATION.key) operation.key = reader.view();
+      else if (tag === OPERATION.key) operation.key = reader.slice();
       else if (tag === OPERATION.declared) operation.declared = decodeDeclared(reader);
-      else if (tag === OPERATION.namespace) operation.namespace = reader.view();
+      else if (tag === OPERATION.namespace) operation.namespace = reader.slice();
       else if (tag === OPERATION.eventTimeMs) operation.eventTimeMs = reader.number();
       else if (tag === OPERATION.ttlMs) operation.ttlMs = reader.number();
       else if (tag === OPERATION.peek) operation.peek = reader.bool();

@@ -1,6 +1,7 @@
 // Results of reads and writes are encoded by hand: the general encoder makes a dozen objects for each entry.
 
 import { ByteWriter } from '../../base/bytes.js';
+import { Slice } from '../../base/slice.js';
 import type { Entry as EntryMessage } from '../../gen/ebbstore/v1/Entry.js';
 import type { ExecuteResponse } from '../../gen/ebbstore/v1/ExecuteResponse.js';
 import type { OwnResponse } from '../../gen/ebbstore/v1/OwnResponse.js';
@@ -22,7 +23,10 @@ const RESULT = tagsOf<ResultMessage>('Result');
 const PAGE = tagsOf<PageMessage>('Page');
 const ENTRY = tagsOf<EntryMessage>('Entry');
 
-type PlainEntry = Entry & { readonly content: Uint8Array };
+type PlainEntry = Entry & { readonly content: Slice | number | bigint };
+
+/** Below this, a double holds an integer's zigzag form exactly. */
+const MAX_PLAIN_INTEGER = 2 ** 52;
 
 const encodeResult = directEncoder<ResultMessage>('Result');
 
@@ -36,15 +40,20 @@ export function encodeResults(tag: number, results: readonly Result[], expectedB
       writer.fieldHeader(tag, fieldBytes(sizeBytes)).fieldHeader(RESULT.entry, sizeBytes);
       writeEntry(writer, result.entry);
     } else if (result.type === 'page' && result.entries.every(isPlain)) {
-      writePage(writer, tag, result.entries, result.count, result.nextPageToken);
-    } else writer.bytesField(tag, encodeResult(resultMessage(result)));
+      writePage(writer, tag, result.entries, result.count, Slice.of(result.nextPageToken));
+    } else writer.bytesField(tag, Slice.of(encodeResult(resultMessage(result))));
   }
   return writer.finish();
 }
 
-/** Whether `writeEntry` can encode the entry: its content is bytes, and its times are not negative. */
+/** Whether `writeEntry` can encode the entry: its content is bytes or a usual number, and no time is negative. */
 function isPlain(entry: Entry): entry is PlainEntry {
-  return ArrayBuffer.isView(entry.content) && entry.timestampMs >= 0 && (entry.expiresAtMs ?? 0) >= 0;
+  const { content } = entry;
+  const isUsual =
+    typeof content === 'bigint'
+      ? Math.abs(Number(content)) < MAX_PLAIN_INTEGER
+      : typeof content === 'number' || content instanceof Slice;
+  return isUsual && entry.timestampMs >= 0 && (entry.expiresAtMs ?? 0) >= 0;
 }
 
 function writePage(
@@ -52,7 +61,7 @@ function writePage(
   tag: number,
   entries: readonly PlainEntry[],
   count: number,
-  nextPageToken: Uint8Array,
+  nextPageToken: Slice,
 ): void {
   const sizes = entries.map(entryBytes);
   const restBytes = 1 + varintBytes(count) + fieldBytes(nextPageToken.length);
@@ -65,7 +74,9 @@ function writePage(
 }
 
 function writeEntry(writer: WireWriter, { content, mapKey, timestampMs, expiresAtMs }: PlainEntry): void {
-  writer.bytesField(ENTRY.value, content);
+  if (typeof content === 'object') writer.bytesField(ENTRY.value, content);
+  else if (typeof content === 'number') writer.uint8(ENTRY.doubleValue).double(content, true);
+  else writer.numberField(ENTRY.int64Value, zigzag(content));
   if (mapKey) writer.bytesField(ENTRY.mapKey, mapKey);
   writer.numberField(ENTRY.timestampMs, timestampMs);
   if (expiresAtMs !== undefined) writer.numberField(ENTRY.expiresAtMs, expiresAtMs);
@@ -74,11 +85,21 @@ function writeEntry(writer: WireWriter, { content, mapKey, timestampMs, expiresA
 function entryBytes({ content, mapKey, timestampMs, expiresAtMs }: PlainEntry): number {
   const timeBytes =
     1 + varintBytes(timestampMs) + (expiresAtMs === undefined ? 0 : 1 + varintBytes(expiresAtMs));
-  return fieldBytes(content.length) + (mapKey ? fieldBytes(mapKey.length) : 0) + timeBytes;
+  return contentBytes(content) + (mapKey ? fieldBytes(mapKey.length) : 0) + timeBytes;
 }
 
-function fieldBytes(contentBytes: number): number {
-  return 1 + varintBytes(contentBytes) + contentBytes;
+function contentBytes(content: PlainEntry['content']): number {
+  if (typeof content === 'object') return fieldBytes(content.length);
+  return 1 + (typeof content === 'number' ? 8 : varintBytes(zigzag(content)));
+}
+
+function zigzag(integer: bigint): number {
+  const value = Number(integer);
+  return value < 0 ? -2 * value - 1 : 2 * value;
+}
+
+function fieldBytes(sizeBytes: number): number {
+  return 1 + varintBytes(sizeBytes) + sizeBytes;
 }
 
 function varintBytes(value: number): number {
@@ -94,8 +115,8 @@ class WireWriter extends ByteWriter {
     return this.uint8(tag).varint(sizeBytes);
   }
 
-  bytesField(tag: number, value: Uint8Array): this {
-    return this.fieldHeader(tag, value.length).raw(value);
+  bytesField(tag: number, value: Slice): this {
+    return this.fieldHeader(tag, value.length).slice(value);
   }
 
   numberField(tag: number, value: number): this {

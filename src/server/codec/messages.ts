@@ -1,5 +1,7 @@
 // Converts the core's results to the contract's messages.
+
 import Long from 'long';
+import { Slice } from '../../base/slice.js';
 import type { Entry as EntryMessage } from '../../gen/ebbstore/v1/Entry.js';
 import type { Event as EventMessage } from '../../gen/ebbstore/v1/Event.js';
 import { Outcome } from '../../gen/ebbstore/v1/Outcome.js';
@@ -39,7 +41,8 @@ export function resultMessage(result: Result): ResultMessage {
 }
 
 export function entryMessage({ content, mapKey, timestampMs, expiresAtMs }: Entry): EntryMessage {
-  if (content instanceof Uint8Array) return { value: content, mapKey, timestampMs, expiresAtMs };
+  if (content instanceof Slice)
+    return { value: content.asBuffer(), mapKey: mapKey?.asBuffer(), timestampMs, expiresAtMs };
   if (typeof content === 'bigint') return { int64Value: Long.fromBigInt(content), timestampMs, expiresAtMs };
   if (typeof content === 'number') return { doubleValue: content, timestampMs, expiresAtMs };
   return { stats: content, timestampMs, expiresAtMs };

@@ -1,5 +1,7 @@
 import { isUtf8 } from 'node:buffer';
-import { byteAt, NO_BYTES } from '../../base/bytes.js';
+import type { Block } from '../../base/block.js';
+import { byteAt } from '../../base/bytes.js';
+import { Slice } from '../../base/slice.js';
 
 export const VARINT = 0;
 const FIXED64 = 1;
@@ -22,12 +24,15 @@ function textOf(bytes: Buffer): string {
 
 /** Reads the fields of one protobuf message. Throws a RangeError if it is malformed. */
 export class WireReader {
-  constructor(
-    private readonly buffer: Buffer,
-    private offset = 0,
-    private readonly end = buffer.length,
-    private readonly memory = buffer.buffer,
-    private readonly memoryOffset = buffer.byteOffset,
+  static of(message: Uint8Array): WireReader {
+    const { block, start, length } = Slice.of(message);
+    return new WireReader(block, start, start + length);
+  }
+
+  private constructor(
+    private readonly block: Block,
+    private offset: number,
+    private readonly end: number,
   ) {}
 
   get hasMore(): boolean {
@@ -38,7 +43,7 @@ export class WireReader {
    * Reads a varint, such as a tag, an enum or a count. A value over 53 bits is rounded, and still fails range checks.
    */
   number(): number {
-    const first = this.offset < this.end ? (this.buffer[this.offset] as number) : 128;
+    const first = this.offset < this.end ? (this.block.bytes[this.offset] as number) : 128;
     if (first >= 128) return this.longNumber();
     this.offset++;
     return first;
@@ -48,7 +53,7 @@ export class WireReader {
     const start = this.offset;
     let value = 0;
     for (let scale = 1; this.offset - start < EXACT_VARINT_BYTES; scale *= 128) {
-      const byte = this.buffer[this.skipBytes(1)] as number;
+      const byte = this.block.bytes[this.skipBytes(1)] as number;
       if (byte < 128) return value + byte * scale;
       value += (byte - 128) * scale;
     }
@@ -63,7 +68,7 @@ export class WireReader {
   int64(): bigint {
     let value = 0n;
     for (let index = 0; index < MAX_VARINT_BYTES; index++) {
-      const byte = this.buffer[this.skipBytes(1)] as number;
+      const byte = this.block.bytes[this.skipBytes(1)] as number;
       value |= BigInt(byte & 127) << BigInt(7 * index);
       if (byte < 128) return BigInt.asIntN(64, value);
     }
@@ -71,26 +76,27 @@ export class WireReader {
   }
 
   sint64(): bigint {
+    const start = this.offset;
+    const small = this.number();
+    if (small >= 0 && small < 2 ** 31) return BigInt((small >>> 1) ^ -(small & 1));
+    this.offset = start;
     const zigzag = BigInt.asUintN(64, this.int64());
     return (zigzag >> 1n) ^ -(zigzag & 1n);
   }
 
   double(): number {
-    return this.buffer.readDoubleLE(this.skipBytes(8));
+    return this.block.numbers.getFloat64(this.skipBytes(8), true);
   }
 
-  /** Returns a view of the bytes, not a copy, so the result keeps the whole message alive. */
+  /** Returns the bytes where they lie, so the result keeps the whole message alive. */
+  slice(): Slice {
+    const length = this.number();
+    return new Slice(this.block, this.skipBytes(length), length);
+  }
+
+  /** Like `slice`, for code that needs a Buffer. */
   bytes(): Buffer {
-    const start = this.skipBytes(this.number());
-    return start === this.offset ? NO_BYTES : this.buffer.subarray(start, this.offset);
-  }
-
-  /** Like `bytes`, at a third of the cost. */
-  view(): Uint8Array {
-    const start = this.skipBytes(this.number());
-    return start === this.offset
-      ? NO_BYTES
-      : new Uint8Array(this.memory, this.memoryOffset + start, this.offset - start);
+    return this.slice().asBuffer();
   }
 
   string(): string {
@@ -100,23 +106,11 @@ export class WireReader {
   /** Reads a string. If it equals `likely`, returns `likely` itself, which saves allocating and hashing a new one. */
   stringLike(likely: string): string {
     const start = this.skipBytes(this.number());
-    return this.hasJustRead(likely, start) ? likely : textOf(this.buffer.subarray(start, this.offset));
-  }
-
-  /** Reads any bytes as Latin-1 text, one character for each byte. Returns `likely` itself if they are equal ASCII. */
-  latin1Like(likely: string): string {
-    const start = this.skipBytes(this.number());
-    return this.hasJustRead(likely, start) ? likely : this.buffer.toString('latin1', start, this.offset);
+    return this.hasJustRead(likely, start) ? likely : textOf(this.block.bytes.subarray(start, this.offset));
   }
 
   message(): WireReader {
-    return new WireReader(
-      this.buffer,
-      this.skipBytes(this.number()),
-      this.offset,
-      this.memory,
-      this.memoryOffset,
-    );
+    return new WireReader(this.block, this.skipBytes(this.number()), this.offset);
   }
 
   /** Moves on to the content of the next field with this tag. Returns false at the end of the message. */
@@ -139,15 +133,12 @@ export class WireReader {
     else throw new RangeError('a field has no known wire type');
   }
 
-  /**
-   * Whether the bytes from `start` to the offset spell `text`. Only ASCII matches, since UTF-8 and Latin-1 differ
-   * beyond it.
-   */
+  /** Whether the bytes from `start` to the offset spell `text`. Only ASCII matches. */
   private hasJustRead(text: string, start: number): boolean {
     const { length } = text;
     if (this.offset - start !== length) return false;
     for (let i = 0; i < length; i++) {
-      const byte = this.buffer[start + i] as number;
+      const byte = this.block.bytes[start + i] as number;
       if (byte >= 128 || byte !== byteAt(text, i)) return false;
     }
     return true;

@@ -19,6 +19,6 @@ export function addReflection(server: Server): void {
 /** Splits a FileDescriptorSet into its encoded files, which are its only field. */
 function filesIn(set: Buffer): Buffer[] {
   const files: Buffer[] = [];
-  for (const reader = new WireReader(set); reader.hasMore; files.push(reader.bytes())) reader.number();
+  for (const reader = WireReader.of(set); reader.hasMore; files.push(reader.bytes())) reader.number();
   return files;
 }

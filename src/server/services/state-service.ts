@@ -2,12 +2,13 @@
 // `codec/`, and runs it on the host or on a store from the registry. Reads and writes wait in `answer-client.ts`
 // until they are durable. This file serves StateService, and leaves Pipeline and Own to `operation-streams.ts`, which
 // sends their results through `result-writer.ts`.
+
 import { setMaxListeners } from 'node:events';
 import type { UntypedServiceImplementation } from '@grpc/grpc-js';
 import type { Logger } from 'pino';
-import { NO_BYTES } from '../../base/bytes.js';
 import { Condition } from '../../base/concurrency/condition.js';
 import { nextLoopTurn } from '../../base/concurrency/pacer.js';
+import { EMPTY_SLICE, Slice } from '../../base/slice.js';
 import type { Result as ResultMessage } from '../../gen/ebbstore/v1/Result.js';
 import type { StateServiceHandlers } from '../../gen/ebbstore/v1/StateService.js';
 import type { Host } from '../../host/host.js';
@@ -61,7 +62,7 @@ export function stateService(host: Host, calls: Calls, log: Logger): UntypedServ
   ): Promise<ResultMessage> {
     const { eventTimeMs, ttlMs } = times ?? {};
     const operation = asPermitted(
-      { state, key, namespace: NO_BYTES, eventTimeMs, ttlMs, peek: false, action },
+      { state, key: Slice.of(key), namespace: EMPTY_SLICE, eventTimeMs, ttlMs, peek: false, action },
       caller,
     );
     return resultMessage(
@@ -90,7 +91,7 @@ export function stateService(host: Host, calls: Calls, log: Logger): UntypedServ
     })),
 
     PutValue: calls.unary(async (request, caller) => {
-      const put = { type: 'put', value: request.value, ifAbsent: false, ifNewer: false } as const;
+      const put = { type: 'put', value: Slice.of(request.value), ifAbsent: false, ifNewer: false } as const;
       const times = { eventTimeMs: request.eventTimeMs?.toNumber(), ttlMs: request.ttlMs?.toNumber() };
       return { outcome: (await onValue(request, caller, put, times)).outcome };
     }),

@@ -1,7 +1,7 @@
 // The records in a snapshot's blocks, as `docs/snapshot-format.md` describes them.
 import { type ByteReader, ByteWriter, NO_BYTES } from '../../base/bytes.js';
 import { KIB } from '../../base/limits.js';
-import { writeAddressOf } from '../../state/encoding/keys.js';
+import { addressIn } from '../../state/encoding/keys.js';
 import type { StoredEntry } from '../../state/encoding/records.js';
 import type { Address } from '../../state/operations/operation.js';
 import type { State } from '../../state/schema/descriptor.js';
@@ -73,11 +73,15 @@ function encodeRecord(writer: ByteWriter, record: ChangeRecord): void {
 
 /** Writes what `encodeRecord` would for an entry outside any collection, without decoding its stored form. */
 export function encodeStoredPoint(writer: ByteWriter, state: State, key: Key, entry: StoredEntry): void {
-  writeAddressOf(key, writer.uint8(Tag.entry).uint32(state.id));
+  const address = addressIn(key);
   writer
+    .uint8(Tag.entry)
+    .uint32(state.id)
+    .bytes(address.key)
+    .bytes(address.namespace)
     .double(entry.timestampMs)
     .double(entry.ownTtlMs ?? 0)
-    .bytes(entry.payload.view());
+    .bytes(entry.payload);
 }
 
 /** Throws a RangeError if the bytes are not a valid record. */

@@ -62,7 +62,7 @@ export function saveCounts(
 function save(writer: Writer, key: Key, numbers: readonly number[]): void {
   const record = new ByteWriter(8 * numbers.length);
   for (const number of numbers) record.varint(number);
-  if (numbers.some((number) => number !== 0)) writer.put(key, record.finish());
+  if (numbers.some((number) => number !== 0)) writer.put(key, record.written());
   else writer.delete(key);
 }
 

@@ -15,7 +15,7 @@ const RUNS = { seed: 1, numRuns: 300 };
 
 test('a cell key decodes to its address, whatever follows it', () => {
   const property = fc.property(address, bytes, (at, rest) => {
-    const cell = cellKey(7, at);
+    const cell = cellKey(7, at).text;
     expect(cellKeyOf(cell + rest.toString('latin1'))).toBe(cell);
     expect(addressOf(cell)).toEqual(at);
   });
@@ -26,7 +26,7 @@ test('within a shard, cell keys sort as their keys do', () => {
   const property = fc.property(bytes, address, address, (shared, ...addresses) => {
     const [a, b] = addresses.map(({ key, namespace }) => ({ key: Buffer.concat([shared, key]), namespace }));
     fc.pre(!a.key.equals(b.key));
-    const [x, y] = [a, b].map((at) => cellKey(7, at).slice(TABLE_PREFIX_BYTES));
+    const [x, y] = [a, b].map((at) => cellKey(7, at).text.slice(TABLE_PREFIX_BYTES));
     expect(order(x, y)).toBe(Buffer.compare(a.key, b.key));
   });
   fc.assert(property, RUNS);
@@ -38,7 +38,7 @@ test('timer keys sort by time, over all times', () => {
     fc.constantFrom(-(2 ** 32), -1, 0, 2 ** 31, 2 ** 32 - 1, 2 ** 32),
   );
   const property = fc.property(time, time, address, (a, b, at) => {
-    const [x, y] = [a, b].map((timeMs) => timerKey(at, { timeDomain: 'event', timeMs }));
+    const [x, y] = [a, b].map((timeMs) => timerKey(at, { timeDomain: 'event', timeMs }).text);
     expect([order(x, y), timeOf(x), timerAddressOf(x)]).toEqual([order(a, b), a, at]);
   });
   fc.assert(property, RUNS);

@@ -1,6 +1,8 @@
 // How state is encoded: keys here, values in records.ts and accumulators.ts, and the opaque tokens that
 // clients send back in event-tokens.ts and page-tokens.ts.
 
+import { byteAt, NO_BYTES, sliceOfLatin1, writeLatin1 } from '../../base/bytes.js';
+import { type Bytes, Slice } from '../../base/slice.js';
 // The layout of every key. Each starts with a table prefix: a table, a 32-bit id and one more byte.
 //   meta     01 0 0            name
 //   counts   01 state 0        [shard]
@@ -11,8 +13,7 @@
 //   garbage  06 0 0            a prefix whose keys are to be removed
 //   by key   07 0 shard        key namespace domain time          a second record per timer, to find a key's timers
 //   by key   08 state 0        key serial                         each expiry again, so that a key's can be found
-import { type ByteWriter, byteAt, NO_BYTES, writeLatin1, writeUint32 } from '../../base/bytes.js';
-import { LIMITS } from '../../base/limits.js';
+import { HashedKey } from '../../storage/hashed-key.js';
 import { type Key, TABLE_PREFIX_BYTES } from '../../storage/key-value.js';
 import type { Address, Timer } from '../operations/operation.js';
 import type { TimeDomain } from '../schema/descriptor.js';
@@ -33,12 +34,16 @@ export const Table = {
 } as const;
 
 const TIME_BYTES = 7;
-const SERIAL_BYTES = 6;
+export const SERIAL_BYTES = 6;
 const GROUP_BYTES = 8;
 /** The marker after each group of a key but the last. The last group's marker is its length, which is lower. */
 const MORE_GROUPS = GROUP_BYTES + 1;
 
-const scratch = Buffer.allocUnsafeSlow(2 * LIMITS.keyBytes);
+/** An address whose bytes may be in either form. */
+export interface AnyAddress {
+  readonly key: Bytes;
+  readonly namespace: Bytes;
+}
 
 export function tablePrefix(table: number, id: number, part: number): Key {
   return String.fromCharCode(table, id >>> 24, (id >>> 16) & 255, (id >>> 8) & 255, id & 255, part);
@@ -56,31 +61,32 @@ export function metaNameOf(key: Key): string {
   return toBytes(key.slice(TABLE_PREFIX_BYTES)).toString();
 }
 
-export function shardOf(key: Uint8Array): number {
+export function shardOf(key: Bytes): number {
   return hashOf(key) >>> 26;
 }
 
 /** FNV-1a, mixed once more because its top bits barely depend on the last byte. Part of the format. */
-export function hashOf(key: Uint8Array): number {
-  let hash = 0x811c9dc5;
-  for (let i = 0, { length } = key; i < length; i++) hash = Math.imul(hash ^ (key[i] as number), 0x01000193);
+export function hashOf(key: Bytes): number {
+  const { block, start, length } = Slice.of(key);
+  const { bytes } = block;
+  let hash = 0x811c9dc5 | 0;
+  for (let i = 0; i < length; i++) hash = Math.imul(hash ^ (bytes[start + i] as number), 0x01000193);
   return Math.imul(hash ^ (hash >>> 15), 0x85ebca6b);
 }
 
 /** Returns the key of a point entry or a collection's header. A collection's element keys start with it. */
-export function cellKey(stateId: number, address: Address): Key {
-  writeTablePrefix(scratch, Table.data, stateId, shardOf(address.key));
-  return scratch.toString('latin1', 0, writeAddress(scratch, address, TABLE_PREFIX_BYTES));
+export function cellKey(stateId: number, address: AnyAddress): HashedKey {
+  const key = startKey(Table.data, stateId, shardOf(address.key), addressBytes(address));
+  writeAddress(key, TABLE_PREFIX_BYTES, address);
+  return new HashedKey(key);
 }
 
 /**
  * Returns a bound that sorts at or before the shard's cells whose keys are at least `key`, and after all its
  * other cells.
  */
-export function firstCellKey(stateId: number, shard: number, key: Uint8Array): Key {
-  return (
-    tablePrefix(Table.data, stateId, shard) + scratch.toString('latin1', 0, writePadded(scratch, key, 0))
-  );
+export function firstCellKey(stateId: number, shard: number, key: Bytes): Key {
+  return tablePrefix(Table.data, stateId, shard) + padded(key);
 }
 
 export function cellKeyOf(dataKey: Key): Key {
@@ -89,22 +95,24 @@ export function cellKeyOf(dataKey: Key): Key {
 }
 
 export function addressOf(dataKey: Key): Address {
-  return readAddress(dataKey, TABLE_PREFIX_BYTES);
+  return asAddress(addressIn(dataKey));
 }
 
-/**
- * Writes the key and then the namespace, each after its length. Unlike `addressOf`, it allocates no buffers.
- */
-export function writeAddressOf(dataKey: Key, writer: ByteWriter): void {
-  const end = paddedEnd(dataKey, TABLE_PREFIX_BYTES);
-  const keyBytes = unpaddedBytes(dataKey, TABLE_PREFIX_BYTES, end);
-  for (let i = 0; i < keyBytes; i++) scratch[i] = byteAt(dataKey, TABLE_PREFIX_BYTES + i + (i >> 3));
-  writer.uint32(keyBytes).range(scratch, 0, keyBytes);
-  writer.latin1(dataKey.slice(end + 2, end + 2 + readNumber(dataKey, end, 2)));
+/** Like `addressOf`, at a fraction of the cost. */
+export function addressIn(dataKey: Key): { key: Slice; namespace: Slice } {
+  return readAddress(dataKey, TABLE_PREFIX_BYTES);
 }
 
 export function elementPrefix(cell: Key, generation: number): Key {
   return cell + serialKey(generation);
+}
+
+export function elementKey({ bytes: cell }: HashedKey, generation: number, sub: Key): HashedKey {
+  const key = Slice.allocate(cell.length + SERIAL_BYTES + sub.length);
+  key.setBytes(0, cell);
+  writeSerial(key, cell.length, generation);
+  writeLatin1(sub, key.block.bytes, key.start + cell.length + SERIAL_BYTES);
+  return new HashedKey(key);
 }
 
 /** Returns the map key or sequence number of an element of this cell. */
@@ -112,31 +120,26 @@ export function subKeyOf(cell: Key, elementKey: Key): Key {
   return elementKey.slice(cell.length + SERIAL_BYTES);
 }
 
-export function bucketOf(dataKey: Key, hasOwnTtl: boolean): number {
-  return shardIn(dataKey) * 2 + (hasOwnTtl ? 1 : 0);
+export function bucketOf(shard: number, hasOwnTtl: boolean): number {
+  return shard * 2 + (hasOwnTtl ? 1 : 0);
 }
 
 export function isOwnTtlBucket(bucket: number): boolean {
   return bucket % 2 === 1;
 }
 
-// `indexKey` and `dataKeyOf` build their keys in the scratch buffer, because V8 must flatten a concatenated
-// string before it can be hashed.
-export function indexKey(dataKey: Key, bucket: number, timeMs: number): Key {
-  const end = writeLatin1(dataKey, scratch, TIME_BYTES);
-  for (let i = 1; i < TABLE_PREFIX_BYTES - 1; i++) scratch[i] = byteAt(dataKey, i);
-  scratch[0] = Table.index;
-  scratch[TABLE_PREFIX_BYTES - 1] = bucket;
-  writeTime(scratch, timeMs, TABLE_PREFIX_BYTES);
-  return scratch.toString('latin1', 0, end);
+export function indexKey({ bytes: dataKey }: HashedKey, bucket: number, timeMs: number): HashedKey {
+  const key = Slice.allocate(TIME_BYTES + dataKey.length);
+  key.setBytes(TIME_BYTES, dataKey);
+  writeTablePrefix(key, Table.index, dataKey.uint32At(1), bucket);
+  writeTime(key, TABLE_PREFIX_BYTES, timeMs);
+  return new HashedKey(key);
 }
 
-export function dataKeyOf(indexed: Key): Key {
-  const end = writeLatin1(indexed, scratch, 0);
-  for (let i = 1; i < TABLE_PREFIX_BYTES - 1; i++) scratch[TIME_BYTES + i] = byteAt(indexed, i);
-  scratch[TIME_BYTES] = Table.data;
-  scratch[TIME_BYTES + TABLE_PREFIX_BYTES - 1] = shardIn(indexed) >> 1;
-  return scratch.toString('latin1', TIME_BYTES, end);
+export function dataKeyOf(indexed: Key): HashedKey {
+  const key = sliceOfLatin1(indexed).from(TIME_BYTES);
+  writeTablePrefix(key, Table.data, stateIdOf(indexed), byteAt(indexed, TABLE_PREFIX_BYTES - 1) >> 1);
+  return new HashedKey(key);
 }
 
 /** Returns the time in an index key or a timer key. */
@@ -146,38 +149,46 @@ export function timeOf(key: Key): number {
 }
 
 export function timeKey(timeMs: number): Key {
-  writeTime(scratch, timeMs, 0);
-  return scratch.toString('latin1', 0, TIME_BYTES);
+  const key = Slice.allocate(TIME_BYTES);
+  writeTime(key, 0, timeMs);
+  return key.latin1();
 }
 
 export function timerPrefix(domain: TimeDomain): Key {
-  return tablePrefix(Table.timers, domain === 'event' ? 1 : 0, 0);
+  return tablePrefix(Table.timers, domainNumber(domain), 0);
 }
 
-export function timerKey(address: Address, { timeDomain, timeMs }: Timer): Key {
-  return (
-    timerPrefix(timeDomain) +
-    timeKey(timeMs) +
-    scratch.toString('latin1', 0, writeAddress(scratch, address, 0))
-  );
+export function timerKey(address: AnyAddress, { timeDomain, timeMs }: Timer): HashedKey {
+  const key = startKey(Table.timers, domainNumber(timeDomain), 0, TIME_BYTES + addressBytes(address));
+  writeTime(key, TABLE_PREFIX_BYTES, timeMs);
+  writeAddress(key, TABLE_PREFIX_BYTES + TIME_BYTES, address);
+  return new HashedKey(key);
 }
 
 export function timerAddressOf(key: Key): Address {
-  return readAddress(key, TABLE_PREFIX_BYTES + TIME_BYTES);
+  return asAddress(readAddress(key, TABLE_PREFIX_BYTES + TIME_BYTES));
 }
 
 /** Returns the prefix of this key's records in the timers-by-key table. */
-export function timersOfKey(key: Uint8Array): Key {
-  return (
-    tablePrefix(Table.timersByKey, 0, shardOf(key)) +
-    scratch.toString('latin1', 0, writePadded(scratch, key, 0))
-  );
+export function timersOfKey(key: Bytes): Key {
+  return tablePrefix(Table.timersByKey, 0, shardOf(key)) + padded(key);
 }
 
-export function timerByKeyOf(timer: Key): Key {
-  const addressAt = TABLE_PREFIX_BYTES + TIME_BYTES;
-  const prefix = tablePrefix(Table.timersByKey, 0, shardOf(timerAddressOf(timer).key));
-  return prefix + timer.slice(addressAt) + timer.charAt(4) + timer.slice(TABLE_PREFIX_BYTES, addressAt);
+export function timerByKey(address: AnyAddress, { timeDomain, timeMs }: Timer): HashedKey {
+  const key = startKey(Table.timersByKey, 0, shardOf(address.key), addressBytes(address) + 1 + TIME_BYTES);
+  const domainAt = writeAddress(key, TABLE_PREFIX_BYTES, address);
+  key.setByte(domainAt, domainNumber(timeDomain));
+  writeTime(key, domainAt + 1, timeMs);
+  return new HashedKey(key);
+}
+
+export function timerByKeyOf(timer: Key): HashedKey {
+  const address = readAddress(timer, TABLE_PREFIX_BYTES + TIME_BYTES);
+  return timerByKey(address, { timeDomain: domainOf(timer), timeMs: timeOf(timer) });
+}
+
+export function domainOf(timer: Key): TimeDomain {
+  return stateIdOf(timer) === domainNumber('event') ? 'event' : 'processing';
 }
 
 export function timerKeyOf(byKey: Key): Key {
@@ -187,10 +198,8 @@ export function timerKeyOf(byKey: Key): Key {
 }
 
 /** Returns the prefix of the by-key records of this key's queued expiries. */
-export function expiriesOfKey(stateId: number, key: Uint8Array): Key {
-  return (
-    tablePrefix(Table.expiriesByKey, stateId, 0) + scratch.toString('latin1', 0, writePadded(scratch, key, 0))
-  );
+export function expiriesOfKey(stateId: number, key: Bytes): Key {
+  return tablePrefix(Table.expiriesByKey, stateId, 0) + padded(key);
 }
 
 export function expiryByKeyOf(expiry: Key, dataKey: Key): Key {
@@ -204,21 +213,34 @@ export function expiryKeyOf(byKey: Key): Key {
   return tablePrefix(Table.expiries, stateIdOf(byKey), 0) + byKey.slice(-SERIAL_BYTES);
 }
 
-export function shardIn(dataKey: Key): number {
-  return byteAt(dataKey, TABLE_PREFIX_BYTES - 1);
+export function shardIn(dataKey: HashedKey): number {
+  return dataKey.bytes.byteAt(TABLE_PREFIX_BYTES - 1);
 }
 
 export function serialKey(serial: number): Key {
-  scratch.writeUIntBE(serial, 0, SERIAL_BYTES);
-  return scratch.toString('latin1', 0, SERIAL_BYTES);
+  const high = Math.floor(serial / 2 ** 32);
+  return String.fromCharCode(
+    high >>> 8,
+    high & 255,
+    serial >>> 24,
+    (serial >>> 16) & 255,
+    (serial >>> 8) & 255,
+    serial & 255,
+  );
+}
+
+export function writeSerial(target: Slice, at: number, serial: number): void {
+  // The second write replaces all but the highest two bytes of the first.
+  target.setUint32(at, Math.floor(serial / 2 ** 16));
+  target.setUint32(at + 2, serial >>> 0);
 }
 
 export function serialOf(key: Key): number {
   return readNumber(key, 0, SERIAL_BYTES);
 }
 
-export function toKey(bytes: Buffer): Key {
-  return bytes.toString('latin1');
+export function toKey(bytes: Bytes): Key {
+  return Slice.of(bytes).latin1();
 }
 
 export function toBytes(key: Key): Buffer {
@@ -228,42 +250,77 @@ export function toBytes(key: Key): Buffer {
   return bytes;
 }
 
-function writeTablePrefix(target: Buffer, table: number, id: number, part: number): void {
-  target[0] = table;
-  writeUint32(id, target, 1);
-  target[TABLE_PREFIX_BYTES - 1] = part;
+function domainNumber(domain: TimeDomain): number {
+  return domain === 'event' ? 1 : 0;
+}
+
+/** Returns a key with its table prefix, and room for the rest. */
+function startKey(table: number, id: number, part: number, restBytes: number): Slice {
+  const key = Slice.allocate(TABLE_PREFIX_BYTES + restBytes);
+  writeTablePrefix(key, table, id, part);
+  return key;
+}
+
+function writeTablePrefix(
+  { block: { numbers }, start }: Slice,
+  table: number,
+  id: number,
+  part: number,
+): void {
+  numbers.setUint8(start, table);
+  numbers.setUint32(start + 1, id);
+  numbers.setUint8(start + TABLE_PREFIX_BYTES - 1, part);
 }
 
 /** Adds a bias to the time, so that negative times sort first. */
-function writeTime(target: Buffer, timeMs: number, start: number): void {
-  const high = Math.floor(timeMs / 2 ** 32) + 2 ** 23;
-  target[start] = high >>> 16;
-  target[start + 1] = high >>> 8;
-  target[start + 2] = high;
-  writeUint32(timeMs >>> 0, target, start + 3);
+function writeTime(target: Slice, at: number, timeMs: number): void {
+  target.setUint32(at, (Math.floor(timeMs / 2 ** 32) + 2 ** 23) << 8);
+  target.setUint32(at + 3, timeMs >>> 0);
 }
 
-function writeAddress(target: Buffer, { key, namespace }: Address, start: number): number {
+function addressBytes({ key, namespace }: AnyAddress): number {
+  return paddedBytes(key.length) + 2 + namespace.length;
+}
+
+/** Returns the end offset. */
+function writeAddress(target: Slice, start: number, { key, namespace }: AnyAddress): number {
   const { length } = namespace;
-  let at = writePadded(target, key, start);
-  target[at++] = length >>> 8;
-  target[at++] = length;
-  if (length > 0) target.set(namespace, at);
-  return at + length;
+  const at = writePadded(target, start, Slice.of(key));
+  target.block.numbers.setUint16(target.start + at, length);
+  if (length > 0) target.setBytes(at + 2, Slice.of(namespace));
+  return at + 2 + length;
+}
+
+function paddedBytes(length: number): number {
+  return Math.max(1, (length + GROUP_BYTES - 1) >> 3) * (GROUP_BYTES + 1);
+}
+
+function padded(bytes: Bytes): Key {
+  const target = Slice.allocate(paddedBytes(bytes.length));
+  writePadded(target, 0, Slice.of(bytes));
+  return target.latin1();
 }
 
 /**
  * Writes bytes in zero-padded groups of eight, each followed by a marker, and returns the end offset. That
  * keeps the order of keys, as escaping would, but grows a key by an eighth and not by half.
  */
-function writePadded(target: Buffer, bytes: Uint8Array, start: number): number {
-  let at = start;
-  for (let done = 0; ; done += GROUP_BYTES) {
-    const left = bytes.length - done;
-    for (let i = 0; i < GROUP_BYTES; i++) target[at++] = i < left ? (bytes[done + i] as number) : 0;
-    target[at++] = Math.min(left, MORE_GROUPS);
-    if (left <= GROUP_BYTES) return at;
+function writePadded(target: Slice, start: number, source: Slice): number {
+  const to = target.block.numbers;
+  const from = source.block.numbers;
+  let toAt = target.start + start;
+  let fromAt = source.start;
+  let left = source.length;
+  for (; left > GROUP_BYTES; left -= GROUP_BYTES, fromAt += GROUP_BYTES, toAt += GROUP_BYTES + 1) {
+    to.setInt32(toAt, from.getInt32(fromAt, true), true);
+    to.setInt32(toAt + 4, from.getInt32(fromAt + 4, true), true);
+    to.setUint8(toAt + GROUP_BYTES, MORE_GROUPS);
   }
+  to.setInt32(toAt, 0);
+  to.setInt32(toAt + 4, 0);
+  for (let i = 0; i < left; i++) to.setUint8(toAt + i, from.getUint8(fromAt + i));
+  to.setUint8(toAt + GROUP_BYTES, left);
+  return toAt + GROUP_BYTES + 1 - target.start;
 }
 
 function paddedEnd(key: Key, start: number): number {
@@ -272,15 +329,15 @@ function paddedEnd(key: Key, start: number): number {
   return markerAt + 1;
 }
 
-function unpaddedBytes(source: Key, start: number, end: number): number {
-  return ((end - start) / (GROUP_BYTES + 1) - 1) * GROUP_BYTES + byteAt(source, end - 1);
+function readAddress(source: Key, start: number): { key: Slice; namespace: Slice } {
+  const end = paddedEnd(source, start);
+  const key = Slice.allocate(((end - start) / (GROUP_BYTES + 1) - 1) * GROUP_BYTES + byteAt(source, end - 1));
+  for (let i = 0; i < key.length; i++) key.setByte(i, byteAt(source, start + i + (i >> 3)));
+  return { key, namespace: sliceOfLatin1(source.slice(end + 2, end + 2 + readNumber(source, end, 2))) };
 }
 
-function readAddress(source: Key, start: number): Address {
-  const end = paddedEnd(source, start);
-  const key = Buffer.allocUnsafe(unpaddedBytes(source, start, end));
-  for (let i = 0; i < key.length; i++) key[i] = byteAt(source, start + i + Math.floor(i / GROUP_BYTES));
-  return { key, namespace: toBytes(source.slice(end + 2, end + 2 + readNumber(source, end, 2))) };
+function asAddress({ key, namespace }: { key: Slice; namespace: Slice }): Address {
+  return { key: key.asBuffer(), namespace: namespace.asBuffer() };
 }
 
 function readNumber(key: Key, start: number, sizeBytes: number): number {

@@ -2,6 +2,7 @@
 
 import { ByteReader, ByteWriter } from '../../base/bytes.js';
 import { Slice } from '../../base/slice.js';
+import type { HashedKey } from '../../storage/hashed-key.js';
 import type { Key, Writer } from '../../storage/key-value.js';
 
 /** What decides when an entry expires. */
@@ -47,14 +48,15 @@ const OWN_TTL_AT = 17;
 /** Writes an entry straight into the writer's memory. */
 export function putEntry(
   writer: Writer,
-  key: Key,
+  key: HashedKey,
   { timestampMs, ownTtlMs }: Stamp,
   indexedAtMs: number | undefined,
-  payload: Uint8Array,
+  payload: Slice,
+  isNew = false,
 ): void {
   const flags = ownTtlMs !== undefined ? HAS_OWN_TTL : indexedAtMs === undefined ? IS_UNINDEXED : 0;
   const payloadAt = payloadAfter(flags);
-  const record = writer.reserve(key, payloadAt + payload.length);
+  const record = writer.reserve(key, payloadAt + payload.length, isNew);
   record.setByte(0, flags);
   record.setDouble(TIMESTAMP_AT, timestampMs);
   if (indexedAtMs !== undefined) record.setDouble(INDEXED_AT, indexedAtMs);
@@ -80,7 +82,7 @@ function payloadAfter(flags: number): number {
   return flags === HAS_OWN_TTL ? OWN_TTL_AT + 8 : flags === IS_UNINDEXED ? INDEXED_AT : OWN_TTL_AT;
 }
 
-export function putCollectionHeader(writer: Writer, key: Key, header: CollectionHeader): void {
+export function putCollectionHeader(writer: Writer, key: HashedKey, header: CollectionHeader): void {
   const record = writer.reserve(key, 32);
   record.setDouble(0, header.generation);
   record.setDouble(8, header.count);
@@ -102,9 +104,12 @@ export function decodeCollectionHeader(record: Buffer): CollectionHeader {
 }
 
 /** The record starts with the event's id, as a timer's record does, so `eventIdOf` reads both. */
-export function encodeExpiry(id: Key, { dataKey, timestampMs, expiresAtMs, payload }: QueuedExpiry): Buffer {
+export function encodeExpiry(
+  id: Slice,
+  { dataKey, timestampMs, expiresAtMs, payload }: QueuedExpiry,
+): Buffer {
   const writer = new ByteWriter(32 + id.length + dataKey.length + payload.length);
-  return writer.latin1(id).latin1(dataKey).double(timestampMs).double(expiresAtMs).bytes(payload).finish();
+  return writer.bytes(id).latin1(dataKey).double(timestampMs).double(expiresAtMs).bytes(payload).finish();
 }
 
 export function decodeExpiry(record: Buffer): QueuedExpiry {
@@ -118,8 +123,10 @@ export function decodeExpiry(record: Buffer): QueuedExpiry {
   };
 }
 
-export function encodeTimer(id: Key): Buffer {
-  return new ByteWriter(4 + id.length).latin1(id).finish();
+export function putTimer(writer: Writer, key: HashedKey, id: Slice, isNew: boolean): void {
+  const record = writer.reserve(key, 4 + id.length, isNew);
+  record.setUint32(0, id.length);
+  record.setBytes(4, id);
 }
 
 export function eventIdOf(record: Buffer): Key {

@@ -1,9 +1,11 @@
 // Operations on single entries: values, map entries and accumulators.
+
+import { sliceOfLatin1 } from '../../base/bytes.js';
 import { EbbError } from '../../base/errors.js';
+import type { Slice } from '../../base/slice.js';
 import type { Key } from '../../storage/key-value.js';
 import { type Cell, POINT } from '../cell.js';
 import { contentOf, fold, type NumericKind, notAfter } from '../encoding/accumulators.js';
-import { toBytes } from '../encoding/keys.js';
 import type { Stamp, StoredEntry } from '../encoding/records.js';
 import type { State } from '../schema/descriptor.js';
 import {
@@ -20,11 +22,11 @@ import {
 import { DONE, type Entry, EXISTS, LATE, type Operation, type Put, type Result } from './operation.js';
 
 /** Returns an entry as clients see it, read as of `timeMs`. */
-export function present(state: State, sub: Key, stamp: Stamp, payload: Buffer, timeMs: number): Entry {
+export function present(state: State, sub: Key, stamp: Stamp, payload: Slice, timeMs: number): Entry {
   const deadlineMs = deadlineOf(state, stamp);
   return {
     content: contentOf(state.kind, payload, timeMs),
-    mapKey: state.kind.type === 'map' ? toBytes(sub) : undefined,
+    mapKey: state.kind.type === 'map' ? sliceOfLatin1(sub) : undefined,
     timestampMs: stamp.timestampMs,
     expiresAtMs: deadlineMs === Infinity ? undefined : deadlineMs,
   };
@@ -47,7 +49,7 @@ export function read(
   if (!operation.peek && !session.isReadOnly) {
     if (liveness === 'expired' && (isSeen || session.hasRoomForCleanup)) cell.expire(sub, entry);
     if (liveness === 'live') stamp = stampAfterRead(session, state, operation, entry);
-    if (stamp !== entry) cell.store(sub, entry, stamp, entry.payload.view());
+    if (stamp !== entry) cell.store(sub, entry, stamp, entry.payload);
   }
   if (!isSeen) return undefined;
   return present(
@@ -87,7 +89,7 @@ export function add(cell: Cell, kind: NumericKind, operation: Operation, term: b
   const liveness = stored && judge(cell, stored, operation);
   const continued = liveness && isVisible(state, liveness) ? stored : undefined;
   const timeMs = timeOfOperation(session, state, operation.eventTimeMs);
-  let old = continued?.payload.copy();
+  let old = continued?.payload;
   // Processing time has no late terms. A sum from the future was written during a clock's wrong jump ahead.
   if (old && state.timeDomain === 'processing') old = notAfter(kind, old, timeMs);
   const payload = fold(kind, old, term, timeMs);
@@ -102,9 +104,9 @@ export function add(cell: Cell, kind: NumericKind, operation: Operation, term: b
   return { type: 'entry', entry: present(state, POINT, stamp, payload, timeMs) };
 }
 
-export function expect(cell: Cell, sub: Key, operation: Operation, value: Uint8Array | undefined): Result {
+export function expect(cell: Cell, sub: Key, operation: Operation, value: Slice | undefined): Result {
   const stored = cell.load(sub);
-  const actual = stored && judge(cell, stored, operation) === 'live' ? stored.payload.copy() : undefined;
+  const actual = stored && judge(cell, stored, operation) === 'live' ? stored.payload : undefined;
   if (actual && value ? actual.equals(value) : actual === value) return DONE;
   const found = !actual ? 'is absent' : value ? 'holds another value' : 'exists';
   throw new EbbError('EXPECTATION_FAILED', `The entry ${found}. Read it again before you retry.`);

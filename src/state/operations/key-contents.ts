@@ -1,6 +1,8 @@
 // All that a store holds under one key, across states and namespaces: showing it, and erasing it.
+
 import { NO_BYTES } from '../../base/bytes.js';
 import { PAGE } from '../../base/limits.js';
+import type { Bytes } from '../../base/slice.js';
 import {
   firstPairs,
   type Key,
@@ -54,7 +56,7 @@ export function describeKey(session: Session, key: Buffer, token: Buffer): KeyPa
  * Erases up to a page of the key's entries, timers and queued expiries, and sets `more` if some remain. It
  * queues no expiry event, since an event would carry the last value.
  */
-export function eraseKey(session: Session, key: Uint8Array): Result {
+export function eraseKey(session: Session, key: Bytes): Result {
   const erased = { type: 'erased' as const, entries: 0, timers: 0, more: false };
   let steps = 0;
   const hasRoom = (): boolean => {
@@ -80,7 +82,7 @@ export function eraseKey(session: Session, key: Uint8Array): Result {
       if ((!isCollection(state) || cell.header) && !hasRoom()) break;
       if (isCollection(state)) cell.abandon();
       else cell.remove(POINT, decodeEntry(first[1]));
-      from = prefixEnd(cell.key);
+      from = prefixEnd(cell.key.text);
     }
     erased.entries += entriesBefore - session.statisticsOf(state).entries;
   }
@@ -133,6 +135,6 @@ function keyedStates(session: Session): State[] {
     .sort((a, b) => a.id - b.id);
 }
 
-function dataOfKey(state: State, key: Uint8Array): KeyRange {
+function dataOfKey(state: State, key: Bytes): KeyRange {
   return withPrefix(firstCellKey(state.id, shardOf(key), key));
 }

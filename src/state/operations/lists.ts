@@ -1,3 +1,4 @@
+import type { Slice } from '../../base/slice.js';
 import type { Cell } from '../cell.js';
 import { serialKey } from '../encoding/keys.js';
 import type { CollectionHeader } from '../encoding/records.js';
@@ -15,7 +16,7 @@ export function firstSequenceOf(state: State, { appended }: Pick<CollectionHeade
   return Math.max(0, appended - capOf(state));
 }
 
-export function append(cell: Cell, operation: Operation, values: readonly Uint8Array[]): Result {
+export function append(cell: Cell, operation: Operation, values: readonly Slice[]): Result {
   if (values.length === 0) return DONE;
   const { session, state } = cell;
   const stamp = freshStamp(session, state, operation);
@@ -35,7 +36,7 @@ export function append(cell: Cell, operation: Operation, values: readonly Uint8A
   return DONE;
 }
 
-export function replace(cell: Cell, operation: Operation, values: readonly Uint8Array[]): Outcome {
+export function replace(cell: Cell, operation: Operation, values: readonly Slice[]): Outcome {
   const { session, state } = cell;
   if (values.length > 0 && isLate(session, state, freshStamp(session, state, operation))) return LATE;
   return clear(cell, operation, (emptied) => append(emptied, operation, values));

@@ -3,13 +3,14 @@
 // cross cells by way of walk.ts. result-size.ts bounds the size of a response.
 
 import type { EbbError } from '../../base/errors.js';
-import type { Key } from '../../storage/key-value.js';
+import type { Slice } from '../../base/slice.js';
+import type { HashedKey } from '../../storage/hashed-key.js';
 import type { Encoding, TimeDomain } from '../schema/descriptor.js';
 
 export interface Operation {
   readonly state: string;
-  readonly key: Uint8Array;
-  readonly namespace: Uint8Array;
+  readonly key: Slice;
+  readonly namespace: Slice;
   readonly eventTimeMs?: number;
   readonly ttlMs?: number;
   readonly peek: boolean;
@@ -17,28 +18,28 @@ export interface Operation {
   readonly declared?: Encoding;
   readonly action: Action;
   /** The key of its cell, once `cellKeyFor` has built that for the state with this id. */
-  cellKey?: Key;
+  cellKey?: HashedKey;
   cellKeyStateId?: number;
 }
 
 export type Action = StateAction | StoreAction;
 
 export type StateAction =
-  | { readonly type: 'get'; readonly mapKey?: Buffer }
+  | { readonly type: 'get'; readonly mapKey?: Slice }
   | Put
   | { readonly type: 'add'; readonly term: bigint | number }
-  | { readonly type: 'append'; readonly values: readonly Uint8Array[] }
-  | { readonly type: 'replace'; readonly values: readonly Uint8Array[] }
+  | { readonly type: 'append'; readonly values: readonly Slice[] }
+  | { readonly type: 'replace'; readonly values: readonly Slice[] }
   | Range
-  | { readonly type: 'remove'; readonly mapKey: Buffer }
+  | { readonly type: 'remove'; readonly mapKey: Slice }
   | { readonly type: 'clear' }
-  | { readonly type: 'expect'; readonly mapKey?: Buffer; readonly value?: Uint8Array };
+  | { readonly type: 'expect'; readonly mapKey?: Slice; readonly value?: Slice };
 
 export type StoreAction =
   | { readonly type: 'setTimer'; readonly timer: Timer }
   | { readonly type: 'deleteTimer'; readonly timer: Timer }
   | { readonly type: 'pollEvents'; readonly limit: number }
-  | { readonly type: 'ackEvents'; readonly tokens: readonly Buffer[] }
+  | { readonly type: 'ackEvents'; readonly tokens: readonly Slice[] }
   | { readonly type: 'advanceWatermark'; readonly input: string; readonly progress: number | 'idle' }
   | { readonly type: 'setClock'; readonly timeMs: number }
   | SetPosition
@@ -54,16 +55,16 @@ export type StoreAction =
 
 export interface Put {
   readonly type: 'put';
-  readonly value: Uint8Array;
-  readonly mapKey?: Buffer;
+  readonly value: Slice;
+  readonly mapKey?: Slice;
   readonly ifAbsent: boolean;
   readonly ifNewer: boolean;
 }
 
 export interface Range {
   readonly type: 'range';
-  readonly fromMapKey?: Buffer;
-  readonly toMapKey?: Buffer;
+  readonly fromMapKey?: Slice;
+  readonly toMapKey?: Slice;
   readonly reverse: boolean;
   readonly limit: number;
   readonly pageToken: Buffer;
@@ -106,11 +107,11 @@ export const DONE: Result = { type: 'done' };
 export const EXISTS: Result = { type: 'exists' };
 export const LATE: Result = { type: 'late' };
 
-export type Content = Buffer | bigint | number | Stats;
+export type Content = Slice | bigint | number | Stats;
 
 export interface Entry {
   readonly content: Content;
-  readonly mapKey: Buffer | undefined;
+  readonly mapKey: Slice | undefined;
   readonly timestampMs: number;
   readonly expiresAtMs: number | undefined;
 }

@@ -19,7 +19,7 @@ const ENTRY_OVERHEAD_BYTES = 32;
 
 export function range(cell: Cell, operation: Operation, action: Range): Result {
   const { session, state, prefix } = cell;
-  const thisRead = session.metadata.buildId + cell.key + (action.reverse ? '<' : '>');
+  const thisRead = session.metadata.buildId + cell.key.text + (action.reverse ? '<' : '>');
   const maxPositionBytes = LIMITS.keyBytes - operation.key.length - operation.namespace.length + 12;
   const position = positionIn(action.pageToken, thisRead, maxPositionBytes);
   if (!prefix) return { type: 'page', entries: [], count: 0, nextPageToken: NO_BYTES };
@@ -27,7 +27,7 @@ export function range(cell: Cell, operation: Operation, action: Range): Result {
   if (total !== undefined) return { type: 'page', entries: [], count: total, nextPageToken: NO_BYTES };
 
   // A list's position includes its generation, since a list that starts anew numbers its elements anew.
-  const origin = state.kind.type === 'list' ? cell.key : prefix;
+  const origin = state.kind.type === 'list' ? cell.key.text : prefix;
   const keys = keysToRead(cell, prefix, action, position === undefined ? undefined : origin + position);
   const maxCount = Math.min(action.limit || Infinity, action.countOnly ? Infinity : PAGE.entries);
   const met: [Key, StoredEntry, Liveness][] = [];

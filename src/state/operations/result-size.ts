@@ -1,4 +1,5 @@
 // Upper bounds on the size of results once they are encoded, which keep responses within clients' limits.
+import { Slice } from '../../base/slice.js';
 import type { Entry, Event, KeyedEntry, Result } from './operation.js';
 
 /** The size of a field's tag and length. */
@@ -7,11 +8,8 @@ const TIME_BYTES = 11;
 const STATS_BYTES = 64;
 
 export function entryBytes({ content, mapKey }: Entry): number {
-  const contentBytes = ArrayBuffer.isView(content)
-    ? content.length
-    : typeof content === 'object'
-      ? STATS_BYTES
-      : TIME_BYTES;
+  const contentBytes =
+    content instanceof Slice ? content.length : typeof content === 'object' ? STATS_BYTES : TIME_BYTES;
   return 2 * FIELD_BYTES + contentBytes + (mapKey ? FIELD_BYTES + mapKey.length : 0) + 2 * TIME_BYTES;
 }
 

@@ -1,7 +1,9 @@
 // Timers and event delivery. timers.ts stores timers in time order, and watermarks.ts moves the watermark and
 // the event clock. A poll returns queued expiries (../ttl/expiry-queue.ts) and then due timers, each with a
 // token. An event stays stored, and is delivered again, until its token is acknowledged.
+
 import { PAGE } from '../../base/limits.js';
+import { Slice } from '../../base/slice.js';
 import type { Key } from '../../storage/key-value.js';
 import { POINT } from '../cell.js';
 import { parseToken, tokenFor } from '../encoding/event-tokens.js';
@@ -37,7 +39,7 @@ export function pollEvents(session: Session, limit: number): Result {
   return { type: 'events', events, more: !isAllQueued || holdsEventClock(session, events) };
 }
 
-export function ackEvents(session: Session, tokens: readonly Buffer[]): void {
+export function ackEvents(session: Session, tokens: readonly Slice[]): void {
   for (const { id, key } of tokens.map(parseToken)) {
     // A stale token counts too: a handler that sets its own timer again makes its token stale.
     session.hasHandledEvents = true;
@@ -106,7 +108,7 @@ export function expiryEvent(state: State, key: Key, record: Buffer): Event {
   const sub = isCollection(state) ? subKeyOf(cellKeyOf(dataKey), dataKey) : POINT;
   // Read as of its deadline, so that a decayed sum does not depend on when the entry was found.
   const entry = {
-    ...present(state, sub, { timestampMs, ownTtlMs: undefined }, payload, expiresAtMs),
+    ...present(state, sub, { timestampMs, ownTtlMs: undefined }, Slice.of(payload), expiresAtMs),
     expiresAtMs,
   };
   return { token: tokenFor(key, record), ...addressOf(dataKey), expiry: { state: state.name, entry } };

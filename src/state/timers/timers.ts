@@ -1,39 +1,52 @@
-import { NO_BYTES } from '../../base/bytes.js';
-import { type Key, type KeyRange, prefixEnd } from '../../storage/key-value.js';
+import { type AnyKey, type Key, type KeyRange, prefixEnd } from '../../storage/key-value.js';
 import { newEventId, tokenFor } from '../encoding/event-tokens.js';
-import { timeKey, timeOf, timerAddressOf, timerByKeyOf, timerKey, timerPrefix } from '../encoding/keys.js';
-import { encodeTimer } from '../encoding/records.js';
+import {
+  type AnyAddress,
+  domainOf,
+  timeKey,
+  timeOf,
+  timerAddressOf,
+  timerByKey,
+  timerByKeyOf,
+  timerKey,
+  timerPrefix,
+} from '../encoding/keys.js';
+import { putTimer } from '../encoding/records.js';
 import type { Address, Event, Timer } from '../operations/operation.js';
 import type { TimeDomain } from '../schema/descriptor.js';
 import type { Session } from '../session.js';
 
 export const TIME_DOMAINS: readonly TimeDomain[] = ['event', 'processing'];
 
-export function setTimer(session: Session, address: Address, timer: Timer): void {
+export function setTimer(session: Session, address: AnyAddress, timer: Timer): void {
   const key = timerKey(address, timer);
-  if (!session.kv.get(key)) {
+  const isNew = !session.kv.find(key);
+  if (isNew) {
     session.changeCounters().timers++;
-    session.kv.put(timerByKeyOf(key), NO_BYTES);
+    session.kv.reserve(timerByKey(address, timer), 0, true);
   }
-  session.kv.put(key, encodeTimer(newEventId()));
+  putTimer(session.kv, key, newEventId(), isNew);
 }
 
-export function deleteTimer(session: Session, address: Address, timer: Timer): void {
+export function deleteTimer(session: Session, address: AnyAddress, timer: Timer): void {
   const key = timerKey(address, timer);
-  if (session.kv.get(key)) removeTimer(session, key);
+  if (session.kv.find(key)) removeRecords(session, key, timerByKey(address, timer));
 }
 
 export function removeTimer(session: Session, key: Key): void {
+  removeRecords(session, key, timerByKeyOf(key));
+}
+
+function removeRecords(session: Session, key: AnyKey, byKey: AnyKey): void {
   session.kv.delete(key);
-  session.kv.delete(timerByKeyOf(key));
+  session.kv.delete(byKey);
   session.changeCounters().timers--;
   session.hasHandledEvents = true;
 }
 
 /** Decodes a timer from its storage key. */
 export function timerAt(key: Key): Address & Timer {
-  const timeDomain = key.startsWith(timerPrefix('event')) ? 'event' : 'processing';
-  return { ...timerAddressOf(key), timeDomain, timeMs: timeOf(key) };
+  return { ...timerAddressOf(key), timeDomain: domainOf(key), timeMs: timeOf(key) };
 }
 
 /** Yields the domain's due timers in time order. Finish or close it before a write or `await`. */

@@ -1,3 +1,4 @@
+import { Slice } from '../../base/slice.js';
 import { Cell, POINT } from '../cell.js';
 import { cellKey, elementPrefix, serialKey, toKey } from '../encoding/keys.js';
 import { isCollection, type State } from '../schema/descriptor.js';
@@ -26,14 +27,14 @@ export function importEntry(
     return false;
   }
   if (isList) cell.openHeader().appended = record.appended;
-  cell.store(sub, undefined, record, record.payload);
+  cell.store(sub, undefined, record, Slice.of(record.payload));
   return true;
 }
 
 /** Adds an element to the end of its list, whatever its sequence number was. */
 export function importAtEnd(session: Session, state: State, record: EntryRecord): void {
   const cell = new Cell(session, state, cellKey(state.id, record));
-  cell.store(serialKey(cell.openHeader().appended++), undefined, record, record.payload);
+  cell.store(serialKey(cell.openHeader().appended++), undefined, record, Slice.of(record.payload));
 }
 
 export function importExpiry(
@@ -41,7 +42,7 @@ export function importExpiry(
   state: State,
   record: Omit<ExpiryRecord, 'type' | 'serial'>,
 ): void {
-  const key = cellKey(state.id, record);
+  const key = cellKey(state.id, record).text;
   const dataKey = isCollection(state) ? elementPrefix(key, 0) + toKey(record.mapKey) : key;
   queueExpiry(session, state, { ...record, dataKey });
 }

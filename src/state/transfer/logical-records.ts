@@ -1,7 +1,6 @@
 // Moves state in and out of a store as logical records: its content without its key layout, as snapshots hold
 // it. This file exports a whole store, and changes.ts exports changed keys for a checkpoint's delta.
-// import-records.ts writes records into a store, and bulk-import.ts is its fast path for sorted point
-// entries.
+// import-records.ts writes records into a store.
 import { NO_BYTES } from '../../base/bytes.js';
 import { type Key, type KeyRange, resumed, TABLE_PREFIX_BYTES, withPrefix } from '../../storage/key-value.js';
 import {
@@ -115,7 +114,7 @@ export function entryRecord(
     appended: header?.appended ?? 0,
     timestampMs: entry.timestampMs,
     ownTtlMs: entry.ownTtlMs,
-    payload: entry.payload.copy(),
+    payload: entry.payload.copy().asBuffer(),
   };
 }
 

@@ -1,13 +1,14 @@
 // The expiry index, which orders a state's entries by time. Every entry that can expire is indexed exactly once.
 // An entry under its state's TTL is indexed by timestamp and not by deadline, so that changing or removing that
 // TTL needs no reindexing. An entry with its own TTL is indexed by deadline.
-import { NO_BYTES } from '../../base/bytes.js';
-import { type Key, type KeyRange, prefixEnd } from '../../storage/key-value.js';
+import type { HashedKey } from '../../storage/hashed-key.js';
+import { type KeyRange, prefixEnd } from '../../storage/key-value.js';
 import {
   BUCKETS,
   bucketOf,
   indexKey,
   isOwnTtlBucket,
+  shardIn,
   Table,
   tablePrefix,
   timeKey,
@@ -23,10 +24,13 @@ export function indexTimeOf({ timestampMs, ownTtlMs }: Stamp): number {
 }
 
 /** Returns undefined if the entry is not indexed. */
-export function indexKeyOf(dataKey: Key, { ownTtlMs, indexedAtMs }: StoredEntry): Key | undefined {
+export function indexKeyOf(
+  dataKey: HashedKey,
+  { ownTtlMs, indexedAtMs }: StoredEntry,
+): HashedKey | undefined {
   return indexedAtMs === undefined
     ? undefined
-    : indexKey(dataKey, bucketOf(dataKey, ownTtlMs !== undefined), indexedAtMs);
+    : indexKey(dataKey, bucketOf(shardIn(dataKey), ownTtlMs !== undefined), indexedAtMs);
 }
 
 export function canExpire(state: State, stamp: Stamp): boolean {
@@ -34,17 +38,17 @@ export function canExpire(state: State, stamp: Stamp): boolean {
 }
 
 /** Indexes the entry, and returns its index time. */
-export function addToIndex(session: Session, state: State, dataKey: Key, stamp: Stamp): number {
-  const bucket = bucketOf(dataKey, stamp.ownTtlMs !== undefined);
+export function addToIndex(session: Session, state: State, dataKey: HashedKey, stamp: Stamp): number {
+  const bucket = bucketOf(shardIn(dataKey), stamp.ownTtlMs !== undefined);
   const timeMs = indexTimeOf(stamp);
-  session.kv.put(indexKey(dataKey, bucket, timeMs), NO_BYTES);
+  session.kv.reserve(indexKey(dataKey, bucket, timeMs), 0, true);
   // Cleanup starts each bucket at the earliest time noted for it.
   if (timeMs < (session.statisticsOf(state).earliestMs[bucket] as number))
     session.changeStatistics(state).earliestMs[bucket] = timeMs;
   return timeMs;
 }
 
-export function removeFromIndex(session: Session, dataKey: Key, entry: StoredEntry): void {
+export function removeFromIndex(session: Session, dataKey: HashedKey, entry: StoredEntry): void {
   const key = indexKeyOf(dataKey, entry);
   if (key) session.kv.delete(key);
 }

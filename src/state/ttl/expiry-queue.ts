@@ -1,4 +1,5 @@
 import { NO_BYTES } from '../../base/bytes.js';
+import type { Bytes } from '../../base/slice.js';
 import { type Key, type KeyRange, prefixEnd, withPrefix } from '../../storage/key-value.js';
 import { newEventId } from '../encoding/event-tokens.js';
 import {
@@ -39,7 +40,7 @@ export function dequeueExpiry(session: Session, state: State, key: Key, record: 
 export function* expiriesOf(
   session: Session,
   state: State,
-  key: Uint8Array,
+  key: Bytes,
   resumeAt: Key = '',
 ): Generator<Key, void> {
   const queue = queueRange(state);

@@ -1,4 +1,5 @@
 // Dropped states and cleared collections vanish at once, and their keys are removed here, later.
+import { HashedKey } from '../../storage/hashed-key.js';
 import { firstPairs, type Key, prefixEnd, TABLE_PREFIX_BYTES, withPrefix } from '../../storage/key-value.js';
 import { BUCKETS, SHARDS, Table, tablePrefix, toBytes, toKey } from '../encoding/keys.js';
 import { decodeEntry } from '../encoding/records.js';
@@ -59,7 +60,7 @@ function removeFrom(session: Session, prefix: Key, from: Key, workLimit: number)
   session.spend();
   for (const [key, record] of doomed) {
     session.kv.delete(key);
-    if (prefix.length > TABLE_PREFIX_BYTES) removeFromIndex(session, key, decodeEntry(record));
+    if (prefix.length > TABLE_PREFIX_BYTES) removeFromIndex(session, HashedKey.of(key), decodeEntry(record));
   }
   return nextKey;
 }

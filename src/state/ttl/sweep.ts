@@ -118,9 +118,9 @@ function follow(
 ): { cell: Cell; sub: Key; entry?: StoredEntry } {
   const dataKey = dataKeyOf(indexKey);
   const inCollection = isCollection(state);
-  const cell = new Cell(session, state, inCollection ? cellKeyOf(dataKey) : dataKey);
-  const sub = inCollection ? subKeyOf(cell.key, dataKey) : POINT;
-  if (cell.dataKey(sub) === dataKey) return { cell, sub, entry: cell.load(sub) };
+  const cell = new Cell(session, state, inCollection ? cellKeyOf(dataKey.text) : dataKey);
+  const sub = inCollection ? subKeyOf(cell.key.text, dataKey.text) : POINT;
+  if (cell.dataKey(sub).bytes.equals(dataKey.bytes)) return { cell, sub, entry: cell.load(sub) };
   session.spend();
   return { cell, sub };
 }

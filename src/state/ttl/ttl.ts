@@ -1,7 +1,7 @@
 // Expiry and cleanup. This file decides when entries expire and what renews them, by the rules in
 // `docs/state-and-ttl.md`. Writes list each entry in expiry-index.ts. sweep.ts follows that index to remove
 // expired entries, whose events wait in expiry-queue.ts. garbage.ts reclaims dropped states and cleared
-// collections, and trim.ts shortens lists whose cap was lowered.
+// collections, and descriptor-changes.ts applies a lower cap or a first TTL.
 
 import type { Stamp } from '../encoding/records.js';
 import type { Operation } from '../operations/operation.js';

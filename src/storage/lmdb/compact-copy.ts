@@ -3,6 +3,7 @@ import type { Pacer } from '../../base/concurrency/pacer.js';
 import { Semaphore } from '../../base/concurrency/semaphore.js';
 import { PRIVATE_DIRECTORY } from '../../base/durable-files.js';
 import { MIB } from '../../base/limits.js';
+import { HashedKey } from '../hashed-key.js';
 import { firstPairs, type Key, keyAfter, PAST_ALL_KEYS, type Write } from '../key-value.js';
 import { LmdbFile, type Pace } from './lmdb-file.js';
 
@@ -77,5 +78,5 @@ export class CompactCopy {
 }
 
 function* below(end: Key, writes: Iterable<Write>): Generator<Write, void> {
-  for (const write of writes) if (write[0] < end) yield write;
+  for (const write of writes) if (HashedKey.of(write[0]).text < end) yield write;
 }

@@ -4,14 +4,15 @@
 // builds a copy of a live file without its free pages.
 
 import { join } from 'node:path';
-import { copyOf, NO_BYTES } from '../../base/bytes.js';
+import { copyOf, NO_BYTES, sliceOfLatin1 } from '../../base/bytes.js';
 import { Deferred } from '../../base/concurrency/deferred.js';
 import { nextLoopTurn } from '../../base/concurrency/pacer.js';
 import { syncPath } from '../../base/durable-files.js';
 import { corruptStore, type EbbError } from '../../base/errors.js';
 import { MIB } from '../../base/limits.js';
 import { Slice } from '../../base/slice.js';
-import type { Key, KeyRange, Pair, Reader, Write } from '../key-value.js';
+import { HashedKey } from '../hashed-key.js';
+import type { AnyKey, Key, KeyRange, Pair, Reader, Write } from '../key-value.js';
 import { PAST_ALL_KEYS } from '../key-value.js';
 import { checked, withChecksum } from './checksums.js';
 import { asSystemError, causeOfFailedCommit, statsOf } from './lmdb-internals.js';
@@ -37,7 +38,7 @@ export function damagedDataFile(how: string): EbbError {
 export type Pace = () => number | Promise<number>;
 
 /** A write whose value has its checksum. */
-type StoredRecord = readonly [key: Key, value: Uint8Array | null];
+type StoredRecord = readonly [key: Slice, value: Uint8Array | null];
 
 export interface FileUsage {
   readonly fileBytes: number;
@@ -61,7 +62,7 @@ export class LmdbFile implements Reader {
   private isClosed = false;
   private lastPinGone: Deferred | undefined;
   /** In bulk access, no key in the file is above this one. */
-  private highestKey: Key | undefined;
+  private highestKey: Slice | undefined;
   private unsyncedBytes = 0;
   /** Called when a read finds damage, before it throws. */
   onDamage: ((error: EbbError) => void) | undefined;
@@ -71,13 +72,9 @@ export class LmdbFile implements Reader {
     private access: Access = 'durable',
   ) {
     this.db = openLmdb(directory, access);
-    if (access === 'bulk')
-      [this.highestKey = ''] = this.db.getKeys({
-        start: PAST_ALL_KEYS,
-        end: '\x00',
-        reverse: true,
-        limit: 1,
-      });
+    if (access !== 'bulk') return;
+    const [highest = ''] = this.db.getKeys({ start: PAST_ALL_KEYS, end: '\x00', reverse: true, limit: 1 });
+    this.highestKey = sliceOfLatin1(highest);
   }
 
   get isPinned(): boolean {
@@ -93,15 +90,15 @@ export class LmdbFile implements Reader {
     };
   }
 
-  get(key: Key, transaction?: LmdbTransaction): Buffer | undefined {
-    if (this.isAboveAll(key)) return undefined;
-    const stored = this.db.get(key, transaction && { transaction });
-    return stored && this.valueOf(key, stored);
+  get(key: AnyKey, transaction?: LmdbTransaction): Buffer | undefined {
+    return this.find(HashedKey.of(key), transaction)?.asBuffer();
   }
 
-  find(key: Key, transaction?: LmdbTransaction): Slice | undefined {
-    const value = this.get(key, transaction);
-    return value && Slice.of(value);
+  /** The value is a copy. */
+  find({ bytes }: HashedKey, transaction?: LmdbTransaction): Slice | undefined {
+    if (this.isAboveAll(bytes)) return undefined;
+    const stored = this.db.get(bytes, transaction && { transaction });
+    return stored && this.valueOf(bytes, stored);
   }
 
   *range({ from, to, reverse }: KeyRange, transaction?: LmdbTransaction): Generator<Pair, void> {
@@ -114,7 +111,7 @@ export class LmdbFile implements Reader {
     try {
       for (let next = entries.next(); !next.done; next = entries.next()) {
         const { key, value } = next.value;
-        yield [key, this.valueOf(key, value)];
+        yield [key, this.valueOf(sliceOfLatin1(key), value).asBuffer()];
         if (this.isClosed) throw new Error('the data file was closed during a read');
       }
     } finally {
@@ -123,9 +120,9 @@ export class LmdbFile implements Reader {
   }
 
   /** Reads the pages of these keys on the thread pool, so that the page cache has them. */
-  async fetchPages(keys: Key[]): Promise<void> {
+  async fetchPages(keys: HashedKey[]): Promise<void> {
     if (this.isClosed || this.isReopening) return;
-    const fetch = this.db.prefetch(keys);
+    const fetch = this.db.prefetch(keys.map(({ text }) => text));
     this.fetches.add(fetch);
     await fetch;
     this.fetches.delete(fetch);
@@ -159,6 +156,8 @@ export class LmdbFile implements Reader {
       }
       await beforeCommit?.();
       await (isAppending ? this.append(records) : this.commit(records));
+      // The key may lie in a table that is about to be released.
+      this.highestKey = this.highestKey?.copy();
       this.db.resetReadTxn();
       this.unsyncedBytes += sizeBytes;
       if (this.access === 'bulk' && this.unsyncedBytes >= BULK_SYNC_BYTES) await this.sync();
@@ -237,12 +236,12 @@ export class LmdbFile implements Reader {
     await this.db.close();
   }
 
-  private isAboveAll(key: Key): boolean {
-    return this.highestKey !== undefined && key > this.highestKey;
+  private isAboveAll(key: Slice): boolean {
+    return this.highestKey !== undefined && key.compare(this.highestKey) > 0;
   }
 
-  private valueOf(key: Key, stored: Uint8Array): Buffer {
-    const value = this.access === 'format-1' ? copyOf(stored) : checked(key, stored);
+  private valueOf(key: Slice, stored: Uint8Array): Slice {
+    const value = this.access === 'format-1' ? Slice.of(copyOf(stored)) : checked(key, stored);
     if (value) return value;
     const error = damagedDataFile('a record does not match its checksum');
     this.onDamage?.(error);
@@ -277,5 +276,6 @@ function nextRecord(writes: Iterator<Write>): StoredRecord | undefined {
   const next = writes.next();
   if (next.done) return undefined;
   const [key, value] = next.value;
-  return [key, value && withChecksum(key, value)];
+  const bytes = typeof key === 'string' ? sliceOfLatin1(key) : key.bytes;
+  return [bytes, value && withChecksum(bytes, Slice.of(value))];
 }

@@ -5,16 +5,25 @@ import { join } from 'node:path';
 import * as lmdb from 'lmdb';
 import { PRIVATE_FILE } from '../../base/durable-files.js';
 import { KIB } from '../../base/limits.js';
+import type { Slice } from '../../base/slice.js';
 import type { Key } from '../key-value.js';
 import { checkRoomForMap, MAP_BYTES } from './address-space.js';
 import { asSystemError, exactly, forgetOpenedDatabases } from './lmdb-internals.js';
 
 export const LOCK_FILE = 'lock.mdb';
 const LOCK_BYTES = 12 * KIB;
+/** Up to this length, copying a key in a loop is faster than a native call. */
+const SHORT_KEY_BYTES = 64;
 
 /** In `bulk`, commits are not durable until the file is synced. `format-1` reads a file that has no checksums. */
 export type Access = 'durable' | 'bulk' | 'read-only' | 'format-1';
-export type Database = lmdb.RootDatabase<Uint8Array, Key>;
+/** Keys are read as text, and may be written as bytes too, which lmdb's types do not foresee. */
+export type Database = lmdb.RootDatabase<Uint8Array, Key> & {
+  get(key: Slice, options?: lmdb.GetOptions): Uint8Array | undefined;
+  put(key: Slice, value: Uint8Array): Promise<boolean>;
+  putSync(key: Slice, value: Uint8Array, options: lmdb.PutOptions): void;
+  remove(key: Slice): Promise<boolean>;
+};
 export type LmdbTransaction = lmdb.Transaction;
 
 /** A value that is read from the database is a view, which the next read overwrites. */
@@ -38,7 +47,7 @@ export function openLmdb(directory: string, access: Access): Database {
   checkRoomForMap();
   allocateLockFile(directory);
   try {
-    return lmdb.open<Uint8Array, Key>(options);
+    return lmdb.open<Uint8Array, Key>(options) as Database;
   } catch (error) {
     throw asSystemError(error);
   } finally {
@@ -61,7 +70,12 @@ function readKey(source: Buffer, start: number, end: number): Key {
 }
 
 /** lmdb passes buffers of many shapes, which would slow down every other caller of a shared copying loop. */
-function writeKey(key: Key, target: Buffer, start: number): number {
-  target.write(key, start, 'latin1');
-  return start + key.length;
+function writeKey(key: Key | Slice, target: Buffer, start: number): number {
+  const { length } = key;
+  if (typeof key === 'string') target.write(key, start, 'latin1');
+  else if (length > SHORT_KEY_BYTES) target.set(key.asBuffer(), start);
+  else
+    for (let i = 0, { bytes } = key.block; i < length; i++)
+      target[start + i] = bytes[key.start + i] as number;
+  return start + length;
 }

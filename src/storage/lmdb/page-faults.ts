@@ -1,8 +1,10 @@
 import { Semaphore } from '../../base/concurrency/semaphore.js';
 
-/** Reading ahead goes on for this long after the last page fault. */
+/** Reading ahead goes on for this long after the last burst of page faults. */
 const FAULTING_MS = 10_000;
 const LOOK_EVERY_MS = 5;
+/** Fewer faults in a second are not worth the cost of reading ahead. Code that runs for the first time causes some. */
+const BURST = { faults: 32, ms: 1000 };
 /** libuv's default. */
 const POOL_THREADS = Number(process.env.UV_THREADPOOL_SIZE) || 4;
 
@@ -15,6 +17,7 @@ export class PageFaults {
   readonly threads = Math.max(1, Math.floor(POOL_THREADS / 2));
   readonly permits = new Semaphore(this.threads);
   private count = process.resourceUsage().majorPageFault;
+  private countedAtMs = 0;
   private lookedAtMs = 0;
   private faultedAtMs = -Infinity;
 
@@ -22,8 +25,9 @@ export class PageFaults {
     const nowMs = performance.now();
     if (nowMs - this.lookedAtMs >= LOOK_EVERY_MS) {
       const count = process.resourceUsage().majorPageFault;
-      if (count > this.count) this.faultedAtMs = nowMs;
-      this.count = count;
+      const isBurst = count - this.count >= BURST.faults;
+      if (isBurst) this.faultedAtMs = nowMs;
+      if (isBurst || nowMs - this.countedAtMs >= BURST.ms) [this.count, this.countedAtMs] = [count, nowMs];
       this.lookedAtMs = nowMs;
     }
     return nowMs - this.faultedAtMs < FAULTING_MS;

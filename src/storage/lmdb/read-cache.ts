@@ -1,11 +1,21 @@
+import { sliceOfLatin1 } from '../../base/bytes.js';
 import { KIB, MIB } from '../../base/limits.js';
-import type { Slice } from '../../base/slice.js';
-import type { Key, KeyRange, Layer, Pair } from '../key-value.js';
+import { EMPTY_SLICE, type Slice } from '../../base/slice.js';
+import type { HashedKey } from '../hashed-key.js';
+import {
+  type KeyRange,
+  type Layer,
+  type Pair,
+  TABLE_PREFIX_BYTES,
+  tablePrefixIn,
+  withPrefix,
+} from '../key-value.js';
 import { KeyTable } from '../memtable/key-table.js';
 
 /** Enough for the keys of requests in flight. A much larger cache would be as slow to search as LMDB. */
 const BUDGET_BYTES = 4 * MIB;
 const MAX_VALUE_BYTES = 2 * KIB;
+const LAST_KEY_OVERHEAD_BYTES = 512;
 
 /** Bounds the read caches of all stores together, by emptying them all when they are full. */
 export class ReadBudget {
@@ -39,13 +49,16 @@ export class ReadBudget {
  */
 export class ReadCache implements Layer {
   private table = new KeyTable();
+  /** The base's last key under each table prefix that was read. */
+  private readonly lastKeys = new Map<number, Slice>();
 
   constructor(
     private readonly base: Layer,
     private readonly budget: ReadBudget,
   ) {}
 
-  find(key: Key): Slice | undefined {
+  find(key: HashedKey): Slice | undefined {
+    if (this.isPastLastKey(key)) return undefined;
     if (this.budget.isBypassed) return this.base.find(key);
     const { table } = this;
     const known = table.find(key);
@@ -54,7 +67,7 @@ export class ReadCache implements Layer {
     if (value && value.length > MAX_VALUE_BYTES) return value;
     const bytesBefore = table.sizeBytes;
     const offset = table.offsetOf(key);
-    table.setAt(offset, value?.view() ?? null);
+    table.setAt(offset, value ?? null);
     if (table.sizeBytes > bytesBefore) this.budget.grew(this, table.sizeBytes - bytesBefore);
     return value;
   }
@@ -65,5 +78,19 @@ export class ReadCache implements Layer {
 
   empty(): void {
     this.table = new KeyTable();
+    this.lastKeys.clear();
+  }
+
+  /** New timers lie past all others, and a new state has no keys in the base, so this spares most misses. */
+  private isPastLastKey(key: HashedKey): boolean {
+    return key.bytes.compare(this.lastKeys.get(tablePrefixIn(key.bytes)) ?? this.loadLastKey(key)) > 0;
+  }
+
+  private loadLastKey(key: HashedKey): Slice {
+    const [last] = this.base.range({ ...withPrefix(key.text.slice(0, TABLE_PREFIX_BYTES)), reverse: true });
+    const lastKey = last ? sliceOfLatin1(last[0]).detached() : EMPTY_SLICE;
+    this.lastKeys.set(tablePrefixIn(key.bytes), lastKey);
+    this.budget.grew(this, lastKey.length + LAST_KEY_OVERHEAD_BYTES);
+    return lastKey;
   }
 }

@@ -1,7 +1,9 @@
 import type { Slice } from '../../base/slice.js';
-import type { Key, KeyRange, Layer, Pair, Write } from '../key-value.js';
+import type { HashedKey } from '../hashed-key.js';
+import type { KeyRange, Layer, Pair } from '../key-value.js';
 import type { KeyTable } from './key-table.js';
 import type { Memtable } from './memtable.js';
+import type { TableWrite } from './overlay.js';
 
 /**
  * Keeps flushed writes in memory for as long as there is room, so that a flush does not send the next read of
@@ -16,7 +18,7 @@ export class FlushedTable implements Layer {
     return this.table?.sizeBytes ?? 0;
   }
 
-  find(key: Key): Slice | undefined {
+  find(key: HashedKey): Slice | undefined {
     const value = this.table?.find(key);
     return value === undefined ? this.base.find(key) : (value ?? undefined);
   }
@@ -26,7 +28,7 @@ export class FlushedTable implements Layer {
   }
 
   /** Passes a flush's writes through, and applies them here too. Call `endFlush` afterwards. */
-  *following(writes: Iterable<Write>): Generator<Write, void> {
+  *following(writes: Iterable<TableWrite>): Generator<TableWrite, void> {
     for (const write of writes) {
       this.table?.setAt(this.table.offsetOf(write[0]), write[1]);
       yield write;

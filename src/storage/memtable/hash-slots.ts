@@ -13,24 +13,24 @@ const PART_SHIFT = 24;
 
 /**
  * The slots of an open-addressed hash table. Each is a pair of a hash, which is odd, and a key's offset. At
- * most half of the slots are in use.
+ * most two thirds of the slots are in use.
  */
 export class HashSlots {
   sizeBytes = 8 * FIRST_SLOTS;
-  private parts = [new Uint32Array(2 * FIRST_SLOTS)];
+  private parts = [new Int32Array(2 * FIRST_SLOTS)];
   private usedSlots = [0];
 
   /** Returns the part that holds the hash. Probe it with `firstSlot` and `nextSlot`, until a hash of 0. */
-  partFor(hash: number): Uint32Array {
-    return this.parts[this.partNumber(hash)] as Uint32Array;
+  partFor(hash: number): Int32Array {
+    return this.parts[this.partNumber(hash)] as Int32Array;
   }
 
   /** Adds a slot for a key that must not be in the table yet. */
   add(hash: number, offset: number): void {
     const number = this.partNumber(hash);
-    const part = this.parts[number] as Uint32Array;
+    const part = this.parts[number] as Int32Array;
     insert(part, hash, offset);
-    if (4 * ++(this.usedSlots[number] as number) <= part.length) return;
+    if (3 * ++(this.usedSlots[number] as number) <= part.length) return;
     if (this.parts.length === 1 && part.length >= 2 * SPLIT_SLOTS) this.split(part);
     else this.grow(number, part);
   }
@@ -39,8 +39,8 @@ export class HashSlots {
     return (hash >>> PART_SHIFT) & (this.parts.length - 1);
   }
 
-  private grow(number: number, old: Uint32Array): void {
-    const part = new Uint32Array((old.length < 2 * FAST_GROWTH_SLOTS ? 8 : 2) * old.length);
+  private grow(number: number, old: Int32Array): void {
+    const part = new Int32Array((old.length < 2 * FAST_GROWTH_SLOTS ? 8 : 2) * old.length);
     for (let slot = 0; slot < old.length; slot += 2) {
       if (old[slot] !== 0) insert(part, old[slot] as number, old[slot + 1] as number);
     }
@@ -48,8 +48,8 @@ export class HashSlots {
     this.sizeBytes += part.byteLength - old.byteLength;
   }
 
-  private split(old: Uint32Array): void {
-    this.parts = Array.from({ length: PARTS }, () => new Uint32Array((2 * old.length) / PARTS));
+  private split(old: Int32Array): void {
+    this.parts = Array.from({ length: PARTS }, () => new Int32Array((2 * old.length) / PARTS));
     this.usedSlots = new Array<number>(PARTS).fill(0);
     this.sizeBytes *= 2;
     for (let slot = 0; slot < old.length; slot += 2) {
@@ -58,15 +58,15 @@ export class HashSlots {
   }
 }
 
-export function firstSlot(part: Uint32Array, hash: number): number {
+export function firstSlot(part: Int32Array, hash: number): number {
   return hash & (part.length - 2);
 }
 
-export function nextSlot(part: Uint32Array, slot: number): number {
+export function nextSlot(part: Int32Array, slot: number): number {
   return (slot + 2) & (part.length - 2);
 }
 
-function insert(part: Uint32Array, hash: number, offset: number): void {
+function insert(part: Int32Array, hash: number, offset: number): void {
   let slot = firstSlot(part, hash);
   while (part[slot] !== 0) slot = nextSlot(part, slot);
   part[slot] = hash;

@@ -1,14 +1,7 @@
-import { type Key, type KeyRange, TABLE_PREFIX_BYTES, tablePrefixOf } from '../key-value.js';
-import type { KeyTable } from './key-table.js';
+import { type Key, type KeyRange, TABLE_PREFIX_BYTES, tablePrefixIn, tablePrefixOf } from '../key-value.js';
+import { type KeyTable, REMOVED } from './key-table.js';
 import { type KeyTree, newKeyTree } from './key-tree.js';
-
-/** How many keys are sorted in one go, which keeps the thread for two or three milliseconds. */
-const RUN_KEYS = 8192;
-
-interface KeyAtOffset {
-  readonly key: Key;
-  readonly offset: number;
-}
+import { MAX_SORTED_KEYS } from './sort-keys.js';
 
 interface PrefixGroup {
   /** The table prefix. */
@@ -25,6 +18,7 @@ interface PrefixGroup {
  */
 export class KeyOrder {
   count = 0;
+  private hasTrees = false;
   private ungrouped: number[] = [];
   private readonly groups = new Map<number, PrefixGroup>();
 
@@ -40,12 +34,13 @@ export class KeyOrder {
     if (this.ungrouped.push(offset) >= this.groupSize) this.group();
   }
 
-  /** Call it for a known key that has lost its value, or has one again. */
-  update(offset: number): void {
-    const { table } = this;
-    const tree = this.groups.get(table.tablePrefixAt(offset))?.tree;
-    if (table.isRemoved(offset)) tree?.delete(table.keyOf(offset));
-    else tree?.set(table.keyOf(offset), offset);
+  /** Call it for a known key that loses its value, or gets one again. */
+  update(offset: number, hasValue: boolean): void {
+    if (!this.hasTrees) return;
+    const key = this.table.keyBytesAt(offset);
+    const tree = this.groups.get(tablePrefixIn(key))?.tree;
+    if (hasValue) tree?.set(key.latin1(), offset);
+    else tree?.delete(key.latin1());
   }
 
   hasKeysIn(tablePrefix: number): boolean {
@@ -59,27 +54,23 @@ export class KeyOrder {
     return reverse ? tree.entriesReversed(to, undefined, true) : tree.entries(from);
   }
 
-  /** Yields every key once, in sorted runs, one table prefix after another. */
-  *runs(): Generator<KeyAtOffset[], void> {
+  /** Yields every key's offset once, in runs that are short enough to sort, one table prefix after another. */
+  *runs(): Generator<number[], void> {
     this.group();
-    for (const { offsets } of [...this.groups.values()].sort(byKey)) {
-      for (let start = 0; start < offsets.length; start += RUN_KEYS) {
-        yield offsets
-          .slice(start, start + RUN_KEYS)
-          .map((offset) => ({ key: this.table.keyOf(offset), offset }))
-          .sort(byKey);
-      }
+    for (const { offsets } of [...this.groups.values()].sort((a, b) => (a.key < b.key ? -1 : 1))) {
+      for (let start = 0; start < offsets.length; start += MAX_SORTED_KEYS)
+        yield offsets.slice(start, start + MAX_SORTED_KEYS);
     }
   }
 
   private group(): void {
     if (this.ungrouped.length === 0) return;
     for (const offset of this.ungrouped) {
-      const number = this.table.tablePrefixAt(offset);
+      const number = tablePrefixIn(this.table.keyBytesAt(offset));
       const group = this.groups.get(number);
       if (group) group.offsets.push(offset);
       else {
-        const key = this.table.keyOf(offset).slice(0, TABLE_PREFIX_BYTES);
+        const key = this.table.keyAt(offset).text.slice(0, TABLE_PREFIX_BYTES);
         this.groups.set(number, { key, offsets: [offset], tree: undefined, seen: 0 });
       }
     }
@@ -91,14 +82,11 @@ export class KeyOrder {
     const group = this.groups.get(tablePrefix) as PrefixGroup;
     const { table } = this;
     group.tree ??= newKeyTree();
+    this.hasTrees = true;
     for (const { offsets, tree } = group; group.seen < offsets.length; group.seen++) {
       const offset = offsets[group.seen] as number;
-      if (!table.isRemoved(offset)) tree.set(table.keyOf(offset), offset);
+      if (table.lengthAt(offset) !== REMOVED) tree.set(table.keyBytesAt(offset).latin1(), offset);
     }
     return group.tree;
   }
-}
-
-function byKey(a: { key: Key }, b: { key: Key }): number {
-  return a.key < b.key ? -1 : 1;
 }

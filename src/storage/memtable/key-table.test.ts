@@ -1,14 +1,17 @@
+import fc from 'fast-check';
 import { expect, test } from 'vitest';
-import { KeyTable } from './key-table.js';
+import { HashedKey } from '../hashed-key.js';
+import { KeyTable, UNSET } from './key-table.js';
+import { sortedByKey } from './sort-keys.js';
 
 /** Enough for the slots to split into parts, and for those to grow. */
 const KEYS = Array.from({ length: 100_000 }, (_, index) => `part-a\xff${index}`);
 
 function tableOf(keys) {
   const table = new KeyTable();
-  const offsets = keys.map((key) => {
+  const offsets = keys.map(HashedKey.of).map((key) => {
     const offset = table.offsetOf(key);
-    table.setAt(offset, Buffer.from(key));
+    table.setAt(offset, key.bytes);
     return offset;
   });
   return { table, offsets };
@@ -16,22 +19,26 @@ function tableOf(keys) {
 
 test('a table that has grown finds each of its keys, and no other', () => {
   const { table, offsets } = tableOf(KEYS);
-  expect(KEYS.filter((key) => table.find(key)?.copy().toString() !== key)).toEqual([]);
-  expect(KEYS.filter((key, index) => table.offsetOf(key) !== offsets[index])).toEqual([]);
-  expect(KEYS.filter((key) => table.find(`${key}.`) !== undefined)).toEqual([]);
+  expect(KEYS.filter((key) => table.find(HashedKey.of(key))?.latin1() !== key)).toEqual([]);
+  expect(KEYS.filter((key, index) => table.offsetOf(HashedKey.of(key)) !== offsets[index])).toEqual([]);
+  expect(KEYS.filter((key) => table.find(HashedKey.of(`${key}.`)) !== undefined)).toEqual([]);
 });
 
 test('a key that comes from another table is the same as one that comes as a string', () => {
   const source = tableOf(KEYS);
   const { table } = tableOf(KEYS.filter((_, index) => index % 2 === 0));
-  const offsets = source.offsets.map((offset) => table.offsetOfSame(source.table, offset));
-  expect(KEYS.filter((key, index) => table.offsetOf(key) !== offsets[index])).toEqual([]);
-  expect(offsets.filter((offset) => table.lengthAt(offset) === undefined)).toHaveLength(KEYS.length / 2);
+  const offsets = source.offsets.map((offset) => table.offsetOf(source.table.keyAt(offset)));
+  expect(KEYS.filter((key, index) => table.offsetOf(HashedKey.of(key)) !== offsets[index])).toEqual([]);
+  expect(offsets.filter((offset) => table.lengthAt(offset) === UNSET)).toHaveLength(KEYS.length / 2);
 });
 
-test('keys compare in byte order, and a prefix comes first', () => {
-  const keys = ['a', 'a\x00', 'a\x7f', 'a\x80', 'b'];
-  const { table, offsets } = tableOf(keys);
-  const sorted = offsets.toReversed().sort((a, b) => table.compareKeys(a, table, b));
-  expect(sorted.map((offset) => table.keyOf(offset))).toEqual(keys);
+test('keys sort in byte order, and a prefix comes first', () => {
+  const part = fc.constantFrom('\0', '\0'.repeat(7), '\x7f', '\x80', '\xff'.repeat(5), 'a long shared part');
+  const key = fc.array(part, { maxLength: 6 }).map((parts) => parts.join(''));
+  const property = fc.property(key, fc.uniqueArray(key, { maxLength: 600, size: 'max' }), (start, ends) => {
+    const keys = ends.map((end) => start + end);
+    const { table, offsets } = tableOf(keys);
+    expect(sortedByKey(table, offsets).map((offset) => table.keyAt(offset).text)).toEqual(keys.sort());
+  });
+  fc.assert(property, { seed: 1, numRuns: 100 });
 });

@@ -3,13 +3,16 @@
 // kinds: a transaction writes to a WriteBatch (write-batch.ts), and its commit copies that batch into the
 // Memtable, or write buffer, which holds it until a flush to LMDB. flushed-table.ts then keeps it for reads.
 
+import { nextLoopTurn } from '../../base/concurrency/pacer.js';
+import { HashedKey } from '../hashed-key.js';
 import type { Layer, Write } from '../key-value.js';
-import { hashOf } from './key-hash.js';
-import { type KeyTable, PREFETCH_KEYS } from './key-table.js';
+import { type KeyTable, PREFETCH_KEYS, REMOVED } from './key-table.js';
 import { Overlay } from './overlay.js';
 
 /** New keys are grouped in batches small enough to be in the processor's cache still. */
 const GROUP_KEYS = 256;
+/** Looking at this many keys keeps the thread for about a millisecond. */
+const SLICE_KEYS = 16_384;
 const hashes = new Int32Array(PREFETCH_KEYS);
 
 /**
@@ -34,9 +37,10 @@ export class Memtable extends Overlay {
       this.apply(window);
       window.length = 0;
     };
-    for (const write of writes) {
-      hashes[window.length] = hashOf(write[0]);
-      if (window.push(write) === PREFETCH_KEYS) applyWindow();
+    for (const [anyKey, value] of writes) {
+      const key = HashedKey.of(anyKey);
+      hashes[window.length] = key.hash;
+      if (window.push([key, value]) === PREFETCH_KEYS) applyWindow();
     }
     applyWindow();
   }
@@ -54,8 +58,32 @@ export class Memtable extends Overlay {
       this.table.prefetch(hashes, count);
       for (let index = start; index < start + count; index++) {
         const offset = offsets[index] as number;
-        this.write(this.table.offsetOfSame(source, offset), source.viewAt(offset));
+        const key = source.keyAt(offset);
+        const value = source.valueAt(offset);
+        if (value) this.reserve(key, value.length, source.isNewAt(offset)).setBytes(0, value);
+        else if (!source.isNewAt(offset)) this.delete(key);
       }
     }
+  }
+
+  /**
+   * Returns the runs that a flush must write. It leaves out keys that came and went without reaching the data file,
+   * as most timers and windows do.
+   */
+  async runsToFlush(): Promise<Iterable<number[]>> {
+    const { table } = this;
+    const isNeeded = (offset: number): boolean =>
+      !table.isNewAt(offset) || table.lengthAt(offset) !== REMOVED;
+    if (!this.removedRuns) return { [Symbol.iterator]: () => this.order.runs() };
+    const runs: number[][] = [];
+    let seenKeys = 0;
+    for (const run of this.order.runs()) {
+      runs.push(run.filter(isNeeded));
+      seenKeys += run.length;
+      if (seenKeys < SLICE_KEYS) continue;
+      seenKeys = 0;
+      await nextLoopTurn();
+    }
+    return runs;
   }
 }

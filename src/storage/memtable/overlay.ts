@@ -1,5 +1,7 @@
-import type { Slice } from '../../base/slice.js';
+import { type Bytes, Slice } from '../../base/slice.js';
+import { HashedKey } from '../hashed-key.js';
 import {
+  type AnyKey,
   type Key,
   type KeyRange,
   type Layer,
@@ -9,14 +11,18 @@ import {
   type Writer,
 } from '../key-value.js';
 import { KeyOrder } from './key-order.js';
-import { KeyTable } from './key-table.js';
+import { KeyTable, REMOVED, UNSET } from './key-table.js';
 import { RemovedRuns } from './removed-runs.js';
+import { sortedByKey } from './sort-keys.js';
+
+/** A write as it lies in a table. */
+export type TableWrite = readonly [key: HashedKey, value: Slice | null];
 
 /** Writes laid over a base whose content does not change meanwhile. */
 export abstract class Overlay implements Writer {
   protected order: KeyOrder;
   /** Undefined until the first removal. */
-  private removedRuns: RemovedRuns | undefined;
+  protected removedRuns: RemovedRuns | undefined;
 
   constructor(
     public base: Layer,
@@ -31,63 +37,67 @@ export abstract class Overlay implements Writer {
     return this.order.count;
   }
 
-  hasWritten(key: Key): boolean {
-    return this.table.lengthOf(key) !== undefined;
+  hasWritten(key: AnyKey): boolean {
+    return this.table.find(HashedKey.of(key)) !== undefined;
   }
 
-  find(key: Key): Slice | undefined {
+  find(key: HashedKey): Slice | undefined {
     const value = this.table.find(key);
     return value === undefined ? this.base.find(key) : (value ?? undefined);
   }
 
-  get(key: Key): Buffer | undefined {
-    return this.find(key)?.copy();
+  get(key: AnyKey): Buffer | undefined {
+    return this.find(HashedKey.of(key))?.copy().asBuffer();
   }
 
-  put(key: Key, value: Uint8Array): void {
-    this.write(this.table.offsetOf(key), value);
+  put(key: AnyKey, value: Bytes): void {
+    this.reserve(HashedKey.of(key), value.length).setBytes(0, Slice.of(value));
   }
 
-  reserve(key: Key, sizeBytes: number): Slice {
-    return this.record(this.table.offsetOf(key), sizeBytes) as Slice;
+  reserve(key: HashedKey, sizeBytes: number, isNew = false): Slice {
+    const offset = this.record(key, sizeBytes, isNew);
+    return this.table.reserveAt(offset, sizeBytes);
   }
 
-  delete(key: Key): void {
-    this.record(this.table.offsetOf(key), null);
+  delete(key: AnyKey): void {
+    this.removedRuns ??= new RemovedRuns((text) => this.table.find(HashedKey.of(text)) === null);
+    const offset = this.record(HashedKey.of(key), REMOVED, false);
+    this.table.setAt(offset, null);
   }
 
   apply(writes: Iterable<Write>): void {
-    for (const [key, value] of writes) this.write(this.table.offsetOf(key), value);
+    for (const [key, value] of writes) {
+      if (value) this.put(key, value);
+      else this.delete(key);
+    }
   }
 
   range(range: KeyRange): Iterable<Pair> {
     return this.order.hasKeysIn(tablePrefixOf(range.from)) ? this.merged(range) : this.base.range(range);
   }
 
-  /** Yields the latest write of each key, in sorted runs. */
-  *sortedWrites(): Generator<Write, void> {
-    for (const run of this.order.runs()) {
-      for (const { key, offset } of run) yield [key, this.table.viewAt(offset)];
+  /** Yields the latest write of each key, in sorted runs. The values are valid until the next write. */
+  *sortedWrites(runs: Iterable<number[]> = this.order.runs()): Generator<TableWrite, void> {
+    const { table } = this;
+    for (const run of runs) {
+      for (const offset of sortedByKey(table, run)) {
+        // Whoever takes the writes passes them on to the base.
+        table.setNewAt(offset, false);
+        yield [table.keyAt(offset), table.valueAt(offset)];
+      }
     }
   }
 
-  protected write(offset: number, value: Uint8Array | null): void {
-    const target = this.record(offset, value?.length ?? null);
-    if (value) target?.setBytes(0, value);
-  }
-
-  /** Makes room for a value of this size and returns it, or records a removal for null. */
-  protected record(offset: number, sizeBytes: number | null): Slice | undefined {
+  /** Notes that the key is about to get a value of this size, or be REMOVED. Returns its offset. */
+  protected record(key: HashedKey, sizeBytes: number, isNew: boolean): number {
     const { table } = this;
+    const offset = table.offsetOf(key);
     const replacedBytes = table.lengthAt(offset);
-    let target: Slice | undefined;
-    if (sizeBytes === null) {
-      table.setAt(offset, null);
-      this.removedRuns ??= new RemovedRuns((key) => this.table.lengthOf(key) === null);
-    } else target = table.reserveAt(offset, sizeBytes);
-    if (table.markWritten(offset, this.generation)) this.order.add(offset);
-    else if ((replacedBytes === null) !== (sizeBytes === null)) this.order.update(offset);
-    return target;
+    if (isNew && replacedBytes === UNSET) table.setNewAt(offset, true);
+    if (table.markWrittenAt(offset, this.generation)) this.order.add(offset);
+    else if ((replacedBytes === REMOVED) !== (sizeBytes === REMOVED))
+      this.order.update(offset, sizeBytes !== REMOVED);
+    return offset;
   }
 
   /** Moves the keys at these offsets to a new table, without replaced values. Returns the new offsets. */
@@ -96,9 +106,9 @@ export abstract class Overlay implements Writer {
     this.table = new KeyTable();
     this.order = new KeyOrder(this.table, this.groupSize);
     return offsets.map((oldOffset) => {
-      const offset = this.table.offsetOfSame(old, oldOffset);
-      this.table.setAt(offset, old.viewAt(oldOffset));
-      this.table.markWritten(offset, this.generation);
+      const offset = this.table.offsetOf(old.keyAt(oldOffset));
+      this.table.setAt(offset, old.valueAt(oldOffset));
+      this.table.markWrittenAt(offset, this.generation);
       this.order.add(offset);
       return offset;
     });
@@ -113,7 +123,7 @@ export abstract class Overlay implements Writer {
         const [key, offset] = next.value;
         if (key < from || key >= to) break;
         // A later generation may have removed it.
-        const value = this.table.sliceAt(offset);
+        const value = this.table.valueAt(offset);
         if (value) return [key, value];
       }
       return undefined;
@@ -123,10 +133,10 @@ export abstract class Overlay implements Writer {
       let isReplaced = false;
       for (; our && (reverse ? our[0] >= their[0] : our[0] <= their[0]); our = nextOurs()) {
         isReplaced = our[0] === their[0];
-        yield [our[0], our[1].copy()];
+        yield [our[0], our[1].copy().asBuffer()];
       }
       if (!isReplaced) yield their;
     }
-    for (; our; our = nextOurs()) yield [our[0], our[1].copy()];
+    for (; our; our = nextOurs()) yield [our[0], our[1].copy().asBuffer()];
   }
 }

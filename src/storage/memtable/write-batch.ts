@@ -1,7 +1,8 @@
 import { MIB } from '../../base/limits.js';
-import type { Slice } from '../../base/slice.js';
+import type { HashedKey } from '../hashed-key.js';
 import type { PendingWrites } from '../key-value.js';
 import { type Key, type Layer, NOTHING, type Write } from '../key-value.js';
+import { UNSET } from './key-table.js';
 import { Overlay } from './overlay.js';
 
 /** The approximate memory that a write takes besides its key and value. */
@@ -31,12 +32,12 @@ export class WriteBatch extends Overlay implements PendingWrites {
   }
 
   *keys(): Generator<Key, void> {
-    for (const offset of this.offsets) yield this.table.keyOf(offset);
+    for (const offset of this.offsets) yield this.table.keyBytesAt(offset).latin1();
   }
 
   /** The latest write of each key. */
   *writes(): Generator<Write, void> {
-    for (const offset of this.offsets) yield [this.table.keyOf(offset), this.table.viewAt(offset)];
+    for (const offset of this.offsets) yield [this.table.keyAt(offset), this.table.valueAt(offset)];
   }
 
   /** Gives the batch's memory to later batches. Nobody may use the batch afterwards. */
@@ -44,23 +45,18 @@ export class WriteBatch extends Overlay implements PendingWrites {
     this.table.release();
   }
 
-  protected override record(keyOffset: number, sizeBytes: number | null): Slice | undefined {
-    let offset = keyOffset;
+  protected override record(key: HashedKey, sizeBytes: number, isNew: boolean): number {
+    if (this.staleBytes > this.sizeBytes + TOLERATED_STALE_BYTES) this.dropStale();
+    const offset = super.record(key, sizeBytes, isNew);
     const replacedBytes = this.table.lengthAt(offset);
     this.writeCount++;
-    this.sizeBytes += (sizeBytes ?? 0) - (replacedBytes ?? 0);
-    if (replacedBytes === undefined) {
-      this.sizeBytes += this.table.keyLengthAt(offset) + WRITE_OVERHEAD_BYTES;
+    this.sizeBytes += Math.max(0, sizeBytes) - Math.max(0, replacedBytes);
+    if (replacedBytes === UNSET) {
+      this.sizeBytes += key.bytes.length + WRITE_OVERHEAD_BYTES;
       this.offsets.push(offset);
-    } else if (replacedBytes && replacedBytes !== sizeBytes) {
+    } else if (replacedBytes > 0 && replacedBytes !== sizeBytes)
       this.staleBytes += replacedBytes + WRITE_OVERHEAD_BYTES;
-      if (this.staleBytes > this.sizeBytes + TOLERATED_STALE_BYTES) {
-        const key = this.table.keyOf(offset);
-        this.dropStale();
-        offset = this.table.offsetOf(key);
-      }
-    }
-    return super.record(offset, sizeBytes);
+    return offset;
   }
 
   /** Frees replaced values. Otherwise, rewriting one key would take memory that `sizeBytes` does not count. */

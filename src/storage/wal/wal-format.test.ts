@@ -35,9 +35,9 @@ async function writeSegment() {
 
 function replay(bytes, isLast) {
   const read = (offset, sizeBytes) => bytes.subarray(offset, offset + sizeBytes);
-  return [...readFrames({ name: 'journal', sizeBytes: bytes.length, read }, isLast)].flatMap((frame) => [
-    ...writesIn(frame),
-  ]);
+  return [...readFrames({ name: 'journal', sizeBytes: bytes.length, read }, isLast)].flatMap((frame) =>
+    Array.from(writesIn(frame), ([key, value]) => [key.text, value?.asBuffer() ?? null]),
+  );
 }
 
 function flipped(bytes, at) {

@@ -5,12 +5,14 @@
 // After its fsync a frame is followed by an empty one, which the next frame overwrites. That end mark tells a
 // damaged last frame from a torn one, and shows if an older segment was cut between two frames.
 // The marker is random for each segment, so that stored values cannot pass for frames.
+
 import { crc32 } from 'node:zlib';
 import { ByteReader, ByteWriter } from '../../base/bytes.js';
 import { checkFormatVersion, corruptStore } from '../../base/errors.js';
 import { MIB } from '../../base/limits.js';
+import type { Slice } from '../../base/slice.js';
+import { HashedKey } from '../hashed-key.js';
 import type { Write } from '../key-value.js';
-import type { KeyTable } from '../memtable/key-table.js';
 
 const MAGIC = 0x4542424a;
 const VERSION = 2;
@@ -48,27 +50,23 @@ export function endMark(marker: number): Buffer {
   return encodeHeader([marker, 0, 0]);
 }
 
-export function encodeWrite(
-  writer: ByteWriter,
-  keys: KeyTable,
-  offset: number,
-  value: Uint8Array | null,
-): void {
-  keys.writeKey(offset, writer);
-  if (value) writer.varint(value.length + 1).raw(value);
+export function encodeWrite(writer: ByteWriter, key: Slice, value: Slice | null): void {
+  writer.varint(key.length).slice(key);
+  if (value) writer.varint(value.length + 1).slice(value);
   else writer.uint8(0);
 }
 
+/** The writes lie in the frame's bytes. */
 export function* writesIn({ version, bytes }: Frame): Generator<Write, void> {
   for (const reader = new ByteReader(bytes); !reader.isAtEnd; ) {
     if (version === 1) {
       // Version 1 has 1 for a put or 0 for a removal, and then the key and the value, each after its length u32.
       const isPut = reader.uint8() === 1;
-      yield [reader.latin1(), isPut ? reader.bytes() : null];
+      yield [new HashedKey(reader.slice()), isPut ? reader.slice() : null];
     } else {
-      const key = reader.latin1(reader.varint());
+      const key = new HashedKey(reader.slice(reader.varint()));
       const sizeBytes = reader.varint() - 1;
-      yield [key, sizeBytes < 0 ? null : reader.bytes(sizeBytes)];
+      yield [key, sizeBytes < 0 ? null : reader.slice(sizeBytes)];
     }
   }
 }

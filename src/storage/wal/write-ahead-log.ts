@@ -68,7 +68,7 @@ export class WriteAheadLog {
     this.lastSynced = synced.promise;
     this.isSegmentEmpty = false;
     const bytesBefore = frame.length;
-    for (const offset of offsets) encodeWrite(frame, keys, offset, keys.viewAt(offset));
+    for (const offset of offsets) encodeWrite(frame, keys.keyBytesAt(offset), keys.valueAt(offset));
     return frame.length - bytesBefore;
   }
 

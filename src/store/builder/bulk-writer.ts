@@ -1,9 +1,10 @@
 import { join } from 'node:path';
 import { NO_BYTES } from '../../base/bytes.js';
 import { MIB } from '../../base/limits.js';
-import { EMPTY_SLICE, type Slice } from '../../base/slice.js';
+import { type Bytes, EMPTY_SLICE, Slice } from '../../base/slice.js';
 import { Table } from '../../state/encoding/keys.js';
-import type { Key, KeyRange, Pair, PendingWrites, Write } from '../../storage/key-value.js';
+import { HashedKey } from '../../storage/hashed-key.js';
+import type { AnyKey, Key, KeyRange, Pair, PendingWrites, Write } from '../../storage/key-value.js';
 import { PAST_ALL_KEYS } from '../../storage/key-value.js';
 import type { LmdbFile } from '../../storage/lmdb/lmdb-file.js';
 import { WriteBatch } from '../../storage/memtable/write-batch.js';
@@ -40,11 +41,11 @@ export class BulkWriter implements PendingWrites {
     return this.ordered.writeCount + this.held.writeCount;
   }
 
-  find(key: Key): Slice | undefined {
+  find(key: HashedKey): Slice | undefined {
     return this.held.find(key);
   }
 
-  get(key: Key): Buffer | undefined {
+  get(key: AnyKey): Buffer | undefined {
     return this.held.get(key);
   }
 
@@ -52,7 +53,7 @@ export class BulkWriter implements PendingWrites {
     return this.held.range(range);
   }
 
-  hasWritten(key: Key): boolean {
+  hasWritten(key: AnyKey): boolean {
     return this.held.hasWritten(key) || this.ordered.hasWritten(key);
   }
 
@@ -60,21 +61,21 @@ export class BulkWriter implements PendingWrites {
     return new Set([...this.ordered.keys(), ...this.held.keys()]);
   }
 
-  put(key: Key, value: Uint8Array): void {
-    this.reserve(key, value.length).setBytes(0, value);
+  put(key: AnyKey, value: Bytes): void {
+    this.reserve(HashedKey.of(key), value.length).setBytes(0, Slice.of(value));
   }
 
-  reserve(key: Key, sizeBytes: number): Slice {
-    const table = this.isInKeyOrder ? key.charCodeAt(0) : undefined;
+  reserve(key: HashedKey, sizeBytes: number): Slice {
+    const table = this.isInKeyOrder ? key.bytes.byteAt(0) : undefined;
     if (table === Table.index || table === Table.timersByKey) {
-      this.spool.add(key);
+      this.spool.add(key.text);
       return EMPTY_SLICE;
     }
     const isOrdered = (table === Table.data || table === Table.timers) && !this.held.hasWritten(key);
     return (isOrdered ? this.ordered : this.held).reserve(key, sizeBytes);
   }
 
-  delete(key: Key): void {
+  delete(key: AnyKey): void {
     this.held.delete(key);
   }
 
@@ -95,10 +96,10 @@ export class BulkWriter implements PendingWrites {
 
   private async writeOrdered(): Promise<void> {
     const writes = [...this.ordered.sortedWrites()];
-    const firstTimer = writes.findIndex(([key]) => key.charCodeAt(0) === Table.timers);
+    const firstTimer = writes.findIndex(([key]) => key.bytes.byteAt(0) === Table.timers);
     const timers = firstTimer < 0 ? [] : writes.splice(firstTimer);
     await this.file.write(writes);
-    if (timers[0]) await this.writeSpooled(timers[0][0]);
+    if (timers[0]) await this.writeSpooled(timers[0][0].text);
     await this.file.write(timers);
     this.ordered.release();
     this.ordered = new WriteBatch(this.file);

@@ -1,7 +1,7 @@
 import { EbbError, invalidOperation, quote } from '../../base/errors.js';
+import type { Slice } from '../../base/slice.js';
 import { Cell, POINT } from '../../state/cell.js';
 import type { NumericKind } from '../../state/encoding/accumulators.js';
-import { toKey } from '../../state/encoding/keys.js';
 import { clear } from '../../state/operations/clear.js';
 import { add, expect, get, put, remove } from '../../state/operations/entries.js';
 import { eraseKey } from '../../state/operations/key-contents.js';
@@ -169,6 +169,6 @@ function checkRoom({ context, engine }: Store, { kv }: Session, sizeBytes: numbe
   context.disk.checkWrite(engine, sizeBytes + Math.max(kv.sizeBytes, context.openTransactions.sizeBytes));
 }
 
-function subKey(mapKey: Buffer | undefined): string {
-  return mapKey ? toKey(mapKey) : POINT;
+function subKey(mapKey: Slice | undefined): string {
+  return mapKey?.latin1() ?? POINT;
 }

@@ -9,23 +9,32 @@ import type { StoreContext } from '../store.js';
 /** An upper bound on what a list element adds to a transaction besides its value, key and namespace. */
 const ELEMENT_OVERHEAD_BYTES = 208;
 
-const SINGLE_ENTRY: readonly Kind['type'][] = ['value', 'map'];
-const NUMERIC: readonly Kind['type'][] = ['reducing', 'stats', 'decay'];
-
-const KINDS_FOR: Record<StateAction['type'], readonly Kind['type'][]> = {
-  get: [...SINGLE_ENTRY, ...NUMERIC],
-  put: SINGLE_ENTRY,
-  expect: SINGLE_ENTRY,
-  add: NUMERIC,
-  append: ['list'],
-  replace: ['list'],
-  range: ['list', 'map'],
-  remove: ['map'],
-  clear: [...SINGLE_ENTRY, ...NUMERIC, 'list'],
-};
+/** Returns whether a state of this kind takes the action, or undefined for an action on the store. */
+function takes(kind: Kind['type'], type: Action['type']): boolean | undefined {
+  switch (type) {
+    case 'get':
+      return kind !== 'list';
+    case 'put':
+    case 'expect':
+      return kind === 'value' || kind === 'map';
+    case 'add':
+      return kind === 'reducing' || kind === 'stats' || kind === 'decay';
+    case 'append':
+    case 'replace':
+      return kind === 'list';
+    case 'range':
+      return kind === 'list' || kind === 'map';
+    case 'remove':
+      return kind === 'map';
+    case 'clear':
+      return true;
+    default:
+      return undefined;
+  }
+}
 
 export function isStateAction(action: Action): action is StateAction {
-  return action.type in KINDS_FOR;
+  return takes('value', action.type) !== undefined;
 }
 
 export function isRead({ type }: Action): boolean {
@@ -120,7 +129,7 @@ export function checkSize(what: string, sizeBytes: number, limitBytes: number): 
 
 function checkKind({ name, kind }: State, action: StateAction): void {
   const isMap = kind.type === 'map';
-  const isOfKind = KINDS_FOR[action.type].includes(kind.type);
+  const isOfKind = takes(kind.type, action.type);
   if (!isOfKind || (!isMap && mapKeyBytes(action) >= 0)) {
     const what = isOfKind ? 'a map key' : action.type;
     throw new EbbError(
@@ -135,9 +144,17 @@ function checkKind({ name, kind }: State, action: StateAction): void {
 
 /** Returns the length of the action's longest map key, or -1 if it has none. */
 function mapKeyBytes(action: StateAction): number {
-  if (action.type === 'range')
-    return Math.max(action.fromMapKey?.length ?? -1, action.toMapKey?.length ?? -1);
-  return 'mapKey' in action ? (action.mapKey?.length ?? -1) : -1;
+  switch (action.type) {
+    case 'get':
+    case 'put':
+    case 'remove':
+    case 'expect':
+      return action.mapKey?.length ?? -1;
+    case 'range':
+      return Math.max(action.fromMapKey?.length ?? -1, action.toMapKey?.length ?? -1);
+    default:
+      return -1;
+  }
 }
 
 function checkKeyBytes({ key, namespace }: Operation, mapKeyBytes: number): void {

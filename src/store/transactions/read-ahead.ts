@@ -2,7 +2,7 @@ import { LIMITS } from '../../base/limits.js';
 import { cellKey } from '../../state/encoding/keys.js';
 import type { Operation } from '../../state/operations/operation.js';
 import type { State } from '../../state/schema/descriptor.js';
-import type { Key } from '../../storage/key-value.js';
+import type { HashedKey } from '../../storage/hashed-key.js';
 import type { Store } from '../store.js';
 import { REQUEST_SLICE_WORK } from './operation-slice.js';
 
@@ -11,17 +11,17 @@ const WINDOW_OPERATIONS = 64;
 /** Decoding stops early once operations have this many values, which bounds their memory. */
 const MAX_VALUES = 16_384;
 
-export function cellKeyFor(state: State, operation: Operation): Key {
+export function cellKeyFor(state: State, operation: Operation): HashedKey {
   if (operation.cellKeyStateId !== state.id) {
     operation.cellKey = cellKey(state.id, operation);
     operation.cellKeyStateId = state.id;
   }
-  return operation.cellKey as Key;
+  return operation.cellKey as HashedKey;
 }
 
 /** Returns the keys of the cells that the operations will read first. They need not have been checked. */
-function cellKeysOf({ metadata }: Store, operations: Iterable<Operation>): Key[] {
-  const keys: Key[] = [];
+function cellKeysOf({ metadata }: Store, operations: Iterable<Operation>): HashedKey[] {
+  const keys: HashedKey[] = [];
   let state: State | undefined;
   for (const operation of operations) {
     if (state?.name !== operation.state) state = metadata.states.get(operation.state);

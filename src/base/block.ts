@@ -1,0 +1,76 @@
+// Memory that is addressed by offsets. Each operation handles several short byte strings, and making a Buffer for
+// one, or calling native code to copy it, takes longer than the copy itself.
+import { KIB } from './limits.js';
+
+/** Up to this length, copying in a loop is faster than a native call. */
+const SHORT_BYTES = 192;
+const POOL_BYTES = 64 * KIB;
+
+/** A stretch of memory, with the views through which it is read and written. */
+export class Block {
+  readonly bytes: Buffer;
+  readonly numbers: DataView;
+
+  /** Its content is undefined. */
+  static allocate(sizeBytes: number): Block {
+    return new Block(Buffer.allocUnsafeSlow(sizeBytes).buffer);
+  }
+
+  constructor(readonly memory: ArrayBufferLike) {
+    this.bytes = Buffer.from(memory);
+    this.numbers = new DataView(memory);
+  }
+}
+
+/** Hands out short stretches of shared blocks, as `Buffer.allocUnsafe` does. A block lives while any of them does. */
+class Pool {
+  private shared = Block.allocate(POOL_BYTES);
+  private usedBytes = 0;
+  /** The block of the stretch that was taken last. */
+  block = this.shared;
+
+  /** Returns where the stretch starts in `block`. A size from a damaged record must not make stretches overlap. */
+  take(sizeBytes: number): number {
+    const start = this.usedBytes;
+    if (!(sizeBytes >= 0)) throw new RangeError('a field has no valid length');
+    if (start + sizeBytes > POOL_BYTES) return this.takeFromNewBlock(sizeBytes);
+    this.usedBytes = start + sizeBytes;
+    if (this.block !== this.shared) this.block = this.shared;
+    return start;
+  }
+
+  private takeFromNewBlock(sizeBytes: number): number {
+    const isLarge = sizeBytes > POOL_BYTES / 4;
+    this.block = Block.allocate(isLarge ? sizeBytes : POOL_BYTES);
+    if (isLarge) return 0;
+    this.shared = this.block;
+    this.usedBytes = sizeBytes;
+    return 0;
+  }
+}
+
+export const pool = new Pool();
+
+/** The two stretches must be apart, or the same. */
+export function copyBytes(from: Block, fromAt: number, to: Block, toAt: number, length: number): void {
+  if (length > SHORT_BYTES) to.bytes.set(new Uint8Array(from.memory, fromAt, length), toAt);
+  else if (length < 4) for (let i = 0; i < length; i++) to.bytes[toAt + i] = from.bytes[fromAt + i] as number;
+  else {
+    const source = from.numbers;
+    const target = to.numbers;
+    // Four bytes at a time. The last four may overlap those before.
+    const last = length - 4;
+    for (let i = 0; i < last; i += 4) target.setInt32(toAt + i, source.getInt32(fromAt + i, true), true);
+    target.setInt32(toAt + last, source.getInt32(fromAt + last, true), true);
+  }
+}
+
+/** Returns how many of the first `length` bytes the two stretches have in common. */
+export function commonBytes(a: Block, aAt: number, b: Block, bAt: number, length: number): number {
+  const ours = a.numbers;
+  const theirs = b.numbers;
+  let i = 0;
+  while (i + 4 <= length && ours.getInt32(aAt + i, true) === theirs.getInt32(bAt + i, true)) i += 4;
+  while (i < length && ours.getUint8(aAt + i) === theirs.getUint8(bAt + i)) i++;
+  return i;
+}

@@ -1,0 +1,47 @@
+import { randomInt } from 'node:crypto';
+import { sliceOfLatin1 } from '../base/bytes.js';
+import type { Slice } from '../base/slice.js';
+
+/** Random, so that a client cannot choose keys that collide. */
+const SEED = randomInt(2 ** 30);
+
+/** A key as point reads and writes take it. It is built and hashed once, and then looked up in several tables. */
+export class HashedKey {
+  /** Takes text with one character for each byte. */
+  static of(key: string | HashedKey): HashedKey {
+    if (typeof key !== 'string') return key;
+    const bytes = sliceOfLatin1(key);
+    return new HashedKey(bytes, hashOf(bytes), key);
+  }
+
+  /** The bytes must not change afterwards. */
+  constructor(
+    readonly bytes: Slice,
+    readonly hash = hashOf(bytes),
+    private knownText?: string,
+  ) {}
+
+  /** The key as ranges take it. */
+  get text(): string {
+    this.knownText ??= this.bytes.latin1();
+    return this.knownText;
+  }
+}
+
+function hashOf({ block: { numbers }, start, length }: Slice): number {
+  const end = start + length;
+  let hash = SEED ^ length;
+  let at = start;
+  for (; at + 4 <= end; at += 4) hash = mix(hash, numbers.getInt32(at, true));
+  let rest = 0;
+  for (; at < end; at++) rest = (rest << 8) | numbers.getUint8(at);
+  // Thirty bits, which V8 keeps unboxed on every platform. The lowest is not part of a slot's number.
+  return (Math.imul(mix(hash, rest), 0x85ebca6b) >>> 2) | 1;
+}
+
+/** Two rounds, since after one the highest bit of a word could be undone by the next word, whatever the seed. */
+function mix(hash: number, word: number): number {
+  const first = Math.imul(hash ^ word, 0x9e3779b1);
+  const second = Math.imul(first ^ (first >>> 15), 0x2c1b3c6d);
+  return second ^ (second >>> 13);
+}
