@@ -1,7 +1,7 @@
-import { type Block, copyBytes, pool } from './block.js';
-import { type Bytes, pastTheEnd, Slice } from './slice.js';
+import { type Block, copyBytes, pool } from './slices/block.js';
+import { type Bytes, pastTheEnd, Slice } from './slices/slice.js';
 
-export { NO_BYTES } from './slice.js';
+export { NO_BYTES } from './slices/slice.js';
 
 /** Up to this length, copying in a loop is faster than a native call. */
 const SHORT_BYTES = 64;
@@ -32,13 +32,6 @@ export function sliceOfLatin1(text: string): Slice {
 /** Returns a DataView, for hot fields: on Node 20, Buffer's own read methods take five times as long. */
 export function viewOf(bytes: Uint8Array): DataView {
   return new DataView(bytes.buffer, bytes.byteOffset, bytes.length);
-}
-
-/** Returns a copy in a small Buffer's shared pool. */
-export function copyOf(bytes: Uint8Array): Buffer {
-  const copy = Buffer.allocUnsafe(bytes.length);
-  copy.set(bytes);
-  return copy;
 }
 
 /** Appends big-endian fields to a buffer that grows. */

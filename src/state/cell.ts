@@ -1,11 +1,11 @@
-import type { Slice } from '../base/slice.js';
-import { HashedKey } from '../storage/hashed-key.js';
+import type { Slice } from '../base/slices/slice.js';
 import type { AnyKey, Key } from '../storage/key-value.js';
+import { HashedKey } from '../storage/key-value.js';
 import { elementKey, elementPrefix, shardIn } from './encoding/keys.js';
 import {
   type CollectionHeader,
-  collectionHeaderIn,
-  entryIn,
+  decodeCollectionHeader,
+  decodeEntry,
   putCollectionHeader,
   putEntry,
   type Stamp,
@@ -42,7 +42,7 @@ export class Cell {
     this.key = HashedKey.of(key);
     this.isCollection = isCollection(state);
     const record = this.isCollection ? session.kv.find(this.key) : undefined;
-    this.header = record && collectionHeaderIn(record);
+    this.header = record && decodeCollectionHeader(record);
   }
 
   /** The key prefix of the collection's elements, or undefined if it has none. */
@@ -54,7 +54,7 @@ export class Cell {
   load(sub: Key): StoredEntry | undefined {
     const record = this.isCollection && !this.header ? undefined : this.session.kv.find(this.dataKey(sub));
     this.session.spend(record?.length);
-    return record && entryIn(record);
+    return record && decodeEntry(record);
   }
 
   /** Writes an entry over `previous`, which must be what `load` currently returns for `sub`. */

@@ -9,7 +9,7 @@ const PREFIX = 'position/';
 
 export function setPosition(session: Session, { source, offset, expectedOffset }: SetPosition): void {
   const key = metaKey(PREFIX + source);
-  const stored = session.kv.get(key)?.readBigInt64BE();
+  const stored = session.kv.get(key)?.int64At(0);
   const isInOrder =
     expectedOffset === undefined
       ? stored === undefined || offset > stored
@@ -39,6 +39,6 @@ export function setPosition(session: Session, { source, offset, expectedOffset }
 export function listPositions(reader: Reader): Position[] {
   return Array.from(reader.range(withPrefix(metaKey(PREFIX))), ([key, record]) => ({
     source: metaNameOf(key).slice(PREFIX.length),
-    offset: record.readBigInt64BE(),
+    offset: record.int64At(0),
   }));
 }

@@ -1,7 +1,7 @@
 import { afterAll, beforeAll, expect, test } from 'vitest';
 import { Core, STORE, stateOf } from '../../test/model/core.js';
-import { Slice } from '../base/slice.js';
-import { HashedKey } from '../storage/hashed-key.js';
+import { Slice } from '../base/slices/slice.js';
+import { HashedKey } from '../storage/key-value.js';
 import { WriteBatch } from '../storage/memtable/write-batch.js';
 import { Table } from './encoding/keys.js';
 import { decodeCollectionHeader, decodeEntry, putCollectionHeader, putEntry } from './encoding/records.js';
@@ -49,7 +49,7 @@ function written(put) {
 
 const without = (name) => () => [records[name][0], null];
 const changedSum = (change) => () => {
-  const entry = { ...decodeEntry(records.sum[1]), ...change };
+  const entry = { ...decodeEntry(Slice.of(records.sum[1])), ...change };
   return written((batch) =>
     putEntry(
       batch,
@@ -63,7 +63,7 @@ const changedSum = (change) => () => {
 const changedHeader = (change) => () =>
   written((batch) =>
     putCollectionHeader(batch, HashedKey.of(records.header[0]), {
-      ...decodeCollectionHeader(records.header[1]),
+      ...decodeCollectionHeader(Slice.of(records.header[1])),
       ...change,
     }),
   );
@@ -82,7 +82,7 @@ test.each([
   ['count of positions', without('position')],
   [
     'missing from the expiry index',
-    () => [indexKeyOf(HashedKey.of(records.sum[0]), decodeEntry(records.sum[1])), null],
+    () => [indexKeyOf(HashedKey.of(records.sum[0]), decodeEntry(Slice.of(records.sum[1]))), null],
   ],
   ['filed after its deadline', changedSum({ timestampMs: 0 })],
   ['payload of another kind', changedSum({ payload: Buffer.from('abc') })],
@@ -98,7 +98,7 @@ test.each([
   const { engine } = core.store;
   const [key, record] = damage();
   const sound = engine.get(key);
-  const undo = [key, sound ? Buffer.from(sound) : null];
+  const undo = [key, sound ?? null];
   engine.commit(WriteBatch.of([[key, record]]));
   const problems = await core.host.verify(STORE);
   engine.commit(WriteBatch.of([undo]));

@@ -1,6 +1,5 @@
-import { Slice } from '../base/slice.js';
-import { HashedKey } from '../storage/hashed-key.js';
-import { type Key, type Reader, TABLE_PREFIX_BYTES } from '../storage/key-value.js';
+import { Slice } from '../base/slices/slice.js';
+import { HashedKey, type Key, type Reader, TABLE_PREFIX_BYTES } from '../storage/key-value.js';
 import { fitsKind } from './encoding/accumulators.js';
 import {
   addressOf,
@@ -67,7 +66,7 @@ export class Verifier {
     }
   }
 
-  visit(key: Key, record: Buffer): void {
+  visit(key: Key, record: Slice): void {
     try {
       this.check(key, record);
     } catch (error) {
@@ -100,7 +99,7 @@ export class Verifier {
     return this.problems;
   }
 
-  private check(key: Key, record: Buffer): void {
+  private check(key: Key, record: Slice): void {
     const table = key.charCodeAt(0);
     const known = this.states.get(stateIdOf(key));
     if (table === Table.meta) return;
@@ -120,7 +119,7 @@ export class Verifier {
     } else this.report(key, 'is in no table');
   }
 
-  private checkData(state: State, recount: Recount, key: Key, record: Buffer): void {
+  private checkData(state: State, recount: Recount, key: Key, record: Slice): void {
     const cell = cellKeyOf(key);
     if (cellKey(state.id, addressOf(cell)).text !== cell) this.report(key, 'is in the wrong shard');
     if (cell !== this.collection?.key) this.closeCollection();
@@ -143,7 +142,7 @@ export class Verifier {
     recount.sizeBytes += sizeBytes;
   }
 
-  private checkExpiry(state: State, recount: Recount, key: Key, record: Buffer): void {
+  private checkExpiry(state: State, recount: Recount, key: Key, record: Slice): void {
     recount.queuedExpiries++;
     const { dataKey, payload } = decodeExpiry(record);
     if (!this.view.get(expiryByKeyOf(key, dataKey))) this.report(key, 'cannot be found by its key');

@@ -11,7 +11,7 @@ import { join } from 'node:path';
 import { syncPath } from '../base/durable-files.js';
 import { EbbError, shuttingDown, storageFailed } from '../base/errors.js';
 import { probes } from '../base/probes.js';
-import type { Slice } from '../base/slice.js';
+import type { Slice } from '../base/slices/slice.js';
 import { FlushProgress } from './flush-progress.js';
 import { HashedKey } from './hashed-key.js';
 import type { AnyKey, KeyRange, Layer, Pair, Reader } from './key-value.js';
@@ -127,8 +127,8 @@ export class Engine implements Reader, Flushable {
     return this.active.find(key);
   }
 
-  get(key: AnyKey): Buffer | undefined {
-    return this.find(HashedKey.of(key))?.copy().asBuffer();
+  get(key: AnyKey): Slice | undefined {
+    return this.find(HashedKey.of(key))?.copy();
   }
 
   /** Loads what memory holds of a few keys into the processor's cache. */

@@ -1,6 +1,6 @@
 import { randomInt } from 'node:crypto';
 import { sliceOfLatin1 } from '../base/bytes.js';
-import type { Slice } from '../base/slice.js';
+import type { Slice } from '../base/slices/slice.js';
 
 /** Random, so that a client cannot choose keys that collide. */
 const SEED = randomInt(2 ** 30);

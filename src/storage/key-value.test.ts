@@ -94,7 +94,8 @@ describe.each(Object.entries(SUBJECTS))('%s', (_name, create) => {
     await subject.write(writesOf({ a: 'later', large: 'small' }));
     await subject.settle();
     read();
-    for (const [a, big] of [early, late]) expect([a.toString(), big.equals(large)]).toEqual(['first', true]);
+    for (const [a, big] of [early, late])
+      expect([a.toString(), big.asBuffer().equals(large)]).toEqual(['first', true]);
   });
 
   test('bounds as long as the longest key hold in both directions', async () => {
@@ -149,7 +150,7 @@ describe.each(Object.entries(SUBJECTS))('%s', (_name, create) => {
         const limit = 1 + random(random(4) ? 5 : 500);
         expect(text(firstPairs(subject.reader, range, limit))).toBe(text(expected(range).slice(0, limit)));
       }
-      expect(subject.reader.get(from)).toEqual(model.get(from));
+      expect(subject.reader.get(from)?.asBuffer()).toEqual(model.get(from));
     }
   });
 });

@@ -1,6 +1,8 @@
 import { byteAt } from '../base/bytes.js';
-import type { Bytes, Slice } from '../base/slice.js';
+import type { Bytes, Slice } from '../base/slices/slice.js';
 import type { HashedKey } from './hashed-key.js';
+
+export { HashedKey } from './hashed-key.js';
 
 /** A byte string with one character per byte (latin1), so it compares in byte order and can key a Map. */
 export type Key = string;
@@ -8,7 +10,7 @@ export type Key = string;
 /** A key in either of its forms. */
 export type AnyKey = Key | HashedKey;
 
-export type Pair = readonly [key: Key, value: Buffer];
+export type Pair = readonly [key: Key, value: Slice];
 
 /** A key's new value, or null for its removal. The value may be a view that the next write changes. */
 export type Write = readonly [key: AnyKey, value: Bytes | null];
@@ -43,7 +45,7 @@ export interface Layer {
 
 export interface Reader extends Layer {
   /** Returns a copy of the value. */
-  get(key: AnyKey): Buffer | undefined;
+  get(key: AnyKey): Slice | undefined;
 }
 
 export const NOTHING: Reader = { find: () => undefined, get: () => undefined, range: () => [] };

@@ -16,7 +16,7 @@ const FLUSH_AT = 0.78;
  */
 const CLOSED_PER_UNFLUSHED_BYTE = 0.22;
 /** A flush also starts when the active journals are this many times the memory. That bounds a restart's replay. */
-const JOURNAL_PER_MEMORY = 1.5;
+const JOURNAL_PER_MEMORY = 2.5;
 
 /** More at once would delay the journals' fsyncs, and take the threads that run them. */
 const CONCURRENT_FLUSHES = 2;

@@ -1,12 +1,12 @@
 // Which keys are hot and which collections are large, from bounded sketches that are kept in memory only.
 
 import type { Clock } from '../base/clock.js';
-import type { Slice } from '../base/slice.js';
+import type { Slice } from '../base/slices/slice.js';
 import type { Cell } from '../state/cell.js';
 import { addressIn, toBytes } from '../state/encoding/keys.js';
 import type { State } from '../state/schema/descriptor.js';
-import { HashedKey } from '../storage/hashed-key.js';
 import type { Key } from '../storage/key-value.js';
+import { HashedKey } from '../storage/key-value.js';
 
 /** A key with more than one in this many of the sampled operations is sure to be found. */
 const HOT_COUNTERS = 64;

@@ -4,7 +4,7 @@ import { rmSync } from 'node:fs';
 import { Readable } from 'node:stream';
 import { pino } from 'pino';
 import { onTestFinished } from 'vitest';
-import { Slice } from '../../src/base/slice.js';
+import { Slice } from '../../src/base/slices/slice.js';
 import { Host } from '../../src/host/host.js';
 import { readSnapshots } from '../../src/snapshot/format/file.js';
 import type { Operation } from '../../src/state/operations/operation.js';
@@ -102,7 +102,7 @@ export class Core {
     const view = await this.store.engine.pin();
     const records = Array.from(view.range({ from: '\0', to: '\xff' }), ([key, record]) => [
       key,
-      Buffer.from(record),
+      record.asBuffer(),
     ]);
     view.release();
     return records;

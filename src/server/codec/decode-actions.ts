@@ -3,7 +3,7 @@
 import { NO_BYTES } from '../../base/bytes.js';
 import { EbbError, invalidOperation } from '../../base/errors.js';
 import { LIMITS } from '../../base/limits.js';
-import { EMPTY_SLICE, type Slice } from '../../base/slice.js';
+import { EMPTY_SLICE, type Slice } from '../../base/slices/slice.js';
 import type { AckEvents__Output } from '../../gen/ebbstore/v1/AckEvents.js';
 import type { Add__Output } from '../../gen/ebbstore/v1/Add.js';
 import type { AdvanceWatermark__Output } from '../../gen/ebbstore/v1/AdvanceWatermark.js';

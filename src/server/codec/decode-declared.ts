@@ -1,5 +1,5 @@
 // Clients repeat a state's declaration in each operation, so each distinct one is decoded only once.
-import type { Slice } from '../../base/slice.js';
+import type { Slice } from '../../base/slices/slice.js';
 import type { StateDescriptor__Output } from '../../gen/ebbstore/v1/StateDescriptor.js';
 import type { Encoding } from '../../state/schema/descriptor.js';
 import { decoder } from './contract.js';

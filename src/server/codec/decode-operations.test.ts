@@ -6,7 +6,7 @@ import protobuf from 'protobufjs';
 import { expect, test } from 'vitest';
 import { fuzzing } from '../../../test/support/form.js';
 import { NO_BYTES } from '../../base/bytes.js';
-import { Slice } from '../../base/slice.js';
+import { Slice } from '../../base/slices/slice.js';
 import { decodeOperationsRequest } from './decode-operations.js';
 
 const root = new protobuf.Root();

@@ -3,7 +3,7 @@
 
 import { NO_BYTES } from '../../base/bytes.js';
 import { EbbError, invalidOperation } from '../../base/errors.js';
-import { EMPTY_SLICE } from '../../base/slice.js';
+import { EMPTY_SLICE } from '../../base/slices/slice.js';
 import type { Operation__Output } from '../../gen/ebbstore/v1/Operation.js';
 import type { OwnRequest__Output } from '../../gen/ebbstore/v1/OwnRequest.js';
 import type { Action, Operation } from '../../state/operations/operation.js';

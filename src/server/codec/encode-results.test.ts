@@ -1,7 +1,7 @@
 import fc from 'fast-check';
 import { expect, test } from 'vitest';
 import { EbbError } from '../../base/errors.js';
-import { Slice } from '../../base/slice.js';
+import { Slice } from '../../base/slices/slice.js';
 import { decoder, directEncoder } from './contract.js';
 import { encodeResults, RESULTS_TAG } from './encode-results.js';
 import { resultMessage } from './messages.js';

@@ -1,7 +1,7 @@
 // Results of reads and writes are encoded by hand: the general encoder makes a dozen objects for each entry.
 
 import { ByteWriter } from '../../base/bytes.js';
-import { Slice } from '../../base/slice.js';
+import { Slice } from '../../base/slices/slice.js';
 import type { Entry as EntryMessage } from '../../gen/ebbstore/v1/Entry.js';
 import type { ExecuteResponse } from '../../gen/ebbstore/v1/ExecuteResponse.js';
 import type { OwnResponse } from '../../gen/ebbstore/v1/OwnResponse.js';

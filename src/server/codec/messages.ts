@@ -1,7 +1,7 @@
 // Converts the core's results to the contract's messages.
 
 import Long from 'long';
-import { Slice } from '../../base/slice.js';
+import { Slice } from '../../base/slices/slice.js';
 import type { Entry as EntryMessage } from '../../gen/ebbstore/v1/Entry.js';
 import type { Event as EventMessage } from '../../gen/ebbstore/v1/Event.js';
 import { Outcome } from '../../gen/ebbstore/v1/Outcome.js';

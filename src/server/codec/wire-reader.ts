@@ -1,7 +1,7 @@
 import { isUtf8 } from 'node:buffer';
-import type { Block } from '../../base/block.js';
 import { byteAt } from '../../base/bytes.js';
-import { Slice } from '../../base/slice.js';
+import type { Block } from '../../base/slices/block.js';
+import { Slice } from '../../base/slices/slice.js';
 
 export const VARINT = 0;
 const FIXED64 = 1;

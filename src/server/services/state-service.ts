@@ -8,7 +8,7 @@ import type { UntypedServiceImplementation } from '@grpc/grpc-js';
 import type { Logger } from 'pino';
 import { Condition } from '../../base/concurrency/condition.js';
 import { nextLoopTurn } from '../../base/concurrency/pacer.js';
-import { EMPTY_SLICE, Slice } from '../../base/slice.js';
+import { EMPTY_SLICE, Slice } from '../../base/slices/slice.js';
 import type { Result as ResultMessage } from '../../gen/ebbstore/v1/Result.js';
 import type { StateServiceHandlers } from '../../gen/ebbstore/v1/StateService.js';
 import type { Host } from '../../host/host.js';

@@ -1,5 +1,5 @@
 import { LIMITS } from '../../base/limits.js';
-import { Slice } from '../../base/slice.js';
+import { Slice } from '../../base/slices/slice.js';
 import { fitsKind } from '../../state/encoding/accumulators.js';
 import { type ChangeRecord, isLogical } from '../../state/transfer/changes.js';
 import type { EntryRecord, ExpiryRecord } from '../../state/transfer/logical-records.js';

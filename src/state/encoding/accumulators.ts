@@ -2,7 +2,7 @@
 //   reducing  int64 or double    stats  count sum min max mean m2    decay  sum, time of the newest term
 
 import { EbbError, invalidOperation } from '../../base/errors.js';
-import { Slice } from '../../base/slice.js';
+import { Slice } from '../../base/slices/slice.js';
 import type { Content } from '../operations/operation.js';
 import type { Kind } from '../schema/descriptor.js';
 

@@ -3,7 +3,7 @@
 import { randomBytes } from 'node:crypto';
 import { invalidOperation } from '../../base/errors.js';
 import { LIMITS } from '../../base/limits.js';
-import { Slice } from '../../base/slice.js';
+import { Slice } from '../../base/slices/slice.js';
 import { type Key, TABLE_PREFIX_BYTES } from '../../storage/key-value.js';
 import { SERIAL_BYTES, Table, toBytes, writeSerial } from './keys.js';
 import { eventIdOf } from './records.js';
@@ -22,7 +22,7 @@ export function newEventId(): Slice {
   return id;
 }
 
-export function tokenFor(key: Key, record: Buffer): Buffer {
+export function tokenFor(key: Key, record: Slice): Buffer {
   return toBytes(eventIdOf(record) + key);
 }
 

@@ -2,7 +2,7 @@
 // clients send back in event-tokens.ts and page-tokens.ts.
 
 import { byteAt, NO_BYTES, sliceOfLatin1, writeLatin1 } from '../../base/bytes.js';
-import { type Bytes, Slice } from '../../base/slice.js';
+import { type Bytes, Slice } from '../../base/slices/slice.js';
 // The layout of every key. Each starts with a table prefix: a table, a 32-bit id and one more byte.
 //   meta     01 0 0            name
 //   counts   01 state 0        [shard]
@@ -13,8 +13,7 @@ import { type Bytes, Slice } from '../../base/slice.js';
 //   garbage  06 0 0            a prefix whose keys are to be removed
 //   by key   07 0 shard        key namespace domain time          a second record per timer, to find a key's timers
 //   by key   08 state 0        key serial                         each expiry again, so that a key's can be found
-import { HashedKey } from '../../storage/hashed-key.js';
-import { type Key, TABLE_PREFIX_BYTES } from '../../storage/key-value.js';
+import { HashedKey, type Key, TABLE_PREFIX_BYTES } from '../../storage/key-value.js';
 import type { Address, Timer } from '../operations/operation.js';
 import type { TimeDomain } from '../schema/descriptor.js';
 

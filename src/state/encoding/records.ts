@@ -1,9 +1,8 @@
 // The layout of the values in the data and expiries tables. Times and counts are big-endian doubles.
 
 import { ByteReader, ByteWriter } from '../../base/bytes.js';
-import { Slice } from '../../base/slice.js';
-import type { HashedKey } from '../../storage/hashed-key.js';
-import type { Key, Writer } from '../../storage/key-value.js';
+import type { Slice } from '../../base/slices/slice.js';
+import type { HashedKey, Key, Writer } from '../../storage/key-value.js';
 
 /** What decides when an entry expires. */
 export interface Stamp {
@@ -64,7 +63,7 @@ export function putEntry(
   record.setBytes(payloadAt, payload);
 }
 
-export function entryIn(record: Slice): StoredEntry {
+export function decodeEntry(record: Slice): StoredEntry {
   const flags = record.byteAt(0);
   return {
     timestampMs: record.doubleAt(TIMESTAMP_AT),
@@ -72,10 +71,6 @@ export function entryIn(record: Slice): StoredEntry {
     indexedAtMs: flags === IS_UNINDEXED ? undefined : record.doubleAt(INDEXED_AT),
     payload: record.from(payloadAfter(flags)),
   };
-}
-
-export function decodeEntry(record: Buffer): StoredEntry {
-  return entryIn(Slice.of(record));
 }
 
 function payloadAfter(flags: number): number {
@@ -90,17 +85,13 @@ export function putCollectionHeader(writer: Writer, key: HashedKey, header: Coll
   record.setDouble(24, header.appended);
 }
 
-export function collectionHeaderIn(record: Slice): CollectionHeader {
+export function decodeCollectionHeader(record: Slice): CollectionHeader {
   return {
     generation: record.doubleAt(0),
     count: record.doubleAt(8),
     sizeBytes: record.doubleAt(16),
     appended: record.doubleAt(24),
   };
-}
-
-export function decodeCollectionHeader(record: Buffer): CollectionHeader {
-  return collectionHeaderIn(Slice.of(record));
 }
 
 /** The record starts with the event's id, as a timer's record does, so `eventIdOf` reads both. */
@@ -112,7 +103,7 @@ export function encodeExpiry(
   return writer.bytes(id).latin1(dataKey).double(timestampMs).double(expiresAtMs).bytes(payload).finish();
 }
 
-export function decodeExpiry(record: Buffer): QueuedExpiry {
+export function decodeExpiry(record: Slice): QueuedExpiry {
   const reader = new ByteReader(record);
   reader.latin1();
   return {
@@ -129,6 +120,6 @@ export function putTimer(writer: Writer, key: HashedKey, id: Slice, isNew: boole
   record.setBytes(4, id);
 }
 
-export function eventIdOf(record: Buffer): Key {
+export function eventIdOf(record: Slice): Key {
   return new ByteReader(record).latin1();
 }

@@ -2,7 +2,7 @@
 
 import { sliceOfLatin1 } from '../../base/bytes.js';
 import { EbbError } from '../../base/errors.js';
-import type { Slice } from '../../base/slice.js';
+import type { Slice } from '../../base/slices/slice.js';
 import type { Key } from '../../storage/key-value.js';
 import { type Cell, POINT } from '../cell.js';
 import { contentOf, fold, type NumericKind, notAfter } from '../encoding/accumulators.js';

@@ -2,7 +2,7 @@
 
 import { NO_BYTES } from '../../base/bytes.js';
 import { PAGE } from '../../base/limits.js';
-import type { Bytes } from '../../base/slice.js';
+import type { Bytes, Slice } from '../../base/slices/slice.js';
 import {
   firstPairs,
   type Key,
@@ -97,7 +97,7 @@ export function eraseKey(session: Session, key: Bytes): Result {
       if (!hasRoom()) break;
       queued.push(at);
     }
-    for (const at of queued) dequeueExpiry(session, state, at, session.kv.get(at) as Buffer);
+    for (const at of queued) dequeueExpiry(session, state, at, session.kv.get(at) as Slice);
   }
   return erased;
 }
@@ -117,7 +117,7 @@ function* itemsOf(
   }
   for (const state of keyedStates(session)) {
     for (const at of expiriesOf(session, state, key, resumeAt)) {
-      const record = session.kv.get(at) as Buffer;
+      const record = session.kv.get(at) as Slice;
       yield [at, expiryEvent(state, at, record)];
       session.spend(record.length);
     }

@@ -1,4 +1,4 @@
-import type { Slice } from '../../base/slice.js';
+import type { Slice } from '../../base/slices/slice.js';
 import type { Cell } from '../cell.js';
 import { serialKey } from '../encoding/keys.js';
 import type { CollectionHeader } from '../encoding/records.js';

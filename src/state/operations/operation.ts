@@ -3,8 +3,8 @@
 // cross cells by way of walk.ts. result-size.ts bounds the size of a response.
 
 import type { EbbError } from '../../base/errors.js';
-import type { Slice } from '../../base/slice.js';
-import type { HashedKey } from '../../storage/hashed-key.js';
+import type { Slice } from '../../base/slices/slice.js';
+import type { HashedKey } from '../../storage/key-value.js';
 import type { Encoding, TimeDomain } from '../schema/descriptor.js';
 
 export interface Operation {

@@ -1,5 +1,5 @@
 // Upper bounds on the size of results once they are encoded, which keep responses within clients' limits.
-import { Slice } from '../../base/slice.js';
+import { Slice } from '../../base/slices/slice.js';
 import type { Entry, Event, KeyedEntry, Result } from './operation.js';
 
 /** The size of a field's tag and length. */

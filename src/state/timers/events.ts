@@ -3,7 +3,7 @@
 // token. An event stays stored, and is delivered again, until its token is acknowledged.
 
 import { PAGE } from '../../base/limits.js';
-import { Slice } from '../../base/slice.js';
+import { Slice } from '../../base/slices/slice.js';
 import type { Key } from '../../storage/key-value.js';
 import { POINT } from '../cell.js';
 import { parseToken, tokenFor } from '../encoding/event-tokens.js';
@@ -103,7 +103,7 @@ function holdsEventClock(session: Session, events: readonly Event[]): boolean {
   );
 }
 
-export function expiryEvent(state: State, key: Key, record: Buffer): Event {
+export function expiryEvent(state: State, key: Key, record: Slice): Event {
   const { dataKey, timestampMs, expiresAtMs, payload } = decodeExpiry(record);
   const sub = isCollection(state) ? subKeyOf(cellKeyOf(dataKey), dataKey) : POINT;
   // Read as of its deadline, so that a decayed sum does not depend on when the entry was found.
@@ -114,7 +114,7 @@ export function expiryEvent(state: State, key: Key, record: Buffer): Event {
   return { token: tokenFor(key, record), ...addressOf(dataKey), expiry: { state: state.name, entry } };
 }
 
-function dequeue(session: Session, key: Key, record: Buffer): void {
+function dequeue(session: Session, key: Key, record: Slice): void {
   const stateId = stateIdOf(key);
   // The queue of a dropped state is garbage already.
   const state = [...session.metadata.states.values()].find(({ id }) => id === stateId);

@@ -1,4 +1,4 @@
-import { Slice } from '../../base/slice.js';
+import { Slice } from '../../base/slices/slice.js';
 import { Cell, POINT } from '../cell.js';
 import { cellKey, elementPrefix, serialKey, toKey } from '../encoding/keys.js';
 import { isCollection, type State } from '../schema/descriptor.js';

@@ -1,7 +1,9 @@
 // Moves state in and out of a store as logical records: its content without its key layout, as snapshots hold
 // it. This file exports a whole store, and changes.ts exports changed keys for a checkpoint's delta.
 // import-records.ts writes records into a store.
+
 import { NO_BYTES } from '../../base/bytes.js';
+import type { Slice } from '../../base/slices/slice.js';
 import { type Key, type KeyRange, resumed, TABLE_PREFIX_BYTES, withPrefix } from '../../storage/key-value.js';
 import {
   addressOf,
@@ -118,7 +120,7 @@ export function entryRecord(
   };
 }
 
-export function expiryRecord(state: State, key: Key, record: Buffer): ExpiryRecord {
+export function expiryRecord(state: State, key: Key, record: Slice): ExpiryRecord {
   const { dataKey, ...expiry } = decodeExpiry(record);
   const mapKey = state.kind.type === 'map' ? toBytes(subKeyOf(cellKeyOf(dataKey), dataKey)) : NO_BYTES;
   const serial = serialOf(key.slice(TABLE_PREFIX_BYTES));

@@ -1,7 +1,7 @@
 // The expiry index, which orders a state's entries by time. Every entry that can expire is indexed exactly once.
 // An entry under its state's TTL is indexed by timestamp and not by deadline, so that changing or removing that
 // TTL needs no reindexing. An entry with its own TTL is indexed by deadline.
-import type { HashedKey } from '../../storage/hashed-key.js';
+import type { HashedKey } from '../../storage/key-value.js';
 import { type KeyRange, prefixEnd } from '../../storage/key-value.js';
 import {
   BUCKETS,

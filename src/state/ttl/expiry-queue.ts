@@ -1,5 +1,5 @@
 import { NO_BYTES } from '../../base/bytes.js';
-import type { Bytes } from '../../base/slice.js';
+import type { Bytes, Slice } from '../../base/slices/slice.js';
 import { type Key, type KeyRange, prefixEnd, withPrefix } from '../../storage/key-value.js';
 import { newEventId } from '../encoding/event-tokens.js';
 import {
@@ -22,7 +22,7 @@ export function queueExpiry(session: Session, state: State, expiry: QueuedExpiry
 }
 
 /** `record` is the one that is stored under the queue's `key`. */
-export function dequeueExpiry(session: Session, state: State, key: Key, record: Buffer): void {
+export function dequeueExpiry(session: Session, state: State, key: Key, record: Slice): void {
   const { kv } = session;
   const byKey = expiryByKeyOf(key, decodeExpiry(record).dataKey);
   // An acknowledgement must count the same towards the transaction's limit, whether this transaction queued

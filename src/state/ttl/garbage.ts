@@ -1,6 +1,13 @@
 // Dropped states and cleared collections vanish at once, and their keys are removed here, later.
-import { HashedKey } from '../../storage/hashed-key.js';
-import { firstPairs, type Key, prefixEnd, TABLE_PREFIX_BYTES, withPrefix } from '../../storage/key-value.js';
+import {
+  firstPairs,
+  HashedKey,
+  type Key,
+  type Pair,
+  prefixEnd,
+  TABLE_PREFIX_BYTES,
+  withPrefix,
+} from '../../storage/key-value.js';
 import { BUCKETS, SHARDS, Table, tablePrefix, toBytes, toKey } from '../encoding/keys.js';
 import { decodeEntry } from '../encoding/records.js';
 import type { State } from '../schema/descriptor.js';
@@ -47,7 +54,7 @@ export function reclaim(session: Session, workLimit: number): boolean {
 }
 
 function removeFrom(session: Session, prefix: Key, from: Key, workLimit: number): Key | undefined {
-  const doomed: [Key, Buffer][] = [];
+  const doomed: Pair[] = [];
   let nextKey: Key | undefined;
   for (const [key, record] of session.kv.range({ from, to: prefixEnd(prefix) })) {
     if (session.work >= workLimit) {

@@ -3,7 +3,7 @@
 import { type FileHandle, open } from 'node:fs/promises';
 import { join } from 'node:path';
 import { KIB } from '../../base/limits.js';
-import { isIntact } from './checksums.js';
+import { checked } from './checksums.js';
 import { DATA_FILE, damagedDataFile } from './lmdb-file.js';
 import {
   DATA_VERSION,
@@ -33,15 +33,14 @@ export async function checkDataFile(directory: string, hasChecksums = true): Pro
     const pages = new PageReader(handle, meta, (await handle.stat()).size);
     await walkTree(pages, meta.subarray(META.dataTree), {
       compare: compareBytes,
-      isSound: (record, keyBytes) => !hasChecksums || isIntact(record, keyBytes),
+      isSound: (key, value) => !hasChecksums || checked(key, value) !== undefined,
     });
     // A page that is both free and in use would be overwritten. It also gives away a pointer to an outdated page.
     await walkTree(pages, meta.subarray(META.freeTree), {
       compare: (a, aStart, _aEnd, b, bStart) => uint64(a, aStart) - uint64(b, bStart),
-      isSound: (record, keyBytes) => {
-        const list = Buffer.from(record.buffer, record.byteOffset + keyBytes, record.length - keyBytes);
-        for (const [first, count] of freeRuns(list)) pages.noteFree(first, count);
-        return keyBytes === FREE_KEY_BYTES;
+      isSound: (key, list) => {
+        for (const [first, count] of freeRuns(list.asBuffer())) pages.noteFree(first, count);
+        return key.length === FREE_KEY_BYTES;
       },
     });
   } catch (error) {

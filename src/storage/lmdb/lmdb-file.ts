@@ -4,18 +4,18 @@
 // builds a copy of a live file without its free pages.
 
 import { join } from 'node:path';
-import { copyOf, NO_BYTES, sliceOfLatin1 } from '../../base/bytes.js';
+import { ByteWriter, NO_BYTES, sliceOfLatin1 } from '../../base/bytes.js';
 import { Deferred } from '../../base/concurrency/deferred.js';
 import { nextLoopTurn } from '../../base/concurrency/pacer.js';
 import { syncPath } from '../../base/durable-files.js';
 import { corruptStore, type EbbError } from '../../base/errors.js';
 import { MIB } from '../../base/limits.js';
-import { Slice } from '../../base/slice.js';
+import { Slice } from '../../base/slices/slice.js';
 import { HashedKey } from '../hashed-key.js';
 import type { AnyKey, Key, KeyRange, Pair, Reader, Write } from '../key-value.js';
 import { PAST_ALL_KEYS } from '../key-value.js';
-import { checked, withChecksum } from './checksums.js';
-import { asSystemError, causeOfFailedCommit, statsOf } from './lmdb-internals.js';
+import { checked, writeWithChecksum } from './checksums.js';
+import { asSystemError, Cursor, causeOfFailedCommit, statsOf } from './lmdb-internals.js';
 import { type Access, type Database, type LmdbTransaction, openLmdb } from './lmdb-open.js';
 
 export const DATA_FILE = 'data.mdb';
@@ -57,6 +57,7 @@ export class LmdbFile implements Reader {
   private db: Database;
   private readonly pins = new Set<PinnedView>();
   private readonly openRanges = new Set<Iterator<unknown>>();
+  private idleCursors: Cursor<LmdbTransaction>[] = [];
   private readonly fetches = new Set<Promise<void>>();
   private isReopening = false;
   private isClosed = false;
@@ -90,8 +91,8 @@ export class LmdbFile implements Reader {
     };
   }
 
-  get(key: AnyKey, transaction?: LmdbTransaction): Buffer | undefined {
-    return this.find(HashedKey.of(key), transaction)?.asBuffer();
+  get(key: AnyKey, transaction?: LmdbTransaction): Slice | undefined {
+    return this.find(HashedKey.of(key), transaction);
   }
 
   /** The value is a copy. */
@@ -101,21 +102,20 @@ export class LmdbFile implements Reader {
     return stored && this.valueOf(bytes, stored);
   }
 
-  *range({ from, to, reverse }: KeyRange, transaction?: LmdbTransaction): Generator<Pair, void> {
-    if (from >= to) return;
-    const bounds = reverse
-      ? { start: to, end: from, reverse, exclusiveStart: true, inclusiveEnd: true, transaction }
-      : { start: from, end: to, transaction };
-    const entries = this.db.getRange(bounds)[Symbol.iterator]();
+  *range(range: KeyRange, transaction?: LmdbTransaction): Generator<Pair, void> {
+    if (range.from >= range.to) return;
+    const cursor = this.idleCursors.pop() ?? new Cursor<LmdbTransaction>(this.db);
+    const entries = cursor.read(range, transaction);
     this.openRanges.add(entries);
     try {
       for (let next = entries.next(); !next.done; next = entries.next()) {
         const { key, value } = next.value;
-        yield [key, this.valueOf(sliceOfLatin1(key), value).asBuffer()];
+        yield [key, this.valueOf(sliceOfLatin1(key), value)];
         if (this.isClosed) throw new Error('the data file was closed during a read');
       }
     } finally {
       if (this.openRanges.delete(entries)) entries.return?.();
+      if (cursor.db === this.db) this.idleCursors.push(cursor);
     }
   }
 
@@ -138,21 +138,25 @@ export class LmdbFile implements Reader {
     beforeCommit?: () => Promise<void>,
   ): Promise<void> {
     const rest = writes[Symbol.iterator]();
-    let next = nextRecord(rest);
+    const values = new ByteWriter();
+    let next = nextWrite(rest);
     while (next) {
       const share = Math.max(LEAST_COMMIT_SHARE, await pace());
       const isAppending = this.isAboveAll(next[0]);
       const records: StoredRecord[] = [];
       let sizeBytes = 0;
+      // LMDB is done with the last commit's values. Fresh memory would cost a page fault for each 4 KiB.
+      values.clear();
       for (
         ;
         next && records.length < share * COMMIT_WRITES && sizeBytes < share * COMMIT_BYTES;
-        next = nextRecord(rest)
+        next = nextWrite(rest)
       ) {
-        if (this.isAboveAll(next[0])) this.highestKey = next[0];
+        const [key, value] = next;
+        if (this.isAboveAll(key)) this.highestKey = key;
         else if (isAppending) break;
-        sizeBytes += next[0].length + (next[1]?.length ?? 0);
-        records.push(next);
+        sizeBytes += key.length + (value?.length ?? 0);
+        records.push([key, value && storedForm(values, key, value)]);
       }
       await beforeCommit?.();
       await (isAppending ? this.append(records) : this.commit(records));
@@ -216,6 +220,7 @@ export class LmdbFile implements Reader {
     await nextLoopTurn();
     await this.db.close();
     this.db = openLmdb(this.directory, access);
+    this.idleCursors = [];
     this.access = access;
     this.isReopening = false;
   }
@@ -241,7 +246,8 @@ export class LmdbFile implements Reader {
   }
 
   private valueOf(key: Slice, stored: Uint8Array): Slice {
-    const value = this.access === 'format-1' ? Slice.of(copyOf(stored)) : checked(key, stored);
+    const copy = Slice.copyOf(stored);
+    const value = this.access === 'format-1' ? copy : checked(key, copy);
     if (value) return value;
     const error = damagedDataFile('a record does not match its checksum');
     this.onDamage?.(error);
@@ -272,10 +278,17 @@ export class LmdbFile implements Reader {
   }
 }
 
-function nextRecord(writes: Iterator<Write>): StoredRecord | undefined {
+function nextWrite(writes: Iterator<Write>): readonly [key: Slice, value: Slice | null] | undefined {
   const next = writes.next();
   if (next.done) return undefined;
   const [key, value] = next.value;
-  const bytes = typeof key === 'string' ? sliceOfLatin1(key) : key.bytes;
-  return [bytes, value && withChecksum(bytes, Slice.of(value))];
+  return [typeof key === 'string' ? sliceOfLatin1(key) : key.bytes, value && Slice.of(value)];
+}
+
+/** Appends the value and its checksum to `values`, and returns them. */
+function storedForm(values: ByteWriter, key: Slice, value: Slice): Uint8Array {
+  const offset = values.length;
+  writeWithChecksum(values, key, value);
+  const { block, start, length } = values.written().from(offset);
+  return new Uint8Array(block.memory, start, length);
 }

@@ -1,6 +1,7 @@
 // Everything that relies on private or undocumented parts of lmdb. Check this file when you upgrade it.
 import { getSystemErrorName } from 'node:util';
 import { NO_BYTES } from '../../base/bytes.js';
+import type { Key, KeyRange } from '../key-value.js';
 
 // The layout of LMDB's data file: 64 bits, little-endian, data version 2.
 export const PAGE = {
@@ -74,6 +75,43 @@ export function statsOf(database: { getStats(): object }): LmdbStats {
 /** The lmdb module lists every database that it ever opened, and never reads the list. */
 export function forgetOpenedDatabases(lmdb: object): void {
   (Reflect.get(lmdb, 'allDbs') as Map<string, unknown>).clear();
+}
+
+interface RangeOptions<Transaction> {
+  start?: Key;
+  end?: Key;
+  reverse?: boolean;
+  exclusiveStart?: boolean;
+  inclusiveEnd?: boolean;
+  transaction?: Transaction;
+}
+
+interface Entry {
+  readonly key: Key;
+  readonly value: Uint8Array;
+}
+
+/**
+ * Reads one range after another. `getRange` takes longer than reading ten records does, but lmdb looks at its options
+ * only when an iteration starts, so its result can be used again.
+ */
+export class Cursor<Transaction> {
+  private readonly options: RangeOptions<Transaction> = {};
+  private readonly entries: Iterable<Entry>;
+
+  constructor(readonly db: { getRange(options: RangeOptions<Transaction>): Iterable<Entry> }) {
+    this.entries = db.getRange(this.options);
+  }
+
+  /** The last range must be finished or closed. */
+  read({ from, to, reverse = false }: KeyRange, transaction?: Transaction): Iterator<Entry> {
+    const { options } = this;
+    options.start = reverse ? to : from;
+    options.end = reverse ? from : to;
+    options.reverse = options.exclusiveStart = options.inclusiveEnd = reverse;
+    options.transaction = transaction;
+    return this.entries[Symbol.iterator]();
+  }
 }
 
 let lastShared: Buffer | undefined;

@@ -5,7 +5,7 @@ import { join } from 'node:path';
 import * as lmdb from 'lmdb';
 import { PRIVATE_FILE } from '../../base/durable-files.js';
 import { KIB } from '../../base/limits.js';
-import type { Slice } from '../../base/slice.js';
+import type { Slice } from '../../base/slices/slice.js';
 import type { Key } from '../key-value.js';
 import { checkRoomForMap, MAP_BYTES } from './address-space.js';
 import { asSystemError, exactly, forgetOpenedDatabases } from './lmdb-internals.js';

@@ -1,6 +1,6 @@
 import { expect, test } from 'vitest';
 import { PART } from '../../../test/support/storage.js';
-import { Slice } from '../../base/slice.js';
+import { Slice } from '../../base/slices/slice.js';
 import { HashedKey } from '../hashed-key.js';
 import { ReadBudget, ReadCache } from './read-cache.js';
 

@@ -1,6 +1,6 @@
 import { sliceOfLatin1 } from '../../base/bytes.js';
 import { KIB, MIB } from '../../base/limits.js';
-import { EMPTY_SLICE, type Slice } from '../../base/slice.js';
+import { EMPTY_SLICE, type Slice } from '../../base/slices/slice.js';
 import type { HashedKey } from '../hashed-key.js';
 import {
   type KeyRange,

@@ -1,5 +1,7 @@
 // Checks one B-tree of a data file, level by level, so that each level is read in file order.
-import { viewOf } from '../../base/bytes.js';
+
+import { sliceOfLatin1, viewOf } from '../../base/bytes.js';
+import { Slice } from '../../base/slices/slice.js';
 import { damagedDataFile } from './lmdb-file.js';
 import { KIND, NODE, OVERFLOW, PAGE, TREE, uint64 } from './lmdb-internals.js';
 import { overwrittenPage, type PageReader } from './page-reader.js';
@@ -9,8 +11,7 @@ const PAGE_NUMBER_BYTES = 6;
 export interface TreeRules {
   /** Negative if the first key sorts before the second, and 0 if they are equal. */
   compare(a: Buffer, aStart: number, aEnd: number, b: Buffer, bStart: number, bEnd: number): number;
-  /** `record` is a key, followed by its value. */
-  isSound(record: Uint8Array, keyBytes: number): boolean;
+  isSound(key: Slice, value: Slice): boolean;
 }
 
 /** The pages of one level, in key order. Each page's keys are at least its own bound, and below the next page's. */
@@ -45,7 +46,7 @@ export async function walkTree(pages: PageReader, tree: Buffer, rules: TreeRules
   let entries = 0;
   const bigValues: BigValue[] = [];
   await pages.each(level.pages, KIND.leaf, (page, index) => {
-    const { buffer, byteOffset } = page;
+    const bytes = Slice.of(page);
     eachNode(page, level, index, rules, (view, node, keyAt, valueAt) => {
       entries++;
       const flags = view.getUint16(node + NODE.flags, true);
@@ -60,10 +61,7 @@ export async function walkTree(pages: PageReader, tree: Buffer, rules: TreeRules
       const isSound =
         flags === 0 &&
         valueAt + sizeBytes <= page.length &&
-        rules.isSound(
-          new Uint8Array(buffer, byteOffset + keyAt, valueAt + sizeBytes - keyAt),
-          valueAt - keyAt,
-        );
+        rules.isSound(bytes.upTo(valueAt).from(keyAt), bytes.from(valueAt).upTo(sizeBytes));
       if (!isSound) throw overwrittenPage(page);
       return sizeBytes;
     });
@@ -99,8 +97,7 @@ function checkBigValues(pages: PageReader, values: readonly BigValue[], rules: T
   const visit = (page: Buffer, index: number): void => {
     const { key, sizeBytes } = values[index] as BigValue;
     const value = page.subarray(PAGE.headerBytes, PAGE.headerBytes + sizeBytes);
-    if (!rules.isSound(Buffer.concat([Buffer.from(key, 'latin1'), value]), key.length))
-      throw overwrittenPage(page);
+    if (!rules.isSound(sliceOfLatin1(key), Slice.of(value))) throw overwrittenPage(page);
   };
   const [firsts, spans] = [values.map(({ first }) => first), values.map(({ span }) => span)];
   return pages.each(firsts, KIND.overflow, visit, spans);

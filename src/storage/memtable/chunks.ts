@@ -1,8 +1,8 @@
 // The memory of hash tables. Released chunks are reused: fresh memory costs a page fault for each 4 KiB, and the
 // garbage collector frees an old chunk only after as much again has been allocated.
 
-import { Block } from '../../base/block.js';
 import { MIB } from '../../base/limits.js';
+import { Block } from '../../base/slices/block.js';
 
 /** A larger value gets a chunk of its own. */
 export const CHUNK_BYTES = MIB;

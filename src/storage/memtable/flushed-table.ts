@@ -1,4 +1,4 @@
-import type { Slice } from '../../base/slice.js';
+import type { Slice } from '../../base/slices/slice.js';
 import type { HashedKey } from '../hashed-key.js';
 import type { KeyRange, Layer, Pair } from '../key-value.js';
 import type { KeyTable } from './key-table.js';

@@ -35,6 +35,24 @@ export class HashSlots {
     else this.grow(number, part);
   }
 
+  /** The slot must be in the table. */
+  remove(hash: number, offset: number): void {
+    const number = this.partNumber(hash);
+    const part = this.parts[number] as Int32Array;
+    const mask = part.length - 2;
+    let gap = firstSlot(part, hash);
+    while (part[gap + 1] !== offset) gap = nextSlot(part, gap);
+    // A later slot moves into the gap if a search for it would have to pass there.
+    for (let slot = nextSlot(part, gap); part[slot] !== 0; slot = nextSlot(part, slot)) {
+      if (((slot - firstSlot(part, part[slot] as number)) & mask) < ((slot - gap) & mask)) continue;
+      part[gap] = part[slot] as number;
+      part[gap + 1] = part[slot + 1] as number;
+      gap = slot;
+    }
+    part[gap] = 0;
+    (this.usedSlots[number] as number)--;
+  }
+
   private partNumber(hash: number): number {
     return (hash >>> PART_SHIFT) & (this.parts.length - 1);
   }

@@ -32,6 +32,13 @@ test('a key that comes from another table is the same as one that comes as a str
   expect(offsets.filter((offset) => table.lengthAt(offset) === UNSET)).toHaveLength(KEYS.length / 2);
 });
 
+test('a table forgets exactly the keys that it is told to', () => {
+  const { table, offsets } = tableOf(KEYS);
+  const isKept = (_, index) => index % 3 === 0;
+  for (const [index, offset] of offsets.entries()) if (!isKept(offset, index)) table.forgetAt(offset);
+  expect(KEYS.filter((key) => table.find(HashedKey.of(key)) !== undefined)).toEqual(KEYS.filter(isKept));
+});
+
 test('keys sort in byte order, and a prefix comes first', () => {
   const part = fc.constantFrom('\0', '\0'.repeat(7), '\x7f', '\x80', '\xff'.repeat(5), 'a long shared part');
   const key = fc.array(part, { maxLength: 6 }).map((parts) => parts.join(''));

@@ -1,9 +1,9 @@
 // A hash table whose keys and values live in a few large chunks. A Map of half a million strings takes
 // several cache misses for each look-up, stalls the thread when it grows, and is walked by every full collection.
 
-import { type Block, commonBytes, copyBytes } from '../../base/block.js';
 import { KIB } from '../../base/limits.js';
-import { EMPTY_SLICE, Slice } from '../../base/slice.js';
+import { type Block, commonBytes, copyBytes } from '../../base/slices/block.js';
+import { EMPTY_SLICE, Slice } from '../../base/slices/slice.js';
 import { HashedKey } from '../hashed-key.js';
 import { CHUNK_BYTES, newChunk, recycle } from './chunks.js';
 import { firstSlot, HashSlots, nextSlot } from './hash-slots.js';
@@ -169,6 +169,11 @@ export class KeyTable {
     const { numbers } = this.chunkOf(offset);
     const at = inChunk(offset) + KEY_LENGTH_AT;
     numbers.setUint16(at, (numbers.getUint16(at, true) & ~IS_NEW) | (isNew ? IS_NEW : 0), true);
+  }
+
+  /** Makes the key unknown. Its record stays, and `offsetOf` would give it a new one. */
+  forgetAt(offset: number): void {
+    this.slots.remove(this.hashAt(offset), offset);
   }
 
   private search(key: Slice, hash: number): number | undefined {

@@ -5,7 +5,7 @@
 
 import { nextLoopTurn } from '../../base/concurrency/pacer.js';
 import { HashedKey } from '../hashed-key.js';
-import type { Layer, Write } from '../key-value.js';
+import type { AnyKey, Layer, Write } from '../key-value.js';
 import { type KeyTable, PREFETCH_KEYS, REMOVED } from './key-table.js';
 import { Overlay } from './overlay.js';
 
@@ -47,6 +47,12 @@ export class Memtable extends Overlay {
 
   get sizeBytes(): number {
     return this.table.sizeBytes;
+  }
+
+  /** A key that the base lacks needs no record of its removal, and forgetting it keeps the hash table small. */
+  override delete(key: AnyKey): void {
+    const offset = this.remove(HashedKey.of(key));
+    if (this.table.isNewAt(offset)) this.table.forgetAt(offset);
   }
 
   /** Copies the writes of the keys at these offsets of another table. */

@@ -1,4 +1,4 @@
-import { type Bytes, Slice } from '../../base/slice.js';
+import { type Bytes, Slice } from '../../base/slices/slice.js';
 import { HashedKey } from '../hashed-key.js';
 import {
   type AnyKey,
@@ -46,8 +46,8 @@ export abstract class Overlay implements Writer {
     return value === undefined ? this.base.find(key) : (value ?? undefined);
   }
 
-  get(key: AnyKey): Buffer | undefined {
-    return this.find(HashedKey.of(key))?.copy().asBuffer();
+  get(key: AnyKey): Slice | undefined {
+    return this.find(HashedKey.of(key))?.copy();
   }
 
   put(key: AnyKey, value: Bytes): void {
@@ -60,9 +60,15 @@ export abstract class Overlay implements Writer {
   }
 
   delete(key: AnyKey): void {
+    this.remove(HashedKey.of(key));
+  }
+
+  /** Returns the key's offset. */
+  protected remove(key: HashedKey): number {
     this.removedRuns ??= new RemovedRuns((text) => this.table.find(HashedKey.of(text)) === null);
-    const offset = this.record(HashedKey.of(key), REMOVED, false);
+    const offset = this.record(key, REMOVED, false);
     this.table.setAt(offset, null);
+    return offset;
   }
 
   apply(writes: Iterable<Write>): void {
@@ -81,9 +87,10 @@ export abstract class Overlay implements Writer {
     const { table } = this;
     for (const run of runs) {
       for (const offset of sortedByKey(table, run)) {
+        const value = table.valueAt(offset);
         // Whoever takes the writes passes them on to the base.
-        table.setNewAt(offset, false);
-        yield [table.keyAt(offset), table.valueAt(offset)];
+        if (value) table.setNewAt(offset, false);
+        yield [table.keyAt(offset), value];
       }
     }
   }
@@ -133,10 +140,10 @@ export abstract class Overlay implements Writer {
       let isReplaced = false;
       for (; our && (reverse ? our[0] >= their[0] : our[0] <= their[0]); our = nextOurs()) {
         isReplaced = our[0] === their[0];
-        yield [our[0], our[1].copy().asBuffer()];
+        yield [our[0], our[1].copy()];
       }
       if (!isReplaced) yield their;
     }
-    for (; our; our = nextOurs()) yield [our[0], our[1].copy().asBuffer()];
+    for (; our; our = nextOurs()) yield [our[0], our[1].copy()];
   }
 }

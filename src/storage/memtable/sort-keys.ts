@@ -1,6 +1,6 @@
 // Sorts keys by their bytes, five at a time as numbers. A sort with a callback takes four times as long.
-import { commonBytes } from '../../base/block.js';
-import type { Slice } from '../../base/slice.js';
+import { commonBytes } from '../../base/slices/block.js';
+import type { Slice } from '../../base/slices/slice.js';
 import type { KeyTable } from './key-table.js';
 
 /** A key's position in the list and five of its bytes fill the 53 bits that a double holds exactly. */

@@ -4,7 +4,7 @@ import { ByteWriter } from '../../base/bytes.js';
 import { nextLoopTurn } from '../../base/concurrency/pacer.js';
 import { corruptStore } from '../../base/errors.js';
 import { MIB } from '../../base/limits.js';
-import type { Key, Pair, Reader, Write } from '../key-value.js';
+import type { Key, Reader, Write } from '../key-value.js';
 import { framesOf, listSegments, segmentName, writeAt } from './segment-files.js';
 import { endMark, type Frame, HEADER_BYTES, writesIn } from './wal-format.js';
 
@@ -26,7 +26,7 @@ interface Replayed extends Segments {
 }
 
 /** The record that ends a flush. Segments up to it are never replayed, even if their removal is lost. */
-export function flushedThrough(segment: number): Pair {
+export function flushedThrough(segment: number): Write {
   return [FLUSHED_SEGMENT_KEY, new ByteWriter().double(segment).finish()];
 }
 
@@ -39,7 +39,7 @@ export async function replay(
   file: Reader,
   apply: (writes: Iterable<Write>) => void | Promise<void>,
 ): Promise<Replayed> {
-  const first = (file.get(FLUSHED_SEGMENT_KEY)?.readDoubleBE() ?? 0) + 1;
+  const first = (file.get(FLUSHED_SEGMENT_KEY)?.doubleAt(0) ?? 0) + 1;
   const segments = (await listSegments(directory)).filter((segment) => segment >= first);
   let sizeBytes = 0;
   let pausedAtBytes = 0;

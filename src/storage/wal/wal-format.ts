@@ -10,7 +10,7 @@ import { crc32 } from 'node:zlib';
 import { ByteReader, ByteWriter } from '../../base/bytes.js';
 import { checkFormatVersion, corruptStore } from '../../base/errors.js';
 import { MIB } from '../../base/limits.js';
-import type { Slice } from '../../base/slice.js';
+import type { Slice } from '../../base/slices/slice.js';
 import { HashedKey } from '../hashed-key.js';
 import type { Write } from '../key-value.js';
 

@@ -1,11 +1,10 @@
 import { join } from 'node:path';
 import { NO_BYTES } from '../../base/bytes.js';
 import { MIB } from '../../base/limits.js';
-import { type Bytes, EMPTY_SLICE, Slice } from '../../base/slice.js';
+import { type Bytes, EMPTY_SLICE, Slice } from '../../base/slices/slice.js';
 import { Table } from '../../state/encoding/keys.js';
-import { HashedKey } from '../../storage/hashed-key.js';
 import type { AnyKey, Key, KeyRange, Pair, PendingWrites, Write } from '../../storage/key-value.js';
-import { PAST_ALL_KEYS } from '../../storage/key-value.js';
+import { HashedKey, PAST_ALL_KEYS } from '../../storage/key-value.js';
 import type { LmdbFile } from '../../storage/lmdb/lmdb-file.js';
 import { WriteBatch } from '../../storage/memtable/write-batch.js';
 import { KeySpool } from './key-spool.js';
@@ -45,7 +44,7 @@ export class BulkWriter implements PendingWrites {
     return this.held.find(key);
   }
 
-  get(key: AnyKey): Buffer | undefined {
+  get(key: AnyKey): Slice | undefined {
     return this.held.get(key);
   }
 

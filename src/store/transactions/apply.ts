@@ -1,5 +1,5 @@
 import { EbbError, invalidOperation, quote } from '../../base/errors.js';
-import type { Slice } from '../../base/slice.js';
+import type { Slice } from '../../base/slices/slice.js';
 import { Cell, POINT } from '../../state/cell.js';
 import type { NumericKind } from '../../state/encoding/accumulators.js';
 import { clear } from '../../state/operations/clear.js';

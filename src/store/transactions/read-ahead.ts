@@ -2,7 +2,7 @@ import { LIMITS } from '../../base/limits.js';
 import { cellKey } from '../../state/encoding/keys.js';
 import type { Operation } from '../../state/operations/operation.js';
 import type { State } from '../../state/schema/descriptor.js';
-import type { HashedKey } from '../../storage/hashed-key.js';
+import type { HashedKey } from '../../storage/key-value.js';
 import type { Store } from '../store.js';
 import { REQUEST_SLICE_WORK } from './operation-slice.js';
 

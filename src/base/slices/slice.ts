@@ -19,6 +19,12 @@ export class Slice {
     return new Slice(lastBlock, bytes.byteOffset, bytes.length);
   }
 
+  static copyOf(bytes: Uint8Array): Slice {
+    const copy = Slice.allocate(bytes.length);
+    copy.block.bytes.set(bytes, copy.start);
+    return copy;
+  }
+
   /** Its content is undefined. */
   static allocate(sizeBytes: number): Slice {
     const start = pool.take(sizeBytes);
@@ -71,6 +77,10 @@ export class Slice {
     return new Slice(this.block, this.within(offset, 0), this.length - offset);
   }
 
+  upTo(offset: number): Slice {
+    return new Slice(this.block, this.within(0, offset), offset);
+  }
+
   equals({ block, start, length }: Slice): boolean {
     return length === this.length && commonBytes(this.block, this.start, block, start, length) === length;
   }
@@ -102,7 +112,11 @@ export class Slice {
 
   /** Returns one character for each byte. */
   latin1(): string {
-    return this.block.bytes.toString('latin1', this.start, this.start + this.length);
+    return this.toString('latin1');
+  }
+
+  toString(encoding?: BufferEncoding): string {
+    return this.block.bytes.toString(encoding, this.start, this.start + this.length);
   }
 
   private within(offset: number, sizeBytes: number): number {

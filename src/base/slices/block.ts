@@ -1,6 +1,6 @@
 // Memory that is addressed by offsets. Each operation handles several short byte strings, and making a Buffer for
 // one, or calling native code to copy it, takes longer than the copy itself.
-import { KIB } from './limits.js';
+import { KIB } from '../limits.js';
 
 /** Up to this length, copying in a loop is faster than a native call. */
 const SHORT_BYTES = 192;

@@ -1,5 +1,5 @@
 import { expect, test } from 'vitest';
-import { ByteReader, ByteWriter } from './bytes.js';
+import { ByteReader, ByteWriter } from '../bytes.js';
 import { Slice } from './slice.js';
 
 const LENGTHS = [0, 1, 3, 4, 5, 8, 191, 192, 193, 20_000, 70_000];
