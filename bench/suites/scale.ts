@@ -8,8 +8,14 @@ export async function scale(settings: Settings): Promise<void> {
   const { seconds, rounds } = settings;
   for (const keys of [settings.keys, GROWTH * settings.keys]) {
     await withRivals({ workload: 'fill', keys }, async (rivals) => {
-      await rivals.ebbstore.warmCache();
-      const sides = sidesOf(rivals, { language: 'go', workload: 'uniform', keys, seconds });
+      const sides = sidesOf(rivals, { language: 'go', workload: 'uniform', keys, seconds }).map((side) => ({
+...side,
+// Some machines drop pages that were idle during the other side's turn.
+run: async () => {
+await side.server.warmCache();
+return side.run();
+},
+}));
       await compare(`Get then put from go for ${seconds} s, ${whole(keys)} keys, uniform`, sides, rounds, {
         more: ['memory'],
       });

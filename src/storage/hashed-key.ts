@@ -3,7 +3,7 @@ import { sliceOfLatin1 } from '../base/bytes.js';
 import type { Slice } from '../base/slices/slice.js';
 
 /** Random, so that a client cannot choose keys that collide. */
-const SEED = randomInt(2 ** 30);
+const SEEDS = { even: randomInt(2 ** 30), odd: randomInt(2 ** 30) };
 
 /** A key as point reads and writes take it. It is built and hashed once, and then looked up in several tables. */
 export class HashedKey {
@@ -30,13 +30,22 @@ export class HashedKey {
 
 function hashOf({ block: { numbers }, start, length }: Slice): number {
   const end = start + length;
-  let hash = SEED ^ length;
+  // Two chains of words, which the processor works on at the same time.
+  let hash = SEEDS.even ^ length;
+  let odd = SEEDS.odd;
   let at = start;
-  for (; at + 4 <= end; at += 4) hash = mix(hash, numbers.getInt32(at, true));
+  for (; at + 8 <= end; at += 8) {
+    hash = mix(hash, numbers.getInt32(at, true));
+    odd = mix(odd, numbers.getInt32(at + 4, true));
+  }
+  if (at + 4 <= end) {
+    hash = mix(hash, numbers.getInt32(at, true));
+    at += 4;
+  }
   let rest = 0;
   for (; at < end; at++) rest = (rest << 8) | numbers.getUint8(at);
   // Thirty bits, which V8 keeps unboxed on every platform. The lowest is not part of a slot's number.
-  return (Math.imul(mix(hash, rest), 0x85ebca6b) >>> 2) | 1;
+  return (Math.imul(mix(hash, mix(odd, rest)), 0x85ebca6b) >>> 2) | 1;
 }
 
 /** Two rounds, since after one the highest bit of a word could be undone by the next word, whatever the seed. */

@@ -6,15 +6,15 @@ import type { Pace } from './lmdb/lmdb-file.js';
 import { PageFaults } from './lmdb/page-faults.js';
 import { ReadBudget } from './lmdb/read-cache.js';
 
-export const DEFAULT_BUFFER_BYTES = 240 * MIB;
+export const DEFAULT_BUFFER_BYTES = 224 * MIB;
 
 /** A flush starts when the active buffers hold this share of the capacity. The rest takes writes meanwhile. */
-const FLUSH_AT = 0.78;
+const FLUSH_AT = 0.82;
 /**
  * Each byte that a flush has yet to write keeps this much of the capacity closed. So writers get the remaining room
  * bit by bit as the flush goes on, instead of using it up at once and then waiting for the whole flush.
  */
-const CLOSED_PER_UNFLUSHED_BYTE = 0.22;
+const CLOSED_PER_UNFLUSHED_BYTE = 1 - FLUSH_AT;
 /** A flush also starts when the active journals are this many times the memory. That bounds a restart's replay. */
 const JOURNAL_PER_MEMORY = 2.5;
 

@@ -153,8 +153,8 @@ export class LmdbFile implements Reader {
         next = nextWrite(rest)
       ) {
         const [key, value] = next;
-        if (this.isAboveAll(key)) this.highestKey = key;
-        else if (isAppending) break;
+        if (this.isAboveAll(key) !== isAppending) break;
+        if (isAppending) this.highestKey = key;
         sizeBytes += key.length + (value?.length ?? 0);
         records.push([key, value && storedForm(values, key, value)]);
       }

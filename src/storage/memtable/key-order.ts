@@ -1,12 +1,18 @@
+import { OffsetList } from './offset-list.js';
 import { type Key, type KeyRange, TABLE_PREFIX_BYTES, tablePrefixIn, tablePrefixOf } from '../key-value.js';
 import { type KeyTable, REMOVED } from './key-table.js';
 import { type KeyTree, newKeyTree } from './key-tree.js';
-import { MAX_SORTED_KEYS } from './sort-keys.js';
+
+/**
+ * How many keys are sorted in one go, which keeps the thread for some five milliseconds. It is about a shard's part of
+ * a full buffer, since each run of a shard rewrites pages all over it.
+ */
+const RUN_KEYS = 20_000;
 
 interface PrefixGroup {
   /** The table prefix. */
   readonly key: Key;
-  readonly offsets: number[];
+  readonly offsets: OffsetList;
   /** Those of the first `seen` of `offsets` that have a value. */
   tree: KeyTree<number> | undefined;
   seen: number;
@@ -55,11 +61,11 @@ export class KeyOrder {
   }
 
   /** Yields every key's offset once, in runs that are short enough to sort, one table prefix after another. */
-  *runs(): Generator<number[], void> {
+  *runs(): Generator<Int32Array, void> {
     this.group();
     for (const { offsets } of [...this.groups.values()].sort((a, b) => (a.key < b.key ? -1 : 1))) {
-      for (let start = 0; start < offsets.length; start += MAX_SORTED_KEYS)
-        yield offsets.slice(start, start + MAX_SORTED_KEYS);
+      for (let start = 0; start < offsets.length; start += RUN_KEYS)
+        yield offsets.part(start, start + RUN_KEYS);
     }
   }
 
@@ -67,12 +73,13 @@ export class KeyOrder {
     if (this.ungrouped.length === 0) return;
     for (const offset of this.ungrouped) {
       const number = tablePrefixIn(this.table.keyBytesAt(offset));
-      const group = this.groups.get(number);
-      if (group) group.offsets.push(offset);
-      else {
+      let group = this.groups.get(number);
+      if (!group) {
         const key = this.table.keyAt(offset).text.slice(0, TABLE_PREFIX_BYTES);
-        this.groups.set(number, { key, offsets: [offset], tree: undefined, seen: 0 });
+        group = { key, offsets: new OffsetList(), tree: undefined, seen: 0 };
+        this.groups.set(number, group);
       }
+      group.offsets.push(offset);
     }
     this.ungrouped = [];
   }
@@ -83,10 +90,10 @@ export class KeyOrder {
     const { table } = this;
     group.tree ??= newKeyTree();
     this.hasTrees = true;
-    for (const { offsets, tree } = group; group.seen < offsets.length; group.seen++) {
-      const offset = offsets[group.seen] as number;
-      if (table.lengthAt(offset) !== REMOVED) tree.set(table.keyBytesAt(offset).latin1(), offset);
-    }
+    if (group.seen === group.offsets.length) return group.tree;
+    for (const offset of group.offsets.part(group.seen))
+      if (table.lengthAt(offset) !== REMOVED) group.tree.set(table.keyBytesAt(offset).latin1(), offset);
+    group.seen = group.offsets.length;
     return group.tree;
   }
 }

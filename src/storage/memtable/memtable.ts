@@ -76,12 +76,12 @@ export class Memtable extends Overlay {
    * Returns the runs that a flush must write. It leaves out keys that came and went without reaching the data file,
    * as most timers and windows do.
    */
-  async runsToFlush(): Promise<Iterable<number[]>> {
+  async runsToFlush(): Promise<Int32Array[]> {
     const { table } = this;
     const isNeeded = (offset: number): boolean =>
       !table.isNewAt(offset) || table.lengthAt(offset) !== REMOVED;
-    if (!this.removedRuns) return { [Symbol.iterator]: () => this.order.runs() };
-    const runs: number[][] = [];
+    if (!this.removedRuns) return [...this.order.runs()];
+    const runs: Int32Array[] = [];
     let seenKeys = 0;
     for (const run of this.order.runs()) {
       runs.push(run.filter(isNeeded));

@@ -83,7 +83,7 @@ export abstract class Overlay implements Writer {
   }
 
   /** Yields the latest write of each key, in sorted runs. The values are valid until the next write. */
-  *sortedWrites(runs: Iterable<number[]> = this.order.runs()): Generator<TableWrite, void> {
+  *sortedWrites(runs: Iterable<Int32Array> = this.order.runs()): Generator<TableWrite, void> {
     const { table } = this;
     for (const run of runs) {
       for (const offset of sortedByKey(table, run)) {

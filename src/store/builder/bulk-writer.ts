@@ -1,5 +1,4 @@
 import { join } from 'node:path';
-import { NO_BYTES } from '../../base/bytes.js';
 import { MIB } from '../../base/limits.js';
 import { type Bytes, EMPTY_SLICE, Slice } from '../../base/slices/slice.js';
 import { Table } from '../../state/encoding/keys.js';
@@ -67,7 +66,7 @@ export class BulkWriter implements PendingWrites {
   reserve(key: HashedKey, sizeBytes: number): Slice {
     const table = this.isInKeyOrder ? key.bytes.byteAt(0) : undefined;
     if (table === Table.index || table === Table.timersByKey) {
-      this.spool.add(key.text);
+      this.spool.add(key.bytes);
       return EMPTY_SLICE;
     }
     const isOrdered = (table === Table.data || table === Table.timers) && !this.held.hasWritten(key);
@@ -110,6 +109,6 @@ export class BulkWriter implements PendingWrites {
   }
 }
 
-function* withoutValues(keys: readonly Key[]): Generator<Write, void> {
-  for (const key of keys) yield [key, NO_BYTES];
+function* withoutValues(keys: Iterable<Slice>): Generator<Write, void> {
+  for (const key of keys) yield [new HashedKey(key), EMPTY_SLICE];
 }

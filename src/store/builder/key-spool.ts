@@ -1,18 +1,19 @@
+import { type Bytes, type Slice } from '../../base/slices/slice.js';
+import { orderOf } from '../../storage/memtable/sort-keys.js';
 import { appendFile, open, rm } from 'node:fs/promises';
 import { ByteReader, ByteWriter } from '../../base/bytes.js';
 import { PRIVATE_FILE } from '../../base/durable-files.js';
 import { MIB } from '../../base/limits.js';
-import { type Key, TABLE_PREFIX_BYTES, tablePrefixOf } from '../../storage/key-value.js';
+import { type Key, TABLE_PREFIX_BYTES, tablePrefixIn, tablePrefixOf } from '../../storage/key-value.js';
 
 const MEMORY_BYTES = 16 * MIB;
-/** About what a key takes in memory besides its bytes. */
-const KEY_OVERHEAD_BYTES = 32;
 /** Sorting more at once would stall requests. A table prefix with more keys comes back in several runs. */
-const RUN_BYTES = 8 * MIB;
+const RUN_BYTES = 4 * MIB;
 
 interface Group {
   readonly tablePrefix: Key;
-  keys: Key[];
+  /** Each after its length. */
+  keys: ByteWriter;
   /** Where the file has the group's earlier keys. */
   readonly stretches: { offset: number; sizeBytes: number }[];
 }
@@ -25,13 +26,15 @@ export class KeySpool {
 
   constructor(private readonly path: string) {}
 
-  add(key: Key): void {
-    const number = tablePrefixOf(key);
-    const group = this.groups.get(number);
-    if (group) group.keys.push(key);
-    else
-      this.groups.set(number, { tablePrefix: key.slice(0, TABLE_PREFIX_BYTES), keys: [key], stretches: [] });
-    this.memoryBytes += key.length + KEY_OVERHEAD_BYTES;
+  add(key: Slice): void {
+    const number = tablePrefixIn(key);
+    let group = this.groups.get(number);
+    if (!group) {
+      group = { tablePrefix: key.upTo(TABLE_PREFIX_BYTES).latin1(), keys: new ByteWriter(), stretches: [] };
+      this.groups.set(number, group);
+    }
+    const bytesBefore = group.keys.length;
+    this.memoryBytes += group.keys.varint(key.length).slice(key).length - bytesBefore;
   }
 
   /** Moves the keys to the file if they take too much memory. */
@@ -39,11 +42,10 @@ export class KeySpool {
     if (this.memoryBytes < MEMORY_BYTES) return;
     const writer = new ByteWriter(this.memoryBytes);
     for (const group of this.groups.values()) {
-      const start = writer.length;
-      for (const key of group.keys) writer.latin1(key);
-      if (writer.length > start)
-        group.stretches.push({ offset: this.fileBytes + start, sizeBytes: writer.length - start });
-      group.keys = [];
+      if (group.keys.length === 0) continue;
+      group.stretches.push({ offset: this.fileBytes + writer.length, sizeBytes: group.keys.length });
+      writer.slice(group.keys.written());
+      group.keys = new ByteWriter();
     }
     this.memoryBytes = 0;
     this.fileBytes += writer.length;
@@ -51,23 +53,22 @@ export class KeySpool {
   }
 
   /** Takes out the keys of the table prefixes below `end`, in sorted runs. */
-  async *takeBelow(end: Key): AsyncGenerator<Key[], void> {
+  async *takeBelow(end: Key): AsyncGenerator<Iterable<Slice>, void> {
     const taken = [...this.groups.values()].filter(({ tablePrefix }) => tablePrefix < end);
     for (const { tablePrefix, keys, stretches } of taken.sort((a, b) =>
       a.tablePrefix < b.tablePrefix ? -1 : 1,
     )) {
       this.groups.delete(tablePrefixOf(tablePrefix));
-      let [run, runBytes] = [keys, 0];
+      let [run, runBytes] = [keysIn(keys.written()), keys.length];
       for (const { offset, sizeBytes } of stretches) {
         if (runBytes >= RUN_BYTES) {
-          yield run.sort();
+          yield sorted(run);
           [run, runBytes] = [[], 0];
         }
-        for (const reader = new ByteReader(await this.read(offset, sizeBytes)); !reader.isAtEnd; )
-          run.push(reader.latin1());
+        keysIn(await this.read(offset, sizeBytes), run);
         runBytes += sizeBytes;
       }
-      yield run.sort();
+      yield sorted(run);
     }
     if (this.groups.size > 0 || this.fileBytes === 0) return;
     this.fileBytes = 0;
@@ -84,4 +85,13 @@ export class KeySpool {
       await file.close();
     }
   }
+}
+
+function keysIn(bytes: Bytes, keys: Slice[] = []): Slice[] {
+  for (const reader = new ByteReader(bytes); !reader.isAtEnd; ) keys.push(reader.slice(reader.varint()));
+  return keys;
+}
+
+function* sorted(keys: readonly Slice[]): Generator<Slice, void> {
+  for (const index of orderOf(keys)) yield keys[index] as Slice;
 }

@@ -1,0 +1,22 @@
+/** Few enough that V8 keeps the array on its heap, where it is cheap to make. */
+const FIRST_CAPACITY = 16;
+
+/** A list of a table's offsets. An Array of millions would take twice the memory, and make the heap grow by more. */
+export class OffsetList {
+  private items = new Int32Array(FIRST_CAPACITY);
+  length = 0;
+
+  push(offset: number): void {
+    if (this.length === this.items.length) {
+      const grown = new Int32Array(2 * this.length);
+      grown.set(this.items);
+      this.items = grown;
+    }
+    this.items[this.length++] = offset;
+  }
+
+  /** Later pushes do not change the result. */
+  part(start: number, end = this.length): Int32Array {
+    return this.items.subarray(start, Math.min(end, this.length));
+  }
+}
