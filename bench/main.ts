@@ -16,6 +16,7 @@ import { manyStores } from './suites/many-stores.js';
 import { memoryCap } from './suites/memory-cap.js';
 import { metrics } from './suites/metrics.js';
 import { reads } from './suites/reads.js';
+import { restart } from './suites/restart.js';
 import { scale } from './suites/scale.js';
 import { sizes } from './suites/sizes.js';
 import { snapshots } from './suites/snapshots.js';
@@ -32,6 +33,7 @@ const SUITES: Record<string, (settings: Settings) => Promise<void>> = {
   costs,
   metrics,
   scale,
+  restart,
   'memory-cap': memoryCap,
   'huge-key': hugeKey,
   'many-stores': manyStores,

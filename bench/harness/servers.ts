@@ -29,20 +29,30 @@ export class Server {
 
   /** Resolves once it prints a line that matches `ready`. */
   static async start(commandFor: (server: Server) => readonly string[], ready: RegExp): Promise<Server> {
-    const server = new Server();
+    const server = new Server(commandFor, ready);
     running.add(server);
-    const [command = '', ...args] = commandFor(server);
+    await server.launch();
+    return server;
+  }
+
+  private constructor(
+    private readonly commandFor: (server: Server) => readonly string[],
+    private readonly ready: RegExp,
+  ) {}
+
+  /** Starts the process, again after `kill`. */
+  launch(): Promise<void> {
+    const [command = '', ...args] = this.commandFor(this);
     const child = spawn(command, args, { stdio: ['ignore', 'pipe', 'pipe'] });
-    server.child = child;
+    this.child = child;
     const said: string[] = [];
-    await new Promise<void>((resolve, reject) => {
+    return new Promise<void>((resolve, reject) => {
       child.once('error', (cause) => reject(new Error(`Cannot run ${command}. Is it on PATH?`, { cause })));
       child.once('close', () => reject(new Error(`${command} exited:\n${said.slice(-10).join('\n')}`)));
       for (const output of [child.stdout, child.stderr]) {
-        createInterface(output).on('line', (line) => (ready.test(line) ? resolve() : said.push(line)));
+        createInterface(output).on('line', (line) => (this.ready.test(line) ? resolve() : said.push(line)));
       }
     });
-    return server;
   }
 
   get pid(): number {
@@ -81,10 +91,7 @@ export class Server {
   async settle(): Promise<void> {
     const hasChildren = (): boolean =>
       readFileSync(`/proc/${this.pid}/task/${this.pid}/children`, 'utf8') !== '';
-    const hasJournal = (): boolean =>
-      this.files(/journal-\d+\.log$/).some(
-        (path) => (statSync(path, { throwIfNoEntry: false })?.size ?? 0) > UNFLUSHED_BYTES,
-      );
+    const hasJournal = (): boolean => this.journalSizes().some((sizeBytes) => sizeBytes > UNFLUSHED_BYTES);
     for (let attempt = 0; attempt < 200; attempt++) {
       const beforeMs = this.cpuMs();
       await delay(300);
@@ -92,10 +99,20 @@ export class Server {
     }
   }
 
-  async stop(): Promise<void> {
+  journalSizes(): number[] {
+    return this.files(/journal-\d+\.log$/).map(
+      (path) => statSync(path, { throwIfNoEntry: false })?.size ?? 0,
+    );
+  }
+
+  async kill(signal: NodeJS.Signals): Promise<void> {
     const exited = this.child?.exitCode === null ? once(this.child, 'exit') : undefined;
-    this.child?.kill('SIGTERM');
+    this.child?.kill(signal);
     await exited;
+  }
+
+  async stop(): Promise<void> {
+    await this.kill('SIGTERM');
     this.discard();
   }
 

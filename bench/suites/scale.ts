@@ -9,13 +9,13 @@ export async function scale(settings: Settings): Promise<void> {
   for (const keys of [settings.keys, GROWTH * settings.keys]) {
     await withRivals({ workload: 'fill', keys }, async (rivals) => {
       const sides = sidesOf(rivals, { language: 'go', workload: 'uniform', keys, seconds }).map((side) => ({
-...side,
-// Some machines drop pages that were idle during the other side's turn.
-run: async () => {
-await side.server.warmCache();
-return side.run();
-},
-}));
+        ...side,
+        // Some machines drop pages that were idle during the other side's turn.
+        run: async () => {
+          await side.server.warmCache();
+          return side.run();
+        },
+      }));
       await compare(`Get then put from go for ${seconds} s, ${whole(keys)} keys, uniform`, sides, rounds, {
         more: ['memory'],
       });

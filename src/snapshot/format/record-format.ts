@@ -90,7 +90,13 @@ export function decodeRecord(reader: ByteReader, states: ReadonlyMap<number, Sta
   if (tag === Tag.timer || tag === Tag['removed-timer']) {
     const { key, namespace } = readAddress(reader);
     const timeDomain = reader.uint8() === 1 ? 'event' : 'processing';
-    return { type: tag === Tag.timer ? 'timer' : 'removed-timer', key, namespace, timeDomain, timeMs: reader.double() };
+    return {
+      type: tag === Tag.timer ? 'timer' : 'removed-timer',
+      key,
+      namespace,
+      timeDomain,
+      timeMs: reader.double(),
+    };
   }
   const state = states.get(reader.uint32());
   if (!state) throw new RangeError('a record is of a state that the header does not list');

@@ -1,7 +1,7 @@
-import { OffsetList } from './offset-list.js';
 import { type Key, type KeyRange, TABLE_PREFIX_BYTES, tablePrefixIn, tablePrefixOf } from '../key-value.js';
 import { type KeyTable, REMOVED } from './key-table.js';
 import { type KeyTree, newKeyTree } from './key-tree.js';
+import { OffsetList } from './offset-list.js';
 
 /**
  * How many keys are sorted in one go, which keeps the thread for some five milliseconds. It is about a shard's part of

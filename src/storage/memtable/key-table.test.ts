@@ -45,7 +45,9 @@ test('keys sort in byte order, and a prefix comes first', () => {
   const property = fc.property(key, fc.uniqueArray(key, { maxLength: 600, size: 'max' }), (start, ends) => {
     const keys = ends.map((end) => start + end);
     const { table, offsets } = tableOf(keys);
-    expect(Array.from(sortedByKey(table, Int32Array.from(offsets)), (offset) => table.keyAt(offset).text)).toEqual(keys.sort());
+    expect(
+      Array.from(sortedByKey(table, Int32Array.from(offsets)), (offset) => table.keyAt(offset).text),
+    ).toEqual(keys.sort());
   });
   fc.assert(property, { seed: 1, numRuns: 100 });
 });

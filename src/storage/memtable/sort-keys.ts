@@ -27,7 +27,13 @@ export function sortedByKey(table: KeyTable, offsets: Int32Array): Int32Array {
 }
 
 /** Sorts `order` from `start` up to `end`. Padded with zeros, those keys agree in their first `depth` bytes. */
-function sortPart(keys: readonly Slice[], order: Int32Array, start: number, end: number, depth: number): void {
+function sortPart(
+  keys: readonly Slice[],
+  order: Int32Array,
+  start: number,
+  end: number,
+  depth: number,
+): void {
   const count = end - start;
   const digitAt = count > FEW_KEYS ? firstDifference(keys, order, start, end, depth) : undefined;
   if (digitAt === undefined) {

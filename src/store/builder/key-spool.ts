@@ -1,10 +1,10 @@
-import { type Bytes, type Slice } from '../../base/slices/slice.js';
-import { orderOf } from '../../storage/memtable/sort-keys.js';
 import { appendFile, open, rm } from 'node:fs/promises';
 import { ByteReader, ByteWriter } from '../../base/bytes.js';
 import { PRIVATE_FILE } from '../../base/durable-files.js';
 import { MIB } from '../../base/limits.js';
+import type { Bytes, Slice } from '../../base/slices/slice.js';
 import { type Key, TABLE_PREFIX_BYTES, tablePrefixIn, tablePrefixOf } from '../../storage/key-value.js';
+import { orderOf } from '../../storage/memtable/sort-keys.js';
 
 const MEMORY_BYTES = 16 * MIB;
 /** Sorting more at once would stall requests. A table prefix with more keys comes back in several runs. */
