@@ -141,7 +141,7 @@ describe('durability', () => {
     const value = 'x'.repeat(100 * KIB);
     engine.commit(changesOf({ a: value }));
     expect(await engine.failed).toMatchObject(FAILED);
-    await writeBuffers.room();
+    await writeBuffers.room(engine);
     await engine.close(shuttingDown());
     expect(contentOf(await testEngine(directory))).toEqual({ a: value });
   });
@@ -213,6 +213,27 @@ describe('after a flush', () => {
 });
 
 describe('the write buffer manager', () => {
+  test('lets a quiet store write a little while a busy one waits', async () => {
+    const writeBuffers = testWriteBuffers(64 * KIB * KIB);
+    const [busy, quiet] = [
+      await testEngine(undefined, writeBuffers),
+      await testEngine(undefined, writeBuffers),
+    ];
+    const heldPermits = [
+      await writeBuffers.flushPermits.acquire(),
+      await writeBuffers.flushPermits.acquire(),
+    ];
+    const kibWrittenTo = (engine) => {
+      let count = 0;
+      for (; writeBuffers.hasRoomFor(engine); count++)
+        engine.commit(changesOf({ [count]: 'x'.repeat(16 * KIB) }));
+      return 16 * count;
+    };
+    expect(kibWrittenTo(busy)).toBeGreaterThan(32 * KIB);
+    expect(kibWrittenTo(quiet)).toSatisfy((kib) => kib > 0 && kib <= 2 * KIB);
+    for (const release of heldPermits) release();
+  });
+
   test('makes writers wait at its bound, over all stores, until flushes catch up', async () => {
     const writeBuffers = testWriteBuffers(1024 * KIB);
     const engines = [await testEngine(undefined, writeBuffers), await testEngine(undefined, writeBuffers)];
@@ -221,13 +242,13 @@ describe('the write buffer manager', () => {
       await writeBuffers.flushPermits.acquire(),
     ];
     let writtenKib = 0;
-    for (; !writeBuffers.isFull && writtenKib <= 2048; writtenKib++) {
+    for (; writeBuffers.hasRoomFor(engines[0]) && writtenKib <= 2048; writtenKib++) {
       engines[writtenKib % 2].commit(changesOf({ [writtenKib]: 'x'.repeat(KIB) }));
     }
     expect(writtenKib).toBeGreaterThan(400);
     expect(writtenKib).toBeLessThanOrEqual(1024);
     const admitted = vi.fn();
-    const waiting = writeBuffers.room().then(admitted);
+    const waiting = writeBuffers.room(engines[0]).then(admitted);
     await Promise.all(engines.map((engine) => engine.durable()));
     expect(admitted).not.toHaveBeenCalled();
     for (const release of heldPermits) release();
@@ -240,7 +261,7 @@ describe('the write buffer manager', () => {
     const writeBuffers = testWriteBuffers(256 * KIB);
     const engine = await testEngine(directory, writeBuffers);
     for (let count = 0; count < 2000; count++) {
-      await writeBuffers.room();
+      await writeBuffers.room(engine);
       engine.commit(changesOf({ hot: 'x'.repeat(KIB) }));
     }
     await engine.close(shuttingDown());

@@ -10,6 +10,7 @@ import { open, readdir, rename, rm, stat } from 'node:fs/promises';
 import { join } from 'node:path';
 import { syncPath } from '../base/durable-files.js';
 import { EbbError, shuttingDown, storageFailed } from '../base/errors.js';
+import { MIB } from '../base/limits.js';
 import { probes } from '../base/probes.js';
 import type { Slice } from '../base/slices/slice.js';
 import { FlushProgress } from './flush-progress.js';
@@ -31,13 +32,15 @@ import { FLUSH_GROWTH, type Flushable, type WriteBufferManager } from './write-b
 
 /** What a record takes in LMDB beyond what it takes in the journal. */
 const RECORD_OVERHEAD_BYTES = 16;
+/** So few pages stay in the page cache while their store is in use. */
+const SMALL_FILE_BYTES = 8 * MIB;
 
 /** One store's committed data: a journal for durability, and write buffers over LMDB for reads. */
 export class Engine implements Reader, Flushable {
   private readonly wal: WriteAheadLog;
   private readonly flushed: FlushedTable;
   /** The `unflushedBytes` of the generations that are being flushed. */
-  private flushingBytes = 0;
+  flushingBytes = 0;
   private compactions = 0;
   journalBytes = 0;
   /** The data file as of the last flush. */
@@ -137,8 +140,9 @@ export class Engine implements Reader, Flushable {
   }
 
   /** Brings the pages of those keys that memory lacks into the page cache, without blocking. */
-  fetchPages(keys: readonly HashedKey[]): Promise<void> {
-    return prefetchFromDisk(this.tables(), keys, this.writeBuffers.pageFaults, (some) =>
+  async fetchPages(keys: readonly HashedKey[]): Promise<void> {
+    if (this.usage.usedBytes < SMALL_FILE_BYTES) return;
+    await prefetchFromDisk(this.tables(), keys, this.writeBuffers.pageFaults, (some) =>
       this.file.fetchPages(some),
     );
   }

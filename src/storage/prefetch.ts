@@ -4,7 +4,7 @@ import type { PageFaults } from './lmdb/page-faults.js';
 import { type KeyTable, PREFETCH_KEYS } from './memtable/key-table.js';
 
 /** The most keys whose pages one thread fetches before other stores get their turn. */
-const FETCH_KEYS = 128;
+const FETCH_KEYS = 32;
 const hashes = new Int32Array(PREFETCH_KEYS);
 
 /** Loads what the tables hold of these keys, at most PREFETCH_KEYS, into the processor's cache. */
@@ -23,8 +23,14 @@ export async function prefetchFromDisk(
 ): Promise<void> {
   const missing = keys.filter((key) => tables.every((table) => table.find(key) === undefined));
   const share = Math.min(FETCH_KEYS, Math.ceil(missing.length / threads));
-  const fetches: Promise<void>[] = [];
-  for (let start = 0; start < missing.length; start += share)
-    fetches.push(permits.run(() => fetchPages(missing.slice(start, start + share))));
-  await Promise.all(fetches);
+  let next = 0;
+  // Each thread asks for its next turn only after its last, so another store never waits behind all of these keys.
+  const fetchInTurns = async (): Promise<void> => {
+    while (next < missing.length) {
+      const some = missing.slice(next, next + share);
+      next += share;
+      await permits.run(() => fetchPages(some));
+    }
+  };
+  await Promise.all(Array.from({ length: threads }, fetchInTurns));
 }

@@ -18,6 +18,12 @@ const CLOSED_PER_UNFLUSHED_BYTE = 1 - FLUSH_AT;
 /** A flush also starts when the active journals are this many times the memory. That bounds a restart's replay. */
 const JOURNAL_PER_MEMORY = 2.5;
 
+/**
+ * A store that holds less than this share of the capacity may overdraw it by as much. So one store's flood of writes
+ * does not hold up the requests of a quiet one beside it.
+ */
+const SMALL_SHARE = 1 / 32;
+
 /** More at once would delay the journals' fsyncs, and take the threads that run them. */
 const CONCURRENT_FLUSHES = 2;
 
@@ -41,6 +47,8 @@ export interface Flushable {
   readonly activeBytes: number;
   /** What the active buffer's writes take in the journal, overwritten ones included. */
   readonly journalBytes: number;
+  /** About the size of the records that its flushes are writing. */
+  readonly flushingBytes: number;
   /** The free space inside the data file once the buffers are flushed. Negative if the file must grow. */
   readonly spareBytes: number;
   /** Starts a flush that ends the journal's segment, and leaves the buffer in use. */
@@ -98,19 +106,20 @@ export class WriteBufferManager {
     this.wakeWriters();
   }
 
-  get isFull(): boolean {
-    return this.usedShare >= 1;
-  }
-
   readonly paceFlush: Pace = async () => {
     if (this.usedShare >= GENTLE_BELOW || !this.pacer.areRequestsComing) return this.diskShare;
     await this.pacer.giveWay();
     return Math.min(this.diskShare, GENTLE_SHARE);
   };
 
+  hasRoomFor({ activeBytes, journalBytes, flushingBytes }: Flushable): boolean {
+    const isSmall = Math.max(activeBytes, journalBytes) + flushingBytes < SMALL_SHARE * this.capacityBytes;
+    return this.usedShare < (isSmall ? 1 + SMALL_SHARE : 1);
+  }
+
   /** Resolves once the buffers have room. Writers wait here while flushes catch up. */
-  async room(): Promise<void> {
-    while (this.isFull) {
+  async room(writer: Flushable): Promise<void> {
+    while (!this.hasRoomFor(writer)) {
       this.roomFreed ??= new Deferred();
       await this.roomFreed.promise;
     }
@@ -171,7 +180,6 @@ export class WriteBufferManager {
   }
 
   private wakeWriters(): void {
-    if (this.isFull) return;
     this.roomFreed?.resolve();
     this.roomFreed = undefined;
   }

@@ -117,7 +117,8 @@ export class Store {
   async lock(): Promise<WriteLock> {
     const lock = new WriteLock(this, await this.mutex.acquire());
     try {
-      if (this.context.writeBuffers.isFull) await this.context.writeBuffers.room();
+      const { writeBuffers } = this.context;
+      if (!writeBuffers.hasRoomFor(this.engine)) await writeBuffers.room(this.engine);
       this.closed.throwIfAborted();
       if (this.clock.isFarAhead) await this.followWallClock(lock);
     } catch (error) {
@@ -130,7 +131,7 @@ export class Store {
   /** Lets other stores run while a writer keeps the lock. It does not rest, since this store's writers are waiting. */
   async betweenSlices(): Promise<void> {
     await nextLoopTurn();
-    await this.context.writeBuffers.room();
+    await this.context.writeBuffers.room(this.engine);
   }
 
   async withLock<T>(work: (lock: WriteLock) => T | Promise<T>): Promise<T> {

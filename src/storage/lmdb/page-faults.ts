@@ -13,8 +13,8 @@ const POOL_THREADS = Number(process.env.UV_THREADPOOL_SIZE) || 4;
  * only thread until the disk answers, so stores fetch their pages on the thread pool first.
  */
 export class PageFaults {
-  /** The other half of the pool stays free for fsyncs and flushes. */
-  readonly threads = Math.max(1, Math.floor(POOL_THREADS / 2));
+  /** A quarter of the pool stays free for fsyncs and flushes. */
+  readonly threads = Math.max(1, Math.floor(0.75 * POOL_THREADS));
   readonly permits = new Semaphore(this.threads);
   private count = process.resourceUsage().majorPageFault;
   private countedAtMs = 0;
