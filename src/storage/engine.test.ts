@@ -306,7 +306,9 @@ describe('a flush that leaves the buffer in use', () => {
 
 test('pages can be fetched while the file is flushed, reopened and closed', async () => {
   const engine = await testEngine(undefined, testWriteBuffers(8 * KIB));
-  const keys = Array.from({ length: 500 }, (_, index) => PART + index);
+  const keys = Array.from({ length: 500 }, (_, index) => HashedKey.of(PART + index));
+  // A small file is not read ahead.
+  engine.commit(WriteBatch.of([['part-z', Buffer.alloc(9 * KIB * KIB)]]));
   const fetched = vi.spyOn(LmdbFile.prototype, 'fetchPages');
   for (let round = 0; round < 10; round++) {
     engine.commit(changesOf({ [round]: 'x'.repeat(9 * KIB) }));

@@ -5,6 +5,8 @@ import { KIB } from '../limits.js';
 /** Up to this length, copying in a loop is faster than a native call. */
 const SHORT_BYTES = 192;
 const POOL_BYTES = 64 * KIB;
+/** A larger stretch that does not fit the pool's block gets a block of its own. */
+export const MAX_POOLED_BYTES = POOL_BYTES / 4;
 
 /** A stretch of memory, with the views through which it is read and written. */
 export class Block {
@@ -40,7 +42,7 @@ class Pool {
   }
 
   private takeFromNewBlock(sizeBytes: number): number {
-    const isLarge = sizeBytes > POOL_BYTES / 4;
+    const isLarge = sizeBytes > MAX_POOLED_BYTES;
     this.block = Block.allocate(isLarge ? sizeBytes : POOL_BYTES);
     if (isLarge) return 0;
     this.shared = this.block;

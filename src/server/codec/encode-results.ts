@@ -1,6 +1,7 @@
 // Results of reads and writes are encoded by hand: the general encoder makes a dozen objects for each entry.
 
 import { ByteWriter } from '../../base/bytes.js';
+import { MAX_POOLED_BYTES } from '../../base/slices/block.js';
 import { Slice } from '../../base/slices/slice.js';
 import type { Entry as EntryMessage } from '../../gen/ebbstore/v1/Entry.js';
 import type { ExecuteResponse } from '../../gen/ebbstore/v1/ExecuteResponse.js';
@@ -43,7 +44,8 @@ export function encodeResults(tag: number, results: readonly Result[], expectedB
       writePage(writer, tag, result.entries, result.count, Slice.of(result.nextPageToken));
     } else writer.bytesField(tag, Slice.of(encodeResult(resultMessage(result))));
   }
-  return writer.finish();
+  // A small response may wait long for its reader, and must not keep a whole block of the pool alive meanwhile.
+  return writer.length > MAX_POOLED_BYTES ? writer.finish() : Buffer.from(writer.finish());
 }
 
 /** Whether `writeEntry` can encode the entry: its content is bytes or a usual number, and no time is negative. */
