@@ -2,6 +2,7 @@ import { connect, constants } from 'node:http2';
 import { connect as connectSocket } from 'node:net';
 import { expect, onTestFinished, test, vi } from 'vitest';
 import { LIMITS } from '../../src/base/limits.js';
+import { MAX_WIDE_STREAMS, STREAM_WINDOW_BYTES } from '../../src/server/admission/flow-control.js';
 import { bytes, put, reasonOf, valueAt } from '../support/contents.js';
 import { InProcessServer } from '../support/in-process.js';
 import { METHODS } from '../support/raw-client.js';
@@ -47,6 +48,14 @@ test('beyond the limit on open calls, a call is refused until another ends', asy
   expect(await reasonOf(client.call('ListStores'))).toBe('LIMIT_REACHED');
   await streams[0].finish();
   await vi.waitFor(() => client.call('ListStores'));
+});
+
+test("a stream's window is wide only while the server has few streams", async () => {
+  const { stalled, session } = await cramped({});
+  stalled('Pipeline', {});
+  await vi.waitFor(() => expect(session.remoteSettings.initialWindowSize).toBe(STREAM_WINDOW_BYTES));
+  for (let count = 0; count < MAX_WIDE_STREAMS; count++) stalled('Pipeline', {});
+  await vi.waitFor(() => expect(session.remoteSettings.initialWindowSize).toBe(65_535));
 });
 
 test('while unread responses fill the budget, large calls are refused unrun, and small ones are served', async () => {

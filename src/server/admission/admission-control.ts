@@ -16,6 +16,7 @@ import { KIB, LIMITS } from '../../base/limits.js';
 import { probes } from '../../base/probes.js';
 import { codeOf, statusOf } from '../codec/status.js';
 import { transportOf, unwrapped } from '../grpc-internals.js';
+import { FlowControl } from './flow-control.js';
 import type { Security } from './security.js';
 import { type Access, bearerIn } from './tokens.js';
 import { Meter, Traffic } from './traffic.js';
@@ -77,6 +78,7 @@ export function reportCall(
 
 export class AdmissionControl {
   readonly traffic = new Traffic();
+  private readonly flowControl = new FlowControl();
   private readonly healthChecks = new Set<ServerHttp2Stream>();
   private readonly callers = new WeakMap<Metadata, Caller>();
 
@@ -103,6 +105,7 @@ export class AdmissionControl {
     const refusal = this.refusalOf(path, access);
     if (refusal) return new ServerInterceptingCall(call, { start: () => refuse(refusal) });
 
+    if (requestStream) this.flowControl.admit(stream);
     const meter = new Meter(this.traffic, () => reset(stream));
     stream.on('close', () => meter.close());
     stream.on('data', ({ length }: Buffer) => {
