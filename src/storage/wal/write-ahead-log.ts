@@ -8,7 +8,6 @@ import { join } from 'node:path';
 import { ByteWriter } from '../../base/bytes.js';
 import { Deferred } from '../../base/concurrency/deferred.js';
 import { PRIVATE_FILE, syncPath } from '../../base/durable-files.js';
-import { MIB } from '../../base/limits.js';
 import { probes } from '../../base/probes.js';
 import type { KeyTable } from '../memtable/key-table.js';
 import type { Segments } from './recovery.js';
@@ -16,10 +15,12 @@ import { segmentName, writeAt } from './segment-files.js';
 import { encodeWrite, endMark, frameHeader, HEADER_BYTES, segmentHeader } from './wal-format.js';
 
 const HEADER_ROOM = Buffer.alloc(HEADER_BYTES);
-/** The buffers of written frames, for all stores. Fresh memory would cost a page fault for each 4 KiB. */
-const spareFrames: ByteWriter[] = [];
+/**
+ * The buffers of written frames, for all stores. Fresh memory would cost a page fault for each 4 KiB. They are held
+ * weakly, so that large ones go back to the system.
+ */
+const spareFrames: WeakRef<ByteWriter>[] = [];
 const MAX_SPARE_FRAMES = 4;
-const MAX_SPARE_FRAME_BYTES = 2 * MIB;
 
 /** The commits that share one frame and one fsync. */
 interface Group {
@@ -111,7 +112,7 @@ export class WriteAheadLog {
   private startGroup(): Group {
     const group = {
       segment: this.segment,
-      frame: (spareFrames.pop() ?? new ByteWriter()).raw(HEADER_ROOM),
+      frame: (spareFrames.pop()?.deref() ?? new ByteWriter()).raw(HEADER_ROOM),
       synced: new Deferred(),
     };
     this.waiting.push(group);
@@ -129,8 +130,7 @@ export class WriteAheadLog {
         // An empty frame would pass for the end of the segment.
         if (group.frame.length > HEADER_BYTES) await this.writeFrame(file, group.frame.finish());
         group.synced.resolve();
-        if (spareFrames.length < MAX_SPARE_FRAMES && group.frame.length <= MAX_SPARE_FRAME_BYTES)
-          spareFrames.push(group.frame.clear());
+        if (spareFrames.length < MAX_SPARE_FRAMES) spareFrames.push(new WeakRef(group.frame.clear()));
       } catch (cause) {
         const error = this.onFailure(cause);
         for (const lost of [group, ...this.waiting.splice(0)]) lost.synced.reject(error);
