@@ -40,5 +40,5 @@ test('every link between the pages leads somewhere, and the README lists every p
 
 test('the chart shows the current figures: `npm run chart` draws it', () => {
   expect(readFileSync(CHART, 'utf8')).toBe(drawChart());
-  expect(drawChart()).toContain('Get then put, 1,000,000 keys, uniform');
+  expect(drawChart()).toContain('Get then put from go, 1,000,000 keys, uniform');
 });
