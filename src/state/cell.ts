@@ -1,6 +1,5 @@
 import type { Slice } from '../base/slices/slice.js';
-import type { AnyKey, Key } from '../storage/key-value.js';
-import { HashedKey } from '../storage/key-value.js';
+import { type AnyKey, HashedKey, type Key } from '../storage/key-value.js';
 import { elementKey, elementPrefix, shardIn } from './encoding/keys.js';
 import {
   type CollectionHeader,
@@ -105,7 +104,7 @@ export class Cell {
       dataKey: this.dataKey(sub).text,
       timestampMs: entry.timestampMs,
       expiresAtMs: deadlineOf(state, entry),
-      payload: entry.payload.copy().asBuffer(),
+      payload: entry.payload.asBuffer(),
     });
     session.cleanupBytes += session.kv.sizeBytes - bytesBefore;
   }

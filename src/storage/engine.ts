@@ -32,7 +32,7 @@ import { FLUSH_GROWTH, type Flushable, type WriteBufferManager } from './write-b
 
 /** What a record takes in LMDB beyond what it takes in the journal. */
 const RECORD_OVERHEAD_BYTES = 16;
-/** So few pages stay in the page cache while their store is in use. */
+/** A smaller data file is not read ahead, since its pages stay in the page cache while the store is in use. */
 const SMALL_FILE_BYTES = 8 * MIB;
 
 /** One store's committed data: a journal for durability, and write buffers over LMDB for reads. */

@@ -7,7 +7,7 @@ export { HashedKey } from './hashed-key.js';
 /** A byte string with one character per byte (latin1), so it compares in byte order and can key a Map. */
 export type Key = string;
 
-/** A key in either of its forms. */
+/** A key as text, or as hashed bytes. */
 export type AnyKey = Key | HashedKey;
 
 export type Pair = readonly [key: Key, value: Slice];
@@ -55,7 +55,7 @@ export interface Writer extends Reader {
   put(key: AnyKey, value: Bytes): void;
   /**
    * Puts a value of this size, which the caller must fill in at once. `isNew` promises that the key has no value
-   * now. If it is then removed before the next flush, the data file never hears of it.
+   * now. If it is then removed before the next flush, it is never written to the data file.
    */
   reserve(key: HashedKey, sizeBytes: number, isNew?: boolean): Slice;
   delete(key: AnyKey): void;

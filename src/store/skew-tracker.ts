@@ -5,8 +5,7 @@ import type { Slice } from '../base/slices/slice.js';
 import type { Cell } from '../state/cell.js';
 import { addressIn, toBytes } from '../state/encoding/keys.js';
 import type { State } from '../state/schema/descriptor.js';
-import type { Key } from '../storage/key-value.js';
-import { HashedKey } from '../storage/key-value.js';
+import { HashedKey, type Key } from '../storage/key-value.js';
 
 /** A key with more than one in this many of the sampled operations is sure to be found. */
 const HOT_COUNTERS = 64;
@@ -61,7 +60,7 @@ export class StateSkew {
     const wasLarge = large.has(cell);
     if (count > 0) large.set(cell, count);
     else large.delete(cell);
-    if (wasLarge === count > 0) return;
+    if (large.has(cell) === wasLarge) return;
     if (large.size > LARGE_COLLECTIONS) {
       large.delete([...large].reduce((a, b) => (b[1] < a[1] ? b : a))[0]);
       this.smallestLarge = Math.min(...large.values());
@@ -80,10 +79,10 @@ export class StateSkew {
     const key = bytes.latin1();
     this.operations += stride;
     hot.set(key, (hot.get(key) ?? 0) + stride);
-    // Pruning many counters at once, and seldom, keeps the guarantee at a fraction of the cost.
+    // Pruning many counters at once, and seldom, still finds every key that HOT_COUNTERS promises.
     if (hot.size > 2 * HOT_COUNTERS) {
-      const least = Float64Array.from(hot.values()).sort()[HOT_COUNTERS] as number;
-      this.rescale((count) => count - least);
+      const median = Float64Array.from(hot.values()).sort()[HOT_COUNTERS] as number;
+      this.rescale((count) => count - median);
     }
     this.stride = Math.min(MAX_STRIDE, Math.ceil(this.operations / EXACT_OPERATIONS));
     // The gap between samples is random, since a fixed stride could keep step with a pattern in the traffic.

@@ -13,7 +13,7 @@ export class Block {
   readonly bytes: Buffer;
   readonly numbers: DataView;
 
-  /** Its content is undefined. */
+  /** The memory is not initialised. */
   static allocate(sizeBytes: number): Block {
     return new Block(Buffer.allocUnsafeSlow(sizeBytes).buffer);
   }

@@ -25,7 +25,7 @@ export class Slice {
     return copy;
   }
 
-  /** Its content is undefined. */
+  /** The memory is not initialised. */
   static allocate(sizeBytes: number): Slice {
     const start = pool.take(sizeBytes);
     return new Slice(pool.block, start, sizeBytes);
@@ -98,7 +98,7 @@ export class Slice {
     return copy;
   }
 
-  /** Returns a copy to keep for long. That of `copy` would keep a whole block of the pool alive. */
+  /** Returns a copy to keep for long. The result of `copy` would keep a whole block of the pool alive. */
   detached(): Slice {
     const copy = new Slice(Block.allocate(this.length), 0, this.length);
     copy.setBytes(0, this);

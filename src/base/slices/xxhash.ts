@@ -1,5 +1,5 @@
 // XXH32, as https://github.com/Cyan4973/xxHash/blob/dev/doc/xxhash_spec.md defines it. For a record of 150 bytes, a call
-// into zlib's CRC-32 or into WebAssembly takes several times as long as this does.
+// into zlib's CRC-32 takes several times as long as this does.
 import type { Slice } from './slice.js';
 
 const PRIME_1 = 0x9e3779b1 | 0;

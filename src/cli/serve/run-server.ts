@@ -30,8 +30,8 @@ import { checkVariables } from './stray-variables.js';
  */
 const HEAP_HEADROOM = '--heap-growing-percent=200';
 /**
- * An operation passes through some fifty small functions. With more room to inline them than V8 has by default, most of
- * the objects that they hand to one another are never made, which saves an eighth of the time.
+ * An operation passes through many small functions. Letting V8 inline more of them saves about an eighth of the main
+ * thread's time, and costs more compiling while the server warms up.
  */
 const INLINING = [
   '--max-inlined-bytecode-size=900',

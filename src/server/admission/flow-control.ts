@@ -6,10 +6,10 @@ import { MIB } from '../../base/limits.js';
 const DEFAULT_WINDOW_BYTES = 65_535;
 export const STREAM_WINDOW_BYTES = MIB;
 const CONNECTION_WINDOW_BYTES = 16 * MIB;
-/** Each stream may fill its window while it waits, so this bounds their memory. So many keep the server busy anyway. */
+/** A waiting stream may buffer its whole window, so this bounds that memory. */
 export const MAX_WIDE_STREAMS = 32;
 
-/** Widens the windows of connections for as long as the server has few streams. */
+/** Widens each connection's windows once. Beyond MAX_WIDE_STREAMS, all that are wide go back to the default for good. */
 export class FlowControl {
   private streams = 0;
   private readonly seen = new WeakSet<Http2Session>();

@@ -44,7 +44,7 @@ export function decodeOperationsRequest(message: Buffer): OperationsRequest {
   return request;
 }
 
-/** Not a generator, which would take longer to resume than an operation takes to decode. */
+/** Decodes a request's operations one by one. V8 can inline an iterator's `next`, but not a generator's. */
 class OperationReader implements Iterator<Operation> {
   private lastState = '';
 

@@ -133,7 +133,7 @@ export class WireReader {
     else throw new RangeError('a field has no known wire type');
   }
 
-  /** Whether the bytes from `start` to the offset spell `text`. Only ASCII matches. */
+  /** Whether the bytes from `start` to the offset spell `text` in ASCII. Only in ASCII is each character one byte. */
   private hasJustRead(text: string, start: number): boolean {
     const { length } = text;
     if (this.offset - start !== length) return false;

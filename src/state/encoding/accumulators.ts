@@ -1,6 +1,7 @@
 // The payloads of reducing and aggregating states: how they fold a term in, and what they read as.
 //   reducing  int64 or double    stats  count sum min max mean m2    decay  sum, time of the newest term
 
+import { ByteWriter } from '../../base/bytes.js';
 import { EbbError, invalidOperation } from '../../base/errors.js';
 import { Slice } from '../../base/slices/slice.js';
 import type { Content } from '../operations/operation.js';
@@ -110,12 +111,12 @@ function decayed(value: number, ageMs: number, halfLifeMs: number): number {
 }
 
 function doubles(...values: number[]): Slice {
-  const payload = Slice.allocate(8 * values.length);
-  for (let index = 0; index < values.length; index++) {
-    if (!Number.isFinite(values[index])) throw overflow('a double');
-    payload.setDouble(8 * index, values[index] as number);
+  const writer = new ByteWriter(8 * values.length);
+  for (const value of values) {
+    if (!Number.isFinite(value)) throw overflow('a double');
+    writer.double(value);
   }
-  return payload;
+  return writer.written();
 }
 
 function overflow(type: string): EbbError {

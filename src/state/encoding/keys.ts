@@ -1,8 +1,6 @@
 // How state is encoded: keys here, values in records.ts and accumulators.ts, and the opaque tokens that
 // clients send back in event-tokens.ts and page-tokens.ts.
 
-import { byteAt, NO_BYTES, sliceOfLatin1, writeLatin1 } from '../../base/bytes.js';
-import { type Bytes, Slice } from '../../base/slices/slice.js';
 // The layout of every key. Each starts with a table prefix: a table, a 32-bit id and one more byte.
 //   meta     01 0 0            name
 //   counts   01 state 0        [shard]
@@ -13,6 +11,9 @@ import { type Bytes, Slice } from '../../base/slices/slice.js';
 //   garbage  06 0 0            a prefix whose keys are to be removed
 //   by key   07 0 shard        key namespace domain time          a second record per timer, to find a key's timers
 //   by key   08 state 0        key serial                         each expiry again, so that a key's can be found
+
+import { byteAt, NO_BYTES, sliceOfLatin1, writeLatin1 } from '../../base/bytes.js';
+import { type Bytes, Slice } from '../../base/slices/slice.js';
 import { HashedKey, type Key, TABLE_PREFIX_BYTES } from '../../storage/key-value.js';
 import type { Address, Timer } from '../operations/operation.js';
 import type { TimeDomain } from '../schema/descriptor.js';
@@ -38,7 +39,7 @@ const GROUP_BYTES = 8;
 /** The marker after each group of a key but the last. The last group's marker is its length, which is lower. */
 const MORE_GROUPS = GROUP_BYTES + 1;
 
-/** An address whose bytes may be in either form. */
+/** An address as an operation has it, in slices, or as a snapshot's record has it, in buffers. */
 export interface AnyAddress {
   readonly key: Bytes;
   readonly namespace: Bytes;
@@ -97,7 +98,7 @@ export function addressOf(dataKey: Key): Address {
   return asAddress(addressIn(dataKey));
 }
 
-/** Like `addressOf`, at a fraction of the cost. */
+/** Like `addressOf`, but returns slices, which are cheaper to make than buffers. */
 export function addressIn(dataKey: Key): { key: Slice; namespace: Slice } {
   return readAddress(dataKey, TABLE_PREFIX_BYTES);
 }
@@ -119,8 +120,8 @@ export function subKeyOf(cell: Key, elementKey: Key): Key {
   return elementKey.slice(cell.length + SERIAL_BYTES);
 }
 
-export function bucketOf(shard: number, hasOwnTtl: boolean): number {
-  return shard * 2 + (hasOwnTtl ? 1 : 0);
+export function bucketOf(dataKey: HashedKey, hasOwnTtl: boolean): number {
+  return shardIn(dataKey) * 2 + (hasOwnTtl ? 1 : 0);
 }
 
 export function isOwnTtlBucket(bucket: number): boolean {
@@ -173,6 +174,7 @@ export function timersOfKey(key: Bytes): Key {
   return tablePrefix(Table.timersByKey, 0, shardOf(key)) + padded(key);
 }
 
+/** Returns the key of the timer's record in the timers-by-key table. */
 export function timerByKey(address: AnyAddress, { timeDomain, timeMs }: Timer): HashedKey {
   const key = startKey(Table.timersByKey, 0, shardOf(address.key), addressBytes(address) + 1 + TIME_BYTES);
   const domainAt = writeAddress(key, TABLE_PREFIX_BYTES, address);

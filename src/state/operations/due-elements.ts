@@ -1,7 +1,7 @@
 import { PAGE } from '../../base/limits.js';
 import type { Key } from '../../storage/key-value.js';
 import type { Cell } from '../cell.js';
-import { bucketOf, dataKeyOf, shardIn, timeOf } from '../encoding/keys.js';
+import { bucketOf, dataKeyOf, timeOf } from '../encoding/keys.js';
 import type { StoredEntry } from '../encoding/records.js';
 import { bucketRange, dueThroughMs, mayBeDue } from '../ttl/expiry-index.js';
 import { timeOfOperation } from '../ttl/ttl.js';
@@ -17,7 +17,7 @@ export function dueElements(cell: Cell, prefix: Key, operation: Operation): [Key
   const timeMs = Math.max(session.clockOf(state), timeOfOperation(session, state, operation.eventTimeMs));
   const workLimit = session.work + Math.min(cell.header?.count ?? 0, PAGE.entries);
   const elements: [Key, StoredEntry][] = [];
-  for (const bucket of [bucketOf(shardIn(cell.key), false), bucketOf(shardIn(cell.key), true)]) {
+  for (const bucket of [bucketOf(cell.key, false), bucketOf(cell.key, true)]) {
     if (!mayBeDue(session, state, bucket, timeMs)) continue;
     for (const [indexKey] of session.kv.range(bucketRange(session, state, bucket))) {
       if (timeOf(indexKey) > dueThroughMs(state, bucket, timeMs)) break;

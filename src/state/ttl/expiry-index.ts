@@ -1,14 +1,12 @@
 // The expiry index, which orders a state's entries by time. Every entry that can expire is indexed exactly once.
 // An entry under its state's TTL is indexed by timestamp and not by deadline, so that changing or removing that
 // TTL needs no reindexing. An entry with its own TTL is indexed by deadline.
-import type { HashedKey } from '../../storage/key-value.js';
-import { type KeyRange, prefixEnd } from '../../storage/key-value.js';
+import { type HashedKey, type KeyRange, prefixEnd } from '../../storage/key-value.js';
 import {
   BUCKETS,
   bucketOf,
   indexKey,
   isOwnTtlBucket,
-  shardIn,
   Table,
   tablePrefix,
   timeKey,
@@ -30,7 +28,7 @@ export function indexKeyOf(
 ): HashedKey | undefined {
   return indexedAtMs === undefined
     ? undefined
-    : indexKey(dataKey, bucketOf(shardIn(dataKey), ownTtlMs !== undefined), indexedAtMs);
+    : indexKey(dataKey, bucketOf(dataKey, ownTtlMs !== undefined), indexedAtMs);
 }
 
 export function canExpire(state: State, stamp: Stamp): boolean {
@@ -39,7 +37,7 @@ export function canExpire(state: State, stamp: Stamp): boolean {
 
 /** Indexes the entry, and returns its index time. */
 export function addToIndex(session: Session, state: State, dataKey: HashedKey, stamp: Stamp): number {
-  const bucket = bucketOf(shardIn(dataKey), stamp.ownTtlMs !== undefined);
+  const bucket = bucketOf(dataKey, stamp.ownTtlMs !== undefined);
   const timeMs = indexTimeOf(stamp);
   session.kv.reserve(indexKey(dataKey, bucket, timeMs), 0, true);
   // Cleanup starts each bucket at the earliest time noted for it.

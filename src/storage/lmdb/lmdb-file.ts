@@ -15,7 +15,7 @@ import { HashedKey } from '../hashed-key.js';
 import type { AnyKey, Key, KeyRange, Pair, Reader, Write } from '../key-value.js';
 import { PAST_ALL_KEYS } from '../key-value.js';
 import { checked, writeWithChecksum } from './checksums.js';
-import { asSystemError, Cursor, causeOfFailedCommit, statsOf } from './lmdb-internals.js';
+import { asSystemError, causeOfFailedCommit, RangeReader, statsOf } from './lmdb-internals.js';
 import { type Access, type Database, type LmdbTransaction, openLmdb } from './lmdb-open.js';
 
 export const DATA_FILE = 'data.mdb';
@@ -57,7 +57,7 @@ export class LmdbFile implements Reader {
   private db: Database;
   private readonly pins = new Set<PinnedView>();
   private readonly openRanges = new Set<Iterator<unknown>>();
-  private idleCursors: Cursor<LmdbTransaction>[] = [];
+  private idleRangeReaders: RangeReader<LmdbTransaction>[] = [];
   private readonly fetches = new Set<Promise<void>>();
   private isReopening = false;
   private isClosed = false;
@@ -104,8 +104,8 @@ export class LmdbFile implements Reader {
 
   *range(range: KeyRange, transaction?: LmdbTransaction): Generator<Pair, void> {
     if (range.from >= range.to) return;
-    const cursor = this.idleCursors.pop() ?? new Cursor<LmdbTransaction>(this.db);
-    const entries = cursor.read(range, transaction);
+    const reader = this.idleRangeReaders.pop() ?? new RangeReader<LmdbTransaction>(this.db);
+    const entries = reader.read(range, transaction);
     this.openRanges.add(entries);
     try {
       for (let next = entries.next(); !next.done; next = entries.next()) {
@@ -115,7 +115,7 @@ export class LmdbFile implements Reader {
       }
     } finally {
       if (this.openRanges.delete(entries)) entries.return?.();
-      if (cursor.db === this.db) this.idleCursors.push(cursor);
+      if (reader.db === this.db) this.idleRangeReaders.push(reader);
     }
   }
 
@@ -160,7 +160,7 @@ export class LmdbFile implements Reader {
       }
       await beforeCommit?.();
       await (isAppending ? this.append(records) : this.commit(records));
-      // The key may lie in a table that is about to be released.
+      // The highest key may lie in a table that is about to be released.
       this.highestKey = this.highestKey?.copy();
       this.db.resetReadTxn();
       this.unsyncedBytes += sizeBytes;
@@ -220,7 +220,7 @@ export class LmdbFile implements Reader {
     await nextLoopTurn();
     await this.db.close();
     this.db = openLmdb(this.directory, access);
-    this.idleCursors = [];
+    this.idleRangeReaders = [];
     this.access = access;
     this.isReopening = false;
   }

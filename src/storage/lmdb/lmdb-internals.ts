@@ -92,10 +92,10 @@ interface Entry {
 }
 
 /**
- * Reads one range after another. `getRange` takes longer than reading ten records does, but lmdb looks at its options
+ * Reads one range after another. `getRange` makes several objects and a TextDecoder for each call, but lmdb looks at its options
  * only when an iteration starts, so its result can be used again.
  */
-export class Cursor<Transaction> {
+export class RangeReader<Transaction> {
   private readonly options: RangeOptions<Transaction> = {};
   private readonly entries: Iterable<Entry>;
 

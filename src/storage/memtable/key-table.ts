@@ -22,7 +22,7 @@ const GENERATION_AT = 8;
 const KEY_LENGTH_AT = 12;
 const KEY_AT = 14;
 const VALUE_AT = 4;
-/** Shares the two bytes of the key's length. */
+/** The flag that `isNewAt` reads. It is the highest bit of the key's length. */
 const IS_NEW = 0x8000;
 
 /** REMOVED, UNSET and EMPTY are stored in a key's record instead of a value's offset. */

@@ -73,8 +73,8 @@ export class Memtable extends Overlay {
   }
 
   /**
-   * Returns the runs that a flush must write. It leaves out keys that came and went without reaching the data file,
-   * as most timers and windows do.
+   * Returns the runs that a flush must write. It leaves out keys that were added and removed without
+   * reaching the data file.
    */
   async runsToFlush(): Promise<Int32Array[]> {
     const { table } = this;

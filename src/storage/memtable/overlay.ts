@@ -88,7 +88,7 @@ export abstract class Overlay implements Writer {
     for (const run of runs) {
       for (const offset of sortedByKey(table, run)) {
         const value = table.valueAt(offset);
-        // Whoever takes the writes passes them on to the base.
+        // The caller stores this value in the base, so a later removal must reach the base too.
         if (value) table.setNewAt(offset, false);
         yield [table.keyAt(offset), value];
       }

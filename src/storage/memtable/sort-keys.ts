@@ -1,4 +1,5 @@
-// Sorts keys by their bytes, four at a time as numbers. A sort with a callback takes four times as long.
+// A radix sort of keys, most significant digit first. A digit is four bytes, so a typed array's native sort can order
+// the digits with no callback.
 import { commonBytes } from '../../base/slices/block.js';
 import type { Slice } from '../../base/slices/slice.js';
 import type { KeyTable } from './key-table.js';
@@ -6,7 +7,7 @@ import type { KeyTable } from './key-table.js';
 /** A key's position in the list and four of its bytes fill the 53 bits that a double holds exactly. */
 const MAX_KEYS = 2 ** 21;
 const DIGIT_BYTES = 4;
-/** So few keys are sorted faster by comparing them. */
+/** Up to this many keys are sorted by insertion. */
 const FEW_KEYS = 12;
 
 /** Returns the positions of the keys in the list, in the order of those keys. */
