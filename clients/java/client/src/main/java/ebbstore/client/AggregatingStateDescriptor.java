@@ -11,12 +11,12 @@ public final class AggregatingStateDescriptor<I, O>
         extends StateDescriptor<AggregatingState<I, O>, O, AggregatingStateDescriptor<I, O>> {
     private final Fold<I, O> fold;
 
-    /** The function runs in the client, so only an {@link Owner} can add. It gets a deep copy of each term. */
+    /** The function runs in the client, so only an {@link Owner} or a worker can add. It gets a deep copy of each term. */
     public <A> AggregatingStateDescriptor(String name, AggregateFunction<I, A, O> function, Codec<A> codec) {
         super(name, codec.name());
         fold = new Fold.InClient<I, A, O>(
                 codec,
-                DeepCopy::of,
+                term -> DeepCopy.of("term", term),
                 (stored, term) -> function.add(term, stored.orElseGet(function::createAccumulator)),
                 function::getResult);
         message.setValue(ValueKind.getDefaultInstance());

@@ -14,15 +14,22 @@ import java.lang.reflect.Constructor;
 import java.lang.reflect.Field;
 import java.lang.reflect.Modifier;
 import java.lang.reflect.RecordComponent;
+import java.math.BigDecimal;
+import java.math.BigInteger;
 import java.nio.file.Path;
+import java.time.Duration;
+import java.time.Instant;
 import java.util.ArrayList;
 import java.util.Arrays;
 import java.util.HashMap;
+import java.util.HashSet;
 import java.util.IdentityHashMap;
 import java.util.List;
 import java.util.Map;
 import java.util.Optional;
 import java.util.Set;
+import java.util.UUID;
+import java.util.stream.Stream;
 import org.objenesis.Objenesis;
 import org.objenesis.ObjenesisStd;
 
@@ -42,30 +49,53 @@ final class DeepCopy {
             Byte.class,
             Boolean.class,
             Character.class,
-            Bytes.class);
+            Bytes.class,
+            BigDecimal.class,
+            BigInteger.class,
+            Duration.class,
+            Instant.class,
+            UUID.class);
+    /** The classes behind {@code List.of} and {@code Stream.toList}. */
+    private static final List<Class<?>> FIXED_LISTS =
+            List.of(List.of().getClass(), List.of(0).getClass());
+
+    private static final ClassValue<Boolean> IS_IMMUTABLE = new ClassValue<>() {
+        @Override
+        protected Boolean computeValue(Class<?> type) {
+            return isImmutable(type, new HashSet<>());
+        }
+    };
 
     private final Map<Object, Object> copies = new IdentityHashMap<>();
 
     private DeepCopy() {}
 
     @SuppressWarnings("unchecked")
-    static <T> T of(T term) {
+    static <T> T of(String what, T value) {
         try {
-            return isImmutable(term) ? term : (T) new DeepCopy().copy(term);
+            return isImmutable(value) ? value : (T) new DeepCopy().copy(value);
         } catch (IOException | ReflectiveOperationException cause) {
-            throw Errors.invalid(
-                    "The term cannot be copied, which add must do before it returns. Add plain data instead. The cause is "
-                            + cause);
+            throw Errors.invalid("The " + what
+                    + " cannot be copied, which keeps later changes out of it. Use plain data instead. The cause is "
+                    + cause);
         }
     }
 
     private static boolean isImmutable(Object value) {
-        return value == null
-                || IMMUTABLE.contains(value.getClass())
-                || value instanceof Enum
-                || value instanceof MessageLite
-                || value instanceof ByteString
-                || value instanceof Path;
+        return value == null || IS_IMMUTABLE.get(value.getClass());
+    }
+
+    /** A record is immutable if the declared types of its components are. A record can refer to its own type. */
+    private static boolean isImmutable(Class<?> type, Set<Class<?>> seenRecords) {
+        if (type.isRecord()) {
+            return !seenRecords.add(type)
+                    || Arrays.stream(type.getRecordComponents())
+                            .allMatch(part -> isImmutable(part.getType(), seenRecords));
+        }
+        return type.isPrimitive()
+                || IMMUTABLE.contains(type)
+                || Stream.of(Enum.class, MessageLite.class, ByteString.class, Path.class)
+                        .anyMatch(base -> base.isAssignableFrom(type));
     }
 
     private Object copy(Object value) throws IOException, ReflectiveOperationException {
@@ -82,6 +112,20 @@ final class DeepCopy {
         Class<?> type = value.getClass();
         if (value instanceof Optional<?> optional) {
             return Optional.ofNullable(copy(optional.orElse(null)));
+        }
+        if (value instanceof byte[] bytes) {
+            return bytes.clone();
+        }
+        if (type == ArrayList.class) {
+            List<Object> list = new ArrayList<>();
+            copies.put(value, list);
+            for (Object element : (List<?>) value) {
+                list.add(copy(element));
+            }
+            return list;
+        }
+        if (FIXED_LISTS.contains(type) && ((List<?>) value).stream().allMatch(DeepCopy::isImmutable)) {
+            return value;
         }
         if (!isCopiedByFields(type)) {
             return value instanceof Map.Entry<?, ?> entry && !(value instanceof Serializable)

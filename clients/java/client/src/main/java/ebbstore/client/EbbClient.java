@@ -27,7 +27,7 @@ import java.util.stream.Stream;
 
 /** A connection to an ebbstore server. It is safe to share among threads, and reconnects by itself. */
 public final class EbbClient implements AutoCloseable {
-    private final Connection connection;
+    final Connection connection;
     /** One for each store, so that its operations keep their order however often it is opened. */
     private final Map<String, Pipeline> pipelines;
 

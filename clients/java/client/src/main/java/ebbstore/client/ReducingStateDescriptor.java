@@ -10,7 +10,7 @@ import java.util.function.Function;
 public final class ReducingStateDescriptor<T> extends StateDescriptor<ReducingState<T>, T, ReducingStateDescriptor<T>> {
     private final Fold<T, T> fold;
 
-    /** The function runs in the client, so only an {@link Owner} can add. */
+    /** The function runs in the client, so only an {@link Owner} or a worker can add. */
     public ReducingStateDescriptor(String name, BinaryOperator<T> reduce, Codec<T> codec) {
         super(name, codec.name());
         fold = new Fold.InClient<T, T, T>(

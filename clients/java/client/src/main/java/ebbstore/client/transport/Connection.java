@@ -141,9 +141,14 @@ public final class Connection {
     }
 
     <Q, A> ClientCall<Q, A> newCall(MethodDescriptor<Q, A> method, Kind kind, Optional<Duration> timeout) {
-        CallOptions settings = timeout.map(CallOptions.DEFAULT::withDeadlineAfter)
-                .orElse(CallOptions.DEFAULT)
-                .withOnReadyThreshold(SEND_BUFFER_BYTES);
+        return newCall(
+                method,
+                kind,
+                timeout.map(CallOptions.DEFAULT::withDeadlineAfter).orElse(CallOptions.DEFAULT));
+    }
+
+    <Q, A> ClientCall<Q, A> newCall(MethodDescriptor<Q, A> method, Kind kind, CallOptions chosen) {
+        CallOptions settings = chosen.withOnReadyThreshold(SEND_BUFFER_BYTES);
         // A stream that many callers share must not end with the gRPC request of the one that happened to open it.
         Context callers = Context.ROOT.attach();
         try {

@@ -59,7 +59,7 @@ public final class Errors {
                 status.getCode(), info.getReason(), message, info.getMetadataMap(), false, status.getCause());
     }
 
-    static EbbException closed(String message) {
+    public static EbbException closed(String message) {
         return local(Status.Code.FAILED_PRECONDITION, "CLOSED", message, null);
     }
 
@@ -115,7 +115,7 @@ public final class Errors {
                 null);
     }
 
-    static EbbException tooLarge(String what, long sizeBytes, long limitBytes) {
+    public static EbbException tooLarge(String what, long sizeBytes, long limitBytes) {
         return local(
                 Status.Code.INVALID_ARGUMENT,
                 "TOO_LARGE",
