@@ -3,7 +3,7 @@ import { posix } from 'node:path';
 import { expect, test } from 'vitest';
 
 /** Highest first. */
-const LAYERS = 'cli monitoring server host checkpoint snapshot store state storage base'.split(' ');
+const LAYERS = 'cli monitoring server job host checkpoint snapshot store state storage base'.split(' ');
 const SPEAK_GRPC = ['cli', 'server'];
 const IMPORT = /\b(?:from|import|require|createRequire\([^)]*\))\s*\(?\s*'([^'\s]+)'/g;
 
@@ -60,6 +60,7 @@ const FOLDERS = {
   cli: ['commands', 'serve'],
   monitoring: ['status-page', 'otel', 'http'],
   server: ['services', 'admission', 'codec'],
+  job: ['scheduling', 'events', 'plan'],
   host: ['placement', 'schedules'],
   checkpoint: ['fencing', 'manifest', 'repository'],
   snapshot: ['jsonl', 'capture restore', 'format'],

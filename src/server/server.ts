@@ -15,8 +15,10 @@ import { Calls } from './calls.js';
 import { type ServiceName, serviceDefinition } from './codec/contract.js';
 import { decodeOperationsRequest } from './codec/decode-operations.js';
 import { noteDecodedSize, orItsError } from './codec/decoded.js';
+import { RunRequest } from './codec/job-messages.js';
 import { type Address, formatAddress, listen } from './listen.js';
 import { adminService } from './services/admin-service.js';
+import { jobService } from './services/job-service.js';
 import { addReflection } from './services/reflection.js';
 import { snapshotService } from './services/snapshot-service.js';
 import { stateService } from './services/state-service.js';
@@ -31,7 +33,12 @@ const GOODBYE_MS = 500;
  */
 const KEEPALIVE_MS = 10_000;
 
-const CARRY_OPERATIONS = ['Execute', 'Pipeline', 'Own'];
+const OUR_DECODERS: Readonly<Record<string, (message: Buffer) => object>> = {
+  Execute: decodeOperationsRequest,
+  Pipeline: decodeOperationsRequest,
+  Own: decodeOperationsRequest,
+  Run: (message) => new RunRequest(message),
+};
 
 /** Serves a host's stores over gRPC. */
 export class GrpcServer {
@@ -58,6 +65,7 @@ export class GrpcServer {
     security.tokens?.listeners.add(() => this.calls.recheckTokens());
     const services = {
       StateService: stateService,
+      JobService: jobService,
       AdminService: adminService,
       SnapshotService: snapshotService,
     };
@@ -94,9 +102,10 @@ export class GrpcServer {
  */
 function withOurCodecs(service: ServiceName): ServiceDefinition {
   const methods = Object.entries(serviceDefinition(service)).map(([name, method]) => {
-    const { requestDeserialize: decode, responseSerialize } = CARRY_OPERATIONS.includes(name)
+    const ours = OUR_DECODERS[name];
+    const { requestDeserialize: decode, responseSerialize } = ours
       ? {
-          requestDeserialize: orItsError(`${name}Request`, decodeOperationsRequest),
+          requestDeserialize: orItsError(`${name}Request`, ours),
           responseSerialize: (encoded: Buffer): Buffer => encoded,
         }
       : method;

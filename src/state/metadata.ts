@@ -16,11 +16,20 @@ export interface Input {
   readonly isIdle: boolean;
 }
 
+/** The watermarks of stores that were merged. A job holds each key to that of the store that it came from. */
+export interface Floor {
+  /** How keys were spread over those stores. If that is not known, there is one watermark for all keys. */
+  readonly partitioner?: 'murmur2' | 'crc32';
+  readonly watermarksMs: readonly number[];
+}
+
 export interface Progress {
   /** The watermark inputs that have reported. */
   readonly inputs: readonly Input[];
   readonly watermarkMs?: number;
   readonly eventClockMs?: number;
+  /** Kept until the watermark has passed them. */
+  readonly floors?: readonly Floor[];
 }
 
 export interface Counters {
@@ -119,8 +128,8 @@ export function saveMetadata(writer: Writer, before: StoreMetadata, after: Store
     if (after[section] !== before[section]) writeJson(writer, section, after[section]);
   }
   if (after.states !== before.states) {
-    for (const [name, { id }] of before.states) {
-      if (after.states.get(name)?.id === id) continue;
+    for (const { id } of before.states.values()) {
+      if (after.statistics.has(id)) continue;
       writer.delete(metaKey(`state/${id}`));
       saveCounts(writer, id, before.statistics.get(id) as Counts, newCounts());
     }

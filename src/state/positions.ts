@@ -1,5 +1,6 @@
 import { EbbError, quote } from '../base/errors.js';
 import { LIMITS } from '../base/limits.js';
+import type { Slice } from '../base/slices/slice.js';
 import { type Reader, withPrefix } from '../storage/key-value.js';
 import { metaKey, metaNameOf } from './encoding/keys.js';
 import type { Position, SetPosition } from './operations/operation.js';
@@ -34,6 +35,12 @@ export function setPosition(session: Session, { source, offset, expectedOffset }
   const record = Buffer.allocUnsafe(8);
   record.writeBigInt64BE(offset);
   session.kv.put(key, record);
+}
+
+/** The source `from` must have a position, and `to` must have none. */
+export function renamePosition({ kv }: Session, from: string, to: string): void {
+  kv.put(metaKey(PREFIX + to), kv.get(metaKey(PREFIX + from)) as Slice);
+  kv.delete(metaKey(PREFIX + from));
 }
 
 export function listPositions(reader: Reader): Position[] {

@@ -5,7 +5,7 @@
 // consistency. The caller commits the session, or drops it.
 import { EbbError, quote } from '../base/errors.js';
 import { MIB } from '../base/limits.js';
-import type { PendingWrites } from '../storage/key-value.js';
+import type { HashedKey, Key, PendingWrites } from '../storage/key-value.js';
 import {
   type Counters,
   newStatistics,
@@ -27,6 +27,12 @@ export interface LateWrite {
   readonly lateMs: number;
   /** The write was late by its TTL or more, and so changed nothing. */
   readonly isDropped: boolean;
+}
+
+/** Hears of each coming expiry of a state that notifies. */
+export interface EventObserver {
+  entryIndexed(state: State, dataKey: HashedKey, bucket: number, indexedAtMs: number): void;
+  expiryQueued(state: State, queueKey: Key, dataKey: Key, expiresAtMs: number): void;
 }
 
 /**
@@ -51,6 +57,9 @@ export class Session {
   /** The caller has handled events, or tried to, so it needs a new notice of any that are still due. */
   hasHandledEvents = false;
   readonly lateWrites: LateWrite[] = [];
+  /** Stands in for the store's event clock. A job's keys run concurrently, each as of its own clock. */
+  eventClockMs: number | undefined = undefined;
+  observer: EventObserver | undefined = undefined;
 
   constructor(
     public kv: PendingWrites,
@@ -78,7 +87,8 @@ export class Session {
    * before the first watermark.
    */
   clockOf(state: State): number {
-    return state.timeDomain === 'event' ? (this.metadata.progress.eventClockMs ?? -Infinity) : this.nowMs;
+    if (state.timeDomain === 'processing') return this.nowMs;
+    return this.eventClockMs ?? this.metadata.progress.eventClockMs ?? -Infinity;
   }
 
   /** Adds the handling of one entry of this size to `work`. */

@@ -24,6 +24,8 @@ export interface Declaration {
   readonly options: StoreOptions | undefined;
   /** Apply what differs, instead of refusing it. */
   readonly update: boolean;
+  /** Like `update`, for the watermark inputs alone. */
+  readonly updateInputs?: boolean;
 }
 
 /** What a declaration is compared with. A store that exists only as a checkpoint has no statistics. */
@@ -83,14 +85,21 @@ export function addState(session: Session, descriptor: Descriptor): State {
 }
 
 /** Returns the changes that the declaration asks for, or throws if it cannot be applied. */
-export function planChanges(metadata: Schema, { states, options, update }: Declaration): Plan {
+export function planChanges(
+  metadata: Schema,
+  { states, options, update, updateInputs = false }: Declaration,
+): Plan {
   const added = states.filter(({ name }) => !metadata.states.has(name));
   if (metadata.states.size + added.length > LIMITS.statesPerStore) throw tooManyStates();
   const changed = states.flatMap((wanted) => {
     const stored = metadata.states.get(wanted.name);
     return (stored && changedState(stored, wanted, update, isEmpty(metadata, stored))) ?? [];
   });
-  return { added, changed, options: options && changedOptions(metadata.options, options, update) };
+  return {
+    added,
+    changed,
+    options: options && changedOptions(metadata.options, options, update || updateInputs),
+  };
 }
 
 function changedState(

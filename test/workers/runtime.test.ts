@@ -128,7 +128,7 @@ test('processing-time timers and expiries follow the manual clock', async () => 
     .input('in', {
       ...rows,
       onRecord({ value }, { state, setTimer }) {
-        state.last.put(value);
+        state.last.put(value.valueOf());
         setTimer(1000, { time: 'processing' });
       },
     })
@@ -137,7 +137,7 @@ test('processing-time timers and expiries follow the manual clock', async () => 
     .onRejected(reportRejected);
   const harness = await testJob(it.client, job);
   await harness.send('in', { key: 'k', value: 1 });
-  await expect(harness.send('in', { key: 'k' })).rejects.toThrow(/offset 1 .*JSON/);
+  await expect(harness.send('in', { key: 'k' })).rejects.toThrow(/offset 1 .*valueOf/);
   expect(await harness.advanceClock(3_599_999)).toEqual(['processing']);
   expect(await harness.states.last.get('k')).toBe(1);
   expect(await harness.advanceClock(1)).toEqual([['k', 1]]);

@@ -17,6 +17,7 @@ export type Reason =
   | 'POSITION_MISMATCH'
   | 'TRANSACTION_FAILED'
   | 'TRANSACTION_TIMEOUT'
+  | 'HANDLER_TIMEOUT'
   | 'LIMIT_REACHED'
   | 'SHUTTING_DOWN'
   | 'UNAVAILABLE'
@@ -91,3 +92,10 @@ export function withUnknownOutcome({ code, reason, message, metadata, cause }: E
 }
 
 export function ignore(): void {}
+
+/** A rejection that nobody has to await, since its error is reported elsewhere too. */
+export function quietRejection(error: unknown): Promise<never> {
+  const rejection = Promise.reject(error);
+  rejection.catch(ignore);
+  return rejection;
+}

@@ -49,7 +49,8 @@ export type { CallOptions, ConnectOptions } from './transport/connection.js';
 export type { TlsOptions } from './transport/tls.js';
 export type { Entry, MapEntry, Outcome, Page, Stats } from './wire/results.js';
 export type { Key, KeyOptions, ReadOptions, WriteOptions } from './wire/step.js';
-export { type JobHarness, testJob } from './worker/harness.js';
+export { HandlerError } from './worker/handler-error.js';
+export { type JobHarness, type TestOptions, testJob } from './worker/harness.js';
 export {
   type BroadcastContext,
   type BroadcastInput,
@@ -60,9 +61,9 @@ export {
   type JobOptions,
   type KeyedInput,
   type Rejection,
+  SKIP,
   type Timer,
 } from './worker/job.js';
-export { HandlerError } from './worker/origin.js';
 export type { WorkerClaim, WorkerOptions } from './worker/settings.js';
 export {
   arraySource,

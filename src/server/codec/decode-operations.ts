@@ -63,7 +63,7 @@ const NO_ACTION: Action = {
   error: invalidOperation('The operation has no action, or one that this server does not know.'),
 };
 
-function decodeOperation(reader: WireReader, likelyState: string): Operation {
+export function decodeOperation(reader: WireReader, likelyState: string): Mutable<Operation> {
   const operation: Mutable<Operation> = {
     state: '',
     key: EMPTY_SLICE,

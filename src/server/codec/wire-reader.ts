@@ -24,7 +24,7 @@ function textOf(bytes: Buffer): string {
 
 /** Reads the fields of one protobuf message. Throws a RangeError if it is malformed. */
 export class WireReader {
-  static of(message: Uint8Array): WireReader {
+  static of(message: Uint8Array | Slice): WireReader {
     const { block, start, length } = Slice.of(message);
     return new WireReader(block, start, start + length);
   }
@@ -82,6 +82,14 @@ export class WireReader {
     this.offset = start;
     const zigzag = BigInt.asUintN(64, this.int64());
     return (zigzag >> 1n) ^ -(zigzag & 1n);
+  }
+
+  /** Returns a number wherever a number holds it exactly. */
+  sfixed64(): number | bigint {
+    const { numbers } = this.block;
+    const at = this.skipBytes(8);
+    const value = numbers.getInt32(at + 4, true) * 2 ** 32 + numbers.getUint32(at, true);
+    return Number.isSafeInteger(value) ? value : numbers.getBigInt64(at, true);
   }
 
   double(): number {

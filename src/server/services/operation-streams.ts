@@ -1,5 +1,6 @@
 // Serves Pipeline and Own, the two RPCs that stream operations in and results out.
 
+import type { Writable } from 'node:stream';
 import type { ServerDuplexStream } from '@grpc/grpc-js';
 import { nextLoopTurn } from '../../base/concurrency/pacer.js';
 import { invalidOperation, toEbbError } from '../../base/errors.js';
@@ -8,7 +9,7 @@ import type { OpenRequest__Output } from '../../gen/ebbstore/v1/OpenRequest.js';
 import type { OwnResponse } from '../../gen/ebbstore/v1/OwnResponse.js';
 import type { Host } from '../../host/host.js';
 import type { Operation } from '../../state/operations/operation.js';
-import type { Claim } from '../../store/ownership/claim.js';
+import type { ClaimRequest } from '../../store/ownership/claim.js';
 import type { Owner } from '../../store/ownership/owner.js';
 import type { Store } from '../../store/store.js';
 import { checkSize } from '../../store/transactions/check-operation.js';
@@ -50,23 +51,14 @@ export async function servePipeline(host: Host, call: Call, stream: Stream): Pro
 }
 
 export async function serveOwn(host: Host, call: Call, stream: Stream): Promise<void> {
-  const { ending } = stream;
-  const { signal } = ending;
   const writer = new ResultWriter(call, stream, RESULTS_TAG.own, host.registry.context.pacer);
   let owner: Owner | undefined;
-  // End the owner at once, without waiting for the loop below, so that the write lock is released.
-  signal.addEventListener('abort', () => owner?.end(signal.reason));
   try {
     for await (const request of requestsOf<OperationsRequest>(call, stream)) {
       if (owner && request.target) throw invalidOperation('Only the first message of Own carries a claim.');
       if (!owner) {
-        const claim = await claimFor(host, request);
-        owner = claim.owner;
-        void owner.ended.then((reason) => ending.abort(reason));
-        const { epoch, positions, watermarkMs } = claim;
-        call.write(
-          encodeOwnResponse({ claim: { epoch, positions: positions.map(positionMessage), watermarkMs } }),
-        );
+        const { store, claim } = claimRequestOf(request);
+        owner = await serveClaim(host, call, stream, store, claim);
       }
       await runAll(request.operations, owner.store, writer, owner.run.bind(owner));
     }
@@ -78,20 +70,36 @@ export async function serveOwn(host: Host, call: Call, stream: Stream): Promise<
   }
 }
 
-async function claimFor(host: Host, { target, ownerId, resume }: OperationsRequest): Promise<Claim> {
-  if (!target) throw invalidOperation('The first message of Own must carry a claim.');
+export function claimRequestOf({ target, ownerId, resume }: OperationsRequest): {
+  store: string;
+  claim: ClaimRequest;
+} {
+  if (!target) throw invalidOperation('The first message must carry a claim.');
   checkSize('owner_id', ownerId.length, LIMITS.ownerIdBytes);
   if (resume && ownerId.length === 0)
     throw invalidOperation('To resume, give the owner_id of the earlier claim.');
   const request = decodeOpenRequest(target);
-  return host.claim(request.store, {
-    declaration: declarationOf(request),
-    ownerId: ownerId.toString('hex'),
-    resume,
-  });
+  const claim = { declaration: declarationOf(request), ownerId: ownerId.toString('hex'), resume };
+  return { store: request.store, claim };
 }
 
-async function runAll(
+/** Claims the store, and answers with the claim. From then on, the owner and the stream end together. */
+export async function serveClaim(
+  host: Host,
+  call: Writable,
+  { ending }: Stream,
+  store: string,
+  request: ClaimRequest,
+): Promise<Owner> {
+  const { owner, epoch, positions, watermarkMs } = await host.claim(store, request);
+  // The owner ends at once, without waiting for the stream's handler, so that the write lock is released.
+  ending.signal.addEventListener('abort', () => owner.end(ending.signal.reason));
+  void owner.ended.then((reason) => ending.abort(reason));
+  call.write(encodeOwnResponse({ claim: { epoch, positions: positions.map(positionMessage), watermarkMs } }));
+  return owner;
+}
+
+export async function runAll(
   operations: Iterable<Operation>,
   store: Store | undefined,
   writer: ResultWriter,

@@ -38,6 +38,14 @@ const headerSchema = z.object({
       .refine(distinct('name'), 'must have distinct names'),
     watermarkMs: time.optional(),
     eventClockMs: time.optional(),
+    floors: z
+      .array(
+        z.object({
+          partitioner: z.enum(['murmur2', 'crc32']).optional(),
+          watermarksMs: z.array(time).min(1),
+        }),
+      )
+      .optional(),
   }),
   positions: z
     .array(z.object({ source: label, offset: int64Text }))

@@ -1,6 +1,6 @@
 import { isDeepStrictEqual } from 'node:util';
 import { EbbError, quote } from '../../base/errors.js';
-import type { Progress } from '../../state/metadata.js';
+import type { Floor, Progress } from '../../state/metadata.js';
 import { descriptorOf, type State } from '../../state/schema/descriptor.js';
 import type { Session } from '../../state/session.js';
 import { addState } from '../../store/declare.js';
@@ -31,6 +31,28 @@ export function mergeHeader(session: Session, header: Header, isFirst: boolean):
     progress: isFirst ? header.progress : lowerProgress(progress, header.progress),
     ownership: { epoch: Math.max(ownership.epoch, header.epoch), ownerId: '' },
   });
+}
+
+/**
+ * The merged watermark is the lowest of the sources', so that none of their unread records is late. This notes the
+ * sources' own, so that time moves back for no key. Give a partitioner only if the sources are its partitions, in order.
+ */
+export function noteFloors(
+  session: Session,
+  sources: readonly Progress[],
+  partitioner: Floor['partitioner'],
+): void {
+  const { progress } = session.metadata;
+  const allMs = sources.map(({ watermarkMs }) => watermarkMs ?? -Number.MAX_SAFE_INTEGER);
+  const own = partitioner ? { partitioner, watermarksMs: allMs } : { watermarksMs: [Math.max(...allMs)] };
+  const distinct = new Map(
+    [...sources.flatMap(({ floors = [] }) => floors), own].map((floor) => [JSON.stringify(floor), floor]),
+  );
+  const mergedMs = progress.watermarkMs ?? -Number.MAX_SAFE_INTEGER;
+  const floors = [...distinct.values()].filter(({ watermarksMs }) =>
+    watermarksMs.some((each) => each > mergedMs),
+  );
+  if (floors.length > 0) session.change({ progress: { ...progress, floors } });
 }
 
 function mergedState(known: State, other: State, source: string): State {

@@ -16,7 +16,7 @@ import type { StoreBuilder } from '../../store/builder/store-builder.js';
 import { SLICE_WORK } from '../../store/maintenance/slices.js';
 import { corruptSnapshot } from '../format/blocks.js';
 import { type Header, isExpired, type Source } from '../source.js';
-import { mergeHeader, sourcesConflict } from './merge-headers.js';
+import { mergeHeader, noteFloors, sourcesConflict } from './merge-headers.js';
 import { PartitionFilter, type Split } from './partition-filter.js';
 
 export interface RestoreOptions {
@@ -40,9 +40,10 @@ export async function restore(
 ): Promise<Restored> {
   const filter = new PartitionFilter(options.split);
   let sourcePositions: readonly Position[] = [];
-  let count = 0;
+  const progresses: Header['progress'][] = [];
   for await (const { header, batches } of sources) {
-    const isFirst = count++ === 0;
+    const count = progresses.push(header.progress);
+    const isFirst = count === 1;
     if (header.positions.length > 0) sourcePositions = header.positions;
     if (sourcePositions.length > 0 && !options.positions && (options.split || !isFirst)) {
       throw invalidOperation(
@@ -67,6 +68,7 @@ export async function restore(
     filter.endSource();
   }
   filter.checkSourceCount();
+  noteFloors(builder.session, progresses, options.split?.sourceCount ? options.split.partitioner : undefined);
 
   const positions = options.positions ?? sourcePositions;
   for (const position of positions) setPosition(builder.session, { type: 'setPosition', ...position });

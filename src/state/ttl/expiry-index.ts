@@ -40,6 +40,7 @@ export function addToIndex(session: Session, state: State, dataKey: HashedKey, s
   const bucket = bucketOf(dataKey, stamp.ownTtlMs !== undefined);
   const timeMs = indexTimeOf(stamp);
   session.kv.reserve(indexKey(dataKey, bucket, timeMs), 0, true);
+  if (state.notifyOnExpiry) session.observer?.entryIndexed(state, dataKey, bucket, timeMs);
   // Cleanup starts each bucket at the earliest time noted for it.
   if (timeMs < (session.statisticsOf(state).earliestMs[bucket] as number))
     session.changeStatistics(state).earliestMs[bucket] = timeMs;

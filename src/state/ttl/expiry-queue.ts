@@ -19,6 +19,7 @@ export function queueExpiry(session: Session, state: State, expiry: QueuedExpiry
   session.kv.put(key, encodeExpiry(newEventId(), expiry));
   session.kv.put(expiryByKeyOf(key, expiry.dataKey), NO_BYTES);
   session.changeStatistics(state).queuedExpiries++;
+  session.observer?.expiryQueued(state, key, expiry.dataKey, expiry.expiresAtMs);
 }
 
 /** `record` is the one that is stored under the queue's `key`. */

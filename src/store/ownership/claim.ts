@@ -1,5 +1,6 @@
 import { EbbError, quote } from '../../base/errors.js';
 import type { Ownership } from '../../state/metadata.js';
+import type { Session } from '../../state/session.js';
 import { applyDeclaration, type Declaration, planChanges } from '../declare.js';
 import { type ResumePoint, resumePoint } from '../describe.js';
 import type { Store } from '../store.js';
@@ -11,6 +12,8 @@ export interface ClaimRequest {
   readonly ownerId: string;
   /** Succeed only if the last claim had the same id. */
   readonly resume: boolean;
+  /** Changes the store before the declaration is applied, or throws to refuse the claim. It is first tried out. */
+  prepare?(session: Session): void;
 }
 
 export interface Claim extends ResumePoint {
@@ -23,13 +26,16 @@ export async function claim(store: Store, request: ClaimRequest, minEpoch = 0): 
   // A claim that is going to be refused must not disturb the owner.
   const fence = (): void => {
     checkResume(store.name, store.metadata.ownership, request);
-    planChanges(store.metadata, request.declaration);
+    const trial = store.latest();
+    request.prepare?.(trial);
+    planChanges(trial.metadata, request.declaration);
     store.owner?.end(fenced(store.name));
   };
   fence();
   const claimed = await store.withLock(async (lock) => {
     // Another claim may have come first while this one waited.
     fence();
+    if (request.prepare) lock.begin('maintenance').run(request.prepare);
     await applyDeclaration(lock, request.declaration);
     const epoch = Math.max(store.metadata.ownership.epoch + 1, minEpoch);
     const point = lock.begin('maintenance').run((session) => {

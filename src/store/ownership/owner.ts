@@ -34,7 +34,7 @@ export class Owner {
   private readonly ending = new Deferred<EbbError>();
   /** Resolves with the reason once this owner can write no more. */
   readonly ended = this.ending.promise;
-  private endedBy: EbbError | undefined;
+  endedBy: EbbError | undefined;
   private transaction: Transaction | undefined;
   private lock: WriteLock | undefined;
   private hasWritten = false;
@@ -67,6 +67,14 @@ export class Owner {
       if (type === 'commit' || type === 'setClock') return slice.answeredBy(this.store.answer(slice.results));
     }
     return slice.answeredBy(PendingAnswer.uncommitted(slice.results));
+  }
+
+  /** Commits the open transaction, if there is one, so that a job can begin its own. Throws if it has failed. */
+  commitOpen(): void {
+    const error = this.endedBy ?? this.failure;
+    if (error) throw error;
+    this.transaction?.commit(DONE);
+    this.rollBack();
   }
 
   /** Rolls back the open transaction, and gives up ownership of the store. */

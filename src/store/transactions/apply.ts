@@ -45,7 +45,7 @@ export function apply(store: Store, session: Session, operation: Operation): Out
     return applyToStore(store, session, operation, action);
   }
   const state = session.state(operation.state);
-  checkStateOperation(store.context, state, operation, action);
+  checkStateOperation(store.context, state, operation, action, session.clockOf(state));
   if (!isRead(action)) {
     checkWritable(store, session);
     const sizeBytes = addedBytes(action);
@@ -61,7 +61,15 @@ export function apply(store: Store, session: Session, operation: Operation): Out
 
   const maxExpired = state.ttl?.incrementalEntries ?? 0;
   if (maxExpired > 0 && !session.isReadOnly && !isPeek(operation) && session.hasRoomForCleanup) {
-    sweep(session, state, { workLimit: session.work + SLICE_WORK, maxExpired, cause: 'incremental' });
+    // Other keys may be behind the session's own event clock, but none is behind the store's.
+    const throughMs =
+      state.timeDomain === 'event' ? (session.metadata.progress.eventClockMs ?? -Infinity) : Infinity;
+    sweep(session, state, {
+      workLimit: session.work + SLICE_WORK,
+      maxExpired,
+      throughMs,
+      cause: 'incremental',
+    });
   }
   return result;
 }

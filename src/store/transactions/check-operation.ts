@@ -52,11 +52,13 @@ export function isPeek({ action, peek }: Operation): boolean {
   );
 }
 
+/** `clockMs` is the state's clock. A time that it has reached is never in the future. */
 export function checkStateOperation(
   context: StoreContext,
   state: State,
   operation: Operation,
   action: StateAction,
+  clockMs: number,
 ): void {
   checkDeclared(state, operation.declared);
   checkKind(state, action);
@@ -81,8 +83,10 @@ export function checkStateOperation(
       `if_newer compares event times, and state ${quote(state.name)} is in processing time.`,
     );
   }
-  if (eventTimeMs !== undefined) checkEventTime(context, 'event_time_ms', eventTimeMs);
-  else if (storesEntries(action) && !(action.type === 'replace' && action.values.length === 0)) {
+  if (eventTimeMs !== undefined) {
+    if (eventTimeMs <= clockMs) checkTime('event_time_ms', eventTimeMs);
+    else checkEventTime(context, 'event_time_ms', eventTimeMs);
+  } else if (storesEntries(action) && !(action.type === 'replace' && action.values.length === 0)) {
     throw new EbbError(
       'EVENT_TIME_REQUIRED',
       `State ${quote(state.name)} is in event time. Set event_time_ms to the time of the record.`,
@@ -180,7 +184,7 @@ function checkTime(what: string, timeMs: number): void {
   if (!Number.isSafeInteger(timeMs)) throw invalidOperation(`${what} must be below 2^53 in magnitude.`);
 }
 
-function checkEventTime({ clock, futureMs }: StoreContext, what: string, timeMs: number): void {
+export function checkEventTime({ clock, futureMs }: StoreContext, what: string, timeMs: number): void {
   // Records are not refused while the server doubts a step of the wall clock, which may be a true correction.
   if (timeMs > clock.wallMs() + futureMs && timeMs > clock.nowMs() + futureMs) {
     throw new EbbError(

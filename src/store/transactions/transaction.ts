@@ -67,6 +67,11 @@ export class Transaction {
     return undefined;
   }
 
+  /** Commits nothing before `commit`, not even the cleanup of a long first operation. */
+  keepWhole(): void {
+    this.session.change({});
+  }
+
   /**
    * Charges the transaction's growth to the server's budget, and throws if a size limit is exceeded. Call it
    * after each operation if the transaction can outlast one slice. Do not commit after a throw.

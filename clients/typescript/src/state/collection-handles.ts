@@ -179,10 +179,7 @@ export class MapHandle<K, T> extends CollectionHandle<T, MapEntry<K, T>, Bounds<
   }
 
   get(key: Key, mapKey: K, options?: ReadOptions): Promise<T | undefined> {
-    return (
-      this.recall(this.codec, options, this.keyCodec, mapKey) ??
-      this.run(Action.get, key, options, this.mapKeyWriter(mapKey), this.shape.resultValue)
-    );
+    return this.run(Action.get, key, options, this.mapKeyWriter(mapKey), this.shape.resultValue);
   }
 
   /** The value with its timestamp and deadline. */

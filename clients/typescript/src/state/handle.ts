@@ -1,6 +1,6 @@
-import { ignore, invalid } from '../errors.js';
+import { ignore, invalid, quietRejection } from '../errors.js';
 import { type ItemAction, ManyStep } from '../wire/many-step.js';
-import { Reader } from '../wire/reader.js';
+import type { Reader } from '../wire/reader.js';
 import {
   type Entry,
   type Page,
@@ -24,9 +24,7 @@ import {
 } from '../wire/step.js';
 import type { Writer } from '../wire/writer.js';
 import { copyKey } from './arguments.js';
-import type { FieldCodec } from './codecs.js';
 import type { LateWrites } from './late-writes.js';
-import type { RecentPuts } from './recent-puts.js';
 
 export interface ScanOptions {
   readonly keyPrefix?: Key;
@@ -63,8 +61,10 @@ export interface Channel extends Runner {
   readonly scan: Scanner;
   /** Absent in a worker, which rejects late records before their handlers run. */
   lateWrites?(): LateWrites;
-  /** Only where the channel serves one key, within one transaction, and only for states that allow it. */
-  recentPuts?(state: string): RecentPuts | undefined;
+  /** In a worker: gives the Result of a get, if the entry came with the call. `isWhole`: its times are wanted too. */
+  recall?(state: string, options: ReadOptions | undefined, isWhole: boolean): Reader | undefined;
+  /** In a worker: hears the encoded value of each put that has no options. */
+  notePut?(state: string, value: Uint8Array | string): void;
 }
 
 export const NO_BYTES: Buffer = Buffer.alloc(0);
@@ -90,23 +90,14 @@ export abstract class Handle<T, E> {
     return entriesOf(pagesOf(fetch));
   }
 
-  /** Answers a get from memory, if it can. What would fail is left to the usual path, which reports it. */
-  protected recall<V, K>(
-    codec: FieldCodec<V>,
-    options: (ReadOptions & WriteOptions) | undefined,
-    keyCodec?: FieldCodec<K>,
-    mapKey?: K,
-  ): Promise<V> | undefined {
-    const puts = this.channel.recentPuts?.(this.name);
-    if (!puts || puts.isEmpty) return undefined;
-    const { namespace = '', eventTimeMs, ttl } = options ?? {};
-    if (eventTimeMs !== undefined || ttl !== undefined || !isKey(namespace)) return undefined;
+  /** Gets the key's only entry. A worker often has it at hand. */
+  protected getOnly<R>(key: Key, options: ReadOptions | undefined, read: ReadResult<R>): Promise<R> {
+    const result = this.channel.recall?.(this.name, options, read === this.shape.resultEntry);
+    if (!result) return this.run(Action.get, key, options, undefined, read);
     try {
-      const encodedKey = keyCodec ? keyCodec.encode(mapKey as K) : '';
-      const value = isKey(encodedKey) ? puts.recall(this.name, namespace, encodedKey) : undefined;
-      return value === undefined ? undefined : Promise.resolve(codec.read(Reader.around(Buffer.from(value))));
-    } catch {
-      return undefined;
+      return Promise.resolve(read(result, result.next()));
+    } catch (thrown) {
+      return quietRejection(thrown);
     }
   }
 
@@ -120,10 +111,7 @@ export abstract class Handle<T, E> {
     if (mapKey !== undefined) writer.bytes(2, mapKey);
     writer.flag(3, options?.ifAbsent);
     writer.flag(4, options?.ifNewer);
-    const isCertain = !options?.ifAbsent && !options?.ifNewer;
-    this.channel
-      .recentPuts?.(this.name)
-      ?.note(this.name, options?.namespace, mapKey, isCertain ? value : undefined);
+    if (options === undefined) this.channel.notePut?.(this.name, value);
   }
 
   /** Runs an operation that stores entries, and so can be late. */

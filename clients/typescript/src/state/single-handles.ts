@@ -17,12 +17,12 @@ function keyOfPair(pair: readonly [Key, unknown]): Key {
 
 abstract class SingleHandle<T> extends Handle<T, Entry<T>> {
   get(key: Key, options?: ReadOptions): Promise<T | undefined> {
-    return this.run(Action.get, key, options, undefined, this.shape.resultValue);
+    return this.getOnly(key, options, this.shape.resultValue);
   }
 
   /** The value with its timestamp and deadline. */
   getEntry(key: Key, options?: ReadOptions): Promise<Entry<T> | undefined> {
-    return this.run(Action.get, key, options, undefined, this.shape.resultEntry);
+    return this.getOnly(key, options, this.shape.resultEntry);
   }
 }
 
@@ -34,10 +34,6 @@ export class ValueHandle<T> extends SingleHandle<T> {
     private readonly codec: FieldCodec<T>,
   ) {
     super(channel, name, shape);
-  }
-
-  override get(key: Key, options?: ReadOptions): Promise<T | undefined> {
-    return this.recall(this.codec, options) ?? super.get(key, options);
   }
 
   put(key: Key, value: T, options?: PutOptions): Promise<Outcome> {
@@ -123,9 +119,7 @@ export class CustomFoldHandle<Term, Accumulator, T, Late> extends Handle<T, Entr
   }
 
   get(key: Key, options?: ReadOptions): Promise<T | undefined> {
-    return this.inOrder(key, options, (key, options) =>
-      this.run(Action.get, key, options, undefined, this.shape.resultValue),
-    );
+    return this.inOrder(key, options, (key, options) => this.getOnly(key, options, this.shape.resultValue));
   }
 
   /** Gives the new result, or `undefined` if the write was late. */

@@ -71,7 +71,7 @@ export function readEvents<S extends States>(result: Reader, states: S): Events<
   return { events, more };
 }
 
-function readEvent(reader: Reader, states: States): object {
+export function readEvent(reader: Reader, states: States): object {
   const base = { token: NO_BYTES, key: NO_BYTES, namespace: NO_BYTES };
   let cause: object = {};
   for (let field = reader.next(); field !== 0; field = reader.next()) {

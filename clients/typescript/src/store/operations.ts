@@ -42,12 +42,12 @@ export function withStates<Base extends Operations<S>, S extends States>(base: B
   return base as WithStates<Base, S>;
 }
 
-export function timerStep(action: number, key: Key, timeMs: number, options: TimerOptions = {}): Step<void> {
+export function timerStep(action: number, key: Key, timeMs: number, options?: TimerOptions): Step<void> {
   const write = (writer: Writer): void => {
-    writer.integer(1, choose('time', TIME_DOMAINS, options.time ?? 'event'));
+    writer.integer(1, choose('time', TIME_DOMAINS, options?.time ?? 'event'));
     writer.integer(2, checkTime("The timer's time", timeMs));
   };
-  return new Step(action, write, ignore, '', givenKey(key), { namespace: options.namespace });
+  return new Step(action, write, ignore, '', givenKey(key), options && { namespace: options.namespace });
 }
 
 export class Operations<S extends States> {

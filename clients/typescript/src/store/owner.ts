@@ -1,9 +1,9 @@
 import { randomBytes } from 'node:crypto';
 import type { EbbError } from '../errors.js';
-import type { Claim } from '../gen/ebbstore/v1/state_service_pb.js';
+import { type Claim, OwnRequestSchema, StateService } from '../gen/ebbstore/v1/state_service_pb.js';
 import { copyKey } from '../state/arguments.js';
 import type { States } from '../state/definitions.js';
-import type { Connection } from '../transport/connection.js';
+import { type Connection, encode } from '../transport/connection.js';
 import { OwnStream } from '../transport/own-stream.js';
 import type { Key } from '../wire/step.js';
 import { channelOf } from './channel.js';
@@ -37,7 +37,8 @@ export async function claimStore(
   const { resume } = options;
   const ownerId = copyKey(options.ownerId) ?? randomBytes(16);
   const stream = new OwnStream(connection);
-  const claim = await stream.claim({ claim: openRequest(store, states, options), ownerId, resume }, options);
+  const request = encode(OwnRequestSchema, { claim: openRequest(store, states, options), ownerId, resume });
+  const claim = await stream.claim(StateService.method.own, request, options);
   return { store, stream, claim, ownerId };
 }
 

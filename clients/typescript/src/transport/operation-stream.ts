@@ -17,7 +17,7 @@ const MAX_MESSAGE_OPERATIONS = 1024;
 const BUSY_MESSAGES = 2;
 const MESSAGE_BYTES = 256 << 10;
 /** The server ends a stream at a message over 16 MiB, which would fail the operation's neighbours too. */
-const OPERATION_BYTES = 15 << 20;
+export const OPERATION_BYTES = 15 << 20;
 /** About what a waiting operation takes on the heap, besides its bytes. */
 const STEP_BYTES = 256;
 const TICK_MS = 100;
@@ -46,8 +46,6 @@ export interface StreamSettings {
 
 export abstract class OperationStream implements Runner {
   abstract readonly isAtomic: boolean;
-  /** Grows with all that is run, by its bytes and a share for each operation. */
-  totalWeight = 0;
   protected call: Call | undefined;
   /** Set once no more operations are taken. */
   protected refusal: EbbError | undefined;
@@ -187,9 +185,7 @@ export abstract class OperationStream implements Runner {
       const message = `Over ${this.settings.maxPendingBytes} bytes of operations await an answer, so this one was not sent. Await some before you start more.`;
       throw new EbbError('RESOURCE_EXHAUSTED', 'LIMIT_REACHED', message);
     }
-    const start = this.writer.length;
     step.write(this.writer, OPERATION_BYTES);
-    this.totalWeight += this.writer.length - start + step.count * STEP_BYTES;
   }
 
   private sealSoon(): void {
@@ -247,7 +243,7 @@ export abstract class OperationStream implements Runner {
     }
   }
 
-  private receive(response: Buffer): void {
+  protected receive(response: Buffer): void {
     this.onResponse(response);
     for (const reader = new Reader(response); reader.find(this.settings.resultsField); ) {
       const message = this.messages[0] as Message;

@@ -1,15 +1,10 @@
-import { fromBinary, type MessageInitShape } from '@bufbuild/protobuf';
+import { type DescMethod, fromBinary } from '@bufbuild/protobuf';
 import { toTimeoutMs } from '../duration.js';
 import { closed, type EbbError, hasReason, ignore, invalid } from '../errors.js';
-import {
-  type Claim,
-  ClaimSchema,
-  OwnRequestSchema,
-  StateService,
-} from '../gen/ebbstore/v1/state_service_pb.js';
+import { type Claim, ClaimSchema } from '../gen/ebbstore/v1/state_service_pb.js';
 import { Reader } from '../wire/reader.js';
 import { Action, Step } from '../wire/step.js';
-import { type CallOptions, type Connection, encode } from './connection.js';
+import type { CallOptions, Connection } from './connection.js';
 import { OperationStream } from './operation-stream.js';
 
 /** One Own call. It never connects again: what was open when it ended is rolled back. */
@@ -32,12 +27,10 @@ export class OwnStream extends OperationStream {
   }
 
   /** The options cover the claim alone. It has no timeout by default, since it may restore the store. */
-  async claim(request: MessageInitShape<typeof OwnRequestSchema>, options: CallOptions): Promise<Claim> {
-    const { timeout, signal } = options;
-    const bytes = encode(OwnRequestSchema, request);
+  async claim(method: DescMethod, bytes: Uint8Array, { timeout, signal }: CallOptions): Promise<Claim> {
     const timeoutMs = timeout === undefined ? undefined : toTimeoutMs(timeout, 'timeout');
     await this.connection.ready({ signal, timeout });
-    const call = this.connection.start(StateService.method.own);
+    const call = this.connection.start(method);
     const cancel = (): void => call.stream.cancel();
     const timer = timeoutMs && setTimeout(() => this.abort(this.overdue(timeoutMs)), timeoutMs);
     signal?.addEventListener('abort', cancel);

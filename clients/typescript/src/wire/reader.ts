@@ -43,6 +43,11 @@ export class Reader {
     return new Reader(this.buffer, this.start, this.stop);
   }
 
+  /** Another reader that stands where this one does. */
+  clone(): Reader {
+    return new Reader(this.buffer, this.stop, this.end);
+  }
+
   /** Shares memory with the whole answer. */
   view(): Buffer {
     return this.buffer.subarray(this.start, this.stop);

@@ -2,7 +2,7 @@
 import { fromBinary } from '@bufbuild/protobuf';
 import { type Duration, toMilliseconds } from '../duration.js';
 import { codeName, EbbError, ignore, invalid, isInconclusive, withUnknownOutcome } from '../errors.js';
-import { FailureSchema } from '../gen/ebbstore/v1/operation_pb.js';
+import { type Failure, FailureSchema } from '../gen/ebbstore/v1/operation_pb.js';
 import type { Reader } from './reader.js';
 import type { Writer } from './writer.js';
 
@@ -66,17 +66,9 @@ export interface Runner {
   exclusive?<T>(name: string, task: () => Promise<T>): Promise<T>;
 }
 
-/** Told at once when a step fails in a way that dooms its transaction. */
-export interface Witness {
-  onFailure(error: unknown): void;
-}
-
 export class Step<T = unknown> {
   /** How many operations it writes. Each gets one call of `settle` or `fail`. */
   readonly count: number = 1;
-  /** For operations whose options name no time. */
-  eventTimeMs: number | undefined = undefined;
-  witness: Witness | undefined = undefined;
   /** The encoded kind and codecs that the server is to check the state against. */
   declared: Uint8Array | undefined = undefined;
   private promise: Promise<T> | undefined = undefined;
@@ -89,7 +81,7 @@ export class Step<T = unknown> {
     private readonly readResult: ReadResult<T>,
     readonly state = '',
     private readonly key: Key = '',
-    private readonly options: (ReadOptions & WriteOptions) | undefined = undefined,
+    readonly options: (ReadOptions & WriteOptions) | undefined = undefined,
   ) {}
 
   get isWrite(): boolean {
@@ -119,8 +111,7 @@ export class Step<T = unknown> {
   settle(result: Reader, isQuiet: boolean): EbbError | undefined {
     const field = result.next();
     if (field === FAILURE_FIELD) {
-      const { code, reason, message, metadata } = fromBinary(FailureSchema, result.view());
-      const error = new EbbError(codeName(code), reason, message, { metadata });
+      const error = errorOf(fromBinary(FailureSchema, result.view()));
       return this.isWrite && isInconclusive(error) ? withUnknownOutcome(error) : error;
     }
     try {
@@ -133,7 +124,6 @@ export class Step<T = unknown> {
 
   /** `isQuiet`: a commit or a batch reports the error too, so nobody has to await this step. */
   fail(error: unknown, isQuiet: boolean): void {
-    this.witness?.onFailure(error);
     this.rejectWith(error, isQuiet);
   }
 
@@ -177,13 +167,16 @@ export class Step<T = unknown> {
 
   private writeOptions(writer: Writer): void {
     const { options } = this;
-    const eventTimeMs = options?.eventTimeMs ?? this.eventTimeMs;
-    if (eventTimeMs !== undefined) writer.integer(4, checkTime('eventTimeMs', eventTimeMs));
     if (options === undefined) return;
+    if (options.eventTimeMs !== undefined) writer.integer(4, checkTime('eventTimeMs', options.eventTimeMs));
     if (options.namespace !== undefined) writer.bytes(3, options.namespace);
     if (options.ttl !== undefined) writer.integer(5, toMilliseconds(options.ttl, 'ttl', 1));
     writer.flag(6, options.peek);
   }
+}
+
+export function errorOf({ code, reason, message, metadata }: Failure): EbbError {
+  return new EbbError(codeName(code), reason, message, { metadata });
 }
 
 export function isKey(key: unknown): key is Key {

@@ -82,6 +82,29 @@ export class Writer {
     this.length = this.buffer.writeDoubleLE(value, this.length);
   }
 
+  /** A packed list of sfixed64. The caller has checked the range. */
+  fixed64s(field: number, values: readonly (number | bigint)[]): void {
+    this.tag(field, DELIMITED);
+    this.varint(8 * values.length);
+    this.reserve(8 * values.length);
+    const view = new DataView(this.buffer.buffer, this.buffer.byteOffset);
+    for (const value of values) {
+      if (typeof value === 'bigint') view.setBigInt64(this.length, value, true);
+      else {
+        view.setInt32(this.length, value | 0, true);
+        view.setInt32(this.length + 4, Math.floor(value / 2 ** 32), true);
+      }
+      this.length += 8;
+    }
+  }
+
+  /** Adds all that the other writer holds. */
+  append(other: Writer): void {
+    this.reserve(other.length);
+    other.buffer.copy(this.buffer, this.length, 0, other.length);
+    this.length += other.length;
+  }
+
   /** Text is written as UTF-8. */
   bytes(field: number, value: string | Uint8Array): void {
     if (typeof value === 'string') {

@@ -1,32 +1,44 @@
 // One call of a handler. It is the context that the handler gets, and the channel of its state handles.
-import { closed, invalid } from '../errors.js';
+import { closed, hasReason, ignore, invalid, quietRejection } from '../errors.js';
 import { bind } from '../state/bound-handle.js';
 import type { States } from '../state/definitions.js';
-import type { Channel, Scanner } from '../state/handle.js';
-import { RecentPuts } from '../state/recent-puts.js';
+import type { Channel, PutOptions, Scanner } from '../state/handle.js';
 import { type Erased, eraseKey } from '../store/erase.js';
 import { type TimerOptions, timerStep } from '../store/operations.js';
-import type { OwnStream } from '../transport/own-stream.js';
-import { Action, checkTime, type Key, type Step, type Witness } from '../wire/step.js';
-import type { Plan, Timer } from './job.js';
-import { idOf, type Origin } from './origin.js';
-import type { Outbox } from './outbox.js';
-import type { Progress } from './progress.js';
+import { OPERATION_BYTES } from '../transport/operation-stream.js';
+import { Reader } from '../wire/reader.js';
+import { Action, type Key, type ReadOptions, Step } from '../wire/step.js';
+import type { Writer } from '../wire/writer.js';
+import { type Chain, resultOf } from './chain.js';
+import { copyOutput, type Emitted, type Outbox } from './outbox.js';
 
-/** What all the invocations of one claim share. */
+/** What all the invocations of one run share. */
 export interface Shared {
-  readonly plan: Plan;
-  readonly stream: OwnStream;
   readonly outbox: Outbox;
-  readonly progress: Progress;
-  readonly recallable: ReadonlySet<string>;
   readonly StateView: new (invocation: Invocation) => object;
-  onOperationFailed(error: unknown, origin: Origin): void;
-  onErased(key: Key): void;
+  takeWriter(): Writer;
+  /** Reports the invocation's operations, and asks for their results. */
+  ask(invocation: Invocation, isUrgent: boolean): void;
 }
 
-const UNDOES_PUTS: readonly number[] = [Action.remove, Action.clear, Action.eraseKey];
+const STORED = Promise.resolve('stored');
+const DONE = Promise.resolve(undefined);
+/** What the operations give that either succeed or fail the call, unless they have a condition or a time of their own. */
+const FOREGONE: readonly (Promise<unknown> | undefined)[] = Object.assign([], {
+  [Action.put]: STORED,
+  [Action.append]: STORED,
+  [Action.replace]: STORED,
+  [Action.remove]: DONE,
+  [Action.clear]: DONE,
+  [Action.setTimer]: DONE,
+  [Action.deleteTimer]: DONE,
+});
+const STORING: readonly number[] = [Action.put, Action.add, Action.append, Action.replace];
+const REPORT_BYTES = 256 << 10;
 const INVOCATION = Symbol('invocation');
+
+/** The contract's Fault. */
+const Fault = { thrown: 1, unstorable: 2, oversized: 3 } as const;
 
 /** A class whose getters make each handle when it is asked for, so that a record pays only for those it uses. */
 export function stateViewFor(states: States): Shared['StateView'] {
@@ -40,56 +52,35 @@ export function stateViewFor(states: States): Shared['StateView'] {
   for (const [name, definition] of Object.entries(states)) {
     Object.defineProperty(StateView.prototype, name, {
       get(this: StateView): unknown {
-        const invocation = this[INVOCATION];
-        if (definition.scope === 'keyed')
-          return bind(definition.handle(invocation, name), invocation.givenKey());
-        return bind(
-          definition.handle(invocation.ownKey === undefined ? invocation : readOnly(invocation), name),
-          '',
-        );
+        // The server fills in the key.
+        return bind(definition.handle(this[INVOCATION], name), '');
       },
     });
   }
   return StateView;
 }
 
-/** Keys run concurrently, so their writes to shared state would land in an order that a replay does not repeat. */
-function readOnly(invocation: Invocation): Channel {
-  return {
-    isAtomic: true,
-    scan: invocation.scan,
-    run(step) {
-      if (step.isWrite)
-        throw invalid('Only the handler of a broadcast input can write to state that is not keyed.');
-      return invocation.run(step);
-    },
-  };
-}
-
-export class Invocation implements Channel, Witness {
-  /** The one after it in its key's lane. */
-  next: Invocation | undefined = undefined;
-  /** Handed down the lane. A commit waits until no lane is left, so these never outlive their transaction. */
-  puts: RecentPuts | undefined = undefined;
+export class Invocation implements Channel {
+  /** The operations that have not been reported. */
+  operations: Writer | undefined = undefined;
+  operationCount = 0;
+  /** By their places among those operations, the ones whose results are wanted. */
+  steps: (Step | undefined)[] | undefined = undefined;
+  emitted: Emitted[] | undefined = undefined;
+  fault: { readonly kind: number; readonly cause: unknown } | undefined = undefined;
+  /** Custom folds and erasures run one at a time, and the call lasts until the last has ended. */
+  tasks: Promise<void> | undefined = undefined;
+  isOver = false;
+  readonly startedAtMs = performance.now();
   readonly watermarkMs: number | undefined;
-  private readonly order: number;
-  private outputCount = 0;
-  private isOver = false;
-  private folds: Promise<unknown>[] | undefined = undefined;
-  private passedTimers: Timer[] | undefined = undefined;
 
   constructor(
     private readonly shared: Shared,
-    readonly origin: Origin,
-    readonly ownKey: Key | undefined,
-    public timeMs: number | undefined,
-    /** Event time has passed this, as far as this key is concerned. */
-    private readonly passedMs: number,
-    readonly handler: (context: Invocation) => unknown,
+    readonly chain: Chain,
+    private readonly ownKey: Key | undefined,
+    readonly timeMs: number | undefined,
   ) {
-    const { watermarkMs } = shared.progress;
-    this.watermarkMs = watermarkMs === -Infinity ? undefined : watermarkMs;
-    this.order = shared.outbox.takeOrder();
+    this.watermarkMs = chain.call.watermarkMs;
   }
 
   get isAtomic(): boolean {
@@ -115,102 +106,122 @@ export class Invocation implements Channel, Witness {
 
   // Getters, so that handlers can take these out of the context by destructuring.
   get emit(): (value: unknown) => void {
-    return (value) => {
-      this.checkOpen();
-      this.shared.outbox.add(this.order, `${idOf(this.origin)}#${this.outputCount++}`, this.ownKey, value);
-    };
+    return (value) => this.addOutput(undefined, value);
+  }
+
+  get emitTo(): (side: string, value: unknown) => void {
+    return (side, value) => this.addOutput(side, value);
   }
 
   get setTimer(): (timeMs: number, options?: TimerOptions) => void {
-    return (timeMs, options = {}) => {
-      if (!this.shared.plan.onTimer) throw invalid('The job sets a timer, so it needs onTimer.');
-      const isProcessing = options.time === 'processing';
-      if (isProcessing) this.shared.progress.hasProcessingTimers = true;
-      if (isProcessing || checkTime("The timer's time", timeMs) > this.passedMs) {
-        void this.run(timerStep(Action.setTimer, this.givenKey(), timeMs, options));
-        return;
-      }
-      // In the store it would wait for the next poll. Here it fires straight after this handler.
-      this.deleteTimer(timeMs, options);
-      const [key, namespace] = [Buffer.from(this.givenKey()), Buffer.from(options.namespace ?? '')];
-      this.passedTimers ??= [];
-      this.passedTimers.push({ type: 'timer', time: 'event', timeMs, key, namespace });
+    return (timeMs, options) => {
+      void this.run(timerStep(Action.setTimer, '', timeMs, options));
+      if (options?.time !== 'processing') this.chain.timerMs = Math.min(this.chain.timerMs, timeMs);
     };
   }
 
   get deleteTimer(): (timeMs: number, options?: TimerOptions) => void {
-    return (timeMs, options = {}) => {
-      void this.run(timerStep(Action.deleteTimer, this.givenKey(), timeMs, options));
-      if (options.time === 'processing') return;
-      this.passedTimers = this.passedTimers?.filter(
-        (timer) => timer.timeMs !== timeMs || !timer.namespace.equals(Buffer.from(options.namespace ?? '')),
-      );
-    };
+    return (timeMs, options) => void this.run(timerStep(Action.deleteTimer, '', timeMs, options));
   }
 
   get erase(): () => Promise<Erased> {
-    return () => {
-      this.passedTimers = undefined;
-      this.shared.onErased(this.givenKey());
-      return eraseKey(this, this.givenKey());
-    };
+    return () => eraseKey(this, '');
   }
 
-  recentPuts(state: string): RecentPuts | undefined {
-    // Only a key that has a queue gains by them, so the others pay nothing.
-    if (this.next) this.puts ??= new RecentPuts();
-    return this.puts && !this.isOver && this.shared.recallable.has(state) ? this.puts : undefined;
+  recall(state: string, options: ReadOptions | undefined, isWhole: boolean): Reader | undefined {
+    const carried = this.chain.find(state);
+    if (carried?.content === undefined || this.isOver || !hasNoPlace(options)) return undefined;
+    const { content, isEchoed } = carried;
+    if (isWhole && (isEchoed || !(content instanceof Reader))) return undefined;
+    if (isEchoed && !options?.peek) this.write(new Step(Action.get, undefined, ignore, state));
+    return resultOf(content);
   }
 
-  givenKey(): Key {
-    if (this.ownKey === undefined)
-      throw invalid('This handler has no key, and so no keyed state and no timers.');
-    return this.ownKey;
+  notePut(state: string, value: Uint8Array | string): void {
+    // The copy is worth making only for a key that has more calls.
+    const carried = this.chain.call.next && this.chain.find(state);
+    if (carried) carried.content = typeof value === 'string' ? value : Buffer.from(value);
   }
 
   run<T>(step: Step<T>): Promise<T> {
     this.checkOpen();
-    step.eventTimeMs = this.timeMs;
-    step.witness = this;
-    if (UNDOES_PUTS.includes(step.action)) this.puts?.forget(step.state);
-    return this.shared.stream.run(step);
+    const options: PutOptions | undefined = step.options;
+    this.forget(step, options);
+    this.write(step);
+    if (this.fault) return quietRejection(this.fault.cause);
+    const isForegone = !options?.ifAbsent && !options?.ifNewer && options?.eventTimeMs === undefined;
+    let result = isForegone ? (FOREGONE[step.action] as Promise<T> | undefined) : undefined;
+    const isLarge = (this.operations?.length ?? 0) > REPORT_BYTES;
+    if (result && !isLarge) return result;
+    if (!this.steps) this.shared.ask(this, false);
+    this.steps ??= [];
+    if (!result) this.steps[this.operationCount - 1] = step as Step;
+    result ??= step.start();
+    if (isLarge) this.shared.ask(this, true);
+    return result;
   }
 
-  exclusive<T>(name: string, task: () => Promise<T>): Promise<T> {
-    const fold = this.shared.stream.exclusive(name, task);
-    this.folds ??= [];
-    this.folds.push(fold);
-    return fold;
+  exclusive<T>(_name: string, task: () => Promise<T>): Promise<T> {
+    const result = this.tasks?.then(task) ?? task();
+    const done = result
+      .then(ignore, (cause: unknown) => this.fail(cause))
+      .then(() => {
+        if (this.tasks === done) this.tasks = undefined;
+      });
+    this.tasks = done;
+    return result;
   }
 
-  onFailure(error: unknown): void {
-    this.puts?.forget();
-    this.shared.onOperationFailed(error, this.origin);
+  /** The first fault counts. */
+  fail(cause: unknown, kind: number = Fault.thrown): void {
+    this.fault ??= { kind, cause };
   }
 
-  /** Call it once the handler has returned. Gives a promise only if something is left to do. */
-  finish(): Promise<void> | undefined {
-    if (this.folds || this.passedTimers) return this.finishSlowly();
-    this.isOver = true;
-    return undefined;
-  }
-
-  private async finishSlowly(): Promise<void> {
-    // No earlier than the store's event clock can be, whichever page the event came in.
-    const isRecord = !('event' in this.origin);
-    const floorMs = isRecord ? this.passedMs : (this.timeMs ?? -Infinity);
-    for (;;) {
-      await Promise.all(this.folds?.splice(0) ?? []);
-      const timer = this.passedTimers?.sort((a, b) => a.timeMs - b.timeMs).shift();
-      if (!timer) break;
-      this.timeMs = Math.max(timer.timeMs - 1, floorMs);
-      await this.shared.plan.onTimer?.(timer, this);
+  private write(step: Step): void {
+    if (this.fault) return;
+    try {
+      this.operations ??= this.shared.takeWriter();
+      step.write(this.operations, OPERATION_BYTES);
+      this.operationCount++;
+    } catch (cause) {
+      const isUnstorable = STORING.includes(step.action) && !hasReason(cause, 'INVALID_DURATION');
+      const kind = isUnstorable ? Fault.unstorable : Fault.thrown;
+      this.fail(cause, hasReason(cause, 'TOO_LARGE') ? Fault.oversized : kind);
     }
-    this.isOver = true;
+  }
+
+  /** Drops what the operation may change from the carried entries. */
+  private forget({ action, state, isWrite }: Step, options: PutOptions | undefined): void {
+    const { chain } = this;
+    const hasOwnTimes = options?.ttl !== undefined || options?.eventTimeMs !== undefined;
+    chain.hasOwnTimes ||= hasOwnTimes;
+    if (action === Action.eraseKey) chain.carried.length = 0;
+    const carried = isWrite || hasOwnTimes ? chain.find(state) : undefined;
+    if (carried && !options?.namespace?.length)
+      carried.content = action === Action.clear && !hasOwnTimes ? null : undefined;
+  }
+
+  private addOutput(side: string | undefined, value: unknown): void {
+    this.checkOpen();
+    this.emitted ??= [];
+    this.emitted.push({ sink: this.shared.outbox.sinkFor(side), key: this.ownKey, value: copyOutput(value) });
+  }
+
+  private givenKey(): Key {
+    if (this.ownKey !== undefined) return this.ownKey;
+    throw invalid('This handler has no key, and so no keyed state and no timers.');
   }
 
   private checkOpen(): void {
     if (this.isOver)
       throw closed('A context was used after its handler returned. Await what the handler starts.');
   }
+}
+
+/** Whether a read is of the call's own entry, as of the call's own time. */
+function hasNoPlace(options: PutOptions | undefined): boolean {
+  return (
+    !options ||
+    (options.namespace === undefined && options.eventTimeMs === undefined && options.ttl === undefined)
+  );
 }

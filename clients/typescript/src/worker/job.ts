@@ -13,9 +13,14 @@ type Writes = 'put' | 'clear' | 'remove' | 'append' | 'appendAll' | 'replace';
 /** A promise is awaited. */
 type Handled = unknown;
 
+/** What `decode` returns for a record that the job passes over on purpose. */
+export const SKIP: unique symbol = Symbol('skip');
+
 export interface Emitter<O> {
-  /** Queues an output, which goes to the sink just before the commit. */
+  /** Queues a copy of the output, which goes to the sink just before the commit. */
   emit(value: O): void;
+  /** Like `emit`, for the sink of that name in the worker's `sideSinks`. */
+  emitTo(side: string, value: unknown): void;
 }
 
 /** Good until the handler that got it returns. */
@@ -44,7 +49,7 @@ export interface BroadcastContext<S extends States, O> extends Emitter<O> {
 
 interface InputBase<Raw, T> {
   /** If this, `key` or `time` throws, the record is rejected as unreadable. */
-  decode(record: SourceRecord<Raw>): T;
+  decode(record: SourceRecord<Raw>): T | typeof SKIP;
   /** The record's event time, in milliseconds since the epoch. */
   time?(value: T): number;
   /** After this long without a record, the input holds back neither the watermark nor the other inputs. */
@@ -52,7 +57,8 @@ interface InputBase<Raw, T> {
 }
 
 export interface KeyedInput<S extends States, O, Raw, T> extends InputBase<Raw, T> {
-  key(value: T): Key;
+  /** An integer stands for its decimal digits. */
+  key(value: T): Key | number | bigint;
   /** How far a record's time may be behind the input's highest so far without being late. Default: 0. */
   readonly disorder?: Duration;
   onRecord(value: T, context: Context<S, O>): Handled;
@@ -64,7 +70,7 @@ export interface BroadcastInput<S extends States, O, Raw, T> extends InputBase<R
 }
 
 export interface Rejection {
-  readonly reason: 'late' | 'unreadable' | 'oversized' | 'future';
+  readonly reason: 'late' | 'unreadable' | 'oversized' | 'unstorable' | 'future';
   readonly message: string;
   readonly input: string;
   readonly record: SourceRecord;
@@ -76,11 +82,11 @@ export type Timer = Omit<TimerEvent, 'token'>;
 export interface Input {
   readonly name: string;
   readonly isBroadcast: boolean;
-  readonly hasWatermark: boolean;
   readonly disorderMs: number;
+  /** 0 for an input that never turns idle. */
   readonly idleAfterMs: number;
   readonly functions: InputBase<unknown, unknown> & {
-    key?(value: unknown): Key;
+    key?(value: unknown): Key | number | bigint;
     onRecord(value: unknown, context: unknown): Handled;
   };
 }
@@ -158,9 +164,8 @@ export class Job<S extends States, O, Raws> {
       name,
       isBroadcast,
       functions,
-      hasWatermark: !isBroadcast && functions.time !== undefined,
       disorderMs: toMilliseconds(disorder, 'disorder'),
-      idleAfterMs: idleAfter === undefined ? Infinity : toMilliseconds(idleAfter, 'idleAfter', 1),
+      idleAfterMs: idleAfter === undefined ? 0 : toMilliseconds(idleAfter, 'idleAfter', 1),
     };
     return new Job({ ...this.plan, inputs: [...this.plan.inputs, input] });
   }

@@ -1,8 +1,11 @@
+import type { MessageInitShape } from '@bufbuild/protobuf';
 import { type Duration, toMilliseconds, toTimeoutMs } from '../duration.js';
+import type { JobSchema } from '../gen/ebbstore/v1/job_service_pb.js';
 import type { States } from '../state/definitions.js';
 import type { Positions } from '../store/declaration.js';
 import type { StoreOwner } from '../store/owner.js';
 import { checkLimit } from '../wire/step.js';
+import type { Plan } from './job.js';
 import type { Sink, Source } from './source.js';
 
 /** Lets a runner keep positions of its own beside the inputs'. */
@@ -14,6 +17,8 @@ export interface WorkerOptions<O, Raws> {
   /** A source for each of the job's inputs. */
   readonly sources: { readonly [N in keyof Raws]: Source<Raws[N]> };
   readonly sink?: Sink<O>;
+  /** A sink for each name that handlers give to `emitTo`. */
+  readonly sideSinks?: Readonly<Record<string, Sink<unknown>>>;
   /** How many records may be in hand at once. Default: 1,024. */
   readonly concurrency?: number;
   /** Default: 100 ms. */
@@ -24,6 +29,12 @@ export interface WorkerOptions<O, Raws> {
   readonly maxAhead?: Duration;
   /** Apply declarations that differ from the stored ones. */
   readonly update?: boolean;
+  /** The run fails if a handler takes longer. Default: 60 s. */
+  readonly handlerTimeout?: Duration;
+  /** Maps the old name of a state or an input to its new one, which takes over its entries or its position. */
+  readonly renamed?: Readonly<Record<string, string>>;
+  /** States and inputs that the job has dropped on purpose. The store keeps what they hold. */
+  readonly retired?: readonly string[];
   /** Called after each claim, before anything is read. */
   onClaim?(claim: WorkerClaim): void | Promise<void>;
   /** Called once a commit is on disk. The next commit waits for it. */
@@ -32,33 +43,32 @@ export interface WorkerOptions<O, Raws> {
   onRetry?(error: Error): void;
 }
 
-export interface Settings {
-  readonly store: string;
-  readonly sources: Readonly<Record<string, Source>>;
-  readonly sink: Sink<unknown> | undefined;
-  readonly concurrency: number;
-  readonly commitEveryMs: number;
-  readonly commitRecords: number;
-  readonly maxAheadMs: number;
-  readonly update: boolean | undefined;
-  afterCommit(moved: Positions, all: Positions): Promise<void>;
+export type JobMessage = MessageInitShape<typeof JobSchema>;
+
+/** Checks the options, and gives what the server needs to know of them and of the job. */
+export function jobMessage(plan: Plan, options: WorkerOptions<unknown, unknown>): JobMessage {
+  const { concurrency, commitEvery, commitRecords, maxAhead, handlerTimeout, renamed, retired } = options;
+  return {
+    inputs: plan.inputs.map(({ name, isBroadcast, disorderMs, idleAfterMs, functions }) => ({
+      name,
+      broadcast: isBroadcast,
+      timed: functions.time !== undefined,
+      disorderMs: BigInt(disorderMs),
+      idleAfterMs: BigInt(idleAfterMs),
+    })),
+    handlesTimers: plan.onTimer !== undefined,
+    handlesExpiries: plan.onExpiry !== undefined,
+    watermarkStepMs: BigInt(plan.watermarkStepMs),
+    concurrency: ifGiven(concurrency, (count) => checkLimit('concurrency', count)),
+    commitEveryMs: ifGiven(commitEvery, (every) => BigInt(toTimeoutMs(every, 'commitEvery'))),
+    commitRecords: ifGiven(commitRecords, (count) => checkLimit('commitRecords', count)),
+    maxAheadMs: ifGiven(maxAhead, (ahead) => BigInt(toMilliseconds(ahead, 'maxAhead'))),
+    handlerTimeoutMs: ifGiven(handlerTimeout, (limit) => BigInt(toMilliseconds(limit, 'handlerTimeout', 1))),
+    renamed: { ...renamed },
+    retired: [...(retired ?? [])],
+  };
 }
 
-export function settingsOf<O, Raws>(options: WorkerOptions<O, Raws>, onCommitted?: () => void): Settings {
-  const sources = options.sources as Settings['sources'];
-  return {
-    store: options.store,
-    sources,
-    sink: options.sink,
-    concurrency: checkLimit('concurrency', options.concurrency ?? 1024),
-    commitEveryMs: toTimeoutMs(options.commitEvery ?? '100ms', 'commitEvery'),
-    commitRecords: checkLimit('commitRecords', options.commitRecords ?? 50_000),
-    maxAheadMs: toMilliseconds(options.maxAhead ?? '10m', 'maxAhead'),
-    update: options.update,
-    async afterCommit(moved, all) {
-      if (moved.size > 0) onCommitted?.();
-      for (const [name, position] of moved) await sources[name]?.committed?.(position);
-      await options.onCommit?.(all);
-    },
-  };
+function ifGiven<T, U>(option: T | undefined, convert: (given: T) => U): U | undefined {
+  return option === undefined ? undefined : convert(option);
 }

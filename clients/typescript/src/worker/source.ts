@@ -40,6 +40,8 @@ export interface Output<T> {
   /** The key that was being handled. Undefined for broadcast and rejected records. */
   readonly key: string | Uint8Array | undefined;
   readonly value: T;
+  /** The event time of the record, the timer or the expiry that was being handled. */
+  readonly timeMs: number | undefined;
 }
 
 export interface Sink<T> {

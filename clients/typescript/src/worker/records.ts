@@ -1,0 +1,138 @@
+// Decodes records, sends their keys and times to the server, and keeps their payloads until they are handled.
+import { setTimeout as sleep } from 'node:timers/promises';
+import { Bell } from '../bell.js';
+import { ignore, messageOf } from '../errors.js';
+import type { RunStream } from '../transport/run-stream.js';
+import { checkInt64, checkKey, checkTime, type Key } from '../wire/step.js';
+import { type Input, SKIP } from './job.js';
+import type { Source, SourceBatch, SourceRecord, SourceStart } from './source.js';
+
+const BATCH_RECORDS = 512;
+/** A longer key is rejected whatever its length. */
+const SENT_KEY_BYTES = 2048;
+/** So that a source that says "nothing" at once does not spin. */
+const CAUGHT_UP_PAUSE_MS = 5;
+
+export interface Arrival {
+  readonly input: Input;
+  readonly record: SourceRecord;
+  value: unknown;
+  key: Key | undefined;
+  timeMs: number | undefined;
+  /** Why it is unreadable, if it is. */
+  fault: string | undefined;
+}
+
+export class Records {
+  /** By the numbers that the server gives them too. */
+  readonly inHand = new Map<number, Arrival>();
+  private count = 0;
+  private readonly credits: number[];
+  private readonly pulled = new Bell();
+
+  constructor(
+    private readonly stream: RunStream,
+    private readonly inputs: readonly Input[],
+  ) {
+    this.credits = inputs.map(() => 0);
+  }
+
+  pull(index: number, records: number): void {
+    this.credits[index] = (this.credits[index] as number) + records;
+    this.pulled.ring();
+  }
+
+  /** Sends the source's records as the server pulls them, until the source ends or the signal aborts. */
+  async feed(index: number, source: Source, start: SourceStart): Promise<void> {
+    const { position = -Infinity, signal } = start;
+    const batches = source.read(start)[Symbol.asyncIterator]();
+    signal.addEventListener('abort', () => void batches.return?.().catch(ignore));
+    let isPastPosition = false;
+    /** What the server was last told about a source that has nothing. */
+    let caughtUpAt: number | bigint | undefined;
+    for (let next = await batches.next(); !signal.aborted; next = await batches.next()) {
+      if (next.done) return this.sendNews(index, 9);
+      const batch: SourceBatch = next.value;
+      if ('position' in batch || batch.length === 0) {
+        const at = 'position' in batch ? checkInt64('A position', batch.position) : -Infinity;
+        if (at !== caughtUpAt) this.sendNews(index, 7, at === -Infinity ? undefined : at);
+        caughtUpAt = at;
+        await sleep(CAUGHT_UP_PAUSE_MS);
+        if (signal.aborted) return;
+        continue;
+      }
+      let first = 0;
+      while (!isPastPosition && first < batch.length && (batch[first] as SourceRecord).offset < position)
+        first++;
+      isPastPosition ||= first < batch.length;
+      for (; first < batch.length; first += BATCH_RECORDS) {
+        while ((this.credits[index] as number) <= 0) await this.pulled.wait();
+        if (signal.aborted) return;
+        this.send(index, batch.slice(first, first + BATCH_RECORDS));
+        caughtUpAt = undefined;
+      }
+    }
+  }
+
+  send(index: number, records: readonly SourceRecord[]): void {
+    const input = this.inputs[index] as Input;
+    const offsets = records.map(({ offset }) => checkInt64("A record's offset", offset));
+    const arrivals = records.map((record) => decode(input, record));
+    const { request } = this.stream;
+    const start = request.open(7);
+    request.integer(1, index);
+    request.fixed64s(2, offsets);
+    if (input.functions.time)
+      request.fixed64s(
+        4,
+        arrivals.map(({ timeMs }) => timeMs ?? 0),
+      );
+    arrivals.forEach((arrival, at) => {
+      const { key = '', fault, value } = arrival;
+      const isLong = 3 * key.length > SENT_KEY_BYTES;
+      if (!input.isBroadcast) request.bytes(3, isLong ? Buffer.from(key).subarray(0, SENT_KEY_BYTES) : key);
+      if (fault !== undefined) request.integer(5, at);
+      if (value === SKIP) request.integer(6, at);
+      else this.inHand.set(this.count + at, arrival);
+    });
+    request.close(start);
+    this.count += records.length;
+    this.credits[index] = (this.credits[index] as number) - records.length;
+    this.stream.sendSoon();
+  }
+
+  /** Sends a Records message that has only this flag. */
+  private sendNews(index: number, flag: number, position?: number | bigint): void {
+    const { request } = this.stream;
+    const start = request.open(7);
+    request.integer(1, index);
+    request.flag(flag, true);
+    if (position !== undefined) request.integer(8, position);
+    request.close(start);
+    this.stream.sendSoon();
+  }
+}
+
+function decode(input: Input, record: SourceRecord): Arrival {
+  const arrival: Arrival = {
+    input,
+    record,
+    value: undefined,
+    key: undefined,
+    timeMs: undefined,
+    fault: undefined,
+  };
+  const { functions } = input;
+  try {
+    const value = functions.decode(record);
+    arrival.value = value;
+    if (value === SKIP) return arrival;
+    arrival.timeMs = functions.time && checkTime("The record's time", functions.time(value));
+    if (input.isBroadcast) return arrival;
+    const key = functions.key?.(value);
+    arrival.key = typeof key === 'bigint' || Number.isSafeInteger(key) ? String(key) : checkKey(key);
+  } catch (thrown) {
+    arrival.fault = messageOf(thrown);
+  }
+  return arrival;
+}

@@ -1,0 +1,169 @@
+import TinyQueue from 'tinyqueue';
+import {
+  BUCKETS,
+  dataKeyOf,
+  isOwnTtlBucket,
+  timeKey,
+  timeOf,
+  timerAddressOf,
+  timerPrefix,
+  toKey,
+} from '../../state/encoding/keys.js';
+import { decodeExpiry } from '../../state/encoding/records.js';
+import type { State } from '../../state/schema/descriptor.js';
+import type { Session } from '../../state/session.js';
+import { bucketRange, dueThroughMs, mayBeDue } from '../../state/ttl/expiry-index.js';
+import { queueRange } from '../../state/ttl/expiry-queue.js';
+import { LAST_TIME_MS, saturatingSum } from '../../state/ttl/ttl.js';
+import {
+  firstPairs,
+  type Key,
+  type KeyRange,
+  keyAfter,
+  resumed,
+  TABLE_PREFIX_BYTES,
+  withPrefix,
+} from '../../storage/key-value.js';
+import { comparePlaces, FIRST_PLACE, type Place } from '../plan/task.js';
+import { compareDue, type Due, dueEntry, dueQueued, dueTimer } from './due.js';
+
+/** How many reminders one reading of the store aims at. */
+const LOAD_EVENTS = 4096;
+/** With more reminders than this, the agenda forgets them, and reads them from the store a few at a time. */
+const MAX_EVENTS = 256 * 1024;
+const LAST_PLACE: Place = { ...FIRST_PLACE, atMs: Infinity };
+
+/** An ordered range of the store whose keys stand for reminders. */
+interface Listing {
+  readonly range: KeyRange;
+  dueAt(key: Key): Due;
+}
+
+export function notifyingStates({ metadata }: Session, timeDomain: State['timeDomain']): State[] {
+  return [...metadata.states.values()].filter(
+    (each) => each.notifyOnExpiry && each.timeDomain === timeDomain,
+  );
+}
+
+/**
+ * The events in event time that have not been admitted yet, in their sequential order. It holds the nearest ones in
+ * memory, so that a step of the watermark costs no range read.
+ */
+export class Agenda {
+  private heap = new TinyQueue<Due>([], compareDue);
+  /** Queued expiries are not stored in time order, so all of them stay in memory. */
+  private readonly queued = new TinyQueue<Due>([], compareDue);
+  /** Every timer and entry up to this place has a reminder, or has been taken. Undefined before the first reading. */
+  private loadedThrough: Place | undefined;
+  private lastTaken: Place | undefined;
+
+  /** Notes the expiries that are in the store's queue. Yields after each page, so that the caller can pause. */
+  *loadQueued(session: Session): Generator<void, void> {
+    for (const state of notifyingStates(session, 'event')) {
+      for (let range = queueRange(state), isDone = false; !isDone; yield) {
+        const pairs = firstPairs(session.kv, range, LOAD_EVENTS, LOAD_EVENTS * 1024);
+        for (const [queueKey, record] of pairs) {
+          const { dataKey, expiresAtMs } = decodeExpiry(record);
+          this.add(dueQueued(state, queueKey, dataKey, expiresAtMs));
+          range = resumed(range, keyAfter(queueKey));
+        }
+        isDone = pairs.length === 0;
+      }
+    }
+  }
+
+  add(due: Due): void {
+    if (due.type === 'queued') this.queued.push(due);
+    else if (this.loadedThrough && comparePlaces(due, this.loadedThrough) <= 0) this.heap.push(due);
+    if (this.heap.length <= MAX_EVENTS) return;
+    this.heap = new TinyQueue<Due>([], compareDue);
+    this.loadedThrough = this.lastTaken;
+  }
+
+  /** Returns the first reminder, if it is at or before the time. */
+  first(session: Session, throughMs: number): Due | undefined {
+    if (this.heap.length === 0 && (this.loadedThrough?.atMs ?? -Infinity) <= throughMs) this.load(session);
+    const stored = this.heap.peek();
+    const queued = this.queued.peek();
+    const first = queued && (!stored || comparePlaces(queued, stored) < 0) ? queued : stored;
+    return first && first.atMs <= throughMs ? first : undefined;
+  }
+
+  /** Removes and returns the next reminder at the place, which must be that of `first`. */
+  takeAt(place: Place): Due | undefined {
+    this.lastTaken = place;
+    const stored = this.heap.peek();
+    if (stored && comparePlaces(stored, place) === 0) return this.heap.pop();
+    const queued = this.queued.peek();
+    return queued && comparePlaces(queued, place) === 0 ? this.queued.pop() : undefined;
+  }
+
+  /** Reads the next reminders of all listings. Each listing that is cut short lowers the place up to which all are read. */
+  private load(session: Session): void {
+    const after = this.loadedThrough;
+    const listings = listingsFrom(session, after?.atMs ?? -Infinity);
+    const maxEach = Math.max(16, Math.ceil(LOAD_EVENTS / listings.length));
+    const loaded: Due[] = [];
+    let through = LAST_PLACE;
+    for (const { range, dueAt } of listings) {
+      let count = 0;
+      for (const [key] of session.kv.range(range)) {
+        session.spend();
+        const due = dueAt(key);
+        if (after && comparePlaces(due, after) <= 0) continue;
+        if (comparePlaces(due, through) > 0) break;
+        loaded.push(due);
+        if (++count === maxEach) through = due;
+      }
+    }
+    this.loadedThrough = through;
+    this.heap = new TinyQueue(
+      loaded.filter((due) => comparePlaces(due, through) <= 0),
+      compareDue,
+    );
+  }
+}
+
+/** Returns the time at which an entry that the index has under this time expires, unless it has been renewed. */
+export function indexedDeadlineMs(state: State, bucket: number, indexedAtMs: number): number {
+  return isOwnTtlBucket(bucket) ? indexedAtMs : saturatingSum(indexedAtMs, state.ttl?.ttlMs ?? LAST_TIME_MS);
+}
+
+/** Returns a time by which every event that is pending now is due. No entry is stamped later than `highestMs`. */
+export function lastEventMs(session: Session, highestMs: number): number {
+  const lastMs = listingsFrom(session, -Infinity).flatMap(({ range, dueAt }) =>
+    firstPairs(session.kv, { ...range, reverse: true }, 1).map(([key]) => dueAt(key).atMs),
+  );
+  // A renewed entry expires later than the index says.
+  for (const { ttl } of notifyingStates(session, 'event'))
+    lastMs.push(saturatingSum(highestMs, ttl?.ttlMs ?? 0));
+  return lastMs.reduce((a, b) => Math.max(a, b), -Infinity);
+}
+
+function listingsFrom(session: Session, fromMs: number): Listing[] {
+  const startingAt = (range: KeyRange, timeMs: number): KeyRange =>
+    Number.isSafeInteger(timeMs)
+      ? resumed(range, range.from.slice(0, TABLE_PREFIX_BYTES) + timeKey(timeMs))
+      : range;
+  const listings: Listing[] = [];
+  if (session.metadata.counters.timers > 0) {
+    listings.push({
+      range: startingAt(withPrefix(timerPrefix('event')), fromMs),
+      dueAt(key) {
+        const address = timerAddressOf(key);
+        return dueTimer(timeOf(key), toKey(address.key), toKey(address.namespace));
+      },
+    });
+  }
+  for (const state of notifyingStates(session, 'event')) {
+    for (let bucket = 0; bucket < BUCKETS; bucket++) {
+      if (!mayBeDue(session, state, bucket, LAST_TIME_MS)) continue;
+      listings.push({
+        range: startingAt(bucketRange(session, state, bucket), dueThroughMs(state, bucket, fromMs - 1)),
+        dueAt: (key) =>
+          dueEntry(state, dataKeyOf(key).text, timeOf(key), indexedDeadlineMs(state, bucket, timeOf(key))),
+      });
+    }
+  }
+  return listings;
+}

@@ -1,0 +1,82 @@
+// Reminders of events in event time. A reminder is never taken back: whoever acts on one first asks the store whether
+// its timer or entry is still there. So deleting a timer and renewing an entry cost the runtime nothing.
+import { sliceOfLatin1 } from '../../base/bytes.js';
+import type { Slice } from '../../base/slices/slice.js';
+import { Cell, POINT } from '../../state/cell.js';
+import { type AnyAddress, addressIn, cellKeyOf, subKeyOf, timerKey } from '../../state/encoding/keys.js';
+import type { StoredEntry } from '../../state/encoding/records.js';
+import { isCollection, type State } from '../../state/schema/descriptor.js';
+import type { Session } from '../../state/session.js';
+import { deadlineOf } from '../../state/ttl/ttl.js';
+import type { Key } from '../../storage/key-value.js';
+import { comparePlaces, compareText, type Place, Rank } from '../plan/task.js';
+
+/** One class for all three kinds, so that the code which orders them sees one shape. */
+export class Due implements Place {
+  readonly serial = 0;
+
+  constructor(
+    /** An `entry` may have expired by this time. A `queued` expiry has left its state, and waits in the store's queue. */
+    readonly type: 'timer' | 'entry' | 'queued',
+    readonly atMs: number,
+    readonly rank: number,
+    readonly key: Key,
+    /** A timer's namespace, an entry's storage key, or an expiry's key in the queue. */
+    readonly name: Key,
+    readonly state: State | undefined,
+    /** The time under which the expiry index had the entry. */
+    readonly indexedAtMs: number | undefined,
+  ) {}
+}
+
+export function dueTimer(timeMs: number, key: Key, namespace: Key): Due {
+  return new Due('timer', timeMs, Rank.timer, key, namespace, undefined, undefined);
+}
+
+export function dueEntry(state: State, dataKey: Key, indexedAtMs: number, atMs: number): Due {
+  return new Due('entry', atMs, Rank.expiry, addressIn(dataKey).key.latin1(), dataKey, state, indexedAtMs);
+}
+
+export function dueQueued(state: State, queueKey: Key, dataKey: Key, atMs: number): Due {
+  return new Due('queued', atMs, Rank.expiry, addressIn(dataKey).key.latin1(), queueKey, state, undefined);
+}
+
+/** Timers that share a place are in the store's order of namespaces: by length, and then by bytes. */
+export function compareDue(a: Due, b: Due): number {
+  return comparePlaces(a, b) || a.name.length - b.name.length || compareText(a.name, b.name);
+}
+
+export function addressOfTimer({ key, name }: Due): { key: Slice; namespace: Slice } {
+  return { key: sliceOfLatin1(key), namespace: sliceOfLatin1(name) };
+}
+
+export function hasTimer(session: Session, address: AnyAddress, timeMs: number): boolean {
+  session.spend();
+  return session.kv.find(timerKey(address, { timeDomain: 'event', timeMs })) !== undefined;
+}
+
+/**
+ * Returns the reminder's entry if it expires at the reminder's time. An entry that was renewed is indexed anew, which
+ * makes a later reminder.
+ */
+export function expiringEntry(
+  session: Session,
+  due: Due,
+): { cell: Cell; sub: Key; entry: StoredEntry } | undefined {
+  const state = due.state as State;
+  const cell = new Cell(session, state, isCollection(state) ? cellKeyOf(due.name) : due.name);
+  const sub = isCollection(state) ? subKeyOf(cell.key.text, due.name) : POINT;
+  // The element of a cleared collection has another generation than the header.
+  const entry = cell.dataKey(sub).text === due.name ? cell.load(sub) : undefined;
+  if (!entry) return undefined;
+  if (deadlineOf(state, entry) <= due.atMs) return { cell, sub, entry };
+  if (entry.indexedAtMs === due.indexedAtMs) cell.reindex(sub, entry);
+  return undefined;
+}
+
+/** Whether the reminder's event is still to come, as far as the store shows now. */
+export function isPending(session: Session, due: Due): boolean {
+  if (due.type === 'timer') return hasTimer(session, addressOfTimer(due), due.atMs);
+  session.spend();
+  return due.type === 'queued' || expiringEntry(session, due) !== undefined;
+}

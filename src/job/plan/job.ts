@@ -1,0 +1,71 @@
+// What a client says about its job, and what the store must declare for it.
+import { EbbError, invalidOperation, quote } from '../../base/errors.js';
+import { LIMITS } from '../../base/limits.js';
+import { type Descriptor, parseOptions } from '../../state/schema/descriptor.js';
+import type { Declaration } from '../../store/declare.js';
+import { checkSize } from '../../store/transactions/check-operation.js';
+import { PROGRESS_STATE } from './saved-progress.js';
+
+export interface JobInput {
+  /** Its place in the job's inputs. */
+  readonly index: number;
+  readonly name: string;
+  readonly isBroadcast: boolean;
+  readonly isTimed: boolean;
+  readonly disorderMs: number;
+  /** Infinity for an input that never turns idle. */
+  readonly idleAfterMs: number;
+}
+
+/** `job_service.proto` explains the fields. Here the defaults are filled in. */
+export interface Job {
+  /** In the order of the claim, by which the client numbers them. */
+  readonly states: readonly Descriptor[];
+  readonly inputs: readonly JobInput[];
+  readonly handlesTimers: boolean;
+  readonly handlesExpiries: boolean;
+  readonly watermarkStepMs: number;
+  readonly concurrency: number;
+  readonly commitEveryMs: number;
+  readonly commitRecords: number;
+  readonly maxAheadMs: number;
+  readonly handlerTimeoutMs: number;
+  readonly renamed: ReadonlyMap<string, string>;
+  readonly retired: ReadonlySet<string>;
+  /** Where the watermark goes when all sources have ended. */
+  readonly drain: number | 'present' | 'all' | undefined;
+  readonly isManual: boolean;
+  readonly holdsWatermark: boolean;
+}
+
+export function hasWatermark({ isTimed, isBroadcast }: JobInput): boolean {
+  return isTimed && !isBroadcast;
+}
+
+/** Checks the job, and returns all that its store must have. */
+export function declarationFor(job: Job, update: boolean): Declaration {
+  checkInputs(job.inputs);
+  const notifying = job.states.find(({ notifyOnExpiry }) => notifyOnExpiry);
+  if (notifying && !job.handlesExpiries)
+    throw invalidOperation(`State ${quote(notifying.name)} notifies on expiry, so the job needs onExpiry.`);
+  if (job.states.some(({ name }) => name === PROGRESS_STATE.name))
+    throw new EbbError('INVALID_DESCRIPTOR', `The name ${quote(PROGRESS_STATE.name)} is the runtime's own.`);
+  const watermarkInputs = job.inputs.filter(hasWatermark).map(({ name }) => name);
+  return {
+    states: [...job.states, PROGRESS_STATE],
+    options: parseOptions({ watermarkInputs, manualClock: job.isManual }),
+    update,
+    updateInputs: job.renamed.size + job.retired.size > 0,
+  };
+}
+
+function checkInputs(inputs: readonly JobInput[]): void {
+  if (inputs.length === 0 || inputs.length > LIMITS.watermarkInputs)
+    throw invalidOperation(`A job has from 1 to ${LIMITS.watermarkInputs} inputs.`);
+  const names = new Set<string>();
+  for (const { name } of inputs) {
+    checkSize("An input's name", Buffer.byteLength(name), LIMITS.labelBytes);
+    if (names.has(name)) throw invalidOperation(`Two inputs are named ${quote(name)}.`);
+    names.add(name);
+  }
+}

@@ -1,0 +1,68 @@
+// What a run and its client say to each other, as `job_service.proto` explains it.
+import type { EbbError } from '../../base/errors.js';
+import type { Slice } from '../../base/slices/slice.js';
+import type { Entry, Operation, Position, Result } from '../../state/operations/operation.js';
+import type { Offset, Task } from './task.js';
+
+export interface Records {
+  readonly input: number;
+  readonly offsets: readonly Offset[];
+  readonly keys: readonly Slice[];
+  readonly timesMs: readonly Offset[];
+  readonly unreadable: ReadonlySet<number>;
+  readonly skipped: ReadonlySet<number>;
+  readonly isCaughtUp: boolean;
+  readonly position: bigint | undefined;
+  readonly isEnded: boolean;
+}
+
+/** The run fills in its key and time. */
+export type CallOperation = { -readonly [Field in keyof Operation]: Operation[Field] };
+
+export interface Report {
+  readonly call: number;
+  readonly wantsResults: boolean;
+  readonly isRunning: boolean;
+  readonly outputs: number;
+  readonly elapsedMs: number;
+  readonly handsBack: boolean;
+  readonly fault: 'thrown' | 'unstorable' | 'oversized' | undefined;
+  readonly message: string;
+  /** Decodes the next operation. Returns undefined after the last. */
+  nextOperation(): CallOperation | undefined;
+}
+
+export interface Step {
+  readonly watermarkMs: number | undefined;
+  readonly clockMs: number | undefined;
+}
+
+export interface Request {
+  readonly records: Iterable<Records>;
+  /** Decodes the next report. Returns undefined after the last. */
+  nextReport(): Report | undefined;
+  readonly isDelivered: boolean;
+  readonly isProbed: boolean;
+  readonly step: Step | undefined;
+  readonly isStop: boolean;
+}
+
+/** The client, as a run sees it. What it is told gathers in a message until `flush`, or until the message is full. */
+export interface Client {
+  result(result: Result): void;
+  /** `carried` has a result for each state that the chain's first task carries. */
+  chain(first: Task, length: number, carried: readonly Result[]): void;
+  pull(input: number, records: number): void;
+  emission(task: Task): void;
+  deliver(): void;
+  committed(positions: readonly Position[]): void;
+  probe(): void;
+  stepped(): void;
+  failure(task: Task, cause: EbbError | undefined): void;
+  flush(): void;
+  /** Whether so much waits for the client to read it that the run should await `room`. */
+  readonly isBehind: boolean;
+  room(): Promise<void>;
+  /** Returns an entry in the contract's encoding, from which an expiry's id is made. */
+  encodeEntry(entry: Entry): Buffer;
+}

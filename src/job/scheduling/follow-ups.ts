@@ -1,0 +1,78 @@
+import TinyQueue from 'tinyqueue';
+import { sliceOfLatin1 } from '../../base/bytes.js';
+import type { Key } from '../../storage/key-value.js';
+import { timerTask } from '../events/event-tasks.js';
+import type { SavedFollowUps } from '../plan/saved-progress.js';
+import { FIRST_PLACE, idOf, Task } from '../plan/task.js';
+
+interface PassedTimer {
+  readonly timeMs: number;
+  readonly namespace: Key;
+  readonly serial: number;
+}
+
+/** Timers that were set for times already passed. They fire straight after their origin, by time and then as set. */
+export class FollowUps {
+  private readonly heap = new TinyQueue<PassedTimer>(
+    [],
+    (a, b) => a.timeMs - b.timeMs || a.serial - b.serial,
+  );
+  /** Setting a timer again replaces it. */
+  private readonly current = new Map<string, PassedTimer>();
+  private count = 0;
+
+  /** Goes on where a commit left off. Nothing else was pending then, so these come first of all. */
+  static resume(saved: SavedFollowUps, watermarkMs: number): FollowUps {
+    const { key, originId, outputs, passedMs, clockMs, timers } = saved;
+    const origin = Object.assign(new Task(), FIRST_PLACE, {
+      key,
+      eventId: originId,
+      outputs,
+      passedMs,
+      clockMs,
+    });
+    origin.watermarkMs = watermarkMs;
+    const followUps = new FollowUps(origin);
+    for (const [timeMs, namespace] of timers) followUps.add(timeMs, namespace);
+    return followUps;
+  }
+
+  constructor(readonly origin: Task) {}
+
+  add(timeMs: number, namespace: Key): void {
+    const timer = { timeMs, namespace, serial: this.count++ };
+    this.current.set(nameOf(timer), timer);
+    this.heap.push(timer);
+  }
+
+  /** The task's timer may have been deleted since. */
+  take(): Task | undefined {
+    let timer = this.heap.pop();
+    while (timer && this.current.get(nameOf(timer)) !== timer) timer = this.heap.pop();
+    if (!timer) return undefined;
+    this.current.delete(nameOf(timer));
+    const { origin } = this;
+    const address = { key: sliceOfLatin1(origin.key), namespace: sliceOfLatin1(timer.namespace) };
+    const task = timerTask(address, { timeDomain: 'event', timeMs: timer.timeMs });
+    const { atMs, rank, serial, watermarkMs, clockMs, passedMs } = origin;
+    Object.assign(task, { origin, atMs, rank, serial, watermarkMs, clockMs, passedMs });
+    task.timeMs = Math.max(timer.timeMs - 1, clockMs);
+    return task;
+  }
+
+  get isEmpty(): boolean {
+    return this.current.size === 0;
+  }
+
+  toSaved(): SavedFollowUps {
+    const { key, outputs, passedMs, clockMs } = this.origin;
+    const timers = [...this.current.values()]
+      .sort((a, b) => a.serial - b.serial)
+      .map(({ timeMs, namespace }): [number, string] => [timeMs, namespace]);
+    return { key, originId: idOf(this.origin), outputs, passedMs, clockMs, timers };
+  }
+}
+
+function nameOf({ timeMs, namespace }: PassedTimer): string {
+  return `${timeMs} ${namespace}`;
+}

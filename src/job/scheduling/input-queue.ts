@@ -1,0 +1,123 @@
+import { invalidOperation, quote } from '../../base/errors.js';
+import { LIMITS } from '../../base/limits.js';
+import type { Slice } from '../../base/slices/slice.js';
+import type { JobInput } from '../plan/job.js';
+import type { Records } from '../plan/messages.js';
+import { type Offset, type Rejection, Task } from '../plan/task.js';
+
+const UNREADABLE: Rejection = { reason: 'unreadable', message: '' };
+const LONG_KEY: Rejection = { reason: 'oversized', message: `The key takes over ${LIMITS.keyBytes} bytes.` };
+/** No key of bytes has this character, so broadcast records have a key queue to themselves. */
+export const BROADCAST_KEY = '\u0100';
+
+interface Batch {
+  readonly records: Records;
+  readonly firstNumber: number;
+  /** A record that is dated later is rejected. */
+  readonly latestMs: number;
+}
+
+/** One input's records that have not been taken yet. */
+export class InputQueue {
+  /** How many records wait here. */
+  length = 0;
+  /** How many more the client may send. */
+  credit = 0;
+  isCaughtUp = false;
+  /** The source has ended. Records may still wait here. */
+  isEnded = false;
+  /** The offset of the last record that the open transaction covers, if it covers any. */
+  passed: Offset | undefined;
+  private readonly batches: Batch[] = [];
+  private index = 0;
+  private head: Task | undefined;
+  private lastOffset: Offset;
+
+  constructor(
+    readonly input: JobInput,
+    position: bigint | undefined,
+    private readonly maxAheadMs: number,
+  ) {
+    this.lastOffset = position === undefined ? -Infinity : position - 1n;
+  }
+
+  add(records: Records, firstNumber: number, nowMs: number): void {
+    const { offsets, keys, timesMs, position } = records;
+    const { name, isBroadcast, isTimed } = this.input;
+    if (
+      keys.length !== (isBroadcast ? 0 : offsets.length) ||
+      timesMs.length !== (isTimed ? offsets.length : 0)
+    )
+      throw invalidOperation(
+        `Input ${quote(name)} needs as many keys and times as offsets, or none if it has none.`,
+      );
+    if (this.isEnded) throw invalidOperation(`Input ${quote(name)} has ended.`);
+    for (const offset of offsets) {
+      if (offset <= this.lastOffset)
+        throw invalidOperation(
+          `Input ${quote(name)} gave offset ${offset} after ${this.lastOffset}. Offsets must rise.`,
+        );
+      this.lastOffset = offset;
+    }
+    const batch = { records, firstNumber, latestMs: nowMs + this.maxAheadMs };
+    if (offsets.length > 0) this.batches.push(batch);
+    this.length += offsets.length;
+    this.credit -= offsets.length;
+    this.isCaughtUp = records.isCaughtUp;
+    this.isEnded = records.isEnded;
+    if (position !== undefined && position - 1n > this.lastOffset) this.skipTo(position - 1n, batch);
+  }
+
+  peek(): Task | undefined {
+    if (this.head || this.length === 0) return this.head;
+    const batch = this.batches[0] as Batch;
+    this.head = this.taskAt(batch, this.index);
+    if (++this.index === batch.records.offsets.length) {
+      this.batches.shift();
+      this.index = 0;
+    }
+    return this.head;
+  }
+
+  /** Removes the record that `peek` returned. */
+  shift(): void {
+    this.head = undefined;
+    this.length--;
+  }
+
+  /** A position moves as a skipped record would move it. One that follows another replaces it. */
+  private skipTo(offset: bigint, batch: Batch): void {
+    this.lastOffset = offset;
+    const records = { ...batch.records, offsets: [offset], skipped: new Set([0]) };
+    if (this.batches.at(-1)?.firstNumber === -1) this.batches.pop();
+    else this.length++;
+    this.batches.push({ ...batch, records, firstNumber: -1 });
+  }
+
+  private taskAt({ records, firstNumber, latestMs }: Batch, index: number): Task {
+    const { input } = this;
+    const task = new Task();
+    task.input = input;
+    task.offset = records.offsets[index] as Offset;
+    task.recordNumber = firstNumber + index;
+    task.isSkipped = records.skipped.size > 0 && records.skipped.has(index);
+    if (task.isSkipped) return task;
+    const [key, timeMs] = [records.keys[index] as Slice, records.timesMs[index]];
+    if (records.unreadable.size > 0 && records.unreadable.has(index)) task.rejection = UNREADABLE;
+    else if (!input.isBroadcast && key.length > LIMITS.keyBytes) task.rejection = LONG_KEY;
+    else if (timeMs !== undefined && timeMs > latestMs) {
+      const message = `Its time, ${timeMs}, is over ${this.maxAheadMs} ms ahead of the clock.`;
+      task.rejection = { reason: 'future', message };
+    } else if (typeof timeMs === 'bigint') {
+      task.rejection = {
+        reason: 'unreadable',
+        message: `Its time, ${timeMs}, is not below 2^53 in magnitude.`,
+      };
+    } else {
+      task.timeMs = timeMs;
+      if (!input.isBroadcast) task.keyBytes = key;
+      task.key = input.isBroadcast ? BROADCAST_KEY : key.latin1();
+    }
+    return task;
+  }
+}

@@ -1,0 +1,128 @@
+import TinyQueue from 'tinyqueue';
+import type { State } from '../../state/schema/descriptor.js';
+import type { Session } from '../../state/session.js';
+import type { Key } from '../../storage/key-value.js';
+import { addressOfTimer, compareDue, type Due, expiringEntry } from '../events/due.js';
+import { acknowledge, type EncodeEntry, expiryTasks, timerTask } from '../events/event-tasks.js';
+import type { EventTime } from '../events/event-time.js';
+import { type Place, Rank, type Task } from '../plan/task.js';
+import { FollowUps } from './follow-ups.js';
+
+/** One key's work that has been admitted, in its sequential order. The client has at most one chain of it at a time. */
+export class KeyQueue {
+  /** The first of the tasks that are placed like records. They are linked by `next`, and stay until they finish. */
+  first: Task | undefined = undefined;
+  private last: Task | undefined = undefined;
+  private recordCount = 0;
+  private events: TinyQueue<Due> | undefined = undefined;
+  /** The key's expiries of one deadline, which have left their states together. The next is last. */
+  private expiries: Task[] | undefined = undefined;
+  followUps: FollowUps | undefined = undefined;
+
+  /** The task whose report comes next. */
+  running: Task | undefined = undefined;
+  /** How many calls the running chain has, and how many of them have ended. */
+  chainLength = 0;
+  endedCalls = 0;
+  /** The time that the handlers of those calls took. */
+  handlerMs = 0;
+  sentAtMs = 0;
+
+  /** `depth` is how many tasks may wait here. */
+  constructor(
+    readonly key: Key | undefined,
+    public depth: number,
+  ) {}
+
+  get isFull(): boolean {
+    return this.recordCount + (this.events?.length ?? 0) >= this.depth;
+  }
+
+  /** The place of the next task, or undefined if nothing is left. */
+  get place(): Place | undefined {
+    if (this.followUps && !this.followUps.isEmpty) return this.followUps.origin;
+    const expiry = this.expiries?.at(-1);
+    if (expiry) return expiry;
+    const due = this.events?.peek();
+    return due && (!this.first || due.atMs <= this.first.atMs) ? due : this.first;
+  }
+
+  /** Whether no event comes before the task, which must be one of the linked ones. */
+  isClearUpTo(task: Task): boolean {
+    return this.followUps?.isEmpty !== false && task.atMs < (this.events?.peek()?.atMs ?? Infinity);
+  }
+
+  push(task: Task): void {
+    if (this.last) this.last.next = task;
+    else this.first = task;
+    this.last = task;
+    this.recordCount++;
+  }
+
+  /** Removes `first`. */
+  shift(): void {
+    const task = this.first as Task;
+    this.first = task.next;
+    task.next = undefined;
+    if (!this.first) this.last = undefined;
+    this.recordCount--;
+  }
+
+  pushEvent(due: Due): void {
+    this.events ??= new TinyQueue<Due>([], compareDue);
+    this.events.push(due);
+  }
+
+  pushFollowUp(task: Task, timeMs: number, namespace: Key): void {
+    const origin = task.origin ?? task;
+    if (this.followUps?.origin !== origin) this.followUps = new FollowUps(origin);
+    this.followUps.add(timeMs, namespace);
+  }
+
+  /**
+   * Takes the event in event time that is at `place`, and removes it from the store. Returns undefined if it turns out
+   * to be gone. `settledMs` is the store's own event clock.
+   */
+  takeEvent(
+    session: Session,
+    time: EventTime,
+    settledMs: number,
+    encodeEntry: EncodeEntry,
+  ): Task | undefined {
+    let task = this.followUps?.take() ?? this.expiries?.pop();
+    if (!task) {
+      const due = this.events?.peek() as Due;
+      const tasks =
+        due.type === 'timer' ? [this.takeTimer(due)] : this.takeExpiries(session, due, encodeEntry);
+      for (const each of tasks) {
+        each.atMs = each.passedMs = due.atMs;
+        each.rank = due.rank;
+        each.watermarkMs = time.watermarkFor(due.atMs);
+        each.timeMs = each.clockMs = Math.max(due.rank === Rank.timer ? due.atMs - 1 : due.atMs, settledMs);
+      }
+      this.expiries = tasks.reverse();
+      task = this.expiries.pop();
+    }
+    return task && acknowledge(session, task) ? task : undefined;
+  }
+
+  private takeTimer(due: Due): Task {
+    this.events?.pop();
+    return timerTask(addressOfTimer(due), { timeDomain: 'event', timeMs: due.atMs });
+  }
+
+  /** An entry that expires joins the store's queue, and so comes back here as a queued expiry of the same deadline. */
+  private takeExpiries(session: Session, { atMs }: Due, encodeEntry: EncodeEntry): Task[] {
+    const events = this.events as TinyQueue<Due>;
+    const queued: [State, Key][] = [];
+    while (events.peek()?.atMs === atMs) {
+      const due = events.pop() as Due;
+      if (due.type === 'queued') queued.push([due.state as State, due.name]);
+      else {
+        const found = expiringEntry(session, due);
+        found?.cell.expire(found.sub, found.entry, 'poll');
+      }
+    }
+    return expiryTasks(session, queued, encodeEntry);
+  }
+}

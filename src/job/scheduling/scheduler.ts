@@ -1,0 +1,287 @@
+import type { Slice } from '../../base/slices/slice.js';
+import type { State } from '../../state/schema/descriptor.js';
+import type { EventObserver, Session } from '../../state/session.js';
+import type { HashedKey, Key } from '../../storage/key-value.js';
+import { Agenda, indexedDeadlineMs } from '../events/agenda.js';
+import { type Due, dueEntry, dueQueued, dueTimer, isPending } from '../events/due.js';
+import { acknowledge, type EncodeEntry } from '../events/event-tasks.js';
+import type { EventTime } from '../events/event-time.js';
+import type { ProcessingRounds } from '../events/processing-rounds.js';
+import type { Job } from '../plan/job.js';
+import type { SavedFollowUps } from '../plan/saved-progress.js';
+import { comparePlaces, FIRST_PLACE, type Place, Rank, type Task } from '../plan/task.js';
+import { FollowUps } from './follow-ups.js';
+import { BROADCAST_KEY } from './input-queue.js';
+import type { Inputs } from './inputs.js';
+import { KeyQueue } from './key-queue.js';
+import type { Recovery } from './recovery.js';
+import { FIRST_DEPTH } from './throttle.js';
+
+export interface Sources {
+  readonly inputs: Inputs;
+  readonly rounds: ProcessingRounds;
+  readonly time: EventTime;
+}
+
+/**
+ * Admits records and events to their keys' queues, strictly in their sequential order, and hands out each key's next
+ * task. The last place that was admitted is the horizon. An event that a handler makes at or before the horizon goes
+ * straight to its key's queue, so once all queues are empty, exactly the sequential run up to the horizon has been done.
+ */
+export class Scheduler implements EventObserver {
+  readonly agenda = new Agenda();
+  horizon: Place = FIRST_PLACE;
+  /** A commit is due, so nothing more is admitted. */
+  isClosing = false;
+  /** How many records the open transaction has admitted, and how many events it has started. */
+  records = 0;
+  events = 0;
+  /** The open transaction is for one place alone. */
+  isIsolated = false;
+  private readonly queues = new Map<Key, KeyQueue>();
+  /** Also counts the queues of rejected records, which have no key. */
+  private queueCount = 0;
+  private recordsInHand = 0;
+  /** Queues with no chain in the client. */
+  private ready: KeyQueue[] = [];
+  private readyIndex = 0;
+  /** The queue at the horizon, whose remaining events wait for the next transaction. */
+  private parked: KeyQueue | undefined;
+  /** Nothing is admitted until all queues are empty. */
+  private isHolding = false;
+  /** It has moved the watermark, and waits for the events that this made due. */
+  private next: Task | undefined;
+  private serial = 0;
+  /** Keys share state that changes with event time, so only one can run at a time. */
+  private readonly isSequential: boolean;
+
+  constructor(
+    private readonly job: Job,
+    private readonly sources: Sources,
+    private readonly recovery: Recovery,
+    private readonly encodeEntry: EncodeEntry,
+  ) {
+    this.isSequential = job.states.some(
+      ({ scope, timeDomain, notifyOnExpiry, ttl }) =>
+        scope !== 'keyed' &&
+        timeDomain === 'event' &&
+        (notifyOnExpiry || ttl?.updateType === 'on-read-and-write'),
+    );
+  }
+
+  /** Whether all that was admitted has finished, but for what is parked. */
+  get isQuiet(): boolean {
+    return this.queueCount === (this.parked ? 1 : 0);
+  }
+
+  /** Whether anything was taken from the sources, and has not finished. */
+  get hasWork(): boolean {
+    return this.queueCount > 0 || this.next !== undefined;
+  }
+
+  get savedFollowUps(): SavedFollowUps | undefined {
+    const followUps = this.parked?.followUps;
+    return followUps && !followUps.isEmpty ? followUps.toSaved() : undefined;
+  }
+
+  resume(saved: SavedFollowUps): void {
+    const followUps = FollowUps.resume(saved, this.sources.time.watermarkMs);
+    this.queueFor(saved.key).followUps = followUps;
+    this.horizon = followUps.origin;
+    this.isHolding = true;
+  }
+
+  /** Starts a transaction's counts. */
+  begin(): void {
+    this.records = this.events = 0;
+    this.isClosing = this.isIsolated = false;
+    if (!this.parked) return;
+    this.ready.push(this.parked);
+    this.parked = undefined;
+    this.isHolding = true;
+  }
+
+  /** Returns the time up to which all events have been handled. Call it only while all is quiet. */
+  settledMs(session: Session): number {
+    const { watermarkMs } = this.sources.time;
+    const parkedMs = this.parked && this.horizon.rank !== Rank.record ? this.horizon.atMs : Infinity;
+    const dueMs = this.agenda.first(session, watermarkMs)?.atMs ?? Infinity;
+    return Math.min(watermarkMs, parkedMs - 1, dueMs - 1);
+  }
+
+  /** Returns the earliest place that has not finished, among the keys' queues. */
+  front(): Place | undefined {
+    let front: Place | undefined;
+    for (const queue of this.queues.values()) {
+      const place = queue.running ?? queue.place;
+      if (place && (!front || comparePlaces(place, front) < 0)) front = place;
+    }
+    return front;
+  }
+
+  /** Admits what it can, or stops once the session's work reaches the limit. Returns true if nothing is left to admit. */
+  admit(session: Session, workLimit: number): boolean {
+    const { inputs, rounds, time } = this.sources;
+    const window = this.isSequential ? 1 : this.recovery.throttle.window(this.job.concurrency);
+    while (!this.isClosing && session.work < workLimit) {
+      this.isHolding &&= this.queueCount > 0;
+      if (this.isHolding || Math.max(this.queueCount, this.recordsInHand) >= window) return false;
+      const due = this.agenda.first(session, time.watermarkMs);
+      if (due) {
+        if (!this.admitEvents(session, due)) return false;
+      } else if (this.next) {
+        if (!this.admitTask(session, this.next)) return false;
+        this.next = undefined;
+      } else {
+        this.next = rounds.take() ?? inputs.take();
+        if (!this.next) return true;
+        if (this.next.input) time.observe(this.next);
+      }
+    }
+    return false;
+  }
+
+  /** Returns the next queue that can run, with its `running` set. An event has then been removed from the store. */
+  takeReady(session: Session): KeyQueue | undefined {
+    while (this.readyIndex < this.ready.length) {
+      const queue = this.ready[this.readyIndex++] as KeyQueue;
+      queue.running = this.nextTask(session, queue);
+      if (queue.running) return queue;
+    }
+    this.ready = [];
+    this.readyIndex = 0;
+    return undefined;
+  }
+
+  /** Notes that the task has been handled. */
+  finish(queue: KeyQueue, task: Task): void {
+    if (task !== queue.first) return;
+    queue.shift();
+    this.recordsInHand--;
+  }
+
+  /** Takes back a queue whose chain has ended. */
+  release(queue: KeyQueue): void {
+    queue.running = undefined;
+    if (queue.place) this.ready.push(queue);
+    else this.drop(queue);
+  }
+
+  timerSet(queue: KeyQueue, task: Task, timeMs: number, namespace: Slice): void {
+    const name = namespace.length > 0 ? namespace.latin1() : '';
+    if (timeMs <= task.passedMs) queue.pushFollowUp(task, timeMs, name);
+    else this.remind(dueTimer(timeMs, task.key, name));
+  }
+
+  entryIndexed(state: State, dataKey: HashedKey, bucket: number, indexedAtMs: number): void {
+    if (state.timeDomain === 'event')
+      this.remind(dueEntry(state, dataKey.text, indexedAtMs, indexedDeadlineMs(state, bucket, indexedAtMs)));
+  }
+
+  expiryQueued(state: State, queueKey: Key, dataKey: Key, expiresAtMs: number): void {
+    if (state.timeDomain === 'event') this.remind(dueQueued(state, queueKey, dataKey, expiresAtMs));
+  }
+
+  private remind(due: Due): void {
+    if (comparePlaces(due, this.horizon) <= 0) this.queueFor(due.key).pushEvent(due);
+    else this.agenda.add(due);
+  }
+
+  private admitEvents(session: Session, first: Due): boolean {
+    if (!this.mayAdmit(first, this.queues.get(first.key))) return false;
+    this.horizon = first;
+    for (let due = this.agenda.takeAt(first); due; due = this.agenda.takeAt(first))
+      if (isPending(session, due)) this.queueFor(due.key).pushEvent(due);
+    return true;
+  }
+
+  private admitTask(session: Session, task: Task): boolean {
+    const { inputs, time } = this.sources;
+    const { watermarkMs } = time;
+    task.atMs = task.watermarkMs = task.clockMs = task.passedMs = watermarkMs;
+    task.serial = this.serial + 1;
+    if (!task.input && watermarkMs > -Infinity) task.timeMs = watermarkMs;
+    const queue = task.rejection || task.isSkipped ? undefined : this.queues.get(task.key);
+    if (!this.mayAdmit(task, queue)) return false;
+    session.spend();
+    this.serial++;
+    this.horizon = task;
+    if (task.input) {
+      inputs.pass(task);
+      this.isClosing ||= ++this.records >= this.job.commitRecords;
+    }
+    if (task.isSkipped) return true;
+    // A rejected record's handler has no state, so it need not wait for its key.
+    (task.rejection ? this.newQueue(undefined) : (queue ?? this.newQueue(task.key))).push(task);
+    this.recordsInHand++;
+    return true;
+  }
+
+  /** `queue` is that of the place's key, if it has one. */
+  private mayAdmit(place: Task | Due, queue: KeyQueue | undefined): boolean {
+    if (queue?.isFull) return false;
+    // A broadcast record runs alone, but for a chain of more such records.
+    const isBroadcast = place.key === BROADCAST_KEY;
+    const othersInHand = this.queueCount - (isBroadcast && queue ? 1 : 0);
+    if (othersInHand > 0 && (isBroadcast || this.horizon.key === BROADCAST_KEY)) return false;
+
+    const { recovery } = this;
+    const { stretch } = recovery;
+    if (stretch && place.atMs > stretch.limitMs) {
+      if (this.queueCount > 0) return false;
+      stretch.limitMs = place.atMs + stretch.strideMs;
+      if (place.atMs > stretch.endMs) recovery.stretch = undefined;
+    }
+    const verdict = recovery.verdictOn(place);
+    if (!verdict) return true;
+    if (verdict === 'alone') {
+      this.isClosing = this.records + this.events + this.queueCount > 0;
+      if (this.isClosing) return false;
+      this.isIsolated = this.isHolding = true;
+    } else (place as Task).rejection = verdict;
+    recovery.follow(place);
+    return true;
+  }
+
+  private nextTask(session: Session, queue: KeyQueue): Task | undefined {
+    const { time } = this.sources;
+    const settledMs = session.metadata.progress.eventClockMs ?? -Infinity;
+    for (let place = queue.place; place; place = queue.place) {
+      const { first } = queue;
+      if (place === first) {
+        if (first.input) return first;
+        this.events++;
+        if (acknowledge(session, first)) return first;
+        this.finish(queue, first);
+      } else if (this.isClosing && comparePlaces(place, this.horizon) === 0) {
+        // Nothing later has run, so the commit need not wait for the rest of this place.
+        this.parked = queue;
+        return undefined;
+      } else {
+        const task = queue.takeEvent(session, time, settledMs, this.encodeEntry);
+        if (!task) continue;
+        this.events++;
+        return task;
+      }
+    }
+    this.drop(queue);
+    return undefined;
+  }
+
+  private queueFor(key: Key): KeyQueue {
+    return this.queues.get(key) ?? this.newQueue(key);
+  }
+
+  private newQueue(key: Key | undefined): KeyQueue {
+    const queue = new KeyQueue(key, FIRST_DEPTH);
+    if (key !== undefined) this.queues.set(key, queue);
+    this.queueCount++;
+    this.ready.push(queue);
+    return queue;
+  }
+
+  private drop({ key }: KeyQueue): void {
+    if (key !== undefined) this.queues.delete(key);
+    this.queueCount--;
+  }
+}

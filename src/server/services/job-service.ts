@@ -1,0 +1,76 @@
+// Serves JobService. A Run stream begins as an Own stream does, and at `start` it passes to a JobRun.
+import type { ServerDuplexStream, UntypedServiceImplementation } from '@grpc/grpc-js';
+import { nextLoopTurn } from '../../base/concurrency/pacer.js';
+import { invalidOperation } from '../../base/errors.js';
+import type { Host } from '../../host/host.js';
+import { declarationFor, type Job } from '../../job/plan/job.js';
+import { applyRenames } from '../../job/plan/renames.js';
+import { JobRun } from '../../job/run.js';
+import type { Owner } from '../../store/ownership/owner.js';
+import { CALL_CANCELLED, type Calls, type Stream } from '../calls.js';
+import { RESULTS_TAG } from '../codec/encode-results.js';
+import { decodeJob, type RunRequest } from '../codec/job-messages.js';
+import { requestsOf } from '../streams.js';
+import { JobClient } from './job-client.js';
+import { claimRequestOf, runAll, serveClaim } from './operation-streams.js';
+import { ResultWriter } from './result-writer.js';
+
+type Call = ServerDuplexStream<RunRequest, Buffer>;
+
+export function jobService(host: Host, calls: Calls): UntypedServiceImplementation {
+  return { Run: calls.duplex<RunRequest, Buffer>((call, stream) => serveRun(host, call, stream)) };
+}
+
+async function serveRun(host: Host, call: Call, stream: Stream): Promise<void> {
+  const requests = requestsOf<RunRequest>(call, stream);
+  let { value: request } = await requests.next();
+  if (!request) return;
+  const { store, claim } = claimRequestOf(request.own);
+  if (!request.job) throw invalidOperation('The first message of Run must carry a job.');
+  const job = decodeJob(request.job, claim.declaration.states);
+  const owner = await serveClaim(host, call, stream, store, {
+    ...claim,
+    declaration: declarationFor(job, claim.declaration.update),
+    prepare: (session) => applyRenames(session, job),
+  });
+
+  const writer = new ResultWriter(call, stream, RESULTS_TAG.own, host.registry.context.pacer);
+  try {
+    for (; request; request = (await requests.next()).value) {
+      await runAll(request.own.operations, owner.store, writer, owner.run.bind(owner));
+      if (request.isStart) break;
+    }
+    await writer.flushed();
+    if (request) await run(owner, job, new JobClient(call, stream, job), claim.resume, request, requests);
+    owner.end(CALL_CANCELLED);
+    await host.handOver(owner.store);
+  } finally {
+    owner.end(CALL_CANCELLED);
+    await writer.flushed();
+  }
+}
+
+/** Resolves when the run has ended, or the client has closed its side of the stream. */
+async function run(
+  owner: Owner,
+  job: Job,
+  client: JobClient,
+  isResumed: boolean,
+  start: RunRequest,
+  requests: AsyncIterable<RunRequest>,
+): Promise<void> {
+  owner.commitOpen();
+  const jobRun = new JobRun(owner, job, client, isResumed);
+  const feed = async (): Promise<void> => {
+    await jobRun.receive(start);
+    for await (const request of requests) {
+      if (request.hasOwnFields) throw invalidOperation('After `start`, operations come only in reports.');
+      owner.store.context.pacer.noteRequest();
+      await jobRun.receive(request);
+      // Responses are sent, and fsyncs start, only between iterations of the event loop.
+      await nextLoopTurn();
+    }
+  };
+  feed().then(() => jobRun.end(), jobRun.end);
+  await jobRun.ended;
+}
