@@ -7,6 +7,7 @@ import java.io.File;
 import java.io.IOException;
 import java.nio.file.Files;
 import java.nio.file.Path;
+import java.util.List;
 import java.util.Map;
 import java.util.regex.Pattern;
 import java.util.stream.Stream;
@@ -26,10 +27,14 @@ class InstalledClientTest extends WithServer {
     static void build() throws Exception {
         Path sources = Files.createDirectories(project.resolve("src/main/java"));
         String pom = Files.readString(HOME.resolve("example/pom.xml"));
-        assertThat(pom).containsIgnoringWhitespaces(firstBlock("xml"));
+        assertThat(pom).containsIgnoringWhitespaces(readmeBlock("xml", "<dependency>"));
         Files.writeString(project.resolve("pom.xml"), pom);
-        Files.writeString(sources.resolve("Logins.java"), firstBlock("java"));
-        Files.copy(HOME.resolve("example/src/main/java/VisitorFeatures.java"), sources.resolve("VisitorFeatures.java"));
+        for (String name : List.of("Logins", "Clicks")) {
+            Files.writeString(sources.resolve(name + ".java"), readmeBlock("java", "class " + name));
+        }
+        for (String file : List.of("VisitorFeatures.java", "Visits.java")) {
+            Files.copy(HOME.resolve("example/src/main/java").resolve(file), sources.resolve(file));
+        }
         Commands.run(
                 project,
                 Map.of(),
@@ -44,6 +49,19 @@ class InstalledClientTest extends WithServer {
     @Test
     void theReadmeExampleRuns() throws Exception {
         assertThat(run("Logins")).endsWith("Oslo 1\n");
+    }
+
+    @Test
+    void theReadmeWorkerRunsAndThenHasNothingLeftToDo() throws Exception {
+        assertThat(run("Clicks")).endsWith("record 1 is unreadable\nu1 clicked 2 times\n");
+        assertThat(run("Clicks")).doesNotContain("unreadable", "clicked");
+    }
+
+    @Test
+    void visitsMatchTheBatchResult() throws Exception {
+        assumeTrue(Files.isDirectory(DATA), "../shared/data is absent");
+        run("Visits", "visits", DATA.resolve("web-requests.csv").toString(), "visits.csv");
+        assertThat(project.resolve("visits.csv")).hasSameBinaryContentAs(DATA.resolve("web-requests.visits.csv"));
     }
 
     @Test
@@ -72,12 +90,13 @@ class InstalledClientTest extends WithServer {
         return Commands.run(project, Map.of("EBBSTORE_ADDRESS", server.address()), command);
     }
 
-    private static String firstBlock(String language) throws IOException {
+    private static String readmeBlock(String language, String content) throws IOException {
         return Pattern.compile("```" + language + "\n(.*?)```", Pattern.DOTALL)
                 .matcher(Files.readString(HOME.resolve("README.md")))
                 .results()
+                .map(block -> block.group(1))
+                .filter(code -> code.contains(content))
                 .findFirst()
-                .orElseThrow()
-                .group(1);
+                .orElseThrow();
     }
 }
