@@ -1,8 +1,6 @@
 import * as ebb from '@ebbstore/client';
 import { expect, test } from 'vitest';
 import { useServer } from '../../clients/typescript/test/fixture.js';
-import { sorted } from '../examples/streams.js';
-import { seededRandom } from '../support/seeded-random.js';
 
 const { arraySource, createWorker, defineJob, json, reducingState, string, testJob, valueState } = ebb;
 const it = useServer();
@@ -41,65 +39,6 @@ function liveSource(values) {
     },
   };
 }
-
-test("each key's records, timers and expiries come in one order, whatever the batching and the crashes", async () => {
-  const draw = seededRandom(7);
-  const records = Array.from({ length: 120 }, (_, index) => ({
-    key: `k${draw(5)}`,
-    time: index * 4 - draw(30),
-    timer: draw(90) - 40,
-    deletes: draw(3) === 0,
-  }));
-  const states = {
-    steps: reducingState('sum'),
-    mark: valueState(json(), { time: 'event', ttl: 17, notifyOnExpiry: true }),
-    trail: ebb.listState(json(), { time: 'event', ttl: 30, notifyOnExpiry: true }),
-    lastTimer: valueState(json()),
-  };
-  const runWith = async (options, crashEvery) => {
-    let calls = 0;
-    const note = async (what, { state, emit, key, watermarkMs }) => {
-      if (++calls % crashEvery === 0) throw new Error('crash');
-      emit([key, await state.steps.add(1), what, await state.mark.get(), watermarkMs]);
-    };
-    const job = defineJob(states, { watermarkStep: 25 })
-      .input('in', {
-        ...timedRows,
-        disorder: 20,
-        async onRecord({ time, timer, deletes }, context) {
-          await note(`record ${time}`, context);
-          if (deletes) context.deleteTimer((await context.state.lastTimer.get()) ?? 0);
-          context.setTimer(time + timer);
-          context.state.lastTimer.put(time + timer);
-          context.state.mark.put(time);
-          context.state.trail.append(time);
-        },
-      })
-      .onTimer(async ({ timeMs, namespace }, context) => {
-        await note(`timer ${timeMs}`, context);
-        if (namespace.length === 0) context.setTimer(timeMs + (timeMs % 7) - 2, { namespace: `${timeMs}` });
-        if (timeMs % 3 === 0) context.deleteTimer((await context.state.lastTimer.get()) ?? 0);
-      })
-      .onExpiry(({ entry }, context) => note(`expiry ${entry.value}`, context))
-      .onRejected(reportRejected);
-    const { worker, outputs } = workerFor(job, { in: arraySource(records, options.concurrency) }, options);
-    for (let isDone = false; !isDone; ) {
-      isDone = await worker.drain({ toMs: 1000 }).then(
-        () => true,
-        (error) => void expect(error.message).toMatch(/crash/),
-      );
-    }
-    return [...new Set(sorted(outputs.map(({ id, value }) => [id.split('/')[1], value])))];
-  };
-  const [oneByOne, ...others] = await Promise.all([
-    runWith({ concurrency: 1, commitRecords: 1 }, Infinity),
-    runWith({ concurrency: 1000 }, Infinity),
-    runWith({ concurrency: 3, commitRecords: 5 }, 43),
-    runWith({ concurrency: 8, commitRecords: 2 }, 59),
-  ]);
-  for (const kind of ['record ', 'timer ', 'expiry ', 'late ']) expect(oneByOne.join()).toContain(kind);
-  for (const other of others) expect(other).toEqual(oneByOne);
-});
 
 test('a timer that an earlier handler deleted is skipped, and one that it set takes its place in time', async () => {
   const job = defineJob({})

@@ -8,13 +8,14 @@ import { InputQueue } from './input-queue.js';
 /** How many records of an input may wait, so that the client decodes while the server works. */
 const LEAST_READ_AHEAD = 64;
 const MAX_READ_AHEAD = 16_384;
-/** A source counts as live once this many probes in a row have found nothing on its way. */
-const LIVE_AFTER_PROBES = 10;
+/** A source counts as live once every probe for this long has found nothing on its way. */
+const LIVE_AFTER_MS = 1000;
 
 class Source extends InputQueue {
   /** Counted in probes that the client answered, so time in which it could not read the source does not count. */
   silentMs = 0;
-  emptyProbes = 0;
+  /** Like `silentMs`, but records that come between two probes do not end it. */
+  dryMs = 0;
   /** It was waited for when the last probe left, and has sent nothing since. */
   isProbed = false;
   isIdle = false;
@@ -67,7 +68,7 @@ export class Inputs {
     this.recordCount += count;
     source.isLive ||= records.isCaughtUp;
     if (count === 0) return;
-    if (source.isProbed) source.emptyProbes = 0;
+    if (source.isProbed) source.dryMs = 0;
     if (source.isIdle) this.turnedIdle = this.turnedIdle.filter((input) => input !== source.input);
     source.silentMs = 0;
     source.isIdle = source.isProbed = false;
@@ -127,7 +128,7 @@ export class Inputs {
     for (const source of this.sources) {
       const matters = (source.input.idleAfterMs < Infinity && !source.isIdle) || (hasEnded && !source.isLive);
       source.isProbed = matters && source.isAwaited;
-      if (!source.isProbed) source.emptyProbes = 0;
+      if (!source.isProbed) source.dryMs = 0;
     }
     return this.sources.some(({ isProbed }) => isProbed);
   }
@@ -137,7 +138,8 @@ export class Inputs {
     for (const source of this.sources.filter(({ isProbed }) => isProbed)) {
       source.isProbed = false;
       source.silentMs += intervalMs;
-      source.isLive ||= ++source.emptyProbes >= LIVE_AFTER_PROBES;
+      source.dryMs += intervalMs;
+      source.isLive ||= source.dryMs >= LIVE_AFTER_MS;
       // The first probe may have left just as the silence began.
       if (source.silentMs - intervalMs >= source.input.idleAfterMs && !source.isEnded) this.setIdle(source);
     }
