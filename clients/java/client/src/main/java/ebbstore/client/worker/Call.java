@@ -136,7 +136,10 @@ final class Call<O> implements KeyedProcessFunction.OnTimerContext, Collector<O>
 
     @Override
     public Bytes getCurrentKeyBytes() {
-        return record == null ? event.key() : record.key();
+        if (record == null) {
+            return event.key();
+        }
+        return message.hasRejection() ? null : record.key();
     }
 
     @Override

@@ -19,7 +19,7 @@ import java.util.OptionalLong;
 public abstract class KeyedProcessFunction<I, O> {
     /** What a handler knows and can do. It works only on the handler's thread, until the handler returns. */
     public interface Context {
-        /** The key as text. Null for a broadcast or unreadable record. */
+        /** The key as text. Null for a broadcast or rejected record. */
         String getCurrentKey();
 
         Bytes getCurrentKeyBytes();
