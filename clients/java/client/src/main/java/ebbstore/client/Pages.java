@@ -77,12 +77,20 @@ public sealed class Pages<T> permits Range {
 
     private void follow(
             CompletableFuture<Cursor<T>> fetched, Consumer<? super T> action, CompletableFuture<Void> done) {
-        fetched.thenAccept(cursor -> {
-                    cursor.page().items().forEach(action);
-                    if (cursor.hasNext() && !done.isDone()) {
-                        follow(next(cursor), action, done);
-                    } else {
-                        done.complete(null);
+        fetched.thenAccept(first -> {
+                    Cursor<T> cursor = first;
+                    // A worker's pages arrive at once, so a callback for each would overflow the stack.
+                    while (cursor != null) {
+                        cursor.page().items().forEach(action);
+                        if (!cursor.hasNext() || done.isDone()) {
+                            done.complete(null);
+                            return;
+                        }
+                        CompletableFuture<Cursor<T>> next = next(cursor);
+                        cursor = next.getNow(null);
+                        if (cursor == null) {
+                            follow(next, action, done);
+                        }
                     }
                 })
                 .whenComplete((nothing, error) -> {

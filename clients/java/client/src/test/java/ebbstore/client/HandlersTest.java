@@ -12,6 +12,7 @@ import ebbstore.client.worker.TimerService;
 import java.io.IOException;
 import java.time.Duration;
 import java.util.ArrayList;
+import java.util.Collections;
 import java.util.List;
 import java.util.Map;
 import java.util.concurrent.CopyOnWriteArrayList;
@@ -173,6 +174,18 @@ class HandlersTest extends WithJobs {
         try (TestJob<Object> test = TestJob.start(client, job)) {
             assertThat(test.send(clicks, "a 1 whole")).containsExactly("oversized");
             assertThat(test.send(clicks, "a 2")).containsExactly(40L);
+        }
+    }
+
+    @Test
+    void aRangeCanHaveThousandsOfPages() throws Exception {
+        var numbers = new ListStateDescriptor<>("numbers", Codecs.int64());
+        Job<Object> job = jobOf(runtime -> runtime.getListState(numbers), (list, record, ctx, out) -> {
+            list.addAll(Collections.nCopies(4000, 7L));
+            out.collect(list.range().pageSize(1).values().join().size());
+        });
+        try (TestJob<Object> test = TestJob.start(client, job)) {
+            assertThat(test.send(clicks, "a 1")).containsExactly(4000);
         }
     }
 

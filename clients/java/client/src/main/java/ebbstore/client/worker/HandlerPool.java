@@ -10,13 +10,15 @@ import java.util.concurrent.ScheduledFuture;
 import java.util.concurrent.TimeUnit;
 
 /**
- * Runs chains on as few threads as keep them moving. While handlers are quick, one thread runs them all in turn. Another
- * takes over when a handler waits for the server. A ticker doubles the threads while handlers are slow and chains wait.
+ * Runs chains on as few threads as keep them moving. While handlers are quick, one thread runs them all in turn. Others
+ * take over when a handler waits for the server. A ticker doubles the threads while handlers are slow and chains wait.
  */
 final class HandlerPool {
     private static final long TICK_MS = 2;
     /** A thread that makes fewer reports in a tick, 100 µs a call, counts as blocked. */
     private static final int QUICK_REPORTS_PER_TICK = 20;
+    /** At this rate the processors are likely to be the limit, and more threads would only compete for them. */
+    private static final int ENOUGH_REPORTS_PER_TICK = 200;
 
     private final ExecutorService executor = Executors.newCachedThreadPool(Threads.named("ebbstore-handler"));
     private final Deque<Runnable> queue = new ArrayDeque<>();
@@ -25,6 +27,8 @@ final class HandlerPool {
     private int threads;
     /** The threads that are not waiting for the server. When the last of them stops, the outbox is flushed. */
     private int running;
+    /** The threads that have yet to get a processor. While there are any, the others may be starved and not blocked. */
+    private int starting;
 
     private ScheduledFuture<?> ticker;
     private long reportsAtLastTick;
@@ -46,7 +50,9 @@ final class HandlerPool {
     /** This thread is about to wait for the server. */
     void onWaiting() {
         synchronized (this) {
-            addThreads(--running == 0 ? 1 : 0);
+            running--;
+            // The next chains are likely to wait too. With one successor each, their threads would start one by one.
+            addThreads(2);
             if (running > 0) {
                 return;
             }
@@ -72,10 +78,14 @@ final class HandlerPool {
             executor.execute(this::work);
             threads++;
             running++;
+            starting++;
         }
     }
 
     private void work() {
+        synchronized (this) {
+            starting--;
+        }
         for (Runnable chain = next(); chain != null; chain = next()) {
             chain.run();
         }
@@ -100,7 +110,8 @@ final class HandlerPool {
         long reports = outbox.flushOverdue();
         synchronized (this) {
             long progress = reports - reportsAtLastTick;
-            if (hasBacklogSinceLastTick && progress < (long) running * QUICK_REPORTS_PER_TICK) {
+            boolean isSlow = progress < Math.min((long) running * QUICK_REPORTS_PER_TICK, ENOUGH_REPORTS_PER_TICK);
+            if (hasBacklogSinceLastTick && isSlow && starting == 0) {
                 addThreads(running);
             }
             reportsAtLastTick = reports;

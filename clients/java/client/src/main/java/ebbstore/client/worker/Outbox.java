@@ -1,5 +1,6 @@
 package ebbstore.client.worker;
 
+import ebbstore.client.transport.Errors;
 import ebbstore.client.transport.RunStream;
 import ebbstore.v1.Report;
 import ebbstore.v1.Result;
@@ -29,6 +30,7 @@ final class Outbox {
     private long resultsWanted;
     private long resultsReceived;
     private boolean hasSentSinceLastTick;
+    private boolean isClosed;
 
     Outbox(RunStream stream) {
         this.stream = stream;
@@ -48,7 +50,18 @@ final class Outbox {
         Question question = new Question(resultsWanted - 1, new CompletableFuture<>());
         questions.add(question);
         add(report);
+        if (isClosed) {
+            close();
+        }
         return question.answer();
+    }
+
+    /** Frees the handlers that wait for results, now or later. */
+    synchronized void close() {
+        isClosed = true;
+        while (!questions.isEmpty()) {
+            questions.remove().answer().completeExceptionally(Errors.closed("The worker's claim has ended."));
+        }
     }
 
     /** Returns the actions that hand the results to their handlers. */

@@ -71,6 +71,7 @@ final class Session<O> {
     void close() {
         stream.cancel();
         pool.close();
+        outbox.close();
         feeds.forEach(feed -> feed.addCredit(0));
     }
 
@@ -100,15 +101,7 @@ final class Session<O> {
     Result ask(Report report) {
         CompletableFuture<Result> answer = outbox.ask(report);
         pool.onWaiting();
-        // An interrupt is not enough to free the handler, since it may have caught the one that closing sends.
-        return (Result) CompletableFuture.anyOf(answer, ended)
-                .thenApply(first -> {
-                    if (!answer.isDone()) {
-                        throw Errors.closed("The worker's claim has ended, so this call no longer counts.");
-                    }
-                    return first;
-                })
-                .join();
+        return CurrentCall.join(answer);
     }
 
     private void receive(RunResponse response) {
