@@ -7,7 +7,7 @@
     <version>0.1.0</version>
   </parent>
   <artifactId>ebbstore-bench</artifactId>
-  <description>One turn of the get-then-put benchmark: ebbstore, Redis or Flink's RocksDB backend</description>
+  <description>One turn of a benchmark, on ebbstore, Redis or Flink</description>
 
   <dependencies>
     <dependency>

@@ -100,7 +100,7 @@ record Work(Keys keys, Duration duration) {
         return roundNanos.build().toArray();
     }
 
-    private static Duration cpuTime() {
+    static Duration cpuTime() {
         return ProcessHandle.current().info().totalCpuDuration().orElseThrow();
     }
 }
