@@ -1,5 +1,6 @@
 // A store's numbers at one moment. Reading them takes no write lock and writes nothing, and each read is bounded.
 import type { CheckpointStatus } from '../host/schedules/checkpoint-schedule.js';
+import { type InputStatistics, JobStatistics } from '../job/statistics.js';
 import type { State, TimeDomain } from '../state/schema/descriptor.js';
 import type { Session } from '../state/session.js';
 import { dueTimers } from '../state/timers/timers.js';
@@ -38,6 +39,19 @@ export interface EventTimeReading {
   readonly clockHoldMs: number;
 }
 
+export interface InputReading extends Omit<InputStatistics, 'highestMs'> {
+  readonly name: string;
+  /** How far its newest handled record is behind the store's processing time. Unset for an input with no time. */
+  readonly lagMs: number | undefined;
+}
+
+export interface JobReading {
+  readonly isRunning: boolean;
+  readonly calls: number;
+  readonly handlerMs: number;
+  readonly inputs: readonly InputReading[];
+}
+
 export interface StoreReading {
   readonly store: Store;
   /** When its counts started. */
@@ -48,6 +62,8 @@ export interface StoreReading {
   readonly dueTimers: Readonly<Record<TimeDomain, number>>;
   /** Unset for a store that makes no use of event time. */
   readonly eventTime: EventTimeReading | undefined;
+  /** Unset for a store on which no job has run. */
+  readonly job: JobReading | undefined;
   readonly checkpoint: (CheckpointStatus & { readonly uploadedBytes: number }) | undefined;
   readonly states: readonly StateReading[];
 }
@@ -82,7 +98,21 @@ export function readStore(
     timers: session.metadata.counters.timers,
     dueTimers: { event: countDue(session, 'event'), processing: countDue(session, 'processing') },
     eventTime: readEventTime(session, activity),
+    job: readJob(JobStatistics.find(store), session.nowMs),
   };
+}
+
+function readJob(statistics: JobStatistics | undefined, nowMs: number): JobReading | undefined {
+  if (!statistics) return undefined;
+  const { isRunning, calls, handlerMs } = statistics;
+  const inputs = [...statistics.inputs].map(([name, { handled, skipped, rejected, highestMs }]) => ({
+    name,
+    handled,
+    skipped,
+    rejected: { ...rejected },
+    lagMs: highestMs === undefined ? undefined : nowMs - highestMs,
+  }));
+  return { isRunning, calls, handlerMs, inputs };
 }
 
 function readEventTime({ metadata, nowMs }: Session, activity: StoreActivity): EventTimeReading | undefined {

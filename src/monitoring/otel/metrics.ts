@@ -54,6 +54,14 @@ function by(attribute: string, values: Readonly<Record<string, number>>): Measur
   return Object.entries(values).map(([name, value]) => [{ [attribute]: name }, value]);
 }
 
+function byInput(
+  input: string,
+  attribute: string,
+  values: Readonly<Record<string, number>>,
+): [Attributes, Value][] {
+  return Object.entries(values).map(([name, value]) => [{ input, [attribute]: name }, value]);
+}
+
 export const STATE_METRICS: readonly Metric<StateReading>[] = [
   gauge('ebbstore.state.entries', '', 'Entries stored, expired ones included.', ({ entries }) => entries),
   gauge('ebbstore.state.size', 'By', 'The size of those entries.', ({ sizeBytes }) => sizeBytes),
@@ -114,6 +122,30 @@ export const STORE_METRICS: readonly Metric<StoreReading & { readonly diskBytes:
     's',
     'How long a timer has kept the event clock still.',
     ({ eventTime }) => seconds(eventTime?.clockHoldMs),
+  ),
+  counter('ebbstore.job.records', '', "A job's records that were not rejected.", ({ job }) =>
+    job?.inputs.flatMap(({ name, handled, skipped }) => byInput(name, 'outcome', { handled, skipped })),
+  ),
+  counter('ebbstore.job.rejected', '', "A job's rejected records.", ({ job }) =>
+    job?.inputs.flatMap(({ name, rejected }) => byInput(name, 'reason', rejected)),
+  ),
+  gauge(
+    'ebbstore.job.lag',
+    's',
+    "How far an input's newest handled record is behind processing time.",
+    ({ job }) =>
+      job?.inputs.flatMap(({ name, lagMs }) =>
+        lagMs === undefined ? [] : [[{ input: name }, lagMs / 1000] as const],
+      ),
+  ),
+  counter(
+    'ebbstore.job.handler.calls',
+    '',
+    "Calls of a job's handlers that have returned.",
+    ({ job }) => job?.calls,
+  ),
+  counter('ebbstore.job.handler.time', 's', 'The time that those calls took.', ({ job }) =>
+    seconds(job?.handlerMs),
   ),
   gauge('ebbstore.checkpoint.age', 's', 'The age of the last checkpoint.', ({ checkpoint }) =>
     seconds(checkpoint?.ageMs),

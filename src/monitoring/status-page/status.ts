@@ -3,6 +3,7 @@ import { VERSION } from '../../base/version.js';
 import { toPlain } from '../../state/schema/plain-descriptor.js';
 import { MAX_DUE_TIMERS, type StateReading, type StoreReading } from '../readings.js';
 import { causeOfGrowth, findingsOf, stateRefOf, troubleOf } from './findings.js';
+import { jobRowsOf } from './job-rows.js';
 import type { Sample, SampledState, Sampler } from './sampler.js';
 import { detailOf } from './state-detail.js';
 import type { Trend } from './trend.js';
@@ -52,6 +53,7 @@ export function statusOf(
     detail: selected && detailOf(selected, showsKeys),
     states: some(listed, MAX_STATE_ROWS, stateRow),
     stores: some([...stores], MAX_STORE_ROWS, storeRow),
+    jobs: jobRowsOf([...stores]),
   };
 }
 

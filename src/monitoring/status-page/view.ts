@@ -43,6 +43,15 @@ export interface StoreRow extends StateRef {
   readonly checkpoint: string;
 }
 
+/** One input of a store's job. */
+export interface JobRow extends StateRef {
+  readonly input: string;
+  readonly handled: string;
+  readonly rejected: string;
+  readonly lag: string;
+  readonly handlerTime: string;
+}
+
 export interface ChartView {
   readonly title: string;
   readonly seconds: number[];
@@ -64,4 +73,5 @@ export interface StatusView {
   readonly detail?: StateDetail;
   readonly states: Some<StateRow>;
   readonly stores: Some<StoreRow>;
+  readonly jobs: Some<JobRow>;
 }

@@ -4,7 +4,7 @@ import { bars, sparkline } from './charts.js';
 import { definitions, element, link, table } from './elements.js';
 
 /** The content of each of the page's sections, by its id. @type {(view: StatusView) => Record<string, HTMLElement[]>} */
-export function sectionsOf({ summary, findings, detail, states, stores }) {
+export function sectionsOf({ summary, findings, detail, states, stores, jobs }) {
   return {
     summary: definitions(summary),
     findings: findings.length > 0 ? findings.map(findingCard) : [allIsWell()],
@@ -29,6 +29,14 @@ export function sectionsOf({ summary, findings, detail, states, stores }) {
       ['Events due', (row) => row.eventsDue, 'number'],
       ['Watermark', (row) => row.watermark],
       ['Last checkpoint', (row) => row.checkpoint],
+    ]),
+    jobs: table(jobs, [
+      ['Store', link],
+      ['Input', (row) => row.input],
+      ['Handled', (row) => row.handled, 'number'],
+      ['Rejected', (row) => row.rejected],
+      ['Lag', (row) => row.lag, 'number'],
+      ["The job's mean handler time", (row) => row.handlerTime, 'number'],
     ]),
   };
 }
