@@ -4,10 +4,9 @@ import { epochMs, type Row, reportRejection, rowOf, text } from '../runner/csv.j
 
 export const readReport = rowOf({ time_ms: epochMs, device: text });
 
-export const heartbeats = defineJob(
-  { alive: valueState(string(), { time: 'event', ttl: '2h', notifyOnExpiry: true }) },
-  { watermarkStep: '1m' },
-)
+export const heartbeats = defineJob({
+  alive: valueState(string(), { time: 'event', ttl: '2h', notifyOnExpiry: true }),
+})
   .emits<{ device: string; event: 'offline' | 'disordered'; report_ms: number }>()
   .input('reports', {
     decode: readReport,

@@ -37,7 +37,7 @@ function side(own: Side, other: Side): KeyedInput<typeof states, Result, Row, Re
   };
 }
 
-export const orderJoin = defineJob(states, { watermarkStep: '1m' })
+export const orderJoin = defineJob(states)
   .emits<Result>()
   .input('orders', side('orders', 'payments'))
   .input('payments', side('payments', 'orders'))

@@ -4,6 +4,7 @@ import { features } from '../features/job.js';
 import { heartbeats, readReport } from '../heartbeats/job.js';
 import { loginFraud, readLogin } from '../login-fraud/job.js';
 import { orderJoin, readSide } from '../order-join/job.js';
+import { readQuake, swarms } from '../swarms/job.js';
 import { computeFeatures, readRequest, states } from '../visitor-features/job.js';
 import { type Visit, visits } from '../visits/job.js';
 import type { Row } from './csv.js';
@@ -78,5 +79,10 @@ export const EXAMPLES: Readonly<Record<string, Example>> = {
     inputs: { requests: readRequest.columns },
     columns: 'visitor,mean_bytes,heat,favourite',
     run: drain(features),
+  },
+  swarms: {
+    inputs: { quakes: readQuake.columns },
+    columns: 'cell,first_ms,last_ms,quakes,strongest_100',
+    run: drain(swarms),
   },
 };

@@ -56,7 +56,7 @@ await program
     'use this server and resume where the store is (default: a temporary server)',
   )
   .option('--store <name>', "default: the example's name")
-  .option('--batch-size <rows>', 'the most rows in one transaction', count, 500)
+  .option('--batch-size <rows>', 'the most rows in one transaction', count, 5000)
   .option('--watermark-every <rows>', 'for visitor-features: how often to send a watermark', count, 1)
   .action(runExample)
   .parseAsync()

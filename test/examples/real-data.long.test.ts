@@ -19,3 +19,28 @@ describe.skipIf(!hasRealData)('on the real web log', () => {
   describe('the features are the same', () =>
     testDisturbances(input, realFile('web-requests.features.csv'), 250));
 });
+
+test.skipIf(!hasRealData)(
+  'swarms finds exactly those of a batch run over a year of earthquakes',
+  async () => {
+    const path = realFile('earthquakes.csv');
+    const runs = [];
+    const latest = new Map();
+    for (const line of readFileSync(path, 'utf8').trimEnd().split('\n').slice(1)) {
+      const [time, cell, magnitude] = line.split(',');
+      if (!(time - latest.get(cell)?.times.at(-1) < 6 * 3_600_000))
+        runs.push(latest.set(cell, { cell, times: [], magnitudes: [] }).get(cell));
+      latest.get(cell).times.push(time);
+      latest.get(cell).magnitudes.push(magnitude);
+    }
+    const expected = runs
+      .filter(({ times }) => times.length >= 5)
+      .sort((a, b) => a.times.at(-1) - b.times.at(-1))
+      .map(({ cell, times, magnitudes }) =>
+        [cell, times[0], times.at(-1), times.length, Math.max(...magnitudes)].join(),
+      );
+    const { stdout, stderr } = await runExample('swarms', path);
+    expect(expected.length).toBeGreaterThan(100);
+    expect([stdout.trimEnd().split('\n').slice(1), stderr]).toEqual([expected, '']);
+  },
+);

@@ -1,6 +1,7 @@
 // Each folder here was written by a server of that format version, and must never be changed: every later
 // release opens it whole. All hold `v1/contents.jsonl`. A data directory, left by a kill, also has one entry that
 // only the journal holds. Version 2 changed only the data directory, so it has no snapshot or checkpoint.
+// `v1/worker` is a store in mid-job, which the workers' conformance test goes on with.
 import { cpSync, existsSync, readdirSync, readFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { describe, expect, test } from 'vitest';

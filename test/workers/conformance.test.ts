@@ -1,8 +1,11 @@
 // What the worker of every client must do. README.md says how to run it on another client.
-import { readdirSync, readFileSync } from 'node:fs';
-import { afterAll, afterEach, describe, expect, test } from 'vitest';
+import { cpSync, readdirSync, readFileSync } from 'node:fs';
+import { join } from 'node:path';
+import { afterAll, afterEach, describe, expect, onTestFinished, test } from 'vitest';
 import { parse } from 'yaml';
 import { collect, useServer } from '../../clients/typescript/test/fixture.js';
+import { TestServer } from '../support/server.js';
+import { testDirectory } from '../support/storage.js';
 import { checkChaos } from './chaos.js';
 import { sequentialRun } from './model.js';
 import { ScriptProcess } from './script-process.js';
@@ -106,3 +109,20 @@ test('seeded jobs give the outputs, ids and order of the sequential run', async 
 test('kills of the worker and the server, and a zombie, change nothing', { timeout: 180_000 }, () =>
   checkChaos({ kills: 2, zombies: 1, seed: 2021 }),
 );
+
+// The released runtime left this store between two events of one watermark step, and later gave these outputs.
+test('a store that the runtime of format 1 left in mid-job goes on, with the same ids', async () => {
+  const read = (name) => readFileSync(new URL(`../formats/v1/worker/${name}`, import.meta.url), 'utf8');
+  const directory = testDirectory();
+  cpSync(new URL('../formats/v1/worker/data', import.meta.url), join(directory, 'data'), { recursive: true });
+  const server = await TestServer.start({ directory });
+  onTestFinished(() => server.dispose());
+  const { outputs, end } = await worker.run({
+    ...JSON.parse(read('job.json')),
+    address: server.address,
+    store: 'job',
+  });
+  expect(end).toBeNull();
+  const lines = outputs.map(({ id, value }) => JSON.stringify({ id: `job/${id}`, value }));
+  expect(lines.sort()).toEqual(read('outputs.jsonl').trimEnd().split('\n').sort());
+});

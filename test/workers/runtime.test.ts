@@ -278,3 +278,120 @@ test('stop rejects if its commit fails, and the next worker replays', async () =
   await next.worker.run();
   expect(next.values()).toEqual([1]);
 });
+
+test('stop ends with an error that names a handler which never returns', async () => {
+  let isCalled = false;
+  const job = counter.input('more', {
+    ...rows,
+    onRecord() {
+      isCalled = true;
+      return new Promise(() => {});
+    },
+  });
+  const sources = { in: liveSource([]), more: liveSource([{ key: 'k' }]) };
+  const { worker } = workerFor(job, sources, { handlerTimeout: 200 });
+  worker.run().catch(() => {});
+  await expect.poll(() => isCalled, patiently).toBe(true);
+  await expect(worker.stop()).rejects.toMatchObject({
+    input: 'more',
+    offset: 0,
+    cause: { reason: 'HANDLER_TIMEOUT' },
+  });
+});
+
+test('a test can hold the watermark back, and sees side outputs', async () => {
+  const job = defineJob({})
+    .input('in', { ...timedRows, onRecord: ({ time }, { setTimer }) => setTimer(time) })
+    .onTimer(({ timeMs }, { emitTo }) => emitTo('fired', timeMs))
+    .onRejected(reportRejected);
+  const harness = await testJob(it.client, job, { holdWatermark: true });
+  for (const time of [9000, 5, 3000]) expect(await harness.send('in', { key: 'k', time })).toEqual([]);
+  expect(harness.sideOutputs.fired).toBeUndefined();
+  await harness.advanceWatermark(3000);
+  expect(harness.sideOutputs.fired).toEqual([5, 3000]);
+  expect(await harness.send('in', { key: 'k', time: 6 })).toEqual(['late 3']);
+  await harness.close();
+});
+
+test('numbers that a state cannot hold are rejected, also after a replay within a test', async () => {
+  const states = {
+    sum: reducingState('sum', { type: 'bigint' }),
+    mean: ebb.statsState(),
+    json: valueState(json()),
+  };
+  const job = defineJob(states)
+    .input('in', {
+      ...rows,
+      onRecord: ({ name, number }, { state }) => void state[name][name === 'json' ? 'put' : 'add'](number),
+    })
+    .onRejected(reportRejected);
+  const harness = await testJob(it.client, job);
+  const send = (name, number) => harness.send('in', { key: 'k', name, number });
+  expect(await send('sum', 2n ** 63n - 1n)).toEqual([]);
+  expect(await send('sum', 1n)).toEqual(['unstorable 1']);
+  expect(await send('mean', JSON.parse('1e999'))).toEqual(['unstorable 2']);
+  expect(await send('json', JSON.parse('1e999'))).toEqual(['unstorable 3']);
+  expect(await harness.states.sum.get('k')).toBe(2n ** 63n - 1n);
+});
+
+test('an output is copied to any depth, but an instance of a class stays itself', async () => {
+  const url = new URL('file:///');
+  const make = () => ({
+    list: [{ at: new Date(1) }],
+    map: new Map([[1, new Set([[2]])]]),
+    bytes: Buffer.of(3),
+    url,
+  });
+  const job = defineJob({})
+    .input('in', {
+      ...rows,
+      onRecord(_, { emit }) {
+        const output = make();
+        emit(Object.assign(output, { self: output }));
+        output.list[0].at.setTime(0);
+        for (const inner of output.map.get(1)) inner.pop();
+        output.bytes.fill(0);
+      },
+    })
+    .onRejected(reportRejected);
+  const [{ self, ...output }] = await (await testJob(it.client, job)).send('in', { key: 'k' });
+  expect(output).toEqual(make());
+  expect([self.self === self, output.url === url]).toEqual([true, true]);
+});
+
+test('offsets use all 64 bits, must rise, and move on with a source that is caught up', async () => {
+  const sourceOf = (...batches) => ({
+    async *read() {
+      yield* batches;
+    },
+  });
+  const at = (offset) => [{ offset, value: { key: 'k' } }];
+  const { worker, store, outputs } = workerFor(counter, {
+    in: sourceOf(at(-5), { position: 9 }, at(2n ** 62n), { position: 2n ** 62n + 7n }),
+  });
+  await worker.run();
+  expect(outputs.map(({ id }) => id)).toEqual(
+    [-5, 2n ** 62n].map((offset) => `${store}/record:in:${offset}#0`),
+  );
+  expect((await it.client.admin.describeStore(store)).positions).toMatchObject([{ offset: 2n ** 62n + 7n }]);
+  await expect(workerFor(counter, { in: sourceOf(at(2), at(2)) }).worker.run()).rejects.toThrow(
+    /offset 2 after 2/,
+  );
+});
+
+test('an expiry of shared state comes between the same two records as in the sequential run', async () => {
+  const options = { time: 'event', ttl: 50, notifyOnExpiry: true };
+  const job = defineJob({ rules: ebb.broadcastState(string(), string(), options) }, { watermarkStep: 1 })
+    .input('in', {
+      ...timedRows,
+      disorder: 30,
+      onRecord: async (_, { state, emit }) => emit(await state.rules.get('r')),
+    })
+    .broadcast('rules', { ...timedRows, onRecord: (_, { state }) => state.rules.put('r', 'on') })
+    .onExpiry((_, { emit }) => emit('expired'))
+    .onRejected(reportRejected);
+  const records = [70, 45, 90, 61].map((time, index) => ({ key: `k${index}`, time }));
+  const { worker, values } = workerFor(job, { in: arraySource(records), rules: arraySource([{ time: 0 }]) });
+  await worker.run();
+  expect(values()).toEqual([undefined, 'on', 'expired', undefined, undefined]);
+});

@@ -44,9 +44,6 @@
             offset: 1,
             message: 'offset 1 of input "in".*not returned after 300 ms',
           }
-    - inputs:
-        [{ name: in, batch: 1, pauseMs: 150, records: [{ key: a, times: 2 }, { key: b, do: [[hang]] }] }]
-      expect: { error: { reason: HANDLER, offset: 2 } }
 
 - name: a handler that throws commits nothing, and is named
   job: { states: [{ name: count, kind: value }], commitEveryMs: 3600000 }
