@@ -59,7 +59,7 @@ test('the state layer sees storage only through its interface', () => {
 const FOLDERS = {
   cli: ['commands', 'serve'],
   monitoring: ['status-page', 'otel', 'http'],
-  server: ['services', 'admission', 'codec'],
+  server: ['services', 'run-stream', 'admission', 'codec'],
   job: ['scheduling', 'events', 'plan'],
   host: ['placement', 'schedules'],
   checkpoint: ['fencing', 'manifest', 'repository'],

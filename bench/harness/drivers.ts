@@ -31,15 +31,26 @@ export interface Rivals {
   readonly ebbstore: Server;
 }
 
-const resultSchema = z.object({ perSecond: z.number(), p50Ms: z.number(), p99Ms: z.number() });
+const resultSchema = z.object({
+  perSecond: z.number(),
+  p50Ms: z.number().optional(),
+  p99Ms: z.number().optional(),
+});
 
-export async function runTurn(subject: string, { socket }: Server, turn: Turn): Promise<Measured> {
-  const { language, workload, keys, seconds, flags = [] } = turn;
+export async function runDriver(language: string, args: readonly string[]): Promise<Measured> {
   const tasks = fileURLToPath(new URL(`../../clients/${language}/tasks`, import.meta.url));
-  const args = ['bench', subject, socket, `${keys}`, `${seconds}`, workload, ...flags];
-  const { stdout } = await promisify(execFile)(tasks, args, { maxBuffer: 1 << 26 });
-  const { perSecond, p50Ms, p99Ms } = resultSchema.parse(JSON.parse(stdout.trim().split('\n').at(-1) ?? ''));
-  return { perSecond, latencyMs: { p50: p50Ms, p99: p99Ms } };
+  const { stdout } = await promisify(execFile)(tasks, ['bench', ...args], { maxBuffer: 1 << 26 });
+  const {
+    perSecond,
+    p50Ms: p50,
+    p99Ms: p99,
+  } = resultSchema.parse(JSON.parse(stdout.trim().split('\n').at(-1) ?? ''));
+  return { perSecond, latencyMs: p50 === undefined || p99 === undefined ? undefined : { p50, p99 } };
+}
+
+export function runTurn(subject: string, { socket }: Server, turn: Turn): Promise<Measured> {
+  const { language, workload, keys, seconds, flags = [] } = turn;
+  return runDriver(language, [subject, socket, `${keys}`, `${seconds}`, workload, ...flags]);
 }
 
 /** Starts both servers, and fills them from Go with a workload such as `fill`. */

@@ -1,7 +1,7 @@
 // The worker runtime. A job's state and outputs are those of the sequential run, which handles one record or event at a
 // time: before each record, the events that are due at its watermark, in time order.
 // `plan/` says what a job and a task are. `events/` finds what is due, and `scheduling/` admits it, with the records, to
-// one queue for each key. calls.ts sends each key's next tasks to the client, and applies what their handlers did. This
+// one queue for each key. calls.ts sends each key's next tasks to the client, and handler-operations.ts applies what they did. This
 // file groups all that into transactions. To commit, it stops admitting, waits for the queues to empty, has the client
 // deliver the outputs, and stores state, positions and event time together.
 import type { Cancel } from '../base/clock.js';
@@ -19,10 +19,11 @@ import { checkEventTime } from '../store/transactions/check-operation.js';
 import { REQUEST_SLICE_WORK } from '../store/transactions/operation-slice.js';
 import type { Transaction } from '../store/transactions/transaction.js';
 import type { WriteLock } from '../store/transactions/write-lock.js';
-import { CallFailed, CallsInFlight } from './calls.js';
+import { CallsInFlight } from './calls.js';
 import { lastEventMs } from './events/agenda.js';
 import { EventTime } from './events/event-time.js';
 import { ProcessingRounds } from './events/processing-rounds.js';
+import { CallFailed } from './handler-operations.js';
 import type { Job } from './plan/job.js';
 import type { Client, Request, Step } from './plan/messages.js';
 import { loadProgress, saveProgress } from './plan/saved-progress.js';
@@ -87,7 +88,16 @@ export class JobRun {
     const scheduler = new Scheduler(job, this.sources, recovery, client.encodeEntry);
     const statistics = JobStatistics.of(store);
     const carried = new CarriedState(job, session);
-    this.calls = new CallsInFlight({ store, job, client, scheduler, carried, recovery, statistics });
+    this.calls = new CallsInFlight({
+      store,
+      job,
+      client,
+      scheduler,
+      carried,
+      recovery,
+      statistics,
+      pause: this.pause,
+    });
     this.watchdog = new Watchdog(job, store.context.clock, this.calls, scheduler, recovery);
     this.recovery = recovery;
     this.scheduler = scheduler;
@@ -112,7 +122,7 @@ export class JobRun {
         inputs.add(records, this.store.context.clock.wallMs());
         this.statistics.ofInput(this.job.inputs[records.input]?.name ?? '').skipped += records.skipped.size;
       }
-      await this.calls.receive(this.transaction, request, this.pause);
+      await this.calls.receive(this.transaction, request);
       if (request.isDelivered) this.commit();
       if (request.isProbed) inputs.endProbe(this.watchdog.endProbe());
       if (request.step && (!this.job.isManual || this.step))
@@ -151,9 +161,9 @@ export class JobRun {
   }
 
   /** Lets other work run. Throws if the run has ended meanwhile. */
-  private readonly pause = async (): Promise<void> => {
-    this.client.flush();
-    await nextLoopTurn();
+  private readonly pause = async (work?: Promise<unknown>): Promise<void> => {
+    if (!work) this.client.flush();
+    await (work ?? nextLoopTurn());
     await this.client.room();
     this.checkOwned();
   };

@@ -29,9 +29,9 @@ export class JobStatistics {
     return statistics;
   }
 
-  noteCall({ input, rejection, timeMs }: Task, elapsedMs: number): void {
+  noteCall({ input, rejection, timeMs }: Task, elapsedUs: number): void {
     this.calls++;
-    this.handlerMs += elapsedMs;
+    this.handlerMs += elapsedUs / 1000;
     if (!input) return;
     const statistics = this.ofInput(input.name);
     if (rejection) statistics.rejected[rejection.reason]++;

@@ -1,7 +1,8 @@
 import type { Cancel, Clock } from '../base/clock.js';
 import { EbbError } from '../base/errors.js';
 import { LIMITS } from '../base/limits.js';
-import { CallFailed, type CallsInFlight } from './calls.js';
+import type { CallsInFlight } from './calls.js';
+import { CallFailed } from './handler-operations.js';
 import type { Job } from './plan/job.js';
 import type { Client } from './plan/messages.js';
 import { comparePlaces, type Place, Rank } from './plan/task.js';

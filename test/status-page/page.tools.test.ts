@@ -5,6 +5,7 @@ import { type Browser, chromium } from 'playwright-core';
 import { afterAll, beforeAll, expect, onTestFinished, test } from 'vitest';
 import { Tokens } from '../../src/server/admission/tokens.js';
 import { bytes } from '../server/fixture.js';
+import { runJob } from '../telemetry/workload.js';
 import { Scene } from './scene.js';
 
 const TOKEN = 'a-token-for-the-page';
@@ -132,4 +133,20 @@ test('keys and names stay text, behind a password, among a thousand states', asy
   expect(problems).toEqual([]);
   const addMarkup = () => document.body.insertAdjacentHTML('beforeend', '<b>');
   await expect(page.evaluate(addMarkup)).rejects.toThrow('TrustedHTML');
+});
+
+test("the page shows a job's records, rejections, lag and handler time", async () => {
+  const scene = await Scene.start();
+  await runJob(scene.server.address, 'job');
+  await scene.wait(5000);
+  const { problems, texts } = await open(scene);
+  await texts('#jobs tbody td').toEqual([
+    'job',
+    '"clicks" (stopped)',
+    '2',
+    '3 late, 1 unreadable',
+    expect.stringMatching(/^\d+[yd]/),
+    expect.stringMatching(/^[\d.]+ ms$/),
+  ]);
+  expect(problems).toEqual([]);
 });

@@ -4,7 +4,7 @@ import { expect, test } from 'vitest';
 import { Fixture } from '../server/fixture.js';
 import { testDirectory } from '../support/storage.js';
 import { boundAt, request, scrape, WITH_HTTP } from './http.js';
-import { exercise, puts, timer } from './workload.js';
+import { exercise, puts, runJob, timer } from './workload.js';
 
 const fixture = Fixture.shared({ args: WITH_HTTP });
 
@@ -57,6 +57,22 @@ test('the numbers of a scrape equal a recount', async () => {
   ).toEqual(described.states.map(({ sizeBytes = 0 }) => Number(sizeBytes)));
   expect(series.get('ebbstore_fsync_duration_seconds_count')).toBeGreaterThanOrEqual(5);
   expect([...series.keys()].join()).not.toContain('secret');
+});
+
+test("a job's records, lag and handler time are counted", async () => {
+  await runJob(fixture.server.address, 'job');
+  const series = Object.fromEntries(await scrape(fixture.server));
+  const input = (more = '') => `{store="job",input="clicks"${more}}`;
+  expect(series).toMatchObject({
+    [`ebbstore_job_records_total${input(',outcome="handled"')}`]: 2,
+    [`ebbstore_job_records_total${input(',outcome="skipped"')}`]: 1,
+    [`ebbstore_job_rejected_total${input(',reason="late"')}`]: 3,
+    [`ebbstore_job_rejected_total${input(',reason="unreadable"')}`]: 1,
+    [`ebbstore_job_rejected_total${input(',reason="future"')}`]: 0,
+    'ebbstore_job_handler_calls_total{store="job"}': 6,
+  });
+  expect(series[`ebbstore_job_lag_seconds${input()}`]).toBeCloseTo((Date.now() - 9000) / 1000, -3);
+  expect(series['ebbstore_job_handler_time_seconds_total{store="job"}']).toBeGreaterThan(0);
 });
 
 test('calls are counted by method and outcome', async () => {
@@ -127,6 +143,7 @@ test('watching a store writes nothing, even if it finds timers due and entries e
 test('checkpoints are measured, and every metric is in the manual', async () => {
   const own = await Fixture.forTest({ args: [...WITH_HTTP, '--checkpoints', `file:${testDirectory()}`] });
   await exercised('d', own);
+  await runJob(own.server.address, 'job');
   expect((await scrape(own.server)).get('ebbstore_checkpoint_behind{store="d"}')).toBe(1);
   const { checkpoint } = await own.client.call('TakeCheckpoint', { store: 'd' });
   const series = await scrape(own.server);

@@ -1,3 +1,4 @@
+import { arraySource, connect, createWorker, defineJob, SKIP } from '@ebbstore/client';
 import { bytes } from '../server/fixture.js';
 
 export const EVENT = 'TIME_DOMAIN_EVENT';
@@ -44,4 +45,20 @@ export async function exercise(client, store: string): Promise<void> {
   // The first timer holds the event clock at 50 s.
   await run(...puts('timed', 2, { eventTimeMs: 47_000 }), ...puts('timed', 1, { eventTimeMs: 20_000 }, 2));
   await run({ state: 'lazy', key: bytes(`${SECRET_KEY}-0`), get: {} }, { pollEvents: {} });
+}
+
+/** Handles two records, skips one, and rejects three as late and one as unreadable. The newest is at 9 s. */
+export async function runJob(address: string, store: string): Promise<void> {
+  const job = defineJob({})
+    .input('clicks', {
+      decode: ({ value }) => value,
+      key: () => 'k',
+      time: (timeMs) => timeMs,
+      onRecord() {},
+    })
+    .onRejected(() => {});
+  const client = connect(address);
+  const clicks = arraySource([5000, SKIP, 9000, 1, 2, 3, 'soon']);
+  await createWorker(client, job, { store, sources: { clicks } }).run();
+  await client.close();
 }

@@ -24,12 +24,11 @@ afterEach(async () => {
 });
 afterAll(() => worker.kill());
 
-/** A record with `times` stands for that many, each `every` ms after the last, and with `keys` for as many keys. */
-function expand({ times = 1, every = 0, keys, ...record }) {
+/** A record with `times` stands for that many, each `every` ms after the last. */
+function expand({ times = 1, every = 0, ...record }) {
   return Array.from({ length: times }, (_, index) => ({
     ...record,
     time: record.time === undefined ? undefined : record.time + index * every,
-    key: keys ? index % keys : record.key,
   }));
 }
 

@@ -1,9 +1,8 @@
 // Reminders of events in event time. A reminder is never taken back: whoever acts on one first asks the store whether
 // its timer or entry is still there. So deleting a timer and renewing an entry cost the runtime nothing.
 import { sliceOfLatin1 } from '../../base/bytes.js';
-import type { Slice } from '../../base/slices/slice.js';
 import { Cell, POINT } from '../../state/cell.js';
-import { type AnyAddress, addressIn, cellKeyOf, subKeyOf, timerKey } from '../../state/encoding/keys.js';
+import { addressIn, cellKeyOf, subKeyOf, timerKey } from '../../state/encoding/keys.js';
 import type { StoredEntry } from '../../state/encoding/records.js';
 import { isCollection, type State } from '../../state/schema/descriptor.js';
 import type { Session } from '../../state/session.js';
@@ -46,15 +45,6 @@ export function compareDue(a: Due, b: Due): number {
   return comparePlaces(a, b) || a.name.length - b.name.length || compareText(a.name, b.name);
 }
 
-export function addressOfTimer({ key, name }: Due): { key: Slice; namespace: Slice } {
-  return { key: sliceOfLatin1(key), namespace: sliceOfLatin1(name) };
-}
-
-export function hasTimer(session: Session, address: AnyAddress, timeMs: number): boolean {
-  session.spend();
-  return session.kv.find(timerKey(address, { timeDomain: 'event', timeMs })) !== undefined;
-}
-
 /**
  * Returns the reminder's entry if it expires at the reminder's time. An entry that was renewed is indexed anew, which
  * makes a later reminder.
@@ -76,7 +66,8 @@ export function expiringEntry(
 
 /** Whether the reminder's event is still to come, as far as the store shows now. */
 export function isPending(session: Session, due: Due): boolean {
-  if (due.type === 'timer') return hasTimer(session, addressOfTimer(due), due.atMs);
   session.spend();
-  return due.type === 'queued' || expiringEntry(session, due) !== undefined;
+  if (due.type !== 'timer') return due.type === 'queued' || expiringEntry(session, due) !== undefined;
+  const address = { key: sliceOfLatin1(due.key), namespace: sliceOfLatin1(due.name) };
+  return session.kv.find(timerKey(address, { timeDomain: 'event', timeMs: due.atMs })) !== undefined;
 }

@@ -1,4 +1,5 @@
 import { PAGE } from '../../base/limits.js';
+import { toKey } from '../../state/encoding/keys.js';
 import type { State } from '../../state/schema/descriptor.js';
 import type { Session } from '../../state/session.js';
 import { dueTimers } from '../../state/timers/timers.js';
@@ -6,7 +7,7 @@ import { queueRange } from '../../state/ttl/expiry-queue.js';
 import { sweep } from '../../state/ttl/sweep.js';
 import { firstPairs, type Key } from '../../storage/key-value.js';
 import type { SavedProgress } from '../plan/saved-progress.js';
-import { compareText, type Task } from '../plan/task.js';
+import { compareText, idOf, type Task } from '../plan/task.js';
 import { notifyingStates } from './agenda.js';
 import { type EncodeEntry, expiryTasks, timerTask } from './event-tasks.js';
 
@@ -63,9 +64,9 @@ export class ProcessingRounds {
   private dueTimers(session: Session): Task[] {
     const tasks: Task[] = [];
     for (const event of dueTimers(session, 'processing')) {
-      const task = timerTask(event, event.timer);
+      const task = timerTask(toKey(event.key), toKey(event.namespace), event.timer);
       if (this.fired && compareFired([event.timer.timeMs, task.key, 0], this.fired) <= 0)
-        task.eventId += `~${this.number + 1}`;
+        task.id = `${idOf(task)}~${this.number + 1}`;
       if (tasks.push(task) < PAGE.entries) continue;
       this.hasMore = true;
       break;

@@ -24,7 +24,7 @@ export interface Report {
   readonly wantsResults: boolean;
   readonly isRunning: boolean;
   readonly outputs: number;
-  readonly elapsedMs: number;
+  readonly elapsedUs: number;
   readonly handsBack: boolean;
   readonly fault: 'thrown' | 'unstorable' | 'oversized' | undefined;
   readonly message: string;

@@ -1,9 +1,8 @@
 // A task is one call of a handler. Every task has a place in the sequential run, which is the run that handles one
 // record or event at a time.
-import { createHash } from 'node:crypto';
 import { quote } from '../../base/errors.js';
 import { EMPTY_SLICE, type Slice } from '../../base/slices/slice.js';
-import type { Event } from '../../state/operations/operation.js';
+import type { Event, Timer } from '../../state/operations/operation.js';
 import type { State } from '../../state/schema/descriptor.js';
 import type { HashedKey, Key } from '../../storage/key-value.js';
 import type { JobInput } from './job.js';
@@ -42,6 +41,26 @@ export interface Rejection {
   readonly message: string;
 }
 
+/** Where event time stands during a task. Records that were admitted at one watermark share theirs. */
+export interface Moment {
+  readonly watermarkMs: number;
+  /** The event clock, as the sequential run has it. */
+  readonly clockMs: number;
+  /** A timer that the task sets at or before this time is a follow-up: it fires straight after the task. */
+  readonly passedMs: number;
+}
+
+export const BEFORE_ALL_TIME: Moment = { watermarkMs: -Infinity, clockMs: -Infinity, passedMs: -Infinity };
+
+/** A timer or an expiry of the task's key. */
+export interface TaskEvent {
+  readonly namespace: Slice;
+  readonly timer: Timer | undefined;
+  readonly expiry: Event['expiry'];
+  /** Where an expiry waits in the store's queue. */
+  readonly queueKey: Key;
+}
+
 export const NO_STATES: readonly State[] = [];
 const NO_KEYS: readonly HashedKey[] = [];
 
@@ -61,18 +80,13 @@ export class Task implements Place {
   rejection: Rejection | undefined = undefined;
 
   /** Set for an event. */
-  event: Event | undefined = undefined;
-  eventId = '';
-  /** Where an expiry waits in the store's queue. */
-  queueKey: Key = '';
+  event: TaskEvent | undefined = undefined;
+  /** Unset where the id follows from the record or the timer, since most tasks have no output and need none. */
+  id: string | undefined = undefined;
 
   /** The time that state is read and written as of. */
   timeMs: number | undefined = undefined;
-  watermarkMs = -Infinity;
-  /** The event clock, as the sequential run has it during this task. */
-  clockMs = -Infinity;
-  /** A timer that the task sets at or before this time is a follow-up: it fires straight after the task. */
-  passedMs = -Infinity;
+  moment = BEFORE_ALL_TIME;
   /** For a follow-up: the task that began it all. Their outputs share an id, and are numbered together. */
   origin: Task | undefined = undefined;
   /** How many outputs the task and its follow-ups have had. */
@@ -88,20 +102,21 @@ export class Task implements Place {
   next: Task | undefined = undefined;
 }
 
-/** Returns what the ids of the task's outputs have between the store's name and their number. */
+/**
+ * Returns what the ids of the task's outputs have between the store's name and their number. It holds nothing that a
+ * replay changes.
+ */
 export function idOf(task: Task): string {
-  const { input, offset, eventId } = task.origin ?? task;
-  return input ? `record:${input.name}:${offset}` : eventId;
+  const origin = task.origin ?? task;
+  const { id, input, offset, event } = origin;
+  if (id !== undefined) return id;
+  if (input) return `record:${input.name}:${offset}`;
+  return `timer:${event?.timer?.timeDomain}:${event?.timer?.timeMs}:${addressInId(origin)}`;
 }
 
-/** `entryBytes` is an expiry's entry in the contract's encoding. An id holds nothing that a replay changes. */
-export function eventIdOf({ key, namespace, timer, expiry }: Event, entryBytes?: Buffer): string {
-  const address = [key, namespace].map((bytes) => Buffer.from(bytes).toString('base64url')).join('.');
-  if (timer) return `timer:${timer.timeDomain}:${timer.timeMs}:${address}`;
-  const digest = createHash('sha256')
-    .update(entryBytes ?? '')
-    .digest();
-  return `expiry:${expiry?.state}:${digest.toString('base64url', 0, 15)}:${address}`;
+export function addressInId({ keyBytes, event }: Task): string {
+  const namespace = event?.namespace.length ? event.namespace.toString('base64url') : '';
+  return `${keyBytes.toString('base64url')}.${namespace}`;
 }
 
 /** Returns the event time of the task's outputs. */

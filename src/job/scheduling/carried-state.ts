@@ -63,7 +63,7 @@ export class CarriedState {
   load(session: Session, queue: KeyQueue, task: Task, results: Result[]): number {
     let untilMs = Infinity;
     let sizeBytes = 0;
-    session.eventClockMs = task.clockMs;
+    session.eventClockMs = task.moment.clockMs;
     for (let index = 0; index < task.carried.length; index++) {
       const state = task.carried[index] as State;
       const stored = new Cell(session, state, task.cellKeys[index] as HashedKey).load(POINT);
@@ -90,7 +90,7 @@ export class CarriedState {
     let length = 1;
     for (let task = first; task.next?.input && length < MAX_CHAIN_CALLS; task = task.next, length++) {
       untilMs = Math.min(untilMs, (task.timeMs ?? Infinity) + this.shortestTtlMs);
-      if ((task.next.timeMs ?? task.next.clockMs) >= untilMs || !queue.isClearUpTo(task.next)) break;
+      if ((task.next.timeMs ?? task.next.atMs) >= untilMs || !queue.isClearUpTo(task.next)) break;
     }
     return length;
   }

@@ -1,5 +1,4 @@
 import TinyQueue from 'tinyqueue';
-import { sliceOfLatin1 } from '../../base/bytes.js';
 import type { Key } from '../../storage/key-value.js';
 import { timerTask } from '../events/event-tasks.js';
 import type { SavedFollowUps } from '../plan/saved-progress.js';
@@ -24,14 +23,8 @@ export class FollowUps {
   /** Goes on where a commit left off. Nothing else was pending then, so these come first of all. */
   static resume(saved: SavedFollowUps, watermarkMs: number): FollowUps {
     const { key, originId, outputs, passedMs, clockMs, timers } = saved;
-    const origin = Object.assign(new Task(), FIRST_PLACE, {
-      key,
-      eventId: originId,
-      outputs,
-      passedMs,
-      clockMs,
-    });
-    origin.watermarkMs = watermarkMs;
+    const moment = { watermarkMs, clockMs, passedMs };
+    const origin = Object.assign(new Task(), FIRST_PLACE, { key, id: originId, outputs, moment });
     const followUps = new FollowUps(origin);
     for (const [timeMs, namespace] of timers) followUps.add(timeMs, namespace);
     return followUps;
@@ -52,11 +45,16 @@ export class FollowUps {
     if (!timer) return undefined;
     this.current.delete(nameOf(timer));
     const { origin } = this;
-    const address = { key: sliceOfLatin1(origin.key), namespace: sliceOfLatin1(timer.namespace) };
-    const task = timerTask(address, { timeDomain: 'event', timeMs: timer.timeMs });
-    const { atMs, rank, serial, watermarkMs, clockMs, passedMs } = origin;
-    Object.assign(task, { origin, atMs, rank, serial, watermarkMs, clockMs, passedMs });
-    task.timeMs = Math.max(timer.timeMs - 1, clockMs);
+    const { key, atMs, rank, serial, moment } = origin;
+    const task = timerTask(key, timer.namespace, { timeDomain: 'event', timeMs: timer.timeMs });
+    Object.assign(task, {
+      origin,
+      atMs,
+      rank,
+      serial,
+      moment,
+      timeMs: Math.max(timer.timeMs - 1, moment.clockMs),
+    });
     return task;
   }
 
@@ -65,7 +63,8 @@ export class FollowUps {
   }
 
   toSaved(): SavedFollowUps {
-    const { key, outputs, passedMs, clockMs } = this.origin;
+    const { key, outputs, moment } = this.origin;
+    const { passedMs, clockMs } = moment;
     const timers = [...this.current.values()]
       .sort((a, b) => a.serial - b.serial)
       .map(({ timeMs, namespace }): [number, string] => [timeMs, namespace]);

@@ -2,7 +2,7 @@ import TinyQueue from 'tinyqueue';
 import type { State } from '../../state/schema/descriptor.js';
 import type { Session } from '../../state/session.js';
 import type { Key } from '../../storage/key-value.js';
-import { addressOfTimer, compareDue, type Due, expiringEntry } from '../events/due.js';
+import { compareDue, type Due, expiringEntry } from '../events/due.js';
 import { acknowledge, type EncodeEntry, expiryTasks, timerTask } from '../events/event-tasks.js';
 import type { EventTime } from '../events/event-time.js';
 import { type Place, Rank, type Task } from '../plan/task.js';
@@ -25,7 +25,8 @@ export class KeyQueue {
   chainLength = 0;
   endedCalls = 0;
   /** The time that the handlers of those calls took. */
-  handlerMs = 0;
+  handlerUs = 0;
+  /** Whole milliseconds since the run began. */
   sentAtMs = 0;
 
   /** `depth` is how many tasks may wait here. */
@@ -94,11 +95,14 @@ export class KeyQueue {
       const due = this.events?.peek() as Due;
       const tasks =
         due.type === 'timer' ? [this.takeTimer(due)] : this.takeExpiries(session, due, encodeEntry);
+      const { atMs, rank } = due;
+      const clockMs = Math.max(rank === Rank.timer ? atMs - 1 : atMs, settledMs);
+      const moment = { watermarkMs: time.watermarkFor(atMs), clockMs, passedMs: atMs };
       for (const each of tasks) {
-        each.atMs = each.passedMs = due.atMs;
-        each.rank = due.rank;
-        each.watermarkMs = time.watermarkFor(due.atMs);
-        each.timeMs = each.clockMs = Math.max(due.rank === Rank.timer ? due.atMs - 1 : due.atMs, settledMs);
+        each.atMs = atMs;
+        each.rank = rank;
+        each.moment = moment;
+        each.timeMs = clockMs;
       }
       this.expiries = tasks.reverse();
       task = this.expiries.pop();
@@ -108,7 +112,7 @@ export class KeyQueue {
 
   private takeTimer(due: Due): Task {
     this.events?.pop();
-    return timerTask(addressOfTimer(due), { timeDomain: 'event', timeMs: due.atMs });
+    return timerTask(due.key, due.name, { timeDomain: 'event', timeMs: due.atMs });
   }
 
   /** An entry that expires joins the store's queue, and so comes back here as a queued expiry of the same deadline. */

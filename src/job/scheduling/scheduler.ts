@@ -9,13 +9,12 @@ import type { EventTime } from '../events/event-time.js';
 import type { ProcessingRounds } from '../events/processing-rounds.js';
 import type { Job } from '../plan/job.js';
 import type { SavedFollowUps } from '../plan/saved-progress.js';
-import { comparePlaces, FIRST_PLACE, type Place, Rank, type Task } from '../plan/task.js';
+import { BEFORE_ALL_TIME, comparePlaces, FIRST_PLACE, type Place, Rank, type Task } from '../plan/task.js';
 import { FollowUps } from './follow-ups.js';
 import { BROADCAST_KEY } from './input-queue.js';
 import type { Inputs } from './inputs.js';
 import { KeyQueue } from './key-queue.js';
 import type { Recovery } from './recovery.js';
-import { FIRST_DEPTH } from './throttle.js';
 
 export interface Sources {
   readonly inputs: Inputs;
@@ -52,6 +51,7 @@ export class Scheduler implements EventObserver {
   /** It has moved the watermark, and waits for the events that this made due. */
   private next: Task | undefined;
   private serial = 0;
+  private moment = BEFORE_ALL_TIME;
   /** Keys share state that changes with event time, so only one can run at a time. */
   private readonly isSequential: boolean;
 
@@ -169,7 +169,7 @@ export class Scheduler implements EventObserver {
 
   timerSet(queue: KeyQueue, task: Task, timeMs: number, namespace: Slice): void {
     const name = namespace.length > 0 ? namespace.latin1() : '';
-    if (timeMs <= task.passedMs) queue.pushFollowUp(task, timeMs, name);
+    if (timeMs <= task.moment.passedMs) queue.pushFollowUp(task, timeMs, name);
     else this.remind(dueTimer(timeMs, task.key, name));
   }
 
@@ -198,7 +198,10 @@ export class Scheduler implements EventObserver {
   private admitTask(session: Session, task: Task): boolean {
     const { inputs, time } = this.sources;
     const { watermarkMs } = time;
-    task.atMs = task.watermarkMs = task.clockMs = task.passedMs = watermarkMs;
+    if (this.moment.watermarkMs !== watermarkMs)
+      this.moment = { watermarkMs, clockMs: watermarkMs, passedMs: watermarkMs };
+    task.moment = this.moment;
+    task.atMs = watermarkMs;
     task.serial = this.serial + 1;
     if (!task.input && watermarkMs > -Infinity) task.timeMs = watermarkMs;
     const queue = task.rejection || task.isSkipped ? undefined : this.queues.get(task.key);
@@ -273,7 +276,7 @@ export class Scheduler implements EventObserver {
   }
 
   private newQueue(key: Key | undefined): KeyQueue {
-    const queue = new KeyQueue(key, FIRST_DEPTH);
+    const queue = new KeyQueue(key, this.recovery.throttle.depthFor(key));
     if (key !== undefined) this.queues.set(key, queue);
     this.queueCount++;
     this.ready.push(queue);

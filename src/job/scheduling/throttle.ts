@@ -1,4 +1,5 @@
 import { LIMITS } from '../../base/limits.js';
+import type { Key } from '../../storage/key-value.js';
 import type { KeyQueue } from './key-queue.js';
 
 /** A transaction of this size commits. The rest of the limit is room for the calls under way. */
@@ -7,10 +8,13 @@ export const COMMIT_BYTES = LIMITS.transactionBytes / 4;
 const FIRST_WINDOW = 64;
 /** A call that waits longer than this for its turn in the client narrows the window. */
 const MAX_WAIT_MS = 250;
-export const FIRST_DEPTH = 8;
+const FIRST_DEPTH = 8;
 /** A key's queue holds about this much of its handlers' time. */
 const QUEUE_MS = 100;
 const MAX_GROWTH = 8;
+/** A key that has not been seen may be slower than all others, so it gets no deeper a queue than this. */
+const MAX_USUAL_DEPTH = 32;
+const KNOWN_KEYS = 4096;
 
 /**
  * Bounds the work in hand. A commit waits for all of it, so it must be little for slow handlers, and may be much for
@@ -19,6 +23,13 @@ const MAX_GROWTH = 8;
 export class Throttle {
   private byTime = FIRST_WINDOW;
   private bySize = Infinity;
+  private usualDepth = FIRST_DEPTH;
+  /** The depths of keys that are slow or hot. A key's queue goes whenever it is empty, and its depth must outlast that. */
+  private readonly depths = new Map<Key | undefined, number>();
+
+  depthFor(key: Key | undefined): number {
+    return (this.depths.size > 0 && this.depths.get(key)) || this.usualDepth;
+  }
 
   /** How many records, and how many keys, may be in hand. */
   window(concurrency: number): number {
@@ -27,13 +38,16 @@ export class Throttle {
 
   /** Learns from a chain that has ended. */
   noteChain(queue: KeyQueue, nowMs: number, concurrency: number): void {
-    const { endedCalls, handlerMs, sentAtMs, depth } = queue;
+    const { endedCalls, handlerUs, sentAtMs, depth } = queue;
+    const handlerMs = handlerUs / 1000;
     const change = nowMs - sentAtMs - handlerMs > MAX_WAIT_MS ? -endedCalls : endedCalls;
     this.byTime = Math.max(1, Math.min(this.byTime + change, concurrency));
-    queue.depth = Math.max(
-      1,
-      Math.min(Math.floor((QUEUE_MS * endedCalls) / handlerMs), MAX_GROWTH * depth, concurrency),
-    );
+    const fitting = Math.max(1, Math.floor(Math.min((QUEUE_MS * endedCalls) / handlerMs, concurrency)));
+    queue.depth = Math.min(fitting, MAX_GROWTH * depth);
+    this.usualDepth = Math.min(fitting, this.usualDepth + 1, MAX_USUAL_DEPTH);
+    if (this.depths.size >= KNOWN_KEYS) this.depths.clear();
+    if (fitting < FIRST_DEPTH || endedCalls >= FIRST_DEPTH) this.depths.set(queue.key, queue.depth);
+    else if (depth < FIRST_DEPTH) this.depths.delete(queue.key);
   }
 
   /** Learns from a transaction, committed or not, how much a call writes. */

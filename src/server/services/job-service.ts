@@ -9,9 +9,9 @@ import { JobRun } from '../../job/run.js';
 import type { Owner } from '../../store/ownership/owner.js';
 import { CALL_CANCELLED, type Calls, type Stream } from '../calls.js';
 import { RESULTS_TAG } from '../codec/encode-results.js';
-import { decodeJob, type RunRequest } from '../codec/job-messages.js';
+import { decodeJob, type RunRequest } from '../run-stream/decode-run.js';
+import { JobClient } from '../run-stream/job-client.js';
 import { requestsOf } from '../streams.js';
-import { JobClient } from './job-client.js';
 import { claimRequestOf, runAll, serveClaim } from './operation-streams.js';
 import { ResultWriter } from './result-writer.js';
 

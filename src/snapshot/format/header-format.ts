@@ -16,6 +16,12 @@ function distinct<Field extends string>(field: Field): (items: readonly Record<F
   return (items) => new Set(items.map((item) => item[field])).size === items.length;
 }
 
+export const floorsSchema = z
+  .array(
+    z.object({ partitioner: z.enum(['murmur2', 'crc32']).optional(), watermarksMs: z.array(time).min(1) }),
+  )
+  .optional();
+
 const headerSchema = z.object({
   store: z.string().max(LIMITS.nameLength),
   options: z.unknown().transform(parseOptions),
@@ -38,14 +44,7 @@ const headerSchema = z.object({
       .refine(distinct('name'), 'must have distinct names'),
     watermarkMs: time.optional(),
     eventClockMs: time.optional(),
-    floors: z
-      .array(
-        z.object({
-          partitioner: z.enum(['murmur2', 'crc32']).optional(),
-          watermarksMs: z.array(time).min(1),
-        }),
-      )
-      .optional(),
+    floors: floorsSchema,
   }),
   positions: z
     .array(z.object({ source: label, offset: int64Text }))

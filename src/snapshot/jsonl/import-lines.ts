@@ -104,15 +104,25 @@ class Importer {
   private setStore(fields: Fields): void {
     if (!this.isFirstLine) throw new Error('a store line must be the first line');
     checkFormatVersion('The export', Number(fields.version ?? 0) || 0, LINES_VERSION);
-    const { version, name, clockMs, inputs, watermarkMs, eventClockMs, epoch, positions, ...options } =
-      storeLine.parse(fields);
+    const {
+      version,
+      name,
+      clockMs,
+      inputs,
+      watermarkMs,
+      eventClockMs,
+      floors,
+      epoch,
+      positions,
+      ...options
+    } = storeLine.parse(fields);
     const { session } = this.builder;
     if ((eventClockMs ?? -Infinity) > (watermarkMs ?? -Infinity))
       throw new Error('eventClockMs is beyond watermarkMs');
     if (version !== undefined) this.end = 'awaited';
     this.imported.store = name;
     session.nowMs = clockMs ?? (options.manualClock ? 0 : this.nowMs);
-    const progress = { inputs, watermarkMs, eventClockMs };
+    const progress = { inputs, watermarkMs, eventClockMs, floors };
     session.change({ options: parseOptions(options), progress, ownership: { epoch, ownerId: '' } });
     this.checkTime('clockMs', clockMs);
     this.checkTime('watermarkMs', watermarkMs);

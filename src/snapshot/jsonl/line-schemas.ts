@@ -2,6 +2,7 @@ import { z } from 'zod';
 import { NO_BYTES } from '../../base/bytes.js';
 import { LIMITS } from '../../base/limits.js';
 import { type Descriptor, label } from '../../state/schema/descriptor.js';
+import { floorsSchema } from '../format/header-format.js';
 import { jsonBytes, jsonInt64, payloadSchema } from './json-values.js';
 
 const time = z.int('must be a whole number of milliseconds since 1970');
@@ -21,6 +22,7 @@ export const storeLine = z.strictObject({
   inputs: z.array(z.strictObject({ name: label, timeMs: time.optional(), isIdle: z.boolean() })).default([]),
   watermarkMs: time.optional(),
   eventClockMs: time.optional(),
+  floors: floorsSchema,
   epoch: z.int().nonnegative().default(0),
   positions: z.array(z.strictObject({ source: label, offset: jsonInt64 })).default([]),
 });

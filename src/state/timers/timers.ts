@@ -28,9 +28,12 @@ export function setTimer(session: Session, address: AnyAddress, timer: Timer): v
   putTimer(session.kv, key, newEventId(), isNew);
 }
 
-export function deleteTimer(session: Session, address: AnyAddress, timer: Timer): void {
+/** Returns whether there was such a timer. */
+export function deleteTimer(session: Session, address: AnyAddress, timer: Timer): boolean {
   const key = timerKey(address, timer);
-  if (session.kv.find(key)) removeRecords(session, key, timerByKey(address, timer));
+  const exists = session.kv.find(key) !== undefined;
+  if (exists) removeRecords(session, key, timerByKey(address, timer));
+  return exists;
 }
 
 export function removeTimer(session: Session, key: Key): void {

@@ -11,9 +11,13 @@ import type { Job } from '../../job/plan/job.js';
 import type { CallOperation, Records, Report, Request, Step } from '../../job/plan/messages.js';
 import type { Offset } from '../../job/plan/task.js';
 import type { Descriptor } from '../../state/schema/descriptor.js';
-import { decoder, tagsOf } from './contract.js';
-import { decodeOperation, decodeOperationsRequest, type OperationsRequest } from './decode-operations.js';
-import { BYTES, WireReader } from './wire-reader.js';
+import { decoder, tagsOf } from '../codec/contract.js';
+import {
+  decodeOperation,
+  decodeOperationsRequest,
+  type OperationsRequest,
+} from '../codec/decode-operations.js';
+import { BYTES, WireReader } from '../codec/wire-reader.js';
 
 const REQUEST = tagsOf<RunRequest__Output>('RunRequest');
 const RECORDS = tagsOf<Records__Output>('Records');
@@ -80,7 +84,7 @@ class CallReport implements Report {
   wantsResults = false;
   isRunning = false;
   outputs = 0;
-  elapsedMs = 0;
+  elapsedUs = 0;
   handsBack = false;
   fault: Report['fault'] = undefined;
   message = '';
@@ -94,7 +98,7 @@ class CallReport implements Report {
     for (const reader = WireReader.of(bytes); reader.hasMore; ) {
       const tag = reader.number();
       if (tag === REPORT.call) this.call = reader.number();
-      else if (tag === REPORT.elapsedUs) this.elapsedMs = (reader.number() >>> 0) / 1000;
+      else if (tag === REPORT.elapsedUs) this.elapsedUs = reader.number() >>> 0;
       else if (tag === REPORT.outputs) this.outputs = reader.number() >>> 0;
       else if (tag === REPORT.wantsResults) this.wantsResults = reader.bool();
       else if (tag === REPORT.running) this.isRunning = reader.bool();

@@ -1,25 +1,24 @@
+// `run-stream/` is the wire form of a job's run. `decode-run.ts` reads its requests, and this file writes its responses,
+// with `encode-calls.ts`.
 import type { Writable } from 'node:stream';
-import { ByteWriter } from '../../base/bytes.js';
 import { Condition } from '../../base/concurrency/condition.js';
 import type { EbbError } from '../../base/errors.js';
 import { KIB, LIMITS, MIB } from '../../base/limits.js';
-import type { Call as CallMessage } from '../../gen/ebbstore/v1/Call.js';
 import type { Entry as EntryMessage } from '../../gen/ebbstore/v1/Entry.js';
 import type { RunResponse } from '../../gen/ebbstore/v1/RunResponse.js';
 import type { Job } from '../../job/plan/job.js';
 import type { Client } from '../../job/plan/messages.js';
-import { describeTask, idOf, outputTimeOf, type Task } from '../../job/plan/task.js';
+import { describeTask, idOf, type Task } from '../../job/plan/task.js';
 import type { Entry, Position, Result } from '../../state/operations/operation.js';
-import { eventBytes, resultBytes } from '../../state/operations/result-size.js';
+import { resultBytes } from '../../state/operations/result-size.js';
 import type { Stream } from '../calls.js';
 import { directEncoder, tagsOf } from '../codec/contract.js';
 import { encodeResults } from '../codec/encode-results.js';
-import { entryMessage, eventMessage, positionMessage, resultMessage } from '../codec/messages.js';
+import { entryMessage, positionMessage, resultMessage } from '../codec/messages.js';
+import { CallEncoder } from './encode-calls.js';
 
 const RESPONSE = tagsOf<RunResponse>('RunResponse');
-const CALL = tagsOf<CallMessage>('Call');
 const encodeResponse = directEncoder<RunResponse>('RunResponse');
-const encodeCall = directEncoder<CallMessage>('Call');
 const encodeEntry = directEncoder<EntryMessage>('Entry');
 
 /** Small enough that the client works on one message while the server fills the next. */
@@ -34,14 +33,12 @@ const CALL_BYTES = 128;
 export class JobClient implements Client {
   private results: Result[] = [];
   private carried: Result[] = [];
-  private readonly calls = new ByteWriter(MESSAGE_CALLS * CALL_BYTES);
-  private readonly call = new ByteWriter(CALL_BYTES);
+  private readonly calls: CallEncoder;
   private callCount = 0;
   private rest: RunResponse = {};
   private sizeBytes = 0;
   private pendingBytes = 0;
   private readonly condition: Condition;
-  private readonly indexOfState: ReadonlyMap<string, number>;
 
   constructor(
     private readonly writable: Writable,
@@ -49,7 +46,7 @@ export class JobClient implements Client {
     job: Job,
   ) {
     this.condition = new Condition(stream.ending.signal);
-    this.indexOfState = new Map(job.states.map(({ name }, index) => [name, index]));
+    this.calls = new CallEncoder(job);
   }
 
   get isBehind(): boolean {
@@ -70,14 +67,14 @@ export class JobClient implements Client {
   }
 
   chain(first: Task, length: number, carried: readonly Result[]): void {
-    let sizeBytes = length * CALL_BYTES + (first.event ? eventBytes(first.event) : 0);
+    let sizeBytes = length * CALL_BYTES + eventBytesOf(first);
     for (const result of carried) sizeBytes += resultBytes(result);
     if (this.callCount >= MESSAGE_CALLS) this.flush();
     this.makeRoom(sizeBytes + 3 * (first.rejection?.message.length ?? 0));
     for (const result of carried) this.carried.push(result);
     this.callCount += length;
     for (let index = 0, task = first; index < length; index++, task = task.next as Task)
-      this.writeCall(task, index > 0);
+      this.calls.addCall(task, index > 0);
   }
 
   pull(input: number, records: number): void {
@@ -89,13 +86,7 @@ export class JobClient implements Client {
   emission(task: Task): void {
     const id = idOf(task);
     this.makeRoom(CALL_BYTES + 3 * id.length);
-    this.rest.emissions ??= [];
-    this.rest.emissions.push({
-      call: task.callId,
-      id,
-      firstIndex: task.firstOutput,
-      timeMs: outputTimeOf(task),
-    });
+    this.calls.addEmission(task, id);
   }
 
   deliver(): void {
@@ -128,12 +119,11 @@ export class JobClient implements Client {
     const message = Buffer.concat([
       encodeResults(RESPONSE.results, this.results),
       encodeResults(RESPONSE.carried, this.carried),
-      this.calls.finish(),
+      this.calls.take(),
       encodeResponse(this.rest),
     ]);
     this.results = [];
     this.carried = [];
-    this.calls.clear();
     this.rest = {};
     this.callCount = this.sizeBytes = 0;
     if (this.writable.destroyed || this.writable.writableEnded) return;
@@ -156,28 +146,15 @@ export class JobClient implements Client {
     this.sizeBytes += sizeBytes;
   }
 
-  /** A record's call is written by hand. The general encoder adds what only other calls have. */
-  private writeCall(task: Task, isChained: boolean): void {
-    const { input, event, rejection, watermarkMs } = task;
-    const call = this.call.clear().uint8(CALL.id).varint(task.callId);
-    if (isChained) call.uint8(CALL.chained).uint8(1);
-    if (input) call.uint8(CALL.record).varint(task.recordNumber);
-    if (watermarkMs >= 0) call.uint8(CALL.watermarkMs).varint(watermarkMs);
-    else if (watermarkMs > -Infinity) call.raw(encodeCall({ watermarkMs }));
-    if (event) call.raw(encodeCall({ event: eventMessage(event), timeMs: task.timeMs }));
-    if (rejection) call.raw(encodeCall({ rejection }));
-    if (!isChained) {
-      for (const { name, ttl } of task.carried) {
-        const index = this.indexOfState.get(name) as number;
-        call.uint8(CALL.carried).varint(index);
-        if (ttl?.updateType === 'on-read-and-write') call.uint8(CALL.echoed).varint(index);
-      }
-    }
-    this.calls.uint8(RESPONSE.calls).varint(call.length).slice(call.written());
-  }
-
   private hold(sizeBytes: number): void {
     this.pendingBytes += sizeBytes;
     this.stream.meter.hold(sizeBytes);
   }
+}
+
+function eventBytesOf({ event, keyBytes }: Task): number {
+  if (!event) return 0;
+  const { namespace, expiry } = event;
+  const expiryBytes = expiry ? expiry.state.length + resultBytes({ type: 'entry', entry: expiry.entry }) : 0;
+  return keyBytes.length + namespace.length + expiryBytes;
 }

@@ -1,0 +1,149 @@
+import { type EbbError, invalidOperation, toEbbError } from '../base/errors.js';
+import { EMPTY_SLICE } from '../base/slices/slice.js';
+import type { Result } from '../state/operations/operation.js';
+import type { Store } from '../store/store.js';
+import { isRead, isStateAction } from '../store/transactions/check-operation.js';
+import type { Transaction } from '../store/transactions/transaction.js';
+import type { Job } from './plan/job.js';
+import type { CallOperation, Client } from './plan/messages.js';
+import { Rank, type Rejection, type Task } from './plan/task.js';
+import type { CarriedState } from './scheduling/carried-state.js';
+import type { KeyQueue } from './scheduling/key-queue.js';
+import type { Recovery } from './scheduling/recovery.js';
+import type { Scheduler } from './scheduling/scheduler.js';
+import type { JobStatistics } from './statistics.js';
+
+/** Errors that are no fault of the call that met them. */
+const SETBACKS = [
+  'DISK_FULL',
+  'LIMIT_REACHED',
+  'STORAGE_FAILED',
+  'CORRUPT_STORE',
+  'FENCED',
+  'SHUTTING_DOWN',
+  'INTERNAL',
+];
+
+/** Ends a run. The client is told which call failed. */
+export class CallFailed extends Error {
+  constructor(
+    readonly task: Task,
+    /** Undefined if the client reported the fault itself. */
+    readonly error: EbbError | undefined,
+  ) {
+    super('A call failed');
+  }
+}
+
+export interface CallContext {
+  readonly store: Store;
+  readonly job: Job;
+  readonly client: Client;
+  readonly scheduler: Scheduler;
+  readonly carried: CarriedState;
+  readonly recovery: Recovery;
+  readonly statistics: JobStatistics;
+  /** Lets other work run, until `work` has settled. Throws if the run has ended, and its transaction with it. */
+  pause(work?: Promise<unknown>): Promise<void>;
+}
+
+/** Applies a handler's operations as of its task, and decides whom to blame when one fails. */
+export class HandlerOperations {
+  /** The states that are not keyed, and whether a keyed handler's reads of each become peeks. */
+  private readonly sharedStates: ReadonlyMap<string, boolean>;
+
+  constructor(private readonly context: CallContext) {
+    const shared = context.job.states.filter(({ scope }) => scope !== 'keyed');
+    // Keys run at different event times, so their reads must not remove what another key has yet to see.
+    this.sharedStates = new Map(
+      shared.map(({ name, timeDomain, ttl }) => [
+        name,
+        timeDomain === 'event' && ttl?.updateType !== 'on-read-and-write',
+      ]),
+    );
+  }
+
+  /** Returns undefined if the operation needs more slices. Then call it again, with `isNew` unset. */
+  apply(
+    transaction: Transaction,
+    queue: KeyQueue,
+    operation: CallOperation,
+    isNew: boolean,
+  ): Result | undefined {
+    const task = queue.running as Task;
+    const { action } = operation;
+    try {
+      if (isNew) this.bind(task, operation);
+      transaction.session.eventClockMs = task.moment.clockMs;
+      const { writeCount } = transaction.session.kv;
+      const result = transaction.apply(operation);
+      task.hasWritten ||= transaction.session.kv.writeCount !== writeCount;
+      if (action.type === 'setTimer' && action.timer.timeDomain === 'event')
+        this.context.scheduler.timerSet(queue, task, action.timer.timeMs, operation.namespace);
+      return result;
+    } catch (thrown) {
+      const error = toEbbError(thrown);
+      if (SETBACKS.includes(error.reason)) throw error;
+      const isNotFinite = action.type === 'add' && !Number.isFinite(Number(action.term));
+      const isUnstorable = isNotFinite || error.reason === 'NUMBER_OVERFLOW';
+      if (error.reason !== 'TOO_LARGE' && !isUnstorable) throw new CallFailed(task, error);
+      throw this.reject(task, isUnstorable ? 'unstorable' : 'oversized', error);
+    }
+  }
+
+  /** An overflow may be the whole transaction's doing, so the task gets one to itself before it is blamed. */
+  checkSize(transaction: Transaction, task: Task, calls: number): void {
+    const { scheduler, recovery } = this.context;
+    try {
+      transaction.checkSize();
+    } catch (thrown) {
+      const error = toEbbError(thrown);
+      recovery.throttle.noteSize(transaction.session.kv.sizeBytes, calls);
+      if (error.reason !== 'TOO_LARGE') throw error;
+      if (scheduler.isIsolated) throw this.reject(task, 'oversized', error);
+      if (task.rank !== Rank.record)
+        recovery.stretch = { limitMs: task.atMs - 1, strideMs: 0, endMs: task.atMs };
+      throw recovery.replay(task, 'alone', 'The calls under way wrote too much together.');
+    }
+  }
+
+  /** Returns the error that undoes the task's writes. Only a record can be rejected, so an event ends the run. */
+  reject(task: Task, reason: Rejection['reason'], error: EbbError): Error {
+    if (!task.input) return new CallFailed(task, error);
+    return this.context.recovery.replay(task, { reason, message: error.message }, 'A record is rejected.');
+  }
+
+  /** Gives the operation the task's key and time, or throws if the task's handler may not do this. */
+  private bind(task: Task, operation: CallOperation): void {
+    const { job, carried } = this.context;
+    const { action } = operation;
+    const { type } = action;
+    if (type === 'malformed') return;
+    if (task.rejection)
+      throw invalidOperation('The handler of a rejected record has no state and no timers.');
+    operation.eventTimeMs ??= task.timeMs;
+    operation.key = task.keyBytes;
+    const isPeeked = this.sharedStates.size > 0 ? this.sharedStates.get(operation.state) : undefined;
+    if (isPeeked !== undefined) {
+      operation.key = EMPTY_SLICE;
+      if (task.input?.isBroadcast) return;
+      // Keys run concurrently, so their writes would land in an order that a replay does not repeat.
+      if (!isRead(action))
+        throw invalidOperation('Only the handler of a broadcast input can write to state that is not keyed.');
+      operation.peek ||= isPeeked;
+    } else if (task.input?.isBroadcast) {
+      throw invalidOperation('This handler has no key, and so no keyed state and no timers.');
+    } else if (isStateAction(action)) {
+      if (operation.namespace.length > 0) return;
+      const index = task.carried.findIndex(({ name }) => name === operation.state);
+      if (index < 0 && type === 'get') carried.noteRead(task, operation.state);
+      if (index < 0) return;
+      operation.cellKey = task.cellKeys[index];
+      operation.cellKeyStateId = task.carried[index]?.id;
+    } else if (type === 'setTimer' && !job.handlesTimers) {
+      throw invalidOperation('The job sets a timer, so it needs onTimer.');
+    } else if (type !== 'setTimer' && type !== 'deleteTimer' && type !== 'eraseKey') {
+      throw invalidOperation(`A handler cannot use ${type}.`);
+    }
+  }
+}
