@@ -88,7 +88,7 @@ public final class WorkerBuilder<O> {
         return this;
     }
 
-    /** The run fails if handlers are under way and none returns for this long. The default is a minute. */
+    /** The run fails once one call has been the oldest under way for this long. The default is a minute. */
     public WorkerBuilder<O> setHandlerTimeout(Duration timeout) {
         message.setHandlerTimeoutMs(Internals.wholeMs("handler timeout", timeout));
         return this;
