@@ -2,7 +2,7 @@
 //
 // Declare states once, with [NewValueState] and its siblings. Then [Connect], and either [Client.Open] a store
 // that anyone may write to or [Client.Own] one for transactions. Everything here is safe for concurrent use, and
-// operations that are started together travel together.
+// operations that are started together travel together. To run a keyed [Job] over a log, use [NewWorker].
 //
 // A method that ends in Async starts an operation and returns without its answer. It waits only while the
 // store has [Config.MaxPendingBytes] unanswered. If nobody waits for a write that fails or is late, the next

@@ -52,7 +52,10 @@ func newCustomState[Term, A, T any](accumulators *ValueState[A], options StateOp
 		}
 		return result(accumulator), nil
 	}
-	return &CustomState[Term, A, T]{newState(accumulators.descriptor, options, readResult), accumulators, fold, result}
+	results := newState(accumulators.descriptor, options, readResult)
+	// With one address, a claim that has checked the state has checked its accumulators too.
+	results.address = accumulators.address
+	return &CustomState[Term, A, T]{results, accumulators, fold, result}
 }
 
 // Key gives the accumulator under a key, which may be any bytes.
@@ -81,9 +84,7 @@ func (c Custom[Term, A, T]) Add(ctx context.Context, owner *Owner, term Term, op
 	}()
 
 	value := c.custom.accumulators.Key(c.key)
-	peek := gather(options, writeOptions)
-	peek.given = peek.given&^optionTTL | optionPeek
-	accumulator, found, err := Lookup[A]{value.get(ctx, owner, peek, nil), value.state.readValue}.Wait(ctx)
+	accumulator, found, err := Lookup[A]{value.get(ctx, owner, peekBeforeFold(options), nil), value.state.readValue}.Wait(ctx)
 	if err != nil {
 		return result, false, err
 	}
@@ -93,6 +94,13 @@ func (c Custom[Term, A, T]) Add(ctx context.Context, owner *Owner, term Term, op
 		return result, false, err
 	}
 	return c.custom.result(accumulator), true, nil
+}
+
+// peekBeforeFold turns the options of an add into those of its read.
+func peekBeforeFold(options []Option) settings {
+	peek := gather(options, writeOptions)
+	peek.given = peek.given&^optionTTL | optionPeek
+	return peek
 }
 
 // Clear removes the accumulator.

@@ -16,7 +16,7 @@ import (
 const (
 	// The server ends a stream at a request over 16 MiB, which would fail an operation's neighbours too.
 	maxOperationBytes = 15 << 20
-	// Execute, Pipeline and Own requests all have their operations in this field.
+	// Execute, Pipeline and Own requests, and a worker's reports, all have their operations in this field.
 	operationsField = 2
 )
 
@@ -82,6 +82,9 @@ type group struct {
 	action action
 	count  int
 	state  string
+	// given holds the options, and value is that of the last put. A worker keeps carried state up to date by them.
+	given optionKind
+	value []byte
 	// common has the fields that the operations share.
 	common wireWriter
 	// err says why the operations cannot be sent. It fails the batch or the transaction around them.
@@ -96,7 +99,7 @@ var groups = sync.Pool{New: func() any { return new(group) }}
 func newGroup(a action, err *Error) *group {
 	g := groups.Get().(*group)
 	g.encoded, g.common.encoded = g.encoded[:0], g.common.encoded[:0]
-	g.action, g.count, g.state, g.err = a, 0, "", err
+	g.action, g.count, g.state, g.given, g.err = a, 0, "", 0, err
 	return g
 }
 
@@ -104,7 +107,10 @@ func newGroup(a action, err *Error) *group {
 func (s *stateAddress) newGroup(q Queue, a action, set *settings) *group {
 	set.fail(s.err)
 	g := newGroup(a, set.err)
-	g.state = s.name
+	g.state, g.given = s.name, set.given
+	if set.namespace == "" {
+		g.given &^= optionNamespace
+	}
 	if q.hasClaimed(s) {
 		g.common.encoded = append(g.common.encoded, s.plain...)
 	} else {
@@ -124,6 +130,7 @@ func (s *stateAddress) newGroup(q Queue, a action, set *settings) *group {
 // submit starts the operations, and recycles the group.
 func (g *group) submit(ctx context.Context, q Queue) ticket {
 	t := q.start(ctx, g)
+	g.value = nil
 	groups.Put(g)
 	return t
 }
@@ -183,6 +190,7 @@ func (g *group) entry(key string, mapKey, value []byte) *group {
 }
 
 func (g *group) put(key string, mapKey, value []byte, set *settings) *group {
+	g.value = value
 	g.begin(key, len(value))
 	g.bytes(1, value)
 	g.bytes(2, mapKey)

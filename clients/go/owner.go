@@ -13,7 +13,10 @@ import (
 	pb "ebbstore.example/client/gen/ebbstorev1"
 )
 
-var errReleased = closed("the owner has let go of the store")
+var (
+	errReleased = closed("the owner has let go of the store")
+	errNoClaim  = codeError(codes.Internal, "the server did not answer the claim")
+)
 
 // A Claim is where an owner resumes.
 type Claim struct {
@@ -22,6 +25,10 @@ type Claim struct {
 	Positions Positions
 	// Watermark is zero if the store has none yet.
 	Watermark time.Time
+}
+
+func claimOf(claim *pb.Claim) Claim {
+	return Claim{claim.GetEpoch(), positionsOf(claim.Positions), timeOf(claim.WatermarkMs)}
 }
 
 // An Owner is a store's only writer. Outside [Owner.Transaction], its operations, from whichever goroutine, form one
@@ -84,7 +91,7 @@ func (c *Client) Own(ctx context.Context, name string, declarations ...Declarati
 		failure = contextError(ctx).withOutcome(true)
 	}
 	if failure == nil && response.Claim == nil {
-		failure = codeError(codes.Internal, "the server did not answer the claim")
+		failure = errNoClaim
 	}
 	if failure != nil {
 		cancel(nil)
@@ -93,7 +100,7 @@ func (c *Client) Own(ctx context.Context, name string, declarations ...Declarati
 
 	o := &Owner{
 		id:      string(request.OwnerId),
-		claim:   Claim{response.Claim.Epoch, positionsOf(response.Claim.Positions), timeOf(response.Claim.WatermarkMs)},
+		claim:   claimOf(response.Claim),
 		stream:  newStream(c.conn, nil),
 		cancel:  cancel,
 		leave:   make(chan time.Time, 1),

@@ -93,3 +93,15 @@ func (q queued) EraseKeyAsync(ctx context.Context, key string) Future[Erased] {
 		return Erased{erased.Entries, erased.Timers, erased.More}, err
 	}}
 }
+
+func (q queued) eraseAll(ctx context.Context, key string) (Erased, error) {
+	total := Erased{More: true}
+	for total.More {
+		round, err := q.EraseKeyAsync(ctx, key).Wait(ctx)
+		if err != nil {
+			return total, err
+		}
+		total = Erased{total.Entries + round.Entries, total.Timers + round.Timers, round.More}
+	}
+	return total, nil
+}

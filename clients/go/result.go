@@ -50,19 +50,23 @@ func appendResults(results []result, response []byte, field protowire.Number) ([
 		if outer.field != field {
 			continue
 		}
-		var found result
-		r := wireReader{rest: outer.bytes}
-		for r.next() {
-			if r.field <= bodyErased {
-				found = result{r.field, pb.Outcome(r.number), r.bytes}
-			}
-		}
-		if r.err != nil {
-			return nil, r.err
+		found, err := readResult(outer.bytes)
+		if err != nil {
+			return nil, err
 		}
 		results = append(results, found)
 	}
 	return results, outer.err
+}
+
+func readResult(encoded []byte) (found result, err *Error) {
+	r := wireReader{rest: encoded}
+	for r.next() {
+		if r.field <= bodyErased {
+			found = result{r.field, pb.Outcome(r.number), r.bytes}
+		}
+	}
+	return found, r.err
 }
 
 // bodyIf gives the encoded body, or nil if the result has another.

@@ -68,15 +68,7 @@ func (s session) SetClock(ctx context.Context, to time.Time) error {
 // EraseKey removes a key from every keyed state, with its timers and its queued expiries, and makes no event.
 // A large key takes several operations, so after an error a part of it may be gone.
 func (s session) EraseKey(ctx context.Context, key string) (Erased, error) {
-	total := Erased{More: true}
-	for total.More {
-		round, err := s.direct.EraseKeyAsync(ctx, key).Wait(ctx)
-		if err != nil {
-			return total, err
-		}
-		total = Erased{total.Entries + round.Entries, total.Timers + round.Timers, round.More}
-	}
-	return total, nil
+	return s.direct.eraseAll(ctx, key)
 }
 
 // Positions gives the committed positions.

@@ -22,6 +22,8 @@ const (
 	operationOverheadBytes = 128
 )
 
+var errUnasked = codeError(codes.Internal, "the server answered an operation that was not sent")
+
 func isFull(operations, bytes int) bool {
 	return operations >= messageOperations || bytes >= messageBytes
 }
@@ -101,9 +103,12 @@ func (s *stream) isWorthSending(operations int) bool {
 	return operations > 0 && operations*inFlightRatio >= s.sentOperations
 }
 
-func (s *stream) wakeSender() {
+func (s *stream) wakeSender() { signal(s.wake) }
+
+// signal leaves a token in a channel with room for one, unless one is there.
+func signal(wake chan<- struct{}) {
 	select {
-	case s.wake <- struct{}{}:
+	case wake <- struct{}{}:
 	default:
 	}
 }
@@ -258,7 +263,7 @@ func (s *stream) deliver(results []result) *Error {
 	defer s.mu.Unlock()
 	for len(results) > 0 {
 		if s.sent == 0 {
-			return codeError(codes.Internal, "the server answered an operation that was not sent")
+			return errUnasked
 		}
 		m := s.messages[0]
 		taken := min(len(results), m.count-len(m.results))

@@ -1,6 +1,7 @@
 package ebbstore
 
 import (
+	"iter"
 	"slices"
 
 	"google.golang.org/protobuf/encoding/protowire"
@@ -21,6 +22,13 @@ func (w *wireWriter) fixed64(field protowire.Number, value uint64) {
 func (w *wireWriter) flag(field protowire.Number, value bool) {
 	if value {
 		w.varint(field, 1)
+	}
+}
+
+// nonzero leaves out 0, which is the default.
+func (w *wireWriter) nonzero(field protowire.Number, value uint64) {
+	if value != 0 {
+		w.varint(field, value)
 	}
 }
 
@@ -93,4 +101,17 @@ func (r *wireReader) next() bool {
 	}
 	r.rest = r.rest[size:]
 	return true
+}
+
+// packed yields the varints of a packed field.
+func packed(encoded []byte) iter.Seq[uint64] {
+	return func(yield func(uint64) bool) {
+		for {
+			value, size := protowire.ConsumeVarint(encoded)
+			if size < 0 || !yield(value) {
+				return
+			}
+			encoded = encoded[size:]
+		}
+	}
 }

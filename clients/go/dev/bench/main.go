@@ -1,4 +1,4 @@
-// Bench runs one turn of a workload against an ebbstore or Redis server, and prints what it measured as JSON.
+// Bench runs one turn of a workload against an ebbstore or Redis server, or a worker's job, and prints what it measured as JSON.
 package main
 
 import (
@@ -14,7 +14,8 @@ import (
 
 const (
 	usage = "Usage: bench [FLAGS] ebbstore|redis SOCKET_PATH KEYS SECONDS [WORKLOAD]\n" +
-		"Workloads: uniform (default), zipf, single, fill, add, append, map-put, fill-maps, map-range, timers"
+		"Workloads: uniform (default), zipf, single, fill, add, append, map-put, fill-maps, map-range, timers\n" +
+		"Or: bench [FLAGS] job SOCKET_PATH get-put|dense|sparse SECONDS"
 	ttl     = time.Hour
 	warmUp  = time.Second
 	timeout = 10 * time.Minute
@@ -28,6 +29,11 @@ func main() {
 	valueBytes := flag.Int("value-bytes", 100, "the size of a value, a list element or a map value")
 	keyBytes := flag.Int("key-bytes", 0, "pad keys to this size")
 	arguments := parseArguments()
+	if len(arguments) == 4 && arguments[0] == "job" {
+		defer startProfile(*profile)()
+		check(json.NewEncoder(os.Stdout).Encode(runJob(arguments[1], arguments[2], arguments[3])))
+		return
+	}
 	if len(arguments) == 4 {
 		arguments = append(arguments, "uniform")
 	}
@@ -47,13 +53,18 @@ func main() {
 	if !work.fills {
 		load.run(warmUp)
 	}
-	if *profile != "" {
-		file, err := os.Create(*profile)
+	defer startProfile(*profile)()
+	check(json.NewEncoder(os.Stdout).Encode(load.run(time.Duration(seconds * float64(time.Second)))))
+}
+
+// startProfile does nothing without a path.
+func startProfile(path string) (stop func()) {
+	if path != "" {
+		file, err := os.Create(path)
 		check(err)
 		check(pprof.StartCPUProfile(file))
-		defer pprof.StopCPUProfile()
 	}
-	check(json.NewEncoder(os.Stdout).Encode(load.run(time.Duration(seconds * float64(time.Second)))))
+	return pprof.StopCPUProfile
 }
 
 // parseArguments takes flags before, between and after the other arguments.

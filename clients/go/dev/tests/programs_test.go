@@ -7,6 +7,7 @@ import (
 	"os"
 	"os/exec"
 	"regexp"
+	"slices"
 	"strings"
 	"testing"
 
@@ -27,6 +28,15 @@ func run(t *testing.T, directory string, input []byte, command ...string) string
 	return string(output)
 }
 
+// realData gives the path of a file that is kept outside the repository, or skips the test.
+func realData(t *testing.T, name string) string {
+	path := testserver.Checkout("../shared/data/" + name)
+	if _, err := os.Stat(path); errors.Is(err, fs.ErrNotExist) {
+		t.Skip("../shared/data is absent")
+	}
+	return path
+}
+
 func TestAnEmptyProject(t *testing.T) {
 	project := t.TempDir()
 	readme := must(os.ReadFile(testserver.Checkout("clients/go/README.md"))).in(t)
@@ -41,12 +51,25 @@ func TestAnEmptyProject(t *testing.T) {
 		equal(t, run(t, project, nil, "go", "run", "."), "Oslo true 1\n")
 	})
 
-	t.Run("reproduces the features of real requests, over two runs", func(t *testing.T) {
-		requests, err := os.ReadFile(testserver.Checkout("../shared/data/web-requests.csv"))
-		if errors.Is(err, fs.ErrNotExist) {
-			t.Skip("../shared/data is absent")
+	t.Run("runs the worker of the README, which has nothing to do a second time", func(t *testing.T) {
+		_, readme, _ = bytes.Cut(readme, []byte("## Workers"))
+		writeFile(t, project, "main.go", block("go"))
+		run(t, project, nil, "go", "build", "-o", "clicks", ".")
+		equal(t, run(t, project, nil, "./clicks"), "record 1 is unreadable\nu1 clicked 2 times\n")
+		equal(t, run(t, project, nil, "./clicks"), "")
+	})
+
+	t.Run("reproduces the visits of real requests", func(t *testing.T) {
+		want := must(os.ReadFile(realData(t, "web-requests.visits.csv"))).in(t)
+		got := run(t, testserver.Checkout("clients/go"), nil, "go", "run", "./examples/visits", realData(t, "web-requests.csv"))
+		if !slices.Equal(slices.Sorted(strings.Lines(got)), slices.Sorted(strings.Lines(string(want)))) {
+			t.Fatal("the visits differ from web-requests.visits.csv")
 		}
-		want := must(os.ReadFile(testserver.Checkout("../shared/data/web-requests.features.csv"))).in(t)
+	})
+
+	t.Run("reproduces the features of real requests, over two runs", func(t *testing.T) {
+		requests := must(os.ReadFile(realData(t, "web-requests.csv"))).in(t)
+		want := must(os.ReadFile(realData(t, "web-requests.features.csv"))).in(t)
 		succeeds(t, os.CopyFS(project+"/features", os.DirFS(testserver.Checkout("clients/go/examples/features"))))
 		run(t, project, nil, "go", "build", "-o", "job", "./features")
 
