@@ -3,6 +3,7 @@ package ebbstore
 import (
 	"cmp"
 	"errors"
+	"slices"
 
 	"google.golang.org/protobuf/proto"
 
@@ -60,7 +61,7 @@ func (d *callReader) read(r *run, response []byte) ([]invocation, *pb.RunRespons
 // readCall fills in c, and appends its states to carried.
 func (d *callReader) readCall(r *run, c *invocation, encoded []byte, carried []carriedState) ([]carriedState, *Error) {
 	var number uint64
-	var listed, echoed []byte
+	listed, echoed := make([]uint64, 0, 8), make([]uint64, 0, 8)
 	var err error
 	c.timeMs, c.watermarkMs = noTime, noTime
 	fields := wireReader{rest: encoded}
@@ -84,9 +85,9 @@ func (d *callReader) readCall(r *run, c *invocation, encoded []byte, carried []c
 			c.rejection = &pb.Rejection{}
 			err = proto.Unmarshal(fields.bytes, c.rejection)
 		case 8:
-			listed = fields.bytes
+			listed = fields.appendVarints(listed)
 		case 9:
-			echoed = fields.bytes
+			echoed = fields.appendVarints(echoed)
 		}
 	}
 	if err != nil || fields.err != nil {
@@ -94,7 +95,7 @@ func (d *callReader) readCall(r *run, c *invocation, encoded []byte, carried []c
 	}
 
 	first, states := len(carried), r.worker.states
-	for index := range packed(listed) {
+	for _, index := range listed {
 		if index >= uint64(len(states)) || len(carried) == len(d.carried) {
 			return nil, malformed(errors.New("a call lists a state that is not carried"))
 		}
@@ -102,11 +103,7 @@ func (d *callReader) readCall(r *run, c *invocation, encoded []byte, carried []c
 		if err != nil {
 			return nil, err
 		}
-		s := carriedState{name: states[index], entry: entry}
-		for other := range packed(echoed) {
-			s.isEchoed = s.isEchoed || other == index
-		}
-		carried = append(carried, s)
+		carried = append(carried, carriedState{name: states[index], entry: entry, isEchoed: slices.Contains(echoed, index)})
 	}
 	if c.carried = carried[first:]; c.event != nil {
 		return carried, nil

@@ -108,11 +108,9 @@ func (t *JobTest[O]) emittedTo(sink string) []Output[any] { return t.outputs[sin
 // Close drops the store.
 func (t *JobTest[O]) Close(ctx context.Context) error {
 	defer t.worker.cancel(nil)
-	if r := t.run; r != nil {
-		t.run = nil
-		defer context.AfterFunc(ctx, func() { r.cancel(nil) })()
-		r.outbox.send(&pb.RunRequest{Stop: true})
-		<-t.ended
+	// Only a run that ends in good order shows that the server has let go of the store.
+	if err := t.ask(ctx, &pb.RunRequest{Stop: true}, nil); err != nil {
+		return userError(err)
 	}
 	return Admin{t.worker.conn}.DropStore(ctx, t.Store.Name())
 }
@@ -121,19 +119,16 @@ func (t *JobTest[O]) step(ctx context.Context, step *pb.Step, sendRecord func(*r
 	t.outputs = map[string][]Output[any]{}
 	err := error(errReplay)
 	for errors.Is(err, errReplay) {
-		err = t.attempt(ctx, step, sendRecord)
-		// This orders the sinks' writes to outputs before the reads of them.
-		t.worker.hooks.wait(context.Background())
+		err = t.ask(ctx, &pb.RunRequest{Step: step}, sendRecord)
 	}
-	if cause, ok := err.(fatal); ok {
-		return nil, cause.error
-	} else if err != nil {
-		return nil, err
+	if err != nil {
+		return nil, userError(err)
 	}
 	return SideOutput[O]("").Emitted(t), nil
 }
 
-func (t *JobTest[O]) attempt(ctx context.Context, step *pb.Step, sendRecord func(*run)) error {
+// ask claims the store if no run is under way, sends the request, and waits for the end of the step or of the run.
+func (t *JobTest[O]) ask(ctx context.Context, request *pb.RunRequest, sendRecord func(*run)) error {
 	r := t.run
 	if r == nil {
 		r = newRun(t.worker)
@@ -150,12 +145,13 @@ func (t *JobTest[O]) attempt(ctx context.Context, step *pb.Step, sendRecord func
 	if sendRecord != nil {
 		sendRecord(r)
 	}
-	r.outbox.send(&pb.RunRequest{Step: step})
+	r.outbox.send(request)
 	select {
 	case <-r.stepped:
 		return nil
 	case err := <-t.ended:
 		t.run = nil
+		t.worker.hooks.wait(ctx)
 		return err
 	}
 }

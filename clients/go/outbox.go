@@ -3,7 +3,6 @@ package ebbstore
 import (
 	"bytes"
 	"math"
-	"runtime"
 	"strings"
 	"sync"
 	"time"
@@ -127,8 +126,6 @@ func (o *outbox) report(r *report) {
 
 func (o *outbox) sendAll(c *call) {
 	for await(c.ctx, o.wake) == nil {
-		// Goroutines that are ready to run may have more to add.
-		runtime.Gosched()
 		o.mu.Lock()
 		o.delay.Stop()
 		o.seal()

@@ -46,6 +46,14 @@ type ending struct {
 // A fatal is the cause of a run's end that claiming again would not mend.
 type fatal struct{ error }
 
+// userError takes the mark off a fatal.
+func userError(err error) error {
+	if marked, ok := err.(fatal); ok {
+		return marked.error
+	}
+	return err
+}
+
 func newRun(w *Worker) *run {
 	r := &run{worker: w, stepped: make(chan struct{}, 1), named: map[string][]Output[any]{}, endings: map[uint64]ending{}}
 	r.ctx, r.cancel = context.WithCancelCause(w.ctx)

@@ -1,7 +1,6 @@
 package ebbstore
 
 import (
-	"iter"
 	"slices"
 
 	"google.golang.org/protobuf/encoding/protowire"
@@ -103,15 +102,18 @@ func (r *wireReader) next() bool {
 	return true
 }
 
-// packed yields the varints of a packed field.
-func packed(encoded []byte) iter.Seq[uint64] {
-	return func(yield func(uint64) bool) {
-		for {
-			value, size := protowire.ConsumeVarint(encoded)
-			if size < 0 || !yield(value) {
-				return
-			}
-			encoded = encoded[size:]
-		}
+// appendVarints reads the current field of a repeated integer, which may or may not be packed.
+func (r *wireReader) appendVarints(values []uint64) []uint64 {
+	if r.bytes == nil {
+		return append(values, r.number)
 	}
+	for rest := r.bytes; len(rest) > 0; {
+		value, size := protowire.ConsumeVarint(rest)
+		if size < 0 {
+			r.err = malformed(protowire.ParseError(size))
+			break
+		}
+		values, rest = append(values, value), rest[size:]
+	}
+	return values
 }

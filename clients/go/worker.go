@@ -222,10 +222,7 @@ func (w *Worker) work(ctx context.Context, drain *pb.Drain) error {
 			w.err = contextError(w.ctx)
 		}
 	}
-	if cause, ok := w.err.(fatal); ok {
-		w.err = cause.error
-	}
-	if w.err == errAbandoned {
+	if w.err = userError(w.err); w.err == errAbandoned {
 		w.err = nil
 	}
 	grace, cancel := context.WithTimeout(w.abandoned, gracePeriod)

@@ -237,10 +237,10 @@ func TestStopReturnsThoughAHandlerHangs(t *testing.T) {
 }
 
 func TestHandlersThatBlockRunConcurrently(t *testing.T) {
-	// No handler returns until all have begun.
+	// No handler returns until all have begun. The server's first window has room for them.
 	var begun sync.WaitGroup
 	var records []act
-	for key := range 500 {
+	for key := range 50 {
 		begun.Add(1)
 		records = append(records, act{ebbstore.IntKey(key), 0, func(handlerContext) error { begun.Done(); begun.Wait(); return nil }})
 	}
