@@ -12,101 +12,113 @@ import (
 
 // The field numbers in this file are those of job_service.proto.
 
-// A callReader decodes responses. It reads the fields that come with each record by hand, as [wireReader] does.
-type callReader struct {
-	// These keep their capacity from one response to the next.
-	calls, carried [][]byte
-	others         []byte
+const (
+	carriedField = 3
+	callsField   = 4
+)
+
+// A task is a Call of the contract, with its record.
+type task struct {
+	invocation
+	id        uint64
+	isChained bool
+	// A task has either an event, or the record at index in batch.
+	event     *Event
+	batch     *recordBatch
+	index     int
+	rejection *pb.Rejection
 }
 
-// read hands a response's results to their handlers, and gives its calls and its other fields.
-func (d *callReader) read(r *run, response []byte) ([]invocation, *pb.RunResponse, *Error) {
-	d.calls, d.carried, d.others = d.calls[:0], d.carried[:0], d.others[:0]
+// A callList decodes a response's calls one chain at a time, into memory that the runner uses again.
+type callList struct {
+	run            *run
+	calls, carried wireReader
+	// next is the first call that is not taken, if hasNext. listed and echoed are its states.
+	next           task
+	hasNext        bool
+	listed, echoed []uint64
+}
+
+// split hands a response's results to their handlers, and gives its calls and its other fields.
+func (r *run) split(response []byte) (*callList, *pb.RunResponse, *Error) {
+	var rare []byte
 	fields := wireReader{rest: response}
 	for rest := response; fields.next(); rest = fields.rest {
-		switch fields.field {
-		case ownResultsField:
-			answer, err := readResult(fields.bytes)
-			if err == nil {
-				err = r.outbox.answer(answer)
-			}
-			if err != nil {
+		if fields.field == ownResultsField {
+			if err := r.outbox.answer(fields.bytes); err != nil {
 				return nil, nil, err
 			}
-		case 3:
-			d.carried = append(d.carried, fields.bytes)
-		case 4:
-			d.calls = append(d.calls, fields.bytes)
-		default:
-			d.others = append(d.others, rest[:len(rest)-len(fields.rest)]...)
+		} else if fields.field != carriedField && fields.field != callsField {
+			rare = append(rare, rest[:len(rest)-len(fields.rest)]...)
 		}
 	}
 	others := &pb.RunResponse{}
-	if err := proto.Unmarshal(d.others, others); err != nil || fields.err != nil {
+	if err := proto.Unmarshal(rare, others); err != nil || fields.err != nil {
 		return nil, nil, cmp.Or(fields.err, malformed(err))
 	}
-
-	calls, carried := make([]invocation, len(d.calls)), make([]carriedState, 0, len(d.carried))
-	r.records.mu.Lock()
-	defer r.records.mu.Unlock()
-	for at, encoded := range d.calls {
-		var err *Error
-		if carried, err = d.readCall(r, &calls[at], encoded, carried); err != nil {
-			return nil, nil, err
-		}
-	}
-	return calls, others, nil
+	list := &callList{run: r, calls: wireReader{rest: response}, carried: wireReader{rest: response}}
+	return list, others, list.advance()
 }
 
-// readCall fills in c, and appends its states to carried.
-func (d *callReader) readCall(r *run, c *invocation, encoded []byte, carried []carriedState) ([]carriedState, *Error) {
-	var number uint64
-	listed, echoed := make([]uint64, 0, 8), make([]uint64, 0, 8)
+// takeChain gives the runner the next chain, with its carried states.
+func (l *callList) takeChain(r *runner) (err *Error) {
+	states := l.run.worker.states
+	r.chain, r.carried = r.chain[:0], slices.Grow(r.carried[:0], len(l.listed))[:len(l.listed)]
+	for at, index := range l.listed {
+		if index >= uint64(len(states)) || !l.carried.seek(carriedField) {
+			return malformed(errors.New("a call lists a state that is not carried"))
+		}
+		s := &r.carried[at]
+		s.name, s.isEchoed, s.isOwn = states[index], slices.Contains(l.echoed, index), false
+		if s.entry, err = readResult(l.carried.bytes); err != nil {
+			return err
+		}
+	}
+	for err == nil && l.hasNext && (l.next.isChained || len(r.chain) == 0) {
+		r.chain = append(r.chain, l.next)
+		err = l.advance()
+	}
+	return err
+}
+
+func (l *callList) advance() *Error {
+	if l.hasNext = l.calls.seek(callsField); !l.hasNext {
+		return nil
+	}
+	l.next, l.listed, l.echoed = task{invocation: invocation{timeMs: noTime, watermarkMs: noTime}}, l.listed[:0], l.echoed[:0]
+	var record uint64
 	var err error
-	c.timeMs, c.watermarkMs = noTime, noTime
-	fields := wireReader{rest: encoded}
+	t, fields := &l.next, wireReader{rest: l.calls.bytes}
 	for err == nil && fields.next() {
 		switch fields.field {
 		case 1:
-			c.id = fields.number
+			t.id = fields.number
 		case 2:
-			c.isChained = fields.number != 0
+			t.isChained = fields.number != 0
 		case 3:
-			number = fields.number
+			record = fields.number
 		case 4:
 			var event pb.Event
 			err = proto.Unmarshal(fields.bytes, &event)
-			c.event, c.key, c.hasKey = new(eventOf(&event)), string(event.Key), true
+			t.event, t.key, t.hasKey = new(eventOf(&event)), string(event.Key), true
 		case 5:
-			c.timeMs = int64(fields.number)
+			t.timeMs = int64(fields.number)
 		case 6:
-			c.watermarkMs = int64(fields.number)
+			t.watermarkMs = int64(fields.number)
 		case 7:
-			c.rejection = &pb.Rejection{}
-			err = proto.Unmarshal(fields.bytes, c.rejection)
+			t.rejection = &pb.Rejection{}
+			err = proto.Unmarshal(fields.bytes, t.rejection)
 		case 8:
-			listed = fields.appendVarints(listed)
+			l.listed = fields.appendVarints(l.listed)
 		case 9:
-			echoed = fields.appendVarints(echoed)
+			l.echoed = fields.appendVarints(l.echoed)
 		}
 	}
 	if err != nil || fields.err != nil {
-		return nil, cmp.Or(fields.err, malformed(err))
+		return cmp.Or(fields.err, malformed(err))
 	}
-
-	first, states := len(carried), r.worker.states
-	for _, index := range listed {
-		if index >= uint64(len(states)) || len(carried) == len(d.carried) {
-			return nil, malformed(errors.New("a call lists a state that is not carried"))
-		}
-		entry, err := readResult(d.carried[len(carried)])
-		if err != nil {
-			return nil, err
-		}
-		carried = append(carried, carriedState{name: states[index], entry: entry, isEchoed: slices.Contains(echoed, index)})
+	if t.event != nil {
+		return nil
 	}
-	if c.carried = carried[first:]; c.event != nil {
-		return carried, nil
-	}
-	return carried, r.records.attach(c, number)
+	return l.run.records.attach(t, record)
 }

@@ -1,7 +1,5 @@
 package ebbstore
 
-import "slices"
-
 // A carriedState is a key's entry that came with a chain of calls. docs/worker-protocol.md has the rules.
 type carriedState struct {
 	// name is empty once the entry is forgotten.
@@ -9,43 +7,31 @@ type carriedState struct {
 	entry result
 	// isEchoed says that reads have an effect, so the server must hear of them.
 	isEchoed bool
-	// isOwn says that the chain has put the value, so the entry's times are unknown.
-	isOwn bool
+	// isOwn says that the chain has put the value, so the entry is in buffer and its times are unknown.
+	isOwn  bool
+	buffer wireWriter
 }
 
-// carriedStates answers a chain's reads from memory.
-type carriedStates struct {
-	states []carriedState
-	// buffers holds, by index in states, the entries that the chain has put. They are reused from chain to chain.
-	buffers []wireWriter
-}
-
-func (c *carriedStates) reset(states []carriedState) {
-	c.states = states
-	for len(c.buffers) < len(states) {
-		c.buffers = append(c.buffers, wireWriter{})
+// carriedOf gives nil unless the runner knows the entry. The lock is held.
+func (r *runner) carriedOf(state string) *carriedState {
+	for at := range r.carried {
+		if state != "" && r.carried[at].name == state {
+			return &r.carried[at]
+		}
 	}
+	return nil
 }
 
-func (c *carriedStates) indexOf(state string) int {
-	return slices.IndexFunc(c.states, func(s carriedState) bool { return s.name == state })
-}
-
-// apply follows an operation that the server will run.
-func (c *carriedStates) apply(g *group) {
-	if g.action == actionEraseKey {
-		c.states = nil
-	}
-	at := c.indexOf(g.state)
-	if at < 0 || g.state == "" || g.given&optionNamespace != 0 {
-		return
-	}
-	switch s := &c.states[at]; {
+// follow applies an operation to the carried states, as the server will to the store. The lock is held.
+func (r *runner) follow(g *group) {
+	switch s := r.carriedOf(g.state); {
+	case g.action == actionEraseKey:
+		r.carried = r.carried[:0]
+	case s == nil || g.given&optionNamespace != 0:
 	case g.action == actionPut && g.given == 0:
-		buffer := &c.buffers[at]
-		buffer.encoded = buffer.encoded[:0]
-		buffer.bytes(contentValue, g.value)
-		s.entry, s.isOwn = result{body: bodyEntry, encoded: buffer.encoded}, true
+		s.buffer.encoded = s.buffer.encoded[:0]
+		s.buffer.bytes(contentValue, g.value)
+		s.entry, s.isOwn = result{body: bodyEntry, encoded: s.buffer.encoded}, true
 	case g.action == actionClear && g.given == 0:
 		s.entry, s.isOwn = result{}, false
 	case g.action.isWrite() || g.given&optionAt != 0:
@@ -56,19 +42,17 @@ func (c *carriedStates) apply(g *group) {
 // get reads a value or, if isWhole, an entry with its times. It asks the server only if memory cannot answer.
 func get[T, R any](c *invocation, from single[T], set settings, isWhole bool, read func(storedEntry) (R, error)) (value R, ok bool, err error) {
 	isKnown, isEchoed := false, false
-	if set.err == nil && set.namespace == "" && !set.has(optionAt) {
-		func() {
-			r := c.runner
-			r.mu.Lock()
-			defer r.mu.Unlock()
-			if at := r.carried.indexOf(from.state.address.name); at >= 0 && r.current == c {
-				s := &r.carried.states[at]
-				if isKnown, isEchoed = !isWhole || !s.isOwn && !s.isEchoed, s.isEchoed; isKnown {
-					value, ok, err = lookUp(s.entry, read)
-				}
-			}
-		}()
-	}
+	func() {
+		c.mu.Lock()
+		defer c.mu.Unlock()
+		if c.current != c || !c.hasKey || set.err != nil || set.namespace != "" || set.has(optionAt) {
+			return
+		}
+		if s := c.carriedOf(from.state.address.name); s != nil && (!isWhole || !s.isOwn && !s.isEchoed) {
+			isKnown, isEchoed = true, s.isEchoed
+			value, ok, err = lookUp(s.entry, read)
+		}
+	}()
 	if !isKnown {
 		return Lookup[R]{from.get(c, asking{c}, set, nil), read}.Wait(c)
 	}

@@ -124,8 +124,11 @@ func (c *connection) close() {
 type wireCodec struct{ encoding.CodecV2 }
 
 func (c wireCodec) Marshal(request any) (mem.BufferSlice, error) {
-	if encoded, ok := request.([]byte); ok {
+	switch encoded := request.(type) {
+	case []byte:
 		return mem.BufferSlice{mem.SliceBuffer(encoded)}, nil
+	case mem.Buffer:
+		return mem.BufferSlice{encoded}, nil
 	}
 	return c.CodecV2.Marshal(request)
 }

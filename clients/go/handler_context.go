@@ -23,22 +23,12 @@ func (c Context[O]) Emit(value O) error { return emit(c.invocation, SideOutput[O
 
 const noTime = math.MinInt64
 
-// An invocation is one call of a handler.
+// An invocation is one call of a handler. Each is allocated anew, so that its runner can tell when it is over.
 type invocation struct {
-	context.Context
-	runner *runner
-	id     uint64
-	// A call has either an event, or the record at index in batch.
-	event     *Event
-	batch     *recordBatch
-	index     int
-	rejection *pb.Rejection
-
+	*runner
 	key                 string
+	hasKey              bool
 	timeMs, watermarkMs int64
-	hasKey, isChained   bool
-	// carried is set on the first call of a chain.
-	carried []carriedState
 }
 
 func (c *invocation) scope() *invocation { return c }

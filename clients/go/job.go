@@ -114,14 +114,14 @@ func (j *Job[O]) describe(o WorkerOptions[O]) (*pb.Job, *Error) {
 }
 
 // handle calls the handler that the server asks for.
-func (j *Job[O]) handle(c *invocation) error {
+func (j *Job[O]) handle(c *invocation, t *task) error {
 	switch {
-	case c.rejection != nil:
-		return j.OnRejected(Context[O]{c}, c.batch.reject(c.index, c.rejection))
-	case c.event == nil:
-		return c.batch.handle(c)
-	case c.event.Timer != nil:
-		return j.OnTimer(Context[O]{c}, *c.event.Timer)
+	case t.rejection != nil:
+		return j.OnRejected(Context[O]{c}, t.batch.reject(t.index, t.rejection))
+	case t.event == nil:
+		return t.batch.handle(c, t.index)
+	case t.event.Timer != nil:
+		return j.OnTimer(Context[O]{c}, *t.event.Timer)
 	}
-	return j.OnExpiry(Context[O]{c}, *c.event)
+	return j.OnExpiry(Context[O]{c}, *t.event)
 }

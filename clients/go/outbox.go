@@ -1,12 +1,12 @@
 package ebbstore
 
 import (
-	"bytes"
 	"math"
 	"strings"
 	"sync"
 	"time"
 
+	"google.golang.org/grpc/mem"
 	"google.golang.org/protobuf/encoding/protowire"
 	"google.golang.org/protobuf/proto"
 
@@ -32,7 +32,7 @@ type outbox struct {
 	mu sync.Mutex
 	// filling is the request that takes more fields. The full ones are sent before it.
 	filling wireWriter
-	full    [][]byte
+	full    []mem.Buffer
 	reports int
 	// unanswered holds what waits for results, oldest first.
 	unanswered []*message
@@ -61,7 +61,7 @@ func (o *outbox) flush() { signal(o.wake) }
 // seal ends the request that is filling. The lock is held.
 func (o *outbox) seal() {
 	if len(o.filling.encoded) > 0 {
-		o.full = append(o.full, bytes.Clone(o.filling.encoded))
+		o.full = append(o.full, mem.Copy(o.filling.encoded, mem.DefaultBufferPool()))
 		o.filling.encoded, o.reports = o.filling.encoded[:0], 0
 	}
 }
@@ -133,7 +133,8 @@ func (o *outbox) sendAll(c *call) {
 		o.full = nil
 		o.mu.Unlock()
 		for _, request := range requests {
-			if !c.send(request) {
+			// gRPC returns the buffer to its pool. If it refuses the request, receiving tells why.
+			if c.SendMsg(request) != nil {
 				return
 			}
 		}
@@ -141,7 +142,11 @@ func (o *outbox) sendAll(c *call) {
 }
 
 // answer hands one result to the handler that waits for it.
-func (o *outbox) answer(r result) *Error {
+func (o *outbox) answer(encoded []byte) *Error {
+	r, err := readResult(encoded)
+	if err != nil {
+		return err
+	}
 	o.mu.Lock()
 	defer o.mu.Unlock()
 	if len(o.unanswered) == 0 {

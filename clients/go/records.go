@@ -22,7 +22,7 @@ type recordBatch struct {
 	timesMs []int64
 	// pending counts the records that still need a call.
 	pending atomic.Int32
-	handle  func(*invocation) error
+	handle  func(c *invocation, index int) error
 	reject  func(index int, rejection *pb.Rejection) Rejection
 }
 
@@ -37,7 +37,7 @@ func (in *Input[Raw, T, O]) send(r *run, input uint32, records []Record[Raw]) {
 	if in.Time != nil {
 		b.timesMs = make([]int64, len(records))
 	}
-	b.handle = func(c *invocation) error { return in.OnRecord(Context[O]{c}, values[c.index]) }
+	b.handle = func(c *invocation, at int) error { return in.OnRecord(Context[O]{c}, values[at]) }
 	b.reject = func(at int, rejection *pb.Rejection) Rejection {
 		record := Record[any]{records[at].Offset, records[at].Value}
 		return Rejection{rejection.Reason, cmp.Or(rejection.Message, unreadable[at]), in.Name, record}
@@ -85,8 +85,10 @@ type recordTable struct {
 	batches []*recordBatch
 }
 
-// attach gives a call its record. The lock is held.
-func (t *recordTable) attach(c *invocation, number uint64) *Error {
+// attach gives a call its record.
+func (t *recordTable) attach(c *task, number uint64) *Error {
+	t.mu.Lock()
+	defer t.mu.Unlock()
 	at := sort.Search(len(t.batches), func(at int) bool { return t.batches[at].first > number }) - 1
 	if at < 0 || number-t.batches[at].first >= uint64(t.batches[at].size) {
 		return codeError(codes.Internal, "the server called for record %d, which the worker does not hold", number)

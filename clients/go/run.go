@@ -101,28 +101,33 @@ func (r *run) connect() error {
 }
 
 // serve acts on responses until the run ends.
-func (r *run) serve() (err error) {
-	var reader callReader
-	for more := true; more && err == nil; {
-		var response []byte
-		var calls []invocation
-		var others *pb.RunResponse
-		var failure *Error
-		if more, failure = r.call.receive(&response); more {
-			calls, others, failure = reader.read(r, response)
-		}
-		if failure != nil {
-			err = failure
-		} else if more {
-			r.scheduler.add(calls)
-			err = r.act(others)
-		}
-	}
+func (r *run) serve() error {
+	err := r.receiveAll()
 	r.cancel(nil)
 	if cause, ok := context.Cause(r.ctx).(fatal); ok {
 		return cause
 	}
 	return err
+}
+
+func (r *run) receiveAll() error {
+	for {
+		var response []byte
+		more, failure := r.call.receive(&response)
+		if failure != nil {
+			return failure
+		} else if !more {
+			return nil
+		}
+		calls, others, failure := r.split(response)
+		if failure != nil {
+			return failure
+		}
+		r.scheduler.add(calls)
+		if err := r.act(others); err != nil {
+			return err
+		}
+	}
 }
 
 func (r *run) act(response *pb.RunResponse) error {

@@ -1,6 +1,7 @@
 package ebbstore
 
 import (
+	"context"
 	"errors"
 	"fmt"
 	"math"
@@ -23,13 +24,17 @@ var (
 
 // A runner belongs to one goroutine, on which it runs one chain of calls after another, and reports each call.
 type runner struct {
-	run *run
+	// Context is that of the run.
+	context.Context
+	run   *run
+	chain []task
 	// folding keeps a custom fold's read and write together.
 	folding sync.Mutex
 
 	// mu guards the rest, since a handler may share its context with other goroutines.
 	mu      sync.Mutex
 	current *invocation
+	callID  uint64
 	// operations holds count operations of the current call that are not yet reported.
 	operations []byte
 	count      int
@@ -38,26 +43,28 @@ type runner struct {
 	fault error
 	kind  pb.Fault
 
-	carried         carriedStates
+	carried         []carriedState
 	earliestTimerMs int64
 	// hasOwnTimes says that an operation had its own TTL or event time.
 	hasOwnTimes bool
 }
 
-func (r *runner) runChain(chain []invocation) {
-	for at := 0; at < len(chain) && r.run.ctx.Err() == nil; at++ {
-		if r.invoke(&chain[at], chain[at+1:]) {
+func (r *runner) runChain() {
+	// A parked runner must not keep records in memory.
+	defer clear(r.chain)
+	for at := 0; at < len(r.chain) && r.Err() == nil; at++ {
+		if r.invoke(&r.chain[at], r.chain[at+1:]) {
 			return
 		}
 	}
 }
 
 // invoke runs one call, and says whether the rest of its chain is handed back.
-func (r *runner) invoke(c *invocation, rest []invocation) (handsBack bool) {
+func (r *runner) invoke(t *task, rest []task) (handsBack bool) {
+	c := new(t.invocation)
 	r.mu.Lock()
-	c.Context, c.runner, r.current = r.run.ctx, r, c
-	if !c.isChained {
-		r.carried.reset(c.carried)
+	c.runner, r.current, r.callID = r, c, t.id
+	if !t.isChained {
 		r.earliestTimerMs, r.hasOwnTimes = math.MaxInt64, false
 	}
 	r.mu.Unlock()
@@ -67,30 +74,30 @@ func (r *runner) invoke(c *invocation, rest []invocation) (handsBack bool) {
 		if value := recover(); value != nil {
 			err = panicError(value)
 		}
-		handsBack = r.finish(c, rest, time.Since(processStart)-started, err)
+		handsBack = r.finish(t, rest, time.Since(processStart)-started, err)
 	}()
-	err = r.run.worker.handle(c)
+	err = r.run.worker.handle(c, t)
 	return
 }
 
-func (r *runner) finish(c *invocation, rest []invocation, elapsed time.Duration, err error) (handsBack bool) {
+func (r *runner) finish(t *task, rest []task, elapsed time.Duration, err error) (handsBack bool) {
 	r.mu.Lock()
 	defer r.mu.Unlock()
-	last := report{call: c.id, elapsed: elapsed}
+	last := report{call: t.id, elapsed: elapsed}
 	if r.fault == nil {
 		r.fault, r.kind = err, pb.Fault_FAULT_THROWN
 	}
 	if r.fault != nil {
 		last.fault, last.message = r.kind, fmt.Sprint(r.fault)
-		r.run.keep(c.id, ending{cause: r.fault})
+		r.run.keep(t.id, ending{cause: r.fault})
 	} else {
 		last.operations, last.outputs = r.operations, len(r.outputs)
 		last.handsBack = len(rest) > 0 && (r.hasOwnTimes || r.earliestTimerMs <= rest[0].watermarkMs)
 		if len(r.outputs) > 0 {
-			r.run.keep(c.id, ending{outputs: r.outputs})
+			r.run.keep(t.id, ending{outputs: r.outputs})
 		}
-		if c.batch != nil {
-			c.batch.pending.Add(-1)
+		if t.batch != nil {
+			t.batch.pending.Add(-1)
 		}
 	}
 	r.run.outbox.report(&last)
@@ -146,14 +153,14 @@ func (r *runner) start(c *invocation, g *group, wantsResult bool) ticket {
 	if err := r.admit(c, g.action.isWrite(), g.err); err != nil {
 		return g.refuse(err)
 	}
-	r.carried.apply(g)
+	r.follow(g)
 	r.hasOwnTimes = r.hasOwnTimes || g.given&(optionAt|optionTTL) != 0
 	r.operations, r.count = append(r.operations, g.encoded...), r.count+1
 	if !wantsResult && len(r.operations) <= maxUnreportedBytes {
 		return ticket{}
 	}
 	answer := &message{count: r.count, done: make(chan struct{})}
-	r.run.outbox.report(&report{call: c.id, operations: r.operations, answer: answer})
+	r.run.outbox.report(&report{call: r.callID, operations: r.operations, answer: answer})
 	r.operations, r.count = r.operations[:0], 0
 	if err := r.run.scheduler.await(answer.done); err != nil {
 		return g.refuse(err)

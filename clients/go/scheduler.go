@@ -18,7 +18,7 @@ type scheduler struct {
 
 	mu    sync.Mutex
 	wake  sync.Cond
-	queue [][]invocation
+	queue []*callList
 	// busy counts the goroutines that have a chain and do not wait for the server.
 	busy, parked int
 	// isWaking says that a goroutine is on its way to the queue.
@@ -43,8 +43,8 @@ func (s *scheduler) close() {
 	s.wake.Broadcast()
 }
 
-func (s *scheduler) add(calls []invocation) {
-	if len(calls) == 0 {
+func (s *scheduler) add(calls *callList) {
+	if !calls.hasNext {
 		return
 	}
 	s.mu.Lock()
@@ -52,11 +52,7 @@ func (s *scheduler) add(calls []invocation) {
 	if len(s.queue) == 0 {
 		s.stall.Reset(gatherDelay)
 	}
-	for first, at := 0, 1; at <= len(calls); at++ {
-		if at == len(calls) || !calls[at].isChained {
-			s.queue, first = append(s.queue, calls[first:at]), at
-		}
-	}
+	s.queue = append(s.queue, calls)
 	s.wakeOne()
 }
 
@@ -88,7 +84,7 @@ func (s *scheduler) rest() {
 }
 
 func (s *scheduler) work() {
-	r := &runner{run: s.run}
+	r := &runner{Context: s.run.ctx, run: s.run}
 	s.mu.Lock()
 	for s.isWaking = false; s.run.ctx.Err() == nil; {
 		if len(s.queue) == 0 {
@@ -97,8 +93,12 @@ func (s *scheduler) work() {
 			s.isWaking = false
 			continue
 		}
-		chain := s.queue[0]
-		s.queue[0], s.queue = nil, s.queue[1:]
+		if err := s.queue[0].takeChain(r); err != nil {
+			s.run.cancel(interruption{err})
+		}
+		if !s.queue[0].hasNext {
+			s.queue[0], s.queue = nil, s.queue[1:]
+		}
 		if len(s.queue) == 0 {
 			s.stall.Stop()
 		}
@@ -106,7 +106,7 @@ func (s *scheduler) work() {
 			s.spread()
 		}
 		s.mu.Unlock()
-		r.runChain(chain)
+		r.runChain()
 		s.mu.Lock()
 		s.rest()
 	}

@@ -102,6 +102,16 @@ func (r *wireReader) next() bool {
 	return true
 }
 
+// seek steps to the next field with this number.
+func (r *wireReader) seek(field protowire.Number) bool {
+	for r.next() {
+		if r.field == field {
+			return true
+		}
+	}
+	return false
+}
+
 // appendVarints reads the current field of a repeated integer, which may or may not be packed.
 func (r *wireReader) appendVarints(values []uint64) []uint64 {
 	if r.bytes == nil {

@@ -76,7 +76,7 @@ type Worker struct {
 	readers []serial
 	hooks   serial
 
-	handle   func(*invocation) error
+	handle   func(*invocation, *task) error
 	hasSink  func(output any) bool
 	deliver  func(ctx context.Context, outputs map[string][]Output[any]) error
 	onClaim  func(context.Context, Claim) error
