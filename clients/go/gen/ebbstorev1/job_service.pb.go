@@ -235,7 +235,7 @@ type Job struct {
 	CommitRecords uint32 `protobuf:"varint,7,opt,name=commit_records,json=commitRecords,proto3" json:"commit_records,omitempty"`
 	// A record that is dated further ahead of the clock is rejected. Unset: 10 minutes.
 	MaxAheadMs *int64 `protobuf:"varint,8,opt,name=max_ahead_ms,json=maxAheadMs,proto3,oneof" json:"max_ahead_ms,omitempty"`
-	// The run fails if calls are under way and none ends for this long. Default: 60,000.
+	// The run fails once one call has been the oldest under way for this long. Default: 60,000.
 	HandlerTimeoutMs int64 `protobuf:"varint,9,opt,name=handler_timeout_ms,json=handlerTimeoutMs,proto3" json:"handler_timeout_ms,omitempty"`
 	// Maps the old name of a state or an input to its new one, which takes over its entries or its position.
 	Renamed map[string]string `protobuf:"bytes,10,rep,name=renamed,proto3" json:"renamed,omitempty" protobuf_key:"bytes,1,opt,name=key" protobuf_val:"bytes,2,opt,name=value"`
