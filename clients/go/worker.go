@@ -46,7 +46,7 @@ type WorkerOptions[O any] struct {
 	CommitRecords uint32
 	// MaxAhead is how far ahead of the clock a record may be dated. Default: 10 minutes.
 	MaxAhead time.Duration
-	// HandlerTimeout fails the run if handlers are running and none returns for this long. Default: 1 minute.
+	// HandlerTimeout fails the run once one call has been the oldest under way for this long. Default: 1 minute.
 	HandlerTimeout time.Duration
 
 	// Update applies changed declarations, such as a new TTL or input.
