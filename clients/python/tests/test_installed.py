@@ -8,7 +8,8 @@ import sys
 from pathlib import Path
 
 import pytest
-from servers import CLIENT, DATA, ENVIRONMENT, needs_data
+from servers import CLIENT, DATA, ENVIRONMENT, Server, needs_data
+from visit_logs import published_visits
 
 README = (CLIENT / "README.md").read_text("utf-8")
 PROGRAMS = [
@@ -52,6 +53,13 @@ def test_the_readmes_programs_print_what_they_say(run, index):
 def test_the_features_example_gives_the_published_features(run, server):
     printed = run("visitor_features.py", server.address, DATA / "web-requests.csv")
     assert printed.splitlines() == (DATA / "web-requests.features.csv").read_text().splitlines()
+
+
+@needs_data
+def test_the_visits_example_gives_the_published_visits(run):
+    with Server() as empty:
+        printed = run("visits.py", empty.address, DATA / "web-requests.csv").splitlines()
+    assert sorted(tuple(json.loads(line).values()) for line in printed) == published_visits()
 
 
 def test_the_visits_example_reads_a_file_as_a_spreadsheet_saves_it(run, server, tmp_path):

@@ -4,6 +4,7 @@ from collections import Counter
 from datetime import timedelta
 
 import pytest
+from jobs import SECOND, Endless, add_one, count, job_of, outputs_of, worker_of
 from servers import fails_with, run_typescript, until
 
 from ebbstore import (
@@ -23,68 +24,6 @@ from ebbstore import (
     blocking,
 )
 from ebbstore.worker import CaughtUp, HandlerError, Harness, Job, ListSource, Record, Source, Worker
-
-SECOND = timedelta(seconds=1)
-count = ReducingState("count", "sum", int)
-
-
-def job_of(states, on_record, inputs=("in",), **options):
-    """Its records are (key, time, ...) tuples, and it emits the reason for each rejection."""
-    job = Job(states)
-    for input in inputs:
-        declare = job.input(
-            input,
-            decode=lambda record: record.value,
-            key=lambda row: row[0],
-            time=lambda row: row[1],
-            **options,
-        )
-        declare(on_record)
-    job.on_rejected(lambda rejection, context: context.emit((rejection.reason, rejection.record.offset)))
-    return job
-
-
-async def add_one(row, context):
-    context.emit((context.key, await context[count].add(1)))
-
-
-def worker_of(client, store, job, outputs, sources, **options):
-    sources = sources if isinstance(sources, dict) else {"in": sources}
-    sources = {name: ListSource(each) if isinstance(each, list) else each for name, each in sources.items()}
-    return Worker(
-        client,
-        job,
-        store=store,
-        sources=sources,
-        sink=lambda batch: outputs.extend(each.value for each in batch),
-        **options,
-    )
-
-
-async def outputs_of(client, store, job, sources, **options):
-    outputs = []
-    await worker_of(client, store, job, outputs, sources, **options).drain()
-    return outputs
-
-
-class Endless(Source):
-    """Gives its rows, and then says or gives nothing more."""
-
-    def __init__(self, rows, last=None):
-        self.rows, self.last, self.readings, self.positions = rows, last, 0, []
-
-    async def read(self, position):
-        self.readings += 1
-        try:
-            yield [Record(*each) for each in enumerate(self.rows)]
-            if self.last is not None:
-                yield self.last
-            await asyncio.Event().wait()
-        finally:
-            self.readings -= 1
-
-    async def committed(self, position):
-        self.positions.append(position)
 
 
 async def test_keys_run_concurrently_and_each_in_order(client, name):
@@ -390,7 +329,7 @@ async def test_a_busy_key_reads_its_own_puts_from_memory_with_the_same_answers(c
         context.emit([await read for read in reads] + [entry and entry.expires_at_ms - entry.timestamp_ms])
 
     rows = [
-        ("k", 0, chance.choices(range(6), [4, 2, 8, 1, 1, 0.5])[0], number, chance.choice("ab"))
+        ("k", 0, chance.choices(range(6), [4, 2, 8, 1, 1, 0.5])[0], number, chance.choice(["", "a"]))
         for number in range(200)
     ]
     runs = []
@@ -405,7 +344,7 @@ async def test_a_busy_key_reads_its_own_puts_from_memory_with_the_same_answers(c
             )
         )
     assert runs[0] == runs[1]
-    assert recalled[1] == 0 < recalled[1024]
+    assert recalled[1024] > 0
 
 
 async def test_a_worker_that_was_replaced_while_it_was_cut_off_stays_out(server, client, name):

@@ -17,10 +17,11 @@ from ebbstore import (
     ReducingState,
     Stats,
     StatsState,
+    Timer,
     ValueState,
     blocking,
 )
-from ebbstore.worker import Context, Job, Record
+from ebbstore.worker import SKIP, BlockingBroadcastContext, BlockingContext, Context, Job, Record, Skip
 
 city = ValueState("city", Json[dict[str, float]]())
 count = ReducingState("count", "sum", int)
@@ -79,3 +80,34 @@ async def on_number(number: int, context: Context[str]) -> None:
 
 @job.on_expiry(count)  # type: ignore[arg-type]
 def on_expiry(expired: Keyed[Entry[str]], context: Context[str]) -> None: ...
+
+
+def decode_some(record: Record[bytes]) -> int | Skip:
+    return int(record.value) if record.value else SKIP
+
+
+@job.input("some", decode=decode_some, key=lambda number: number % 10)
+def on_number_plainly(number: int, context: BlockingContext[str]) -> None:
+    assert_type(context[city].get(), dict[str, float] | None)
+    assert_type(context[count].get(), int | None)
+    assert_type(context[count].add(number).result(), int)
+    assert_type(context[score].add(number).result(), float | None)
+    assert_type(context[joined].add("a").result(), str)
+    assert_type(context.in_namespace("n")[recent].values(), list[str])
+    assert_type(next(context[seen].iterate()), MapEntry[str, int])
+    assert_type(context[rules].get("a"), int | None)
+    context.emit(number)  # type: ignore[arg-type]
+
+
+@job.broadcast("rules", decode=decode)
+def on_rule(number: int, context: BlockingBroadcastContext[str]) -> None:
+    context[rules].put("a", (context[rules].get("a") or 0) + number)
+
+
+@job.on_timer
+def on_timer_that_only_writes(timer: Timer, context: Context[str]) -> None:
+    context[count].clear()
+
+
+@job.on_timer  # type: ignore[arg-type]
+async def on_timer_that_cannot_block(timer: Timer, context: BlockingContext[str]) -> None: ...

@@ -118,7 +118,7 @@ class Batch(AtomicOperations):
 
 def _settle(steps: list[Step], response: ExecuteResponse) -> None:
     """The batch is stored by now, so a result that cannot be read fails alone."""
-    for (_, receiver, read, _), result in zip(steps, response.results, strict=True):
+    for (_, receiver, read), result in zip(steps, response.results, strict=True):
         if receiver.done():
             continue  # It was cancelled.
         try:

@@ -65,7 +65,7 @@ class Gathering(WithoutFolds):
         if not self._is_open:
             raise _outside_block()
         future: Future[T] = _Deferred(loop=self._loop)
-        self._steps.append((operation, future, read, None))  # type: ignore[arg-type]
+        self._steps.append((operation, future, read))  # type: ignore[arg-type]
         return future
 
     def run_many(self, operations: list[bytes], read: Reader[T], /) -> Future[list[T]]:

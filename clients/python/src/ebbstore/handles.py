@@ -11,11 +11,11 @@ from typing_extensions import Unpack
 
 from ebbstore.arguments import positive, to_ms
 from ebbstore.codecs import Codec
-from ebbstore.errors import invalid
+from ebbstore.errors import EbbError, invalid
 from ebbstore.results import Entry, MapEntry, Outcome, Page, Shape, read_nothing, read_outcome
 from ebbstore.v1.operation_pb2 import Add, Operation, Put, Range, Result
 from ebbstore.v1.operation_pb2 import Entry as PbEntry
-from ebbstore.wire import CLEAR, GET, PEEK, PUT_HEAD, Channel, LateFold, Unfinished
+from ebbstore.wire import CLEAR, GET, PEEK, Channel, LateFold, Unfinished
 
 T = TypeVar("T")
 K = TypeVar("K")
@@ -59,6 +59,13 @@ class Handle(Generic[T, E]):
     def _run(self, action: Operation, read: Callable[[Result], R]) -> Future[R]:
         return self._channel.run(self._address + action.SerializeToString(), read)
 
+    def _encode(self, codec: Codec[R], value: R) -> bytes:
+        try:
+            return codec.encode(value)
+        except EbbError as error:
+            self._channel.note_unstorable(error)
+            raise
+
 
 class WholeHandle(Handle[T, E]):
     """All of a state under the key, as opposed to a part of a map."""
@@ -93,15 +100,15 @@ class ValueHandle(SingleHandle[T]):
         self, value: T, *, ttl: timedelta | None = None, if_absent: bool = False, if_newer: bool = False
     ) -> Future[Outcome]:
         """`if_absent` leaves a live entry as it is; `if_newer` leaves one with a later event time."""
-        encoded = self._codec.encode(value)
+        encoded = self._encode(self._codec, value)
         if ttl is None and not if_absent and not if_newer:
-            return self._channel.run(self._address + PUT_HEAD[len(encoded)] + encoded, read_outcome)
+            return self._channel.put(self._address, encoded)
         put = Put(value=encoded, if_absent=if_absent, if_newer=if_newer)
         return self._run(Operation(put=put, ttl_ms=_ttl_ms(ttl)), read_outcome)
 
     def expect(self, value: T) -> Future[None]:
         """Fails with EXPECTATION_FAILED unless the entry holds the value's bytes."""
-        return self._run(Operation(expect={"value": self._codec.encode(value)}), read_nothing)
+        return self._run(Operation(expect={"value": self._encode(self._codec, value)}), read_nothing)
 
     def expect_absent(self) -> Future[None]:
         return self._run(Operation(expect={}), read_nothing)
@@ -126,7 +133,9 @@ class FoldHandle(SingleHandle[T], Generic[Term, T, Late]):
             )
         except (TypeError, ValueError, OverflowError) as cause:
             wanted = "an integer of 64 bits" if self._is_integer else "a number"
-            raise invalid(f"The term must be {wanted}: {cause}") from cause
+            error = invalid(f"The term must be {wanted}: {cause}")
+            self._channel.note_unstorable(error)
+            raise error from cause
         return cast(
             "Future[T | Late]", self._run(Operation(add=add, ttl_ms=_ttl_ms(ttl)), self._shape.read_value)
         )
@@ -200,16 +209,9 @@ class RangeHandle(Handle[T, E]):
         """The same, each with its timestamp and deadline."""
         return self._collect(self._shape.entry_of, options)
 
-    async def iterate(self, **options: Unpack[RangeOptions]) -> AsyncIterator[E]:
+    def iterate(self, **options: Unpack[RangeOptions]) -> AsyncIterator[E]:
         """The entries in order, holding one page at a time."""
-        token = None
-        while (limit := options.get("limit")) != 0:
-            page = await self.page(token, **options)
-            for entry in page.entries:
-                yield entry
-            if (token := page.next_page_token) is None:
-                return
-            options["limit"] = limit and limit - len(page.entries)
+        return self._channel.iterate(self._page_through(options))
 
     def page(self, token: bytes | None = None, **options: Unpack[RangeOptions]) -> Future[Page[E]]:
         """One page, for callers that keep the token themselves."""
@@ -236,6 +238,16 @@ class RangeHandle(Handle[T, E]):
             return total
 
         return self._channel.run(request(b""), read)
+
+    async def _page_through(self, options: RangeOptions) -> AsyncIterator[E]:
+        token = None
+        while (limit := options.get("limit")) != 0:
+            page = await self.page(token, **options)
+            for entry in page.entries:
+                yield entry
+            if (token := page.next_page_token) is None:
+                return
+            options["limit"] = limit and limit - len(page.entries)
 
     def _collect(self, item_of: Callable[[PbEntry], R], options: RangeOptions) -> Future[list[R]]:
         items: list[R] = []
@@ -279,11 +291,11 @@ class ListHandle(RangeHandle[T, Entry[T]], WholeHandle[T, Entry[T]]):
         return self.extend([value], ttl=ttl)
 
     def extend(self, values: Iterable[T], *, ttl: timedelta | None = None) -> Future[Outcome]:
-        encoded = [self._codec.encode(value) for value in values]
+        encoded = [self._encode(self._codec, value) for value in values]
         return self._run(Operation(append={"values": encoded}, ttl_ms=_ttl_ms(ttl)), read_outcome)
 
     def replace(self, values: Iterable[T], *, ttl: timedelta | None = None) -> Future[Outcome]:
-        encoded = [self._codec.encode(value) for value in values]
+        encoded = [self._encode(self._codec, value) for value in values]
         return self._run(Operation(replace={"values": encoded}, ttl_ms=_ttl_ms(ttl)), read_outcome)
 
 
@@ -304,13 +316,13 @@ class MapHandle(RangeHandle[T, MapEntry[K, T]], WholeHandle[T, MapEntry[K, T]], 
 
     def get(self, map_key: K, *, peek: bool = False) -> Future[T | None]:
         return self._run(
-            Operation(get={"map_key": self._keys.encode(map_key)}, peek=peek), self._shape.read_value
+            Operation(get={"map_key": self._encode(self._keys, map_key)}, peek=peek), self._shape.read_value
         )
 
     def get_entry(self, map_key: K, *, peek: bool = False) -> Future[MapEntry[K, T] | None]:
         """The value with its timestamp and deadline."""
         return self._run(
-            Operation(get={"map_key": self._keys.encode(map_key)}, peek=peek), self._shape.read_entry
+            Operation(get={"map_key": self._encode(self._keys, map_key)}, peek=peek), self._shape.read_entry
         )
 
     def put(
@@ -324,23 +336,23 @@ class MapHandle(RangeHandle[T, MapEntry[K, T]], WholeHandle[T, MapEntry[K, T]], 
     ) -> Future[Outcome]:
         """`if_absent` leaves a live entry as it is; `if_newer` leaves one with a later event time."""
         put = Put(
-            value=self._codec.encode(value),
-            map_key=self._keys.encode(map_key),
+            value=self._encode(self._codec, value),
+            map_key=self._encode(self._keys, map_key),
             if_absent=if_absent,
             if_newer=if_newer,
         )
         return self._run(Operation(put=put, ttl_ms=_ttl_ms(ttl)), read_outcome)
 
     def remove(self, map_key: K) -> Future[None]:
-        return self._run(Operation(remove={"map_key": self._keys.encode(map_key)}), read_nothing)
+        return self._run(Operation(remove={"map_key": self._encode(self._keys, map_key)}), read_nothing)
 
     def expect(self, map_key: K, value: T) -> Future[None]:
         """Fails with EXPECTATION_FAILED unless the entry holds the value's bytes."""
-        expect = {"map_key": self._keys.encode(map_key), "value": self._codec.encode(value)}
+        expect = {"map_key": self._encode(self._keys, map_key), "value": self._encode(self._codec, value)}
         return self._run(Operation(expect=expect), read_nothing)
 
     def expect_absent(self, map_key: K) -> Future[None]:
-        return self._run(Operation(expect={"map_key": self._keys.encode(map_key)}), read_nothing)
+        return self._run(Operation(expect={"map_key": self._encode(self._keys, map_key)}), read_nothing)
 
     def between(self, start: K | None = None, stop: K | None = None) -> RangeHandle[T, MapEntry[K, T]]:
         """The entries with `start <= map key < stop`, by their encoded bytes. The codec must keep order."""
@@ -349,6 +361,6 @@ class MapHandle(RangeHandle[T, MapEntry[K, T]], WholeHandle[T, MapEntry[K, T]], 
                 f"The key codec {self._keys.name!r} keeps no order, so a range would miss entries. "
                 "Use INT64, TIMESTAMP, STRING or BYTES for the map's keys."
             )
-        lower, upper = (None if bound is None else self._keys.encode(bound) for bound in (start, stop))
+        lower, upper = (None if bound is None else self._encode(self._keys, bound) for bound in (start, stop))
         bounds = Range(from_map_key=lower, to_map_key=upper).SerializeToString()
         return RangeHandle(self._channel, self._address, self._shape, bounds)

@@ -14,13 +14,16 @@ from ebbstore.store import StoreView
 from ebbstore.transactions import Transactions
 from ebbstore.transport.connection import Connection
 from ebbstore.transport.own_stream import OwnStream
+from ebbstore.v1.job_service_pb2 import RunRequest
 from ebbstore.v1.state_service_pb2 import Claim, OwnRequest
 
 
 class Owner(StoreView, AtomicOperations):
     """Its operations form a transaction that lasts until `commit` or `rollback`. It never reconnects."""
 
-    def __init__(self, connection: Connection, stream: OwnStream, request: OwnRequest, claim: Claim) -> None:
+    def __init__(
+        self, connection: Connection, stream: OwnStream, request: OwnRequest | RunRequest, claim: Claim
+    ) -> None:
         self._transactions = Transactions(stream)
         super().__init__(connection, request.claim.store, self._transactions)
         self._stream = stream

@@ -13,7 +13,7 @@ from ebbstore.errors import EbbError, error_of
 from ebbstore.tasks import spawn
 from ebbstore.transport.operation_stream import Step, operation_of
 from ebbstore.transport.own_stream import OwnStream
-from ebbstore.wire import Reader, is_undone_by_rollback
+from ebbstore.wire import BulkChannel, Reader, is_undone_by_rollback
 
 T = TypeVar("T")
 
@@ -27,7 +27,7 @@ _ENDING = object()
 """Stands for a block whose commit or rollback is under way, and that therefore admits nobody."""
 
 
-class Transactions:
+class Transactions(BulkChannel):
     """An owner's channel. While a transaction block runs, it admits only the code inside that block."""
 
     is_shared = False

@@ -4,11 +4,13 @@ The commonest parts are written by hand, which is several times as fast as build
 """
 
 from asyncio import Future
-from collections.abc import Awaitable, Callable
-from functools import partial
+from collections.abc import AsyncIterator, Awaitable, Callable
+from functools import lru_cache, partial
 from typing import Protocol, TypeAlias, TypeVar
 
-from ebbstore.v1.operation_pb2 import Operation, Put, Result
+from ebbstore.results import Outcome, read_outcome
+from ebbstore.v1.operation_pb2 import Operation, Put, Result, Timer
+from ebbstore.v1.state_descriptor_pb2 import TIME_DOMAIN_EVENT
 
 T = TypeVar("T")
 
@@ -28,6 +30,18 @@ class Channel(Protocol):
 
     def is_folding(self, key: bytes, /) -> bool: ...
 
+    def put(self, address: bytes, value: bytes, /) -> Future[Outcome]:
+        """Runs a value's put that has no options. A worker remembers the value."""
+        return self.run(address + PUT_HEAD[len(value)] + value, read_outcome)
+
+    def iterate(self, entries: AsyncIterator[T], /) -> AsyncIterator[T]:
+        """A plain handler gets a blocking iterator instead."""
+        return entries
+
+    def note_unstorable(self, error: Exception, /) -> None:
+        """Called before an argument's encoding error is raised. A worker rejects the record."""
+        return
+
 
 class BulkChannel(Channel, Protocol):
     """A channel that is not tied to one key."""
@@ -36,7 +50,7 @@ class BulkChannel(Channel, Protocol):
         """Runs them all. If any fails, so does the future, once all are answered."""
 
 
-class WithoutFolds:
+class WithoutFolds(Channel):
     """For a channel that cannot keep a read and a write together."""
 
     def fold(self, key: bytes, work: Callable[[], Awaitable[object]], /) -> None:
@@ -60,7 +74,7 @@ class LateFold(Exception):  # noqa: N818
         self.address = address
 
 
-class _BySize(dict[int, bytes]):
+class BySize(dict[int, bytes]):
     """Remembers the bytes that precede a field of each small size, since a look-up beats a call."""
 
     def __init__(self, encode: Callable[[int], bytes]) -> None:
@@ -73,25 +87,46 @@ class _BySize(dict[int, bytes]):
         return encoded
 
 
-def _varint(number: int) -> bytes:
-    return bytes([number]) if number < 128 else bytes([number & 127 | 128]) + _varint(number >> 7)
+_LAST_BYTES = [bytes([number]) for number in range(128)]
+_MORE_BYTES = [bytes([number | 128]) for number in range(128)]
 
 
-def _head(field_number: int, size: int) -> bytes:
+def varint(number: int) -> bytes:
+    """Encodes a number that is not negative."""
+    if number < 128:
+        return _LAST_BYTES[number]
+    return _MORE_BYTES[number & 127] + _upper_varint(number >> 7)
+
+
+# Times and ids that follow one another share their upper bits.
+_upper_varint = lru_cache(maxsize=4096)(varint)
+
+
+def field_head(field_number: int, size: int) -> bytes:
     """The tag and the length of a length-delimited field."""
-    return _varint(field_number << 3 | 2) + _varint(size)
+    return varint(field_number << 3 | 2) + varint(size)
 
 
 def _put_head(value_size: int) -> bytes:
-    value_head = _head(Put.VALUE_FIELD_NUMBER, value_size)
-    return _head(Operation.PUT_FIELD_NUMBER, len(value_head) + value_size) + value_head
+    value_head = field_head(Put.VALUE_FIELD_NUMBER, value_size)
+    return field_head(Operation.PUT_FIELD_NUMBER, len(value_head) + value_size) + value_head
 
 
-KEY_HEAD = _BySize(partial(_head, Operation.KEY_FIELD_NUMBER))
-PUT_HEAD = _BySize(_put_head)
+def _event_timer_head(field_number: int, time_size: int) -> bytes:
+    fields = Timer(time_domain=TIME_DOMAIN_EVENT).SerializeToString() + varint(
+        Timer.TIME_MS_FIELD_NUMBER << 3
+    )
+    return field_head(field_number, len(fields) + time_size) + fields
+
+
+SET_EVENT_TIMER = BySize(partial(_event_timer_head, Operation.SET_TIMER_FIELD_NUMBER))
+"""Followed by a time as a varint, it sets an event-time timer."""
+DELETE_EVENT_TIMER = BySize(partial(_event_timer_head, Operation.DELETE_TIMER_FIELD_NUMBER))
+KEY_HEAD = BySize(partial(field_head, Operation.KEY_FIELD_NUMBER))
+PUT_HEAD = BySize(_put_head)
 """Followed by a value, it is a put with no map key and no condition."""
-# Execute, Pipeline and Own all have their operations in field 2.
-_OPERATION_HEAD = _BySize(partial(_head, 2))
+# Execute, Pipeline, Own, Run and a worker's Report all have their operations in field 2.
+OPERATION_HEAD = BySize(partial(field_head, 2))
 GET = Operation(get={}).SerializeToString()
 PEEK = Operation(peek=True).SerializeToString()
 COUNT_ONE = Operation(range={"count_only": True, "limit": 1}).SerializeToString()
@@ -110,7 +145,7 @@ def address_of(key: bytes, namespace: bytes, event_time_ms: int | None) -> bytes
 def request_of(header: bytes, operations: list[bytes]) -> bytes:
     # Slices interleave the heads and the operations without a loop in Python.
     parts = [header] * (1 + 2 * len(operations))
-    parts[1::2] = map(_OPERATION_HEAD.__getitem__, map(len, operations))
+    parts[1::2] = map(OPERATION_HEAD.__getitem__, map(len, operations))
     parts[2::2] = operations
     return b"".join(parts)
 

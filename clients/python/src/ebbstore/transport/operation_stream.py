@@ -7,7 +7,7 @@ from collections import deque
 from collections.abc import Callable, Iterable, Sequence
 from itertools import accumulate, islice, repeat
 from operator import itemgetter
-from typing import Protocol, TypeAlias, TypeVar
+from typing import TypeAlias, TypeVar
 
 from google.protobuf.message import DecodeError
 
@@ -29,30 +29,31 @@ T = TypeVar("T")
 _MESSAGE_OPERATIONS = 512
 _MESSAGE_BYTES = 256 << 10
 # The server ends a stream at a message over 16 MiB, which would fail the operation's neighbours too.
-_OPERATION_BYTES = 15 << 20
+OPERATION_BYTES = 15 << 20
 # About what a waiting operation takes on the heap, besides its bytes.
 _STEP_BYTES = 256
 _TICK_S = 0.1
 
 
-class Witness(Protocol):
-    def on_failure(self, error: BaseException) -> None:
-        """Called before whoever awaits the operation hears of it."""
-
-
-Step: TypeAlias = tuple[bytes, "Future[object] | Collector[object]", Reader[object], Witness | None]
+Step: TypeAlias = tuple[bytes, "Future[object] | Collector[object]", Reader[object]]
 
 operation_of: Callable[[Step], bytes] = itemgetter(0)
 
 
 def steps_of(collector: Collector[object], read: Reader[object]) -> Iterable[Step]:
-    return zip(collector.operations, repeat(collector), repeat(read), repeat(None))
+    return zip(collector.operations, repeat(collector), repeat(read))
 
 
 def future_of(step: Step) -> Future[object]:
     """Returns the future that the caller holds."""
     receiver = step[1]
     return receiver.answer if isinstance(receiver, Collector) else receiver  # type: ignore[return-value]
+
+
+def too_large(size_bytes: int) -> EbbError:
+    return invalid(
+        f"The operation takes {size_bytes} bytes, and the limit is {OPERATION_BYTES}.", "TOO_LARGE"
+    )
 
 
 class OperationStream:
@@ -75,12 +76,11 @@ class OperationStream:
         self._has_settled = Bell()
         self._is_ticking = False
 
-    def run(self, operation: bytes, read: Reader[T], witness: Witness | None = None, /) -> Future[T]:
-        """A witness answers for the operation, so then it does not matter who looks at the future."""
+    def run(self, operation: bytes, read: Reader[T], /) -> Future[T]:
         if forks.is_forked:
             forks.check()
-        future: Future[T] = Future(loop=self.loop) if witness else Answer(loop=self.loop)
-        step: Step = (operation, future, read, witness)  # type: ignore[assignment]
+        future: Future[T] = Answer(loop=self.loop)
+        step: Step = (operation, future, read)  # type: ignore[assignment]
         size_bytes = len(operation)
         if refusal := self._why_refused(size_bytes):
             self._refuse(step, refusal)
@@ -138,9 +138,7 @@ class OperationStream:
         pass
 
     def _fail(self, step: Step, error: BaseException) -> None:
-        operation, receiver, _, witness = step
-        if witness:
-            witness.on_failure(error)
+        operation, receiver, _ = step
         if isinstance(receiver, Collector):
             receiver.set_exception(error)
             return
@@ -190,10 +188,8 @@ class OperationStream:
     def _why_refused(self, size_bytes: int) -> EbbError | None:
         if self._refusal:
             return copy_of(self._refusal)
-        if size_bytes > _OPERATION_BYTES:
-            return invalid(
-                f"The operation takes {size_bytes} bytes, and the limit is {_OPERATION_BYTES}.", "TOO_LARGE"
-            )
+        if size_bytes > OPERATION_BYTES:
+            return too_large(size_bytes)
         if self.total_weight - self._settled_weight <= self._max_pending_bytes:
             return None
         message = (
@@ -204,8 +200,8 @@ class OperationStream:
 
     async def _write(self, call: Call) -> None:
         while self._call is call:
-            if self._unsent:
-                if not await call.write(request_of(self._header, self._take_message())):
+            if request := self._take_request():
+                if not await call.write(request):
                     return
             elif self._is_ending:
                 break
@@ -213,13 +209,16 @@ class OperationStream:
                 await self._has_work.wait()
         await call.end()
 
-    def _take_message(self) -> list[bytes]:
+    def _take_request(self) -> bytes | None:
+        """Returns the next message, if there is anything to send."""
+        if not self._unsent:
+            return None
         operations = list(map(operation_of, islice(self._unsent, _MESSAGE_OPERATIONS)))
         # The operation that fills the message is its last.
         del operations[bisect_left(list(accumulate(map(len, operations))), _MESSAGE_BYTES) + 1 :]
         take_step = self._unsent.popleft
         self._sent.extend([take_step() for _ in operations])
-        return operations
+        return request_of(self._header, operations)
 
     async def _read(self, call: Call) -> None:
         error = None
@@ -244,7 +243,7 @@ class OperationStream:
     def _settle(self, results: Iterable[Result]) -> None:
         take_step = self._sent.popleft
         for result in results:
-            operation, receiver, read, witness = step = take_step()
+            operation, receiver, read = step = take_step()
             self._settled_weight += len(operation) + _STEP_BYTES
             if result.HasField("failure"):
                 self._fail(step, self._error_of(result, operation))
@@ -256,13 +255,13 @@ class OperationStream:
             except asyncio.InvalidStateError:
                 pass  # Whoever waited for it was cancelled.
             except Unfinished as rest:
-                self._continue((rest.operation, receiver, read, witness))
+                self._continue((rest.operation, receiver, read))
             except Exception as error:
                 self._refuse(step, error)
         self._announce()
 
     def _note_late(self, step: Step) -> None:
-        operation, receiver, _, _ = step
+        operation, receiver, _ = step
         if isinstance(receiver, Collector):
             receiver.late_operation = receiver.late_operation or operation
         elif isinstance(receiver, Answer):
@@ -277,7 +276,7 @@ class OperationStream:
     def _finish(self, collector: Collector[object]) -> None:
         answer = collector.answer
         if collector.failures:
-            whole_call: Step = (collector.operations[0], answer, read_nothing, None)  # type: ignore[assignment]
+            whole_call: Step = (collector.operations[0], answer, read_nothing)  # type: ignore[assignment]
             self._fail(whole_call, first_of(collector.failures))
             return
         if collector.late_operation:

@@ -3,15 +3,17 @@ from asyncio import Future
 from collections.abc import Awaitable, Callable, Sequence
 from typing import TypeVar, cast
 
+from google.protobuf.message import Message
+
 from ebbstore import forks
 from ebbstore.errors import EbbError, closed, copy_of, for_write, unavailable
 from ebbstore.results import read_nothing
 from ebbstore.tasks import mark_seen, spawn
 from ebbstore.transport.connection import Connection
-from ebbstore.transport.operation_stream import OperationStream, Step, Witness
+from ebbstore.transport.operation_stream import OperationStream, Step
 from ebbstore.unseen import Answer, UnseenWrites, late_write
 from ebbstore.v1.operation_pb2 import Result
-from ebbstore.v1.state_service_pb2 import Claim, OwnRequest, OwnResponse
+from ebbstore.v1.state_service_pb2 import Claim, OwnResponse
 from ebbstore.wire import COMMIT, ROLLBACK, LateFold
 
 T = TypeVar("T")
@@ -22,11 +24,12 @@ _RELEASED = "The owner has let go of the store."
 class OwnStream(OperationStream):
     """One Own call. It never connects again: what was open when it ended is rolled back."""
 
+    _method = "StateService/Own"
+
     def __init__(self, connection: Connection) -> None:
         super().__init__(connection, b"", UnseenWrites())
         self.has_loose_writes = False
         """The open transaction has writes from outside any transaction block."""
-        self.on_ended: Callable[[EbbError], None] | None = None
         self._has_ended = False
         self._end_error: EbbError | None = None
         self._claim: Claim | None = None
@@ -35,9 +38,9 @@ class OwnStream(OperationStream):
         self._server_failure: EbbError | None = None
         self._last_folds: dict[bytes, asyncio.Task[object]] = {}
 
-    async def claim(self, request: OwnRequest, timeout_s: float | None) -> Claim:
+    async def claim(self, request: Message, timeout_s: float | None) -> Claim:
         """The timeout covers the claim alone. There is none by default: a claim may restore the store."""
-        call = await self._connection.start("StateService/Own", connect_within_s=timeout_s)
+        call = await self._connection.start(self._method, connect_within_s=timeout_s)
         overdue = unavailable(f"The claim took over {timeout_s} s.", "DEADLINE_EXCEEDED")
         timer = None if timeout_s is None else self.loop.call_later(timeout_s, self._abort, overdue)
         self._attach(call)
@@ -62,9 +65,7 @@ class OwnStream(OperationStream):
         """The open transaction cannot commit."""
         return bool(self._local_failure or self._server_failure or self._refusal)
 
-    def fold(
-        self, key: bytes, work: Callable[[], Awaitable[T]], witness: Witness | None = None, /
-    ) -> Future[T]:
+    def fold(self, key: bytes, work: Callable[[], Awaitable[T]], /) -> Future[T]:
         forks.check()
         earlier = self._last_folds.get(key)
         # Apart from the task, which like any other operation goes on if whoever awaits it is cancelled.
@@ -77,8 +78,7 @@ class OwnStream(OperationStream):
                     await asyncio.wait([earlier])
                 result = await work()
             except LateFold as late:
-                if not witness:
-                    self.unseen.add(answer, late_write(late.address))
+                self.unseen.add(answer, late_write(late.address))
             except Exception as error:
                 self._local_failure = self._local_failure or error
                 if not answer.done():
@@ -173,8 +173,6 @@ class OwnStream(OperationStream):
             return
         self._has_ended, self._end_error = True, error
         self._refusal = error or closed(_RELEASED)
-        if error and self.on_ended:
-            self.on_ended(error)
         is_orderly = self._refusal.reason == "SHUTTING_DOWN"
         self._drop(self._sent, self._refusal, None if is_orderly else COMMIT.__eq__)
         self._drop(self._unsent, self._refusal)

@@ -1,13 +1,21 @@
-"""Exactly-once stream workers, in the manner of Flink's KeyedProcessFunction."""
+"""Exactly-once stream workers, in the manner of Flink's KeyedProcessFunction.
+
+The server decides what happens when, as docs/worker-protocol.md describes. A `Worker` opens a `Session` for
+each claim. Its `Feed`s send the records' keys and times, and the server answers with `Call`s, which
+`runners` run and report.
+"""
 
 from ebbstore.worker.context import BroadcastContext, Context, Emitter
 from ebbstore.worker.harness import Harness
-from ebbstore.worker.job import Job, Rejection
-from ebbstore.worker.origin import HandlerError
+from ebbstore.worker.job import SKIP, HandlerError, Job, Rejection, Skip
+from ebbstore.worker.signatures import BlockingBroadcastContext, BlockingContext
 from ebbstore.worker.source import CaughtUp, ListSource, Output, Record, Sink, Source
 from ebbstore.worker.worker import Worker
 
 __all__ = [
+    "SKIP",
+    "BlockingBroadcastContext",
+    "BlockingContext",
     "BroadcastContext",
     "CaughtUp",
     "Context",
@@ -20,6 +28,7 @@ __all__ = [
     "Record",
     "Rejection",
     "Sink",
+    "Skip",
     "Source",
     "Worker",
 ]

@@ -2,33 +2,40 @@
 
 from __future__ import annotations
 
-import math
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass
 from datetime import timedelta
-from typing import TYPE_CHECKING, Any, Generic, Literal, TypeAlias, TypeVar
+from enum import Enum
+from inspect import iscoroutinefunction
+from typing import TYPE_CHECKING, Final, Generic, Literal, NamedTuple, TypeAlias, TypeVar, cast, overload
 
 from ebbstore.arguments import Key, to_ms
-from ebbstore.descriptors import TimeDomain
 from ebbstore.errors import invalid
-from ebbstore.events import Expiry, Timer
+from ebbstore.events import Timer
 from ebbstore.results import Keyed
 from ebbstore.states import State
+from ebbstore.v1.job_service_pb2 import JobInput
 from ebbstore.worker.source import Record
 
 if TYPE_CHECKING:
-    from ebbstore.worker.context import BroadcastContext, Context, Emitter
+    from ebbstore.worker.context import Context, Emitter
+    from ebbstore.worker.signatures import BlockingContext, BroadcastDecorator, KeyedDecorator
 
 Out = TypeVar("Out")
 R = TypeVar("R", bound=Record[object])
 T = TypeVar("T")
 E = TypeVar("E")
-C = TypeVar("C")
 
-Handler: TypeAlias = Callable[[T, C], object]
-"""A coroutine function or a plain one. What it returns is awaited if it can be."""
-Decorator: TypeAlias = Callable[[Handler[T, C]], Handler[T, C]]
-Reason: TypeAlias = Literal["late", "unreadable", "oversized", "future"]
+_Reader: TypeAlias = Callable[[object], object]
+Reason: TypeAlias = Literal["late", "unreadable", "oversized", "future", "unstorable"]
+
+
+class Skip(Enum):
+    SKIP = "skip"
+
+
+SKIP: Final = Skip.SKIP
+"""What `decode` returns to pass over a record on purpose."""
 
 
 @dataclass(frozen=True)
@@ -39,21 +46,34 @@ class Rejection:
     record: Record[object]
 
 
+class HandlerError(Exception):
+    """A handler raised, or one of its operations failed. Nothing since the last commit was kept."""
+
+    input: str | None = None
+    """Set, with `offset`, if it was a record's handler."""
+    offset: int | None = None
+
+
+class Handler(NamedTuple):
+    """A handler as the runtime sees it. The job's decorators have checked its types."""
+
+    function: Callable[[object, object], object]
+    is_plain: bool
+    """It runs on a thread, and its reads block."""
+
+
+def _handler_of(function: object, is_plain: bool | None = None) -> Handler:
+    checked = cast("Callable[[object, object], object]", function)
+    return Handler(checked, not iscoroutinefunction(checked) if is_plain is None else is_plain)
+
+
 @dataclass(frozen=True, eq=False)
 class Input:
-    """An input as the runtime sees it: `Job.input` has checked that its functions fit one another."""
-
-    name: str
-    decode: Callable[[Any], object]
-    key: Callable[[Any], Key] | None
-    time: Callable[[Any], int] | None
-    on_record: Handler[Any, Any]
-    disorder_ms: int
-    idle_after_s: float
-
-    @property
-    def has_watermark(self) -> bool:
-        return self.key is not None and self.time is not None
+    declaration: JobInput
+    decode: _Reader
+    key: _Reader | None
+    time: _Reader | None
+    handler: Handler
 
 
 class Job(Generic[Out]):
@@ -66,20 +86,20 @@ class Job(Generic[Out]):
         self.states = list(states)
         self.watermark_step_ms = to_ms(watermark_step, "watermark_step")
         self.inputs: dict[str, Input] = {}
-        self.timer_handler: Handler[Timer, Context[Out]] | None = None
-        self.expiry_handlers: dict[str, Handler[Expiry, Context[Out]]] = {}
-        self.rejection_handler: Handler[Rejection, Emitter[Out]] | None = None
+        self.timer_handler: Handler | None = None
+        self.expiry_handlers: dict[str, tuple[State[object, object], Handler]] = {}
+        self.rejection_handler: Handler | None = None
 
     def input(
         self,
         name: str,
         *,
-        decode: Callable[[R], T],
-        key: Callable[[T], Key],
+        decode: Callable[[R], T | Skip],
+        key: Callable[[T], Key | int],
         time: Callable[[T], int] | None = None,
         disorder: timedelta = timedelta(0),
         idle_after: timedelta | None = None,
-    ) -> Decorator[T, Context[Out]]:
+    ) -> KeyedDecorator[T, Out]:
         """Declares an input, and its handler. The name is also that of its position and its watermark.
 
         If `decode`, `key` or `time` raises, the record is rejected as unreadable. One whose time is more than
@@ -92,31 +112,37 @@ class Job(Generic[Out]):
         self,
         name: str,
         *,
-        decode: Callable[[R], T],
+        decode: Callable[[R], T | Skip],
         time: Callable[[T], int] | None = None,
         idle_after: timedelta | None = None,
-    ) -> Decorator[T, BroadcastContext[Out]]:
+    ) -> BroadcastDecorator[T, Out]:
         """Declares an input that every store reads in full, such as rules. Its handler runs alone."""
         return self._declare(name, decode, None, time, timedelta(0), idle_after)
 
-    def on_timer(self, handler: Handler[Timer, Context[Out]]) -> Handler[Timer, Context[Out]]:
-        self.timer_handler = handler
+    @overload
+    def on_timer(
+        self, handler: Callable[[Timer, BlockingContext[Out]], None]
+    ) -> Callable[[Timer, BlockingContext[Out]], None]: ...
+    @overload
+    def on_timer(self, handler: Callable[[Timer, Context[Out]], T]) -> Callable[[Timer, Context[Out]], T]: ...
+    def on_timer(self, handler: object) -> object:
+        self.timer_handler = _handler_of(handler)
         return handler
 
-    def on_expiry(self, state: State[object, E]) -> Decorator[Keyed[E], Context[Out]]:
+    def on_expiry(self, state: State[object, E]) -> KeyedDecorator[Keyed[E], Out]:
         """For each expired entry of a `notify_on_expiry` state, with its last value."""
 
-        def register(handler: Handler[Keyed[E], Context[Out]]) -> Handler[Keyed[E], Context[Out]]:
-            self.expiry_handlers[state.name] = lambda expiry, context: handler(
-                Keyed(expiry.key, expiry.namespace, expiry.entry(state)), context
-            )
-            return handler
+        def register(function: T) -> T:
+            self.expiry_handlers[state.name] = state, _handler_of(function)
+            return function
 
         return register
 
-    def on_rejected(self, handler: Handler[Rejection, Emitter[Out]]) -> Handler[Rejection, Emitter[Out]]:
-        """Required: gets each record that no input's handler does."""
-        self.rejection_handler = handler
+    def on_rejected(
+        self, handler: Callable[[Rejection, Emitter[Out]], T]
+    ) -> Callable[[Rejection, Emitter[Out]], T]:
+        """Required: gets each record that no input's handler does. It runs on the event loop."""
+        self.rejection_handler = _handler_of(handler, is_plain=False)
         return handler
 
     def check(self) -> None:
@@ -128,26 +154,28 @@ class Job(Generic[Out]):
             if state.descriptor.notify_on_expiry and state.name not in self.expiry_handlers:
                 raise invalid(f"State {state.name!r} notifies on expiry, so the job needs on_expiry for it.")
 
-    def notifies_in(self, time: TimeDomain[object]) -> bool:
-        descriptors = (state.descriptor for state in self.states)
-        return any(each.notify_on_expiry and each.time_domain == time.number for each in descriptors)
-
     def _declare(
         self,
         name: str,
-        decode: Callable[[R], T],
-        key: Callable[[T], Key] | None,
-        time: Callable[[T], int] | None,
+        decode: object,
+        key: object,
+        time: object,
         disorder: timedelta,
         idle_after: timedelta | None,
-    ) -> Decorator[T, C]:
-        disorder_ms = to_ms(disorder, "disorder", 0)
-        idle_after_s = math.inf if idle_after is None else to_ms(idle_after, "idle_after") / 1000
+    ) -> Callable[[E], E]:
+        declaration = JobInput(
+            name=name,
+            broadcast=key is None,
+            timed=time is not None,
+            disorder_ms=to_ms(disorder, "disorder", 0),
+            idle_after_ms=0 if idle_after is None else to_ms(idle_after, "idle_after"),
+        )
+        readers = cast("tuple[_Reader, _Reader | None, _Reader | None]", (decode, key, time))
 
-        def register(handler: Handler[T, C]) -> Handler[T, C]:
+        def register(function: E) -> E:
             if name in self.inputs:
                 raise invalid(f"Two inputs are named {name!r}.")
-            self.inputs[name] = Input(name, decode, key, time, handler, disorder_ms, idle_after_s)
-            return handler
+            self.inputs[name] = Input(declaration, *readers, _handler_of(function))
+            return function
 
         return register

@@ -1,64 +1,79 @@
-from collections.abc import Awaitable, Callable, Mapping
-from dataclasses import dataclass
+"""A worker's options, and the claim that tells them to the server."""
+
+from collections.abc import Awaitable, Callable, Iterable, Mapping
 from datetime import timedelta
-from inspect import isawaitable
+from secrets import token_bytes
 from typing import TypedDict
 
+from typing_extensions import Never
+
 from ebbstore.arguments import positive, to_ms
-from ebbstore.errors import EbbError
+from ebbstore.errors import EbbError, invalid
 from ebbstore.owner import Owner
-from ebbstore.worker.source import Sink, Source
+from ebbstore.v1.job_service_pb2 import RunRequest
+from ebbstore.worker.job import Job
+from ebbstore.worker.source import Sink
 
 
 class Tuning(TypedDict, total=False):
+    side_sinks: Mapping[str, Sink[Never]]
+    """A sink for each name that the handlers pass to `emit_to`."""
     concurrency: int
-    """How many records may be in hand at once. Default: 1,024."""
+    """How many records and events may be in hand at once. Default: 1,024."""
     commit_every: timedelta
     """Default: 100 ms."""
     commit_records: int
     """Commit sooner, after this many records and events. Default: 50,000."""
     max_ahead: timedelta
     """A record dated further ahead of the clock is rejected. Default: 10 minutes."""
+    handler_timeout: timedelta
+    """The run fails if handlers are under way and none returns for this long. Default: 1 minute."""
     update: bool
     """Apply declarations that differ from the stored ones."""
+    renamed: Mapping[str, str]
+    """Maps the old name of a state or an input to its new one."""
+    retired: Iterable[str]
+    """States and inputs that the job has dropped on purpose."""
 
 
 class WorkerOptions(Tuning, total=False):
     on_claim: Callable[[Owner], Awaitable[object] | None] | None
-    """Called after each claim, before anything is read. It lets a runner keep positions of its own."""
+    """Called after each claim. Until it returns, the owner lets a runner keep positions of its own."""
     on_commit: Callable[[Mapping[str, int]], Awaitable[object] | None] | None
     """Called with the positions once a commit is on disk. The next commit waits for it."""
     on_retry: Callable[[EbbError], object] | None
     """Called with the cause each time that the worker is going to claim again and replay."""
 
 
-@dataclass
-class Settings:
-    store: str
-    sources: Mapping[str, Source[object]]
-    sink: Sink[object] | None
-    concurrency: int = 1024
-    commit_every: timedelta = timedelta(milliseconds=100)
-    commit_records: int = 50_000
-    max_ahead: timedelta = timedelta(minutes=10)
-    update: bool = False
-    on_claim: Callable[[Owner], Awaitable[object] | None] | None = None
-    on_commit: Callable[[Mapping[str, int]], Awaitable[object] | None] | None = None
-    on_retry: Callable[[EbbError], object] | None = None
-
-    def __post_init__(self) -> None:
-        positive(self.concurrency, "concurrency")
-        positive(self.commit_records, "commit_records")
-        self.commit_every_s = to_ms(self.commit_every, "commit_every") / 1000
-        self.max_ahead_ms = to_ms(self.max_ahead, "max_ahead", 0)
-
-    async def after_claim(self, owner: Owner) -> None:
-        if self.on_claim and isawaitable(hook := self.on_claim(owner)):
-            await hook
-
-    async def after_commit(self, moved: Mapping[str, int], positions: Mapping[str, int]) -> None:
-        for name, position in moved.items():
-            if name in self.sources:
-                await self.sources[name].committed(position)
-        if self.on_commit and isawaitable(hook := self.on_commit(positions)):
-            await hook
+def claim_of(store: str, job: Job[object], options: WorkerOptions) -> RunRequest:
+    """Builds a run's first message. The server has the defaults."""
+    job.check()
+    if unknown := options.keys() - WorkerOptions.__optional_keys__:
+        raise TypeError(f"A worker has no option {min(unknown)!r}.")
+    if isinstance(options.get("retired"), str):
+        raise invalid("Give retired as a list of names.")
+    request = RunRequest(
+        claim={
+            "store": store,
+            "states": [state.descriptor for state in job.states],
+            "update": options.get("update"),
+        },
+        owner_id=token_bytes(16),
+        job={
+            "inputs": [input.declaration for input in job.inputs.values()],
+            "handles_timers": job.timer_handler is not None,
+            "handles_expiries": bool(job.expiry_handlers),
+            "watermark_step_ms": job.watermark_step_ms,
+            "renamed": options.get("renamed"),
+            "retired": options.get("retired"),
+        },
+    )
+    for count in ("concurrency", "commit_records"):
+        if count in options:
+            setattr(request.job, count, positive(options[count], count))
+    for name in ("commit_every", "handler_timeout"):
+        if name in options:
+            setattr(request.job, f"{name}_ms", to_ms(options[name], name))
+    if "max_ahead" in options:
+        request.job.max_ahead_ms = to_ms(options["max_ahead"], "max_ahead", 0)
+    return request

@@ -62,6 +62,8 @@ class Output(Generic[O_co]):
     key: bytes | None
     """The key that was being handled. None for broadcast and rejected records."""
     value: O_co
+    time_ms: int | None = None
+    """The event time of the record or the event that was being handled."""
 
 
 Sink: TypeAlias = Callable[[Sequence[Output[O_co]]], Awaitable[object] | None]

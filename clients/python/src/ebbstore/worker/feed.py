@@ -1,0 +1,137 @@
+"""Reads one input's source, and sends the records' offsets, keys and times."""
+
+from __future__ import annotations
+
+import asyncio
+import math
+import operator
+from collections.abc import Sequence
+from typing import TYPE_CHECKING, SupportsIndex, TypeAlias
+
+from ebbstore.arguments import to_bytes
+from ebbstore.bell import Bell
+from ebbstore.errors import invalid
+from ebbstore.v1.job_service_pb2 import RunRequest
+from ebbstore.worker.job import SKIP, Input
+from ebbstore.worker.source import CaughtUp, Record, Source
+
+if TYPE_CHECKING:
+    from ebbstore.worker.session import Session
+
+Arrival: TypeAlias = tuple[Input, Record[object], object, bytes | None, int | None]
+"""A record's input, itself, its decoded value, its key and its time. If unreadable, its value says why."""
+
+_BATCH_RECORDS = 1024
+_KEY_BYTES = 2048
+_LATEST_MS = 2**53 - 1
+# So that a source that says "nothing" at once does not spin.
+_CAUGHT_UP_PAUSE_S = 0.005
+
+
+class Feed:
+    def __init__(self, session: Session, index: int, input: Input, position: int | None) -> None:
+        self._session = session
+        self._index = index
+        self._input = input
+        self._position = position
+        self._last_offset = -math.inf
+        self._credit = 0
+        self._has_credit = Bell()
+
+    def pull(self, count: int) -> None:
+        self._credit += count
+        self._has_credit.ring()
+
+    async def read(self, source: Source[object]) -> None:
+        batches, is_caught_up = source.read(self._position), False
+        try:
+            async for batch in batches:
+                if isinstance(batch, CaughtUp) or not batch:
+                    position = self._skip_to(batch.position) if isinstance(batch, CaughtUp) else None
+                    if position is not None or not is_caught_up:
+                        self._tell(caught_up=True, position=position)
+                    is_caught_up = True
+                    await asyncio.sleep(_CAUGHT_UP_PAUSE_S)
+                    continue
+                is_caught_up, records = False, list(batch)
+                for first in range(0, len(records), _BATCH_RECORDS):
+                    await self._has_credit.until(lambda: self._credit > 0)
+                    self.send(records[first : first + _BATCH_RECORDS])
+                    await asyncio.sleep(0)
+            self._tell(ended=True)
+        finally:
+            if close := getattr(batches, "aclose", None):
+                await close()
+
+    def send(self, records: Sequence[Record[object]]) -> None:
+        """Decodes and sends the records, except for those below the input's position."""
+        input, arrivals, first_number = self._input, self._session.arrivals, self._session.record_count
+        decode, key_of, time_of = input.decode, input.key, input.time
+        position, last_offset = -math.inf if self._position is None else self._position, self._last_offset
+        offsets: list[int] = []
+        keys: list[bytes] = []
+        times_ms: list[int] = []
+        unreadable: list[int] = []
+        skipped: list[int] = []
+        for record in records:
+            offset = record.offset
+            if not isinstance(offset, int) or offset <= last_offset:
+                found = f"Input {input.declaration.name!r} gave offset {offset!r} after {last_offset}."
+                raise invalid(f"{found} Offsets must be whole numbers that rise.")
+            last_offset = offset
+            if offset < position:
+                continue
+            index, key, time_ms = len(offsets), None, None
+            try:
+                value = decode(record)
+                if value is SKIP:
+                    skipped.append(index)
+                else:
+                    time_ms = _check_time(time_of(value)) if time_of else None
+                    key = _encode_key(key_of(value)) if key_of else None
+                    arrivals[first_number + index] = input, record, value, key, time_ms
+            except Exception as error:
+                unreadable.append(index)
+                arrivals[first_number + index] = input, record, f"{type(error).__name__}: {error}", None, None
+            offsets.append(offset)
+            keys.append(key or b"")
+            times_ms.append(time_ms or 0)
+        self._last_offset = last_offset
+        self._credit -= len(offsets)
+        self._session.record_count += len(offsets)
+        if offsets:
+            self._tell(
+                offsets=offsets,
+                keys=keys if key_of else None,
+                times_ms=times_ms if time_of else None,
+                unreadable=unreadable,
+                skipped=skipped,
+            )
+
+    def _skip_to(self, position: int) -> int | None:
+        """Returns the position if it is news to the server."""
+        if position - 1 <= self._last_offset or (self._position is not None and position <= self._position):
+            return None
+        self._last_offset = position - 1
+        return position
+
+    def _tell(self, **fields: object) -> None:
+        self._session.send(RunRequest(records=[{"input": self._index, **fields}]))
+
+
+def _encode_key(key: object) -> bytes:
+    if type(key) is str:
+        return key.encode()[:_KEY_BYTES]
+    if isinstance(key, str | bytes):
+        return to_bytes(key)[:_KEY_BYTES]
+    if isinstance(key, SupportsIndex) and not isinstance(key, bool):
+        return (b"%d" % operator.index(key))[:_KEY_BYTES]
+    raise TypeError(f"A key must be text, bytes or an int, and is of type {type(key).__name__}.")
+
+
+def _check_time(time_ms: object) -> int:
+    if type(time_ms) is not int and isinstance(time_ms, SupportsIndex) and not isinstance(time_ms, bool):
+        time_ms = operator.index(time_ms)
+    if type(time_ms) is int and -_LATEST_MS <= time_ms <= _LATEST_MS:
+        return time_ms
+    raise ValueError("The record's time must be an int of milliseconds, below 2^53.")

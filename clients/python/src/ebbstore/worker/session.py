@@ -1,0 +1,302 @@
+"""One claim of a store. It turns the server's messages into calls of handlers, sinks and hooks."""
+
+import asyncio
+import threading
+from asyncio import Future
+from collections import deque
+from collections.abc import Awaitable, Callable, Coroutine, Iterable, Mapping
+from functools import partial
+from inspect import isawaitable
+from typing import TypeVar, cast
+
+from ebbstore.bell import Bell
+from ebbstore.client import Client
+from ebbstore.descriptions import positions_of
+from ebbstore.errors import closed, invalid
+from ebbstore.events import Timer, event_of
+from ebbstore.owner import Owner
+from ebbstore.results import Keyed, Outcome
+from ebbstore.tasks import spawn
+from ebbstore.transport.run_stream import RunStream
+from ebbstore.transport.status import error_of_failure
+from ebbstore.v1 import job_service_pb2 as pb
+from ebbstore.v1.operation_pb2 import Event
+from ebbstore.wire import GET, PEEK
+from ebbstore.worker.call import Answer, Call, Chain
+from ebbstore.worker.context import BroadcastContext, Context, Emitter
+from ebbstore.worker.feed import Arrival, Feed
+from ebbstore.worker.job import Handler, HandlerError, Job, Reason, Rejection
+from ebbstore.worker.outputs import Outputs
+from ebbstore.worker.runners import Tasks
+from ebbstore.worker.settings import WorkerOptions
+from ebbstore.worker.source import Output, Sink, Source
+
+T = TypeVar("T")
+
+# How long cancelled sources, sinks and hooks get to clean up.
+_CLEANUP_S = 1
+
+
+class Session:
+    def __init__(
+        self,
+        client: Client,
+        job: Job[object],
+        claim: pb.RunRequest,
+        sources: Mapping[str, Source[object]],
+        sink_of: Callable[[str | None], Sink[object] | None],
+        options: WorkerOptions,
+    ) -> None:
+        self.loop = asyncio.get_running_loop()
+        self.is_claimed = self.is_started = False
+        self.has_progressed = False
+        """A commit has moved a position."""
+        self.step_count = 0
+        """How many steps of a manual job are committed."""
+        self.feeds: list[Feed] = []
+        self.record_count = 0
+        self.arrivals: dict[int, Arrival] = {}
+        """By number, the records whose calls have not ended."""
+        self.causes: dict[int, BaseException] = {}
+        """By call, the errors that end the run."""
+        self.outputs = Outputs(claim.claim.store)
+        self.sink_of = sink_of
+        self._addresses = [state.prefixes[False] for state in job.states]
+        self.keyed_addresses = {state.name: state.prefixes[False] for state in job.states if state.is_keyed}
+        self.unkeyed_states = {state.name for state in job.states if not state.is_keyed}
+        self.gets = {
+            address + peek + GET: (address, bool(peek)) for address in self._addresses for peek in (b"", PEEK)
+        }
+        """The operations that carried state can answer, with their state's address and whether they peek."""
+        self.stored: tuple[Future[Outcome], Future[Outcome]] = self._result_of_writes("stored")
+        self.done = self._result_of_writes(None)
+        self._client, self._job, self._claim, self._sources, self._options = (
+            client,
+            job,
+            claim,
+            sources,
+            options,
+        )
+        self._stream = RunStream(client._connection)
+        self.unsent = self._stream.unsent
+        self._tasks = Tasks(self._stream.flush_fields)
+        self.threads = self._tasks.threads
+        self._thread_id = threading.get_ident()
+        self._expected: deque[Answer[object] | None] = deque()
+        self._positions: dict[str, int] = {}
+        self._background: set[asyncio.Task[None]] = set()
+        self._last_commit_step: asyncio.Task[None] | None = None
+        self._is_over = False
+        self._failure: BaseException | None = None
+        self._changed = Bell()
+
+    def open(self) -> None:
+        """Claims the store and runs the job, in the background. Call `close` afterwards."""
+        self._spawn(self._run())
+
+    async def until(self, is_ready: Callable[[], bool] = bool) -> None:
+        """Waits for the condition or for the end of the run, and raises if the run has failed."""
+        await self._changed.until(lambda: self._is_over or is_ready())
+        if self._failure:
+            raise self._failure
+
+    def end(self, failure: BaseException | None = None) -> None:
+        """Rolls back, and cancels the handlers, sources, sinks and hooks. The first ending counts."""
+        if self._is_over:
+            return
+        self._is_over, self._failure = True, failure
+        self._stream.abandon()
+        self._tasks.close()
+        self.expect(())
+        for task in self._background:
+            task.cancel()
+        self._changed.ring()
+
+    async def close(self) -> None:
+        self.end()
+        # So that a source never has two readings at once, unless it ignores being cancelled.
+        if self._background:
+            await asyncio.wait(self._background, timeout=_CLEANUP_S)
+
+    def send(self, request: pb.RunRequest) -> None:
+        self.unsent.append(request.SerializeToString())
+        self._stream.flush_fields()
+
+    def expect(self, answers: Iterable[Answer[object] | None]) -> None:
+        """Notes who gets each of the next results, and sends the report that asks for them."""
+        self._expected.extend(answers)
+        self._stream.flush_fields()
+        while self._is_over and self._expected:
+            if answer := self._expected.popleft():
+                answer.refuse(closed("The worker's claim is over."))
+
+    def is_loop_thread(self) -> bool:
+        return threading.get_ident() == self._thread_id
+
+    def _result_of_writes(self, result: T) -> tuple[Future[T], Future[T]]:
+        """What writes that need no answer return. Index it by whether the call is blocking."""
+        future: Future[T] = self.loop.create_future()
+        future.set_result(result)
+        return future, cast("Future[T]", result)
+
+    def _spawn(self, work: Coroutine[object, None, None]) -> asyncio.Task[None]:
+        def finish(task: asyncio.Task[None]) -> None:
+            self._background.discard(task)
+            if (
+                error := invalid("A source, a sink or a hook was cancelled.")
+                if task.cancelled()
+                else task.exception()
+            ):
+                self.end(error)
+
+        task = spawn(work)
+        self._background.add(task)
+        task.add_done_callback(finish)
+        return task
+
+    async def _run(self) -> None:
+        claimed = await self._stream.claim(self._claim, None)
+        # So that a worker that is replaced while it is cut off stays out.
+        self.is_claimed = self._claim.resume = True
+        self._spawn(self._await_ending())
+        owner = Owner(self._client._connection, self._stream, self._claim, claimed)
+        self._positions = owner.positions
+        if on_claim := self._options.get("on_claim"):
+            await _finish(on_claim(owner))
+        for index, (name, input) in enumerate(self._job.inputs.items()):
+            self.feeds.append(Feed(self, index, input, self._positions.get(name)))
+        await self._stream.start(self._receive)
+        for name, feed in zip(self._job.inputs, self.feeds, strict=True):
+            if name in self._sources:
+                self._spawn(feed.read(self._sources[name]))
+        self.is_started = True
+        self._changed.ring()
+
+    async def _await_ending(self) -> None:
+        error = await self._stream.ended()
+        if error is None and self._last_commit_step:
+            await self._last_commit_step
+        self.end(error)
+
+    def _receive(self, response: pb.RunResponse) -> None:
+        if self._is_over:
+            return
+        try:
+            for result in response.results:
+                if answer := self._expected.popleft():
+                    answer.settle(result)
+            self._start_calls(response)
+            for pull in response.pulls:
+                self.feeds[pull.input].pull(pull.records)
+            self.outputs.name(response.emissions)
+            if response.deliver:
+                self._in_turn(partial(self._deliver, self.outputs.take()))
+            if response.HasField("committed"):
+                self._in_turn(partial(self._announce, positions_of(response.committed.positions)))
+            if response.probe:
+                self.send(pb.RunRequest(probed=True))
+            if response.stepped:
+                self.step_count += 1
+                self._changed.ring()
+            if response.HasField("failure"):
+                self.end(self._error_of(response.failure))
+        except Exception as error:
+            self.end(error)
+
+    def _start_calls(self, response: pb.RunResponse) -> None:
+        entries, arrivals, addresses = iter(response.carried), self.arrivals, self._addresses
+        previous = None
+        firsts = []
+        for call in response.calls:
+            if not call.chained:
+                previous, chain = None, Chain()
+                for index in call.carried:
+                    chain.carried[addresses[index]] = next(entries)
+                if call.echoed:
+                    chain.echoed = frozenset(addresses[index] for index in call.echoed)
+            watermark_ms = call.watermark_ms or (0 if call.HasField("watermark_ms") else None)
+            context: Callable[[Call], Emitter[object]] = Context
+            number = None
+            if call.HasField("event"):
+                key, handler, subject = self._read_event(call.event)
+                time_ms = call.time_ms if call.HasField("time_ms") else None
+            else:
+                number = call.record
+                input, record, subject, key, time_ms = arrivals[number]
+                handler = input.handler
+                if call.HasField("rejection"):
+                    reason, message = (
+                        cast(Reason, call.rejection.reason),
+                        call.rejection.message or str(subject),
+                    )
+                    subject, key = Rejection(reason, message, input.declaration.name, record), None
+                    handler, context = cast(Handler, self._job.rejection_handler), Emitter
+                elif key is None:
+                    context = BroadcastContext
+            current = Call(self, call.id, chain, handler, subject, context, key, time_ms, watermark_ms)
+            current.record = number
+            if previous:
+                previous.next = current
+            else:
+                firsts.append(current)
+            previous = current
+        # Only now, since a thread must not reach the end of a chain that is still growing.
+        for first in firsts:
+            self._tasks.add(first)
+
+    def _read_event(self, encoded: Event) -> tuple[bytes | None, Handler, object]:
+        """Returns the event's key, its handler, and what that handler gets."""
+        event = event_of(encoded)
+        if isinstance(event, Timer):
+            return event.key, cast(Handler, self._job.timer_handler), event
+
+        def handle(_: object, context: object) -> object:
+            # Decoded only now, so that a failure is this call's.
+            if state is None or handler is None:
+                raise invalid("The store holds this event, and the job has no handler for it.")
+            return handler.function(Keyed(event.key, event.namespace, event.entry(state)), context)
+
+        state, handler = self._job.expiry_handlers.get(event.state, (None, None))
+        return event.key, Handler(handle, handler is not None and handler.is_plain), event
+
+    def _in_turn(self, step: Callable[[], Awaitable[None]]) -> None:
+        """Sinks and commit hooks run one after another, while the stream goes on."""
+
+        async def run(earlier: asyncio.Task[None] | None) -> None:
+            if earlier:
+                await earlier
+            await step()
+
+        self._last_commit_step = self._spawn(run(self._last_commit_step))
+
+    async def _deliver(self, by_sink: Mapping[str | None, list[Output[object]]]) -> None:
+        for name, outputs in by_sink.items():
+            await _finish(cast("Sink[object]", self.sink_of(name))(outputs))
+        self.send(pb.RunRequest(delivered=True))
+
+    async def _announce(self, moved: Mapping[str, int]) -> None:
+        self.has_progressed |= bool(moved)
+        self._positions = {**self._positions, **moved}
+        for name, position in moved.items():
+            if name in self._sources:
+                await self._sources[name].committed(position)
+        if on_commit := self._options.get("on_commit"):
+            await _finish(on_commit(self._positions))
+
+    def _error_of(self, failure: pb.CallFailure) -> HandlerError:
+        cause = self.causes.get(failure.call) if not failure.HasField("cause") else None
+        cause = cause or error_of_failure(failure.cause)
+        subject = failure.subject
+        if failure.HasField("input"):
+            subject = f"the record at offset {failure.offset} of input {failure.input!r}"
+        error = HandlerError(f"Handling {subject} failed: {type(cause).__name__}: {cause}")
+        error.__cause__ = cause
+        if failure.HasField("input"):
+            error.input, error.offset = failure.input, failure.offset
+        return error
+
+
+async def _finish(returned: object) -> None:
+    """Sinks and hooks may be plain functions or async ones."""
+    if isawaitable(returned):
+        await returned

@@ -1,0 +1,77 @@
+"""The types of handlers.
+
+A plain handler gets the same context object as an async one, and its operations then return values. Only
+a type checker needs separate classes for that. They use the handles of the blocking client.
+"""
+
+from asyncio import Future
+from collections.abc import Callable
+from datetime import timedelta
+from typing import TYPE_CHECKING, Generic, Protocol, TypeAlias, TypeVar, overload
+
+from ebbstore.descriptors import EVENT_TIME, TimeDomain
+from ebbstore.handles import CustomFoldHandle, FoldHandle, ListHandle, MapHandle, ValueHandle
+from ebbstore.results import Erased
+from ebbstore.states import OperatorState, State
+from ebbstore.worker.context import BroadcastContext, Context, KeyedContext, TimedContext
+
+K = TypeVar("K")
+T = TypeVar("T")
+Term = TypeVar("Term")
+Late = TypeVar("Late")
+Accumulator = TypeVar("Accumulator")
+Out = TypeVar("Out")
+Out_contra = TypeVar("Out_contra", contravariant=True)
+
+if TYPE_CHECKING:
+    from ebbstore.blocking import generated as blocking
+
+    class _Fold(blocking.SingleHandle[T], Generic[Term, T, Late]):
+        def add(self, term: Term, *, ttl: timedelta | None = None) -> Future[T | Late]:
+            """Does not wait. The future's `result()` does, and gives the new result."""
+
+    class BlockingContext(KeyedContext[Out_contra]):
+        """The context of a plain handler. Reads return their values, and need no `await`."""
+
+        @overload
+        def __getitem__(self, state: State[ValueHandle[T], object]) -> blocking.ValueHandle[T]: ...
+        @overload
+        def __getitem__(self, state: State[ListHandle[T], object]) -> blocking.ListHandle[T]: ...
+        @overload
+        def __getitem__(self, state: State[MapHandle[K, T], object]) -> blocking.MapHandle[K, T]: ...
+        @overload
+        def __getitem__(
+            self,
+            state: State[FoldHandle[Term, T, Late] | CustomFoldHandle[Term, Accumulator, T, Late], object],
+        ) -> _Fold[Term, T, Late]: ...
+        def __getitem__(self, state: State[object, object]) -> object: ...
+        def set_timer(self, time_ms: int, time: TimeDomain[object] = EVENT_TIME) -> None: ...
+        def delete_timer(self, time_ms: int, time: TimeDomain[object] = EVENT_TIME) -> None: ...
+        def erase(self) -> Erased: ...
+
+    class BlockingBroadcastContext(TimedContext[Out_contra]):
+        """The context of a plain handler of a broadcast input."""
+
+        @overload
+        def __getitem__(self, state: OperatorState[ListHandle[T], object]) -> blocking.ListHandle[T]: ...
+        @overload
+        def __getitem__(self, state: OperatorState[MapHandle[K, T], object]) -> blocking.MapHandle[K, T]: ...
+        def __getitem__(self, state: OperatorState[object, object]) -> object: ...
+
+else:
+    BlockingContext, BlockingBroadcastContext = Context, BroadcastContext
+
+Plain = TypeVar("Plain")
+Async = TypeVar("Async")
+Returned = TypeVar("Returned")
+
+
+class Decorator(Protocol[T, Plain, Async]):
+    @overload
+    def __call__(self, handler: Callable[[T, Plain], None], /) -> Callable[[T, Plain], None]: ...
+    @overload
+    def __call__(self, handler: Callable[[T, Async], Returned], /) -> Callable[[T, Async], Returned]: ...
+
+
+KeyedDecorator: TypeAlias = Decorator[T, BlockingContext[Out], Context[Out]]
+BroadcastDecorator: TypeAlias = Decorator[T, BlockingBroadcastContext[Out], BroadcastContext[Out]]
