@@ -12,7 +12,8 @@ from ebbstore.descriptors import EVENT_TIME, TimeDomain
 from ebbstore.errors import EbbError
 from ebbstore.scopes import KeyScope, bind_unkeyed
 from ebbstore.states import OperatorState, State
-from ebbstore.wire import DELETE_EVENT_TIMER, SET_EVENT_TIMER, address_of, varint
+from ebbstore.v1.operation_pb2 import Operation
+from ebbstore.wire import DELETE_EVENT_TIMER, SET_EVENT_TIMER, varint
 
 if TYPE_CHECKING:
     from ebbstore.worker.call import Call
@@ -73,7 +74,7 @@ class KeyedContext(TimedContext[Out_contra]):
         except EbbError as error:
             self._channel.note_unstorable(error)
             raise
-        context._address = address_of(b"", context._namespace, None)
+        context._address = Operation(namespace=context._namespace).SerializeToString()
         return context
 
 

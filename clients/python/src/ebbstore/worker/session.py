@@ -286,10 +286,7 @@ class Session:
     def _error_of(self, failure: pb.CallFailure) -> HandlerError:
         cause = self.causes.get(failure.call) if not failure.HasField("cause") else None
         cause = cause or error_of_failure(failure.cause)
-        subject = failure.subject
-        if failure.HasField("input"):
-            subject = f"the record at offset {failure.offset} of input {failure.input!r}"
-        error = HandlerError(f"Handling {subject} failed: {type(cause).__name__}: {cause}")
+        error = HandlerError(f"Handling {failure.subject} failed: {type(cause).__name__}: {cause}")
         error.__cause__ = cause
         if failure.HasField("input"):
             error.input, error.offset = failure.input, failure.offset
