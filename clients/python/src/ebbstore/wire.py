@@ -75,7 +75,7 @@ class LateFold(Exception):  # noqa: N818
 
 
 class BySize(dict[int, bytes]):
-    """Remembers the bytes that precede a field of each small size, since a look-up beats a call."""
+    """Remembers the bytes for each small size or count, since a look-up beats a call."""
 
     def __init__(self, encode: Callable[[int], bytes]) -> None:
         self._encode = encode
@@ -89,13 +89,14 @@ class BySize(dict[int, bytes]):
 
 _LAST_BYTES = [bytes([number]) for number in range(128)]
 _MORE_BYTES = [bytes([number | 128]) for number in range(128)]
+_MORE_PAIRS = [low + high for high in _MORE_BYTES for low in _MORE_BYTES]
 
 
 def varint(number: int) -> bytes:
     """Encodes a number that is not negative."""
-    if number < 128:
-        return _LAST_BYTES[number]
-    return _MORE_BYTES[number & 127] + _upper_varint(number >> 7)
+    if number >> 14:
+        return _MORE_PAIRS[number & 0x3FFF] + _upper_varint(number >> 14)
+    return _LAST_BYTES[number] if number < 128 else _MORE_BYTES[number & 127] + _LAST_BYTES[number >> 7]
 
 
 # Times and ids that follow one another share their upper bits.

@@ -37,25 +37,29 @@ class Emitter(Generic[Out_contra]):
         self._channel.emit(name, value)
 
 
-class TimedContext(Emitter[Out_contra]):
-    @property
-    def time_ms(self) -> int | None:
-        """The event time that state is read and written as of."""
-        return self._channel.time_ms
+class BroadcastContext(Emitter[Out_contra]):
+    def __init__(self, call: Call) -> None:
+        self._channel, self.time_ms = call, call.time_ms
 
     @property
     def watermark_ms(self) -> int | None:
         return self._channel.watermark_ms
 
-
-class BroadcastContext(TimedContext[Out_contra]):
     def __getitem__(self, state: OperatorState[H, object]) -> H:
         return bind_unkeyed(state, self._channel, b"", None)
 
 
-class KeyedContext(TimedContext[Out_contra]):
-    # The server fills in the key and the time.
-    _key = _namespace = _address = b""
+class KeyedContext(Emitter[Out_contra]):
+    def __init__(self, call: Call) -> None:
+        self._channel = call
+        # The server fills in the key and the time.
+        self._key = self._namespace = self._address = b""
+        self.time_ms = call.time_ms
+        """The event time that state is read and written as of."""
+
+    @property
+    def watermark_ms(self) -> int | None:
+        return self._channel.watermark_ms
 
     @property
     def key(self) -> str:
@@ -90,11 +94,14 @@ class Context(KeyedContext[Out_contra], KeyScope):
     def set_timer(self, time_ms: int, time: TimeDomain[object] = EVENT_TIME) -> Future[None]:
         if time is not EVENT_TIME or type(time_ms) is not int or not 0 <= time_ms < 2**53:
             return super().set_timer(time_ms, time)
-        encoded = varint(time_ms)
-        return self._channel.change_timer(self._address + SET_EVENT_TIMER[len(encoded)] + encoded, time_ms)
+        call, encoded = self._channel, varint(time_ms)
+        done = call.write(self._address + SET_EVENT_TIMER[len(encoded)] + encoded)
+        if time_ms < call.earliest_timer_ms:
+            call.earliest_timer_ms = time_ms
+        return done
 
     def delete_timer(self, time_ms: int, time: TimeDomain[object] = EVENT_TIME) -> Future[None]:
         if time is not EVENT_TIME or type(time_ms) is not int or not 0 <= time_ms < 2**53:
             return super().delete_timer(time_ms, time)
         encoded = varint(time_ms)
-        return self._channel.change_timer(self._address + DELETE_EVENT_TIMER[len(encoded)] + encoded)
+        return self._channel.write(self._address + DELETE_EVENT_TIMER[len(encoded)] + encoded)

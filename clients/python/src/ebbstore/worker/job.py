@@ -7,18 +7,19 @@ from dataclasses import dataclass
 from datetime import timedelta
 from enum import Enum
 from inspect import iscoroutinefunction
-from typing import TYPE_CHECKING, Final, Generic, Literal, NamedTuple, TypeAlias, TypeVar, cast, overload
+from typing import TYPE_CHECKING, Final, Generic, Literal, TypeAlias, TypeVar, cast, overload
 
 from ebbstore.arguments import Key, to_ms
 from ebbstore.errors import invalid
-from ebbstore.events import Timer
+from ebbstore.events import Expiry, Timer
 from ebbstore.results import Keyed
 from ebbstore.states import State
 from ebbstore.v1.job_service_pb2 import JobInput
+from ebbstore.worker.context import BroadcastContext, Context, Emitter
 from ebbstore.worker.source import Record
 
 if TYPE_CHECKING:
-    from ebbstore.worker.context import Context, Emitter
+    from ebbstore.worker.call import Call
     from ebbstore.worker.signatures import BlockingContext, BroadcastDecorator, KeyedDecorator
 
 Out = TypeVar("Out")
@@ -54,17 +55,14 @@ class HandlerError(Exception):
     offset: int | None = None
 
 
-class Handler(NamedTuple):
+class Handler:
     """A handler as the runtime sees it. The job's decorators have checked its types."""
 
-    function: Callable[[object, object], object]
-    is_plain: bool
-    """It runs on a thread, and its reads block."""
-
-
-def _handler_of(function: object, is_plain: bool | None = None) -> Handler:
-    checked = cast("Callable[[object, object], object]", function)
-    return Handler(checked, not iscoroutinefunction(checked) if is_plain is None else is_plain)
+    def __init__(self, function: object, context_class: Callable[[Call], Emitter[object]] = Context) -> None:
+        self.function = cast("Callable[[object, object], object]", function)
+        self.context_class = context_class
+        self.is_plain = context_class is not Emitter and not iscoroutinefunction(function)
+        """It runs on a thread, and its reads block. The handler of rejected records has nothing to read."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -87,7 +85,7 @@ class Job(Generic[Out]):
         self.watermark_step_ms = to_ms(watermark_step, "watermark_step")
         self.inputs: dict[str, Input] = {}
         self.timer_handler: Handler | None = None
-        self.expiry_handlers: dict[str, tuple[State[object, object], Handler]] = {}
+        self.expiry_handlers: dict[str, Handler] = {}
         self.rejection_handler: Handler | None = None
 
     def input(
@@ -126,14 +124,21 @@ class Job(Generic[Out]):
     @overload
     def on_timer(self, handler: Callable[[Timer, Context[Out]], T]) -> Callable[[Timer, Context[Out]], T]: ...
     def on_timer(self, handler: object) -> object:
-        self.timer_handler = _handler_of(handler)
+        self.timer_handler = Handler(handler)
         return handler
 
     def on_expiry(self, state: State[object, E]) -> KeyedDecorator[Keyed[E], Out]:
         """For each expired entry of a `notify_on_expiry` state, with its last value."""
 
         def register(function: T) -> T:
-            self.expiry_handlers[state.name] = state, _handler_of(function)
+            handler = self.expiry_handlers[state.name] = Handler(function)
+            handle = handler.function
+
+            def decode_and_handle(expiry: object, context: object) -> object:
+                event = cast(Expiry, expiry)
+                return handle(Keyed(event.key, event.namespace, event.entry(state)), context)
+
+            handler.function = decode_and_handle
             return function
 
         return register
@@ -142,7 +147,7 @@ class Job(Generic[Out]):
         self, handler: Callable[[Rejection, Emitter[Out]], T]
     ) -> Callable[[Rejection, Emitter[Out]], T]:
         """Required: gets each record that no input's handler does. It runs on the event loop."""
-        self.rejection_handler = _handler_of(handler, is_plain=False)
+        self.rejection_handler = Handler(handler, Emitter)
         return handler
 
     def check(self) -> None:
@@ -175,7 +180,9 @@ class Job(Generic[Out]):
         def register(function: E) -> E:
             if name in self.inputs:
                 raise invalid(f"Two inputs are named {name!r}.")
-            self.inputs[name] = Input(declaration, *readers, _handler_of(function))
+            self.inputs[name] = Input(
+                declaration, *readers, Handler(function, BroadcastContext if key is None else Context)
+            )
             return function
 
         return register

@@ -15,7 +15,8 @@ from inspect import isawaitable
 from queue import SimpleQueue
 from types import CoroutineType
 
-from ebbstore.worker.call import Answer, Call
+from ebbstore.worker.answer import LazyAnswer
+from ebbstore.worker.call import Call
 
 # How long a report may wait for others to share its message.
 _SLICE_S = 0.004
@@ -185,7 +186,7 @@ class Threads:
                 returned = None
             call.is_blocking = False
             # A lambda or a decorator may wrap an async handler. The result of an `add` need not be awaited.
-            if returned is not None and isawaitable(returned) and not isinstance(returned, Answer):
+            if returned is not None and isawaitable(returned) and not isinstance(returned, LazyAnswer):
                 handling = returned
                 break
             call = call.finish()

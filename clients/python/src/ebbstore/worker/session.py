@@ -13,17 +13,17 @@ from ebbstore.bell import Bell
 from ebbstore.client import Client
 from ebbstore.descriptions import positions_of
 from ebbstore.errors import closed, invalid
-from ebbstore.events import Timer, event_of
+from ebbstore.events import Event, Timer, event_of
 from ebbstore.owner import Owner
-from ebbstore.results import Keyed, Outcome
+from ebbstore.results import Outcome
 from ebbstore.tasks import spawn
 from ebbstore.transport.run_stream import RunStream
 from ebbstore.transport.status import error_of_failure
 from ebbstore.v1 import job_service_pb2 as pb
-from ebbstore.v1.operation_pb2 import Event
+from ebbstore.v1.operation_pb2 import Result
 from ebbstore.wire import GET, PEEK
-from ebbstore.worker.call import Answer, Call, Chain
-from ebbstore.worker.context import BroadcastContext, Context, Emitter
+from ebbstore.worker.answer import LazyAnswer
+from ebbstore.worker.call import Call
 from ebbstore.worker.feed import Arrival, Feed
 from ebbstore.worker.job import Handler, HandlerError, Job, Reason, Rejection
 from ebbstore.worker.outputs import Outputs
@@ -61,11 +61,13 @@ class Session:
         """By call, the errors that end the run."""
         self.outputs = Outputs(claim.claim.store)
         self.sink_of = sink_of
-        self._addresses = [state.prefixes[False] for state in job.states]
-        self.keyed_addresses = {state.name: state.prefixes[False] for state in job.states if state.is_keyed}
+        self.addresses = {state.name: state.prefixes[False] for state in job.states}
+        """By name, what each state's operations start with when they have no namespace."""
         self.unkeyed_states = {state.name for state in job.states if not state.is_keyed}
         self.gets = {
-            address + peek + GET: (address, bool(peek)) for address in self._addresses for peek in (b"", PEEK)
+            address + peek + GET: (address, bool(peek))
+            for address in self.addresses.values()
+            for peek in (b"", PEEK)
         }
         """The operations that carried state can answer, with their state's address and whether they peek."""
         self.stored: tuple[Future[Outcome], Future[Outcome]] = self._result_of_writes("stored")
@@ -79,10 +81,9 @@ class Session:
         )
         self._stream = RunStream(client._connection)
         self.unsent = self._stream.unsent
-        self._tasks = Tasks(self._stream.flush_fields)
-        self.threads = self._tasks.threads
+        self.tasks = Tasks(self._stream.flush_fields)
         self._thread_id = threading.get_ident()
-        self._expected: deque[Answer[object] | None] = deque()
+        self._expected: deque[tuple[Call, LazyAnswer[object] | None]] = deque()
         self._positions: dict[str, int] = {}
         self._background: set[asyncio.Task[None]] = set()
         self._last_commit_step: asyncio.Task[None] | None = None
@@ -106,7 +107,7 @@ class Session:
             return
         self._is_over, self._failure = True, failure
         self._stream.abandon()
-        self._tasks.close()
+        self.tasks.close()
         self.expect(())
         for task in self._background:
             task.cancel()
@@ -122,12 +123,12 @@ class Session:
         self.unsent.append(request.SerializeToString())
         self._stream.flush_fields()
 
-    def expect(self, answers: Iterable[Answer[object] | None]) -> None:
+    def expect(self, answers: Iterable[tuple[Call, LazyAnswer[object] | None]]) -> None:
         """Notes who gets each of the next results, and sends the report that asks for them."""
         self._expected.extend(answers)
         self._stream.flush_fields()
         while self._is_over and self._expected:
-            if answer := self._expected.popleft():
+            if answer := self._expected.popleft()[1]:
                 answer.refuse(closed("The worker's claim is over."))
 
     def is_loop_thread(self) -> bool:
@@ -183,8 +184,9 @@ class Session:
             return
         try:
             for result in response.results:
-                if answer := self._expected.popleft():
-                    answer.settle(result)
+                call, answer = self._expected.popleft()
+                if answer:
+                    call.take_result(answer, result)
             self._start_calls(response)
             for pull in response.pulls:
                 self.feeds[pull.input].pull(pull.records)
@@ -204,60 +206,47 @@ class Session:
             self.end(error)
 
     def _start_calls(self, response: pb.RunResponse) -> None:
-        entries, arrivals, addresses = iter(response.carried), self.arrivals, self._addresses
+        # Slices, since iterating over a repeated field is slower.
+        entries, addresses = iter(response.carried[:]), list(self.addresses.values())
+        firsts: list[Call] = []
         previous = None
-        firsts = []
-        for call in response.calls:
-            if not call.chained:
-                previous, chain = None, Chain()
-                for index in call.carried:
-                    chain.carried[addresses[index]] = next(entries)
-                if call.echoed:
-                    chain.echoed = frozenset(addresses[index] for index in call.echoed)
-            watermark_ms = call.watermark_ms or (0 if call.HasField("watermark_ms") else None)
-            context: Callable[[Call], Emitter[object]] = Context
-            number = None
-            if call.HasField("event"):
-                key, handler, subject = self._read_event(call.event)
-                time_ms = call.time_ms if call.HasField("time_ms") else None
-            else:
-                number = call.record
-                input, record, subject, key, time_ms = arrivals[number]
+        for message in response.calls[:]:
+            if not message.chained:
+                previous = None
+                carried: dict[bytes, Result | bytes] = {}
+                for index in message.carried[:]:
+                    carried[addresses[index]] = next(entries)
+                echoed = [addresses[index] for index in message.echoed] if message.echoed else []
+            if (number := message.record) or message.HasField("record"):
+                input, record, subject, key, time_ms = self.arrivals[number]
                 handler = input.handler
-                if call.HasField("rejection"):
-                    reason, message = (
-                        cast(Reason, call.rejection.reason),
-                        call.rejection.message or str(subject),
-                    )
-                    subject, key = Rejection(reason, message, input.declaration.name, record), None
-                    handler, context = cast(Handler, self._job.rejection_handler), Emitter
-                elif key is None:
-                    context = BroadcastContext
-            current = Call(self, call.id, chain, handler, subject, context, key, time_ms, watermark_ms)
-            current.record = number
-            if previous:
-                previous.next = current
+                if message.HasField("rejection"):
+                    reason, why = cast(Reason, message.rejection.reason), message.rejection.message
+                    subject = Rejection(reason, why or str(subject), input.declaration.name, record)
+                    handler, key = cast(Handler, self._job.rejection_handler), None
+                call = Call(self, message, carried, echoed, handler, subject, number, key, time_ms)
             else:
-                firsts.append(current)
-            previous = current
+                event = event_of(message.event)
+                time_ms = message.time_ms if message.HasField("time_ms") else None
+                call = Call(
+                    self, message, carried, echoed, self._handler_of(event), event, None, event.key, time_ms
+                )
+            if previous:
+                previous.next = call
+            else:
+                firsts.append(call)
+            previous = call
         # Only now, since a thread must not reach the end of a chain that is still growing.
-        for first in firsts:
-            self._tasks.add(first)
+        for call in firsts:
+            self.tasks.add(call)
 
-    def _read_event(self, encoded: Event) -> tuple[bytes | None, Handler, object]:
-        """Returns the event's key, its handler, and what that handler gets."""
-        event = event_of(encoded)
-        if isinstance(event, Timer):
-            return event.key, cast(Handler, self._job.timer_handler), event
-
-        def handle(_: object, context: object) -> object:
-            # Decoded only now, so that a failure is this call's.
-            if state is None or handler is None:
-                raise invalid("The store holds this event, and the job has no handler for it.")
-            return handler.function(Keyed(event.key, event.namespace, event.entry(state)), context)
-
-        state, handler = self._job.expiry_handlers.get(event.state, (None, None))
-        return event.key, Handler(handle, handler is not None and handler.is_plain), event
+    def _handler_of(self, event: Event) -> Handler:
+        handler = (
+            self._job.timer_handler
+            if isinstance(event, Timer)
+            else self._job.expiry_handlers.get(event.state)
+        )
+        return handler or Handler(_refuse_event)
 
     def _in_turn(self, step: Callable[[], Awaitable[None]]) -> None:
         """Sinks and commit hooks run one after another, while the stream goes on."""
@@ -297,3 +286,7 @@ async def _finish(returned: object) -> None:
     """Sinks and hooks may be plain functions or async ones."""
     if isawaitable(returned):
         await returned
+
+
+async def _refuse_event(event: Event, context: object) -> None:
+    raise invalid("The store holds this event, and the job has no handler for it.")

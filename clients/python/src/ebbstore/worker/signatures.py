@@ -13,7 +13,7 @@ from ebbstore.descriptors import EVENT_TIME, TimeDomain
 from ebbstore.handles import CustomFoldHandle, FoldHandle, ListHandle, MapHandle, ValueHandle
 from ebbstore.results import Erased
 from ebbstore.states import OperatorState, State
-from ebbstore.worker.context import BroadcastContext, Context, KeyedContext, TimedContext
+from ebbstore.worker.context import BroadcastContext, Context, Emitter, KeyedContext
 
 K = TypeVar("K")
 T = TypeVar("T")
@@ -49,8 +49,11 @@ if TYPE_CHECKING:
         def delete_timer(self, time_ms: int, time: TimeDomain[object] = EVENT_TIME) -> None: ...
         def erase(self) -> Erased: ...
 
-    class BlockingBroadcastContext(TimedContext[Out_contra]):
+    class BlockingBroadcastContext(Emitter[Out_contra]):
         """The context of a plain handler of a broadcast input."""
+
+        time_ms: int | None
+        watermark_ms: int | None
 
         @overload
         def __getitem__(self, state: OperatorState[ListHandle[T], object]) -> blocking.ListHandle[T]: ...
