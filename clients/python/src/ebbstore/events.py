@@ -8,6 +8,7 @@ from ebbstore.descriptors import EVENT_TIME, PROCESSING_TIME, TimeDomain
 from ebbstore.errors import invalid
 from ebbstore.states import State
 from ebbstore.v1 import operation_pb2 as pb
+from ebbstore.v1.state_descriptor_pb2 import TIME_DOMAIN_EVENT
 from ebbstore.wire import Reader, Unfinished
 
 E = TypeVar("E")
@@ -51,8 +52,9 @@ class Events:
 
 def event_of(event: pb.Event) -> Event:
     if event.HasField("timer"):
-        time = EVENT_TIME if event.timer.time_domain == EVENT_TIME.number else PROCESSING_TIME
-        return Timer(event.token, event.key, event.namespace, time, event.timer.time_ms)
+        timer = event.timer
+        time = EVENT_TIME if timer.time_domain == TIME_DOMAIN_EVENT else PROCESSING_TIME
+        return Timer(event.token, event.key, event.namespace, time, timer.time_ms)
     state, entry = event.expiry.state, event.expiry.entry
     return Expiry(
         event.token, event.key, event.namespace, state, entry.expires_at_ms, entry.SerializeToString()

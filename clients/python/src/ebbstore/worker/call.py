@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import asyncio
 from asyncio import Future
-from collections.abc import AsyncIterator, Awaitable, Callable, Coroutine, Iterator
+from collections.abc import AsyncIterator, Awaitable, Callable, Coroutine, Iterator, Sequence
 from math import inf
 from time import perf_counter_ns
 from typing import TYPE_CHECKING, TypeVar, cast
@@ -17,6 +17,7 @@ from ebbstore.v1 import job_service_pb2 as pb
 from ebbstore.v1.operation_pb2 import Operation, Result
 from ebbstore.v1.state_descriptor_pb2 import TIME_DOMAIN_EVENT
 from ebbstore.wire import (
+    CLEAR,
     OPERATION_HEAD,
     PUT_HEAD,
     BySize,
@@ -40,6 +41,7 @@ _REPORT_BYTES = 1 << 20
 _MESSAGE_CHARACTERS = 250  # A fault's message may take 1,000 bytes.
 _READS = ("get", "range", "expect")
 _UNANSWERED = ("put", "append", "replace", "remove", "clear", "set_timer", "delete_timer")
+_ABSENT = Result()
 
 _REPORT_HEAD = BySize(lambda size: field_head(pb.RunRequest.REPORTS_FIELD_NUMBER, size))
 _CALL_TAG = varint(pb.Report.CALL_FIELD_NUMBER << 3)
@@ -59,7 +61,7 @@ class Call(Channel):
         session: Session,
         message: pb.Call,
         carried: dict[bytes, Result | bytes],
-        echoed: list[bytes],
+        echoed: Sequence[bytes],
         handler: Handler,
         subject: object,
         record: int | None,
@@ -71,6 +73,8 @@ class Call(Channel):
         self._session, self._message, self._subject, self._record = session, message, subject, record
         self._carried, self._echoed = carried, echoed
         self.next: Call | None = None
+        self.handling: object = None
+        """What a plain handler has returned for the event loop to await."""
         self.is_blocking = False
         """Operations return values instead of futures, since a plain handler is running."""
         self.earliest_timer_ms = inf
@@ -78,9 +82,9 @@ class Call(Channel):
         self.unsettled: tuple[Future[object], ...] = ()
         """Answers that were asked for, and folds that had to wait. The call lasts until they are done."""
         self._is_over = self._has_own_ttl = False
-        self._operations: list[bytes] = []
-        """Those that are not reported yet, each after its field's head."""
-        self._size_bytes = self._started_ns = 0
+        self._unreported = bytearray()
+        """The next report's operations, as encoded fields."""
+        self._unreported_count = self._started_ns = 0
         self._answers: dict[int, LazyAnswer[object]] | None = None
         self._emitted: Emitted | None = None
         self._fault: tuple[pb.Fault, BaseException] | None = None
@@ -134,10 +138,10 @@ class Call(Channel):
     def write(self, operation: bytes) -> Future[None]:
         """Queues an operation for the next report, without looking into it."""
         size_bytes = len(operation)
-        self._size_bytes += size_bytes
-        if self._is_over or self._size_bytes > _REPORT_BYTES:
+        if self._is_over or len(self._unreported) + size_bytes > _REPORT_BYTES:
             self._make_room(size_bytes)
-        self._operations += OPERATION_HEAD[size_bytes], operation
+        self._unreported += OPERATION_HEAD[size_bytes] + operation
+        self._unreported_count += 1
         return self._session.done[self.is_blocking]
 
     def run(self, operation: bytes, read: Reader[T], /) -> Future[T]:
@@ -161,12 +165,9 @@ class Call(Channel):
         return future
 
     def put(self, address: bytes, value: bytes, /) -> Future[Outcome]:
-        operation = address + PUT_HEAD[len(value)] + value
+        self.write(address + PUT_HEAD[len(value)] + value)
         if address in self._carried:
-            self.write(operation)
             self._carried[address] = value
-        else:
-            self._run_on_server(operation, read_outcome)
         return self._session.stored[self.is_blocking]
 
     def note_unstorable(self, error: Exception, /) -> None:
@@ -235,6 +236,9 @@ class Call(Channel):
             answer.refuse(error)
 
     def _run_on_server(self, encoded: bytes, read: Reader[T]) -> Future[T]:
+        if (address := encoded.removesuffix(CLEAR)) in self._carried:
+            self._carried[address] = _ABSENT
+            return cast("Future[T]", self.write(encoded))
         operation = Operation.FromString(encoded)
         action = operation.WhichOneof("action")
         if action not in _READS and not self._is_over:
@@ -256,19 +260,18 @@ class Call(Channel):
         """Keeps the chain true to what the server will hold."""
         if operation.state in self._session.unkeyed_states and self.key is not None:
             raise invalid("Only the handler of a broadcast input can write to state that is not keyed.")
-        address = self._session.addresses.get(operation.state, b"")
         self._has_own_ttl |= operation.HasField("ttl_ms")
         if action == "erase_key":
             self._carried.clear()
         elif action == "set_timer" and operation.set_timer.time_domain == TIME_DOMAIN_EVENT:
             self.earliest_timer_ms = min(self.earliest_timer_ms, operation.set_timer.time_ms)
-        elif not operation.namespace and self._carried.pop(address, None) is not None and action == "clear":
-            self._carried[address] = Result()
+        elif not operation.namespace:
+            self._carried.pop(self._session.addresses.get(operation.state, b""), None)
 
     def _write_for(self, answer: LazyAnswer[object], operation: bytes) -> None:
         self.write(operation)
         self._answers = self._answers or {}
-        self._answers[len(self._operations) // 2 - 1] = answer
+        self._answers[self._unreported_count - 1] = answer
 
     def _make_room(self, size_bytes: int) -> None:
         if self._is_over:
@@ -276,9 +279,8 @@ class Call(Channel):
         if size_bytes > OPERATION_BYTES:
             self.fail(error := too_large(size_bytes), pb.FAULT_OVERSIZED)
             raise error
-        if self._operations:
+        if self._unreported:
             self._ask()
-        self._size_bytes = size_bytes
 
     def _ask(self, wanted: LazyAnswer[object] | None = None) -> None:
         """Reports the operations so far, and asks for their results. A handler's thread waits for those."""
@@ -298,14 +300,14 @@ class Call(Channel):
                 answer.ask = None
             self._keep_until(*answers.values())
             self._report(_ASKING)
-            self._session.expect((self, answers.get(index)) for index in range(len(self._operations) // 2))
-            self._operations, self._size_bytes = [], 0
+            self._session.expect((self, answers.get(index)) for index in range(self._unreported_count))
+            self._unreported, self._unreported_count = bytearray(), 0
 
     def _keep_until(self, *futures: Future[object]) -> None:
         self.unsettled = (*futures, *(future for future in self.unsettled if not future.done()))
 
     def _report(self, fields: bytes) -> None:
-        report = _CALL_TAG + varint(self._message.id) + b"".join(self._operations) + fields
+        report = _CALL_TAG + varint(self._message.id) + self._unreported + fields
         self._session.unsent.append(_REPORT_HEAD[len(report)] + report)
 
     def _report_fault(self, fields: bytes, fault: pb.Fault, error: BaseException) -> None:
@@ -313,7 +315,7 @@ class Call(Channel):
             self._session.causes[self._message.id] = error
         message = (error.message if isinstance(error, EbbError) else repr(error))[:_MESSAGE_CHARACTERS]
         report = pb.Report(fault=fault, message=message.encode(errors="replace").decode())
-        self._operations = []
+        self._unreported.clear()
         self._report(fields + report.SerializeToString())
 
     def _advance(self, steps: Coroutine[object, None, object]) -> Future[object]:

@@ -88,7 +88,7 @@ class Feed:
                     skipped.append(index)
                 else:
                     time_ms = _check_time(time_of(value)) if time_of else None
-                    key = _encode_key(key_of(value)) if key_of else None
+                    key = _encode_key(key_of(value))[:_KEY_BYTES] if key_of else None
                     arrivals[first_number + index] = input, record, value, key, time_ms
             except Exception as error:
                 unreadable.append(index)
@@ -121,11 +121,11 @@ class Feed:
 
 def _encode_key(key: object) -> bytes:
     if type(key) is str:
-        return key.encode()[:_KEY_BYTES]
+        return key.encode()
     if isinstance(key, str | bytes):
-        return to_bytes(key)[:_KEY_BYTES]
-    if isinstance(key, SupportsIndex) and not isinstance(key, bool):
-        return (b"%d" % operator.index(key))[:_KEY_BYTES]
+        return to_bytes(key)
+    if isinstance(key, int | SupportsIndex) and not isinstance(key, bool):
+        return b"%d" % operator.index(key)
     raise TypeError(f"A key must be text, bytes or an int, and is of type {type(key).__name__}.")
 
 

@@ -30,17 +30,17 @@ class Tasks:
         self.threads = Threads(self, flush)
         self.is_closed = False
         self._flush = flush
-        self._ready: deque[tuple[Call, object]] = deque()
+        self._ready: deque[Call] = deque()
         self._tasks: set[asyncio.Task[None]] = set()
         self._has_spare = False
         self._slice_end_s = 0.0
 
-    def add(self, call: Call, handling: object = None) -> None:
-        """Takes the first call of a chain. `handling` is what its handler returned, if a thread called it."""
-        if call.handler.is_plain and handling is None:
+    def add(self, call: Call) -> None:
+        """Takes a chain, from this call on."""
+        if call.handler.is_plain and call.handling is None:
             self.threads.add(call)
             return
-        self._ready.append((call, handling))
+        self._ready.append(call)
         if not self._has_spare:
             self._start_spare()
 
@@ -65,13 +65,12 @@ class Tasks:
         await self._await_slice()
         self._has_spare = False
         while self._ready:
-            if len(self._ready) > 1 and not self._has_spare:
+            if not self._has_spare and len(self._ready) > 1:
                 self._start_spare()
-            call: Call | None
-            call, handling = self._ready.popleft()
+            call: Call | None = self._ready.popleft()
             while call and not self.is_closed:
                 try:
-                    handling = handling or call.start()
+                    handling = call.handling or call.start()
                     if isinstance(handling, CoroutineType) or isawaitable(handling):
                         await handling
                     if call.unsettled:
@@ -80,7 +79,7 @@ class Tasks:
                     raise
                 except BaseException as error:
                     call.fail(error)
-                call, handling = call.finish(), None
+                call = call.finish()
                 self._flush()
                 if call and call.handler.is_plain:
                     self.threads.add(call)
@@ -176,7 +175,6 @@ class Threads:
                 self._loop.call_soon_threadsafe(self._rest)
 
     def _run_chain(self, call: Call | None) -> None:
-        handling = None
         while call and call.handler.is_plain and not self._tasks.is_closed:
             call.is_blocking = True
             try:
@@ -187,8 +185,8 @@ class Threads:
             call.is_blocking = False
             # A lambda or a decorator may wrap an async handler. The result of an `add` need not be awaited.
             if returned is not None and isawaitable(returned) and not isinstance(returned, LazyAnswer):
-                handling = returned
+                call.handling = returned
                 break
             call = call.finish()
         if call:
-            self._loop.call_soon_threadsafe(self._tasks.add, call, handling)
+            self._loop.call_soon_threadsafe(self._tasks.add, call)

@@ -190,7 +190,7 @@ class Session:
             self._start_calls(response)
             for pull in response.pulls:
                 self.feeds[pull.input].pull(pull.records)
-            self.outputs.name(response.emissions)
+            self.outputs.name(response.emissions[:])
             if response.deliver:
                 self._in_turn(partial(self._deliver, self.outputs.take()))
             if response.HasField("committed"):
@@ -216,7 +216,7 @@ class Session:
                 carried: dict[bytes, Result | bytes] = {}
                 for index in message.carried[:]:
                     carried[addresses[index]] = next(entries)
-                echoed = [addresses[index] for index in message.echoed] if message.echoed else []
+                echoed = [addresses[index] for index in message.echoed] if message.echoed else ()
             if (number := message.record) or message.HasField("record"):
                 input, record, subject, key, time_ms = self.arrivals[number]
                 handler = input.handler
