@@ -88,7 +88,7 @@ async def test_plain_async_and_wrapped_handlers_share_a_keys_state_in_order(clie
     assert await outputs_of(client, name, job, sources) == ["0", "012", "0123", "012345"]
 
 
-async def test_a_handlers_timeout_cancels_only_that_handler(client, name):
+async def test_a_handler_that_cancels_its_task_disturbs_no_other(client, name):
     async def on_record(row, context):
         if row[0] == "cancelled":
             asyncio.get_running_loop().call_soon(asyncio.current_task().cancel)

@@ -2,7 +2,10 @@
 
 from collections.abc import Iterable, Mapping
 from copy import deepcopy
+from datetime import date, datetime, timedelta
+from decimal import Decimal
 from typing import TypeAlias
+from uuid import UUID
 
 from ebbstore.v1.job_service_pb2 import Emission
 from ebbstore.worker.source import Output
@@ -10,12 +13,12 @@ from ebbstore.worker.source import Output
 Emitted: TypeAlias = list[tuple[str | None, object]]
 """One call's outputs, each with the name of its sink. The main sink's name is None."""
 
-_IMMUTABLE = frozenset((str, bytes, int, float, bool, type(None)))
+_IMMUTABLE = frozenset((str, bytes, int, float, bool, type(None), date, datetime, timedelta, Decimal, UUID))
 
 
 def copy_output(value: object) -> object:
     """Returns a deep copy. A part that cannot be copied, such as an open file, is passed on as it is."""
-    if type(value) in _IMMUTABLE:
+    if type(value) in _IMMUTABLE or (isinstance(value, tuple) and _IMMUTABLE.issuperset(map(type, value))):
         return value
     try:
         if type(value) is dict:

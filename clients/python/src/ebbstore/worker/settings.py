@@ -1,6 +1,6 @@
 """A worker's options, and the claim that tells them to the server."""
 
-from collections.abc import Awaitable, Callable, Iterable, Mapping
+from collections.abc import Awaitable, Callable, Mapping, Sequence
 from datetime import timedelta
 from secrets import token_bytes
 from typing import TypedDict
@@ -32,7 +32,7 @@ class Tuning(TypedDict, total=False):
     """Apply declarations that differ from the stored ones."""
     renamed: Mapping[str, str]
     """Maps the old name of a state or an input to its new one."""
-    retired: Iterable[str]
+    retired: Sequence[str]
     """States and inputs that the job has dropped on purpose."""
 
 
