@@ -72,13 +72,8 @@ class Session:
         """The operations that carried state can answer, with their state's address and whether they peek."""
         self.stored: tuple[Future[Outcome], Future[Outcome]] = self._result_of_writes("stored")
         self.done = self._result_of_writes(None)
-        self._client, self._job, self._claim, self._sources, self._options = (
-            client,
-            job,
-            claim,
-            sources,
-            options,
-        )
+        self._client, self._job, self._claim = client, job, claim
+        self._sources, self._options = sources, options
         self._stream = RunStream(client._connection)
         self.unsent = self._stream.unsent
         self.tasks = Tasks(self._stream.flush_fields)
@@ -207,7 +202,8 @@ class Session:
 
     def _start_calls(self, response: pb.RunResponse) -> None:
         # Slices, since iterating over a repeated field is slower.
-        entries, addresses = iter(response.carried[:]), list(self.addresses.values())
+        entries = iter(response.carried[:])
+        addresses = [self.addresses[state.name] for state in self._job.states]
         firsts: list[Call] = []
         previous = None
         for message in response.calls[:]:
