@@ -27,7 +27,7 @@ class Tuning(TypedDict, total=False):
     max_ahead: timedelta
     """A record dated further ahead of the clock is rejected. Default: 10 minutes."""
     handler_timeout: timedelta
-    """The run fails if handlers are under way and none returns for this long. Default: 1 minute."""
+    """The run fails once one handler has been the oldest under way for this long. Default: 1 minute."""
     update: bool
     """Apply declarations that differ from the stored ones."""
     renamed: Mapping[str, str]
