@@ -89,3 +89,28 @@
   runs:
     - inputs: [{ name: in, records: [{ key: -7, do: [[bump, count]] }, { key: "-7", do: [[show, count]] }] }]
       expect: { outputs: [count 1] }
+
+- name: timers for times already passed keep their handler's id over a failure
+  job:
+    commitRecords: 1
+    watermarkStepMs: 1
+    inputs:
+      [{ name: in, timed: true, records: [{ key: a, time: 100, do: [[timer, -9], [timer, -8, last]] }] }]
+  runs:
+    - onTimer: { "": [[emit, one]], last: [[throw]] }
+      expect: { ids: ["record:in:0#0"], error: { reason: HANDLER, message: 'timer at 92 for key "a"' } }
+    - { onTimer: { last: [[note]] }, expect: { outputs: [timer last 92 99 99], ids: ["record:in:0#1"] } }
+
+- name: an entry with a TTL of its own expires between a hot key's records
+  job:
+    states: [{ name: mark, kind: value, time: event, ttlMs: 1000000, notify: true }]
+    onExpiry: [[emit, expired]]
+    watermarkStepMs: 1
+  runs:
+    - inputs:
+        - name: in
+          timed: true
+          records:
+            - { key: a, time: 0, do: [[put, mark, brief, 5]] }
+            - { key: a, time: 4, times: 3, every: 1, do: [[show, mark]] }
+      expect: { outputs: [mark brief, mark -, expired, mark -] }
