@@ -24,6 +24,13 @@ func (w *wireWriter) flag(field protowire.Number, value bool) {
 	}
 }
 
+// nonzero leaves out 0, which is the default.
+func (w *wireWriter) nonzero(field protowire.Number, value uint64) {
+	if value != 0 {
+		w.varint(field, value)
+	}
+}
+
 // bytes leaves out nil, and writes an empty value.
 func (w *wireWriter) bytes(field protowire.Number, value []byte) {
 	if value != nil {
@@ -93,4 +100,30 @@ func (r *wireReader) next() bool {
 	}
 	r.rest = r.rest[size:]
 	return true
+}
+
+// seek steps to the next field with this number.
+func (r *wireReader) seek(field protowire.Number) bool {
+	for r.next() {
+		if r.field == field {
+			return true
+		}
+	}
+	return false
+}
+
+// appendVarints reads the current field of a repeated integer, which may or may not be packed.
+func (r *wireReader) appendVarints(values []uint64) []uint64 {
+	if r.bytes == nil {
+		return append(values, r.number)
+	}
+	for rest := r.bytes; len(rest) > 0; {
+		value, size := protowire.ConsumeVarint(rest)
+		if size < 0 {
+			r.err = malformed(protowire.ParseError(size))
+			break
+		}
+		values, rest = append(values, value), rest[size:]
+	}
+	return values
 }
