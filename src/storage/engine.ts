@@ -322,11 +322,11 @@ export class Engine implements Reader, Flushable {
       // A large table will take the place of the flushed writes that are kept, and a small one updates them.
       if (2 * ended.sizeBytes >= this.flushed.sizeBytes) this.evict();
       const runs = await ended.runsToFlush();
-      await this.file.write(
-        progress.counting(this.flushed.following(ended.sortedWrites(runs))),
-        progress.pace,
-        journaled,
-      );
+      const writes = ended.writesToFlush(runs, (offset) => {
+        progress.countKey();
+        this.flushed.follow(ended.table, offset);
+      });
+      await this.file.write(writes, progress.pace, journaled);
       // The flush may have left out a key that a later generation removed.
       await this.file.write([flushedThrough(segment)], undefined, journaled);
       await this.copy?.follow(ended.sortedWrites(runs), paceFlush);

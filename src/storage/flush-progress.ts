@@ -1,4 +1,3 @@
-import type { Write } from './key-value.js';
 import type { Pace } from './lmdb/lmdb-file.js';
 import type { BufferSize, WriteBufferManager } from './write-buffer-manager.js';
 
@@ -15,11 +14,8 @@ export class FlushProgress {
     writeBuffers.flushStarted(size);
   }
 
-  *counting(writes: Iterable<Write>): Generator<Write, void> {
-    for (const write of writes) {
-      this.writtenKeys++;
-      yield write;
-    }
+  countKey(): void {
+    this.writtenKeys++;
   }
 
   readonly pace: Pace = () => {

@@ -33,19 +33,16 @@ function hashOf({ block: { numbers }, start, length }: Slice): number {
   // Two chains of words, which the processor works on at the same time.
   let hash = SEEDS.even ^ length;
   let odd = SEEDS.odd;
-  let at = start;
-  for (; at + 8 <= end; at += 8) {
-    hash = mix(hash, numbers.getInt32(at, true));
-    odd = mix(odd, numbers.getInt32(at + 4, true));
-  }
-  if (at + 4 <= end) {
-    hash = mix(hash, numbers.getInt32(at, true));
-    at += 4;
-  }
-  let rest = 0;
-  for (; at < end; at++) rest = (rest << 8) | numbers.getUint8(at);
+  if (length < 8) for (let at = start; at < end; at++) hash = mix(hash, numbers.getUint8(at));
+  // The last eight bytes may overlap those before.
+  else
+    for (let next = start; next < end; next += 8) {
+      const at = Math.min(next, end - 8);
+      hash = mix(hash, numbers.getInt32(at, true));
+      odd = mix(odd, numbers.getInt32(at + 4, true));
+    }
   // Thirty bits, which V8 keeps unboxed on every platform. The lowest is not part of a slot's number.
-  return (Math.imul(mix(hash, mix(odd, rest)), 0x85ebca6b) >>> 2) | 1;
+  return (Math.imul(mix(hash, odd), 0x85ebca6b) >>> 2) | 1;
 }
 
 /** Two rounds, since after one the highest bit of a word could be undone by the next word, whatever the seed. */

@@ -3,7 +3,7 @@
 import { KIB } from '../limits.js';
 
 /** Up to this length, copying in a loop is faster than a native call. */
-const SHORT_BYTES = 192;
+const SHORT_BYTES = 160;
 const POOL_BYTES = 64 * KIB;
 /** A larger stretch that does not fit the pool's block gets a block of its own. */
 export const MAX_POOLED_BYTES = POOL_BYTES / 4;
@@ -55,15 +55,26 @@ export const pool = new Pool();
 
 /** The two stretches must be apart, or the same. */
 export function copyBytes(from: Block, fromAt: number, to: Block, toAt: number, length: number): void {
-  if (length > SHORT_BYTES) to.bytes.set(new Uint8Array(from.memory, fromAt, length), toAt);
-  else if (length < 4) for (let i = 0; i < length; i++) to.bytes[toAt + i] = from.bytes[fromAt + i] as number;
-  else {
-    const source = from.numbers;
-    const target = to.numbers;
-    // Four bytes at a time. The last four may overlap those before.
-    const last = length - 4;
-    for (let i = 0; i < last; i += 4) target.setInt32(toAt + i, source.getInt32(fromAt + i, true), true);
-    target.setInt32(toAt + last, source.getInt32(fromAt + last, true), true);
+  if (length < 8) for (let i = 0; i < length; i++) to.bytes[toAt + i] = from.bytes[fromAt + i] as number;
+  else if (length > SHORT_BYTES || !copyDoubles(from.numbers, fromAt, to.numbers, toAt, length))
+    to.bytes.set(new Uint8Array(from.memory, fromAt, length), toAt);
+}
+
+/**
+ * Copies eight bytes at a time, of which the last eight may overlap those before. It gives up, and returns false, at
+ * bytes that read as NaN: that is the only double whose bits JavaScript may change.
+ */
+function copyDoubles(from: DataView, fromAt: number, to: DataView, toAt: number, length: number): boolean {
+  const last = length - 8;
+  for (let i = 0; ; i += 16) {
+    const firstAt = Math.min(i, last);
+    const secondAt = Math.min(i + 8, last);
+    const first = from.getFloat64(fromAt + firstAt, true);
+    const second = from.getFloat64(fromAt + secondAt, true);
+    if (Number.isNaN(first) || Number.isNaN(second)) return false;
+    to.setFloat64(toAt + firstAt, first, true);
+    to.setFloat64(toAt + secondAt, second, true);
+    if (secondAt === last) return true;
   }
 }
 
@@ -71,8 +82,15 @@ export function copyBytes(from: Block, fromAt: number, to: Block, toAt: number, 
 export function commonBytes(a: Block, aAt: number, b: Block, bAt: number, length: number): number {
   const ours = a.numbers;
   const theirs = b.numbers;
-  let i = 0;
-  while (i + 4 <= length && ours.getInt32(aAt + i, true) === theirs.getInt32(bAt + i, true)) i += 4;
-  while (i < length && ours.getUint8(aAt + i) === theirs.getUint8(bAt + i)) i++;
-  return i;
+  if (length < 4) {
+    let at = 0;
+    while (at < length && ours.getUint8(aAt + at) === theirs.getUint8(bAt + at)) at++;
+    return at;
+  }
+  // Four bytes at a time. The last four may overlap those before.
+  for (let at = 0, last = length - 4; ; at = Math.min(at + 4, last)) {
+    const difference = ours.getInt32(aAt + at) ^ theirs.getInt32(bAt + at);
+    if (difference !== 0) return at + (Math.clz32(difference) >> 3);
+    if (at === last) return length;
+  }
 }

@@ -4,17 +4,18 @@
 // builds a copy of a live file without its free pages.
 
 import { join } from 'node:path';
-import { ByteWriter, NO_BYTES, sliceOfLatin1 } from '../../base/bytes.js';
+import { NO_BYTES, sliceOfLatin1 } from '../../base/bytes.js';
 import { Deferred } from '../../base/concurrency/deferred.js';
 import { nextLoopTurn } from '../../base/concurrency/pacer.js';
 import { syncPath } from '../../base/durable-files.js';
 import { corruptStore, type EbbError } from '../../base/errors.js';
 import { MIB } from '../../base/limits.js';
-import { Slice } from '../../base/slices/slice.js';
+import { type Bytes, EMPTY_SLICE, Slice } from '../../base/slices/slice.js';
 import { HashedKey } from '../hashed-key.js';
-import type { AnyKey, Key, KeyRange, Pair, Reader, Write } from '../key-value.js';
+import type { AnyKey, Key, KeyRange, Pair, Reader } from '../key-value.js';
 import { PAST_ALL_KEYS } from '../key-value.js';
-import { checked, writeWithChecksum } from './checksums.js';
+import { checked } from './checksums.js';
+import { CommitRecords } from './commit-records.js';
 import { asSystemError, causeOfFailedCommit, RangeReader, statsOf } from './lmdb-internals.js';
 import { type Access, type Database, type LmdbTransaction, openLmdb } from './lmdb-open.js';
 
@@ -37,8 +38,8 @@ export function damagedDataFile(how: string): EbbError {
 /** Called before each commit, which it may delay. Returns the commit's size as a share of the full size. */
 export type Pace = () => number | Promise<number>;
 
-/** A write whose value has its checksum. */
-type StoredRecord = readonly [key: Slice, value: Uint8Array | null];
+/** A `Write`, whose key need not be hashed. */
+export type FileWrite = readonly [key: AnyKey | Slice, value: Bytes | null];
 
 export interface FileUsage {
   readonly fileBytes: number;
@@ -74,8 +75,8 @@ export class LmdbFile implements Reader {
   ) {
     this.db = openLmdb(directory, access);
     if (access !== 'bulk') return;
-    const [highest = ''] = this.db.getKeys({ start: PAST_ALL_KEYS, end: '\x00', reverse: true, limit: 1 });
-    this.highestKey = sliceOfLatin1(highest);
+    const [highest] = this.db.getRange({ start: PAST_ALL_KEYS, end: '\x00', reverse: true });
+    this.highestKey = highest?.key.copy() ?? EMPTY_SLICE;
   }
 
   get isPinned(): boolean {
@@ -110,7 +111,7 @@ export class LmdbFile implements Reader {
     try {
       for (let next = entries.next(); !next.done; next = entries.next()) {
         const { key, value } = next.value;
-        yield [key, this.valueOf(sliceOfLatin1(key), value)];
+        yield [key.latin1(), this.valueOf(key, value)];
         if (this.isClosed) throw new Error('the data file was closed during a read');
       }
     } finally {
@@ -133,37 +134,22 @@ export class LmdbFile implements Reader {
    * load is fastest with keys that ascend, which LMDB appends.
    */
   async write(
-    writes: Iterable<Write>,
+    writes: Iterable<FileWrite>,
     pace: Pace = () => 1,
     beforeCommit?: () => Promise<void>,
   ): Promise<void> {
     const rest = writes[Symbol.iterator]();
-    const values = new ByteWriter();
-    let next = nextWrite(rest);
-    while (next) {
+    const records = new CommitRecords();
+    for (let next = nextWrite(rest); next; records.clear()) {
       const share = Math.max(LEAST_COMMIT_SHARE, await pace());
-      const isAppending = this.isAboveAll(next[0]);
-      const records: StoredRecord[] = [];
-      let sizeBytes = 0;
-      // LMDB is done with the last commit's values. Fresh memory would cost a page fault for each 4 KiB.
-      values.clear();
-      for (
-        ;
-        next && records.length < share * COMMIT_WRITES && sizeBytes < share * COMMIT_BYTES;
-        next = nextWrite(rest)
-      ) {
-        const [key, value] = next;
-        if (this.isAboveAll(key) !== isAppending) break;
-        if (isAppending) this.highestKey = key;
-        sizeBytes += key.length + (value?.length ?? 0);
-        records.push([key, value && storedForm(values, key, value)]);
-      }
+      const isAppending = this.isAboveAll(bytesOf(next[0]));
+      next = this.gather(records, next, rest, share, isAppending);
       await beforeCommit?.();
       await (isAppending ? this.append(records) : this.commit(records));
       // The highest key may lie in a table that is about to be released.
       this.highestKey = this.highestKey?.copy();
       this.db.resetReadTxn();
-      this.unsyncedBytes += sizeBytes;
+      this.unsyncedBytes += records.sizeBytes;
       if (this.access === 'bulk' && this.unsyncedBytes >= BULK_SYNC_BYTES) await this.sync();
     }
   }
@@ -241,6 +227,25 @@ export class LmdbFile implements Reader {
     await this.db.close();
   }
 
+  /** Adds `first` and the writes after it, for as long as they can share a commit. Returns the next write. */
+  private gather(
+    records: CommitRecords,
+    first: FileWrite,
+    rest: Iterator<FileWrite>,
+    share: number,
+    isAppending: boolean,
+  ): FileWrite | undefined {
+    let next: FileWrite | undefined = first;
+    while (next && records.count < share * COMMIT_WRITES && records.sizeBytes < share * COMMIT_BYTES) {
+      const key = bytesOf(next[0]);
+      if (this.isAboveAll(key) !== isAppending) break;
+      if (isAppending) this.highestKey = key;
+      records.add(key, next[1] && Slice.of(next[1]));
+      next = nextWrite(rest);
+    }
+    return next;
+  }
+
   private isAboveAll(key: Slice): boolean {
     return this.highestKey !== undefined && key.compare(this.highestKey) > 0;
   }
@@ -255,10 +260,10 @@ export class LmdbFile implements Reader {
   }
 
   /** Commits on LMDB's own thread. */
-  private async commit(records: readonly StoredRecord[]): Promise<void> {
+  private async commit(records: CommitRecords): Promise<void> {
     try {
       await this.db.batch(() => {
-        for (const [key, value] of records) void (value ? this.db.put(key, value) : this.db.remove(key));
+        records.forEach((key, value) => void (value ? this.db.put(key, value) : this.db.remove(key)));
       });
     } catch (error) {
       throw await causeOfFailedCommit(error);
@@ -266,10 +271,12 @@ export class LmdbFile implements Reader {
   }
 
   /** Commits on this thread. An append takes less time than handing it to another thread does. */
-  private append(records: readonly StoredRecord[]): Promise<void> {
+  private append(records: CommitRecords): Promise<void> {
     try {
       this.db.transactionSync(() => {
-        for (const [key, value] of records) if (value) this.db.putSync(key, value, APPEND);
+        records.forEach((key, value) => {
+          if (value) this.db.putSync(key, value, APPEND);
+        });
       });
     } catch (error) {
       throw asSystemError(error);
@@ -278,17 +285,12 @@ export class LmdbFile implements Reader {
   }
 }
 
-function nextWrite(writes: Iterator<Write>): readonly [key: Slice, value: Slice | null] | undefined {
+function nextWrite(writes: Iterator<FileWrite>): FileWrite | undefined {
   const next = writes.next();
-  if (next.done) return undefined;
-  const [key, value] = next.value;
-  return [typeof key === 'string' ? sliceOfLatin1(key) : key.bytes, value && Slice.of(value)];
+  return next.done ? undefined : next.value;
 }
 
-/** Appends the value and its checksum to `values`, and returns them. */
-function storedForm(values: ByteWriter, key: Slice, value: Slice): Uint8Array {
-  const offset = values.length;
-  writeWithChecksum(values, key, value);
-  const { block, start, length } = values.written().from(offset);
-  return new Uint8Array(block.memory, start, length);
+function bytesOf(key: FileWrite[0]): Slice {
+  if (typeof key === 'string') return sliceOfLatin1(key);
+  return key instanceof Slice ? key : key.bytes;
 }

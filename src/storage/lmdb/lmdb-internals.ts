@@ -1,6 +1,8 @@
 // Everything that relies on private or undocumented parts of lmdb. Check this file when you upgrade it.
 import { getSystemErrorName } from 'node:util';
 import { NO_BYTES } from '../../base/bytes.js';
+import type { Block } from '../../base/slices/block.js';
+import type { Slice } from '../../base/slices/slice.js';
 import type { Key, KeyRange } from '../key-value.js';
 
 // The layout of LMDB's data file: 64 bits, little-endian, data version 2.
@@ -87,8 +89,12 @@ interface RangeOptions<Transaction> {
 }
 
 interface Entry {
-  readonly key: Key;
+  readonly key: Slice;
   readonly value: Uint8Array;
+}
+
+export interface RangeSource<Transaction> {
+  getRange(options: RangeOptions<Transaction>): Iterable<Entry>;
 }
 
 /**
@@ -99,7 +105,7 @@ export class RangeReader<Transaction> {
   private readonly options: RangeOptions<Transaction> = {};
   private readonly entries: Iterable<Entry>;
 
-  constructor(readonly db: { getRange(options: RangeOptions<Transaction>): Iterable<Entry> }) {
+  constructor(readonly db: RangeSource<Transaction>) {
     this.entries = db.getRange(this.options);
   }
 
@@ -111,6 +117,28 @@ export class RangeReader<Transaction> {
     options.reverse = options.exclusiveStart = options.inclusiveEnd = reverse;
     options.transaction = transaction;
     return this.entries[Symbol.iterator]();
+  }
+}
+
+/**
+ * A value for `put`, in the form in which msgpackr hands over part of its buffer. lmdb notes the part's address
+ * at once, so one window serves all values in a block, and no value needs a typed array of its own.
+ */
+export class ValueWindow {
+  readonly buffer: ArrayBufferLike;
+  start = 0;
+  end = 0;
+  /** lmdb keeps the buffer's address here. */
+  address: number | undefined = undefined;
+
+  constructor(block: Block) {
+    this.buffer = block.memory;
+  }
+
+  over(start: number, end: number): this {
+    this.start = start;
+    this.end = end;
+    return this;
   }
 }
 

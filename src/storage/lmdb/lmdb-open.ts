@@ -5,28 +5,33 @@ import { join } from 'node:path';
 import * as lmdb from 'lmdb';
 import { PRIVATE_FILE } from '../../base/durable-files.js';
 import { KIB } from '../../base/limits.js';
-import type { Slice } from '../../base/slices/slice.js';
+import { Slice } from '../../base/slices/slice.js';
 import type { Key } from '../key-value.js';
 import { checkRoomForMap, MAP_BYTES } from './address-space.js';
-import { asSystemError, exactly, forgetOpenedDatabases } from './lmdb-internals.js';
+import {
+  asSystemError,
+  exactly,
+  forgetOpenedDatabases,
+  type RangeSource,
+  type ValueWindow,
+} from './lmdb-internals.js';
 
 export const LOCK_FILE = 'lock.mdb';
 const LOCK_BYTES = 12 * KIB;
-/** Up to this length, copying a key in a loop is faster than a native call. */
-const SHORT_KEY_BYTES = 64;
 
 /** In `bulk`, commits are not durable until the file is synced. `format-1` reads a file that has no checksums. */
 export type Access = 'durable' | 'bulk' | 'read-only' | 'format-1';
-/** Keys are read as text, and may be written as bytes too, which lmdb's types do not foresee. */
-export type Database = lmdb.RootDatabase<Uint8Array, Key> & {
-  get(key: Slice, options?: lmdb.GetOptions): Uint8Array | undefined;
-  put(key: Slice, value: Uint8Array): Promise<boolean>;
-  putSync(key: Slice, value: Uint8Array, options: lmdb.PutOptions): void;
-  remove(key: Slice): Promise<boolean>;
-};
+/** Keys are written from text or slices, and read as slices, which lmdb's types do not foresee. */
+export type Database = RangeSource<LmdbTransaction> &
+  Omit<lmdb.RootDatabase<Uint8Array, Key>, 'get' | 'getRange' | 'put' | 'putSync' | 'remove'> & {
+    get(key: Slice, options?: lmdb.GetOptions): Uint8Array | undefined;
+    put(key: Slice, value: ValueWindow): Promise<boolean>;
+    putSync(key: Slice, value: ValueWindow, options: lmdb.PutOptions): void;
+    remove(key: Slice): Promise<boolean>;
+  };
 export type LmdbTransaction = lmdb.Transaction;
 
-/** A value that is read from the database is a view, which the next read overwrites. */
+/** A key or value that is read from the database is a view, which the next read overwrites. */
 export function openLmdb(directory: string, access: Access): Database {
   const options = {
     path: directory,
@@ -41,13 +46,13 @@ export function openLmdb(directory: string, access: Access): Database {
     overlappingSync: false,
     // The default turns a full disk into a rejection that nobody can catch.
     eventTurnBatching: false,
-    encoder: { encode: (value: Uint8Array): Uint8Array => value, decode: exactly },
+    encoder: { encode: (value: ValueWindow): ValueWindow => value, decode: exactly },
     keyEncoder: { writeKey, readKey },
   };
   checkRoomForMap();
   allocateLockFile(directory);
   try {
-    return lmdb.open<Uint8Array, Key>(options) as Database;
+    return lmdb.open(options as object) as unknown as Database;
   } catch (error) {
     throw asSystemError(error);
   } finally {
@@ -65,17 +70,24 @@ function allocateLockFile(directory: string): void {
   if (missingBytes > 0) appendFileSync(path, Buffer.alloc(missingBytes), { mode: PRIVATE_FILE });
 }
 
-function readKey(source: Buffer, start: number, end: number): Key {
-  return source.toString('latin1', start, end);
+function readKey(source: Buffer, start: number, end: number): Slice {
+  return sliceOf(source).upTo(end).from(start);
 }
 
-/** lmdb passes buffers of many shapes, which would slow down every other caller of a shared copying loop. */
 function writeKey(key: Key | Slice, target: Buffer, start: number): number {
-  const { length } = key;
   if (typeof key === 'string') target.write(key, start, 'latin1');
-  else if (length > SHORT_KEY_BYTES) target.set(key.asBuffer(), start);
-  else
-    for (let i = 0, { bytes } = key.block; i < length; i++)
-      target[start + i] = bytes[key.start + i] as number;
-  return start + length;
+  else sliceOf(target).setBytes(start, key);
+  return start + key.length;
+}
+
+/** lmdb goes back and forth between a few buffers for keys. */
+const keyBuffers = new WeakMap<Buffer, Slice>();
+
+function sliceOf(buffer: Buffer): Slice {
+  let slice = keyBuffers.get(buffer);
+  if (!slice) {
+    slice = Slice.of(buffer);
+    keyBuffers.set(buffer, slice);
+  }
+  return slice;
 }

@@ -66,8 +66,7 @@ export class ReadCache implements Layer {
     const value = this.base.find(key);
     if (value && value.length > MAX_VALUE_BYTES) return value;
     const bytesBefore = table.sizeBytes;
-    const offset = table.offsetOf(key);
-    table.setAt(offset, value ?? null);
+    table.set(key, value ?? null);
     if (table.sizeBytes > bytesBefore) this.budget.grew(this, table.sizeBytes - bytesBefore);
     return value;
   }

@@ -3,7 +3,6 @@ import type { HashedKey } from '../hashed-key.js';
 import type { KeyRange, Layer, Pair } from '../key-value.js';
 import type { KeyTable } from './key-table.js';
 import type { Memtable } from './memtable.js';
-import type { TableWrite } from './overlay.js';
 
 /**
  * Keeps flushed writes in memory for as long as there is room, so that a flush does not send the next read of
@@ -27,12 +26,9 @@ export class FlushedTable implements Layer {
     return this.base.range(range);
   }
 
-  /** Passes a flush's writes through, and applies them here too. Call `endFlush` afterwards. */
-  *following(writes: Iterable<TableWrite>): Generator<TableWrite, void> {
-    for (const write of writes) {
-      this.table?.setAt(this.table.offsetOf(write[0]), write[1]);
-      yield write;
-    }
+  /** Repeats a write of a flush: that of the key at this offset of the table. Call `endFlush` after the last. */
+  follow(source: KeyTable, offset: number): void {
+    this.table?.set(source.keyAt(offset), source.valueAt(offset));
   }
 
   /** Takes over the memtable's table if this one is empty. Nobody may read the memtable afterwards. */

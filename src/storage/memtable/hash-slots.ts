@@ -1,7 +1,8 @@
 /** Few enough that V8 keeps the array on its heap, which makes an unused table cheap. */
 const FIRST_SLOTS = 8;
-/** Below this many slots, allocating costs more than rehashing, so the table grows in larger steps. */
-const FAST_GROWTH_SLOTS = 512;
+/** Allocating costs more than rehashing, so a small table grows to this size in two steps. It suits most batches. */
+const USUAL_SLOTS = 2048;
+const SECOND_SLOTS = 64;
 /**
  * At this size the table splits into parts that grow separately: rehashing a million slots at once would
  * stall requests.
@@ -11,13 +12,16 @@ const PARTS = 64;
 /** A hash has thirty bits. The highest six choose the part. */
 const PART_SHIFT = 24;
 
+/** The slots of the last table of the usual size that was released. */
+let spare: Int32Array | undefined;
+
 /**
  * The slots of an open-addressed hash table. Each is a pair of a hash, which is odd, and a key's offset. At
  * most two thirds of the slots are in use.
  */
 export class HashSlots {
   sizeBytes = 8 * FIRST_SLOTS;
-  private parts = [new Int32Array(2 * FIRST_SLOTS)];
+  private parts: Int32Array[] = [new Int32Array(2 * FIRST_SLOTS)];
   private usedSlots = [0];
 
   /** Returns the part that holds the hash. Probe it with `firstSlot` and `nextSlot`, until a hash of 0. */
@@ -53,12 +57,19 @@ export class HashSlots {
     (this.usedSlots[number] as number)--;
   }
 
+  /** Gives the slots' memory to another table. Nobody may use them afterwards. */
+  release(): void {
+    const last = this.parts.pop();
+    if (last?.length === 2 * USUAL_SLOTS) spare = last;
+    this.parts = [];
+  }
+
   private partNumber(hash: number): number {
     return (hash >>> PART_SHIFT) & (this.parts.length - 1);
   }
 
   private grow(number: number, old: Int32Array): void {
-    const part = new Int32Array((old.length < 2 * FAST_GROWTH_SLOTS ? 8 : 2) * old.length);
+    const part = emptyPart(slotsAfter(old.length / 2));
     for (let slot = 0; slot < old.length; slot += 2) {
       if (old[slot] !== 0) insert(part, old[slot] as number, old[slot + 1] as number);
     }
@@ -82,6 +93,17 @@ export function firstSlot(part: Int32Array, hash: number): number {
 
 export function nextSlot(part: Int32Array, slot: number): number {
   return (slot + 2) & (part.length - 2);
+}
+
+function slotsAfter(slots: number): number {
+  return slots < SECOND_SLOTS ? SECOND_SLOTS : Math.max(USUAL_SLOTS, 2 * slots);
+}
+
+function emptyPart(slots: number): Int32Array {
+  if (slots !== USUAL_SLOTS || !spare) return new Int32Array(2 * slots);
+  const part = spare.fill(0);
+  spare = undefined;
+  return part;
 }
 
 function insert(part: Int32Array, hash: number, offset: number): void {

@@ -1,7 +1,7 @@
 import fc from 'fast-check';
 import { expect, test } from 'vitest';
 import { HashedKey } from '../hashed-key.js';
-import { KeyTable, UNSET } from './key-table.js';
+import { KeyTable, UNKNOWN } from './key-table.js';
 import { sortedByKey } from './sort-keys.js';
 
 /** Enough for the slots to split into parts, and for those to grow. */
@@ -9,11 +9,7 @@ const KEYS = Array.from({ length: 100_000 }, (_, index) => `part-a\xff${index}`)
 
 function tableOf(keys) {
   const table = new KeyTable();
-  const offsets = keys.map(HashedKey.of).map((key) => {
-    const offset = table.offsetOf(key);
-    table.setAt(offset, key.bytes);
-    return offset;
-  });
+  const offsets = keys.map(HashedKey.of).map((key) => table.set(key, key.bytes));
   return { table, offsets };
 }
 
@@ -29,7 +25,7 @@ test('a key that comes from another table is the same as one that comes as a str
   const { table } = tableOf(KEYS.filter((_, index) => index % 2 === 0));
   const offsets = source.offsets.map((offset) => table.offsetOf(source.table.keyAt(offset)));
   expect(KEYS.filter((key, index) => table.offsetOf(HashedKey.of(key)) !== offsets[index])).toEqual([]);
-  expect(offsets.filter((offset) => table.lengthAt(offset) === UNSET)).toHaveLength(KEYS.length / 2);
+  expect(offsets.filter((offset) => offset === UNKNOWN)).toHaveLength(KEYS.length / 2);
 });
 
 test('a table forgets exactly the keys that it is told to', () => {

@@ -3,7 +3,7 @@
 
 import { KIB } from '../../base/limits.js';
 import { type Block, commonBytes, copyBytes } from '../../base/slices/block.js';
-import { EMPTY_SLICE, Slice } from '../../base/slices/slice.js';
+import { Slice } from '../../base/slices/slice.js';
 import { HashedKey } from '../hashed-key.js';
 import { CHUNK_BYTES, newChunk, recycle } from './chunks.js';
 import { firstSlot, HashSlots, nextSlot } from './hash-slots.js';
@@ -14,25 +14,25 @@ const CHUNK_BITS = Math.log2(CHUNK_BYTES);
 const POSITION_MASK = CHUNK_BYTES - 1;
 
 /**
- * A key's record holds its value's offset, its hash, the generation of its last write, its length and its bytes.
- * A value's record holds its length and its bytes.
+ * A key's record holds its value's offset and length, its hash, the generation of its last write, its length and its
+ * bytes. Its first value follows it.
  */
-const HASH_AT = 4;
-const GENERATION_AT = 8;
-const KEY_LENGTH_AT = 12;
-const KEY_AT = 14;
-const VALUE_AT = 4;
+const VALUE_LENGTH_AT = 4;
+const HASH_AT = 8;
+const GENERATION_AT = 12;
+const KEY_LENGTH_AT = 16;
+const KEY_AT = 18;
 /** The flag that `isNewAt` reads. It is the highest bit of the key's length. */
 const IS_NEW = 0x8000;
 
-/** REMOVED, UNSET and EMPTY are stored in a key's record instead of a value's offset. */
+/** Stands for the length of a value that is removed. */
 export const REMOVED = -1;
-export const UNSET = -2;
-const EMPTY = -3;
+/** Stands for the offset of a key that the table lacks. No record can start in the last byte of a chunk. */
+export const UNKNOWN = -1;
 
 /** The most hashes that `prefetch` takes. */
 export const PREFETCH_KEYS = 128;
-const prefetched = new Int32Array(PREFETCH_KEYS);
+const prefetched = new Int32Array(PREFETCH_KEYS + 1);
 
 /** Its methods that end in `At` take the offset of a key, which is valid for as long as the table is. */
 export class KeyTable {
@@ -48,13 +48,46 @@ export class KeyTable {
 
   /** Returns the value where it lies, null for a removal, or undefined for an unknown key. */
   find(key: HashedKey): Slice | null | undefined {
-    const offset = this.search(key.bytes, key.hash);
-    return offset === undefined ? undefined : this.valueAt(offset);
+    const offset = this.offsetOf(key);
+    return offset === UNKNOWN ? undefined : this.valueAt(offset);
   }
 
-  /** Returns the key's offset, and adds the key if it is unknown. The caller must then give it a value at once. */
+  /** Stores a copy of the value, or null for a removal. Returns the key's offset. */
+  set(key: HashedKey, value: Slice | null): number {
+    const sizeBytes = value?.length ?? REMOVED;
+    let offset = this.offsetOf(key);
+    if (offset === UNKNOWN) offset = this.add(key, sizeBytes, 0, false);
+    else this.resizeAt(offset, sizeBytes);
+    if (value) this.presentValueAt(offset).setBytes(0, value);
+    return offset;
+  }
+
+  /** Returns the key's offset, or UNKNOWN. */
   offsetOf({ bytes, hash }: HashedKey): number {
-    return this.search(bytes, hash) ?? this.addKey(bytes, hash);
+    const part = this.slots.partFor(hash);
+    for (let slot = firstSlot(part, hash); part[slot] !== 0; slot = nextSlot(part, slot)) {
+      if (part[slot] === hash && this.isKeyAt(part[slot + 1] as number, bytes))
+        return part[slot + 1] as number;
+    }
+    return UNKNOWN;
+  }
+
+  /** Adds an unknown key, with a value of this size for the caller to fill in, or as REMOVED. Returns its offset. */
+  add({ bytes, hash }: HashedKey, sizeBytes: number, generation: number, isNew: boolean): number {
+    const { block, start, length } = bytes;
+    const offset = this.reserve(KEY_AT + length + Math.max(0, sizeBytes));
+    const chunk = this.chunkOf(offset);
+    const { numbers } = chunk;
+    const at = inChunk(offset);
+    // An empty value at the chunk's very end would have an offset in the next chunk.
+    numbers.setInt32(at, sizeBytes > 0 ? offset + KEY_AT + length : offset, true);
+    numbers.setInt32(at + VALUE_LENGTH_AT, sizeBytes, true);
+    numbers.setInt32(at + HASH_AT, hash, true);
+    numbers.setInt32(at + GENERATION_AT, generation, true);
+    numbers.setUint16(at + KEY_LENGTH_AT, isNew ? length | IS_NEW : length, true);
+    copyBytes(block, start, chunk, at + KEY_AT, length);
+    this.slots.add(hash, offset);
+    return offset;
   }
 
   /**
@@ -80,8 +113,16 @@ export class KeyTable {
       if (part[slot] === 0) hashes[missing++] = hash;
       else prefetched[found++] = part[slot + 1] as number;
     }
-    for (let index = 0; index < found; index++) {
-      const offset = prefetched[index] as number;
+    keep(seen);
+    this.prefetchAt(prefetched, 0, found);
+    return missing;
+  }
+
+  /** Like `prefetch`, for the keys at these offsets, from `start` up to `end`. */
+  prefetchAt(offsets: Int32Array, start: number, end: number): void {
+    let seen = 0;
+    for (let index = start; index < end; index++) {
+      const offset = offsets[index] as number;
       const { bytes } = this.chunkOf(offset);
       const at = inChunk(offset);
       const last = bytes.length - 1;
@@ -91,50 +132,50 @@ export class KeyTable {
         (bytes[Math.min(last, at + 64)] as number) |
         (bytes[Math.min(last, at + 128)] as number);
     }
-    // Keeps the reads from being optimised away.
-    prefetched[0] = seen;
-    return missing;
-  }
-
-  setAt(offset: number, value: Slice | null): void {
-    if (value) this.reserveAt(offset, value.length).setBytes(0, value);
-    else this.chunkOf(offset).numbers.setInt32(inChunk(offset), REMOVED, true);
+    keep(seen);
   }
 
   /**
-   * Gives the key a value of this size, for the caller to fill in. A value that has the size of the old one takes its
-   * place, so a steady set of keys takes steady memory.
+   * Gives the key a value of this size, for the caller to fill in, or marks it REMOVED. A value that has the size of
+   * the old one takes its place, so a steady set of keys takes steady memory. Returns the old size.
    */
-  reserveAt(offset: number, sizeBytes: number): Slice {
-    const old = this.valueAt(offset);
-    if (old?.length === sizeBytes) return old;
-    const valueOffset = sizeBytes === 0 ? EMPTY : this.reserve(VALUE_AT + sizeBytes);
-    this.chunkOf(offset).numbers.setInt32(inChunk(offset), valueOffset, true);
-    if (sizeBytes === 0) return EMPTY_SLICE;
-    const chunk = this.chunkOf(valueOffset);
-    chunk.numbers.setInt32(inChunk(valueOffset), sizeBytes, true);
-    return new Slice(chunk, inChunk(valueOffset) + VALUE_AT, sizeBytes);
+  resizeAt(offset: number, sizeBytes: number): number {
+    const { numbers } = this.chunkOf(offset);
+    const at = inChunk(offset);
+    const oldBytes = numbers.getInt32(at + VALUE_LENGTH_AT, true);
+    if (oldBytes === sizeBytes) return oldBytes;
+    numbers.setInt32(at + VALUE_LENGTH_AT, sizeBytes, true);
+    if (sizeBytes > 0) numbers.setInt32(at, this.reserve(sizeBytes), true);
+    return oldBytes;
   }
 
   /** Gives the table's memory to other tables. Nobody may use the table afterwards. */
   release(): void {
-    if (this.chunksBytes > 0) for (const chunk of this.chunks.splice(0)) recycle(chunk);
+    if (this.chunksBytes === 0) return;
+    for (const chunk of this.chunks.splice(0)) recycle(chunk);
+    this.slots.release();
   }
 
-  /** Returns the length of the key's value, REMOVED, or UNSET if the key was only just added. */
+  /** Returns the length of the key's value, or REMOVED. */
   lengthAt(offset: number): number {
-    const valueOffset = this.chunkOf(offset).numbers.getInt32(inChunk(offset), true);
-    if (!isOffset(valueOffset)) return valueOffset === EMPTY ? 0 : valueOffset;
-    return this.chunkOf(valueOffset).numbers.getInt32(inChunk(valueOffset), true);
+    return this.chunkOf(offset).numbers.getInt32(inChunk(offset) + VALUE_LENGTH_AT, true);
   }
 
   /** Returns the value where it lies, or null if the key has none. */
   valueAt(offset: number): Slice | null {
-    const valueOffset = this.chunkOf(offset).numbers.getInt32(inChunk(offset), true);
-    if (!isOffset(valueOffset)) return valueOffset === EMPTY ? EMPTY_SLICE : null;
-    const chunk = this.chunkOf(valueOffset);
-    const at = inChunk(valueOffset);
-    return new Slice(chunk, at + VALUE_AT, chunk.numbers.getInt32(at, true));
+    return this.lengthAt(offset) === REMOVED ? null : this.presentValueAt(offset);
+  }
+
+  /** Like `valueAt`, for a key that has a value. */
+  presentValueAt(offset: number): Slice {
+    const { numbers } = this.chunkOf(offset);
+    const at = inChunk(offset);
+    const valueOffset = numbers.getInt32(at, true);
+    return new Slice(
+      this.chunkOf(valueOffset),
+      inChunk(valueOffset),
+      numbers.getInt32(at + VALUE_LENGTH_AT, true),
+    );
   }
 
   keyBytesAt(offset: number): Slice {
@@ -165,23 +206,16 @@ export class KeyTable {
     return this.chunkOf(offset).numbers.getUint16(inChunk(offset) + KEY_LENGTH_AT, true) >= IS_NEW;
   }
 
-  setNewAt(offset: number, isNew: boolean): void {
+  /** Call it once the layers below have a value for the key. */
+  markOldAt(offset: number): void {
     const { numbers } = this.chunkOf(offset);
     const at = inChunk(offset) + KEY_LENGTH_AT;
-    numbers.setUint16(at, (numbers.getUint16(at, true) & ~IS_NEW) | (isNew ? IS_NEW : 0), true);
+    numbers.setUint16(at, numbers.getUint16(at, true) & ~IS_NEW, true);
   }
 
-  /** Makes the key unknown. Its record stays, and `offsetOf` would give it a new one. */
+  /** Makes the key unknown. Its record stays, and a later write gives it a new one. */
   forgetAt(offset: number): void {
     this.slots.remove(this.hashAt(offset), offset);
-  }
-
-  private search(key: Slice, hash: number): number | undefined {
-    const part = this.slots.partFor(hash);
-    for (let slot = firstSlot(part, hash); part[slot] !== 0; slot = nextSlot(part, slot)) {
-      if (part[slot] === hash && this.isKeyAt(part[slot + 1] as number, key)) return part[slot + 1];
-    }
-    return undefined;
   }
 
   private isKeyAt(offset: number, { block, start, length }: Slice): boolean {
@@ -191,20 +225,6 @@ export class KeyTable {
       (chunk.numbers.getUint16(at + KEY_LENGTH_AT, true) & ~IS_NEW) === length &&
       commonBytes(chunk, at + KEY_AT, block, start, length) === length
     );
-  }
-
-  private addKey({ block, start, length }: Slice, hash: number): number {
-    const offset = this.reserve(KEY_AT + length);
-    const chunk = this.chunkOf(offset);
-    const { numbers } = chunk;
-    const at = inChunk(offset);
-    numbers.setInt32(at, UNSET, true);
-    numbers.setInt32(at + HASH_AT, hash, true);
-    numbers.setInt32(at + GENERATION_AT, 0, true);
-    numbers.setUint16(at + KEY_LENGTH_AT, length, true);
-    copyBytes(block, start, chunk, at + KEY_AT, length);
-    this.slots.add(hash, offset);
-    return offset;
   }
 
   private reserve(sizeBytes: number): number {
@@ -230,7 +250,7 @@ function inChunk(offset: number): number {
   return offset & POSITION_MASK;
 }
 
-/** Offsets have 32 bits, so those beyond 2 GiB are negative too. */
-function isOffset(number: number): boolean {
-  return number >= 0 || number < EMPTY;
+/** Keeps the reads that gave these bits from being optimised away. */
+function keep(bits: number): void {
+  prefetched[PREFETCH_KEYS] = bits;
 }

@@ -7,7 +7,7 @@ import { nextLoopTurn } from '../../base/concurrency/pacer.js';
 import { HashedKey } from '../hashed-key.js';
 import type { AnyKey, Layer, Write } from '../key-value.js';
 import { type KeyTable, PREFETCH_KEYS, REMOVED } from './key-table.js';
-import { Overlay } from './overlay.js';
+import { Overlay, type TableWrite } from './overlay.js';
 
 /** New keys are grouped in batches small enough to be in the processor's cache still. */
 const GROUP_KEYS = 256;
@@ -65,9 +65,11 @@ export class Memtable extends Overlay {
       for (let index = start; index < start + count; index++) {
         const offset = offsets[index] as number;
         const key = source.keyAt(offset);
-        const value = source.valueAt(offset);
-        if (value) this.reserve(key, value.length, source.isNewAt(offset)).setBytes(0, value);
-        else if (!source.isNewAt(offset)) this.delete(key);
+        const sizeBytes = source.lengthAt(offset);
+        const isNew = source.isNewAt(offset);
+        if (sizeBytes !== REMOVED)
+          this.reserve(key, sizeBytes, isNew).setBytes(0, source.presentValueAt(offset));
+        else if (!isNew) this.delete(key);
       }
     }
   }
@@ -91,5 +93,15 @@ export class Memtable extends Overlay {
       await nextLoopTurn();
     }
     return runs;
+  }
+
+  /** Yields the writes of these runs, which the caller must store in the base. `onWrite` is called before each. */
+  writesToFlush(runs: Iterable<Int32Array>, onWrite: (offset: number) => void): Iterable<TableWrite> {
+    const { table } = this;
+    return this.sortedWrites(runs, (offset) => {
+      // The base gets this value, so a later removal must reach the base too.
+      if (table.lengthAt(offset) !== REMOVED) table.markOldAt(offset);
+      onWrite(offset);
+    });
   }
 }

@@ -1,7 +1,7 @@
 /** Few enough that V8 keeps the array on its heap, where it is cheap to make. */
 const FIRST_CAPACITY = 16;
 
-/** A list of a table's offsets. An Array of millions would take twice the memory, and make the heap grow by more. */
+/** A list of offsets. An Array of millions would take twice the memory, and make the heap grow by more. */
 export class OffsetList {
   private items = new Int32Array(FIRST_CAPACITY);
   length = 0;
@@ -13,6 +13,10 @@ export class OffsetList {
       this.items = grown;
     }
     this.items[this.length++] = offset;
+  }
+
+  at(index: number): number {
+    return this.items[index] as number;
   }
 
   /** Later pushes do not change the result. */

@@ -11,7 +11,7 @@ import {
   type Writer,
 } from '../key-value.js';
 import { KeyOrder } from './key-order.js';
-import { KeyTable, REMOVED, UNSET } from './key-table.js';
+import { KeyTable, PREFETCH_KEYS, REMOVED, UNKNOWN } from './key-table.js';
 import { RemovedRuns } from './removed-runs.js';
 import { sortedByKey } from './sort-keys.js';
 
@@ -38,12 +38,12 @@ export abstract class Overlay implements Writer {
   }
 
   hasWritten(key: AnyKey): boolean {
-    return this.table.find(HashedKey.of(key)) !== undefined;
+    return this.table.offsetOf(HashedKey.of(key)) !== UNKNOWN;
   }
 
   find(key: HashedKey): Slice | undefined {
-    const value = this.table.find(key);
-    return value === undefined ? this.base.find(key) : (value ?? undefined);
+    const offset = this.table.offsetOf(key);
+    return offset === UNKNOWN ? this.base.find(key) : (this.table.valueAt(offset) ?? undefined);
   }
 
   get(key: AnyKey): Slice | undefined {
@@ -56,7 +56,7 @@ export abstract class Overlay implements Writer {
 
   reserve(key: HashedKey, sizeBytes: number, isNew = false): Slice {
     const offset = this.record(key, sizeBytes, isNew);
-    return this.table.reserveAt(offset, sizeBytes);
+    return this.table.presentValueAt(offset);
   }
 
   delete(key: AnyKey): void {
@@ -66,9 +66,7 @@ export abstract class Overlay implements Writer {
   /** Returns the key's offset. */
   protected remove(key: HashedKey): number {
     this.removedRuns ??= new RemovedRuns((text) => this.table.find(HashedKey.of(text)) === null);
-    const offset = this.record(key, REMOVED, false);
-    this.table.setAt(offset, null);
-    return offset;
+    return this.record(key, REMOVED, false);
   }
 
   apply(writes: Iterable<Write>): void {
@@ -83,28 +81,45 @@ export abstract class Overlay implements Writer {
   }
 
   /** Yields the latest write of each key, in sorted runs. The values are valid until the next write. */
-  *sortedWrites(runs: Iterable<Int32Array> = this.order.runs()): Generator<TableWrite, void> {
+  *sortedWrites(
+    runs: Iterable<Int32Array> = this.order.runs(),
+    onWrite?: (offset: number) => void,
+  ): Generator<TableWrite, void> {
     const { table } = this;
     for (const run of runs) {
-      for (const offset of sortedByKey(table, run)) {
-        const value = table.valueAt(offset);
-        // The caller stores this value in the base, so a later removal must reach the base too.
-        if (value) table.setNewAt(offset, false);
-        yield [table.keyAt(offset), value];
+      const offsets = sortedByKey(table, run);
+      for (let index = 0; index < offsets.length; index++) {
+        if (index % PREFETCH_KEYS === 0)
+          table.prefetchAt(offsets, index, Math.min(index + PREFETCH_KEYS, offsets.length));
+        const offset = offsets[index] as number;
+        onWrite?.(offset);
+        yield [table.keyAt(offset), table.valueAt(offset)];
       }
     }
   }
 
-  /** Notes that the key is about to get a value of this size, or be REMOVED. Returns its offset. */
+  /** Gives the key a value of this size, for the caller to fill in, or marks it REMOVED. Returns its offset. */
   protected record(key: HashedKey, sizeBytes: number, isNew: boolean): number {
-    const { table } = this;
-    const offset = table.offsetOf(key);
-    const replacedBytes = table.lengthAt(offset);
-    if (isNew && replacedBytes === UNSET) table.setNewAt(offset, true);
-    if (table.markWrittenAt(offset, this.generation)) this.order.add(offset);
+    const offset = this.table.offsetOf(key);
+    if (offset === UNKNOWN) return this.add(key, sizeBytes, isNew);
+    this.rewrite(offset, sizeBytes);
+    return offset;
+  }
+
+  /** Does `record` for a key that the table lacks. */
+  protected add(key: HashedKey, sizeBytes: number, isNew: boolean): number {
+    const offset = this.table.add(key, sizeBytes, this.generation, isNew);
+    this.order.add(offset);
+    return offset;
+  }
+
+  /** Does `record` for the key at this offset. Returns the size of the replaced value, or REMOVED. */
+  protected rewrite(offset: number, sizeBytes: number): number {
+    const replacedBytes = this.table.resizeAt(offset, sizeBytes);
+    if (this.table.markWrittenAt(offset, this.generation)) this.order.add(offset);
     else if ((replacedBytes === REMOVED) !== (sizeBytes === REMOVED))
       this.order.update(offset, sizeBytes !== REMOVED);
-    return offset;
+    return replacedBytes;
   }
 
   /** Moves the keys at these offsets to a new table, without replaced values. Returns the new offsets. */
@@ -113,8 +128,7 @@ export abstract class Overlay implements Writer {
     this.table = new KeyTable();
     this.order = new KeyOrder(this.table, this.groupSize);
     return offsets.map((oldOffset) => {
-      const offset = this.table.offsetOf(old.keyAt(oldOffset));
-      this.table.setAt(offset, old.valueAt(oldOffset));
+      const offset = this.table.set(old.keyAt(oldOffset), old.valueAt(oldOffset));
       this.table.markWrittenAt(offset, this.generation);
       this.order.add(offset);
       return offset;

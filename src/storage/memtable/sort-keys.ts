@@ -1,102 +1,168 @@
-// A radix sort of keys, most significant digit first. A digit is four bytes, so a typed array's native sort can order
-// the digits with no callback.
-import { commonBytes } from '../../base/slices/block.js';
-import type { Slice } from '../../base/slices/slice.js';
-import type { KeyTable } from './key-table.js';
+// A radix sort of keys, first byte first.
+import { ByteWriter } from '../../base/bytes.js';
+import { type Block, commonBytes } from '../../base/slices/block.js';
+import { Slice } from '../../base/slices/slice.js';
+import { type KeyTable, PREFETCH_KEYS } from './key-table.js';
+import { OffsetList } from './offset-list.js';
 
-/** A key's position in the list and four of its bytes fill the 53 bits that a double holds exactly. */
-const MAX_KEYS = 2 ** 21;
-const DIGIT_BYTES = 4;
 /** Up to this many keys are sorted by insertion. */
-const FEW_KEYS = 12;
+const FEW_KEYS = 6;
+/** A digit is a byte plus one, or 0 beyond the key's end. All counts are 0 between passes. */
+const digitCounts = new Int32Array(257);
 
-/** Returns the positions of the keys in the list, in the order of those keys. */
-export function orderOf(keys: readonly Slice[]): Int32Array {
-  const order = new Int32Array(keys.length);
-  for (let index = 0; index < order.length; index++) order[index] = index;
-  sortPart(keys, order, 0, order.length, 0);
-  return order;
+/** Copies of keys, side by side, so that sorting them does not wait for memory. */
+export class KeyList {
+  private readonly bytes: ByteWriter;
+  /** Where each key starts, and then where the last one ends. */
+  private readonly bounds = new OffsetList();
+
+  constructor(expectedBytes: number) {
+    this.bytes = new ByteWriter(expectedBytes);
+    this.bounds.push(0);
+  }
+
+  get sizeBytes(): number {
+    return this.bytes.length;
+  }
+
+  add(key: Slice): void {
+    this.bounds.push(this.bytes.slice(key).length);
+  }
+
+  at(index: number): Slice {
+    const { block, start } = this.bytes.written();
+    const from = this.bounds.at(index);
+    return new Slice(block, start + from, this.bounds.at(index + 1) - from);
+  }
+
+  /** Returns the positions of the keys in the list, in the order of those keys. */
+  order(): Int32Array {
+    const { block, start } = this.bytes.written();
+    return new Sort(block, start, this.bounds.part(0)).run();
+  }
 }
 
 /** Returns the offsets of a table's keys in the order of those keys. */
 export function sortedByKey(table: KeyTable, offsets: Int32Array): Int32Array {
-  const keys = new Array<Slice>(offsets.length);
-  for (let index = 0; index < keys.length; index++) keys[index] = table.keyBytesAt(offsets[index] as number);
-  const order = orderOf(keys);
-  for (let index = 0; index < order.length; index++) order[index] = offsets[order[index] as number] as number;
+  const count = offsets.length;
+  const keys = new KeyList(count === 0 ? 0 : count * table.keyBytesAt(offsets[count - 1] as number).length);
+  for (let index = 0; index < count; index++) {
+    if (index % PREFETCH_KEYS === 0) table.prefetchAt(offsets, index, Math.min(index + PREFETCH_KEYS, count));
+    keys.add(table.keyBytesAt(offsets[index] as number));
+  }
+  const order = keys.order();
+  for (let index = 0; index < count; index++) order[index] = offsets[order[index] as number] as number;
   return order;
 }
 
-/** Sorts `order` from `start` up to `end`. Padded with zeros, those keys agree in their first `depth` bytes. */
-function sortPart(
-  keys: readonly Slice[],
-  order: Int32Array,
-  start: number,
-  end: number,
-  depth: number,
-): void {
-  const count = end - start;
-  const digitAt = count > FEW_KEYS ? firstDifference(keys, order, start, end, depth) : undefined;
-  if (digitAt === undefined) {
-    sortByInsertion(keys, order, start, end);
-    return;
+/** Its private methods sort `order` from `start` up to `end`. Those keys agree in their first `depth` bytes. */
+class Sort {
+  private readonly order: Int32Array;
+  private readonly spare: Int32Array;
+
+  constructor(
+    private readonly block: Block,
+    private readonly base: number,
+    private readonly bounds: Int32Array,
+  ) {
+    this.order = new Int32Array(bounds.length - 1);
+    this.spare = new Int32Array(bounds.length - 1);
   }
 
-  const numbers = new Float64Array(count);
-  for (let i = 0; i < count; i++) {
-    const index = order[start + i] as number;
-    numbers[i] = digitOf(keys[index] as Slice, digitAt) * MAX_KEYS + index;
+  run(): Int32Array {
+    const { order } = this;
+    let isSorted = true;
+    for (let key = 0; key < order.length; key++) {
+      order[key] = key;
+      isSorted &&= key === 0 || this.isBelow(key - 1, key, 0);
+    }
+    if (!isSorted) this.sortPart(0, order.length, 0);
+    return order;
   }
-  numbers.sort();
-  for (let i = 0; i < count; ) {
-    const first = i;
-    const lowest = Math.floor((numbers[i] as number) / MAX_KEYS) * MAX_KEYS;
-    for (; i < count && (numbers[i] as number) - lowest < MAX_KEYS; i++)
-      order[start + i] = ((numbers[i] as number) - lowest) | 0;
-    if (i - first > 1) sortPart(keys, order, start + first, start + i, digitAt + DIGIT_BYTES);
-  }
-}
 
-/** Returns how far the keys agree, or undefined if none has bytes beyond `depth`. */
-function firstDifference(
-  keys: readonly Slice[],
-  order: Int32Array,
-  start: number,
-  end: number,
-  depth: number,
-): number | undefined {
-  const first = keys[order[start] as number] as Slice;
-  let shared = first.length - depth;
-  let longest = 0;
-  for (let i = start; i < end; i++) {
-    const { block, start: at, length } = keys[order[i] as number] as Slice;
-    longest = Math.max(longest, length);
-    shared = commonBytes(
-      first.block,
-      first.start + depth,
-      block,
-      at + depth,
-      Math.min(shared, length - depth),
+  private sortPart(start: number, end: number, depth: number): void {
+    if (end - start <= FEW_KEYS) {
+      this.sortByInsertion(start, end, depth);
+      return;
+    }
+    const { order } = this;
+    const digitAt = this.firstDifference(start, end, depth);
+    this.sortByDigit(start, end, digitAt);
+    for (let first = start, next = start; first < end; first = next) {
+      const digit = this.digitOf(order[first] as number, digitAt);
+      do next++;
+      while (next < end && this.digitOf(order[next] as number, digitAt) === digit);
+      if (digit !== 0 && next - first > 1) this.sortPart(first, next, digitAt + 1);
+    }
+  }
+
+  private firstDifference(start: number, end: number, depth: number): number {
+    const { order } = this;
+    const first = order[start] as number;
+    let shared = this.lengthOf(first);
+    for (let i = start + 1; i < end && shared > depth; i++)
+      shared = this.sharedBytes(first, order[i] as number, depth, shared);
+    return shared;
+  }
+
+  private sortByDigit(start: number, end: number, depth: number): void {
+    const { order, spare } = this;
+    let lowest = digitCounts.length;
+    let highest = 0;
+    for (let i = start; i < end; i++) {
+      const key = order[i] as number;
+      const digit = this.digitOf(key, depth);
+      spare[i] = key;
+      (digitCounts[digit] as number)++;
+      lowest = Math.min(lowest, digit);
+      highest = Math.max(highest, digit);
+    }
+    // Each count becomes the position of the next key with that digit.
+    for (let digit = lowest, at = start; digit <= highest; digit++) {
+      const count = digitCounts[digit] as number;
+      digitCounts[digit] = at;
+      at += count;
+    }
+    for (let i = start; i < end; i++) {
+      const key = spare[i] as number;
+      order[(digitCounts[this.digitOf(key, depth)] as number)++] = key;
+    }
+    for (let digit = lowest; digit <= highest; digit++) digitCounts[digit] = 0;
+  }
+
+  private sortByInsertion(start: number, end: number, depth: number): void {
+    const { order } = this;
+    for (let next = start + 1; next < end; next++) {
+      const key = order[next] as number;
+      let at = next;
+      for (; at > start && this.isBelow(key, order[at - 1] as number, depth); at--)
+        order[at] = order[at - 1] as number;
+      order[at] = key;
+    }
+  }
+
+  private isBelow(key: number, other: number, depth: number): boolean {
+    const digitAt = this.sharedBytes(key, other, depth, this.lengthOf(key));
+    return this.digitOf(key, digitAt) < this.digitOf(other, digitAt);
+  }
+
+  /** Returns how far the keys agree, up to `mostBytes`, which `key` must have. */
+  private sharedBytes(key: number, other: number, depth: number, mostBytes: number): number {
+    const { block, bounds } = this;
+    const from = this.base + depth;
+    const length = Math.min(mostBytes, this.lengthOf(other)) - depth;
+    return (
+      depth +
+      commonBytes(block, from + (bounds[key] as number), block, from + (bounds[other] as number), length)
     );
   }
-  return longest > depth ? depth + shared : undefined;
-}
 
-function digitOf({ block: { bytes, numbers }, start, length }: Slice, at: number): number {
-  if (at + DIGIT_BYTES <= length) return numbers.getUint32(start + at);
-  let digit = 0;
-  for (let i = at; i < at + DIGIT_BYTES; i++)
-    digit = digit * 256 + (i < length ? (bytes[start + i] as number) : 0);
-  return digit;
-}
+  private digitOf(key: number, depth: number): number {
+    const at = (this.bounds[key] as number) + depth;
+    return at < (this.bounds[key + 1] as number) ? (this.block.bytes[this.base + at] as number) + 1 : 0;
+  }
 
-function sortByInsertion(keys: readonly Slice[], order: Int32Array, start: number, end: number): void {
-  for (let next = start + 1; next < end; next++) {
-    const index = order[next] as number;
-    const key = keys[index] as Slice;
-    let at = next;
-    for (; at > start && key.compare(keys[order[at - 1] as number] as Slice) < 0; at--)
-      order[at] = order[at - 1] as number;
-    order[at] = index;
+  private lengthOf(key: number): number {
+    return (this.bounds[key + 1] as number) - (this.bounds[key] as number);
   }
 }

@@ -2,7 +2,6 @@ import { MIB } from '../../base/limits.js';
 import type { HashedKey } from '../hashed-key.js';
 import type { PendingWrites } from '../key-value.js';
 import { type Key, type Layer, NOTHING, type Write } from '../key-value.js';
-import { UNSET } from './key-table.js';
 import { Overlay } from './overlay.js';
 
 /** The approximate memory that a write takes besides its key and value. */
@@ -47,16 +46,23 @@ export class WriteBatch extends Overlay implements PendingWrites {
 
   protected override record(key: HashedKey, sizeBytes: number, isNew: boolean): number {
     if (this.staleBytes > this.sizeBytes + TOLERATED_STALE_BYTES) this.dropStale();
-    const offset = super.record(key, sizeBytes, isNew);
-    const replacedBytes = this.table.lengthAt(offset);
     this.writeCount++;
-    this.sizeBytes += Math.max(0, sizeBytes) - Math.max(0, replacedBytes);
-    if (replacedBytes === UNSET) {
-      this.sizeBytes += key.bytes.length + WRITE_OVERHEAD_BYTES;
-      this.offsets.push(offset);
-    } else if (replacedBytes > 0 && replacedBytes !== sizeBytes)
-      this.staleBytes += replacedBytes + WRITE_OVERHEAD_BYTES;
+    return super.record(key, sizeBytes, isNew);
+  }
+
+  protected override add(key: HashedKey, sizeBytes: number, isNew: boolean): number {
+    const offset = super.add(key, sizeBytes, isNew);
+    this.sizeBytes += key.bytes.length + Math.max(0, sizeBytes) + WRITE_OVERHEAD_BYTES;
+    this.offsets.push(offset);
     return offset;
+  }
+
+  protected override rewrite(offset: number, sizeBytes: number): number {
+    const replacedBytes = super.rewrite(offset, sizeBytes);
+    this.sizeBytes += Math.max(0, sizeBytes) - Math.max(0, replacedBytes);
+    if (replacedBytes > 0 && replacedBytes !== sizeBytes)
+      this.staleBytes += replacedBytes + WRITE_OVERHEAD_BYTES;
+    return replacedBytes;
   }
 
   /** Frees replaced values. Otherwise, rewriting one key would take memory that `sizeBytes` does not count. */

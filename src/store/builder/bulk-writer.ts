@@ -2,9 +2,10 @@ import { join } from 'node:path';
 import { MIB } from '../../base/limits.js';
 import { type Bytes, EMPTY_SLICE, Slice } from '../../base/slices/slice.js';
 import { Table } from '../../state/encoding/keys.js';
-import type { AnyKey, Key, KeyRange, Pair, PendingWrites, Write } from '../../storage/key-value.js';
+import type { AnyKey, Key, KeyRange, Pair, PendingWrites } from '../../storage/key-value.js';
 import { HashedKey, PAST_ALL_KEYS } from '../../storage/key-value.js';
-import type { LmdbFile } from '../../storage/lmdb/lmdb-file.js';
+import type { FileWrite, LmdbFile } from '../../storage/lmdb/lmdb-file.js';
+import type { KeyList } from '../../storage/memtable/sort-keys.js';
 import { WriteBatch } from '../../storage/memtable/write-batch.js';
 import { KeySpool } from './key-spool.js';
 
@@ -109,6 +110,7 @@ export class BulkWriter implements PendingWrites {
   }
 }
 
-function* withoutValues(keys: Iterable<Slice>): Generator<Write, void> {
-  for (const key of keys) yield [new HashedKey(key), EMPTY_SLICE];
+function* withoutValues(keys: KeyList): Generator<FileWrite, void> {
+  const order = keys.order();
+  for (let index = 0; index < order.length; index++) yield [keys.at(order[index] as number), EMPTY_SLICE];
 }

@@ -4,7 +4,7 @@ import { PRIVATE_FILE } from '../../base/durable-files.js';
 import { MIB } from '../../base/limits.js';
 import type { Bytes, Slice } from '../../base/slices/slice.js';
 import { type Key, TABLE_PREFIX_BYTES, tablePrefixIn, tablePrefixOf } from '../../storage/key-value.js';
-import { orderOf } from '../../storage/memtable/sort-keys.js';
+import { KeyList } from '../../storage/memtable/sort-keys.js';
 
 const MEMORY_BYTES = 16 * MIB;
 /** Sorting more at once would stall requests. A table prefix with more keys comes back in several runs. */
@@ -18,7 +18,7 @@ interface Group {
   readonly stretches: { offset: number; sizeBytes: number }[];
 }
 
-/** Takes keys in any order, and gives them back sorted. What does not fit in memory waits in a file. */
+/** Takes keys in any order, and gives them back by table prefix. What does not fit in memory waits in a file. */
 export class KeySpool {
   private readonly groups = new Map<number, Group>();
   private memoryBytes = 0;
@@ -52,23 +52,24 @@ export class KeySpool {
     await appendFile(this.path, writer.finish(), { mode: PRIVATE_FILE });
   }
 
-  /** Takes out the keys of the table prefixes below `end`, in sorted runs. */
-  async *takeBelow(end: Key): AsyncGenerator<Iterable<Slice>, void> {
+  /** Takes out the keys of the table prefixes below `end`, in runs that are short enough to sort. */
+  async *takeBelow(end: Key): AsyncGenerator<KeyList, void> {
     const taken = [...this.groups.values()].filter(({ tablePrefix }) => tablePrefix < end);
     for (const { tablePrefix, keys, stretches } of taken.sort((a, b) =>
       a.tablePrefix < b.tablePrefix ? -1 : 1,
     )) {
       this.groups.delete(tablePrefixOf(tablePrefix));
-      let [run, runBytes] = [keysIn(keys.written()), keys.length];
-      for (const { offset, sizeBytes } of stretches) {
-        if (runBytes >= RUN_BYTES) {
-          yield sorted(run);
-          [run, runBytes] = [[], 0];
+      const allBytes = stretches.reduce((sum, { sizeBytes }) => sum + sizeBytes, keys.length);
+      let run = new KeyList(Math.min(allBytes, RUN_BYTES));
+      // Oldest first, since keys that were added in order need no sorting.
+      for (const stretch of [...stretches, undefined]) {
+        if (run.sizeBytes >= RUN_BYTES) {
+          yield run;
+          run = new KeyList(RUN_BYTES);
         }
-        keysIn(await this.read(offset, sizeBytes), run);
-        runBytes += sizeBytes;
+        addAll(run, stretch ? await this.read(stretch.offset, stretch.sizeBytes) : keys.written());
       }
-      yield sorted(run);
+      yield run;
     }
     if (this.groups.size > 0 || this.fileBytes === 0) return;
     this.fileBytes = 0;
@@ -87,11 +88,6 @@ export class KeySpool {
   }
 }
 
-function keysIn(bytes: Bytes, keys: Slice[] = []): Slice[] {
-  for (const reader = new ByteReader(bytes); !reader.isAtEnd; ) keys.push(reader.slice(reader.varint()));
-  return keys;
-}
-
-function* sorted(keys: readonly Slice[]): Generator<Slice, void> {
-  for (const index of orderOf(keys)) yield keys[index] as Slice;
+function addAll(list: KeyList, keys: Bytes): void {
+  for (const reader = new ByteReader(keys); !reader.isAtEnd; ) list.add(reader.slice(reader.varint()));
 }
