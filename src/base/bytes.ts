@@ -14,18 +14,13 @@ export function byteAt(text: string, index: number): number {
   return charCodeAt.call(text, index);
 }
 
-/** Writes one byte for each character, and returns the end offset. The target must have room. */
-export function writeLatin1(text: string, target: Buffer, start: number): number {
-  const { length } = text;
-  if (length > SHORT_BYTES) target.write(text, start, 'latin1');
-  else for (let i = 0; i < length; i++) target[start + i] = byteAt(text, i);
-  return start + length;
-}
-
-/** Returns one byte for each character. */
-export function sliceOfLatin1(text: string): Slice {
-  const slice = Slice.allocate(text.length);
-  writeLatin1(text, slice.block.bytes, slice.start);
+/** Returns one byte for each character, from the one at `from` on. */
+export function sliceOfLatin1(text: string, from = 0): Slice {
+  const slice = Slice.allocate(Math.max(0, text.length - from));
+  const { block, start, length } = slice;
+  const { bytes } = block;
+  if (length > SHORT_BYTES) bytes.write(text.slice(from), start, 'latin1');
+  else for (let i = 0; i < length; i++) bytes[start + i] = byteAt(text, from + i);
   return slice;
 }
 
@@ -88,9 +83,7 @@ export class ByteWriter {
 
   /** Writes the length, then one byte for each character. */
   latin1(value: string): this {
-    const at = this.uint32(value.length).reserve(value.length);
-    writeLatin1(value, this.block.bytes, at);
-    return this;
+    return this.bytes(sliceOfLatin1(value));
   }
 
   /** Writes the bytes with no length prefix. */

@@ -1,4 +1,4 @@
-import type { Slice } from '../base/slices/slice.js';
+import { EMPTY_SLICE, type Slice } from '../base/slices/slice.js';
 import { type AnyKey, HashedKey, type Key } from '../storage/key-value.js';
 import { elementKey, elementPrefix, shardIn } from './encoding/keys.js';
 import {
@@ -19,7 +19,7 @@ import { discard } from './ttl/garbage.js';
 import { deadlineOf } from './ttl/ttl.js';
 
 /** The sub-key of the only entry of a value, reducing or aggregating state. */
-export const POINT: Key = '';
+export const POINT: Slice = EMPTY_SLICE;
 
 /**
  * All that a state holds under one key and namespace. Operations change entries only through a Cell, which
@@ -30,7 +30,7 @@ export class Cell {
   readonly key: HashedKey;
   header: CollectionHeader | undefined;
   /** The element key that was built last, since a write follows a read of the same element. */
-  private lastSub: Key | undefined;
+  private lastSub: Slice | undefined;
   private lastElementKey: HashedKey | undefined;
 
   constructor(
@@ -50,14 +50,14 @@ export class Cell {
   }
 
   /** Returns the entry as it is stored, expired or not. */
-  load(sub: Key): StoredEntry | undefined {
+  load(sub: Slice): StoredEntry | undefined {
     const record = this.isCollection && !this.header ? undefined : this.session.kv.find(this.dataKey(sub));
     this.session.spend(record?.length);
     return record && decodeEntry(record);
   }
 
   /** Writes an entry over `previous`, which must be what `load` currently returns for `sub`. */
-  store(sub: Key, previous: StoredEntry | undefined, stamp: Stamp, payload: Slice): void {
+  store(sub: Slice, previous: StoredEntry | undefined, stamp: Stamp, payload: Slice): void {
     const { session, state } = this;
     if (this.isCollection) this.openHeader();
     const dataKey = this.dataKey(sub);
@@ -66,14 +66,15 @@ export class Cell {
       if (previous) removeFromIndex(session, dataKey, previous);
       indexedAtMs = canExpire(state, stamp) ? addToIndex(session, state, dataKey, stamp) : undefined;
     }
-    putEntry(session.kv, dataKey, stamp, indexedAtMs, payload, !previous);
-    session.spend(payload.length);
+    // The header is written before its element, so that a restore's writes are in key order.
     if (previous) this.count(0, payload.length - previous.payload.length);
     else this.count(1, dataKey.bytes.length + payload.length);
+    putEntry(session.kv, dataKey, stamp, indexedAtMs, payload, !previous);
+    session.spend(payload.length);
   }
 
   /** Removes an entry without queuing an expiry event. */
-  remove(sub: Key, entry: StoredEntry): void {
+  remove(sub: Slice, entry: StoredEntry): void {
     const dataKey = this.dataKey(sub);
     this.session.kv.delete(dataKey);
     removeFromIndex(this.session, dataKey, entry);
@@ -81,7 +82,7 @@ export class Cell {
   }
 
   /** Removes an entry that has expired. */
-  expire(sub: Key, entry: StoredEntry, cause: CleanupCause = 'access'): void {
+  expire(sub: Slice, entry: StoredEntry, cause: CleanupCause = 'access'): void {
     const { kv } = this.session;
     this.reportExpiry(sub, entry, cause);
     const bytesBefore = kv.sizeBytes;
@@ -93,7 +94,7 @@ export class Cell {
    * Counts an expired entry as cleaned up, and queues its event if the state notifies on expiry. The caller
    * removes or overwrites the entry.
    */
-  reportExpiry(sub: Key, entry: StoredEntry, cause: CleanupCause = 'access'): void {
+  reportExpiry(sub: Slice, entry: StoredEntry, cause: CleanupCause = 'access'): void {
     const { session, state } = this;
     const statistics = session.changeStatistics(state);
     statistics.cleanedUp++;
@@ -110,7 +111,7 @@ export class Cell {
   }
 
   /** Indexes the entry at its current time, in place of any earlier index record. */
-  reindex(sub: Key, entry: StoredEntry): void {
+  reindex(sub: Slice, entry: StoredEntry): void {
     const dataKey = this.dataKey(sub);
     removeFromIndex(this.session, dataKey, entry);
     const indexedAtMs = addToIndex(this.session, this.state, dataKey, entry);
@@ -131,7 +132,7 @@ export class Cell {
     return this.header;
   }
 
-  dataKey(sub: Key): HashedKey {
+  dataKey(sub: Slice): HashedKey {
     if (!this.header) return this.key;
     if (sub !== this.lastSub) this.lastElementKey = elementKey(this.key, this.header.generation, sub);
     this.lastSub = sub;

@@ -1,8 +1,9 @@
+import { sliceOfLatin1 } from '../base/bytes.js';
 import { Slice } from '../base/slices/slice.js';
 import { HashedKey, type Key, type Reader, TABLE_PREFIX_BYTES } from '../storage/key-value.js';
 import { fitsKind } from './encoding/accumulators.js';
 import {
-  addressOf,
+  addressIn,
   cellKey,
   cellKeyOf,
   dataKeyOf,
@@ -121,7 +122,7 @@ export class Verifier {
 
   private checkData(state: State, recount: Recount, key: Key, record: Slice): void {
     const cell = cellKeyOf(key);
-    if (cellKey(state.id, addressOf(cell)).text !== cell) this.report(key, 'is in the wrong shard');
+    if (cellKey(state.id, addressIn(cell)).text !== cell) this.report(key, 'is in the wrong shard');
     if (cell !== this.collection?.key) this.closeCollection();
     if (isCollection(state) && key === cell) {
       this.collection = { key, header: decodeCollectionHeader(record), count: 0, sizeBytes: 0 };
@@ -152,7 +153,7 @@ export class Verifier {
   /** Checks an element. Returns false if it is garbage from an earlier generation of its collection. */
   private checkElement(state: State, cell: Key, key: Key, sizeBytes: number): boolean {
     const { collection } = this;
-    const generation = serialOf(key.slice(cell.length));
+    const generation = serialOf(sliceOfLatin1(key, cell.length));
     const prefix = elementPrefix(cell, generation);
     if (generation >= this.metadata.counters.nextSerial)
       this.report(key, 'has a generation that was never given out');
@@ -163,7 +164,7 @@ export class Verifier {
     collection.count++;
     collection.sizeBytes += sizeBytes;
     if (state.kind.type === 'list') {
-      const sequence = serialOf(key.slice(prefix.length));
+      const sequence = serialOf(sliceOfLatin1(key, prefix.length));
       const first = state.isBeingTrimmed ? 0 : firstSequenceOf(state, collection.header);
       if (sequence < first || sequence >= collection.header.appended) this.report(key, 'is outside its list');
     }

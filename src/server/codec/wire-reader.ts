@@ -50,14 +50,20 @@ export class WireReader {
   }
 
   private longNumber(): number {
+    const { bytes } = this.block;
     const start = this.offset;
-    let value = 0;
-    for (let scale = 1; this.offset - start < EXACT_VARINT_BYTES; scale *= 128) {
-      const byte = this.block.bytes[this.skipBytes(1)] as number;
-      if (byte < 128) return value + byte * scale;
-      value += (byte - 128) * scale;
+    const count = Math.min(EXACT_VARINT_BYTES, this.end - start);
+    // In two parts, since shifts work on 32 bits.
+    let low = 0;
+    let high = 0;
+    for (let index = 0; index < count; index++) {
+      const byte = bytes[start + index] as number;
+      if (index < 4) low |= (byte & 127) << (7 * index);
+      else high |= (byte & 127) << (7 * (index - 4));
+      if (byte >= 128) continue;
+      this.offset = start + index + 1;
+      return high === 0 ? low : high * 2 ** 28 + low;
     }
-    this.offset = start;
     return Number(this.int64());
   }
 

@@ -1,5 +1,4 @@
 import { LIMITS } from '../../base/limits.js';
-import { Slice } from '../../base/slices/slice.js';
 import { fitsKind } from '../../state/encoding/accumulators.js';
 import { type ChangeRecord, isLogical } from '../../state/transfer/changes.js';
 import type { EntryRecord, ExpiryRecord } from '../../state/transfer/logical-records.js';
@@ -27,7 +26,7 @@ function checkEntry(record: EntryRecord | ExpiryRecord): void {
   if (payload.length > LIMITS.valueBytes) {
     throw new RangeError(`a value takes ${payload.length} bytes, over ${LIMITS.valueBytes}`);
   }
-  if (!fitsKind(state.kind, Slice.of(payload)))
+  if (!fitsKind(state.kind, payload))
     throw new RangeError(`a value does not fit the kind of state ${state.name}`);
   if (state.scope !== 'keyed' && record.key.length > 0) {
     throw new RangeError(`an entry has a key, but state ${state.name} is not keyed`);

@@ -1,9 +1,9 @@
 // The records in a snapshot's blocks, as `docs/snapshot-format.md` describes them.
-import { type ByteReader, ByteWriter, NO_BYTES } from '../../base/bytes.js';
+import { type ByteReader, ByteWriter } from '../../base/bytes.js';
 import { KIB } from '../../base/limits.js';
-import { addressIn } from '../../state/encoding/keys.js';
+import { EMPTY_SLICE } from '../../base/slices/slice.js';
+import { addressIn, type SliceAddress } from '../../state/encoding/keys.js';
 import type { StoredEntry } from '../../state/encoding/records.js';
-import type { Address } from '../../state/operations/operation.js';
 import type { State } from '../../state/schema/descriptor.js';
 import type { ChangeRecord } from '../../state/transfer/changes.js';
 import type { Key } from '../../storage/key-value.js';
@@ -113,7 +113,7 @@ export function decodeRecord(reader: ByteReader, states: ReadonlyMap<number, Sta
     };
   }
   const isList = state.kind.type === 'list';
-  const mapKey = state.kind.type === 'map' ? reader.bytes() : NO_BYTES;
+  const mapKey = state.kind.type === 'map' ? reader.slice() : EMPTY_SLICE;
   if (tag === Tag.expiry) {
     const [serial, timestampMs, expiresAtMs] = [reader.double(), reader.double(), reader.double()];
     return {
@@ -125,7 +125,7 @@ export function decodeRecord(reader: ByteReader, states: ReadonlyMap<number, Sta
       serial,
       timestampMs,
       expiresAtMs,
-      payload: reader.bytes(),
+      payload: reader.slice(),
     };
   }
   const sequence = isList ? reader.double() : 0;
@@ -141,10 +141,10 @@ export function decodeRecord(reader: ByteReader, states: ReadonlyMap<number, Sta
     appended: isList ? reader.double() : 0,
     timestampMs: reader.double(),
     ownTtlMs: reader.double() || undefined,
-    payload: reader.bytes(),
+    payload: reader.slice(),
   };
 }
 
-function readAddress(reader: ByteReader): Address {
-  return { key: reader.bytes(), namespace: reader.bytes() };
+function readAddress(reader: ByteReader): SliceAddress {
+  return { key: reader.slice(), namespace: reader.slice() };
 }

@@ -27,19 +27,19 @@ export async function* exportLines({ header, batches }: Source): AsyncGenerator<
 
 function lineOf(header: Header, record: LogicalRecord): object {
   const { type } = record;
-  const key = bytesToJson(record.key);
-  const namespace = record.namespace.length > 0 ? bytesToJson(record.namespace) : undefined;
+  const key = bytesToJson(record.key.asBuffer());
+  const namespace = record.namespace.length > 0 ? bytesToJson(record.namespace.asBuffer()) : undefined;
   if (type === 'timer') return { type, key, namespace, time: record.timeDomain, timeMs: record.timeMs };
 
   const { state, timestampMs } = record;
-  const mapKey = state.kind.type === 'map' ? bytesToJson(record.mapKey) : undefined;
+  const mapKey = state.kind.type === 'map' ? bytesToJson(record.mapKey.asBuffer()) : undefined;
   const line = {
     type,
     state: state.name,
     key,
     namespace,
     mapKey,
-    value: payloadToJson(state.kind, record.payload),
+    value: payloadToJson(state.kind, record.payload.asBuffer()),
     timestampMs,
   };
   if (type === 'expiry') return { ...line, expiresAtMs: record.expiresAtMs };

@@ -2,10 +2,10 @@
 // takes lines from `split-lines.ts`, validates them with `line-schemas.ts`, and writes them to a StoreBuilder.
 // `export-lines.ts` turns a Source into lines. Both directions convert keys and values with `json-values.ts`.
 import { z } from 'zod';
-import { NO_BYTES } from '../../base/bytes.js';
 import { checkFormatVersion, messageOf, quote } from '../../base/errors.js';
 import { DEFAULT_FUTURE_MS } from '../../base/limits.js';
 import { firstProblem } from '../../base/problems.js';
+import { EMPTY_SLICE } from '../../base/slices/slice.js';
 import { setPosition } from '../../state/positions.js';
 import { capOf, parseOptions, type State } from '../../state/schema/descriptor.js';
 import { fromPlain, plainDescriptorSchema } from '../../state/schema/plain-descriptor.js';
@@ -152,7 +152,7 @@ class Importer {
     const {
       key,
       namespace,
-      mapKey = NO_BYTES,
+      mapKey = EMPTY_SLICE,
       value,
       timestampMs,
       ttlMs,
@@ -189,7 +189,7 @@ class Importer {
   private addExpiry(fields: Fields): void {
     const { state, lines } = this.stateOf(fields);
     if (!state.notifyOnExpiry) throw new Error(`state ${quote(state.name)} does not notify on expiry`);
-    const { mapKey = NO_BYTES, value: payload, ...line } = lines.expiry.parse(fields);
+    const { mapKey = EMPTY_SLICE, value: payload, ...line } = lines.expiry.parse(fields);
     const record: ExpiryRecord = { ...line, type: 'expiry', state, mapKey, serial: 0, payload };
     checkRecord(record);
     importExpiry(this.builder.session, state, record);

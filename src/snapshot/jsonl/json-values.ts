@@ -1,6 +1,7 @@
 // Converts keys and payloads to and from JSON without loss: any bytes, all 64 bits of an integer, and negative zero.
 import { z } from 'zod';
 import { ByteWriter } from '../../base/bytes.js';
+import { Slice } from '../../base/slices/slice.js';
 import { bytesToJson } from '../../base/text.js';
 import type { Kind } from '../../state/schema/descriptor.js';
 
@@ -12,7 +13,8 @@ const LONE_SURROGATE = /\p{Cs}/u;
 export const jsonBytes = z
   .union([z.string(), z.strictObject({ base64: z.base64() })], BYTES_RULE)
   .refine((json) => typeof json !== 'string' || !LONE_SURROGATE.test(json), 'holds half a character')
-  .transform((json) => (typeof json === 'string' ? Buffer.from(json) : Buffer.from(json.base64, 'base64')));
+  .transform((json) => (typeof json === 'string' ? Buffer.from(json) : Buffer.from(json.base64, 'base64')))
+  .transform(Slice.of);
 
 export const jsonInt64 = z
   .union([z.int(INT64_RULE), z.string().regex(/^-?\d{1,19}$/, INT64_RULE)], INT64_RULE)
@@ -35,7 +37,7 @@ export function payloadToJson(kind: Kind, payload: Buffer): unknown {
   return Object.fromEntries(FIELDS[kind.type].map((field, index) => [field, doubleAt(index)]));
 }
 
-export function payloadSchema(kind: Kind): z.ZodType<Buffer> {
+export function payloadSchema(kind: Kind): z.ZodType<Slice> {
   if (kind.type === 'reducing') {
     return kind.numberType === 'int64'
       ? jsonInt64.transform(int64Payload)
@@ -48,12 +50,12 @@ export function payloadSchema(kind: Kind): z.ZodType<Buffer> {
     .transform((values) => doubles(fields.map((field) => values[field] as number)));
 }
 
-function int64Payload(value: bigint): Buffer {
-  const payload = Buffer.allocUnsafe(8);
-  payload.writeBigInt64BE(value);
+function int64Payload(value: bigint): Slice {
+  const payload = Slice.allocate(8);
+  payload.setInt64(0, value);
   return payload;
 }
 
-function doubles(values: readonly number[]): Buffer {
-  return values.reduce((writer, value) => writer.double(value), new ByteWriter(8 * values.length)).finish();
+function doubles(values: readonly number[]): Slice {
+  return values.reduce((writer, value) => writer.double(value), new ByteWriter(8 * values.length)).written();
 }

@@ -1,11 +1,11 @@
 import { z } from 'zod';
-import { NO_BYTES } from '../../base/bytes.js';
 import { LIMITS } from '../../base/limits.js';
+import { EMPTY_SLICE, type Slice } from '../../base/slices/slice.js';
 import { type Descriptor, label } from '../../state/schema/descriptor.js';
 import { jsonBytes, jsonInt64, payloadSchema } from './json-values.js';
 
 const time = z.int('must be a whole number of milliseconds since 1970');
-const optionalBytes = jsonBytes.optional().transform((bytes) => bytes ?? NO_BYTES);
+const optionalBytes = jsonBytes.optional().transform((bytes) => bytes ?? EMPTY_SLICE);
 
 export const typeOfLine = z.looseObject(
   { type: z.enum(['store', 'state', 'entry', 'expiry', 'timer', 'end']).default('entry') },
@@ -33,10 +33,10 @@ export const timerLine = z.strictObject({
 });
 
 interface Content {
-  readonly key: Buffer;
-  readonly namespace: Buffer;
-  readonly mapKey?: Buffer;
-  readonly value: Buffer;
+  readonly key: Slice;
+  readonly namespace: Slice;
+  readonly mapKey?: Slice;
+  readonly value: Slice;
 }
 
 export interface EntryLine extends Content {

@@ -1,6 +1,7 @@
 import { createHash } from 'node:crypto';
 import { ByteWriter } from '../../base/bytes.js';
 import { quote } from '../../base/errors.js';
+import type { Slice } from '../../base/slices/slice.js';
 import type { EntryRecord, LogicalRecord } from '../../state/transfer/logical-records.js';
 import { deadlineOf } from '../../state/ttl/ttl.js';
 import type { Header } from '../source.js';
@@ -72,8 +73,9 @@ export class PartitionFilter {
     throw sourcesConflict(`source_count is ${expected}, but there are ${this.sourceIndex + 1} sources.`);
   }
 
-  private includesKey(key: Uint8Array): boolean {
+  private includesKey(bytes: Slice): boolean {
     if (!this.split) return true;
+    const key = bytes.asBuffer();
     const { index, count, partitioner, sourceCount } = this.split;
     // librdkafka sends an empty key to a random partition, so such a key cannot be checked under crc32.
     if (sourceCount !== undefined && (key.length > 0 || partitioner === 'murmur2')) {

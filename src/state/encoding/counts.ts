@@ -1,7 +1,7 @@
 // A state's counts are stored in small binary records, since most commits change some of them: one record for the
 // state's totals, and one for the entries of each shard.
 import { ByteReader, ByteWriter } from '../../base/bytes.js';
-import { type Key, type Reader, type Writer, withPrefix } from '../../storage/key-value.js';
+import { HashedKey, type Key, type Reader, type Writer, withPrefix } from '../../storage/key-value.js';
 import { SHARDS, Table, tablePrefix } from './keys.js';
 
 export interface Counts {
@@ -44,7 +44,7 @@ export function saveCounts(
   before: Readonly<Counts>,
   after: Readonly<Counts>,
 ): void {
-  const totalsKey = totalsKeyOf(stateId);
+  const totalsKey = HashedKey.of(totalsKeyOf(stateId));
   const { sizeBytes, cleanedUp, queuedExpiries, shardEntries } = after;
   if (
     before.sizeBytes !== sizeBytes ||
@@ -54,16 +54,19 @@ export function saveCounts(
     save(writer, totalsKey, [sizeBytes, cleanedUp, queuedExpiries]);
   for (let shard = 0; shard < SHARDS; shard++) {
     const entries = shardEntries[shard] as number;
-    if (entries !== before.shardEntries[shard])
-      save(writer, totalsKey + String.fromCharCode(shard), [entries]);
+    if (entries !== before.shardEntries[shard]) save(writer, shardKeyOf(totalsKey, shard), [entries]);
   }
 }
 
-function save(writer: Writer, key: Key, numbers: readonly number[]): void {
+function save(writer: Writer, key: HashedKey, numbers: readonly number[]): void {
   const record = new ByteWriter(8 * numbers.length);
   for (const number of numbers) record.varint(number);
   if (numbers.some((number) => number !== 0)) writer.put(key, record.written());
   else writer.delete(key);
+}
+
+function shardKeyOf({ bytes }: HashedKey, shard: number): HashedKey {
+  return new HashedKey(new ByteWriter(bytes.length + 1).slice(bytes).uint8(shard).written());
 }
 
 function totalsKeyOf(stateId: number): Key {

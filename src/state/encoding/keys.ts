@@ -12,7 +12,7 @@
 //   by key   07 0 shard        key namespace domain time          a second record per timer, to find a key's timers
 //   by key   08 state 0        key serial                         each expiry again, so that a key's can be found
 
-import { byteAt, NO_BYTES, sliceOfLatin1, writeLatin1 } from '../../base/bytes.js';
+import { byteAt, sliceOfLatin1 } from '../../base/bytes.js';
 import { type Bytes, Slice } from '../../base/slices/slice.js';
 import { HashedKey, type Key, TABLE_PREFIX_BYTES } from '../../storage/key-value.js';
 import type { Address, Timer } from '../operations/operation.js';
@@ -39,7 +39,13 @@ const GROUP_BYTES = 8;
 /** The marker after each group of a key but the last. The last group's marker is its length, which is lower. */
 const MORE_GROUPS = GROUP_BYTES + 1;
 
-/** An address as an operation has it, in slices, or as a snapshot's record has it, in buffers. */
+/** An address as operations and a snapshot's records have it. */
+export interface SliceAddress {
+  readonly key: Slice;
+  readonly namespace: Slice;
+}
+
+/** A SliceAddress, or an address in buffers, as events have it. */
 export interface AnyAddress {
   readonly key: Bytes;
   readonly namespace: Bytes;
@@ -99,7 +105,7 @@ export function addressOf(dataKey: Key): Address {
 }
 
 /** Like `addressOf`, but returns slices, which are cheaper to make than buffers. */
-export function addressIn(dataKey: Key): { key: Slice; namespace: Slice } {
+export function addressIn(dataKey: Key): SliceAddress {
   return readAddress(dataKey, TABLE_PREFIX_BYTES);
 }
 
@@ -107,17 +113,17 @@ export function elementPrefix(cell: Key, generation: number): Key {
   return cell + serialKey(generation);
 }
 
-export function elementKey({ bytes: cell }: HashedKey, generation: number, sub: Key): HashedKey {
+export function elementKey({ bytes: cell }: HashedKey, generation: number, sub: Slice): HashedKey {
   const key = Slice.allocate(cell.length + SERIAL_BYTES + sub.length);
   key.setBytes(0, cell);
   writeSerial(key, cell.length, generation);
-  writeLatin1(sub, key.block.bytes, key.start + cell.length + SERIAL_BYTES);
+  key.setBytes(cell.length + SERIAL_BYTES, sub);
   return new HashedKey(key);
 }
 
 /** Returns the map key or sequence number of an element of this cell. */
-export function subKeyOf(cell: Key, elementKey: Key): Key {
-  return elementKey.slice(cell.length + SERIAL_BYTES);
+export function subKeyOf(cell: Key, elementKey: Key): Slice {
+  return sliceOfLatin1(elementKey, cell.length + SERIAL_BYTES);
 }
 
 export function bucketOf(dataKey: HashedKey, hasOwnTtl: boolean): number {
@@ -166,7 +172,12 @@ export function timerKey(address: AnyAddress, { timeDomain, timeMs }: Timer): Ha
 }
 
 export function timerAddressOf(key: Key): Address {
-  return asAddress(readAddress(key, TABLE_PREFIX_BYTES + TIME_BYTES));
+  return asAddress(timerAddressIn(key));
+}
+
+/** Like `timerAddressOf`, but returns slices. */
+export function timerAddressIn(key: Key): SliceAddress {
+  return readAddress(key, TABLE_PREFIX_BYTES + TIME_BYTES);
 }
 
 /** Returns the prefix of this key's records in the timers-by-key table. */
@@ -184,8 +195,7 @@ export function timerByKey(address: AnyAddress, { timeDomain, timeMs }: Timer): 
 }
 
 export function timerByKeyOf(timer: Key): HashedKey {
-  const address = readAddress(timer, TABLE_PREFIX_BYTES + TIME_BYTES);
-  return timerByKey(address, { timeDomain: domainOf(timer), timeMs: timeOf(timer) });
+  return timerByKey(timerAddressIn(timer), { timeDomain: domainOf(timer), timeMs: timeOf(timer) });
 }
 
 export function domainOf(timer: Key): TimeDomain {
@@ -219,15 +229,13 @@ export function shardIn(dataKey: HashedKey): number {
 }
 
 export function serialKey(serial: number): Key {
-  const high = Math.floor(serial / 2 ** 32);
-  return String.fromCharCode(
-    high >>> 8,
-    high & 255,
-    serial >>> 24,
-    (serial >>> 16) & 255,
-    (serial >>> 8) & 255,
-    serial & 255,
-  );
+  return serialBytes(serial).latin1();
+}
+
+export function serialBytes(serial: number): Slice {
+  const bytes = Slice.allocate(SERIAL_BYTES);
+  writeSerial(bytes, 0, serial);
+  return bytes;
 }
 
 export function writeSerial(target: Slice, at: number, serial: number): void {
@@ -236,8 +244,14 @@ export function writeSerial(target: Slice, at: number, serial: number): void {
   target.setUint32(at + 2, serial >>> 0);
 }
 
-export function serialOf(key: Key): number {
-  return readNumber(key, 0, SERIAL_BYTES);
+/** Reads the serial that the bytes start with. */
+export function serialOf(bytes: Slice): number {
+  return (bytes.uint32At(0) >>> 16) * 2 ** 32 + bytes.uint32At(2);
+}
+
+/** Returns the position in its queue of the expiry with this key. */
+export function serialOfExpiry(key: Key): number {
+  return serialOf(sliceOfLatin1(key, TABLE_PREFIX_BYTES));
 }
 
 export function toKey(bytes: Bytes): Key {
@@ -245,10 +259,7 @@ export function toKey(bytes: Bytes): Key {
 }
 
 export function toBytes(key: Key): Buffer {
-  if (key === '') return NO_BYTES;
-  const bytes = Buffer.allocUnsafe(key.length);
-  writeLatin1(key, bytes, 0);
-  return bytes;
+  return sliceOfLatin1(key).asBuffer();
 }
 
 function domainNumber(domain: TimeDomain): number {
@@ -317,9 +328,13 @@ function writePadded(target: Slice, start: number, source: Slice): number {
     to.setInt32(toAt + 4, from.getInt32(fromAt + 4, true), true);
     to.setUint8(toAt + GROUP_BYTES, MORE_GROUPS);
   }
-  to.setInt32(toAt, 0);
-  to.setInt32(toAt + 4, 0);
-  for (let i = 0; i < left; i++) to.setUint8(toAt + i, from.getUint8(fromAt + i));
+  to.setFloat64(toAt, 0);
+  if (left < 4) for (let i = 0; i < left; i++) to.setUint8(toAt + i, from.getUint8(fromAt + i));
+  else {
+    // The two halves may overlap.
+    to.setInt32(toAt, from.getInt32(fromAt, true), true);
+    to.setInt32(toAt + left - 4, from.getInt32(fromAt + left - 4, true), true);
+  }
   to.setUint8(toAt + GROUP_BYTES, left);
   return toAt + GROUP_BYTES + 1 - target.start;
 }
@@ -330,14 +345,15 @@ function paddedEnd(key: Key, start: number): number {
   return markerAt + 1;
 }
 
-function readAddress(source: Key, start: number): { key: Slice; namespace: Slice } {
+function readAddress(source: Key, start: number): SliceAddress {
   const end = paddedEnd(source, start);
   const key = Slice.allocate(((end - start) / (GROUP_BYTES + 1) - 1) * GROUP_BYTES + byteAt(source, end - 1));
-  for (let i = 0; i < key.length; i++) key.setByte(i, byteAt(source, start + i + (i >> 3)));
+  const { bytes } = key.block;
+  for (let i = 0; i < key.length; i++) bytes[key.start + i] = byteAt(source, start + i + (i >> 3));
   return { key, namespace: sliceOfLatin1(source.slice(end + 2, end + 2 + readNumber(source, end, 2))) };
 }
 
-function asAddress({ key, namespace }: { key: Slice; namespace: Slice }): Address {
+function asAddress({ key, namespace }: SliceAddress): Address {
   return { key: key.asBuffer(), namespace: namespace.asBuffer() };
 }
 

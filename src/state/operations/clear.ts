@@ -1,3 +1,4 @@
+import { sliceOfLatin1 } from '../../base/bytes.js';
 import { PAGE } from '../../base/limits.js';
 import { firstPairs, type Key, keyAfter, prefixEnd, withPrefix } from '../../storage/key-value.js';
 import { Cell, POINT } from '../cell.js';
@@ -23,7 +24,7 @@ export function clear(cell: Cell, operation: Operation, then: AfterClear = () =>
   if (header.count <= MAX_ELEMENTS_REMOVED_AT_ONCE) {
     for (const [key, record] of [...session.kv.range(withPrefix(prefix))]) {
       session.spend(record.length);
-      remove(cell, key.slice(prefix.length), operation, decodeEntry(record));
+      remove(cell, sliceOfLatin1(key, prefix.length), operation, decodeEntry(record));
     }
     return then(cell);
   }
@@ -49,7 +50,7 @@ function clearInSlices(
     for (const [dataKey, record] of pairs) {
       const entry = decodeEntry(record);
       session.spend(record.length);
-      if (judge(cell, entry, operation) !== 'live') cell.expire(dataKey.slice(prefix.length), entry);
+      if (judge(cell, entry, operation) !== 'live') cell.expire(sliceOfLatin1(dataKey, prefix.length), entry);
     }
     const last = pairs.at(-1);
     if (last) return clearInSlices(cell, prefix, keyAfter(last[0]), operation, then);

@@ -1,4 +1,5 @@
 import { PAGE } from '../../base/limits.js';
+import type { Slice } from '../../base/slices/slice.js';
 import type { Key } from '../../storage/key-value.js';
 import type { Cell } from '../cell.js';
 import { bucketOf, dataKeyOf, timeOf } from '../encoding/keys.js';
@@ -12,20 +13,25 @@ import type { Operation } from './operation.js';
  * shard's due index records, which are usually few. If they outnumber a page or the collection's elements, it
  * returns undefined, and the caller has to look at the elements themselves.
  */
-export function dueElements(cell: Cell, prefix: Key, operation: Operation): [Key, StoredEntry][] | undefined {
+export function dueElements(
+  cell: Cell,
+  prefix: Key,
+  operation: Operation,
+): [Slice, StoredEntry][] | undefined {
   const { session, state } = cell;
   const timeMs = Math.max(session.clockOf(state), timeOfOperation(session, state, operation.eventTimeMs));
   const workLimit = session.work + Math.min(cell.header?.count ?? 0, PAGE.entries);
-  const elements: [Key, StoredEntry][] = [];
+  const elements: [Slice, StoredEntry][] = [];
   for (const bucket of [bucketOf(cell.key, false), bucketOf(cell.key, true)]) {
     if (!mayBeDue(session, state, bucket, timeMs)) continue;
     for (const [indexKey] of session.kv.range(bucketRange(session, state, bucket))) {
       if (timeOf(indexKey) > dueThroughMs(state, bucket, timeMs)) break;
       if (session.work >= workLimit) return undefined;
-      const dataKey = dataKeyOf(indexKey).text;
-      const sub = dataKey.slice(prefix.length);
-      if (dataKey.startsWith(prefix)) elements.push([sub, cell.load(sub) as StoredEntry]);
-      else session.spend();
+      const dataKey = dataKeyOf(indexKey);
+      if (dataKey.text.startsWith(prefix)) {
+        const sub = dataKey.bytes.from(prefix.length);
+        elements.push([sub, cell.load(sub) as StoredEntry]);
+      } else session.spend();
     }
   }
   return elements;

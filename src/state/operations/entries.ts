@@ -1,9 +1,7 @@
 // Operations on single entries: values, map entries and accumulators.
 
-import { sliceOfLatin1 } from '../../base/bytes.js';
 import { EbbError } from '../../base/errors.js';
 import type { Slice } from '../../base/slices/slice.js';
-import type { Key } from '../../storage/key-value.js';
 import { type Cell, POINT } from '../cell.js';
 import { contentOf, fold, type NumericKind, notAfter } from '../encoding/accumulators.js';
 import type { Stamp, StoredEntry } from '../encoding/records.js';
@@ -22,11 +20,11 @@ import {
 import { DONE, type Entry, EXISTS, LATE, type Operation, type Put, type Result } from './operation.js';
 
 /** Returns an entry as clients see it, read as of `timeMs`. */
-export function present(state: State, sub: Key, stamp: Stamp, payload: Slice, timeMs: number): Entry {
+export function present(state: State, sub: Slice, stamp: Stamp, payload: Slice, timeMs: number): Entry {
   const deadlineMs = deadlineOf(state, stamp);
   return {
     content: contentOf(state.kind, payload, timeMs),
-    mapKey: state.kind.type === 'map' ? sliceOfLatin1(sub) : undefined,
+    mapKey: state.kind.type === 'map' ? sub : undefined,
     timestampMs: stamp.timestampMs,
     expiresAtMs: deadlineMs === Infinity ? undefined : deadlineMs,
   };
@@ -38,7 +36,7 @@ export function present(state: State, sub: Key, stamp: Stamp, payload: Slice, ti
  */
 export function read(
   cell: Cell,
-  sub: Key,
+  sub: Slice,
   entry: StoredEntry,
   liveness: Liveness,
   operation: Operation,
@@ -61,13 +59,13 @@ export function read(
   );
 }
 
-export function get(cell: Cell, sub: Key, operation: Operation): Result {
+export function get(cell: Cell, sub: Slice, operation: Operation): Result {
   const stored = cell.load(sub);
   const entry = stored && read(cell, sub, stored, judge(cell, stored, operation), operation);
   return entry ? { type: 'entry', entry } : DONE;
 }
 
-export function put(cell: Cell, sub: Key, operation: Operation, { value, ifAbsent, ifNewer }: Put): Result {
+export function put(cell: Cell, sub: Slice, operation: Operation, { value, ifAbsent, ifNewer }: Put): Result {
   const { session, state } = cell;
   const stored = cell.load(sub);
   if (stored && judge(cell, stored, operation) === 'live') {
@@ -104,7 +102,7 @@ export function add(cell: Cell, kind: NumericKind, operation: Operation, term: b
   return { type: 'entry', entry: present(state, POINT, stamp, payload, timeMs) };
 }
 
-export function expect(cell: Cell, sub: Key, operation: Operation, value: Slice | undefined): Result {
+export function expect(cell: Cell, sub: Slice, operation: Operation, value: Slice | undefined): Result {
   const stored = cell.load(sub);
   const actual = stored && judge(cell, stored, operation) === 'live' ? stored.payload : undefined;
   if (actual && value ? actual.equals(value) : actual === value) return DONE;
@@ -113,7 +111,7 @@ export function expect(cell: Cell, sub: Key, operation: Operation, value: Slice 
 }
 
 /** Removes an entry. If the operation finds it expired, the removal counts as an expiry, with its event. */
-export function remove(cell: Cell, sub: Key, operation: Operation, entry = cell.load(sub)): Result {
+export function remove(cell: Cell, sub: Slice, operation: Operation, entry = cell.load(sub)): Result {
   if (!entry) return DONE;
   if (judge(cell, entry, operation) === 'live') cell.remove(sub, entry);
   else cell.expire(sub, entry);

@@ -1,6 +1,6 @@
 import type { Slice } from '../../base/slices/slice.js';
 import type { Cell } from '../cell.js';
-import { serialKey } from '../encoding/keys.js';
+import { serialBytes } from '../encoding/keys.js';
 import type { CollectionHeader } from '../encoding/records.js';
 import { capOf, type State } from '../schema/descriptor.js';
 import { freshStamp, isLate } from '../ttl/ttl.js';
@@ -28,10 +28,10 @@ export function append(cell: Cell, operation: Operation, values: readonly Slice[
   header.appended += values.length;
   const first = firstSequenceOf(state, header);
   values.forEach((value, index) => {
-    if (oldEnd + index >= first) cell.store(serialKey(oldEnd + index), undefined, stamp, value);
+    if (oldEnd + index >= first) cell.store(serialBytes(oldEnd + index), undefined, stamp, value);
   });
   for (let sequence = oldFirst; sequence < Math.min(first, oldEnd); sequence++) {
-    remove(cell, serialKey(sequence), operation);
+    remove(cell, serialBytes(sequence), operation);
   }
   return DONE;
 }

@@ -1,5 +1,6 @@
-import { NO_BYTES } from '../../base/bytes.js';
+import { NO_BYTES, sliceOfLatin1 } from '../../base/bytes.js';
 import { LIMITS, MIB, PAGE } from '../../base/limits.js';
+import type { Slice } from '../../base/slices/slice.js';
 import { type Key, type KeyRange, keyAfter, prefixEnd } from '../../storage/key-value.js';
 import type { Cell } from '../cell.js';
 import { serialKey, toKey } from '../encoding/keys.js';
@@ -30,7 +31,7 @@ export function range(cell: Cell, operation: Operation, action: Range): Result {
   const origin = state.kind.type === 'list' ? cell.key.text : prefix;
   const keys = keysToRead(cell, prefix, action, position === undefined ? undefined : origin + position);
   const maxCount = Math.min(action.limit || Infinity, action.countOnly ? Infinity : PAGE.entries);
-  const met: [Key, StoredEntry, Liveness][] = [];
+  const met: [Slice, StoredEntry, Liveness][] = [];
   let count = 0;
   let pageBytes = 0;
   let examined = 0;
@@ -53,7 +54,7 @@ export function range(cell: Cell, operation: Operation, action: Range): Result {
     examined++;
     examinedBytes += record.length;
     if (isSeen) count++;
-    if (!action.countOnly) met.push([key.slice(prefix.length), entry, liveness]);
+    if (!action.countOnly) met.push([sliceOfLatin1(key, prefix.length), entry, liveness]);
   }
 
   const entries: Entry[] = [];

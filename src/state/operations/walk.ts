@@ -1,3 +1,5 @@
+import { sliceOfLatin1 } from '../../base/bytes.js';
+import type { Slice } from '../../base/slices/slice.js';
 import { type Key, type KeyRange, prefixEnd, type Reader, resumed } from '../../storage/key-value.js';
 import { POINT } from '../cell.js';
 import {
@@ -29,7 +31,7 @@ export type Step =
       readonly type: 'entry' | 'trimmed';
       readonly key: Key;
       readonly cell: Key;
-      readonly sub: Key;
+      readonly sub: Slice;
       readonly entry: StoredEntry;
       readonly header: CollectionHeader | undefined;
     };
@@ -74,7 +76,7 @@ function* walkCollections(reader: Reader, state: State, keys: KeyRange): Generat
     }
     if (header && key === cell) yield { type: 'header', key, header };
     else if (header && prefix && key.startsWith(prefix)) {
-      const sub = key.slice(prefix.length);
+      const sub = sliceOfLatin1(key, prefix.length);
       const isTrimmed = state.isBeingTrimmed && serialOf(sub) < firstSequenceOf(state, header);
       yield { type: isTrimmed ? 'trimmed' : 'entry', key, cell, sub, entry: decodeEntry(record), header };
     } else yield { type: 'garbage', key };

@@ -1,18 +1,19 @@
 // Describes changed storage keys as logical records, which is what a checkpoint's delta holds.
-import { NO_BYTES } from '../../base/bytes.js';
-import { type Key, TABLE_PREFIX_BYTES } from '../../storage/key-value.js';
+import { EMPTY_SLICE } from '../../base/slices/slice.js';
+import type { Key } from '../../storage/key-value.js';
 import { POINT } from '../cell.js';
 import {
-  addressOf,
+  addressIn,
   cellKeyOf,
   elementPrefix,
+  type SliceAddress,
   serialOf,
+  serialOfExpiry,
   stateIdOf,
+  subKeyOf,
   Table,
-  toBytes,
 } from '../encoding/keys.js';
 import { decodeCollectionHeader, decodeEntry } from '../encoding/records.js';
-import type { Address } from '../operations/operation.js';
 import { isCollection, type State } from '../schema/descriptor.js';
 import type { Session } from '../session.js';
 import {
@@ -25,7 +26,7 @@ import {
   timerRecord,
 } from './logical-records.js';
 
-export interface CollectionRecord extends Address {
+export interface CollectionRecord extends SliceAddress {
   readonly type: 'collection';
   readonly state: State;
   readonly appended: number;
@@ -71,7 +72,7 @@ export function changeAt(
   if (!state) return undefined;
   if (table === Table.expiries) {
     if (record) return expiryRecord(state, key, record);
-    return { type: 'removed-expiry', state, serial: serialOf(key.slice(TABLE_PREFIX_BYTES)) };
+    return { type: 'removed-expiry', state, serial: serialOfExpiry(key) };
   }
 
   const cell = cellKeyOf(key);
@@ -81,16 +82,16 @@ export function changeAt(
   if (isCollection(state)) {
     const isNew = !header || header.generation >= firstNewSerial;
     if (key === cell)
-      return { type: 'collection', state, ...addressOf(cell), appended: header?.appended ?? 0, isNew };
+      return { type: 'collection', state, ...addressIn(cell), appended: header?.appended ?? 0, isNew };
     const prefix = header && elementPrefix(cell, header.generation);
     if (!prefix || !key.startsWith(prefix)) return undefined;
-    sub = key.slice(prefix.length);
+    sub = subKeyOf(cell, key);
   }
   const entry = record && decodeEntry(record);
   if (entry && isInSnapshots(session, state, entry)) {
     return entryRecord(state, cell, sub, entry, header);
   }
   const isList = state.kind.type === 'list';
-  const mapKey = isList ? NO_BYTES : toBytes(sub);
-  return { type: 'removed-entry', state, ...addressOf(cell), mapKey, sequence: isList ? serialOf(sub) : 0 };
+  const mapKey = isList ? EMPTY_SLICE : sub;
+  return { type: 'removed-entry', state, ...addressIn(cell), mapKey, sequence: isList ? serialOf(sub) : 0 };
 }

@@ -1,6 +1,5 @@
-import { Slice } from '../../base/slices/slice.js';
-import { Cell, POINT } from '../cell.js';
-import { cellKey, elementPrefix, serialKey, toKey } from '../encoding/keys.js';
+import { Cell } from '../cell.js';
+import { cellKey, elementPrefix, serialBytes, toKey } from '../encoding/keys.js';
 import { isCollection, type State } from '../schema/descriptor.js';
 import type { Session } from '../session.js';
 import { queueExpiry } from '../ttl/expiry-queue.js';
@@ -18,7 +17,7 @@ export function importEntry(
 ): boolean {
   const cell = new Cell(session, state, cellKey(state.id, record));
   const isList = state.kind.type === 'list';
-  const sub = isList ? serialKey(record.sequence) : isCollection(state) ? toKey(record.mapKey) : POINT;
+  const sub = isList ? serialBytes(record.sequence) : record.mapKey;
   const { header } = cell;
   if (
     cell.load(sub) ||
@@ -27,14 +26,14 @@ export function importEntry(
     return false;
   }
   if (isList) cell.openHeader().appended = record.appended;
-  cell.store(sub, undefined, record, Slice.of(record.payload));
+  cell.store(sub, undefined, record, record.payload);
   return true;
 }
 
 /** Adds an element to the end of its list, whatever its sequence number was. */
 export function importAtEnd(session: Session, state: State, record: EntryRecord): void {
   const cell = new Cell(session, state, cellKey(state.id, record));
-  cell.store(serialKey(cell.openHeader().appended++), undefined, record, Slice.of(record.payload));
+  cell.store(serialBytes(cell.openHeader().appended++), undefined, record, record.payload);
 }
 
 export function importExpiry(
@@ -44,5 +43,5 @@ export function importExpiry(
 ): void {
   const key = cellKey(state.id, record).text;
   const dataKey = isCollection(state) ? elementPrefix(key, 0) + toKey(record.mapKey) : key;
-  queueExpiry(session, state, { ...record, dataKey });
+  queueExpiry(session, state, { ...record, dataKey, payload: record.payload.asBuffer() });
 }

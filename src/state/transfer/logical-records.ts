@@ -2,52 +2,55 @@
 // it. This file exports a whole store, and changes.ts exports changed keys for a checkpoint's delta.
 // import-records.ts writes records into a store.
 
-import { NO_BYTES } from '../../base/bytes.js';
-import type { Slice } from '../../base/slices/slice.js';
-import { type Key, type KeyRange, resumed, TABLE_PREFIX_BYTES, withPrefix } from '../../storage/key-value.js';
+import { EMPTY_SLICE, Slice } from '../../base/slices/slice.js';
+import { type Key, type KeyRange, resumed, withPrefix } from '../../storage/key-value.js';
 import {
-  addressOf,
+  addressIn,
   cellKeyOf,
+  domainOf,
   SHARDS,
+  type SliceAddress,
   serialOf,
+  serialOfExpiry,
   subKeyOf,
   Table,
   tablePrefix,
+  timeOf,
+  timerAddressIn,
   timerPrefix,
-  toBytes,
 } from '../encoding/keys.js';
 import { type CollectionHeader, decodeExpiry, type Stamp, type StoredEntry } from '../encoding/records.js';
-import type { Address, Timer } from '../operations/operation.js';
+import type { Timer } from '../operations/operation.js';
 import { walk } from '../operations/walk.js';
 import { isCollection, type State, type TimeDomain } from '../schema/descriptor.js';
 import type { Session } from '../session.js';
-import { TIME_DOMAINS, timerAt } from '../timers/timers.js';
+import { TIME_DOMAINS } from '../timers/timers.js';
 import { queueRange } from '../ttl/expiry-queue.js';
 import { livenessOf } from '../ttl/ttl.js';
 
-export interface EntryRecord extends Address, Stamp {
+export interface EntryRecord extends SliceAddress, Stamp {
   readonly type: 'entry';
   readonly state: State;
   /** Empty unless the state is a map. */
-  readonly mapKey: Buffer;
+  readonly mapKey: Slice;
   /** For a list: the element's number, and how many elements the list was ever given. Otherwise 0. */
   readonly sequence: number;
   readonly appended: number;
-  readonly payload: Buffer;
+  readonly payload: Slice;
 }
 
-export interface ExpiryRecord extends Address {
+export interface ExpiryRecord extends SliceAddress {
   readonly type: 'expiry';
   readonly state: State;
-  readonly mapKey: Buffer;
+  readonly mapKey: Slice;
   /** The expiry's position in its state's queue. */
   readonly serial: number;
   readonly timestampMs: number;
   readonly expiresAtMs: number;
-  readonly payload: Buffer;
+  readonly payload: Slice;
 }
 
-export interface TimerRecord extends Address, Timer {
+export interface TimerRecord extends SliceAddress, Timer {
   readonly type: 'timer';
 }
 
@@ -100,35 +103,44 @@ export function keepsExpired(state: State): boolean {
 export function entryRecord(
   state: State,
   cell: Key,
-  sub: Key,
+  sub: Slice,
   entry: StoredEntry,
   header?: CollectionHeader,
 ): EntryRecord {
   const isList = state.kind.type === 'list';
-  const { key, namespace } = addressOf(cell);
+  const { key, namespace } = addressIn(cell);
   return {
     type: 'entry',
     state,
     key,
     namespace,
-    mapKey: isList ? NO_BYTES : toBytes(sub),
+    mapKey: isList ? EMPTY_SLICE : sub,
     sequence: isList ? serialOf(sub) : 0,
     appended: header?.appended ?? 0,
     timestampMs: entry.timestampMs,
     ownTtlMs: entry.ownTtlMs,
-    payload: entry.payload.copy().asBuffer(),
+    payload: entry.payload.copy(),
   };
 }
 
 export function expiryRecord(state: State, key: Key, record: Slice): ExpiryRecord {
   const { dataKey, ...expiry } = decodeExpiry(record);
-  const mapKey = state.kind.type === 'map' ? toBytes(subKeyOf(cellKeyOf(dataKey), dataKey)) : NO_BYTES;
-  const serial = serialOf(key.slice(TABLE_PREFIX_BYTES));
-  return { type: 'expiry', state, ...addressOf(dataKey), mapKey, serial, ...expiry };
+  const mapKey = state.kind.type === 'map' ? subKeyOf(cellKeyOf(dataKey), dataKey) : EMPTY_SLICE;
+  const serial = serialOfExpiry(key);
+  return {
+    type: 'expiry',
+    state,
+    ...addressIn(dataKey),
+    mapKey,
+    serial,
+    ...expiry,
+    payload: Slice.of(expiry.payload),
+  };
 }
 
-export function timerRecord(key: Key): TimerRecord {
-  return { type: 'timer', ...timerAt(key) };
+export function timerRecord(storageKey: Key): TimerRecord {
+  const { key, namespace } = timerAddressIn(storageKey);
+  return { type: 'timer', key, namespace, timeDomain: domainOf(storageKey), timeMs: timeOf(storageKey) };
 }
 
 function* exportEntries(session: Session, state: State, resumeAt: Key): Generator<Exported, void> {

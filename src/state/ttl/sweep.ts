@@ -1,3 +1,4 @@
+import type { Slice } from '../../base/slices/slice.js';
 import type { Key } from '../../storage/key-value.js';
 import { Cell, POINT } from '../cell.js';
 import { BUCKETS, cellKeyOf, dataKeyOf, subKeyOf, timeOf } from '../encoding/keys.js';
@@ -115,7 +116,7 @@ function follow(
   session: Session,
   state: State,
   indexKey: Key,
-): { cell: Cell; sub: Key; entry?: StoredEntry } {
+): { cell: Cell; sub: Slice; entry?: StoredEntry } {
   const dataKey = dataKeyOf(indexKey);
   const inCollection = isCollection(state);
   const cell = new Cell(session, state, inCollection ? cellKeyOf(dataKey.text) : dataKey);

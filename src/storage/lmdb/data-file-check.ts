@@ -17,7 +17,7 @@ import {
   uint64,
 } from './lmdb-internals.js';
 import { PageReader } from './page-reader.js';
-import { compareBytes, walkTree } from './tree-walk.js';
+import { walkTree } from './tree-walk.js';
 
 const PAGE_SIZES = [4, 8, 16, 32, 64].map((size) => size * KIB);
 /** A key of the free tree is the number of a commit. */
@@ -32,12 +32,12 @@ export async function checkDataFile(directory: string, hasChecksums = true): Pro
     const meta = await newestMeta(handle);
     const pages = new PageReader(handle, meta, (await handle.stat()).size);
     await walkTree(pages, meta.subarray(META.dataTree), {
-      compare: compareBytes,
+      compare: (a, b) => a.compare(b),
       isSound: (key, value) => !hasChecksums || checked(key, value) !== undefined,
     });
     // A page that is both free and in use would be overwritten. It also gives away a pointer to an outdated page.
     await walkTree(pages, meta.subarray(META.freeTree), {
-      compare: (a, aStart, _aEnd, b, bStart) => uint64(a, aStart) - uint64(b, bStart),
+      compare: (a, b) => uint64(a.asBuffer(), 0) - uint64(b.asBuffer(), 0),
       isSound: (key, list) => {
         for (const [first, count] of freeRuns(list.asBuffer())) pages.noteFree(first, count);
         return key.length === FREE_KEY_BYTES;

@@ -10,7 +10,7 @@ const PAGE_NUMBER_BYTES = 6;
 
 export interface TreeRules {
   /** Negative if the first key sorts before the second, and 0 if they are equal. */
-  compare(a: Buffer, aStart: number, aEnd: number, b: Buffer, bStart: number, bEnd: number): number;
+  compare(a: Slice, b: Slice): number;
   isSound(key: Slice, value: Slice): boolean;
 }
 
@@ -28,14 +28,6 @@ interface BigValue {
   readonly sizeBytes: number;
 }
 
-export const compareBytes: TreeRules['compare'] = (a, aStart, aEnd, b, bStart, bEnd) => {
-  for (let i = 0, shared = Math.min(aEnd - aStart, bEnd - bStart); i < shared; i++) {
-    const difference = (a[aStart + i] as number) - (b[bStart + i] as number);
-    if (difference !== 0) return difference;
-  }
-  return aEnd - aStart - (bEnd - bStart);
-};
-
 export async function walkTree(pages: PageReader, tree: Buffer, rules: TreeRules): Promise<void> {
   const isEmpty = tree.readBigInt64LE(TREE.root) === -1n;
   const depth = tree.readUInt16LE(TREE.depth);
@@ -47,7 +39,8 @@ export async function walkTree(pages: PageReader, tree: Buffer, rules: TreeRules
   const bigValues: BigValue[] = [];
   await pages.each(level.pages, KIND.leaf, (page, index) => {
     const bytes = Slice.of(page);
-    eachNode(page, level, index, rules, (view, node, keyAt, valueAt) => {
+    eachNode(page, level, index, rules, (view, node, key) => {
+      const valueAt = node + NODE.headerBytes + key.length;
       entries++;
       const flags = view.getUint16(node + NODE.flags, true);
       const sizeBytes = view.getUint32(node, true);
@@ -55,13 +48,13 @@ export async function walkTree(pages: PageReader, tree: Buffer, rules: TreeRules
         const span = uint64(page, valueAt + OVERFLOW.pages);
         if (PAGE.headerBytes + sizeBytes > span * pages.pageBytes) throw overwrittenPage(page);
         const first = pages.take(uint64(page, valueAt + OVERFLOW.first), span);
-        bigValues.push({ key: page.toString('latin1', keyAt, valueAt), first, span, sizeBytes });
+        bigValues.push({ key: key.latin1(), first, span, sizeBytes });
         return OVERFLOW.bytes;
       }
       const isSound =
         flags === 0 &&
         valueAt + sizeBytes <= page.length &&
-        rules.isSound(bytes.upTo(valueAt).from(keyAt), bytes.from(valueAt).upTo(sizeBytes));
+        rules.isSound(key, bytes.from(valueAt).upTo(sizeBytes));
       if (!isSound) throw overwrittenPage(page);
       return sizeBytes;
     });
@@ -82,10 +75,8 @@ async function levelBelow(pages: PageReader, level: Level, rules: TreeRules): Pr
   await pages.each(level.pages, KIND.branch, (page, index) => {
     const part: Level = { pages: [], bounds: [] };
     parts[index] = part;
-    eachNode(page, level, index, rules, (_view, node, keyAt, keyEnd) => {
-      part.bounds.push(
-        part.pages.length === 0 ? level.bounds[index] : page.toString('latin1', keyAt, keyEnd),
-      );
+    eachNode(page, level, index, rules, (_view, node, key) => {
+      part.bounds.push(part.pages.length === 0 ? level.bounds[index] : key.latin1());
       part.pages.push(pages.take(page.readUIntLE(node, PAGE_NUMBER_BYTES)));
       return 0;
     });
@@ -112,35 +103,35 @@ function eachNode(
   { bounds }: Level,
   index: number,
   { compare }: TreeRules,
-  visit: (view: DataView, node: number, keyAt: number, keyEnd: number) => number,
+  visit: (view: DataView, node: number, key: Slice) => number,
 ): void {
   const view = viewOf(page);
+  const bytes = Slice.of(page);
   const pointersEnd = PAGE.headerBytes + view.getUint16(PAGE.pointerBytes, true);
   const nodesStart = PAGE.headerBytes + view.getUint16(PAGE.nodesStart, true);
   if (pointersEnd === PAGE.headerBytes || pointersEnd % 2 !== 0 || pointersEnd > nodesStart)
     throw overwrittenPage(page);
   const [low, high] = [bounds[index], bounds[index + 1]].map((key) =>
-    key === undefined ? key : Buffer.from(key, 'latin1'),
+    key === undefined ? key : sliceOfLatin1(key),
   );
   // A branch's first key is never compared.
   const firstCompared = PAGE.headerBytes + (view.getUint16(PAGE.flags, true) & KIND.branch ? 2 : 0);
   let nodeBytes = 0;
-  let [lastAt, lastEnd] = [0, 0];
+  let last: Slice | undefined;
   for (let pointer = PAGE.headerBytes; pointer < pointersEnd; pointer += 2) {
     const node = PAGE.headerBytes + view.getUint16(pointer, true);
     const keyAt = node + NODE.headerBytes;
     const keyEnd = keyAt + view.getUint16(node + NODE.keyBytes, true);
-    const isInOrder =
-      pointer > firstCompared
-        ? compare(page, lastAt, lastEnd, page, keyAt, keyEnd) < 0
-        : pointer < firstCompared || !low || compare(low, 0, low.length, page, keyAt, keyEnd) <= 0;
-    if (node < nodesStart || keyEnd > page.length || !isInOrder) throw overwrittenPage(page);
+    if (node < nodesStart || keyEnd > page.length) throw overwrittenPage(page);
+    const key = bytes.upTo(keyEnd).from(keyAt);
+    const isInOrder = last
+      ? compare(last, key) < 0
+      : pointer < firstCompared || !low || compare(low, key) <= 0;
+    if (!isInOrder) throw overwrittenPage(page);
     // Nodes start at even offsets.
-    nodeBytes += (keyEnd - node + visit(view, node, keyAt, keyEnd) + 1) & ~1;
-    if (pointer < firstCompared) continue;
-    lastAt = keyAt;
-    lastEnd = keyEnd;
+    nodeBytes += (keyEnd - node + visit(view, node, key) + 1) & ~1;
+    if (pointer >= firstCompared) last = key;
   }
-  const isBelowNext = !high || lastEnd === 0 || compare(page, lastAt, lastEnd, high, 0, high.length) < 0;
+  const isBelowNext = !high || !last || compare(last, high) < 0;
   if (!isBelowNext || nodesStart + nodeBytes !== page.length) throw overwrittenPage(page);
 }

@@ -76,15 +76,18 @@ export class KeyTable {
   add({ bytes, hash }: HashedKey, sizeBytes: number, generation: number, isNew: boolean): number {
     const { block, start, length } = bytes;
     const offset = this.reserve(KEY_AT + length + Math.max(0, sizeBytes));
+    // An empty value at the chunk's very end would have an offset in the next chunk.
+    const valueOffset = sizeBytes > 0 ? offset + KEY_AT + length : offset;
+    // V8 does not inline a DataView's method if one of its arguments has a condition.
+    const lengthAndFlag = isNew ? length | IS_NEW : length;
     const chunk = this.chunkOf(offset);
     const { numbers } = chunk;
     const at = inChunk(offset);
-    // An empty value at the chunk's very end would have an offset in the next chunk.
-    numbers.setInt32(at, sizeBytes > 0 ? offset + KEY_AT + length : offset, true);
+    numbers.setInt32(at, valueOffset, true);
     numbers.setInt32(at + VALUE_LENGTH_AT, sizeBytes, true);
     numbers.setInt32(at + HASH_AT, hash, true);
     numbers.setInt32(at + GENERATION_AT, generation, true);
-    numbers.setUint16(at + KEY_LENGTH_AT, isNew ? length | IS_NEW : length, true);
+    numbers.setUint16(at + KEY_LENGTH_AT, lengthAndFlag, true);
     copyBytes(block, start, chunk, at + KEY_AT, length);
     this.slots.add(hash, offset);
     return offset;

@@ -169,6 +169,6 @@ function checkRoom({ context, engine }: Store, { kv }: Session, sizeBytes: numbe
   context.disk.checkWrite(engine, sizeBytes + Math.max(kv.sizeBytes, context.openTransactions.sizeBytes));
 }
 
-function subKey(mapKey: Slice | undefined): string {
-  return mapKey?.latin1() ?? POINT;
+function subKey(mapKey: Slice | undefined): Slice {
+  return mapKey ?? POINT;
 }
