@@ -4,6 +4,7 @@
 import { ByteReader, ByteWriter } from '../../base/bytes.js';
 import { invalidOperation } from '../../base/errors.js';
 import { KIB } from '../../base/limits.js';
+import type { State } from '../../state/schema/descriptor.js';
 import { type ChangeRecord, isLogical } from '../../state/transfer/changes.js';
 import type { LogicalRecord } from '../../state/transfer/logical-records.js';
 import type { Header, Source } from '../source.js';
@@ -91,13 +92,7 @@ async function* recordsIn(
       }
       if (type !== BlockType.records) throw new RangeError('a block is of no known type');
       while (!reader.isAtEnd) {
-        const batch: ChangeRecord[] = [];
-        while (!reader.isAtEnd && batch.length < BATCH_RECORDS) {
-          const record = decodeRecord(reader, states);
-          if (!header.delta && !isLogical(record)) throw new RangeError('a record belongs in a delta');
-          checkRecord(record);
-          batch.push(record);
-        }
+        const batch = nextBatch(reader, header, states);
         count += batch.length;
         yield batch;
       }
@@ -105,4 +100,15 @@ async function* recordsIn(
   } catch (error) {
     throw error instanceof RangeError ? corruptSnapshot(`is wrong: ${error.message}`) : error;
   }
+}
+
+function nextBatch(reader: ByteReader, header: Header, states: ReadonlyMap<number, State>): ChangeRecord[] {
+  const batch: ChangeRecord[] = [];
+  while (!reader.isAtEnd && batch.length < BATCH_RECORDS) {
+    const record = decodeRecord(reader, states);
+    if (!header.delta && !isLogical(record)) throw new RangeError('a record belongs in a delta');
+    checkRecord(record);
+    batch.push(record);
+  }
+  return batch;
 }

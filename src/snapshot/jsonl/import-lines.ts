@@ -10,7 +10,7 @@ import { setPosition } from '../../state/positions.js';
 import { capOf, parseOptions, type State } from '../../state/schema/descriptor.js';
 import { fromPlain, plainDescriptorSchema } from '../../state/schema/plain-descriptor.js';
 import { setTimer } from '../../state/timers/timers.js';
-import { importAtEnd, importEntry, importExpiry } from '../../state/transfer/import-records.js';
+import { EntryImporter, importExpiry } from '../../state/transfer/import-records.js';
 import type { EntryRecord, ExpiryRecord } from '../../state/transfer/logical-records.js';
 import { livenessOf } from '../../state/ttl/ttl.js';
 import type { StoreBuilder } from '../../store/builder/store-builder.js';
@@ -74,12 +74,14 @@ class Importer {
   private isFirstLine = true;
   /** A store line with a `version` marks the input as an export, which must then finish with an `end` line. */
   private end: 'optional' | 'awaited' | 'seen' = 'optional';
+  private readonly entries: EntryImporter;
 
   constructor(
     private readonly builder: StoreBuilder,
     private readonly nowMs: number,
   ) {
     builder.session.nowMs = nowMs;
+    this.entries = new EntryImporter(builder.session, 0);
   }
 
   add(json: unknown): void {
@@ -174,8 +176,8 @@ class Importer {
     };
     checkRecord(record);
     this.checkTime('timestampMs', timestampMs);
-    if (isList && sequence === undefined) importAtEnd(session, state, record);
-    else if (!importEntry(session, state, record, 0)) {
+    if (isList && sequence === undefined) this.entries.addAtEnd(state, record);
+    else if (!this.entries.add(state, record)) {
       throw new Error(
         isList
           ? 'its numbers clash with an earlier element of its list'

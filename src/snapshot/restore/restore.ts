@@ -8,7 +8,7 @@ import type { Position } from '../../state/operations/operation.js';
 import { setPosition } from '../../state/positions.js';
 import { isCollection, isOperatorState } from '../../state/schema/descriptor.js';
 import { setTimer } from '../../state/timers/timers.js';
-import { importAtEnd, importEntry, importExpiry } from '../../state/transfer/import-records.js';
+import { EntryImporter, importExpiry } from '../../state/transfer/import-records.js';
 import { type EntryRecord, keepsExpired, type LogicalRecord } from '../../state/transfer/logical-records.js';
 import { sweep } from '../../state/ttl/sweep.js';
 import { deadlineOf } from '../../state/ttl/ttl.js';
@@ -55,11 +55,12 @@ export async function restore(
     const reading = {
       header,
       isFirst,
-      firstSerial: builder.session.metadata.counters.nextSerial,
+      filter,
+      entries: new EntryImporter(builder.session, builder.session.metadata.counters.nextSerial),
     };
     for await (const batch of batches) {
       builder.expectKeyOrder(!batch.isOfDelta);
-      for (const record of batch) if (filter.includes(record)) add(builder, record, reading);
+      addAll(builder, batch, reading);
       await builder.spill();
       await pacer.giveWay();
     }
@@ -80,26 +81,30 @@ export async function restore(
 interface Reading {
   readonly header: Header;
   readonly isFirst: boolean;
-  readonly firstSerial: number;
+  readonly filter: PartitionFilter;
+  readonly entries: EntryImporter;
 }
 
-function add(builder: StoreBuilder, record: LogicalRecord, reading: Reading): void {
+function addAll(builder: StoreBuilder, records: readonly LogicalRecord[], reading: Reading): void {
   const { session } = builder;
-  if (record.type === 'timer') setTimer(session, record, record);
-  else if (record.type === 'expiry') importExpiry(session, session.state(record.state.name), record);
-  else addEntry(builder, record, reading);
+  for (const record of records) {
+    if (!reading.filter.includes(record)) continue;
+    if (record.type === 'timer') setTimer(session, record, record);
+    else if (record.type === 'expiry') importExpiry(session, session.state(record.state.name), record);
+    else addEntry(builder, record, reading);
+  }
 }
 
 function addEntry(builder: StoreBuilder, record: EntryRecord, reading: Reading): void {
   const { session } = builder;
-  const { header, isFirst, firstSerial } = reading;
+  const { header, isFirst, entries } = reading;
   const state = session.state(record.state.name);
   if (state.kind.type === 'list' && record.sequence < firstSequenceOf(state, record)) return;
   if (isExpired(header, record) && (state.notifyOnExpiry || !isFirst || !keepsExpired(state))) {
     if (state.notifyOnExpiry)
       importExpiry(session, state, { ...record, expiresAtMs: deadlineOf(state, record) });
-  } else if (isCollection(state) && isOperatorState(state)) importAtEnd(session, state, record);
-  else if (!importEntry(session, state, record, firstSerial)) throw duplicate(reading);
+  } else if (isCollection(state) && isOperatorState(state)) entries.addAtEnd(state, record);
+  else if (!entries.add(state, record)) throw duplicate(reading);
 }
 
 function duplicate({ header, isFirst }: Reading): EbbError {

@@ -1,46 +1,47 @@
 import { ByteWriter } from '../../base/bytes.js';
-import type { Slice } from '../../base/slices/slice.js';
+import { Slice } from '../../base/slices/slice.js';
+import { OffsetList } from '../memtable/offset-list.js';
 import { writeWithChecksum } from './checksums.js';
 import { ValueWindow } from './lmdb-internals.js';
 
-/** The writes of one LMDB commit, with their values as the file stores them. */
+/** Copies of the writes of one LMDB commit, in the form that the file stores. */
 export class CommitRecords {
-  /** Of the keys and values. */
-  sizeBytes = 0;
-  private keys: Slice[] = [];
-  /** Where each value ends in `values`. Only a removal takes no room there, since it has no checksum. */
-  private ends: number[] = [];
-  private readonly values = new ByteWriter();
+  /** Each key, and then its value. A removal has nothing after its key, not even a checksum. */
+  private readonly bytes = new ByteWriter();
+  /** Where each key and each value ends. */
+  private readonly ends = new OffsetList();
 
   get count(): number {
-    return this.keys.length;
+    return this.ends.length >> 1;
   }
 
-  /** Copies the value, but not the key. */
+  get sizeBytes(): number {
+    return this.bytes.length;
+  }
+
   add(key: Slice, value: Slice | null): void {
-    if (value) writeWithChecksum(this.values, key, value);
-    this.keys.push(key);
-    this.ends.push(this.values.length);
-    this.sizeBytes += key.length + (value?.length ?? 0);
+    const { bytes, ends } = this;
+    ends.push(bytes.slice(key).length);
+    if (value) writeWithChecksum(bytes, key, value);
+    ends.push(bytes.length);
   }
 
   /** `value` is null for a removal. LMDB may read its bytes until `clear` is called. */
   forEach(write: (key: Slice, value: ValueWindow | null) => void): void {
-    const { keys, ends } = this;
-    const { block, start } = this.values.written();
+    const { ends } = this;
+    const { block, start } = this.bytes.written();
     const window = new ValueWindow(block);
-    for (let index = 0, from = 0; index < keys.length; index++) {
-      const end = ends[index] as number;
-      write(keys[index] as Slice, end === from ? null : window.over(start + from, start + end));
-      from = end;
+    for (let index = 0, keyAt = start; index < ends.length; index += 2) {
+      const valueAt = start + ends.at(index);
+      const end = start + ends.at(index + 1);
+      write(new Slice(block, keyAt, valueAt - keyAt), end === valueAt ? null : window.over(valueAt, end));
+      keyAt = end;
     }
   }
 
-  /** Keeps the values' memory for the next commit. Fresh memory would cost a page fault for each 4 KiB. */
+  /** Keeps the memory for the next commit. Fresh memory would cost a page fault for each 4 KiB. */
   clear(): void {
-    this.keys = [];
-    this.ends = [];
-    this.values.clear();
-    this.sizeBytes = 0;
+    this.bytes.clear();
+    this.ends.length = 0;
   }
 }

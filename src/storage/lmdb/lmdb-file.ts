@@ -31,6 +31,9 @@ const APPEND = { append: true };
 /** A record that nothing reads. */
 const PADDING_KEY: Key = '\x00padding';
 
+/** Kept for the next `write`, of which a bulk load has many. They are held weakly, so that they go when idle. */
+const spareRecords: WeakRef<CommitRecords>[] = [];
+
 export function damagedDataFile(how: string): EbbError {
   return corruptStore(`The data file ${DATA_FILE} is damaged: ${how}`);
 }
@@ -139,7 +142,7 @@ export class LmdbFile implements Reader {
     beforeCommit?: () => Promise<void>,
   ): Promise<void> {
     const rest = writes[Symbol.iterator]();
-    const records = new CommitRecords();
+    const records = spareRecords.pop()?.deref() ?? new CommitRecords();
     for (let next = nextWrite(rest); next; records.clear()) {
       const share = Math.max(LEAST_COMMIT_SHARE, await pace());
       const isAppending = this.isAboveAll(bytesOf(next[0]));
@@ -152,6 +155,7 @@ export class LmdbFile implements Reader {
       this.unsyncedBytes += records.sizeBytes;
       if (this.access === 'bulk' && this.unsyncedBytes >= BULK_SYNC_BYTES) await this.sync();
     }
+    spareRecords.push(new WeakRef(records));
   }
 
   /**
@@ -240,7 +244,8 @@ export class LmdbFile implements Reader {
       const key = bytesOf(next[0]);
       if (this.isAboveAll(key) !== isAppending) break;
       if (isAppending) this.highestKey = key;
-      records.add(key, next[1] && Slice.of(next[1]));
+      const value = next[1] && Slice.of(next[1]);
+      records.add(key, value);
       next = nextWrite(rest);
     }
     return next;

@@ -4,6 +4,7 @@ const FIRST_CAPACITY = 16;
 /** A list of offsets. An Array of millions would take twice the memory, and make the heap grow by more. */
 export class OffsetList {
   private items = new Int32Array(FIRST_CAPACITY);
+  /** Lowering it drops the last offsets. */
   length = 0;
 
   push(offset: number): void {
@@ -19,7 +20,7 @@ export class OffsetList {
     return this.items[index] as number;
   }
 
-  /** Later pushes do not change the result. */
+  /** Later pushes do not change the result, unless `length` was lowered. */
   part(start: number, end = this.length): Int32Array {
     return this.items.subarray(start, Math.min(end, this.length));
   }

@@ -44,40 +44,46 @@ export class KeyList {
 
 /** Returns the offsets of a table's keys in the order of those keys. */
 export function sortedByKey(table: KeyTable, offsets: Int32Array): Int32Array {
+  const order = keysAt(table, offsets).order();
+  for (let index = 0; index < order.length; index++) order[index] = offsets[order[index] as number] as number;
+  return order;
+}
+
+function keysAt(table: KeyTable, offsets: Int32Array): KeyList {
   const count = offsets.length;
   const keys = new KeyList(count === 0 ? 0 : count * table.keyBytesAt(offsets[count - 1] as number).length);
   for (let index = 0; index < count; index++) {
     if (index % PREFETCH_KEYS === 0) table.prefetchAt(offsets, index, Math.min(index + PREFETCH_KEYS, count));
     keys.add(table.keyBytesAt(offsets[index] as number));
   }
-  const order = keys.order();
-  for (let index = 0; index < count; index++) order[index] = offsets[order[index] as number] as number;
-  return order;
+  return keys;
+}
+
+function positions(count: number): Int32Array {
+  const all = new Int32Array(count);
+  for (let index = 0; index < count; index++) all[index] = index;
+  return all;
 }
 
 /** Its private methods sort `order` from `start` up to `end`. Those keys agree in their first `depth` bytes. */
 class Sort {
   private readonly order: Int32Array;
   private readonly spare: Int32Array;
+  private lowestDigit = 0;
+  private highestDigit = 0;
 
   constructor(
     private readonly block: Block,
     private readonly base: number,
     private readonly bounds: Int32Array,
   ) {
-    this.order = new Int32Array(bounds.length - 1);
+    this.order = positions(bounds.length - 1);
     this.spare = new Int32Array(bounds.length - 1);
   }
 
   run(): Int32Array {
-    const { order } = this;
-    let isSorted = true;
-    for (let key = 0; key < order.length; key++) {
-      order[key] = key;
-      isSorted &&= key === 0 || this.isBelow(key - 1, key, 0);
-    }
-    if (!isSorted) this.sortPart(0, order.length, 0);
-    return order;
+    this.sortPart(0, this.order.length, 0);
+    return this.order;
   }
 
   private sortPart(start: number, end: number, depth: number): void {
@@ -85,6 +91,8 @@ class Sort {
       this.sortByInsertion(start, end, depth);
       return;
     }
+    // A pass keeps the order of keys with the same digit, so parts of a list often need no more.
+    if (this.isSorted(start, end, depth)) return;
     const { order } = this;
     const digitAt = this.firstDifference(start, end, depth);
     this.sortByDigit(start, end, digitAt);
@@ -96,6 +104,13 @@ class Sort {
     }
   }
 
+  private isSorted(start: number, end: number, depth: number): boolean {
+    const { order } = this;
+    for (let i = start + 1; i < end; i++)
+      if (this.isBelow(order[i] as number, order[i - 1] as number, depth)) return false;
+    return true;
+  }
+
   private firstDifference(start: number, end: number, depth: number): number {
     const { order } = this;
     const first = order[start] as number;
@@ -105,29 +120,43 @@ class Sort {
     return shared;
   }
 
+  /** Each loop is a method of its own: V8 compiles a long loop while it runs, and knows nothing yet of a later one. */
   private sortByDigit(start: number, end: number, depth: number): void {
+    this.countDigits(start, end, depth);
+    this.placeDigits(start);
+    this.distribute(start, end, depth);
+    for (let digit = this.lowestDigit; digit <= this.highestDigit; digit++) digitCounts[digit] = 0;
+  }
+
+  private countDigits(start: number, end: number, depth: number): void {
     const { order, spare } = this;
-    let lowest = digitCounts.length;
-    let highest = 0;
+    this.lowestDigit = digitCounts.length;
+    this.highestDigit = 0;
     for (let i = start; i < end; i++) {
       const key = order[i] as number;
       const digit = this.digitOf(key, depth);
       spare[i] = key;
       (digitCounts[digit] as number)++;
-      lowest = Math.min(lowest, digit);
-      highest = Math.max(highest, digit);
+      this.lowestDigit = Math.min(this.lowestDigit, digit);
+      this.highestDigit = Math.max(this.highestDigit, digit);
     }
-    // Each count becomes the position of the next key with that digit.
-    for (let digit = lowest, at = start; digit <= highest; digit++) {
+  }
+
+  /** Turns each count into the position of the first key with that digit. */
+  private placeDigits(start: number): void {
+    for (let digit = this.lowestDigit, at = start; digit <= this.highestDigit; digit++) {
       const count = digitCounts[digit] as number;
       digitCounts[digit] = at;
       at += count;
     }
+  }
+
+  private distribute(start: number, end: number, depth: number): void {
+    const { order, spare } = this;
     for (let i = start; i < end; i++) {
       const key = spare[i] as number;
       order[(digitCounts[this.digitOf(key, depth)] as number)++] = key;
     }
-    for (let digit = lowest; digit <= highest; digit++) digitCounts[digit] = 0;
   }
 
   private sortByInsertion(start: number, end: number, depth: number): void {

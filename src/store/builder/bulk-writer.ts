@@ -19,7 +19,9 @@ const ORDERED_BYTES = MIB;
 export class BulkWriter implements PendingWrites {
   /** Set it only while records are added in key order. Nothing can read or remove their index records until `flush`. */
   isInKeyOrder = false;
-  private ordered: WriteBatch;
+  /** Each of these three lies over the one before. */
+  private entries: WriteBatch;
+  private timers: WriteBatch;
   private held: WriteBatch;
   private readonly spool: KeySpool;
 
@@ -27,17 +29,18 @@ export class BulkWriter implements PendingWrites {
     private readonly file: LmdbFile,
     directory: string,
   ) {
-    this.ordered = new WriteBatch(file);
-    this.held = new WriteBatch(this.ordered);
+    this.entries = new WriteBatch(file);
+    this.timers = new WriteBatch(this.entries);
+    this.held = new WriteBatch(this.timers);
     this.spool = new KeySpool(join(directory, 'spool'));
   }
 
   get sizeBytes(): number {
-    return this.ordered.sizeBytes + this.held.sizeBytes;
+    return this.entries.sizeBytes + this.timers.sizeBytes + this.held.sizeBytes;
   }
 
   get writeCount(): number {
-    return this.ordered.writeCount + this.held.writeCount;
+    return this.entries.writeCount + this.timers.writeCount + this.held.writeCount;
   }
 
   find(key: HashedKey): Slice | undefined {
@@ -53,11 +56,11 @@ export class BulkWriter implements PendingWrites {
   }
 
   hasWritten(key: AnyKey): boolean {
-    return this.held.hasWritten(key) || this.ordered.hasWritten(key);
+    return [this.entries, this.timers, this.held].some((batch) => batch.hasWritten(key));
   }
 
   keys(): Iterable<Key> {
-    return new Set([...this.ordered.keys(), ...this.held.keys()]);
+    return new Set([...this.entries.keys(), ...this.timers.keys(), ...this.held.keys()]);
   }
 
   put(key: AnyKey, value: Bytes): void {
@@ -70,8 +73,8 @@ export class BulkWriter implements PendingWrites {
       this.spool.add(key.bytes);
       return EMPTY_SLICE;
     }
-    const isOrdered = (table === Table.data || table === Table.timers) && !this.held.hasWritten(key);
-    return (isOrdered ? this.ordered : this.held).reserve(key, sizeBytes);
+    const ordered = table === Table.data ? this.entries : table === Table.timers ? this.timers : undefined;
+    return (ordered && !this.held.hasWritten(key) ? ordered : this.held).reserve(key, sizeBytes);
   }
 
   delete(key: AnyKey): void {
@@ -81,7 +84,7 @@ export class BulkWriter implements PendingWrites {
   /** Writes what has grown too large for memory. */
   async spill(maxHeldBytes: number): Promise<void> {
     if (this.held.sizeBytes >= maxHeldBytes) await this.flush();
-    else if (this.ordered.sizeBytes >= ORDERED_BYTES) await this.writeOrdered();
+    else if (this.entries.sizeBytes + this.timers.sizeBytes >= ORDERED_BYTES) await this.writeOrdered();
     await this.spool.spill();
   }
 
@@ -90,19 +93,19 @@ export class BulkWriter implements PendingWrites {
     await this.writeOrdered();
     await this.writeSpooled(PAST_ALL_KEYS);
     await this.file.write(this.held.sortedWrites());
-    this.held = new WriteBatch(this.ordered);
+    this.held = new WriteBatch(this.timers);
   }
 
   private async writeOrdered(): Promise<void> {
-    const writes = [...this.ordered.sortedWrites()];
-    const firstTimer = writes.findIndex(([key]) => key.bytes.byteAt(0) === Table.timers);
-    const timers = firstTimer < 0 ? [] : writes.splice(firstTimer);
-    await this.file.write(writes);
-    if (timers[0]) await this.writeSpooled(timers[0][0].text);
-    await this.file.write(timers);
-    this.ordered.release();
-    this.ordered = new WriteBatch(this.file);
-    this.held.base = this.ordered;
+    const { entries, timers } = this;
+    await this.file.write(entries.sortedWrites());
+    if (timers.keyCount > 0) await this.writeSpooled(String.fromCharCode(Table.timers));
+    await this.file.write(timers.sortedWrites());
+    entries.release();
+    timers.release();
+    this.entries = new WriteBatch(this.file);
+    this.timers = new WriteBatch(this.entries);
+    this.held.base = this.timers;
   }
 
   private async writeSpooled(end: Key): Promise<void> {
