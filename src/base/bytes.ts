@@ -60,7 +60,10 @@ export class ByteWriter {
     // In two parts, since shifts work on 32 bits.
     let rest = value & 0xfffffff;
     if (value > 0xfffffff) {
-      for (let count = 0; count < 4; count++, rest >>= 7) bytes[at++] = rest | 128;
+      const spread =
+        (rest & 0x7f) | ((rest << 1) & 0x7f00) | ((rest << 2) & 0x7f0000) | ((rest << 3) & 0x7f000000);
+      this.block.numbers.setInt32(at, spread | 0x80808080, true);
+      at += 4;
       rest = (value / 2 ** 28) | 0;
     }
     for (; rest >= 128; rest >>= 7) bytes[at++] = rest | 128;

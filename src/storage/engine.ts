@@ -38,7 +38,7 @@ const SMALL_FILE_BYTES = 8 * MIB;
 /** One store's committed data: a journal for durability, and write buffers over LMDB for reads. */
 export class Engine implements Reader, Flushable {
   private readonly wal: WriteAheadLog;
-  private readonly flushed: FlushedTable;
+  private readonly flushed: FlushedTable<ReadCache>;
   /** The `unflushedBytes` of the generations that are being flushed. */
   flushingBytes = 0;
   private compactions = 0;
@@ -266,7 +266,8 @@ export class Engine implements Reader, Flushable {
     const tables: KeyTable[] = [];
     for (let layer: Layer = this.active; layer instanceof Memtable; layer = layer.base)
       tables.push(layer.table);
-    return this.flushed.table ? [...tables, this.flushed.table] : tables;
+    if (this.flushed.table) tables.push(this.flushed.table);
+    return tables.concat(this.flushed.base.tables);
   }
 
   private grew(memoryBytes: number, journalBytes: number): void {
@@ -346,7 +347,7 @@ export class Engine implements Reader, Flushable {
    * Returns a cached reader of the data file, valid until the next flush ends. While that flush runs, its
    * frozen write buffer hides the keys that it changes, so no stale value is read.
    */
-  private fileReader(): Layer {
+  private fileReader(): ReadCache {
     this.file.onDamage = (error) => this.fail(error);
     return new ReadCache(this.file, this.writeBuffers.readBudget);
   }

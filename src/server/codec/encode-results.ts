@@ -104,10 +104,11 @@ function fieldBytes(sizeBytes: number): number {
   return 1 + varintBytes(sizeBytes) + sizeBytes;
 }
 
+/** Counts seven bits to a byte. A long number is taken in two parts, since `clz32` works on 32 bits. */
 function varintBytes(value: number): number {
-  let count = 1;
-  for (let limit = 128; value >= limit; limit *= 128) count++;
-  return count;
+  const isLong = value >= 2 ** 28;
+  const highest = isLong ? value / 2 ** 28 : value;
+  return (isLong ? 4 : 0) + (((38 - Math.clz32(highest | 1)) / 7) | 0);
 }
 
 /** Writes protobuf fields. It supports only field numbers up to 15, whose tags take one byte, and unsigned values. */

@@ -27,14 +27,36 @@ test.each([
   expect(reads).toHaveLength(baseReads);
 });
 
-test("one store's reads empty the others' caches too, so that all share one bound", () => {
-  const budget = new ReadBudget();
-  const [idle, busy] = [cacheOver(Buffer.from('v'), budget), cacheOver(Buffer.alloc(1000), budget)];
-  idle.cache.find(HashedKey.of(`${PART}k`));
-  for (let index = 0; index < 5000; index++) busy.cache.find(HashedKey.of(`${PART}${index}`));
-  idle.cache.find(HashedKey.of(`${PART}k`));
-  expect(idle.reads).toHaveLength(2);
-});
+test.each([
+  ['small', 1, 32, 200_000],
+  ['other', 33, 1000, 5000],
+])(
+  "one store's reads of %s values empty the others' caches too, so that all share one bound",
+  (_what, idleBytes, busyBytes, count) => {
+    const budget = new ReadBudget();
+    const [idle, busy] = [
+      cacheOver(Buffer.alloc(idleBytes), budget),
+      cacheOver(Buffer.alloc(busyBytes), budget),
+    ];
+    idle.cache.find(HashedKey.of(`${PART}k`));
+    for (let index = 0; index < count; index++) busy.cache.find(HashedKey.of(`${PART}${index}`));
+    idle.cache.find(HashedKey.of(`${PART}k`));
+    expect(idle.reads).toHaveLength(2);
+  },
+);
+
+test.each([Buffer.alloc(1000), undefined])(
+  'larger values and misses do not push out a small value',
+  (other) => {
+    const budget = new ReadBudget();
+    const [idle, busy] = [cacheOver(Buffer.alloc(32), budget), cacheOver(other, budget)];
+    idle.cache.find(HashedKey.of(`${PART}k`));
+    for (let index = 0; index < 20_000; index++)
+      busy.cache.find(HashedKey.of(`${PART}${index}`.padEnd(1000)));
+    idle.cache.find(HashedKey.of(`${PART}k`));
+    expect(idle.reads).toHaveLength(1);
+  },
+);
 
 test('a key past the last one of its table prefix is missing without a read', () => {
   const { cache, reads } = cacheOver(Buffer.from('v'));

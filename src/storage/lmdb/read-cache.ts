@@ -12,15 +12,60 @@ import {
 } from '../key-value.js';
 import { KeyTable } from '../memtable/key-table.js';
 
-/** Enough for the keys of requests in flight. A much larger cache would be as slow to search as LMDB. */
-const BUDGET_BYTES = 4 * MIB;
+/** Enough for the keys of requests in flight, whose reads are followed by writes. */
+const RECENT_BYTES = 4 * MIB;
+/**
+ * Small values have a table of their own, from which larger ones cannot push them. Collections' headers are among them:
+ * each operation reads one, and few change it, so they seldom get into a write buffer.
+ */
+const SMALL_BYTES = 12 * MIB;
+const MAX_SMALL_VALUE_BYTES = 32;
 const MAX_VALUE_BYTES = 2 * KIB;
 const LAST_KEY_OVERHEAD_BYTES = 512;
 
-/** Bounds the read caches of all stores together, by emptying them all when they are full. */
-export class ReadBudget {
-  private readonly inUse = new Set<ReadCache>();
+/** One of a cache's tables. */
+class Part {
+  table = new KeyTable();
+
+  constructor(
+    private readonly allowance: Allowance,
+    private readonly onEmptied?: () => void,
+  ) {}
+
+  add(key: HashedKey, value: Slice | null): void {
+    const { table } = this;
+    const bytesBefore = table.sizeBytes;
+    table.set(key, value);
+    if (table.sizeBytes > bytesBefore) this.allowance.grew(this, table.sizeBytes - bytesBefore);
+  }
+
+  empty(): void {
+    this.table = new KeyTable();
+    this.onEmptied?.();
+  }
+}
+
+/** Bounds one part of all stores' caches, by emptying them all when they are full. */
+class Allowance {
+  private readonly inUse = new Set<Part>();
   private usedBytes = 0;
+
+  constructor(private readonly limitBytes: number) {}
+
+  grew(part: Part, sizeBytes: number): void {
+    this.inUse.add(part);
+    this.usedBytes += sizeBytes;
+    if (this.usedBytes < this.limitBytes) return;
+    for (const each of this.inUse) each.empty();
+    this.inUse.clear();
+    this.usedBytes = 0;
+  }
+}
+
+/** Bounds the read caches of all stores together. */
+export class ReadBudget {
+  readonly recent = new Allowance(RECENT_BYTES);
+  readonly small = new Allowance(SMALL_BYTES);
   isBypassed = false;
 
   /** Runs synchronous work without the caches. Work that reads each key once would only evict useful ones. */
@@ -32,15 +77,6 @@ export class ReadBudget {
       this.isBypassed = false;
     }
   }
-
-  grew(cache: ReadCache, sizeBytes: number): void {
-    this.inUse.add(cache);
-    this.usedBytes += sizeBytes;
-    if (this.usedBytes < BUDGET_BYTES) return;
-    for (const each of this.inUse) each.empty();
-    this.inUse.clear();
-    this.usedBytes = 0;
-  }
 }
 
 /**
@@ -48,36 +84,36 @@ export class ReadBudget {
  * key and then writes it, and the write needs the old entry again.
  */
 export class ReadCache implements Layer {
-  private table = new KeyTable();
+  private readonly recent: Part;
+  private readonly small: Part;
   /** The base's last key under each table prefix that was read. */
   private readonly lastKeys = new Map<number, Slice>();
 
   constructor(
     private readonly base: Layer,
     private readonly budget: ReadBudget,
-  ) {}
+  ) {
+    this.recent = new Part(budget.recent, () => this.lastKeys.clear());
+    this.small = new Part(budget.small);
+  }
+
+  get tables(): KeyTable[] {
+    return [this.small.table, this.recent.table];
+  }
 
   find(key: HashedKey): Slice | undefined {
     if (this.isPastLastKey(key)) return undefined;
     if (this.budget.isBypassed) return this.base.find(key);
-    const { table } = this;
-    const known = table.find(key);
+    const known = this.small.table.find(key) ?? this.recent.table.find(key);
     if (known !== undefined) return known ?? undefined;
     const value = this.base.find(key);
     if (value && value.length > MAX_VALUE_BYTES) return value;
-    const bytesBefore = table.sizeBytes;
-    table.set(key, value ?? null);
-    if (table.sizeBytes > bytesBefore) this.budget.grew(this, table.sizeBytes - bytesBefore);
+    (value && value.length <= MAX_SMALL_VALUE_BYTES ? this.small : this.recent).add(key, value ?? null);
     return value;
   }
 
   range(range: KeyRange): Iterable<Pair> {
     return this.base.range(range);
-  }
-
-  empty(): void {
-    this.table = new KeyTable();
-    this.lastKeys.clear();
   }
 
   /** New timers lie past all others, and a new state has no keys in the base, so this spares most misses. */
@@ -89,7 +125,7 @@ export class ReadCache implements Layer {
     const [last] = this.base.range({ ...withPrefix(key.text.slice(0, TABLE_PREFIX_BYTES)), reverse: true });
     const lastKey = last ? sliceOfLatin1(last[0]).detached() : EMPTY_SLICE;
     this.lastKeys.set(tablePrefixIn(key.bytes), lastKey);
-    this.budget.grew(this, lastKey.length + LAST_KEY_OVERHEAD_BYTES);
+    this.budget.recent.grew(this.recent, lastKey.length + LAST_KEY_OVERHEAD_BYTES);
     return lastKey;
   }
 }

@@ -8,10 +8,10 @@ import type { Memtable } from './memtable.js';
  * Keeps flushed writes in memory for as long as there is room, so that a flush does not send the next read of
  * each key to LMDB. It holds nothing that the base lacks, and so can be evicted at any time.
  */
-export class FlushedTable implements Layer {
+export class FlushedTable<Base extends Layer> implements Layer {
   table: KeyTable | undefined;
 
-  constructor(public base: Layer) {}
+  constructor(public base: Base) {}
 
   get sizeBytes(): number {
     return this.table?.sizeBytes ?? 0;

@@ -69,7 +69,11 @@ export class WriteAheadLog {
     this.lastSynced = synced.promise;
     this.isSegmentEmpty = false;
     const bytesBefore = frame.length;
-    for (const offset of offsets) encodeWrite(frame, keys.keyBytesAt(offset), keys.valueAt(offset));
+    for (const offset of offsets) {
+      const value = keys.valueAt(offset);
+      // A key that the batch both made and removed has not changed.
+      if (value || !keys.isNewAt(offset)) encodeWrite(frame, keys.keyBytesAt(offset), value);
+    }
     return frame.length - bytesBefore;
   }
 
