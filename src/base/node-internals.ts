@@ -9,6 +9,11 @@ export function limitPrefetch(stream: Readable): void {
   (stream as Readable & { _readableState: { highWaterMark: number } })._readableState.highWaterMark = 1;
 }
 
+/** Does what `toString('latin1', start, end)` does, without first working out the encoding and the bounds. */
+export function latin1Of(bytes: Buffer, start: number, end: number): string {
+  return (bytes as Buffer & { latin1Slice(start: number, end: number): string }).latin1Slice(start, end);
+}
+
 /**
  * Returns the limit on open files. Node raises the soft limit to the hard one at startup, and shows the result only in
  * its diagnostic report.

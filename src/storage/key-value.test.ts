@@ -211,3 +211,19 @@ test('an overlay steps over the consumed front of a queue only once', () => {
   queue.put(keys[500], Buffer.from('back'));
   expect(contentOf(queue)).toEqual({ '0500': 'back' });
 });
+
+test.each([100, 10_000])(
+  '%i keys that lay beyond the end of earlier ranges are found by a later one',
+  (count) => {
+    const buffer = new Memtable(NOTHING);
+    const names = Array.from({ length: count }, (_, index) => `${PART}m${(index * 7919) % count}`);
+    for (const [index, name] of names.entries()) {
+      buffer.put(name, Buffer.from('v'));
+      if (index % 3 === 0) buffer.delete(name);
+      if (index % 50 === 0) expect([...buffer.range({ from: PART, to: `${PART}m` })]).toEqual([]);
+      if (index % 6 === 0) buffer.put(name, Buffer.from('again'));
+    }
+    const kept = names.filter((_, index) => index % 6 !== 3).sort();
+    expect([...buffer.range(withPrefix(PART))].map(([key]) => key)).toEqual(kept);
+  },
+);

@@ -1,3 +1,4 @@
+import { latin1Of } from '../node-internals.js';
 import { Block, commonBytes, copyBytes, pool } from './block.js';
 
 export const NO_BYTES: Buffer = Buffer.alloc(0);
@@ -112,7 +113,7 @@ export class Slice {
 
   /** Returns one character for each byte. */
   latin1(): string {
-    return this.toString('latin1');
+    return latin1Of(this.block.bytes, this.start, this.start + this.length);
   }
 
   toString(encoding?: BufferEncoding): string {

@@ -1,7 +1,8 @@
+import type { Slice } from '../../base/slices/slice.js';
 import { type Key, type KeyRange, TABLE_PREFIX_BYTES, tablePrefixIn, tablePrefixOf } from '../key-value.js';
 import { type KeyTable, REMOVED } from './key-table.js';
-import { type KeyTree, newKeyTree } from './key-tree.js';
 import { OffsetList } from './offset-list.js';
+import { SortedKeys } from './sorted-keys.js';
 
 /**
  * How many keys are sorted in one go, which keeps the thread for some five milliseconds. It is about a shard's part of
@@ -9,13 +10,40 @@ import { OffsetList } from './offset-list.js';
  */
 const RUN_KEYS = 20_000;
 
-interface PrefixGroup {
-  /** The table prefix. */
-  readonly key: Key;
-  readonly offsets: OffsetList;
-  /** Those of the first `seen` of `offsets` that have a value. */
-  tree: KeyTree<number> | undefined;
-  seen: number;
+/** A range leaves up to this many keys unsorted if they lie beyond its end. A later one may have to sort them all. */
+const MAX_UNSORTED_KEYS = 4096;
+
+/** The keys of one table prefix. */
+class PrefixGroup {
+  readonly offsets = new OffsetList();
+  /** Holds at least those of the first `sortedCount` of `offsets` that have a value. Undefined until a read. */
+  sorted: SortedKeys | undefined;
+  private sortedCount = 0;
+  /** No unsorted key among the first `comparedCount` of `offsets` is below this one. */
+  private lowestUnsorted: Slice | undefined;
+  private comparedCount = 0;
+
+  constructor(
+    readonly tablePrefix: Key,
+    private readonly table: KeyTable,
+  ) {}
+
+  /** Sorts what a range with this end needs. A poll for due timers thus leaves new timers alone. */
+  sortedBelow(end: Key): SortedKeys {
+    const { table, offsets } = this;
+    for (; this.comparedCount < offsets.length; this.comparedCount++) {
+      const key = table.keyBytesAt(offsets.at(this.comparedCount));
+      if (!this.lowestUnsorted || key.compare(this.lowestUnsorted) < 0) this.lowestUnsorted = key;
+    }
+    if (this.lowestUnsorted && this.lowestUnsorted.latin1() < end) this.lowestUnsorted = undefined;
+    const count = offsets.length - (this.lowestUnsorted ? MAX_UNSORTED_KEYS : 0);
+    this.sorted ??= new SortedKeys(table);
+    for (; this.sortedCount < count; this.sortedCount++) {
+      const offset = offsets.at(this.sortedCount);
+      if (table.lengthAt(offset) !== REMOVED) this.sorted.add(offset);
+    }
+    return this.sorted;
+  }
 }
 
 /**
@@ -24,7 +52,7 @@ interface PrefixGroup {
  */
 export class KeyOrder {
   count = 0;
-  private hasTrees = false;
+  private wasRead = false;
   private ungrouped: number[] = [];
   private readonly groups = new Map<number, PrefixGroup>();
 
@@ -40,13 +68,9 @@ export class KeyOrder {
     if (this.ungrouped.push(offset) >= this.groupSize) this.group();
   }
 
-  /** Call it for a known key that loses its value, or gets one again. */
-  update(offset: number, hasValue: boolean): void {
-    if (!this.hasTrees) return;
-    const key = this.table.keyBytesAt(offset);
-    const tree = this.groups.get(tablePrefixIn(key))?.tree;
-    if (hasValue) tree?.set(key.latin1(), offset);
-    else tree?.delete(key.latin1());
+  /** Call it for a known key that was removed, and has a value again. */
+  restore(offset: number): void {
+    if (this.wasRead) this.groups.get(tablePrefixIn(this.table.keyBytesAt(offset)))?.sorted?.add(offset);
   }
 
   hasKeysIn(tablePrefix: number): boolean {
@@ -54,16 +78,18 @@ export class KeyOrder {
     return this.groups.has(tablePrefix);
   }
 
-  /** Yields keys that have a value, with their offsets, from the range's start on. It may go past the range's end. */
-  from({ from, to, reverse }: KeyRange): Iterator<[Key, number]> {
-    const tree = this.treeOf(tablePrefixOf(from));
-    return reverse ? tree.entriesReversed(to, undefined, true) : tree.entries(from);
+  /** Yields the range's keys that have a value, each with the value where it lies. Call `hasKeysIn` first. */
+  read(range: KeyRange): Iterator<[Key, Slice], void> {
+    this.wasRead = true;
+    return (this.groups.get(tablePrefixOf(range.from)) as PrefixGroup).sortedBelow(range.to).read(range);
   }
 
   /** Yields every key's offset once, in runs that are short enough to sort, one table prefix after another. */
   *runs(): Generator<Int32Array, void> {
     this.group();
-    for (const { offsets } of [...this.groups.values()].sort((a, b) => (a.key < b.key ? -1 : 1))) {
+    for (const { offsets } of [...this.groups.values()].sort((a, b) =>
+      a.tablePrefix < b.tablePrefix ? -1 : 1,
+    )) {
       for (let start = 0; start < offsets.length; start += RUN_KEYS)
         yield offsets.part(start, start + RUN_KEYS);
     }
@@ -75,25 +101,11 @@ export class KeyOrder {
       const number = tablePrefixIn(this.table.keyBytesAt(offset));
       let group = this.groups.get(number);
       if (!group) {
-        const key = this.table.keyAt(offset).text.slice(0, TABLE_PREFIX_BYTES);
-        group = { key, offsets: new OffsetList(), tree: undefined, seen: 0 };
+        group = new PrefixGroup(this.table.keyBytesAt(offset).upTo(TABLE_PREFIX_BYTES).latin1(), this.table);
         this.groups.set(number, group);
       }
       group.offsets.push(offset);
     }
     this.ungrouped = [];
-  }
-
-  /** The table prefix must have keys. */
-  private treeOf(tablePrefix: number): KeyTree<number> {
-    const group = this.groups.get(tablePrefix) as PrefixGroup;
-    const { table } = this;
-    group.tree ??= newKeyTree();
-    this.hasTrees = true;
-    if (group.seen === group.offsets.length) return group.tree;
-    for (const offset of group.offsets.part(group.seen))
-      if (table.lengthAt(offset) !== REMOVED) group.tree.set(table.keyBytesAt(offset).latin1(), offset);
-    group.seen = group.offsets.length;
-    return group.tree;
   }
 }

@@ -2,7 +2,7 @@ import fc from 'fast-check';
 import { expect, test } from 'vitest';
 import { HashedKey } from '../hashed-key.js';
 import { KeyTable, UNKNOWN } from './key-table.js';
-import { sortedByKey } from './sort-keys.js';
+import { sortedByKey } from './radix-sort.js';
 
 /** Enough for the slots to split into parts, and for those to grow. */
 const KEYS = Array.from({ length: 100_000 }, (_, index) => `part-a\xff${index}`);

@@ -1,7 +1,8 @@
-// Writes held in memory. An Overlay (overlay.ts) lays puts and removals over a base reader. It keeps them in
-// a hash table (key-table.ts, hash-slots.ts), and sorts keys only on demand (key-order.ts, sort-keys.ts). There are two
-// kinds: a transaction writes to a WriteBatch (write-batch.ts), and its commit copies that batch into the
-// Memtable, or write buffer, which holds it until a flush to LMDB. flushed-table.ts then keeps it for reads.
+// Writes held in memory. An Overlay (overlay.ts) lays puts and removals over a base reader. It keeps them in a hash
+// table (key-table.ts, hash-slots.ts), and orders keys only on demand (key-order.ts): for ranges in sorted-keys.ts, and
+// for a flush with radix-sort.ts. There are two kinds: a transaction writes to a WriteBatch (write-batch.ts), and its
+// commit copies that batch into the Memtable, or write buffer, which holds it until a flush to LMDB. flushed-table.ts
+// then keeps it for reads.
 
 import { nextLoopTurn } from '../../base/concurrency/pacer.js';
 import { HashedKey } from '../hashed-key.js';

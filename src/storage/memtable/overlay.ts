@@ -12,8 +12,8 @@ import {
 } from '../key-value.js';
 import { KeyOrder } from './key-order.js';
 import { KeyTable, PREFETCH_KEYS, REMOVED, UNKNOWN } from './key-table.js';
+import { sortedByKey } from './radix-sort.js';
 import { RemovedRuns } from './removed-runs.js';
-import { sortedByKey } from './sort-keys.js';
 
 /** A write as it lies in a table. */
 export type TableWrite = readonly [key: HashedKey, value: Slice | null];
@@ -117,8 +117,7 @@ export abstract class Overlay implements Writer {
   protected rewrite(offset: number, sizeBytes: number): number {
     const replacedBytes = this.table.resizeAt(offset, sizeBytes);
     if (this.table.markWrittenAt(offset, this.generation)) this.order.add(offset);
-    else if ((replacedBytes === REMOVED) !== (sizeBytes === REMOVED))
-      this.order.update(offset, sizeBytes !== REMOVED);
+    else if (replacedBytes === REMOVED && sizeBytes !== REMOVED) this.order.restore(offset);
     return replacedBytes;
   }
 
@@ -138,17 +137,8 @@ export abstract class Overlay implements Writer {
   private *merged(range: KeyRange): Generator<Pair, void> {
     const { from, to, reverse } = range;
     if (from >= to) return;
-    const ours = this.order.from(range);
-    const nextOurs = (): [Key, Slice] | undefined => {
-      for (let next = ours.next(); !next.done; next = ours.next()) {
-        const [key, offset] = next.value;
-        if (key < from || key >= to) break;
-        // A later generation may have removed it.
-        const value = this.table.valueAt(offset);
-        if (value) return [key, value];
-      }
-      return undefined;
-    };
+    const ours = this.order.read(range);
+    const nextOurs = (): [Key, Slice] | undefined => ours.next().value ?? undefined;
     let our = nextOurs();
     for (const their of this.removedRuns?.read(this.base, range) ?? this.base.range(range)) {
       let isReplaced = false;

@@ -1,5 +1,8 @@
+import { createRequire } from 'node:module';
 import { type Key, type KeyRange, keyAfter, type Layer, type Pair } from '../key-value.js';
-import { type KeyTree, newKeyTree } from './key-tree.js';
+
+// Node and vitest disagree on what the default import of this CommonJS package is.
+const { default: BTree } = createRequire(import.meta.url)('sorted-btree') as typeof import('sorted-btree');
 
 /** Stepping over fewer removed keys than this is cheaper than starting a new read behind them. */
 const LEAST_RUN_KEYS = 8;
@@ -11,7 +14,7 @@ const LEAST_RUN_KEYS = 8;
  */
 export class RemovedRuns {
   /** Maps the inclusive start of each stretch to its exclusive end. */
-  private runs: KeyTree<Key> | undefined;
+  private runs: InstanceType<typeof BTree<Key, Key>> | undefined;
 
   constructor(private readonly isRemoved: (key: Key) => boolean) {}
 
@@ -55,7 +58,7 @@ export class RemovedRuns {
   private remember({ from, to, reverse }: KeyRange, earlier: Key | undefined, later: Key | undefined): void {
     const [below, above = to] = reverse ? [later, earlier] : [earlier, later];
     let [start, end] = [below === undefined ? from : keyAfter(below), above];
-    this.runs ??= newKeyTree();
+    this.runs ??= new BTree<Key, Key>(undefined, (a, b) => (a < b ? -1 : a === b ? 0 : 1));
     // Stretches that overlap it are merged into it.
     const lower = this.runs.getPairOrNextLower(start);
     if (lower && lower[1] >= start) start = lower[0];

@@ -5,7 +5,7 @@ import { Table } from '../../state/encoding/keys.js';
 import type { AnyKey, Key, KeyRange, Pair, PendingWrites } from '../../storage/key-value.js';
 import { HashedKey, PAST_ALL_KEYS } from '../../storage/key-value.js';
 import type { FileWrite, LmdbFile } from '../../storage/lmdb/lmdb-file.js';
-import type { KeyList } from '../../storage/memtable/sort-keys.js';
+import type { KeyList } from '../../storage/memtable/radix-sort.js';
 import { WriteBatch } from '../../storage/memtable/write-batch.js';
 import { KeySpool } from './key-spool.js';
 

@@ -4,7 +4,7 @@ import { PRIVATE_FILE } from '../../base/durable-files.js';
 import { MIB } from '../../base/limits.js';
 import type { Bytes, Slice } from '../../base/slices/slice.js';
 import { type Key, TABLE_PREFIX_BYTES, tablePrefixIn, tablePrefixOf } from '../../storage/key-value.js';
-import { KeyList } from '../../storage/memtable/sort-keys.js';
+import { KeyList } from '../../storage/memtable/radix-sort.js';
 
 const MEMORY_BYTES = 16 * MIB;
 /** Sorting more at once would stall requests. A table prefix with more keys comes back in several runs. */
