@@ -38,7 +38,7 @@ const SMALL_FILE_BYTES = 8 * MIB;
 /** One store's committed data: a journal for durability, and write buffers over LMDB for reads. */
 export class Engine implements Reader, Flushable {
   private readonly wal: WriteAheadLog;
-  private readonly flushed: FlushedTable;
+  private readonly flushed: FlushedTable<ReadCache>;
   /** The `unflushedBytes` of the generations that are being flushed. */
   flushingBytes = 0;
   private compactions = 0;
@@ -266,7 +266,8 @@ export class Engine implements Reader, Flushable {
     const tables: KeyTable[] = [];
     for (let layer: Layer = this.active; layer instanceof Memtable; layer = layer.base)
       tables.push(layer.table);
-    return this.flushed.table ? [...tables, this.flushed.table] : tables;
+    if (this.flushed.table) tables.push(this.flushed.table);
+    return tables.concat(this.flushed.base.tables);
   }
 
   private grew(memoryBytes: number, journalBytes: number): void {
@@ -322,11 +323,11 @@ export class Engine implements Reader, Flushable {
       // A large table will take the place of the flushed writes that are kept, and a small one updates them.
       if (2 * ended.sizeBytes >= this.flushed.sizeBytes) this.evict();
       const runs = await ended.runsToFlush();
-      await this.file.write(
-        progress.counting(this.flushed.following(ended.sortedWrites(runs))),
-        progress.pace,
-        journaled,
-      );
+      const writes = ended.writesToFlush(runs, (offset) => {
+        progress.countKey();
+        this.flushed.follow(ended.table, offset);
+      });
+      await this.file.write(writes, progress.pace, journaled);
       // The flush may have left out a key that a later generation removed.
       await this.file.write([flushedThrough(segment)], undefined, journaled);
       await this.copy?.follow(ended.sortedWrites(runs), paceFlush);
@@ -346,7 +347,7 @@ export class Engine implements Reader, Flushable {
    * Returns a cached reader of the data file, valid until the next flush ends. While that flush runs, its
    * frozen write buffer hides the keys that it changes, so no stale value is read.
    */
-  private fileReader(): Layer {
+  private fileReader(): ReadCache {
     this.file.onDamage = (error) => this.fail(error);
     return new ReadCache(this.file, this.writeBuffers.readBudget);
   }

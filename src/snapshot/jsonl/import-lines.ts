@@ -2,15 +2,15 @@
 // takes lines from `split-lines.ts`, validates them with `line-schemas.ts`, and writes them to a StoreBuilder.
 // `export-lines.ts` turns a Source into lines. Both directions convert keys and values with `json-values.ts`.
 import { z } from 'zod';
-import { NO_BYTES } from '../../base/bytes.js';
 import { checkFormatVersion, messageOf, quote } from '../../base/errors.js';
 import { DEFAULT_FUTURE_MS } from '../../base/limits.js';
 import { firstProblem } from '../../base/problems.js';
+import { EMPTY_SLICE } from '../../base/slices/slice.js';
 import { setPosition } from '../../state/positions.js';
 import { capOf, parseOptions, type State } from '../../state/schema/descriptor.js';
 import { fromPlain, plainDescriptorSchema } from '../../state/schema/plain-descriptor.js';
 import { setTimer } from '../../state/timers/timers.js';
-import { importAtEnd, importEntry, importExpiry } from '../../state/transfer/import-records.js';
+import { EntryImporter, importExpiry } from '../../state/transfer/import-records.js';
 import type { EntryRecord, ExpiryRecord } from '../../state/transfer/logical-records.js';
 import { livenessOf } from '../../state/ttl/ttl.js';
 import type { StoreBuilder } from '../../store/builder/store-builder.js';
@@ -74,12 +74,14 @@ class Importer {
   private isFirstLine = true;
   /** A store line with a `version` marks the input as an export, which must then finish with an `end` line. */
   private end: 'optional' | 'awaited' | 'seen' = 'optional';
+  private readonly entries: EntryImporter;
 
   constructor(
     private readonly builder: StoreBuilder,
     private readonly nowMs: number,
   ) {
     builder.session.nowMs = nowMs;
+    this.entries = new EntryImporter(builder.session, 0);
   }
 
   add(json: unknown): void {
@@ -162,7 +164,7 @@ class Importer {
     const {
       key,
       namespace,
-      mapKey = NO_BYTES,
+      mapKey = EMPTY_SLICE,
       value,
       timestampMs,
       ttlMs,
@@ -184,8 +186,8 @@ class Importer {
     };
     checkRecord(record);
     this.checkTime('timestampMs', timestampMs);
-    if (isList && sequence === undefined) importAtEnd(session, state, record);
-    else if (!importEntry(session, state, record, 0)) {
+    if (isList && sequence === undefined) this.entries.addAtEnd(state, record);
+    else if (!this.entries.add(state, record)) {
       throw new Error(
         isList
           ? 'its numbers clash with an earlier element of its list'
@@ -199,7 +201,7 @@ class Importer {
   private addExpiry(fields: Fields): void {
     const { state, lines } = this.stateOf(fields);
     if (!state.notifyOnExpiry) throw new Error(`state ${quote(state.name)} does not notify on expiry`);
-    const { mapKey = NO_BYTES, value: payload, ...line } = lines.expiry.parse(fields);
+    const { mapKey = EMPTY_SLICE, value: payload, ...line } = lines.expiry.parse(fields);
     const record: ExpiryRecord = { ...line, type: 'expiry', state, mapKey, serial: 0, payload };
     checkRecord(record);
     importExpiry(this.builder.session, state, record);

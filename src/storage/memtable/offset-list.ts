@@ -1,9 +1,10 @@
 /** Few enough that V8 keeps the array on its heap, where it is cheap to make. */
 const FIRST_CAPACITY = 16;
 
-/** A list of a table's offsets. An Array of millions would take twice the memory, and make the heap grow by more. */
+/** A list of offsets. An Array of millions would take twice the memory, and make the heap grow by more. */
 export class OffsetList {
   private items = new Int32Array(FIRST_CAPACITY);
+  /** Lowering it drops the last offsets. */
   length = 0;
 
   push(offset: number): void {
@@ -15,7 +16,11 @@ export class OffsetList {
     this.items[this.length++] = offset;
   }
 
-  /** Later pushes do not change the result. */
+  at(index: number): number {
+    return this.items[index] as number;
+  }
+
+  /** Later pushes do not change the result, unless `length` was lowered. */
   part(start: number, end = this.length): Int32Array {
     return this.items.subarray(start, Math.min(end, this.length));
   }
