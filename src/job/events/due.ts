@@ -1,6 +1,7 @@
 // Reminders of events in event time. A reminder is never taken back: whoever acts on one first asks the store whether
 // its timer or entry is still there. So deleting a timer and renewing an entry cost the runtime nothing.
 import { sliceOfLatin1 } from '../../base/bytes.js';
+import type { Slice } from '../../base/slices/slice.js';
 import { Cell, POINT } from '../../state/cell.js';
 import { addressIn, cellKeyOf, subKeyOf, timerKey } from '../../state/encoding/keys.js';
 import type { StoredEntry } from '../../state/encoding/records.js';
@@ -52,7 +53,7 @@ export function compareDue(a: Due, b: Due): number {
 export function expiringEntry(
   session: Session,
   due: Due,
-): { cell: Cell; sub: Key; entry: StoredEntry } | undefined {
+): { cell: Cell; sub: Slice; entry: StoredEntry } | undefined {
   const state = due.state as State;
   const cell = new Cell(session, state, isCollection(state) ? cellKeyOf(due.name) : due.name);
   const sub = isCollection(state) ? subKeyOf(cell.key.text, due.name) : POINT;
