@@ -129,11 +129,12 @@ export class KeyTable {
       const { bytes } = this.chunkOf(offset);
       const at = inChunk(offset);
       const last = bytes.length - 1;
-      // A value usually follows its key.
+      // A value usually follows its key. The steps are a little under a cache line, and span a typical record.
       seen |=
         (bytes[at] as number) |
-        (bytes[Math.min(last, at + 64)] as number) |
-        (bytes[Math.min(last, at + 128)] as number);
+        (bytes[Math.min(last, at + 56)] as number) |
+        (bytes[Math.min(last, at + 112)] as number) |
+        (bytes[Math.min(last, at + 168)] as number);
     }
     keep(seen);
   }

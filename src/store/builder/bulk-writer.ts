@@ -1,5 +1,5 @@
 import { join } from 'node:path';
-import { MIB } from '../../base/limits.js';
+import { KIB } from '../../base/limits.js';
 import { type Bytes, EMPTY_SLICE, Slice } from '../../base/slices/slice.js';
 import { Table } from '../../state/encoding/keys.js';
 import type { AnyKey, Key, KeyRange, Pair, PendingWrites } from '../../storage/key-value.js';
@@ -9,7 +9,8 @@ import type { KeyList } from '../../storage/memtable/radix-sort.js';
 import { WriteBatch } from '../../storage/memtable/write-batch.js';
 import { KeySpool } from './key-spool.js';
 
-const ORDERED_BYTES = MIB;
+/** Little enough that records are still in the processor's cache when they go to the file. */
+const ORDERED_BYTES = 256 * KIB;
 
 /**
  * Fills a new data file. LMDB appends several times faster than it inserts, but only above the file's highest
