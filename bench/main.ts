@@ -7,6 +7,7 @@ import { churn } from './suites/churn.js';
 import { cleanup } from './suites/cleanup.js';
 import { clients } from './suites/clients.js';
 import { costs } from './suites/costs.js';
+import { examples } from './suites/examples.js';
 import { getPut } from './suites/get-put.js';
 import { ghz } from './suites/ghz.js';
 import { handOver } from './suites/hand-over.js';
@@ -25,6 +26,7 @@ import { worker } from './suites/worker.js';
 const SUITES: Record<string, (settings: Settings) => Promise<void>> = {
   'get-put': getPut,
   worker,
+  examples,
   kinds,
   reads,
   ghz,

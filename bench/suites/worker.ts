@@ -7,17 +7,23 @@ const JOBS = {
   dense: 'Dense sessions, 100,000 keys',
   sparse: 'Sparse sessions, 1,000 keys',
 };
-const BACKENDS = { rocksdb: 'Flink on RocksDB', heap: 'Flink on the heap' };
+const BACKENDS = {
+  rocksdb: 'Flink on RocksDB',
+  'rocksdb-heap-timers': 'Flink on RocksDB, timers on the heap',
+  heap: 'Flink on the heap',
+};
 
 /** Keyed jobs from each client, beside a local Flink job. Each turn has a new store, and a warm-up that is not timed. */
 export async function worker({ seconds, rounds }: Settings): Promise<void> {
   for (const [job, title] of Object.entries(JOBS)) {
     await withEbbstore(async (_client, server) => {
-      const flink = Object.entries(BACKENDS).map(([backend, name]) => ({
-        name,
-        server,
-        run: () => runDriver('java', ['flink-job', backend, job, `${seconds}`]),
-      }));
+      const flink = Object.entries(BACKENDS)
+        .filter(([backend]) => job !== 'get-put' || !backend.endsWith('timers'))
+        .map(([backend, name]) => ({
+          name,
+          server,
+          run: () => runDriver('java', ['flink-job', backend, job, `${seconds}`]),
+        }));
       const ours = Object.keys(REDIS_CLIENTS).map((language) => ({
         name: `ebbstore from ${language}`,
         server,

@@ -30,7 +30,7 @@ import { compareDue, type Due, dueEntry, dueQueued, dueTimer } from './due.js';
 /** How many reminders one reading of the store aims at. */
 const LOAD_EVENTS = 4096;
 /** With more reminders than this, the agenda forgets them, and reads them from the store a few at a time. */
-const MAX_EVENTS = 256 * 1024;
+const MAX_EVENTS = 16_384;
 const LAST_PLACE: Place = { ...FIRST_PLACE, atMs: Infinity };
 
 /** An ordered range of the store whose keys stand for reminders. */
