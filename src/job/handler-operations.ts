@@ -1,8 +1,10 @@
 import { type EbbError, invalidOperation, toEbbError } from '../base/errors.js';
 import { EMPTY_SLICE } from '../base/slices/slice.js';
-import type { Result } from '../state/operations/operation.js';
+import { DONE, type Result } from '../state/operations/operation.js';
+import type { Session } from '../state/session.js';
 import type { Store } from '../store/store.js';
-import { isRead, isStateAction } from '../store/transactions/check-operation.js';
+import { checkRoom } from '../store/transactions/apply.js';
+import { checkStoreOperation, isRead, isStateAction } from '../store/transactions/check-operation.js';
 import type { Transaction } from '../store/transactions/transaction.js';
 import type { Job } from './plan/job.js';
 import type { CallOperation, Client } from './plan/messages.js';
@@ -72,14 +74,14 @@ export class HandlerOperations {
   ): Result | undefined {
     const task = queue.running as Task;
     const { action } = operation;
+    const { session } = transaction;
     try {
       if (isNew) this.bind(task, operation);
-      transaction.session.eventClockMs = task.moment.clockMs;
-      const { writeCount } = transaction.session.kv;
-      const result = transaction.apply(operation);
-      task.hasWritten ||= transaction.session.kv.writeCount !== writeCount;
-      if (action.type === 'setTimer' && action.timer.timeDomain === 'event')
-        this.context.scheduler.timerSet(queue, task, action.timer.timeMs, operation.namespace);
+      session.eventClockMs = task.moment.clockMs;
+      const { writeCount } = session.kv;
+      const isBuffered = this.noteTimers(session, queue, operation);
+      const result = isBuffered ? DONE : transaction.apply(operation);
+      task.hasWritten ||= isBuffered || action.type === 'deleteTimer' || session.kv.writeCount !== writeCount;
       return result;
     } catch (thrown) {
       const error = toEbbError(thrown);
@@ -111,6 +113,24 @@ export class HandlerOperations {
   reject(task: Task, reason: Rejection['reason'], error: EbbError): Error {
     if (!task.input) return new CallFailed(task, error);
     return this.context.recovery.replay(task, { reason, message: error.message }, 'A record is rejected.');
+  }
+
+  /** Tells the scheduler what the operation does to event-time timers. Returns true if the store need not hear of it yet. */
+  private noteTimers(session: Session, queue: KeyQueue, operation: CallOperation): boolean {
+    const { store, scheduler } = this.context;
+    const { action, namespace } = operation;
+    const { key } = queue.running as Task;
+    if (action.type === 'eraseKey') scheduler.agenda.timers.storeKey(session, key);
+    if ((action.type !== 'setTimer' && action.type !== 'deleteTimer') || action.timer.timeDomain !== 'event')
+      return false;
+    const name = namespace.length > 0 ? namespace.latin1() : '';
+    if (action.type === 'deleteTimer') {
+      scheduler.agenda.timers.cancel(key, action.timer.timeMs, name);
+      return false;
+    }
+    checkStoreOperation(store.context, operation, action);
+    checkRoom(store, session, 0);
+    return scheduler.setTimer(session, queue, action.timer.timeMs, name);
   }
 
   /** Gives the operation the task's key and time, or throws if the task's handler may not do this. */

@@ -261,6 +261,7 @@ export class JobRun {
     const highestMs = Math.max(time.highestMs, time.watermarkMs);
     const presentMs = Math.max(this.store.context.clock.nowMs(), highestMs);
     this.phase = 'drained';
+    this.scheduler.agenda.timers.storeAll(session);
     this.hasMovedTime ||= drain !== undefined;
     if (typeof drain === 'number') this.moveWatermark(drain);
     else if (drain)
@@ -274,7 +275,7 @@ export class JobRun {
 
   private async begin(): Promise<Transaction> {
     const { scheduler, store } = this;
-    const { inputs, rounds, time } = this.sources;
+    const { inputs, rounds } = this.sources;
     const lock = await store.lock();
     this.lock = lock;
     if (this.isOver) this.release();
@@ -288,8 +289,7 @@ export class JobRun {
     this.calls.endedCount = 0;
     this.mustLook = this.hasMovedTime = false;
     // Under a steady load, this is the only moment at which no task is under way.
-    if (inputs.hasTurnedIdle && !scheduler.hasWork && !scheduler.agenda.first(session, time.watermarkMs))
-      this.applyIdleness();
+    if (inputs.hasTurnedIdle && !scheduler.hasWork && !scheduler.firstDue(session)) this.applyIdleness();
     if (!this.recordsGoFirst) rounds.begin(session);
     this.cancelCommitTimer = store.context.clock.after(Math.min(this.job.commitEveryMs, MAX_DELAY_MS), () => {
       if (this.transaction === transaction) scheduler.isClosing = true;
@@ -304,6 +304,7 @@ export class JobRun {
     const { inputs, rounds, time } = this.sources;
     this.recordsGoFirst = scheduler.records === 0 && !rounds.isEmpty && inputs.peek() !== undefined;
     rounds.end();
+    scheduler.agenda.timers.storeAll(session);
     const positions = inputs.takePositions();
     for (const position of positions) setPosition(session, { type: 'setPosition', ...position });
     const settledMs = scheduler.settledMs(session);

@@ -26,10 +26,11 @@ import {
 } from '../../storage/key-value.js';
 import { comparePlaces, FIRST_PLACE, type Place } from '../plan/task.js';
 import { compareDue, type Due, dueEntry, dueQueued, dueTimer } from './due.js';
+import { TimerBuffer } from './timer-buffer.js';
 
 /** How many reminders one reading of the store aims at. */
 const LOAD_EVENTS = 4096;
-/** With more reminders than this, the agenda forgets them, and reads them from the store a few at a time. */
+/** Once handlers have added this many reminders, the agenda forgets them, and reads them from the store a few at a time. */
 const MAX_EVENTS = 16_384;
 const LAST_PLACE: Place = { ...FIRST_PLACE, atMs: Infinity };
 
@@ -53,9 +54,10 @@ export class Agenda {
   private heap = new TinyQueue<Due>([], compareDue);
   /** Queued expiries are not stored in time order, so all of them stay in memory. */
   private readonly queued = new TinyQueue<Due>([], compareDue);
-  /** Every timer and entry up to this place has a reminder, or has been taken. Undefined before the first reading. */
-  private loadedThrough: Place | undefined;
-  private lastTaken: Place | undefined;
+  /** Every timer and entry up to this place has a reminder, or has been admitted. */
+  private loadedThrough = FIRST_PLACE;
+  private maxEvents = MAX_EVENTS;
+  readonly timers = new TimerBuffer();
 
   /** Notes the expiries that are in the store's queue. Yields after each page, so that the caller can pause. */
   *loadQueued(session: Session): Generator<void, void> {
@@ -72,17 +74,24 @@ export class Agenda {
     }
   }
 
-  add(due: Due): void {
-    if (due.type === 'queued') this.queued.push(due);
-    else if (this.loadedThrough && comparePlaces(due, this.loadedThrough) <= 0) this.heap.push(due);
-    if (this.heap.length <= MAX_EVENTS) return;
-    this.heap = new TinyQueue<Due>([], compareDue);
-    this.loadedThrough = this.lastTaken;
+  /** Whether a reminder at this place stays in memory. A later one is read from the store when its turn comes. */
+  keeps(place: Place): boolean {
+    return comparePlaces(place, this.loadedThrough) <= 0;
   }
 
-  /** Returns the first reminder, if it is at or before the time. */
-  first(session: Session, throughMs: number): Due | undefined {
-    if (this.heap.length === 0 && (this.loadedThrough?.atMs ?? -Infinity) <= throughMs) this.load(session);
+  add(due: Due): void {
+    if (due.type === 'queued') this.queued.push(due);
+    else if (this.keeps(due)) this.heap.push(due);
+  }
+
+  /** Returns the first reminder, if it is at or before the time. All up to the horizon has been admitted. */
+  first(session: Session, throughMs: number, horizon: Place): Due | undefined {
+    if (this.heap.length > this.maxEvents) {
+      this.timers.storeAll(session);
+      this.heap = new TinyQueue<Due>([], compareDue);
+      this.loadedThrough = horizon;
+    }
+    if (this.heap.length === 0 && this.loadedThrough.atMs <= throughMs) this.load(session);
     const stored = this.heap.peek();
     const queued = this.queued.peek();
     const first = queued && (!stored || comparePlaces(queued, stored) < 0) ? queued : stored;
@@ -91,7 +100,6 @@ export class Agenda {
 
   /** Removes and returns the next reminder at the place, which must be that of `first`. */
   takeAt(place: Place): Due | undefined {
-    this.lastTaken = place;
     const stored = this.heap.peek();
     if (stored && comparePlaces(stored, place) === 0) return this.heap.pop();
     const queued = this.queued.peek();
@@ -101,7 +109,7 @@ export class Agenda {
   /** Reads the next reminders of all listings. Each listing that is cut short lowers the place up to which all are read. */
   private load(session: Session): void {
     const after = this.loadedThrough;
-    const listings = listingsFrom(session, after?.atMs ?? -Infinity);
+    const listings = listingsFrom(session, after.atMs);
     const maxEach = Math.max(16, Math.ceil(LOAD_EVENTS / listings.length));
     const loaded: Due[] = [];
     let through = LAST_PLACE;
@@ -110,7 +118,7 @@ export class Agenda {
       for (const [key] of session.kv.range(range)) {
         session.spend();
         const due = dueAt(key);
-        if (after && comparePlaces(due, after) <= 0) continue;
+        if (comparePlaces(due, after) <= 0) continue;
         if (comparePlaces(due, through) > 0) break;
         loaded.push(due);
         if (++count === maxEach) through = due;
@@ -121,6 +129,7 @@ export class Agenda {
       loaded.filter((due) => comparePlaces(due, through) <= 0),
       compareDue,
     );
+    this.maxEvents = MAX_EVENTS + this.heap.length;
   }
 }
 

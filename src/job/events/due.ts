@@ -1,9 +1,9 @@
 // Reminders of events in event time. A reminder is never taken back: whoever acts on one first asks the store whether
-// its timer or entry is still there. So deleting a timer and renewing an entry cost the runtime nothing.
+// its timer or entry is still there. So a delete, an erasure or a renewal need not find it.
 import { sliceOfLatin1 } from '../../base/bytes.js';
 import type { Slice } from '../../base/slices/slice.js';
 import { Cell, POINT } from '../../state/cell.js';
-import { addressIn, cellKeyOf, subKeyOf, timerKey } from '../../state/encoding/keys.js';
+import { addressIn, cellKeyOf, type SliceAddress, subKeyOf, timerKey } from '../../state/encoding/keys.js';
 import type { StoredEntry } from '../../state/encoding/records.js';
 import { isCollection, type State } from '../../state/schema/descriptor.js';
 import type { Session } from '../../state/session.js';
@@ -14,6 +14,8 @@ import { comparePlaces, compareText, type Place, Rank } from '../plan/task.js';
 /** One class for all three kinds, so that the code which orders them sees one shape. */
 export class Due implements Place {
   readonly serial = 0;
+  /** A timer is not in the store while timer-buffer.ts has it. */
+  status: 'stored' | 'buffered' | 'cancelled' = 'stored';
 
   constructor(
     /** An `entry` may have expired by this time. A `queued` expiry has left its state, and waits in the store's queue. */
@@ -46,6 +48,10 @@ export function compareDue(a: Due, b: Due): number {
   return comparePlaces(a, b) || a.name.length - b.name.length || compareText(a.name, b.name);
 }
 
+export function addressOfTimer({ key, name }: Due): SliceAddress {
+  return { key: sliceOfLatin1(key), namespace: sliceOfLatin1(name) };
+}
+
 /**
  * Returns the reminder's entry if it expires at the reminder's time. An entry that was renewed is indexed anew, which
  * makes a later reminder.
@@ -69,6 +75,7 @@ export function expiringEntry(
 export function isPending(session: Session, due: Due): boolean {
   session.spend();
   if (due.type !== 'timer') return due.type === 'queued' || expiringEntry(session, due) !== undefined;
-  const address = { key: sliceOfLatin1(due.key), namespace: sliceOfLatin1(due.name) };
-  return session.kv.find(timerKey(address, { timeDomain: 'event', timeMs: due.atMs })) !== undefined;
+  return (
+    session.kv.find(timerKey(addressOfTimer(due), { timeDomain: 'event', timeMs: due.atMs })) !== undefined
+  );
 }

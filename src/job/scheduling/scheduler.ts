@@ -1,4 +1,3 @@
-import type { Slice } from '../../base/slices/slice.js';
 import type { State } from '../../state/schema/descriptor.js';
 import type { EventObserver, Session } from '../../state/session.js';
 import type { HashedKey, Key } from '../../storage/key-value.js';
@@ -105,8 +104,13 @@ export class Scheduler implements EventObserver {
   settledMs(session: Session): number {
     const { watermarkMs } = this.sources.time;
     const parkedMs = this.parked && this.horizon.rank !== Rank.record ? this.horizon.atMs : Infinity;
-    const dueMs = this.agenda.first(session, watermarkMs)?.atMs ?? Infinity;
+    const dueMs = this.firstDue(session)?.atMs ?? Infinity;
     return Math.min(watermarkMs, parkedMs - 1, dueMs - 1);
+  }
+
+  /** Returns the first event that is due, and has not been admitted. */
+  firstDue(session: Session): Due | undefined {
+    return this.agenda.first(session, this.sources.time.watermarkMs, this.horizon);
   }
 
   /** Returns the earliest place that has not finished, among the keys' queues. */
@@ -126,7 +130,7 @@ export class Scheduler implements EventObserver {
     while (!this.isClosing && session.work < workLimit) {
       this.isHolding &&= this.queueCount > 0;
       if (this.isHolding || Math.max(this.queueCount, this.recordsInHand) >= window) return false;
-      const due = this.agenda.first(session, time.watermarkMs);
+      const due = this.firstDue(session);
       if (due) {
         if (!this.admitEvents(session, due)) return false;
       } else if (this.next) {
@@ -167,10 +171,17 @@ export class Scheduler implements EventObserver {
     else this.drop(queue);
   }
 
-  timerSet(queue: KeyQueue, task: Task, timeMs: number, namespace: Slice): void {
-    const name = namespace.length > 0 ? namespace.latin1() : '';
-    if (timeMs <= task.moment.passedMs) queue.pushFollowUp(task, timeMs, name);
-    else this.remind(dueTimer(timeMs, task.key, name));
+  /** Takes note of an event-time timer that a handler sets. Returns true if it is buffered, and must not be stored now. */
+  setTimer(session: Session, queue: KeyQueue, timeMs: number, namespace: Key): boolean {
+    const task = queue.running as Task;
+    if (timeMs <= task.moment.passedMs) {
+      queue.pushFollowUp(task, timeMs, namespace);
+      return false;
+    }
+    const due = dueTimer(timeMs, task.key, namespace);
+    this.remind(due);
+    if (this.agenda.keeps(due) && comparePlaces(due, this.horizon) > 0) this.agenda.timers.add(session, due);
+    return due.status === 'buffered';
   }
 
   entryIndexed(state: State, dataKey: HashedKey, bucket: number, indexedAtMs: number): void {
@@ -190,8 +201,10 @@ export class Scheduler implements EventObserver {
   private admitEvents(session: Session, first: Due): boolean {
     if (!this.mayAdmit(first, this.queues.get(first.key))) return false;
     this.horizon = first;
-    for (let due = this.agenda.takeAt(first); due; due = this.agenda.takeAt(first))
-      if (isPending(session, due)) this.queueFor(due.key).pushEvent(due);
+    for (let due = this.agenda.takeAt(first); due; due = this.agenda.takeAt(first)) {
+      if (due.status === 'buffered') this.agenda.timers.storeKey(session, due.key);
+      if (due.status === 'stored' && isPending(session, due)) this.queueFor(due.key).pushEvent(due);
+    }
     return true;
   }
 

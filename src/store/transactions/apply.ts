@@ -172,7 +172,7 @@ function addedBytes(action: StateAction): number | undefined {
   return action.values.reduce((sum, { length }) => sum + length + ELEMENT_BYTES, 0);
 }
 
-function checkRoom({ context, engine }: Store, { kv }: Session, sizeBytes: number): void {
+export function checkRoom({ context, engine }: Store, { kv }: Session, sizeBytes: number): void {
   // `openTransactions` includes this transaction, unless it is a Pipeline slice or a single call.
   context.disk.checkWrite(engine, sizeBytes + Math.max(kv.sizeBytes, context.openTransactions.sizeBytes));
 }
