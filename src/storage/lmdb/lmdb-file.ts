@@ -1,7 +1,7 @@
-// The data at rest: one LMDB file per store. Flushes write to it through LmdbFile, and reads that miss the
-// write buffers reach it through read-cache.ts. Every record has a checksum (checksums.ts). data-file-check.ts
-// validates the file before lmdb-open.ts maps it, within the limit that address-space.ts tracks. compact-copy.ts
-// builds a copy of a live file without its free pages.
+// The data at rest: one LMDB file per store. Flushes write to it through LmdbFile, which gathers each commit in
+// commit-records.ts, and reads that miss the write buffers reach it through read-cache.ts. Every record has a checksum
+// (checksums.ts). data-file-check.ts validates the file before lmdb-open.ts maps it, within the limit that
+// address-space.ts tracks. compact-copy.ts builds a copy of a live file without its free pages.
 
 import { join } from 'node:path';
 import { NO_BYTES, sliceOfLatin1 } from '../../base/bytes.js';
