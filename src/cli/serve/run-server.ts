@@ -35,7 +35,7 @@ const HEAP_HEADROOM = '--heap-growing-percent=200';
  */
 const INLINING = [
   '--max-inlined-bytecode-size=900',
-  '--max-inlined-bytecode-size-cumulative=3000',
+  '--max-inlined-bytecode-size-cumulative=6000',
   '--max-inlined-bytecode-size-absolute=12000',
 ];
 
