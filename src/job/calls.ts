@@ -18,9 +18,9 @@ export class CallsInFlight {
   outputs = 0;
   /** Counts the calls that have ended. */
   endedCount = 0;
-  private nextCallId = 1;
-  /** Each chain's queue, by the id of the call whose report comes next. */
-  private readonly chains = new Map<number, KeyQueue>();
+  /** Each call's queue, from the call `firstId` on, while its report is the one that its chain sends next. */
+  private chains: (KeyQueue | undefined)[] = [];
+  private firstId = 1;
   private readonly operations: HandlerOperations;
   private readonly startedAtMs: number;
 
@@ -29,10 +29,16 @@ export class CallsInFlight {
     this.startedAtMs = context.store.context.clock.monotonicMs();
   }
 
-  /** The call that has been under way for longest. */
+  /** The earliest call that is under way. */
   get oldest(): Task | undefined {
-    const [queue] = this.chains.values();
-    return queue?.running;
+    return this.chains.find(Boolean)?.running;
+  }
+
+  /** Starts a transaction's counts. No call is under way then. */
+  begin(): void {
+    this.firstId += this.chains.length;
+    this.chains = [];
+    this.endedCount = 0;
   }
 
   /** Returns the tasks that have outputs, in their sequential order, and forgets them. */
@@ -76,7 +82,7 @@ export class CallsInFlight {
     const nowMs = this.ageMs();
     let workLimit = (transaction?.session.work ?? 0) + REQUEST_SLICE_WORK;
     for (let report = request.nextReport(); report; report = request.nextReport()) {
-      const queue = this.chains.get(report.call);
+      const queue = this.chains[report.call - this.firstId];
       if (!queue || !transaction) throw invalidOperation(`Call ${report.call} is not the next of any chain.`);
       const { session } = transaction;
       const task = queue.running as Task;
@@ -113,9 +119,9 @@ export class CallsInFlight {
     queue.chainLength = length;
     queue.endedCalls = queue.handlerUs = 0;
     queue.sentAtMs = nowMs;
-    this.chains.set(this.nextCallId, queue);
     for (let index = 0, task = first; index < length; index++, task = task.next as Task) {
-      task.callId = this.nextCallId++;
+      task.callId = this.firstId + this.chains.length;
+      this.chains.push(index === 0 ? queue : undefined);
       task.carried = first.carried;
       task.cellKeys = first.cellKeys;
     }
@@ -125,7 +131,7 @@ export class CallsInFlight {
     const { job, scheduler, recovery, statistics } = this.context;
     const { fault, outputs, message } = report;
     const { next } = task;
-    this.chains.delete(task.callId);
+    this.chains[task.callId - this.firstId] = undefined;
     this.endedCount++;
     queue.endedCalls++;
     queue.handlerUs += report.elapsedUs;
@@ -150,7 +156,7 @@ export class CallsInFlight {
           `Call ${task.callId} made an event that is due before the next. It must hand back.`,
         );
       queue.running = next;
-      this.chains.set(next.callId, queue);
+      this.chains[next.callId - this.firstId] = queue;
       return;
     }
     recovery.throttle.noteChain(queue, nowMs, job.concurrency);

@@ -286,7 +286,7 @@ export class JobRun {
     transaction.keepWhole();
     session.observer = scheduler;
     scheduler.begin();
-    this.calls.endedCount = 0;
+    this.calls.begin();
     this.mustLook = this.hasMovedTime = false;
     // Under a steady load, this is the only moment at which no task is under way.
     if (inputs.hasTurnedIdle && !scheduler.hasWork && !scheduler.firstDue(session)) this.applyIdleness();

@@ -51,9 +51,13 @@ export class CarriedState {
   /** Chooses the states for the first task of a chain, and adds their storage keys to `keys`. */
   choose(task: Task, keys: HashedKey[]): void {
     task.carried = task.rejection ? NO_STATES : (this.readBy[this.handlerOf(task)] as readonly State[]);
-    const address = { key: task.keyBytes, namespace: EMPTY_SLICE };
-    task.cellKeys = task.carried.map(({ id }) => cellKey(id, address));
-    for (const key of task.cellKeys) keys.push(key);
+    const cellKeys = new Array<HashedKey>(task.carried.length);
+    for (let index = 0; index < cellKeys.length; index++) {
+      const key = cellKey((task.carried[index] as State).id, { key: task.keyBytes, namespace: EMPTY_SLICE });
+      cellKeys[index] = key;
+      keys.push(key);
+    }
+    task.cellKeys = cellKeys;
   }
 
   /**

@@ -133,19 +133,14 @@ function decodeRecords(reader: WireReader): Records {
   while (reader.hasMore) {
     const tag = reader.number();
     const field = tag >>> 3;
-    // A repeated number comes packed, or by itself.
-    const each = (read: (from: WireReader) => unknown): void => {
-      if ((tag & 7) !== BYTES) read(reader);
-      else
-        for (let packed = reader.message(), left = MAX_RECORDS; packed.hasMore && left >= 0; left--)
-          read(packed);
-    };
     if (tag === RECORDS.keys) keys.push(reader.slice());
     else if (tag === RECORDS.input) records.input = reader.number();
-    else if (field === RECORDS.offsets >>> 3) each((from) => offsets.push(from.sfixed64()));
-    else if (field === RECORDS.timesMs >>> 3) each((from) => timesMs.push(from.sfixed64()));
-    else if (field === RECORDS.unreadable >>> 3) each((from) => unreadable.add(from.number()));
-    else if (field === RECORDS.skipped >>> 3) each((from) => skipped.add(from.number()));
+    else if (field === RECORDS.offsets >>> 3) offsets.push(...repeated(reader, tag, 'sfixed64'));
+    else if (field === RECORDS.timesMs >>> 3) timesMs.push(...repeated(reader, tag, 'sfixed64'));
+    else if (field === RECORDS.unreadable >>> 3)
+      for (const index of repeated(reader, tag, 'number')) unreadable.add(Number(index));
+    else if (field === RECORDS.skipped >>> 3)
+      for (const index of repeated(reader, tag, 'number')) skipped.add(Number(index));
     else if (tag === RECORDS.caughtUp) records.isCaughtUp = reader.bool();
     else if (tag === RECORDS.position) records.position = reader.int64();
     else if (tag === RECORDS.ended) records.isEnded = reader.bool();
@@ -154,6 +149,15 @@ function decodeRecords(reader: WireReader): Records {
       throw invalidOperation(`A batch holds at most ${MAX_RECORDS} records. Send more batches.`);
   }
   return records;
+}
+
+/** Reads a field of repeated numbers, which come packed or one by one. It stops just past the limit on their count. */
+function repeated(reader: WireReader, tag: number, type: 'sfixed64' | 'number'): Offset[] {
+  if ((tag & 7) !== BYTES) return [reader[type]()];
+  const values: Offset[] = [];
+  for (const packed = reader.message(); packed.hasMore && values.length <= MAX_RECORDS; )
+    values.push(packed[type]());
+  return values;
 }
 
 function decodeStep(bytes: Buffer): Step {

@@ -22,7 +22,7 @@ const encodeResponse = directEncoder<RunResponse>('RunResponse');
 const encodeEntry = directEncoder<EntryMessage>('Entry');
 
 /** Small enough that the client works on one message while the server fills the next. */
-const MESSAGE_CALLS = 256;
+const MESSAGE_CALLS = 512;
 const MESSAGE_BYTES = 256 * KIB;
 /** A run that has this much waiting for its reader pauses. */
 const MAX_PENDING_BYTES = 4 * MIB;
