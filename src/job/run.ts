@@ -22,7 +22,7 @@ import type { WriteLock } from '../store/transactions/write-lock.js';
 import { CallsInFlight } from './calls.js';
 import { lastEventMs } from './events/agenda.js';
 import { EventTime } from './events/event-time.js';
-import { ProcessingRounds } from './events/processing-rounds.js';
+import { mayHaveRound, ProcessingRounds } from './events/processing-rounds.js';
 import { CallFailed } from './handler-operations.js';
 import type { Job } from './plan/job.js';
 import type { Client, Request, Step } from './plan/messages.js';
@@ -175,7 +175,7 @@ export class JobRun {
 
   private tick(): void {
     const { inputs } = this.sources;
-    this.mustLook = true;
+    this.mustLook ||= !this.transaction && mayHaveRound(this.store.latest());
     inputs.releaseEnded();
     if (this.watchdog.mayProbe && inputs.startProbe()) this.watchdog.probe(this.client);
     this.watchdog.check(this.delivering !== undefined);

@@ -2,7 +2,8 @@ import { PAGE } from '../../base/limits.js';
 import { toKey } from '../../state/encoding/keys.js';
 import type { State } from '../../state/schema/descriptor.js';
 import type { Session } from '../../state/session.js';
-import { dueTimers } from '../../state/timers/timers.js';
+import { dueTimers, firstDueTimer } from '../../state/timers/timers.js';
+import { mayHaveDue } from '../../state/ttl/expiry-index.js';
 import { queueRange } from '../../state/ttl/expiry-queue.js';
 import { sweep } from '../../state/ttl/sweep.js';
 import { firstPairs, type Key } from '../../storage/key-value.js';
@@ -92,6 +93,16 @@ export class ProcessingRounds {
     }
     return expiryTasks(session, queued, this.encodeEntry);
   }
+}
+
+/** Returns false only if a round would be empty. It needs no write lock, so an idle job asks this first. */
+export function mayHaveRound(session: Session): boolean {
+  const hasExpiries = (state: State): boolean =>
+    session.statisticsOf(state).queuedExpiries > 0 || mayHaveDue(session, state);
+  return (
+    notifyingStates(session, 'processing').some(hasExpiries) ||
+    firstDueTimer(session, 'processing') !== undefined
+  );
 }
 
 function compareFired(a: Fired, b: Fired): number {
