@@ -15,7 +15,9 @@ const definition = loadSync(
 /** Every RPC by its own name, such as `Open`. */
 export const METHODS = Object.assign(
   {},
-  ...['StateService', 'AdminService', 'SnapshotService'].map((name) => definition[`ebbstore.v1.${name}`]),
+  ...['StateService', 'JobService', 'AdminService', 'SnapshotService'].map(
+    (name) => definition[`ebbstore.v1.${name}`],
+  ),
 );
 
 const Status = protobuf

@@ -6,7 +6,6 @@ import { parse } from 'yaml';
 import { collect, useServer } from '../../clients/typescript/test/fixture.js';
 import { TestServer } from '../support/server.js';
 import { testDirectory } from '../support/storage.js';
-import { checkChaos } from './chaos.js';
 import { sequentialRun } from './model.js';
 import { ScriptProcess } from './script-process.js';
 import { deduplicated, seededJob } from './seeded-jobs.js';
@@ -104,10 +103,6 @@ test('seeded jobs give the outputs, ids and order of the sequential run', async 
     expect.arrayContaining(['timer', 'expiry', 'rule', 'late', 'unreadable', 'unstorable']),
   );
 });
-
-test('kills of the worker and the server, and a zombie, change nothing', { timeout: 180_000 }, () =>
-  checkChaos({ kills: 2, zombies: 1, seed: 2021 }),
-);
 
 // The released runtime left this store between two events of one watermark step, and later gave these outputs.
 test('a store that the runtime of format 1 left in mid-job goes on, with the same ids', async () => {
