@@ -3,7 +3,7 @@
 // `plan/` says what a job and a task are. `events/` finds what is due, and `scheduling/` admits it, with the records, to
 // one queue for each key. calls.ts sends each key's next tasks to the client, and handler-operations.ts applies what they did. This
 // file groups all that into transactions. To commit, it stops admitting, waits for the queues to empty, has the client
-// deliver the outputs, and stores state, positions and event time together.
+// deliver the outputs, and stores the state together with what progress-writer.ts adds.
 import type { Cancel } from '../base/clock.js';
 import { Deferred } from '../base/concurrency/deferred.js';
 import { nextLoopTurn } from '../base/concurrency/pacer.js';
@@ -11,7 +11,7 @@ import { Semaphore } from '../base/concurrency/semaphore.js';
 import { invalidOperation } from '../base/errors.js';
 import { EMPTY_SLICE } from '../base/slices/slice.js';
 import type { Position } from '../state/operations/operation.js';
-import { listPositions, setPosition } from '../state/positions.js';
+import { listPositions } from '../state/positions.js';
 import type { Session } from '../state/session.js';
 import type { Owner } from '../store/ownership/owner.js';
 import type { Store } from '../store/store.js';
@@ -26,7 +26,8 @@ import { mayHaveRound, ProcessingRounds } from './events/processing-rounds.js';
 import { CallFailed } from './handler-operations.js';
 import type { Job } from './plan/job.js';
 import type { Client, Request, Step } from './plan/messages.js';
-import { loadProgress, saveProgress } from './plan/saved-progress.js';
+import { loadProgress } from './plan/saved-progress.js';
+import { ProgressWriter } from './progress-writer.js';
 import { CarriedState } from './scheduling/carried-state.js';
 import { Inputs } from './scheduling/inputs.js';
 import { Recovery } from './scheduling/recovery.js';
@@ -49,6 +50,7 @@ export class JobRun {
   private readonly recovery: Recovery;
   private readonly scheduler: Scheduler;
   private readonly calls: CallsInFlight;
+  private readonly progress: ProgressWriter;
   private readonly watchdog: Watchdog;
   private readonly statistics: JobStatistics;
   /** Requests and timers take turns. */
@@ -60,7 +62,6 @@ export class JobRun {
   /** The positions of the commit that waits for the client's sinks. */
   private delivering: Position[] | undefined;
   private lastCommit = Promise.resolve();
-  private savedText = '';
   /** A transaction is due, if only to look for events. */
   private mustLook = true;
   /** The last transaction had no room for records, so the next one leaves events in processing time for later. */
@@ -105,7 +106,7 @@ export class JobRun {
     for (const { name } of job.inputs) statistics.ofInput(name);
     statistics.isRunning = true;
     if (saved.length === 1 && saved[0]?.followUps) scheduler.resume(saved[0].followUps);
-    this.savedText = saved.length === 1 ? JSON.stringify(saved[0]) : '';
+    this.progress = new ProgressWriter(job, this.sources, scheduler, saved);
 
     void owner.ended.then(this.end);
     void this.inTurn(async () => {
@@ -211,12 +212,17 @@ export class JobRun {
     return this.mustLook || rounds.hasMore || this.step !== undefined || this.scheduler.hasWork || isWaiting;
   }
 
+  /** Whether the open transaction has nothing to commit. */
+  private isEmpty({ kv }: Session): boolean {
+    return this.scheduler.records + this.scheduler.events + kv.writeCount === 0 && !this.hasMovedTime;
+  }
+
   /** Decides what comes next when all that can be admitted has finished. Returns false if it is to wait. */
   private async whenExhausted(transaction: Transaction): Promise<boolean> {
     const { session } = transaction;
     const { scheduler, step } = this;
     const { inputs, rounds } = this.sources;
-    const isEmpty = scheduler.records + scheduler.events + session.kv.writeCount === 0 && !this.hasMovedTime;
+    const isEmpty = this.isEmpty(session);
     if (inputs.hasTurnedIdle) this.applyIdleness();
     else if (step && step !== 'settling') this.applyStep(transaction, step);
     else if (inputs.areEnded && this.phase === 'running') this.drain(session);
@@ -275,7 +281,7 @@ export class JobRun {
 
   private async begin(): Promise<Transaction> {
     const { scheduler, store } = this;
-    const { inputs, rounds } = this.sources;
+    const { inputs, rounds, time } = this.sources;
     const lock = await store.lock();
     this.lock = lock;
     if (this.isOver) this.release();
@@ -287,7 +293,9 @@ export class JobRun {
     session.observer = scheduler;
     scheduler.begin();
     this.calls.begin();
-    this.mustLook = this.hasMovedTime = false;
+    this.mustLook = false;
+    // A commit between two events leaves the store's watermark behind.
+    this.hasMovedTime = time.watermarkMs > (session.metadata.progress.watermarkMs ?? -Infinity);
     // Under a steady load, this is the only moment at which no task is under way.
     if (inputs.hasTurnedIdle && !scheduler.hasWork && !scheduler.firstDue(session)) this.applyIdleness();
     if (!this.recordsGoFirst) rounds.begin(session);
@@ -300,30 +308,13 @@ export class JobRun {
 
   /** Adds positions and event time to the transaction, and asks the client to deliver its outputs. */
   private async deliver(session: Session): Promise<void> {
-    const { scheduler, job, client } = this;
-    const { inputs, rounds, time } = this.sources;
+    const { scheduler, client } = this;
+    const { inputs, rounds } = this.sources;
     this.recordsGoFirst = scheduler.records === 0 && !rounds.isEmpty && inputs.peek() !== undefined;
     rounds.end();
-    scheduler.agenda.timers.storeAll(session);
-    const positions = inputs.takePositions();
-    for (const position of positions) setPosition(session, { type: 'setPosition', ...position });
-    const settledMs = scheduler.settledMs(session);
-    const [progress, times] = time.settle(settledMs, session.metadata.progress);
-    if (JSON.stringify(progress) !== JSON.stringify(session.metadata.progress)) session.change({ progress });
-    this.mustLook ||= settledMs < time.watermarkMs;
-    if (session.kv.writeCount === 0 && !this.hasMovedTime && scheduler.events === 0) return this.release();
-
-    const [states, names] = [job.states, job.inputs].map((named) => named.map(({ name }) => name));
-    const saved = {
-      ...times,
-      states,
-      inputs: names,
-      followUps: scheduler.savedFollowUps,
-      fired: rounds.fired,
-    };
-    if (JSON.stringify(saved) !== this.savedText) saveProgress(session, [saved]);
-    this.savedText = JSON.stringify(saved);
-    this.delivering = positions;
+    this.mustLook ||= scheduler.firstDue(session) !== undefined;
+    if (this.isEmpty(session)) return this.release();
+    this.delivering = this.progress.write(session);
     // The outputs of a transaction that follows a failed commit must not leave.
     await this.lastCommit;
     for (const task of this.calls.takeEmitted()) {

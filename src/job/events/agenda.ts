@@ -86,8 +86,12 @@ export class Agenda {
 
   /** Returns the first reminder, if it is at or before the time. All up to the horizon has been admitted. */
   first(session: Session, throughMs: number, horizon: Place): Due | undefined {
+    const { timers } = this;
+    if (timers.earliestMs <= throughMs || timers.unordered.length > LOAD_EVENTS)
+      for (const due of timers.takeUnordered()) this.heap.push(due);
     if (this.heap.length > this.maxEvents) {
-      this.timers.storeAll(session);
+      timers.storeAll(session);
+      timers.takeUnordered();
       this.heap = new TinyQueue<Due>([], compareDue);
       this.loadedThrough = horizon;
     }

@@ -12,6 +12,9 @@ const MAX_TIMERS = 4096;
  */
 export class TimerBuffer {
   private readonly newest = new Map<Key, Due>();
+  /** The timers that the agenda has not put in order yet, and the earliest time among them. */
+  unordered: Due[] = [];
+  earliestMs = Infinity;
 
   add(session: Session, due: Due): void {
     if (this.newest.size >= MAX_TIMERS) this.storeAll(session);
@@ -19,6 +22,16 @@ export class TimerBuffer {
     if (older) store(session, older);
     due.status = 'buffered';
     this.newest.set(due.key, due);
+    this.unordered.push(due);
+    this.earliestMs = Math.min(this.earliestMs, due.atMs);
+  }
+
+  /** Leaves out those that were deleted meanwhile. */
+  takeUnordered(): Due[] {
+    const live = this.unordered.filter(({ status }) => status !== 'cancelled');
+    this.unordered = [];
+    this.earliestMs = Infinity;
+    return live;
   }
 
   /** The caller deletes the timer from the store too, since it may have been set twice. */

@@ -179,8 +179,8 @@ export class Scheduler implements EventObserver {
       return false;
     }
     const due = dueTimer(timeMs, task.key, namespace);
-    this.remind(due);
     if (this.agenda.keeps(due) && comparePlaces(due, this.horizon) > 0) this.agenda.timers.add(session, due);
+    else this.remind(due);
     return due.status === 'buffered';
   }
 
