@@ -66,7 +66,11 @@ function balanced(members, partitions = 6) {
 }
 
 async function expectCleanEnd(members) {
-  for (const member of members) expect(await member.ended, member.errors).toBe(0);
+  for (const member of members) {
+    const said = () => `${member.events.join(' ')} ${member.errors}`;
+    await eventually(() => expect(member.child.exitCode, said()).not.toBeNull());
+    expect(await member.ended, said()).toBe(0);
+  }
 }
 
 async function visitsById() {
