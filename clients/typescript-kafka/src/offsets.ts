@@ -3,6 +3,12 @@ import type { Positions } from '@ebbstore/client';
 import type { Consumer, GroupOffset } from './consumer.js';
 import type { Topics } from './topics.js';
 
+const covers = (stored: GroupOffset, sent: GroupOffset): boolean =>
+  stored.topic === sent.topic &&
+  stored.partition === sent.partition &&
+  stored.offset >= sent.offset &&
+  (sent.metadata === undefined || stored.metadata === sent.metadata);
+
 export class Offsets {
   private readonly unsent = new Map<number, GroupOffset[]>();
   private last: Promise<unknown> = Promise.resolve();
@@ -31,9 +37,14 @@ export class Offsets {
   send(): Promise<void> {
     return this.inTurn(async () => {
       const sent = [...this.unsent];
-      if (sent.length > 0) await this.member.commit(sent.flatMap(([, offsets]) => offsets));
+      if (sent.length === 0) return;
+      const all = sent.flatMap(([, offsets]) => offsets);
+      await this.member.commit(all);
+      // The library does not wait for the broker, which refuses a commit during a rebalance.
+      const stored = await this.member.committed(all.map(({ topic, partition }) => ({ topic, partition })));
+      const isStored = (offset: GroupOffset): boolean => stored.some((found) => covers(found, offset));
       for (const [partition, offsets] of sent)
-        if (this.unsent.get(partition) === offsets) this.forget(partition);
+        if (this.unsent.get(partition) === offsets && offsets.every(isStored)) this.forget(partition);
     });
   }
 
