@@ -40,7 +40,7 @@ export class Offsets {
       if (sent.length === 0) return;
       const all = sent.flatMap(([, offsets]) => offsets);
       await this.member.commit(all);
-      // The library does not wait for the broker, which refuses a commit during a rebalance.
+      // Confluent's commitCb reports success before the broker answers, and a rebalance refuses commits.
       const stored = await this.member.committed(all.map(({ topic, partition }) => ({ topic, partition })));
       const isStored = (offset: GroupOffset): boolean => stored.some((found) => covers(found, offset));
       for (const [partition, offsets] of sent)
