@@ -1,4 +1,5 @@
 // Confluent's consumer, with promises and this package's errors.
+import { once } from 'node:events';
 import Kafka, {
   type ConsumerGlobalConfig,
   type KafkaConsumer,
@@ -12,6 +13,7 @@ import Kafka, {
 import { failedTo, KafkaError, type Warn } from './errors.js';
 
 const CALL_TIMEOUT_MS = 5000;
+const NO_ANSWER = { code: Kafka.CODES.ERRORS.ERR__TIMED_OUT, message: 'The broker did not answer in time' };
 
 type Callback<T> = (error: LibrdKafkaError | null, result: T) => void;
 
@@ -19,7 +21,6 @@ export type GroupOffset = TopicPartitionOffsetAndMetadata;
 
 /** With the methods that are in the library's manual, but not in its types. */
 interface Native extends KafkaConsumer {
-  commitCb(offsets: GroupOffset[], done: Callback<void>): void;
   rebalanceProtocol(): 'COOPERATIVE' | 'EAGER' | 'NONE';
   assignmentLost(): boolean;
   incrementalAssign(partitions: TopicPartition[]): void;
@@ -34,16 +35,20 @@ export function called<T>(job: string, start: (done: Callback<T>) => void): Prom
 
 export class Consumer {
   readonly native: Native;
+  private isCommitUnanswered = false;
 
   constructor(config: ConsumerGlobalConfig, warn: Warn) {
     // Only a store's commit may move an offset, and a position that is gone must not be made up.
     this.native = new Kafka.KafkaConsumer(
-      { ...config, 'enable.auto.commit': false, 'enable.auto.offset.store': false },
+      { ...config, 'enable.auto.commit': false, 'enable.auto.offset.store': false, offset_commit_cb: true },
       { 'auto.offset.reset': 'error' },
     ) as Native;
     // A poll that waits would hold one of Node's four pool threads.
     this.native.setDefaultConsumeTimeout(0);
     this.native.on('event.error', (error) => warn(failedTo('talk to Kafka', error)));
+    this.native.on('offset.commit', () => {
+      this.isCommitUnanswered = false;
+    });
   }
 
   async connect(topic: string): Promise<void> {
@@ -70,8 +75,22 @@ export class Consumer {
     );
   }
 
-  commit(offsets: GroupOffset[]): Promise<void> {
-    return called('commit offsets to Kafka', (done) => this.native.commitCb(offsets, done));
+  /**
+   * Resolves once the broker has taken the offsets. Its answer comes only while the consumer is polled.
+   * The library's `commitCb` reports success before the broker answers, and its `commitSync` blocks the event loop.
+   */
+  async commit(offsets: GroupOffset[]): Promise<void> {
+    const signal = AbortSignal.timeout(CALL_TIMEOUT_MS);
+    try {
+      // An answer does not name its commit, so only one may be under way, even if its caller has given up.
+      while (this.isCommitUnanswered) await once(this.native, 'offset.commit', { signal });
+      this.native.commit(offsets);
+      this.isCommitUnanswered = true;
+      const [refusal] = await once(this.native, 'offset.commit', { signal });
+      if (refusal) throw refusal;
+    } catch (cause) {
+      throw failedTo('commit offsets to Kafka', (signal.aborted ? NO_ANSWER : cause) as LibrdKafkaError);
+    }
   }
 
   committed(partitions: TopicPartition[]): Promise<GroupOffset[]> {

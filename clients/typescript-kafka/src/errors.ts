@@ -57,6 +57,7 @@ export function isPassing(thrown: unknown): thrown is Error {
 const REBALANCING: readonly (number | undefined)[] = [
   ERRORS.ERR_REBALANCE_IN_PROGRESS,
   ERRORS.ERR_ILLEGAL_GENERATION,
+  ERRORS.ERR_STALE_MEMBER_EPOCH,
 ];
 
 export function isRebalancing(thrown: unknown): boolean {

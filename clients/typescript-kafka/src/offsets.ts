@@ -3,12 +3,6 @@ import type { Positions } from '@ebbstore/client';
 import type { Consumer, GroupOffset } from './consumer.js';
 import type { Topics } from './topics.js';
 
-const covers = (stored: GroupOffset, sent: GroupOffset): boolean =>
-  stored.topic === sent.topic &&
-  stored.partition === sent.partition &&
-  stored.offset >= sent.offset &&
-  (sent.metadata === undefined || stored.metadata === sent.metadata);
-
 export class Offsets {
   private readonly unsent = new Map<number, GroupOffset[]>();
   private last: Promise<unknown> = Promise.resolve();
@@ -38,13 +32,9 @@ export class Offsets {
     return this.inTurn(async () => {
       const sent = [...this.unsent];
       if (sent.length === 0) return;
-      const all = sent.flatMap(([, offsets]) => offsets);
-      await this.member.commit(all);
-      // Confluent's commitCb reports success before the broker answers, and a rebalance refuses commits.
-      const stored = await this.member.committed(all.map(({ topic, partition }) => ({ topic, partition })));
-      const isStored = (offset: GroupOffset): boolean => stored.some((found) => covers(found, offset));
+      await this.member.commit(sent.flatMap(([, offsets]) => offsets));
       for (const [partition, offsets] of sent)
-        if (this.unsent.get(partition) === offsets && offsets.every(isStored)) this.forget(partition);
+        if (this.unsent.get(partition) === offsets) this.forget(partition);
     });
   }
 

@@ -16,6 +16,9 @@ from visit_logs import made_up_log, visits_in_batch, without_repeats
 
 from ebbstore import STRING, BroadcastState, Client
 from ebbstore.kafka import ID_HEADER, Drain, GroupWorker, KafkaError, KafkaMessage, KafkaSink, KafkaSource
+from ebbstore.kafka.consumer import Consumer
+from ebbstore.kafka.offsets import Offsets
+from ebbstore.kafka.topics import Topics
 from ebbstore.worker import Job, Output, Worker
 
 
@@ -165,6 +168,20 @@ async def test_a_member_claims_back_a_store_that_a_stranger_took(broker, clients
         await until(lambda: len(outputs) == 2)
     assert [output.value for output in outputs] == [1, 2]
     assert [event.type for event in heard] == ["claimed", "claimed", "released"]
+
+
+async def test_one_who_is_not_in_the_group_cannot_prove_membership(broker, client, name):
+    broker.send(broker.create(name, 1), [("k", "click")])
+    outsider = Consumer({**broker.settings, "group.id": name})
+    offsets = Offsets(outsider, Topics(name, counting.job.inputs, {"in": name}))
+    try:
+        async with running(member(client, broker.settings, name, sink=[].extend)):
+            await until_read(broker, name, 1, 1)
+            assert not await offsets.is_member(0)
+        # A group with no members takes offsets from anyone, so it was the broker that refused.
+        assert await offsets.is_member(0)
+    finally:
+        await outsider.close()
 
 
 async def test_co_partitioned_topics_merge_by_time_under_a_broadcast_rule(broker, client, name):

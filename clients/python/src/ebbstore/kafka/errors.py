@@ -62,7 +62,7 @@ def is_passing(error: BaseException) -> bool:
 
 
 def is_rebalancing(error: KafkaError) -> bool:
-    return error.code in (Cause.REBALANCE_IN_PROGRESS, Cause.ILLEGAL_GENERATION)
+    return error.code in (Cause.REBALANCE_IN_PROGRESS, Cause.ILLEGAL_GENERATION, Cause.STALE_MEMBER_EPOCH)
 
 
 def warn(error: BaseException) -> None:
