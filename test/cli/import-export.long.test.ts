@@ -3,13 +3,15 @@ import { readdirSync, readFileSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { Readable } from 'node:stream';
 import { promisify } from 'node:util';
-import { expect, test } from 'vitest';
+import { arraySource, connect, createWorker, defineJob, reducingState } from '@ebbstore/client';
+import { expect, onTestFinished, test } from 'vitest';
 import { capture } from '../../src/snapshot/capture/capture.js';
 import { importLines } from '../../src/snapshot/jsonl/import-lines.js';
 import { StoreBuilder } from '../../src/store/builder/store-builder.js';
 import { ebbstore, ebbstoreJson } from '../support/command.js';
 import { bytes, contentsOf, put, snapshotContents, valueAt } from '../support/contents.js';
 import { InProcessServer, START_MS } from '../support/in-process.js';
+import { ManualClock } from '../support/manual-clock.js';
 import { EBBSTORE } from '../support/server.js';
 import { testDirectory, testPacer } from '../support/storage.js';
 import { Workload } from '../support/workload.js';
@@ -83,6 +85,39 @@ test('export and then import loses nothing', async () => {
   });
   expect(cut).toMatchObject({ code: 1, stderr: expect.stringContaining('cut short') });
   expect(readdirSync(cwd)).toEqual(['a.ebb', 'b.ebb']);
+});
+
+test('the export of a job that was drained past the present imports, unless it has lost its version', async () => {
+  const nowMs = Date.now();
+  const dueMs = nowMs + 30 * 86_400_000;
+  const { client, address } = await InProcessServer.start({}, new ManualClock(nowMs));
+  const job = defineJob({ fired: reducingState('sum', { time: 'event' }) })
+    .input('in', {
+      decode: ({ value }) => value,
+      key: (key) => key,
+      time: () => nowMs,
+      onRecord: (_key, { setTimer }) => setTimer(dueMs),
+    })
+    .onTimer((_timer, { state }) => state.fired.add(1))
+    .onRejected(({ message }) => expect.fail(message));
+  const connection = connect(address);
+  onTestFinished(() => connection.close());
+  await createWorker(connection, job, { store: 's', sources: { in: arraySource(['a']) } }).drain({
+    all: true,
+  });
+  const cwd = testDirectory();
+  writeFileSync(join(cwd, 'a.ebb'), await client.snapshot('s'));
+
+  const { stdout } = await ebbstore(['export', 'a.ebb'], { cwd });
+  for (const part of [`"watermarkMs":${dueMs}`, `"timestampMs":${dueMs - 1}`]) expect(stdout).toContain(part);
+  expect(await ebbstore(['import', '-', 'b.ebb'], { cwd, input: stdout })).toMatchObject({
+    code: 0,
+    stderr: '',
+  });
+  expect((await ebbstore(['export', 'b.ebb'], { cwd })).stdout).toBe(stdout);
+
+  const byHand = await ebbstore(['import', '-', 'c.ebb'], { cwd, input: stdout.replace('"version":1,', '') });
+  expect(byHand.stderr).toMatch(/in the future.*keep its first line/);
 });
 
 test('inspect gives sizes, ages and the expired share', async () => {

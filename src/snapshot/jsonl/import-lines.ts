@@ -223,8 +223,11 @@ class Importer {
     this.checkNotSeconds(field, timeMs);
     const { options } = this.builder.session.metadata;
     const presentMs = Math.max(this.nowMs, options.manualClock ? this.builder.session.nowMs : 0);
-    if (timeMs > presentMs + DEFAULT_FUTURE_MS)
-      throw new Error(`"${field}" is ${timeMs}, which is in the future. Times are in milliseconds`);
+    if (timeMs <= presentMs + DEFAULT_FUTURE_MS) return;
+    throw new Error(
+      `"${field}" is ${timeMs}, which is in the future. Times are in milliseconds. ` +
+        'If this comes from an export, keep its first line, with "version", and its end line',
+    );
   }
 
   /** A time in seconds reads as early 1970, so its entry would be dropped as expired, or its timer fire at once. */
