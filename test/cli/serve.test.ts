@@ -56,7 +56,7 @@ test('a flag beats its variable, which beats the file, which beats the default',
     minFreeMib: 0,
     insecure: false,
     listen: ['unix:/run/a'],
-    checkpointInterval: 60_000,
+    checkpointInterval: 10_000,
   });
 });
 

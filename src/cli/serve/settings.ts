@@ -92,16 +92,15 @@ const SETTINGS = {
   checkpointInterval: {
     value: 'duration',
     schema: interval,
-    fallback: '60s',
+    fallback: '10s',
     needsRepository: true,
     help: 'how often a store that changed is checkpointed',
   },
   checkpointKeep: {
     value: 'count',
-    schema: whole(1, LIMITS.savepoints),
-    fallback: '3',
+    schema: whole(1, LIMITS.savepoints).optional(),
     needsRepository: true,
-    help: 'how many checkpoints each store keeps',
+    help: 'keep only the last so many checkpoints, instead of a day of history',
   },
   checkpointMaxAge: {
     value: 'duration',

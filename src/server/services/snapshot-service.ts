@@ -65,7 +65,7 @@ export function snapshotService(host: Host, calls: Calls, log: Logger): Snapshot
       const { catalog, options } = host.repository;
       const keep = request.keep ?? options.retention.keep;
       const maxAgeMs = request.maxAgeMs?.toNumber() ?? options.retention.maxAgeMs;
-      if (keep < 1 || (maxAgeMs ?? 0) < 0)
+      if (keep === 0 || (maxAgeMs ?? 0) < 0)
         throw invalidOperation('keep must be at least 1, and max_age_ms at least 0.');
       const { store, dryRun } = request;
       const pruned = await catalog.prune(
