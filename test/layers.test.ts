@@ -66,7 +66,7 @@ const FOLDERS = {
   snapshot: ['jsonl', 'capture restore', 'format'],
   store: ['builder', 'ownership', 'maintenance transactions'],
   state: ['transfer', 'operations timers ttl encoding', 'schema'],
-  storage: ['wal', 'lmdb', 'memtable'],
+  storage: ['runs', 'wal', 'lmdb', 'memtable'],
   base: ['concurrency', 'slices'],
 };
 const folderOf = (path) => (path.split('/').length > 2 ? path.split('/')[1] : undefined);

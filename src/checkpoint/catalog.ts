@@ -1,6 +1,4 @@
 import { EbbError, invalidOperation, quote } from '../base/errors.js';
-import type { Source } from '../snapshot/source.js';
-import { checkpointNotFound, readCheckpoint } from './chain.js';
 import { removeUnlisted } from './files.js';
 import {
   type Checkpoint,
@@ -52,19 +50,6 @@ export class Catalog {
     return findIn(await this.manifests.read(store), id);
   }
 
-  async *sources(refs: readonly CheckpointRef[]): AsyncGenerator<Source, void> {
-    for (const ref of refs) yield* readCheckpoint(this.manifests, ref.store, await this.find(ref));
-  }
-
-  /** Reads the whole checkpoint, and returns its number of entries. Throws if it is damaged. */
-  async verify(ref: CheckpointRef): Promise<number> {
-    let entries = 0;
-    for await (const { batches } of this.sources([ref])) {
-      for await (const batch of batches) entries += batch.filter(({ type }) => type === 'entry').length;
-    }
-    return entries;
-  }
-
   /** Deletes a checkpoint. Returns whether it was the current one, which a takeover would have restored. */
   async delete({ store, id }: CheckpointRef, isHeldHere: (manifest: Manifest) => boolean): Promise<boolean> {
     if (id === '') throw invalidOperation('Name the checkpoint to delete by its id.');
@@ -108,5 +93,6 @@ function listedAfter({ checkpoints }: Manifest, id: string): Checkpoint[] {
 function findIn({ store, checkpoints }: Manifest, id: string): Checkpoint {
   const found = id === '' ? checkpoints.at(-1) : checkpoints.find((checkpoint) => checkpoint.id === id);
   if (found) return found;
-  throw checkpointNotFound(store, id);
+  const which = id === '' ? 'no checkpoint' : `no checkpoint ${quote(id)}`;
+  throw new EbbError('CHECKPOINT_NOT_FOUND', `The store ${quote(store)} has ${which}. List its checkpoints.`);
 }

@@ -1,11 +1,8 @@
-// Uploads checkpoint files to the repository, and removes them when no checkpoint needs them.
-
-import type { Spool } from '../snapshot/capture/spool.js';
-import type { Header, Source } from '../snapshot/source.js';
-import type { StoreMetadata } from '../state/metadata.js';
-import type { Session } from '../state/session.js';
-import type { ChangeRecord } from '../state/transfer/changes.js';
-import type { Store } from '../store/store.js';
+// Moves checkpoint files to and from the repository, and removes them when no checkpoint needs them.
+import { crc32 } from 'node:zlib';
+import { EbbError, quote } from '../base/errors.js';
+import type { Position } from '../state/operations/operation.js';
+import type { Run } from '../storage/runs/run-file.js';
 import {
   type Checkpoint,
   epochOfFile,
@@ -13,37 +10,63 @@ import {
   filesUnlisted,
   listedFiles,
   type Manifest,
-  newFileName,
   type StoredFile,
 } from './manifest/manifest.js';
 import type { Manifests, Swap } from './manifest/manifests.js';
 import type { Repository } from './repository/repository.js';
 
-/** Pins the store, and spools the source that `read` returns. Returns the pinned metadata and the file's header. */
-export async function spoolStore(
-  store: Store,
-  spool: Spool,
-  read: (session: Session) => Source<ChangeRecord>,
-): Promise<{ metadata: StoreMetadata; header: Header }> {
-  const { session, release } = await store.pin();
-  try {
-    const source = read(session);
-    await spool.fill(source, store.closed);
-    return { metadata: session.metadata, header: source.header };
-  } finally {
-    release();
-  }
-}
+/** A run or a snapshot on the local disk. */
+export type LocalFile = Omit<StoredFile, 'name'> & Pick<Run, 'path'>;
 
 export async function uploadFile(
   repository: Repository,
-  { store, epoch }: Pick<Manifest, 'store' | 'epoch'>,
-  spool: Spool,
+  store: string,
+  name: string,
+  { path, ...summary }: LocalFile,
   signal: AbortSignal,
 ): Promise<StoredFile> {
-  const name = newFileName(epoch);
-  await repository.upload(`${filesFolder(store)}/${name}`, spool.path, signal);
-  return { name, sizeBytes: spool.sizeBytes, crc32: spool.crc32 };
+  await repository.upload(`${filesFolder(store)}/${name}`, path, signal);
+  return { name, ...summary };
+}
+
+/** Streams a file, and checks it against the manifest: a sound file may still be the wrong one. */
+export async function* downloadFile(
+  repository: Repository,
+  store: string,
+  file: StoredFile,
+): AsyncGenerator<Buffer, void> {
+  const path = `${filesFolder(store)}/${file.name}`;
+  const damaged = (problem: string): EbbError =>
+    new EbbError('CORRUPT_SNAPSHOT', `The file ${problem}.`, { file: path });
+  const chunks = await repository.download(path);
+  if (!chunks) throw damaged('is missing');
+  let sizeBytes = 0;
+  let checksum = 0;
+  for await (const chunk of chunks) {
+    sizeBytes += chunk.length;
+    checksum = crc32(chunk, checksum);
+    if (sizeBytes > file.sizeBytes) break;
+    yield chunk;
+  }
+  if (sizeBytes !== file.sizeBytes || checksum !== file.crc32)
+    throw damaged('is not the one that was uploaded');
+}
+
+export function isDamage(error: unknown): error is EbbError {
+  return error instanceof EbbError && error.reason === 'CORRUPT_SNAPSHOT';
+}
+
+/** Makes a CORRUPT_SNAPSHOT name its checkpoint, and its file if that is known. Returns any other error as it is. */
+export function naming(error: unknown, store: string, id: string, file?: StoredFile): unknown {
+  if (!isDamage(error) || error.metadata.checkpoint) return error;
+  const path = file ? `${filesFolder(store)}/${file.name}` : error.metadata.file;
+  const message = `Checkpoint ${id} of ${quote(store)} is damaged${path ? ` in ${path}` : ''}. ${error.message}`;
+  return new EbbError(
+    'CORRUPT_SNAPSHOT',
+    message,
+    { checkpoint: id, ...(path && { file: path }) },
+    { cause: error },
+  );
 }
 
 /** Returns the first file that is missing from the repository, or has the wrong size there. */
@@ -56,7 +79,7 @@ export async function firstMissing(
   return files.find(({ name, sizeBytes }) => sizes.get(name) !== sizeBytes);
 }
 
-export function positionsOf({ positions }: Header): Checkpoint['positions'] {
+export function positionsOf(positions: readonly Position[]): Checkpoint['positions'] {
   return positions.map(({ source, offset }) => ({ source, offset: String(offset) }));
 }
 
@@ -68,14 +91,19 @@ export async function removeUnlisted(repository: Repository, { before, after }: 
 
 /**
  * Removes the unlisted files that crashes left behind. Only the holder may call it, after the swap that produced
- * `manifest`, and with no upload of its own under way. Lower epochs can no longer publish their files, and the files
+ * `manifest`, and it must name its own uploads that are under way. Lower epochs can no longer publish their files, and the files
  * of higher epochs are left alone.
  */
-export async function removeOrphans(manifests: Manifests, manifest: Manifest): Promise<void> {
+export async function removeOrphans(
+  manifests: Manifests,
+  manifest: Manifest,
+  underWay?: ReadonlySet<string>,
+): Promise<void> {
   const { repository } = manifests;
   const folder = filesFolder(manifest.store);
   const listed = listedFiles(manifest);
-  const isOrphan = (name: string): boolean => !listed.has(name) && epochOfFile(name) <= manifest.epoch;
+  const isOrphan = (name: string): boolean =>
+    !listed.has(name) && !underWay?.has(name) && epochOfFile(name) <= manifest.epoch;
   const orphans = (await repository.list(folder)).filter(isOrphan);
   // A server that started from a copy of this one's data directory uploads at the same epoch.
   if (orphans.length > 0 && (await manifests.read(manifest.store)).holder?.copy !== manifest.holder?.copy)

@@ -1,66 +1,74 @@
 // `checkpoint/` keeps stores in a repository, so that they outlive a server and can move between servers. The
-// Publisher in this file spools a base, or a delta of the keys in `changed-keys.ts`, uploads it with `files.ts` to the
-// `repository/`, and lists it in the store's `manifest/` if `fencing/` allows. To restore, `catalog.ts` finds a
-// checkpoint, and `chain.ts` merges its base and deltas into one Source.
+// Publisher in this file gets a delta from the store's change log, or one of `whole-files.ts`, uploads it with
+// `files.ts` to the `repository/`, and lists it in the store's `manifest/` if `fencing/` allows. `merger.ts` then keeps
+// the chain short, by `chain-policy.ts`. To restore, `catalog.ts` finds a checkpoint, and `reader.ts` builds a store
+// from its `downloads.ts`, or from its `snapshot-chain.ts`.
+import { randomUUID } from 'node:crypto';
+import { isDeepStrictEqual } from 'node:util';
 import { Semaphore } from '../base/concurrency/semaphore.js';
 import { EbbError, quote, toEbbError } from '../base/errors.js';
-import { LIMITS, MIB } from '../base/limits.js';
-import { capture, captureChanges } from '../snapshot/capture/capture.js';
-import { Spool } from '../snapshot/capture/spool.js';
+import { LIMITS } from '../base/limits.js';
+import { listPositions } from '../state/positions.js';
+import type { ChangeLog } from '../storage/runs/change-log.js';
+import { sweepRecent } from '../store/maintenance/sweep-recent.js';
 import type { Store } from '../store/store.js';
-import { type ChangeBudget, ChangedKeys } from './changed-keys.js';
 import { Fence, type FenceContext } from './fencing/fence.js';
 import { rescue } from './fencing/rescue.js';
-import { firstMissing, positionsOf, removeOrphans, removeUnlisted, spoolStore, uploadFile } from './files.js';
+import {
+  firstMissing,
+  type LocalFile,
+  positionsOf,
+  removeOrphans,
+  removeUnlisted,
+  uploadFile,
+} from './files.js';
 import {
   type Checkpoint,
   currentCheckpoint,
-  listedFiles,
   type Manifest,
+  newFileName,
+  parentCheckpoint,
   type StoredFile,
   withAuthor,
   withCheckpoint,
+  withMerged,
   withoutCheckpoints,
 } from './manifest/manifest.js';
 import type { Swap } from './manifest/manifests.js';
 import { beyondRetention, type Retention } from './manifest/retention.js';
+import { type ChainOwner, Merger, type MergerContext } from './merger.js';
 import { repositoryUnavailable } from './repository/repository.js';
-
-/** Limits on a chain of deltas. A longer chain would make a restore slow, or hold too many keys in memory. */
-const MAX_DELTAS = 16;
-const MAX_DELTA_KEYS = 500_000;
-const MAX_DELTA_SHARE = 0.5;
-/** Deltas this small are quick to read, whatever the size of their base. */
-const SMALL_DELTA_BYTES = MIB;
+import { writeBase, writeSavepoint } from './whole-files.js';
 
 /** A checkpoint starts again if the store is claimed, or its files are deleted, during the upload. */
 const MAX_ATTEMPTS = 3;
 
-export interface PublisherContext extends FenceContext {
+export interface PublisherContext extends FenceContext, MergerContext {
   readonly retention: Retention;
-  readonly budget: ChangeBudget;
-  /** Bounds the scratch space and the memory of all stores' uploads together. */
-  readonly uploads: Semaphore;
-  readonly scratchPath: () => string;
+  /** These bound the scratch space and the memory of all stores' uploads together. */
+  readonly wholeUploads: Semaphore;
+  readonly deltaUploads: Semaphore;
 }
 
-/** The last checkpoint that this process took, to which the next checkpoint can add a delta. */
-interface Parent {
-  readonly files: readonly StoredFile[];
-  readonly deltaKeys: number;
-  readonly nextSerial: number;
-  readonly changed: ChangedKeys;
+/** What a checkpoint uploads. `write` is called at the moment that the checkpoint is of. */
+interface Content {
+  readonly isSavepoint: boolean;
+  /** The checkpoint to which it is a delta. */
+  readonly parent?: Checkpoint;
+  readonly cut?: string;
+  /** Resolves to undefined if the changes are lost. */
+  readonly write: () => Promise<LocalFile | undefined>;
 }
 
 /** Takes one store's checkpoints, one at a time. */
-export class Publisher {
+export class Publisher implements ChainOwner {
   readonly fence: Fence;
+  readonly merger: Merger;
   /** Why the last attempt failed, if it did. */
   failure: EbbError | undefined;
   lastUploadedBytes = 0;
-  private parent: Parent | undefined;
-  /** The keys changed since the parent, and those changed since the capture of a checkpoint that is under way. */
-  private readonly tracked = new Set<ChangedKeys>();
+  private readonly changes: ChangeLog;
+  private writeCountAtLastSweep = 0;
   private mayHaveOrphans = true;
   private readonly mutex = new Semaphore();
   private readonly rescues = new Semaphore();
@@ -70,10 +78,8 @@ export class Publisher {
     private readonly context: PublisherContext,
   ) {
     this.fence = new Fence(store, context);
-    store.commitListeners.add(({ kv }) => {
-      for (const changed of this.tracked) changed.add(kv.keys());
-    });
-    store.closed.addEventListener('abort', () => this.trackOnly(undefined));
+    this.merger = new Merger(store, this, context);
+    this.changes = store.engine.changes as ChangeLog;
   }
 
   get isBehind(): boolean {
@@ -93,7 +99,7 @@ export class Publisher {
         const current = currentCheckpoint(manifest);
         if (current && (await this.areIntact(current.files))) {
           if (this.pruned(manifest) !== manifest)
-            await this.removeUnneededFiles(await this.fence.update((it) => this.pruned(it)));
+            await this.afterSwap(await this.fence.update((it) => this.pruned(it)));
           return;
         }
         await this.fence.forgetCheckpoint();
@@ -109,6 +115,38 @@ export class Publisher {
 
   confirm(): Promise<unknown> {
     return this.recordingFailure(() => this.fence.confirm());
+  }
+
+  replaceFiles(epoch: number, inputs: readonly StoredFile[], merged: StoredFile): Promise<void> {
+    return this.mutex.run(async () => {
+      const { repository } = this.context.manifests;
+      if (await firstMissing(repository, this.store.name, [merged]))
+        throw repositoryUnavailable('a merged file is gone');
+      // If the epoch has changed, the new holder may have removed the upload as an orphan.
+      const swap = await this.fence.update((latest) =>
+        latest.epoch === epoch ? withMerged(latest, inputs, merged) : latest,
+      );
+      if (swap.after === swap.before) this.suspectOrphans();
+      await this.afterSwap(swap);
+    });
+  }
+
+  distrust(files: readonly StoredFile[], error: unknown): Promise<void> {
+    return this.mutex.run(async () => {
+      const chain = parentCheckpoint(await this.fence.confirm())?.files ?? [];
+      // Otherwise the files were only replaced or deleted while they were read.
+      if (!files.every(({ name }) => chain.some((file) => file.name === name))) return;
+      this.context.log.error(
+        { store: this.store.name, err: error },
+        'A checkpoint is damaged. Taking a new base',
+      );
+      await this.changes.resumeFrom(undefined);
+      await this.fence.forgetCheckpoint();
+    });
+  }
+
+  suspectOrphans(): void {
+    this.mayHaveOrphans = true;
   }
 
   private exclusively<T>(work: () => Promise<T>): Promise<T> {
@@ -131,65 +169,102 @@ export class Publisher {
   }
 
   private async publishWithRetries(isSavepoint: boolean): Promise<Checkpoint> {
-    for (let attempt = 0; attempt < MAX_ATTEMPTS; attempt++) {
+    for (let tries = 0; tries < MAX_ATTEMPTS; tries++) {
       // Confirm first, so that no capture is wasted on a repository that is down.
       const manifest = await this.fence.confirm();
       if (isSavepoint) checkRoomForSavepoint(manifest);
-      const swap = await this.context.uploads
-        .run(() =>
-          Spool.at(this.context.scratchPath(), (spool) => this.attempt(manifest, isSavepoint, spool)),
-        )
-        .finally(() => this.trackOnly(this.parent?.changed));
-      if (swap.after === swap.before) continue;
-      await this.removeUnneededFiles(swap);
-      return swap.after.checkpoints.at(-1) as Checkpoint;
+      const attempt = isSavepoint ? this.attemptSavepoint(manifest) : this.attemptCheckpoint(manifest);
+      const swap = await attempt.catch((error: unknown) => {
+        this.suspectOrphans();
+        throw error;
+      });
+      if (swap) {
+        await this.afterSwap(swap);
+        return swap.after.checkpoints.at(-1) as Checkpoint;
+      }
+      this.suspectOrphans();
     }
     throw repositoryUnavailable(
       `the store ${this.store.name} was claimed again, or lost its files, during each upload`,
     );
   }
 
-  /** Captures, uploads and lists one checkpoint. Returns an unchanged manifest if it has to be taken again. */
-  private async attempt(manifest: Manifest, isSavepoint: boolean, spool: Spool): Promise<Swap> {
+  private attemptSavepoint(manifest: Manifest): Promise<Swap | undefined> {
+    return this.withWholeFile((path) =>
+      this.attempt(manifest, { isSavepoint: true, write: () => writeSavepoint(this.store, path) }),
+    );
+  }
+
+  /** Takes a delta if the change log reaches back to the last checkpoint, and otherwise a base. */
+  private async attemptCheckpoint(manifest: Manifest): Promise<Swap | undefined> {
+    const { store, changes, context } = this;
+    await sweepRecent(store, store.writeCount - this.writeCountAtLastSweep);
+    this.writeCountAtLastSweep = store.writeCount;
+    const parent = parentCheckpoint(manifest);
+    const cut = randomUUID();
+    const makeCut = (): Promise<void> => {
+      // A restore must not bring back what has expired by now.
+      store.clock.readAsHeld();
+      store.saveClock();
+      return changes.cut(cut);
+    };
+    if (await changes.resumeFrom(parent?.cut)) {
+      const write = (): Promise<LocalFile | undefined> => makeCut().then(() => changes.delta());
+      return context.deltaUploads.run(() =>
+        this.attempt(manifest, { isSavepoint: false, parent, cut, write }),
+      );
+    }
+    if (changes.loss)
+      context.log.warn(
+        { store: store.name, err: changes.loss },
+        'Lost track of the changes. Taking a new base',
+      );
+    changes.loss = undefined;
+    // An earlier holder's upload can end at any time, so each base looks for orphans too.
+    this.suspectOrphans();
+    return this.withWholeFile((path) => {
+      const write = async (): Promise<LocalFile> => {
+        // The base is of use even if the cut fails, though the next checkpoint must then be one too.
+        const cutting = makeCut().catch((error: unknown) => changes.discard(error));
+        const { reader, release } = await store.pin();
+        return cutting.then(() => writeBase(reader, path, store.context.pacer)).finally(release);
+      };
+      return this.attempt(manifest, { isSavepoint: false, cut, write });
+    });
+  }
+
+  private withWholeFile<T>(work: (path: string) => Promise<T>): Promise<T> {
+    return this.context.wholeUploads.run(() => this.context.withScratch(work));
+  }
+
+  /** Writes, uploads and lists one checkpoint. Returns undefined if it has to be taken again. */
+  private async attempt(
+    { epoch }: Manifest,
+    { isSavepoint, parent, cut, write }: Content,
+  ): Promise<Swap | undefined> {
     const { store, fence, context } = this;
-    const parent = isSavepoint ? undefined : this.usableParent(manifest);
-    const keys = parent?.changed.keys && [...parent.changed.keys];
-    const changed = new ChangedKeys(context.budget);
-    this.tracked.add(changed);
     const { revision } = store.lastCommit;
     const createdAtMs = store.context.clock.nowMs();
-    const { metadata, header } = await spoolStore(store, spool, (session) =>
-      parent && keys
-        ? captureChanges(store.name, session, keys, parent.nextSerial, store.context.pacer)
-        : capture(store.name, session, store.context.pacer),
-    );
+    const positions = positionsOf(listPositions(store.engine));
+    const local = await write();
+    if (!local) return undefined;
 
-    const hadOrphans = this.mayHaveOrphans;
-    this.mayHaveOrphans = true;
-    const inherited = parent?.files ?? [];
-    const files = [
-      ...inherited,
-      await uploadFile(context.manifests.repository, manifest, spool, store.closed),
-    ];
-    if (!(await this.areIntact(files))) return { before: manifest, after: manifest };
-    const checkpoint = { isSavepoint, createdAtMs, files, positions: positionsOf(header) };
+    const name = newFileName(epoch, isSavepoint ? 'ebb' : 'run');
+    const uploaded = await uploadFile(context.manifests.repository, store.name, name, local, store.closed);
+    const files = [...(parent?.files ?? []), uploaded];
+    if (!(await this.areIntact(files))) return undefined;
     const swap = await fence.update((latest) => {
       // If the epoch has changed, the new holder may have removed the upload as an orphan.
-      if (latest.epoch !== manifest.epoch || !areListed(inherited, latest)) return latest;
-      return this.pruned(
-        withCheckpoint(withAuthor(latest, { copy: fence.record.copy, revision }), checkpoint),
-      );
+      if (latest.epoch !== epoch || (parent && !isDeepStrictEqual(parent, parentCheckpoint(latest))))
+        return latest;
+      const authored = withAuthor(latest, { copy: fence.record.copy, revision });
+      return this.pruned(withCheckpoint(authored, { isSavepoint, createdAtMs, cut, files, positions }));
     });
-    if (swap.after === swap.before) return swap;
+    if (swap.after === swap.before) return undefined;
 
-    // An earlier holder's upload can end at any time, so each base looks for orphans too.
-    this.mayHaveOrphans = hadOrphans || !parent;
-    this.lastUploadedBytes = spool.sizeBytes;
-    if (!isSavepoint) {
-      const deltaKeys = parent && keys ? parent.deltaKeys + keys.length : 0;
-      this.parent = { files, deltaKeys, nextSerial: metadata.counters.nextSerial, changed };
-    }
+    this.lastUploadedBytes = local.sizeBytes;
     await fence.save({ published: { revision, atMs: createdAtMs }, swaps: swap.after.swaps });
+    if (cut) await this.changes.resumeFrom(cut);
     return swap;
   }
 
@@ -202,25 +277,18 @@ export class Publisher {
       { store: this.store.name, file: missing.name },
       'A checkpoint file is missing or cut short. Taking a new base',
     );
-    this.parent = undefined;
+    await this.changes.resumeFrom(undefined);
     return false;
-  }
-
-  private usableParent(manifest: Manifest): Parent | undefined {
-    const { parent } = this;
-    if (!parent?.changed.keys || !areListed(parent.files, manifest)) return undefined;
-    const [base, ...deltas] = parent.files;
-    const deltaBytes = deltas.reduce((sum, { sizeBytes }) => sum + sizeBytes, 0);
-    const isShort =
-      deltas.length < MAX_DELTAS &&
-      parent.deltaKeys + parent.changed.keys.size <= MAX_DELTA_KEYS &&
-      deltaBytes <= Math.max(SMALL_DELTA_BYTES, MAX_DELTA_SHARE * (base?.sizeBytes ?? 0));
-    return isShort ? parent : undefined;
   }
 
   private pruned(manifest: Manifest): Manifest {
     const gone = beyondRetention(manifest, this.context.retention, this.store.context.clock.nowMs());
     return gone.length > 0 ? withoutCheckpoints(manifest, gone) : manifest;
+  }
+
+  private async afterSwap(swap: Swap): Promise<void> {
+    await this.removeUnneededFiles(swap);
+    this.merger.review(swap.after);
   }
 
   /** A failure is only logged: the checkpoint is valid anyway, and a later search for orphans finds the files. */
@@ -229,26 +297,13 @@ export class Publisher {
     try {
       await removeUnlisted(repository, swap);
       if (!this.mayHaveOrphans || swap.after === swap.before) return;
-      await removeOrphans(this.context.manifests, swap.after);
       this.mayHaveOrphans = false;
+      await removeOrphans(this.context.manifests, swap.after, this.merger.uploading);
     } catch (err) {
       this.mayHaveOrphans = true;
       this.context.log.warn({ store: this.store.name, err }, 'Could not remove unneeded checkpoint files');
     }
   }
-
-  private trackOnly(kept: ChangedKeys | undefined): void {
-    for (const changed of this.tracked) {
-      if (changed === kept) continue;
-      changed.discard();
-      this.tracked.delete(changed);
-    }
-  }
-}
-
-function areListed(files: readonly StoredFile[], manifest: Manifest): boolean {
-  const listed = listedFiles(manifest);
-  return files.every(({ name }) => listed.has(name));
 }
 
 function checkRoomForSavepoint({ store, checkpoints }: Manifest): void {

@@ -71,6 +71,16 @@ export class DataDirectory {
     return join(this.path, 'scratch', randomUUID());
   }
 
+  /** Calls `work` with a new path in `scratch/`, and afterwards removes whatever is there. */
+  async withScratch<T>(work: (path: string) => Promise<T>): Promise<T> {
+    const path = this.scratchPath();
+    try {
+      return await work(path);
+    } finally {
+      await rm(path, { recursive: true, force: true });
+    }
+  }
+
   /** Moves a finished store from `builtPath` into `stores/`, and removes any older store of that name. */
   async install(name: string, builtPath: string): Promise<void> {
     const serial = ++this.lastSerial;

@@ -15,7 +15,9 @@ import { Spool } from '../snapshot/capture/spool.js';
 import { type Restored, type RestoreOptions, restore } from '../snapshot/restore/restore.js';
 import type { Source } from '../snapshot/source.js';
 import { DiskSpace } from '../storage/disk-space.js';
+import { RunWorkers } from '../storage/runs/run-workers.js';
 import { WriteBufferManager } from '../storage/write-buffer-manager.js';
+import type { StoreBuilder } from '../store/builder/store-builder.js';
 import { type Declaration, declare } from '../store/declare.js';
 import { type ResumePoint, resumePoint } from '../store/describe.js';
 import { verify } from '../store/maintenance/admin-tasks.js';
@@ -67,7 +69,16 @@ export class Host {
     const directory = await DataDirectory.open(options.dataDirectory);
     const writeBuffers = new WriteBufferManager(pacer, options.bufferBytes);
     const disk = new DiskSpace(directory.path, writeBuffers, options.minFreeBytes);
-    const context = { clock, pacer, futureMs, writeBuffers, disk, openTransactions: { sizeBytes: 0 } };
+    const runWorkers = options.checkpoints && new RunWorkers(disk);
+    const context = {
+      clock,
+      pacer,
+      futureMs,
+      writeBuffers,
+      disk,
+      runWorkers,
+      openTransactions: { sizeBytes: 0 },
+    };
     const host = new Host(new StoreRegistry(directory, context, log), options);
     try {
       await host.checkpoints?.start();
@@ -166,12 +177,12 @@ export class Host {
   }
 
   async verifyCheckpoint(ref: CheckpointRef): Promise<number> {
-    const { catalog } = this.repository;
-    return this.transfer(() => catalog.verify(ref));
+    const { catalog, reader } = this.repository;
+    return this.transfer(async () => reader.verify(ref.store, await catalog.find(ref)));
   }
 
   async restoreCheckpoints(target: RestoreTarget, refs: readonly CheckpointRef[]): Promise<Restored> {
-    const { catalog } = this.repository;
+    const { catalog, reader } = this.repository;
     if (refs.length === 0 || refs.length > LIMITS.stores) {
       throw invalidOperation(`Name 1 to ${LIMITS.stores} checkpoints to restore.`);
     }
@@ -182,11 +193,31 @@ export class Host {
     }
     const sources: CheckpointRef[] = [];
     for (const ref of refs) sources.push({ store: ref.store, id: (await catalog.find(ref)).id });
-    return this.restore(target, catalog.sources(sources), { sources, partition: target.split });
+    return this.build(target, (builder) => reader.restore(builder, sources, target), {
+      sources,
+      partition: target.split,
+    });
   }
 
-  /** Builds a store from the sources, and installs it. Nothing changes unless all sources are read to their end. */
-  async restore(target: RestoreTarget, sources: AsyncIterable<Source>, origin?: Origin): Promise<Restored> {
+  restore(target: RestoreTarget, sources: AsyncIterable<Source>): Promise<Restored> {
+    return this.build(target, (builder) => restore(builder, sources, target, this.registry.context.pacer));
+  }
+
+  async stop(): Promise<void> {
+    this.stopping.abort();
+    await this.checkpoints?.stop();
+    await this.registry.close();
+    await this.registry.context.runWorkers?.close();
+    this.checkpoints?.options.repository.close();
+    await this.registry.directory.close();
+  }
+
+  /** Builds a store, and installs it. Nothing changes unless `fill` succeeds. */
+  private async build(
+    target: RestoreTarget,
+    fill: (builder: StoreBuilder) => Promise<Restored>,
+    origin?: Origin,
+  ): Promise<Restored> {
     const { registry } = this;
     const { store: name, replace } = target;
     // These are checked again at the end. Checking now spares the caller from sending everything first.
@@ -196,19 +227,11 @@ export class Host {
     registry.checkRoomFor(name);
     return this.transfer(() =>
       registry.withBuilder(async (builder) => {
-        const restored = await restore(builder, sources, target, registry.context.pacer);
+        const restored = await fill(builder);
         await registry.exclusively(name, () => this.placement.install(name, builder, replace, origin));
         return restored;
       }),
     );
-  }
-
-  async stop(): Promise<void> {
-    this.stopping.abort();
-    await this.checkpoints?.stop();
-    await this.registry.close();
-    this.checkpoints?.options.repository.close();
-    await this.registry.directory.close();
   }
 
   /** Limits concurrent transfers, since each takes scratch space or one of LMDB's few reader slots. */

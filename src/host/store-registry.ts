@@ -5,7 +5,7 @@ import { PRIVATE_DIRECTORY } from '../base/durable-files.js';
 import { EbbError, quote, shuttingDown, storageFailed, toEbbError } from '../base/errors.js';
 import { LIMITS } from '../base/limits.js';
 import { checkName } from '../base/names.js';
-import type { StoreBuilder } from '../store/builder/store-builder.js';
+import type { ScratchBuilder, StoreBuilder } from '../store/builder/store-builder.js';
 import { finishTrimming } from '../store/declare.js';
 import { Store, type StoreContext } from '../store/store.js';
 import type { DataDirectory } from './data-directory.js';
@@ -112,19 +112,29 @@ export class StoreRegistry {
 
   /** Calls `work` with an empty builder, and afterwards removes its files unless they were installed. */
   async withBuilder<T>(work: (builder: StoreBuilder) => Promise<T>): Promise<T> {
+    const { builder, remove } = await this.newBuilder();
+    return work(builder).finally(remove);
+  }
+
+  /** Like `withBuilder`, for a caller that cannot use a callback. It must call `remove`. */
+  async newBuilder(): Promise<ScratchBuilder> {
     const extraFiles = this.stores.reduce((sum, { engine }) => sum + engine.extraFiles, this.builders.size);
     this.capacity.checkDataFiles(this.openCount + extraFiles + 1);
     const path = this.directory.scratchPath();
     this.builders.add(path);
     let builder: StoreBuilder | undefined;
-    try {
-      await mkdir(path, { mode: PRIVATE_DIRECTORY });
-      builder = new GuardedBuilder(path, this.context.disk);
-      return await work(builder);
-    } finally {
+    const remove = async (): Promise<void> => {
       this.builders.delete(path);
       await builder?.close();
       await rm(path, { recursive: true, force: true });
+    };
+    try {
+      await mkdir(path, { mode: PRIVATE_DIRECTORY });
+      builder = new GuardedBuilder(path, this.context.disk);
+      return { builder, remove };
+    } catch (error) {
+      await remove();
+      throw error;
     }
   }
 

@@ -4,7 +4,7 @@
 // the read cache, and the data file (lmdb/). When the journals are long, write-buffer-manager.ts starts a
 // flush: the engine writes the changed keys to LMDB and deletes their journal segment, and the buffer stays in use.
 // When memory is short, or a view is pinned, the buffer is frozen as well, and later writes go to a new one.
-// disk-space.ts refuses new data before the disk is full.
+// disk-space.ts refuses new data before the disk is full. runs/ follows the journal, for checkpoints.
 
 import { open, readdir, rename, rm, stat } from 'node:fs/promises';
 import { join } from 'node:path';
@@ -26,6 +26,9 @@ import type { KeyTable } from './memtable/key-table.js';
 import { Memtable } from './memtable/memtable.js';
 import type { WriteBatch } from './memtable/write-batch.js';
 import { prefetchFromDisk, prefetchFromMemory } from './prefetch.js';
+import { ChangeLog, recoverSpans } from './runs/change-log.js';
+import type { RunWorkers } from './runs/run-workers.js';
+import type { Span } from './runs/spans.js';
 import { flushedThrough, replay, type Segments, settle } from './wal/recovery.js';
 import { WriteAheadLog } from './wal/write-ahead-log.js';
 import { FLUSH_GROWTH, type Flushable, type WriteBufferManager } from './write-buffer-manager.js';
@@ -35,9 +38,17 @@ const RECORD_OVERHEAD_BYTES = 16;
 /** A smaller data file is not read ahead, since its pages stay in the page cache while the store is in use. */
 const SMALL_FILE_BYTES = 8 * MIB;
 
+export interface EngineOptions {
+  /** The data file needs no check. */
+  readonly isJustBuilt?: boolean;
+  /** Without them, the engine keeps no change log. */
+  readonly runWorkers?: RunWorkers;
+}
+
 /** One store's committed data: a journal for durability, and write buffers over LMDB for reads. */
 export class Engine implements Reader, Flushable {
   private readonly wal: WriteAheadLog;
+  readonly changes: ChangeLog | undefined;
   private readonly flushed: FlushedTable<ReadCache>;
   /** The `unflushedBytes` of the generations that are being flushed. */
   flushingBytes = 0;
@@ -66,7 +77,7 @@ export class Engine implements Reader, Flushable {
   static async open(
     directory: string,
     writeBuffers: WriteBufferManager,
-    isJustBuilt = false,
+    { isJustBuilt, runWorkers }: EngineOptions = {},
   ): Promise<Engine> {
     if (!isJustBuilt) {
       await checkDataFile(directory);
@@ -78,7 +89,15 @@ export class Engine implements Reader, Flushable {
       const recovered = new Memtable(file);
       const replayed = await replay(directory, file, (writes) => recovered.replay(writes));
       await settle(directory, replayed);
-      const engine = new Engine(directory, writeBuffers, file, recovered, replayed);
+      const spans = await recoverSpans(directory, runWorkers && replayed);
+      const engine = new Engine(
+        directory,
+        writeBuffers,
+        file,
+        recovered,
+        replayed,
+        runWorkers && { runWorkers, spans },
+      );
       engine.grew(recovered.sizeBytes, replayed.sizeBytes);
       return engine;
     } catch (error) {
@@ -93,8 +112,10 @@ export class Engine implements Reader, Flushable {
     private file: LmdbFile,
     private active: Memtable,
     segments: Segments,
+    log: { runWorkers: RunWorkers; spans: Span[] } | undefined,
   ) {
     this.wal = new WriteAheadLog(directory, segments, (cause) => this.fail(cause));
+    this.changes = log && new ChangeLog(directory, this.wal, log.runWorkers, log.spans);
     this.flushed = new FlushedTable(this.fileReader());
     active.base = this.flushed;
     this.usage = file.usage();
@@ -244,7 +265,10 @@ export class Engine implements Reader, Flushable {
     const names = await readdir(this.directory);
     // A flush may remove a journal file meanwhile.
     const files = await Promise.allSettled(names.map((name) => stat(join(this.directory, name))));
-    return files.reduce((sum, file) => sum + (file.status === 'fulfilled' ? file.value.size : 0), 0);
+    return files.reduce(
+      (sum, file) => sum + (file.status === 'fulfilled' ? file.value.size : 0),
+      this.changes?.sizeBytes ?? 0,
+    );
   }
 
   /** Later calls fail with `reason`. What is not flushed yet stays in the journal. */
@@ -254,6 +278,7 @@ export class Engine implements Reader, Flushable {
     this.writeBuffers.members.delete(this);
     await this.compaction;
     await this.flushes;
+    await this.changes?.close();
     this.evict();
     this.writeBuffers.writers.delete(this);
     await this.wal.close();
@@ -272,6 +297,7 @@ export class Engine implements Reader, Flushable {
 
   private grew(memoryBytes: number, journalBytes: number): void {
     this.journalBytes += journalBytes;
+    this.changes?.grew(journalBytes);
     this.writeBuffers.grew(memoryBytes, journalBytes);
   }
 
@@ -316,6 +342,7 @@ export class Engine implements Reader, Flushable {
     // value may be newer than its generation, which replaying the journal puts right.
     const journaled = (): Promise<void> => this.wal.durable();
     await journaled();
+    const outlived = this.changes?.outlive(segment);
     await flushPermits.run(async () => {
       const startMs = performance.now();
       this.checkRunning();
@@ -328,6 +355,7 @@ export class Engine implements Reader, Flushable {
         this.flushed.follow(ended.table, offset);
       });
       await this.file.write(writes, progress.pace, journaled);
+      await outlived;
       // The flush may have left out a key that a later generation removed.
       await this.file.write([flushedThrough(segment)], undefined, journaled);
       await this.copy?.follow(ended.sortedWrites(runs), paceFlush);

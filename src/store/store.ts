@@ -16,6 +16,7 @@ import type { DiskSpace } from '../storage/disk-space.js';
 import { Engine } from '../storage/engine.js';
 import { NOTHING, type Reader } from '../storage/key-value.js';
 import { WriteBatch } from '../storage/memtable/write-batch.js';
+import type { RunWorkers } from '../storage/runs/run-workers.js';
 import type { WriteBufferManager } from '../storage/write-buffer-manager.js';
 import { type CommitRecord, loadCommitRecord, saveCommitRecord } from './commit-record.js';
 import { SLICE_WORK } from './maintenance/slices.js';
@@ -31,6 +32,8 @@ export interface StoreContext {
   readonly pacer: Pacer;
   readonly writeBuffers: WriteBufferManager;
   readonly disk: DiskSpace;
+  /** Only a server with a repository has them. */
+  readonly runWorkers?: RunWorkers;
   /** How far ahead of the wall clock an event time may be. */
   readonly futureMs: number;
   /** The size of all open transactions together. */
@@ -44,11 +47,15 @@ export interface WriteFence {
   checkHeld(): void;
 }
 
-/** A store as of one commit, while writes go on. It holds pages back from reuse, so release it soon. */
-export interface Pinned {
+/** A store's content, which does not change. */
+export interface StoreView {
   readonly session: Session;
-  /** Reads the pinned records directly. Unlike the session's ranges, its ranges may span table prefixes. */
+  /** Reads the records directly. Unlike the session's ranges, its ranges may span table prefixes. */
   readonly reader: Reader;
+}
+
+/** A store as of one commit, while writes go on. It holds pages back from reuse, so release it soon. */
+export interface Pinned extends StoreView {
   release(): void;
 }
 
@@ -78,7 +85,10 @@ export class Store {
     context: StoreContext,
     isJustBuilt = false,
   ): Promise<Store> {
-    const engine = await Engine.open(directory, context.writeBuffers, isJustBuilt);
+    const engine = await Engine.open(directory, context.writeBuffers, {
+      isJustBuilt,
+      runWorkers: context.runWorkers,
+    });
     try {
       return new Store(name, engine, context);
     } catch (cause) {

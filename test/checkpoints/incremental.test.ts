@@ -12,6 +12,7 @@ import {
   idsOf,
   listedIn,
   manifestIn,
+  mergesOf,
   serverWithStore,
   take,
 } from './support.js';
@@ -25,22 +26,23 @@ const randomPuts = (count: number, keys = count) =>
 
 test.each([1, 2])('each checkpoint of a chain is exactly the store at its time (seed %i)', async (seed) => {
   const repository = testDirectory();
-  const { client } = await InProcessServer.start({ repository });
+  const { client, host } = await InProcessServer.start({ repository });
   const workload = new Workload('s', seed);
   await workload.open(client);
   const chainLengths = [];
-  for (let round = 0; round < 22; round++) {
+  for (let round = 0; round < 27; round++) {
     for (let step = workload.random(3); step >= 0; step--) await workload.step(client);
     const { id } = await take(client);
+    await mergesOf(host);
     expect(await checkpointContents(repository, id)).toEqual(await storeContents(client, 's'));
     chainLengths.push(manifestIn(repository).checkpoints.at(-1).files.length);
   }
-  // It was rebased once the chain had grown long.
-  expect(chainLengths.slice(15, 19)).toEqual([16, 17, 1, 2]);
+  // It was merged once the chain had grown long.
+  expect(Math.max(...chainLengths)).toBe(24);
+  expect(chainLengths.at(-1)).toBeLessThan(8);
 
   await client.call('RestoreCheckpoint', { target: { store: 'chain' }, sources: [{ store: 's' }] });
-  await client.restore({ store: 'whole' }, await client.snapshot('s'));
-  expect(await storeContents(client, 'chain')).toEqual(await storeContents(client, 'whole'));
+  expect(await storeContents(client, 'chain')).toEqual(await storeContents(client, 's'));
   expect((await client.call('Verify', { store: 'chain' })).problems).toEqual([]);
 });
 
@@ -52,16 +54,6 @@ test('a checkpoint uploads what changed, once for each key', async () => {
   const delta = await take(client);
   expect(Number(delta.uploadedBytes)).toBeLessThan(0.015 * full);
   expect(Number(delta.totalBytes)).toBe(full + Number(delta.uploadedBytes));
-});
-
-test('when more keys change than can be kept in mind, the next checkpoint is a base', async () => {
-  const server = await serverWithStore({ changedKeyBytes: 4000 });
-  const { client, options } = server;
-  await take(client);
-  await client.execute('s', ...randomPuts(100));
-  const { id, uploadedBytes, totalBytes } = await take(client);
-  expect(uploadedBytes).toBe(totalBytes);
-  expect(await checkpointContents(options.repository, id)).toEqual(await storeContents(client, 's'));
 });
 
 test('writes during an upload are in the next checkpoint', async () => {

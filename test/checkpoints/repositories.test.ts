@@ -54,5 +54,5 @@ test.each(['/var/checkpoints', 'file:', 's3://', 's3://key:secret@bucket/x', 'gs
 test('a manifest that is damaged or newer is named', () => {
   expect(() => parseManifest('s', bytes('{"version":1,'))).toThrow('heads/s.json is damaged');
   expect(() => parseManifest('s', bytes('{"version":1}'))).toThrow('heads/s.json is damaged');
-  expect(() => parseManifest('s', bytes('{"version":2}'))).toThrow('has format version 2');
+  expect(() => parseManifest('s', bytes('{"version":3}'))).toThrow('has format version 3');
 });

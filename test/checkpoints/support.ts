@@ -1,7 +1,6 @@
 import { existsSync, readdirSync, readFileSync } from 'node:fs';
 import { join } from 'node:path';
-import { Catalog } from '../../src/checkpoint/catalog.js';
-import { Manifests } from '../../src/checkpoint/manifest/manifests.js';
+import { offlineReader } from '../../src/checkpoint/offline-reader.js';
 import { FileRepository } from '../../src/checkpoint/repository/file-repository.js';
 import { repositoryUnavailable } from '../../src/checkpoint/repository/repository.js';
 import { contentsOf } from '../support/contents.js';
@@ -27,12 +26,17 @@ export async function take(client, savepoint = false, store = 's') {
   return (await client.call('TakeCheckpoint', { store, savepoint })).checkpoint;
 }
 
+/** Resolves once the store's background merges have ended. */
+export function mergesOf(host, store = 's'): Promise<void> {
+  return host.checkpoints.publisherOf(host.registry.serving(store)).merger.settled();
+}
+
 export async function idsOf(client, store = 's'): Promise<string[]> {
   return (await client.call('ListCheckpoints', { store })).checkpoints.map(({ id }) => id);
 }
 
 export function checkpointContents(root: string, id: string, store = 's') {
-  return contentsOf(new Catalog(new Manifests(new FileRepository(root))).sources([{ store, id }]));
+  return contentsOf(offlineReader(new FileRepository(root), testDirectory()).sources([{ store, id }]));
 }
 
 export function manifestIn(root: string, store = 's') {

@@ -20,7 +20,7 @@ async function imported(input: string | Buffer) {
   const builder = new StoreBuilder(testDirectory());
   try {
     await importLines(builder, Readable.from([Buffer.from(input)]), START_MS);
-    const lines = await builder.read((session) => contentsOf([capture('s', session, testPacer())]));
+    const lines = await contentsOf([capture('s', (await builder.view()).session, testPacer())]);
     return lines.filter(({ type }) => type === 'entry');
   } finally {
     await builder.close();

@@ -2,7 +2,8 @@ import { Readable } from 'node:stream';
 import { buffer } from 'node:stream/consumers';
 import fc from 'fast-check';
 import { expect, test } from 'vitest';
-import { ChunkReader, decodeBlocks, encodeBlocks } from '../../src/snapshot/format/blocks.js';
+import { ChunkReader, decodeBlocks, encodeBlocks } from '../../src/base/blocks.js';
+import { SNAPSHOT } from '../../src/snapshot/format/blocks.js';
 import { readSnapshots } from '../../src/snapshot/format/file.js';
 import { contentsOf, reasonOf, snapshotContents } from '../support/contents.js';
 import { fuzzing } from '../support/form.js';
@@ -40,7 +41,10 @@ test('a cut or a changed bit at any byte is found', async () => {
 test('wrong content under sound checksums is refused, or restores to a sound store', async () => {
   const { client, snapshot } = await sample();
   const blocks = [];
-  for await (const block of decodeBlocks(new ChunkReader(Readable.from([snapshot])[Symbol.asyncIterator]())))
+  for await (const block of decodeBlocks(
+    SNAPSHOT,
+    new ChunkReader(Readable.from([snapshot])[Symbol.asyncIterator]()),
+  ))
     blocks.push(block);
   const edit = fc.record({
     block: fc.constantFrom(0, 1, 1, 1, 1, 2),
@@ -53,7 +57,7 @@ test('wrong content under sound checksums is refused, or restores to a sound sto
       const edited = blocks.map(({ type, content }) => ({ type, content: Buffer.from(content) }));
       for (const { block, at, byte } of edits)
         edited[block].content[at % edited[block].content.length] = byte;
-      const file = await buffer(encodeBlocks(Readable.from(edited)));
+      const file = await buffer(encodeBlocks(SNAPSHOT, Readable.from(edited)));
       const reason = await reasonOf(client.restore({ store: 't', replace: true }, file));
       outcomes.add(reason);
       if (reason === 'no failure') expect((await client.call('Verify', { store: 't' })).problems).toEqual([]);
@@ -65,7 +69,9 @@ test('wrong content under sound checksums is refused, or restores to a sound sto
 });
 
 test('a block that would unpack to far more than a block holds is refused', async () => {
-  const bomb = await buffer(encodeBlocks(Readable.from([{ type: 1, content: Buffer.alloc(64 << 20) }])));
+  const bomb = await buffer(
+    encodeBlocks(SNAPSHOT, Readable.from([{ type: 1, content: Buffer.alloc(64 << 20) }])),
+  );
   expect(bomb.length).toBeLessThan(1 << 20);
   expect(await reasonOf(snapshotContents(bomb))).toBe('CORRUPT_SNAPSHOT');
 });

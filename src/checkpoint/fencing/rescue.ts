@@ -1,10 +1,10 @@
-import { capture } from '../../snapshot/capture/capture.js';
-import { Spool } from '../../snapshot/capture/spool.js';
+import { listPositions } from '../../state/positions.js';
 import type { Store } from '../../store/store.js';
-import { positionsOf, spoolStore, uploadFile } from '../files.js';
-import { withRescued } from '../manifest/manifest.js';
+import { positionsOf, uploadFile } from '../files.js';
+import { newFileName, withRescued } from '../manifest/manifest.js';
 import type { PublisherContext } from '../publisher.js';
 import { repositoryUnavailable } from '../repository/repository.js';
+import { writeSavepoint } from '../whole-files.js';
 import { isIrreplaceable } from './copy-record.js';
 import type { Fence } from './fence.js';
 
@@ -21,8 +21,8 @@ export async function rescue(fence: Fence, context: PublisherContext): Promise<v
   // A copy that is unrelated to the repository's store is never marked as rescued, so it is never discarded unasked.
   if (manifest.lineage !== record.lineage) return;
   if (isIrreplaceable(record, store.lastCommit.unreplayableRevision, manifest)) {
-    const id = await context.uploads.run(() =>
-      Spool.at(context.scratchPath(), (spool) => uploadSavepoint(store, context, spool)),
+    const id = await context.wholeUploads.run(() =>
+      context.withScratch((path) => uploadSavepoint(store, context, path)),
     );
     context.log.error(
       { store: store.name, savepoint: `${store.name}@${id}` },
@@ -34,20 +34,19 @@ export async function rescue(fence: Fence, context: PublisherContext): Promise<v
 }
 
 /** Returns the savepoint's id. */
-async function uploadSavepoint(store: Store, { manifests }: PublisherContext, spool: Spool): Promise<number> {
+async function uploadSavepoint(store: Store, { manifests }: PublisherContext, path: string): Promise<number> {
   const createdAtMs = store.context.clock.nowMs();
-  const { header } = await spoolStore(store, spool, (session) =>
-    capture(store.name, session, store.context.pacer),
-  );
-  const positions = positionsOf(header);
+  const positions = positionsOf(listPositions(store.engine));
+  const local = await writeSavepoint(store, path);
 
   for (let attempt = 0; attempt < MAX_UPLOADS; attempt++) {
     // Upload at the next epoch: the holder removes unlisted files up to its own epoch as orphans.
     const { epoch } = await manifests.read(store.name);
     const file = await uploadFile(
       manifests.repository,
-      { store: store.name, epoch: epoch + 1 },
-      spool,
+      store.name,
+      newFileName(epoch + 1, 'ebb'),
+      local,
       store.closed,
     );
     const { before, after } = await manifests.update(store.name, (manifest) =>

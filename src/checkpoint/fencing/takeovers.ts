@@ -1,16 +1,16 @@
 // The manifest swaps by which a server takes a store that it has no usable copy of, replaces a store, or gives one up.
 // A server that keeps its copy swaps through that copy's Fence instead.
 import { EbbError, quote } from '../../base/errors.js';
-import type { Spool } from '../../snapshot/capture/spool.js';
 import { sourcesConflict } from '../../snapshot/restore/merge-headers.js';
 import type { Ownership } from '../../state/metadata.js';
 import { type ClaimRequest, checkResume } from '../../store/ownership/claim.js';
 import type { Store } from '../../store/store.js';
-import { uploadFile } from '../files.js';
+import { type LocalFile, uploadFile } from '../files.js';
 import {
   currentCheckpoint,
   type Manifest,
   type NewCheckpoint,
+  newFileName,
   type Origin,
   withCheckpoint,
   withNewHistory,
@@ -32,9 +32,9 @@ export interface Taken {
   readonly ownership: Ownership | undefined;
 }
 
-/** A restored store, spooled and waiting to become the store of its name. */
-export interface Replacement extends Pick<NewCheckpoint, 'positions' | 'createdAtMs'> {
-  readonly spool: Spool;
+/** A restored store, written as a base and waiting to become the store of its name. */
+export interface Replacement extends Pick<NewCheckpoint, 'positions' | 'createdAtMs' | 'cut'> {
+  readonly base: LocalFile;
   readonly origin: Origin | undefined;
   /** The owner's epoch in the restored store or in the one that it replaces, whichever is higher. */
   readonly claimedEpoch: number;
@@ -92,12 +92,12 @@ export class Takeovers {
     replacement: Replacement,
   ): Promise<() => Promise<Taken | undefined>> {
     const { manifests, lease } = this.context;
-    const { spool, origin, claimedEpoch, fence, positions, createdAtMs } = replacement;
+    const { base, cut, origin, claimedEpoch, fence, positions, createdAtMs } = replacement;
     const { store } = seen;
     if (fence && seen.lineage !== fence.record.lineage && !isVacantFor(fence.record, seen))
       throw unrelated(store);
     const epoch = Math.max(seen.epoch, claimedEpoch, fence?.record.epoch ?? 0) + 1;
-    const file = await uploadFile(manifests.repository, { store, epoch }, spool, NEVER);
+    const file = await uploadFile(manifests.repository, store, newFileName(epoch, 'run'), base, NEVER);
     const { copy } = newCopyRecord();
     await lease.hold();
 
@@ -111,7 +111,7 @@ export class Takeovers {
           { ...withNewHistory(manifest, epoch, { copy, revision: 0 }), ownerId, origin },
           copy,
         );
-        return withCheckpoint(restored, { isSavepoint: false, createdAtMs, files: [file], positions });
+        return withCheckpoint(restored, { isSavepoint: false, createdAtMs, cut, files: [file], positions });
       });
       if (after === before) return undefined;
       const { ownerId } = after;

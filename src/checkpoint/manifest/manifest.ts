@@ -5,13 +5,21 @@
 import { randomUUID } from 'node:crypto';
 import { z } from 'zod';
 
-export const MANIFEST_VERSION = 1;
+export const MANIFEST_VERSION = 2;
 const PAST_AUTHORS_KEPT = 32;
 /** No store has this history, so a checkpoint that has it is never the current one. */
 const NO_HISTORY = 0;
-const FILE_NAME = /^(\d{1,15})-[\da-f-]{36}\.ebb$/;
+const FILE_NAME = /^(\d{1,15})-[\da-f-]{36}\.(ebb|run)$/;
 
-const fileSchema = z.object({ name: z.string().regex(FILE_NAME), sizeBytes: z.int(), crc32: z.uint32() });
+const fileSchema = z.object({
+  name: z.string().regex(FILE_NAME),
+  sizeBytes: z.int(),
+  crc32: z.uint32(),
+  /** These three are a run's, as `RunSummary` describes them. */
+  records: z.int().optional(),
+  staleRecords: z.int().optional(),
+  staleBytes: z.int().optional(),
+});
 
 const checkpointSchema = z.object({
   id: z.string().regex(/^\d{1,15}$/),
@@ -19,8 +27,15 @@ const checkpointSchema = z.object({
   /** The manifest's `history` when the checkpoint was taken. */
   history: z.int(),
   createdAtMs: z.int(),
-  /** A base, then its deltas in order. The last was uploaded for this checkpoint. */
+  /**
+   * Names the place in the store's change log at which it was taken. Its files are runs if it has one, and snapshots
+   * otherwise: those of a savepoint, or of format 1.
+   */
+  cut: z.uuid().optional(),
+  /** A base, then its deltas in order. A merge puts one file in the place of several. */
   files: z.array(fileSchema).min(1),
+  /** The size of the file that was uploaded for it, if that is no longer its last. */
+  uploadedBytes: z.int().optional(),
   positions: z.array(z.object({ source: z.string(), offset: z.string().regex(/^-?\d{1,19}$/) })),
 });
 
@@ -39,7 +54,7 @@ const originSchema = z.object({
 export const authorSchema = z.object({ copy: z.string(), revision: z.int() });
 
 export const manifestSchema = z.object({
-  version: z.literal(MANIFEST_VERSION),
+  version: z.literal([1, MANIFEST_VERSION]).transform(() => MANIFEST_VERSION),
   store: z.string(),
   /** Random ids of the latest swaps, so that a writer whose response was lost can tell that it won. */
   nonces: z.array(z.string()),
@@ -62,6 +77,8 @@ export const manifestSchema = z.object({
   ownerId: z.string().optional(),
   origin: originSchema.optional(),
   lastId: z.int(),
+  /** The newest checkpoint that is known to restore, because it was restored or verified. */
+  provenId: z.string().optional(),
   /** Savepoints that were rescued from deposed copies, and then the store's own checkpoints, oldest first. */
   checkpoints: z.array(checkpointSchema),
 });
@@ -133,6 +150,24 @@ export function withoutCheckpoints(manifest: Manifest, gone: readonly Checkpoint
   };
 }
 
+/** Puts `merged` in the place of `inputs`, in each checkpoint that has all of them. */
+export function withMerged(manifest: Manifest, inputs: readonly StoredFile[], merged: StoredFile): Manifest {
+  const checkpoints = manifest.checkpoints.map((checkpoint) => {
+    const { files, uploadedBytes = files.at(-1)?.sizeBytes } = checkpoint;
+    const start = files.findIndex(({ name }) => name === inputs[0]?.name);
+    if (start < 0 || inputs.some(({ name }, index) => files[start + index]?.name !== name)) return checkpoint;
+    return { ...checkpoint, uploadedBytes, files: files.toSpliced(start, inputs.length, merged) };
+  });
+  return checkpoints.some((each, index) => each !== manifest.checkpoints[index])
+    ? { ...manifest, checkpoints }
+    : manifest;
+}
+
+/** Returns the checkpoint to which the next one adds a delta, if there is one. */
+export function parentCheckpoint({ checkpoints, history }: Manifest): Checkpoint | undefined {
+  return checkpoints.findLast((checkpoint) => checkpoint.history === history && checkpoint.cut !== undefined);
+}
+
 /** Returns the checkpoint that a server restores when it takes the store over, if there is one. */
 export function currentCheckpoint(manifest: Manifest): Checkpoint | undefined {
   const last = manifest.checkpoints.at(-1);
@@ -152,8 +187,8 @@ export function filesFolder(store: string): string {
   return `files/${store}`;
 }
 
-export function newFileName(epoch: number): string {
-  return `${epoch}-${randomUUID()}.ebb`;
+export function newFileName(epoch: number, extension: 'ebb' | 'run'): string {
+  return `${epoch}-${randomUUID()}.${extension}`;
 }
 
 /**

@@ -14,7 +14,7 @@ export interface Retention {
  * that is known to restore.
  */
 export function beyondRetention(
-  { checkpoints, provenId }: Manifest & { provenId?: string },
+  { checkpoints, provenId }: Manifest,
   { keep, maxAgeMs = Infinity }: Retention,
   nowMs: number,
 ): Checkpoint[] {
@@ -32,11 +32,7 @@ export function beyondRetention(
  * Returns the first time, from `nowMs` on, at which `beyondRetention` finds something to delete in this manifest.
  * Returns undefined if it never will.
  */
-export function nextDeletionMs(
-  manifest: Manifest & { provenId?: string },
-  retention: Retention,
-  nowMs: number,
-): number | undefined {
+export function nextDeletionMs(manifest: Manifest, retention: Retention, nowMs: number): number | undefined {
   // Time alone changes the answer only when a checkpoint reaches one of these ages.
   const agesMs = [HISTORY_MS, retention.maxAgeMs ?? HISTORY_MS];
   const timesMs = manifest.checkpoints.flatMap(({ createdAtMs }) => agesMs.map((ms) => createdAtMs + ms));

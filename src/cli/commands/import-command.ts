@@ -1,6 +1,3 @@
-import { mkdtemp, rm } from 'node:fs/promises';
-import { tmpdir } from 'node:os';
-import { dirname, join } from 'node:path';
 import type { Command } from 'commander';
 import { systemClock } from '../../base/clock.js';
 import { Pacer } from '../../base/concurrency/pacer.js';
@@ -8,16 +5,10 @@ import { capture } from '../../snapshot/capture/capture.js';
 import { writeSnapshot } from '../../snapshot/format/file.js';
 import { importLines } from '../../snapshot/jsonl/import-lines.js';
 import { StoreBuilder } from '../../store/builder/store-builder.js';
-import {
-  checkDirectoryOf,
-  checkNotTerminal,
-  outputPath,
-  readAll,
-  removeIfInterrupted,
-  writeWhole,
-} from '../files.js';
+import { checkDirectoryOf, checkNotTerminal, outputPath, readAll, writeWhole } from '../files.js';
 import { counted, type OutputOptions, report, showSize } from '../output.js';
 import { checkOverwrite } from '../overwrite.js';
+import { withWorkDirectory } from '../work-directory.js';
 
 export function addImportCommand(program: Command): void {
   program
@@ -34,25 +25,24 @@ async function importSource(input: string, file: string, options: OutputOptions)
   await checkDirectoryOf(file);
   await checkOverwrite(file, 'a snapshot', input);
   const chunks = await readAll('Importing', [input]);
-  // Work beside the output, which needs about as much room. The usual temporary directory may be in memory.
-  const directory = await mkdtemp(join(file === '-' ? tmpdir() : dirname(file), '.ebbstore-import-'));
-  const forget = removeIfInterrupted(directory);
-  const builder = new StoreBuilder(directory);
-  try {
-    const { store, entries, expired } = await importLines(builder, chunks, systemClock.nowMs());
-    const sizeBytes = await builder.read((session) =>
-      writeWhole(file, writeSnapshot(capture(store, session, new Pacer(systemClock)))),
-    );
-    if (expired > 0) process.stderr.write(`warning: ${counted(expired, 'entry')} had expired already.\n`);
-    if (file === '-') return;
-    report(
-      options,
-      { file, entries, expired, sizeBytes },
-      () => `Read ${counted(entries, 'entry')}, and wrote ${file} (${showSize(sizeBytes)}).`,
-    );
-  } finally {
-    await builder.close();
-    await rm(directory, { recursive: true, force: true });
-    forget();
-  }
+  await withWorkDirectory('import', file, async (directory) => {
+    const builder = new StoreBuilder(directory);
+    try {
+      const { store, entries, expired } = await importLines(builder, chunks, systemClock.nowMs());
+      const { session } = await builder.view();
+      const sizeBytes = await writeWhole(
+        file,
+        writeSnapshot(capture(store, session, new Pacer(systemClock))),
+      );
+      if (expired > 0) process.stderr.write(`warning: ${counted(expired, 'entry')} had expired already.\n`);
+      if (file === '-') return;
+      report(
+        options,
+        { file, entries, expired, sizeBytes },
+        () => `Read ${counted(entries, 'entry')}, and wrote ${file} (${showSize(sizeBytes)}).`,
+      );
+    } finally {
+      await builder.close();
+    }
+  });
 }

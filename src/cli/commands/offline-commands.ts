@@ -2,8 +2,8 @@
 
 import { type Command, Option } from 'commander';
 import { systemClock } from '../../base/clock.js';
-import { Catalog, type CheckpointRef } from '../../checkpoint/catalog.js';
-import { Manifests } from '../../checkpoint/manifest/manifests.js';
+import type { CheckpointRef } from '../../checkpoint/catalog.js';
+import { offlineReader } from '../../checkpoint/offline-reader.js';
 import { repositoryAt } from '../../checkpoint/repository/repository-url.js';
 import { readSnapshots } from '../../snapshot/format/file.js';
 import { exportLines } from '../../snapshot/jsonl/export-lines.js';
@@ -12,7 +12,7 @@ import { type Summary, summarize } from '../../snapshot/summary.js';
 import { toPlain } from '../../state/schema/plain-descriptor.js';
 import { parseCheckpointRef } from '../arguments.js';
 import { usageError } from '../failure.js';
-import { outputPath, readAll, writeWhole } from '../files.js';
+import { checkDirectoryOf, outputPath, readAll, writeWhole } from '../files.js';
 import {
   facts,
   type OutputOptions,
@@ -26,6 +26,7 @@ import {
   table,
 } from '../output.js';
 import { checkOverwrite } from '../overwrite.js';
+import { withWorkDirectory } from '../work-directory.js';
 
 interface SourceOptions extends OutputOptions {
   readonly checkpoint?: CheckpointRef;
@@ -63,7 +64,10 @@ async function withSources<T>(
   }
   const repository = await repositoryAt(checkpoints);
   try {
-    return await read(new Catalog(new Manifests(repository)).sources([checkpoint]));
+    if (output) await checkDirectoryOf(output);
+    return await withWorkDirectory('read', output ?? '-', (directory) =>
+      read(offlineReader(repository, directory).sources([checkpoint])),
+    );
   } finally {
     repository.close();
   }

@@ -1,5 +1,5 @@
+import { randomUUID } from 'node:crypto';
 import { waitAtMost } from '../../base/clock.js';
-import { readCheckpoint } from '../../checkpoint/chain.js';
 import { COPY_RECORD } from '../../checkpoint/fencing/copy-record.js';
 import type { Fence } from '../../checkpoint/fencing/fence.js';
 import { type Admit, type Taken, Takeovers } from '../../checkpoint/fencing/takeovers.js';
@@ -8,10 +8,10 @@ import { currentCheckpoint, type Manifest, type Origin } from '../../checkpoint/
 import type { Manifests } from '../../checkpoint/manifest/manifests.js';
 import type { Publisher } from '../../checkpoint/publisher.js';
 import { repositoryUnavailable } from '../../checkpoint/repository/repository.js';
-import { capture } from '../../snapshot/capture/capture.js';
-import { Spool } from '../../snapshot/capture/spool.js';
-import { restore } from '../../snapshot/restore/restore.js';
+import { writeBase } from '../../checkpoint/whole-files.js';
 import { writeJson } from '../../state/metadata.js';
+import { listPositions } from '../../state/positions.js';
+import { startChangeLog } from '../../storage/runs/spans.js';
 import type { StoreBuilder } from '../../store/builder/store-builder.js';
 import { type Declaration, planChanges } from '../../store/declare.js';
 import { type Claim, type ClaimRequest, claim } from '../../store/ownership/claim.js';
@@ -23,8 +23,6 @@ import { buildEmptyStore, type Placement, type Provided, storeExists } from './p
 /** How long an Open of a local store waits for the manifest to confirm that this server still holds it. */
 const CONFIRM_MS = 2000;
 const MAX_RESTORE_UPLOADS = 3;
-const WHOLE = { split: undefined, positions: undefined };
-const NEVER = new AbortController().signal;
 
 /** With a repository, a store's manifest says which server's copy is valid. */
 export class RepositoryPlacement implements Placement {
@@ -70,17 +68,16 @@ export class RepositoryPlacement implements Placement {
     registry.checkRoomFor(name);
     const fence = this.fenceOf(name);
 
-    await Spool.at(registry.directory.scratchPath(), async (spool) => {
-      const positions = await builder.read(async (session) => {
-        const source = capture(name, session, pacer);
-        await spool.fill(source, NEVER);
-        return positionsOf(source.header);
-      });
+    await registry.directory.withScratch(async (path) => {
+      const { reader } = await builder.view();
+      const base = await writeBase(reader, path, pacer);
+      const positions = positionsOf(listPositions(reader));
+      const cut = randomUUID();
       const claimedEpoch = Math.max(
         builder.session.metadata.ownership.epoch,
         local?.metadata.ownership.epoch ?? 0,
       );
-      const replacement = { spool, positions, createdAtMs: clock.nowMs(), origin, claimedEpoch, fence };
+      const replacement = { base, cut, positions, createdAtMs: clock.nowMs(), origin, claimedEpoch, fence };
       for (let attempt = 0; attempt < MAX_RESTORE_UPLOADS; attempt++) {
         const seen = await this.manifests.read(name);
         if (!replace && !seen.isDropped) throw storeExists(name);
@@ -88,7 +85,7 @@ export class RepositoryPlacement implements Placement {
         const installed = await this.whileReplacing(name, async () => {
           const taken = await swap();
           try {
-            return taken && (await this.installCopy(name, builder, taken));
+            return taken && (await this.installCopy(name, builder, taken, cut));
           } catch (error) {
             fence?.depose();
             throw error;
@@ -170,11 +167,10 @@ export class RepositoryPlacement implements Placement {
     });
     const current = currentCheckpoint(taken.after);
     const building = registry.withBuilder(async (builder) => {
-      if (current)
-        await restore(builder, readCheckpoint(this.manifests, name, current), WHOLE, registry.context.pacer);
+      if (current) await this.checkpoints.reader.load(builder, name, current);
       else buildEmptyStore(builder, declaration);
       if (superseded) await registry.setAside(name);
-      return this.installCopy(name, builder, taken);
+      return this.installCopy(name, builder, taken, current?.cut);
     });
     const store = await building.catch(async (error: unknown) => {
       await Promise.allSettled([takeovers.letGo(name)]);
@@ -188,20 +184,24 @@ export class RepositoryPlacement implements Placement {
   }
 
   /**
-   * Throws if the current checkpoint conflicts with the declaration or cannot fit on the disk. Reads only its header.
+   * Throws if the current checkpoint conflicts with the declaration or cannot fit on the disk. Reads only its start.
    */
   private async checkFits(manifest: Manifest, declaration: Declaration): Promise<void> {
     const current = currentCheckpoint(manifest);
     if (!current) return;
     // The store takes at least as much as its compressed base.
     this.registry.context.disk.checkScratch(current.files[0]?.sizeBytes);
-    for await (const { header } of readCheckpoint(this.manifests, manifest.store, current)) {
-      const states = new Map(header.states.map((state) => [state.name, state]));
-      planChanges({ options: header.options, states }, declaration);
-    }
+    planChanges(await this.checkpoints.reader.schemaOf(manifest.store, current), declaration);
   }
 
-  private installCopy(name: string, builder: StoreBuilder, { record, ownership }: Taken): Promise<Store> {
+  /** `cut` is that of the checkpoint whose records the builder has, so that the next one can be a delta. */
+  private async installCopy(
+    name: string,
+    builder: StoreBuilder,
+    { record, ownership }: Taken,
+    cut: string | undefined,
+  ): Promise<Store> {
+    if (cut) await startChangeLog(builder.directory, cut);
     if (ownership) builder.session.change({ ownership });
     writeJson(builder.session.kv, COPY_RECORD, record);
     return this.registry.install(name, builder);

@@ -11,16 +11,20 @@ import { Semaphore } from '../../base/concurrency/semaphore.js';
 import { writeFileDurably } from '../../base/durable-files.js';
 import { type EbbError, quote, toEbbError } from '../../base/errors.js';
 import { Catalog, type CheckpointRef } from '../../checkpoint/catalog.js';
-import { ChangeBudget } from '../../checkpoint/changed-keys.js';
 import { Lease } from '../../checkpoint/fencing/lease.js';
 import { Manifests } from '../../checkpoint/manifest/manifests.js';
 import type { Retention } from '../../checkpoint/manifest/retention.js';
 import { Publisher, type PublisherContext } from '../../checkpoint/publisher.js';
+import { CheckpointReader } from '../../checkpoint/reader.js';
 import { createRepository, type Repository } from '../../checkpoint/repository/repository.js';
+import { MergeLanes } from '../../storage/runs/run-workers.js';
 import type { Store } from '../../store/store.js';
 import type { StoreRegistry } from '../store-registry.js';
 
-const CONCURRENT_UPLOADS = 2;
+/** A savepoint or a base takes scratch space of its store's size. */
+const CONCURRENT_WHOLE_UPLOADS = 2;
+const CONCURRENT_DELTA_UPLOADS = 8;
+const LEAST_REST_SHARE = 0.1;
 const FIRST_RETRY_MS = 1000;
 const LAST_RETRY_MS = 5 * 60_000;
 /** How long a copy that another server's checkpoint has superseded stays on disk. */
@@ -37,8 +41,6 @@ export interface CheckpointOptions {
   readonly deleteOnDrop: boolean;
   /** Whether to refuse to create the repository, so that a mistyped path or a missing mount is noticed. */
   readonly mustExist?: boolean;
-  /** The memory budget for the keys that all stores have changed since their last checkpoints. */
-  readonly changedKeyBytes?: number;
 }
 
 export interface CheckpointStatus {
@@ -50,6 +52,7 @@ export interface CheckpointStatus {
 /** Keeps a Publisher for each store, and decides when each takes a checkpoint. */
 export class CheckpointSchedule {
   readonly catalog: Catalog;
+  readonly reader: CheckpointReader;
   readonly context: PublisherContext;
   private readonly publishers = new WeakMap<Store, Publisher>();
   private readonly stopping = new AbortController();
@@ -60,6 +63,7 @@ export class CheckpointSchedule {
     private readonly log: Logger,
   ) {
     const manifests = new Manifests(options.repository);
+    const withScratch = registry.directory.withScratch.bind(registry.directory);
     this.catalog = new Catalog(manifests);
     this.context = {
       manifests,
@@ -70,11 +74,21 @@ export class CheckpointSchedule {
         options.intervalMs,
       ),
       retention: options.retention,
-      budget: new ChangeBudget(options.changedKeyBytes),
-      uploads: new Semaphore(CONCURRENT_UPLOADS),
-      scratchPath: () => registry.directory.scratchPath(),
+      wholeUploads: new Semaphore(CONCURRENT_WHOLE_UPLOADS),
+      deltaUploads: new Semaphore(CONCURRENT_DELTA_UPLOADS),
+      mergeLanes: new MergeLanes(),
+      withScratch,
+      stopping: this.stopping.signal,
       log,
     };
+    const { pacer, disk } = registry.context;
+    this.reader = new CheckpointReader({
+      manifests,
+      pacer,
+      disk,
+      withScratch,
+      newBuilder: () => registry.newBuilder(),
+    });
     registry.openListeners.add((store) => {
       const publisher = new Publisher(store, this.context);
       this.publishers.set(store, publisher);
@@ -158,6 +172,7 @@ export class CheckpointSchedule {
       } catch (err) {
         this.report(publisher, err);
       }
+      await publisher.merger.settled();
       return !publisher.isBehind || publisher.fence.isDeposed;
     });
     const lettingGo = Promise.all(last).then(async (arePublished) => {
@@ -171,6 +186,8 @@ export class CheckpointSchedule {
     const { store } = publisher;
     const signal = AbortSignal.any([this.stopping.signal, store.closed]);
     const { fence } = publisher;
+    const { clock } = store.context;
+    const { intervalMs } = this.options;
     // The first round only checks whether the store has moved away. It publishes only if the repository has nothing of
     // this copy.
     let step = async (): Promise<void> => {
@@ -178,9 +195,12 @@ export class CheckpointSchedule {
       if (!fence.record.published && !fence.record.basis) await publisher.catchUp();
     };
     for (let retryMs = FIRST_RETRY_MS; !signal.aborted; ) {
-      let waitMs = this.options.intervalMs;
+      const startMs = clock.monotonicMs();
+      let waitMs: number;
       try {
         await (fence.isDeposed ? this.removeIfSuperseded(store, SUPERSEDED_MS) : step());
+        // The interval runs from start to start, but a slow checkpoint is not followed by another at once.
+        waitMs = Math.max(LEAST_REST_SHARE * intervalMs, intervalMs - (clock.monotonicMs() - startMs));
         retryMs = FIRST_RETRY_MS;
       } catch (err) {
         if (!signal.aborted) this.report(publisher, err);
@@ -189,7 +209,7 @@ export class CheckpointSchedule {
         retryMs = Math.min(2 * retryMs, LAST_RETRY_MS);
       }
       if (fence.isConfirmed) step = () => publisher.catchUp();
-      await pause(store.context.clock, waitMs, signal);
+      await pause(clock, waitMs, signal);
     }
   }
 

@@ -5,7 +5,7 @@ import type { CheckpointSchedule } from './checkpoint-schedule.js';
 
 const MEASURE_EVERY_MS = 1000;
 
-/** Measures the free space, which other programs change too, and removes superseded copies when it runs low. */
+/** Measures the free space, which other programs change too, and removes what no store needs when it runs low. */
 export class DiskWatch {
   private isFreeingSpace = false;
 
@@ -45,6 +45,10 @@ export class DiskWatch {
       await directory.removeSetAside(isNeeded);
       for (const store of this.registry.stores) {
         if (store.fence?.isDeposed && isNeeded()) await this.checkpoints?.removeIfSuperseded(store);
+        // Only changes that have piled up are worth a whole checkpoint.
+        const { changes } = store.engine;
+        if (changes && changes.sizeBytes > context.disk.reserveBytes && isNeeded() && context.disk.isFull)
+          await changes.discard(context.disk.refusal());
       }
     } catch (err) {
       if (!signal.aborted) this.log.warn({ err }, 'Could not remove superseded copies');

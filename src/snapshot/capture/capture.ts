@@ -1,21 +1,19 @@
 // `capture/` takes snapshots. This file reads a store that does not change, such as a pinned view, as a Source, in
 // slices that give way to clients. `spool.ts` writes that Source to a scratch file, from which it is streamed to a
-// client or uploaded as a checkpoint.
+// client or uploaded as a savepoint.
 
 import { ByteWriter } from '../../base/bytes.js';
 import type { Pacer } from '../../base/concurrency/pacer.js';
 import { KIB } from '../../base/limits.js';
 import { decodeEntry } from '../../state/encoding/records.js';
 import { listPositions } from '../../state/positions.js';
-import { isOperatorState, type State } from '../../state/schema/descriptor.js';
+import type { State } from '../../state/schema/descriptor.js';
 import type { Session } from '../../state/session.js';
-import { type ChangeRecord, changeAt } from '../../state/transfer/changes.js';
 import {
   type Exported,
   isInSnapshots,
   type LogicalRecord,
   type Part,
-  partsOfState,
   partsOfStore,
   pointRanges,
 } from '../../state/transfer/logical-records.js';
@@ -38,48 +36,6 @@ export function capture(store: string, session: Session, pacer: Pacer): Source {
         : encodeBatches(inSlices(session, [part], pacer));
   }
   return { header: headerOf(store, session), batches: inSlices(session, parts, pacer), encoded: encoded() };
-}
-
-/**
- * Returns a delta: the current record, or a removal, for each changed key. `firstNewSerial` is the store's next serial
- * before those changes, and identifies the collections that were created since.
- */
-export function captureChanges(
-  store: string,
-  session: Session,
-  changed: Iterable<Key>,
-  firstNewSerial: number,
-  pacer: Pacer,
-): Source<ChangeRecord> {
-  const states = [...session.metadata.states.values()];
-  // A restore distributes operator state's elements in order, so a delta holds those lists whole.
-  const whole = states.filter(isOperatorState);
-  const byId = new Map<number, State>(
-    states.flatMap((state) => (whole.includes(state) ? [] : [[state.id, state]])),
-  );
-
-  async function* batches(): AsyncGenerator<ChangeRecord[], void> {
-    let batch: ChangeRecord[] = [];
-    let workLimit = session.work + SLICE_WORK;
-    for (const key of changed) {
-      const record = changeAt(session, byId, key, firstNewSerial);
-      if (record) batch.push(record);
-      session.spend(record && 'payload' in record ? record.payload.length : 0);
-      if (session.work < workLimit) continue;
-      yield batch;
-      await pacer.giveWay();
-      batch = [];
-      workLimit = session.work + SLICE_WORK;
-    }
-    yield batch;
-    yield* inSlices(
-      session,
-      whole.flatMap((state) => partsOfState(session, state)),
-      pacer,
-    );
-  }
-  const delta = { wholeStates: whole.map(({ id }) => id) };
-  return { header: { ...headerOf(store, session), delta }, batches: batches() };
 }
 
 function headerOf(store: string, session: Session): Header {

@@ -4,7 +4,6 @@ import { crc32 } from 'node:zlib';
 import { Deferred } from '../../base/concurrency/deferred.js';
 import { PRIVATE_FILE } from '../../base/durable-files.js';
 import { KIB } from '../../base/limits.js';
-import type { ChangeRecord } from '../../state/transfer/changes.js';
 import { writeSnapshot } from '../format/file.js';
 import type { Source } from '../source.js';
 
@@ -26,10 +25,11 @@ export class Spool {
     }
   }
 
-  private constructor(readonly path: string) {}
+  /** The caller removes the file. */
+  constructor(readonly path: string) {}
 
-  async fill(source: Source<ChangeRecord>, signal: AbortSignal): Promise<void> {
-    const file = await open(this.path, 'a');
+  async fill(source: Source, signal: AbortSignal): Promise<void> {
+    const file = await open(this.path, 'a', PRIVATE_FILE);
     try {
       for await (const chunk of writeSnapshot(source)) {
         signal.throwIfAborted();

@@ -1,6 +1,8 @@
 // `format/` turns a Source into a snapshot file, and back, as `docs/snapshot-format.md` describes. To write, this file
-// has `header-format.ts` and `record-format.ts` encode the content, and `blocks.ts` compress and checksum it. Reading
+// has `header-format.ts` and `record-format.ts` encode the content, and `base/blocks.ts` compress and checksum it. Reading
 // goes the other way, and `check-record.ts` validates each decoded record.
+
+import { type Block, BlockType, ChunkReader, decodeBlocks, encodeBlocks } from '../../base/blocks.js';
 import { ByteReader, ByteWriter } from '../../base/bytes.js';
 import { invalidOperation } from '../../base/errors.js';
 import { KIB } from '../../base/limits.js';
@@ -8,7 +10,7 @@ import type { State } from '../../state/schema/descriptor.js';
 import { type ChangeRecord, isLogical } from '../../state/transfer/changes.js';
 import type { LogicalRecord } from '../../state/transfer/logical-records.js';
 import type { Header, Source } from '../source.js';
-import { type Block, BlockType, ChunkReader, corruptSnapshot, decodeBlocks, encodeBlocks } from './blocks.js';
+import { corruptSnapshot, SNAPSHOT } from './blocks.js';
 import { checkRecord } from './check-record.js';
 import { headerFromJson, headerToJson } from './header-format.js';
 import { decodeRecord, encodeBatches } from './record-format.js';
@@ -20,8 +22,8 @@ const BLOCK_BYTES = 256 * KIB;
  */
 const BATCH_RECORDS = 256;
 
-export function writeSnapshot(source: Source<ChangeRecord>): AsyncGenerator<Buffer, void> {
-  return encodeBlocks(blocksOf(source));
+export function writeSnapshot(source: Source): AsyncGenerator<Buffer, void> {
+  return encodeBlocks(SNAPSHOT, blocksOf(source));
 }
 
 /** Yields a source for each snapshot or delta in the chunks. Read each to its end before you ask for the next. */
@@ -31,7 +33,7 @@ export async function* readFiles(chunks: AsyncIterable<Buffer>): AsyncGenerator<
   try {
     if (await input.isAtEnd()) throw corruptSnapshot('is empty');
     do {
-      const blocks = decodeBlocks(input);
+      const blocks = decodeBlocks(SNAPSHOT, input);
       const header = headerIn((await blocks.next()).value);
       yield { header, batches: recordsIn(header, blocks) };
     } while (!(await input.isAtEnd()));
@@ -51,7 +53,7 @@ export async function* readSnapshots(chunks: AsyncIterable<Buffer>): AsyncGenera
   }
 }
 
-async function* blocksOf({ header, batches, encoded }: Source<ChangeRecord>): AsyncGenerator<Block, void> {
+async function* blocksOf({ header, batches, encoded }: Source): AsyncGenerator<Block, void> {
   yield { type: BlockType.header, content: Buffer.from(JSON.stringify(headerToJson(header))) };
   let held: Buffer[] = [];
   let heldBytes = 0;

@@ -6,6 +6,7 @@ import { addressIn, type SliceAddress } from '../../state/encoding/keys.js';
 import type { StoredEntry } from '../../state/encoding/records.js';
 import type { State } from '../../state/schema/descriptor.js';
 import type { ChangeRecord } from '../../state/transfer/changes.js';
+import type { LogicalRecord } from '../../state/transfer/logical-records.js';
 import type { Key } from '../../storage/key-value.js';
 import type { EncodedBatch } from '../source.js';
 
@@ -23,7 +24,7 @@ const Tag = {
 const BATCH_BYTES = 256 * KIB;
 
 export async function* encodeBatches(
-  batches: AsyncIterable<readonly ChangeRecord[]>,
+  batches: AsyncIterable<readonly LogicalRecord[]>,
 ): AsyncGenerator<EncodedBatch, void> {
   for await (const batch of batches) {
     let writer = new ByteWriter();
@@ -39,32 +40,22 @@ export async function* encodeBatches(
   }
 }
 
-function encodeRecord(writer: ByteWriter, record: ChangeRecord): void {
+function encodeRecord(writer: ByteWriter, record: LogicalRecord): void {
   writer.uint8(Tag[record.type]);
-  if (record.type === 'timer' || record.type === 'removed-timer') {
+  if (record.type === 'timer') {
     writer.bytes(record.key).bytes(record.namespace);
     writer.uint8(record.timeDomain === 'event' ? 1 : 0).double(record.timeMs);
     return;
   }
   const kind = record.state.kind.type;
   writer.uint32(record.state.id);
-  if (record.type === 'removed-expiry') {
-    writer.double(record.serial);
-    return;
-  }
   writer.bytes(record.key).bytes(record.namespace);
-  if (record.type === 'collection') {
-    writer.double(record.appended).uint8(record.isNew ? 1 : 0);
-    return;
-  }
   if (kind === 'map') writer.bytes(record.mapKey);
   if (record.type === 'expiry') {
     writer.double(record.serial).double(record.timestampMs).double(record.expiresAtMs).bytes(record.payload);
     return;
   }
-  if (kind === 'list') writer.double(record.sequence);
-  if (record.type === 'removed-entry') return;
-  if (kind === 'list') writer.double(record.appended);
+  if (kind === 'list') writer.double(record.sequence).double(record.appended);
   writer
     .double(record.timestampMs)
     .double(record.ownTtlMs ?? 0)

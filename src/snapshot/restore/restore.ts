@@ -73,11 +73,11 @@ export async function restore(
 
   const positions = options.positions ?? sourcePositions;
   for (const position of positions) setPosition(builder.session, { type: 'setPosition', ...position });
-  const entries = [...builder.session.metadata.statistics.values()].reduce(
-    (sum, statistics) => sum + statistics.entries,
-    0,
-  );
-  return { entries, positions };
+  return { entries: countEntries(builder), positions };
+}
+
+export function countEntries({ session }: StoreBuilder): number {
+  return [...session.metadata.statistics.values()].reduce((sum, { entries }) => sum + entries, 0);
 }
 
 interface Reading {

@@ -1,6 +1,6 @@
 // Moves state in and out of a store as logical records: its content without its key layout, as snapshots hold
-// it. This file exports a whole store, and changes.ts exports changed keys for a checkpoint's delta.
-// import-records.ts writes records into a store.
+// it. This file exports a whole store, and import-records.ts writes records into one. changes.ts has the further
+// records of a delta of format 1, and stored-records.ts serves checkpoints, which keep the key layout.
 
 import { EMPTY_SLICE, Slice } from '../../base/slices/slice.js';
 import { type Key, type KeyRange, resumed, withPrefix } from '../../storage/key-value.js';
@@ -76,7 +76,7 @@ export function partsOfStore(session: Session): Part[] {
   ];
 }
 
-export function partsOfState(session: Session, state: State): Part[] {
+function partsOfState(session: Session, state: State): Part[] {
   return [
     { recordsFrom: (resumeAt) => exportExpiries(session, state, resumeAt) },
     {

@@ -48,7 +48,7 @@ export async function replay(
     if (segment !== first + index)
       throw corruptStore(`The journal file ${segmentName(first + index)} is missing`);
     tail = undefined;
-    for (const frame of framesOf(directory, segment, index === segments.length - 1)) {
+    for (const frame of framesOf(directory, segment, { mayBeTorn: index === segments.length - 1 })) {
       await apply(writesIn(frame));
       tail = frame;
       sizeBytes += frame.bytes.length;

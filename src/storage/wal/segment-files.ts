@@ -4,7 +4,7 @@ import { type FileHandle, readdir } from 'node:fs/promises';
 import { join } from 'node:path';
 import { NO_BYTES } from '../../base/bytes.js';
 import { KIB, MIB } from '../../base/limits.js';
-import { type Frame, readFrames } from './wal-format.js';
+import { type Frame, type FrameRange, readFrames } from './wal-format.js';
 
 const SEGMENT_NAME = /^journal-(\d+)\.log$/;
 /** Copying less than this to the page cache is quicker than a round trip to the thread pool. */
@@ -21,7 +21,7 @@ export async function listSegments(directory: string): Promise<number[]> {
 }
 
 /** Reads the file through a window, which is as large as the largest frame. */
-export function* framesOf(directory: string, segment: number, isLast: boolean): Generator<Frame, void> {
+export function* framesOf(directory: string, segment: number, range: FrameRange): Generator<Frame, void> {
   const name = segmentName(segment);
   const file = openSync(join(directory, name), 'r');
   try {
@@ -37,7 +37,7 @@ export function* framesOf(directory: string, segment: number, isLast: boolean): 
       }
       return window.subarray(offset - start, Math.min(offset + sizeBytes, end) - start);
     };
-    yield* readFrames({ name, sizeBytes: fileBytes, read }, isLast);
+    yield* readFrames({ name, sizeBytes: fileBytes, read }, range);
   } finally {
     closeSync(file);
   }

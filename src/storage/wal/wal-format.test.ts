@@ -35,8 +35,8 @@ async function writeSegment() {
 
 function replay(bytes, isLast) {
   const read = (offset, sizeBytes) => bytes.subarray(offset, offset + sizeBytes);
-  return [...readFrames({ name: 'journal', sizeBytes: bytes.length, read }, isLast)].flatMap((frame) =>
-    Array.from(writesIn(frame), ([key, value]) => [key.text, value?.asBuffer() ?? null]),
+  return [...readFrames({ name: 'journal', sizeBytes: bytes.length, read }, { mayBeTorn: isLast })].flatMap(
+    (frame) => Array.from(writesIn(frame), ([key, value]) => [key.text, value?.asBuffer() ?? null]),
   );
 }
 

@@ -2,6 +2,7 @@
 //   header: "EBBJ", version u32, marker u32, CRC-32 of those
 //   frame:  marker u32, length u32, CRC-32 of the writes, CRC-32 of those three, the writes
 //   write:  the key's length as a varint, the key, then 0 for a removal or the value's length + 1, the value
+//           The key's length has NEW_KEY added if the key is known to have had no value before.
 // After its fsync a frame is followed by an empty one, which the next frame overwrites. That end mark tells a
 // damaged last frame from a torn one, and shows if an older segment was cut between two frames.
 // The marker is random for each segment, so that stored values cannot pass for frames.
@@ -18,6 +19,8 @@ const MAGIC = 0x4542424a;
 const VERSION = 2;
 export const HEADER_BYTES = 16;
 const SEARCH_BYTES = MIB;
+/** Above the length of any key. */
+const NEW_KEY = 8192;
 
 type Header = readonly [number, number, number];
 
@@ -29,6 +32,29 @@ export interface SegmentSource {
   read(offset: number, sizeBytes: number): Buffer;
 }
 
+/** A write, as the journal and the runs of a checkpoint hold it. */
+export interface Change {
+  readonly key: Slice;
+  /** Null for a removal. */
+  readonly value: Slice | null;
+  /** The key is known to have had no value before. */
+  readonly isNew: boolean;
+}
+
+/** A place between two frames. The offset 0 is a segment's start. */
+export interface JournalPosition {
+  readonly segment: number;
+  readonly offset: number;
+}
+
+/** Which of a segment's frames to read. */
+export interface FrameRange {
+  /** Whether it is the journal's last segment after a crash, whose last frame may be torn. */
+  readonly mayBeTorn?: boolean;
+  readonly from?: number;
+  readonly to?: number;
+}
+
 export interface Frame {
   readonly version: number;
   readonly marker: number;
@@ -36,6 +62,10 @@ export interface Frame {
   readonly offset: number;
   /** Valid until the next frame is read. */
   readonly bytes: Buffer;
+}
+
+export function isBefore(a: JournalPosition, b: JournalPosition): boolean {
+  return (a.segment - b.segment || a.offset - b.offset) < 0;
 }
 
 export function segmentHeader(marker: number): Buffer {
@@ -50,10 +80,19 @@ export function endMark(marker: number): Buffer {
   return encodeHeader([marker, 0, 0]);
 }
 
-export function encodeWrite(writer: ByteWriter, key: Slice, value: Slice | null): void {
-  writer.varint(key.length).slice(key);
+export function encodeWrite(writer: ByteWriter, key: Slice, value: Slice | null, isNew: boolean): void {
+  writer.varint(isNew ? key.length + NEW_KEY : key.length).slice(key);
   if (value) writer.varint(value.length + 1).slice(value);
   else writer.uint8(0);
+}
+
+/** The change lies in the reader's bytes. */
+export function decodeWrite(reader: ByteReader): Change {
+  const keyField = reader.varint();
+  const isNew = keyField >= NEW_KEY;
+  const key = reader.slice(isNew ? keyField - NEW_KEY : keyField);
+  const sizeBytes = reader.varint() - 1;
+  return { key, value: sizeBytes < 0 ? null : reader.slice(sizeBytes), isNew };
 }
 
 /** The writes lie in the frame's bytes. */
@@ -64,9 +103,8 @@ export function* writesIn({ version, bytes }: Frame): Generator<Write, void> {
       const isPut = reader.uint8() === 1;
       yield [new HashedKey(reader.slice()), isPut ? reader.slice() : null];
     } else {
-      const key = new HashedKey(reader.slice(reader.varint()));
-      const sizeBytes = reader.varint() - 1;
-      yield [key, sizeBytes < 0 ? null : reader.slice(sizeBytes)];
+      const { key, value } = decodeWrite(reader);
+      yield [new HashedKey(key), value];
     }
   }
 }
@@ -76,23 +114,26 @@ export function* writesIn({ version, bytes }: Frame): Generator<Write, void> {
  * the journal's last frame, which was never acknowledged. Damage anywhere else is lost data, and throws
  * CORRUPT_STORE.
  */
-export function* readFrames(source: SegmentSource, isLast: boolean): Generator<Frame, void> {
+export function* readFrames(
+  source: SegmentSource,
+  { mayBeTorn = false, from = 0, to = Infinity }: FrameRange,
+): Generator<Frame, void> {
   const damagedAt = (offset: number): Error =>
     corruptStore(`The journal file ${source.name} is damaged at byte ${offset}`);
 
   const header = decodeHeader(source.read(0, HEADER_BYTES));
   if (header?.[0] !== MAGIC) {
-    if (isLast && source.sizeBytes <= HEADER_BYTES) return;
+    if (mayBeTorn && source.sizeBytes <= HEADER_BYTES) return;
     throw damagedAt(0);
   }
   const [, version, marker] = header;
   checkFormatVersion(`The journal file ${source.name}`, version, VERSION);
 
-  for (let offset = HEADER_BYTES; ; ) {
+  for (let offset = Math.max(from, HEADER_BYTES); offset < to; ) {
     const frame = decodeHeader(source.read(offset, HEADER_BYTES));
     const bytes = frame?.[0] === marker ? source.read(offset + HEADER_BYTES, frame[1]) : undefined;
     if (!frame || bytes?.length !== frame[1] || crc32(bytes) !== frame[2]) {
-      if (isLast && !hasFrameAfter(source, offset, marker)) return;
+      if (mayBeTorn && !hasFrameAfter(source, offset, marker)) return;
       throw damagedAt(offset);
     }
     if (bytes.length === 0) return;

@@ -12,7 +12,14 @@ import { probes } from '../../base/probes.js';
 import type { KeyTable } from '../memtable/key-table.js';
 import type { Segments } from './recovery.js';
 import { segmentName, writeAt } from './segment-files.js';
-import { encodeWrite, endMark, frameHeader, HEADER_BYTES, segmentHeader } from './wal-format.js';
+import {
+  encodeWrite,
+  endMark,
+  frameHeader,
+  HEADER_BYTES,
+  type JournalPosition,
+  segmentHeader,
+} from './wal-format.js';
 
 const HEADER_ROOM = Buffer.alloc(HEADER_BYTES);
 /**
@@ -28,6 +35,15 @@ interface Group {
   /** Room for the frame's header, and then the writes. */
   readonly frame: ByteWriter;
   readonly synced: Deferred;
+  readonly end: FrameEnd;
+}
+
+interface FrameEnd {
+  readonly segment: number;
+  /** Known once the frame is synced. */
+  offset: number;
+  /** Someone waits for this position, so the frame takes no more writes. */
+  isCut: boolean;
 }
 
 interface SegmentFile {
@@ -47,6 +63,8 @@ export class WriteAheadLog {
   private isSegmentEmpty = true;
   private isWriting = false;
   private lastSynced = Promise.resolve();
+  /** Where the frame of the last append ends. */
+  private lastEnd: FrameEnd | undefined;
 
   /** `onFailure` maps an I/O failure to the error that `durable` rejects with. Append nothing after that. */
   constructor(
@@ -65,14 +83,17 @@ export class WriteAheadLog {
   append(keys: KeyTable, offsets: readonly number[]): number {
     if (offsets.length === 0) return 0;
     const last = this.waiting.at(-1);
-    const { frame, synced } = last?.segment === this.segment ? last : this.startGroup();
+    const { frame, synced, end } =
+      last?.segment === this.segment && !last.end.isCut ? last : this.startGroup();
+    this.lastEnd = end;
     this.lastSynced = synced.promise;
     this.isSegmentEmpty = false;
     const bytesBefore = frame.length;
     for (const offset of offsets) {
       const value = keys.valueAt(offset);
+      const isNew = keys.isNewAt(offset);
       // A key that the batch both made and removed has not changed.
-      if (value || !keys.isNewAt(offset)) encodeWrite(frame, keys.keyBytesAt(offset), value);
+      if (value || !isNew) encodeWrite(frame, keys.keyBytesAt(offset), value, isNew);
     }
     return frame.length - bytesBefore;
   }
@@ -80,6 +101,15 @@ export class WriteAheadLog {
   /** Resolves once all that was appended so far is on disk. */
   durable(): Promise<void> {
     return this.lastSynced;
+  }
+
+  /** Returns the position between all that was appended so far and all that follows, once the former is on disk. */
+  async cut(): Promise<JournalPosition> {
+    const end = this.lastEnd;
+    if (!end) return { segment: this.segment, offset: 0 };
+    end.isCut = true;
+    await this.lastSynced;
+    return { segment: end.segment, offset: end.offset };
   }
 
   /** Sends later writes to a new segment, and returns the number of the last segment with earlier ones. */
@@ -118,6 +148,7 @@ export class WriteAheadLog {
       segment: this.segment,
       frame: (spareFrames.pop()?.deref() ?? new ByteWriter()).raw(HEADER_ROOM),
       synced: new Deferred(),
+      end: { segment: this.segment, offset: 0, isCut: false },
     };
     this.waiting.push(group);
     if (!this.isWriting) {
@@ -133,6 +164,7 @@ export class WriteAheadLog {
         const file = this.file?.segment === group.segment ? this.file : await this.startFile(group.segment);
         // An empty frame would pass for the end of the segment.
         if (group.frame.length > HEADER_BYTES) await this.writeFrame(file, group.frame.finish());
+        group.end.offset = file.endOffset;
         group.synced.resolve();
         if (spareFrames.length < MAX_SPARE_FRAMES) spareFrames.push(new WeakRef(group.frame.clear()));
       } catch (cause) {

@@ -5,19 +5,26 @@ import { MIB } from '../../base/limits.js';
 import { loadMetadata } from '../../state/metadata.js';
 import { Session } from '../../state/session.js';
 import type { Reader } from '../../storage/key-value.js';
-import { LmdbFile } from '../../storage/lmdb/lmdb-file.js';
+import { type FileWrite, LmdbFile } from '../../storage/lmdb/lmdb-file.js';
 import { WriteBatch } from '../../storage/memtable/write-batch.js';
-import { BEFORE_FIRST_COMMIT, saveCommitRecord } from '../commit-record.js';
+import { BEFORE_FIRST_COMMIT, loadCommitRecord, saveCommitRecord } from '../commit-record.js';
+import type { StoreView } from '../store.js';
 import { BulkWriter } from './bulk-writer.js';
 import { finishStoreDirectory } from './store-directory.js';
 
 /** Changes that are out of key order, such as a checkpoint's deltas, wait in memory up to this size. */
 const HELD_BYTES = 32 * MIB;
 
+export interface ScratchBuilder {
+  readonly builder: StoreBuilder;
+  /** Closes the builder, and removes its files unless they were installed. */
+  remove(): Promise<void>;
+}
+
 /** Builds a store that does not serve yet. No client sees it and a crash discards it, so it needs no journal. */
 export class StoreBuilder {
   /** Takes the changes. Await each call of the builder before you use it again. */
-  readonly session: Session;
+  session: Session;
   private readonly file: LmdbFile;
   private readonly writer: BulkWriter;
 
@@ -25,6 +32,20 @@ export class StoreBuilder {
     this.file = new LmdbFile(directory, 'bulk');
     this.writer = new BulkWriter(this.file, directory);
     this.session = new Session(this.writer, loadMetadata(this.file), 0, false);
+  }
+
+  /** Fills the empty builder with the records of another store, which come in key order and in the present format. */
+  async load(batches: AsyncIterable<Iterable<FileWrite>>): Promise<void> {
+    for await (const writes of batches) {
+      await this.spill();
+      await this.file.write(writes);
+    }
+    this.session = new Session(
+      this.writer,
+      loadMetadata(this.file),
+      loadCommitRecord(this.file).clockMs,
+      false,
+    );
   }
 
   /** Announces new entries and timers in key order, which load much faster. It lasts until `settle` at most. */
@@ -45,19 +66,21 @@ export class StoreBuilder {
     this.session.restart(this.writer);
   }
 
-  /** Runs `read` on all that the builder holds so far. */
-  async read<T>(read: (session: Session) => Promise<T>): Promise<T> {
+  /** Returns all that the builder holds so far, with its clock at the session's time. Change nothing while you read. */
+  async view(): Promise<StoreView> {
+    saveCommitRecord(this.writer, { ...BEFORE_FIRST_COMMIT, clockMs: this.session.nowMs });
     await this.settle();
-    return read(
-      new Session(new WriteBatch(this.guarded(this.file)), this.session.metadata, this.session.nowMs, true),
-    );
+    const reader = this.guarded(this.file);
+    return {
+      session: new Session(new WriteBatch(reader), this.session.metadata, this.session.nowMs, true),
+      reader,
+    };
   }
 
   /** Completes the store on disk, durably, with its clock at the session's time. */
   async finish(): Promise<void> {
     this.session.change({ buildId: randomUUID() });
-    saveCommitRecord(this.writer, { ...BEFORE_FIRST_COMMIT, clockMs: this.session.nowMs });
-    await this.settle();
+    await this.view();
     await finishStoreDirectory(this.directory, this.file);
   }
 
@@ -65,7 +88,7 @@ export class StoreBuilder {
     return this.file.close();
   }
 
-  /** Wraps the reader that `read` uses, so that a subclass can add a check before each read. */
+  /** Wraps the reader that `view` gives, so that a subclass can add a check before each read. */
   protected guarded(reader: Reader): Reader {
     return reader;
   }

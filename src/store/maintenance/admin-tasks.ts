@@ -1,15 +1,13 @@
+import type { Pacer } from '../../base/concurrency/pacer.js';
 import { type Descriptor, parseDescriptor } from '../../state/schema/descriptor.js';
 import type { Session } from '../../state/session.js';
 import { discardState, reclaim } from '../../state/ttl/garbage.js';
 import { sweep } from '../../state/ttl/sweep.js';
 import { Verifier } from '../../state/verifier.js';
-import { FIRST_KEY, firstPairs, keyAfter, PAST_ALL_KEYS } from '../../storage/key-value.js';
-import type { Store } from '../store.js';
+import type { Store, StoreView } from '../store.js';
 import type { PendingAnswer } from '../transactions/pending-answer.js';
 import type { Purpose } from '../transactions/transaction.js';
-import { SLICE_WORK } from './slices.js';
-
-const VERIFY_SLICE_BYTES = 4 << 20;
+import { allRecords, SLICE_WORK } from './slices.js';
 
 /**
  * Removes all that has expired by now, even in states with background cleanup off, and reclaims garbage.
@@ -64,20 +62,15 @@ export async function relabelState(
 
 /** Checks the store as of now, and returns one sentence for each problem. */
 export async function verify(store: Store): Promise<string[]> {
-  const { session, reader, release } = await store.pin('inspect');
-  try {
-    const verifier = new Verifier(reader, session.metadata);
-    for (let from = FIRST_KEY; ; await store.context.pacer.giveWay()) {
-      const pairs = firstPairs(reader, { from, to: PAST_ALL_KEYS }, 2 * SLICE_WORK, VERIFY_SLICE_BYTES);
-      if (pairs.length === 0) return verifier.finish();
-      for (const [key, record] of pairs) {
-        verifier.visit(key, record);
-        from = keyAfter(key);
-      }
-    }
-  } finally {
-    release();
-  }
+  const pinned = await store.pin('inspect');
+  return verifyView(pinned, store.context.pacer).finally(pinned.release);
+}
+
+export async function verifyView({ session, reader }: StoreView, pacer: Pacer): Promise<string[]> {
+  const verifier = new Verifier(reader, session.metadata);
+  for await (const pairs of allRecords(reader, pacer))
+    for (const [key, record] of pairs) verifier.visit(key, record);
+  return verifier.finish();
 }
 
 function runAsAdmin<T>(

@@ -1,8 +1,6 @@
-// Reads a base and its deltas as one source. It reads the newest file first, so that only the deltas' keys need to be
-// kept in memory.
+// Reads a checkpoint whose files are snapshots as one source: a savepoint, or a base and its deltas of format 1. It
+// reads the newest file first, so that only the deltas' keys need to be kept in memory.
 import { isDeepStrictEqual } from 'node:util';
-import { crc32 } from 'node:zlib';
-import { EbbError, quote } from '../base/errors.js';
 import { corruptSnapshot } from '../snapshot/format/blocks.js';
 import { readFiles } from '../snapshot/format/file.js';
 import { type Header, isExpired, type Source } from '../snapshot/source.js';
@@ -11,26 +9,19 @@ import { firstSequenceOf } from '../state/operations/lists.js';
 import { isCollection, type State } from '../state/schema/descriptor.js';
 import { type ChangeRecord, type CollectionRecord, isLogical } from '../state/transfer/changes.js';
 import { keepsExpired, type LogicalRecord } from '../state/transfer/logical-records.js';
-import { type Checkpoint, filesFolder, type StoredFile } from './manifest/manifest.js';
-import type { Manifests } from './manifest/manifests.js';
+import { downloadFile, naming } from './files.js';
+import type { Checkpoint } from './manifest/manifest.js';
+import type { Repository } from './repository/repository.js';
 
 const FILTER_BITS = 20;
 
-export function checkpointNotFound(store: string, id: string): EbbError {
-  const which = id === '' ? 'no checkpoint' : `no checkpoint ${quote(id)}`;
-  return new EbbError(
-    'CHECKPOINT_NOT_FOUND',
-    `The store ${quote(store)} has ${which}. List its checkpoints.`,
-  );
-}
-
 /** Yields exactly one source. It is a generator so that it can close a download that the caller leaves half read. */
-export async function* readCheckpoint(
-  manifests: Manifests,
+export async function* readSnapshotChain(
+  repository: Repository,
   store: string,
   checkpoint: Checkpoint,
 ): AsyncGenerator<Source, void> {
-  const files = filesNewestFirst(manifests, store, checkpoint);
+  const files = filesNewestFirst(repository, store, checkpoint);
   try {
     const newest = (await files.next()).value as Source<ChangeRecord>;
     const { delta: _delta, ...header } = newest.header;
@@ -41,50 +32,30 @@ export async function* readCheckpoint(
 }
 
 async function* filesNewestFirst(
-  manifests: Manifests,
+  repository: Repository,
   store: string,
   { id, files }: Checkpoint,
 ): AsyncGenerator<Source<ChangeRecord>, void> {
   for (const file of files.toReversed()) {
-    const path = `${filesFolder(store)}/${file.name}`;
-    const named = (error: unknown): unknown => {
-      if (!(error instanceof EbbError) || error.reason !== 'CORRUPT_SNAPSHOT') return error;
-      const message = `Checkpoint ${id} of ${quote(store)} is damaged in ${path}. ${error.message}`;
-      return new EbbError('CORRUPT_SNAPSHOT', message, { checkpoint: id, file: path }, { cause: error });
-    };
-    async function* naming<T>(items: AsyncIterable<T>): AsyncGenerator<T, void> {
+    async function* named<T>(items: AsyncIterable<T>): AsyncGenerator<T, void> {
       try {
         yield* items;
       } catch (error) {
-        throw named(error);
+        throw naming(error, store, id, file);
       }
     }
-    const chunks = await manifests.repository.download(path);
-    if (!chunks) {
-      const isListed = (await manifests.read(store)).checkpoints.some((checkpoint) => checkpoint.id === id);
-      throw isListed ? named(corruptSnapshot('is missing')) : checkpointNotFound(store, id);
-    }
-    for await (const { header, batches } of naming(readFiles(checked(chunks, file)))) {
+    for await (const { header, batches } of named(readFiles(downloadFile(repository, store, file)))) {
       const isBase = header.delta === undefined;
       if (isBase !== (file === files[0]))
-        throw named(corruptSnapshot('is out of place: a checkpoint is one base, and then deltas'));
-      yield { header, batches: naming(batches) };
+        throw naming(
+          corruptSnapshot('is out of place: a checkpoint is one base, and then deltas'),
+          store,
+          id,
+          file,
+        );
+      yield { header, batches: named(batches) };
     }
   }
-}
-
-/** Checks size and checksum against the manifest: a valid snapshot file may still be the wrong file. */
-async function* checked(chunks: AsyncIterable<Buffer>, file: StoredFile): AsyncGenerator<Buffer, void> {
-  let sizeBytes = 0;
-  let checksum = 0;
-  for await (const chunk of chunks) {
-    sizeBytes += chunk.length;
-    checksum = crc32(chunk, checksum);
-    if (sizeBytes > file.sizeBytes) break;
-    yield chunk;
-  }
-  if (sizeBytes !== file.sizeBytes || checksum !== file.crc32)
-    throw corruptSnapshot('is not the one that was uploaded');
 }
 
 /** Merges the files, newest first, and drops the records that a newer file has made obsolete. */

@@ -1,0 +1,75 @@
+import { ByteReader } from '../../base/bytes.js';
+import { MIB } from '../../base/limits.js';
+import { HashedKey } from '../hashed-key.js';
+import { KeyTable, PREFETCH_KEYS, REMOVED, UNKNOWN } from '../memtable/key-table.js';
+import { OffsetList } from '../memtable/offset-list.js';
+import { sortedByKey } from '../memtable/radix-sort.js';
+import { framesOf } from '../wal/segment-files.js';
+import { type Change, decodeWrite, HEADER_BYTES, isBefore, type JournalPosition } from '../wal/wal-format.js';
+import { type Run, writeRun } from './run-file.js';
+
+/** A fold stops at the first frame that takes its table past this size. */
+export const FOLD_TABLE_BYTES = 32 * MIB;
+
+/** A stretch of the journal in a store's directory. All of it must be on disk. */
+export interface Stretch {
+  readonly directory: string;
+  readonly from: JournalPosition;
+  readonly to: JournalPosition;
+}
+
+export interface Folded {
+  readonly run: Run;
+  /** Where the run ends, which is before the end of the stretch if memory ran short. */
+  readonly end: JournalPosition;
+}
+
+/** Writes a run with the last write of each key in the stretch, less the keys that it both added and removed. */
+export async function fold(stretch: Stretch, path: string): Promise<Folded> {
+  const table = new KeyTable();
+  const offsets = new OffsetList();
+  try {
+    const end = readInto(table, offsets, stretch);
+    return { run: await writeRun(path, [changesAt(table, sortedByKey(table, offsets.part(0)))]), end };
+  } finally {
+    table.release();
+  }
+}
+
+/** Returns how far it came. */
+function readInto(table: KeyTable, offsets: OffsetList, { directory, from, to }: Stretch): JournalPosition {
+  for (let start = from; isBefore(start, to); start = { segment: start.segment + 1, offset: 0 }) {
+    const { segment } = start;
+    const range = { from: start.offset, to: segment === to.segment ? to.offset : Infinity };
+    for (const { offset, bytes } of framesOf(directory, segment, range)) {
+      for (const reader = new ByteReader(bytes); !reader.isAtEnd; )
+        apply(table, offsets, decodeWrite(reader));
+      if (table.sizeBytes > FOLD_TABLE_BYTES)
+        return { segment, offset: offset + HEADER_BYTES + bytes.length };
+    }
+  }
+  return to;
+}
+
+function apply(table: KeyTable, offsets: OffsetList, { key, value, isNew }: Change): void {
+  const hashed = new HashedKey(key);
+  const sizeBytes = value?.length ?? REMOVED;
+  let offset = table.offsetOf(hashed);
+  if (offset !== UNKNOWN) table.resizeAt(offset, sizeBytes);
+  else {
+    offset = table.add(hashed, sizeBytes, 0, isNew);
+    offsets.push(offset);
+  }
+  if (value) table.presentValueAt(offset).setBytes(0, value);
+}
+
+function* changesAt(table: KeyTable, offsets: Int32Array): Generator<Change, void> {
+  for (let index = 0; index < offsets.length; index++) {
+    if (index % PREFETCH_KEYS === 0)
+      table.prefetchAt(offsets, index, Math.min(index + PREFETCH_KEYS, offsets.length));
+    const offset = offsets[index] as number;
+    const value = table.valueAt(offset);
+    const isNew = table.isNewAt(offset);
+    if (value || !isNew) yield { key: table.keyBytesAt(offset), value, isNew };
+  }
+}

@@ -1,0 +1,100 @@
+// `runs/` tells what has changed in a store, for its checkpoints. A run is a file of changes in key order, with one
+// change for each key. This file reads and writes runs. `fold.ts` makes one from a stretch of the journal, and
+// `merge.ts` makes one from several, when `merge-policy.ts` says so. `run-workers.ts` does both off the main thread,
+// through `run-tasks.ts`. `change-log.ts` keeps the runs that no checkpoint has yet, and lists them in `spans.ts`.
+import { createReadStream } from 'node:fs';
+import { open } from 'node:fs/promises';
+import { crc32 } from 'node:zlib';
+import {
+  type Block,
+  BlockType,
+  ChunkReader,
+  corruptFile,
+  decodeBlocks,
+  encodeBlocks,
+  type FileKind,
+} from '../../base/blocks.js';
+import { ByteWriter } from '../../base/bytes.js';
+import { PRIVATE_FILE } from '../../base/durable-files.js';
+import { KIB } from '../../base/limits.js';
+import { type Change, encodeWrite } from '../wal/wal-format.js';
+
+/** A run holds records as the data file has them, so its version is that of the data format. */
+export const RUN: FileKind = { name: 'file', magic: Buffer.from('EBBRUN\r\n'), version: 2 };
+const BLOCK_BYTES = 256 * KIB;
+
+/** What a run holds. */
+export interface RunSummary {
+  readonly sizeBytes: number;
+  readonly crc32: number;
+  readonly records: number;
+  /** About how many records a merge with all earlier runs would save: those that it replaces, and its removals. */
+  readonly staleRecords: number;
+  /** The same in bytes, supposing that a value is as large as the one that it replaces. */
+  readonly staleBytes: number;
+}
+
+export interface Run extends RunSummary {
+  readonly path: string;
+}
+
+/** Changes in key order. Each batch is valid until the next one is asked for. */
+export type Changes = AsyncIterable<Iterable<Change>> | Iterable<Iterable<Change>>;
+
+/** The file is not synced. */
+export async function writeRun(path: string, changes: Changes): Promise<Run> {
+  const count = { records: 0, staleRecords: 0, plainBytes: 0, stalePlainBytes: 0 };
+  async function* blocks(): AsyncGenerator<Block, void> {
+    let writer = new ByteWriter();
+    for await (const batch of changes) {
+      for (const { key, value, isNew } of batch) {
+        const sizeBytes = key.length + (value?.length ?? 0);
+        encodeWrite(writer, key, value, isNew);
+        count.records++;
+        count.plainBytes += sizeBytes;
+        if (!isNew) {
+          count.staleRecords += value ? 1 : 2;
+          count.stalePlainBytes += sizeBytes;
+        }
+        if (writer.length < BLOCK_BYTES) continue;
+        yield { type: BlockType.records, content: writer.finish() };
+        writer = new ByteWriter(BLOCK_BYTES + 4 * KIB);
+      }
+    }
+    if (writer.length > 0) yield { type: BlockType.records, content: writer.finish() };
+    yield { type: BlockType.end, content: new ByteWriter().double(count.records).finish() };
+  }
+
+  let [sizeBytes, checksum] = [0, 0];
+  const file = await open(path, 'wx', PRIVATE_FILE);
+  try {
+    for await (const chunk of encodeBlocks(RUN, blocks())) {
+      await file.appendFile(chunk);
+      sizeBytes += chunk.length;
+      checksum = crc32(chunk, checksum);
+    }
+  } finally {
+    await file.close();
+  }
+  const { records, staleRecords, plainBytes, stalePlainBytes } = count;
+  const staleBytes = Math.floor((sizeBytes * stalePlainBytes) / Math.max(1, plainBytes));
+  return { path, sizeBytes, crc32: checksum, records, staleRecords, staleBytes };
+}
+
+/** Yields the content of each of a run's blocks, which is whole changes. */
+export async function* readRun(chunks: AsyncIterable<Buffer>): AsyncGenerator<Buffer, void> {
+  const iterator = chunks[Symbol.asyncIterator]();
+  try {
+    for await (const { type, content } of decodeBlocks(RUN, new ChunkReader(iterator))) {
+      if (type === BlockType.records) yield content;
+      else if (type !== BlockType.end) throw corruptFile(RUN, 'has a block of no known type');
+    }
+  } finally {
+    // Not awaited, because a read-ahead may still be waiting for a chunk.
+    iterator.return?.().catch(() => {});
+  }
+}
+
+export async function* readRunAt(path: string): AsyncGenerator<Buffer, void> {
+  yield* readRun(createReadStream(path, { highWaterMark: BLOCK_BYTES }));
+}
