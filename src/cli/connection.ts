@@ -96,8 +96,8 @@ export class Connection {
     private readonly timeoutMs: number,
   ) {}
 
-  /** Makes a unary call. With `isLong` it has no deadline, and lasts for as long as the server answers pings. */
-  call<In, Out>(method: MethodDefinition<In, Out>, request: In, isLong = false): Promise<Out> {
+  /** Makes a unary call. With a timeout of Infinity, it lasts for as long as the server answers pings. */
+  call<In, Out>(method: MethodDefinition<In, Out>, request: In, timeoutMs = this.timeoutMs): Promise<Out> {
     return new Promise((resolve, reject) => {
       this.client.makeUnaryRequest(
         method.path,
@@ -105,7 +105,7 @@ export class Connection {
         method.responseDeserialize,
         request,
         this.metadata,
-        isLong ? {} : { deadline: systemClock.nowMs() + this.timeoutMs },
+        { deadline: systemClock.nowMs() + timeoutMs },
         (error, response) => (error ? reject(this.failureOf(error)) : resolve(response as Out)),
       );
     });

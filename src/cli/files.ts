@@ -4,7 +4,7 @@ import { createReadStream, createWriteStream, rmSync } from 'node:fs';
 import { rm, stat } from 'node:fs/promises';
 import { dirname } from 'node:path';
 import { pipeline } from 'node:stream/promises';
-import { renameDurably, syncPath } from '../base/durable-files.js';
+import { makeDirectoryDurably, renameDurably, syncPath } from '../base/durable-files.js';
 import { quote } from '../base/errors.js';
 import { KIB } from '../base/limits.js';
 import { CommandFailure, ExitCode, usageError } from './failure.js';
@@ -87,6 +87,14 @@ export async function checkDirectoryOf(path: string): Promise<void> {
   const found = await stat(dirname(path)).catch(() => undefined);
   if (!found?.isDirectory())
     throw new CommandFailure(`There is no directory ${quote(dirname(path))}.`, ExitCode.notFound);
+}
+
+/** Creates the directory unless it exists. Its parent must exist. */
+export async function makeOutputDirectory(path: string): Promise<void> {
+  const existing = await stat(path).catch(() => undefined);
+  if (existing && !existing.isDirectory()) throw usageError(`${quote(path)} is a file. Name a directory.`);
+  await checkDirectoryOf(path);
+  if (!existing) await makeDirectoryDurably(path);
 }
 
 export function checkNotTerminal(path: string, what = 'A snapshot'): void {

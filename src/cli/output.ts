@@ -27,8 +27,23 @@ export function report(
   else printLines([describe()].flat());
 }
 
+/** What a command did to one store: for scripts, and for people. */
+export interface Outcome {
+  readonly data: object;
+  readonly line: string;
+}
+
+export function reportOutcome(options: OutputOptions, { data, line }: Outcome): void {
+  report(options, data, () => line);
+}
+
 export function printLines(lines: readonly string[]): void {
   process.stdout.write(lines.map((line) => `${printable(line)}\n`).join(''));
+}
+
+/** Prints a line that is no part of the command's result, on standard error. */
+export function note(line: string): void {
+  process.stderr.write(`${printable(line)}\n`);
 }
 
 /** Waits for a slow reader, so that a long listing is not held in memory. */

@@ -51,7 +51,7 @@ export const MODULES: readonly CommandModule[] = [
   {
     heading: 'Snapshots and checkpoints:',
     names: ['checkpoints'],
-    load: async () => (await import('./commands/checkpoint-commands.js')).addCheckpointCommands,
+    load: async () => (await import('./commands/checkpoints/checkpoint-commands.js')).addCheckpointCommands,
   },
   {
     heading: 'Snapshots and checkpoints:',

@@ -46,9 +46,13 @@ export class Remote {
 
   private constructor(private readonly connection: Connection) {}
 
-  call<Name extends keyof Rpcs>(name: Name, request: Request<Name>): Promise<Response<Name>> {
+  call<Name extends keyof Rpcs>(
+    name: Name,
+    request: Request<Name>,
+    timeoutMs = LONG_CALLS.test(String(name)) ? Infinity : undefined,
+  ): Promise<Response<Name>> {
     const method = METHODS[name] as unknown as MethodDefinition<Request<Name>, Response<Name>>;
-    return this.connection.call(method, request, LONG_CALLS.test(String(name)));
+    return this.connection.call(method, request, timeoutMs);
   }
 
   /** Runs one operation by itself. */

@@ -43,6 +43,13 @@ test('a configuration declares stores at start, and changes a descriptor only wh
   expect((await ask('DescribeStore')).states[0].state.ttl.ttlMs).toBe('7200000');
 });
 
+test('the interval can be 1 s, and no count displaces the history unless one is given', async () => {
+  expect(await settingsIn('checkpoints: file:c\ncheckpointInterval: 1s', {})).toMatchObject({
+    checkpointInterval: 1000,
+    checkpointKeep: undefined,
+  });
+});
+
 test('a flag beats its variable, which beats the file, which beats the default', async () => {
   vi.stubEnv('EBBSTORE_CHECKPOINT_KEEP', '5')
     .stubEnv('EBBSTORE_BUFFER_MIB', '6')

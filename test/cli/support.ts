@@ -12,7 +12,11 @@ export const STATES = [
 export async function commandLine(states = STATES) {
   const server = await InProcessServer.start();
   await server.client.call('Open', { store: 's', states });
-  const env = { EBBSTORE_SERVER: server.address };
+  return { server, client: server.client, clock: server.clock, ...commandsFor(server) };
+}
+
+export function commandsFor({ address }: { address: string }) {
+  const env = { EBBSTORE_SERVER: address };
   const run = (...args: string[]) => ebbstore(args, { env });
   const json = (...args: string[]) => ebbstoreJson(args, { env });
   const jsonLines = async (...args: string[]) =>
@@ -20,5 +24,5 @@ export async function commandLine(states = STATES) {
       .trimEnd()
       .split('\n')
       .map((line) => JSON.parse(line));
-  return { server, client: server.client, clock: server.clock, env, run, json, jsonLines };
+  return { env, run, json, jsonLines };
 }

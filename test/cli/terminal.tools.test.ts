@@ -41,6 +41,11 @@ test.each([
   ['checkpoints prune --keep 1', 'Delete 1 checkpoint of 1 store?'],
   ['checkpoints delete s-0@3', 'Delete the savepoint s-0@3?'],
   ['checkpoints restore s-0 s-0@1 --replace', 'Replace the store s-0, with its 3 entries?'],
+  [
+    "checkpoints restore s-0 --at '2023-11-14 22:13:20Z' --replace",
+    'Replace the store s-0, with its 3 entries, by s-0@3 of 2023-11-14 22:13:20Z?',
+  ],
+  ['checkpoints restore --all --replace', 's-0  s-0@3 of 2023-11-14 22:13:20Z\r\nReplace 1 store?'],
   ['restore s-0 FILE --replace', 'Replace the store s-0, with its 3 entries?'],
   ['key erase s-0 k1', 'Erase all that s-0 holds under the key k1?'],
   ['relabel s-0 v --codec new', 'Change the codec of v in s-0 from "old" to "new"'],

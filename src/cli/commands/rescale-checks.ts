@@ -3,7 +3,7 @@
 import { LIMITS } from '../../base/limits.js';
 import { CommandFailure, unless } from '../failure.js';
 import type { Remote } from '../remote.js';
-import { listCheckpoints } from './checkpoint-commands.js';
+import { listCheckpoints } from './checkpoints/checkpoint-listing.js';
 
 /** Throws unless the stores, on this server and in the repository, are those that the plan expects. */
 export async function checkStores(

@@ -11,7 +11,7 @@ import type { Partitioner } from '../../snapshot/restore/partitioners.js';
 import { CommandFailure, ExitCode, unless, usageError } from '../failure.js';
 import { showPositions } from '../output.js';
 import type { Remote } from '../remote.js';
-import { listCheckpoints } from './checkpoint-commands.js';
+import { listCheckpoints } from './checkpoints/checkpoint-listing.js';
 import { checkStores } from './rescale-checks.js';
 import { partitionerMessage } from './restore-options.js';
 

@@ -9,7 +9,7 @@ import { type PositionArgument, parsePosition, repeated } from '../arguments.js'
 import { type ConfirmOptions, confirm, withItsEntries, yesOption } from '../confirm.js';
 import type { RemoteOptions } from '../connection.js';
 import { unless, usageError } from '../failure.js';
-import { counted, plainPositions, report, showPositions } from '../output.js';
+import { counted, type Outcome, plainPositions, showPositions } from '../output.js';
 import type { Remote } from '../remote.js';
 
 export interface RestoreOptions extends RemoteOptions, ConfirmOptions {
@@ -51,28 +51,29 @@ export function targetOf(store: string, options: RestoreOptions): RestoreTarget 
   };
 }
 
-export async function confirmReplace(remote: Remote, store: string, options: RestoreOptions): Promise<void> {
+/** `source` is a phrase for the question, such as `, by s@3`. */
+export async function confirmReplace(
+  remote: Remote,
+  store: string,
+  options: RestoreOptions,
+  source = '',
+): Promise<void> {
   if (!options.replace) return;
   await confirm(options, async () => {
     // A store that is not here may be on another server, and is replaced all the same.
     const loss = await unless(['STORE_NOT_FOUND'], withItsEntries(remote, store));
-    return `Replace the store ${store}${loss ?? ', if it exists'}?`;
+    return `Replace the store ${store}${loss ?? ', if it exists'}${source}?`;
   });
 }
 
-export function reportRestored(
-  store: string,
-  restored: RestoreResponse__Output,
-  options: RestoreOptions,
-): void {
+export function restoredOutcome(store: string, restored: RestoreResponse__Output, source = ''): Outcome {
   const entries = restored.entries.toNumber();
   const positions = plainPositions(restored.positions);
   const resumes = positions.length > 0 ? ` It resumes at ${showPositions(positions)}.` : '';
-  report(
-    options,
-    { store, entries, positions },
-    () => `Restored ${counted(entries, 'entry')} into ${store}.${resumes}`,
-  );
+  return {
+    data: { store, entries, positions },
+    line: `Restored ${counted(entries, 'entry')} into ${store}${source}.${resumes}`,
+  };
 }
 
 function parsePartition(text: string): RestoreOptions['partition'] {

@@ -22,6 +22,7 @@ import {
 } from '../output.js';
 import { Remote } from '../remote.js';
 import { plainEvent, showKey } from './entry-output.js';
+import { glanceAtMissing, listMissing } from './missing-stores.js';
 
 type Described = DescribeStoreResponse__Output;
 
@@ -39,13 +40,17 @@ type PlainState = ReturnType<typeof toPlain> &
   Record<'entries' | 'sizeBytes' | 'entriesCleanedUp' | 'cleanupLagMs', number> & { name: string };
 
 export function addStoreCommands(program: Command): void {
-  remoteCommand(program, 'stores', "List the server's stores.").action(stores);
+  remoteCommand(program, 'stores', "List the server's stores, and those that only its repository holds.")
+    .option('--missing', 'list only the stores that the repository holds and the server lacks')
+    .action((options: RemoteOptions & { missing?: boolean }) =>
+      options.missing ? listMissing(options) : stores(options),
+    );
   remoteCommand(program, 'describe <store>', "Show a store's states, clocks and positions.").action(describe);
 }
 
 async function stores(options: RemoteOptions): Promise<void> {
   const rows: StoreRow[] = [];
-  await Remote.with(options, async (remote) => {
+  const missing = await Remote.with(options, async (remote) => {
     for (const store of (await remote.call('ListStores', {})).stores) {
       try {
         rows.push(rowOf(store, await remote.call('DescribeStore', { store })));
@@ -55,15 +60,20 @@ async function stores(options: RemoteOptions): Promise<void> {
         if (error.exitCode !== ExitCode.notFound) rows.push({ store, problem: error.reason });
       }
     }
+    // Scripts take each row for a store of this server.
+    return options.json ? [] : glanceAtMissing(remote);
   });
   const cells = rows.map(({ store, states, entries, timers, diskBytes, owner, problem }) => [
     ...[store, states, entries, timers],
     ...[diskBytes === undefined ? undefined : showSize(diskBytes), owner, problem],
   ]);
   report(options, rows, () =>
-    rows.length > 0
-      ? table(['STORE', 'STATES', 'ENTRIES', 'TIMERS', 'ON DISK', 'OWNER', 'PROBLEM'], cells)
-      : 'No stores.',
+    paragraphs(
+      rows.length > 0
+        ? table(['STORE', 'STATES', 'ENTRIES', 'TIMERS', 'ON DISK', 'OWNER', 'PROBLEM'], cells)
+        : [missing.length > 0 ? 'No stores on this server.' : 'No stores.'],
+      missing,
+    ),
   );
 }
 

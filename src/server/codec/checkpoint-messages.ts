@@ -1,9 +1,12 @@
+import type { EbbError } from '../../base/errors.js';
 import { KIB, MIB } from '../../base/limits.js';
 import type { Catalog, CheckpointRef, Listed } from '../../checkpoint/catalog.js';
+import type { MissingStore } from '../../checkpoint/manifest/missing-stores.js';
 import type { Checkpoint } from '../../gen/ebbstore/v1/Checkpoint.js';
 import type { CheckpointStatus as CheckpointStatusMessage } from '../../gen/ebbstore/v1/CheckpointStatus.js';
 import type { ListCheckpointsRequest__Output } from '../../gen/ebbstore/v1/ListCheckpointsRequest.js';
 import type { ListCheckpointsResponse } from '../../gen/ebbstore/v1/ListCheckpointsResponse.js';
+import type { MissingStore as MissingStoreMessage } from '../../gen/ebbstore/v1/MissingStore.js';
 import type { CheckpointStatus } from '../../host/schedules/checkpoint-schedule.js';
 import { pageToken, positionIn } from '../../state/encoding/page-tokens.js';
 import { resultMessage } from './messages.js';
@@ -18,6 +21,8 @@ export function checkpointMessage(listed: Listed): Checkpoint {
     id,
     savepoint: isSavepoint,
     current: listed.isCurrent,
+    // A store's own histories count from 1.
+    rescued: listed.history === 0,
     createdAtMs,
     uploadedBytes: files.at(-1)?.sizeBytes,
     totalBytes: files.reduce((sum, { sizeBytes }) => sum + sizeBytes, 0),
@@ -53,6 +58,15 @@ export async function checkpointPage(
   return { checkpoints };
 }
 
+export function missingStoreMessage({ store, current, failure }: MissingStore): MissingStoreMessage {
+  return {
+    store,
+    checkpointId: current?.id,
+    createdAtMs: current?.createdAtMs,
+    failure: failure && failureMessage(failure),
+  };
+}
+
 export function checkpointStatusMessage({
   ageMs,
   isBehind,
@@ -61,6 +75,10 @@ export function checkpointStatusMessage({
   return {
     ageMs,
     behind: isBehind,
-    failure: failure && resultMessage({ type: 'failure', error: failure }).failure,
+    failure: failure && failureMessage(failure),
   };
+}
+
+function failureMessage(error: EbbError): CheckpointStatusMessage['failure'] {
+  return resultMessage({ type: 'failure', error }).failure;
 }

@@ -1,6 +1,7 @@
 import type { Logger } from 'pino';
 import { LIMITS } from '../../base/limits.js';
 import { VERSION } from '../../base/version.js';
+import { missingStores } from '../../checkpoint/manifest/missing-stores.js';
 import type { AdminServiceHandlers } from '../../gen/ebbstore/v1/AdminService.js';
 import type { DescribeStoreResponse } from '../../gen/ebbstore/v1/DescribeStoreResponse.js';
 import type { Host } from '../../host/host.js';
@@ -10,7 +11,7 @@ import { dropState, relabelState, sweepAll } from '../../store/maintenance/admin
 import { skewOf } from '../../store/skew.js';
 import { showKey } from '../../store/transactions/shorthands.js';
 import type { Calls } from '../calls.js';
-import { checkpointStatusMessage } from '../codec/checkpoint-messages.js';
+import { checkpointStatusMessage, missingStoreMessage } from '../codec/checkpoint-messages.js';
 import { descriptorMessage } from '../codec/descriptor-messages.js';
 import { entryMessage, eventMessage, positionMessage } from '../codec/messages.js';
 import { answerClient } from './answer-client.js';
@@ -21,8 +22,20 @@ export function adminService(host: Host, calls: Calls, log: Logger): AdminServic
     DescribeServer: calls.unary(() => ({
       version: VERSION,
       limits: { ...LIMITS, futureMs: registry.context.futureMs },
+      nowMs: registry.context.clock.nowMs(),
     })),
-    ListStores: calls.unary(() => ({ stores: registry.names })),
+    ListStores: calls.unary(async ({ includeMissing }) => {
+      const { checkpoints } = host;
+      const stores = registry.names;
+      const moved = registry.stores.filter((store) => checkpoints?.publisherOf(store).fence.isDeposed);
+      const missing =
+        includeMissing && checkpoints ? await missingStores(checkpoints.context.manifests, stores) : [];
+      return {
+        stores,
+        moved: moved.map(({ name }) => name).sort(),
+        missing: missing.map(missingStoreMessage),
+      };
+    }),
     DescribeStore: calls.unary(({ store: name }) =>
       registry.use(name, async (store) => {
         const status = host.checkpoints?.statusOf(store);

@@ -1,5 +1,5 @@
 import type { Logger } from 'pino';
-import { invalidOperation } from '../../base/errors.js';
+import { EbbError, invalidOperation, quote } from '../../base/errors.js';
 import type { RestoreRequest__Output } from '../../gen/ebbstore/v1/RestoreRequest.js';
 import type { RestoreResponse } from '../../gen/ebbstore/v1/RestoreResponse.js';
 import type { SnapshotServiceHandlers } from '../../gen/ebbstore/v1/SnapshotService.js';
@@ -16,10 +16,14 @@ const ORDER = 'Restore takes a target, then chunks, then finish, one in each mes
 const NO_CHECKPOINT = { store: '', id: '' };
 
 export function snapshotService(host: Host, calls: Calls, log: Logger): SnapshotServiceHandlers {
-  function restoredMessage(
+  async function answerRestore(
     { store, replace }: RestoreTarget,
-    { entries, positions }: Restored,
-  ): RestoreResponse {
+    restoring: Promise<Restored>,
+  ): Promise<RestoreResponse> {
+    const { entries, positions } = await restoring.catch((error: unknown) => {
+      const exists = error instanceof EbbError && error.reason === 'STORE_EXISTS';
+      throw exists && !host.registry.has(store) ? existsInRepository(store) : error;
+    });
     log.info({ store, replace, entries }, 'Restored a store');
     return { entries, positions: positions.map(positionMessage) };
   }
@@ -35,7 +39,7 @@ export function snapshotService(host: Host, calls: Calls, log: Logger): Snapshot
       const first = (await requests.next()).value;
       if (!first?.target || first.chunk || first.finish) throw invalidOperation(ORDER);
       const target = restoreTargetOf(first.target);
-      return restoredMessage(target, await host.restore(target, readSnapshots(chunksIn(requests))));
+      return answerRestore(target, host.restore(target, readSnapshots(chunksIn(requests))));
     }),
 
     TakeCheckpoint: calls.unary(async ({ store, savepoint }) => {
@@ -48,7 +52,7 @@ export function snapshotService(host: Host, calls: Calls, log: Logger): Snapshot
     RestoreCheckpoint: calls.unary(async (request) => {
       if (!request.target) throw invalidOperation('Give a target to restore into.');
       const target = restoreTargetOf(request.target);
-      return restoredMessage(target, await host.restoreCheckpoints(target, request.sources));
+      return answerRestore(target, host.restoreCheckpoints(target, request.sources));
     }),
 
     DeleteCheckpoint: calls.unary(async ({ checkpoint }) => {
@@ -79,6 +83,14 @@ export function snapshotService(host: Host, calls: Calls, log: Logger): Snapshot
       return pruned;
     }),
   };
+}
+
+function existsInRepository(store: string): EbbError {
+  return new EbbError(
+    'STORE_EXISTS',
+    `The store ${quote(store)} is not on this server, but the repository holds it. A worker that claims it brings it ` +
+      'here. To restore it now, set `replace`, which also takes it from any other server that has it.',
+  );
 }
 
 async function* chunksIn(requests: AsyncIterable<RestoreRequest__Output>): AsyncGenerator<Buffer, void> {

@@ -58,9 +58,11 @@ func (*DescribeServerRequest) Descriptor() ([]byte, []int) {
 }
 
 type DescribeServerResponse struct {
-	state         protoimpl.MessageState `protogen:"open.v1"`
-	Version       string                 `protobuf:"bytes,1,opt,name=version,proto3" json:"version,omitempty"`
-	Limits        *Limits                `protobuf:"bytes,2,opt,name=limits,proto3" json:"limits,omitempty"`
+	state   protoimpl.MessageState `protogen:"open.v1"`
+	Version string                 `protobuf:"bytes,1,opt,name=version,proto3" json:"version,omitempty"`
+	Limits  *Limits                `protobuf:"bytes,2,opt,name=limits,proto3" json:"limits,omitempty"`
+	// The time on the server's clock, which dates its checkpoints.
+	NowMs         int64 `protobuf:"varint,3,opt,name=now_ms,json=nowMs,proto3" json:"now_ms,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -107,6 +109,13 @@ func (x *DescribeServerResponse) GetLimits() *Limits {
 		return x.Limits
 	}
 	return nil
+}
+
+func (x *DescribeServerResponse) GetNowMs() int64 {
+	if x != nil {
+		return x.NowMs
+	}
+	return 0
 }
 
 // Lets a client reject a bad record before it fails a transaction.
@@ -195,9 +204,11 @@ func (x *Limits) GetFutureMs() int64 {
 }
 
 type ListStoresRequest struct {
-	state         protoimpl.MessageState `protogen:"open.v1"`
-	unknownFields protoimpl.UnknownFields
-	sizeCache     protoimpl.SizeCache
+	state protoimpl.MessageState `protogen:"open.v1"`
+	// Also fill `missing`. The call then waits for the repository, and fails if that is down.
+	IncludeMissing bool `protobuf:"varint,1,opt,name=include_missing,json=includeMissing,proto3" json:"include_missing,omitempty"`
+	unknownFields  protoimpl.UnknownFields
+	sizeCache      protoimpl.SizeCache
 }
 
 func (x *ListStoresRequest) Reset() {
@@ -230,9 +241,20 @@ func (*ListStoresRequest) Descriptor() ([]byte, []int) {
 	return file_ebbstore_v1_admin_service_proto_rawDescGZIP(), []int{3}
 }
 
+func (x *ListStoresRequest) GetIncludeMissing() bool {
+	if x != nil {
+		return x.IncludeMissing
+	}
+	return false
+}
+
 type ListStoresResponse struct {
-	state         protoimpl.MessageState `protogen:"open.v1"`
-	Stores        []string               `protobuf:"bytes,1,rep,name=stores,proto3" json:"stores,omitempty"`
+	state  protoimpl.MessageState `protogen:"open.v1"`
+	Stores []string               `protobuf:"bytes,1,rep,name=stores,proto3" json:"stores,omitempty"`
+	// Those among `stores` that another server is known to have taken or dropped.
+	Moved []string `protobuf:"bytes,2,rep,name=moved,proto3" json:"moved,omitempty"`
+	// The stores in the repository of which this server has no copy. Other servers may hold them.
+	Missing       []*MissingStore `protobuf:"bytes,3,rep,name=missing,proto3" json:"missing,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -274,6 +296,90 @@ func (x *ListStoresResponse) GetStores() []string {
 	return nil
 }
 
+func (x *ListStoresResponse) GetMoved() []string {
+	if x != nil {
+		return x.Moved
+	}
+	return nil
+}
+
+func (x *ListStoresResponse) GetMissing() []*MissingStore {
+	if x != nil {
+		return x.Missing
+	}
+	return nil
+}
+
+type MissingStore struct {
+	state protoimpl.MessageState `protogen:"open.v1"`
+	Store string                 `protobuf:"bytes,1,opt,name=store,proto3" json:"store,omitempty"`
+	// The checkpoint that a claim would restore, and when it was taken. Unset if there is none.
+	CheckpointId *string `protobuf:"bytes,2,opt,name=checkpoint_id,json=checkpointId,proto3,oneof" json:"checkpoint_id,omitempty"`
+	CreatedAtMs  *int64  `protobuf:"varint,3,opt,name=created_at_ms,json=createdAtMs,proto3,oneof" json:"created_at_ms,omitempty"`
+	// Why its manifest cannot be used, if it cannot.
+	Failure       *Failure `protobuf:"bytes,4,opt,name=failure,proto3" json:"failure,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *MissingStore) Reset() {
+	*x = MissingStore{}
+	mi := &file_ebbstore_v1_admin_service_proto_msgTypes[5]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *MissingStore) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*MissingStore) ProtoMessage() {}
+
+func (x *MissingStore) ProtoReflect() protoreflect.Message {
+	mi := &file_ebbstore_v1_admin_service_proto_msgTypes[5]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use MissingStore.ProtoReflect.Descriptor instead.
+func (*MissingStore) Descriptor() ([]byte, []int) {
+	return file_ebbstore_v1_admin_service_proto_rawDescGZIP(), []int{5}
+}
+
+func (x *MissingStore) GetStore() string {
+	if x != nil {
+		return x.Store
+	}
+	return ""
+}
+
+func (x *MissingStore) GetCheckpointId() string {
+	if x != nil && x.CheckpointId != nil {
+		return *x.CheckpointId
+	}
+	return ""
+}
+
+func (x *MissingStore) GetCreatedAtMs() int64 {
+	if x != nil && x.CreatedAtMs != nil {
+		return *x.CreatedAtMs
+	}
+	return 0
+}
+
+func (x *MissingStore) GetFailure() *Failure {
+	if x != nil {
+		return x.Failure
+	}
+	return nil
+}
+
 type DescribeStoreRequest struct {
 	state         protoimpl.MessageState `protogen:"open.v1"`
 	Store         string                 `protobuf:"bytes,1,opt,name=store,proto3" json:"store,omitempty"`
@@ -283,7 +389,7 @@ type DescribeStoreRequest struct {
 
 func (x *DescribeStoreRequest) Reset() {
 	*x = DescribeStoreRequest{}
-	mi := &file_ebbstore_v1_admin_service_proto_msgTypes[5]
+	mi := &file_ebbstore_v1_admin_service_proto_msgTypes[6]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -295,7 +401,7 @@ func (x *DescribeStoreRequest) String() string {
 func (*DescribeStoreRequest) ProtoMessage() {}
 
 func (x *DescribeStoreRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_ebbstore_v1_admin_service_proto_msgTypes[5]
+	mi := &file_ebbstore_v1_admin_service_proto_msgTypes[6]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -308,7 +414,7 @@ func (x *DescribeStoreRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use DescribeStoreRequest.ProtoReflect.Descriptor instead.
 func (*DescribeStoreRequest) Descriptor() ([]byte, []int) {
-	return file_ebbstore_v1_admin_service_proto_rawDescGZIP(), []int{5}
+	return file_ebbstore_v1_admin_service_proto_rawDescGZIP(), []int{6}
 }
 
 func (x *DescribeStoreRequest) GetStore() string {
@@ -343,7 +449,7 @@ type DescribeStoreResponse struct {
 
 func (x *DescribeStoreResponse) Reset() {
 	*x = DescribeStoreResponse{}
-	mi := &file_ebbstore_v1_admin_service_proto_msgTypes[6]
+	mi := &file_ebbstore_v1_admin_service_proto_msgTypes[7]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -355,7 +461,7 @@ func (x *DescribeStoreResponse) String() string {
 func (*DescribeStoreResponse) ProtoMessage() {}
 
 func (x *DescribeStoreResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_ebbstore_v1_admin_service_proto_msgTypes[6]
+	mi := &file_ebbstore_v1_admin_service_proto_msgTypes[7]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -368,7 +474,7 @@ func (x *DescribeStoreResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use DescribeStoreResponse.ProtoReflect.Descriptor instead.
 func (*DescribeStoreResponse) Descriptor() ([]byte, []int) {
-	return file_ebbstore_v1_admin_service_proto_rawDescGZIP(), []int{6}
+	return file_ebbstore_v1_admin_service_proto_rawDescGZIP(), []int{7}
 }
 
 func (x *DescribeStoreResponse) GetOptions() *StoreOptions {
@@ -476,7 +582,7 @@ type CheckpointStatus struct {
 
 func (x *CheckpointStatus) Reset() {
 	*x = CheckpointStatus{}
-	mi := &file_ebbstore_v1_admin_service_proto_msgTypes[7]
+	mi := &file_ebbstore_v1_admin_service_proto_msgTypes[8]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -488,7 +594,7 @@ func (x *CheckpointStatus) String() string {
 func (*CheckpointStatus) ProtoMessage() {}
 
 func (x *CheckpointStatus) ProtoReflect() protoreflect.Message {
-	mi := &file_ebbstore_v1_admin_service_proto_msgTypes[7]
+	mi := &file_ebbstore_v1_admin_service_proto_msgTypes[8]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -501,7 +607,7 @@ func (x *CheckpointStatus) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use CheckpointStatus.ProtoReflect.Descriptor instead.
 func (*CheckpointStatus) Descriptor() ([]byte, []int) {
-	return file_ebbstore_v1_admin_service_proto_rawDescGZIP(), []int{7}
+	return file_ebbstore_v1_admin_service_proto_rawDescGZIP(), []int{8}
 }
 
 func (x *CheckpointStatus) GetAgeMs() int64 {
@@ -540,7 +646,7 @@ type StateInfo struct {
 
 func (x *StateInfo) Reset() {
 	*x = StateInfo{}
-	mi := &file_ebbstore_v1_admin_service_proto_msgTypes[8]
+	mi := &file_ebbstore_v1_admin_service_proto_msgTypes[9]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -552,7 +658,7 @@ func (x *StateInfo) String() string {
 func (*StateInfo) ProtoMessage() {}
 
 func (x *StateInfo) ProtoReflect() protoreflect.Message {
-	mi := &file_ebbstore_v1_admin_service_proto_msgTypes[8]
+	mi := &file_ebbstore_v1_admin_service_proto_msgTypes[9]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -565,7 +671,7 @@ func (x *StateInfo) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use StateInfo.ProtoReflect.Descriptor instead.
 func (*StateInfo) Descriptor() ([]byte, []int) {
-	return file_ebbstore_v1_admin_service_proto_rawDescGZIP(), []int{8}
+	return file_ebbstore_v1_admin_service_proto_rawDescGZIP(), []int{9}
 }
 
 func (x *StateInfo) GetState() *StateDescriptor {
@@ -613,7 +719,7 @@ type DescribeSkewRequest struct {
 
 func (x *DescribeSkewRequest) Reset() {
 	*x = DescribeSkewRequest{}
-	mi := &file_ebbstore_v1_admin_service_proto_msgTypes[9]
+	mi := &file_ebbstore_v1_admin_service_proto_msgTypes[10]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -625,7 +731,7 @@ func (x *DescribeSkewRequest) String() string {
 func (*DescribeSkewRequest) ProtoMessage() {}
 
 func (x *DescribeSkewRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_ebbstore_v1_admin_service_proto_msgTypes[9]
+	mi := &file_ebbstore_v1_admin_service_proto_msgTypes[10]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -638,7 +744,7 @@ func (x *DescribeSkewRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use DescribeSkewRequest.ProtoReflect.Descriptor instead.
 func (*DescribeSkewRequest) Descriptor() ([]byte, []int) {
-	return file_ebbstore_v1_admin_service_proto_rawDescGZIP(), []int{9}
+	return file_ebbstore_v1_admin_service_proto_rawDescGZIP(), []int{10}
 }
 
 func (x *DescribeSkewRequest) GetStore() string {
@@ -671,7 +777,7 @@ type DescribeSkewResponse struct {
 
 func (x *DescribeSkewResponse) Reset() {
 	*x = DescribeSkewResponse{}
-	mi := &file_ebbstore_v1_admin_service_proto_msgTypes[10]
+	mi := &file_ebbstore_v1_admin_service_proto_msgTypes[11]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -683,7 +789,7 @@ func (x *DescribeSkewResponse) String() string {
 func (*DescribeSkewResponse) ProtoMessage() {}
 
 func (x *DescribeSkewResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_ebbstore_v1_admin_service_proto_msgTypes[10]
+	mi := &file_ebbstore_v1_admin_service_proto_msgTypes[11]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -696,7 +802,7 @@ func (x *DescribeSkewResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use DescribeSkewResponse.ProtoReflect.Descriptor instead.
 func (*DescribeSkewResponse) Descriptor() ([]byte, []int) {
-	return file_ebbstore_v1_admin_service_proto_rawDescGZIP(), []int{10}
+	return file_ebbstore_v1_admin_service_proto_rawDescGZIP(), []int{11}
 }
 
 func (x *DescribeSkewResponse) GetOperations() int64 {
@@ -737,7 +843,7 @@ type HotKey struct {
 
 func (x *HotKey) Reset() {
 	*x = HotKey{}
-	mi := &file_ebbstore_v1_admin_service_proto_msgTypes[11]
+	mi := &file_ebbstore_v1_admin_service_proto_msgTypes[12]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -749,7 +855,7 @@ func (x *HotKey) String() string {
 func (*HotKey) ProtoMessage() {}
 
 func (x *HotKey) ProtoReflect() protoreflect.Message {
-	mi := &file_ebbstore_v1_admin_service_proto_msgTypes[11]
+	mi := &file_ebbstore_v1_admin_service_proto_msgTypes[12]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -762,7 +868,7 @@ func (x *HotKey) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use HotKey.ProtoReflect.Descriptor instead.
 func (*HotKey) Descriptor() ([]byte, []int) {
-	return file_ebbstore_v1_admin_service_proto_rawDescGZIP(), []int{11}
+	return file_ebbstore_v1_admin_service_proto_rawDescGZIP(), []int{12}
 }
 
 func (x *HotKey) GetKey() []byte {
@@ -791,7 +897,7 @@ type LargeCollection struct {
 
 func (x *LargeCollection) Reset() {
 	*x = LargeCollection{}
-	mi := &file_ebbstore_v1_admin_service_proto_msgTypes[12]
+	mi := &file_ebbstore_v1_admin_service_proto_msgTypes[13]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -803,7 +909,7 @@ func (x *LargeCollection) String() string {
 func (*LargeCollection) ProtoMessage() {}
 
 func (x *LargeCollection) ProtoReflect() protoreflect.Message {
-	mi := &file_ebbstore_v1_admin_service_proto_msgTypes[12]
+	mi := &file_ebbstore_v1_admin_service_proto_msgTypes[13]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -816,7 +922,7 @@ func (x *LargeCollection) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use LargeCollection.ProtoReflect.Descriptor instead.
 func (*LargeCollection) Descriptor() ([]byte, []int) {
-	return file_ebbstore_v1_admin_service_proto_rawDescGZIP(), []int{12}
+	return file_ebbstore_v1_admin_service_proto_rawDescGZIP(), []int{13}
 }
 
 func (x *LargeCollection) GetKey() []byte {
@@ -858,7 +964,7 @@ type DescribeKeyRequest struct {
 
 func (x *DescribeKeyRequest) Reset() {
 	*x = DescribeKeyRequest{}
-	mi := &file_ebbstore_v1_admin_service_proto_msgTypes[13]
+	mi := &file_ebbstore_v1_admin_service_proto_msgTypes[14]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -870,7 +976,7 @@ func (x *DescribeKeyRequest) String() string {
 func (*DescribeKeyRequest) ProtoMessage() {}
 
 func (x *DescribeKeyRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_ebbstore_v1_admin_service_proto_msgTypes[13]
+	mi := &file_ebbstore_v1_admin_service_proto_msgTypes[14]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -883,7 +989,7 @@ func (x *DescribeKeyRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use DescribeKeyRequest.ProtoReflect.Descriptor instead.
 func (*DescribeKeyRequest) Descriptor() ([]byte, []int) {
-	return file_ebbstore_v1_admin_service_proto_rawDescGZIP(), []int{13}
+	return file_ebbstore_v1_admin_service_proto_rawDescGZIP(), []int{14}
 }
 
 func (x *DescribeKeyRequest) GetStore() string {
@@ -920,7 +1026,7 @@ type DescribeKeyResponse struct {
 
 func (x *DescribeKeyResponse) Reset() {
 	*x = DescribeKeyResponse{}
-	mi := &file_ebbstore_v1_admin_service_proto_msgTypes[14]
+	mi := &file_ebbstore_v1_admin_service_proto_msgTypes[15]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -932,7 +1038,7 @@ func (x *DescribeKeyResponse) String() string {
 func (*DescribeKeyResponse) ProtoMessage() {}
 
 func (x *DescribeKeyResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_ebbstore_v1_admin_service_proto_msgTypes[14]
+	mi := &file_ebbstore_v1_admin_service_proto_msgTypes[15]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -945,7 +1051,7 @@ func (x *DescribeKeyResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use DescribeKeyResponse.ProtoReflect.Descriptor instead.
 func (*DescribeKeyResponse) Descriptor() ([]byte, []int) {
-	return file_ebbstore_v1_admin_service_proto_rawDescGZIP(), []int{14}
+	return file_ebbstore_v1_admin_service_proto_rawDescGZIP(), []int{15}
 }
 
 func (x *DescribeKeyResponse) GetEntries() []*StateEntry {
@@ -980,7 +1086,7 @@ type StateEntry struct {
 
 func (x *StateEntry) Reset() {
 	*x = StateEntry{}
-	mi := &file_ebbstore_v1_admin_service_proto_msgTypes[15]
+	mi := &file_ebbstore_v1_admin_service_proto_msgTypes[16]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -992,7 +1098,7 @@ func (x *StateEntry) String() string {
 func (*StateEntry) ProtoMessage() {}
 
 func (x *StateEntry) ProtoReflect() protoreflect.Message {
-	mi := &file_ebbstore_v1_admin_service_proto_msgTypes[15]
+	mi := &file_ebbstore_v1_admin_service_proto_msgTypes[16]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1005,7 +1111,7 @@ func (x *StateEntry) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use StateEntry.ProtoReflect.Descriptor instead.
 func (*StateEntry) Descriptor() ([]byte, []int) {
-	return file_ebbstore_v1_admin_service_proto_rawDescGZIP(), []int{15}
+	return file_ebbstore_v1_admin_service_proto_rawDescGZIP(), []int{16}
 }
 
 func (x *StateEntry) GetState() string {
@@ -1038,7 +1144,7 @@ type DropStoreRequest struct {
 
 func (x *DropStoreRequest) Reset() {
 	*x = DropStoreRequest{}
-	mi := &file_ebbstore_v1_admin_service_proto_msgTypes[16]
+	mi := &file_ebbstore_v1_admin_service_proto_msgTypes[17]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1050,7 +1156,7 @@ func (x *DropStoreRequest) String() string {
 func (*DropStoreRequest) ProtoMessage() {}
 
 func (x *DropStoreRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_ebbstore_v1_admin_service_proto_msgTypes[16]
+	mi := &file_ebbstore_v1_admin_service_proto_msgTypes[17]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1063,7 +1169,7 @@ func (x *DropStoreRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use DropStoreRequest.ProtoReflect.Descriptor instead.
 func (*DropStoreRequest) Descriptor() ([]byte, []int) {
-	return file_ebbstore_v1_admin_service_proto_rawDescGZIP(), []int{16}
+	return file_ebbstore_v1_admin_service_proto_rawDescGZIP(), []int{17}
 }
 
 func (x *DropStoreRequest) GetStore() string {
@@ -1081,7 +1187,7 @@ type DropStoreResponse struct {
 
 func (x *DropStoreResponse) Reset() {
 	*x = DropStoreResponse{}
-	mi := &file_ebbstore_v1_admin_service_proto_msgTypes[17]
+	mi := &file_ebbstore_v1_admin_service_proto_msgTypes[18]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1093,7 +1199,7 @@ func (x *DropStoreResponse) String() string {
 func (*DropStoreResponse) ProtoMessage() {}
 
 func (x *DropStoreResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_ebbstore_v1_admin_service_proto_msgTypes[17]
+	mi := &file_ebbstore_v1_admin_service_proto_msgTypes[18]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1106,7 +1212,7 @@ func (x *DropStoreResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use DropStoreResponse.ProtoReflect.Descriptor instead.
 func (*DropStoreResponse) Descriptor() ([]byte, []int) {
-	return file_ebbstore_v1_admin_service_proto_rawDescGZIP(), []int{17}
+	return file_ebbstore_v1_admin_service_proto_rawDescGZIP(), []int{18}
 }
 
 type DropStateRequest struct {
@@ -1119,7 +1225,7 @@ type DropStateRequest struct {
 
 func (x *DropStateRequest) Reset() {
 	*x = DropStateRequest{}
-	mi := &file_ebbstore_v1_admin_service_proto_msgTypes[18]
+	mi := &file_ebbstore_v1_admin_service_proto_msgTypes[19]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1131,7 +1237,7 @@ func (x *DropStateRequest) String() string {
 func (*DropStateRequest) ProtoMessage() {}
 
 func (x *DropStateRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_ebbstore_v1_admin_service_proto_msgTypes[18]
+	mi := &file_ebbstore_v1_admin_service_proto_msgTypes[19]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1144,7 +1250,7 @@ func (x *DropStateRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use DropStateRequest.ProtoReflect.Descriptor instead.
 func (*DropStateRequest) Descriptor() ([]byte, []int) {
-	return file_ebbstore_v1_admin_service_proto_rawDescGZIP(), []int{18}
+	return file_ebbstore_v1_admin_service_proto_rawDescGZIP(), []int{19}
 }
 
 func (x *DropStateRequest) GetStore() string {
@@ -1169,7 +1275,7 @@ type DropStateResponse struct {
 
 func (x *DropStateResponse) Reset() {
 	*x = DropStateResponse{}
-	mi := &file_ebbstore_v1_admin_service_proto_msgTypes[19]
+	mi := &file_ebbstore_v1_admin_service_proto_msgTypes[20]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1181,7 +1287,7 @@ func (x *DropStateResponse) String() string {
 func (*DropStateResponse) ProtoMessage() {}
 
 func (x *DropStateResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_ebbstore_v1_admin_service_proto_msgTypes[19]
+	mi := &file_ebbstore_v1_admin_service_proto_msgTypes[20]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1194,7 +1300,7 @@ func (x *DropStateResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use DropStateResponse.ProtoReflect.Descriptor instead.
 func (*DropStateResponse) Descriptor() ([]byte, []int) {
-	return file_ebbstore_v1_admin_service_proto_rawDescGZIP(), []int{19}
+	return file_ebbstore_v1_admin_service_proto_rawDescGZIP(), []int{20}
 }
 
 type RelabelStateRequest struct {
@@ -1210,7 +1316,7 @@ type RelabelStateRequest struct {
 
 func (x *RelabelStateRequest) Reset() {
 	*x = RelabelStateRequest{}
-	mi := &file_ebbstore_v1_admin_service_proto_msgTypes[20]
+	mi := &file_ebbstore_v1_admin_service_proto_msgTypes[21]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1222,7 +1328,7 @@ func (x *RelabelStateRequest) String() string {
 func (*RelabelStateRequest) ProtoMessage() {}
 
 func (x *RelabelStateRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_ebbstore_v1_admin_service_proto_msgTypes[20]
+	mi := &file_ebbstore_v1_admin_service_proto_msgTypes[21]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1235,7 +1341,7 @@ func (x *RelabelStateRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use RelabelStateRequest.ProtoReflect.Descriptor instead.
 func (*RelabelStateRequest) Descriptor() ([]byte, []int) {
-	return file_ebbstore_v1_admin_service_proto_rawDescGZIP(), []int{20}
+	return file_ebbstore_v1_admin_service_proto_rawDescGZIP(), []int{21}
 }
 
 func (x *RelabelStateRequest) GetStore() string {
@@ -1274,7 +1380,7 @@ type RelabelStateResponse struct {
 
 func (x *RelabelStateResponse) Reset() {
 	*x = RelabelStateResponse{}
-	mi := &file_ebbstore_v1_admin_service_proto_msgTypes[21]
+	mi := &file_ebbstore_v1_admin_service_proto_msgTypes[22]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1286,7 +1392,7 @@ func (x *RelabelStateResponse) String() string {
 func (*RelabelStateResponse) ProtoMessage() {}
 
 func (x *RelabelStateResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_ebbstore_v1_admin_service_proto_msgTypes[21]
+	mi := &file_ebbstore_v1_admin_service_proto_msgTypes[22]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1299,7 +1405,7 @@ func (x *RelabelStateResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use RelabelStateResponse.ProtoReflect.Descriptor instead.
 func (*RelabelStateResponse) Descriptor() ([]byte, []int) {
-	return file_ebbstore_v1_admin_service_proto_rawDescGZIP(), []int{21}
+	return file_ebbstore_v1_admin_service_proto_rawDescGZIP(), []int{22}
 }
 
 type SweepRequest struct {
@@ -1311,7 +1417,7 @@ type SweepRequest struct {
 
 func (x *SweepRequest) Reset() {
 	*x = SweepRequest{}
-	mi := &file_ebbstore_v1_admin_service_proto_msgTypes[22]
+	mi := &file_ebbstore_v1_admin_service_proto_msgTypes[23]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1323,7 +1429,7 @@ func (x *SweepRequest) String() string {
 func (*SweepRequest) ProtoMessage() {}
 
 func (x *SweepRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_ebbstore_v1_admin_service_proto_msgTypes[22]
+	mi := &file_ebbstore_v1_admin_service_proto_msgTypes[23]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1336,7 +1442,7 @@ func (x *SweepRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use SweepRequest.ProtoReflect.Descriptor instead.
 func (*SweepRequest) Descriptor() ([]byte, []int) {
-	return file_ebbstore_v1_admin_service_proto_rawDescGZIP(), []int{22}
+	return file_ebbstore_v1_admin_service_proto_rawDescGZIP(), []int{23}
 }
 
 func (x *SweepRequest) GetStore() string {
@@ -1355,7 +1461,7 @@ type SweepResponse struct {
 
 func (x *SweepResponse) Reset() {
 	*x = SweepResponse{}
-	mi := &file_ebbstore_v1_admin_service_proto_msgTypes[23]
+	mi := &file_ebbstore_v1_admin_service_proto_msgTypes[24]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1367,7 +1473,7 @@ func (x *SweepResponse) String() string {
 func (*SweepResponse) ProtoMessage() {}
 
 func (x *SweepResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_ebbstore_v1_admin_service_proto_msgTypes[23]
+	mi := &file_ebbstore_v1_admin_service_proto_msgTypes[24]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1380,7 +1486,7 @@ func (x *SweepResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use SweepResponse.ProtoReflect.Descriptor instead.
 func (*SweepResponse) Descriptor() ([]byte, []int) {
-	return file_ebbstore_v1_admin_service_proto_rawDescGZIP(), []int{23}
+	return file_ebbstore_v1_admin_service_proto_rawDescGZIP(), []int{24}
 }
 
 func (x *SweepResponse) GetEntriesCleanedUp() int64 {
@@ -1399,7 +1505,7 @@ type CompactRequest struct {
 
 func (x *CompactRequest) Reset() {
 	*x = CompactRequest{}
-	mi := &file_ebbstore_v1_admin_service_proto_msgTypes[24]
+	mi := &file_ebbstore_v1_admin_service_proto_msgTypes[25]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1411,7 +1517,7 @@ func (x *CompactRequest) String() string {
 func (*CompactRequest) ProtoMessage() {}
 
 func (x *CompactRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_ebbstore_v1_admin_service_proto_msgTypes[24]
+	mi := &file_ebbstore_v1_admin_service_proto_msgTypes[25]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1424,7 +1530,7 @@ func (x *CompactRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use CompactRequest.ProtoReflect.Descriptor instead.
 func (*CompactRequest) Descriptor() ([]byte, []int) {
-	return file_ebbstore_v1_admin_service_proto_rawDescGZIP(), []int{24}
+	return file_ebbstore_v1_admin_service_proto_rawDescGZIP(), []int{25}
 }
 
 func (x *CompactRequest) GetStore() string {
@@ -1444,7 +1550,7 @@ type CompactResponse struct {
 
 func (x *CompactResponse) Reset() {
 	*x = CompactResponse{}
-	mi := &file_ebbstore_v1_admin_service_proto_msgTypes[25]
+	mi := &file_ebbstore_v1_admin_service_proto_msgTypes[26]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1456,7 +1562,7 @@ func (x *CompactResponse) String() string {
 func (*CompactResponse) ProtoMessage() {}
 
 func (x *CompactResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_ebbstore_v1_admin_service_proto_msgTypes[25]
+	mi := &file_ebbstore_v1_admin_service_proto_msgTypes[26]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1469,7 +1575,7 @@ func (x *CompactResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use CompactResponse.ProtoReflect.Descriptor instead.
 func (*CompactResponse) Descriptor() ([]byte, []int) {
-	return file_ebbstore_v1_admin_service_proto_rawDescGZIP(), []int{25}
+	return file_ebbstore_v1_admin_service_proto_rawDescGZIP(), []int{26}
 }
 
 func (x *CompactResponse) GetDiskBytesBefore() int64 {
@@ -1495,7 +1601,7 @@ type VerifyRequest struct {
 
 func (x *VerifyRequest) Reset() {
 	*x = VerifyRequest{}
-	mi := &file_ebbstore_v1_admin_service_proto_msgTypes[26]
+	mi := &file_ebbstore_v1_admin_service_proto_msgTypes[27]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1507,7 +1613,7 @@ func (x *VerifyRequest) String() string {
 func (*VerifyRequest) ProtoMessage() {}
 
 func (x *VerifyRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_ebbstore_v1_admin_service_proto_msgTypes[26]
+	mi := &file_ebbstore_v1_admin_service_proto_msgTypes[27]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1520,7 +1626,7 @@ func (x *VerifyRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use VerifyRequest.ProtoReflect.Descriptor instead.
 func (*VerifyRequest) Descriptor() ([]byte, []int) {
-	return file_ebbstore_v1_admin_service_proto_rawDescGZIP(), []int{26}
+	return file_ebbstore_v1_admin_service_proto_rawDescGZIP(), []int{27}
 }
 
 func (x *VerifyRequest) GetStore() string {
@@ -1540,7 +1646,7 @@ type VerifyResponse struct {
 
 func (x *VerifyResponse) Reset() {
 	*x = VerifyResponse{}
-	mi := &file_ebbstore_v1_admin_service_proto_msgTypes[27]
+	mi := &file_ebbstore_v1_admin_service_proto_msgTypes[28]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1552,7 +1658,7 @@ func (x *VerifyResponse) String() string {
 func (*VerifyResponse) ProtoMessage() {}
 
 func (x *VerifyResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_ebbstore_v1_admin_service_proto_msgTypes[27]
+	mi := &file_ebbstore_v1_admin_service_proto_msgTypes[28]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1565,7 +1671,7 @@ func (x *VerifyResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use VerifyResponse.ProtoReflect.Descriptor instead.
 func (*VerifyResponse) Descriptor() ([]byte, []int) {
-	return file_ebbstore_v1_admin_service_proto_rawDescGZIP(), []int{27}
+	return file_ebbstore_v1_admin_service_proto_rawDescGZIP(), []int{28}
 }
 
 func (x *VerifyResponse) GetProblems() []string {
@@ -1580,10 +1686,11 @@ var File_ebbstore_v1_admin_service_proto protoreflect.FileDescriptor
 const file_ebbstore_v1_admin_service_proto_rawDesc = "" +
 	"\n" +
 	"\x1febbstore/v1/admin_service.proto\x12\vebbstore.v1\x1a\x1bebbstore/v1/operation.proto\x1a\"ebbstore/v1/state_descriptor.proto\"\x17\n" +
-	"\x15DescribeServerRequest\"_\n" +
+	"\x15DescribeServerRequest\"v\n" +
 	"\x16DescribeServerResponse\x12\x18\n" +
 	"\aversion\x18\x01 \x01(\tR\aversion\x12+\n" +
-	"\x06limits\x18\x02 \x01(\v2\x13.ebbstore.v1.LimitsR\x06limits\"\xdc\x01\n" +
+	"\x06limits\x18\x02 \x01(\v2\x13.ebbstore.v1.LimitsR\x06limits\x12\x15\n" +
+	"\x06now_ms\x18\x03 \x01(\x03R\x05nowMs\"\xdc\x01\n" +
 	"\x06Limits\x12\x1b\n" +
 	"\tkey_bytes\x18\x01 \x01(\x03R\bkeyBytes\x12\x1f\n" +
 	"\vvalue_bytes\x18\x02 \x01(\x03R\n" +
@@ -1591,10 +1698,20 @@ const file_ebbstore_v1_admin_service_proto_rawDesc = "" +
 	"\rrequest_bytes\x18\x03 \x01(\x03R\frequestBytes\x12+\n" +
 	"\x11transaction_bytes\x18\x04 \x01(\x03R\x10transactionBytes\x12%\n" +
 	"\x0etransaction_ms\x18\x05 \x01(\x03R\rtransactionMs\x12\x1b\n" +
-	"\tfuture_ms\x18\x06 \x01(\x03R\bfutureMs\"\x13\n" +
-	"\x11ListStoresRequest\",\n" +
+	"\tfuture_ms\x18\x06 \x01(\x03R\bfutureMs\"<\n" +
+	"\x11ListStoresRequest\x12'\n" +
+	"\x0finclude_missing\x18\x01 \x01(\bR\x0eincludeMissing\"w\n" +
 	"\x12ListStoresResponse\x12\x16\n" +
-	"\x06stores\x18\x01 \x03(\tR\x06stores\",\n" +
+	"\x06stores\x18\x01 \x03(\tR\x06stores\x12\x14\n" +
+	"\x05moved\x18\x02 \x03(\tR\x05moved\x123\n" +
+	"\amissing\x18\x03 \x03(\v2\x19.ebbstore.v1.MissingStoreR\amissing\"\xcb\x01\n" +
+	"\fMissingStore\x12\x14\n" +
+	"\x05store\x18\x01 \x01(\tR\x05store\x12(\n" +
+	"\rcheckpoint_id\x18\x02 \x01(\tH\x00R\fcheckpointId\x88\x01\x01\x12'\n" +
+	"\rcreated_at_ms\x18\x03 \x01(\x03H\x01R\vcreatedAtMs\x88\x01\x01\x12.\n" +
+	"\afailure\x18\x04 \x01(\v2\x14.ebbstore.v1.FailureR\afailureB\x10\n" +
+	"\x0e_checkpoint_idB\x10\n" +
+	"\x0e_created_at_ms\",\n" +
 	"\x14DescribeStoreRequest\x12\x14\n" +
 	"\x05store\x18\x01 \x01(\tR\x05store\"\xeb\x04\n" +
 	"\x15DescribeStoreResponse\x123\n" +
@@ -1718,84 +1835,87 @@ func file_ebbstore_v1_admin_service_proto_rawDescGZIP() []byte {
 	return file_ebbstore_v1_admin_service_proto_rawDescData
 }
 
-var file_ebbstore_v1_admin_service_proto_msgTypes = make([]protoimpl.MessageInfo, 28)
+var file_ebbstore_v1_admin_service_proto_msgTypes = make([]protoimpl.MessageInfo, 29)
 var file_ebbstore_v1_admin_service_proto_goTypes = []any{
 	(*DescribeServerRequest)(nil),  // 0: ebbstore.v1.DescribeServerRequest
 	(*DescribeServerResponse)(nil), // 1: ebbstore.v1.DescribeServerResponse
 	(*Limits)(nil),                 // 2: ebbstore.v1.Limits
 	(*ListStoresRequest)(nil),      // 3: ebbstore.v1.ListStoresRequest
 	(*ListStoresResponse)(nil),     // 4: ebbstore.v1.ListStoresResponse
-	(*DescribeStoreRequest)(nil),   // 5: ebbstore.v1.DescribeStoreRequest
-	(*DescribeStoreResponse)(nil),  // 6: ebbstore.v1.DescribeStoreResponse
-	(*CheckpointStatus)(nil),       // 7: ebbstore.v1.CheckpointStatus
-	(*StateInfo)(nil),              // 8: ebbstore.v1.StateInfo
-	(*DescribeSkewRequest)(nil),    // 9: ebbstore.v1.DescribeSkewRequest
-	(*DescribeSkewResponse)(nil),   // 10: ebbstore.v1.DescribeSkewResponse
-	(*HotKey)(nil),                 // 11: ebbstore.v1.HotKey
-	(*LargeCollection)(nil),        // 12: ebbstore.v1.LargeCollection
-	(*DescribeKeyRequest)(nil),     // 13: ebbstore.v1.DescribeKeyRequest
-	(*DescribeKeyResponse)(nil),    // 14: ebbstore.v1.DescribeKeyResponse
-	(*StateEntry)(nil),             // 15: ebbstore.v1.StateEntry
-	(*DropStoreRequest)(nil),       // 16: ebbstore.v1.DropStoreRequest
-	(*DropStoreResponse)(nil),      // 17: ebbstore.v1.DropStoreResponse
-	(*DropStateRequest)(nil),       // 18: ebbstore.v1.DropStateRequest
-	(*DropStateResponse)(nil),      // 19: ebbstore.v1.DropStateResponse
-	(*RelabelStateRequest)(nil),    // 20: ebbstore.v1.RelabelStateRequest
-	(*RelabelStateResponse)(nil),   // 21: ebbstore.v1.RelabelStateResponse
-	(*SweepRequest)(nil),           // 22: ebbstore.v1.SweepRequest
-	(*SweepResponse)(nil),          // 23: ebbstore.v1.SweepResponse
-	(*CompactRequest)(nil),         // 24: ebbstore.v1.CompactRequest
-	(*CompactResponse)(nil),        // 25: ebbstore.v1.CompactResponse
-	(*VerifyRequest)(nil),          // 26: ebbstore.v1.VerifyRequest
-	(*VerifyResponse)(nil),         // 27: ebbstore.v1.VerifyResponse
-	(*StoreOptions)(nil),           // 28: ebbstore.v1.StoreOptions
-	(*Position)(nil),               // 29: ebbstore.v1.Position
-	(*Event)(nil),                  // 30: ebbstore.v1.Event
-	(*Failure)(nil),                // 31: ebbstore.v1.Failure
-	(*StateDescriptor)(nil),        // 32: ebbstore.v1.StateDescriptor
-	(*Entry)(nil),                  // 33: ebbstore.v1.Entry
+	(*MissingStore)(nil),           // 5: ebbstore.v1.MissingStore
+	(*DescribeStoreRequest)(nil),   // 6: ebbstore.v1.DescribeStoreRequest
+	(*DescribeStoreResponse)(nil),  // 7: ebbstore.v1.DescribeStoreResponse
+	(*CheckpointStatus)(nil),       // 8: ebbstore.v1.CheckpointStatus
+	(*StateInfo)(nil),              // 9: ebbstore.v1.StateInfo
+	(*DescribeSkewRequest)(nil),    // 10: ebbstore.v1.DescribeSkewRequest
+	(*DescribeSkewResponse)(nil),   // 11: ebbstore.v1.DescribeSkewResponse
+	(*HotKey)(nil),                 // 12: ebbstore.v1.HotKey
+	(*LargeCollection)(nil),        // 13: ebbstore.v1.LargeCollection
+	(*DescribeKeyRequest)(nil),     // 14: ebbstore.v1.DescribeKeyRequest
+	(*DescribeKeyResponse)(nil),    // 15: ebbstore.v1.DescribeKeyResponse
+	(*StateEntry)(nil),             // 16: ebbstore.v1.StateEntry
+	(*DropStoreRequest)(nil),       // 17: ebbstore.v1.DropStoreRequest
+	(*DropStoreResponse)(nil),      // 18: ebbstore.v1.DropStoreResponse
+	(*DropStateRequest)(nil),       // 19: ebbstore.v1.DropStateRequest
+	(*DropStateResponse)(nil),      // 20: ebbstore.v1.DropStateResponse
+	(*RelabelStateRequest)(nil),    // 21: ebbstore.v1.RelabelStateRequest
+	(*RelabelStateResponse)(nil),   // 22: ebbstore.v1.RelabelStateResponse
+	(*SweepRequest)(nil),           // 23: ebbstore.v1.SweepRequest
+	(*SweepResponse)(nil),          // 24: ebbstore.v1.SweepResponse
+	(*CompactRequest)(nil),         // 25: ebbstore.v1.CompactRequest
+	(*CompactResponse)(nil),        // 26: ebbstore.v1.CompactResponse
+	(*VerifyRequest)(nil),          // 27: ebbstore.v1.VerifyRequest
+	(*VerifyResponse)(nil),         // 28: ebbstore.v1.VerifyResponse
+	(*Failure)(nil),                // 29: ebbstore.v1.Failure
+	(*StoreOptions)(nil),           // 30: ebbstore.v1.StoreOptions
+	(*Position)(nil),               // 31: ebbstore.v1.Position
+	(*Event)(nil),                  // 32: ebbstore.v1.Event
+	(*StateDescriptor)(nil),        // 33: ebbstore.v1.StateDescriptor
+	(*Entry)(nil),                  // 34: ebbstore.v1.Entry
 }
 var file_ebbstore_v1_admin_service_proto_depIdxs = []int32{
 	2,  // 0: ebbstore.v1.DescribeServerResponse.limits:type_name -> ebbstore.v1.Limits
-	28, // 1: ebbstore.v1.DescribeStoreResponse.options:type_name -> ebbstore.v1.StoreOptions
-	8,  // 2: ebbstore.v1.DescribeStoreResponse.states:type_name -> ebbstore.v1.StateInfo
-	29, // 3: ebbstore.v1.DescribeStoreResponse.positions:type_name -> ebbstore.v1.Position
-	30, // 4: ebbstore.v1.DescribeStoreResponse.blocking_timer:type_name -> ebbstore.v1.Event
-	7,  // 5: ebbstore.v1.DescribeStoreResponse.checkpoints:type_name -> ebbstore.v1.CheckpointStatus
-	31, // 6: ebbstore.v1.CheckpointStatus.failure:type_name -> ebbstore.v1.Failure
-	32, // 7: ebbstore.v1.StateInfo.state:type_name -> ebbstore.v1.StateDescriptor
-	11, // 8: ebbstore.v1.DescribeSkewResponse.hot_keys:type_name -> ebbstore.v1.HotKey
-	12, // 9: ebbstore.v1.DescribeSkewResponse.largest_collections:type_name -> ebbstore.v1.LargeCollection
-	15, // 10: ebbstore.v1.DescribeKeyResponse.entries:type_name -> ebbstore.v1.StateEntry
-	30, // 11: ebbstore.v1.DescribeKeyResponse.events:type_name -> ebbstore.v1.Event
-	33, // 12: ebbstore.v1.StateEntry.entry:type_name -> ebbstore.v1.Entry
-	0,  // 13: ebbstore.v1.AdminService.DescribeServer:input_type -> ebbstore.v1.DescribeServerRequest
-	3,  // 14: ebbstore.v1.AdminService.ListStores:input_type -> ebbstore.v1.ListStoresRequest
-	5,  // 15: ebbstore.v1.AdminService.DescribeStore:input_type -> ebbstore.v1.DescribeStoreRequest
-	9,  // 16: ebbstore.v1.AdminService.DescribeSkew:input_type -> ebbstore.v1.DescribeSkewRequest
-	13, // 17: ebbstore.v1.AdminService.DescribeKey:input_type -> ebbstore.v1.DescribeKeyRequest
-	16, // 18: ebbstore.v1.AdminService.DropStore:input_type -> ebbstore.v1.DropStoreRequest
-	18, // 19: ebbstore.v1.AdminService.DropState:input_type -> ebbstore.v1.DropStateRequest
-	20, // 20: ebbstore.v1.AdminService.RelabelState:input_type -> ebbstore.v1.RelabelStateRequest
-	22, // 21: ebbstore.v1.AdminService.Sweep:input_type -> ebbstore.v1.SweepRequest
-	24, // 22: ebbstore.v1.AdminService.Compact:input_type -> ebbstore.v1.CompactRequest
-	26, // 23: ebbstore.v1.AdminService.Verify:input_type -> ebbstore.v1.VerifyRequest
-	1,  // 24: ebbstore.v1.AdminService.DescribeServer:output_type -> ebbstore.v1.DescribeServerResponse
-	4,  // 25: ebbstore.v1.AdminService.ListStores:output_type -> ebbstore.v1.ListStoresResponse
-	6,  // 26: ebbstore.v1.AdminService.DescribeStore:output_type -> ebbstore.v1.DescribeStoreResponse
-	10, // 27: ebbstore.v1.AdminService.DescribeSkew:output_type -> ebbstore.v1.DescribeSkewResponse
-	14, // 28: ebbstore.v1.AdminService.DescribeKey:output_type -> ebbstore.v1.DescribeKeyResponse
-	17, // 29: ebbstore.v1.AdminService.DropStore:output_type -> ebbstore.v1.DropStoreResponse
-	19, // 30: ebbstore.v1.AdminService.DropState:output_type -> ebbstore.v1.DropStateResponse
-	21, // 31: ebbstore.v1.AdminService.RelabelState:output_type -> ebbstore.v1.RelabelStateResponse
-	23, // 32: ebbstore.v1.AdminService.Sweep:output_type -> ebbstore.v1.SweepResponse
-	25, // 33: ebbstore.v1.AdminService.Compact:output_type -> ebbstore.v1.CompactResponse
-	27, // 34: ebbstore.v1.AdminService.Verify:output_type -> ebbstore.v1.VerifyResponse
-	24, // [24:35] is the sub-list for method output_type
-	13, // [13:24] is the sub-list for method input_type
-	13, // [13:13] is the sub-list for extension type_name
-	13, // [13:13] is the sub-list for extension extendee
-	0,  // [0:13] is the sub-list for field type_name
+	5,  // 1: ebbstore.v1.ListStoresResponse.missing:type_name -> ebbstore.v1.MissingStore
+	29, // 2: ebbstore.v1.MissingStore.failure:type_name -> ebbstore.v1.Failure
+	30, // 3: ebbstore.v1.DescribeStoreResponse.options:type_name -> ebbstore.v1.StoreOptions
+	9,  // 4: ebbstore.v1.DescribeStoreResponse.states:type_name -> ebbstore.v1.StateInfo
+	31, // 5: ebbstore.v1.DescribeStoreResponse.positions:type_name -> ebbstore.v1.Position
+	32, // 6: ebbstore.v1.DescribeStoreResponse.blocking_timer:type_name -> ebbstore.v1.Event
+	8,  // 7: ebbstore.v1.DescribeStoreResponse.checkpoints:type_name -> ebbstore.v1.CheckpointStatus
+	29, // 8: ebbstore.v1.CheckpointStatus.failure:type_name -> ebbstore.v1.Failure
+	33, // 9: ebbstore.v1.StateInfo.state:type_name -> ebbstore.v1.StateDescriptor
+	12, // 10: ebbstore.v1.DescribeSkewResponse.hot_keys:type_name -> ebbstore.v1.HotKey
+	13, // 11: ebbstore.v1.DescribeSkewResponse.largest_collections:type_name -> ebbstore.v1.LargeCollection
+	16, // 12: ebbstore.v1.DescribeKeyResponse.entries:type_name -> ebbstore.v1.StateEntry
+	32, // 13: ebbstore.v1.DescribeKeyResponse.events:type_name -> ebbstore.v1.Event
+	34, // 14: ebbstore.v1.StateEntry.entry:type_name -> ebbstore.v1.Entry
+	0,  // 15: ebbstore.v1.AdminService.DescribeServer:input_type -> ebbstore.v1.DescribeServerRequest
+	3,  // 16: ebbstore.v1.AdminService.ListStores:input_type -> ebbstore.v1.ListStoresRequest
+	6,  // 17: ebbstore.v1.AdminService.DescribeStore:input_type -> ebbstore.v1.DescribeStoreRequest
+	10, // 18: ebbstore.v1.AdminService.DescribeSkew:input_type -> ebbstore.v1.DescribeSkewRequest
+	14, // 19: ebbstore.v1.AdminService.DescribeKey:input_type -> ebbstore.v1.DescribeKeyRequest
+	17, // 20: ebbstore.v1.AdminService.DropStore:input_type -> ebbstore.v1.DropStoreRequest
+	19, // 21: ebbstore.v1.AdminService.DropState:input_type -> ebbstore.v1.DropStateRequest
+	21, // 22: ebbstore.v1.AdminService.RelabelState:input_type -> ebbstore.v1.RelabelStateRequest
+	23, // 23: ebbstore.v1.AdminService.Sweep:input_type -> ebbstore.v1.SweepRequest
+	25, // 24: ebbstore.v1.AdminService.Compact:input_type -> ebbstore.v1.CompactRequest
+	27, // 25: ebbstore.v1.AdminService.Verify:input_type -> ebbstore.v1.VerifyRequest
+	1,  // 26: ebbstore.v1.AdminService.DescribeServer:output_type -> ebbstore.v1.DescribeServerResponse
+	4,  // 27: ebbstore.v1.AdminService.ListStores:output_type -> ebbstore.v1.ListStoresResponse
+	7,  // 28: ebbstore.v1.AdminService.DescribeStore:output_type -> ebbstore.v1.DescribeStoreResponse
+	11, // 29: ebbstore.v1.AdminService.DescribeSkew:output_type -> ebbstore.v1.DescribeSkewResponse
+	15, // 30: ebbstore.v1.AdminService.DescribeKey:output_type -> ebbstore.v1.DescribeKeyResponse
+	18, // 31: ebbstore.v1.AdminService.DropStore:output_type -> ebbstore.v1.DropStoreResponse
+	20, // 32: ebbstore.v1.AdminService.DropState:output_type -> ebbstore.v1.DropStateResponse
+	22, // 33: ebbstore.v1.AdminService.RelabelState:output_type -> ebbstore.v1.RelabelStateResponse
+	24, // 34: ebbstore.v1.AdminService.Sweep:output_type -> ebbstore.v1.SweepResponse
+	26, // 35: ebbstore.v1.AdminService.Compact:output_type -> ebbstore.v1.CompactResponse
+	28, // 36: ebbstore.v1.AdminService.Verify:output_type -> ebbstore.v1.VerifyResponse
+	26, // [26:37] is the sub-list for method output_type
+	15, // [15:26] is the sub-list for method input_type
+	15, // [15:15] is the sub-list for extension type_name
+	15, // [15:15] is the sub-list for extension extendee
+	0,  // [0:15] is the sub-list for field type_name
 }
 
 func init() { file_ebbstore_v1_admin_service_proto_init() }
@@ -1805,16 +1925,17 @@ func file_ebbstore_v1_admin_service_proto_init() {
 	}
 	file_ebbstore_v1_operation_proto_init()
 	file_ebbstore_v1_state_descriptor_proto_init()
-	file_ebbstore_v1_admin_service_proto_msgTypes[6].OneofWrappers = []any{}
+	file_ebbstore_v1_admin_service_proto_msgTypes[5].OneofWrappers = []any{}
 	file_ebbstore_v1_admin_service_proto_msgTypes[7].OneofWrappers = []any{}
-	file_ebbstore_v1_admin_service_proto_msgTypes[20].OneofWrappers = []any{}
+	file_ebbstore_v1_admin_service_proto_msgTypes[8].OneofWrappers = []any{}
+	file_ebbstore_v1_admin_service_proto_msgTypes[21].OneofWrappers = []any{}
 	type x struct{}
 	out := protoimpl.TypeBuilder{
 		File: protoimpl.DescBuilder{
 			GoPackagePath: reflect.TypeOf(x{}).PkgPath(),
 			RawDescriptor: unsafe.Slice(unsafe.StringData(file_ebbstore_v1_admin_service_proto_rawDesc), len(file_ebbstore_v1_admin_service_proto_rawDesc)),
 			NumEnums:      0,
-			NumMessages:   28,
+			NumMessages:   29,
 			NumExtensions: 0,
 			NumServices:   1,
 		},

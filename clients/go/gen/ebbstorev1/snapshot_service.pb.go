@@ -646,7 +646,9 @@ type Checkpoint struct {
 	// This is the one that a server restores when it takes the store over. A dropped store has none.
 	Current bool `protobuf:"varint,8,opt,name=current,proto3" json:"current,omitempty"`
 	// Set on the current checkpoint of a store that RestoreCheckpoint built.
-	Origin        *Origin `protobuf:"bytes,9,opt,name=origin,proto3" json:"origin,omitempty"`
+	Origin *Origin `protobuf:"bytes,9,opt,name=origin,proto3" json:"origin,omitempty"`
+	// A savepoint of a copy that lost the store to another server. It is no part of the store's history.
+	Rescued       bool `protobuf:"varint,10,opt,name=rescued,proto3" json:"rescued,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -742,6 +744,13 @@ func (x *Checkpoint) GetOrigin() *Origin {
 		return x.Origin
 	}
 	return nil
+}
+
+func (x *Checkpoint) GetRescued() bool {
+	if x != nil {
+		return x.Rescued
+	}
+	return false
 }
 
 type Origin struct {
@@ -1234,7 +1243,7 @@ type PruneCheckpointsRequest struct {
 	Store string                 `protobuf:"bytes,1,opt,name=store,proto3" json:"store,omitempty"`
 	// Only say what would go.
 	DryRun bool `protobuf:"varint,2,opt,name=dry_run,json=dryRun,proto3" json:"dry_run,omitempty"`
-	// Unset: the server's settings.
+	// Unset: the server's settings. With no `keep` here or there, a thinned day of history stays.
 	Keep          *uint32 `protobuf:"varint,3,opt,name=keep,proto3,oneof" json:"keep,omitempty"`
 	MaxAgeMs      *int64  `protobuf:"varint,4,opt,name=max_age_ms,json=maxAgeMs,proto3,oneof" json:"max_age_ms,omitempty"`
 	unknownFields protoimpl.UnknownFields
@@ -1388,7 +1397,7 @@ const file_ebbstore_v1_snapshot_service_proto_rawDesc = "" +
 	"\x16TakeCheckpointResponse\x127\n" +
 	"\n" +
 	"checkpoint\x18\x01 \x01(\v2\x17.ebbstore.v1.CheckpointR\n" +
-	"checkpoint\"\xb8\x02\n" +
+	"checkpoint\"\xd2\x02\n" +
 	"\n" +
 	"Checkpoint\x12\x14\n" +
 	"\x05store\x18\x01 \x01(\tR\x05store\x12\x0e\n" +
@@ -1400,7 +1409,9 @@ const file_ebbstore_v1_snapshot_service_proto_rawDesc = "" +
 	"totalBytes\x123\n" +
 	"\tpositions\x18\a \x03(\v2\x15.ebbstore.v1.PositionR\tpositions\x12\x18\n" +
 	"\acurrent\x18\b \x01(\bR\acurrent\x12+\n" +
-	"\x06origin\x18\t \x01(\v2\x13.ebbstore.v1.OriginR\x06origin\"t\n" +
+	"\x06origin\x18\t \x01(\v2\x13.ebbstore.v1.OriginR\x06origin\x12\x18\n" +
+	"\arescued\x18\n" +
+	" \x01(\bR\arescued\"t\n" +
 	"\x06Origin\x124\n" +
 	"\asources\x18\x01 \x03(\v2\x1a.ebbstore.v1.CheckpointRefR\asources\x124\n" +
 	"\tpartition\x18\x02 \x01(\v2\x16.ebbstore.v1.PartitionR\tpartition\"M\n" +

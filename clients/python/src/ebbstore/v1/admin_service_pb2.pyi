@@ -13,12 +13,14 @@ class DescribeServerRequest(_message.Message):
     def __init__(self) -> None: ...
 
 class DescribeServerResponse(_message.Message):
-    __slots__ = ("version", "limits")
+    __slots__ = ("version", "limits", "now_ms")
     VERSION_FIELD_NUMBER: _ClassVar[int]
     LIMITS_FIELD_NUMBER: _ClassVar[int]
+    NOW_MS_FIELD_NUMBER: _ClassVar[int]
     version: str
     limits: Limits
-    def __init__(self, version: _Optional[str] = ..., limits: _Optional[_Union[Limits, _Mapping]] = ...) -> None: ...
+    now_ms: int
+    def __init__(self, version: _Optional[str] = ..., limits: _Optional[_Union[Limits, _Mapping]] = ..., now_ms: _Optional[int] = ...) -> None: ...
 
 class Limits(_message.Message):
     __slots__ = ("key_bytes", "value_bytes", "request_bytes", "transaction_bytes", "transaction_ms", "future_ms")
@@ -37,14 +39,32 @@ class Limits(_message.Message):
     def __init__(self, key_bytes: _Optional[int] = ..., value_bytes: _Optional[int] = ..., request_bytes: _Optional[int] = ..., transaction_bytes: _Optional[int] = ..., transaction_ms: _Optional[int] = ..., future_ms: _Optional[int] = ...) -> None: ...
 
 class ListStoresRequest(_message.Message):
-    __slots__ = ()
-    def __init__(self) -> None: ...
+    __slots__ = ("include_missing",)
+    INCLUDE_MISSING_FIELD_NUMBER: _ClassVar[int]
+    include_missing: bool
+    def __init__(self, include_missing: bool = ...) -> None: ...
 
 class ListStoresResponse(_message.Message):
-    __slots__ = ("stores",)
+    __slots__ = ("stores", "moved", "missing")
     STORES_FIELD_NUMBER: _ClassVar[int]
+    MOVED_FIELD_NUMBER: _ClassVar[int]
+    MISSING_FIELD_NUMBER: _ClassVar[int]
     stores: _containers.RepeatedScalarFieldContainer[str]
-    def __init__(self, stores: _Optional[_Iterable[str]] = ...) -> None: ...
+    moved: _containers.RepeatedScalarFieldContainer[str]
+    missing: _containers.RepeatedCompositeFieldContainer[MissingStore]
+    def __init__(self, stores: _Optional[_Iterable[str]] = ..., moved: _Optional[_Iterable[str]] = ..., missing: _Optional[_Iterable[_Union[MissingStore, _Mapping]]] = ...) -> None: ...
+
+class MissingStore(_message.Message):
+    __slots__ = ("store", "checkpoint_id", "created_at_ms", "failure")
+    STORE_FIELD_NUMBER: _ClassVar[int]
+    CHECKPOINT_ID_FIELD_NUMBER: _ClassVar[int]
+    CREATED_AT_MS_FIELD_NUMBER: _ClassVar[int]
+    FAILURE_FIELD_NUMBER: _ClassVar[int]
+    store: str
+    checkpoint_id: str
+    created_at_ms: int
+    failure: _operation_pb2.Failure
+    def __init__(self, store: _Optional[str] = ..., checkpoint_id: _Optional[str] = ..., created_at_ms: _Optional[int] = ..., failure: _Optional[_Union[_operation_pb2.Failure, _Mapping]] = ...) -> None: ...
 
 class DescribeStoreRequest(_message.Message):
     __slots__ = ("store",)

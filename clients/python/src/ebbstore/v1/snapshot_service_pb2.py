@@ -25,7 +25,7 @@ _sym_db = _symbol_database.Default()
 from ebbstore.v1 import operation_pb2 as ebbstore_dot_v1_dot_operation__pb2
 
 
-DESCRIPTOR = _descriptor_pool.Default().AddSerializedFile(b'\n\"ebbstore/v1/snapshot_service.proto\x12\x0b\x65\x62\x62store.v1\x1a\x1b\x65\x62\x62store/v1/operation.proto\" \n\x0fSnapshotRequest\x12\r\n\x05store\x18\x01 \x01(\t\"!\n\x10SnapshotResponse\x12\r\n\x05\x63hunk\x18\x01 \x01(\x0c\"~\n\x0eRestoreRequest\x12,\n\x06target\x18\x01 \x01(\x0b\x32\x1a.ebbstore.v1.RestoreTargetH\x00\x12\x0f\n\x05\x63hunk\x18\x02 \x01(\x0cH\x00\x12%\n\x06\x66inish\x18\x03 \x01(\x0b\x32\x13.ebbstore.v1.FinishH\x00\x42\x06\n\x04step\"\x08\n\x06\x46inish\"\x85\x01\n\rRestoreTarget\x12\r\n\x05store\x18\x01 \x01(\t\x12\x0f\n\x07replace\x18\x02 \x01(\x08\x12)\n\tpartition\x18\x03 \x01(\x0b\x32\x16.ebbstore.v1.Partition\x12)\n\tpositions\x18\x04 \x01(\x0b\x32\x16.ebbstore.v1.Positions\"5\n\tPositions\x12(\n\tpositions\x18\x01 \x03(\x0b\x32\x15.ebbstore.v1.Position\"n\n\tPartition\x12\r\n\x05index\x18\x01 \x01(\r\x12\r\n\x05\x63ount\x18\x02 \x01(\r\x12-\n\x0bpartitioner\x18\x03 \x01(\x0e\x32\x18.ebbstore.v1.Partitioner\x12\x14\n\x0csource_count\x18\x04 \x01(\r\"L\n\x0fRestoreResponse\x12\x0f\n\x07\x65ntries\x18\x01 \x01(\x03\x12(\n\tpositions\x18\x02 \x03(\x0b\x32\x15.ebbstore.v1.Position\"9\n\x15TakeCheckpointRequest\x12\r\n\x05store\x18\x01 \x01(\t\x12\x11\n\tsavepoint\x18\x02 \x01(\x08\"E\n\x16TakeCheckpointResponse\x12+\n\ncheckpoint\x18\x01 \x01(\x0b\x32\x17.ebbstore.v1.Checkpoint\"\xde\x01\n\nCheckpoint\x12\r\n\x05store\x18\x01 \x01(\t\x12\n\n\x02id\x18\x02 \x01(\t\x12\x11\n\tsavepoint\x18\x03 \x01(\x08\x12\x15\n\rcreated_at_ms\x18\x04 \x01(\x03\x12\x16\n\x0euploaded_bytes\x18\x05 \x01(\x03\x12\x13\n\x0btotal_bytes\x18\x06 \x01(\x03\x12(\n\tpositions\x18\x07 \x03(\x0b\x32\x15.ebbstore.v1.Position\x12\x0f\n\x07\x63urrent\x18\x08 \x01(\x08\x12#\n\x06origin\x18\t \x01(\x0b\x32\x13.ebbstore.v1.Origin\"`\n\x06Origin\x12+\n\x07sources\x18\x01 \x03(\x0b\x32\x1a.ebbstore.v1.CheckpointRef\x12)\n\tpartition\x18\x02 \x01(\x0b\x32\x16.ebbstore.v1.Partition\";\n\x16ListCheckpointsRequest\x12\r\n\x05store\x18\x01 \x01(\t\x12\x12\n\npage_token\x18\x02 \x01(\x0c\"`\n\x17ListCheckpointsResponse\x12,\n\x0b\x63heckpoints\x18\x01 \x03(\x0b\x32\x17.ebbstore.v1.Checkpoint\x12\x17\n\x0fnext_page_token\x18\x02 \x01(\x0c\"*\n\rCheckpointRef\x12\r\n\x05store\x18\x01 \x01(\t\x12\n\n\x02id\x18\x02 \x01(\t\"s\n\x18RestoreCheckpointRequest\x12*\n\x06target\x18\x01 \x01(\x0b\x32\x1a.ebbstore.v1.RestoreTarget\x12+\n\x07sources\x18\x02 \x03(\x0b\x32\x1a.ebbstore.v1.CheckpointRef\"V\n\x19RestoreCheckpointResponse\x12\x0f\n\x07\x65ntries\x18\x01 \x01(\x03\x12(\n\tpositions\x18\x02 \x03(\x0b\x32\x15.ebbstore.v1.Position\"I\n\x17\x44\x65leteCheckpointRequest\x12.\n\ncheckpoint\x18\x01 \x01(\x0b\x32\x1a.ebbstore.v1.CheckpointRef\"\x1a\n\x18\x44\x65leteCheckpointResponse\"I\n\x17VerifyCheckpointRequest\x12.\n\ncheckpoint\x18\x01 \x01(\x0b\x32\x1a.ebbstore.v1.CheckpointRef\"+\n\x18VerifyCheckpointResponse\x12\x0f\n\x07\x65ntries\x18\x01 \x01(\x03\"}\n\x17PruneCheckpointsRequest\x12\r\n\x05store\x18\x01 \x01(\t\x12\x0f\n\x07\x64ry_run\x18\x02 \x01(\x08\x12\x11\n\x04keep\x18\x03 \x01(\rH\x00\x88\x01\x01\x12\x17\n\nmax_age_ms\x18\x04 \x01(\x03H\x01\x88\x01\x01\x42\x07\n\x05_keepB\r\n\x0b_max_age_ms\"<\n\x18PruneCheckpointsResponse\x12\x0b\n\x03ids\x18\x01 \x03(\t\x12\x13\n\x0b\x66reed_bytes\x18\x02 \x01(\x03*Z\n\x0bPartitioner\x12\x1b\n\x17PARTITIONER_UNSPECIFIED\x10\x00\x12\x17\n\x13PARTITIONER_MURMUR2\x10\x01\x12\x15\n\x11PARTITIONER_CRC32\x10\x02\x32\xe4\x05\n\x0fSnapshotService\x12I\n\x08Snapshot\x12\x1c.ebbstore.v1.SnapshotRequest\x1a\x1d.ebbstore.v1.SnapshotResponse0\x01\x12\x46\n\x07Restore\x12\x1b.ebbstore.v1.RestoreRequest\x1a\x1c.ebbstore.v1.RestoreResponse(\x01\x12Y\n\x0eTakeCheckpoint\x12\".ebbstore.v1.TakeCheckpointRequest\x1a#.ebbstore.v1.TakeCheckpointResponse\x12\\\n\x0fListCheckpoints\x12#.ebbstore.v1.ListCheckpointsRequest\x1a$.ebbstore.v1.ListCheckpointsResponse\x12\x62\n\x11RestoreCheckpoint\x12%.ebbstore.v1.RestoreCheckpointRequest\x1a&.ebbstore.v1.RestoreCheckpointResponse\x12_\n\x10\x44\x65leteCheckpoint\x12$.ebbstore.v1.DeleteCheckpointRequest\x1a%.ebbstore.v1.DeleteCheckpointResponse\x12_\n\x10VerifyCheckpoint\x12$.ebbstore.v1.VerifyCheckpointRequest\x1a%.ebbstore.v1.VerifyCheckpointResponse\x12_\n\x10PruneCheckpoints\x12$.ebbstore.v1.PruneCheckpointsRequest\x1a%.ebbstore.v1.PruneCheckpointsResponseB7\n\x0b\x65\x62\x62store.v1P\x01Z&ebbstore.example/client/gen/ebbstorev1b\x06proto3')
+DESCRIPTOR = _descriptor_pool.Default().AddSerializedFile(b'\n\"ebbstore/v1/snapshot_service.proto\x12\x0b\x65\x62\x62store.v1\x1a\x1b\x65\x62\x62store/v1/operation.proto\" \n\x0fSnapshotRequest\x12\r\n\x05store\x18\x01 \x01(\t\"!\n\x10SnapshotResponse\x12\r\n\x05\x63hunk\x18\x01 \x01(\x0c\"~\n\x0eRestoreRequest\x12,\n\x06target\x18\x01 \x01(\x0b\x32\x1a.ebbstore.v1.RestoreTargetH\x00\x12\x0f\n\x05\x63hunk\x18\x02 \x01(\x0cH\x00\x12%\n\x06\x66inish\x18\x03 \x01(\x0b\x32\x13.ebbstore.v1.FinishH\x00\x42\x06\n\x04step\"\x08\n\x06\x46inish\"\x85\x01\n\rRestoreTarget\x12\r\n\x05store\x18\x01 \x01(\t\x12\x0f\n\x07replace\x18\x02 \x01(\x08\x12)\n\tpartition\x18\x03 \x01(\x0b\x32\x16.ebbstore.v1.Partition\x12)\n\tpositions\x18\x04 \x01(\x0b\x32\x16.ebbstore.v1.Positions\"5\n\tPositions\x12(\n\tpositions\x18\x01 \x03(\x0b\x32\x15.ebbstore.v1.Position\"n\n\tPartition\x12\r\n\x05index\x18\x01 \x01(\r\x12\r\n\x05\x63ount\x18\x02 \x01(\r\x12-\n\x0bpartitioner\x18\x03 \x01(\x0e\x32\x18.ebbstore.v1.Partitioner\x12\x14\n\x0csource_count\x18\x04 \x01(\r\"L\n\x0fRestoreResponse\x12\x0f\n\x07\x65ntries\x18\x01 \x01(\x03\x12(\n\tpositions\x18\x02 \x03(\x0b\x32\x15.ebbstore.v1.Position\"9\n\x15TakeCheckpointRequest\x12\r\n\x05store\x18\x01 \x01(\t\x12\x11\n\tsavepoint\x18\x02 \x01(\x08\"E\n\x16TakeCheckpointResponse\x12+\n\ncheckpoint\x18\x01 \x01(\x0b\x32\x17.ebbstore.v1.Checkpoint\"\xef\x01\n\nCheckpoint\x12\r\n\x05store\x18\x01 \x01(\t\x12\n\n\x02id\x18\x02 \x01(\t\x12\x11\n\tsavepoint\x18\x03 \x01(\x08\x12\x15\n\rcreated_at_ms\x18\x04 \x01(\x03\x12\x16\n\x0euploaded_bytes\x18\x05 \x01(\x03\x12\x13\n\x0btotal_bytes\x18\x06 \x01(\x03\x12(\n\tpositions\x18\x07 \x03(\x0b\x32\x15.ebbstore.v1.Position\x12\x0f\n\x07\x63urrent\x18\x08 \x01(\x08\x12#\n\x06origin\x18\t \x01(\x0b\x32\x13.ebbstore.v1.Origin\x12\x0f\n\x07rescued\x18\n \x01(\x08\"`\n\x06Origin\x12+\n\x07sources\x18\x01 \x03(\x0b\x32\x1a.ebbstore.v1.CheckpointRef\x12)\n\tpartition\x18\x02 \x01(\x0b\x32\x16.ebbstore.v1.Partition\";\n\x16ListCheckpointsRequest\x12\r\n\x05store\x18\x01 \x01(\t\x12\x12\n\npage_token\x18\x02 \x01(\x0c\"`\n\x17ListCheckpointsResponse\x12,\n\x0b\x63heckpoints\x18\x01 \x03(\x0b\x32\x17.ebbstore.v1.Checkpoint\x12\x17\n\x0fnext_page_token\x18\x02 \x01(\x0c\"*\n\rCheckpointRef\x12\r\n\x05store\x18\x01 \x01(\t\x12\n\n\x02id\x18\x02 \x01(\t\"s\n\x18RestoreCheckpointRequest\x12*\n\x06target\x18\x01 \x01(\x0b\x32\x1a.ebbstore.v1.RestoreTarget\x12+\n\x07sources\x18\x02 \x03(\x0b\x32\x1a.ebbstore.v1.CheckpointRef\"V\n\x19RestoreCheckpointResponse\x12\x0f\n\x07\x65ntries\x18\x01 \x01(\x03\x12(\n\tpositions\x18\x02 \x03(\x0b\x32\x15.ebbstore.v1.Position\"I\n\x17\x44\x65leteCheckpointRequest\x12.\n\ncheckpoint\x18\x01 \x01(\x0b\x32\x1a.ebbstore.v1.CheckpointRef\"\x1a\n\x18\x44\x65leteCheckpointResponse\"I\n\x17VerifyCheckpointRequest\x12.\n\ncheckpoint\x18\x01 \x01(\x0b\x32\x1a.ebbstore.v1.CheckpointRef\"+\n\x18VerifyCheckpointResponse\x12\x0f\n\x07\x65ntries\x18\x01 \x01(\x03\"}\n\x17PruneCheckpointsRequest\x12\r\n\x05store\x18\x01 \x01(\t\x12\x0f\n\x07\x64ry_run\x18\x02 \x01(\x08\x12\x11\n\x04keep\x18\x03 \x01(\rH\x00\x88\x01\x01\x12\x17\n\nmax_age_ms\x18\x04 \x01(\x03H\x01\x88\x01\x01\x42\x07\n\x05_keepB\r\n\x0b_max_age_ms\"<\n\x18PruneCheckpointsResponse\x12\x0b\n\x03ids\x18\x01 \x03(\t\x12\x13\n\x0b\x66reed_bytes\x18\x02 \x01(\x03*Z\n\x0bPartitioner\x12\x1b\n\x17PARTITIONER_UNSPECIFIED\x10\x00\x12\x17\n\x13PARTITIONER_MURMUR2\x10\x01\x12\x15\n\x11PARTITIONER_CRC32\x10\x02\x32\xe4\x05\n\x0fSnapshotService\x12I\n\x08Snapshot\x12\x1c.ebbstore.v1.SnapshotRequest\x1a\x1d.ebbstore.v1.SnapshotResponse0\x01\x12\x46\n\x07Restore\x12\x1b.ebbstore.v1.RestoreRequest\x1a\x1c.ebbstore.v1.RestoreResponse(\x01\x12Y\n\x0eTakeCheckpoint\x12\".ebbstore.v1.TakeCheckpointRequest\x1a#.ebbstore.v1.TakeCheckpointResponse\x12\\\n\x0fListCheckpoints\x12#.ebbstore.v1.ListCheckpointsRequest\x1a$.ebbstore.v1.ListCheckpointsResponse\x12\x62\n\x11RestoreCheckpoint\x12%.ebbstore.v1.RestoreCheckpointRequest\x1a&.ebbstore.v1.RestoreCheckpointResponse\x12_\n\x10\x44\x65leteCheckpoint\x12$.ebbstore.v1.DeleteCheckpointRequest\x1a%.ebbstore.v1.DeleteCheckpointResponse\x12_\n\x10VerifyCheckpoint\x12$.ebbstore.v1.VerifyCheckpointRequest\x1a%.ebbstore.v1.VerifyCheckpointResponse\x12_\n\x10PruneCheckpoints\x12$.ebbstore.v1.PruneCheckpointsRequest\x1a%.ebbstore.v1.PruneCheckpointsResponseB7\n\x0b\x65\x62\x62store.v1P\x01Z&ebbstore.example/client/gen/ebbstorev1b\x06proto3')
 
 _globals = globals()
 _builder.BuildMessageAndEnumDescriptors(DESCRIPTOR, _globals)
@@ -33,8 +33,8 @@ _builder.BuildTopDescriptorsAndMessages(DESCRIPTOR, 'ebbstore.v1.snapshot_servic
 if not _descriptor._USE_C_DESCRIPTORS:
   _globals['DESCRIPTOR']._loaded_options = None
   _globals['DESCRIPTOR']._serialized_options = b'\n\013ebbstore.v1P\001Z&ebbstore.example/client/gen/ebbstorev1'
-  _globals['_PARTITIONER']._serialized_start=1941
-  _globals['_PARTITIONER']._serialized_end=2031
+  _globals['_PARTITIONER']._serialized_start=1958
+  _globals['_PARTITIONER']._serialized_end=2048
   _globals['_SNAPSHOTREQUEST']._serialized_start=80
   _globals['_SNAPSHOTREQUEST']._serialized_end=112
   _globals['_SNAPSHOTRESPONSE']._serialized_start=114
@@ -56,31 +56,31 @@ if not _descriptor._USE_C_DESCRIPTORS:
   _globals['_TAKECHECKPOINTRESPONSE']._serialized_start=727
   _globals['_TAKECHECKPOINTRESPONSE']._serialized_end=796
   _globals['_CHECKPOINT']._serialized_start=799
-  _globals['_CHECKPOINT']._serialized_end=1021
-  _globals['_ORIGIN']._serialized_start=1023
-  _globals['_ORIGIN']._serialized_end=1119
-  _globals['_LISTCHECKPOINTSREQUEST']._serialized_start=1121
-  _globals['_LISTCHECKPOINTSREQUEST']._serialized_end=1180
-  _globals['_LISTCHECKPOINTSRESPONSE']._serialized_start=1182
-  _globals['_LISTCHECKPOINTSRESPONSE']._serialized_end=1278
-  _globals['_CHECKPOINTREF']._serialized_start=1280
-  _globals['_CHECKPOINTREF']._serialized_end=1322
-  _globals['_RESTORECHECKPOINTREQUEST']._serialized_start=1324
-  _globals['_RESTORECHECKPOINTREQUEST']._serialized_end=1439
-  _globals['_RESTORECHECKPOINTRESPONSE']._serialized_start=1441
-  _globals['_RESTORECHECKPOINTRESPONSE']._serialized_end=1527
-  _globals['_DELETECHECKPOINTREQUEST']._serialized_start=1529
-  _globals['_DELETECHECKPOINTREQUEST']._serialized_end=1602
-  _globals['_DELETECHECKPOINTRESPONSE']._serialized_start=1604
-  _globals['_DELETECHECKPOINTRESPONSE']._serialized_end=1630
-  _globals['_VERIFYCHECKPOINTREQUEST']._serialized_start=1632
-  _globals['_VERIFYCHECKPOINTREQUEST']._serialized_end=1705
-  _globals['_VERIFYCHECKPOINTRESPONSE']._serialized_start=1707
-  _globals['_VERIFYCHECKPOINTRESPONSE']._serialized_end=1750
-  _globals['_PRUNECHECKPOINTSREQUEST']._serialized_start=1752
-  _globals['_PRUNECHECKPOINTSREQUEST']._serialized_end=1877
-  _globals['_PRUNECHECKPOINTSRESPONSE']._serialized_start=1879
-  _globals['_PRUNECHECKPOINTSRESPONSE']._serialized_end=1939
-  _globals['_SNAPSHOTSERVICE']._serialized_start=2034
-  _globals['_SNAPSHOTSERVICE']._serialized_end=2774
+  _globals['_CHECKPOINT']._serialized_end=1038
+  _globals['_ORIGIN']._serialized_start=1040
+  _globals['_ORIGIN']._serialized_end=1136
+  _globals['_LISTCHECKPOINTSREQUEST']._serialized_start=1138
+  _globals['_LISTCHECKPOINTSREQUEST']._serialized_end=1197
+  _globals['_LISTCHECKPOINTSRESPONSE']._serialized_start=1199
+  _globals['_LISTCHECKPOINTSRESPONSE']._serialized_end=1295
+  _globals['_CHECKPOINTREF']._serialized_start=1297
+  _globals['_CHECKPOINTREF']._serialized_end=1339
+  _globals['_RESTORECHECKPOINTREQUEST']._serialized_start=1341
+  _globals['_RESTORECHECKPOINTREQUEST']._serialized_end=1456
+  _globals['_RESTORECHECKPOINTRESPONSE']._serialized_start=1458
+  _globals['_RESTORECHECKPOINTRESPONSE']._serialized_end=1544
+  _globals['_DELETECHECKPOINTREQUEST']._serialized_start=1546
+  _globals['_DELETECHECKPOINTREQUEST']._serialized_end=1619
+  _globals['_DELETECHECKPOINTRESPONSE']._serialized_start=1621
+  _globals['_DELETECHECKPOINTRESPONSE']._serialized_end=1647
+  _globals['_VERIFYCHECKPOINTREQUEST']._serialized_start=1649
+  _globals['_VERIFYCHECKPOINTREQUEST']._serialized_end=1722
+  _globals['_VERIFYCHECKPOINTRESPONSE']._serialized_start=1724
+  _globals['_VERIFYCHECKPOINTRESPONSE']._serialized_end=1767
+  _globals['_PRUNECHECKPOINTSREQUEST']._serialized_start=1769
+  _globals['_PRUNECHECKPOINTSREQUEST']._serialized_end=1894
+  _globals['_PRUNECHECKPOINTSRESPONSE']._serialized_start=1896
+  _globals['_PRUNECHECKPOINTSRESPONSE']._serialized_end=1956
+  _globals['_SNAPSHOTSERVICE']._serialized_start=2051
+  _globals['_SNAPSHOTSERVICE']._serialized_end=2791
 # @@protoc_insertion_point(module_scope)

@@ -96,7 +96,7 @@ class TakeCheckpointResponse(_message.Message):
     def __init__(self, checkpoint: _Optional[_Union[Checkpoint, _Mapping]] = ...) -> None: ...
 
 class Checkpoint(_message.Message):
-    __slots__ = ("store", "id", "savepoint", "created_at_ms", "uploaded_bytes", "total_bytes", "positions", "current", "origin")
+    __slots__ = ("store", "id", "savepoint", "created_at_ms", "uploaded_bytes", "total_bytes", "positions", "current", "origin", "rescued")
     STORE_FIELD_NUMBER: _ClassVar[int]
     ID_FIELD_NUMBER: _ClassVar[int]
     SAVEPOINT_FIELD_NUMBER: _ClassVar[int]
@@ -106,6 +106,7 @@ class Checkpoint(_message.Message):
     POSITIONS_FIELD_NUMBER: _ClassVar[int]
     CURRENT_FIELD_NUMBER: _ClassVar[int]
     ORIGIN_FIELD_NUMBER: _ClassVar[int]
+    RESCUED_FIELD_NUMBER: _ClassVar[int]
     store: str
     id: str
     savepoint: bool
@@ -115,7 +116,8 @@ class Checkpoint(_message.Message):
     positions: _containers.RepeatedCompositeFieldContainer[_operation_pb2.Position]
     current: bool
     origin: Origin
-    def __init__(self, store: _Optional[str] = ..., id: _Optional[str] = ..., savepoint: bool = ..., created_at_ms: _Optional[int] = ..., uploaded_bytes: _Optional[int] = ..., total_bytes: _Optional[int] = ..., positions: _Optional[_Iterable[_Union[_operation_pb2.Position, _Mapping]]] = ..., current: bool = ..., origin: _Optional[_Union[Origin, _Mapping]] = ...) -> None: ...
+    rescued: bool
+    def __init__(self, store: _Optional[str] = ..., id: _Optional[str] = ..., savepoint: bool = ..., created_at_ms: _Optional[int] = ..., uploaded_bytes: _Optional[int] = ..., total_bytes: _Optional[int] = ..., positions: _Optional[_Iterable[_Union[_operation_pb2.Position, _Mapping]]] = ..., current: bool = ..., origin: _Optional[_Union[Origin, _Mapping]] = ..., rescued: bool = ...) -> None: ...
 
 class Origin(_message.Message):
     __slots__ = ("sources", "partition")

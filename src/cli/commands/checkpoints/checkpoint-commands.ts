@@ -1,32 +1,26 @@
 import type { Command } from 'commander';
-import { duration } from '../../base/durations.js';
-import type { CheckpointRef } from '../../checkpoint/catalog.js';
-import { createRepository } from '../../checkpoint/repository/repository.js';
-import { repositoryAt } from '../../checkpoint/repository/repository-url.js';
-import type { Checkpoint__Output } from '../../gen/ebbstore/v1/Checkpoint.js';
-import { count, parseCheckpointRef, parsedBy, repeated } from '../arguments.js';
-import { type ConfirmOptions, confirm, yesOption } from '../confirm.js';
-import { type RemoteOptions, remoteCommand } from '../connection.js';
-import { CommandFailure, ExitCode, usageError } from '../failure.js';
+import { duration } from '../../../base/durations.js';
+import type { CheckpointRef } from '../../../checkpoint/catalog.js';
+import { createRepository } from '../../../checkpoint/repository/repository.js';
+import { repositoryAt } from '../../../checkpoint/repository/repository-url.js';
+import type { Checkpoint__Output } from '../../../gen/ebbstore/v1/Checkpoint.js';
+import { count, parseCheckpointRef, parsedBy } from '../../arguments.js';
+import { type ConfirmOptions, confirm, yesOption } from '../../confirm.js';
+import { type RemoteOptions, remoteCommand } from '../../connection.js';
+import { CommandFailure, ExitCode, usageError } from '../../failure.js';
 import {
-  counted,
-  type OutputOptions,
-  plainPositions,
-  report,
-  showPositions,
-  showSize,
-  showTime,
-  table,
-} from '../output.js';
-import { progressBar } from '../progress.js';
-import { pagesOf, Remote } from '../remote.js';
-import {
-  confirmReplace,
-  type RestoreOptions,
-  reportRestored,
-  targetOf,
-  withRestoreOptions,
-} from './restore-options.js';
+  forEachStore,
+  isPattern,
+  type SelectionOptions,
+  selectionOf,
+  storesMatching,
+  withStoreSelection,
+} from '../../many-stores.js';
+import { counted, type OutputOptions, report, showSize } from '../../output.js';
+import { progressBar } from '../../progress.js';
+import { Remote } from '../../remote.js';
+import { checkpointTable, listCheckpoints, plainCheckpoint } from './checkpoint-listing.js';
+import { addRestoreCommand } from './checkpoint-restore.js';
 
 interface PruneOptions extends RemoteOptions, ConfirmOptions {
   readonly dryRun?: boolean;
@@ -45,18 +39,10 @@ export function addCheckpointCommands(program: Command): void {
     .option('--json', 'print JSON, for scripts')
     .action(init);
   remoteCommand(group, 'list [store]', 'List the checkpoints of a store, or of all.').action(list);
-  remoteCommand(group, 'take <store>', 'Take a checkpoint now.')
+  withStoreSelection(remoteCommand(group, 'take', 'Take a checkpoint now.'))
     .option('--savepoint', 'make it self-contained, and keep it until it is deleted by hand')
     .action(take);
-  withRestoreOptions(
-    remoteCommand(group, 'restore <store>', 'Build a store from checkpoints. Several are merged.'),
-  )
-    .argument(
-      '[checkpoints...]',
-      "STORE@ID, or STORE for its newest (default: the store's own newest)",
-      repeated(parseCheckpointRef),
-    )
-    .action(restore);
+  addRestoreCommand(group);
   remoteCommand(group, 'verify', 'Read checkpoints to their end, and name those that are damaged.')
     .argument(
       '[checkpoint]',
@@ -74,7 +60,7 @@ export function addCheckpointCommands(program: Command): void {
     "Apply retention now. Savepoints and each store's last checkpoint stay.",
   )
     .option('--dry-run', 'only say what would go')
-    .option('--keep <count>', "how many to keep (default: the server's setting)", parsedBy(count))
+    .option('--keep <count>', "keep only the last so many (default: the server's retention)", parsedBy(count))
     .option(
       '--max-age <duration>',
       "how long to keep them (default: the server's setting)",
@@ -82,40 +68,6 @@ export function addCheckpointCommands(program: Command): void {
     )
     .addOption(yesOption())
     .action(prune);
-}
-
-export async function listCheckpoints(remote: Remote, store = ''): Promise<Checkpoint__Output[]> {
-  const all: Checkpoint__Output[] = [];
-  for await (const page of pagesOf((pageToken) => remote.call('ListCheckpoints', { store, pageToken })))
-    all.push(...page.checkpoints);
-  return all;
-}
-
-function plainCheckpoint(checkpoint: Checkpoint__Output): object {
-  const { store, id, savepoint, createdAtMs, uploadedBytes, totalBytes, positions } = checkpoint;
-  return {
-    store,
-    id,
-    savepoint,
-    createdAtMs: createdAtMs.toNumber(),
-    uploadedBytes: uploadedBytes.toNumber(),
-    totalBytes: totalBytes.toNumber(),
-    positions: plainPositions(positions),
-  };
-}
-
-function checkpointTable(checkpoints: readonly Checkpoint__Output[]): string[] {
-  return table(
-    ['CHECKPOINT', 'KIND', 'TAKEN', 'UPLOADED', 'TOTAL', 'POSITIONS'],
-    checkpoints.map(({ store, id, savepoint, createdAtMs, uploadedBytes, totalBytes, positions }) => [
-      `${store}@${id}`,
-      savepoint ? 'savepoint' : uploadedBytes.equals(totalBytes) ? 'full' : 'incremental',
-      showTime(createdAtMs.toNumber()),
-      showSize(uploadedBytes.toNumber()),
-      showSize(totalBytes.toNumber()),
-      showPositions(positions),
-    ]),
-  );
 }
 
 async function init(url: string, options: OutputOptions): Promise<void> {
@@ -135,22 +87,27 @@ async function list(store: string | undefined, options: RemoteOptions): Promise<
   );
 }
 
-async function take(store: string, options: RemoteOptions & { savepoint?: boolean }): Promise<void> {
-  const { checkpoint } = await Remote.with(options, (remote) =>
-    remote.call('TakeCheckpoint', { store, savepoint: options.savepoint }),
-  );
-  if (checkpoint) report(options, plainCheckpoint(checkpoint), () => checkpointTable([checkpoint]));
-}
-
-async function restore(
-  store: string,
-  named: CheckpointRef[] | undefined,
-  options: RestoreOptions,
+async function take(
+  named: string | undefined,
+  options: RemoteOptions & SelectionOptions & { savepoint?: boolean },
 ): Promise<void> {
-  const request = { target: targetOf(store, options), sources: named?.length ? named : [{ store, id: '' }] };
+  const selection = selectionOf(named, options);
   await Remote.with(options, async (remote) => {
-    await confirmReplace(remote, store, options);
-    reportRestored(store, await remote.call('RestoreCheckpoint', request), options);
+    const takeOne = async (store: string): Promise<Checkpoint__Output> =>
+      (await remote.call('TakeCheckpoint', { store, savepoint: options.savepoint }))
+        .checkpoint as Checkpoint__Output;
+    if (!isPattern(selection)) {
+      const checkpoint = await takeOne(selection);
+      return report(options, plainCheckpoint(checkpoint), () => checkpointTable([checkpoint]));
+    }
+    await forEachStore(await storesMatching(remote, selection), options, async (store) => {
+      const checkpoint = await takeOne(store);
+      const uploaded = showSize(checkpoint.uploadedBytes.toNumber());
+      return {
+        data: plainCheckpoint(checkpoint),
+        line: `Took ${store}@${checkpoint.id} (${uploaded} uploaded).`,
+      };
+    });
   });
 }
 
