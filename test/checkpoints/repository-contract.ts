@@ -4,30 +4,43 @@ import { join } from 'node:path';
 import { buffer } from 'node:stream/consumers';
 import { expect, test } from 'vitest';
 import { hasAtomicSwaps, type Repository } from '../../src/checkpoint/repository/repository.js';
+import { PART_BYTES } from '../../src/checkpoint/repository/s3-upload.js';
 import { bytes } from '../support/contents.js';
 import { testDirectory } from '../support/storage.js';
 
-const NEVER = new AbortController().signal;
+export const NEVER = new AbortController().signal;
 
-function localFile(content: Buffer): string {
+export function localFile(content: Buffer): string {
   const path = join(testDirectory(), 'file');
   writeFileSync(path, content);
   return path;
 }
 
 /** What every repository must do. `create` gives an empty one. */
-export function repositoryContract(create: () => Promise<Repository>): void {
+export function repositoryContract(
+  create: () => Promise<Repository>,
+  { recreatesRemoved = false } = {},
+): void {
   test('a swap needs the version that is there', async () => {
     const repository = await create();
     expect(await repository.read('heads/a.json')).toBeUndefined();
     expect(await repository.swap('heads/a.json', undefined, bytes('1'))).toBe(true);
     const first = await repository.read('heads/a.json');
     expect(await repository.swap('heads/a.json', undefined, bytes('2'))).toBe(false);
-    expect(await repository.swap('heads/missing.json', first.version, bytes('2'))).toBe(false);
     expect(await repository.swap('heads/a.json', first.version, bytes('3'))).toBe(true);
     expect(await repository.swap('heads/a.json', first.version, bytes('4'))).toBe(false);
     expect((await repository.read('heads/a.json')).content.toString()).toBe('3');
     expect(await repository.list('heads')).toEqual(['a.json']);
+  });
+
+  test.skipIf(recreatesRemoved)('a swap does not bring back an object that was removed', async () => {
+    const repository = await create();
+    await repository.swap('heads/a.json', undefined, bytes('1'));
+    const { version } = await repository.read('heads/a.json');
+    await repository.remove('heads/a.json');
+    for (const name of ['heads/a.json', 'heads/missing.json'])
+      expect(await repository.swap(name, version, bytes('2'))).toBe(false);
+    expect(await repository.list('heads')).toEqual([]);
   });
 
   test('of racing swaps one wins, and the test of that leaves nothing behind', async () => {
@@ -38,10 +51,20 @@ export function repositoryContract(create: () => Promise<Repository>): void {
 
   test('a file of several parts comes back whole', async () => {
     const repository = await create();
-    const content = randomBytes(17 << 20);
+    const content = randomBytes(2 * PART_BYTES + 1);
     await repository.upload('files/s/big', localFile(content), NEVER);
     expect((await buffer(await repository.download('files/s/big'))).equals(content)).toBe(true);
     expect(await repository.download('files/s/missing')).toBeUndefined();
+  });
+
+  test('an empty file comes back empty, and an upload that was aborted before it began stores nothing', async () => {
+    const repository = await create();
+    await repository.upload('files/s/empty', localFile(bytes('')), NEVER);
+    expect(await buffer(await repository.download('files/s/empty'))).toHaveLength(0);
+    await expect(repository.upload('files/s/x', localFile(bytes('x')), AbortSignal.abort())).rejects.toThrow(
+      'abort',
+    );
+    expect(await repository.list('files/s')).toEqual(['empty']);
   });
 
   test('a folder lists its own files, and removing twice is no error', async () => {

@@ -11,6 +11,27 @@ import { temporaryDirectory } from './server.js';
 export const BUCKET = 'checkpoints';
 const credentials = { accessKeyId: 'test', secretAccessKey: 'test-secret' };
 
+const MINIO_ENVIRONMENT = {
+  MINIO_ROOT_USER: credentials.accessKeyId,
+  MINIO_ROOT_PASSWORD: credentials.secretAccessKey,
+  MINIO_BROWSER: 'off',
+  MINIO_UPDATE: 'off',
+};
+
+const ARGUMENTS = {
+  weed: seaweedArguments,
+  gofakes3: (_: string, [port]: number[]) => ['-backend', 'memory', '-quiet', '-host', `127.0.0.1:${port}`],
+  minio: (_: string, [port]: number[]) => [
+    'server',
+    '--quiet',
+    '--certs-dir',
+    'certs',
+    '--address',
+    `127.0.0.1:${port}`,
+    'data',
+  ],
+};
+
 /** All that the SDK needs, so that it looks nowhere else. */
 export function s3Environment(endpoint: string): Record<string, string> {
   return {
@@ -32,16 +53,18 @@ export async function freePorts(count: number): Promise<number[]> {
   return ports;
 }
 
-/** SeaweedFS if it is on PATH, and otherwise gofakes3, on loopback and with one empty bucket. */
-export async function startS3() {
+export const isInstalled = (program: string): boolean => !spawnSync(program, ['--help']).error;
+
+/** By default SeaweedFS if it is on PATH, and otherwise gofakes3. It is on loopback, and has one empty bucket. */
+export async function startS3(program: keyof typeof ARGUMENTS = isInstalled('weed') ? 'weed' : 'gofakes3') {
   const directory = temporaryDirectory();
   const ports = await freePorts(8);
   const endpoint = `http://127.0.0.1:${ports[0]}`;
-  const child = spawnSync('weed', ['version']).error
-    ? spawn('gofakes3', ['-backend', 'memory', '-quiet', '-host', `127.0.0.1:${ports[0]}`], {
-        stdio: 'ignore',
-      })
-    : spawn('weed', seaweedArguments(directory, ports), { stdio: 'ignore', cwd: directory });
+  const child = spawn(program, ARGUMENTS[program](directory, ports), {
+    stdio: 'ignore',
+    cwd: directory,
+    env: { ...process.env, ...MINIO_ENVIRONMENT },
+  });
   await once(child, 'spawn');
   const exited = once(child, 'exit');
   const client = new S3Client({

@@ -1,15 +1,12 @@
 import { createHash } from 'node:crypto';
-import { createReadStream, createWriteStream } from 'node:fs';
 import { access, type FileHandle, mkdir, open, readdir, readFile, rm, stat } from 'node:fs/promises';
 import { dirname, join } from 'node:path';
-import { pipeline } from 'node:stream/promises';
 import { setTimeout as delay } from 'node:timers/promises';
 import { tryLock } from 'fs-native-extensions';
 import { makeDirectoryDurably, syncPath, writeFileDurably } from '../../base/durable-files.js';
-import { KIB } from '../../base/limits.js';
-import { guarded, guardedStream, type Repository, type Versioned } from './repository.js';
+import { copyToNewFile } from './copy-file.js';
+import { CHUNK_BYTES, guarded, guardedStream, type Repository, type Versioned } from './repository.js';
 
-const CHUNK_BYTES = 256 * KIB;
 const LOCK_RETRY_MS = 5;
 const LOCK_ATTEMPTS = 1000;
 
@@ -63,8 +60,7 @@ export class FileRepository implements Repository {
     return guarded(async () => {
       await access(join(this.root, 'heads'));
       await mkdir(dirname(path), { recursive: true });
-      const chunks = createReadStream(source, { highWaterMark: CHUNK_BYTES });
-      await pipeline(chunks, createWriteStream(path, { flags: 'wx' }), { signal });
+      await copyToNewFile(source, path, signal);
       for (const synced of [path, dirname(path), dirname(dirname(path)), this.root]) await syncPath(synced);
     });
   }

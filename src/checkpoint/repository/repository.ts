@@ -4,12 +4,15 @@
 // and `download`.
 import { randomUUID } from 'node:crypto';
 import { EbbError, messageOf, quote } from '../../base/errors.js';
+import { MIB } from '../../base/limits.js';
 
-/**
- * The writers in each round of `hasAtomicSwaps`, and its rounds. Both are few: some servers delay each loser a second.
- */
+/** Files travel in chunks of about this size, since each chunk costs the main thread a turn. */
+export const CHUNK_BYTES = MIB;
+
+/** The writers in each race of `hasAtomicSwaps`. They are few, since some servers delay each loser a second. */
 const RACERS = 4;
-const RACES = 4;
+/** The objects that are raced for side by side, so that a limit on the writes to one key costs little time. */
+const RACED_OBJECTS = 3;
 
 export interface Versioned {
   readonly content: Buffer;
@@ -33,12 +36,13 @@ export interface Repository {
   read(name: string): Promise<Versioned | undefined>;
   /**
    * Atomically replaces a small object if it is at `version`. With no `version`, creates it if it does not exist.
-   * Returns false if the condition failed or another write interfered.
+   * Returns false if the condition failed or another write interfered. A service that throttles only delays it.
+   * Do not rely on it to notice a removal: some releases of MinIO create a missing object whatever `version` is.
    */
   swap(name: string, version: string | undefined, content: Buffer): Promise<boolean>;
   /** Stores a local file under a new name. */
   upload(name: string, path: string, signal: AbortSignal): Promise<void>;
-  /** Streams a file. Returns undefined if there is no such file. */
+  /** Streams a file in large chunks, which the caller may keep. Returns undefined if there is no such file. */
   download(name: string): Promise<AsyncIterable<Buffer> | undefined>;
   /** Returns the names in a folder, relative to the folder, in any order. */
   list(folder: string): Promise<string[]>;
@@ -87,19 +91,28 @@ export async function createRepository(repository: Repository): Promise<boolean>
 
 /** Races several writers, because some S3-compatible servers accept conditions without making them atomic. */
 export async function hasAtomicSwaps(repository: Repository): Promise<boolean> {
+  const outcomes = await Promise.allSettled(
+    Array.from({ length: RACED_OBJECTS }, () => raceForObject(repository)),
+  );
+  return outcomes.every((outcome) => {
+    if (outcome.status === 'rejected') throw outcome.reason;
+    return outcome.value;
+  });
+}
+
+/** Returns whether one writer won the race to create an object, and one the race to replace it. */
+async function raceForObject(repository: Repository): Promise<boolean> {
   const name = `heads/.test-${randomUUID()}`;
   const swap = (version: string | undefined): Promise<boolean> =>
     repository.swap(name, version, Buffer.from(randomUUID()));
+  const hasOneWinner = async (version: string | undefined): Promise<boolean> => {
+    const outcomes = await Promise.all(Array.from({ length: RACERS }, () => swap(version)));
+    // All racers may lose by interfering with each other, but then a single writer must win.
+    const winners = outcomes.filter(Boolean).length || Number(await swap(version));
+    return winners === 1 && !(await swap(version));
+  };
   try {
-    let version: string | undefined;
-    for (let race = 0; race < RACES; race++) {
-      const outcomes = await Promise.all(Array.from({ length: RACERS }, () => swap(version)));
-      // All racers may lose by interfering with each other, but then a single writer must win.
-      const winners = outcomes.filter(Boolean).length || Number(await swap(version));
-      if (winners !== 1 || (await swap(version))) return false;
-      version = (await repository.read(name))?.version;
-    }
-    return true;
+    return (await hasOneWinner(undefined)) && (await hasOneWinner((await repository.read(name))?.version));
   } finally {
     await Promise.allSettled([repository.remove(name)]);
   }

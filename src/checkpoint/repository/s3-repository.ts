@@ -1,28 +1,25 @@
-import { open, stat } from 'node:fs/promises';
 import type { Readable } from 'node:stream';
 import { buffer } from 'node:stream/consumers';
 import {
   AbortMultipartUploadCommand,
   DeleteObjectCommand,
   GetObjectCommand,
+  type GetObjectCommandOutput,
   ListMultipartUploadsCommand,
   type ListMultipartUploadsCommandOutput,
+  type MultipartUpload,
   PutObjectCommand,
   paginateListObjectsV2,
   S3Client,
-  S3ServiceException,
 } from '@aws-sdk/client-s3';
-import { Upload } from '@aws-sdk/lib-storage';
-import { MIB } from '../../base/limits.js';
 import { guarded, guardedStream, type Repository, type Versioned } from './repository.js';
+import { downloadFrom } from './s3-download.js';
+import { hasCode, inTime, isMissing, type S3Object, statusOf, waitOutThrottling } from './s3-requests.js';
+import { uploadTo } from './s3-upload.js';
 
 const CONNECT_MS = 5000;
 /** A transfer may take any time, but may not be silent for longer than this. */
 const SILENCE_MS = 30_000;
-/** The timeout for a call on one small object, including its retries. */
-const SMALL_CALL_MS = 15_000;
-/** S3 allows 10,000 parts, so this size suits files of about 70 GiB. Larger files get larger parts. */
-const PART_BYTES = 8 * MIB;
 
 /** S3 has no empty folders, so this object marks a repository that holds no store yet. */
 const MARKER = 'repository.json';
@@ -40,22 +37,25 @@ export class S3Repository implements Repository {
   readonly url: string;
   readonly identity: string;
   private readonly client: S3Client;
+  private readonly hasOwnEndpoint: boolean;
 
   constructor(private readonly location: S3Location) {
     const { AWS_ENDPOINT_URL_S3, AWS_ENDPOINT_URL } = process.env;
     const endpoint = location.endpoint || AWS_ENDPOINT_URL_S3 || AWS_ENDPOINT_URL;
     this.url = `s3://${location.bucket}/${location.prefix}`;
     this.identity = JSON.stringify({ ...location, endpoint });
+    this.hasOwnEndpoint = Boolean(endpoint);
     this.client = new S3Client({
       endpoint: location.endpoint,
       region: location.region,
       // S3-compatible servers seldom have a host name for each bucket.
-      forcePathStyle: Boolean(endpoint),
+      forcePathStyle: this.hasOwnEndpoint,
       // Some S3-compatible servers refuse the SDK's checksums, and our files carry their own.
       requestChecksumCalculation: 'WHEN_REQUIRED',
       responseChecksumValidation: 'WHEN_REQUIRED',
       requestHandler: { connectionTimeout: CONNECT_MS, socketTimeout: SILENCE_MS },
     });
+    waitOutThrottling(this.client);
   }
 
   async exists(): Promise<boolean> {
@@ -70,7 +70,7 @@ export class S3Repository implements Repository {
   read(name: string): Promise<Versioned | undefined> {
     return guarded(async () => {
       const object = await this.get(name, inTime());
-      return object && { content: await buffer(object.body), version: object.version };
+      return object && { content: await buffer(object.Body as Readable), version: object.ETag ?? '' };
     });
   }
 
@@ -85,7 +85,7 @@ export class S3Repository implements Repository {
         return true;
       } catch (error) {
         // 412 is a failed condition, and 409 is a conflict with a concurrent write.
-        const status = error instanceof S3ServiceException ? error.$metadata.httpStatusCode : undefined;
+        const status = statusOf(error);
         if (status === 412 || status === 409 || isMissing(error)) return false;
         throw error;
       }
@@ -93,32 +93,13 @@ export class S3Repository implements Repository {
   }
 
   upload(name: string, path: string, signal: AbortSignal): Promise<void> {
-    return guarded(async () => {
-      signal.throwIfAborted();
-      const { size } = await stat(path);
-      const file = (await open(path)).createReadStream({ highWaterMark: MIB });
-      const partSize = Math.max(PART_BYTES, Math.ceil(size / 9000));
-      const upload = new Upload({
-        client: this.client,
-        params: { ...this.objectAt(name), Body: file },
-        partSize,
-        queueSize: 2,
-      });
-      const abort = (): void => void upload.abort();
-      signal.addEventListener('abort', abort);
-      try {
-        await upload.done();
-      } finally {
-        signal.removeEventListener('abort', abort);
-        file.destroy();
-      }
-    });
+    return guarded(() => uploadTo(this.client, this.objectAt(name), path, signal));
   }
 
   download(name: string): Promise<AsyncIterable<Buffer> | undefined> {
     return guarded(async () => {
-      const object = await this.get(name);
-      return object && guardedStream(object.body);
+      const first = await this.get(name);
+      return first && guardedStream(downloadFrom(this.client, this.objectAt(name), first));
     });
   }
 
@@ -149,19 +130,16 @@ export class S3Repository implements Repository {
   abortUploads(folder: string, isAbandoned: (name: string) => boolean): Promise<void> {
     const { Bucket, Key: Prefix } = this.objectAt(`${folder}/`);
     return guarded(async () => {
-      let page: ListMultipartUploadsCommandOutput | undefined;
-      do {
-        const markers = { KeyMarker: page?.NextKeyMarker, UploadIdMarker: page?.NextUploadIdMarker };
-        page = await this.client
-          .send(new ListMultipartUploadsCommand({ Bucket, Prefix, ...markers }), inTime())
+      let uploads = await this.uploadsUnder(Prefix);
+      // MinIO takes a prefix for a whole key, but lists the bucket's uploads if it is given none.
+      if (uploads.length === 0 && this.hasOwnEndpoint)
+        uploads = await this.uploadsUnder(undefined).catch(unlessDenied);
+      for (const { Key = '', UploadId } of uploads) {
+        if (!Key.startsWith(Prefix) || !isAbandoned(Key.slice(Prefix.length))) continue;
+        await this.client
+          .send(new AbortMultipartUploadCommand({ Bucket, Key, UploadId }), inTime())
           .catch(unlessNoUpload);
-        for (const { Key = '', UploadId } of page?.Uploads ?? []) {
-          if (!Key.startsWith(Prefix) || !isAbandoned(Key.slice(Prefix.length))) continue;
-          await this.client
-            .send(new AbortMultipartUploadCommand({ Bucket, Key, UploadId }), inTime())
-            .catch(unlessNoUpload);
-        }
-      } while (page?.IsTruncated);
+      }
     });
   }
 
@@ -169,31 +147,40 @@ export class S3Repository implements Repository {
     this.client.destroy();
   }
 
-  private objectAt(name: string): { Bucket: string; Key: string } {
+  private objectAt(name: string): S3Object {
     return { Bucket: this.location.bucket, Key: this.location.prefix + name };
   }
 
-  private async get(name: string, options = {}): Promise<{ body: Readable; version: string } | undefined> {
+  private async get(name: string, options = {}): Promise<GetObjectCommandOutput | undefined> {
     try {
-      const { Body, ETag = '' } = await this.client.send(new GetObjectCommand(this.objectAt(name)), options);
-      return { body: Body as Readable, version: ETag };
+      return await this.client.send(new GetObjectCommand(this.objectAt(name)), options);
     } catch (error) {
       if (isMissing(error)) return undefined;
       throw error;
     }
   }
-}
 
-function inTime(): { abortSignal: AbortSignal } {
-  return { abortSignal: AbortSignal.timeout(SMALL_CALL_MS) };
-}
-
-/** Checks the error's name and not its status, since a missing bucket is a 404 too. */
-function isMissing(error: unknown): boolean {
-  return error instanceof S3ServiceException && error.name === 'NoSuchKey';
+  private async uploadsUnder(Prefix: string | undefined): Promise<MultipartUpload[]> {
+    const uploads: MultipartUpload[] = [];
+    let page: ListMultipartUploadsCommandOutput | undefined;
+    do {
+      const markers = { KeyMarker: page?.NextKeyMarker, UploadIdMarker: page?.NextUploadIdMarker };
+      page = await this.client
+        .send(new ListMultipartUploadsCommand({ Bucket: this.location.bucket, Prefix, ...markers }), inTime())
+        .catch(unlessNoUpload);
+      uploads.push(...(page?.Uploads ?? []));
+    } while (page?.IsTruncated);
+    return uploads;
+  }
 }
 
 function unlessNoUpload(error: unknown): undefined {
-  if (error instanceof S3ServiceException && error.name === 'NoSuchUpload') return undefined;
+  if (hasCode(error, 'NoSuchUpload')) return undefined;
+  throw error;
+}
+
+/** A policy may confine the server to its prefix. */
+function unlessDenied(error: unknown): [] {
+  if (statusOf(error) === 403) return [];
   throw error;
 }

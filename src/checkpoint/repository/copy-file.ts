@@ -1,0 +1,35 @@
+import { constants, createReadStream, createWriteStream } from 'node:fs';
+import { chown, copyFile, stat } from 'node:fs/promises';
+import { dirname } from 'node:path';
+import { pipeline } from 'node:stream/promises';
+import { Deferred } from '../../base/concurrency/deferred.js';
+import { CHUNK_BYTES } from './repository.js';
+
+const SET_GROUP_ID = 0o2000;
+/** `copyFile` also sets the file's mode, which some mounted volumes do not allow. */
+const UNSUPPORTED: readonly unknown[] = ['EPERM', 'ENOTSUP', 'ENOSYS'];
+
+/** Copies in the kernel if it can. That cannot be stopped, so after an abort the copy may still be finished. */
+export async function copyToNewFile(source: string, target: string, signal: AbortSignal): Promise<void> {
+  signal.throwIfAborted();
+  const aborted = new Deferred();
+  const onAbort = (): void => aborted.resolve();
+  signal.addEventListener('abort', onAbort);
+  try {
+    await Promise.race([copyInKernel(source, target), aborted.promise]);
+    signal.throwIfAborted();
+  } catch (error) {
+    if (!UNSUPPORTED.includes((error as NodeJS.ErrnoException).code)) throw error;
+    const chunks = createReadStream(source, { highWaterMark: CHUNK_BYTES });
+    await pipeline(chunks, createWriteStream(target, { flags: 'wx' }), { signal });
+  } finally {
+    signal.removeEventListener('abort', onAbort);
+  }
+}
+
+async function copyInKernel(source: string, target: string): Promise<void> {
+  await copyFile(source, target, constants.COPYFILE_EXCL | constants.COPYFILE_FICLONE);
+  // Newer versions of Node copy the source's group too, which would shut out those who share the directory by its own.
+  const { mode, gid } = await stat(dirname(target));
+  if (mode & SET_GROUP_ID) await Promise.allSettled([chown(target, -1, gid)]);
+}
