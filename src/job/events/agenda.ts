@@ -25,7 +25,7 @@ import {
   withPrefix,
 } from '../../storage/key-value.js';
 import { comparePlaces, FIRST_PLACE, type Place } from '../plan/task.js';
-import { compareDue, type Due, dueEntry, dueQueued, dueTimer } from './due.js';
+import { compareReminders, entryReminder, queuedReminder, type Reminder, timerReminder } from './reminder.js';
 import { TimerBuffer } from './timer-buffer.js';
 
 /** How many reminders one reading of the store aims at. */
@@ -37,7 +37,7 @@ const LAST_PLACE: Place = { ...FIRST_PLACE, atMs: Infinity };
 /** An ordered range of the store whose keys stand for reminders. */
 interface Listing {
   readonly range: KeyRange;
-  dueAt(key: Key): Due;
+  reminderAt(key: Key): Reminder;
 }
 
 export function notifyingStates({ metadata }: Session, timeDomain: State['timeDomain']): State[] {
@@ -51,9 +51,9 @@ export function notifyingStates({ metadata }: Session, timeDomain: State['timeDo
  * memory, so that a step of the watermark costs no range read.
  */
 export class Agenda {
-  private heap = new TinyQueue<Due>([], compareDue);
+  private heap = new TinyQueue<Reminder>([], compareReminders);
   /** Queued expiries are not stored in time order, so all of them stay in memory. */
-  private readonly queued = new TinyQueue<Due>([], compareDue);
+  private readonly queued = new TinyQueue<Reminder>([], compareReminders);
   /** Every timer and entry up to this place has a reminder, or has been admitted. */
   private loadedThrough = FIRST_PLACE;
   private maxEvents = MAX_EVENTS;
@@ -66,7 +66,7 @@ export class Agenda {
         const pairs = firstPairs(session.kv, range, LOAD_EVENTS, LOAD_EVENTS * 1024);
         for (const [queueKey, record] of pairs) {
           const { dataKey, expiresAtMs } = decodeExpiry(record);
-          this.add(dueQueued(state, queueKey, dataKey, expiresAtMs));
+          this.add(queuedReminder(state, queueKey, dataKey, expiresAtMs));
           range = resumed(range, keyAfter(queueKey));
         }
         isDone = pairs.length === 0;
@@ -79,20 +79,20 @@ export class Agenda {
     return comparePlaces(place, this.loadedThrough) <= 0;
   }
 
-  add(due: Due): void {
-    if (due.type === 'queued') this.queued.push(due);
-    else if (this.keeps(due)) this.heap.push(due);
+  add(reminder: Reminder): void {
+    if (reminder.type === 'queued') this.queued.push(reminder);
+    else if (this.keeps(reminder)) this.heap.push(reminder);
   }
 
   /** Returns the first reminder, if it is at or before the time. All up to the horizon has been admitted. */
-  first(session: Session, throughMs: number, horizon: Place): Due | undefined {
+  first(session: Session, throughMs: number, horizon: Place): Reminder | undefined {
     const { timers } = this;
     if (timers.earliestMs <= throughMs || timers.unordered.length > LOAD_EVENTS)
-      for (const due of timers.takeUnordered()) this.heap.push(due);
+      for (const reminder of timers.takeUnordered()) this.heap.push(reminder);
     if (this.heap.length > this.maxEvents) {
       timers.storeAll(session);
       timers.takeUnordered();
-      this.heap = new TinyQueue<Due>([], compareDue);
+      this.heap = new TinyQueue<Reminder>([], compareReminders);
       this.loadedThrough = horizon;
     }
     if (this.heap.length === 0 && this.loadedThrough.atMs <= throughMs) this.load(session);
@@ -103,7 +103,7 @@ export class Agenda {
   }
 
   /** Removes and returns the next reminder at the place, which must be that of `first`. */
-  takeAt(place: Place): Due | undefined {
+  takeAt(place: Place): Reminder | undefined {
     const stored = this.heap.peek();
     if (stored && comparePlaces(stored, place) === 0) return this.heap.pop();
     const queued = this.queued.peek();
@@ -115,23 +115,23 @@ export class Agenda {
     const after = this.loadedThrough;
     const listings = listingsFrom(session, after.atMs);
     const maxEach = Math.max(16, Math.ceil(LOAD_EVENTS / listings.length));
-    const loaded: Due[] = [];
+    const loaded: Reminder[] = [];
     let through = LAST_PLACE;
-    for (const { range, dueAt } of listings) {
+    for (const { range, reminderAt } of listings) {
       let count = 0;
       for (const [key] of session.kv.range(range)) {
         session.spend();
-        const due = dueAt(key);
-        if (comparePlaces(due, after) <= 0) continue;
-        if (comparePlaces(due, through) > 0) break;
-        loaded.push(due);
-        if (++count === maxEach) through = due;
+        const reminder = reminderAt(key);
+        if (comparePlaces(reminder, after) <= 0) continue;
+        if (comparePlaces(reminder, through) > 0) break;
+        loaded.push(reminder);
+        if (++count === maxEach) through = reminder;
       }
     }
     this.loadedThrough = through;
     this.heap = new TinyQueue(
-      loaded.filter((due) => comparePlaces(due, through) <= 0),
-      compareDue,
+      loaded.filter((reminder) => comparePlaces(reminder, through) <= 0),
+      compareReminders,
     );
     this.maxEvents = MAX_EVENTS + this.heap.length;
   }
@@ -144,8 +144,8 @@ export function indexedDeadlineMs(state: State, bucket: number, indexedAtMs: num
 
 /** Returns a time by which every event that is pending now is due. No entry is stamped later than `highestMs`. */
 export function lastEventMs(session: Session, highestMs: number): number {
-  const lastMs = listingsFrom(session, -Infinity).flatMap(({ range, dueAt }) =>
-    firstPairs(session.kv, { ...range, reverse: true }, 1).map(([key]) => dueAt(key).atMs),
+  const lastMs = listingsFrom(session, -Infinity).flatMap(({ range, reminderAt }) =>
+    firstPairs(session.kv, { ...range, reverse: true }, 1).map(([key]) => reminderAt(key).atMs),
   );
   // A renewed entry expires later than the index says.
   for (const { ttl } of notifyingStates(session, 'event'))
@@ -162,9 +162,9 @@ function listingsFrom(session: Session, fromMs: number): Listing[] {
   if (session.metadata.counters.timers > 0) {
     listings.push({
       range: startingAt(withPrefix(timerPrefix('event')), fromMs),
-      dueAt(key) {
+      reminderAt(key) {
         const address = timerAddressOf(key);
-        return dueTimer(timeOf(key), toKey(address.key), toKey(address.namespace));
+        return timerReminder(timeOf(key), toKey(address.key), toKey(address.namespace));
       },
     });
   }
@@ -173,8 +173,13 @@ function listingsFrom(session: Session, fromMs: number): Listing[] {
       if (!mayBeDue(session, state, bucket, LAST_TIME_MS)) continue;
       listings.push({
         range: startingAt(bucketRange(session, state, bucket), dueThroughMs(state, bucket, fromMs - 1)),
-        dueAt: (key) =>
-          dueEntry(state, dataKeyOf(key).text, timeOf(key), indexedDeadlineMs(state, bucket, timeOf(key))),
+        reminderAt: (key) =>
+          entryReminder(
+            state,
+            dataKeyOf(key).text,
+            timeOf(key),
+            indexedDeadlineMs(state, bucket, timeOf(key)),
+          ),
       });
     }
   }

@@ -2,9 +2,9 @@ import TinyQueue from 'tinyqueue';
 import type { State } from '../../state/schema/descriptor.js';
 import type { Session } from '../../state/session.js';
 import type { Key } from '../../storage/key-value.js';
-import { compareDue, type Due, expiringEntry } from '../events/due.js';
 import { acknowledge, type EncodeEntry, expiryTasks, timerTask } from '../events/event-tasks.js';
 import type { EventTime } from '../events/event-time.js';
+import { compareReminders, expiringEntry, type Reminder } from '../events/reminder.js';
 import { type Place, Rank, type Task } from '../plan/task.js';
 import { FollowUps } from './follow-ups.js';
 
@@ -14,7 +14,7 @@ export class KeyQueue {
   first: Task | undefined = undefined;
   private last: Task | undefined = undefined;
   private recordCount = 0;
-  private events: TinyQueue<Due> | undefined = undefined;
+  private events: TinyQueue<Reminder> | undefined = undefined;
   /** The key's expiries of one deadline, which have left their states together. The next is last. */
   private expiries: Task[] | undefined = undefined;
   followUps: FollowUps | undefined = undefined;
@@ -44,8 +44,8 @@ export class KeyQueue {
     if (this.followUps && !this.followUps.isEmpty) return this.followUps.origin;
     const expiry = this.expiries?.at(-1);
     if (expiry) return expiry;
-    const due = this.events?.peek();
-    return due && (!this.first || due.atMs <= this.first.atMs) ? due : this.first;
+    const reminder = this.events?.peek();
+    return reminder && (!this.first || reminder.atMs <= this.first.atMs) ? reminder : this.first;
   }
 
   /** Whether no event comes before the task, which must be one of the linked ones. */
@@ -69,9 +69,9 @@ export class KeyQueue {
     this.recordCount--;
   }
 
-  pushEvent(due: Due): void {
-    this.events ??= new TinyQueue<Due>([], compareDue);
-    this.events.push(due);
+  pushEvent(reminder: Reminder): void {
+    this.events ??= new TinyQueue<Reminder>([], compareReminders);
+    this.events.push(reminder);
   }
 
   pushFollowUp(task: Task, timeMs: number, namespace: Key): void {
@@ -92,10 +92,12 @@ export class KeyQueue {
   ): Task | undefined {
     let task = this.followUps?.take() ?? this.expiries?.pop();
     if (!task) {
-      const due = this.events?.peek() as Due;
+      const reminder = this.events?.peek() as Reminder;
       const tasks =
-        due.type === 'timer' ? [this.takeTimer(due)] : this.takeExpiries(session, due, encodeEntry);
-      const { atMs, rank } = due;
+        reminder.type === 'timer'
+          ? [this.takeTimer(reminder)]
+          : this.takeExpiries(session, reminder, encodeEntry);
+      const { atMs, rank } = reminder;
       const clockMs = Math.max(rank === Rank.timer ? atMs - 1 : atMs, settledMs);
       const moment = { watermarkMs: time.watermarkFor(atMs), clockMs, passedMs: atMs };
       for (const each of tasks) {
@@ -110,20 +112,20 @@ export class KeyQueue {
     return task && acknowledge(session, task) ? task : undefined;
   }
 
-  private takeTimer(due: Due): Task {
+  private takeTimer(reminder: Reminder): Task {
     this.events?.pop();
-    return timerTask(due.key, due.name, { timeDomain: 'event', timeMs: due.atMs });
+    return timerTask(reminder.key, reminder.name, { timeDomain: 'event', timeMs: reminder.atMs });
   }
 
   /** An entry that expires joins the store's queue, and so comes back here as a queued expiry of the same deadline. */
-  private takeExpiries(session: Session, { atMs }: Due, encodeEntry: EncodeEntry): Task[] {
-    const events = this.events as TinyQueue<Due>;
+  private takeExpiries(session: Session, { atMs }: Reminder, encodeEntry: EncodeEntry): Task[] {
+    const events = this.events as TinyQueue<Reminder>;
     const queued: [State, Key][] = [];
     while (events.peek()?.atMs === atMs) {
-      const due = events.pop() as Due;
-      if (due.type === 'queued') queued.push([due.state as State, due.name]);
+      const reminder = events.pop() as Reminder;
+      if (reminder.type === 'queued') queued.push([reminder.state as State, reminder.name]);
       else {
-        const found = expiringEntry(session, due);
+        const found = expiringEntry(session, reminder);
         found?.cell.expire(found.sub, found.entry, 'poll');
       }
     }

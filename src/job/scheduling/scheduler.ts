@@ -2,10 +2,16 @@ import type { State } from '../../state/schema/descriptor.js';
 import type { EventObserver, Session } from '../../state/session.js';
 import type { HashedKey, Key } from '../../storage/key-value.js';
 import { Agenda, indexedDeadlineMs } from '../events/agenda.js';
-import { type Due, dueEntry, dueQueued, dueTimer, isPending } from '../events/due.js';
 import { acknowledge, type EncodeEntry } from '../events/event-tasks.js';
 import type { EventTime } from '../events/event-time.js';
 import type { ProcessingRounds } from '../events/processing-rounds.js';
+import {
+  entryReminder,
+  isPending,
+  queuedReminder,
+  type Reminder,
+  timerReminder,
+} from '../events/reminder.js';
 import type { Job } from '../plan/job.js';
 import type { SavedFollowUps } from '../plan/saved-progress.js';
 import { BEFORE_ALL_TIME, comparePlaces, FIRST_PLACE, type Place, Rank, type Task } from '../plan/task.js';
@@ -109,7 +115,7 @@ export class Scheduler implements EventObserver {
   }
 
   /** Returns the first event that is due, and has not been admitted. */
-  firstDue(session: Session): Due | undefined {
+  firstDue(session: Session): Reminder | undefined {
     return this.agenda.first(session, this.sources.time.watermarkMs, this.horizon);
   }
 
@@ -130,9 +136,9 @@ export class Scheduler implements EventObserver {
     while (!this.isClosing && session.work < workLimit) {
       this.isHolding &&= this.queueCount > 0;
       if (this.isHolding || Math.max(this.queueCount, this.recordsInHand) >= window) return false;
-      const due = this.firstDue(session);
-      if (due) {
-        if (!this.admitEvents(session, due)) return false;
+      const reminder = this.firstDue(session);
+      if (reminder) {
+        if (!this.admitEvents(session, reminder)) return false;
       } else if (this.next) {
         if (!this.admitTask(session, this.next)) return false;
         this.next = undefined;
@@ -178,32 +184,36 @@ export class Scheduler implements EventObserver {
       queue.pushFollowUp(task, timeMs, namespace);
       return false;
     }
-    const due = dueTimer(timeMs, task.key, namespace);
-    if (this.agenda.keeps(due) && comparePlaces(due, this.horizon) > 0) this.agenda.timers.add(session, due);
-    else this.remind(due);
-    return due.status === 'buffered';
+    const reminder = timerReminder(timeMs, task.key, namespace);
+    if (this.agenda.keeps(reminder) && comparePlaces(reminder, this.horizon) > 0)
+      this.agenda.timers.add(session, reminder);
+    else this.remind(reminder);
+    return reminder.status === 'buffered';
   }
 
   entryIndexed(state: State, dataKey: HashedKey, bucket: number, indexedAtMs: number): void {
     if (state.timeDomain === 'event')
-      this.remind(dueEntry(state, dataKey.text, indexedAtMs, indexedDeadlineMs(state, bucket, indexedAtMs)));
+      this.remind(
+        entryReminder(state, dataKey.text, indexedAtMs, indexedDeadlineMs(state, bucket, indexedAtMs)),
+      );
   }
 
   expiryQueued(state: State, queueKey: Key, dataKey: Key, expiresAtMs: number): void {
-    if (state.timeDomain === 'event') this.remind(dueQueued(state, queueKey, dataKey, expiresAtMs));
+    if (state.timeDomain === 'event') this.remind(queuedReminder(state, queueKey, dataKey, expiresAtMs));
   }
 
-  private remind(due: Due): void {
-    if (comparePlaces(due, this.horizon) <= 0) this.queueFor(due.key).pushEvent(due);
-    else this.agenda.add(due);
+  private remind(reminder: Reminder): void {
+    if (comparePlaces(reminder, this.horizon) <= 0) this.queueFor(reminder.key).pushEvent(reminder);
+    else this.agenda.add(reminder);
   }
 
-  private admitEvents(session: Session, first: Due): boolean {
+  private admitEvents(session: Session, first: Reminder): boolean {
     if (!this.mayAdmit(first, this.queues.get(first.key))) return false;
     this.horizon = first;
-    for (let due = this.agenda.takeAt(first); due; due = this.agenda.takeAt(first)) {
-      if (due.status === 'buffered') this.agenda.timers.storeKey(session, due.key);
-      if (due.status === 'stored' && isPending(session, due)) this.queueFor(due.key).pushEvent(due);
+    for (let reminder = this.agenda.takeAt(first); reminder; reminder = this.agenda.takeAt(first)) {
+      if (reminder.status === 'buffered') this.agenda.timers.storeKey(session, reminder.key);
+      if (reminder.status === 'stored' && isPending(session, reminder))
+        this.queueFor(reminder.key).pushEvent(reminder);
     }
     return true;
   }
@@ -234,7 +244,7 @@ export class Scheduler implements EventObserver {
   }
 
   /** `queue` is that of the place's key, if it has one. */
-  private mayAdmit(place: Task | Due, queue: KeyQueue | undefined): boolean {
+  private mayAdmit(place: Task | Reminder, queue: KeyQueue | undefined): boolean {
     if (queue?.isFull) return false;
     // A broadcast record runs alone, but for a chain of more such records.
     const isBroadcast = place.key === BROADCAST_KEY;

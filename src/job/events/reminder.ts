@@ -12,7 +12,7 @@ import type { Key } from '../../storage/key-value.js';
 import { comparePlaces, compareText, type Place, Rank } from '../plan/task.js';
 
 /** One class for all three kinds, so that the code which orders them sees one shape. */
-export class Due implements Place {
+export class Reminder implements Place {
   readonly serial = 0;
   /** A timer is not in the store while timer-buffer.ts has it. */
   status: 'stored' | 'buffered' | 'cancelled' = 'stored';
@@ -31,24 +31,40 @@ export class Due implements Place {
   ) {}
 }
 
-export function dueTimer(timeMs: number, key: Key, namespace: Key): Due {
-  return new Due('timer', timeMs, Rank.timer, key, namespace, undefined, undefined);
+export function timerReminder(timeMs: number, key: Key, namespace: Key): Reminder {
+  return new Reminder('timer', timeMs, Rank.timer, key, namespace, undefined, undefined);
 }
 
-export function dueEntry(state: State, dataKey: Key, indexedAtMs: number, atMs: number): Due {
-  return new Due('entry', atMs, Rank.expiry, addressIn(dataKey).key.latin1(), dataKey, state, indexedAtMs);
+export function entryReminder(state: State, dataKey: Key, indexedAtMs: number, atMs: number): Reminder {
+  return new Reminder(
+    'entry',
+    atMs,
+    Rank.expiry,
+    addressIn(dataKey).key.latin1(),
+    dataKey,
+    state,
+    indexedAtMs,
+  );
 }
 
-export function dueQueued(state: State, queueKey: Key, dataKey: Key, atMs: number): Due {
-  return new Due('queued', atMs, Rank.expiry, addressIn(dataKey).key.latin1(), queueKey, state, undefined);
+export function queuedReminder(state: State, queueKey: Key, dataKey: Key, atMs: number): Reminder {
+  return new Reminder(
+    'queued',
+    atMs,
+    Rank.expiry,
+    addressIn(dataKey).key.latin1(),
+    queueKey,
+    state,
+    undefined,
+  );
 }
 
 /** Timers that share a place are in the store's order of namespaces: by length, and then by bytes. */
-export function compareDue(a: Due, b: Due): number {
+export function compareReminders(a: Reminder, b: Reminder): number {
   return comparePlaces(a, b) || a.name.length - b.name.length || compareText(a.name, b.name);
 }
 
-export function addressOfTimer({ key, name }: Due): SliceAddress {
+export function addressOfTimer({ key, name }: Reminder): SliceAddress {
   return { key: sliceOfLatin1(key), namespace: sliceOfLatin1(name) };
 }
 
@@ -58,24 +74,26 @@ export function addressOfTimer({ key, name }: Due): SliceAddress {
  */
 export function expiringEntry(
   session: Session,
-  due: Due,
+  reminder: Reminder,
 ): { cell: Cell; sub: Slice; entry: StoredEntry } | undefined {
-  const state = due.state as State;
-  const cell = new Cell(session, state, isCollection(state) ? cellKeyOf(due.name) : due.name);
-  const sub = isCollection(state) ? subKeyOf(cell.key.text, due.name) : POINT;
+  const state = reminder.state as State;
+  const cell = new Cell(session, state, isCollection(state) ? cellKeyOf(reminder.name) : reminder.name);
+  const sub = isCollection(state) ? subKeyOf(cell.key.text, reminder.name) : POINT;
   // The element of a cleared collection has another generation than the header.
-  const entry = cell.dataKey(sub).text === due.name ? cell.load(sub) : undefined;
+  const entry = cell.dataKey(sub).text === reminder.name ? cell.load(sub) : undefined;
   if (!entry) return undefined;
-  if (deadlineOf(state, entry) <= due.atMs) return { cell, sub, entry };
-  if (entry.indexedAtMs === due.indexedAtMs) cell.reindex(sub, entry);
+  if (deadlineOf(state, entry) <= reminder.atMs) return { cell, sub, entry };
+  if (entry.indexedAtMs === reminder.indexedAtMs) cell.reindex(sub, entry);
   return undefined;
 }
 
 /** Whether the reminder's event is still to come, as far as the store shows now. */
-export function isPending(session: Session, due: Due): boolean {
+export function isPending(session: Session, reminder: Reminder): boolean {
   session.spend();
-  if (due.type !== 'timer') return due.type === 'queued' || expiringEntry(session, due) !== undefined;
+  if (reminder.type !== 'timer')
+    return reminder.type === 'queued' || expiringEntry(session, reminder) !== undefined;
   return (
-    session.kv.find(timerKey(addressOfTimer(due), { timeDomain: 'event', timeMs: due.atMs })) !== undefined
+    session.kv.find(timerKey(addressOfTimer(reminder), { timeDomain: 'event', timeMs: reminder.atMs })) !==
+    undefined
   );
 }
