@@ -31,8 +31,8 @@ export function viewOf(bytes: Uint8Array): DataView {
 
 /** Appends big-endian fields to a buffer that grows. */
 export class ByteWriter {
-  private block: Block;
-  private start: number;
+  protected block: Block;
+  protected start: number;
   length = 0;
 
   constructor(private capacityBytes = 256) {
@@ -118,7 +118,7 @@ export class ByteWriter {
   }
 
   /** Returns where the bytes go in `block`, which it may replace. */
-  private reserve(sizeBytes: number): number {
+  protected reserve(sizeBytes: number): number {
     const usedBytes = this.length;
     this.length = usedBytes + sizeBytes;
     if (this.length > this.capacityBytes) this.grow(usedBytes);

@@ -1,11 +1,11 @@
 import { EbbError, invalidOperation } from '../base/errors.js';
-import type { Result } from '../state/operations/operation.js';
+import type { Session } from '../state/session.js';
 import type { HashedKey } from '../storage/key-value.js';
 import { REQUEST_SLICE_WORK } from '../store/transactions/operation-slice.js';
 import type { Transaction } from '../store/transactions/transaction.js';
 import { type CallContext, CallFailed, HandlerOperations } from './handler-operations.js';
 import type { Report, Request } from './plan/messages.js';
-import { comparePlaces, NO_STATES, type Task } from './plan/task.js';
+import { comparePlaces, type Task } from './plan/task.js';
 import type { KeyQueue } from './scheduling/key-queue.js';
 
 /** Enough chains to keep the memory system busy with their entries, and few enough for the processor's cache. */
@@ -51,27 +51,20 @@ export class CallsInFlight {
 
   /** Sends a chain for each key that can run. */
   async dispatch({ session }: Transaction): Promise<void> {
-    const { store, client, scheduler, carried, pause } = this.context;
+    const { store, client, carried, pause } = this.context;
     const areFaulting = store.context.writeBuffers.pageFaults.areHappening;
     const nowMs = this.ageMs();
     for (let isDone = false; !isDone; ) {
-      const queues: KeyQueue[] = [];
       const keys: HashedKey[] = [];
-      while (queues.length < PREFETCHED_CHAINS && !isDone) {
-        const queue = scheduler.takeReady(session);
-        isDone = !queue;
-        if (!queue) break;
-        carried.choose(this.checkHandled(queue.running as Task), keys);
-        queues.push(queue);
-      }
+      const queues = this.takeBatch(session, keys);
+      isDone = queues.length < PREFETCHED_CHAINS;
       if (areFaulting && keys.length > 0) await pause(store.engine.fetchPages(keys));
       if (keys.length > 1) store.engine.prefetch(keys);
       for (const queue of queues) {
         if (client.isBehind) await pause();
         const first = queue.running as Task;
-        const results: Result[] = [];
-        this.startChain(queue, first, carried.load(session, queue, first, results), nowMs);
-        client.chain(first, queue.chainLength, results);
+        this.startChain(queue, first, carried.send(session, queue, first, client), nowMs);
+        client.chain(first, queue.chainLength, queue.carried);
       }
     }
   }
@@ -81,23 +74,52 @@ export class CallsInFlight {
     const { client, pause } = this.context;
     const nowMs = this.ageMs();
     let workLimit = (transaction?.session.work ?? 0) + REQUEST_SLICE_WORK;
-    for (let report = request.nextReport(); report; report = request.nextReport()) {
-      const queue = this.chains[report.call - this.firstId];
-      if (!queue || !transaction) throw invalidOperation(`Call ${report.call} is not the next of any chain.`);
-      const { session } = transaction;
-      const task = queue.running as Task;
-      for (let operation = report.nextOperation(); operation; operation = report.nextOperation()) {
-        let result = this.operations.apply(transaction, queue, operation, true);
-        for (; !result; result = this.operations.apply(transaction, queue, operation, false)) await pause();
-        if (report.wantsResults) client.result(result);
-        if (session.work < workLimit && !client.isBehind) continue;
+    for (let reports = request.nextReports(); reports.length > 0; reports = request.nextReports()) {
+      this.prefetch(reports);
+      for (const report of reports) {
+        const queue = this.chains[report.call - this.firstId];
+        if (!queue || !transaction)
+          throw invalidOperation(`Call ${report.call} is not the next of any chain.`);
+        const { session } = transaction;
+        const task = queue.running as Task;
+        for (const operation of report.operations) {
+          let result = this.operations.apply(transaction, queue, operation, true);
+          for (; !result; result = this.operations.apply(transaction, queue, operation, false)) await pause();
+          if (report.wantsResults) client.result(result);
+          if (session.work < workLimit && !client.isBehind) continue;
+          this.operations.checkSize(transaction, task, this.endedCount + 1);
+          await pause();
+          workLimit = session.work + REQUEST_SLICE_WORK;
+        }
         this.operations.checkSize(transaction, task, this.endedCount + 1);
-        await pause();
-        workLimit = session.work + REQUEST_SLICE_WORK;
+        if (!report.isRunning) this.end(queue, task, report, nowMs);
       }
-      this.operations.checkSize(transaction, task, this.endedCount + 1);
-      if (!report.isRunning) this.end(queue, task, report, nowMs);
     }
+  }
+
+  /** Takes a few of the queues that can run, and adds the storage keys of the entries that they carry to `keys`. */
+  private takeBatch(session: Session, keys: HashedKey[]): KeyQueue[] {
+    const { scheduler, carried } = this.context;
+    const queues: KeyQueue[] = [];
+    while (queues.length < PREFETCHED_CHAINS) {
+      const queue = scheduler.takeReady(session);
+      if (!queue) break;
+      carried.choose(queue, this.checkHandled(queue.running as Task));
+      for (const key of queue.cellKeys) keys.push(key);
+      queues.push(queue);
+    }
+    return queues;
+  }
+
+  private prefetch(reports: readonly Report[]): void {
+    const keys: HashedKey[] = [];
+    for (const { call, operations } of reports) {
+      const queue = this.chains[call - this.firstId];
+      if (!queue?.running) continue;
+      for (const key of queue.cellKeys) keys.push(key);
+      this.operations.addKeys(queue.running, operations, keys);
+    }
+    if (keys.length > 1) this.context.store.engine.prefetch(keys);
   }
 
   private ageMs(): number {
@@ -122,8 +144,6 @@ export class CallsInFlight {
     for (let index = 0, task = first; index < length; index++, task = task.next as Task) {
       task.callId = this.firstId + this.chains.length;
       this.chains.push(index === 0 ? queue : undefined);
-      task.carried = first.carried;
-      task.cellKeys = first.cellKeys;
     }
   }
 
@@ -140,7 +160,6 @@ export class CallsInFlight {
       if (task.hasWritten)
         throw this.operations.reject(task, fault, new EbbError('INVALID_OPERATION', message));
       task.rejection = { reason: fault, message };
-      task.carried = NO_STATES;
     } else {
       const origin = task.origin ?? task;
       task.firstOutput = origin.outputs;

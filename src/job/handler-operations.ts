@@ -1,7 +1,10 @@
 import { type EbbError, invalidOperation, toEbbError } from '../base/errors.js';
+import { LIMITS } from '../base/limits.js';
 import { EMPTY_SLICE } from '../base/slices/slice.js';
-import { DONE, type Result } from '../state/operations/operation.js';
+import { timerKey } from '../state/encoding/keys.js';
+import { type Action, DONE, type Result } from '../state/operations/operation.js';
 import type { Session } from '../state/session.js';
+import type { HashedKey } from '../storage/key-value.js';
 import type { Store } from '../store/store.js';
 import { checkRoom } from '../store/transactions/apply.js';
 import { checkStoreOperation, isRead, isStateAction } from '../store/transactions/check-operation.js';
@@ -25,6 +28,8 @@ const SETBACKS = [
   'SHUTTING_DOWN',
   'INTERNAL',
 ];
+
+type TimerAction = Extract<Action, { type: 'setTimer' | 'deleteTimer' }>;
 
 /** Ends a run. The client is told which call failed. */
 export class CallFailed extends Error {
@@ -76,12 +81,16 @@ export class HandlerOperations {
     const { action } = operation;
     const { session } = transaction;
     try {
-      if (isNew) this.bind(task, operation);
+      if (isNew) this.bind(queue, task, operation);
       session.eventClockMs = task.moment.clockMs;
       const { writeCount } = session.kv;
-      const isBuffered = this.noteTimers(session, queue, operation);
-      const result = isBuffered ? DONE : transaction.apply(operation);
-      task.hasWritten ||= isBuffered || action.type === 'deleteTimer' || session.kv.writeCount !== writeCount;
+      if (action.type === 'eraseKey') this.context.scheduler.timers.storeHeld(session, queue);
+      const isEventTimer = isEventTimerAction(action);
+      const result = isEventTimer
+        ? this.applyToTimer(session, queue, operation, action)
+        : transaction.apply(operation);
+      task.hasWritten ||=
+        isEventTimer || action.type === 'deleteTimer' || session.kv.writeCount !== writeCount;
       return result;
     } catch (thrown) {
       const error = toEbbError(thrown);
@@ -115,26 +124,38 @@ export class HandlerOperations {
     return this.context.recovery.replay(task, { reason, message: error.message }, 'A record is rejected.');
   }
 
-  /** Tells the scheduler what the operation does to event-time timers. Returns true if the store need not hear of it yet. */
-  private noteTimers(session: Session, queue: KeyQueue, operation: CallOperation): boolean {
-    const { store, scheduler } = this.context;
-    const { action, namespace } = operation;
-    const { key } = queue.running as Task;
-    if (action.type === 'eraseKey') scheduler.agenda.timers.storeKey(session, key);
-    if ((action.type !== 'setTimer' && action.type !== 'deleteTimer') || action.timer.timeDomain !== 'event')
-      return false;
-    const name = namespace.length > 0 ? namespace.latin1() : '';
-    if (action.type === 'deleteTimer') {
-      scheduler.agenda.timers.cancel(key, action.timer.timeMs, name);
-      return false;
+  /** Adds the storage keys that the task's operations will look up to `keys`. */
+  addKeys({ keyBytes }: Task, operations: readonly CallOperation[], keys: HashedKey[]): void {
+    const { timers, agenda } = this.context.scheduler;
+    for (const operation of operations) {
+      const { action, namespace } = operation;
+      if (!isEventTimerAction(action) || namespace.length > LIMITS.keyBytes) continue;
+      const { timer } = action;
+      if (action.type === 'setTimer' ? agenda.keepsAll(timer.timeMs) : !timers.mayHaveStored(timer.timeMs))
+        continue;
+      operation.storageKey = timerKey({ key: keyBytes, namespace }, timer);
+      keys.push(operation.storageKey);
     }
+  }
+
+  private applyToTimer(
+    session: Session,
+    queue: KeyQueue,
+    operation: CallOperation,
+    action: TimerAction,
+  ): Result {
+    const { store, scheduler } = this.context;
     checkStoreOperation(store.context, operation, action);
-    checkRoom(store, session, 0);
-    return scheduler.setTimer(session, queue, action.timer.timeMs, name);
+    if (action.type === 'deleteTimer') scheduler.timers.delete(session, queue, operation, action.timer);
+    else {
+      checkRoom(store, session, 0);
+      scheduler.setTimer(session, queue, operation, action.timer);
+    }
+    return DONE;
   }
 
   /** Gives the operation the task's key and time, or throws if the task's handler may not do this. */
-  private bind(task: Task, operation: CallOperation): void {
+  private bind(queue: KeyQueue, task: Task, operation: CallOperation): void {
     const { job, carried } = this.context;
     const { action } = operation;
     const { type } = action;
@@ -155,15 +176,19 @@ export class HandlerOperations {
       throw invalidOperation('This handler has no key, and so no keyed state and no timers.');
     } else if (isStateAction(action)) {
       if (operation.namespace.length > 0) return;
-      const index = task.carried.findIndex(({ name }) => name === operation.state);
+      const index = queue.carried.findIndex(({ state }) => state.name === operation.state);
       if (index < 0 && type === 'get') carried.noteRead(task, operation.state);
       if (index < 0) return;
-      operation.cellKey = task.cellKeys[index];
-      operation.cellKeyStateId = task.carried[index]?.id;
+      operation.storageKey = queue.cellKeys[index];
+      operation.storageKeyStateId = queue.carried[index]?.state.id;
     } else if (type === 'setTimer' && !job.handlesTimers) {
       throw invalidOperation('The job sets a timer, so it needs onTimer.');
     } else if (type !== 'setTimer' && type !== 'deleteTimer' && type !== 'eraseKey') {
       throw invalidOperation(`A handler cannot use ${type}.`);
     }
   }
+}
+
+function isEventTimerAction(action: Action): action is TimerAction & { timer: { timeDomain: 'event' } } {
+  return (action.type === 'setTimer' || action.type === 'deleteTimer') && action.timer.timeDomain === 'event';
 }

@@ -23,7 +23,7 @@ export class ProgressWriter {
   write(session: Session): Position[] {
     const { job, scheduler } = this;
     const { inputs, rounds, time } = this.sources;
-    scheduler.agenda.timers.storeAll(session);
+    scheduler.timers.storeAll(session);
     const positions = inputs.takePositions();
     for (const position of positions) setPosition(session, { type: 'setPosition', ...position });
     const [progress, times] = time.settle(scheduler.settledMs(session), session.metadata.progress);

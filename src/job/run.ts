@@ -86,7 +86,7 @@ export class JobRun {
       time: new EventTime(job, saved, session.metadata.progress),
     };
     const recovery = Recovery.of(store, isResumed);
-    const scheduler = new Scheduler(job, this.sources, recovery, client.encodeEntry);
+    const scheduler = new Scheduler(session, job, this.sources, recovery, client.encodeEntry);
     const statistics = JobStatistics.of(store);
     const carried = new CarriedState(job, session);
     this.calls = new CallsInFlight({
@@ -267,7 +267,7 @@ export class JobRun {
     const highestMs = Math.max(time.highestMs, time.watermarkMs);
     const presentMs = Math.max(this.store.context.clock.nowMs(), highestMs);
     this.phase = 'drained';
-    this.scheduler.agenda.timers.storeAll(session);
+    this.scheduler.timers.storeAll(session);
     this.hasMovedTime ||= drain !== undefined;
     if (typeof drain === 'number') this.moveWatermark(drain);
     else if (drain)

@@ -26,7 +26,7 @@ import {
 } from '../../storage/key-value.js';
 import { comparePlaces, FIRST_PLACE, type Place } from '../plan/task.js';
 import { compareReminders, entryReminder, queuedReminder, type Reminder, timerReminder } from './reminder.js';
-import { TimerBuffer } from './timer-buffer.js';
+import type { TimerBuffer } from './timer-buffer.js';
 
 /** How many reminders one reading of the store aims at. */
 const LOAD_EVENTS = 4096;
@@ -57,7 +57,11 @@ export class Agenda {
   /** Every timer and entry up to this place has a reminder, or has been admitted. */
   private loadedThrough = FIRST_PLACE;
   private maxEvents = MAX_EVENTS;
-  readonly timers = new TimerBuffer();
+  /** Reminders that are not in `heap` yet, and the earliest time among them. Many are cancelled before they are near. */
+  private unordered: Reminder[] = [];
+  private earliestUnorderedMs = Infinity;
+
+  constructor(private readonly timers: Pick<TimerBuffer, 'storeAll'>) {}
 
   /** Notes the expiries that are in the store's queue. Yields after each page, so that the caller can pause. */
   *loadQueued(session: Session): Generator<void, void> {
@@ -79,22 +83,28 @@ export class Agenda {
     return comparePlaces(place, this.loadedThrough) <= 0;
   }
 
+  keepsAll(timeMs: number): boolean {
+    return timeMs < this.loadedThrough.atMs;
+  }
+
   add(reminder: Reminder): void {
     if (reminder.type === 'queued') this.queued.push(reminder);
-    else if (this.keeps(reminder)) this.heap.push(reminder);
+    else if (this.keeps(reminder)) {
+      this.unordered.push(reminder);
+      this.earliestUnorderedMs = Math.min(this.earliestUnorderedMs, reminder.atMs);
+    }
   }
 
   /** Returns the first reminder, if it is at or before the time. All up to the horizon has been admitted. */
   first(session: Session, throughMs: number, horizon: Place): Reminder | undefined {
-    const { timers } = this;
-    if (timers.earliestMs <= throughMs || timers.unordered.length > LOAD_EVENTS)
-      for (const reminder of timers.takeUnordered()) this.heap.push(reminder);
+    if (this.earliestUnorderedMs <= throughMs || this.unordered.length > LOAD_EVENTS) this.order();
     if (this.heap.length > this.maxEvents) {
-      timers.storeAll(session);
-      timers.takeUnordered();
+      this.order();
+      this.timers.storeAll(session);
       this.heap = new TinyQueue<Reminder>([], compareReminders);
       this.loadedThrough = horizon;
     }
+    while (this.heap.peek()?.status === 'cancelled') this.heap.pop();
     if (this.heap.length === 0 && this.loadedThrough.atMs <= throughMs) this.load(session);
     const stored = this.heap.peek();
     const queued = this.queued.peek();
@@ -108,6 +118,12 @@ export class Agenda {
     if (stored && comparePlaces(stored, place) === 0) return this.heap.pop();
     const queued = this.queued.peek();
     return queued && comparePlaces(queued, place) === 0 ? this.queued.pop() : undefined;
+  }
+
+  private order(): void {
+    for (const reminder of this.unordered) if (reminder.status !== 'cancelled') this.heap.push(reminder);
+    this.unordered = [];
+    this.earliestUnorderedMs = Infinity;
   }
 
   /** Reads the next reminders of all listings. Each listing that is cut short lowers the place up to which all are read. */

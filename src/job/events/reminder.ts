@@ -90,6 +90,7 @@ export function expiringEntry(
 /** Whether the reminder's event is still to come, as far as the store shows now. */
 export function isPending(session: Session, reminder: Reminder): boolean {
   session.spend();
+  if (reminder.status !== 'stored') return reminder.status === 'buffered';
   if (reminder.type !== 'timer')
     return reminder.type === 'queued' || expiringEntry(session, reminder) !== undefined;
   return (

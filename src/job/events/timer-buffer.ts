@@ -1,61 +1,85 @@
+import { timeOf, timerPrefix } from '../../state/encoding/keys.js';
+import type { Operation, Timer } from '../../state/operations/operation.js';
 import type { Session } from '../../state/session.js';
-import { setTimer } from '../../state/timers/timers.js';
-import type { Key } from '../../storage/key-value.js';
+import { deleteTimer, setTimer } from '../../state/timers/timers.js';
+import { firstPairs, type Key, withPrefix } from '../../storage/key-value.js';
 import { addressOfTimer, type Reminder } from './reminder.js';
 
 /** Bounds what a commit has to add to its transaction. */
 const MAX_TIMERS = 4096;
 
+/** What the buffer keeps for one key. */
+export interface TimerHolder {
+  newestTimer: Reminder | undefined;
+}
+
+type TimerAddress = Pick<Operation, 'key' | 'namespace' | 'storageKey'>;
+
 /**
- * Holds each key's newest timer back from the store until it falls due or the transaction commits. A session moves its
- * timer with every record, so most timers of a busy key are deleted before then, and are never written.
+ * A job sets and deletes its timers in event time through this. It holds a key's newest timer back from the store until
+ * the transaction commits. A session moves its timer with every record, so most timers of a busy key are deleted or
+ * fired before then, and are never written.
  */
-export class TimerBuffer {
-  private readonly newest = new Map<Key, Reminder>();
-  /** The timers that the agenda has not put in order yet, and the earliest time among them. */
-  unordered: Reminder[] = [];
-  earliestMs = Infinity;
+export class TimerBuffer<Holder extends TimerHolder = TimerHolder> {
+  private holders: Holder[] = [];
+  /** The store has no later timer, so deleting one needs no look there. */
+  private latestStoredMs: number;
 
-  add(session: Session, reminder: Reminder): void {
-    if (this.newest.size >= MAX_TIMERS) this.storeAll(session);
-    const older = this.newest.get(reminder.key);
-    if (older) store(session, older);
+  /** `onLetGo` is called for each holder that the buffer needs no longer. */
+  constructor(
+    session: Session,
+    private readonly onLetGo: (holder: Holder) => void,
+  ) {
+    const [last] = firstPairs(session.kv, { ...withPrefix(timerPrefix('event')), reverse: true }, 1);
+    this.latestStoredMs = last ? timeOf(last[0]) : -Infinity;
+  }
+
+  mayHaveStored(timeMs: number): boolean {
+    return timeMs <= this.latestStoredMs;
+  }
+
+  hold(session: Session, holder: Holder, reminder: Reminder): void {
+    if (this.holders.length >= MAX_TIMERS) this.storeAll(session);
+    if (holder.newestTimer) this.storeHeld(session, holder);
+    else this.holders.push(holder);
     reminder.status = 'buffered';
-    this.newest.set(reminder.key, reminder);
-    this.unordered.push(reminder);
-    this.earliestMs = Math.min(this.earliestMs, reminder.atMs);
+    holder.newestTimer = reminder;
   }
 
-  /** Leaves out those that were deleted meanwhile. */
-  takeUnordered(): Reminder[] {
-    const live = this.unordered.filter(({ status }) => status !== 'cancelled');
-    this.unordered = [];
-    this.earliestMs = Infinity;
-    return live;
+  store(session: Session, address: TimerAddress, timer: Timer): void {
+    session.spend();
+    setTimer(session, address, timer, address.storageKey);
+    this.latestStoredMs = Math.max(this.latestStoredMs, timer.timeMs);
   }
 
-  /** The caller deletes the timer from the store too, since it may have been set twice. */
-  cancel(key: Key, timeMs: number, namespace: Key): void {
-    const reminder = this.newest.size > 0 ? this.newest.get(key) : undefined;
-    if (reminder?.status === 'buffered' && reminder.atMs === timeMs && reminder.name === namespace)
-      reminder.status = 'cancelled';
+  /** Returns whether there was such a timer. One that was set twice may be both held and stored. */
+  delete(session: Session, { newestTimer: held }: Holder, address: TimerAddress, timer: Timer): boolean {
+    session.spend();
+    const isHeld =
+      held?.status === 'buffered' && held.atMs === timer.timeMs && held.name === namespaceOf(address);
+    if (isHeld) held.status = 'cancelled';
+    return (
+      (this.mayHaveStored(timer.timeMs) && deleteTimer(session, address, timer, address.storageKey)) || isHeld
+    );
   }
 
   /** Call it before the store is asked about the key's timers. */
-  storeKey(session: Session, key: Key): void {
-    const reminder = this.newest.get(key);
-    if (reminder) store(session, reminder);
+  storeHeld(session: Session, { newestTimer: held }: Holder): void {
+    if (held?.status !== 'buffered') return;
+    held.status = 'stored';
+    this.store(session, addressOfTimer(held), { timeDomain: 'event', timeMs: held.atMs });
   }
 
   storeAll(session: Session): void {
-    for (const reminder of this.newest.values()) store(session, reminder);
-    this.newest.clear();
+    for (const holder of this.holders) {
+      this.storeHeld(session, holder);
+      holder.newestTimer = undefined;
+      this.onLetGo(holder);
+    }
+    this.holders = [];
   }
 }
 
-function store(session: Session, reminder: Reminder): void {
-  if (reminder.status !== 'buffered') return;
-  reminder.status = 'stored';
-  session.spend();
-  setTimer(session, addressOfTimer(reminder), { timeDomain: 'event', timeMs: reminder.atMs });
+export function namespaceOf({ namespace }: TimerAddress): Key {
+  return namespace.length > 0 ? namespace.latin1() : '';
 }

@@ -1,7 +1,7 @@
 // What a client says about its job, and what the store must declare for it.
 import { EbbError, invalidOperation, quote } from '../../base/errors.js';
 import { LIMITS } from '../../base/limits.js';
-import { type Descriptor, parseOptions } from '../../state/schema/descriptor.js';
+import { type Descriptor, parseOptions, type State } from '../../state/schema/descriptor.js';
 import type { Declaration } from '../../store/declare.js';
 import { checkSize } from '../../store/transactions/check-operation.js';
 import { PROGRESS_STATE } from './saved-progress.js';
@@ -15,6 +15,12 @@ export interface JobInput {
   readonly disorderMs: number;
   /** Infinity for an input that never turns idle. */
   readonly idleAfterMs: number;
+}
+
+export interface ClaimedState {
+  /** Its place in the job's states. */
+  readonly index: number;
+  readonly state: State;
 }
 
 /** `job_service.proto` explains the fields. Here the defaults are filled in. */

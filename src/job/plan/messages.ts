@@ -2,6 +2,7 @@
 import type { EbbError } from '../../base/errors.js';
 import type { Slice } from '../../base/slices/slice.js';
 import type { Entry, Operation, Position, Result } from '../../state/operations/operation.js';
+import type { ClaimedState } from './job.js';
 import type { Offset, Task } from './task.js';
 
 export interface Records {
@@ -21,6 +22,7 @@ export type CallOperation = { -readonly [Field in keyof Operation]: Operation[Fi
 
 export interface Report {
   readonly call: number;
+  readonly operations: readonly CallOperation[];
   readonly wantsResults: boolean;
   readonly isRunning: boolean;
   readonly outputs: number;
@@ -28,8 +30,6 @@ export interface Report {
   readonly handsBack: boolean;
   readonly fault: 'thrown' | 'unstorable' | 'oversized' | undefined;
   readonly message: string;
-  /** Decodes the next operation. Returns undefined after the last. */
-  nextOperation(): CallOperation | undefined;
 }
 
 export interface Step {
@@ -39,8 +39,11 @@ export interface Step {
 
 export interface Request {
   readonly records: Iterable<Records>;
-  /** Decodes the next report. Returns undefined after the last. */
-  nextReport(): Report | undefined;
+  /**
+   * Decodes the next few reports, and returns none after the last. A long report comes in parts, of which all but the
+   * last are `isRunning`.
+   */
+  nextReports(): Report[];
   readonly isDelivered: boolean;
   readonly isProbed: boolean;
   readonly step: Step | undefined;
@@ -50,8 +53,9 @@ export interface Request {
 /** The client, as a run sees it. What it is told gathers in a message until `flush`, or until the message is full. */
 export interface Client {
   result(result: Result): void;
-  /** `carried` has a result for each state that the chain's first task carries. */
-  chain(first: Task, length: number, carried: readonly Result[]): void;
+  /** Gives the entry of one state that the next chain carries. */
+  carry(result: Result): void;
+  chain(first: Task, length: number, carried: readonly ClaimedState[]): void;
   pull(input: number, records: number): void;
   emission(task: Task): void;
   deliver(): void;

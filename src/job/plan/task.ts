@@ -3,8 +3,7 @@
 import { quote } from '../../base/errors.js';
 import { EMPTY_SLICE, type Slice } from '../../base/slices/slice.js';
 import type { Event, Timer } from '../../state/operations/operation.js';
-import type { State } from '../../state/schema/descriptor.js';
-import type { HashedKey, Key } from '../../storage/key-value.js';
+import type { Key } from '../../storage/key-value.js';
 import type { JobInput } from './job.js';
 
 /** At one time, timers come first, then expiries, and then the records that were admitted at that watermark. */
@@ -61,9 +60,6 @@ export interface TaskEvent {
   readonly queueKey: Key;
 }
 
-export const NO_STATES: readonly State[] = [];
-const NO_KEYS: readonly HashedKey[] = [];
-
 export class Task implements Place {
   atMs = -Infinity;
   rank: number = Rank.record;
@@ -94,9 +90,6 @@ export class Task implements Place {
   firstOutput = 0;
 
   callId = 0;
-  carried: readonly State[] = NO_STATES;
-  /** The storage keys of the carried entries. */
-  cellKeys: readonly HashedKey[] = NO_KEYS;
   hasWritten = false;
   /** The next record in its key queue. */
   next: Task | undefined = undefined;

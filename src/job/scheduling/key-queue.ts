@@ -1,15 +1,20 @@
 import TinyQueue from 'tinyqueue';
 import type { State } from '../../state/schema/descriptor.js';
 import type { Session } from '../../state/session.js';
-import type { Key } from '../../storage/key-value.js';
-import { acknowledge, type EncodeEntry, expiryTasks, timerTask } from '../events/event-tasks.js';
+import type { HashedKey, Key } from '../../storage/key-value.js';
+import { type EncodeEntry, expiryTasks, timerTask } from '../events/event-tasks.js';
 import type { EventTime } from '../events/event-time.js';
 import { compareReminders, expiringEntry, type Reminder } from '../events/reminder.js';
+import type { TimerHolder } from '../events/timer-buffer.js';
+import type { ClaimedState } from '../plan/job.js';
 import { type Place, Rank, type Task } from '../plan/task.js';
 import { FollowUps } from './follow-ups.js';
 
+export const NO_STATES: readonly ClaimedState[] = [];
+const NO_KEYS: readonly HashedKey[] = [];
+
 /** One key's work that has been admitted, in its sequential order. The client has at most one chain of it at a time. */
-export class KeyQueue {
+export class KeyQueue implements TimerHolder {
   /** The first of the tasks that are placed like records. They are linked by `next`, and stay until they finish. */
   first: Task | undefined = undefined;
   private last: Task | undefined = undefined;
@@ -18,9 +23,15 @@ export class KeyQueue {
   /** The key's expiries of one deadline, which have left their states together. The next is last. */
   private expiries: Task[] | undefined = undefined;
   followUps: FollowUps | undefined = undefined;
+  newestTimer: Reminder | undefined = undefined;
+  /** It has no work, and is kept only for its timer. */
+  isIdle = true;
 
   /** The task whose report comes next. */
   running: Task | undefined = undefined;
+  /** The states whose entries went with the last chain, and the storage keys of those. */
+  carried = NO_STATES;
+  cellKeys = NO_KEYS;
   /** How many calls the running chain has, and how many of them have ended. */
   chainLength = 0;
   endedCalls = 0;
@@ -81,8 +92,8 @@ export class KeyQueue {
   }
 
   /**
-   * Takes the event in event time that is at `place`, and removes it from the store. Returns undefined if it turns out
-   * to be gone. `settledMs` is the store's own event clock.
+   * Takes the event in event time that is at `place`. Returns undefined if it turns out to be gone.
+   * `settledMs` is the store's own event clock.
    */
   takeEvent(
     session: Session,
@@ -109,7 +120,7 @@ export class KeyQueue {
       this.expiries = tasks.reverse();
       task = this.expiries.pop();
     }
-    return task && acknowledge(session, task) ? task : undefined;
+    return task;
   }
 
   private takeTimer(reminder: Reminder): Task {

@@ -1,3 +1,4 @@
+import type { Operation, Timer } from '../../state/operations/operation.js';
 import type { State } from '../../state/schema/descriptor.js';
 import type { EventObserver, Session } from '../../state/session.js';
 import type { HashedKey, Key } from '../../storage/key-value.js';
@@ -12,9 +13,18 @@ import {
   type Reminder,
   timerReminder,
 } from '../events/reminder.js';
+import { namespaceOf, TimerBuffer } from '../events/timer-buffer.js';
 import type { Job } from '../plan/job.js';
 import type { SavedFollowUps } from '../plan/saved-progress.js';
-import { BEFORE_ALL_TIME, comparePlaces, FIRST_PLACE, type Place, Rank, type Task } from '../plan/task.js';
+import {
+  BEFORE_ALL_TIME,
+  comparePlaces,
+  FIRST_PLACE,
+  type Place,
+  Rank,
+  type Task,
+  type TaskEvent,
+} from '../plan/task.js';
 import { FollowUps } from './follow-ups.js';
 import { BROADCAST_KEY } from './input-queue.js';
 import type { Inputs } from './inputs.js';
@@ -33,7 +43,8 @@ export interface Sources {
  * straight to its key's queue, so once all queues are empty, exactly the sequential run up to the horizon has been done.
  */
 export class Scheduler implements EventObserver {
-  readonly agenda = new Agenda();
+  readonly timers: TimerBuffer<KeyQueue>;
+  readonly agenda: Agenda;
   horizon: Place = FIRST_PLACE;
   /** A commit is due, so nothing more is admitted. */
   isClosing = false;
@@ -43,7 +54,7 @@ export class Scheduler implements EventObserver {
   /** The open transaction is for one place alone. */
   isIsolated = false;
   private readonly queues = new Map<Key, KeyQueue>();
-  /** Also counts the queues of rejected records, which have no key. */
+  /** Counts those that are not idle, and also the queues of rejected records, which have no key. */
   private queueCount = 0;
   private recordsInHand = 0;
   /** Queues with no chain in the client. */
@@ -61,11 +72,14 @@ export class Scheduler implements EventObserver {
   private readonly isSequential: boolean;
 
   constructor(
+    session: Session,
     private readonly job: Job,
     private readonly sources: Sources,
     private readonly recovery: Recovery,
     private readonly encodeEntry: EncodeEntry,
   ) {
+    this.timers = new TimerBuffer(session, (queue) => this.forgetIfUnused(queue));
+    this.agenda = new Agenda(this.timers);
     this.isSequential = job.states.some(
       ({ scope, timeDomain, notifyOnExpiry, ttl }) =>
         scope !== 'keyed' &&
@@ -177,18 +191,17 @@ export class Scheduler implements EventObserver {
     else this.drop(queue);
   }
 
-  /** Takes note of an event-time timer that a handler sets. Returns true if it is buffered, and must not be stored now. */
-  setTimer(session: Session, queue: KeyQueue, timeMs: number, namespace: Key): boolean {
+  /** Sets an event-time timer for the queue's running task. */
+  setTimer(session: Session, queue: KeyQueue, operation: Operation, timer: Timer): void {
     const task = queue.running as Task;
-    if (timeMs <= task.moment.passedMs) {
-      queue.pushFollowUp(task, timeMs, namespace);
-      return false;
-    }
-    const reminder = timerReminder(timeMs, task.key, namespace);
-    if (this.agenda.keeps(reminder) && comparePlaces(reminder, this.horizon) > 0)
-      this.agenda.timers.add(session, reminder);
+    const { timeMs } = timer;
+    const isFollowUp = timeMs <= task.moment.passedMs;
+    const reminder = timerReminder(timeMs, task.key, namespaceOf(operation));
+    if (isFollowUp) queue.pushFollowUp(task, timeMs, reminder.name);
     else this.remind(reminder);
-    return reminder.status === 'buffered';
+    // The agenda reads later timers from the store.
+    if (!isFollowUp && this.agenda.keeps(reminder)) this.timers.hold(session, queue, reminder);
+    else this.timers.store(session, operation, timer);
   }
 
   entryIndexed(state: State, dataKey: HashedKey, bucket: number, indexedAtMs: number): void {
@@ -210,11 +223,8 @@ export class Scheduler implements EventObserver {
   private admitEvents(session: Session, first: Reminder): boolean {
     if (!this.mayAdmit(first, this.queues.get(first.key))) return false;
     this.horizon = first;
-    for (let reminder = this.agenda.takeAt(first); reminder; reminder = this.agenda.takeAt(first)) {
-      if (reminder.status === 'buffered') this.agenda.timers.storeKey(session, reminder.key);
-      if (reminder.status === 'stored' && isPending(session, reminder))
-        this.queueFor(reminder.key).pushEvent(reminder);
-    }
+    for (let reminder = this.agenda.takeAt(first); reminder; reminder = this.agenda.takeAt(first))
+      if (isPending(session, reminder)) this.queueFor(reminder.key).pushEvent(reminder);
     return true;
   }
 
@@ -238,7 +248,7 @@ export class Scheduler implements EventObserver {
     }
     if (task.isSkipped) return true;
     // A rejected record's handler has no state, so it need not wait for its key.
-    (task.rejection ? this.newQueue(undefined) : (queue ?? this.newQueue(task.key))).push(task);
+    this.wake(task.rejection ? this.newQueue(undefined) : (queue ?? this.newQueue(task.key))).push(task);
     this.recordsInHand++;
     return true;
   }
@@ -277,7 +287,7 @@ export class Scheduler implements EventObserver {
       if (place === first) {
         if (first.input) return first;
         this.events++;
-        if (acknowledge(session, first)) return first;
+        if (this.acknowledge(session, queue, first)) return first;
         this.finish(queue, first);
       } else if (this.isClosing && comparePlaces(place, this.horizon) === 0) {
         // Nothing later has run, so the commit need not wait for the rest of this place.
@@ -285,7 +295,7 @@ export class Scheduler implements EventObserver {
         return undefined;
       } else {
         const task = queue.takeEvent(session, time, settledMs, this.encodeEntry);
-        if (!task) continue;
+        if (!task || !this.acknowledge(session, queue, task)) continue;
         this.events++;
         return task;
       }
@@ -294,20 +304,38 @@ export class Scheduler implements EventObserver {
     return undefined;
   }
 
+  /** Removes the task's event. Returns false if an earlier handler has removed it. */
+  private acknowledge(session: Session, queue: KeyQueue, task: Task): boolean {
+    const { timer, namespace } = task.event as TaskEvent;
+    if (timer?.timeDomain !== 'event') return acknowledge(session, task);
+    return this.timers.delete(session, queue, { key: task.keyBytes, namespace }, timer);
+  }
+
   private queueFor(key: Key): KeyQueue {
-    return this.queues.get(key) ?? this.newQueue(key);
+    return this.wake(this.queues.get(key) ?? this.newQueue(key));
   }
 
   private newQueue(key: Key | undefined): KeyQueue {
     const queue = new KeyQueue(key, this.recovery.throttle.depthFor(key));
     if (key !== undefined) this.queues.set(key, queue);
+    return queue;
+  }
+
+  private wake(queue: KeyQueue): KeyQueue {
+    if (!queue.isIdle) return queue;
+    queue.isIdle = false;
     this.queueCount++;
     this.ready.push(queue);
     return queue;
   }
 
-  private drop({ key }: KeyQueue): void {
-    if (key !== undefined) this.queues.delete(key);
+  private drop(queue: KeyQueue): void {
+    queue.isIdle = true;
     this.queueCount--;
+    this.forgetIfUnused(queue);
+  }
+
+  private forgetIfUnused({ key, isIdle, newestTimer }: KeyQueue): void {
+    if (key !== undefined && isIdle && !newestTimer) this.queues.delete(key);
   }
 }

@@ -73,8 +73,8 @@ export function decodeOperation(reader: WireReader, likelyState: string): Mutabl
     peek: false,
     declared: undefined,
     action: NO_ACTION,
-    cellKey: undefined,
-    cellKeyStateId: undefined,
+    storageKey: undefined,
+    storageKeyStateId: undefined,
   };
   try {
     while (reader.hasMore) {

@@ -1,6 +1,5 @@
 // Results of reads and writes are encoded by hand: the general encoder makes a dozen objects for each entry.
 
-import { ByteWriter } from '../../base/bytes.js';
 import { MAX_POOLED_BYTES } from '../../base/slices/block.js';
 import { Slice } from '../../base/slices/slice.js';
 import type { Entry as EntryMessage } from '../../gen/ebbstore/v1/Entry.js';
@@ -12,6 +11,7 @@ import type { Result as ResultMessage } from '../../gen/ebbstore/v1/Result.js';
 import type { Entry, Result } from '../../state/operations/operation.js';
 import { directEncoder, tagsOf } from './contract.js';
 import { resultMessage } from './messages.js';
+import { varintBytes, WireWriter } from './wire-writer.js';
 
 /** The wire tag of the `results` field in each response. */
 export const RESULTS_TAG = {
@@ -34,18 +34,20 @@ const encodeResult = directEncoder<ResultMessage>('Result');
 /** Encodes a response that holds these results and nothing else. */
 export function encodeResults(tag: number, results: readonly Result[], expectedBytes?: number): Buffer {
   const writer = new WireWriter(expectedBytes);
-  for (const result of results) {
-    if (result.type === 'done') writer.fieldHeader(tag, 0);
-    else if (result.type === 'entry' && isPlain(result.entry)) {
-      const sizeBytes = entryBytes(result.entry);
-      writer.fieldHeader(tag, fieldBytes(sizeBytes)).fieldHeader(RESULT.entry, sizeBytes);
-      writeEntry(writer, result.entry);
-    } else if (result.type === 'page' && result.entries.every(isPlain)) {
-      writePage(writer, tag, result.entries, result.count, Slice.of(result.nextPageToken));
-    } else writer.bytesField(tag, Slice.of(encodeResult(resultMessage(result))));
-  }
+  for (const result of results) writeResult(writer, tag, result);
   // A small response may wait long for its reader, and must not keep a whole block of the pool alive meanwhile.
   return writer.length > MAX_POOLED_BYTES ? writer.finish() : Buffer.from(writer.finish());
+}
+
+export function writeResult(writer: WireWriter, tag: number, result: Result): void {
+  if (result.type === 'done') writer.fieldHeader(tag, 0);
+  else if (result.type === 'entry' && isPlain(result.entry)) {
+    const sizeBytes = entryBytes(result.entry);
+    writer.fieldHeader(tag, fieldBytes(sizeBytes)).fieldHeader(RESULT.entry, sizeBytes);
+    writeEntry(writer, result.entry);
+  } else if (result.type === 'page' && result.entries.every(isPlain)) {
+    writePage(writer, tag, result.entries, result.count, Slice.of(result.nextPageToken));
+  } else writer.bytesField(tag, Slice.of(encodeResult(resultMessage(result))));
 }
 
 /** Whether `writeEntry` can encode the entry: its content is bytes or a usual number, and no time is negative. */
@@ -102,27 +104,4 @@ function zigzag(integer: bigint): number {
 
 function fieldBytes(sizeBytes: number): number {
   return 1 + varintBytes(sizeBytes) + sizeBytes;
-}
-
-/** Counts seven bits to a byte. A long number is taken in two parts, since `clz32` works on 32 bits. */
-function varintBytes(value: number): number {
-  const isLong = value >= 2 ** 28;
-  const highest = isLong ? value / 2 ** 28 : value;
-  return (isLong ? 4 : 0) + (((38 - Math.clz32(highest | 1)) / 7) | 0);
-}
-
-/** Writes protobuf fields. It supports only field numbers up to 15, whose tags take one byte, and unsigned values. */
-class WireWriter extends ByteWriter {
-  /** Writes the tag and length that precede a length-delimited field's bytes. */
-  fieldHeader(tag: number, sizeBytes: number): this {
-    return this.uint8(tag).varint(sizeBytes);
-  }
-
-  bytesField(tag: number, value: Slice): this {
-    return this.fieldHeader(tag, value.length).slice(value);
-  }
-
-  numberField(tag: number, value: number): this {
-    return this.uint8(tag).varint(value);
-  }
 }

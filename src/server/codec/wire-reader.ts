@@ -39,6 +39,15 @@ export class WireReader {
     return this.offset < this.end;
   }
 
+  get restBytes(): number {
+    return this.end - this.offset;
+  }
+
+  /** Returns a second reader of the rest. */
+  copy(): WireReader {
+    return new WireReader(this.block, this.offset, this.end);
+  }
+
   /**
    * Reads a varint, such as a tag, an enum or a count. A value over 53 bits is rounded, and still fails range checks.
    */

@@ -1,6 +1,7 @@
 // Decodes RunRequest. Records and reports are decoded by hand, as operations are, since there is one for each call.
 import type Long from 'long';
 import { invalidOperation } from '../../base/errors.js';
+import { KIB } from '../../base/limits.js';
 import type { Slice } from '../../base/slices/slice.js';
 import type { Job__Output } from '../../gen/ebbstore/v1/Job.js';
 import type { Records__Output } from '../../gen/ebbstore/v1/Records.js';
@@ -24,9 +25,14 @@ const RECORDS = tagsOf<Records__Output>('Records');
 const REPORT = tagsOf<Report__Output>('Report');
 const FAULTS = [undefined, 'thrown', 'unstorable', 'oversized'] as const;
 
+const NO_OPERATIONS: readonly CallOperation[] = [];
+
 const MAX_RECORDS = 4096;
 const MAX_CONCURRENCY = 65_536;
 const MESSAGE_LENGTH = 1000;
+/** Reports are decoded about this many operations or bytes at a time, which bounds the memory that they take. */
+const WINDOW_OPERATIONS = 64;
+const WINDOW_BYTES = 32 * KIB;
 
 const decodeJobMessage = decoder<Job__Output>('Job');
 const decodeStepMessage = decoder<Step__Output>('Step');
@@ -43,7 +49,9 @@ export class RunRequest implements Request {
   step: Step | undefined;
   isStop = false;
   private readonly reports: WireReader;
-  private readonly names = { lastState: '' };
+  /** The report whose operations did not all fit the last window, and the rest of those. */
+  private unfinished: [CallReport, WireReader] | undefined;
+  private lastState = '';
 
   constructor(private readonly message: Buffer) {
     this.reports = WireReader.of(message);
@@ -68,11 +76,31 @@ export class RunRequest implements Request {
     return decodeOperationsRequest(this.message);
   }
 
-  nextReport(): Report | undefined {
+  nextReports(): Report[] {
+    const reports: Report[] = [];
+    let count = 0;
+    let sizeBytes = 0;
     try {
-      return this.reports.find(REQUEST.reports)
-        ? new CallReport(this.reports.slice(), this.names)
-        : undefined;
+      while (count < WINDOW_OPERATIONS && (this.unfinished || this.reports.find(REQUEST.reports))) {
+        const reader = this.unfinished?.[1] ?? this.reports.message();
+        const report = this.unfinished?.[0] ?? new CallReport(reader.copy());
+        const operations: CallOperation[] = [];
+        this.unfinished = undefined;
+        for (count++; reader.find(REPORT.operations); count++) {
+          const message = reader.message();
+          sizeBytes += message.restBytes;
+          const operation = decodeOperation(message, this.lastState);
+          this.lastState = operation.state || this.lastState;
+          operations.push(operation);
+          if (count < 2 * WINDOW_OPERATIONS && sizeBytes < WINDOW_BYTES) continue;
+          this.unfinished = [report, reader];
+          reports.push({ ...report, operations, isRunning: true });
+          return reports;
+        }
+        report.operations = operations;
+        reports.push(report);
+      }
+      return reports;
     } catch {
       throw invalidOperation('A report is not valid protobuf.');
     }
@@ -81,6 +109,7 @@ export class RunRequest implements Request {
 
 class CallReport implements Report {
   call = 0;
+  operations = NO_OPERATIONS;
   wantsResults = false;
   isRunning = false;
   outputs = 0;
@@ -88,16 +117,13 @@ class CallReport implements Report {
   handsBack = false;
   fault: Report['fault'] = undefined;
   message = '';
-  private readonly operations: WireReader;
 
-  constructor(
-    bytes: Slice,
-    private readonly names: { lastState: string },
-  ) {
-    this.operations = WireReader.of(bytes);
-    for (const reader = WireReader.of(bytes); reader.hasMore; ) {
+  /** Reads all but the operations. */
+  constructor(reader: WireReader) {
+    while (reader.hasMore) {
       const tag = reader.number();
-      if (tag === REPORT.call) this.call = reader.number();
+      if (tag === REPORT.operations) reader.skip(tag);
+      else if (tag === REPORT.call) this.call = reader.number();
       else if (tag === REPORT.elapsedUs) this.elapsedUs = reader.number() >>> 0;
       else if (tag === REPORT.outputs) this.outputs = reader.number() >>> 0;
       else if (tag === REPORT.wantsResults) this.wantsResults = reader.bool();
@@ -107,13 +133,6 @@ class CallReport implements Report {
       else if (tag === REPORT.message) this.message = reader.bytes().toString('utf8', 0, MESSAGE_LENGTH);
       else reader.skip(tag);
     }
-  }
-
-  nextOperation(): CallOperation | undefined {
-    if (!this.operations.find(REPORT.operations)) return undefined;
-    const operation = decodeOperation(this.operations.message(), this.names.lastState);
-    this.names.lastState = operation.state || this.names.lastState;
-    return operation;
   }
 }
 
@@ -135,12 +154,10 @@ function decodeRecords(reader: WireReader): Records {
     const field = tag >>> 3;
     if (tag === RECORDS.keys) keys.push(reader.slice());
     else if (tag === RECORDS.input) records.input = reader.number();
-    else if (field === RECORDS.offsets >>> 3) offsets.push(...repeated(reader, tag, 'sfixed64'));
-    else if (field === RECORDS.timesMs >>> 3) timesMs.push(...repeated(reader, tag, 'sfixed64'));
-    else if (field === RECORDS.unreadable >>> 3)
-      for (const index of repeated(reader, tag, 'number')) unreadable.add(Number(index));
-    else if (field === RECORDS.skipped >>> 3)
-      for (const index of repeated(reader, tag, 'number')) skipped.add(Number(index));
+    else if (field === RECORDS.offsets >>> 3) readFixed(reader, tag, offsets);
+    else if (field === RECORDS.timesMs >>> 3) readFixed(reader, tag, timesMs);
+    else if (field === RECORDS.unreadable >>> 3) readIndexes(reader, tag, unreadable);
+    else if (field === RECORDS.skipped >>> 3) readIndexes(reader, tag, skipped);
     else if (tag === RECORDS.caughtUp) records.isCaughtUp = reader.bool();
     else if (tag === RECORDS.position) records.position = reader.int64();
     else if (tag === RECORDS.ended) records.isEnded = reader.bool();
@@ -152,12 +169,18 @@ function decodeRecords(reader: WireReader): Records {
 }
 
 /** Reads a field of repeated numbers, which come packed or one by one. It stops just past the limit on their count. */
-function repeated(reader: WireReader, tag: number, type: 'sfixed64' | 'number'): Offset[] {
-  if ((tag & 7) !== BYTES) return [reader[type]()];
-  const values: Offset[] = [];
-  for (const packed = reader.message(); packed.hasMore && values.length <= MAX_RECORDS; )
-    values.push(packed[type]());
-  return values;
+function readFixed(reader: WireReader, tag: number, values: Offset[]): void {
+  if ((tag & 7) !== BYTES) values.push(reader.sfixed64());
+  else
+    for (const packed = reader.message(); packed.hasMore && values.length <= MAX_RECORDS; )
+      values.push(packed.sfixed64());
+}
+
+function readIndexes(reader: WireReader, tag: number, indexes: Set<number>): void {
+  if ((tag & 7) !== BYTES) indexes.add(reader.number());
+  else
+    for (const packed = reader.message(); packed.hasMore && indexes.size <= MAX_RECORDS; )
+      indexes.add(packed.number());
 }
 
 function decodeStep(bytes: Buffer): Step {

@@ -41,7 +41,7 @@ async function serveRun(host: Host, call: Call, stream: Stream): Promise<void> {
       if (request.isStart) break;
     }
     await writer.flushed();
-    if (request) await run(owner, job, new JobClient(call, stream, job), claim.resume, request, requests);
+    if (request) await run(owner, job, new JobClient(call, stream), claim.resume, request, requests);
     owner.end(CALL_CANCELLED);
     await host.handOver(owner.store);
   } finally {

@@ -18,8 +18,13 @@ import type { Session } from '../session.js';
 
 export const TIME_DOMAINS: readonly TimeDomain[] = ['event', 'processing'];
 
-export function setTimer(session: Session, address: AnyAddress, timer: Timer): void {
-  const key = timerKey(address, timer);
+/** Give `key` if it was built already. */
+export function setTimer(
+  session: Session,
+  address: AnyAddress,
+  timer: Timer,
+  key = timerKey(address, timer),
+): void {
   const isNew = !session.kv.find(key);
   if (isNew) {
     session.changeCounters().timers++;
@@ -29,8 +34,12 @@ export function setTimer(session: Session, address: AnyAddress, timer: Timer): v
 }
 
 /** Returns whether there was such a timer. */
-export function deleteTimer(session: Session, address: AnyAddress, timer: Timer): boolean {
-  const key = timerKey(address, timer);
+export function deleteTimer(
+  session: Session,
+  address: AnyAddress,
+  timer: Timer,
+  key = timerKey(address, timer),
+): boolean {
   const exists = session.kv.find(key) !== undefined;
   if (exists) removeRecords(session, key, timerByKey(address, timer));
   return exists;

@@ -31,6 +31,8 @@ class PrefixGroup {
   /** Sorts what a range with this end needs. A poll for due timers thus leaves new timers alone. */
   sortedBelow(end: Key): SortedKeys {
     const { table, offsets } = this;
+    // Those before the last few are sorted in any case.
+    this.comparedCount = Math.max(this.comparedCount, offsets.length - MAX_UNSORTED_KEYS);
     for (; this.comparedCount < offsets.length; this.comparedCount++) {
       const key = table.keyBytesAt(offsets.at(this.comparedCount));
       if (!this.lowestUnsorted || key.compare(this.lowestUnsorted) < 0) this.lowestUnsorted = key;

@@ -21,7 +21,9 @@ export class SortedKeys {
   /** Adds a key that has a value, unless it is here already. No read may be open. */
   add(offset: number): void {
     const key = this.table.keyBytesAt(offset);
-    const leafAt = this.leafFor(key);
+    // Timers, index records and list elements mostly come in order.
+    const last = this.leaves.at(-1);
+    const leafAt = last && this.keyAt(last, 0).compare(key) <= 0 ? this.leaves.length - 1 : this.leafFor(key);
     const leaf = this.leaves[leafAt];
     if (!leaf) {
       this.leaves.push([offset]);

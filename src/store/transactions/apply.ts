@@ -105,10 +105,10 @@ function applyToStore(store: Store, session: Session, operation: Operation, acti
   switch (action.type) {
     case 'setTimer':
       checkRoom(store, session, 0);
-      setTimer(session, operation, action.timer);
+      setTimer(session, operation, action.timer, operation.storageKey);
       break;
     case 'deleteTimer':
-      deleteTimer(session, operation, action.timer);
+      deleteTimer(session, operation, action.timer, operation.storageKey);
       break;
     case 'eraseKey':
       store.skew.forgetKey(operation.key);
