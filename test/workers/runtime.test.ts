@@ -334,13 +334,30 @@ test('numbers that a state cannot hold are rejected, also after a replay within 
   expect(await harness.states.sum.get('k')).toBe(2n ** 63n - 1n);
 });
 
-test('an output is copied to any depth, but an instance of a class stays itself', async () => {
+test('an output is copied to any depth, but an instance with private fields stays itself', async () => {
+  class Basket {
+    items = [{ cents: 5 }];
+    get total() {
+      return this.items.length;
+    }
+  }
+  class Account {
+    #cents = 7;
+    get cents() {
+      return this.#cents;
+    }
+  }
+  const account = new (class extends Account {
+    name = 'a';
+  })();
   const url = new URL('file:///');
   const make = () => ({
     list: [{ at: new Date(1) }],
     map: new Map([[1, new Set([[2]])]]),
     bytes: Buffer.of(3),
+    basket: new Basket(),
     url,
+    account,
   });
   const job = defineJob({})
     .input('in', {
@@ -351,12 +368,14 @@ test('an output is copied to any depth, but an instance of a class stays itself'
         output.list[0].at.setTime(0);
         for (const inner of output.map.get(1)) inner.pop();
         output.bytes.fill(0);
+        output.basket.items.pop().cents = 0;
       },
     })
     .onRejected(reportRejected);
   const [{ self, ...output }] = await (await testJob(it.client, job)).send('in', { key: 'k' });
   expect(output).toEqual(make());
   expect([self.self === self, output.url === url]).toEqual([true, true]);
+  expect([output.basket.total, output.account.cents]).toEqual([1, 7]);
 });
 
 test('offsets use all 64 bits, must rise, and move on with a source that is caught up', async () => {

@@ -1,3 +1,4 @@
+import { deepCopy, isOpaque } from '../deep-copy.js';
 import { invalid } from '../errors.js';
 import type { Reader } from '../wire/reader.js';
 import type { Key } from '../wire/step.js';
@@ -53,25 +54,26 @@ export class Outbox {
   }
 }
 
-/** Copies plain data. An instance of another class may have private fields, which no copy has, so it stays itself. */
-export function copyOutput(value: unknown, copies?: Map<object, unknown>): unknown {
-  if (typeof value !== 'object' || value === null) return value;
-  if (Buffer.isBuffer(value)) return Buffer.from(value);
-  if (ArrayBuffer.isView(value) || value instanceof Date) return structuredClone(value);
-  if (copies?.has(value)) return copies.get(value);
-  const type = Object.getPrototypeOf(value) === null ? Object : value.constructor;
-  if (type !== Object && type !== Array && type !== Map && type !== Set) return value;
+/** How a class's source reads a private field, as it was written or as TypeScript, Babel and esbuild compile it. */
+const PRIVATE_ACCESS = /\.#|classPrivateField|__privateGet/;
+const privacyByPrototype = new WeakMap<object, boolean>();
 
-  const copy =
-    type === Object ? { ...value } : type === Array ? [...(value as unknown[])] : Reflect.construct(type, []);
-  let known = copies?.set(value, copy);
-  const inner = (item: unknown): unknown => {
-    if (typeof item !== 'object') return item;
-    known ??= new Map([[value, copy]]);
-    return copyOutput(item, known);
-  };
-  if (value instanceof Map) for (const [key, item] of value) copy.set(inner(key), inner(item));
-  else if (value instanceof Set) for (const item of value) copy.add(inner(item));
-  else for (const name of Object.keys(copy)) copy[name] = inner(copy[name]);
-  return copy;
+/** A copy of an instance with private fields would not work, so such an instance stays itself. */
+export function copyOutput(value: unknown): unknown {
+  return deepCopy(value, isPrivate);
+}
+
+function isPrivate(instance: object): boolean {
+  return isOpaque(instance) || hasPrivateFields(Object.getPrototypeOf(instance));
+}
+
+/** The language cannot list private fields, so this looks at the source of the class and its ancestors. */
+function hasPrivateFields(prototype: object | null): boolean {
+  if (prototype === null) return false;
+  const has =
+    privacyByPrototype.get(prototype) ??
+    (PRIVATE_ACCESS.test(String(prototype.constructor)) ||
+      hasPrivateFields(Object.getPrototypeOf(prototype)));
+  privacyByPrototype.set(prototype, has);
+  return has;
 }
