@@ -75,7 +75,6 @@ export class CallsInFlight {
     const nowMs = this.ageMs();
     let workLimit = (transaction?.session.work ?? 0) + REQUEST_SLICE_WORK;
     for (let reports = request.nextReports(); reports.length > 0; reports = request.nextReports()) {
-      this.prefetch(reports);
       for (const report of reports) {
         const queue = this.chains[report.call - this.firstId];
         if (!queue || !transaction)
@@ -109,17 +108,6 @@ export class CallsInFlight {
       queues.push(queue);
     }
     return queues;
-  }
-
-  private prefetch(reports: readonly Report[]): void {
-    const keys: HashedKey[] = [];
-    for (const { call, operations } of reports) {
-      const queue = this.chains[call - this.firstId];
-      if (!queue?.running) continue;
-      for (const key of queue.cellKeys) keys.push(key);
-      this.operations.addKeys(queue.running, operations, keys);
-    }
-    if (keys.length > 1) this.context.store.engine.prefetch(keys);
   }
 
   private ageMs(): number {

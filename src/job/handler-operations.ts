@@ -1,10 +1,7 @@
 import { type EbbError, invalidOperation, toEbbError } from '../base/errors.js';
-import { LIMITS } from '../base/limits.js';
 import { EMPTY_SLICE } from '../base/slices/slice.js';
-import { timerKey } from '../state/encoding/keys.js';
 import { type Action, DONE, type Result } from '../state/operations/operation.js';
 import type { Session } from '../state/session.js';
-import type { HashedKey } from '../storage/key-value.js';
 import type { Store } from '../store/store.js';
 import { checkRoom } from '../store/transactions/apply.js';
 import { checkStoreOperation, isRead, isStateAction } from '../store/transactions/check-operation.js';
@@ -124,20 +121,6 @@ export class HandlerOperations {
     return this.context.recovery.replay(task, { reason, message: error.message }, 'A record is rejected.');
   }
 
-  /** Adds the storage keys that the task's operations will look up to `keys`. */
-  addKeys({ keyBytes }: Task, operations: readonly CallOperation[], keys: HashedKey[]): void {
-    const { timers, agenda } = this.context.scheduler;
-    for (const operation of operations) {
-      const { action, namespace } = operation;
-      if (!isEventTimerAction(action) || namespace.length > LIMITS.keyBytes) continue;
-      const { timer } = action;
-      if (action.type === 'setTimer' ? agenda.keepsAll(timer.timeMs) : !timers.mayHaveStored(timer.timeMs))
-        continue;
-      operation.storageKey = timerKey({ key: keyBytes, namespace }, timer);
-      keys.push(operation.storageKey);
-    }
-  }
-
   private applyToTimer(
     session: Session,
     queue: KeyQueue,
@@ -179,8 +162,8 @@ export class HandlerOperations {
       const index = queue.carried.findIndex(({ state }) => state.name === operation.state);
       if (index < 0 && type === 'get') carried.noteRead(task, operation.state);
       if (index < 0) return;
-      operation.storageKey = queue.cellKeys[index];
-      operation.storageKeyStateId = queue.carried[index]?.state.id;
+      operation.cellKey = queue.cellKeys[index];
+      operation.cellKeyStateId = queue.carried[index]?.state.id;
     } else if (type === 'setTimer' && !job.handlesTimers) {
       throw invalidOperation('The job sets a timer, so it needs onTimer.');
     } else if (type !== 'setTimer' && type !== 'deleteTimer' && type !== 'eraseKey') {

@@ -83,10 +83,6 @@ export class Agenda {
     return comparePlaces(place, this.loadedThrough) <= 0;
   }
 
-  keepsAll(timeMs: number): boolean {
-    return timeMs < this.loadedThrough.atMs;
-  }
-
   add(reminder: Reminder): void {
     if (reminder.type === 'queued') this.queued.push(reminder);
     else if (this.keeps(reminder)) {

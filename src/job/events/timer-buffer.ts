@@ -1,5 +1,5 @@
-import { timeOf, timerPrefix } from '../../state/encoding/keys.js';
-import type { Operation, Timer } from '../../state/operations/operation.js';
+import { type SliceAddress, timeOf, timerPrefix } from '../../state/encoding/keys.js';
+import type { Timer } from '../../state/operations/operation.js';
 import type { Session } from '../../state/session.js';
 import { deleteTimer, setTimer } from '../../state/timers/timers.js';
 import { firstPairs, type Key, withPrefix } from '../../storage/key-value.js';
@@ -12,8 +12,6 @@ const MAX_TIMERS = 4096;
 export interface TimerHolder {
   newestTimer: Reminder | undefined;
 }
-
-type TimerAddress = Pick<Operation, 'key' | 'namespace' | 'storageKey'>;
 
 /**
  * A job sets and deletes its timers in event time through this. It holds a key's newest timer back from the store until
@@ -34,10 +32,6 @@ export class TimerBuffer<Holder extends TimerHolder = TimerHolder> {
     this.latestStoredMs = last ? timeOf(last[0]) : -Infinity;
   }
 
-  mayHaveStored(timeMs: number): boolean {
-    return timeMs <= this.latestStoredMs;
-  }
-
   hold(session: Session, holder: Holder, reminder: Reminder): void {
     if (this.holders.length >= MAX_TIMERS) this.storeAll(session);
     if (holder.newestTimer) this.storeHeld(session, holder);
@@ -46,21 +40,19 @@ export class TimerBuffer<Holder extends TimerHolder = TimerHolder> {
     holder.newestTimer = reminder;
   }
 
-  store(session: Session, address: TimerAddress, timer: Timer): void {
+  store(session: Session, address: SliceAddress, timer: Timer): void {
     session.spend();
-    setTimer(session, address, timer, address.storageKey);
+    setTimer(session, address, timer);
     this.latestStoredMs = Math.max(this.latestStoredMs, timer.timeMs);
   }
 
   /** Returns whether there was such a timer. One that was set twice may be both held and stored. */
-  delete(session: Session, { newestTimer: held }: Holder, address: TimerAddress, timer: Timer): boolean {
+  delete(session: Session, { newestTimer: held }: Holder, address: SliceAddress, timer: Timer): boolean {
     session.spend();
     const isHeld =
       held?.status === 'buffered' && held.atMs === timer.timeMs && held.name === namespaceOf(address);
     if (isHeld) held.status = 'cancelled';
-    return (
-      (this.mayHaveStored(timer.timeMs) && deleteTimer(session, address, timer, address.storageKey)) || isHeld
-    );
+    return (timer.timeMs <= this.latestStoredMs && deleteTimer(session, address, timer)) || isHeld;
   }
 
   /** Call it before the store is asked about the key's timers. */
@@ -80,6 +72,6 @@ export class TimerBuffer<Holder extends TimerHolder = TimerHolder> {
   }
 }
 
-export function namespaceOf({ namespace }: TimerAddress): Key {
+export function namespaceOf({ namespace }: SliceAddress): Key {
   return namespace.length > 0 ? namespace.latin1() : '';
 }

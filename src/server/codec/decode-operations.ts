@@ -6,16 +6,22 @@ import { EbbError, invalidOperation } from '../../base/errors.js';
 import { EMPTY_SLICE } from '../../base/slices/slice.js';
 import type { Operation__Output } from '../../gen/ebbstore/v1/Operation.js';
 import type { OwnRequest__Output } from '../../gen/ebbstore/v1/OwnRequest.js';
+import type { StateDescriptor__Output } from '../../gen/ebbstore/v1/StateDescriptor.js';
 import type { Action, Operation } from '../../state/operations/operation.js';
-import { tagsOf } from './contract.js';
+import { decoder, tagsOf } from './contract.js';
 import { ACTION_DECODERS } from './decode-actions.js';
-import { decodeDeclared } from './decode-declared.js';
-import { WireReader } from './wire-reader.js';
+import { DecodeCache } from './decode-cache.js';
+import { encodingFrom } from './descriptor-messages.js';
+import { textOf, WireReader } from './wire-reader.js';
 
 type Mutable<T> = { -readonly [Field in keyof T]: T[Field] };
 
 const REQUEST = tagsOf<OwnRequest__Output>('OwnRequest');
 const OPERATION = tagsOf<Operation__Output>('Operation');
+
+const decodeDescriptor = decoder<StateDescriptor__Output>('StateDescriptor');
+const stateNames = new DecodeCache(textOf);
+const declarations = new DecodeCache((bytes) => encodingFrom(decodeDescriptor(bytes)));
 
 /** An ExecuteRequest, a PipelineRequest or an OwnRequest, which have the same field numbers. */
 export interface OperationsRequest {
@@ -46,15 +52,11 @@ export function decodeOperationsRequest(message: Buffer): OperationsRequest {
 
 /** Decodes a request's operations one by one. V8 can inline an iterator's `next`, but not a generator's. */
 class OperationReader implements Iterator<Operation> {
-  private lastState = '';
-
   constructor(private readonly reader: WireReader) {}
 
   next(): IteratorResult<Operation> {
     if (!this.reader.find(REQUEST.operations)) return { done: true, value: undefined };
-    const operation = decodeOperation(this.reader.message(), this.lastState);
-    this.lastState = operation.state;
-    return { done: false, value: operation };
+    return { done: false, value: decodeOperation(this.reader.message()) };
   }
 }
 
@@ -63,7 +65,7 @@ const NO_ACTION: Action = {
   error: invalidOperation('The operation has no action, or one that this server does not know.'),
 };
 
-export function decodeOperation(reader: WireReader, likelyState: string): Mutable<Operation> {
+export function decodeOperation(reader: WireReader): Mutable<Operation> {
   const operation: Mutable<Operation> = {
     state: '',
     key: EMPTY_SLICE,
@@ -73,15 +75,15 @@ export function decodeOperation(reader: WireReader, likelyState: string): Mutabl
     peek: false,
     declared: undefined,
     action: NO_ACTION,
-    storageKey: undefined,
-    storageKeyStateId: undefined,
+    cellKey: undefined,
+    cellKeyStateId: undefined,
   };
   try {
     while (reader.hasMore) {
       const tag = reader.number();
-      if (tag === OPERATION.state) operation.state = reader.stringLike(likelyState);
+      if (tag === OPERATION.state) operation.state = stateNames.get(reader.slice());
       else if (tag === OPERATION.key) operation.key = reader.slice();
-      else if (tag === OPERATION.declared) operation.declared = decodeDeclared(reader);
+      else if (tag === OPERATION.declared) operation.declared = declarations.get(reader.slice());
       else if (tag === OPERATION.namespace) operation.namespace = reader.slice();
       else if (tag === OPERATION.eventTimeMs) operation.eventTimeMs = reader.number();
       else if (tag === OPERATION.ttlMs) operation.ttlMs = reader.number();

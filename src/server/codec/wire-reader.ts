@@ -1,5 +1,4 @@
 import { isUtf8 } from 'node:buffer';
-import { byteAt } from '../../base/bytes.js';
 import type { Block } from '../../base/slices/block.js';
 import { Slice } from '../../base/slices/slice.js';
 
@@ -17,7 +16,7 @@ const MAX_VARINT_BYTES = 10;
 const EXACT_VARINT_BYTES = 7;
 
 /** Throws for invalid UTF-8, since repairing it could turn different names into one. */
-function textOf(bytes: Buffer): string {
+export function textOf(bytes: Buffer): string {
   if (!isUtf8(bytes)) throw new RangeError('a string is not UTF-8');
   return bytes.toString();
 }
@@ -103,7 +102,11 @@ export class WireReader {
   sfixed64(): number | bigint {
     const { numbers } = this.block;
     const at = this.skipBytes(8);
-    const value = numbers.getInt32(at + 4, true) * 2 ** 32 + numbers.getUint32(at, true);
+    const high = numbers.getInt32(at + 4, true);
+    const low = numbers.getInt32(at, true);
+    // V8 keeps a small integer unboxed, unless it comes from arithmetic on doubles.
+    if (high === low >> 31) return low;
+    const value = high * 2 ** 32 + (low >>> 0);
     return Number.isSafeInteger(value) ? value : numbers.getBigInt64(at, true);
   }
 
@@ -124,12 +127,6 @@ export class WireReader {
 
   string(): string {
     return textOf(this.bytes());
-  }
-
-  /** Reads a string. If it equals `likely`, returns `likely` itself, which saves allocating and hashing a new one. */
-  stringLike(likely: string): string {
-    const start = this.skipBytes(this.number());
-    return this.hasJustRead(likely, start) ? likely : textOf(this.block.bytes.subarray(start, this.offset));
   }
 
   message(): WireReader {
@@ -154,17 +151,6 @@ export class WireReader {
     else if (wireType === BYTES) this.skipBytes(this.number());
     else if (wireType === FIXED64 || wireType === FIXED32) this.skipBytes(wireType === FIXED64 ? 8 : 4);
     else throw new RangeError('a field has no known wire type');
-  }
-
-  /** Whether the bytes from `start` to the offset spell `text` in ASCII. Only in ASCII is each character one byte. */
-  private hasJustRead(text: string, start: number): boolean {
-    const { length } = text;
-    if (this.offset - start !== length) return false;
-    for (let i = 0; i < length; i++) {
-      const byte = this.block.bytes[start + i] as number;
-      if (byte >= 128 || byte !== byteAt(text, i)) return false;
-    }
-    return true;
   }
 
   private skipBytes(count: number): number {

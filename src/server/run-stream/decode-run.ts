@@ -51,7 +51,6 @@ export class RunRequest implements Request {
   private readonly reports: WireReader;
   /** The report whose operations did not all fit the last window, and the rest of those. */
   private unfinished: [CallReport, WireReader] | undefined;
-  private lastState = '';
 
   constructor(private readonly message: Buffer) {
     this.reports = WireReader.of(message);
@@ -89,9 +88,7 @@ export class RunRequest implements Request {
         for (count++; reader.find(REPORT.operations); count++) {
           const message = reader.message();
           sizeBytes += message.restBytes;
-          const operation = decodeOperation(message, this.lastState);
-          this.lastState = operation.state || this.lastState;
-          operations.push(operation);
+          operations.push(decodeOperation(message));
           if (count < 2 * WINDOW_OPERATIONS && sizeBytes < WINDOW_BYTES) continue;
           this.unfinished = [report, reader];
           reports.push({ ...report, operations, isRunning: true });

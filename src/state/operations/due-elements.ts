@@ -8,6 +8,9 @@ import { bucketRange, dueThroughMs, mayBeDue } from '../ttl/expiry-index.js';
 import { timeOfOperation } from '../ttl/ttl.js';
 import type { Operation } from './operation.js';
 
+/** Reading this many elements costs less than searching the index does. */
+const FEW_ELEMENTS = 16;
+
 /**
  * Returns the elements of a collection that may not be live for the operation, with their sub-keys. It reads the
  * shard's due index records, which are usually few. If they outnumber a page or the collection's elements, it
@@ -20,10 +23,12 @@ export function dueElements(
 ): [Slice, StoredEntry][] | undefined {
   const { session, state } = cell;
   const timeMs = Math.max(session.clockOf(state), timeOfOperation(session, state, operation.eventTimeMs));
-  const workLimit = session.work + Math.min(cell.header?.count ?? 0, PAGE.entries);
+  const count = cell.header?.count ?? 0;
+  const workLimit = session.work + Math.min(count, PAGE.entries);
   const elements: [Slice, StoredEntry][] = [];
   for (const bucket of [bucketOf(cell.key, false), bucketOf(cell.key, true)]) {
     if (!mayBeDue(session, state, bucket, timeMs)) continue;
+    if (count <= FEW_ELEMENTS) return undefined;
     for (const [indexKey] of session.kv.range(bucketRange(session, state, bucket))) {
       if (timeOf(indexKey) > dueThroughMs(state, bucket, timeMs)) break;
       if (session.work >= workLimit) return undefined;

@@ -17,9 +17,9 @@ export interface Operation {
   /** The kind and codecs that the caller declared for the state when it opened the store. */
   readonly declared?: Encoding;
   readonly action: Action;
-  /** The key of its cell or its timer, if that was built ahead. A cell's key holds only for the state with this id. */
-  storageKey?: HashedKey;
-  storageKeyStateId?: number;
+  /** The key of its cell, once `cellKeyFor` has built that for the state with this id. */
+  cellKey?: HashedKey;
+  cellKeyStateId?: number;
 }
 
 export type Action = StateAction | StoreAction;

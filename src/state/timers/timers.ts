@@ -18,13 +18,8 @@ import type { Session } from '../session.js';
 
 export const TIME_DOMAINS: readonly TimeDomain[] = ['event', 'processing'];
 
-/** Give `key` if it was built already. */
-export function setTimer(
-  session: Session,
-  address: AnyAddress,
-  timer: Timer,
-  key = timerKey(address, timer),
-): void {
+export function setTimer(session: Session, address: AnyAddress, timer: Timer): void {
+  const key = timerKey(address, timer);
   const isNew = !session.kv.find(key);
   if (isNew) {
     session.changeCounters().timers++;
@@ -34,12 +29,8 @@ export function setTimer(
 }
 
 /** Returns whether there was such a timer. */
-export function deleteTimer(
-  session: Session,
-  address: AnyAddress,
-  timer: Timer,
-  key = timerKey(address, timer),
-): boolean {
+export function deleteTimer(session: Session, address: AnyAddress, timer: Timer): boolean {
+  const key = timerKey(address, timer);
   const exists = session.kv.find(key) !== undefined;
   if (exists) removeRecords(session, key, timerByKey(address, timer));
   return exists;

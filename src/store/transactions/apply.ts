@@ -105,10 +105,10 @@ function applyToStore(store: Store, session: Session, operation: Operation, acti
   switch (action.type) {
     case 'setTimer':
       checkRoom(store, session, 0);
-      setTimer(session, operation, action.timer, operation.storageKey);
+      setTimer(session, operation, action.timer);
       break;
     case 'deleteTimer':
-      deleteTimer(session, operation, action.timer, operation.storageKey);
+      deleteTimer(session, operation, action.timer);
       break;
     case 'eraseKey':
       store.skew.forgetKey(operation.key);

@@ -12,11 +12,11 @@ const WINDOW_OPERATIONS = 64;
 const MAX_VALUES = 16_384;
 
 export function cellKeyFor(state: State, operation: Operation): HashedKey {
-  if (operation.storageKeyStateId !== state.id) {
-    operation.storageKey = cellKey(state.id, operation);
-    operation.storageKeyStateId = state.id;
+  if (operation.cellKeyStateId !== state.id) {
+    operation.cellKey = cellKey(state.id, operation);
+    operation.cellKeyStateId = state.id;
   }
-  return operation.storageKey as HashedKey;
+  return operation.cellKey as HashedKey;
 }
 
 /** Returns the keys of the cells that the operations will read first. They need not have been checked. */
