@@ -2,6 +2,7 @@ import { availableParallelism, cpus } from 'node:os';
 import { Argument, program } from 'commander';
 import { count, parsedBy } from '../src/cli/arguments.js';
 import type { Settings } from './harness/report.js';
+import { checkpointLoad } from './suites/checkpoint-load.js';
 import { checkpoints } from './suites/checkpoints.js';
 import { churn } from './suites/churn.js';
 import { cleanup } from './suites/cleanup.js';
@@ -43,6 +44,7 @@ const SUITES: Record<string, (settings: Settings) => Promise<void>> = {
   churn,
   snapshots,
   checkpoints,
+  'checkpoint-load': checkpointLoad,
   'hand-over': handOver,
 };
 
