@@ -1,7 +1,8 @@
+import { randomBytes } from 'node:crypto';
 import { expect } from 'vitest';
-import { storeContents } from '../support/contents.js';
+import { bytes, storeContents } from '../support/contents.js';
 import { Workload } from '../support/workload.js';
-import { checkpointContents, filesIn, idsOf, listedIn, take } from './support.js';
+import { checkpointContents, filesIn, idsOf, listedIn, manifestIn, take } from './support.js';
 
 export interface Target {
   readonly root: string;
@@ -68,5 +69,55 @@ export async function checkUnderFaults(
     expect((await client().call('Verify', { store: 'copy' })).problems).toEqual([]);
   }
   await take(client());
+  expect(filesIn(root)).toEqual(listedIn(root));
+}
+
+/**
+ * Takes checkpoints that start a merge, under the default retention, with a fault at each step in turn. `settle`
+ * waits for the merge to end or fail, and lets time pass.
+ */
+export async function checkMergesUnderFaults({ root, client, withFault }: Target, settle: () => Promise<void>, seed: number): Promise<void> {
+  const workload = new Workload('s', seed);
+  const takenFrom = new Map();
+  const checked = new Set();
+  await workload.open(client());
+  const change = async () => {
+    await workload.step(client(), 8);
+    // Enough to make the chain stale.
+    await client().execute('s', { state: 'rules', put: { mapKey: bytes('large'), value: randomBytes(600_000) } });
+    await client().call('Sweep', { store: 's' });
+    return storeContents(client(), 's');
+  };
+  const checkAll = async (contents) => {
+    expect(filesIn(root)).toEqual(expect.arrayContaining(listedIn(root)));
+    for (const { id, files } of manifestIn(root).checkpoints.slice(1)) {
+      if (!takenFrom.has(id)) takenFrom.set(id, contents);
+      if (checked.size === checked.add(JSON.stringify([id, files])).size) continue;
+      expect(await checkpointContents(root, id), `checkpoint ${id}`).toEqual(takenFrom.get(id));
+    }
+  };
+  const chainLength = () => manifestIn(root).checkpoints.at(-1).files.length;
+  const addOne = async () => {
+    const contents = await change();
+    await take(client());
+    await settle();
+    await checkAll(contents);
+  };
+
+  let step = 0;
+  for (let isReached = true; isReached; step++) {
+    do await addOne();
+    while (chainLength() !== 2);
+    const contents = await change();
+    isReached = await withFault(step, () => take(client()).then(settle));
+    await checkAll(contents);
+  }
+  expect(chainLength()).toBe(1);
+  expect(step).toBeGreaterThan(20);
+  // Thinning has deleted most checkpoints, and has kept more than the last three.
+  const { checkpoints, lastId } = manifestIn(root);
+  expect(checkpoints.length).toBeGreaterThan(3);
+  expect(checkpoints.length).toBeLessThan(lastId / 2);
+  await addOne();
   expect(filesIn(root)).toEqual(listedIn(root));
 }

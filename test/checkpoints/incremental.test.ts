@@ -1,9 +1,11 @@
 import { randomBytes } from 'node:crypto';
 import { readFileSync, rmSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
-import { expect, test } from 'vitest';
+import { expect, onTestFinished, test } from 'vitest';
 import { bytes, put, reasonOf, storeContents, valueAt } from '../support/contents.js';
 import { InProcessServer } from '../support/in-process.js';
+import { RawClient } from '../support/raw-client.js';
+import { TestServer } from '../support/server.js';
 import { testDirectory } from '../support/storage.js';
 import { Workload } from '../support/workload.js';
 import {
@@ -13,6 +15,7 @@ import {
   listedIn,
   manifestIn,
   mergesOf,
+  STATES,
   serverWithStore,
   take,
 } from './support.js';
@@ -54,6 +57,77 @@ test('a checkpoint uploads what changed, once for each key', async () => {
   const delta = await take(client);
   expect(Number(delta.uploadedBytes)).toBeLessThan(0.015 * full);
   expect(Number(delta.totalBytes)).toBe(full + Number(delta.uploadedBytes));
+});
+
+test('entries that were written and have expired since the last checkpoint cost nothing', async () => {
+  const { client } = await InProcessServer.start({ repository: testDirectory() });
+  const states = [{ name: 'v', value: {}, ttl: { ttlMs: 10 } }];
+  await client.call('Open', { store: 's', states, options: { manualClock: true } });
+  await take(client);
+  await client.execute('s', ...randomPuts(5000), { setClock: { timeMs: 10 } });
+  expect(Number((await take(client)).uploadedBytes)).toBeLessThan(500);
+});
+
+test('a checkpoint forces no flush', async () => {
+  const { client, host } = await serverWithStore();
+  await take(client);
+  await client.execute('s', ...randomPuts(100));
+  const { engine } = host.registry.serving('s');
+  const before = { usage: engine.usage, activeBytes: engine.activeBytes };
+  await take(client);
+  expect(engine.usage).toBe(before.usage);
+  expect(engine.activeBytes).toBeGreaterThanOrEqual(before.activeBytes);
+});
+
+test('after a restart, a kill, a move or a restore, one put uploads one entry', async () => {
+  const repository = testDirectory();
+  const start = async () => {
+    const server = await TestServer.start({ args: ['--checkpoints', `file:${repository}`, '--checkpoint-interval', '1d'] });
+    onTestFinished(() => server.dispose());
+    return server;
+  };
+  let server = await start();
+  const call = async (work) => {
+    const client = new RawClient(server.address);
+    await client.call('Open', { store: 's', states: STATES });
+    return work(client).finally(() => client.close());
+  };
+  await call((client) => client.execute('s', ...randomPuts(1000)).then(() => take(client)));
+  const events = {
+    restart: () => server.restart('SIGTERM'),
+    kill: () => server.restart('SIGKILL'),
+    move: async () => {
+      await server.stop();
+      server = await start();
+    },
+    restore: () =>
+      call((client) => client.call('RestoreCheckpoint', { target: { store: 's', replace: true }, sources: [{ store: 's' }] })),
+  };
+  for (const [name, event] of Object.entries(events)) {
+    await event();
+    await call(async (client) => {
+      await client.execute('s', put('v', name, 'x'));
+      const { id, uploadedBytes } = await take(client);
+      expect(Number(uploadedBytes), name).toBeLessThan(700);
+      expect(await checkpointContents(repository, id)).toEqual(
+        (await storeContents(client, 's')).map((line) => (line.type === 'store' ? { ...line, clockMs: expect.any(Number) } : line)),
+      );
+    });
+  }
+});
+
+test('a token from before a checkpoint is restored acknowledges nothing after it', async () => {
+  const { client } = await InProcessServer.start({ repository: testDirectory() });
+  const states = [{ name: 'v', value: {}, ttl: { ttlMs: 1 }, notifyOnExpiry: true }];
+  await client.call('Open', { store: 's', states, options: { manualClock: true } });
+  const timer = { key: bytes('k'), setTimer: { timeDomain: 'TIME_DOMAIN_PROCESSING', timeMs: 1 } };
+  await client.execute('s', put('v', 'k', 'x'), timer, { setClock: { timeMs: 5 } });
+  const poll = async () => (await client.execute('s', { pollEvents: {} }))[0].events.events;
+  const tokens = (await poll()).map(({ token }) => token);
+  await take(client);
+  await client.call('RestoreCheckpoint', { target: { store: 's', replace: true }, sources: [{ store: 's' }] });
+  await client.execute('s', { ackEvents: { tokens } });
+  expect(await poll()).toHaveLength(2);
 });
 
 test('writes during an upload are in the next checkpoint', async () => {

@@ -1,12 +1,14 @@
-import { readFileSync, rmSync, writeFileSync } from 'node:fs';
+import { existsSync, readFileSync, rmSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
-import { onTestFinished, test } from 'vitest';
+import { expect, onTestFinished, test } from 'vitest';
+import { areDeltasStale } from '../../src/checkpoint/chain-policy.js';
 import { RawClient } from '../support/raw-client.js';
 import { TestServer } from '../support/server.js';
 import { testDirectory } from '../support/storage.js';
-import { checkUnderFaults } from './faults.js';
+import { checkMergesUnderFaults, checkUnderFaults } from './faults.js';
+import { filesIn, listedIn, manifestIn } from './support.js';
 
-test('wherever the server is killed, each listed checkpoint is exactly the state that it was taken from', async () => {
+async function killedTarget() {
   const root = testDirectory();
   const stepFile = join(testDirectory(), 'step');
   const server = await TestServer.start({
@@ -36,5 +38,19 @@ test('wherever the server is killed, each listed checkpoint is exactly the state
     await client.call('Open', { store: 's' });
     return true;
   };
-  await checkUnderFaults({ root, client: () => client, withFault }, 11, 4);
+  const isKilled = () => existsSync(stepFile) && Number(readFileSync(stepFile, 'utf8')) < 0;
+  return { root, client: () => client, withFault, isKilled };
+}
+
+test('wherever the server is killed, each listed checkpoint is exactly the state that it was taken from', async () => {
+  await checkUnderFaults(await killedTarget(), 11, 4);
+});
+
+test('the same holds while it merges and thins', async () => {
+  const target = await killedTarget();
+  const { root, isKilled } = target;
+  const isMerged = () =>
+    !areDeltasStale(manifestIn(root).checkpoints.at(-1).files) && filesIn(root).length === listedIn(root).length;
+  const settle = () => expect.poll(() => isKilled() || isMerged(), { timeout: 60_000 }).toBe(true);
+  await checkMergesUnderFaults(target, settle, 12);
 });

@@ -123,6 +123,7 @@ export class ChangeLog {
       const [first, ...more] = span.runs;
       if (!first || more.length > 0 || this.synced.has(first)) await this.merge(span, span.runs, next.start);
     });
+    this.closing.signal.throwIfAborted();
     const [logged] = this.spans.includes(span) ? span.runs : [];
     if (!logged) return undefined;
     const { end: _end, ...run } = logged;
@@ -213,9 +214,10 @@ export class ChangeLog {
       .merge(inputs, false, this.newPath(), this.closing.signal)
       .catch(async (thrown: unknown) => {
         // A run that cannot be read never will be.
-        if (toEbbError(thrown).reason !== 'DISK_FULL') await this.discard(thrown);
-        throw thrown;
+        if (toEbbError(thrown).reason === 'DISK_FULL') throw thrown;
+        return this.discard(thrown);
       });
+    if (!merged) return;
     await this.step(async () => {
       const holder = inputs[0] ? this.spans.find(({ runs }) => runs.includes(inputs[0] as LoggedRun)) : span;
       if (!holder) return rm(merged.path, { force: true });
