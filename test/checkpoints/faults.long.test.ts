@@ -22,7 +22,10 @@ test('whichever repository call fails, each listed checkpoint is exactly the sta
 });
 
 test('the same holds for the calls of merging and thinning', async () => {
-  const target = await failingTarget({ intervalMs: 86_400_000, retention: { keep: undefined, maxAgeMs: undefined } });
+  const target = await failingTarget({
+    intervalMs: 86_400_000,
+    retention: { keep: undefined, maxAgeMs: undefined },
+  });
   const settle = async () => {
     await mergesOf(target.server.host);
     target.server.clock.advance(61_000);

@@ -76,7 +76,11 @@ export async function checkUnderFaults(
  * Takes checkpoints that start a merge, under the default retention, with a fault at each step in turn. `settle`
  * waits for the merge to end or fail, and lets time pass.
  */
-export async function checkMergesUnderFaults({ root, client, withFault }: Target, settle: () => Promise<void>, seed: number): Promise<void> {
+export async function checkMergesUnderFaults(
+  { root, client, withFault }: Target,
+  settle: () => Promise<void>,
+  seed: number,
+): Promise<void> {
   const workload = new Workload('s', seed);
   const takenFrom = new Map();
   const checked = new Set();
@@ -84,7 +88,10 @@ export async function checkMergesUnderFaults({ root, client, withFault }: Target
   const change = async () => {
     await workload.step(client(), 8);
     // Enough to make the chain stale.
-    await client().execute('s', { state: 'rules', put: { mapKey: bytes('large'), value: randomBytes(600_000) } });
+    await client().execute('s', {
+      state: 'rules',
+      put: { mapKey: bytes('large'), value: randomBytes(600_000) },
+    });
     await client().call('Sweep', { store: 's' });
     return storeContents(client(), 's');
   };

@@ -82,7 +82,9 @@ test('a checkpoint forces no flush', async () => {
 test('after a restart, a kill, a move or a restore, one put uploads one entry', async () => {
   const repository = testDirectory();
   const start = async () => {
-    const server = await TestServer.start({ args: ['--checkpoints', `file:${repository}`, '--checkpoint-interval', '1d'] });
+    const server = await TestServer.start({
+      args: ['--checkpoints', `file:${repository}`, '--checkpoint-interval', '1d'],
+    });
     onTestFinished(() => server.dispose());
     return server;
   };
@@ -101,7 +103,12 @@ test('after a restart, a kill, a move or a restore, one put uploads one entry', 
       server = await start();
     },
     restore: () =>
-      call((client) => client.call('RestoreCheckpoint', { target: { store: 's', replace: true }, sources: [{ store: 's' }] })),
+      call((client) =>
+        client.call('RestoreCheckpoint', {
+          target: { store: 's', replace: true },
+          sources: [{ store: 's' }],
+        }),
+      ),
   };
   for (const [name, event] of Object.entries(events)) {
     await event();
@@ -110,7 +117,9 @@ test('after a restart, a kill, a move or a restore, one put uploads one entry', 
       const { id, uploadedBytes } = await take(client);
       expect(Number(uploadedBytes), name).toBeLessThan(700);
       expect(await checkpointContents(repository, id)).toEqual(
-        (await storeContents(client, 's')).map((line) => (line.type === 'store' ? { ...line, clockMs: expect.any(Number) } : line)),
+        (await storeContents(client, 's')).map((line) =>
+          line.type === 'store' ? { ...line, clockMs: expect.any(Number) } : line,
+        ),
       );
     });
   }
@@ -125,7 +134,10 @@ test('a token from before a checkpoint is restored acknowledges nothing after it
   const poll = async () => (await client.execute('s', { pollEvents: {} }))[0].events.events;
   const tokens = (await poll()).map(({ token }) => token);
   await take(client);
-  await client.call('RestoreCheckpoint', { target: { store: 's', replace: true }, sources: [{ store: 's' }] });
+  await client.call('RestoreCheckpoint', {
+    target: { store: 's', replace: true },
+    sources: [{ store: 's' }],
+  });
   await client.execute('s', { ackEvents: { tokens } });
   expect(await poll()).toHaveLength(2);
 });

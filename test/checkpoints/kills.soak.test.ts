@@ -50,7 +50,8 @@ test('the same holds while it merges and thins', async () => {
   const target = await killedTarget();
   const { root, isKilled } = target;
   const isMerged = () =>
-    !areDeltasStale(manifestIn(root).checkpoints.at(-1).files) && filesIn(root).length === listedIn(root).length;
+    !areDeltasStale(manifestIn(root).checkpoints.at(-1).files) &&
+    filesIn(root).length === listedIn(root).length;
   const settle = () => expect.poll(() => isKilled() || isMerged(), { timeout: 60_000 }).toBe(true);
   await checkMergesUnderFaults(target, settle, 12);
 });

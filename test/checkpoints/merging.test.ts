@@ -4,7 +4,16 @@ import { join } from 'node:path';
 import { expect, test } from 'vitest';
 import { Deferred } from '../../src/base/concurrency/deferred.js';
 import { bytes, put, storeContents, valueAt } from '../support/contents.js';
-import { checkpointContents, filesIn, listedIn, manifestIn, mergesOf, peerOf, serverWithStore, take } from './support.js';
+import {
+  checkpointContents,
+  filesIn,
+  listedIn,
+  manifestIn,
+  mergesOf,
+  peerOf,
+  serverWithStore,
+  take,
+} from './support.js';
 
 const BLOB_BYTES = 600_000;
 const blob = (key: string) => ({ state: 'v', key: bytes(key), put: { value: randomBytes(BLOB_BYTES) } });
@@ -39,7 +48,9 @@ test('deltas of the same key are merged without the base, and a base follows onl
   expect(chainOf(server)).toEqual([base, expect.anything()]);
   for (const key of 'bcbc') await round(key);
   expect(chainOf(server)).toEqual([expect.objectContaining({ staleRecords: 0 })]);
-  expect(await checkpointContents(server.options.repository, '')).toEqual(await storeContents(server.client, 's'));
+  expect(await checkpointContents(server.options.repository, '')).toEqual(
+    await storeContents(server.client, 's'),
+  );
 });
 
 /** Holds the next download, which is a merge's or a reader's, until `go` is resolved. */
@@ -64,7 +75,9 @@ test('checkpoints go on while a merge is under way, and get its file', async () 
   go.resolve();
   await mergesOf(server.host);
   expect(chainOf(server)).toHaveLength(2);
-  expect(await checkpointContents(server.options.repository, '')).toEqual(await storeContents(server.client, 's'));
+  expect(await checkpointContents(server.options.repository, '')).toEqual(
+    await storeContents(server.client, 's'),
+  );
 });
 
 test('a restore goes on when a merge replaces the files under it', async () => {
@@ -73,7 +86,10 @@ test('a restore goes on when a merge replaces the files under it', async () => {
   const merging = holdNextDownload(server);
   for (const key of 'aa') await change(server, key);
   const reading = holdNextDownload(peer);
-  const restoring = peer.client.call('RestoreCheckpoint', { target: { store: 't' }, sources: [{ store: 's' }] });
+  const restoring = peer.client.call('RestoreCheckpoint', {
+    target: { store: 't' },
+    sources: [{ store: 's' }],
+  });
   await reading.reached;
   const before = chainOf(server);
   merging.go.resolve();

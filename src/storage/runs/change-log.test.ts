@@ -3,7 +3,13 @@ import { cpSync, readdirSync, readFileSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { expect, onTestFinished, test } from 'vitest';
 import { seededRandom } from '../../../test/support/seeded-random.js';
-import { contentOf, emptyStore, PART, testDirectory, testWriteBuffers } from '../../../test/support/storage.js';
+import {
+  contentOf,
+  emptyStore,
+  PART,
+  testDirectory,
+  testWriteBuffers,
+} from '../../../test/support/storage.js';
 import { EbbError, shuttingDown } from '../../base/errors.js';
 import { Slice } from '../../base/slices/slice.js';
 import { Engine } from '../engine.js';
@@ -61,7 +67,8 @@ class Subject {
     const changes = {};
     const { path } = await this.engine.changes.delta();
     for await (const batch of mergeRuns([readRunAt(path)], false))
-      for (const { key, value } of batch) changes[key.latin1().slice(PART.length)] = value?.toString() ?? null;
+      for (const { key, value } of batch)
+        changes[key.latin1().slice(PART.length)] = value?.toString() ?? null;
     return changes;
   }
 
@@ -76,37 +83,44 @@ class Subject {
   }
 }
 
-test.each([1, 2, 3])('a delta leads exactly from its cut to the next, whatever came between (seed %i)', async (seed) => {
-  const random = seededRandom(seed);
-  const subject = await Subject.start();
-  const write = () =>
-    subject.write(Object.fromEntries(Array.from({ length: 3 }, () => [random(30), random(2) ? null : `${random(1e6)}`])));
-  const disturb = async () => {
-    for (let left = random(5); left > 0; left--) {
+test.each([1, 2, 3])(
+  'a delta leads exactly from its cut to the next, whatever came between (seed %i)',
+  async (seed) => {
+    const random = seededRandom(seed);
+    const subject = await Subject.start();
+    const write = () =>
+      subject.write(
+        Object.fromEntries(
+          Array.from({ length: 3 }, () => [random(30), random(2) ? null : `${random(1e6)}`]),
+        ),
+      );
+    const disturb = async () => {
+      for (let left = random(5); left > 0; left--) {
+        write();
+        const event = random(8);
+        if (event < 2) await subject.engine.flush();
+        if (event === 2) subject.engine.freeze();
+        if (event === 3) await subject.restart();
+      }
+    };
+    let last = { cut: await subject.cut(), content: {} };
+    for (let round = 0; round < 25; round++) {
+      await disturb();
+      expect(await subject.engine.changes.resumeFrom(last.cut)).toBe(true);
       write();
-      const event = random(8);
-      if (event < 2) await subject.engine.flush();
-      if (event === 2) subject.engine.freeze();
-      if (event === 3) await subject.restart();
+      const [content, cutting] = [contentOf(subject.engine), subject.cut()];
+      write();
+      const cut = await cutting;
+      const delta = await subject.delta();
+      const applied = Object.entries({ ...last.content, ...delta }).filter(([, text]) => text !== null);
+      expect(Object.fromEntries(applied)).toEqual(content);
+      // The upload fails, or its answer is lost, or it succeeds.
+      const outcome = random(4);
+      if (outcome > 0) last = { cut, content };
+      if (outcome > 1) await subject.engine.changes.resumeFrom(cut);
     }
-  };
-  let last = { cut: await subject.cut(), content: {} };
-  for (let round = 0; round < 25; round++) {
-    await disturb();
-    expect(await subject.engine.changes.resumeFrom(last.cut)).toBe(true);
-    write();
-    const [content, cutting] = [contentOf(subject.engine), subject.cut()];
-    write();
-    const cut = await cutting;
-    const delta = await subject.delta();
-    const applied = Object.entries({ ...last.content, ...delta }).filter(([, text]) => text !== null);
-    expect(Object.fromEntries(applied)).toEqual(content);
-    // The upload fails, or its answer is lost, or it succeeds.
-    const outcome = random(4);
-    if (outcome > 0) last = { cut, content };
-    if (outcome > 1) await subject.engine.changes.resumeFrom(cut);
-  }
-});
+  },
+);
 
 test('a key that came and went is left out, over flushes and restarts too', async () => {
   const subject = await Subject.start();
@@ -172,7 +186,11 @@ test('a run that was damaged on the disk is never handed out', async () => {
   const cut = await subject.cut();
   subject.write({ key: 'value' });
   await subject.engine.flush();
-  const path = join(subject.directory, 'changes', subject.files.find((name) => name.endsWith('.run')));
+  const path = join(
+    subject.directory,
+    'changes',
+    subject.files.find((name) => name.endsWith('.run')),
+  );
   writeFileSync(path, readFileSync(path).fill(7, 25, 26));
   expect(await subject.engine.changes.resumeFrom(cut)).toBe(true);
   await subject.cut();

@@ -11,15 +11,15 @@ import { MIB } from '../../base/limits.js';
 import type { Segments } from '../wal/recovery.js';
 import { isBefore, type JournalPosition } from '../wal/wal-format.js';
 import type { WriteAheadLog } from '../wal/write-ahead-log.js';
-import { type Tiers, tierToMerge } from './merge-policy.js';
+import { tierToMerge } from './merge-policy.js';
 import type { Run } from './run-file.js';
 import type { RunWorkers } from './run-workers.js';
 import { changesFolder, type LoggedRun, loadSpans, SPANS_FILE, type Span, saveSpans } from './spans.js';
 
 /** The journal is folded after this much, so that neither a checkpoint nor a flush has much of it to read. */
 const FOLD_EVERY_BYTES = 64 * MIB;
-/** Runs pile up only while no checkpoint gets through. Disk space counts for more then than rewriting does. */
-const TIERS: Tiers = { maxRuns: 8, growth: 1 };
+/** Runs pile up only while no checkpoint gets through. */
+const MAX_RUNS = 8;
 
 /** Returns the spans whose changes the store's directory still has in full, and removes all other runs. */
 export async function recoverSpans(directory: string, journal: Segments | undefined): Promise<Span[]> {
@@ -201,7 +201,7 @@ export class ChangeLog {
   private async shorten(): Promise<void> {
     const shortening = this.merges.run(async () => {
       const span = this.spans.at(-1);
-      const start = span && tierToMerge(span.runs, TIERS);
+      const start = span && tierToMerge(span.runs, MAX_RUNS);
       const last = span?.runs.at(-1);
       if (span && last && start !== undefined) await this.merge(span, span.runs.slice(start), last.end);
     });

@@ -1,23 +1,20 @@
 import type { RunSummary } from './run-file.js';
 
-/** How many runs a list may have, and how a merge shortens it. */
-export interface Tiers {
-  readonly maxRuns: number;
-  /** A run is rewritten only with this many times its size of newer runs, so each byte is rewritten seldom. */
-  readonly growth: number;
-}
-
-/** If there are too many runs, given oldest first, returns the index from which to merge them into one. */
+/**
+ * If there are more than `maxRuns` runs, given oldest first, returns the index from which to merge them into one.
+ * It picks the run that the newer ones enlarge the most, so that each byte is rewritten seldom.
+ */
 export function tierToMerge(
   runs: readonly Pick<RunSummary, 'sizeBytes'>[],
-  { maxRuns, growth }: Tiers,
+  maxRuns: number,
 ): number | undefined {
   if (runs.length <= maxRuns) return undefined;
-  let start = runs.length - growth - 1;
+  let best = { index: 0, growth: 0 };
   let newerBytes = 0;
   for (const [index, { sizeBytes }] of [...runs.entries()].reverse()) {
-    if (growth * sizeBytes <= newerBytes) start = Math.min(start, index);
+    const growth = newerBytes / sizeBytes;
+    if (growth >= best.growth) best = { index, growth };
     newerBytes += sizeBytes;
   }
-  return start;
+  return best.index;
 }
