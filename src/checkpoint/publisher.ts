@@ -25,6 +25,8 @@ import {
 import {
   type Checkpoint,
   currentCheckpoint,
+  filesFolder,
+  listedFiles,
   type Manifest,
   newFileName,
   parentCheckpoint,
@@ -90,6 +92,16 @@ export class Publisher implements ChainOwner {
     return this.exclusively(() => this.publishWithRetries(isSavepoint));
   }
 
+  /** Takes a checkpoint that shares no file with an earlier one. No merge of earlier files outlasts the call. */
+  async publishBase(): Promise<Checkpoint> {
+    const checkpoint = await this.exclusively(async () => {
+      await this.changes.resumeFrom(undefined);
+      return this.publishWithRetries(false);
+    });
+    await this.merger.settled();
+    return checkpoint;
+  }
+
   /** Takes a checkpoint, unless the last one has all commits and can be restored. In that case it only prunes. */
   catchUp(): Promise<void> {
     return this.exclusively(async () => {
@@ -126,7 +138,8 @@ export class Publisher implements ChainOwner {
       const swap = await this.fence.update((latest) =>
         latest.epoch === epoch ? withMerged(latest, inputs, merged) : latest,
       );
-      if (swap.after === swap.before) this.suspectOrphans();
+      if (!listedFiles(swap.after).has(merged.name))
+        await repository.remove(`${filesFolder(this.store.name)}/${merged.name}`);
       await this.afterSwap(swap);
     });
   }

@@ -1,8 +1,8 @@
 // Reads a checkpoint whose files are snapshots as one source: a savepoint, or a base and its deltas of format 1. It
 // reads the newest file first, so that only the deltas' keys need to be kept in memory.
 import { isDeepStrictEqual } from 'node:util';
-import { corruptSnapshot } from '../snapshot/format/blocks.js';
 import { readFiles } from '../snapshot/format/file.js';
+import { corruptSnapshot } from '../snapshot/format/kind.js';
 import { type Header, isExpired, type Source } from '../snapshot/source.js';
 import { cellKey, hashOf, timerKey, toKey } from '../state/encoding/keys.js';
 import { firstSequenceOf } from '../state/operations/lists.js';

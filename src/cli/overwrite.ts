@@ -4,7 +4,7 @@ import { stat } from 'node:fs/promises';
 import { buffer } from 'node:stream/consumers';
 import { quote } from '../base/errors.js';
 import { KIB } from '../base/limits.js';
-import { MAGIC } from '../snapshot/format/blocks.js';
+import { SNAPSHOT } from '../snapshot/format/kind.js';
 import { usageError } from './failure.js';
 
 const PREFIX_BYTES = 4 * KIB;
@@ -12,7 +12,7 @@ const PREFIX_BYTES = 4 * KIB;
 const FIRST_LINE = /^\s*\{.*"type"\s*:\s*"(store|state)"/;
 
 const FILE_TYPES = {
-  'a snapshot': (prefix: Buffer): boolean => prefix.subarray(0, MAGIC.length).equals(MAGIC),
+  'a snapshot': (prefix: Buffer): boolean => prefix.subarray(0, SNAPSHOT.magic.length).equals(SNAPSHOT.magic),
   'an export': (prefix: Buffer): boolean => FIRST_LINE.test(prefix.toString()),
 };
 

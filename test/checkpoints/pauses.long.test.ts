@@ -24,8 +24,8 @@ test.each(Object.keys(JOBS))(
         await a.client.execute(store, put('v', `${index}`, 'a'));
         await take(a.client, savepoint, store);
       }
-      // As after a restart, its next checkpoint is a base, and looks for orphans.
-      a.host.checkpoints.context.budget.members.forEach((changed) => void changed.discard());
+      // Its next checkpoint is a base, which looks for orphans.
+      await a.host.registry.serving(store).engine.changes.resumeFrom(undefined);
       await a.client.execute(store, put('v', 'late', 'a'));
 
       let owner: Awaited<ReturnType<typeof b.client.own>>;

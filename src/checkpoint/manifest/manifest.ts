@@ -8,7 +8,7 @@ import { z } from 'zod';
 export const MANIFEST_VERSION = 2;
 const PAST_AUTHORS_KEPT = 32;
 /** No store has this history, so a checkpoint that has it is never the current one. */
-const NO_HISTORY = 0;
+export const NO_HISTORY = 0;
 const FILE_NAME = /^(\d{1,15})-[\da-f-]{36}\.(ebb|run)$/;
 
 const fileSchema = z.object({

@@ -1,6 +1,7 @@
 import type { EbbError } from '../../base/errors.js';
 import { KIB, MIB } from '../../base/limits.js';
 import type { Catalog, CheckpointRef, Listed } from '../../checkpoint/catalog.js';
+import { NO_HISTORY } from '../../checkpoint/manifest/manifest.js';
 import type { MissingStore } from '../../checkpoint/manifest/missing-stores.js';
 import type { Checkpoint } from '../../gen/ebbstore/v1/Checkpoint.js';
 import type { CheckpointStatus as CheckpointStatusMessage } from '../../gen/ebbstore/v1/CheckpointStatus.js';
@@ -21,10 +22,9 @@ export function checkpointMessage(listed: Listed): Checkpoint {
     id,
     savepoint: isSavepoint,
     current: listed.isCurrent,
-    // A store's own histories count from 1.
-    rescued: listed.history === 0,
+    rescued: listed.history === NO_HISTORY,
     createdAtMs,
-    uploadedBytes: files.at(-1)?.sizeBytes,
+    uploadedBytes: listed.uploadedBytes ?? files.at(-1)?.sizeBytes,
     totalBytes: files.reduce((sum, { sizeBytes }) => sum + sizeBytes, 0),
     positions,
     origin: origin && {

@@ -10,9 +10,9 @@ import type { State } from '../../state/schema/descriptor.js';
 import { type ChangeRecord, isLogical } from '../../state/transfer/changes.js';
 import type { LogicalRecord } from '../../state/transfer/logical-records.js';
 import type { Header, Source } from '../source.js';
-import { corruptSnapshot, SNAPSHOT } from './blocks.js';
 import { checkRecord } from './check-record.js';
 import { headerFromJson, headerToJson } from './header-format.js';
+import { corruptSnapshot, SNAPSHOT } from './kind.js';
 import { decodeRecord, encodeBatches } from './record-format.js';
 
 const BLOCK_BYTES = 256 * KIB;

@@ -14,7 +14,7 @@ import { sweep } from '../../state/ttl/sweep.js';
 import { deadlineOf } from '../../state/ttl/ttl.js';
 import type { StoreBuilder } from '../../store/builder/store-builder.js';
 import { SLICE_WORK } from '../../store/maintenance/slices.js';
-import { corruptSnapshot } from '../format/blocks.js';
+import { corruptSnapshot } from '../format/kind.js';
 import { type Header, isExpired, type Source } from '../source.js';
 import { mergeHeader, noteFloors, sourcesConflict } from './merge-headers.js';
 import { PartitionFilter, type Split } from './partition-filter.js';

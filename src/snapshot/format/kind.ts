@@ -1,8 +1,7 @@
 import { corruptFile, type FileKind } from '../../base/blocks.js';
 import type { EbbError } from '../../base/errors.js';
 
-export const MAGIC = Buffer.from('EBBSNAP\n');
-export const SNAPSHOT: FileKind = { name: 'snapshot', magic: MAGIC, version: 1 };
+export const SNAPSHOT: FileKind = { name: 'snapshot', magic: Buffer.from('EBBSNAP\n'), version: 1 };
 
 export function corruptSnapshot(problem: string, cause?: unknown): EbbError {
   return corruptFile(SNAPSHOT, problem, cause);
