@@ -75,8 +75,8 @@ export async function firstMissing(
   store: string,
   files: readonly StoredFile[],
 ): Promise<StoredFile | undefined> {
-  const sizes = await repository.sizes(filesFolder(store));
-  return files.find(({ name, sizeBytes }) => sizes.get(name) !== sizeBytes);
+  const listed = await repository.listing(filesFolder(store));
+  return files.find(({ name, sizeBytes }) => listed.get(name)?.sizeBytes !== sizeBytes);
 }
 
 export function positionsOf(positions: readonly Position[]): Checkpoint['positions'] {

@@ -37,7 +37,7 @@ import {
   withoutCheckpoints,
 } from './manifest/manifest.js';
 import type { Swap } from './manifest/manifests.js';
-import { beyondRetention, type Retention } from './manifest/retention.js';
+import { beyondRetention, nextDeletionMs, type Retention } from './manifest/retention.js';
 import { type ChainOwner, Merger, type MergerContext } from './merger.js';
 import { repositoryUnavailable } from './repository/repository.js';
 import { writeBase, writeSavepoint } from './whole-files.js';
@@ -69,6 +69,10 @@ export class Publisher implements ChainOwner {
   /** Why the last attempt failed, if it did. */
   failure: EbbError | undefined;
   lastUploadedBytes = 0;
+  /** As this server last saw it. */
+  manifest: Manifest | undefined;
+  /** When retention next deletes something from that manifest. */
+  private pruning: { readonly manifest: Manifest; readonly atMs: number } | undefined;
   private readonly changes: ChangeLog;
   private writeCountAtLastSweep = 0;
   private mayHaveOrphans = true;
@@ -86,6 +90,17 @@ export class Publisher implements ChainOwner {
 
   get isBehind(): boolean {
     return this.fence.record.published?.revision !== this.store.lastCommit.revision;
+  }
+
+  /** Whether the repository has all of the store, as far as this server knows, and retention has nothing to do yet. */
+  get isIdle(): boolean {
+    const { manifest, store, context } = this;
+    if (!manifest || !currentCheckpoint(manifest) || this.isBehind || this.failure || this.fence.isDeposed)
+      return false;
+    const nowMs = store.context.clock.nowMs();
+    if (this.pruning?.manifest !== manifest)
+      this.pruning = { manifest, atMs: nextDeletionMs(manifest, context.retention, nowMs) ?? Infinity };
+    return nowMs < this.pruning.atMs;
   }
 
   publish(isSavepoint: boolean): Promise<Checkpoint> {
@@ -106,7 +121,7 @@ export class Publisher implements ChainOwner {
   catchUp(): Promise<void> {
     return this.exclusively(async () => {
       if (!this.isBehind) {
-        const manifest = await this.fence.confirm();
+        const manifest = await this.readManifest();
         // There is no current checkpoint if `confirm` has just added the store to an emptied repository.
         const current = currentCheckpoint(manifest);
         if (current && (await this.areIntact(current.files))) {
@@ -126,7 +141,7 @@ export class Publisher implements ChainOwner {
   }
 
   confirm(): Promise<unknown> {
-    return this.recordingFailure(() => this.fence.confirm());
+    return this.recordingFailure(() => this.readManifest());
   }
 
   replaceFiles(epoch: number, inputs: readonly StoredFile[], merged: StoredFile): Promise<void> {
@@ -160,6 +175,11 @@ export class Publisher implements ChainOwner {
 
   suspectOrphans(): void {
     this.mayHaveOrphans = true;
+  }
+
+  private async readManifest(): Promise<Manifest> {
+    this.manifest = await this.fence.confirm();
+    return this.manifest;
   }
 
   private exclusively<T>(work: () => Promise<T>): Promise<T> {
@@ -300,6 +320,7 @@ export class Publisher implements ChainOwner {
   }
 
   private async afterSwap(swap: Swap): Promise<void> {
+    this.manifest = swap.after;
     await this.removeUnneededFiles(swap);
     this.merger.review(swap.after);
   }

@@ -12,7 +12,7 @@ function step() {
   if (left === 0) process.kill(process.pid, 'SIGKILL');
 }
 
-for (const call of ['read', 'swap', 'upload', 'download', 'list', 'remove']) {
+for (const call of ['read', 'swap', 'upload', 'download', 'listing', 'remove']) {
   const real = FileRepository.prototype[call];
   FileRepository.prototype[call] = async function (...args) {
     step();

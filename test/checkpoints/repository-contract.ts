@@ -67,6 +67,16 @@ export function repositoryContract(
     expect(await repository.list('files/s')).toEqual(['empty']);
   });
 
+  test('a listing shows that an object was replaced by one of its size', async () => {
+    const repository = await open();
+    const stamp = async () => (await repository.listing('heads')).get('s.json').stamp;
+    await repository.swap('heads/s.json', undefined, Buffer.from('1'));
+    const before = await stamp();
+    expect(await stamp()).toBe(before);
+    await repository.swap('heads/s.json', (await repository.read('heads/s.json')).version, Buffer.from('2'));
+    expect(await stamp()).not.toBe(before);
+  });
+
   test('a folder lists its own files, and removing twice is no error', async () => {
     const repository = await create();
     for (const name of ['s/1', 's/2', 's2/3'])
@@ -75,7 +85,10 @@ export function repositoryContract(
     await repository.remove('files/s/1');
     await repository.abortUploads('files/s', () => true);
     expect(await repository.list('files/s')).toEqual(['2']);
-    expect(await repository.sizes('files/s')).toEqual(new Map([['2', 1]]));
+    expect([...(await repository.listing('files/s'))]).toEqual([
+      ['2', { sizeBytes: 1, stamp: expect.any(String) }],
+    ]);
+    expect(await repository.list('files')).toContain('s/2');
     expect(await repository.list('files/none')).toEqual([]);
   });
 }

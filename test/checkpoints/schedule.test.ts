@@ -3,7 +3,16 @@ import { join } from 'node:path';
 import { expect, test } from 'vitest';
 import { put, reasonOf, valueAt } from '../support/contents.js';
 import type { InProcessServer } from '../support/in-process.js';
-import { filesIn, idsOf, listedIn, outage, peerOf, serverWithStore, take } from './support.js';
+import {
+  checkpointContents,
+  filesIn,
+  idsOf,
+  listedIn,
+  outage,
+  peerOf,
+  serverWithStore,
+  take,
+} from './support.js';
 
 const statusOf = async (client) => (await client.call('DescribeStore', { store: 's' })).checkpoints;
 
@@ -14,6 +23,45 @@ async function passUntil(server: InProcessServer, isDone: () => unknown): Promis
     .toBeTruthy();
 }
 
+/** Returns the calls that were made meanwhile, but for the lease's. */
+async function passIntervals(server: InProcessServer, count: number): Promise<string[]> {
+  const calls = [];
+  server.repository.intercept = async (call, name, when) => {
+    if (when === 'after' && !name.includes('.lease-')) calls.push(`${call} ${name}`);
+  };
+  await passUntil(server, () => calls.filter((call) => call === 'listing heads').length > count);
+  return calls;
+}
+
+test('idle stores make no request of their own, and still find out that they were taken', async () => {
+  const server = await serverWithStore({
+    intervalMs: 10_000,
+    retention: { keep: undefined, maxAgeMs: undefined },
+  });
+  await server.client.call('Open', { store: 't' });
+  for (const store of ['s', 't']) await take(server.client, false, store);
+  await passIntervals(server, 2);
+  expect(new Set(await passIntervals(server, 5))).toEqual(new Set(['listing heads']));
+
+  await (await peerOf(server)).client.own({ claim: { store: 's' } });
+  await passIntervals(server, 1);
+  expect(await reasonOf(server.client.execute('s', put('v', 'k', '1')))).toBe('FENCED');
+});
+
+test('an idle store whose files are gone is found out, and takes a new base', async () => {
+  const server = await serverWithStore({ intervalMs: 10_000 });
+  const root = server.options.repository;
+  await server.client.execute('s', put('v', 'k', '1'));
+  await take(server.client);
+  await passIntervals(server, 2);
+  rmSync(join(root, 'files', 's'), { recursive: true });
+  server.clock.advance(3_600_000);
+  await passUntil(server, async () => filesIn(root).length > 0 && !(await statusOf(server.client)).behind);
+  expect(await checkpointContents(root, '')).toContainEqual(
+    expect.objectContaining({ key: 'k', value: '1' }),
+  );
+});
+
 test('a store is checkpointed each interval in which it changed, and at a clean shutdown', async () => {
   const server = await serverWithStore();
   const startMs = server.clock.nowMs();
@@ -21,11 +69,7 @@ test('a store is checkpointed each interval in which it changed, and at a clean 
   const [first] = (await server.client.call('ListCheckpoints', {})).checkpoints;
   expect(Number(first.createdAtMs) - startMs).toBeGreaterThanOrEqual(60_000);
 
-  let reads = 0;
-  server.repository.intercept = async (call, name, when) => {
-    if (call === 'read' && name === 'heads/s.json' && when === 'after') reads++;
-  };
-  await passUntil(server, () => reads >= 2);
+  await passIntervals(server, 2);
   expect(await idsOf(server.client)).toEqual(['1']);
   expect(Number((await statusOf(server.client)).ageMs)).toBe(
     server.clock.nowMs() - Number(first.createdAtMs),

@@ -1,12 +1,13 @@
 // Each folder here was written by a server of that format version, and must never be changed: every later
 // release opens it whole. All hold `v1/contents.jsonl`. A data directory, left by a kill, also has one entry that
 // only the journal holds. Version 2 changed only the data directory, so it has no snapshot or checkpoint.
+// `v1/chain` is a repository with a long chain of deltas, and the contents of three of its checkpoints.
 // `v1/worker` is a store in mid-job, which the workers' conformance test goes on with.
 import { cpSync, existsSync, readdirSync, readFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { describe, expect, test } from 'vitest';
-import { checkpointContents } from '../checkpoints/support.js';
-import { snapshotContents, storeContents, valueAt } from '../support/contents.js';
+import { checkpointContents, take } from '../checkpoints/support.js';
+import { put, snapshotContents, storeContents, valueAt } from '../support/contents.js';
 import { InProcessServer } from '../support/in-process.js';
 import { testDirectory } from '../support/storage.js';
 
@@ -50,3 +51,29 @@ describe.each(readdirSync(import.meta.dirname).filter((name) => /^v\d+$/.test(na
     });
   },
 );
+
+test('a chain of format 1 restores at any checkpoint, and can be continued', async () => {
+  const fixture = join(import.meta.dirname, 'v1', 'chain');
+  const contentsAt = (id: string) =>
+    readFileSync(join(fixture, `${id}.jsonl`), 'utf8')
+      .trimEnd()
+      .split('\n')
+      .map((line) => JSON.parse(line));
+  const repository = testDirectory();
+  cpSync(join(fixture, 'repository'), repository, { recursive: true });
+  const { client } = await InProcessServer.start({ repository, retention: { keep: 100 } });
+  await client.call('Open', { store: 's' });
+  const restored = await storeContents(client, 's');
+  // A restore numbers the elements of an operator list anew.
+  const unnumbered = (lines) => lines.filter(({ state }) => state !== 'offsets');
+  expect(unnumbered(restored)).toEqual(unnumbered(contentsAt('12')));
+  expect(restored).toHaveLength(contentsAt('12').length);
+
+  for (const key of ['base', 'delta']) {
+    await client.execute('s', put('value', key, 'x'));
+    const { id, uploadedBytes, totalBytes } = await take(client);
+    expect(uploadedBytes === totalBytes).toBe(key === 'base');
+    expect(await checkpointContents(repository, id)).toEqual(await storeContents(client, 's'));
+  }
+  for (const id of ['4', '8', '12']) expect(await checkpointContents(repository, id)).toEqual(contentsAt(id));
+});

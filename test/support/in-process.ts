@@ -20,7 +20,7 @@ export class WatchedRepository extends FileRepository {
     super(root);
     // The methods are those of another instance, so that one call is not seen as two.
     const real = new FileRepository(root);
-    for (const call of ['read', 'swap', 'upload', 'download', 'list', 'remove']) {
+    for (const call of ['read', 'swap', 'upload', 'download', 'list', 'listing', 'remove']) {
       this[call] = async (name, ...rest) => {
         await this.intercept(call, name, 'before');
         const result = await real[call](name, ...rest);

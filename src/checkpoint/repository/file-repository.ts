@@ -1,11 +1,18 @@
 import { createHash } from 'node:crypto';
 import { access, type FileHandle, mkdir, open, readdir, readFile, rm, stat } from 'node:fs/promises';
-import { dirname, join } from 'node:path';
+import { dirname, join, relative } from 'node:path';
 import { setTimeout as delay } from 'node:timers/promises';
 import { tryLock } from 'fs-native-extensions';
 import { makeDirectoryDurably, syncPath, writeFileDurably } from '../../base/durable-files.js';
 import { copyToNewFile } from './copy-file.js';
-import { CHUNK_BYTES, guarded, guardedStream, type Repository, type Versioned } from './repository.js';
+import {
+  CHUNK_BYTES,
+  guarded,
+  guardedStream,
+  type ListedFile,
+  type Repository,
+  type Versioned,
+} from './repository.js';
 
 const LOCK_RETRY_MS = 5;
 const LOCK_ATTEMPTS = 1000;
@@ -73,17 +80,24 @@ export class FileRepository implements Repository {
   }
 
   async list(folder: string): Promise<string[]> {
-    const names = (await this.unlessMissing(() => readdir(join(this.root, folder)))) ?? [];
-    return names.filter((name) => !name.endsWith('.lock') && !name.endsWith('.draft'));
+    const root = join(this.root, folder);
+    const entries =
+      (await this.unlessMissing(() => readdir(root, { recursive: true, withFileTypes: true }))) ?? [];
+    return entries
+      .filter(
+        (entry) => !entry.isDirectory() && !entry.name.endsWith('.lock') && !entry.name.endsWith('.draft'),
+      )
+      .map(({ parentPath, name }) => relative(root, join(parentPath, name)));
   }
 
-  async sizes(folder: string): Promise<Map<string, number>> {
-    const sizes = new Map<string, number>();
+  async listing(folder: string): Promise<Map<string, ListedFile>> {
+    const files = new Map<string, ListedFile>();
     for (const name of await this.list(folder)) {
       const found = await this.unlessMissing(() => stat(join(this.root, folder, name)));
-      if (found) sizes.set(name, found.size);
+      if (found)
+        files.set(name, { sizeBytes: found.size, stamp: `${found.ino} ${found.mtimeMs} ${found.size}` });
     }
-    return sizes;
+    return files;
   }
 
   remove(name: string): Promise<void> {

@@ -14,6 +14,12 @@ const RACERS = 4;
 /** The objects that are raced for side by side, so that a limit on the writes to one key costs little time. */
 const RACED_OBJECTS = 3;
 
+export interface ListedFile {
+  readonly sizeBytes: number;
+  /** Changes when the file is replaced. It is of no use for `swap`. */
+  readonly stamp: string;
+}
+
 export interface Versioned {
   readonly content: Buffer;
   readonly version: string;
@@ -44,10 +50,10 @@ export interface Repository {
   upload(name: string, path: string, signal: AbortSignal): Promise<void>;
   /** Streams a file in large chunks, which the caller may keep. Returns undefined if there is no such file. */
   download(name: string): Promise<AsyncIterable<Buffer> | undefined>;
-  /** Returns the names in a folder, relative to the folder, in any order. */
+  /** Returns the names of the files under a folder, relative to the folder, in any order. */
   list(folder: string): Promise<string[]>;
-  /** Returns the size in bytes of each file that `list` shows. */
-  sizes(folder: string): Promise<Map<string, number>>;
+  /** Like `list`, with more about each file. */
+  listing(folder: string): Promise<Map<string, ListedFile>>;
   /** Removes an object. It is not an error if the object does not exist. */
   remove(name: string): Promise<void>;
   /** Aborts the folder's unfinished uploads that `list` does not show, if `isAbandoned` accepts their names. */

@@ -12,7 +12,7 @@ import {
   paginateListObjectsV2,
   S3Client,
 } from '@aws-sdk/client-s3';
-import { guarded, guardedStream, type Repository, type Versioned } from './repository.js';
+import { guarded, guardedStream, type ListedFile, type Repository, type Versioned } from './repository.js';
 import { downloadFrom } from './s3-download.js';
 import { hasCode, inTime, isMissing, type S3Object, statusOf, waitOutThrottling } from './s3-requests.js';
 import { uploadTo } from './s3-upload.js';
@@ -104,20 +104,21 @@ export class S3Repository implements Repository {
   }
 
   async list(folder: string): Promise<string[]> {
-    return [...(await this.sizes(folder)).keys()];
+    return [...(await this.listing(folder)).keys()];
   }
 
-  sizes(folder: string): Promise<Map<string, number>> {
+  listing(folder: string): Promise<Map<string, ListedFile>> {
     const { Bucket, Key: Prefix } = this.objectAt(`${folder}/`);
     return guarded(async () => {
-      const sizes = new Map<string, number>();
+      const files = new Map<string, ListedFile>();
       for await (const { Contents = [] } of paginateListObjectsV2(
         { client: this.client },
         { Bucket, Prefix },
       )) {
-        for (const { Key = Prefix, Size = 0 } of Contents) sizes.set(Key.slice(Prefix.length), Size);
+        for (const { Key = Prefix, Size = 0, ETag = '' } of Contents)
+          files.set(Key.slice(Prefix.length), { sizeBytes: Size, stamp: ETag });
       }
-      return sizes;
+      return files;
     });
   }
 

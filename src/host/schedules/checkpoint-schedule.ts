@@ -1,5 +1,6 @@
 // `schedules/` holds the server's background loops, which the Host starts. This file publishes each store's
-// checkpoints and keeps the lease alive. `cleanup-schedule.ts` removes expired entries, `compaction-schedule.ts`
+// checkpoints and keeps the lease alive, and `repository-watch.ts` looks after the stores that are idle.
+// `cleanup-schedule.ts` removes expired entries, `compaction-schedule.ts`
 // shrinks data files when `compaction-policy.ts` advises it, and `disk-watch.ts` removes superseded copies when the
 // disk runs low.
 import { createHash } from 'node:crypto';
@@ -20,6 +21,7 @@ import { createRepository, type Repository } from '../../checkpoint/repository/r
 import { MergeLanes } from '../../storage/runs/run-workers.js';
 import type { Store } from '../../store/store.js';
 import type { StoreRegistry } from '../store-registry.js';
+import { RepositoryWatch } from './repository-watch.js';
 
 /** A savepoint or a base takes scratch space of its store's size. */
 const CONCURRENT_WHOLE_UPLOADS = 2;
@@ -119,6 +121,13 @@ export class CheckpointSchedule {
       await writeFileDurably(marker, fingerprint);
     }
     void this.tidy();
+    const idle = (): Publisher[] =>
+      this.registry.stores.map((store) => this.publisherOf(store)).filter(({ isIdle }) => isIdle);
+    void new RepositoryWatch(repository, idle, this.log).run(
+      this.registry.context.clock,
+      this.options.intervalMs,
+      this.stopping.signal,
+    );
     // Only an Open asks about the lease, and an Open never takes a store that was claimed.
     const isNeeded = (): boolean => this.registry.stores.some((store) => !store.isClaimed);
     void this.context.lease.keepAlive(isNeeded, this.log, this.stopping.signal);
@@ -208,7 +217,7 @@ export class CheckpointSchedule {
         waitMs = retryMs * (1 + Math.random() / 2);
         retryMs = Math.min(2 * retryMs, LAST_RETRY_MS);
       }
-      if (fence.isConfirmed) step = () => publisher.catchUp();
+      if (fence.isConfirmed) step = async () => (publisher.isIdle ? undefined : publisher.catchUp());
       await pause(clock, waitMs, signal);
     }
   }

@@ -125,6 +125,7 @@ test.each([1, 2, 3])(
 test('a key that came and went is left out, over flushes and restarts too', async () => {
   const subject = await Subject.start();
   subject.write({ old: '1' });
+  await subject.engine.flush();
   const cut = await subject.cut();
   subject.write({ brief: '1', old: '2' });
   await subject.engine.flush();

@@ -92,7 +92,7 @@ export class ChangeLog {
       span.runs = runs;
       this.spans = [span];
       // After a restart, the journal before the cut may not have been folded again.
-      this.end = this.atLeastEnd(span.start);
+      if (this.end && isBefore(this.end, span.start)) this.end = span.start;
       await this.remove(gone);
     });
     return this.spans.length > 0;
@@ -102,8 +102,7 @@ export class ChangeLog {
   cut(cut: string): Promise<void> {
     const position = this.position();
     return this.step(async () => {
-      // The end of a flushed segment and the start of the next are the same place.
-      const start = this.atLeastEnd(await position);
+      const start = await position;
       this.end ??= start;
       this.spans.push({ cut, start, runs: [] });
       await this.save();
@@ -150,10 +149,6 @@ export class ChangeLog {
     this.closing.abort(shuttingDown());
     await this.merges.run(() => {});
     await this.steps.run(() => {});
-  }
-
-  private atLeastEnd(position: JournalPosition): JournalPosition {
-    return this.end && isBefore(position, this.end) ? this.end : position;
   }
 
   private position(): Promise<JournalPosition> {

@@ -60,10 +60,9 @@ export class WriteAheadLog {
   private file: SegmentFile | undefined;
   private oldestSegment: number;
   private segment: number;
-  private isSegmentEmpty = true;
   private isWriting = false;
   private lastSynced = Promise.resolve();
-  /** Where the frame of the last append ends. */
+  /** Where the frame of the last append ends. Undefined while the segment is empty. */
   private lastEnd: FrameEnd | undefined;
 
   /** `onFailure` maps an I/O failure to the error that `durable` rejects with. Append nothing after that. */
@@ -87,7 +86,6 @@ export class WriteAheadLog {
       last?.segment === this.segment && !last.end.isCut ? last : this.startGroup();
     this.lastEnd = end;
     this.lastSynced = synced.promise;
-    this.isSegmentEmpty = false;
     const bytesBefore = frame.length;
     for (const offset of offsets) {
       const value = keys.valueAt(offset);
@@ -105,8 +103,7 @@ export class WriteAheadLog {
 
   /** Returns the position between all that was appended so far and all that follows, once the former is on disk. */
   async cut(): Promise<JournalPosition> {
-    const end = this.lastEnd;
-    if (!end) return { segment: this.segment, offset: 0 };
+    const end = this.lastEnd ?? { segment: this.segment, offset: 0, isCut: false };
     end.isCut = true;
     await this.lastSynced;
     return { segment: end.segment, offset: end.offset };
@@ -114,8 +111,8 @@ export class WriteAheadLog {
 
   /** Sends later writes to a new segment, and returns the number of the last segment with earlier ones. */
   endSegment(): number {
-    if (!this.isSegmentEmpty) this.segment++;
-    this.isSegmentEmpty = true;
+    if (this.lastEnd) this.segment++;
+    this.lastEnd = undefined;
     return this.segment - 1;
   }
 
