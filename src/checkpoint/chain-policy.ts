@@ -8,9 +8,8 @@ const MAX_FILES = 24;
 const STALE_CHAIN = 1.5;
 /** If this much is stale even then, a new base pays. */
 const STALE_BASE = 0.5;
-/** Less than this is quick to read, whatever its share. */
-const LEAST_STALE_BYTES = MIB;
-const LEAST_STALE_RECORDS = 50_000;
+/** A chain that is smaller than this is quick to read, however stale it is. */
+const SMALL_CHAIN_BYTES = 1.5 * MIB;
 
 type Sized = Omit<StoredFile, 'name'>;
 
@@ -21,9 +20,7 @@ export function tooManyFrom(files: readonly Sized[]): number | undefined {
 
 /** Whether all deltas of the chain should be merged. */
 export function areDeltasStale(chain: readonly Sized[]): boolean {
-  const isMuch =
-    total(chain, 'staleBytes') >= LEAST_STALE_BYTES || total(chain, 'staleRecords') >= LEAST_STALE_RECORDS;
-  return isMuch && isStale(chain, STALE_CHAIN);
+  return total(chain, 'sizeBytes') >= SMALL_CHAIN_BYTES && isStale(chain, STALE_CHAIN);
 }
 
 /** Whether one merged delta should be merged into its base too. If the same few keys keep changing, it should not. */

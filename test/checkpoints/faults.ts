@@ -1,6 +1,6 @@
 import { randomBytes } from 'node:crypto';
 import { expect } from 'vitest';
-import { bytes, storeContents } from '../support/contents.js';
+import { storeContents } from '../support/contents.js';
 import { Workload } from '../support/workload.js';
 import { checkpointContents, filesIn, idsOf, listedIn, manifestIn, take } from './support.js';
 
@@ -85,12 +85,13 @@ export async function checkMergesUnderFaults(
   const takenFrom = new Map();
   const checked = new Set();
   await workload.open(client());
+  await client().call('Open', { store: 's', states: [{ name: 'large', value: {} }] });
   const change = async () => {
     await workload.step(client(), 8);
     // Enough to make the chain stale.
     await client().execute('s', {
-      state: 'rules',
-      put: { mapKey: bytes('large'), value: randomBytes(600_000) },
+      state: 'large',
+      put: { value: randomBytes(600_000) },
     });
     await client().call('Sweep', { store: 's' });
     return storeContents(client(), 's');
@@ -114,7 +115,7 @@ export async function checkMergesUnderFaults(
   let step = 0;
   for (let isReached = true; isReached; step++) {
     do await addOne();
-    while (chainLength() !== 2);
+    while (chainLength() !== 2 || manifestIn(root).lastId < 4);
     const contents = await change();
     isReached = await withFault(step, () => take(client()).then(settle));
     await checkAll(contents);

@@ -53,6 +53,15 @@ test('deltas of the same key are merged without the base, and a base follows onl
   );
 });
 
+test('once most entries are removed, the base is taken without them', async () => {
+  const server = await serverWithBlobs([...'abcd']);
+  await server.client.execute('s', ...[...'abcd'].map((key) => ({ state: 'v', key: bytes(key), clear: {} })));
+  await take(server.client);
+  await mergesOf(server.host);
+  expect(chainOf(server)).toHaveLength(1);
+  expect(chainOf(server)[0].sizeBytes).toBeLessThan(1000);
+});
+
 /** Holds the next download, which is a merge's or a reader's, until `go` is resolved. */
 function holdNextDownload({ repository }) {
   const [reached, go] = [new Deferred(), new Deferred()];

@@ -68,7 +68,7 @@ export function repositoryContract(
   });
 
   test('a listing shows that an object was replaced by one of its size', async () => {
-    const repository = await open();
+    const repository = await create();
     const stamp = async () => (await repository.listing('heads')).get('s.json').stamp;
     await repository.swap('heads/s.json', undefined, Buffer.from('1'));
     const before = await stamp();

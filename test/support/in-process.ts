@@ -1,4 +1,5 @@
 import { join } from 'node:path';
+import { buffer } from 'node:stream/consumers';
 import { pino } from 'pino';
 import { onTestFinished } from 'vitest';
 import type { Clock } from '../../src/base/clock.js';
@@ -24,7 +25,11 @@ export class WatchedRepository extends FileRepository {
       this[call] = async (name, ...rest) => {
         await this.intercept(call, name, 'before');
         const result = await real[call](name, ...rest);
-        await this.intercept(call, name, 'after');
+        await this.intercept(call, name, 'after').catch(async (error) => {
+          // Or its file would stay open.
+          if (call === 'download' && result) await buffer(result);
+          throw error;
+        });
         return result;
       };
     }
