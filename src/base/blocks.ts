@@ -10,7 +10,7 @@ const BLOCK_HEADER_BYTES = 9;
 const MAX_BLOCK_BYTES = 16 * MIB;
 const ZLIB_CHUNK_BYTES = MIB / 2;
 
-export const BlockType = { header: 1, records: 2, end: 3 } as const;
+export const BlockType = { header: 1, records: 2, end: 3, tails: 4 } as const;
 
 export interface Block {
   readonly type: number;

@@ -1,35 +1,33 @@
 import { corruptFile } from '../../base/blocks.js';
-import { ByteReader, NO_BYTES } from '../../base/bytes.js';
+import { NO_BYTES } from '../../base/bytes.js';
 import { EMPTY_SLICE } from '../../base/slices/slice.js';
-import { type Change, decodeWrite } from '../wal/wal-format.js';
+import type { Change } from '../wal/wal-format.js';
+import { type Group, GroupReader } from './run-blocks.js';
 import { RUN } from './run-file.js';
 
 const BATCH_CHANGES = 4096;
 
-/** The blocks of one run, as `readRun` yields them. */
-export type RunBlocks = AsyncIterator<Buffer, void>;
+/** One run, as `readRun` yields it. */
+type Groups = AsyncIterator<Group, void>;
 
 /**
  * Merges consecutive runs, given oldest first, into the changes that they make together. A key that they both add
  * and remove is left out. With `isBase`, nothing came before them, so no removal is kept.
  */
-export async function* mergeRuns(
-  runs: readonly RunBlocks[],
-  isBase: boolean,
-): AsyncGenerator<Change[], void> {
+export async function* mergeRuns(runs: readonly Groups[], isBase: boolean): AsyncGenerator<Change[], void> {
   const heap = new CursorHeap();
   const merged = new Merged(isBase);
   try {
-    for (const [age, blocks] of runs.entries()) {
-      const cursor = new Cursor(blocks, age);
-      if (await cursor.nextBlock()) heap.add(cursor);
+    for (const [age, groups] of runs.entries()) {
+      const cursor = new Cursor(groups, age);
+      if (await cursor.nextGroup()) heap.add(cursor);
     }
     while (heap.top) {
       const spent = takeChanges(heap, merged);
-      // A batch ends with each block, or it could keep many blocks of large values in memory.
+      // A batch ends with each group, or it could keep many groups of large values in memory.
       yield merged.take();
       if (!spent) continue;
-      if (await spent.nextBlock()) heap.topMoved();
+      if (await spent.nextGroup()) heap.topMoved();
       else heap.removeTop();
     }
     merged.endKey();
@@ -37,11 +35,11 @@ export async function* mergeRuns(
   } catch (error) {
     throw error instanceof RangeError ? corruptFile(RUN, `is wrong: ${error.message}`) : error;
   } finally {
-    await Promise.allSettled(runs.map((blocks) => blocks.return?.()));
+    await Promise.allSettled(runs.map((groups) => groups.return?.()));
   }
 }
 
-/** Goes on until the batch is full, or the top cursor needs its next block. Returns that cursor. */
+/** Goes on until the batch is full, or the top cursor needs its next group. Returns that cursor. */
 function takeChanges(heap: CursorHeap, merged: Merged): Cursor | undefined {
   while (merged.count < BATCH_CHANGES) {
     const cursor = heap.top as Cursor;
@@ -54,26 +52,26 @@ function takeChanges(heap: CursorHeap, merged: Merged): Cursor | undefined {
 
 class Cursor {
   change: Change = { key: EMPTY_SLICE, value: null, isNew: false };
-  private reader = new ByteReader(NO_BYTES);
+  private reader = new GroupReader({ heads: NO_BYTES, tails: NO_BYTES });
 
   constructor(
-    private readonly blocks: RunBlocks,
+    private readonly groups: Groups,
     private readonly age: number,
   ) {}
 
-  /** Returns false at the end of the block. */
+  /** Returns false at the end of the group. */
   next(): boolean {
     if (this.reader.isAtEnd) return false;
-    this.change = decodeWrite(this.reader);
+    this.change = this.reader.next();
     return true;
   }
 
   /** Returns false at the end of the run. */
-  async nextBlock(): Promise<boolean> {
-    const { done, value } = await this.blocks.next();
+  async nextGroup(): Promise<boolean> {
+    const { done, value } = await this.groups.next();
     if (done) return false;
-    this.reader = new ByteReader(value);
-    return this.next() || this.nextBlock();
+    this.reader = new GroupReader(value);
+    return this.next() || this.nextGroup();
   }
 
   /** Among changes of one key, the oldest comes first. */

@@ -1,5 +1,6 @@
 // `runs/` tells what has changed in a store, for its checkpoints. A run is a file of changes in key order, with one
-// change for each key. This file reads and writes runs. `fold.ts` makes one from a stretch of the journal, and
+// change for each key. This file reads and writes runs, as `run-blocks.ts` lays them out.
+// `fold.ts` makes one from a stretch of the journal, and
 // `merge.ts` makes one from several, when `merge-policy.ts` says so. `run-workers.ts` does both off the main thread,
 // through `run-tasks.ts`. `change-log.ts` keeps the runs that no checkpoint has yet, and lists them in `spans.ts`.
 import { createReadStream } from 'node:fs';
@@ -14,14 +15,13 @@ import {
   encodeBlocks,
   type FileKind,
 } from '../../base/blocks.js';
-import { ByteWriter } from '../../base/bytes.js';
+import { ByteWriter, NO_BYTES } from '../../base/bytes.js';
 import { PRIVATE_FILE } from '../../base/durable-files.js';
-import { KIB } from '../../base/limits.js';
-import { type Change, encodeWrite } from '../wal/wal-format.js';
+import type { Change } from '../wal/wal-format.js';
+import { GROUP_BYTES, type Group, GroupWriter } from './run-blocks.js';
 
 /** A run holds records as the data file has them, so its version is that of the data format. */
 export const RUN: FileKind = { name: 'file', magic: Buffer.from('EBBRUN\r\n'), version: 2 };
-const BLOCK_BYTES = 256 * KIB;
 
 /** What a run holds. */
 export interface RunSummary {
@@ -45,23 +45,25 @@ export type Changes = AsyncIterable<Iterable<Change>> | Iterable<Iterable<Change
 export async function writeRun(path: string, changes: Changes): Promise<Run> {
   const count = { records: 0, staleRecords: 0, plainBytes: 0, stalePlainBytes: 0 };
   async function* blocks(): AsyncGenerator<Block, void> {
-    let writer = new ByteWriter();
+    let writer = new GroupWriter();
     for await (const batch of changes) {
-      for (const { key, value, isNew } of batch) {
+      for (const change of batch) {
+        const { key, value, isNew } = change;
         const sizeBytes = key.length + (value?.length ?? 0);
-        encodeWrite(writer, key, value, isNew);
+        writer.add(change);
         count.records++;
         count.plainBytes += sizeBytes;
         if (!isNew) {
           count.staleRecords += value ? 1 : 2;
           count.stalePlainBytes += sizeBytes;
         }
-        if (writer.length < BLOCK_BYTES) continue;
-        yield { type: BlockType.records, content: writer.finish() };
-        writer = new ByteWriter(BLOCK_BYTES + 4 * KIB);
+        if (writer.sizeBytes < GROUP_BYTES) continue;
+        const group = writer.finish();
+        yield* blocksOf(group);
+        writer = new GroupWriter(group);
       }
     }
-    if (writer.length > 0) yield { type: BlockType.records, content: writer.finish() };
+    if (writer.sizeBytes > 0) yield* blocksOf(writer.finish());
     yield { type: BlockType.end, content: new ByteWriter().double(count.records).finish() };
   }
 
@@ -81,13 +83,20 @@ export async function writeRun(path: string, changes: Changes): Promise<Run> {
   return { path, sizeBytes, crc32: checksum, records, staleRecords, staleBytes };
 }
 
-/** Yields the content of each of a run's blocks, which is whole changes. */
-export async function* readRun(chunks: AsyncIterable<Buffer>): AsyncGenerator<Buffer, void> {
+function* blocksOf({ heads, tails }: Group): Generator<Block, void> {
+  if (tails.length > 0) yield { type: BlockType.tails, content: tails };
+  yield { type: BlockType.records, content: heads };
+}
+
+export async function* readRun(chunks: AsyncIterable<Buffer>): AsyncGenerator<Group, void> {
   const iterator = chunks[Symbol.asyncIterator]();
+  let tails = NO_BYTES;
   try {
     for await (const { type, content } of decodeBlocks(RUN, new ChunkReader(iterator))) {
-      if (type === BlockType.records) yield content;
-      else if (type !== BlockType.end) throw corruptFile(RUN, 'has a block of no known type');
+      if (type === BlockType.records) yield { heads: content, tails };
+      else if (type !== BlockType.tails && type !== BlockType.end)
+        throw corruptFile(RUN, 'has a block of no known type');
+      tails = type === BlockType.tails ? content : NO_BYTES;
     }
   } finally {
     // Not awaited, because a read-ahead may still be waiting for a chunk.
@@ -95,6 +104,6 @@ export async function* readRun(chunks: AsyncIterable<Buffer>): AsyncGenerator<Bu
   }
 }
 
-export async function* readRunAt(path: string): AsyncGenerator<Buffer, void> {
-  yield* readRun(createReadStream(path, { highWaterMark: BLOCK_BYTES }));
+export async function* readRunAt(path: string): AsyncGenerator<Group, void> {
+  yield* readRun(createReadStream(path, { highWaterMark: GROUP_BYTES }));
 }

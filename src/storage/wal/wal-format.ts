@@ -32,7 +32,7 @@ export interface SegmentSource {
   read(offset: number, sizeBytes: number): Buffer;
 }
 
-/** A write, as the journal and the runs of a checkpoint hold it. */
+/** A write, as the journal and a checkpoint know it. */
 export interface Change {
   readonly key: Slice;
   /** Null for a removal. */

@@ -1,0 +1,79 @@
+// A run keeps a group of changes in two blocks, which are compressed apart: their heads, and the tails of their values.
+// Keys and timestamps compress well, and a user's bytes may not. Brotli is quick with either, but slow with a mix.
+import { ByteReader, ByteWriter } from '../../base/bytes.js';
+import { KIB } from '../../base/limits.js';
+import { Slice } from '../../base/slices/slice.js';
+import type { Change } from '../wal/wal-format.js';
+
+/** This much of a value belongs to its head, which covers the flags and times of an entry. */
+const HEAD_VALUE_BYTES = 17;
+export const GROUP_BYTES = 256 * KIB;
+
+export interface Group {
+  readonly heads: Buffer;
+  readonly tails: Buffer;
+}
+
+export class GroupWriter {
+  private readonly heads: ByteWriter;
+  private readonly tails: ByteWriter;
+
+  /** The group before it tells how much room to expect. */
+  constructor(previous?: Group) {
+    const roomFor = (bytes?: Buffer): number => Math.min(GROUP_BYTES, bytes?.length ?? 0) + 4 * KIB;
+    this.heads = new ByteWriter(roomFor(previous?.heads));
+    this.tails = new ByteWriter(roomFor(previous?.tails));
+  }
+
+  get sizeBytes(): number {
+    return this.heads.length + this.tails.length;
+  }
+
+  add({ key, value, isNew }: Change): void {
+    const { heads, tails } = this;
+    heads.varint(2 * key.length + (isNew ? 1 : 0)).slice(key);
+    if (!value) heads.uint8(0);
+    else if (value.length <= HEAD_VALUE_BYTES) heads.varint(value.length + 1).slice(value);
+    else {
+      heads.varint(value.length + 1).slice(value.upTo(HEAD_VALUE_BYTES));
+      tails.slice(value.from(HEAD_VALUE_BYTES));
+    }
+  }
+
+  finish(): Group {
+    return { heads: this.heads.finish(), tails: this.tails.finish() };
+  }
+}
+
+/** Throws a RangeError if the group is not whole changes. */
+export class GroupReader {
+  private readonly heads: ByteReader;
+  private readonly tails: ByteReader;
+
+  constructor({ heads, tails }: Group) {
+    this.heads = new ByteReader(heads);
+    this.tails = new ByteReader(tails);
+  }
+
+  get isAtEnd(): boolean {
+    return this.heads.isAtEnd;
+  }
+
+  next(): Change {
+    const { heads } = this;
+    const keyField = heads.varint();
+    const key = heads.slice(keyField >>> 1);
+    const sizeBytes = heads.varint() - 1;
+    const value =
+      sizeBytes < 0 ? null : sizeBytes <= HEAD_VALUE_BYTES ? heads.slice(sizeBytes) : this.joined(sizeBytes);
+    return { key, value, isNew: (keyField & 1) === 1 };
+  }
+
+  private joined(sizeBytes: number): Slice {
+    const tail = this.tails.slice(sizeBytes - HEAD_VALUE_BYTES);
+    const value = Slice.allocate(sizeBytes);
+    value.setBytes(0, this.heads.slice(HEAD_VALUE_BYTES));
+    value.setBytes(HEAD_VALUE_BYTES, tail);
+    return value;
+  }
+}
