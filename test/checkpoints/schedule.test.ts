@@ -48,6 +48,16 @@ test('idle stores make no request of their own, and still find out that they wer
   expect(await reasonOf(server.client.execute('s', put('v', 'k', '1')))).toBe('FENCED');
 });
 
+test('a checkpoint makes the requests that the manual prices', async () => {
+  const server = await serverWithStore({ retention: { keep: 10 } });
+  await take(server.client);
+  await server.client.execute('s', put('v', 'k', '1'));
+  const calls = [];
+  server.repository.intercept = async (call, _name, when) => void (when === 'after' && calls.push(call));
+  await take(server.client);
+  expect(calls).toEqual(['read', 'upload', 'listing', 'read', 'swap']);
+});
+
 test('an idle store whose files are gone is found out, and takes a new base', async () => {
   const server = await serverWithStore({ intervalMs: 10_000 });
   const root = server.options.repository;
