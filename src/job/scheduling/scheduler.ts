@@ -53,7 +53,7 @@ export class Scheduler implements EventObserver {
   events = 0;
   /** The open transaction is for one place alone. */
   isIsolated = false;
-  private readonly queues = new Map<Key, KeyQueue>();
+  private queues = new Map<Key, KeyQueue>();
   /** Counts those that are not idle, and also the queues of rejected records, which have no key. */
   private queueCount = 0;
   private recordsInHand = 0;
@@ -112,6 +112,8 @@ export class Scheduler implements EventObserver {
 
   /** Starts a transaction's counts. */
   begin(): void {
+    // A Map's discarded tables point to their successors. Once one is in V8's old generation, it keeps them all alive.
+    this.queues = new Map(this.queues);
     this.records = this.events = 0;
     this.isClosing = this.isIsolated = false;
     if (!this.parked) return;

@@ -1,4 +1,5 @@
 import { EbbError } from '../errors.js';
+import { copyBytes } from './copy-bytes.js';
 
 /** Steps through the fields of one protobuf message, without copying. */
 export class Reader {
@@ -56,7 +57,7 @@ export class Reader {
   /** For what callers may keep: a view would keep the whole answer alive. */
   copy(): Buffer {
     const copy = Buffer.allocUnsafe(this.stop - this.start);
-    this.buffer.copy(copy, 0, this.start, this.stop);
+    copyBytes(this.buffer, this.start, this.stop, copy, 0);
     return copy;
   }
 

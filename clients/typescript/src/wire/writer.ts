@@ -1,5 +1,6 @@
 // Protobuf, written straight into one buffer. Generated encoders cost several times an operation's budget.
 import { invalid } from '../errors.js';
+import { copyBytes } from './copy-bytes.js';
 
 const VARINT = 0;
 const FIXED64 = 1;
@@ -101,7 +102,7 @@ export class Writer {
   /** Adds all that the other writer holds. */
   append(other: Writer): void {
     this.reserve(other.length);
-    other.buffer.copy(this.buffer, this.length, 0, other.length);
+    copyBytes(other.buffer, 0, other.length, this.buffer, this.length);
     this.length += other.length;
   }
 

@@ -4,6 +4,7 @@ import { Bell } from '../bell.js';
 import { ignore, messageOf } from '../errors.js';
 import type { RunStream } from '../transport/run-stream.js';
 import { checkInt64, checkKey, checkTime, type Key } from '../wire/step.js';
+import { InHand } from './in-hand.js';
 import { type Input, SKIP } from './job.js';
 import type { Source, SourceBatch, SourceRecord, SourceStart } from './source.js';
 
@@ -24,8 +25,7 @@ export interface Arrival {
 }
 
 export class Records {
-  /** By the numbers that the server gives them too. */
-  readonly inHand = new Map<number, Arrival>();
+  readonly inHand = new InHand<Arrival>();
   private count = 0;
   private readonly credits: number[];
   private readonly pulled = new Bell();
