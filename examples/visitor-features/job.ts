@@ -1,4 +1,5 @@
 // Four features per request, from four kinds of TTL. It needs no worker: each batch of rows is one atomic call.
+import { Readable } from 'node:stream';
 import {
   type Batch,
   json,
@@ -62,7 +63,9 @@ export async function* computeFeatures(
   let position = (await store.positions()).get('requests') ?? 0n;
   let highestMs = -Infinity;
   let rowCount = 0;
-  for await (const records of source.read({ position, signal: new AbortController().signal })) {
+  const batches = source.read({ position, signal: new AbortController().signal });
+  // The stream reads one batch ahead, while the server works.
+  for await (const records of Readable.from(batches, { highWaterMark: 1 }) as typeof batches) {
     if ('position' in records) continue;
     const requests = records.map(readOrExplain);
     const next = BigInt(records.at(-1)?.offset ?? position - 1n) + 1n;

@@ -5,7 +5,7 @@ import {
   isOwnTtlBucket,
   timeKey,
   timeOf,
-  timerAddressOf,
+  timerAddressIn,
   timerPrefix,
   toKey,
 } from '../../state/encoding/keys.js';
@@ -175,7 +175,7 @@ function listingsFrom(session: Session, fromMs: number): Listing[] {
     listings.push({
       range: startingAt(withPrefix(timerPrefix('event')), fromMs),
       reminderAt(key) {
-        const address = timerAddressOf(key);
+        const address = timerAddressIn(key);
         return timerReminder(timeOf(key), toKey(address.key), toKey(address.namespace));
       },
     });

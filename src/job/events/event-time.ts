@@ -1,5 +1,6 @@
 import { partitionOf } from '../../snapshot/restore/partitioners.js';
 import type { Floor, Input, Progress } from '../../state/metadata.js';
+import { combinedWatermark } from '../../state/timers/watermarks.js';
 import { hasWatermark, type Job, type JobInput } from '../plan/job.js';
 import type { SavedProgress } from '../plan/saved-progress.js';
 import type { Rejection, Task } from '../plan/task.js';
@@ -10,7 +11,8 @@ const LIKELY_SECONDS = { from: 5e8, to: 1e10 };
 interface InputTime {
   readonly input: JobInput;
   highestMs: number;
-  watermarkMs: number;
+  /** Its watermark. */
+  timeMs: number;
   isIdle: boolean;
 }
 
@@ -39,7 +41,7 @@ export class EventTime {
     this.byInput = job.inputs.map((input) => {
       if (!hasWatermark(input)) return undefined;
       const highestMs = lowest((each) => each.highestMs.find(([name]) => name === input.name)?.[1]);
-      return { input, highestMs, watermarkMs: this.stepAt(input, highestMs), isIdle: false };
+      return { input, highestMs, timeMs: this.stepAt(input, highestMs), isIdle: false };
     });
     this.times = this.byInput.filter((time) => time !== undefined);
   }
@@ -57,8 +59,8 @@ export class EventTime {
     if (task.rejection || (timeMs <= time.highestMs && !time.isIdle)) return;
     time.highestMs = Math.max(time.highestMs, timeMs);
     const watermarkMs = this.stepAt(time.input, time.highestMs);
-    if (watermarkMs <= time.watermarkMs && !time.isIdle) return;
-    time.watermarkMs = Math.max(time.watermarkMs, watermarkMs);
+    if (watermarkMs <= time.timeMs && !time.isIdle) return;
+    time.timeMs = Math.max(time.timeMs, watermarkMs);
     time.isIdle = false;
     this.combine();
   }
@@ -66,7 +68,7 @@ export class EventTime {
   /** Moves every input's watermark to the time. */
   advanceTo(timeMs: number): void {
     for (const time of this.times) {
-      time.watermarkMs = Math.max(time.watermarkMs, timeMs);
+      time.timeMs = Math.max(time.timeMs, timeMs);
       time.isIdle = false;
     }
     this.combine();
@@ -97,7 +99,7 @@ export class EventTime {
     this.steps = [this.watermarkMs];
     this.floors = this.floors.filter(({ watermarksMs }) => watermarksMs.some((each) => each > settledMs));
     const isSettled = settledMs === this.watermarkMs;
-    const inputs = this.times.flatMap(({ input: { name }, watermarkMs, isIdle }): Input[] => {
+    const inputs = this.times.flatMap(({ input: { name }, timeMs: watermarkMs, isIdle }): Input[] => {
       const storedMs = stored.inputs.find((each) => each.name === name)?.timeMs;
       const timeMs = later(storedMs, isSettled ? watermarkMs : Math.min(watermarkMs, settledMs));
       return timeMs === undefined && !isIdle ? [] : [{ name, timeMs, isIdle }];
@@ -137,14 +139,8 @@ export class EventTime {
     return Math.max(this.watermarkMs, ...floorsMs);
   }
 
-  /** Takes the lowest watermark of the active inputs or, if all are idle, the highest. */
   private combine(): void {
-    let [lowestActiveMs, highestMs] = [Infinity, -Infinity];
-    for (const { watermarkMs, isIdle } of this.times) {
-      if (!isIdle) lowestActiveMs = Math.min(lowestActiveMs, watermarkMs);
-      highestMs = Math.max(highestMs, watermarkMs);
-    }
-    const watermarkMs = Math.min(lowestActiveMs, highestMs);
+    const watermarkMs = combinedWatermark(this.times);
     if (watermarkMs <= this.watermarkMs) return;
     this.watermarkMs = watermarkMs;
     this.steps.push(watermarkMs);

@@ -15,18 +15,18 @@ export function clashingCodec(a: Encoding, b: Encoding): (typeof CODEC_FIELDS)[n
   return CODEC_FIELDS.find((field) => a[field] !== '' && b[field] !== '' && a[field] !== b[field]);
 }
 
-/** The state that each declaration last matched, so operations that share a declaration compare it once. */
-const lastMatches = new WeakMap<Encoding, State>();
+/** The declaration that each state last matched, so operations that share a declaration compare it once. */
+const lastMatches = new WeakMap<State, Encoding>();
 
 /** Refuses a caller that would misread the state, because it changed after the caller's Open. */
 export function checkDeclared(state: State, declared: Encoding | undefined): void {
-  if (!declared || lastMatches.get(declared) === state) return;
+  if (!declared || lastMatches.get(state) === declared) return;
   const field = isSameKind(state, declared) ? clashingCodec(state, declared) : 'kind';
   if (field) {
     const remedy = 'It has changed since you opened the store. Open it again with the new declaration.';
     throw mismatch(`State ${quote(state.name)}`, field, state[field], declared[field], remedy);
   }
-  lastMatches.set(declared, state);
+  lastMatches.set(state, declared);
 }
 
 /** Builds a DESCRIPTOR_MISMATCH error that names the innermost differing field, such as `ttl.ttl_ms`. */

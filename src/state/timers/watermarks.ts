@@ -32,10 +32,14 @@ export function setInputs(session: Session, reported: readonly Input[]): void {
  * Returns the lowest time of the active inputs. If all are idle it returns the highest time, so that the
  * result does not depend on which input went idle first.
  */
-function combinedWatermark(inputs: readonly Input[]): number {
-  const timesOf = (some: readonly Input[]): number[] => some.flatMap(({ timeMs }) => timeMs ?? []);
-  const activeMs = timesOf(inputs.filter(({ isIdle }) => !isIdle));
-  return activeMs.length > 0 ? Math.min(...activeMs) : Math.max(...timesOf(inputs));
+export function combinedWatermark(inputs: readonly Pick<Input, 'timeMs' | 'isIdle'>[]): number {
+  let lowestActiveMs = Infinity;
+  let highestMs = -Infinity;
+  for (const { timeMs, isIdle } of inputs) {
+    if (!isIdle) lowestActiveMs = Math.min(lowestActiveMs, timeMs ?? Infinity);
+    highestMs = Math.max(highestMs, timeMs ?? -Infinity);
+  }
+  return Math.min(lowestActiveMs, highestMs);
 }
 
 /** Brings the event clock up to the watermark, or to just before the earliest event-time timer. */

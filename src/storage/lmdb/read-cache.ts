@@ -102,7 +102,7 @@ export class ReadCache implements Layer {
   }
 
   find(key: HashedKey): Slice | undefined {
-    if (this.isPastLastKey(key)) return undefined;
+    if (this.isPastLastKey(key.bytes)) return undefined;
     if (this.budget.isBypassed) return this.base.find(key);
     const known = this.small.table.find(key) ?? this.recent.table.find(key);
     if (known !== undefined) return known ?? undefined;
@@ -113,18 +113,18 @@ export class ReadCache implements Layer {
   }
 
   range(range: KeyRange): Iterable<Pair> {
-    return this.base.range(range);
+    return this.isPastLastKey(sliceOfLatin1(range.from)) ? [] : this.base.range(range);
   }
 
   /** New timers lie past all others, and a new state has no keys in the base, so this spares most misses. */
-  private isPastLastKey(key: HashedKey): boolean {
-    return key.bytes.compare(this.lastKeys.get(tablePrefixIn(key.bytes)) ?? this.loadLastKey(key)) > 0;
+  private isPastLastKey(key: Slice): boolean {
+    return key.compare(this.lastKeys.get(tablePrefixIn(key)) ?? this.loadLastKey(key)) > 0;
   }
 
-  private loadLastKey(key: HashedKey): Slice {
-    const [last] = this.base.range({ ...withPrefix(key.text.slice(0, TABLE_PREFIX_BYTES)), reverse: true });
+  private loadLastKey(key: Slice): Slice {
+    const [last] = this.base.range({ ...withPrefix(key.upTo(TABLE_PREFIX_BYTES).latin1()), reverse: true });
     const lastKey = last ? sliceOfLatin1(last[0]).detached() : EMPTY_SLICE;
-    this.lastKeys.set(tablePrefixIn(key.bytes), lastKey);
+    this.lastKeys.set(tablePrefixIn(key), lastKey);
     this.budget.recent.grew(this.recent, lastKey.length + LAST_KEY_OVERHEAD_BYTES);
     return lastKey;
   }

@@ -21,7 +21,7 @@ import {
 import type { Writer } from '../wire/writer.js';
 import { capture, copyKey, copyOptions } from './arguments.js';
 import type { FieldCodec } from './codecs.js';
-import { type Channel, entriesOf, Handle, type PutOptions, pagesOf, type Shape } from './handle.js';
+import { type Channel, Handle, type PutOptions, type Shape } from './handle.js';
 
 export interface RangeOptions extends ReadOptions {
   readonly reverse?: boolean;
@@ -68,15 +68,19 @@ abstract class CollectionHandle<T, E extends Entry<T>, B> extends Handle<T, E> {
 
   /** The entries in order, fetched a page at a time. */
   entries(key: Key, options?: RangeOptions & B): AsyncGenerator<E, void> {
-    return entriesOf(this.pages(this.rangeOf(key, options)));
+    return this.entriesIn(this.rangeOf(key, options));
   }
 
   /** All the values at once. */
   values(key: Key, options?: RangeOptions & B): Promise<T[]> {
     return this.reported(async () => {
       const values: T[] = [];
-      for await (const entries of this.pages(this.rangeOf(key, options)))
+      const range = this.rangeOf(key, options);
+      for (let page = this.pageAfter(range, 0); page; ) {
+        const { entries, nextPageToken } = await page;
         for (const { value } of entries) values.push(value);
+        page = nextPageToken && this.pageAfter(range, values.length, nextPageToken);
+      }
       return values;
     });
   }
@@ -129,15 +133,19 @@ abstract class CollectionHandle<T, E extends Entry<T>, B> extends Handle<T, E> {
     return result;
   }
 
-  private async *pages(range: Range): AsyncGenerator<E[], void> {
-    // Each page asks only for what is still wanted, since a read can renew what it returns.
-    let limit = range.options.limit ?? Infinity;
-    if (limit === 0) return;
-    for await (const entries of pagesOf((token) => this.fetch(range, limit, token))) {
-      yield entries;
-      limit -= entries.length;
-      if (limit <= 0) return;
+  private async *entriesIn(range: Range): AsyncGenerator<E, void> {
+    for (let count = 0, page = this.pageAfter(range, 0); page; ) {
+      const { entries, nextPageToken } = await page;
+      yield* entries;
+      count += entries.length;
+      page = nextPageToken && this.pageAfter(range, count, nextPageToken);
     }
+  }
+
+  /** Asks only for what is still wanted after `count` entries, since a read can renew what it returns. */
+  private pageAfter(range: Range, count: number, token?: Buffer): Promise<Page<E>> | undefined {
+    const { limit = Infinity } = range.options;
+    return limit === count ? undefined : this.fetch(range, limit - count, token);
   }
 }
 
