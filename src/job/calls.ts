@@ -50,20 +50,20 @@ export class CallsInFlight {
   }
 
   /** Sends a chain for each key that can run. */
-  async dispatch({ session }: Transaction): Promise<void> {
+  async dispatch(transaction: Transaction): Promise<void> {
     const { store, client, carried, pause } = this.context;
     const areFaulting = store.context.writeBuffers.pageFaults.areHappening;
     const nowMs = this.ageMs();
     for (let isDone = false; !isDone; ) {
       const keys: HashedKey[] = [];
-      const queues = this.takeBatch(session, keys);
+      const queues = this.takeBatch(transaction.session, keys);
       isDone = queues.length < PREFETCHED_CHAINS;
       if (areFaulting && keys.length > 0) await pause(store.engine.fetchPages(keys));
       if (keys.length > 1) store.engine.prefetch(keys);
       for (const queue of queues) {
         if (client.isBehind) await pause();
         const first = queue.running as Task;
-        this.startChain(queue, first, carried.send(session, queue, first, client), nowMs);
+        this.startChain(queue, first, carried.send(transaction, queue, first, client), nowMs);
         client.chain(first, queue.chainLength, queue.carried);
       }
     }

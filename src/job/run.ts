@@ -291,7 +291,7 @@ export class JobRun {
     this.transaction = transaction;
     transaction.keepWhole();
     session.observer = scheduler;
-    scheduler.begin();
+    scheduler.begin(session);
     this.calls.begin();
     this.mustLook = false;
     // A commit between two events leaves the store's watermark behind.

@@ -7,6 +7,10 @@ const SEEDS = { even: randomInt(2 ** 30), odd: randomInt(2 ** 30) };
 
 /** A key as point reads and writes take it. It is built and hashed once, and then looked up in several tables. */
 export class HashedKey {
+  /** What a write batch has remembered under this key: the batch, and a copy of its base's value. */
+  rememberedBy: object | undefined = undefined;
+  remembered: Slice | undefined = undefined;
+
   /** Takes text with one character for each byte. */
   static of(key: string | HashedKey): HashedKey {
     if (typeof key !== 'string') return key;

@@ -91,6 +91,11 @@ export class Agenda {
     }
   }
 
+  /** Call it at the start of a transaction. A range costs less then, since it need not sort the transaction's writes. */
+  loadAhead(session: Session): void {
+    if (this.heap.length < LOAD_EVENTS && this.loadedThrough !== LAST_PLACE) this.load(session);
+  }
+
   /** Returns the first reminder, if it is at or before the time. All up to the horizon has been admitted. */
   first(session: Session, throughMs: number, horizon: Place): Reminder | undefined {
     if (this.earliestUnorderedMs <= throughMs || this.unordered.length > LOAD_EVENTS) this.order();
@@ -141,10 +146,7 @@ export class Agenda {
       }
     }
     this.loadedThrough = through;
-    this.heap = new TinyQueue(
-      loaded.filter((reminder) => comparePlaces(reminder, through) <= 0),
-      compareReminders,
-    );
+    for (const reminder of loaded) if (comparePlaces(reminder, through) <= 0) this.heap.push(reminder);
     this.maxEvents = MAX_EVENTS + this.heap.length;
   }
 }

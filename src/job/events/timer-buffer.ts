@@ -22,6 +22,7 @@ export class TimerBuffer<Holder extends TimerHolder = TimerHolder> {
   private holders: Holder[] = [];
   /** The store has no later timer, so deleting one needs no look there. */
   private latestStoredMs: number;
+  private latestCommittedMs = Infinity;
 
   /** `onLetGo` is called for each holder that the buffer needs no longer. */
   constructor(
@@ -30,6 +31,11 @@ export class TimerBuffer<Holder extends TimerHolder = TimerHolder> {
   ) {
     const [last] = firstPairs(session.kv, { ...withPrefix(timerPrefix('event')), reverse: true }, 1);
     this.latestStoredMs = last ? timeOf(last[0]) : -Infinity;
+  }
+
+  /** Call it at the start of a transaction. */
+  begin(): void {
+    this.latestCommittedMs = this.latestStoredMs;
   }
 
   hold(session: Session, holder: Holder, reminder: Reminder): void {
@@ -42,7 +48,7 @@ export class TimerBuffer<Holder extends TimerHolder = TimerHolder> {
 
   store(session: Session, address: SliceAddress, timer: Timer): void {
     session.spend();
-    setTimer(session, address, timer);
+    setTimer(session, address, timer, timer.timeMs <= this.latestCommittedMs);
     this.latestStoredMs = Math.max(this.latestStoredMs, timer.timeMs);
   }
 

@@ -8,6 +8,7 @@ import { isCollection } from '../../state/schema/descriptor.js';
 import type { Session } from '../../state/session.js';
 import { deadlineOf, livenessOf, timeOfOperation } from '../../state/ttl/ttl.js';
 import type { HashedKey } from '../../storage/key-value.js';
+import type { Transaction } from '../../store/transactions/transaction.js';
 import type { ClaimedState, Job } from '../plan/job.js';
 import type { Client } from '../plan/messages.js';
 import type { Task } from '../plan/task.js';
@@ -69,13 +70,16 @@ export class CarriedState {
    * Gives the client the chosen entries. Returns how many of the queue's tasks can run on them as one chain, which
    * ends before an event falls due or an entry could expire.
    */
-  send(session: Session, queue: KeyQueue, task: Task, client: Client): number {
+  send(transaction: Transaction, queue: KeyQueue, task: Task, client: Client): number {
+    const { session } = transaction;
     let untilMs = Infinity;
     let sizeBytes = 0;
     session.eventClockMs = task.moment.clockMs;
     for (let index = 0; index < queue.carried.length; index++) {
       const { state } = queue.carried[index] as ClaimedState;
-      const stored = new Cell(session, state, queue.cellKeys[index] as HashedKey).load(POINT);
+      const key = queue.cellKeys[index] as HashedKey;
+      transaction.remember(key);
+      const stored = new Cell(session, state, key).load(POINT);
       sizeBytes += stored?.payload.length ?? 0;
       if (sizeBytes > CARRIED_BYTES) {
         queue.carried = queue.carried.slice(0, index);

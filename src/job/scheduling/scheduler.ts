@@ -111,7 +111,9 @@ export class Scheduler implements EventObserver {
   }
 
   /** Starts a transaction's counts. */
-  begin(): void {
+  begin(session: Session): void {
+    this.agenda.loadAhead(session);
+    this.timers.begin();
     // A Map's discarded tables point to their successors. Once one is in V8's old generation, it keeps them all alive.
     this.queues = new Map(this.queues);
     this.records = this.events = 0;

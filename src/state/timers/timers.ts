@@ -18,9 +18,10 @@ import type { Session } from '../session.js';
 
 export const TIME_DOMAINS: readonly TimeDomain[] = ['event', 'processing'];
 
-export function setTimer(session: Session, address: AnyAddress, timer: Timer): void {
+/** A caller who knows that no earlier transaction has this timer can spare the search for it. */
+export function setTimer(session: Session, address: AnyAddress, timer: Timer, mayBeCommitted = true): void {
   const key = timerKey(address, timer);
-  const isNew = !session.kv.find(key);
+  const isNew = !((mayBeCommitted || session.kv.hasWritten(key)) && session.kv.find(key));
   if (isNew) {
     session.changeCounters().timers++;
     session.kv.reserve(timerByKey(address, timer), 0, true);

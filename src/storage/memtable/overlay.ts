@@ -43,7 +43,11 @@ export abstract class Overlay implements Writer {
 
   find(key: HashedKey): Slice | undefined {
     const offset = this.table.offsetOf(key);
-    return offset === UNKNOWN ? this.base.find(key) : (this.table.valueAt(offset) ?? undefined);
+    return offset === UNKNOWN ? this.findInBase(key) : (this.table.valueAt(offset) ?? undefined);
+  }
+
+  protected findInBase(key: HashedKey): Slice | undefined {
+    return this.base.find(key);
   }
 
   get(key: AnyKey): Slice | undefined {

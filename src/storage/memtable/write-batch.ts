@@ -1,4 +1,5 @@
 import { MIB } from '../../base/limits.js';
+import type { Slice } from '../../base/slices/slice.js';
 import type { HashedKey } from '../hashed-key.js';
 import type { PendingWrites } from '../key-value.js';
 import { type Key, type Layer, NOTHING, type Write } from '../key-value.js';
@@ -9,6 +10,7 @@ const WRITE_OVERHEAD_BYTES = 64;
 /** Most batches stay below this many keys, and so never pay for grouping them. */
 const GROUP_KEYS = 16_384;
 const TOLERATED_STALE_BYTES = MIB;
+const MAX_REMEMBERED_BYTES = 512;
 
 /** Writes that no other reader sees until the engine commits them. To roll back, drop the batch. */
 export class WriteBatch extends Overlay implements PendingWrites {
@@ -28,6 +30,19 @@ export class WriteBatch extends Overlay implements PendingWrites {
 
   constructor(base: Layer) {
     super(base, GROUP_KEYS);
+  }
+
+  /** Spares later reads with this very key object their search of the base, which has left the processor's cache by then. */
+  remember(key: HashedKey): void {
+    if (key.rememberedBy === this) return;
+    const value = this.base.find(key);
+    if (value && value.length > MAX_REMEMBERED_BYTES) return;
+    key.remembered = value?.copy();
+    key.rememberedBy = this;
+  }
+
+  protected override findInBase(key: HashedKey): Slice | undefined {
+    return key.rememberedBy === this ? key.remembered : this.base.find(key);
   }
 
   *keys(): Generator<Key, void> {

@@ -12,6 +12,7 @@ import { LIMITS } from '../../base/limits.js';
 import type { Operation, Result, Unfinished } from '../../state/operations/operation.js';
 import { Session } from '../../state/session.js';
 import { moveEventClock } from '../../state/timers/watermarks.js';
+import type { HashedKey } from '../../storage/key-value.js';
 import { WriteBatch } from '../../storage/memtable/write-batch.js';
 import type { Store } from '../store.js';
 import { apply } from './apply.js';
@@ -65,6 +66,11 @@ export class Transaction {
     }
     this.checkSize();
     return undefined;
+  }
+
+  /** Call it before a read whose write will come only after much other work. */
+  remember(key: HashedKey): void {
+    this.batch.remember(key);
   }
 
   /** Commits nothing before `commit`, not even the cleanup of a long first operation. */
