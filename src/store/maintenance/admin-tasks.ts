@@ -11,9 +11,10 @@ import { allRecords, SLICE_WORK } from './slices.js';
 
 /**
  * Removes all that has expired by now, even in states with background cleanup off, and reclaims garbage.
- * Returns the number of expired entries removed.
+ * Returns the number of expired entries removed. With `isBesideOwner`, it works between a connected owner's
+ * transactions, and otherwise it refuses such a store.
  */
-export async function sweepAll(store: Store): Promise<number> {
+export async function sweepAll(store: Store, isBesideOwner = false): Promise<number> {
   // The cut-off times are fixed, so that the sweep ends even while entries keep expiring.
   const throughMs = {
     processing: store.clock.read(),
@@ -28,10 +29,13 @@ export async function sweepAll(store: Store): Promise<number> {
       return isDone;
     }) && reclaim(session, SLICE_WORK);
   for (let isDone = false; ; await store.context.pacer.giveWay()) {
-    const answer = await runAsAdmin(store, 'maintenance', (session) => {
+    const step = (session: Session): number => {
       isDone = slice(session);
       return cleanedUp;
-    });
+    };
+    const answer = await (isBesideOwner
+      ? store.withLock((lock) => lock.begin('maintenance').run(step))
+      : runAsAdmin(store, 'maintenance', step));
     if (isDone) return answer.whenDurable();
   }
 }
