@@ -26,6 +26,7 @@ import {
   type Checkpoint,
   currentCheckpoint,
   filesFolder,
+  hasPublished,
   listedFiles,
   type Manifest,
   newFileName,
@@ -276,7 +277,7 @@ export class Publisher implements ChainOwner {
     { isSavepoint, parent, cut, write }: Content,
   ): Promise<Swap | undefined> {
     const { store, fence, context } = this;
-    const { revision } = store.lastCommit;
+    const { revision, unreplayableRevision } = store.lastCommit;
     const createdAtMs = store.context.clock.nowMs();
     const positions = positionsOf(listPositions(store.engine));
     const local = await write();
@@ -290,8 +291,10 @@ export class Publisher implements ChainOwner {
       // If the epoch has changed, the new holder may have removed the upload as an orphan.
       if (latest.epoch !== epoch || (parent && !isDeepStrictEqual(parent, parentCheckpoint(latest))))
         return latest;
-      const authored = withAuthor(latest, { copy: fence.record.copy, revision });
-      return this.pruned(withCheckpoint(authored, { isSavepoint, createdAtMs, cut, files, positions }));
+      const { copy } = fence.record;
+      const isReplayable = hasPublished(latest, { copy, revision: unreplayableRevision });
+      const checkpoint = { isSavepoint, createdAtMs, cut, files, positions };
+      return this.pruned(withCheckpoint(withAuthor(latest, { copy, revision }), checkpoint, isReplayable));
     });
     if (swap.after === swap.before) return undefined;
 

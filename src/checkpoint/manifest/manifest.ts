@@ -79,6 +79,8 @@ export const manifestSchema = z.object({
   lastId: z.int(),
   /** The newest checkpoint that is known to restore, because it was restored or verified. */
   provenId: z.string().optional(),
+  /** An owner can replay every write from the checkpoint with this id, which may be gone, up to `author`. */
+  replayableFromId: z.string().optional(),
   /** Savepoints that were rescued from deposed copies, and then the store's own checkpoints, oldest first. */
   checkpoints: z.array(checkpointSchema),
 });
@@ -130,10 +132,41 @@ export function withNewHistory(manifest: Manifest, epoch: number, author: Author
   };
 }
 
-export function withCheckpoint(manifest: Manifest, checkpoint: NewCheckpoint): Manifest {
+/** `isReplayable` says that an owner can replay every write since the checkpoint before. */
+export function withCheckpoint(
+  manifest: Manifest,
+  checkpoint: NewCheckpoint,
+  isReplayable = false,
+): Manifest {
   const lastId = manifest.lastId + 1;
   const added = { id: String(lastId), history: manifest.history, ...checkpoint };
-  return { ...manifest, lastId, checkpoints: [...manifest.checkpoints, added] };
+  const replayableFromId = (isReplayable ? manifest.replayableFromId : undefined) ?? added.id;
+  return { ...manifest, lastId, replayableFromId, checkpoints: [...manifest.checkpoints, added] };
+}
+
+/** Whether the repository has every write of `copy` up to `revision`. Every copy starts at revision 0. */
+export function hasPublished({ author }: Manifest, { copy, revision }: Author): boolean {
+  return revision <= (author.copy === copy ? author.revision : 0);
+}
+
+/** Returns the checkpoints from whose positions an owner can replay all that the repository has, newest first. */
+export function replayableCheckpoints(manifest: Manifest): Checkpoint[] {
+  const { checkpoints, history, replayableFromId = manifest.lastId } = manifest;
+  return checkpoints
+    .filter((each) => each.history === history && Number(each.id) >= Number(replayableFromId))
+    .filter(({ positions }) => positions.length > 0)
+    .reverse();
+}
+
+/** Records that a checkpoint restores, unless a newer one is known to. A rescued savepoint is no way back. */
+export function withProven(manifest: Manifest, id: string): Manifest {
+  const isOwn = manifest.checkpoints.some((each) => each.id === id && each.history !== NO_HISTORY);
+  return isOwn && Number(id) > Number(manifest.provenId ?? 0) ? { ...manifest, provenId: id } : manifest;
+}
+
+export function withoutProof(manifest: Manifest, isVoid: (proven: Checkpoint) => boolean): Manifest {
+  const proven = manifest.checkpoints.find(({ id }) => id === manifest.provenId);
+  return proven && isVoid(proven) ? { ...manifest, provenId: undefined } : manifest;
 }
 
 /** Adds a savepoint outside the store's history. It is listed first, so that it does not displace the newest. */
@@ -145,14 +178,18 @@ export function withRescued(manifest: Manifest, savepoint: NewCheckpoint): Manif
 
 export function withoutCheckpoints(manifest: Manifest, gone: readonly Checkpoint[]): Manifest {
   return {
-    ...manifest,
+    ...withoutProof(manifest, (proven) => gone.includes(proven)),
     checkpoints: manifest.checkpoints.filter((checkpoint) => !gone.includes(checkpoint)),
   };
 }
 
-/** Puts `merged` in the place of `inputs`, in each checkpoint that has all of them. */
+/**
+ * Puts `merged` in the place of `inputs`, in each checkpoint that has all of them. The proven checkpoint keeps the files
+ * that proved it, unless the next delta builds on it.
+ */
 export function withMerged(manifest: Manifest, inputs: readonly StoredFile[], merged: StoredFile): Manifest {
   const checkpoints = manifest.checkpoints.map((checkpoint) => {
+    if (checkpoint.id === manifest.provenId && checkpoint !== parentCheckpoint(manifest)) return checkpoint;
     const { files, uploadedBytes = files.at(-1)?.sizeBytes } = checkpoint;
     const start = files.findIndex(({ name }) => name === inputs[0]?.name);
     if (start < 0 || inputs.some(({ name }, index) => files[start + index]?.name !== name)) return checkpoint;
