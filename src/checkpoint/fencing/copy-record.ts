@@ -47,6 +47,8 @@ export function isSuperseded(record: CopyRecord, revision: number, manifest: Man
   if (isRolledBack(record, manifest)) return false;
   // This copy is the author, but it is behind what it published if its disk was rolled back.
   if (author.copy === record.copy) return revision < author.revision;
+  // Nobody else can have published while this copy holds the store, though it may have forgotten its basis.
+  if (!record.basis && manifest.epoch === record.epoch && manifest.holder?.copy === record.copy) return false;
   return author.copy !== record.basis?.copy || author.revision !== record.basis.revision;
 }
 
