@@ -13,9 +13,6 @@ export type Cell = string | number | undefined;
 
 /** Matches a cell that holds a count, a size, a percentage or `-`. */
 const AMOUNT = /^(-|[\d,.]+( ([KMGT]i)?B|%)?)$/;
-const LAST_DATE_MS = 8.64e15;
-/** Created on first use, since creating it is slow. */
-let timeFormat: Intl.DateTimeFormat | undefined;
 
 /** Prints `data` as JSON with --json, and otherwise the lines that `describe` returns. */
 export function report(
@@ -110,12 +107,6 @@ export function showSize(sizeBytes: number): string {
 
 export function showAge(ageMs: number | undefined): string | undefined {
   return ageMs === undefined ? undefined : prettyMs(Math.round(ageMs), { unitCount: 2 });
-}
-
-export function showTime(timeMs: number | undefined): string | undefined {
-  if (timeMs === undefined) return undefined;
-  timeFormat ??= new Intl.DateTimeFormat('sv', { dateStyle: 'short', timeStyle: 'medium', timeZone: 'UTC' });
-  return Math.abs(timeMs) > LAST_DATE_MS ? `${timeMs} ms` : `${timeFormat.format(timeMs)}Z`;
 }
 
 type Positions = readonly { source: string; offset: { toString(): string } }[];

@@ -7,6 +7,7 @@ import { z } from 'zod';
 import { duration } from '../../base/durations.js';
 import { quote } from '../../base/errors.js';
 import { LIMITS } from '../../base/limits.js';
+import { showTime } from '../../base/text.js';
 import type { Entry__Output } from '../../gen/ebbstore/v1/Entry.js';
 import type { Operation } from '../../gen/ebbstore/v1/Operation.js';
 import { Outcome } from '../../gen/ebbstore/v1/Outcome.js';
@@ -18,7 +19,7 @@ import { bytesOf, type EncodingOptions, encodingOption } from '../byte-arguments
 import { type RemoteOptions, remoteCommand } from '../connection.js';
 import { CommandFailure, ExitCode, unless, usageError } from '../failure.js';
 import { checkNotTerminal, readAll } from '../files.js';
-import { counted, facts, printJsonLines, printLines, report, showSize, showTime } from '../output.js';
+import { counted, facts, printJsonLines, printLines, report, showSize } from '../output.js';
 import { pagesOf, Remote } from '../remote.js';
 import { entryTable, type FoundEntry, plainEntry, showContent } from './entry-output.js';
 

@@ -1,9 +1,9 @@
 // Formats entries and events, as tables and as JSON.
-import { bytesToJson, showBytes } from '../../base/text.js';
+import { bytesToJson, showBytes, showTime } from '../../base/text.js';
 import type { Entry__Output } from '../../gen/ebbstore/v1/Entry.js';
 import type { Event__Output } from '../../gen/ebbstore/v1/Event.js';
 import { TimeDomain } from '../../gen/ebbstore/v1/TimeDomain.js';
-import { showSettings, showSize, showTime, table } from '../output.js';
+import { showSettings, showSize, table } from '../output.js';
 
 const CELL_CHARACTERS = 60;
 

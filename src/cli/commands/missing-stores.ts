@@ -1,8 +1,10 @@
 // The part of `stores` that shows what the repository holds and the server lacks, as after a lost disk.
+
+import { showTime } from '../../base/text.js';
 import type { MissingStore__Output } from '../../gen/ebbstore/v1/MissingStore.js';
 import type { RemoteOptions } from '../connection.js';
 import { CommandFailure } from '../failure.js';
-import { paragraphs, report, showTime, table } from '../output.js';
+import { paragraphs, report, table } from '../output.js';
 import { Remote } from '../remote.js';
 
 const GLANCE_MS = 2000;

@@ -2,6 +2,7 @@
 
 import { type Command, Option } from 'commander';
 import { systemClock } from '../../base/clock.js';
+import { showTime } from '../../base/text.js';
 import type { CheckpointRef } from '../../checkpoint/catalog.js';
 import { offlineReader } from '../../checkpoint/offline-reader.js';
 import { repositoryAt } from '../../checkpoint/repository/repository-url.js';
@@ -22,7 +23,6 @@ import {
   showPositions,
   showShare,
   showSize,
-  showTime,
   table,
 } from '../output.js';
 import { checkOverwrite } from '../overwrite.js';

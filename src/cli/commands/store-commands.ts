@@ -1,4 +1,5 @@
 import type { Command } from 'commander';
+import { showTime } from '../../base/text.js';
 import type { CheckpointStatus__Output } from '../../gen/ebbstore/v1/CheckpointStatus.js';
 import type { DescribeStoreResponse__Output } from '../../gen/ebbstore/v1/DescribeStoreResponse.js';
 import type { StateDescriptor__Output } from '../../gen/ebbstore/v1/StateDescriptor.js';
@@ -17,7 +18,6 @@ import {
   showPositions,
   showSettings,
   showSize,
-  showTime,
   table,
 } from '../output.js';
 import { Remote } from '../remote.js';

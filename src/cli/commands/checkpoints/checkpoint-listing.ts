@@ -1,5 +1,6 @@
+import { showTime } from '../../../base/text.js';
 import type { Checkpoint__Output } from '../../../gen/ebbstore/v1/Checkpoint.js';
-import { plainPositions, showPositions, showSize, showTime, table } from '../../output.js';
+import { plainPositions, showPositions, showSize, table } from '../../output.js';
 import { pagesOf, type Remote } from '../../remote.js';
 
 export async function listCheckpoints(remote: Remote, store = ''): Promise<Checkpoint__Output[]> {

@@ -1,5 +1,6 @@
 // `checkpoints restore`: one store from any checkpoints, or many stores, each from a checkpoint of its own.
 import type { Command } from 'commander';
+import { showTime } from '../../../base/text.js';
 import type { CheckpointRef } from '../../../checkpoint/catalog.js';
 import type { Checkpoint__Output } from '../../../gen/ebbstore/v1/Checkpoint.js';
 import { parseCheckpointRef, repeated } from '../../arguments.js';
@@ -16,7 +17,7 @@ import {
   selectionOf,
   withStoreSelection,
 } from '../../many-stores.js';
-import { counted, note, type Outcome, reportOutcome, showPositions, showTime, table } from '../../output.js';
+import { counted, note, type Outcome, reportOutcome, showPositions, table } from '../../output.js';
 import { Remote } from '../../remote.js';
 import {
   confirmReplace,

@@ -2,9 +2,9 @@
 import { InvalidArgumentError } from 'commander';
 import { z } from 'zod';
 import { duration } from '../../../base/durations.js';
+import { showTime } from '../../../base/text.js';
 import { parsedBy } from '../../arguments.js';
 import { usageError } from '../../failure.js';
-import { showTime } from '../../output.js';
 
 export type Moment = { readonly agoMs: number } | { readonly timeMs: number; readonly throughMs: number };
 
