@@ -86,9 +86,18 @@ export function toEbbError(thrown: unknown): EbbError {
   return new EbbError('INTERNAL', `Internal error: ${quote(messageOf(thrown))}.`, {}, { cause: thrown });
 }
 
-/** `what` is a sentence without its full stop, which says what is damaged. */
-export function corruptStore(what: string): EbbError {
-  return new EbbError('CORRUPT_STORE', `${what}. Restore the store from a snapshot, or drop it.`);
+/** `what` is a sentence without its full stop, which says what is damaged. The host adds what to do. */
+export function corruptStore(what: string, options?: ErrorOptions): EbbError {
+  return new EbbError('CORRUPT_STORE', `${what}.`, {}, options);
+}
+
+export function isCorruptStore(error: unknown): error is EbbError {
+  return error instanceof EbbError && error.reason === 'CORRUPT_STORE';
+}
+
+/** Returns the same error, with more sentences at the end of its message. */
+export function withAdvice(error: EbbError, advice: string): EbbError {
+  return new EbbError(error.reason, `${error.message} ${advice}`, error.metadata, { cause: error.cause });
 }
 
 export function storageFailed(cause: unknown): EbbError {

@@ -7,7 +7,7 @@
 import type { Clock } from '../base/clock.js';
 import { nextLoopTurn, type Pacer } from '../base/concurrency/pacer.js';
 import { Semaphore } from '../base/concurrency/semaphore.js';
-import { EbbError, quote } from '../base/errors.js';
+import { corruptStore, EbbError, quote } from '../base/errors.js';
 import { metaKey } from '../state/encoding/keys.js';
 import { loadMetadata, type StoreMetadata } from '../state/metadata.js';
 import { Session } from '../state/session.js';
@@ -92,8 +92,7 @@ export class Store {
     try {
       return new Store(name, engine, context);
     } catch (cause) {
-      const message = `The store ${quote(name)} cannot be read. Restore it from a snapshot, or drop it.`;
-      const error = new EbbError('CORRUPT_STORE', message, {}, { cause });
+      const error = corruptStore(`The store ${quote(name)} cannot be read`, { cause });
       await engine.close(error);
       throw error;
     }

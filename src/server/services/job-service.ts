@@ -1,7 +1,7 @@
 // Serves JobService. A Run stream begins as an Own stream does, and at `start` it passes to a JobRun.
 import type { ServerDuplexStream, UntypedServiceImplementation } from '@grpc/grpc-js';
 import { nextLoopTurn } from '../../base/concurrency/pacer.js';
-import { invalidOperation } from '../../base/errors.js';
+import { EbbError, invalidOperation, isCorruptStore } from '../../base/errors.js';
 import type { Host } from '../../host/host.js';
 import { declarationFor, type Job } from '../../job/plan/job.js';
 import { applyRenames } from '../../job/plan/renames.js';
@@ -19,6 +19,12 @@ type Call = ServerDuplexStream<RunRequest, Buffer>;
 
 export function jobService(host: Host, calls: Calls): UntypedServiceImplementation {
   return { Run: calls.duplex<RunRequest, Buffer>((call, stream) => serveRun(host, call, stream)) };
+}
+
+/** A worker claims again after an outage, and that claim repairs the store or says why it cannot. */
+function asOutage(error: unknown): unknown {
+  if (!isCorruptStore(error)) return error;
+  return new EbbError('STORAGE_FAILED', `${error.message} Claim the store again.`, {}, { cause: error });
 }
 
 async function serveRun(host: Host, call: Call, stream: Stream): Promise<void> {
@@ -44,6 +50,10 @@ async function serveRun(host: Host, call: Call, stream: Stream): Promise<void> {
     if (request) await run(owner, job, new JobClient(call, stream), claim.resume, request, requests);
     owner.end(CALL_CANCELLED);
     await host.handOver(owner.store);
+  } catch (error) {
+    throw asOutage(
+      error instanceof Error && error.name === 'AbortError' ? stream.ending.signal.reason : error,
+    );
   } finally {
     owner.end(CALL_CANCELLED);
     await writer.flushed();
