@@ -129,3 +129,16 @@ func (c Checkpoints) Prune(ctx context.Context, store string, options PruneOptio
 	err := c.conn.invoke(ctx, "SnapshotService/PruneCheckpoints", writes|slow, request, &response)
 	return Pruned{response.Ids, response.FreedBytes}, err
 }
+
+// Purged describes the checkpoints that a purge removed, and names the savepoints that it left.
+type Purged struct {
+	Pruned
+	SavepointIDs []string
+}
+
+// Purge gets erased keys out of the repository. It takes a full checkpoint, and deletes all earlier ones but the savepoints.
+func (c Checkpoints) Purge(ctx context.Context, store string) (Purged, error) {
+	var response pb.PurgeCheckpointsResponse
+	err := c.conn.invoke(ctx, "SnapshotService/PurgeCheckpoints", writes|slow, &pb.PurgeCheckpointsRequest{Store: store}, &response)
+	return Purged{Pruned{response.Ids, response.FreedBytes}, response.SavepointIds}, err
+}

@@ -1,5 +1,6 @@
 import { EbbError, invalidOperation, quote } from '../base/errors.js';
 import { removeUnlisted } from './files.js';
+import type { KnownDamage } from './known-damage.js';
 import {
   type Checkpoint,
   currentCheckpoint,
@@ -7,6 +8,8 @@ import {
   type Manifest,
   type Origin,
   withoutCheckpoints,
+  withoutProof,
+  withProven,
 } from './manifest/manifest.js';
 import type { Manifests } from './manifest/manifests.js';
 import { beyondRetention, type Retention } from './manifest/retention.js';
@@ -68,18 +71,37 @@ export class Catalog {
     return currentCheckpoint(swap.before)?.id === id;
   }
 
+  /** Records that a checkpoint restores. It does not fail, since the repository may be read-only. */
+  async prove({ store, id }: CheckpointRef): Promise<void> {
+    await Promise.allSettled([this.manifests.update(store, (manifest) => withProven(manifest, id))]);
+  }
+
+  /** Stops counting on the proven checkpoint, if the damage affects it. It does not fail either. */
+  async disprove(damage: KnownDamage): Promise<void> {
+    await Promise.allSettled([
+      this.manifests.update(damage.store, (manifest) => withoutProof(manifest, (it) => damage.affects(it))),
+    ]);
+  }
+
   async prune(store: string, retention: Retention, nowMs: number, isDryRun: boolean): Promise<Pruned> {
     let pruned: Pruned = { ids: [], freedBytes: 0 };
     const swap = await this.manifests.update(store, (manifest) => {
       const gone = beyondRetention(manifest, retention, nowMs);
       const after = withoutCheckpoints(manifest, gone);
-      const freedBytes = filesUnlisted(manifest, after).reduce((sum, { sizeBytes }) => sum + sizeBytes, 0);
-      pruned = { ids: gone.map(({ id }) => id), freedBytes };
+      pruned = prunedBetween(manifest, after);
       return isDryRun || gone.length === 0 ? manifest : after;
     });
     await removeUnlisted(this.manifests.repository, swap);
     return pruned;
   }
+}
+
+export function prunedBetween(before: Manifest, after: Manifest): Pruned {
+  const kept = new Set(after.checkpoints.map(({ id }) => id));
+  return {
+    ids: before.checkpoints.map(({ id }) => id).filter((id) => !kept.has(id)),
+    freedBytes: filesUnlisted(before, after).reduce((sum, { sizeBytes }) => sum + sizeBytes, 0),
+  };
 }
 
 /** Rescued savepoints are listed out of id order, so ids are compared only if the checkpoint `id` is gone. */
@@ -90,7 +112,7 @@ function listedAfter({ checkpoints }: Manifest, id: string): Checkpoint[] {
     : checkpoints.slice(index + 1);
 }
 
-function findIn({ store, checkpoints }: Manifest, id: string): Checkpoint {
+export function findIn({ store, checkpoints }: Manifest, id: string): Checkpoint {
   const found = id === '' ? checkpoints.at(-1) : checkpoints.find((checkpoint) => checkpoint.id === id);
   if (found) return found;
   const which = id === '' ? 'no checkpoint' : `no checkpoint ${quote(id)}`;

@@ -9,7 +9,10 @@ import type { Repository } from './repository/repository.js';
 
 const CONCURRENT_DOWNLOADS = 4;
 
-/** Calls `work` for a few files at a time, newest first, since a merge replaces those soonest. Waits for all calls. */
+/**
+ * Calls `work` for a few files at a time, newest first, since a merge replaces those soonest. Waits for all calls, and
+ * throws the failure of the oldest file, which is the one that most checkpoints share.
+ */
 export async function forEachFile<T>(
   files: readonly StoredFile[],
   work: (file: StoredFile) => Promise<T>,
@@ -17,7 +20,7 @@ export async function forEachFile<T>(
   const permits = new Semaphore(CONCURRENT_DOWNLOADS);
   const calls = files.toReversed().map((file) => permits.run(() => work(file)));
   await Promise.allSettled(calls);
-  return (await Promise.all(calls)).reverse();
+  return Promise.all(calls.reverse());
 }
 
 /**

@@ -2,6 +2,7 @@ import { isDeepStrictEqual } from 'node:util';
 import type { Pacer } from '../base/concurrency/pacer.js';
 import { EbbError } from '../base/errors.js';
 import { capture } from '../snapshot/capture/capture.js';
+import { readSnapshots, writeSnapshot } from '../snapshot/format/file.js';
 import { countEntries, type Restored, type RestoreOptions, restore } from '../snapshot/restore/restore.js';
 import type { Source } from '../snapshot/source.js';
 import { loadMetadata, type StoreMetadata } from '../state/metadata.js';
@@ -75,7 +76,7 @@ export class CheckpointReader {
       const downloads = new Downloads(manifests.repository, disk, store, folder);
       const runs = await this.reading(store, checkpoint, (files) => downloads.fetch(files));
       await builder.load(recordsOf(runs, pacer)).catch((error: unknown) => {
-        throw naming(error, store, checkpoint.id);
+        throw naming(asDamage(error), store, checkpoint.id);
       });
     });
     builder.session.change({ ownership: { ...builder.session.metadata.ownership, ownerId: '' } });
@@ -102,12 +103,20 @@ export class CheckpointReader {
 
   /** Restores the checkpoint in scratch, and checks the result as `Verify` does. Returns its number of entries. */
   async verify(store: string, checkpoint: Checkpoint): Promise<number> {
-    const { builder, remove } = await this.context.newBuilder();
+    const { pacer, newBuilder } = this.context;
+    const { builder, remove } = await newBuilder();
     try {
       await this.load(builder, store, checkpoint);
-      const [problem] = await verifyView(await builder.view(), this.context.pacer);
-      if (problem) throw naming(new EbbError('CORRUPT_SNAPSHOT', problem), store, checkpoint.id);
+      const view = await builder.view();
+      const [problem] = await verifyView(view, pacer);
+      if (problem) throw new EbbError('CORRUPT_SNAPSHOT', problem);
+      // Runs are loaded as they are, but a merge or a partition takes them by the rules of a snapshot.
+      if (checkpoint.cut)
+        for await (const { batches } of readSnapshots(writeSnapshot(capture(store, view.session, pacer))))
+          for await (const _batch of batches) await pacer.giveWay();
       return countEntries(builder);
+    } catch (error) {
+      throw naming(asDamage(error), store, checkpoint.id);
     } finally {
       await remove();
     }
@@ -129,7 +138,11 @@ export class CheckpointReader {
           throw naming(error, store, checkpoint.id, file);
         }),
       );
-      return loadMetadata(WriteBatch.of(writes.flat()));
+      try {
+        return loadMetadata(WriteBatch.of(writes.flat()));
+      } catch (error) {
+        throw asDamage(error);
+      }
     });
   }
 
@@ -142,7 +155,8 @@ export class CheckpointReader {
     for (let tried = files; ; ) {
       try {
         return await read(tried);
-      } catch (error) {
+      } catch (thrown) {
+        const error = await this.causeOf(thrown, store, tried);
         if (!isDamage(error)) throw error;
         const listed = await this.catalog.find({ store, id });
         if (isDeepStrictEqual(listed.files, tried)) throw naming(error, store, id);
@@ -150,6 +164,26 @@ export class CheckpointReader {
       }
     }
   }
+
+  /** A file's version is read before its checksum, so a flipped bit can pass for a later format. */
+  private async causeOf(error: unknown, store: string, files: readonly StoredFile[]): Promise<unknown> {
+    if (!(error instanceof EbbError) || error.reason !== 'UNSUPPORTED_FORMAT') return error;
+    const checking = forEachFile(files, async (file) => {
+      for await (const _chunk of downloadFile(this.context.manifests.repository, store, file));
+    });
+    return checking.then(
+      () => error,
+      (damage: unknown) => damage,
+    );
+  }
+}
+
+/** A file can have sound checksums, and still hold a record that cannot be decoded. */
+function asDamage(error: unknown): unknown {
+  const isMalformed = [RangeError, SyntaxError, TypeError].some((kind) => error instanceof kind);
+  return isMalformed
+    ? new EbbError('CORRUPT_SNAPSHOT', 'A record cannot be read.', {}, { cause: error })
+    : error;
 }
 
 async function* recordsOf(runs: readonly LocalFile[], pacer: Pacer): AsyncGenerator<FileWrite[], void> {

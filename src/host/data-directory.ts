@@ -2,7 +2,7 @@
 //   ebbstore.json            the format version
 //   lock                     held by the running server
 //   stores/NAME.SERIAL/      a store; the highest serial of a name wins, so replacing a store is one rename
-//   aside/NAME.TIME/         a copy that a checkpoint has superseded, kept for a day
+//   aside/NAME.TIME/         a copy that was damaged, or that a checkpoint has superseded, kept for a day
 //   repository               a hash that identifies the checkpoint repository that passed the atomic-swap test
 //   clock-step.json          a large step of the wall clock, for as long as SteadyClock does not follow it
 //   scratch/                 work in progress, emptied at start

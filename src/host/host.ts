@@ -23,9 +23,13 @@ import { type ResumePoint, resumePoint } from '../store/describe.js';
 import { verify } from '../store/maintenance/admin-tasks.js';
 import type { Claim, ClaimRequest } from '../store/ownership/claim.js';
 import type { Store } from '../store/store.js';
+import { noteDamage } from './checkpoint-damage.js';
 import { DataDirectory } from './data-directory.js';
 import { LocalPlacement, type Placement, storeExists } from './placement/placement.js';
+import { RepairAdvisor } from './placement/repair.js';
+import { keepReplayMark } from './placement/replay-mark.js';
 import { RepositoryPlacement } from './placement/repository-placement.js';
+import { type Purged, purge } from './purge.js';
 import { type CheckpointOptions, CheckpointSchedule } from './schedules/checkpoint-schedule.js';
 import { CleanupSchedule } from './schedules/cleanup-schedule.js';
 import { CompactionSchedule } from './schedules/compaction-schedule.js';
@@ -104,6 +108,12 @@ export class Host {
     this.placement = this.checkpoints
       ? new RepositoryPlacement(registry, this.checkpoints)
       : new LocalPlacement(registry);
+    const advisor = new RepairAdvisor(registry, this.checkpoints);
+    registry.explainDamage = (name, error) => advisor.explain(name, error);
+    registry.openListeners.add((store) => {
+      const fence = this.checkpoints?.publisherOf(store).fence;
+      keepReplayMark(store, registry.directory.pathOf(store.name) as string, fence);
+    });
   }
 
   /** The data directory's file system, as measured within the last second. */
@@ -121,9 +131,7 @@ export class Host {
   }
 
   async open(name: string, declaration: Declaration): Promise<Opened> {
-    const { created } = await this.registry.exclusively(name, () =>
-      this.placement.provide(name, declaration),
-    );
+    const { created } = await this.place(name, () => this.placement.provide(name, declaration));
     return this.registry.use(name, async (store) => {
       await declare(store, declaration);
       return { created, ...(await store.peek().run(resumePoint).whenDurable()) };
@@ -131,7 +139,7 @@ export class Host {
   }
 
   async claim(name: string, request: ClaimRequest): Promise<Claim> {
-    return this.registry.exclusively(name, () => this.placement.claim(name, request));
+    return this.place(name, () => this.placement.claim(name, request));
   }
 
   async drop(name: string): Promise<void> {
@@ -176,13 +184,27 @@ export class Host {
     await this.checkpoints?.publisherOf(store).catchUp();
   }
 
-  async verifyCheckpoint(ref: CheckpointRef): Promise<number> {
+  /** With `isProof`, retention then spares the checkpoint as the last that is known to restore. */
+  async verifyCheckpoint(ref: CheckpointRef, isProof = true): Promise<number> {
     const { catalog, reader } = this.repository;
-    return this.transfer(async () => reader.verify(ref.store, await catalog.find(ref)));
+    return this.transfer(async () => {
+      const checkpoint = await catalog.find(ref);
+      const found = { store: ref.store, id: checkpoint.id };
+      const entries = await reader.verify(ref.store, checkpoint).catch(async (error: unknown) => {
+        await noteDamage(this.registry, this.repository, [found], error);
+        throw error;
+      });
+      if (isProof) await catalog.prove(found);
+      return entries;
+    });
+  }
+
+  purgeCheckpoints(name: string): Promise<Purged> {
+    return purge(this.registry, this.repository, name);
   }
 
   async restoreCheckpoints(target: RestoreTarget, refs: readonly CheckpointRef[]): Promise<Restored> {
-    const { catalog, reader } = this.repository;
+    const { catalog, reader, context } = this.repository;
     if (refs.length === 0 || refs.length > LIMITS.stores) {
       throw invalidOperation(`Name 1 to ${LIMITS.stores} checkpoints to restore.`);
     }
@@ -193,10 +215,16 @@ export class Host {
     }
     const sources: CheckpointRef[] = [];
     for (const ref of refs) sources.push({ store: ref.store, id: (await catalog.find(ref)).id });
-    return this.build(target, (builder) => reader.restore(builder, sources, target), {
-      sources,
-      partition: target.split,
-    });
+    const fill = async (builder: StoreBuilder): Promise<Restored> => {
+      const restored = await reader.restore(builder, sources, target).catch(async (error: unknown) => {
+        const [damage] = await noteDamage(this.registry, this.repository, sources, error);
+        const goesBack = sources.length === 1 && !target.split && damage?.store === target.store;
+        throw goesBack ? damage.explained(await context.manifests.read(damage.store)) : error;
+      });
+      for (const source of sources) await catalog.prove(source);
+      return restored;
+    };
+    return this.build(target, fill, { sources, partition: target.split });
   }
 
   restore(target: RestoreTarget, sources: AsyncIterable<Source>): Promise<Restored> {
@@ -210,6 +238,12 @@ export class Host {
     await this.registry.context.runWorkers?.close();
     this.checkpoints?.options.repository.close();
     await this.registry.directory.close();
+  }
+
+  private async place<T>(name: string, work: () => Promise<T>): Promise<T> {
+    return this.registry.exclusively(name, work).catch(async (error: unknown) => {
+      throw await this.registry.explained(name, error);
+    });
   }
 
   /** Builds a store, and installs it. Nothing changes unless `fill` succeeds. */

@@ -2,7 +2,7 @@ import { mkdir, rm } from 'node:fs/promises';
 import type { Logger } from 'pino';
 import { KeyedMutex } from '../base/concurrency/semaphore.js';
 import { PRIVATE_DIRECTORY } from '../base/durable-files.js';
-import { EbbError, quote, shuttingDown, storageFailed, toEbbError } from '../base/errors.js';
+import { EbbError, isCorruptStore, quote, shuttingDown, storageFailed, toEbbError } from '../base/errors.js';
 import { LIMITS } from '../base/limits.js';
 import { checkName } from '../base/names.js';
 import type { ScratchBuilder, StoreBuilder } from '../store/builder/store-builder.js';
@@ -41,6 +41,8 @@ export class StoreRegistry {
   private isClosed = false;
   /** Listeners that are called for each store as it opens, before it serves. */
   readonly openListeners = new Set<(store: Store) => void>();
+  /** Adds to a CORRUPT_STORE what can be done about it. */
+  explainDamage = async (_name: string, error: EbbError): Promise<EbbError> => error;
 
   constructor(
     readonly directory: DataDirectory,
@@ -80,17 +82,30 @@ export class StoreRegistry {
     return slot;
   }
 
+  /** Returns why the store is out of service, if the reason is damage. */
+  damageOf(name: string): EbbError | undefined {
+    const slot = this.slots.get(name);
+    return isCorruptStore(slot) ? slot : undefined;
+  }
+
+  /** Returns the error that a call on the store should fail with. */
+  async explained(name: string, error: unknown): Promise<unknown> {
+    return isCorruptStore(error) ? this.explainDamage(name, error) : error;
+  }
+
   /**
    * Runs `work` on the store. If `work` fails because the store was replaced meanwhile, runs it again on the new one.
    */
   async use<T>(name: string, work: (store: Store) => T | Promise<T>): Promise<T> {
     for (;;) {
-      const store = this.serving(name) ?? (await this.exclusively(name, () => this.find(name)));
-      if (!store) throw storeNotFound(name);
+      let store = this.serving(name);
       try {
+        store ??= await this.exclusively(name, () => this.find(name));
+        if (!store) throw storeNotFound(name);
         return await work(store);
       } catch (error) {
-        if (!this.retired.has(store) || error !== store.closed.reason) throw error;
+        if (!store || !this.retired.has(store) || error !== store.closed.reason)
+          throw await this.explained(name, error);
       }
     }
   }
@@ -161,9 +176,10 @@ export class StoreRegistry {
     if (next !== undefined && refusal instanceof EbbError) this.reopen(next, refusal, refusal);
   }
 
-  /** Removes the store from the registry, but keeps its files for a day. Call it inside `exclusively`. */
-  setAside(name: string): Promise<void> {
-    return this.swap(name, () => this.directory.setAside(name, this.context.clock.nowMs()));
+  /** Removes the store, if it is here, but keeps its files for a day. Call it inside `exclusively`. */
+  async setAside(name: string): Promise<void> {
+    if (this.has(name))
+      await this.swap(name, () => this.directory.setAside(name, this.context.clock.nowMs()));
   }
 
   /** Runs `work` under the store's write lock. Throws if an owner is connected. Call it inside `exclusively`. */

@@ -7,6 +7,7 @@ import descriptor from 'protobufjs/ext/descriptor/index.js';
 import { expect, onTestFinished, test } from 'vitest';
 import { loadSecurity } from '../../src/server/admission/security.js';
 import { Tokens } from '../../src/server/admission/tokens.js';
+import { manifestIn } from '../checkpoints/support.js';
 import { bytes, put, reasonOf, storeContents } from '../support/contents.js';
 import { InProcessServer } from '../support/in-process.js';
 import { RawClient } from '../support/raw-client.js';
@@ -162,3 +163,11 @@ test.each(['short', `${FULL} readonly`, `read-only ${FULL}`, `"${FULL}"`])(
     expect(() => new Tokens(bytes(`${OTHER}\n${line}`))).toThrow(/^line 2 must be a token/);
   },
 );
+
+test('a read-only token verifies a checkpoint, and leaves retention as it is', async () => {
+  const { server, full, clientWith } = await guarded();
+  await clientWith(`Bearer ${READER}`).call('VerifyCheckpoint', REQUEST);
+  expect(manifestIn(server.options.repository).provenId).toBeUndefined();
+  await full.call('VerifyCheckpoint', REQUEST);
+  expect(manifestIn(server.options.repository).provenId).toBe('1');
+});

@@ -338,6 +338,9 @@ async def test_checkpoints(tmp_path):
             await checkpoints.delete(taken[0])
             assert [each.id async for each in checkpoints.list("a")] == [taken[2].id]
             assert (await client.admin.describe_store("a")).checkpoints.behind is False
+            kept = await checkpoints.take("a", savepoint=True)
+            purged = await checkpoints.purge("a")
+            assert (purged.ids, purged.savepoint_ids) == ([taken[2].id], [kept.id])
 
 
 TYPESCRIPT_PEER = """

@@ -92,6 +92,19 @@ export class Checkpoints {
     });
     return { ids, freedBytes };
   }
+
+  /** Gets erased keys out of the repository: takes a full checkpoint, and deletes all earlier ones but the savepoints. */
+  async purge(
+    store: string,
+    options?: CallOptions,
+  ): Promise<{ ids: string[]; freedBytes: bigint; savepointIds: string[] }> {
+    const { ids, freedBytes, savepointIds } = await this.connection.unary(
+      method.purgeCheckpoints,
+      { store },
+      { ...options, ...LONG_WRITE },
+    );
+    return { ids, freedBytes, savepointIds };
+  }
 }
 
 /** A whole Checkpoint is a good reference, but would be taken for the wrong message. */

@@ -10,7 +10,7 @@ import { GrpcServer } from '../../../dist/server/server.js';
 import { temporaryDirectory } from '../../../test/support/server.js';
 import { collect } from './fixture.js';
 
-test('checkpoints are taken, listed, restored, pruned and deleted', async () => {
+test('checkpoints are taken, listed, restored, pruned, purged and deleted', async () => {
   const directory = temporaryDirectory();
   const url = `file:${directory}/repository`;
   const log = pino({ enabled: false });
@@ -46,7 +46,13 @@ test('checkpoints are taken, listed, restored, pruned and deleted', async () => 
   expect(await checkpoints.verify(savepoint)).toBe(1n);
   await checkpoints.restore('b', [older]);
   expect(await (await client.open('b', states)).sum.get('k')).toBe(2);
+  await checkpoints.verify(newest);
   expect((await checkpoints.prune('a', { keep: 1 })).ids).toEqual([older.id]);
+  expect(await checkpoints.purge('a')).toEqual({
+    ids: [newest.id],
+    freedBytes: newest.totalBytes,
+    savepointIds: [savepoint.id],
+  });
   await checkpoints.delete(savepoint);
-  expect((await collect(checkpoints.list('a'))).map(({ id }) => id)).toEqual([newest.id]);
+  expect((await collect(checkpoints.list('a'))).map(({ id }) => id)).toEqual([`${Number(newest.id) + 1}`]);
 });

@@ -5,6 +5,7 @@ import { sourcesConflict } from '../../snapshot/restore/merge-headers.js';
 import type { Ownership } from '../../state/metadata.js';
 import { type ClaimRequest, checkResume } from '../../store/ownership/claim.js';
 import type { Store } from '../../store/store.js';
+import { findIn } from '../catalog.js';
 import { type LocalFile, uploadFile } from '../files.js';
 import {
   currentCheckpoint,
@@ -12,12 +13,20 @@ import {
   type NewCheckpoint,
   newFileName,
   type Origin,
+  withAuthor,
   withCheckpoint,
   withNewHistory,
   withoutCheckpoints,
 } from '../manifest/manifest.js';
 import type { Swap } from '../manifest/manifests.js';
-import { type CopyRecord, isRolledBack, isVacantFor, newCopyRecord, unrelated } from './copy-record.js';
+import {
+  type CopyRecord,
+  deposed,
+  isRolledBack,
+  isVacantFor,
+  newCopyRecord,
+  unrelated,
+} from './copy-record.js';
 import type { Fence, FenceContext } from './fence.js';
 
 const NEVER = new AbortController().signal;
@@ -80,6 +89,22 @@ export class Takeovers {
     const ownership =
       before.ownerId === undefined ? undefined : { epoch: before.epoch, ownerId: before.ownerId };
     return { before, after, ownership, record: { ...recordFor(after, copy), basis: after.author } };
+  }
+
+  /**
+   * Makes an earlier checkpoint the current one of a store that was just taken, by listing it again under a new id. The
+   * damaged ones stay listed, but nothing builds on them, and the new author supersedes every copy of their state.
+   */
+  async fallBack(taken: Taken, store: string, id: string): Promise<Taken & { id: string }> {
+    const { copy, epoch } = taken.record;
+    const { after } = await this.context.manifests.update(store, (manifest) => {
+      if (manifest.epoch !== epoch || manifest.holder?.copy !== copy) throw deposed(store);
+      const { createdAtMs, cut, files, positions } = findIn(manifest, id);
+      const again = { isSavepoint: false, createdAtMs, cut, files, positions, uploadedBytes: 0 };
+      return withCheckpoint(withAuthor(manifest, { copy, revision: 0 }), again, true);
+    });
+    const record = { ...recordFor(after, copy), basis: after.author };
+    return { id: String(after.lastId), ownership: taken.ownership, record };
   }
 
   /**

@@ -1,7 +1,8 @@
 // `placement/` decides which copy of a store is valid when a client opens, claims, restores or drops it. The Host
 // calls a Placement, which changes the StoreRegistry. LocalPlacement, in this file, serves a server with no
 // repository. `repository-placement.ts` consults the store's manifest, and restores the current checkpoint if the
-// local copy is missing or superseded.
+// local copy is missing or superseded. It also replaces a damaged copy, if `repair.ts` finds from the copy's
+// `replay-mark.ts` that this loses nothing.
 import { EbbError, quote } from '../../base/errors.js';
 import type { Origin } from '../../checkpoint/manifest/manifest.js';
 import { DEFAULT_OPTIONS } from '../../state/schema/descriptor.js';

@@ -61,9 +61,16 @@ export function snapshotService(host: Host, calls: Calls, log: Logger): Snapshot
       return {};
     }),
 
-    VerifyCheckpoint: calls.unary(async ({ checkpoint }) => ({
-      entries: await host.verifyCheckpoint(checkpoint ?? NO_CHECKPOINT),
+    VerifyCheckpoint: calls.unary(async ({ checkpoint }, { access }) => ({
+      // A reader must not steer retention.
+      entries: await host.verifyCheckpoint(checkpoint ?? NO_CHECKPOINT, access === 'full'),
     })),
+
+    PurgeCheckpoints: calls.unary(async ({ store }) => {
+      const purged = await host.purgeCheckpoints(store);
+      log.info({ store, checkpoints: purged.ids, savepoints: purged.savepointIds }, 'Purged checkpoints');
+      return purged;
+    }),
 
     PruneCheckpoints: calls.unary(async (request) => {
       const { catalog, options } = host.repository;

@@ -63,6 +63,11 @@ func TestCheckpoints(t *testing.T) {
 	equal(t, slices.Contains(pruned.IDs, taken[0].ID), true)
 	succeeds(t, checkpoints.Delete(ctx, savepoint.CheckpointRef))
 	all(checkpoints.List(ctx, store.Name())).is(t, taken[1:])
+
+	kept := must(checkpoints.TakeSavepoint(ctx, store.Name())).in(t)
+	purged := must(checkpoints.Purge(ctx, store.Name())).in(t)
+	equal(t, purged.IDs, []string{taken[1].ID})
+	equal(t, purged.SavepointIDs, []string{kept.ID})
 }
 
 func TestAdministration(t *testing.T) {

@@ -1361,6 +1361,112 @@ func (x *PruneCheckpointsResponse) GetFreedBytes() int64 {
 	return 0
 }
 
+type PurgeCheckpointsRequest struct {
+	state         protoimpl.MessageState `protogen:"open.v1"`
+	Store         string                 `protobuf:"bytes,1,opt,name=store,proto3" json:"store,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *PurgeCheckpointsRequest) Reset() {
+	*x = PurgeCheckpointsRequest{}
+	mi := &file_ebbstore_v1_snapshot_service_proto_msgTypes[23]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *PurgeCheckpointsRequest) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*PurgeCheckpointsRequest) ProtoMessage() {}
+
+func (x *PurgeCheckpointsRequest) ProtoReflect() protoreflect.Message {
+	mi := &file_ebbstore_v1_snapshot_service_proto_msgTypes[23]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use PurgeCheckpointsRequest.ProtoReflect.Descriptor instead.
+func (*PurgeCheckpointsRequest) Descriptor() ([]byte, []int) {
+	return file_ebbstore_v1_snapshot_service_proto_rawDescGZIP(), []int{23}
+}
+
+func (x *PurgeCheckpointsRequest) GetStore() string {
+	if x != nil {
+		return x.Store
+	}
+	return ""
+}
+
+type PurgeCheckpointsResponse struct {
+	state protoimpl.MessageState `protogen:"open.v1"`
+	// The checkpoints that were deleted, and the size of their files.
+	Ids        []string `protobuf:"bytes,1,rep,name=ids,proto3" json:"ids,omitempty"`
+	FreedBytes int64    `protobuf:"varint,2,opt,name=freed_bytes,json=freedBytes,proto3" json:"freed_bytes,omitempty"`
+	// The savepoints from before the purge. They keep what they hold until they are deleted.
+	SavepointIds  []string `protobuf:"bytes,3,rep,name=savepoint_ids,json=savepointIds,proto3" json:"savepoint_ids,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *PurgeCheckpointsResponse) Reset() {
+	*x = PurgeCheckpointsResponse{}
+	mi := &file_ebbstore_v1_snapshot_service_proto_msgTypes[24]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *PurgeCheckpointsResponse) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*PurgeCheckpointsResponse) ProtoMessage() {}
+
+func (x *PurgeCheckpointsResponse) ProtoReflect() protoreflect.Message {
+	mi := &file_ebbstore_v1_snapshot_service_proto_msgTypes[24]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use PurgeCheckpointsResponse.ProtoReflect.Descriptor instead.
+func (*PurgeCheckpointsResponse) Descriptor() ([]byte, []int) {
+	return file_ebbstore_v1_snapshot_service_proto_rawDescGZIP(), []int{24}
+}
+
+func (x *PurgeCheckpointsResponse) GetIds() []string {
+	if x != nil {
+		return x.Ids
+	}
+	return nil
+}
+
+func (x *PurgeCheckpointsResponse) GetFreedBytes() int64 {
+	if x != nil {
+		return x.FreedBytes
+	}
+	return 0
+}
+
+func (x *PurgeCheckpointsResponse) GetSavepointIds() []string {
+	if x != nil {
+		return x.SavepointIds
+	}
+	return nil
+}
+
 var File_ebbstore_v1_snapshot_service_proto protoreflect.FileDescriptor
 
 const file_ebbstore_v1_snapshot_service_proto_rawDesc = "" +
@@ -1453,11 +1559,18 @@ const file_ebbstore_v1_snapshot_service_proto_rawDesc = "" +
 	"\x18PruneCheckpointsResponse\x12\x10\n" +
 	"\x03ids\x18\x01 \x03(\tR\x03ids\x12\x1f\n" +
 	"\vfreed_bytes\x18\x02 \x01(\x03R\n" +
-	"freedBytes*Z\n" +
+	"freedBytes\"/\n" +
+	"\x17PurgeCheckpointsRequest\x12\x14\n" +
+	"\x05store\x18\x01 \x01(\tR\x05store\"r\n" +
+	"\x18PurgeCheckpointsResponse\x12\x10\n" +
+	"\x03ids\x18\x01 \x03(\tR\x03ids\x12\x1f\n" +
+	"\vfreed_bytes\x18\x02 \x01(\x03R\n" +
+	"freedBytes\x12#\n" +
+	"\rsavepoint_ids\x18\x03 \x03(\tR\fsavepointIds*Z\n" +
 	"\vPartitioner\x12\x1b\n" +
 	"\x17PARTITIONER_UNSPECIFIED\x10\x00\x12\x17\n" +
 	"\x13PARTITIONER_MURMUR2\x10\x01\x12\x15\n" +
-	"\x11PARTITIONER_CRC32\x10\x022\xe4\x05\n" +
+	"\x11PARTITIONER_CRC32\x10\x022\xc5\x06\n" +
 	"\x0fSnapshotService\x12I\n" +
 	"\bSnapshot\x12\x1c.ebbstore.v1.SnapshotRequest\x1a\x1d.ebbstore.v1.SnapshotResponse0\x01\x12F\n" +
 	"\aRestore\x12\x1b.ebbstore.v1.RestoreRequest\x1a\x1c.ebbstore.v1.RestoreResponse(\x01\x12Y\n" +
@@ -1466,7 +1579,8 @@ const file_ebbstore_v1_snapshot_service_proto_rawDesc = "" +
 	"\x11RestoreCheckpoint\x12%.ebbstore.v1.RestoreCheckpointRequest\x1a&.ebbstore.v1.RestoreCheckpointResponse\x12_\n" +
 	"\x10DeleteCheckpoint\x12$.ebbstore.v1.DeleteCheckpointRequest\x1a%.ebbstore.v1.DeleteCheckpointResponse\x12_\n" +
 	"\x10VerifyCheckpoint\x12$.ebbstore.v1.VerifyCheckpointRequest\x1a%.ebbstore.v1.VerifyCheckpointResponse\x12_\n" +
-	"\x10PruneCheckpoints\x12$.ebbstore.v1.PruneCheckpointsRequest\x1a%.ebbstore.v1.PruneCheckpointsResponseB7\n" +
+	"\x10PruneCheckpoints\x12$.ebbstore.v1.PruneCheckpointsRequest\x1a%.ebbstore.v1.PruneCheckpointsResponse\x12_\n" +
+	"\x10PurgeCheckpoints\x12$.ebbstore.v1.PurgeCheckpointsRequest\x1a%.ebbstore.v1.PurgeCheckpointsResponseB7\n" +
 	"\vebbstore.v1P\x01Z&ebbstore.example/client/gen/ebbstorev1b\x06proto3"
 
 var (
@@ -1482,7 +1596,7 @@ func file_ebbstore_v1_snapshot_service_proto_rawDescGZIP() []byte {
 }
 
 var file_ebbstore_v1_snapshot_service_proto_enumTypes = make([]protoimpl.EnumInfo, 1)
-var file_ebbstore_v1_snapshot_service_proto_msgTypes = make([]protoimpl.MessageInfo, 23)
+var file_ebbstore_v1_snapshot_service_proto_msgTypes = make([]protoimpl.MessageInfo, 25)
 var file_ebbstore_v1_snapshot_service_proto_goTypes = []any{
 	(Partitioner)(0),                  // 0: ebbstore.v1.Partitioner
 	(*SnapshotRequest)(nil),           // 1: ebbstore.v1.SnapshotRequest
@@ -1508,25 +1622,27 @@ var file_ebbstore_v1_snapshot_service_proto_goTypes = []any{
 	(*VerifyCheckpointResponse)(nil),  // 21: ebbstore.v1.VerifyCheckpointResponse
 	(*PruneCheckpointsRequest)(nil),   // 22: ebbstore.v1.PruneCheckpointsRequest
 	(*PruneCheckpointsResponse)(nil),  // 23: ebbstore.v1.PruneCheckpointsResponse
-	(*Position)(nil),                  // 24: ebbstore.v1.Position
+	(*PurgeCheckpointsRequest)(nil),   // 24: ebbstore.v1.PurgeCheckpointsRequest
+	(*PurgeCheckpointsResponse)(nil),  // 25: ebbstore.v1.PurgeCheckpointsResponse
+	(*Position)(nil),                  // 26: ebbstore.v1.Position
 }
 var file_ebbstore_v1_snapshot_service_proto_depIdxs = []int32{
 	5,  // 0: ebbstore.v1.RestoreRequest.target:type_name -> ebbstore.v1.RestoreTarget
 	4,  // 1: ebbstore.v1.RestoreRequest.finish:type_name -> ebbstore.v1.Finish
 	7,  // 2: ebbstore.v1.RestoreTarget.partition:type_name -> ebbstore.v1.Partition
 	6,  // 3: ebbstore.v1.RestoreTarget.positions:type_name -> ebbstore.v1.Positions
-	24, // 4: ebbstore.v1.Positions.positions:type_name -> ebbstore.v1.Position
+	26, // 4: ebbstore.v1.Positions.positions:type_name -> ebbstore.v1.Position
 	0,  // 5: ebbstore.v1.Partition.partitioner:type_name -> ebbstore.v1.Partitioner
-	24, // 6: ebbstore.v1.RestoreResponse.positions:type_name -> ebbstore.v1.Position
+	26, // 6: ebbstore.v1.RestoreResponse.positions:type_name -> ebbstore.v1.Position
 	11, // 7: ebbstore.v1.TakeCheckpointResponse.checkpoint:type_name -> ebbstore.v1.Checkpoint
-	24, // 8: ebbstore.v1.Checkpoint.positions:type_name -> ebbstore.v1.Position
+	26, // 8: ebbstore.v1.Checkpoint.positions:type_name -> ebbstore.v1.Position
 	12, // 9: ebbstore.v1.Checkpoint.origin:type_name -> ebbstore.v1.Origin
 	15, // 10: ebbstore.v1.Origin.sources:type_name -> ebbstore.v1.CheckpointRef
 	7,  // 11: ebbstore.v1.Origin.partition:type_name -> ebbstore.v1.Partition
 	11, // 12: ebbstore.v1.ListCheckpointsResponse.checkpoints:type_name -> ebbstore.v1.Checkpoint
 	5,  // 13: ebbstore.v1.RestoreCheckpointRequest.target:type_name -> ebbstore.v1.RestoreTarget
 	15, // 14: ebbstore.v1.RestoreCheckpointRequest.sources:type_name -> ebbstore.v1.CheckpointRef
-	24, // 15: ebbstore.v1.RestoreCheckpointResponse.positions:type_name -> ebbstore.v1.Position
+	26, // 15: ebbstore.v1.RestoreCheckpointResponse.positions:type_name -> ebbstore.v1.Position
 	15, // 16: ebbstore.v1.DeleteCheckpointRequest.checkpoint:type_name -> ebbstore.v1.CheckpointRef
 	15, // 17: ebbstore.v1.VerifyCheckpointRequest.checkpoint:type_name -> ebbstore.v1.CheckpointRef
 	1,  // 18: ebbstore.v1.SnapshotService.Snapshot:input_type -> ebbstore.v1.SnapshotRequest
@@ -1537,16 +1653,18 @@ var file_ebbstore_v1_snapshot_service_proto_depIdxs = []int32{
 	18, // 23: ebbstore.v1.SnapshotService.DeleteCheckpoint:input_type -> ebbstore.v1.DeleteCheckpointRequest
 	20, // 24: ebbstore.v1.SnapshotService.VerifyCheckpoint:input_type -> ebbstore.v1.VerifyCheckpointRequest
 	22, // 25: ebbstore.v1.SnapshotService.PruneCheckpoints:input_type -> ebbstore.v1.PruneCheckpointsRequest
-	2,  // 26: ebbstore.v1.SnapshotService.Snapshot:output_type -> ebbstore.v1.SnapshotResponse
-	8,  // 27: ebbstore.v1.SnapshotService.Restore:output_type -> ebbstore.v1.RestoreResponse
-	10, // 28: ebbstore.v1.SnapshotService.TakeCheckpoint:output_type -> ebbstore.v1.TakeCheckpointResponse
-	14, // 29: ebbstore.v1.SnapshotService.ListCheckpoints:output_type -> ebbstore.v1.ListCheckpointsResponse
-	17, // 30: ebbstore.v1.SnapshotService.RestoreCheckpoint:output_type -> ebbstore.v1.RestoreCheckpointResponse
-	19, // 31: ebbstore.v1.SnapshotService.DeleteCheckpoint:output_type -> ebbstore.v1.DeleteCheckpointResponse
-	21, // 32: ebbstore.v1.SnapshotService.VerifyCheckpoint:output_type -> ebbstore.v1.VerifyCheckpointResponse
-	23, // 33: ebbstore.v1.SnapshotService.PruneCheckpoints:output_type -> ebbstore.v1.PruneCheckpointsResponse
-	26, // [26:34] is the sub-list for method output_type
-	18, // [18:26] is the sub-list for method input_type
+	24, // 26: ebbstore.v1.SnapshotService.PurgeCheckpoints:input_type -> ebbstore.v1.PurgeCheckpointsRequest
+	2,  // 27: ebbstore.v1.SnapshotService.Snapshot:output_type -> ebbstore.v1.SnapshotResponse
+	8,  // 28: ebbstore.v1.SnapshotService.Restore:output_type -> ebbstore.v1.RestoreResponse
+	10, // 29: ebbstore.v1.SnapshotService.TakeCheckpoint:output_type -> ebbstore.v1.TakeCheckpointResponse
+	14, // 30: ebbstore.v1.SnapshotService.ListCheckpoints:output_type -> ebbstore.v1.ListCheckpointsResponse
+	17, // 31: ebbstore.v1.SnapshotService.RestoreCheckpoint:output_type -> ebbstore.v1.RestoreCheckpointResponse
+	19, // 32: ebbstore.v1.SnapshotService.DeleteCheckpoint:output_type -> ebbstore.v1.DeleteCheckpointResponse
+	21, // 33: ebbstore.v1.SnapshotService.VerifyCheckpoint:output_type -> ebbstore.v1.VerifyCheckpointResponse
+	23, // 34: ebbstore.v1.SnapshotService.PruneCheckpoints:output_type -> ebbstore.v1.PruneCheckpointsResponse
+	25, // 35: ebbstore.v1.SnapshotService.PurgeCheckpoints:output_type -> ebbstore.v1.PurgeCheckpointsResponse
+	27, // [27:36] is the sub-list for method output_type
+	18, // [18:27] is the sub-list for method input_type
 	18, // [18:18] is the sub-list for extension type_name
 	18, // [18:18] is the sub-list for extension extendee
 	0,  // [0:18] is the sub-list for field type_name
@@ -1570,7 +1688,7 @@ func file_ebbstore_v1_snapshot_service_proto_init() {
 			GoPackagePath: reflect.TypeOf(x{}).PkgPath(),
 			RawDescriptor: unsafe.Slice(unsafe.StringData(file_ebbstore_v1_snapshot_service_proto_rawDesc), len(file_ebbstore_v1_snapshot_service_proto_rawDesc)),
 			NumEnums:      1,
-			NumMessages:   23,
+			NumMessages:   25,
 			NumExtensions: 0,
 			NumServices:   1,
 		},

@@ -8,7 +8,7 @@ from google.protobuf.message import Message
 from typing_extensions import Unpack
 
 from ebbstore.arguments import to_ms
-from ebbstore.descriptions import Checkpoint, CheckpointRef, Pruned, Restored, from_message, positions_of
+from ebbstore.descriptions import Checkpoint, CheckpointRef, Pruned, Purged, Restored, from_message, positions_of
 from ebbstore.restoring import RestoreOptions, target_of
 from ebbstore.transport.connection import Connection
 from ebbstore.v1 import snapshot_service_pb2 as pb
@@ -78,6 +78,12 @@ class Checkpoints:
         request = pb.PruneCheckpointsRequest(store=store, dry_run=dry_run, keep=keep, max_age_ms=max_age_ms)
         pruned = await self._change("PruneCheckpoints", request, pb.PruneCheckpointsResponse, timeout)
         return Pruned([*pruned.ids], pruned.freed_bytes)
+
+    async def purge(self, store: str, *, timeout: float | None = None) -> Purged:
+        """Gets erased keys out of the repository, by deleting all but a new checkpoint and the savepoints."""
+        request = pb.PurgeCheckpointsRequest(store=store)
+        purged = await self._change("PurgeCheckpoints", request, pb.PurgeCheckpointsResponse, timeout)
+        return Purged([*purged.ids], purged.freed_bytes, [*purged.savepoint_ids])
 
     async def _restore(self, request: pb.RestoreCheckpointRequest, timeout_s: float | None) -> Restored:
         restored = await self._change("RestoreCheckpoint", request, pb.RestoreCheckpointResponse, timeout_s)

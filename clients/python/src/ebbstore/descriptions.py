@@ -137,6 +137,13 @@ class Pruned:
     freed_bytes: int
 
 
+@dataclass(frozen=True)
+class Purged:
+    ids: list[str]
+    freed_bytes: int
+    savepoint_ids: list[str]
+
+
 def positions_of(positions: Iterable[Position]) -> dict[str, int]:
     return {position.source: position.offset for position in positions}
 

@@ -20,6 +20,7 @@ import { counted, type OutputOptions, report, showSize } from '../../output.js';
 import { progressBar } from '../../progress.js';
 import { Remote } from '../../remote.js';
 import { checkpointTable, listCheckpoints, plainCheckpoint } from './checkpoint-listing.js';
+import { addPurgeCommand } from './checkpoint-purge.js';
 import { addRestoreCommand } from './checkpoint-restore.js';
 
 interface PruneOptions extends RemoteOptions, ConfirmOptions {
@@ -31,7 +32,7 @@ interface PruneOptions extends RemoteOptions, ConfirmOptions {
 export function addCheckpointCommands(program: Command): void {
   const group = program
     .command('checkpoints')
-    .description('List, take, restore, verify, delete and prune checkpoints.');
+    .description('List, take, restore, verify, delete, prune and purge checkpoints.');
   group
     .command('init')
     .description('Create and test a repository, for --require-repository. Needs no server.')
@@ -43,7 +44,7 @@ export function addCheckpointCommands(program: Command): void {
     .option('--savepoint', 'make it self-contained, and keep it until it is deleted by hand')
     .action(take);
   addRestoreCommand(group);
-  remoteCommand(group, 'verify', 'Read checkpoints to their end, and name those that are damaged.')
+  remoteCommand(group, 'verify', 'Restore checkpoints in scratch, and name those that are damaged.')
     .argument(
       '[checkpoint]',
       'STORE@ID, or STORE for all of its checkpoints (default: all)',
@@ -57,7 +58,7 @@ export function addCheckpointCommands(program: Command): void {
   remoteCommand(
     group,
     'prune [store]',
-    "Apply retention now. Savepoints and each store's last checkpoint stay.",
+    "Apply retention now. Savepoints stay, and each store's last and last proven checkpoint.",
   )
     .option('--dry-run', 'only say what would go')
     .option('--keep <count>', "keep only the last so many (default: the server's retention)", parsedBy(count))
@@ -68,6 +69,7 @@ export function addCheckpointCommands(program: Command): void {
     )
     .addOption(yesOption())
     .action(prune);
+  addPurgeCommand(group);
 }
 
 async function init(url: string, options: OutputOptions): Promise<void> {

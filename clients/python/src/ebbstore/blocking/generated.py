@@ -26,6 +26,7 @@ from ebbstore.descriptions import (
     CheckpointRef,
     Compacted,
     Pruned,
+    Purged,
     Restored,
     ServerInfo,
     Skew,
@@ -547,6 +548,10 @@ class Checkpoints(Blocking):
         return self._in_loop(
             lambda: self._inner.prune(store, dry_run=dry_run, keep=keep, max_age=max_age, timeout=timeout)
         )
+
+    def purge(self, store: str, *, timeout: float | None = None) -> Purged:
+        """Gets erased keys out of the repository, by deleting all but a new checkpoint and the savepoints."""
+        return self._in_loop(lambda: self._inner.purge(store, timeout=timeout))
 
 
 class Client(Blocking):

@@ -208,3 +208,19 @@ class PruneCheckpointsResponse(_message.Message):
     ids: _containers.RepeatedScalarFieldContainer[str]
     freed_bytes: int
     def __init__(self, ids: _Optional[_Iterable[str]] = ..., freed_bytes: _Optional[int] = ...) -> None: ...
+
+class PurgeCheckpointsRequest(_message.Message):
+    __slots__ = ("store",)
+    STORE_FIELD_NUMBER: _ClassVar[int]
+    store: str
+    def __init__(self, store: _Optional[str] = ...) -> None: ...
+
+class PurgeCheckpointsResponse(_message.Message):
+    __slots__ = ("ids", "freed_bytes", "savepoint_ids")
+    IDS_FIELD_NUMBER: _ClassVar[int]
+    FREED_BYTES_FIELD_NUMBER: _ClassVar[int]
+    SAVEPOINT_IDS_FIELD_NUMBER: _ClassVar[int]
+    ids: _containers.RepeatedScalarFieldContainer[str]
+    freed_bytes: int
+    savepoint_ids: _containers.RepeatedScalarFieldContainer[str]
+    def __init__(self, ids: _Optional[_Iterable[str]] = ..., freed_bytes: _Optional[int] = ..., savepoint_ids: _Optional[_Iterable[str]] = ...) -> None: ...

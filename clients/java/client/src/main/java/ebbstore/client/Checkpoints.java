@@ -5,6 +5,7 @@ import ebbstore.client.transport.Connection.Kind;
 import ebbstore.v1.DeleteCheckpointRequest;
 import ebbstore.v1.ListCheckpointsRequest;
 import ebbstore.v1.PruneCheckpointsRequest;
+import ebbstore.v1.PurgeCheckpointsRequest;
 import ebbstore.v1.RestoreCheckpointRequest;
 import ebbstore.v1.SnapshotServiceGrpc;
 import ebbstore.v1.TakeCheckpointRequest;
@@ -34,6 +35,8 @@ public final class Checkpoints {
     }
 
     public record Pruned(List<String> ids, long freedBytes) {}
+
+    public record Purged(List<String> ids, long freedBytes, List<String> savepointIds) {}
 
     private final Connection connection;
 
@@ -107,6 +110,18 @@ public final class Checkpoints {
     /** Only says what {@link #prune} would take. */
     public CompletableFuture<Pruned> previewPrune(String store, Retention retention) {
         return prune(PruneCheckpointsRequest.newBuilder().setStore(store).setDryRun(true), retention);
+    }
+
+    /** Gets erased keys out of the repository, by deleting all but a new checkpoint and the savepoints. */
+    public CompletableFuture<Purged> purge(String store) {
+        return connection.unary(
+                SnapshotServiceGrpc.getPurgeCheckpointsMethod(),
+                PurgeCheckpointsRequest.newBuilder().setStore(store).build(),
+                Kind.LONG_WRITE,
+                response -> new Purged(
+                        List.copyOf(response.getIdsList()),
+                        response.getFreedBytes(),
+                        List.copyOf(response.getSavepointIdsList())));
     }
 
     private CompletableFuture<Checkpoint> take(TakeCheckpointRequest.Builder request) {

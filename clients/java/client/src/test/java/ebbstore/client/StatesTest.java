@@ -249,6 +249,9 @@ class StatesTest extends WithServer {
                         RestoreOptions.defaults().replacing())
                 .join();
         assertThat(name.value().join()).hasValue("saved");
+        Checkpoints.Purged purged = checkpoints.purge("kept").join();
+        assertThat(purged.ids()).hasSize(2);
+        assertThat(purged.savepointIds()).containsExactly(savepoint.ref().id());
         checkpoints.delete(savepoint.ref()).join();
         assertThat(checkpoints.list().stream().filter(Checkpoint::isSavepoint)).isEmpty();
 
