@@ -29,7 +29,8 @@ test.each([
   ['a scan', ({ client }) => client.call('Scan', { store: 'bank', state: 'v' })],
   ['Verify', ({ client }) => client.call('Verify', { store: 'bank' })],
   ['a snapshot', ({ client }) => client.snapshot('bank')],
-  ['a checkpoint', ({ client }) => client.call('TakeCheckpoint', { store: 'bank' })],
+  ['a savepoint', ({ client }) => client.call('TakeCheckpoint', { store: 'bank', savepoint: true })],
+  ["a purge's full checkpoint", ({ client }) => client.call('PurgeCheckpoints', { store: 'bank' })],
   ['a compaction', ({ client }) => client.call('Compact', { store: 'bank' })],
   ['a restart', (server) => server.restart().then(() => valueAt(server.client, 'bank', 'v', 'bob'))],
 ])('%s finds a bit that flipped under a running server, which spreads nowhere', async (_what, meet) => {
