@@ -8,7 +8,15 @@ from google.protobuf.message import Message
 from typing_extensions import Unpack
 
 from ebbstore.arguments import to_ms
-from ebbstore.descriptions import Checkpoint, CheckpointRef, Pruned, Purged, Restored, from_message, positions_of
+from ebbstore.descriptions import (
+    Checkpoint,
+    CheckpointRef,
+    Pruned,
+    Purged,
+    Restored,
+    from_message,
+    positions_of,
+)
 from ebbstore.restoring import RestoreOptions, target_of
 from ebbstore.transport.connection import Connection
 from ebbstore.v1 import snapshot_service_pb2 as pb
