@@ -31,6 +31,15 @@ function commit(owner, offset: number, hasPosition = true) {
   return owner.run(put('v', 'k', `value-${offset}`), ...position, { commit: {} });
 }
 
+/** Collects the names of the files that the server downloads from now on. */
+function downloadsOf(server): string[] {
+  const names = [];
+  server.repository.intercept = async (call, name, when) => {
+    if (call === 'download' && when === 'before') names.push(basename(name));
+  };
+  return names;
+}
+
 /** A server whose store has an owner, and one checkpoint for each of the commits 1 to `count`. */
 async function owned(count: number, hasPosition = true) {
   const retention = { keep: 9, maxAgeMs: undefined };
@@ -194,47 +203,54 @@ describe('a claim on a damaged store', () => {
   });
 });
 
-test('a running worker comes back by itself when its store is damaged under it', async () => {
-  const server = await InProcessServer.start({ repository: testDirectory() });
-  const client = connect(server.address);
-  onTestFinished(() => client.close());
-  const job = defineJob({ v: valueState(string()) })
-    .input('in', {
-      decode: ({ value }) => value,
-      key: ([key]) => key,
-      async onRecord(record, { state }) {
-        state.v.put(`${(await state.v.get()) ?? 'value-'}${record[1]}`);
-      },
-    })
-    .onRejected(() => expect.unreachable());
-  const log = ['k1', 'j2', 'k3'];
-  const starts = [];
-  const run = (end: number, atEnd = async () => {}) => {
-    async function* records({ position = 0n }) {
-      starts.push(position);
-      for (let offset = Number(position); offset < end; offset++) {
-        if (offset === 2) await atEnd();
-        yield [{ offset, value: log[offset] }];
+test.each(['its own read', 'a Verify'])(
+  'a running worker comes back by itself when %s finds damage',
+  async (finder) => {
+    const server = await InProcessServer.start({ repository: testDirectory() });
+    const client = connect(server.address);
+    onTestFinished(() => client.close());
+    const job = defineJob({ v: valueState(string()) })
+      .input('in', {
+        decode: ({ value }) => value,
+        key: ([key]) => key,
+        async onRecord(record, { state }) {
+          state.v.put(`${(await state.v.get()) ?? 'value-'}${record[1]}`);
+        },
+      })
+      .onRejected(() => expect.unreachable());
+    const log = ['k1', 'j2', 'k3'];
+    const starts = [];
+    const run = (end: number, atEnd = async () => {}) => {
+      async function* records({ position = 0n }) {
+        starts.push(position);
+        for (let offset = Number(position); offset < end; offset++) {
+          if (offset === 2) await atEnd();
+          yield [{ offset, value: log[offset] }];
+        }
       }
-    }
-    return createWorker(client, job, { store: 's', sources: { in: { read: records } } }).run();
-  };
-  await run(1);
-  await server.restart();
-  await run(3, async () => {
-    if (asideIn(server).length > 0) return;
-    // The job commits on the server's clock. No checkpoint gets this commit, so the worker must replay it.
-    const committed = () => {
-      server.clock.advance(100);
-      return valueAt(server.client, 's', 'v', 'j');
+      return createWorker(client, job, { store: 's', sources: { in: { read: records } } }).run();
     };
-    await expect.poll(committed, { timeout: 10_000 }).toBe('value-2');
-    damageStore(server, 'value-1');
-  });
-  expect([await read(server), await valueAt(server.client, 's', 'v', 'j')]).toEqual(['value-13', 'value-2']);
-  expect(starts).toEqual([0n, 1n, 1n]);
-  expect(asideIn(server)).toHaveLength(1);
-});
+    await run(1);
+    await server.restart();
+    await run(3, async () => {
+      if (asideIn(server).length > 0) return;
+      // The job commits on the server's clock. No checkpoint gets this commit, so the worker must replay it.
+      const committed = () => {
+        server.clock.advance(100);
+        return valueAt(server.client, 's', 'v', 'j');
+      };
+      await expect.poll(committed, { timeout: 10_000 }).toBe('value-2');
+      damageStore(server, 'value-1');
+      if (finder === 'a Verify') await failureOf(server.client.call('Verify', { store: 's' }));
+    });
+    expect([await read(server), await valueAt(server.client, 's', 'v', 'j')]).toEqual([
+      'value-13',
+      'value-2',
+    ]);
+    expect(starts).toEqual([0n, 1n, 1n]);
+    expect(asideIn(server)).toHaveLength(1);
+  },
+);
 
 describe('a damaged checkpoint', () => {
   test.each([
@@ -246,10 +262,7 @@ describe('a damaged checkpoint', () => {
     const bad = fileOf(root, '3');
     harm(bad);
     const other = await peerOf(server);
-    const downloads = [];
-    other.repository.intercept = async (call, name, when) => {
-      if (call === 'download' && when === 'before') downloads.push(basename(name));
-    };
+    const downloads = downloadsOf(other);
     const owner = await claimOf(other);
     expect(owner.claim.positions).toMatchObject([{ offset: '2' }]);
     expect(await read(other)).toBe('value-2');
@@ -265,6 +278,16 @@ describe('a damaged checkpoint', () => {
     expect(Number(uploadedBytes)).toBeLessThan(Number(totalBytes));
     expect(await checkpointContents(root, id)).toContainEqual(expect.objectContaining({ value: 'value-5' }));
     expect(manifestIn(root).checkpoints.filter(({ isSavepoint }) => isSavepoint)).toEqual([]);
+  });
+
+  test('with two bad files costs no second try of either', async () => {
+    const { server, root } = await owned(4);
+    const bad = ['2', '4'].map((id) => fileOf(root, id));
+    for (const path of bad) rmSync(path);
+    const other = await peerOf(server);
+    const downloads = downloadsOf(other);
+    expect((await claimOf(other)).claim.positions).toMatchObject([{ offset: '1' }]);
+    for (const path of bad) expect(downloads.filter((name) => name === basename(path))).toHaveLength(1);
   });
 
   test('of a damaged store gives way too, to a savepoint if need be, and the store goes on over a restart', async () => {
