@@ -3,6 +3,7 @@ import { readdirSync, rmSync } from 'node:fs';
 import { basename, join } from 'node:path';
 import { connect, createWorker, defineJob, string, valueState } from '@ebbstore/client';
 import { describe, expect, onTestFinished, test } from 'vitest';
+import { commandsFor } from '../cli/support.js';
 import { put, valueAt } from '../support/contents.js';
 import { InProcessServer } from '../support/in-process.js';
 import { testDirectory } from '../support/storage.js';
@@ -150,6 +151,19 @@ describe('a claim on a damaged store', () => {
     await restore(server, '1');
     expect(await read(server)).toBe('value-1');
     expect(asideIn(server)).toHaveLength(1);
+  });
+
+  test.each(['s', '-s'])('names a command that works as it is printed (%s)', async (store) => {
+    const server = await InProcessServer.start({ repository: testDirectory() });
+    await server.client.call('Open', { store, states });
+    await server.client.execute(store, put('v', 'k', 'value-1'));
+    await take(server.client, false, store);
+    await crashAndDamage(server);
+    const { details } = await failureOf(server.client.own({ claim: { store } }));
+    expect(await commandsFor(server).run(...details.split('run: ebbstore ')[1].split(' '))).toMatchObject({
+      code: 0,
+    });
+    expect(await valueAt(server.client, store, 'v', 'k')).toBe('value-1');
   });
 
   test("repairs it once an administrator's change is in a checkpoint, over restarts too", async () => {

@@ -39,6 +39,7 @@ test('drop says what would be lost, and goes on only after a yes', async () => {
 
 test.each([
   ['checkpoints prune --keep 1', 'Delete 1 checkpoint of 1 store?'],
+  ['checkpoints purge s-0', 'Delete the whole history of s-0, which is 2 checkpoints?'],
   ['checkpoints delete s-0@3', 'Delete the savepoint s-0@3?'],
   ['checkpoints restore s-0 s-0@1 --replace', 'Replace the store s-0, with its 3 entries?'],
   [

@@ -201,6 +201,26 @@ describe.skipIf(!canMount)(
       }
     });
 
+    test('a store is dropped though the disk has no room for its last checkpoint', async () => {
+      const server = await InProcessServer.start({ repository: testDirectory() });
+      const disk = await smallDisk(64);
+      await server.stop();
+      rmSync(server.dataDirectory, { recursive: true });
+      symlinkSync(disk, server.dataDirectory);
+      await server.start();
+      await server.client.call('Open', { store: 's', states: STATES });
+      await server.client.execute('s', put('k', noise(0, 2 * MIB)));
+      writeFileSync(join(disk, 'filler'), Buffer.alloc(freeBytes(disk) - 4 * MIB));
+      await server.client.call('DropStore', { store: 's' });
+      expect(server.host.registry.names).toEqual([]);
+      expect(server.logs).toContainEqual(
+        expect.objectContaining({
+          msg: expect.stringContaining('a last checkpoint'),
+          err: expect.objectContaining({ reason: 'DISK_FULL' }),
+        }),
+      );
+    });
+
     test('copies that another server has superseded give way, and one that may be the newest stays', async () => {
       const repository = testDirectory();
       const [old, other] = [
