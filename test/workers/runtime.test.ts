@@ -62,6 +62,47 @@ test('a timer that an earlier handler deleted is skipped, and one that it set ta
   await harness.close();
 });
 
+test.for([
+  ['set again after a commit', [[10], [10]], [10]],
+  ['set again and deleted', [[10], [10, -10]], []],
+  ['set around another', [[10, 20, 10, 30]], [10, 20, 30]],
+  ['set around another and deleted', [[10, 20, 10, -10]], [20]],
+  ['deleted and set again', [[10], [-10, 10, -10, 10]], [10]],
+])('a timer that is %s is counted and fired as one', async ([, steps, fired]) => {
+  const job = defineJob({})
+    .input('in', {
+      ...timedRows,
+      onRecord({ timesMs }, { setTimer, deleteTimer }) {
+        for (const timeMs of timesMs) timeMs > 0 ? setTimer(timeMs) : deleteTimer(-timeMs);
+      },
+    })
+    .onTimer(({ timeMs }, { emit }) => emit(timeMs))
+    .onRejected(reportRejected);
+  const harness = await testJob(it.client, job);
+  for (const timesMs of steps) await harness.send('in', { key: 'k', time: 0, timesMs });
+  expect(await it.client.admin.verify(harness.store)).toEqual([]);
+  expect(await harness.advanceWatermark(30)).toEqual(fired);
+  await harness.close();
+});
+
+test('a report of many operations, or of large ones, gets each result and ends its call once', async () => {
+  const job = defineJob({ count: reducingState('sum'), text: valueState(string()) })
+    .input('in', {
+      ...rows,
+      async onRecord(_, { state, emit }) {
+        emit(await Promise.all(Array.from({ length: 300 }, () => state.count.add(1))));
+        for (const letter of 'abc') state.text.put(letter.repeat(40_000));
+      },
+    })
+    .onRejected(reportRejected);
+  const harness = await testJob(it.client, job);
+  expect(await harness.send('in', { key: 'k' })).toEqual([
+    Array.from({ length: 300 }, (_, index) => index + 1),
+  ]);
+  expect(await harness.states.text.get('k')).toBe('c'.repeat(40_000));
+  await harness.close();
+});
+
 test('processing-time timers and expiries follow the manual clock', async () => {
   const job = defineJob({ last: valueState(json(), { ttl: '1h', notifyOnExpiry: true }) })
     .input('in', {
