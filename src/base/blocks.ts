@@ -3,18 +3,19 @@ import { promisify } from 'node:util';
 import { brotliCompress, brotliDecompress, constants, crc32 } from 'node:zlib';
 import { ByteWriter, NO_BYTES } from './bytes.js';
 import { checkFormatVersion, EbbError } from './errors.js';
-import { MIB } from './limits.js';
+import { KIB, MIB } from './limits.js';
 
 const BLOCK_HEADER_BYTES = 9;
 /** The limit on a block's content, both compressed and uncompressed. */
 const MAX_BLOCK_BYTES = 16 * MIB;
-const ZLIB_CHUNK_BYTES = MIB / 2;
+/** Brotli's output gets about the room that it needs: less takes more calls, and more makes V8 collect sooner. */
+const SPARE_BYTES = 16 * KIB;
 
 export const BlockType = { header: 1, records: 2, end: 3, tails: 4 } as const;
 
-export interface Block {
+export interface Block<Content = Buffer> {
   readonly type: number;
-  readonly content: Buffer;
+  readonly content: Content;
 }
 
 /** What a file of blocks holds. */
@@ -35,7 +36,7 @@ export function corruptFile({ name }: FileKind, problem: string, cause?: unknown
 /** Yields the bytes of one file. Each block is compressed on another thread while the next is produced. */
 export async function* encodeBlocks(
   kind: FileKind,
-  blocks: AsyncIterable<Block>,
+  blocks: AsyncIterable<Block<Uint8Array>>,
 ): AsyncGenerator<Buffer, void> {
   yield Buffer.concat([kind.magic, new ByteWriter().uint32(kind.version).finish()]);
   let checksum = 0;
@@ -48,7 +49,10 @@ export async function* encodeBlocks(
   let packing: Promise<Block> | undefined;
   for await (const { type, content } of blocks) {
     const packed = await packing;
-    const options = { chunkSize: ZLIB_CHUNK_BYTES, params: { [constants.BROTLI_PARAM_QUALITY]: 1 } };
+    const options = {
+      chunkSize: content.length + SPARE_BYTES,
+      params: { [constants.BROTLI_PARAM_QUALITY]: 1 },
+    };
     packing = compress(content, options).then((bytes) => ({ type, content: bytes }));
     if (packed) yield frame(packed);
   }
@@ -66,6 +70,7 @@ export async function* decodeBlocks(kind: FileKind, input: ChunkReader): AsyncGe
     throw corruptFile(kind, 'does not start as one should');
   checkFormatVersion(`The ${kind.name}`, (await readExactly(4)).readUInt32BE(), kind.version);
   let checksum = 0;
+  const lastSizes = new Map<number, number>();
   const next = async (): Promise<Block> => {
     const damaged = `is damaged in the block at byte ${input.offset}`;
     const blockHeader = await readExactly(BLOCK_HEADER_BYTES);
@@ -73,12 +78,14 @@ export async function* decodeBlocks(kind: FileKind, input: ChunkReader): AsyncGe
     const packed = await readExactly(blockHeader.readUInt32BE(1));
     checksum = crc32(packed, crc32(blockHeader.subarray(0, 5), checksum));
     if (checksum !== blockHeader.readUInt32BE(5)) throw corruptFile(kind, damaged);
+    const type = blockHeader.readUInt8(0);
     try {
       const content = await decompress(packed, {
-        chunkSize: ZLIB_CHUNK_BYTES,
+        chunkSize: Math.max(packed.length, lastSizes.get(type) ?? 0) + SPARE_BYTES,
         maxOutputLength: MAX_BLOCK_BYTES,
       });
-      return { type: blockHeader.readUInt8(0), content };
+      lastSizes.set(type, content.length);
+      return { type, content };
     } catch (cause) {
       throw corruptFile(kind, damaged, cause);
     }

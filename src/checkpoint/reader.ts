@@ -13,12 +13,14 @@ import { HashedKey, type Write } from '../storage/key-value.js';
 import type { FileWrite } from '../storage/lmdb/lmdb-file.js';
 import { WriteBatch } from '../storage/memtable/write-batch.js';
 import { mergeRuns } from '../storage/runs/merge.js';
-import { readRun, readRunAt } from '../storage/runs/run-file.js';
+import { readRun } from '../storage/runs/run-file.js';
+import type { RunWorkers } from '../storage/runs/run-workers.js';
+import type { Change } from '../storage/wal/wal-format.js';
 import type { ScratchBuilder, StoreBuilder } from '../store/builder/store-builder.js';
 import { verifyView } from '../store/maintenance/admin-tasks.js';
 import { Catalog, type CheckpointRef } from './catalog.js';
 import { Downloads, forEachFile } from './downloads.js';
-import { downloadFile, isDamage, type LocalFile, naming } from './files.js';
+import { downloadFile, isDamage, naming } from './files.js';
 import type { Checkpoint, StoredFile } from './manifest/manifest.js';
 import type { Manifests } from './manifest/manifests.js';
 import { readSnapshotChain } from './snapshot-chain.js';
@@ -29,6 +31,7 @@ export interface ReaderContext {
   readonly manifests: Manifests;
   readonly pacer: Pacer;
   readonly disk: Pick<DiskSpace, 'checkScratch'>;
+  readonly runWorkers: RunWorkers;
   readonly withScratch: <T>(work: (path: string) => Promise<T>) => Promise<T>;
   readonly newBuilder: () => Promise<ScratchBuilder>;
 }
@@ -65,7 +68,7 @@ export class CheckpointReader {
 
   /** Fills an empty builder with the checkpoint as it is. */
   async load(builder: StoreBuilder, store: string, checkpoint: Checkpoint): Promise<void> {
-    const { manifests, pacer, disk, withScratch } = this.context;
+    const { manifests, pacer, disk, runWorkers, withScratch } = this.context;
     if (!checkpoint.cut) {
       await this.reading(store, checkpoint, () =>
         restore(builder, readSnapshotChain(manifests.repository, store, checkpoint), WHOLE, pacer),
@@ -75,7 +78,7 @@ export class CheckpointReader {
     await withScratch(async (folder) => {
       const downloads = new Downloads(manifests.repository, disk, store, folder);
       const runs = await this.reading(store, checkpoint, (files) => downloads.fetch(files));
-      await builder.load(recordsOf(runs, pacer)).catch((error: unknown) => {
+      await builder.load(recordsOf(runWorkers.read(runs), pacer)).catch((error: unknown) => {
         throw naming(asDamage(error), store, checkpoint.id);
       });
     });
@@ -186,11 +189,8 @@ function asDamage(error: unknown): unknown {
     : error;
 }
 
-async function* recordsOf(runs: readonly LocalFile[], pacer: Pacer): AsyncGenerator<FileWrite[], void> {
-  for await (const changes of mergeRuns(
-    runs.map(({ path }) => readRunAt(path)),
-    true,
-  )) {
+async function* recordsOf(batches: AsyncIterable<Change[]>, pacer: Pacer): AsyncGenerator<FileWrite[], void> {
+  for await (const changes of batches) {
     yield changes.map(({ key, value }) => {
       if (value) renewEventId(key, value);
       return [key, value];

@@ -34,6 +34,7 @@ import { type CheckpointOptions, CheckpointSchedule } from './schedules/checkpoi
 import { CleanupSchedule } from './schedules/cleanup-schedule.js';
 import { CompactionSchedule } from './schedules/compaction-schedule.js';
 import { DiskWatch } from './schedules/disk-watch.js';
+import { ProofSchedule } from './schedules/proof-schedule.js';
 import { StoreRegistry } from './store-registry.js';
 
 export interface HostOptions {
@@ -94,6 +95,9 @@ export class Host {
     void host.cleanup.run(clock, host.stopping.signal);
     void host.compaction.run(host.stopping.signal);
     void new DiskWatch(host.registry, host.checkpoints, log).run(host.stopping.signal);
+    const verifyNewest = (store: string): Promise<number> => host.verifyCheckpoint({ store, id: '' });
+    if (host.checkpoints)
+      void new ProofSchedule(host.registry, host.checkpoints, verifyNewest, log).run(host.stopping.signal);
     return host;
   }
 

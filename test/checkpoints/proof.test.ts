@@ -40,6 +40,21 @@ describe('the last checkpoint that is known to restore', () => {
     expect(provenIn(server)).toBeUndefined();
   });
 
+  test('gives way to the newest once it has outlived the history', async () => {
+    const server = await serverWithStore({ retention: { keep: 1, maxAgeMs: undefined } });
+    await takeMore(server, 1);
+    await verify(server, '1');
+    await takeMore(server, 2);
+    expect(await idsOf(server.client)).toEqual(['1', '3']);
+    server.clock.advance(86_400_000);
+    const idsLater = () => {
+      server.clock.advance(60_000);
+      return idsOf(server.client);
+    };
+    await expect.poll(idsLater, { interval: 5, timeout: 20_000 }).toEqual(['3']);
+    expect(provenIn(server)).toBe('3');
+  });
+
   test('is the one that a claim has restored, until a file of it is found damaged', async () => {
     const server = await serverWithStore();
     await takeMore(server, 2);

@@ -1,8 +1,8 @@
 // `schedules/` holds the server's background loops, which the Host starts. This file publishes each store's
-// checkpoints and keeps the lease alive, and `repository-watch.ts` looks after the stores that are idle.
-// `cleanup-schedule.ts` removes expired entries, `compaction-schedule.ts`
-// shrinks data files when `compaction-policy.ts` advises it, and `disk-watch.ts` removes superseded copies when the
-// disk runs low.
+// checkpoints and keeps the lease alive. `repository-watch.ts` looks after the stores that are idle, and
+// `proof-schedule.ts` verifies a checkpoint when retention waits for that. `cleanup-schedule.ts` removes expired entries,
+// `compaction-schedule.ts` shrinks data files when `compaction-policy.ts` advises it, and `disk-watch.ts` removes what
+// no store needs when the disk runs low.
 import { createHash } from 'node:crypto';
 import { readFile } from 'node:fs/promises';
 import { join } from 'node:path';
@@ -18,7 +18,7 @@ import type { Retention } from '../../checkpoint/manifest/retention.js';
 import { Publisher, type PublisherContext } from '../../checkpoint/publisher.js';
 import { CheckpointReader } from '../../checkpoint/reader.js';
 import { createRepository, type Repository } from '../../checkpoint/repository/repository.js';
-import { MergeLanes } from '../../storage/runs/run-workers.js';
+import { MergeLanes, type RunWorkers } from '../../storage/runs/run-workers.js';
 import type { Store } from '../../store/store.js';
 import type { StoreRegistry } from '../store-registry.js';
 import { RepositoryWatch } from './repository-watch.js';
@@ -83,11 +83,12 @@ export class CheckpointSchedule {
       stopping: this.stopping.signal,
       log,
     };
-    const { pacer, disk } = registry.context;
+    const { pacer, disk, runWorkers } = registry.context;
     this.reader = new CheckpointReader({
       manifests,
       pacer,
       disk,
+      runWorkers: runWorkers as RunWorkers,
       withScratch,
       newBuilder: () => registry.newBuilder(),
     });

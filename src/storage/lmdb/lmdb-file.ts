@@ -69,6 +69,8 @@ export class LmdbFile implements Reader {
   /** In bulk access, no key in the file is above this one. */
   private highestKey: Slice | undefined;
   private unsyncedBytes = 0;
+  /** The last sync. It fails if any before it has, since the kernel reports a lost write only once. */
+  private syncing = Promise.resolve();
   /** Called when a read finds damage, before it throws. */
   onDamage: ((error: EbbError) => void) | undefined;
 
@@ -153,7 +155,10 @@ export class LmdbFile implements Reader {
       this.highestKey = this.highestKey?.copy();
       this.db.resetReadTxn();
       this.unsyncedBytes += records.sizeBytes;
-      if (this.access === 'bulk' && this.unsyncedBytes >= BULK_SYNC_BYTES) await this.sync();
+      if (this.access !== 'bulk' || this.unsyncedBytes < BULK_SYNC_BYTES) continue;
+      // The load goes on during a sync, and waits only for the one before.
+      await this.syncing;
+      this.sync().catch(() => {});
     }
     spareRecords.push(new WeakRef(records));
   }
@@ -217,7 +222,8 @@ export class LmdbFile implements Reader {
 
   sync(): Promise<void> {
     this.unsyncedBytes = 0;
-    return syncPath(join(this.directory, DATA_FILE));
+    this.syncing = this.syncing.then(() => syncPath(join(this.directory, DATA_FILE)));
+    return this.syncing;
   }
 
   async close(): Promise<void> {
@@ -227,7 +233,7 @@ export class LmdbFile implements Reader {
     for (const entries of this.openRanges) entries.return?.();
     this.openRanges.clear();
     for (const view of this.pins) view.release();
-    await Promise.all(this.fetches);
+    await Promise.allSettled([...this.fetches, this.syncing]);
     await this.db.close();
   }
 

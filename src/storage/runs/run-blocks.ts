@@ -10,17 +10,44 @@ const HEAD_VALUE_BYTES = 17;
 export const GROUP_BYTES = 256 * KIB;
 
 export interface Group {
-  readonly heads: Buffer;
-  readonly tails: Buffer;
+  readonly heads: Uint8Array;
+  readonly tails: Uint8Array;
 }
 
-export class GroupWriter {
+/** Changes in key order. Each batch is valid until the next one is asked for. */
+export type Changes = AsyncIterable<Iterable<Change>> | Iterable<Iterable<Change>>;
+
+export async function* groupsOf(
+  changes: Changes,
+  onChange?: (change: Change) => void,
+): AsyncGenerator<Group, void> {
+  let writer = new GroupWriter();
+  for await (const batch of changes) {
+    for (const change of batch) {
+      onChange?.(change);
+      writer.add(change);
+      if (writer.sizeBytes < GROUP_BYTES) continue;
+      const group = writer.finish();
+      yield group;
+      writer = new GroupWriter(group);
+    }
+  }
+  if (writer.sizeBytes > 0) yield writer.finish();
+}
+
+export function changesIn(group: Group): Change[] {
+  const changes: Change[] = [];
+  for (const reader = new GroupReader(group); !reader.isAtEnd; ) changes.push(reader.next());
+  return changes;
+}
+
+class GroupWriter {
   private readonly heads: ByteWriter;
   private readonly tails: ByteWriter;
 
   /** The group before it tells how much room to expect. */
   constructor(previous?: Group) {
-    const roomFor = (bytes?: Buffer): number => Math.min(GROUP_BYTES, bytes?.length ?? 0) + 4 * KIB;
+    const roomFor = (bytes?: Uint8Array): number => Math.min(GROUP_BYTES, bytes?.length ?? 0) + 4 * KIB;
     this.heads = new ByteWriter(roomFor(previous?.heads));
     this.tails = new ByteWriter(roomFor(previous?.tails));
   }

@@ -1,8 +1,8 @@
 // `runs/` tells what has changed in a store, for its checkpoints. A run is a file of changes in key order, with one
-// change for each key. This file reads and writes runs, as `run-blocks.ts` lays them out.
-// `fold.ts` makes one from a stretch of the journal, and
-// `merge.ts` makes one from several, when `merge-policy.ts` says so. `run-workers.ts` does both off the main thread,
-// through `run-tasks.ts`. `change-log.ts` keeps the runs that no checkpoint has yet, and lists them in `spans.ts`.
+// change for each key. This file reads and writes runs, as `run-blocks.ts` lays them out. `fold.ts` makes one from a
+// stretch of the journal, and `merge.ts` makes one from several, when `merge-policy.ts` says so. `run-workers.ts` does
+// both off the main thread, through `run-tasks.ts`. `change-log.ts` keeps the runs that no checkpoint has yet, and lists
+// them in `spans.ts`.
 import { createReadStream } from 'node:fs';
 import { open } from 'node:fs/promises';
 import { crc32 } from 'node:zlib';
@@ -18,7 +18,7 @@ import {
 import { ByteWriter, NO_BYTES } from '../../base/bytes.js';
 import { PRIVATE_FILE } from '../../base/durable-files.js';
 import type { Change } from '../wal/wal-format.js';
-import { GROUP_BYTES, type Group, GroupWriter } from './run-blocks.js';
+import { type Changes, GROUP_BYTES, type Group, groupsOf } from './run-blocks.js';
 
 /** A run holds records as the data file has them, so its version is that of the data format. */
 export const RUN: FileKind = { name: 'file', magic: Buffer.from('EBBRUN\r\n'), version: 2 };
@@ -38,32 +38,22 @@ export interface Run extends RunSummary {
   readonly path: string;
 }
 
-/** Changes in key order. Each batch is valid until the next one is asked for. */
-export type Changes = AsyncIterable<Iterable<Change>> | Iterable<Iterable<Change>>;
-
 /** The file is not synced. */
 export async function writeRun(path: string, changes: Changes): Promise<Run> {
   const count = { records: 0, staleRecords: 0, plainBytes: 0, stalePlainBytes: 0 };
-  async function* blocks(): AsyncGenerator<Block, void> {
-    let writer = new GroupWriter();
-    for await (const batch of changes) {
-      for (const change of batch) {
-        const { key, value, isNew } = change;
-        const sizeBytes = key.length + (value?.length ?? 0);
-        writer.add(change);
-        count.records++;
-        count.plainBytes += sizeBytes;
-        if (!isNew) {
-          count.staleRecords += value ? 1 : 2;
-          count.stalePlainBytes += sizeBytes;
-        }
-        if (writer.sizeBytes < GROUP_BYTES) continue;
-        const group = writer.finish();
-        yield* blocksOf(group);
-        writer = new GroupWriter(group);
-      }
+  const tally = ({ key, value, isNew }: Change): void => {
+    const sizeBytes = key.length + (value?.length ?? 0);
+    count.records++;
+    count.plainBytes += sizeBytes;
+    if (isNew) return;
+    count.staleRecords += value ? 1 : 2;
+    count.stalePlainBytes += sizeBytes;
+  };
+  async function* blocks(): AsyncGenerator<Block<Uint8Array>, void> {
+    for await (const { heads, tails } of groupsOf(changes, tally)) {
+      if (tails.length > 0) yield { type: BlockType.tails, content: tails };
+      yield { type: BlockType.records, content: heads };
     }
-    if (writer.sizeBytes > 0) yield* blocksOf(writer.finish());
     yield { type: BlockType.end, content: new ByteWriter().double(count.records).finish() };
   }
 
@@ -81,11 +71,6 @@ export async function writeRun(path: string, changes: Changes): Promise<Run> {
   const { records, staleRecords, plainBytes, stalePlainBytes } = count;
   const staleBytes = Math.floor((sizeBytes * stalePlainBytes) / Math.max(1, plainBytes));
   return { path, sizeBytes, crc32: checksum, records, staleRecords, staleBytes };
-}
-
-function* blocksOf({ heads, tails }: Group): Generator<Block, void> {
-  if (tails.length > 0) yield { type: BlockType.tails, content: tails };
-  yield { type: BlockType.records, content: heads };
 }
 
 export async function* readRun(chunks: AsyncIterable<Buffer>): AsyncGenerator<Group, void> {

@@ -2,6 +2,7 @@
 import { type EbbError, toEbbError } from '../../base/errors.js';
 import { type Folded, fold, type Stretch } from './fold.js';
 import { mergeRuns } from './merge.js';
+import { type Group, groupsOf } from './run-blocks.js';
 import { type Run, readRunAt, writeRun } from './run-file.js';
 
 export type RunTask =
@@ -11,18 +12,37 @@ export type RunTask =
       readonly paths: readonly string[];
       readonly isBase: boolean;
       readonly path: string;
-    };
+    }
+  | { readonly type: 'read'; readonly paths: readonly string[]; readonly output: WritableStream<Group> };
+
+export interface Results {
+  readonly fold: Folded;
+  readonly merge: Run;
+  readonly read: undefined;
+}
 
 /** An error loses its class and fields between threads, so it travels as a value. */
 export type Outcome =
-  { readonly result: Folded | Run } | { readonly failure: Pick<EbbError, 'reason' | 'message'> };
+  { readonly result: Results[keyof Results] } | { readonly failure: Pick<EbbError, 'reason' | 'message'> };
 
 export default async function perform(task: RunTask): Promise<Outcome> {
   try {
     if (task.type === 'fold') return { result: await fold(task.stretch, task.path) };
-    return { result: await writeRun(task.path, mergeRuns(task.paths.map(readRunAt), task.isBase)) };
+    const runs = task.paths.map(readRunAt);
+    if (task.type === 'merge') return { result: await writeRun(task.path, mergeRuns(runs, task.isBase)) };
+    await send(groupsOf(mergeRuns(runs, true)), task.output.getWriter());
+    return { result: undefined };
   } catch (thrown) {
     const { reason, message } = toEbbError(thrown);
     return { failure: { reason, message } };
+  }
+}
+
+/** Closes the stream after a failure too, since the task's outcome tells of that. */
+async function send(groups: AsyncIterable<Group>, writer: WritableStreamDefaultWriter<Group>): Promise<void> {
+  try {
+    for await (const group of groups) await writer.write(group);
+  } finally {
+    await Promise.allSettled([writer.close()]);
   }
 }
