@@ -65,21 +65,24 @@ export async function writeWhole(path: string, chunks: AsyncIterable<Buffer | st
 }
 
 /**
- * Removes `path` on SIGINT or SIGTERM, which run no `finally` block. Returns a function that cancels this: call it
- * once the path is gone.
+ * Removes `path` on SIGINT, SIGTERM or `process.exit`, which run no `finally` block. Returns a function that cancels
+ * this: call it once the path is gone.
  */
 export function removeIfInterrupted(path: string): () => void {
+  const remove = (): void => rmSync(path, { recursive: true, force: true });
   const forget = (): void => {
-    for (const signal of INTERRUPTS) process.off(signal, remove);
+    process.off('exit', remove);
+    for (const signal of INTERRUPTS) process.off(signal, onSignal);
   };
-  const remove = (signal: NodeJS.Signals): void => {
-    rmSync(path, { recursive: true, force: true });
+  const onSignal = (signal: NodeJS.Signals): void => {
+    remove();
     forget();
     // Raise the signal again after the other listeners have run, so that the process ends by it, as its shell
     // expects.
     process.nextTick(() => process.kill(process.pid, signal));
   };
-  for (const signal of INTERRUPTS) process.on(signal, remove);
+  process.on('exit', remove);
+  for (const signal of INTERRUPTS) process.on(signal, onSignal);
   return forget;
 }
 
