@@ -20,10 +20,13 @@ export function repositoryFlags({ directory }: Server, interval: string): string
   return ['--checkpoints', `file:${join(directory, 'repository')}`, '--checkpoint-interval', interval];
 }
 
-/** Follows the manifest of the server's one store while `work` runs. */
-export async function trafficDuring({ directory }: Server, work: () => Promise<unknown>): Promise<Traffic> {
+/** Follows the manifest of a store while `work` runs. */
+export async function trafficDuring(
+  { directory }: Server,
+  store: string,
+  work: () => Promise<unknown>,
+): Promise<Traffic> {
   const manifests = new Manifests(new FileRepository(join(directory, 'repository')));
-  const [store = ''] = await manifests.stores();
   const seen = new Set<string>();
   const isNew = (name: string): boolean => seen.size < seen.add(name).size;
   const look = async (traffic: Traffic): Promise<void> => {

@@ -4,6 +4,8 @@ import { compare, mebibytes, printTable, type Settings, type Side, whole } from 
 import { repositoryFlags, type Traffic, trafficDuring } from '../harness/repository.js';
 import { type Server, startEbbstore } from '../harness/servers.js';
 
+const DRIVER_STORE = 'shared';
+
 /** Get then put from Go at full speed, with no repository and with a checkpoint each second. */
 export async function checkpointLoad({ keys, seconds, rounds }: Settings): Promise<void> {
   const plain = await startEbbstore();
@@ -18,7 +20,7 @@ export async function checkpointLoad({ keys, seconds, rounds }: Settings): Promi
     const traffics: Traffic[] = [];
     const watchedTurn = async (server: Server): Promise<Measured> => {
       let measured: Measured = { perSecond: 0 };
-      const traffic = await trafficDuring(server, async () => {
+      const traffic = await trafficDuring(server, DRIVER_STORE, async () => {
         measured = await turn(server);
       });
       traffics.push(traffic);

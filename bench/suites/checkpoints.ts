@@ -19,7 +19,7 @@ export async function checkpoints({ keys }: Settings): Promise<void> {
       const rows: string[][] = [];
       const measure = async (what: string, change: () => Promise<unknown>, rounds = 1): Promise<void> => {
         let seconds = 0;
-        const { deltaBytes, allBytes } = await trafficDuring(server, async () => {
+        const { deltaBytes, allBytes } = await trafficDuring(server, 's', async () => {
           for (let round = 0; round < rounds; round++) {
             await change();
             seconds += await secondsOf(() => client.checkpoints.take('s'));

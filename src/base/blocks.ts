@@ -1,6 +1,14 @@
 // The container of snapshots and checkpoint files: compressed blocks with checksums, as `docs/snapshot-format.md` describes it.
 import { promisify } from 'node:util';
-import { brotliCompress, brotliDecompress, constants, crc32 } from 'node:zlib';
+import { isMainThread } from 'node:worker_threads';
+import {
+  brotliCompress,
+  brotliCompressSync,
+  brotliDecompress,
+  brotliDecompressSync,
+  constants,
+  crc32,
+} from 'node:zlib';
 import { ByteWriter, NO_BYTES } from './bytes.js';
 import { checkFormatVersion, EbbError } from './errors.js';
 import { KIB, MIB } from './limits.js';
@@ -26,8 +34,13 @@ export interface FileKind {
   readonly version: number;
 }
 
-const compress = promisify(brotliCompress);
-const decompress = promisify(brotliDecompress);
+// A worker thread does its own packing. Node's thread pool is shared, and the journals' syncs would wait behind it there.
+const compress = isMainThread
+  ? promisify(brotliCompress)
+  : async (...call: Parameters<typeof brotliCompressSync>) => brotliCompressSync(...call);
+const decompress = isMainThread
+  ? promisify(brotliDecompress)
+  : async (...call: Parameters<typeof brotliDecompressSync>) => brotliDecompressSync(...call);
 
 export function corruptFile({ name }: FileKind, problem: string, cause?: unknown): EbbError {
   return new EbbError('CORRUPT_SNAPSHOT', `The ${name} ${problem}. Use another copy of it.`, {}, { cause });

@@ -1,8 +1,9 @@
 import { rm } from 'node:fs/promises';
 import { join } from 'node:path';
 import type { Logger } from 'pino';
+import type { Semaphore } from '../base/concurrency/semaphore.js';
 import { toEbbError } from '../base/errors.js';
-import type { MergeLanes, RunWorkers } from '../storage/runs/run-workers.js';
+import { laneOfMerge, type RunWorkers } from '../storage/runs/run-workers.js';
 import type { Store } from '../store/store.js';
 import { areDeltasStale, doesBasePay, tooManyFrom } from './chain-policy.js';
 import { Downloads } from './downloads.js';
@@ -18,8 +19,8 @@ const STALE_RETRY_MS = 60_000;
 export interface MergerContext {
   readonly manifests: Manifests;
   readonly withScratch: <T>(work: (path: string) => Promise<T>) => Promise<T>;
-  /** Bound the scratch space of all stores' merges. */
-  readonly mergeLanes: MergeLanes;
+  /** One merge at a time in each bounds the scratch space of all stores' merges. */
+  readonly mergeLanes: Record<ReturnType<typeof laneOfMerge>, Semaphore>;
   /** Aborts when the server stops. */
   readonly stopping: AbortSignal;
   readonly log: Logger;
@@ -105,7 +106,7 @@ export class Merger {
     const name = newFileName(epoch, 'run');
     this.uploading.add(name);
     try {
-      const { inputs, merged } = await mergeLanes.run(sizeBytes, () =>
+      const { inputs, merged } = await mergeLanes[laneOfMerge(sizeBytes)].run(() =>
         withScratch(async (folder) => {
           const { inputs, local } = await this.mergeIn(folder, merge);
           return {

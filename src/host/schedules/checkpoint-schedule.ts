@@ -18,7 +18,7 @@ import type { Retention } from '../../checkpoint/manifest/retention.js';
 import { Publisher, type PublisherContext } from '../../checkpoint/publisher.js';
 import { CheckpointReader } from '../../checkpoint/reader.js';
 import { createRepository, type Repository } from '../../checkpoint/repository/repository.js';
-import { MergeLanes, type RunWorkers } from '../../storage/runs/run-workers.js';
+import type { RunWorkers } from '../../storage/runs/run-workers.js';
 import type { Store } from '../../store/store.js';
 import type { StoreRegistry } from '../store-registry.js';
 import { RepositoryWatch } from './repository-watch.js';
@@ -78,7 +78,7 @@ export class CheckpointSchedule {
       retention: options.retention,
       wholeUploads: new Semaphore(CONCURRENT_WHOLE_UPLOADS),
       deltaUploads: new Semaphore(CONCURRENT_DELTA_UPLOADS),
-      mergeLanes: new MergeLanes(),
+      mergeLanes: { shortMerge: new Semaphore(), longMerge: new Semaphore() },
       withScratch,
       stopping: this.stopping.signal,
       log,

@@ -11,6 +11,8 @@ import { type Run, writeRun } from './run-file.js';
 /** A fold stops at the first frame that takes its table past this size. */
 export const FOLD_TABLE_BYTES = 32 * MIB;
 
+const hashes = new Int32Array(PREFETCH_KEYS);
+
 /** A stretch of the journal in a store's directory. All of it must be on disk. */
 export interface Stretch {
   readonly directory: string;
@@ -42,8 +44,7 @@ function readInto(table: KeyTable, offsets: OffsetList, { directory, from, to }:
     const { segment } = start;
     const range = { from: start.offset, to: segment === to.segment ? to.offset : Infinity };
     for (const { offset, bytes } of framesOf(directory, segment, range)) {
-      for (const reader = new ByteReader(bytes); !reader.isAtEnd; )
-        apply(table, offsets, decodeWrite(reader));
+      applyFrame(table, offsets, bytes);
       if (table.sizeBytes > FOLD_TABLE_BYTES)
         return { segment, offset: offset + HEADER_BYTES + bytes.length };
     }
@@ -51,8 +52,21 @@ function readInto(table: KeyTable, offsets: OffsetList, { directory, from, to }:
   return to;
 }
 
-function apply(table: KeyTable, offsets: OffsetList, { key, value, isNew }: Change): void {
-  const hashed = new HashedKey(key);
+function applyFrame(table: KeyTable, offsets: OffsetList, frame: Buffer): void {
+  for (const reader = new ByteReader(frame); !reader.isAtEnd; ) {
+    const window: [HashedKey, Change][] = [];
+    while (window.length < PREFETCH_KEYS && !reader.isAtEnd) {
+      const change = decodeWrite(reader);
+      const key = new HashedKey(change.key);
+      hashes[window.length] = key.hash;
+      window.push([key, change]);
+    }
+    table.prefetch(hashes, window.length);
+    for (const [key, change] of window) apply(table, offsets, key, change);
+  }
+}
+
+function apply(table: KeyTable, offsets: OffsetList, hashed: HashedKey, { value, isNew }: Change): void {
   const sizeBytes = value?.length ?? REMOVED;
   let offset = table.offsetOf(hashed);
   if (offset !== UNKNOWN) table.resizeAt(offset, sizeBytes);

@@ -7,7 +7,7 @@ import type { Change } from '../wal/wal-format.js';
 
 /** This much of a value belongs to its head, which covers the flags and times of an entry. */
 const HEAD_VALUE_BYTES = 17;
-export const GROUP_BYTES = 256 * KIB;
+const GROUP_BYTES = 256 * KIB;
 
 export interface Group {
   readonly heads: Uint8Array;

@@ -3,8 +3,7 @@
 // stretch of the journal, and `merge.ts` makes one from several, when `merge-policy.ts` says so. `run-workers.ts` does
 // both off the main thread, through `run-tasks.ts`. `change-log.ts` keeps the runs that no checkpoint has yet, and lists
 // them in `spans.ts`.
-import { createReadStream } from 'node:fs';
-import { open } from 'node:fs/promises';
+import { closeSync, openSync, readSync, writeFileSync } from 'node:fs';
 import { crc32 } from 'node:zlib';
 import {
   type Block,
@@ -17,11 +16,14 @@ import {
 } from '../../base/blocks.js';
 import { ByteWriter, NO_BYTES } from '../../base/bytes.js';
 import { PRIVATE_FILE } from '../../base/durable-files.js';
+import { KIB } from '../../base/limits.js';
 import type { Change } from '../wal/wal-format.js';
-import { type Changes, GROUP_BYTES, type Group, groupsOf } from './run-blocks.js';
+import { type Changes, type Group, groupsOf } from './run-blocks.js';
 
 /** A run holds records as the data file has them, so its version is that of the data format. */
 export const RUN: FileKind = { name: 'file', magic: Buffer.from('EBBRUN\r\n'), version: 2 };
+
+const CHUNK_BYTES = 128 * KIB;
 
 /** What a run holds. */
 export interface RunSummary {
@@ -38,7 +40,7 @@ export interface Run extends RunSummary {
   readonly path: string;
 }
 
-/** The file is not synced. */
+/** The file is not synced. Its writes block, as its reads do, since all but small runs have a thread to themselves. */
 export async function writeRun(path: string, changes: Changes): Promise<Run> {
   const count = { records: 0, staleRecords: 0, plainBytes: 0, stalePlainBytes: 0 };
   const tally = ({ key, value, isNew }: Change): void => {
@@ -58,15 +60,15 @@ export async function writeRun(path: string, changes: Changes): Promise<Run> {
   }
 
   let [sizeBytes, checksum] = [0, 0];
-  const file = await open(path, 'wx', PRIVATE_FILE);
+  const file = openSync(path, 'wx', PRIVATE_FILE);
   try {
     for await (const chunk of encodeBlocks(RUN, blocks())) {
-      await file.appendFile(chunk);
+      writeFileSync(file, chunk);
       sizeBytes += chunk.length;
       checksum = crc32(chunk, checksum);
     }
   } finally {
-    await file.close();
+    closeSync(file);
   }
   const { records, staleRecords, plainBytes, stalePlainBytes } = count;
   const staleBytes = Math.floor((sizeBytes * stalePlainBytes) / Math.max(1, plainBytes));
@@ -89,6 +91,18 @@ export async function* readRun(chunks: AsyncIterable<Buffer>): AsyncGenerator<Gr
   }
 }
 
-export async function* readRunAt(path: string): AsyncGenerator<Group, void> {
-  yield* readRun(createReadStream(path, { highWaterMark: GROUP_BYTES }));
+export function readRunAt(path: string): AsyncGenerator<Group, void> {
+  return readRun(chunksAt(path));
+}
+
+/** Each chunk overwrites the one before. */
+async function* chunksAt(path: string): AsyncGenerator<Buffer, void> {
+  const chunk = Buffer.allocUnsafe(CHUNK_BYTES);
+  const file = openSync(path, 'r');
+  try {
+    for (let sizeBytes = readSync(file, chunk); sizeBytes > 0; sizeBytes = readSync(file, chunk))
+      yield chunk.subarray(0, sizeBytes);
+  } finally {
+    closeSync(file);
+  }
 }

@@ -1,4 +1,6 @@
 // What a worker thread runs.
+import { getPriority, setPriority } from 'node:os';
+import { isMainThread } from 'node:worker_threads';
 import { type EbbError, toEbbError } from '../../base/errors.js';
 import { type Folded, fold, type Stretch } from './fold.js';
 import { mergeRuns } from './merge.js';
@@ -24,6 +26,11 @@ export interface Results {
 /** An error loses its class and fields between threads, so it travels as a value. */
 export type Outcome =
   { readonly result: Results[keyof Results] } | { readonly failure: Pick<EbbError, 'reason' | 'message'> };
+
+/** Requests get the processor first, but a saturated machine still gives checkpoints about a quarter of a core. */
+const NICENESS = 5;
+// Only on Linux is a priority a thread's own.
+if (!isMainThread && process.platform === 'linux') setPriority(Math.min(19, getPriority() + NICENESS));
 
 export default async function perform(task: RunTask): Promise<Outcome> {
   try {

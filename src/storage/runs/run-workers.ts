@@ -1,7 +1,6 @@
 import { rm, stat } from 'node:fs/promises';
 import { join } from 'node:path';
 import Tinypool from 'tinypool';
-import { Semaphore } from '../../base/concurrency/semaphore.js';
 import { EbbError } from '../../base/errors.js';
 import { KIB, MIB } from '../../base/limits.js';
 import type { DiskSpace } from '../disk-space.js';
@@ -17,31 +16,23 @@ const TASKS_URL = new URL('../../../dist/storage/runs/run-tasks.js', import.meta
 /** A task this small takes a few milliseconds, so a quiet server starts no thread. */
 const INLINE_BYTES = 256 * KIB;
 const LONG_MERGE_BYTES = 512 * MIB;
-/** Longer than the default interval between checkpoints, so that compiled code stays warm. */
-const IDLE_THREAD_MS = 15_000;
-const READ_THREADS = 2;
-/** Folds, each lane of merges and reads have their own, so that no checkpoint and no restore waits for a merge. */
-const THREADS = 3 + READ_THREADS;
+/** Longer than the time between merges under load, since a new thread has to compile its code again. */
+const IDLE_THREAD_MS = 60_000;
+/** Each kind of task has threads of its own, so that no checkpoint and no restore waits for a merge. */
+const THREADS = { fold: 1, shortMerge: 1, longMerge: 1, read: 2 };
 const GROUPS_AHEAD = 16;
 const YOUNG_HEAP_MIB = 12;
 
+type Lane = keyof typeof THREADS;
 type RunFile = Pick<Run, 'path' | 'sizeBytes'>;
 
-/** Lets one short and one long merge run at a time, so that no short one waits for a long one. */
-export class MergeLanes {
-  private readonly short = new Semaphore();
-  private readonly long = new Semaphore();
-
-  run<T>(sizeBytes: number, work: () => Promise<T>): Promise<T> {
-    return (sizeBytes > LONG_MERGE_BYTES ? this.long : this.short).run(work);
-  }
+export function laneOfMerge(sizeBytes: number): 'shortMerge' | 'longMerge' {
+  return sizeBytes > LONG_MERGE_BYTES ? 'longMerge' : 'shortMerge';
 }
 
 /** Folds and merges runs for all stores, on threads beside the one that serves. */
 export class RunWorkers {
-  private pool: Tinypool | undefined;
-  private readonly lanes = { fold: new Semaphore(), read: new Semaphore(READ_THREADS) };
-  private readonly merges = new MergeLanes();
+  private readonly pools = new Map<Lane, Tinypool>();
 
   constructor(private readonly disk: Pick<DiskSpace, 'checkScratch'>) {}
 
@@ -77,7 +68,7 @@ export class RunWorkers {
   }
 
   async close(): Promise<void> {
-    await this.pool?.destroy();
+    await Promise.all([...this.pools.values()].map((pool) => pool.destroy()));
   }
 
   private async run<T extends RunTask>(
@@ -85,26 +76,30 @@ export class RunWorkers {
     sizeBytes: number,
     signal?: AbortSignal,
   ): Promise<Results[T['type']]> {
-    const onThread = (): Promise<Outcome> => this.onThread(task, signal);
-    const inLane = (): Promise<Outcome> =>
-      task.type === 'merge' ? this.merges.run(sizeBytes, onThread) : this.lanes[task.type].run(onThread);
-    const outcome = await (sizeBytes <= INLINE_BYTES ? perform(task) : inLane()).catch((error: unknown) => {
+    const lane = task.type === 'merge' ? laneOfMerge(sizeBytes) : task.type;
+    const transferList = task.type === 'read' ? [task.output] : [];
+    signal?.throwIfAborted();
+    const performing: Promise<Outcome> =
+      sizeBytes <= INLINE_BYTES ? perform(task) : this.poolOf(lane).run(task, { signal, transferList });
+    const outcome = await performing.catch((error: unknown) => {
       throw signal?.reason ?? error;
     });
     if ('failure' in outcome) throw new EbbError(outcome.failure.reason, outcome.failure.message);
     return outcome.result as Results[T['type']];
   }
 
-  private onThread(task: RunTask, signal: AbortSignal | undefined): Promise<Outcome> {
-    signal?.throwIfAborted();
-    this.pool ??= new Tinypool({
-      filename: TASKS_URL.href,
-      minThreads: 0,
-      maxThreads: THREADS,
-      idleTimeout: IDLE_THREAD_MS,
-      resourceLimits: { maxYoungGenerationSizeMb: YOUNG_HEAP_MIB },
-    });
-    return this.pool.run(task, { signal, transferList: task.type === 'read' ? [task.output] : [] });
+  private poolOf(lane: Lane): Tinypool {
+    const pool =
+      this.pools.get(lane) ??
+      new Tinypool({
+        filename: TASKS_URL.href,
+        minThreads: 0,
+        maxThreads: THREADS[lane],
+        idleTimeout: IDLE_THREAD_MS,
+        resourceLimits: { maxYoungGenerationSizeMb: YOUNG_HEAP_MIB },
+      });
+    this.pools.set(lane, pool);
+    return pool;
   }
 }
 
