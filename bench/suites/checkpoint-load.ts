@@ -4,6 +4,7 @@ import { compare, mebibytes, printTable, type Settings, type Side, whole } from 
 import { repositoryFlags, type Traffic, trafficDuring } from '../harness/repository.js';
 import { type Server, startEbbstore } from '../harness/servers.js';
 
+const DRIVER = { language: 'go', flags: ['-distinct-values'] } as const;
 const DRIVER_STORE = 'shared';
 
 /** Get then put from Go at full speed, with no repository and with a checkpoint each second. */
@@ -12,11 +13,11 @@ export async function checkpointLoad({ keys, seconds, rounds }: Settings): Promi
   const checkpointed = await startEbbstore((server) => repositoryFlags(server, '1s'));
   try {
     for (const server of [plain, checkpointed]) {
-      await runTurn('ebbstore', server, { language: 'go', workload: 'fill', keys, seconds: 0 });
+      await runTurn('ebbstore', server, { ...DRIVER, workload: 'fill', keys, seconds: 0 });
       await server.settle();
     }
     const turn = (server: Server): Promise<Measured> =>
-      runTurn('ebbstore', server, { language: 'go', workload: 'uniform', keys, seconds });
+      runTurn('ebbstore', server, { ...DRIVER, workload: 'uniform', keys, seconds });
     const traffics: Traffic[] = [];
     const watchedTurn = async (server: Server): Promise<Measured> => {
       let measured: Measured = { perSecond: 0 };

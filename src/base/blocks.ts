@@ -21,9 +21,9 @@ const SPARE_BYTES = 16 * KIB;
 
 export const BlockType = { header: 1, records: 2, end: 3, tails: 4 } as const;
 
-export interface Block<Content = Buffer> {
+export interface Block {
   readonly type: number;
-  readonly content: Content;
+  readonly content: Buffer;
 }
 
 /** What a file of blocks holds. */
@@ -49,7 +49,7 @@ export function corruptFile({ name }: FileKind, problem: string, cause?: unknown
 /** Yields the bytes of one file. Each block is compressed on another thread while the next is produced. */
 export async function* encodeBlocks(
   kind: FileKind,
-  blocks: AsyncIterable<Block<Uint8Array>>,
+  blocks: AsyncIterable<Block>,
 ): AsyncGenerator<Buffer, void> {
   yield Buffer.concat([kind.magic, new ByteWriter().uint32(kind.version).finish()]);
   let checksum = 0;

@@ -56,6 +56,14 @@ export function isDamage(error: unknown): error is EbbError {
   return error instanceof EbbError && error.reason === 'CORRUPT_SNAPSHOT';
 }
 
+/** A file can have sound checksums, and still hold a record that cannot be decoded. */
+export function asDamage(error: unknown): unknown {
+  const isMalformed = [RangeError, SyntaxError, TypeError].some((kind) => error instanceof kind);
+  return isMalformed
+    ? new EbbError('CORRUPT_SNAPSHOT', 'A record cannot be read.', {}, { cause: error })
+    : error;
+}
+
 /** Makes a CORRUPT_SNAPSHOT name its checkpoint, and its file if that is known. Returns any other error as it is. */
 export function naming(error: unknown, store: string, id: string, file?: StoredFile): unknown {
   if (!isDamage(error) || error.metadata.checkpoint) return error;

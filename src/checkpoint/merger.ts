@@ -3,7 +3,7 @@ import { join } from 'node:path';
 import type { Logger } from 'pino';
 import type { Semaphore } from '../base/concurrency/semaphore.js';
 import { toEbbError } from '../base/errors.js';
-import { laneOfMerge, type RunWorkers } from '../storage/runs/run-workers.js';
+import { laneOfMerge, type MergeLane, type RunWorkers } from '../storage/runs/run-workers.js';
 import type { Store } from '../store/store.js';
 import { areDeltasStale, doesBasePay, tooManyFrom } from './chain-policy.js';
 import { Downloads } from './downloads.js';
@@ -20,7 +20,7 @@ export interface MergerContext {
   readonly manifests: Manifests;
   readonly withScratch: <T>(work: (path: string) => Promise<T>) => Promise<T>;
   /** One merge at a time in each bounds the scratch space of all stores' merges. */
-  readonly mergeLanes: Record<ReturnType<typeof laneOfMerge>, Semaphore>;
+  readonly mergeLanes: Record<MergeLane, Semaphore>;
   /** Aborts when the server stops. */
   readonly stopping: AbortSignal;
   readonly log: Logger;

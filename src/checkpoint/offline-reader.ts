@@ -2,7 +2,6 @@ import { mkdtemp, rm } from 'node:fs/promises';
 import { join } from 'node:path';
 import { systemClock } from '../base/clock.js';
 import { Pacer } from '../base/concurrency/pacer.js';
-import { RunWorkers } from '../storage/runs/run-workers.js';
 import { StoreBuilder } from '../store/builder/store-builder.js';
 import { Manifests } from './manifest/manifests.js';
 import { CheckpointReader } from './reader.js';
@@ -12,12 +11,10 @@ import type { Repository } from './repository/repository.js';
 export function offlineReader(repository: Repository, directory: string): CheckpointReader {
   const newFolder = (): Promise<string> => mkdtemp(join(directory, 'checkpoint-'));
   const remove = (path: string): Promise<void> => rm(path, { recursive: true, force: true });
-  const disk = { checkScratch: (): void => {} };
   return new CheckpointReader({
     manifests: new Manifests(repository),
     pacer: new Pacer(systemClock),
-    disk,
-    runWorkers: new RunWorkers(disk),
+    disk: { checkScratch: () => {} },
     async withScratch(work) {
       const path = await newFolder();
       return work(path).finally(() => remove(path));

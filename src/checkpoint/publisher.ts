@@ -2,7 +2,7 @@
 // Publisher in this file gets a delta from the store's change log, or one of `whole-files.ts`, uploads it with
 // `files.ts` to the `repository/`, and lists it in the store's `manifest/` if `fencing/` allows. `merger.ts` then keeps
 // the chain short, by `chain-policy.ts`. To restore, `catalog.ts` finds a checkpoint, and `reader.ts` builds a store
-// from its `downloads.ts`, or from its `snapshot-chain.ts`.
+// from its `downloads.ts` and their `chain-records.ts`, or from its `snapshot-chain.ts`.
 import { randomUUID } from 'node:crypto';
 import { isDeepStrictEqual } from 'node:util';
 import { Semaphore } from '../base/concurrency/semaphore.js';

@@ -7,20 +7,18 @@ import { countEntries, type Restored, type RestoreOptions, restore } from '../sn
 import type { Source } from '../snapshot/source.js';
 import { loadMetadata, type StoreMetadata } from '../state/metadata.js';
 import { listPositions } from '../state/positions.js';
-import { isMetadata, renewEventId } from '../state/transfer/stored-records.js';
+import { isMetadata } from '../state/transfer/stored-records.js';
 import type { DiskSpace } from '../storage/disk-space.js';
 import { HashedKey, type Write } from '../storage/key-value.js';
-import type { FileWrite } from '../storage/lmdb/lmdb-file.js';
 import { WriteBatch } from '../storage/memtable/write-batch.js';
 import { mergeRuns } from '../storage/runs/merge.js';
 import { readRun } from '../storage/runs/run-file.js';
-import type { RunWorkers } from '../storage/runs/run-workers.js';
-import type { Change } from '../storage/wal/wal-format.js';
 import type { ScratchBuilder, StoreBuilder } from '../store/builder/store-builder.js';
 import { verifyView } from '../store/maintenance/admin-tasks.js';
 import { Catalog, type CheckpointRef } from './catalog.js';
+import { recordsOfChain } from './chain-records.js';
 import { Downloads, forEachFile } from './downloads.js';
-import { downloadFile, isDamage, naming } from './files.js';
+import { asDamage, downloadFile, isDamage, naming } from './files.js';
 import type { Checkpoint, StoredFile } from './manifest/manifest.js';
 import type { Manifests } from './manifest/manifests.js';
 import { readSnapshotChain } from './snapshot-chain.js';
@@ -31,7 +29,6 @@ export interface ReaderContext {
   readonly manifests: Manifests;
   readonly pacer: Pacer;
   readonly disk: Pick<DiskSpace, 'checkScratch'>;
-  readonly runWorkers: RunWorkers;
   readonly withScratch: <T>(work: (path: string) => Promise<T>) => Promise<T>;
   readonly newBuilder: () => Promise<ScratchBuilder>;
 }
@@ -68,7 +65,7 @@ export class CheckpointReader {
 
   /** Fills an empty builder with the checkpoint as it is. */
   async load(builder: StoreBuilder, store: string, checkpoint: Checkpoint): Promise<void> {
-    const { manifests, pacer, disk, runWorkers, withScratch } = this.context;
+    const { manifests, pacer, disk, withScratch } = this.context;
     if (!checkpoint.cut) {
       await this.reading(store, checkpoint, () =>
         restore(builder, readSnapshotChain(manifests.repository, store, checkpoint), WHOLE, pacer),
@@ -78,7 +75,7 @@ export class CheckpointReader {
     await withScratch(async (folder) => {
       const downloads = new Downloads(manifests.repository, disk, store, folder);
       const runs = await this.reading(store, checkpoint, (files) => downloads.fetch(files));
-      await builder.load(recordsOf(runWorkers.read(runs), pacer)).catch((error: unknown) => {
+      await builder.load(recordsOfChain(runs), pacer).catch((error: unknown) => {
         throw naming(asDamage(error), store, checkpoint.id);
       });
     });
@@ -178,24 +175,6 @@ export class CheckpointReader {
       () => error,
       (damage: unknown) => damage,
     );
-  }
-}
-
-/** A file can have sound checksums, and still hold a record that cannot be decoded. */
-function asDamage(error: unknown): unknown {
-  const isMalformed = [RangeError, SyntaxError, TypeError].some((kind) => error instanceof kind);
-  return isMalformed
-    ? new EbbError('CORRUPT_SNAPSHOT', 'A record cannot be read.', {}, { cause: error })
-    : error;
-}
-
-async function* recordsOf(batches: AsyncIterable<Change[]>, pacer: Pacer): AsyncGenerator<FileWrite[], void> {
-  for await (const changes of batches) {
-    yield changes.map(({ key, value }) => {
-      if (value) renewEventId(key, value);
-      return [key, value];
-    });
-    await pacer.giveWay();
   }
 }
 

@@ -18,7 +18,6 @@ import type { Retention } from '../../checkpoint/manifest/retention.js';
 import { Publisher, type PublisherContext } from '../../checkpoint/publisher.js';
 import { CheckpointReader } from '../../checkpoint/reader.js';
 import { createRepository, type Repository } from '../../checkpoint/repository/repository.js';
-import type { RunWorkers } from '../../storage/runs/run-workers.js';
 import type { Store } from '../../store/store.js';
 import type { StoreRegistry } from '../store-registry.js';
 import { RepositoryWatch } from './repository-watch.js';
@@ -83,12 +82,11 @@ export class CheckpointSchedule {
       stopping: this.stopping.signal,
       log,
     };
-    const { pacer, disk, runWorkers } = registry.context;
+    const { pacer, disk } = registry.context;
     this.reader = new CheckpointReader({
       manifests,
       pacer,
       disk,
-      runWorkers: runWorkers as RunWorkers,
       withScratch,
       newBuilder: () => registry.newBuilder(),
     });

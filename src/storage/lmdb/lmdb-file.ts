@@ -15,7 +15,7 @@ import { HashedKey } from '../hashed-key.js';
 import type { AnyKey, Key, KeyRange, Pair, Reader } from '../key-value.js';
 import { PAST_ALL_KEYS } from '../key-value.js';
 import { checked } from './checksums.js';
-import { CommitRecords } from './commit-records.js';
+import { CommitRecords, forEachRecord, type PackedRecords } from './commit-records.js';
 import { asSystemError, causeOfFailedCommit, RangeReader, statsOf } from './lmdb-internals.js';
 import { type Access, type Database, type LmdbTransaction, openLmdb } from './lmdb-open.js';
 
@@ -150,17 +150,24 @@ export class LmdbFile implements Reader {
       const isAppending = this.isAboveAll(bytesOf(next[0]));
       next = this.gather(records, next, rest, share, isAppending);
       await beforeCommit?.();
-      await (isAppending ? this.append(records) : this.commit(records));
-      // The highest key may lie in a table that is about to be released.
-      this.highestKey = this.highestKey?.copy();
-      this.db.resetReadTxn();
-      this.unsyncedBytes += records.sizeBytes;
-      if (this.access !== 'bulk' || this.unsyncedBytes < BULK_SYNC_BYTES) continue;
-      // The load goes on during a sync, and waits only for the one before.
-      await this.syncing;
-      this.sync().catch(() => {});
+      await (isAppending ? this.append(records.packed()) : this.commit(records.packed()));
     }
     spareRecords.push(new WeakRef(records));
+  }
+
+  /** In a bulk load, stores records whose keys ascend from above all others. It takes less time than another thread would. */
+  async append(records: PackedRecords): Promise<void> {
+    try {
+      this.db.transactionSync(() => {
+        this.highestKey = forEachRecord(records, (key, value) => {
+          if (value) this.db.putSync(key, value, APPEND);
+        }).copy();
+      });
+    } catch (error) {
+      throw asSystemError(error);
+    }
+    await this.afterCommit(records);
+    await nextLoopTurn();
   }
 
   /**
@@ -271,28 +278,24 @@ export class LmdbFile implements Reader {
   }
 
   /** Commits on LMDB's own thread. */
-  private async commit(records: CommitRecords): Promise<void> {
+  private async commit(records: PackedRecords): Promise<void> {
     try {
       await this.db.batch(() => {
-        records.forEach((key, value) => void (value ? this.db.put(key, value) : this.db.remove(key)));
+        forEachRecord(records, (key, value) => void (value ? this.db.put(key, value) : this.db.remove(key)));
       });
     } catch (error) {
       throw await causeOfFailedCommit(error);
     }
+    await this.afterCommit(records);
   }
 
-  /** Commits on this thread. An append takes less time than handing it to another thread does. */
-  private append(records: CommitRecords): Promise<void> {
-    try {
-      this.db.transactionSync(() => {
-        records.forEach((key, value) => {
-          if (value) this.db.putSync(key, value, APPEND);
-        });
-      });
-    } catch (error) {
-      throw asSystemError(error);
-    }
-    return nextLoopTurn();
+  private async afterCommit({ bytes }: PackedRecords): Promise<void> {
+    this.db.resetReadTxn();
+    this.unsyncedBytes += bytes.length;
+    if (this.access !== 'bulk' || this.unsyncedBytes < BULK_SYNC_BYTES) return;
+    // The load goes on during a sync, and waits only for the one before.
+    await this.syncing;
+    this.sync().catch(() => {});
   }
 }
 

@@ -2,7 +2,7 @@ import { corruptFile } from '../../base/blocks.js';
 import { NO_BYTES } from '../../base/bytes.js';
 import { EMPTY_SLICE } from '../../base/slices/slice.js';
 import type { Change } from '../wal/wal-format.js';
-import { type Group, GroupReader } from './run-blocks.js';
+import { type Group, GroupReader, StoredChange } from './run-blocks.js';
 import { RUN } from './run-file.js';
 
 const BATCH_CHANGES = 4096;
@@ -51,7 +51,7 @@ function takeChanges(heap: CursorHeap, merged: Merged): Cursor | undefined {
 }
 
 class Cursor {
-  change: Change = { key: EMPTY_SLICE, value: null, isNew: false };
+  change = new StoredChange(EMPTY_SLICE, null, undefined, false);
   private reader = new GroupReader({ heads: NO_BYTES, tails: NO_BYTES });
 
   constructor(
@@ -119,7 +119,7 @@ class CursorHeap {
 /** Takes changes by key and then by age, and keeps one for each key. */
 class Merged {
   private batch: Change[] = [];
-  /** The changes so far of the last key. */
+  /** The latest change of the last key, which is new if the first one was. */
   private open: Change | undefined;
 
   constructor(private readonly isBase: boolean) {}
@@ -128,16 +128,16 @@ class Merged {
     return this.batch.length;
   }
 
-  add(change: Change): void {
+  add(change: StoredChange): void {
     const { open } = this;
     const order = open ? open.key.compare(change.key) : -1;
     if (order > 0) throw new RangeError('its keys are out of order');
-    if (open && order === 0) this.open = { key: change.key, value: change.value, isNew: open.isNew };
+    if (open && order === 0) change.isNew = open.isNew;
     else {
       this.endKey();
-      this.open =
-        this.isBase && !change.isNew ? { key: change.key, value: change.value, isNew: true } : change;
+      change.isNew ||= this.isBase;
     }
+    this.open = change;
   }
 
   endKey(): void {

@@ -10,8 +10,8 @@ const HEAD_VALUE_BYTES = 17;
 const GROUP_BYTES = 256 * KIB;
 
 export interface Group {
-  readonly heads: Uint8Array;
-  readonly tails: Uint8Array;
+  readonly heads: Buffer;
+  readonly tails: Buffer;
 }
 
 /** Changes in key order. Each batch is valid until the next one is asked for. */
@@ -35,19 +35,13 @@ export async function* groupsOf(
   if (writer.sizeBytes > 0) yield writer.finish();
 }
 
-export function changesIn(group: Group): Change[] {
-  const changes: Change[] = [];
-  for (const reader = new GroupReader(group); !reader.isAtEnd; ) changes.push(reader.next());
-  return changes;
-}
-
 class GroupWriter {
   private readonly heads: ByteWriter;
   private readonly tails: ByteWriter;
 
   /** The group before it tells how much room to expect. */
   constructor(previous?: Group) {
-    const roomFor = (bytes?: Uint8Array): number => Math.min(GROUP_BYTES, bytes?.length ?? 0) + 4 * KIB;
+    const roomFor = (bytes?: Buffer): number => Math.min(GROUP_BYTES, bytes?.length ?? 0) + 4 * KIB;
     this.heads = new ByteWriter(roomFor(previous?.heads));
     this.tails = new ByteWriter(roomFor(previous?.tails));
   }
@@ -86,21 +80,34 @@ export class GroupReader {
     return this.heads.isAtEnd;
   }
 
-  next(): Change {
-    const { heads } = this;
+  next(): StoredChange {
+    const { heads, tails } = this;
     const keyField = heads.varint();
     const key = heads.slice(keyField >>> 1);
     const sizeBytes = heads.varint() - 1;
-    const value =
-      sizeBytes < 0 ? null : sizeBytes <= HEAD_VALUE_BYTES ? heads.slice(sizeBytes) : this.joined(sizeBytes);
-    return { key, value, isNew: (keyField & 1) === 1 };
+    const head = sizeBytes < 0 ? null : heads.slice(Math.min(sizeBytes, HEAD_VALUE_BYTES));
+    const tail = sizeBytes > HEAD_VALUE_BYTES ? tails.slice(sizeBytes - HEAD_VALUE_BYTES) : undefined;
+    return new StoredChange(key, head, tail, (keyField & 1) === 1);
   }
+}
 
-  private joined(sizeBytes: number): Slice {
-    const tail = this.tails.slice(sizeBytes - HEAD_VALUE_BYTES);
-    const value = Slice.allocate(sizeBytes);
-    value.setBytes(0, this.heads.slice(HEAD_VALUE_BYTES));
-    value.setBytes(HEAD_VALUE_BYTES, tail);
+/** A change as a group holds it. Its value is put together only if it is asked for, and a merge skips many. */
+export class StoredChange implements Change {
+  constructor(
+    readonly key: Slice,
+    private start: Slice | null,
+    private rest: Slice | undefined,
+    public isNew: boolean,
+  ) {}
+
+  get value(): Slice | null {
+    const { start, rest } = this;
+    if (!start || !rest) return start;
+    const value = Slice.allocate(start.length + rest.length);
+    value.setBytes(0, start);
+    value.setBytes(start.length, rest);
+    this.start = value;
+    this.rest = undefined;
     return value;
   }
 }

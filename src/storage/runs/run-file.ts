@@ -51,7 +51,7 @@ export async function writeRun(path: string, changes: Changes): Promise<Run> {
     count.staleRecords += value ? 1 : 2;
     count.stalePlainBytes += sizeBytes;
   };
-  async function* blocks(): AsyncGenerator<Block<Uint8Array>, void> {
+  async function* blocks(): AsyncGenerator<Block, void> {
     for await (const { heads, tails } of groupsOf(changes, tally)) {
       if (tails.length > 0) yield { type: BlockType.tails, content: tails };
       yield { type: BlockType.records, content: heads };

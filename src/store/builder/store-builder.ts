@@ -1,11 +1,13 @@
 // Stores that do not serve yet. A StoreBuilder runs the state rules on a bulk-writer.ts, which loads a new data file
 // in key order with the help of key-spool.ts. migration.ts builds such a file from a store of an earlier format.
 import { randomUUID } from 'node:crypto';
+import type { Pacer } from '../../base/concurrency/pacer.js';
 import { MIB } from '../../base/limits.js';
 import { loadMetadata } from '../../state/metadata.js';
 import { Session } from '../../state/session.js';
 import type { Reader } from '../../storage/key-value.js';
-import { type FileWrite, LmdbFile } from '../../storage/lmdb/lmdb-file.js';
+import type { PackedRecords } from '../../storage/lmdb/commit-records.js';
+import { LmdbFile } from '../../storage/lmdb/lmdb-file.js';
 import { WriteBatch } from '../../storage/memtable/write-batch.js';
 import { BEFORE_FIRST_COMMIT, loadCommitRecord, saveCommitRecord } from '../commit-record.js';
 import type { StoreView } from '../store.js';
@@ -35,10 +37,11 @@ export class StoreBuilder {
   }
 
   /** Fills the empty builder with the records of another store, which come in key order and in the present format. */
-  async load(batches: AsyncIterable<Iterable<FileWrite>>): Promise<void> {
-    for await (const writes of batches) {
+  async load(batches: AsyncIterable<PackedRecords>, pacer: Pacer): Promise<void> {
+    for await (const records of batches) {
       await this.spill();
-      await this.file.write(writes);
+      await this.file.append(records);
+      await pacer.giveWay();
     }
     this.session = new Session(
       this.writer,

@@ -1,6 +1,7 @@
 package main
 
 import (
+	"crypto/rand"
 	"fmt"
 	"slices"
 	"time"
@@ -17,6 +18,9 @@ var (
 	lists    = ebbstore.NewListState("list", ebbstore.Bytes(), expiring)
 	maps     = ebbstore.NewMapState("map", ebbstore.String(), ebbstore.Bytes(), expiring)
 )
+
+// distinctValues is for measuring checkpoints, which would compress a repeated value away.
+var distinctValues bool
 
 func connectEbbstore(socket string) (subject, error) {
 	client, err := ebbstore.Connect("unix:"+socket, ebbstore.Config{Timeout: timeout})
@@ -36,6 +40,7 @@ type ebbstoreLane struct {
 	shared, kinds *ebbstore.Store
 	// These keep their capacity from round to round.
 	values  [][]byte
+	random  []byte
 	gets    []ebbstore.Lookup[[]byte]
 	writes  []ebbstore.Future[ebbstore.Outcome]
 	adds    []ebbstore.Lookup[int64]
@@ -55,7 +60,14 @@ func (l *ebbstoreLane) get(keys []string) error {
 
 func (l *ebbstoreLane) put(keys []string, value []byte) error {
 	l.values = l.values[:0]
-	for range keys {
+	if distinctValues {
+		l.random = slices.Grow(l.random[:0], len(keys)*len(value))[:len(keys)*len(value)]
+		rand.Read(l.random)
+	}
+	for at := range keys {
+		if distinctValues {
+			value = l.random[at*len(value):][:len(value)]
+		}
 		l.values = append(l.values, value)
 	}
 	_, err := values.PutMany(ctx, l.shared, keys, l.values)

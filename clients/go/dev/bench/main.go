@@ -28,6 +28,7 @@ func main() {
 	profile := flag.String("cpuprofile", "", "write a CPU profile to this file")
 	valueBytes := flag.Int("value-bytes", 100, "the size of a value, a list element or a map value")
 	keyBytes := flag.Int("key-bytes", 0, "pad keys to this size")
+	flag.BoolVar(&distinctValues, "distinct-values", false, "give each value of an ebbstore put random bytes of its own")
 	arguments := parseArguments()
 	if len(arguments) == 4 && arguments[0] == "job" {
 		defer startProfile(*profile)()
