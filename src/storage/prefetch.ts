@@ -7,11 +7,13 @@ import { type KeyTable, PREFETCH_KEYS } from './memtable/key-table.js';
 const FETCH_KEYS = 32;
 const hashes = new Int32Array(PREFETCH_KEYS);
 
-/** Loads what the tables hold of these keys, at most PREFETCH_KEYS, into the processor's cache. */
+/** Loads what the tables hold of these keys into the processor's cache. */
 export function prefetchFromMemory(tables: readonly KeyTable[], keys: readonly HashedKey[]): void {
-  let count = keys.length;
-  for (let index = 0; index < count; index++) hashes[index] = (keys[index] as HashedKey).hash;
-  for (const table of tables) count = table.prefetch(hashes, count);
+  for (let start = 0; start < keys.length; start += PREFETCH_KEYS) {
+    let count = Math.min(PREFETCH_KEYS, keys.length - start);
+    for (let index = 0; index < count; index++) hashes[index] = (keys[start + index] as HashedKey).hash;
+    for (const table of tables) count = table.prefetch(hashes, count);
+  }
 }
 
 /** Divides the keys that the tables lack among the threads, each of which calls `fetchPages`. */

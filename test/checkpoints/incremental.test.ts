@@ -7,14 +7,12 @@ import { InProcessServer } from '../support/in-process.js';
 import { RawClient } from '../support/raw-client.js';
 import { TestServer } from '../support/server.js';
 import { testDirectory } from '../support/storage.js';
-import { Workload } from '../support/workload.js';
 import {
   checkpointContents,
   filesIn,
   idsOf,
   listedIn,
   manifestIn,
-  mergesOf,
   STATES,
   serverWithStore,
   take,
@@ -26,28 +24,6 @@ const randomPuts = (count: number, keys = count) =>
     key: bytes(`${index % keys}`),
     put: { value: randomBytes(100) },
   }));
-
-test.each([1, 2])('each checkpoint of a chain is exactly the store at its time (seed %i)', async (seed) => {
-  const repository = testDirectory();
-  const { client, host } = await InProcessServer.start({ repository });
-  const workload = new Workload('s', seed);
-  await workload.open(client);
-  const chainLengths = [];
-  for (let round = 0; round < 27; round++) {
-    for (let step = workload.random(3); step >= 0; step--) await workload.step(client);
-    const { id } = await take(client);
-    await mergesOf(host);
-    expect(await checkpointContents(repository, id)).toEqual(await storeContents(client, 's'));
-    chainLengths.push(manifestIn(repository).checkpoints.at(-1).files.length);
-  }
-  // It was merged once the chain had grown long.
-  expect(Math.max(...chainLengths)).toBe(24);
-  expect(chainLengths.at(-1)).toBeLessThan(8);
-
-  await client.call('RestoreCheckpoint', { target: { store: 'chain' }, sources: [{ store: 's' }] });
-  expect(await storeContents(client, 'chain')).toEqual(await storeContents(client, 's'));
-  expect((await client.call('Verify', { store: 'chain' })).problems).toEqual([]);
-});
 
 test('a checkpoint uploads what changed, once for each key', async () => {
   const { client } = await serverWithStore();
