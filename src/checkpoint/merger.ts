@@ -30,7 +30,7 @@ export interface MergerContext {
 export interface ChainOwner {
   /** Lists `merged` in the place of `inputs`, unless the store's epoch has changed. */
   replaceFiles(epoch: number, inputs: readonly StoredFile[], merged: StoredFile): Promise<void>;
-  /** Called for a file that could not be read, and that the store's newest checkpoint needs. */
+  /** Called when one of these files is damaged. If the newest checkpoint needs them all, the next is a base. */
   distrust(files: readonly StoredFile[], error: unknown): Promise<void>;
   /** Called when an upload may have left a file that no checkpoint lists. */
   suspectOrphans(): void;

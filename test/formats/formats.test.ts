@@ -1,11 +1,13 @@
 // Each folder here was written by a server of that format version, and must never be changed: every later
 // release opens it whole. All hold `v1/contents.jsonl`. A data directory, left by a kill, also has one entry that
-// only the journal holds. Version 2 changed only the data directory, so it has no snapshot or checkpoint.
+// only the journal holds. Version 2 did not change snapshots, so it has none.
 // `v1/chain` is a repository with a long chain of deltas, and the contents of three of its checkpoints.
 // `v1/worker` is a store in mid-job, which the workers' conformance test goes on with.
 import { cpSync, existsSync, readdirSync, readFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { describe, expect, test } from 'vitest';
+import { RUN } from '../../src/storage/runs/run-file.js';
+import { DATA_FORMAT } from '../../src/store/builder/store-directory.js';
 import { checkpointContents, take } from '../checkpoints/support.js';
 import { put, snapshotContents, storeContents, valueAt } from '../support/contents.js';
 import { InProcessServer } from '../support/in-process.js';
@@ -23,21 +25,23 @@ describe.each(readdirSync(import.meta.dirname).filter((name) => /^v\d+$/.test(na
       .map((line) => JSON.parse(line))
       .map((line) => (line.type === 'store' ? { ...line, name: undefined } : line));
 
-    test.runIf(existsSync(path('snapshot.ebb')))(
-      'a snapshot, and a checkpoint with a delta, read and restore whole',
-      async () => {
-        const snapshot = readFileSync(path('snapshot.ebb'));
-        expect(await snapshotContents(snapshot)).toEqual(expected);
-        expect(await checkpointContents(path('repository'), '')).toEqual(expected);
+    test.runIf(existsSync(path('snapshot.ebb')))('a snapshot reads and restores whole', async () => {
+      const snapshot = readFileSync(path('snapshot.ebb'));
+      expect(await snapshotContents(snapshot)).toEqual(expected);
+      const { client } = await InProcessServer.start();
+      await client.restore({ store: 't' }, snapshot);
+      expect(await storeContents(client, 't')).toEqual(expected);
+    });
 
-        const repository = testDirectory();
-        cpSync(path('repository'), repository, { recursive: true });
-        const { client } = await InProcessServer.start({ repository });
-        await client.call('Open', { store: 's' });
-        await client.restore({ store: 't' }, snapshot);
-        for (const store of ['s', 't']) expect(await storeContents(client, store)).toEqual(expected);
-      },
-    );
+    test('a checkpoint with a delta reads and restores whole', async () => {
+      expect(await checkpointContents(path('repository'), '')).toEqual(expected);
+      const repository = testDirectory();
+      cpSync(path('repository'), repository, { recursive: true });
+      const { client } = await InProcessServer.start({ repository });
+      await client.call('Open', { store: 's' });
+      expect(await storeContents(client, 's')).toEqual(expected);
+      expect((await client.call('Verify', { store: 's' })).problems).toEqual([]);
+    });
 
     test('a data directory opens whole', async () => {
       const server = await InProcessServer.start();
@@ -51,6 +55,10 @@ describe.each(readdirSync(import.meta.dirname).filter((name) => /^v\d+$/.test(na
     });
   },
 );
+
+test('runs have the version of the data format, whose records they hold', () => {
+  expect(RUN.version).toBe(DATA_FORMAT);
+});
 
 test('a chain of format 1 restores at any checkpoint, and can be continued', async () => {
   const fixture = join(import.meta.dirname, 'v1', 'chain');
