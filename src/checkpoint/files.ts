@@ -65,7 +65,7 @@ export function asDamage(error: unknown): unknown {
 }
 
 /** Makes a CORRUPT_SNAPSHOT name its checkpoint, and its file if that is known. Returns any other error as it is. */
-export function naming(error: unknown, store: string, id: string, file?: StoredFile): unknown {
+export function locateDamage(error: unknown, store: string, id: string, file?: StoredFile): unknown {
   if (!isDamage(error) || error.metadata.checkpoint) return error;
   const path = file ? `${filesFolder(store)}/${file.name}` : error.metadata.file;
   const message = `Checkpoint ${id} of ${quote(store)} is damaged${path ? ` in ${path}` : ''}. ${error.message}`;
@@ -99,8 +99,8 @@ export async function removeUnlisted(repository: Repository, { before, after }: 
 
 /**
  * Removes the unlisted files that crashes left behind. Only the holder may call it, after the swap that produced
- * `manifest`, and it must name its own uploads that are under way. Lower epochs can no longer publish their files, and the files
- * of higher epochs are left alone.
+ * `manifest`, and `underWay` must name its own unfinished uploads. Lower epochs can no longer publish their files, and
+ * the files of higher epochs are left alone.
  */
 export async function removeOrphans(
   manifests: Manifests,

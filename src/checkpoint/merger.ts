@@ -7,7 +7,7 @@ import { laneOfMerge, type MergeLane, type RunWorkers } from '../storage/runs/ru
 import type { Store } from '../store/store.js';
 import { areDeltasStale, doesBasePay, tooManyFrom } from './chain-policy.js';
 import { Downloads } from './downloads.js';
-import { type LocalFile, uploadFile } from './files.js';
+import { isDamage, type LocalFile, uploadFile } from './files.js';
 import { type Manifest, newFileName, parentCheckpoint, type StoredFile } from './manifest/manifest.js';
 import type { Manifests } from './manifest/manifests.js';
 
@@ -165,7 +165,7 @@ export class Merger {
     this.owner.suspectOrphans();
     if (this.signal.aborted) return;
     const err = toEbbError(error);
-    if (err.reason === 'CORRUPT_SNAPSHOT') {
+    if (isDamage(error)) {
       await Promise.allSettled([this.owner.distrust(inputs, err)]);
       return;
     }

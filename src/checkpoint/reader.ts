@@ -18,7 +18,7 @@ import { verifyView } from '../store/maintenance/admin-tasks.js';
 import { Catalog, type CheckpointRef } from './catalog.js';
 import { recordsOfChain } from './chain-records.js';
 import { Downloads, forEachFile } from './downloads.js';
-import { asDamage, downloadFile, isDamage, naming } from './files.js';
+import { asDamage, downloadFile, isDamage, locateDamage } from './files.js';
 import type { Checkpoint, StoredFile } from './manifest/manifest.js';
 import type { Manifests } from './manifest/manifests.js';
 import { readSnapshotChain } from './snapshot-chain.js';
@@ -76,7 +76,7 @@ export class CheckpointReader {
       const downloads = new Downloads(manifests.repository, disk, store, folder);
       const runs = await this.reading(store, checkpoint, (files) => downloads.fetch(files));
       await builder.load(recordsOfChain(runs), pacer).catch((error: unknown) => {
-        throw naming(asDamage(error), store, checkpoint.id);
+        throw locateDamage(asDamage(error), store, checkpoint.id);
       });
     });
     builder.session.change({ ownership: { ...builder.session.metadata.ownership, ownerId: '' } });
@@ -116,7 +116,7 @@ export class CheckpointReader {
           for await (const _batch of batches) await pacer.giveWay();
       return countEntries(builder);
     } catch (error) {
-      throw naming(asDamage(error), store, checkpoint.id);
+      throw locateDamage(asDamage(error), store, checkpoint.id);
     } finally {
       await remove();
     }
@@ -135,7 +135,7 @@ export class CheckpointReader {
       }
       const writes = await forEachFile(files, (file) =>
         metadataIn(downloadFile(repository, store, file)).catch((error: unknown) => {
-          throw naming(error, store, checkpoint.id, file);
+          throw locateDamage(error, store, checkpoint.id, file);
         }),
       );
       try {
@@ -159,7 +159,7 @@ export class CheckpointReader {
         const error = await this.causeOf(thrown, store, tried);
         if (!isDamage(error)) throw error;
         const listed = await this.catalog.find({ store, id });
-        if (isDeepStrictEqual(listed.files, tried)) throw naming(error, store, id);
+        if (isDeepStrictEqual(listed.files, tried)) throw locateDamage(error, store, id);
         tried = listed.files;
       }
     }

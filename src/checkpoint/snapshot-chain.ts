@@ -9,7 +9,7 @@ import { firstSequenceOf } from '../state/operations/lists.js';
 import { isCollection, type State } from '../state/schema/descriptor.js';
 import { type ChangeRecord, type CollectionRecord, isLogical } from '../state/transfer/changes.js';
 import { keepsExpired, type LogicalRecord } from '../state/transfer/logical-records.js';
-import { downloadFile, naming } from './files.js';
+import { downloadFile, locateDamage } from './files.js';
 import type { Checkpoint } from './manifest/manifest.js';
 import type { Repository } from './repository/repository.js';
 
@@ -41,13 +41,13 @@ async function* filesNewestFirst(
       try {
         yield* items;
       } catch (error) {
-        throw naming(error, store, id, file);
+        throw locateDamage(error, store, id, file);
       }
     }
     for await (const { header, batches } of named(readFiles(downloadFile(repository, store, file)))) {
       const isBase = header.delta === undefined;
       if (isBase !== (file === files[0]))
-        throw naming(
+        throw locateDamage(
           corruptSnapshot('is out of place: a checkpoint is one base, and then deltas'),
           store,
           id,

@@ -165,7 +165,8 @@ export class Host {
   /** Hands the store's snapshot to `send`, a chunk at a time. */
   snapshot(name: string, send: (chunk: Buffer) => Promise<void>, signal: AbortSignal): Promise<void> {
     return this.transfer(() =>
-      Spool.at(this.registry.directory.scratchPath(), async (spool) => {
+      this.registry.directory.withScratch(async (path) => {
+        const spool = new Spool(path);
         const { session, release } = await this.registry.use(name, (store) => store.pin());
         const filling = (async () =>
           spool.fill(capture(name, session, this.registry.context.pacer), signal))().finally(release);

@@ -1,5 +1,5 @@
 import { createReadStream } from 'node:fs';
-import { open, rm, writeFile } from 'node:fs/promises';
+import { open } from 'node:fs/promises';
 import { crc32 } from 'node:zlib';
 import { Deferred } from '../../base/concurrency/deferred.js';
 import { PRIVATE_FILE } from '../../base/durable-files.js';
@@ -14,16 +14,6 @@ export class Spool {
   sizeBytes = 0;
   crc32 = 0;
   private grown = new Deferred();
-
-  /** Calls `work` with an empty spool at `path`, and removes the file afterwards. */
-  static async at<T>(path: string, work: (spool: Spool) => Promise<T>): Promise<T> {
-    try {
-      await writeFile(path, '', { mode: PRIVATE_FILE });
-      return await work(new Spool(path));
-    } finally {
-      await rm(path, { force: true });
-    }
-  }
 
   /** The caller removes the file. */
   constructor(readonly path: string) {}

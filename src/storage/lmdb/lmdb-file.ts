@@ -155,7 +155,10 @@ export class LmdbFile implements Reader {
     spareRecords.push(new WeakRef(records));
   }
 
-  /** In a bulk load, stores records whose keys ascend from above all others. It takes less time than another thread would. */
+  /**
+   * In a bulk load, stores records whose keys ascend and lie above all keys in the file. It commits on this thread,
+   * since an append takes less time than handing it to another does.
+   */
   async append(records: PackedRecords): Promise<void> {
     try {
       this.db.transactionSync(() => {

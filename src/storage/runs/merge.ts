@@ -16,7 +16,7 @@ type Groups = AsyncIterator<Group, void>;
  */
 export async function* mergeRuns(runs: readonly Groups[], isBase: boolean): AsyncGenerator<Change[], void> {
   const heap = new CursorHeap();
-  const merged = new Merged(isBase);
+  const merged = new MergedChanges(isBase);
   try {
     for (const [age, groups] of runs.entries()) {
       const cursor = new Cursor(groups, age);
@@ -40,7 +40,7 @@ export async function* mergeRuns(runs: readonly Groups[], isBase: boolean): Asyn
 }
 
 /** Goes on until the batch is full, or the top cursor needs its next group. Returns that cursor. */
-function takeChanges(heap: CursorHeap, merged: Merged): Cursor | undefined {
+function takeChanges(heap: CursorHeap, merged: MergedChanges): Cursor | undefined {
   while (merged.count < BATCH_CHANGES) {
     const cursor = heap.top as Cursor;
     merged.add(cursor.change);
@@ -117,7 +117,7 @@ class CursorHeap {
 }
 
 /** Takes changes by key and then by age, and keeps one for each key. */
-class Merged {
+class MergedChanges {
   private batch: Change[] = [];
   /** The latest change of the last key, which is new if the first one was. */
   private open: Change | undefined;
