@@ -147,6 +147,7 @@ export class Host {
   }
 
   async drop(name: string): Promise<void> {
+    await this.registry.serving(name)?.waitUntilUnowned();
     return this.registry.exclusively(name, () => this.placement.drop(name));
   }
 
@@ -262,7 +263,7 @@ export class Host {
     // These are checked again at the end. Checking now spares the caller from sending everything first.
     checkName('store', name);
     if (!replace && registry.has(name)) throw storeExists(name);
-    registry.serving(name)?.checkUnowned();
+    await registry.serving(name)?.waitUntilUnowned();
     registry.checkRoomFor(name);
     return this.transfer(() =>
       registry.withBuilder(async (builder) => {

@@ -4,7 +4,7 @@
 // maintenance/ removes what has expired, declare.ts changes descriptors, and builder/ fills a store
 // that does not serve yet.
 
-import type { Clock } from '../base/clock.js';
+import { type Clock, waitAtMost } from '../base/clock.js';
 import { nextLoopTurn, type Pacer } from '../base/concurrency/pacer.js';
 import { Semaphore } from '../base/concurrency/semaphore.js';
 import { corruptStore, EbbError, quote } from '../base/errors.js';
@@ -25,6 +25,9 @@ import { SkewTracker } from './skew-tracker.js';
 import { PendingAnswer } from './transactions/pending-answer.js';
 import { Transaction } from './transactions/transaction.js';
 import { WriteLock } from './transactions/write-lock.js';
+
+/** How long an administrative call waits for a connected owner to go. */
+export const OWNER_GRACE_MS = 1000;
 
 /** What all stores of a server share. */
 export interface StoreContext {
@@ -47,6 +50,12 @@ export interface WriteFence {
   checkHeld(): void;
 }
 
+interface ConnectedOwner {
+  readonly ended: Promise<EbbError>;
+  readonly endedBy: EbbError | undefined;
+  end(reason: EbbError): void;
+}
+
 /** A store's content, which does not change. */
 export interface StoreView {
   readonly session: Session;
@@ -67,7 +76,7 @@ export class Store {
   metadata: StoreMetadata;
   readonly clock: ProcessingClock;
   /** The connected owner, if there is one. */
-  owner: { end(reason: EbbError): void } | undefined;
+  owner: ConnectedOwner | undefined;
   readonly skew: SkewTracker;
   readonly commitListeners = new Set<CommitListener>();
   private readonly closing = new AbortController();
@@ -153,11 +162,11 @@ export class Store {
   }
 
   /**
-   * Runs `work` under the write lock for an administrator. Throws if an owner is connected, or if another
+   * Runs `work` under the write lock for an administrator. Throws if an owner stays connected, or if another
    * server has taken the store over.
    */
   async withAdminLock<T>(work: (lock: WriteLock) => T | Promise<T>): Promise<T> {
-    this.checkUnowned();
+    if (this.owner) await this.waitUntilUnowned();
     return this.withLock((lock) => {
       this.checkUnowned();
       this.fence?.checkHeld();
@@ -165,9 +174,23 @@ export class Store {
     });
   }
 
+  /**
+   * Gives a connected owner a moment to go, and throws if it stays. A call can overtake the news that its sender has
+   * just abandoned or killed the owner. Another may claim at any time, so check again under a lock.
+   */
+  async waitUntilUnowned(): Promise<void> {
+    const { owner } = this;
+    if (!owner) return;
+    await waitAtMost(this.context.clock, OWNER_GRACE_MS, owner.ended);
+    // After a stall, timers run before the sockets are read.
+    if (!owner.endedBy) await nextLoopTurn();
+    // An owner that the server cut off means to come back.
+    const isCutOff = this.closed.aborted || owner.endedBy?.reason === 'SHUTTING_DOWN';
+    if (isCutOff || !owner.endedBy) throw storeOwned(this.name);
+  }
+
   checkUnowned(): void {
-    if (!this.owner) return;
-    throw new EbbError('STORE_OWNED', `The store ${quote(this.name)} has a connected owner. Stop it first.`);
+    if (this.owner) throw storeOwned(this.name);
   }
 
   /** Begins a transaction that reads committed state without the lock. End it before the next `await`. */
@@ -273,4 +296,8 @@ export class Store {
       return isSwept;
     });
   }
+}
+
+function storeOwned(name: string): EbbError {
+  return new EbbError('STORE_OWNED', `The store ${quote(name)} has a connected owner. Stop it first.`);
 }

@@ -82,9 +82,8 @@ test('others read committed state during a transaction, and cannot write', async
   expect((await client.call('Scan', at)).entries).toMatchObject([{ entry: { value: bytes('1') } }]);
   const pipeline = client.stream('Pipeline').send({ store, operations: [put('k', '3'), get('k')] });
   expect(summary(await pipeline.take(2))).toEqual(['STORE_OWNED', '1']);
-  for (const rpc of ['PutValue', 'ClearValue', 'Sweep', 'DropState', 'DropStore']) {
-    await expect(client.call(rpc, at)).rejects.toMatchObject(OWNED);
-  }
+  const refused = ['PutValue', 'ClearValue', 'Sweep', 'DropState', 'DropStore'];
+  await Promise.all(refused.map((rpc) => expect(client.call(rpc, at)).rejects.toMatchObject(OWNED)));
   await owner.finish();
   await expect(client.call('PutValue', at)).rejects.toMatchObject(OWNED);
   expect(await fixture.read(store, 'k')).toEqual(['1']);

@@ -2,6 +2,7 @@ import { randomBytes } from 'node:crypto';
 import { readdirSync } from 'node:fs';
 import { join } from 'node:path';
 import { expect, test } from 'vitest';
+import { OWNER_GRACE_MS } from '../../src/store/store.js';
 import { bytes, put, reasonOf, snapshotContents, storeContents, valueAt } from '../support/contents.js';
 import { InProcessServer } from '../support/in-process.js';
 import { Workload } from '../support/workload.js';
@@ -120,11 +121,14 @@ test('a restore that is cut, damaged, unfinished or out of order changes nothing
 });
 
 test('a restore refuses a connected owner, and keeps the store claimed at a rising epoch', async () => {
-  const { client } = await serverWith();
+  const { client, clock } = await serverWith();
   const unclaimed = await client.snapshot('s');
   await (await client.own({ claim: { store: 's' } })).finish();
   const owner = await client.own({ claim: { store: 's' } });
-  expect(await reasonOf(client.restore({ store: 's', replace: true }, unclaimed))).toBe('STORE_OWNED');
+  const ticking = setInterval(() => clock.advance(OWNER_GRACE_MS), 5);
+  const refusal = await reasonOf(client.restore({ store: 's', replace: true }, unclaimed));
+  clearInterval(ticking);
+  expect(refusal).toBe('STORE_OWNED');
   await owner.finish();
 
   await client.restore({ store: 's', replace: true }, unclaimed);
