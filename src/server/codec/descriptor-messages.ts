@@ -42,7 +42,11 @@ const UPDATE_TYPES = new Names<Ttl['updateType'], 1 | 2 | 3>([
 ]);
 const VISIBILITIES = new Names<Ttl['visibility'], 1 | 2>(['never-return-expired', 'return-expired']);
 
-export function declarationOf({ states, options, update }: OpenRequest__Output): Declaration {
+export function declarationOf({
+  states,
+  options,
+  update,
+}: Pick<OpenRequest__Output, 'states' | 'options' | 'update'>): Declaration {
   if (states.length > LIMITS.statesPerStore) throw tooManyStates();
   const names = new Set<string>();
   for (const { name } of states) {

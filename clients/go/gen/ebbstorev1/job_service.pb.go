@@ -247,9 +247,11 @@ type Job struct {
 	//
 	//	*Job_Drain
 	//	*Job_Manual
-	Mode          isJob_Mode `protobuf_oneof:"mode"`
-	unknownFields protoimpl.UnknownFields
-	sizeCache     protoimpl.SizeCache
+	Mode isJob_Mode `protobuf_oneof:"mode"`
+	// Whether the job has a handler for closed windows.
+	HandlesWindows bool `protobuf:"varint,14,opt,name=handles_windows,json=handlesWindows,proto3" json:"handles_windows,omitempty"`
+	unknownFields  protoimpl.UnknownFields
+	sizeCache      protoimpl.SizeCache
 }
 
 func (x *Job) Reset() {
@@ -384,6 +386,13 @@ func (x *Job) GetManual() *Manual {
 	return nil
 }
 
+func (x *Job) GetHandlesWindows() bool {
+	if x != nil {
+		return x.HandlesWindows
+	}
+	return false
+}
+
 type isJob_Mode interface {
 	isJob_Mode()
 }
@@ -411,7 +420,11 @@ type JobInput struct {
 	// How far a record may be behind the input's highest time without being late.
 	DisorderMs int64 `protobuf:"varint,4,opt,name=disorder_ms,json=disorderMs,proto3" json:"disorder_ms,omitempty"`
 	// After this much silence, the input holds back neither the watermark nor other inputs. 0: never.
-	IdleAfterMs   int64 `protobuf:"varint,5,opt,name=idle_after_ms,json=idleAfterMs,proto3" json:"idle_after_ms,omitempty"`
+	IdleAfterMs int64 `protobuf:"varint,5,opt,name=idle_after_ms,json=idleAfterMs,proto3" json:"idle_after_ms,omitempty"`
+	// It has a handler for late records, which gets their key and state.
+	HandlesLate bool `protobuf:"varint,6,opt,name=handles_late,json=handlesLate,proto3" json:"handles_late,omitempty"`
+	// Its records wait in the store for the watermark, and are handled in time order. It must be timed and keyed.
+	Ordered       bool `protobuf:"varint,7,opt,name=ordered,proto3" json:"ordered,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -479,6 +492,20 @@ func (x *JobInput) GetIdleAfterMs() int64 {
 		return x.IdleAfterMs
 	}
 	return 0
+}
+
+func (x *JobInput) GetHandlesLate() bool {
+	if x != nil {
+		return x.HandlesLate
+	}
+	return false
+}
+
+func (x *JobInput) GetOrdered() bool {
+	if x != nil {
+		return x.Ordered
+	}
+	return false
 }
 
 // Moves the watermark on when all sources have ended.
@@ -668,7 +695,7 @@ func (x *Step) GetClockMs() int64 {
 	return 0
 }
 
-// Up to 4,096 records of one input, without their payloads. A run numbers its records from 0, in the order in
+// Up to 4,096 records of one input. A run numbers its records from 0, in the order in
 // which they are sent, across all inputs.
 type Records struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
@@ -689,7 +716,11 @@ type Records struct {
 	// No record is left below this offset, so the input's position moves there.
 	Position *int64 `protobuf:"varint,8,opt,name=position,proto3,oneof" json:"position,omitempty"`
 	// The source has ended.
-	Ended         bool `protobuf:"varint,9,opt,name=ended,proto3" json:"ended,omitempty"`
+	Ended bool `protobuf:"varint,9,opt,name=ended,proto3" json:"ended,omitempty"`
+	// One for each record, if the input is ordered: the record in an encoding of the client's own.
+	Payloads [][]byte `protobuf:"bytes,10,rep,name=payloads,proto3" json:"payloads,omitempty"`
+	// Indexes of the records whose payload is too large to send. They are rejected.
+	Oversized     []uint32 `protobuf:"varint,11,rep,packed,name=oversized,proto3" json:"oversized,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -785,6 +816,20 @@ func (x *Records) GetEnded() bool {
 		return x.Ended
 	}
 	return false
+}
+
+func (x *Records) GetPayloads() [][]byte {
+	if x != nil {
+		return x.Payloads
+	}
+	return nil
+}
+
+func (x *Records) GetOversized() []uint32 {
+	if x != nil {
+		return x.Oversized
+	}
+	return nil
 }
 
 // What a call has done since its last report.
@@ -926,7 +971,9 @@ type RunResponse struct {
 	// The step is committed.
 	Stepped bool `protobuf:"varint,10,opt,name=stepped,proto3" json:"stepped,omitempty"`
 	// The run is over, and nothing since the last commit was kept.
-	Failure       *CallFailure `protobuf:"bytes,11,opt,name=failure,proto3" json:"failure,omitempty"`
+	Failure *CallFailure `protobuf:"bytes,11,opt,name=failure,proto3" json:"failure,omitempty"`
+	// The numbers of records that get no further call: those that now wait in the store, and those that were kept.
+	Released      []uint64 `protobuf:"varint,12,rep,packed,name=released,proto3" json:"released,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -1038,6 +1085,13 @@ func (x *RunResponse) GetFailure() *CallFailure {
 	return nil
 }
 
+func (x *RunResponse) GetReleased() []uint64 {
+	if x != nil {
+		return x.Released
+	}
+	return nil
+}
+
 // One call of a handler.
 type Call struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
@@ -1048,8 +1102,9 @@ type Call struct {
 	//
 	//	*Call_Record
 	//	*Call_Event
+	//	*Call_Waited
 	Subject isCall_Subject `protobuf_oneof:"subject"`
-	// For an event: the time that state is read and written as of. A record has its own.
+	// The time that state is read and written as of. Unset with `record`, since the client has that time.
 	TimeMs      *int64 `protobuf:"varint,5,opt,name=time_ms,json=timeMs,proto3,oneof" json:"time_ms,omitempty"`
 	WatermarkMs *int64 `protobuf:"varint,6,opt,name=watermark_ms,json=watermarkMs,proto3,oneof" json:"watermark_ms,omitempty"`
 	// The record goes to the handler for rejected records, which has no state.
@@ -1058,7 +1113,12 @@ type Call struct {
 	// claim's states.
 	Carried []uint32 `protobuf:"varint,8,rep,packed,name=carried,proto3" json:"carried,omitempty"`
 	// Those of `carried` whose reads have an effect. Answer such a read from memory, but report it too.
-	Echoed        []uint32 `protobuf:"varint,9,rep,packed,name=echoed,proto3" json:"echoed,omitempty"`
+	Echoed []uint32 `protobuf:"varint,9,rep,packed,name=echoed,proto3" json:"echoed,omitempty"`
+	// The record is late, and may get another call. Keep it until it is `released`, and ask for the result of each write
+	// whose result the handler can see.
+	Keep bool `protobuf:"varint,11,opt,name=keep,proto3" json:"keep,omitempty"`
+	// The record goes to its input's handler for late records.
+	Late          bool `protobuf:"varint,12,opt,name=late,proto3" json:"late,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -1132,6 +1192,15 @@ func (x *Call) GetEvent() *Event {
 	return nil
 }
 
+func (x *Call) GetWaited() *WaitedRecord {
+	if x != nil {
+		if x, ok := x.Subject.(*Call_Waited); ok {
+			return x.Waited
+		}
+	}
+	return nil
+}
+
 func (x *Call) GetTimeMs() int64 {
 	if x != nil && x.TimeMs != nil {
 		return *x.TimeMs
@@ -1167,6 +1236,20 @@ func (x *Call) GetEchoed() []uint32 {
 	return nil
 }
 
+func (x *Call) GetKeep() bool {
+	if x != nil {
+		return x.Keep
+	}
+	return false
+}
+
+func (x *Call) GetLate() bool {
+	if x != nil {
+		return x.Late
+	}
+	return false
+}
+
 type isCall_Subject interface {
 	isCall_Subject()
 }
@@ -1177,13 +1260,88 @@ type Call_Record struct {
 }
 
 type Call_Event struct {
-	// A timer or an expiry. It has no token, since the server acknowledges it.
+	// A timer, an expiry or a closed window. It has no token, since the server acknowledges it.
 	Event *Event `protobuf:"bytes,4,opt,name=event,proto3,oneof"`
+}
+
+type Call_Waited struct {
+	// A record of an ordered input, whose turn has come.
+	Waited *WaitedRecord `protobuf:"bytes,10,opt,name=waited,proto3,oneof"`
 }
 
 func (*Call_Record) isCall_Subject() {}
 
 func (*Call_Event) isCall_Subject() {}
+
+func (*Call_Waited) isCall_Subject() {}
+
+type WaitedRecord struct {
+	state         protoimpl.MessageState `protogen:"open.v1"`
+	Input         uint32                 `protobuf:"varint,1,opt,name=input,proto3" json:"input,omitempty"`
+	Offset        int64                  `protobuf:"varint,2,opt,name=offset,proto3" json:"offset,omitempty"`
+	Key           []byte                 `protobuf:"bytes,3,opt,name=key,proto3" json:"key,omitempty"`
+	Payload       []byte                 `protobuf:"bytes,4,opt,name=payload,proto3" json:"payload,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *WaitedRecord) Reset() {
+	*x = WaitedRecord{}
+	mi := &file_ebbstore_v1_job_service_proto_msgTypes[10]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *WaitedRecord) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*WaitedRecord) ProtoMessage() {}
+
+func (x *WaitedRecord) ProtoReflect() protoreflect.Message {
+	mi := &file_ebbstore_v1_job_service_proto_msgTypes[10]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use WaitedRecord.ProtoReflect.Descriptor instead.
+func (*WaitedRecord) Descriptor() ([]byte, []int) {
+	return file_ebbstore_v1_job_service_proto_rawDescGZIP(), []int{10}
+}
+
+func (x *WaitedRecord) GetInput() uint32 {
+	if x != nil {
+		return x.Input
+	}
+	return 0
+}
+
+func (x *WaitedRecord) GetOffset() int64 {
+	if x != nil {
+		return x.Offset
+	}
+	return 0
+}
+
+func (x *WaitedRecord) GetKey() []byte {
+	if x != nil {
+		return x.Key
+	}
+	return nil
+}
+
+func (x *WaitedRecord) GetPayload() []byte {
+	if x != nil {
+		return x.Payload
+	}
+	return nil
+}
 
 type Rejection struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
@@ -1197,7 +1355,7 @@ type Rejection struct {
 
 func (x *Rejection) Reset() {
 	*x = Rejection{}
-	mi := &file_ebbstore_v1_job_service_proto_msgTypes[10]
+	mi := &file_ebbstore_v1_job_service_proto_msgTypes[11]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1209,7 +1367,7 @@ func (x *Rejection) String() string {
 func (*Rejection) ProtoMessage() {}
 
 func (x *Rejection) ProtoReflect() protoreflect.Message {
-	mi := &file_ebbstore_v1_job_service_proto_msgTypes[10]
+	mi := &file_ebbstore_v1_job_service_proto_msgTypes[11]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1222,7 +1380,7 @@ func (x *Rejection) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Rejection.ProtoReflect.Descriptor instead.
 func (*Rejection) Descriptor() ([]byte, []int) {
-	return file_ebbstore_v1_job_service_proto_rawDescGZIP(), []int{10}
+	return file_ebbstore_v1_job_service_proto_rawDescGZIP(), []int{11}
 }
 
 func (x *Rejection) GetReason() string {
@@ -1250,7 +1408,7 @@ type Pull struct {
 
 func (x *Pull) Reset() {
 	*x = Pull{}
-	mi := &file_ebbstore_v1_job_service_proto_msgTypes[11]
+	mi := &file_ebbstore_v1_job_service_proto_msgTypes[12]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1262,7 +1420,7 @@ func (x *Pull) String() string {
 func (*Pull) ProtoMessage() {}
 
 func (x *Pull) ProtoReflect() protoreflect.Message {
-	mi := &file_ebbstore_v1_job_service_proto_msgTypes[11]
+	mi := &file_ebbstore_v1_job_service_proto_msgTypes[12]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1275,7 +1433,7 @@ func (x *Pull) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Pull.ProtoReflect.Descriptor instead.
 func (*Pull) Descriptor() ([]byte, []int) {
-	return file_ebbstore_v1_job_service_proto_rawDescGZIP(), []int{11}
+	return file_ebbstore_v1_job_service_proto_rawDescGZIP(), []int{12}
 }
 
 func (x *Pull) GetInput() uint32 {
@@ -1306,7 +1464,7 @@ type Emission struct {
 
 func (x *Emission) Reset() {
 	*x = Emission{}
-	mi := &file_ebbstore_v1_job_service_proto_msgTypes[12]
+	mi := &file_ebbstore_v1_job_service_proto_msgTypes[13]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1318,7 +1476,7 @@ func (x *Emission) String() string {
 func (*Emission) ProtoMessage() {}
 
 func (x *Emission) ProtoReflect() protoreflect.Message {
-	mi := &file_ebbstore_v1_job_service_proto_msgTypes[12]
+	mi := &file_ebbstore_v1_job_service_proto_msgTypes[13]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1331,7 +1489,7 @@ func (x *Emission) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Emission.ProtoReflect.Descriptor instead.
 func (*Emission) Descriptor() ([]byte, []int) {
-	return file_ebbstore_v1_job_service_proto_rawDescGZIP(), []int{12}
+	return file_ebbstore_v1_job_service_proto_rawDescGZIP(), []int{13}
 }
 
 func (x *Emission) GetCall() uint64 {
@@ -1372,7 +1530,7 @@ type Committed struct {
 
 func (x *Committed) Reset() {
 	*x = Committed{}
-	mi := &file_ebbstore_v1_job_service_proto_msgTypes[13]
+	mi := &file_ebbstore_v1_job_service_proto_msgTypes[14]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1384,7 +1542,7 @@ func (x *Committed) String() string {
 func (*Committed) ProtoMessage() {}
 
 func (x *Committed) ProtoReflect() protoreflect.Message {
-	mi := &file_ebbstore_v1_job_service_proto_msgTypes[13]
+	mi := &file_ebbstore_v1_job_service_proto_msgTypes[14]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1397,7 +1555,7 @@ func (x *Committed) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Committed.ProtoReflect.Descriptor instead.
 func (*Committed) Descriptor() ([]byte, []int) {
-	return file_ebbstore_v1_job_service_proto_rawDescGZIP(), []int{13}
+	return file_ebbstore_v1_job_service_proto_rawDescGZIP(), []int{14}
 }
 
 func (x *Committed) GetPositions() []*Position {
@@ -1423,7 +1581,7 @@ type CallFailure struct {
 
 func (x *CallFailure) Reset() {
 	*x = CallFailure{}
-	mi := &file_ebbstore_v1_job_service_proto_msgTypes[14]
+	mi := &file_ebbstore_v1_job_service_proto_msgTypes[15]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1435,7 +1593,7 @@ func (x *CallFailure) String() string {
 func (*CallFailure) ProtoMessage() {}
 
 func (x *CallFailure) ProtoReflect() protoreflect.Message {
-	mi := &file_ebbstore_v1_job_service_proto_msgTypes[14]
+	mi := &file_ebbstore_v1_job_service_proto_msgTypes[15]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1448,7 +1606,7 @@ func (x *CallFailure) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use CallFailure.ProtoReflect.Descriptor instead.
 func (*CallFailure) Descriptor() ([]byte, []int) {
-	return file_ebbstore_v1_job_service_proto_rawDescGZIP(), []int{14}
+	return file_ebbstore_v1_job_service_proto_rawDescGZIP(), []int{15}
 }
 
 func (x *CallFailure) GetCall() uint64 {
@@ -1507,7 +1665,7 @@ const file_ebbstore_v1_job_service_proto_rawDesc = "" +
 	"\x06probed\x18\n" +
 	" \x01(\bR\x06probed\x12%\n" +
 	"\x04step\x18\v \x01(\v2\x11.ebbstore.v1.StepR\x04step\x12\x12\n" +
-	"\x04stop\x18\f \x01(\bR\x04stop\"\xfb\x04\n" +
+	"\x04stop\x18\f \x01(\bR\x04stop\"\xa4\x05\n" +
 	"\x03Job\x12-\n" +
 	"\x06inputs\x18\x01 \x03(\v2\x15.ebbstore.v1.JobInputR\x06inputs\x12%\n" +
 	"\x0ehandles_timers\x18\x02 \x01(\bR\rhandlesTimers\x12)\n" +
@@ -1523,19 +1681,22 @@ const file_ebbstore_v1_job_service_proto_rawDesc = "" +
 	" \x03(\v2\x1d.ebbstore.v1.Job.RenamedEntryR\arenamed\x12\x18\n" +
 	"\aretired\x18\v \x03(\tR\aretired\x12*\n" +
 	"\x05drain\x18\f \x01(\v2\x12.ebbstore.v1.DrainH\x00R\x05drain\x12-\n" +
-	"\x06manual\x18\r \x01(\v2\x13.ebbstore.v1.ManualH\x00R\x06manual\x1a:\n" +
+	"\x06manual\x18\r \x01(\v2\x13.ebbstore.v1.ManualH\x00R\x06manual\x12'\n" +
+	"\x0fhandles_windows\x18\x0e \x01(\bR\x0ehandlesWindows\x1a:\n" +
 	"\fRenamedEntry\x12\x10\n" +
 	"\x03key\x18\x01 \x01(\tR\x03key\x12\x14\n" +
 	"\x05value\x18\x02 \x01(\tR\x05value:\x028\x01B\x06\n" +
 	"\x04modeB\x0f\n" +
-	"\r_max_ahead_ms\"\x97\x01\n" +
+	"\r_max_ahead_ms\"\xd4\x01\n" +
 	"\bJobInput\x12\x12\n" +
 	"\x04name\x18\x01 \x01(\tR\x04name\x12\x1c\n" +
 	"\tbroadcast\x18\x02 \x01(\bR\tbroadcast\x12\x14\n" +
 	"\x05timed\x18\x03 \x01(\bR\x05timed\x12\x1f\n" +
 	"\vdisorder_ms\x18\x04 \x01(\x03R\n" +
 	"disorderMs\x12\"\n" +
-	"\ridle_after_ms\x18\x05 \x01(\x03R\vidleAfterMs\"<\n" +
+	"\ridle_after_ms\x18\x05 \x01(\x03R\vidleAfterMs\x12!\n" +
+	"\fhandles_late\x18\x06 \x01(\bR\vhandlesLate\x12\x18\n" +
+	"\aordered\x18\a \x01(\bR\aordered\"<\n" +
 	"\x05Drain\x12\x15\n" +
 	"\x05to_ms\x18\x01 \x01(\x03H\x00R\x04toMs\x12\x12\n" +
 	"\x03all\x18\x02 \x01(\bH\x00R\x03allB\b\n" +
@@ -1546,7 +1707,7 @@ const file_ebbstore_v1_job_service_proto_rawDesc = "" +
 	"\fwatermark_ms\x18\x01 \x01(\x03H\x00R\vwatermarkMs\x88\x01\x01\x12\x1e\n" +
 	"\bclock_ms\x18\x02 \x01(\x03H\x01R\aclockMs\x88\x01\x01B\x0f\n" +
 	"\r_watermark_msB\v\n" +
-	"\t_clock_ms\"\x83\x02\n" +
+	"\t_clock_ms\"\xbd\x02\n" +
 	"\aRecords\x12\x14\n" +
 	"\x05input\x18\x01 \x01(\rR\x05input\x12\x18\n" +
 	"\aoffsets\x18\x02 \x03(\x10R\aoffsets\x12\x12\n" +
@@ -1558,7 +1719,10 @@ const file_ebbstore_v1_job_service_proto_rawDesc = "" +
 	"\askipped\x18\x06 \x03(\rR\askipped\x12\x1b\n" +
 	"\tcaught_up\x18\a \x01(\bR\bcaughtUp\x12\x1f\n" +
 	"\bposition\x18\b \x01(\x03H\x00R\bposition\x88\x01\x01\x12\x14\n" +
-	"\x05ended\x18\t \x01(\bR\x05endedB\v\n" +
+	"\x05ended\x18\t \x01(\bR\x05ended\x12\x1a\n" +
+	"\bpayloads\x18\n" +
+	" \x03(\fR\bpayloads\x12\x1c\n" +
+	"\toversized\x18\v \x03(\rR\toversizedB\v\n" +
 	"\t_position\"\xaf\x02\n" +
 	"\x06Report\x12\x12\n" +
 	"\x04call\x18\x01 \x01(\x04R\x04call\x126\n" +
@@ -1573,7 +1737,7 @@ const file_ebbstore_v1_job_service_proto_rawDesc = "" +
 	"\n" +
 	"hands_back\x18\a \x01(\bR\thandsBack\x12(\n" +
 	"\x05fault\x18\b \x01(\x0e2\x12.ebbstore.v1.FaultR\x05fault\x12\x18\n" +
-	"\amessage\x18\t \x01(\tR\amessage\"\xd0\x03\n" +
+	"\amessage\x18\t \x01(\tR\amessage\"\xec\x03\n" +
 	"\vRunResponse\x12(\n" +
 	"\x05claim\x18\x01 \x01(\v2\x12.ebbstore.v1.ClaimR\x05claim\x12-\n" +
 	"\aresults\x18\x02 \x03(\v2\x13.ebbstore.v1.ResultR\aresults\x12-\n" +
@@ -1586,21 +1750,31 @@ const file_ebbstore_v1_job_service_proto_rawDesc = "" +
 	"\x05probe\x18\t \x01(\bR\x05probe\x12\x18\n" +
 	"\astepped\x18\n" +
 	" \x01(\bR\astepped\x122\n" +
-	"\afailure\x18\v \x01(\v2\x18.ebbstore.v1.CallFailureR\afailure\"\xcc\x02\n" +
+	"\afailure\x18\v \x01(\v2\x18.ebbstore.v1.CallFailureR\afailure\x12\x1a\n" +
+	"\breleased\x18\f \x03(\x04R\breleased\"\xa9\x03\n" +
 	"\x04Call\x12\x0e\n" +
 	"\x02id\x18\x01 \x01(\x04R\x02id\x12\x18\n" +
 	"\achained\x18\x02 \x01(\bR\achained\x12\x18\n" +
 	"\x06record\x18\x03 \x01(\x04H\x00R\x06record\x12*\n" +
-	"\x05event\x18\x04 \x01(\v2\x12.ebbstore.v1.EventH\x00R\x05event\x12\x1c\n" +
+	"\x05event\x18\x04 \x01(\v2\x12.ebbstore.v1.EventH\x00R\x05event\x123\n" +
+	"\x06waited\x18\n" +
+	" \x01(\v2\x19.ebbstore.v1.WaitedRecordH\x00R\x06waited\x12\x1c\n" +
 	"\atime_ms\x18\x05 \x01(\x03H\x01R\x06timeMs\x88\x01\x01\x12&\n" +
 	"\fwatermark_ms\x18\x06 \x01(\x03H\x02R\vwatermarkMs\x88\x01\x01\x124\n" +
 	"\trejection\x18\a \x01(\v2\x16.ebbstore.v1.RejectionR\trejection\x12\x18\n" +
 	"\acarried\x18\b \x03(\rR\acarried\x12\x16\n" +
-	"\x06echoed\x18\t \x03(\rR\x06echoedB\t\n" +
+	"\x06echoed\x18\t \x03(\rR\x06echoed\x12\x12\n" +
+	"\x04keep\x18\v \x01(\bR\x04keep\x12\x12\n" +
+	"\x04late\x18\f \x01(\bR\x04lateB\t\n" +
 	"\asubjectB\n" +
 	"\n" +
 	"\b_time_msB\x0f\n" +
-	"\r_watermark_ms\"=\n" +
+	"\r_watermark_ms\"h\n" +
+	"\fWaitedRecord\x12\x14\n" +
+	"\x05input\x18\x01 \x01(\rR\x05input\x12\x16\n" +
+	"\x06offset\x18\x02 \x01(\x03R\x06offset\x12\x10\n" +
+	"\x03key\x18\x03 \x01(\fR\x03key\x12\x18\n" +
+	"\apayload\x18\x04 \x01(\fR\apayload\"=\n" +
 	"\tRejection\x12\x16\n" +
 	"\x06reason\x18\x01 \x01(\tR\x06reason\x12\x18\n" +
 	"\amessage\x18\x02 \x01(\tR\amessage\"6\n" +
@@ -1648,65 +1822,67 @@ func file_ebbstore_v1_job_service_proto_rawDescGZIP() []byte {
 }
 
 var file_ebbstore_v1_job_service_proto_enumTypes = make([]protoimpl.EnumInfo, 1)
-var file_ebbstore_v1_job_service_proto_msgTypes = make([]protoimpl.MessageInfo, 16)
+var file_ebbstore_v1_job_service_proto_msgTypes = make([]protoimpl.MessageInfo, 17)
 var file_ebbstore_v1_job_service_proto_goTypes = []any{
-	(Fault)(0),          // 0: ebbstore.v1.Fault
-	(*RunRequest)(nil),  // 1: ebbstore.v1.RunRequest
-	(*Job)(nil),         // 2: ebbstore.v1.Job
-	(*JobInput)(nil),    // 3: ebbstore.v1.JobInput
-	(*Drain)(nil),       // 4: ebbstore.v1.Drain
-	(*Manual)(nil),      // 5: ebbstore.v1.Manual
-	(*Step)(nil),        // 6: ebbstore.v1.Step
-	(*Records)(nil),     // 7: ebbstore.v1.Records
-	(*Report)(nil),      // 8: ebbstore.v1.Report
-	(*RunResponse)(nil), // 9: ebbstore.v1.RunResponse
-	(*Call)(nil),        // 10: ebbstore.v1.Call
-	(*Rejection)(nil),   // 11: ebbstore.v1.Rejection
-	(*Pull)(nil),        // 12: ebbstore.v1.Pull
-	(*Emission)(nil),    // 13: ebbstore.v1.Emission
-	(*Committed)(nil),   // 14: ebbstore.v1.Committed
-	(*CallFailure)(nil), // 15: ebbstore.v1.CallFailure
-	nil,                 // 16: ebbstore.v1.Job.RenamedEntry
-	(*OpenRequest)(nil), // 17: ebbstore.v1.OpenRequest
-	(*Operation)(nil),   // 18: ebbstore.v1.Operation
-	(*Claim)(nil),       // 19: ebbstore.v1.Claim
-	(*Result)(nil),      // 20: ebbstore.v1.Result
-	(*Event)(nil),       // 21: ebbstore.v1.Event
-	(*Position)(nil),    // 22: ebbstore.v1.Position
-	(*Failure)(nil),     // 23: ebbstore.v1.Failure
+	(Fault)(0),           // 0: ebbstore.v1.Fault
+	(*RunRequest)(nil),   // 1: ebbstore.v1.RunRequest
+	(*Job)(nil),          // 2: ebbstore.v1.Job
+	(*JobInput)(nil),     // 3: ebbstore.v1.JobInput
+	(*Drain)(nil),        // 4: ebbstore.v1.Drain
+	(*Manual)(nil),       // 5: ebbstore.v1.Manual
+	(*Step)(nil),         // 6: ebbstore.v1.Step
+	(*Records)(nil),      // 7: ebbstore.v1.Records
+	(*Report)(nil),       // 8: ebbstore.v1.Report
+	(*RunResponse)(nil),  // 9: ebbstore.v1.RunResponse
+	(*Call)(nil),         // 10: ebbstore.v1.Call
+	(*WaitedRecord)(nil), // 11: ebbstore.v1.WaitedRecord
+	(*Rejection)(nil),    // 12: ebbstore.v1.Rejection
+	(*Pull)(nil),         // 13: ebbstore.v1.Pull
+	(*Emission)(nil),     // 14: ebbstore.v1.Emission
+	(*Committed)(nil),    // 15: ebbstore.v1.Committed
+	(*CallFailure)(nil),  // 16: ebbstore.v1.CallFailure
+	nil,                  // 17: ebbstore.v1.Job.RenamedEntry
+	(*OpenRequest)(nil),  // 18: ebbstore.v1.OpenRequest
+	(*Operation)(nil),    // 19: ebbstore.v1.Operation
+	(*Claim)(nil),        // 20: ebbstore.v1.Claim
+	(*Result)(nil),       // 21: ebbstore.v1.Result
+	(*Event)(nil),        // 22: ebbstore.v1.Event
+	(*Position)(nil),     // 23: ebbstore.v1.Position
+	(*Failure)(nil),      // 24: ebbstore.v1.Failure
 }
 var file_ebbstore_v1_job_service_proto_depIdxs = []int32{
-	17, // 0: ebbstore.v1.RunRequest.claim:type_name -> ebbstore.v1.OpenRequest
-	18, // 1: ebbstore.v1.RunRequest.operations:type_name -> ebbstore.v1.Operation
+	18, // 0: ebbstore.v1.RunRequest.claim:type_name -> ebbstore.v1.OpenRequest
+	19, // 1: ebbstore.v1.RunRequest.operations:type_name -> ebbstore.v1.Operation
 	2,  // 2: ebbstore.v1.RunRequest.job:type_name -> ebbstore.v1.Job
 	7,  // 3: ebbstore.v1.RunRequest.records:type_name -> ebbstore.v1.Records
 	8,  // 4: ebbstore.v1.RunRequest.reports:type_name -> ebbstore.v1.Report
 	6,  // 5: ebbstore.v1.RunRequest.step:type_name -> ebbstore.v1.Step
 	3,  // 6: ebbstore.v1.Job.inputs:type_name -> ebbstore.v1.JobInput
-	16, // 7: ebbstore.v1.Job.renamed:type_name -> ebbstore.v1.Job.RenamedEntry
+	17, // 7: ebbstore.v1.Job.renamed:type_name -> ebbstore.v1.Job.RenamedEntry
 	4,  // 8: ebbstore.v1.Job.drain:type_name -> ebbstore.v1.Drain
 	5,  // 9: ebbstore.v1.Job.manual:type_name -> ebbstore.v1.Manual
-	18, // 10: ebbstore.v1.Report.operations:type_name -> ebbstore.v1.Operation
+	19, // 10: ebbstore.v1.Report.operations:type_name -> ebbstore.v1.Operation
 	0,  // 11: ebbstore.v1.Report.fault:type_name -> ebbstore.v1.Fault
-	19, // 12: ebbstore.v1.RunResponse.claim:type_name -> ebbstore.v1.Claim
-	20, // 13: ebbstore.v1.RunResponse.results:type_name -> ebbstore.v1.Result
-	20, // 14: ebbstore.v1.RunResponse.carried:type_name -> ebbstore.v1.Result
+	20, // 12: ebbstore.v1.RunResponse.claim:type_name -> ebbstore.v1.Claim
+	21, // 13: ebbstore.v1.RunResponse.results:type_name -> ebbstore.v1.Result
+	21, // 14: ebbstore.v1.RunResponse.carried:type_name -> ebbstore.v1.Result
 	10, // 15: ebbstore.v1.RunResponse.calls:type_name -> ebbstore.v1.Call
-	12, // 16: ebbstore.v1.RunResponse.pulls:type_name -> ebbstore.v1.Pull
-	13, // 17: ebbstore.v1.RunResponse.emissions:type_name -> ebbstore.v1.Emission
-	14, // 18: ebbstore.v1.RunResponse.committed:type_name -> ebbstore.v1.Committed
-	15, // 19: ebbstore.v1.RunResponse.failure:type_name -> ebbstore.v1.CallFailure
-	21, // 20: ebbstore.v1.Call.event:type_name -> ebbstore.v1.Event
-	11, // 21: ebbstore.v1.Call.rejection:type_name -> ebbstore.v1.Rejection
-	22, // 22: ebbstore.v1.Committed.positions:type_name -> ebbstore.v1.Position
-	23, // 23: ebbstore.v1.CallFailure.cause:type_name -> ebbstore.v1.Failure
-	1,  // 24: ebbstore.v1.JobService.Run:input_type -> ebbstore.v1.RunRequest
-	9,  // 25: ebbstore.v1.JobService.Run:output_type -> ebbstore.v1.RunResponse
-	25, // [25:26] is the sub-list for method output_type
-	24, // [24:25] is the sub-list for method input_type
-	24, // [24:24] is the sub-list for extension type_name
-	24, // [24:24] is the sub-list for extension extendee
-	0,  // [0:24] is the sub-list for field type_name
+	13, // 16: ebbstore.v1.RunResponse.pulls:type_name -> ebbstore.v1.Pull
+	14, // 17: ebbstore.v1.RunResponse.emissions:type_name -> ebbstore.v1.Emission
+	15, // 18: ebbstore.v1.RunResponse.committed:type_name -> ebbstore.v1.Committed
+	16, // 19: ebbstore.v1.RunResponse.failure:type_name -> ebbstore.v1.CallFailure
+	22, // 20: ebbstore.v1.Call.event:type_name -> ebbstore.v1.Event
+	11, // 21: ebbstore.v1.Call.waited:type_name -> ebbstore.v1.WaitedRecord
+	12, // 22: ebbstore.v1.Call.rejection:type_name -> ebbstore.v1.Rejection
+	23, // 23: ebbstore.v1.Committed.positions:type_name -> ebbstore.v1.Position
+	24, // 24: ebbstore.v1.CallFailure.cause:type_name -> ebbstore.v1.Failure
+	1,  // 25: ebbstore.v1.JobService.Run:input_type -> ebbstore.v1.RunRequest
+	9,  // 26: ebbstore.v1.JobService.Run:output_type -> ebbstore.v1.RunResponse
+	26, // [26:27] is the sub-list for method output_type
+	25, // [25:26] is the sub-list for method input_type
+	25, // [25:25] is the sub-list for extension type_name
+	25, // [25:25] is the sub-list for extension extendee
+	0,  // [0:25] is the sub-list for field type_name
 }
 
 func init() { file_ebbstore_v1_job_service_proto_init() }
@@ -1729,16 +1905,17 @@ func file_ebbstore_v1_job_service_proto_init() {
 	file_ebbstore_v1_job_service_proto_msgTypes[9].OneofWrappers = []any{
 		(*Call_Record)(nil),
 		(*Call_Event)(nil),
+		(*Call_Waited)(nil),
 	}
-	file_ebbstore_v1_job_service_proto_msgTypes[12].OneofWrappers = []any{}
-	file_ebbstore_v1_job_service_proto_msgTypes[14].OneofWrappers = []any{}
+	file_ebbstore_v1_job_service_proto_msgTypes[13].OneofWrappers = []any{}
+	file_ebbstore_v1_job_service_proto_msgTypes[15].OneofWrappers = []any{}
 	type x struct{}
 	out := protoimpl.TypeBuilder{
 		File: protoimpl.DescBuilder{
 			GoPackagePath: reflect.TypeOf(x{}).PkgPath(),
 			RawDescriptor: unsafe.Slice(unsafe.StringData(file_ebbstore_v1_job_service_proto_rawDesc), len(file_ebbstore_v1_job_service_proto_rawDesc)),
 			NumEnums:      1,
-			NumMessages:   16,
+			NumMessages:   17,
 			NumExtensions: 0,
 			NumServices:   1,
 		},

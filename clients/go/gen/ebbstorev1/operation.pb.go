@@ -27,8 +27,10 @@ type Outcome int32
 const (
 	Outcome_OUTCOME_UNSPECIFIED Outcome = 0
 	Outcome_OUTCOME_EXISTS      Outcome = 1
-	// Its deadline had already passed on the event clock.
+	// Its deadline had already passed on the event clock, or no window takes it.
 	Outcome_OUTCOME_LATE Outcome = 2
+	// There was no live entry to touch.
+	Outcome_OUTCOME_ABSENT Outcome = 3
 )
 
 // Enum value maps for Outcome.
@@ -37,11 +39,13 @@ var (
 		0: "OUTCOME_UNSPECIFIED",
 		1: "OUTCOME_EXISTS",
 		2: "OUTCOME_LATE",
+		3: "OUTCOME_ABSENT",
 	}
 	Outcome_value = map[string]int32{
 		"OUTCOME_UNSPECIFIED": 0,
 		"OUTCOME_EXISTS":      1,
 		"OUTCOME_LATE":        2,
+		"OUTCOME_ABSENT":      3,
 	}
 )
 
@@ -78,7 +82,7 @@ type Operation struct {
 	// Names the state for the state actions; the others leave it empty.
 	State string `protobuf:"bytes,1,opt,name=state,proto3" json:"state,omitempty"`
 	Key   []byte `protobuf:"bytes,2,opt,name=key,proto3" json:"key,omitempty"`
-	// Separates several instances of a state under one key, such as windows.
+	// Separates several instances of a state under one key, such as one for each product.
 	Namespace []byte `protobuf:"bytes,3,opt,name=namespace,proto3" json:"namespace,omitempty"`
 	// The time of the record being handled: event-time state is read and written as of it.
 	// Required to store entries in such state. Ignored for processing-time state.
@@ -88,7 +92,8 @@ type Operation struct {
 	// Read without renewing or removing anything.
 	Peek bool `protobuf:"varint,6,opt,name=peek,proto3" json:"peek,omitempty"`
 	// Fail with DESCRIPTOR_MISMATCH unless the state still has this kind and these codecs, which a restore
-	// or a drop can change after Open. Set only `kind`, `codec` and `map_key_codec`. An owner needs none.
+	// or a drop can change after Open. Set only `kind`, `window`, `codec` and `map_key_codec`.
+	// An owner needs none.
 	Declared *StateDescriptor `protobuf:"bytes,26,opt,name=declared,proto3" json:"declared,omitempty"`
 	// Types that are valid to be assigned to Action:
 	//
@@ -101,6 +106,7 @@ type Operation struct {
 	//	*Operation_Remove
 	//	*Operation_Clear
 	//	*Operation_Expect
+	//	*Operation_Touch
 	//	*Operation_SetTimer
 	//	*Operation_DeleteTimer
 	//	*Operation_PollEvents
@@ -283,6 +289,15 @@ func (x *Operation) GetExpect() *Expect {
 	return nil
 }
 
+func (x *Operation) GetTouch() *Touch {
+	if x != nil {
+		if x, ok := x.Action.(*Operation_Touch); ok {
+			return x.Touch
+		}
+	}
+	return nil
+}
+
 func (x *Operation) GetSetTimer() *Timer {
 	if x != nil {
 		if x, ok := x.Action.(*Operation_SetTimer); ok {
@@ -414,6 +429,10 @@ type Operation_Expect struct {
 	Expect *Expect `protobuf:"bytes,15,opt,name=expect,proto3,oneof"`
 }
 
+type Operation_Touch struct {
+	Touch *Touch `protobuf:"bytes,27,opt,name=touch,proto3,oneof"`
+}
+
 type Operation_SetTimer struct {
 	// Time and events.
 	SetTimer *Timer `protobuf:"bytes,16,opt,name=set_timer,json=setTimer,proto3,oneof"`
@@ -475,6 +494,8 @@ func (*Operation_Clear) isOperation_Action() {}
 
 func (*Operation_Expect) isOperation_Action() {}
 
+func (*Operation_Touch) isOperation_Action() {}
+
 func (*Operation_SetTimer) isOperation_Action() {}
 
 func (*Operation_DeleteTimer) isOperation_Action() {}
@@ -496,6 +517,7 @@ func (*Operation_Rollback) isOperation_Action() {}
 func (*Operation_EraseKey) isOperation_Action() {}
 
 // Reads a value, a map entry, or a reducing or aggregating state. Gives `entry`, unset if absent.
+// With windows, it reads the first one to end among those that hold the operation's time.
 type Get struct {
 	state         protoimpl.MessageState `protogen:"open.v1"`
 	MapKey        []byte                 `protobuf:"bytes,1,opt,name=map_key,json=mapKey,proto3,oneof" json:"map_key,omitempty"`
@@ -611,7 +633,8 @@ func (x *Put) GetIfNewer() bool {
 	return false
 }
 
-// Folds a number into a reducing or aggregating state. Gives the new `entry`.
+// Folds a number into a reducing or aggregating state, or into an entry of a map of counters. Gives the new `entry`,
+// except for a state whose windows close.
 type Add struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
 	// Types that are valid to be assigned to Number:
@@ -619,6 +642,7 @@ type Add struct {
 	//	*Add_Int64Value
 	//	*Add_DoubleValue
 	Number        isAdd_Number `protobuf_oneof:"number"`
+	MapKey        []byte       `protobuf:"bytes,3,opt,name=map_key,json=mapKey,proto3,oneof" json:"map_key,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -676,6 +700,13 @@ func (x *Add) GetDoubleValue() float64 {
 		}
 	}
 	return 0
+}
+
+func (x *Add) GetMapKey() []byte {
+	if x != nil {
+		return x.MapKey
+	}
+	return nil
 }
 
 type isAdd_Number interface {
@@ -795,7 +826,10 @@ type Range struct {
 	Limit     uint32 `protobuf:"varint,4,opt,name=limit,proto3" json:"limit,omitempty"`
 	PageToken []byte `protobuf:"bytes,5,opt,name=page_token,json=pageToken,proto3" json:"page_token,omitempty"`
 	// Give only the page's `count`. Counting is a peek.
-	CountOnly     bool `protobuf:"varint,6,opt,name=count_only,json=countOnly,proto3" json:"count_only,omitempty"`
+	CountOnly bool `protobuf:"varint,6,opt,name=count_only,json=countOnly,proto3" json:"count_only,omitempty"`
+	// Only entries with from_time_ms <= timestamp < to_time_ms.
+	FromTimeMs    *int64 `protobuf:"varint,7,opt,name=from_time_ms,json=fromTimeMs,proto3,oneof" json:"from_time_ms,omitempty"`
+	ToTimeMs      *int64 `protobuf:"varint,8,opt,name=to_time_ms,json=toTimeMs,proto3,oneof" json:"to_time_ms,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -870,6 +904,20 @@ func (x *Range) GetCountOnly() bool {
 		return x.CountOnly
 	}
 	return false
+}
+
+func (x *Range) GetFromTimeMs() int64 {
+	if x != nil && x.FromTimeMs != nil {
+		return *x.FromTimeMs
+	}
+	return 0
+}
+
+func (x *Range) GetToTimeMs() int64 {
+	if x != nil && x.ToTimeMs != nil {
+		return *x.ToTimeMs
+	}
+	return 0
 }
 
 // Removes one map entry.
@@ -1008,6 +1056,52 @@ func (x *Expect) GetValue() []byte {
 	return nil
 }
 
+// Renews a live entry without reading it, or answers OUTCOME_ABSENT. On a list or map that expires whole, it takes no
+// map key, and renews all of it.
+type Touch struct {
+	state         protoimpl.MessageState `protogen:"open.v1"`
+	MapKey        []byte                 `protobuf:"bytes,1,opt,name=map_key,json=mapKey,proto3,oneof" json:"map_key,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *Touch) Reset() {
+	*x = Touch{}
+	mi := &file_ebbstore_v1_operation_proto_msgTypes[10]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *Touch) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*Touch) ProtoMessage() {}
+
+func (x *Touch) ProtoReflect() protoreflect.Message {
+	mi := &file_ebbstore_v1_operation_proto_msgTypes[10]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use Touch.ProtoReflect.Descriptor instead.
+func (*Touch) Descriptor() ([]byte, []int) {
+	return file_ebbstore_v1_operation_proto_rawDescGZIP(), []int{10}
+}
+
+func (x *Touch) GetMapKey() []byte {
+	if x != nil {
+		return x.MapKey
+	}
+	return nil
+}
+
 // A timer is its key, namespace, domain and time: setting it twice makes one, with a new token.
 type Timer struct {
 	state         protoimpl.MessageState `protogen:"open.v1"`
@@ -1019,7 +1113,7 @@ type Timer struct {
 
 func (x *Timer) Reset() {
 	*x = Timer{}
-	mi := &file_ebbstore_v1_operation_proto_msgTypes[10]
+	mi := &file_ebbstore_v1_operation_proto_msgTypes[11]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1031,7 +1125,7 @@ func (x *Timer) String() string {
 func (*Timer) ProtoMessage() {}
 
 func (x *Timer) ProtoReflect() protoreflect.Message {
-	mi := &file_ebbstore_v1_operation_proto_msgTypes[10]
+	mi := &file_ebbstore_v1_operation_proto_msgTypes[11]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1044,7 +1138,7 @@ func (x *Timer) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Timer.ProtoReflect.Descriptor instead.
 func (*Timer) Descriptor() ([]byte, []int) {
-	return file_ebbstore_v1_operation_proto_rawDescGZIP(), []int{10}
+	return file_ebbstore_v1_operation_proto_rawDescGZIP(), []int{11}
 }
 
 func (x *Timer) GetTimeDomain() TimeDomain {
@@ -1072,7 +1166,7 @@ type PollEvents struct {
 
 func (x *PollEvents) Reset() {
 	*x = PollEvents{}
-	mi := &file_ebbstore_v1_operation_proto_msgTypes[11]
+	mi := &file_ebbstore_v1_operation_proto_msgTypes[12]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1084,7 +1178,7 @@ func (x *PollEvents) String() string {
 func (*PollEvents) ProtoMessage() {}
 
 func (x *PollEvents) ProtoReflect() protoreflect.Message {
-	mi := &file_ebbstore_v1_operation_proto_msgTypes[11]
+	mi := &file_ebbstore_v1_operation_proto_msgTypes[12]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1097,7 +1191,7 @@ func (x *PollEvents) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use PollEvents.ProtoReflect.Descriptor instead.
 func (*PollEvents) Descriptor() ([]byte, []int) {
-	return file_ebbstore_v1_operation_proto_rawDescGZIP(), []int{11}
+	return file_ebbstore_v1_operation_proto_rawDescGZIP(), []int{12}
 }
 
 func (x *PollEvents) GetLimit() uint32 {
@@ -1117,7 +1211,7 @@ type AckEvents struct {
 
 func (x *AckEvents) Reset() {
 	*x = AckEvents{}
-	mi := &file_ebbstore_v1_operation_proto_msgTypes[12]
+	mi := &file_ebbstore_v1_operation_proto_msgTypes[13]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1129,7 +1223,7 @@ func (x *AckEvents) String() string {
 func (*AckEvents) ProtoMessage() {}
 
 func (x *AckEvents) ProtoReflect() protoreflect.Message {
-	mi := &file_ebbstore_v1_operation_proto_msgTypes[12]
+	mi := &file_ebbstore_v1_operation_proto_msgTypes[13]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1142,7 +1236,7 @@ func (x *AckEvents) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use AckEvents.ProtoReflect.Descriptor instead.
 func (*AckEvents) Descriptor() ([]byte, []int) {
-	return file_ebbstore_v1_operation_proto_rawDescGZIP(), []int{12}
+	return file_ebbstore_v1_operation_proto_rawDescGZIP(), []int{13}
 }
 
 func (x *AckEvents) GetTokens() [][]byte {
@@ -1167,7 +1261,7 @@ type AdvanceWatermark struct {
 
 func (x *AdvanceWatermark) Reset() {
 	*x = AdvanceWatermark{}
-	mi := &file_ebbstore_v1_operation_proto_msgTypes[13]
+	mi := &file_ebbstore_v1_operation_proto_msgTypes[14]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1179,7 +1273,7 @@ func (x *AdvanceWatermark) String() string {
 func (*AdvanceWatermark) ProtoMessage() {}
 
 func (x *AdvanceWatermark) ProtoReflect() protoreflect.Message {
-	mi := &file_ebbstore_v1_operation_proto_msgTypes[13]
+	mi := &file_ebbstore_v1_operation_proto_msgTypes[14]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1192,7 +1286,7 @@ func (x *AdvanceWatermark) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use AdvanceWatermark.ProtoReflect.Descriptor instead.
 func (*AdvanceWatermark) Descriptor() ([]byte, []int) {
-	return file_ebbstore_v1_operation_proto_rawDescGZIP(), []int{13}
+	return file_ebbstore_v1_operation_proto_rawDescGZIP(), []int{14}
 }
 
 func (x *AdvanceWatermark) GetInput() string {
@@ -1252,7 +1346,7 @@ type Idle struct {
 
 func (x *Idle) Reset() {
 	*x = Idle{}
-	mi := &file_ebbstore_v1_operation_proto_msgTypes[14]
+	mi := &file_ebbstore_v1_operation_proto_msgTypes[15]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1264,7 +1358,7 @@ func (x *Idle) String() string {
 func (*Idle) ProtoMessage() {}
 
 func (x *Idle) ProtoReflect() protoreflect.Message {
-	mi := &file_ebbstore_v1_operation_proto_msgTypes[14]
+	mi := &file_ebbstore_v1_operation_proto_msgTypes[15]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1277,7 +1371,7 @@ func (x *Idle) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Idle.ProtoReflect.Descriptor instead.
 func (*Idle) Descriptor() ([]byte, []int) {
-	return file_ebbstore_v1_operation_proto_rawDescGZIP(), []int{14}
+	return file_ebbstore_v1_operation_proto_rawDescGZIP(), []int{15}
 }
 
 // Moves a manual clock forward, at once. Anyone may; an open transaction of another keeps its time.
@@ -1290,7 +1384,7 @@ type SetClock struct {
 
 func (x *SetClock) Reset() {
 	*x = SetClock{}
-	mi := &file_ebbstore_v1_operation_proto_msgTypes[15]
+	mi := &file_ebbstore_v1_operation_proto_msgTypes[16]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1302,7 +1396,7 @@ func (x *SetClock) String() string {
 func (*SetClock) ProtoMessage() {}
 
 func (x *SetClock) ProtoReflect() protoreflect.Message {
-	mi := &file_ebbstore_v1_operation_proto_msgTypes[15]
+	mi := &file_ebbstore_v1_operation_proto_msgTypes[16]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1315,7 +1409,7 @@ func (x *SetClock) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use SetClock.ProtoReflect.Descriptor instead.
 func (*SetClock) Descriptor() ([]byte, []int) {
-	return file_ebbstore_v1_operation_proto_rawDescGZIP(), []int{15}
+	return file_ebbstore_v1_operation_proto_rawDescGZIP(), []int{16}
 }
 
 func (x *SetClock) GetTimeMs() int64 {
@@ -1339,7 +1433,7 @@ type SetPosition struct {
 
 func (x *SetPosition) Reset() {
 	*x = SetPosition{}
-	mi := &file_ebbstore_v1_operation_proto_msgTypes[16]
+	mi := &file_ebbstore_v1_operation_proto_msgTypes[17]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1351,7 +1445,7 @@ func (x *SetPosition) String() string {
 func (*SetPosition) ProtoMessage() {}
 
 func (x *SetPosition) ProtoReflect() protoreflect.Message {
-	mi := &file_ebbstore_v1_operation_proto_msgTypes[16]
+	mi := &file_ebbstore_v1_operation_proto_msgTypes[17]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1364,7 +1458,7 @@ func (x *SetPosition) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use SetPosition.ProtoReflect.Descriptor instead.
 func (*SetPosition) Descriptor() ([]byte, []int) {
-	return file_ebbstore_v1_operation_proto_rawDescGZIP(), []int{16}
+	return file_ebbstore_v1_operation_proto_rawDescGZIP(), []int{17}
 }
 
 func (x *SetPosition) GetSource() string {
@@ -1396,7 +1490,7 @@ type Commit struct {
 
 func (x *Commit) Reset() {
 	*x = Commit{}
-	mi := &file_ebbstore_v1_operation_proto_msgTypes[17]
+	mi := &file_ebbstore_v1_operation_proto_msgTypes[18]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1408,7 +1502,7 @@ func (x *Commit) String() string {
 func (*Commit) ProtoMessage() {}
 
 func (x *Commit) ProtoReflect() protoreflect.Message {
-	mi := &file_ebbstore_v1_operation_proto_msgTypes[17]
+	mi := &file_ebbstore_v1_operation_proto_msgTypes[18]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1421,7 +1515,7 @@ func (x *Commit) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Commit.ProtoReflect.Descriptor instead.
 func (*Commit) Descriptor() ([]byte, []int) {
-	return file_ebbstore_v1_operation_proto_rawDescGZIP(), []int{17}
+	return file_ebbstore_v1_operation_proto_rawDescGZIP(), []int{18}
 }
 
 type Rollback struct {
@@ -1432,7 +1526,7 @@ type Rollback struct {
 
 func (x *Rollback) Reset() {
 	*x = Rollback{}
-	mi := &file_ebbstore_v1_operation_proto_msgTypes[18]
+	mi := &file_ebbstore_v1_operation_proto_msgTypes[19]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1444,7 +1538,7 @@ func (x *Rollback) String() string {
 func (*Rollback) ProtoMessage() {}
 
 func (x *Rollback) ProtoReflect() protoreflect.Message {
-	mi := &file_ebbstore_v1_operation_proto_msgTypes[18]
+	mi := &file_ebbstore_v1_operation_proto_msgTypes[19]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1457,7 +1551,7 @@ func (x *Rollback) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Rollback.ProtoReflect.Descriptor instead.
 func (*Rollback) Descriptor() ([]byte, []int) {
-	return file_ebbstore_v1_operation_proto_rawDescGZIP(), []int{18}
+	return file_ebbstore_v1_operation_proto_rawDescGZIP(), []int{19}
 }
 
 // Removes the key from every keyed state and namespace, with its timers and its queued expiries, and
@@ -1470,7 +1564,7 @@ type EraseKey struct {
 
 func (x *EraseKey) Reset() {
 	*x = EraseKey{}
-	mi := &file_ebbstore_v1_operation_proto_msgTypes[19]
+	mi := &file_ebbstore_v1_operation_proto_msgTypes[20]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1482,7 +1576,7 @@ func (x *EraseKey) String() string {
 func (*EraseKey) ProtoMessage() {}
 
 func (x *EraseKey) ProtoReflect() protoreflect.Message {
-	mi := &file_ebbstore_v1_operation_proto_msgTypes[19]
+	mi := &file_ebbstore_v1_operation_proto_msgTypes[20]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1495,7 +1589,7 @@ func (x *EraseKey) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use EraseKey.ProtoReflect.Descriptor instead.
 func (*EraseKey) Descriptor() ([]byte, []int) {
-	return file_ebbstore_v1_operation_proto_rawDescGZIP(), []int{19}
+	return file_ebbstore_v1_operation_proto_rawDescGZIP(), []int{20}
 }
 
 type Erased struct {
@@ -1510,7 +1604,7 @@ type Erased struct {
 
 func (x *Erased) Reset() {
 	*x = Erased{}
-	mi := &file_ebbstore_v1_operation_proto_msgTypes[20]
+	mi := &file_ebbstore_v1_operation_proto_msgTypes[21]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1522,7 +1616,7 @@ func (x *Erased) String() string {
 func (*Erased) ProtoMessage() {}
 
 func (x *Erased) ProtoReflect() protoreflect.Message {
-	mi := &file_ebbstore_v1_operation_proto_msgTypes[20]
+	mi := &file_ebbstore_v1_operation_proto_msgTypes[21]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1535,7 +1629,7 @@ func (x *Erased) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Erased.ProtoReflect.Descriptor instead.
 func (*Erased) Descriptor() ([]byte, []int) {
-	return file_ebbstore_v1_operation_proto_rawDescGZIP(), []int{20}
+	return file_ebbstore_v1_operation_proto_rawDescGZIP(), []int{21}
 }
 
 func (x *Erased) GetEntries() int64 {
@@ -1571,14 +1665,17 @@ type Result struct {
 	//	*Result_Failure
 	//	*Result_Clocks
 	//	*Result_Erased
-	Body          isResult_Body `protobuf_oneof:"body"`
+	Body isResult_Body `protobuf_oneof:"body"`
+	// The time that a Get or Range was answered as of, if the state is in event time and the operation had no event time.
+	// Unset before the first watermark. Lookup sets it for every read.
+	AsOfMs        *int64 `protobuf:"varint,8,opt,name=as_of_ms,json=asOfMs,proto3,oneof" json:"as_of_ms,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
 
 func (x *Result) Reset() {
 	*x = Result{}
-	mi := &file_ebbstore_v1_operation_proto_msgTypes[21]
+	mi := &file_ebbstore_v1_operation_proto_msgTypes[22]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1590,7 +1687,7 @@ func (x *Result) String() string {
 func (*Result) ProtoMessage() {}
 
 func (x *Result) ProtoReflect() protoreflect.Message {
-	mi := &file_ebbstore_v1_operation_proto_msgTypes[21]
+	mi := &file_ebbstore_v1_operation_proto_msgTypes[22]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1603,7 +1700,7 @@ func (x *Result) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Result.ProtoReflect.Descriptor instead.
 func (*Result) Descriptor() ([]byte, []int) {
-	return file_ebbstore_v1_operation_proto_rawDescGZIP(), []int{21}
+	return file_ebbstore_v1_operation_proto_rawDescGZIP(), []int{22}
 }
 
 func (x *Result) GetBody() isResult_Body {
@@ -1676,6 +1773,13 @@ func (x *Result) GetErased() *Erased {
 	return nil
 }
 
+func (x *Result) GetAsOfMs() int64 {
+	if x != nil && x.AsOfMs != nil {
+		return *x.AsOfMs
+	}
+	return 0
+}
+
 type isResult_Body interface {
 	isResult_Body()
 }
@@ -1734,7 +1838,7 @@ type Clocks struct {
 
 func (x *Clocks) Reset() {
 	*x = Clocks{}
-	mi := &file_ebbstore_v1_operation_proto_msgTypes[22]
+	mi := &file_ebbstore_v1_operation_proto_msgTypes[23]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1746,7 +1850,7 @@ func (x *Clocks) String() string {
 func (*Clocks) ProtoMessage() {}
 
 func (x *Clocks) ProtoReflect() protoreflect.Message {
-	mi := &file_ebbstore_v1_operation_proto_msgTypes[22]
+	mi := &file_ebbstore_v1_operation_proto_msgTypes[23]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1759,7 +1863,7 @@ func (x *Clocks) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Clocks.ProtoReflect.Descriptor instead.
 func (*Clocks) Descriptor() ([]byte, []int) {
-	return file_ebbstore_v1_operation_proto_rawDescGZIP(), []int{22}
+	return file_ebbstore_v1_operation_proto_rawDescGZIP(), []int{23}
 }
 
 func (x *Clocks) GetWatermarkMs() int64 {
@@ -1791,17 +1895,19 @@ type Entry struct {
 	//	*Entry_Int64Value
 	//	*Entry_DoubleValue
 	//	*Entry_Stats
-	Content       isEntry_Content `protobuf_oneof:"content"`
-	MapKey        []byte          `protobuf:"bytes,5,opt,name=map_key,json=mapKey,proto3,oneof" json:"map_key,omitempty"`
-	TimestampMs   int64           `protobuf:"varint,6,opt,name=timestamp_ms,json=timestampMs,proto3" json:"timestamp_ms,omitempty"`
-	ExpiresAtMs   *int64          `protobuf:"varint,7,opt,name=expires_at_ms,json=expiresAtMs,proto3,oneof" json:"expires_at_ms,omitempty"`
+	Content     isEntry_Content `protobuf_oneof:"content"`
+	MapKey      []byte          `protobuf:"bytes,5,opt,name=map_key,json=mapKey,proto3,oneof" json:"map_key,omitempty"`
+	TimestampMs int64           `protobuf:"varint,6,opt,name=timestamp_ms,json=timestampMs,proto3" json:"timestamp_ms,omitempty"`
+	ExpiresAtMs *int64          `protobuf:"varint,7,opt,name=expires_at_ms,json=expiresAtMs,proto3,oneof" json:"expires_at_ms,omitempty"`
+	// For an aggregate with windows: the time that the content covers. `timestamp_ms` is then its start.
+	Window        *Bounds `protobuf:"bytes,8,opt,name=window,proto3" json:"window,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
 
 func (x *Entry) Reset() {
 	*x = Entry{}
-	mi := &file_ebbstore_v1_operation_proto_msgTypes[23]
+	mi := &file_ebbstore_v1_operation_proto_msgTypes[24]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1813,7 +1919,7 @@ func (x *Entry) String() string {
 func (*Entry) ProtoMessage() {}
 
 func (x *Entry) ProtoReflect() protoreflect.Message {
-	mi := &file_ebbstore_v1_operation_proto_msgTypes[23]
+	mi := &file_ebbstore_v1_operation_proto_msgTypes[24]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1826,7 +1932,7 @@ func (x *Entry) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Entry.ProtoReflect.Descriptor instead.
 func (*Entry) Descriptor() ([]byte, []int) {
-	return file_ebbstore_v1_operation_proto_rawDescGZIP(), []int{23}
+	return file_ebbstore_v1_operation_proto_rawDescGZIP(), []int{24}
 }
 
 func (x *Entry) GetContent() isEntry_Content {
@@ -1893,6 +1999,13 @@ func (x *Entry) GetExpiresAtMs() int64 {
 	return 0
 }
 
+func (x *Entry) GetWindow() *Bounds {
+	if x != nil {
+		return x.Window
+	}
+	return nil
+}
+
 type isEntry_Content interface {
 	isEntry_Content()
 }
@@ -1921,6 +2034,59 @@ func (*Entry_DoubleValue) isEntry_Content() {}
 
 func (*Entry_Stats) isEntry_Content() {}
 
+type Bounds struct {
+	state   protoimpl.MessageState `protogen:"open.v1"`
+	StartMs int64                  `protobuf:"varint,1,opt,name=start_ms,json=startMs,proto3" json:"start_ms,omitempty"`
+	// Not included.
+	EndMs         int64 `protobuf:"varint,2,opt,name=end_ms,json=endMs,proto3" json:"end_ms,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *Bounds) Reset() {
+	*x = Bounds{}
+	mi := &file_ebbstore_v1_operation_proto_msgTypes[25]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *Bounds) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*Bounds) ProtoMessage() {}
+
+func (x *Bounds) ProtoReflect() protoreflect.Message {
+	mi := &file_ebbstore_v1_operation_proto_msgTypes[25]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use Bounds.ProtoReflect.Descriptor instead.
+func (*Bounds) Descriptor() ([]byte, []int) {
+	return file_ebbstore_v1_operation_proto_rawDescGZIP(), []int{25}
+}
+
+func (x *Bounds) GetStartMs() int64 {
+	if x != nil {
+		return x.StartMs
+	}
+	return 0
+}
+
+func (x *Bounds) GetEndMs() int64 {
+	if x != nil {
+		return x.EndMs
+	}
+	return 0
+}
+
 type Stats struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
 	Count int64                  `protobuf:"varint,1,opt,name=count,proto3" json:"count,omitempty"`
@@ -1936,7 +2102,7 @@ type Stats struct {
 
 func (x *Stats) Reset() {
 	*x = Stats{}
-	mi := &file_ebbstore_v1_operation_proto_msgTypes[24]
+	mi := &file_ebbstore_v1_operation_proto_msgTypes[26]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1948,7 +2114,7 @@ func (x *Stats) String() string {
 func (*Stats) ProtoMessage() {}
 
 func (x *Stats) ProtoReflect() protoreflect.Message {
-	mi := &file_ebbstore_v1_operation_proto_msgTypes[24]
+	mi := &file_ebbstore_v1_operation_proto_msgTypes[26]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1961,7 +2127,7 @@ func (x *Stats) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Stats.ProtoReflect.Descriptor instead.
 func (*Stats) Descriptor() ([]byte, []int) {
-	return file_ebbstore_v1_operation_proto_rawDescGZIP(), []int{24}
+	return file_ebbstore_v1_operation_proto_rawDescGZIP(), []int{26}
 }
 
 func (x *Stats) GetCount() int64 {
@@ -2018,7 +2184,7 @@ type Page struct {
 
 func (x *Page) Reset() {
 	*x = Page{}
-	mi := &file_ebbstore_v1_operation_proto_msgTypes[25]
+	mi := &file_ebbstore_v1_operation_proto_msgTypes[27]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -2030,7 +2196,7 @@ func (x *Page) String() string {
 func (*Page) ProtoMessage() {}
 
 func (x *Page) ProtoReflect() protoreflect.Message {
-	mi := &file_ebbstore_v1_operation_proto_msgTypes[25]
+	mi := &file_ebbstore_v1_operation_proto_msgTypes[27]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -2043,7 +2209,7 @@ func (x *Page) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Page.ProtoReflect.Descriptor instead.
 func (*Page) Descriptor() ([]byte, []int) {
-	return file_ebbstore_v1_operation_proto_rawDescGZIP(), []int{25}
+	return file_ebbstore_v1_operation_proto_rawDescGZIP(), []int{27}
 }
 
 func (x *Page) GetEntries() []*Entry {
@@ -2078,7 +2244,7 @@ type Events struct {
 
 func (x *Events) Reset() {
 	*x = Events{}
-	mi := &file_ebbstore_v1_operation_proto_msgTypes[26]
+	mi := &file_ebbstore_v1_operation_proto_msgTypes[28]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -2090,7 +2256,7 @@ func (x *Events) String() string {
 func (*Events) ProtoMessage() {}
 
 func (x *Events) ProtoReflect() protoreflect.Message {
-	mi := &file_ebbstore_v1_operation_proto_msgTypes[26]
+	mi := &file_ebbstore_v1_operation_proto_msgTypes[28]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -2103,7 +2269,7 @@ func (x *Events) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Events.ProtoReflect.Descriptor instead.
 func (*Events) Descriptor() ([]byte, []int) {
-	return file_ebbstore_v1_operation_proto_rawDescGZIP(), []int{26}
+	return file_ebbstore_v1_operation_proto_rawDescGZIP(), []int{28}
 }
 
 func (x *Events) GetEvents() []*Event {
@@ -2129,6 +2295,7 @@ type Event struct {
 	//
 	//	*Event_Timer
 	//	*Event_Expiry
+	//	*Event_Window
 	Cause         isEvent_Cause `protobuf_oneof:"cause"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
@@ -2136,7 +2303,7 @@ type Event struct {
 
 func (x *Event) Reset() {
 	*x = Event{}
-	mi := &file_ebbstore_v1_operation_proto_msgTypes[27]
+	mi := &file_ebbstore_v1_operation_proto_msgTypes[29]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -2148,7 +2315,7 @@ func (x *Event) String() string {
 func (*Event) ProtoMessage() {}
 
 func (x *Event) ProtoReflect() protoreflect.Message {
-	mi := &file_ebbstore_v1_operation_proto_msgTypes[27]
+	mi := &file_ebbstore_v1_operation_proto_msgTypes[29]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -2161,7 +2328,7 @@ func (x *Event) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Event.ProtoReflect.Descriptor instead.
 func (*Event) Descriptor() ([]byte, []int) {
-	return file_ebbstore_v1_operation_proto_rawDescGZIP(), []int{27}
+	return file_ebbstore_v1_operation_proto_rawDescGZIP(), []int{29}
 }
 
 func (x *Event) GetToken() []byte {
@@ -2210,6 +2377,15 @@ func (x *Event) GetExpiry() *Expiry {
 	return nil
 }
 
+func (x *Event) GetWindow() *ClosedWindow {
+	if x != nil {
+		if x, ok := x.Cause.(*Event_Window); ok {
+			return x.Window
+		}
+	}
+	return nil
+}
+
 type isEvent_Cause interface {
 	isEvent_Cause()
 }
@@ -2222,9 +2398,85 @@ type Event_Expiry struct {
 	Expiry *Expiry `protobuf:"bytes,5,opt,name=expiry,proto3,oneof"`
 }
 
+type Event_Window struct {
+	Window *ClosedWindow `protobuf:"bytes,6,opt,name=window,proto3,oneof"`
+}
+
 func (*Event_Timer) isEvent_Cause() {}
 
 func (*Event_Expiry) isEvent_Cause() {}
+
+func (*Event_Window) isEvent_Cause() {}
+
+type ClosedWindow struct {
+	state  protoimpl.MessageState `protogen:"open.v1"`
+	State  string                 `protobuf:"bytes,1,opt,name=state,proto3" json:"state,omitempty"`
+	Bounds *Bounds                `protobuf:"bytes,2,opt,name=bounds,proto3" json:"bounds,omitempty"`
+	// An aggregate's one entry, or a list's elements in time order.
+	Entries []*Entry `protobuf:"bytes,3,rep,name=entries,proto3" json:"entries,omitempty"`
+	// A write within the allowed lateness has fired it. It replaces what earlier events said about this time.
+	Late          bool `protobuf:"varint,4,opt,name=late,proto3" json:"late,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *ClosedWindow) Reset() {
+	*x = ClosedWindow{}
+	mi := &file_ebbstore_v1_operation_proto_msgTypes[30]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *ClosedWindow) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*ClosedWindow) ProtoMessage() {}
+
+func (x *ClosedWindow) ProtoReflect() protoreflect.Message {
+	mi := &file_ebbstore_v1_operation_proto_msgTypes[30]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use ClosedWindow.ProtoReflect.Descriptor instead.
+func (*ClosedWindow) Descriptor() ([]byte, []int) {
+	return file_ebbstore_v1_operation_proto_rawDescGZIP(), []int{30}
+}
+
+func (x *ClosedWindow) GetState() string {
+	if x != nil {
+		return x.State
+	}
+	return ""
+}
+
+func (x *ClosedWindow) GetBounds() *Bounds {
+	if x != nil {
+		return x.Bounds
+	}
+	return nil
+}
+
+func (x *ClosedWindow) GetEntries() []*Entry {
+	if x != nil {
+		return x.Entries
+	}
+	return nil
+}
+
+func (x *ClosedWindow) GetLate() bool {
+	if x != nil {
+		return x.Late
+	}
+	return false
+}
 
 type Expiry struct {
 	state         protoimpl.MessageState `protogen:"open.v1"`
@@ -2236,7 +2488,7 @@ type Expiry struct {
 
 func (x *Expiry) Reset() {
 	*x = Expiry{}
-	mi := &file_ebbstore_v1_operation_proto_msgTypes[28]
+	mi := &file_ebbstore_v1_operation_proto_msgTypes[31]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -2248,7 +2500,7 @@ func (x *Expiry) String() string {
 func (*Expiry) ProtoMessage() {}
 
 func (x *Expiry) ProtoReflect() protoreflect.Message {
-	mi := &file_ebbstore_v1_operation_proto_msgTypes[28]
+	mi := &file_ebbstore_v1_operation_proto_msgTypes[31]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -2261,7 +2513,7 @@ func (x *Expiry) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Expiry.ProtoReflect.Descriptor instead.
 func (*Expiry) Descriptor() ([]byte, []int) {
-	return file_ebbstore_v1_operation_proto_rawDescGZIP(), []int{28}
+	return file_ebbstore_v1_operation_proto_rawDescGZIP(), []int{31}
 }
 
 func (x *Expiry) GetState() string {
@@ -2293,7 +2545,7 @@ type Failure struct {
 
 func (x *Failure) Reset() {
 	*x = Failure{}
-	mi := &file_ebbstore_v1_operation_proto_msgTypes[29]
+	mi := &file_ebbstore_v1_operation_proto_msgTypes[32]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -2305,7 +2557,7 @@ func (x *Failure) String() string {
 func (*Failure) ProtoMessage() {}
 
 func (x *Failure) ProtoReflect() protoreflect.Message {
-	mi := &file_ebbstore_v1_operation_proto_msgTypes[29]
+	mi := &file_ebbstore_v1_operation_proto_msgTypes[32]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -2318,7 +2570,7 @@ func (x *Failure) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Failure.ProtoReflect.Descriptor instead.
 func (*Failure) Descriptor() ([]byte, []int) {
-	return file_ebbstore_v1_operation_proto_rawDescGZIP(), []int{29}
+	return file_ebbstore_v1_operation_proto_rawDescGZIP(), []int{32}
 }
 
 func (x *Failure) GetCode() int32 {
@@ -2359,7 +2611,7 @@ type Position struct {
 
 func (x *Position) Reset() {
 	*x = Position{}
-	mi := &file_ebbstore_v1_operation_proto_msgTypes[30]
+	mi := &file_ebbstore_v1_operation_proto_msgTypes[33]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -2371,7 +2623,7 @@ func (x *Position) String() string {
 func (*Position) ProtoMessage() {}
 
 func (x *Position) ProtoReflect() protoreflect.Message {
-	mi := &file_ebbstore_v1_operation_proto_msgTypes[30]
+	mi := &file_ebbstore_v1_operation_proto_msgTypes[33]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -2384,7 +2636,7 @@ func (x *Position) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Position.ProtoReflect.Descriptor instead.
 func (*Position) Descriptor() ([]byte, []int) {
-	return file_ebbstore_v1_operation_proto_rawDescGZIP(), []int{30}
+	return file_ebbstore_v1_operation_proto_rawDescGZIP(), []int{33}
 }
 
 func (x *Position) GetSource() string {
@@ -2405,7 +2657,7 @@ var File_ebbstore_v1_operation_proto protoreflect.FileDescriptor
 
 const file_ebbstore_v1_operation_proto_rawDesc = "" +
 	"\n" +
-	"\x1bebbstore/v1/operation.proto\x12\vebbstore.v1\x1a\"ebbstore/v1/state_descriptor.proto\"\xd2\t\n" +
+	"\x1bebbstore/v1/operation.proto\x12\vebbstore.v1\x1a\"ebbstore/v1/state_descriptor.proto\"\xfe\t\n" +
 	"\tOperation\x12\x14\n" +
 	"\x05state\x18\x01 \x01(\tR\x05state\x12\x10\n" +
 	"\x03key\x18\x02 \x01(\fR\x03key\x12\x1c\n" +
@@ -2423,7 +2675,8 @@ const file_ebbstore_v1_operation_proto_rawDesc = "" +
 	"\areplace\x18\f \x01(\v2\x14.ebbstore.v1.ReplaceH\x00R\areplace\x12-\n" +
 	"\x06remove\x18\r \x01(\v2\x13.ebbstore.v1.RemoveH\x00R\x06remove\x12*\n" +
 	"\x05clear\x18\x0e \x01(\v2\x12.ebbstore.v1.ClearH\x00R\x05clear\x12-\n" +
-	"\x06expect\x18\x0f \x01(\v2\x13.ebbstore.v1.ExpectH\x00R\x06expect\x121\n" +
+	"\x06expect\x18\x0f \x01(\v2\x13.ebbstore.v1.ExpectH\x00R\x06expect\x12*\n" +
+	"\x05touch\x18\x1b \x01(\v2\x12.ebbstore.v1.TouchH\x00R\x05touch\x121\n" +
 	"\tset_timer\x18\x10 \x01(\v2\x12.ebbstore.v1.TimerH\x00R\bsetTimer\x127\n" +
 	"\fdelete_timer\x18\x11 \x01(\v2\x12.ebbstore.v1.TimerH\x00R\vdeleteTimer\x12:\n" +
 	"\vpoll_events\x18\x12 \x01(\v2\x17.ebbstore.v1.PollEventsH\x00R\n" +
@@ -2449,16 +2702,19 @@ const file_ebbstore_v1_operation_proto_rawDesc = "" +
 	"\tif_absent\x18\x03 \x01(\bR\bifAbsent\x12\x19\n" +
 	"\bif_newer\x18\x04 \x01(\bR\aifNewerB\n" +
 	"\n" +
-	"\b_map_key\"W\n" +
+	"\b_map_key\"\x81\x01\n" +
 	"\x03Add\x12!\n" +
 	"\vint64_value\x18\x01 \x01(\x12H\x00R\n" +
 	"int64Value\x12#\n" +
-	"\fdouble_value\x18\x02 \x01(\x01H\x00R\vdoubleValueB\b\n" +
-	"\x06number\" \n" +
+	"\fdouble_value\x18\x02 \x01(\x01H\x00R\vdoubleValue\x12\x1c\n" +
+	"\amap_key\x18\x03 \x01(\fH\x01R\x06mapKey\x88\x01\x01B\b\n" +
+	"\x06numberB\n" +
+	"\n" +
+	"\b_map_key\" \n" +
 	"\x06Append\x12\x16\n" +
 	"\x06values\x18\x01 \x03(\fR\x06values\"!\n" +
 	"\aReplace\x12\x16\n" +
-	"\x06values\x18\x01 \x03(\fR\x06values\"\xdf\x01\n" +
+	"\x06values\x18\x01 \x03(\fR\x06values\"\xc9\x02\n" +
 	"\x05Range\x12%\n" +
 	"\ffrom_map_key\x18\x01 \x01(\fH\x00R\n" +
 	"fromMapKey\x88\x01\x01\x12!\n" +
@@ -2469,9 +2725,15 @@ const file_ebbstore_v1_operation_proto_rawDesc = "" +
 	"\n" +
 	"page_token\x18\x05 \x01(\fR\tpageToken\x12\x1d\n" +
 	"\n" +
-	"count_only\x18\x06 \x01(\bR\tcountOnlyB\x0f\n" +
+	"count_only\x18\x06 \x01(\bR\tcountOnly\x12%\n" +
+	"\ffrom_time_ms\x18\a \x01(\x03H\x02R\n" +
+	"fromTimeMs\x88\x01\x01\x12!\n" +
+	"\n" +
+	"to_time_ms\x18\b \x01(\x03H\x03R\btoTimeMs\x88\x01\x01B\x0f\n" +
 	"\r_from_map_keyB\r\n" +
-	"\v_to_map_key\"!\n" +
+	"\v_to_map_keyB\x0f\n" +
+	"\r_from_time_msB\r\n" +
+	"\v_to_time_ms\"!\n" +
 	"\x06Remove\x12\x17\n" +
 	"\amap_key\x18\x01 \x01(\fR\x06mapKey\"\a\n" +
 	"\x05Clear\"W\n" +
@@ -2480,7 +2742,11 @@ const file_ebbstore_v1_operation_proto_rawDesc = "" +
 	"\x05value\x18\x02 \x01(\fH\x01R\x05value\x88\x01\x01B\n" +
 	"\n" +
 	"\b_map_keyB\b\n" +
-	"\x06_value\"Z\n" +
+	"\x06_value\"1\n" +
+	"\x05Touch\x12\x1c\n" +
+	"\amap_key\x18\x01 \x01(\fH\x00R\x06mapKey\x88\x01\x01B\n" +
+	"\n" +
+	"\b_map_key\"Z\n" +
 	"\x05Timer\x128\n" +
 	"\vtime_domain\x18\x01 \x01(\x0e2\x17.ebbstore.v1.TimeDomainR\n" +
 	"timeDomain\x12\x17\n" +
@@ -2512,7 +2778,7 @@ const file_ebbstore_v1_operation_proto_rawDesc = "" +
 	"\x06Erased\x12\x18\n" +
 	"\aentries\x18\x01 \x01(\x03R\aentries\x12\x16\n" +
 	"\x06timers\x18\x02 \x01(\x03R\x06timers\x12\x12\n" +
-	"\x04more\x18\x03 \x01(\bR\x04more\"\xd6\x02\n" +
+	"\x04more\x18\x03 \x01(\bR\x04more\"\x82\x03\n" +
 	"\x06Result\x12*\n" +
 	"\x05entry\x18\x01 \x01(\v2\x12.ebbstore.v1.EntryH\x00R\x05entry\x12'\n" +
 	"\x04page\x18\x02 \x01(\v2\x11.ebbstore.v1.PageH\x00R\x04page\x12-\n" +
@@ -2520,15 +2786,17 @@ const file_ebbstore_v1_operation_proto_rawDesc = "" +
 	"\aoutcome\x18\x04 \x01(\x0e2\x14.ebbstore.v1.OutcomeH\x00R\aoutcome\x120\n" +
 	"\afailure\x18\x05 \x01(\v2\x14.ebbstore.v1.FailureH\x00R\afailure\x12-\n" +
 	"\x06clocks\x18\x06 \x01(\v2\x13.ebbstore.v1.ClocksH\x00R\x06clocks\x12-\n" +
-	"\x06erased\x18\a \x01(\v2\x13.ebbstore.v1.ErasedH\x00R\x06erasedB\x06\n" +
-	"\x04body\"\x9e\x01\n" +
+	"\x06erased\x18\a \x01(\v2\x13.ebbstore.v1.ErasedH\x00R\x06erased\x12\x1d\n" +
+	"\bas_of_ms\x18\b \x01(\x03H\x01R\x06asOfMs\x88\x01\x01B\x06\n" +
+	"\x04bodyB\v\n" +
+	"\t_as_of_ms\"\x9e\x01\n" +
 	"\x06Clocks\x12&\n" +
 	"\fwatermark_ms\x18\x01 \x01(\x03H\x00R\vwatermarkMs\x88\x01\x01\x12)\n" +
 	"\x0eevent_clock_ms\x18\x02 \x01(\x03H\x01R\feventClockMs\x88\x01\x01\x12\x1d\n" +
 	"\n" +
 	"events_due\x18\x03 \x01(\bR\teventsDueB\x0f\n" +
 	"\r_watermark_msB\x11\n" +
-	"\x0f_event_clock_ms\"\xa6\x02\n" +
+	"\x0f_event_clock_ms\"\xd3\x02\n" +
 	"\x05Entry\x12\x16\n" +
 	"\x05value\x18\x01 \x01(\fH\x00R\x05value\x12!\n" +
 	"\vint64_value\x18\x02 \x01(\x12H\x00R\n" +
@@ -2537,11 +2805,15 @@ const file_ebbstore_v1_operation_proto_rawDesc = "" +
 	"\x05stats\x18\x04 \x01(\v2\x12.ebbstore.v1.StatsH\x00R\x05stats\x12\x1c\n" +
 	"\amap_key\x18\x05 \x01(\fH\x01R\x06mapKey\x88\x01\x01\x12!\n" +
 	"\ftimestamp_ms\x18\x06 \x01(\x03R\vtimestampMs\x12'\n" +
-	"\rexpires_at_ms\x18\a \x01(\x03H\x02R\vexpiresAtMs\x88\x01\x01B\t\n" +
+	"\rexpires_at_ms\x18\a \x01(\x03H\x02R\vexpiresAtMs\x88\x01\x01\x12+\n" +
+	"\x06window\x18\b \x01(\v2\x13.ebbstore.v1.BoundsR\x06windowB\t\n" +
 	"\acontentB\n" +
 	"\n" +
 	"\b_map_keyB\x10\n" +
-	"\x0e_expires_at_ms\"\x83\x01\n" +
+	"\x0e_expires_at_ms\":\n" +
+	"\x06Bounds\x12\x19\n" +
+	"\bstart_ms\x18\x01 \x01(\x03R\astartMs\x12\x15\n" +
+	"\x06end_ms\x18\x02 \x01(\x03R\x05endMs\"\x83\x01\n" +
 	"\x05Stats\x12\x14\n" +
 	"\x05count\x18\x01 \x01(\x03R\x05count\x12\x10\n" +
 	"\x03sum\x18\x02 \x01(\x01R\x03sum\x12\x10\n" +
@@ -2555,14 +2827,20 @@ const file_ebbstore_v1_operation_proto_rawDesc = "" +
 	"\x0fnext_page_token\x18\x03 \x01(\fR\rnextPageToken\"H\n" +
 	"\x06Events\x12*\n" +
 	"\x06events\x18\x01 \x03(\v2\x12.ebbstore.v1.EventR\x06events\x12\x12\n" +
-	"\x04more\x18\x02 \x01(\bR\x04more\"\xb1\x01\n" +
+	"\x04more\x18\x02 \x01(\bR\x04more\"\xe6\x01\n" +
 	"\x05Event\x12\x14\n" +
 	"\x05token\x18\x01 \x01(\fR\x05token\x12\x10\n" +
 	"\x03key\x18\x02 \x01(\fR\x03key\x12\x1c\n" +
 	"\tnamespace\x18\x03 \x01(\fR\tnamespace\x12*\n" +
 	"\x05timer\x18\x04 \x01(\v2\x12.ebbstore.v1.TimerH\x00R\x05timer\x12-\n" +
-	"\x06expiry\x18\x05 \x01(\v2\x13.ebbstore.v1.ExpiryH\x00R\x06expiryB\a\n" +
-	"\x05cause\"H\n" +
+	"\x06expiry\x18\x05 \x01(\v2\x13.ebbstore.v1.ExpiryH\x00R\x06expiry\x123\n" +
+	"\x06window\x18\x06 \x01(\v2\x19.ebbstore.v1.ClosedWindowH\x00R\x06windowB\a\n" +
+	"\x05cause\"\x93\x01\n" +
+	"\fClosedWindow\x12\x14\n" +
+	"\x05state\x18\x01 \x01(\tR\x05state\x12+\n" +
+	"\x06bounds\x18\x02 \x01(\v2\x13.ebbstore.v1.BoundsR\x06bounds\x12,\n" +
+	"\aentries\x18\x03 \x03(\v2\x12.ebbstore.v1.EntryR\aentries\x12\x12\n" +
+	"\x04late\x18\x04 \x01(\bR\x04late\"H\n" +
 	"\x06Expiry\x12\x14\n" +
 	"\x05state\x18\x01 \x01(\tR\x05state\x12(\n" +
 	"\x05entry\x18\x02 \x01(\v2\x12.ebbstore.v1.EntryR\x05entry\"\xcc\x01\n" +
@@ -2576,11 +2854,12 @@ const file_ebbstore_v1_operation_proto_rawDesc = "" +
 	"\x05value\x18\x02 \x01(\tR\x05value:\x028\x01\":\n" +
 	"\bPosition\x12\x16\n" +
 	"\x06source\x18\x01 \x01(\tR\x06source\x12\x16\n" +
-	"\x06offset\x18\x02 \x01(\x03R\x06offset*H\n" +
+	"\x06offset\x18\x02 \x01(\x03R\x06offset*\\\n" +
 	"\aOutcome\x12\x17\n" +
 	"\x13OUTCOME_UNSPECIFIED\x10\x00\x12\x12\n" +
 	"\x0eOUTCOME_EXISTS\x10\x01\x12\x10\n" +
-	"\fOUTCOME_LATE\x10\x02B7\n" +
+	"\fOUTCOME_LATE\x10\x02\x12\x12\n" +
+	"\x0eOUTCOME_ABSENT\x10\x03B7\n" +
 	"\vebbstore.v1P\x01Z&ebbstore.example/client/gen/ebbstorev1b\x06proto3"
 
 var (
@@ -2596,7 +2875,7 @@ func file_ebbstore_v1_operation_proto_rawDescGZIP() []byte {
 }
 
 var file_ebbstore_v1_operation_proto_enumTypes = make([]protoimpl.EnumInfo, 1)
-var file_ebbstore_v1_operation_proto_msgTypes = make([]protoimpl.MessageInfo, 32)
+var file_ebbstore_v1_operation_proto_msgTypes = make([]protoimpl.MessageInfo, 35)
 var file_ebbstore_v1_operation_proto_goTypes = []any{
 	(Outcome)(0),             // 0: ebbstore.v1.Outcome
 	(*Operation)(nil),        // 1: ebbstore.v1.Operation
@@ -2609,33 +2888,36 @@ var file_ebbstore_v1_operation_proto_goTypes = []any{
 	(*Remove)(nil),           // 8: ebbstore.v1.Remove
 	(*Clear)(nil),            // 9: ebbstore.v1.Clear
 	(*Expect)(nil),           // 10: ebbstore.v1.Expect
-	(*Timer)(nil),            // 11: ebbstore.v1.Timer
-	(*PollEvents)(nil),       // 12: ebbstore.v1.PollEvents
-	(*AckEvents)(nil),        // 13: ebbstore.v1.AckEvents
-	(*AdvanceWatermark)(nil), // 14: ebbstore.v1.AdvanceWatermark
-	(*Idle)(nil),             // 15: ebbstore.v1.Idle
-	(*SetClock)(nil),         // 16: ebbstore.v1.SetClock
-	(*SetPosition)(nil),      // 17: ebbstore.v1.SetPosition
-	(*Commit)(nil),           // 18: ebbstore.v1.Commit
-	(*Rollback)(nil),         // 19: ebbstore.v1.Rollback
-	(*EraseKey)(nil),         // 20: ebbstore.v1.EraseKey
-	(*Erased)(nil),           // 21: ebbstore.v1.Erased
-	(*Result)(nil),           // 22: ebbstore.v1.Result
-	(*Clocks)(nil),           // 23: ebbstore.v1.Clocks
-	(*Entry)(nil),            // 24: ebbstore.v1.Entry
-	(*Stats)(nil),            // 25: ebbstore.v1.Stats
-	(*Page)(nil),             // 26: ebbstore.v1.Page
-	(*Events)(nil),           // 27: ebbstore.v1.Events
-	(*Event)(nil),            // 28: ebbstore.v1.Event
-	(*Expiry)(nil),           // 29: ebbstore.v1.Expiry
-	(*Failure)(nil),          // 30: ebbstore.v1.Failure
-	(*Position)(nil),         // 31: ebbstore.v1.Position
-	nil,                      // 32: ebbstore.v1.Failure.MetadataEntry
-	(*StateDescriptor)(nil),  // 33: ebbstore.v1.StateDescriptor
-	(TimeDomain)(0),          // 34: ebbstore.v1.TimeDomain
+	(*Touch)(nil),            // 11: ebbstore.v1.Touch
+	(*Timer)(nil),            // 12: ebbstore.v1.Timer
+	(*PollEvents)(nil),       // 13: ebbstore.v1.PollEvents
+	(*AckEvents)(nil),        // 14: ebbstore.v1.AckEvents
+	(*AdvanceWatermark)(nil), // 15: ebbstore.v1.AdvanceWatermark
+	(*Idle)(nil),             // 16: ebbstore.v1.Idle
+	(*SetClock)(nil),         // 17: ebbstore.v1.SetClock
+	(*SetPosition)(nil),      // 18: ebbstore.v1.SetPosition
+	(*Commit)(nil),           // 19: ebbstore.v1.Commit
+	(*Rollback)(nil),         // 20: ebbstore.v1.Rollback
+	(*EraseKey)(nil),         // 21: ebbstore.v1.EraseKey
+	(*Erased)(nil),           // 22: ebbstore.v1.Erased
+	(*Result)(nil),           // 23: ebbstore.v1.Result
+	(*Clocks)(nil),           // 24: ebbstore.v1.Clocks
+	(*Entry)(nil),            // 25: ebbstore.v1.Entry
+	(*Bounds)(nil),           // 26: ebbstore.v1.Bounds
+	(*Stats)(nil),            // 27: ebbstore.v1.Stats
+	(*Page)(nil),             // 28: ebbstore.v1.Page
+	(*Events)(nil),           // 29: ebbstore.v1.Events
+	(*Event)(nil),            // 30: ebbstore.v1.Event
+	(*ClosedWindow)(nil),     // 31: ebbstore.v1.ClosedWindow
+	(*Expiry)(nil),           // 32: ebbstore.v1.Expiry
+	(*Failure)(nil),          // 33: ebbstore.v1.Failure
+	(*Position)(nil),         // 34: ebbstore.v1.Position
+	nil,                      // 35: ebbstore.v1.Failure.MetadataEntry
+	(*StateDescriptor)(nil),  // 36: ebbstore.v1.StateDescriptor
+	(TimeDomain)(0),          // 37: ebbstore.v1.TimeDomain
 }
 var file_ebbstore_v1_operation_proto_depIdxs = []int32{
-	33, // 0: ebbstore.v1.Operation.declared:type_name -> ebbstore.v1.StateDescriptor
+	36, // 0: ebbstore.v1.Operation.declared:type_name -> ebbstore.v1.StateDescriptor
 	2,  // 1: ebbstore.v1.Operation.get:type_name -> ebbstore.v1.Get
 	3,  // 2: ebbstore.v1.Operation.put:type_name -> ebbstore.v1.Put
 	4,  // 3: ebbstore.v1.Operation.add:type_name -> ebbstore.v1.Add
@@ -2645,37 +2927,42 @@ var file_ebbstore_v1_operation_proto_depIdxs = []int32{
 	8,  // 7: ebbstore.v1.Operation.remove:type_name -> ebbstore.v1.Remove
 	9,  // 8: ebbstore.v1.Operation.clear:type_name -> ebbstore.v1.Clear
 	10, // 9: ebbstore.v1.Operation.expect:type_name -> ebbstore.v1.Expect
-	11, // 10: ebbstore.v1.Operation.set_timer:type_name -> ebbstore.v1.Timer
-	11, // 11: ebbstore.v1.Operation.delete_timer:type_name -> ebbstore.v1.Timer
-	12, // 12: ebbstore.v1.Operation.poll_events:type_name -> ebbstore.v1.PollEvents
-	13, // 13: ebbstore.v1.Operation.ack_events:type_name -> ebbstore.v1.AckEvents
-	14, // 14: ebbstore.v1.Operation.advance_watermark:type_name -> ebbstore.v1.AdvanceWatermark
-	16, // 15: ebbstore.v1.Operation.set_clock:type_name -> ebbstore.v1.SetClock
-	17, // 16: ebbstore.v1.Operation.set_position:type_name -> ebbstore.v1.SetPosition
-	18, // 17: ebbstore.v1.Operation.commit:type_name -> ebbstore.v1.Commit
-	19, // 18: ebbstore.v1.Operation.rollback:type_name -> ebbstore.v1.Rollback
-	20, // 19: ebbstore.v1.Operation.erase_key:type_name -> ebbstore.v1.EraseKey
-	34, // 20: ebbstore.v1.Timer.time_domain:type_name -> ebbstore.v1.TimeDomain
-	15, // 21: ebbstore.v1.AdvanceWatermark.idle:type_name -> ebbstore.v1.Idle
-	24, // 22: ebbstore.v1.Result.entry:type_name -> ebbstore.v1.Entry
-	26, // 23: ebbstore.v1.Result.page:type_name -> ebbstore.v1.Page
-	27, // 24: ebbstore.v1.Result.events:type_name -> ebbstore.v1.Events
-	0,  // 25: ebbstore.v1.Result.outcome:type_name -> ebbstore.v1.Outcome
-	30, // 26: ebbstore.v1.Result.failure:type_name -> ebbstore.v1.Failure
-	23, // 27: ebbstore.v1.Result.clocks:type_name -> ebbstore.v1.Clocks
-	21, // 28: ebbstore.v1.Result.erased:type_name -> ebbstore.v1.Erased
-	25, // 29: ebbstore.v1.Entry.stats:type_name -> ebbstore.v1.Stats
-	24, // 30: ebbstore.v1.Page.entries:type_name -> ebbstore.v1.Entry
-	28, // 31: ebbstore.v1.Events.events:type_name -> ebbstore.v1.Event
-	11, // 32: ebbstore.v1.Event.timer:type_name -> ebbstore.v1.Timer
-	29, // 33: ebbstore.v1.Event.expiry:type_name -> ebbstore.v1.Expiry
-	24, // 34: ebbstore.v1.Expiry.entry:type_name -> ebbstore.v1.Entry
-	32, // 35: ebbstore.v1.Failure.metadata:type_name -> ebbstore.v1.Failure.MetadataEntry
-	36, // [36:36] is the sub-list for method output_type
-	36, // [36:36] is the sub-list for method input_type
-	36, // [36:36] is the sub-list for extension type_name
-	36, // [36:36] is the sub-list for extension extendee
-	0,  // [0:36] is the sub-list for field type_name
+	11, // 10: ebbstore.v1.Operation.touch:type_name -> ebbstore.v1.Touch
+	12, // 11: ebbstore.v1.Operation.set_timer:type_name -> ebbstore.v1.Timer
+	12, // 12: ebbstore.v1.Operation.delete_timer:type_name -> ebbstore.v1.Timer
+	13, // 13: ebbstore.v1.Operation.poll_events:type_name -> ebbstore.v1.PollEvents
+	14, // 14: ebbstore.v1.Operation.ack_events:type_name -> ebbstore.v1.AckEvents
+	15, // 15: ebbstore.v1.Operation.advance_watermark:type_name -> ebbstore.v1.AdvanceWatermark
+	17, // 16: ebbstore.v1.Operation.set_clock:type_name -> ebbstore.v1.SetClock
+	18, // 17: ebbstore.v1.Operation.set_position:type_name -> ebbstore.v1.SetPosition
+	19, // 18: ebbstore.v1.Operation.commit:type_name -> ebbstore.v1.Commit
+	20, // 19: ebbstore.v1.Operation.rollback:type_name -> ebbstore.v1.Rollback
+	21, // 20: ebbstore.v1.Operation.erase_key:type_name -> ebbstore.v1.EraseKey
+	37, // 21: ebbstore.v1.Timer.time_domain:type_name -> ebbstore.v1.TimeDomain
+	16, // 22: ebbstore.v1.AdvanceWatermark.idle:type_name -> ebbstore.v1.Idle
+	25, // 23: ebbstore.v1.Result.entry:type_name -> ebbstore.v1.Entry
+	28, // 24: ebbstore.v1.Result.page:type_name -> ebbstore.v1.Page
+	29, // 25: ebbstore.v1.Result.events:type_name -> ebbstore.v1.Events
+	0,  // 26: ebbstore.v1.Result.outcome:type_name -> ebbstore.v1.Outcome
+	33, // 27: ebbstore.v1.Result.failure:type_name -> ebbstore.v1.Failure
+	24, // 28: ebbstore.v1.Result.clocks:type_name -> ebbstore.v1.Clocks
+	22, // 29: ebbstore.v1.Result.erased:type_name -> ebbstore.v1.Erased
+	27, // 30: ebbstore.v1.Entry.stats:type_name -> ebbstore.v1.Stats
+	26, // 31: ebbstore.v1.Entry.window:type_name -> ebbstore.v1.Bounds
+	25, // 32: ebbstore.v1.Page.entries:type_name -> ebbstore.v1.Entry
+	30, // 33: ebbstore.v1.Events.events:type_name -> ebbstore.v1.Event
+	12, // 34: ebbstore.v1.Event.timer:type_name -> ebbstore.v1.Timer
+	32, // 35: ebbstore.v1.Event.expiry:type_name -> ebbstore.v1.Expiry
+	31, // 36: ebbstore.v1.Event.window:type_name -> ebbstore.v1.ClosedWindow
+	26, // 37: ebbstore.v1.ClosedWindow.bounds:type_name -> ebbstore.v1.Bounds
+	25, // 38: ebbstore.v1.ClosedWindow.entries:type_name -> ebbstore.v1.Entry
+	25, // 39: ebbstore.v1.Expiry.entry:type_name -> ebbstore.v1.Entry
+	35, // 40: ebbstore.v1.Failure.metadata:type_name -> ebbstore.v1.Failure.MetadataEntry
+	41, // [41:41] is the sub-list for method output_type
+	41, // [41:41] is the sub-list for method input_type
+	41, // [41:41] is the sub-list for extension type_name
+	41, // [41:41] is the sub-list for extension extendee
+	0,  // [0:41] is the sub-list for field type_name
 }
 
 func init() { file_ebbstore_v1_operation_proto_init() }
@@ -2694,6 +2981,7 @@ func file_ebbstore_v1_operation_proto_init() {
 		(*Operation_Remove)(nil),
 		(*Operation_Clear)(nil),
 		(*Operation_Expect)(nil),
+		(*Operation_Touch)(nil),
 		(*Operation_SetTimer)(nil),
 		(*Operation_DeleteTimer)(nil),
 		(*Operation_PollEvents)(nil),
@@ -2713,12 +3001,13 @@ func file_ebbstore_v1_operation_proto_init() {
 	}
 	file_ebbstore_v1_operation_proto_msgTypes[6].OneofWrappers = []any{}
 	file_ebbstore_v1_operation_proto_msgTypes[9].OneofWrappers = []any{}
-	file_ebbstore_v1_operation_proto_msgTypes[13].OneofWrappers = []any{
+	file_ebbstore_v1_operation_proto_msgTypes[10].OneofWrappers = []any{}
+	file_ebbstore_v1_operation_proto_msgTypes[14].OneofWrappers = []any{
 		(*AdvanceWatermark_TimeMs)(nil),
 		(*AdvanceWatermark_Idle)(nil),
 	}
-	file_ebbstore_v1_operation_proto_msgTypes[16].OneofWrappers = []any{}
-	file_ebbstore_v1_operation_proto_msgTypes[21].OneofWrappers = []any{
+	file_ebbstore_v1_operation_proto_msgTypes[17].OneofWrappers = []any{}
+	file_ebbstore_v1_operation_proto_msgTypes[22].OneofWrappers = []any{
 		(*Result_Entry)(nil),
 		(*Result_Page)(nil),
 		(*Result_Events)(nil),
@@ -2727,16 +3016,17 @@ func file_ebbstore_v1_operation_proto_init() {
 		(*Result_Clocks)(nil),
 		(*Result_Erased)(nil),
 	}
-	file_ebbstore_v1_operation_proto_msgTypes[22].OneofWrappers = []any{}
-	file_ebbstore_v1_operation_proto_msgTypes[23].OneofWrappers = []any{
+	file_ebbstore_v1_operation_proto_msgTypes[23].OneofWrappers = []any{}
+	file_ebbstore_v1_operation_proto_msgTypes[24].OneofWrappers = []any{
 		(*Entry_Value)(nil),
 		(*Entry_Int64Value)(nil),
 		(*Entry_DoubleValue)(nil),
 		(*Entry_Stats)(nil),
 	}
-	file_ebbstore_v1_operation_proto_msgTypes[27].OneofWrappers = []any{
+	file_ebbstore_v1_operation_proto_msgTypes[29].OneofWrappers = []any{
 		(*Event_Timer)(nil),
 		(*Event_Expiry)(nil),
+		(*Event_Window)(nil),
 	}
 	type x struct{}
 	out := protoimpl.TypeBuilder{
@@ -2744,7 +3034,7 @@ func file_ebbstore_v1_operation_proto_init() {
 			GoPackagePath: reflect.TypeOf(x{}).PkgPath(),
 			RawDescriptor: unsafe.Slice(unsafe.StringData(file_ebbstore_v1_operation_proto_rawDesc), len(file_ebbstore_v1_operation_proto_rawDesc)),
 			NumEnums:      1,
-			NumMessages:   32,
+			NumMessages:   35,
 			NumExtensions: 0,
 			NumServices:   0,
 		},

@@ -21,6 +21,62 @@ const (
 	_ = protoimpl.EnforceVersion(protoimpl.MaxVersion - 20)
 )
 
+type WindowType int32
+
+const (
+	WindowType_WINDOW_TYPE_UNSPECIFIED WindowType = 0
+	WindowType_WINDOW_TYPE_TUMBLING    WindowType = 1
+	WindowType_WINDOW_TYPE_HOPPING     WindowType = 2
+	WindowType_WINDOW_TYPE_SESSION     WindowType = 3
+	// Makes no events. Get and Add give the aggregate of the last `size_ms`, in steps of `slide_ms`.
+	WindowType_WINDOW_TYPE_ROLLING WindowType = 4
+)
+
+// Enum value maps for WindowType.
+var (
+	WindowType_name = map[int32]string{
+		0: "WINDOW_TYPE_UNSPECIFIED",
+		1: "WINDOW_TYPE_TUMBLING",
+		2: "WINDOW_TYPE_HOPPING",
+		3: "WINDOW_TYPE_SESSION",
+		4: "WINDOW_TYPE_ROLLING",
+	}
+	WindowType_value = map[string]int32{
+		"WINDOW_TYPE_UNSPECIFIED": 0,
+		"WINDOW_TYPE_TUMBLING":    1,
+		"WINDOW_TYPE_HOPPING":     2,
+		"WINDOW_TYPE_SESSION":     3,
+		"WINDOW_TYPE_ROLLING":     4,
+	}
+)
+
+func (x WindowType) Enum() *WindowType {
+	p := new(WindowType)
+	*p = x
+	return p
+}
+
+func (x WindowType) String() string {
+	return protoimpl.X.EnumStringOf(x.Descriptor(), protoreflect.EnumNumber(x))
+}
+
+func (WindowType) Descriptor() protoreflect.EnumDescriptor {
+	return file_ebbstore_v1_state_descriptor_proto_enumTypes[0].Descriptor()
+}
+
+func (WindowType) Type() protoreflect.EnumType {
+	return &file_ebbstore_v1_state_descriptor_proto_enumTypes[0]
+}
+
+func (x WindowType) Number() protoreflect.EnumNumber {
+	return protoreflect.EnumNumber(x)
+}
+
+// Deprecated: Use WindowType.Descriptor instead.
+func (WindowType) EnumDescriptor() ([]byte, []int) {
+	return file_ebbstore_v1_state_descriptor_proto_rawDescGZIP(), []int{0}
+}
+
 type Reducer int32
 
 const (
@@ -57,11 +113,11 @@ func (x Reducer) String() string {
 }
 
 func (Reducer) Descriptor() protoreflect.EnumDescriptor {
-	return file_ebbstore_v1_state_descriptor_proto_enumTypes[0].Descriptor()
+	return file_ebbstore_v1_state_descriptor_proto_enumTypes[1].Descriptor()
 }
 
 func (Reducer) Type() protoreflect.EnumType {
-	return &file_ebbstore_v1_state_descriptor_proto_enumTypes[0]
+	return &file_ebbstore_v1_state_descriptor_proto_enumTypes[1]
 }
 
 func (x Reducer) Number() protoreflect.EnumNumber {
@@ -70,7 +126,7 @@ func (x Reducer) Number() protoreflect.EnumNumber {
 
 // Deprecated: Use Reducer.Descriptor instead.
 func (Reducer) EnumDescriptor() ([]byte, []int) {
-	return file_ebbstore_v1_state_descriptor_proto_rawDescGZIP(), []int{0}
+	return file_ebbstore_v1_state_descriptor_proto_rawDescGZIP(), []int{1}
 }
 
 type NumberType int32
@@ -107,11 +163,11 @@ func (x NumberType) String() string {
 }
 
 func (NumberType) Descriptor() protoreflect.EnumDescriptor {
-	return file_ebbstore_v1_state_descriptor_proto_enumTypes[1].Descriptor()
+	return file_ebbstore_v1_state_descriptor_proto_enumTypes[2].Descriptor()
 }
 
 func (NumberType) Type() protoreflect.EnumType {
-	return &file_ebbstore_v1_state_descriptor_proto_enumTypes[1]
+	return &file_ebbstore_v1_state_descriptor_proto_enumTypes[2]
 }
 
 func (x NumberType) Number() protoreflect.EnumNumber {
@@ -120,7 +176,7 @@ func (x NumberType) Number() protoreflect.EnumNumber {
 
 // Deprecated: Use NumberType.Descriptor instead.
 func (NumberType) EnumDescriptor() ([]byte, []int) {
-	return file_ebbstore_v1_state_descriptor_proto_rawDescGZIP(), []int{1}
+	return file_ebbstore_v1_state_descriptor_proto_rawDescGZIP(), []int{2}
 }
 
 // What renews an entry's timestamp.
@@ -162,11 +218,11 @@ func (x UpdateType) String() string {
 }
 
 func (UpdateType) Descriptor() protoreflect.EnumDescriptor {
-	return file_ebbstore_v1_state_descriptor_proto_enumTypes[2].Descriptor()
+	return file_ebbstore_v1_state_descriptor_proto_enumTypes[3].Descriptor()
 }
 
 func (UpdateType) Type() protoreflect.EnumType {
-	return &file_ebbstore_v1_state_descriptor_proto_enumTypes[2]
+	return &file_ebbstore_v1_state_descriptor_proto_enumTypes[3]
 }
 
 func (x UpdateType) Number() protoreflect.EnumNumber {
@@ -175,7 +231,7 @@ func (x UpdateType) Number() protoreflect.EnumNumber {
 
 // Deprecated: Use UpdateType.Descriptor instead.
 func (UpdateType) EnumDescriptor() ([]byte, []int) {
-	return file_ebbstore_v1_state_descriptor_proto_rawDescGZIP(), []int{2}
+	return file_ebbstore_v1_state_descriptor_proto_rawDescGZIP(), []int{3}
 }
 
 type Visibility int32
@@ -212,11 +268,11 @@ func (x Visibility) String() string {
 }
 
 func (Visibility) Descriptor() protoreflect.EnumDescriptor {
-	return file_ebbstore_v1_state_descriptor_proto_enumTypes[3].Descriptor()
+	return file_ebbstore_v1_state_descriptor_proto_enumTypes[4].Descriptor()
 }
 
 func (Visibility) Type() protoreflect.EnumType {
-	return &file_ebbstore_v1_state_descriptor_proto_enumTypes[3]
+	return &file_ebbstore_v1_state_descriptor_proto_enumTypes[4]
 }
 
 func (x Visibility) Number() protoreflect.EnumNumber {
@@ -225,7 +281,7 @@ func (x Visibility) Number() protoreflect.EnumNumber {
 
 // Deprecated: Use Visibility.Descriptor instead.
 func (Visibility) EnumDescriptor() ([]byte, []int) {
-	return file_ebbstore_v1_state_descriptor_proto_rawDescGZIP(), []int{3}
+	return file_ebbstore_v1_state_descriptor_proto_rawDescGZIP(), []int{4}
 }
 
 type TimeDomain int32
@@ -262,11 +318,11 @@ func (x TimeDomain) String() string {
 }
 
 func (TimeDomain) Descriptor() protoreflect.EnumDescriptor {
-	return file_ebbstore_v1_state_descriptor_proto_enumTypes[4].Descriptor()
+	return file_ebbstore_v1_state_descriptor_proto_enumTypes[5].Descriptor()
 }
 
 func (TimeDomain) Type() protoreflect.EnumType {
-	return &file_ebbstore_v1_state_descriptor_proto_enumTypes[4]
+	return &file_ebbstore_v1_state_descriptor_proto_enumTypes[5]
 }
 
 func (x TimeDomain) Number() protoreflect.EnumNumber {
@@ -275,7 +331,7 @@ func (x TimeDomain) Number() protoreflect.EnumNumber {
 
 // Deprecated: Use TimeDomain.Descriptor instead.
 func (TimeDomain) EnumDescriptor() ([]byte, []int) {
-	return file_ebbstore_v1_state_descriptor_proto_rawDescGZIP(), []int{4}
+	return file_ebbstore_v1_state_descriptor_proto_rawDescGZIP(), []int{5}
 }
 
 // What a state belongs to, and so where it goes when stores are rescaled.
@@ -323,11 +379,11 @@ func (x Scope) String() string {
 }
 
 func (Scope) Descriptor() protoreflect.EnumDescriptor {
-	return file_ebbstore_v1_state_descriptor_proto_enumTypes[5].Descriptor()
+	return file_ebbstore_v1_state_descriptor_proto_enumTypes[6].Descriptor()
 }
 
 func (Scope) Type() protoreflect.EnumType {
-	return &file_ebbstore_v1_state_descriptor_proto_enumTypes[5]
+	return &file_ebbstore_v1_state_descriptor_proto_enumTypes[6]
 }
 
 func (x Scope) Number() protoreflect.EnumNumber {
@@ -336,7 +392,7 @@ func (x Scope) Number() protoreflect.EnumNumber {
 
 // Deprecated: Use Scope.Descriptor instead.
 func (Scope) EnumDescriptor() ([]byte, []int) {
-	return file_ebbstore_v1_state_descriptor_proto_rawDescGZIP(), []int{5}
+	return file_ebbstore_v1_state_descriptor_proto_rawDescGZIP(), []int{6}
 }
 
 // Declares one named state of a store. Only `ttl`, the codecs and a list's `max_length` can change later.
@@ -362,7 +418,11 @@ type StateDescriptor struct {
 	// another encoding is refused. Empty matches any. Once the state has entries, only RelabelState changes it.
 	Codec string `protobuf:"bytes,11,opt,name=codec,proto3" json:"codec,omitempty"`
 	// Maps only: names how map keys are encoded, under the rules of `codec`.
-	MapKeyCodec   string `protobuf:"bytes,12,opt,name=map_key_codec,json=mapKeyCodec,proto3" json:"map_key_codec,omitempty"`
+	MapKeyCodec string `protobuf:"bytes,12,opt,name=map_key_codec,json=mapKeyCodec,proto3" json:"map_key_codec,omitempty"`
+	// Groups the writes to a keyed list, reducing or stats state by their time. Such a state has no TTL.
+	Window *Windowing `protobuf:"bytes,13,opt,name=window,proto3" json:"window,omitempty"`
+	// Lists and maps only: all entries under a key share one deadline, which a renewal of any of them moves.
+	ExpiresWhole  bool `protobuf:"varint,14,opt,name=expires_whole,json=expiresWhole,proto3" json:"expires_whole,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -498,6 +558,20 @@ func (x *StateDescriptor) GetMapKeyCodec() string {
 	return ""
 }
 
+func (x *StateDescriptor) GetWindow() *Windowing {
+	if x != nil {
+		return x.Window
+	}
+	return nil
+}
+
+func (x *StateDescriptor) GetExpiresWhole() bool {
+	if x != nil {
+		return x.ExpiresWhole
+	}
+	return false
+}
+
 type isStateDescriptor_Kind interface {
 	isStateDescriptor_Kind()
 }
@@ -532,6 +606,87 @@ func (*StateDescriptor_Reducing) isStateDescriptor_Kind() {}
 
 func (*StateDescriptor_Aggregating) isStateDescriptor_Kind() {}
 
+// docs/windows.md has the rules. A window includes its start, and not its end.
+type Windowing struct {
+	state protoimpl.MessageState `protogen:"open.v1"`
+	Type  WindowType             `protobuf:"varint,1,opt,name=type,proto3,enum=ebbstore.v1.WindowType" json:"type,omitempty"`
+	// The length of each window. For sessions: the gap that ends one.
+	SizeMs int64 `protobuf:"varint,2,opt,name=size_ms,json=sizeMs,proto3" json:"size_ms,omitempty"`
+	// Hopping and rolling only: the time from one window's start to the next.
+	SlideMs int64 `protobuf:"varint,3,opt,name=slide_ms,json=slideMs,proto3" json:"slide_ms,omitempty"`
+	// Windows start this long after a multiple of their slide. Not for sessions.
+	OffsetMs int64 `protobuf:"varint,4,opt,name=offset_ms,json=offsetMs,proto3" json:"offset_ms,omitempty"`
+	// In event time, and not for rolling: a window that has closed still takes writes for this long, and fires for each.
+	AllowedLatenessMs int64 `protobuf:"varint,5,opt,name=allowed_lateness_ms,json=allowedLatenessMs,proto3" json:"allowed_lateness_ms,omitempty"`
+	unknownFields     protoimpl.UnknownFields
+	sizeCache         protoimpl.SizeCache
+}
+
+func (x *Windowing) Reset() {
+	*x = Windowing{}
+	mi := &file_ebbstore_v1_state_descriptor_proto_msgTypes[1]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *Windowing) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*Windowing) ProtoMessage() {}
+
+func (x *Windowing) ProtoReflect() protoreflect.Message {
+	mi := &file_ebbstore_v1_state_descriptor_proto_msgTypes[1]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use Windowing.ProtoReflect.Descriptor instead.
+func (*Windowing) Descriptor() ([]byte, []int) {
+	return file_ebbstore_v1_state_descriptor_proto_rawDescGZIP(), []int{1}
+}
+
+func (x *Windowing) GetType() WindowType {
+	if x != nil {
+		return x.Type
+	}
+	return WindowType_WINDOW_TYPE_UNSPECIFIED
+}
+
+func (x *Windowing) GetSizeMs() int64 {
+	if x != nil {
+		return x.SizeMs
+	}
+	return 0
+}
+
+func (x *Windowing) GetSlideMs() int64 {
+	if x != nil {
+		return x.SlideMs
+	}
+	return 0
+}
+
+func (x *Windowing) GetOffsetMs() int64 {
+	if x != nil {
+		return x.OffsetMs
+	}
+	return 0
+}
+
+func (x *Windowing) GetAllowedLatenessMs() int64 {
+	if x != nil {
+		return x.AllowedLatenessMs
+	}
+	return 0
+}
+
 // One byte string per key.
 type ValueKind struct {
 	state         protoimpl.MessageState `protogen:"open.v1"`
@@ -541,7 +696,7 @@ type ValueKind struct {
 
 func (x *ValueKind) Reset() {
 	*x = ValueKind{}
-	mi := &file_ebbstore_v1_state_descriptor_proto_msgTypes[1]
+	mi := &file_ebbstore_v1_state_descriptor_proto_msgTypes[2]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -553,7 +708,7 @@ func (x *ValueKind) String() string {
 func (*ValueKind) ProtoMessage() {}
 
 func (x *ValueKind) ProtoReflect() protoreflect.Message {
-	mi := &file_ebbstore_v1_state_descriptor_proto_msgTypes[1]
+	mi := &file_ebbstore_v1_state_descriptor_proto_msgTypes[2]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -566,7 +721,7 @@ func (x *ValueKind) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use ValueKind.ProtoReflect.Descriptor instead.
 func (*ValueKind) Descriptor() ([]byte, []int) {
-	return file_ebbstore_v1_state_descriptor_proto_rawDescGZIP(), []int{1}
+	return file_ebbstore_v1_state_descriptor_proto_rawDescGZIP(), []int{2}
 }
 
 // Byte strings in the order of appending. Each element has its own timestamp.
@@ -580,7 +735,7 @@ type ListKind struct {
 
 func (x *ListKind) Reset() {
 	*x = ListKind{}
-	mi := &file_ebbstore_v1_state_descriptor_proto_msgTypes[2]
+	mi := &file_ebbstore_v1_state_descriptor_proto_msgTypes[3]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -592,7 +747,7 @@ func (x *ListKind) String() string {
 func (*ListKind) ProtoMessage() {}
 
 func (x *ListKind) ProtoReflect() protoreflect.Message {
-	mi := &file_ebbstore_v1_state_descriptor_proto_msgTypes[2]
+	mi := &file_ebbstore_v1_state_descriptor_proto_msgTypes[3]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -605,7 +760,7 @@ func (x *ListKind) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use ListKind.ProtoReflect.Descriptor instead.
 func (*ListKind) Descriptor() ([]byte, []int) {
-	return file_ebbstore_v1_state_descriptor_proto_rawDescGZIP(), []int{2}
+	return file_ebbstore_v1_state_descriptor_proto_rawDescGZIP(), []int{3}
 }
 
 func (x *ListKind) GetMaxLength() uint32 {
@@ -617,14 +772,16 @@ func (x *ListKind) GetMaxLength() uint32 {
 
 // Byte strings ordered by map key. Each entry has its own timestamp.
 type MapKind struct {
-	state         protoimpl.MessageState `protogen:"open.v1"`
+	state protoimpl.MessageState `protogen:"open.v1"`
+	// Makes a map of counters, whose entries take Add in place of Put.
+	Reducing      *ReducingKind `protobuf:"bytes,1,opt,name=reducing,proto3" json:"reducing,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
 
 func (x *MapKind) Reset() {
 	*x = MapKind{}
-	mi := &file_ebbstore_v1_state_descriptor_proto_msgTypes[3]
+	mi := &file_ebbstore_v1_state_descriptor_proto_msgTypes[4]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -636,7 +793,7 @@ func (x *MapKind) String() string {
 func (*MapKind) ProtoMessage() {}
 
 func (x *MapKind) ProtoReflect() protoreflect.Message {
-	mi := &file_ebbstore_v1_state_descriptor_proto_msgTypes[3]
+	mi := &file_ebbstore_v1_state_descriptor_proto_msgTypes[4]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -649,7 +806,14 @@ func (x *MapKind) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use MapKind.ProtoReflect.Descriptor instead.
 func (*MapKind) Descriptor() ([]byte, []int) {
-	return file_ebbstore_v1_state_descriptor_proto_rawDescGZIP(), []int{3}
+	return file_ebbstore_v1_state_descriptor_proto_rawDescGZIP(), []int{4}
+}
+
+func (x *MapKind) GetReducing() *ReducingKind {
+	if x != nil {
+		return x.Reducing
+	}
+	return nil
 }
 
 // One number per key, folded on the server.
@@ -663,7 +827,7 @@ type ReducingKind struct {
 
 func (x *ReducingKind) Reset() {
 	*x = ReducingKind{}
-	mi := &file_ebbstore_v1_state_descriptor_proto_msgTypes[4]
+	mi := &file_ebbstore_v1_state_descriptor_proto_msgTypes[5]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -675,7 +839,7 @@ func (x *ReducingKind) String() string {
 func (*ReducingKind) ProtoMessage() {}
 
 func (x *ReducingKind) ProtoReflect() protoreflect.Message {
-	mi := &file_ebbstore_v1_state_descriptor_proto_msgTypes[4]
+	mi := &file_ebbstore_v1_state_descriptor_proto_msgTypes[5]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -688,7 +852,7 @@ func (x *ReducingKind) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use ReducingKind.ProtoReflect.Descriptor instead.
 func (*ReducingKind) Descriptor() ([]byte, []int) {
-	return file_ebbstore_v1_state_descriptor_proto_rawDescGZIP(), []int{4}
+	return file_ebbstore_v1_state_descriptor_proto_rawDescGZIP(), []int{5}
 }
 
 func (x *ReducingKind) GetReducer() Reducer {
@@ -719,7 +883,7 @@ type AggregatingKind struct {
 
 func (x *AggregatingKind) Reset() {
 	*x = AggregatingKind{}
-	mi := &file_ebbstore_v1_state_descriptor_proto_msgTypes[5]
+	mi := &file_ebbstore_v1_state_descriptor_proto_msgTypes[6]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -731,7 +895,7 @@ func (x *AggregatingKind) String() string {
 func (*AggregatingKind) ProtoMessage() {}
 
 func (x *AggregatingKind) ProtoReflect() protoreflect.Message {
-	mi := &file_ebbstore_v1_state_descriptor_proto_msgTypes[5]
+	mi := &file_ebbstore_v1_state_descriptor_proto_msgTypes[6]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -744,7 +908,7 @@ func (x *AggregatingKind) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use AggregatingKind.ProtoReflect.Descriptor instead.
 func (*AggregatingKind) Descriptor() ([]byte, []int) {
-	return file_ebbstore_v1_state_descriptor_proto_rawDescGZIP(), []int{5}
+	return file_ebbstore_v1_state_descriptor_proto_rawDescGZIP(), []int{6}
 }
 
 func (x *AggregatingKind) GetAggregator() isAggregatingKind_Aggregator {
@@ -797,7 +961,7 @@ type StatsAggregator struct {
 
 func (x *StatsAggregator) Reset() {
 	*x = StatsAggregator{}
-	mi := &file_ebbstore_v1_state_descriptor_proto_msgTypes[6]
+	mi := &file_ebbstore_v1_state_descriptor_proto_msgTypes[7]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -809,7 +973,7 @@ func (x *StatsAggregator) String() string {
 func (*StatsAggregator) ProtoMessage() {}
 
 func (x *StatsAggregator) ProtoReflect() protoreflect.Message {
-	mi := &file_ebbstore_v1_state_descriptor_proto_msgTypes[6]
+	mi := &file_ebbstore_v1_state_descriptor_proto_msgTypes[7]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -822,7 +986,7 @@ func (x *StatsAggregator) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use StatsAggregator.ProtoReflect.Descriptor instead.
 func (*StatsAggregator) Descriptor() ([]byte, []int) {
-	return file_ebbstore_v1_state_descriptor_proto_rawDescGZIP(), []int{6}
+	return file_ebbstore_v1_state_descriptor_proto_rawDescGZIP(), []int{7}
 }
 
 // A sum whose terms halve every `half_life_ms`. Reads as a double.
@@ -835,7 +999,7 @@ type DecayAggregator struct {
 
 func (x *DecayAggregator) Reset() {
 	*x = DecayAggregator{}
-	mi := &file_ebbstore_v1_state_descriptor_proto_msgTypes[7]
+	mi := &file_ebbstore_v1_state_descriptor_proto_msgTypes[8]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -847,7 +1011,7 @@ func (x *DecayAggregator) String() string {
 func (*DecayAggregator) ProtoMessage() {}
 
 func (x *DecayAggregator) ProtoReflect() protoreflect.Message {
-	mi := &file_ebbstore_v1_state_descriptor_proto_msgTypes[7]
+	mi := &file_ebbstore_v1_state_descriptor_proto_msgTypes[8]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -860,7 +1024,7 @@ func (x *DecayAggregator) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use DecayAggregator.ProtoReflect.Descriptor instead.
 func (*DecayAggregator) Descriptor() ([]byte, []int) {
-	return file_ebbstore_v1_state_descriptor_proto_rawDescGZIP(), []int{7}
+	return file_ebbstore_v1_state_descriptor_proto_rawDescGZIP(), []int{8}
 }
 
 func (x *DecayAggregator) GetHalfLifeMs() int64 {
@@ -883,7 +1047,7 @@ type TtlConfig struct {
 
 func (x *TtlConfig) Reset() {
 	*x = TtlConfig{}
-	mi := &file_ebbstore_v1_state_descriptor_proto_msgTypes[8]
+	mi := &file_ebbstore_v1_state_descriptor_proto_msgTypes[9]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -895,7 +1059,7 @@ func (x *TtlConfig) String() string {
 func (*TtlConfig) ProtoMessage() {}
 
 func (x *TtlConfig) ProtoReflect() protoreflect.Message {
-	mi := &file_ebbstore_v1_state_descriptor_proto_msgTypes[8]
+	mi := &file_ebbstore_v1_state_descriptor_proto_msgTypes[9]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -908,7 +1072,7 @@ func (x *TtlConfig) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use TtlConfig.ProtoReflect.Descriptor instead.
 func (*TtlConfig) Descriptor() ([]byte, []int) {
-	return file_ebbstore_v1_state_descriptor_proto_rawDescGZIP(), []int{8}
+	return file_ebbstore_v1_state_descriptor_proto_rawDescGZIP(), []int{9}
 }
 
 func (x *TtlConfig) GetTtlMs() int64 {
@@ -952,7 +1116,7 @@ type Cleanup struct {
 
 func (x *Cleanup) Reset() {
 	*x = Cleanup{}
-	mi := &file_ebbstore_v1_state_descriptor_proto_msgTypes[9]
+	mi := &file_ebbstore_v1_state_descriptor_proto_msgTypes[10]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -964,7 +1128,7 @@ func (x *Cleanup) String() string {
 func (*Cleanup) ProtoMessage() {}
 
 func (x *Cleanup) ProtoReflect() protoreflect.Message {
-	mi := &file_ebbstore_v1_state_descriptor_proto_msgTypes[9]
+	mi := &file_ebbstore_v1_state_descriptor_proto_msgTypes[10]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -977,7 +1141,7 @@ func (x *Cleanup) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Cleanup.ProtoReflect.Descriptor instead.
 func (*Cleanup) Descriptor() ([]byte, []int) {
-	return file_ebbstore_v1_state_descriptor_proto_rawDescGZIP(), []int{9}
+	return file_ebbstore_v1_state_descriptor_proto_rawDescGZIP(), []int{10}
 }
 
 func (x *Cleanup) GetDisableBackground() bool {
@@ -1014,7 +1178,7 @@ type StoreOptions struct {
 
 func (x *StoreOptions) Reset() {
 	*x = StoreOptions{}
-	mi := &file_ebbstore_v1_state_descriptor_proto_msgTypes[10]
+	mi := &file_ebbstore_v1_state_descriptor_proto_msgTypes[11]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1026,7 +1190,7 @@ func (x *StoreOptions) String() string {
 func (*StoreOptions) ProtoMessage() {}
 
 func (x *StoreOptions) ProtoReflect() protoreflect.Message {
-	mi := &file_ebbstore_v1_state_descriptor_proto_msgTypes[10]
+	mi := &file_ebbstore_v1_state_descriptor_proto_msgTypes[11]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1039,7 +1203,7 @@ func (x *StoreOptions) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use StoreOptions.ProtoReflect.Descriptor instead.
 func (*StoreOptions) Descriptor() ([]byte, []int) {
-	return file_ebbstore_v1_state_descriptor_proto_rawDescGZIP(), []int{10}
+	return file_ebbstore_v1_state_descriptor_proto_rawDescGZIP(), []int{11}
 }
 
 func (x *StoreOptions) GetWatermarkInputs() []string {
@@ -1060,7 +1224,7 @@ var File_ebbstore_v1_state_descriptor_proto protoreflect.FileDescriptor
 
 const file_ebbstore_v1_state_descriptor_proto_rawDesc = "" +
 	"\n" +
-	"\"ebbstore/v1/state_descriptor.proto\x12\vebbstore.v1\"\xa1\x04\n" +
+	"\"ebbstore/v1/state_descriptor.proto\x12\vebbstore.v1\"\xf6\x04\n" +
 	"\x0fStateDescriptor\x12\x12\n" +
 	"\x04name\x18\x01 \x01(\tR\x04name\x12.\n" +
 	"\x05value\x18\x02 \x01(\v2\x16.ebbstore.v1.ValueKindH\x00R\x05value\x12+\n" +
@@ -1075,13 +1239,22 @@ const file_ebbstore_v1_state_descriptor_proto_rawDesc = "" +
 	"\x10notify_on_expiry\x18\n" +
 	" \x01(\bR\x0enotifyOnExpiry\x12\x14\n" +
 	"\x05codec\x18\v \x01(\tR\x05codec\x12\"\n" +
-	"\rmap_key_codec\x18\f \x01(\tR\vmapKeyCodecB\x06\n" +
-	"\x04kind\"\v\n" +
+	"\rmap_key_codec\x18\f \x01(\tR\vmapKeyCodec\x12.\n" +
+	"\x06window\x18\r \x01(\v2\x16.ebbstore.v1.WindowingR\x06window\x12#\n" +
+	"\rexpires_whole\x18\x0e \x01(\bR\fexpiresWholeB\x06\n" +
+	"\x04kind\"\xb9\x01\n" +
+	"\tWindowing\x12+\n" +
+	"\x04type\x18\x01 \x01(\x0e2\x17.ebbstore.v1.WindowTypeR\x04type\x12\x17\n" +
+	"\asize_ms\x18\x02 \x01(\x03R\x06sizeMs\x12\x19\n" +
+	"\bslide_ms\x18\x03 \x01(\x03R\aslideMs\x12\x1b\n" +
+	"\toffset_ms\x18\x04 \x01(\x03R\boffsetMs\x12.\n" +
+	"\x13allowed_lateness_ms\x18\x05 \x01(\x03R\x11allowedLatenessMs\"\v\n" +
 	"\tValueKind\")\n" +
 	"\bListKind\x12\x1d\n" +
 	"\n" +
-	"max_length\x18\x01 \x01(\rR\tmaxLength\"\t\n" +
-	"\aMapKind\"x\n" +
+	"max_length\x18\x01 \x01(\rR\tmaxLength\"@\n" +
+	"\aMapKind\x125\n" +
+	"\breducing\x18\x01 \x01(\v2\x19.ebbstore.v1.ReducingKindR\breducing\"x\n" +
 	"\fReducingKind\x12.\n" +
 	"\areducer\x18\x01 \x01(\x0e2\x14.ebbstore.v1.ReducerR\areducer\x128\n" +
 	"\vnumber_type\x18\x02 \x01(\x0e2\x17.ebbstore.v1.NumberTypeR\n" +
@@ -1109,7 +1282,14 @@ const file_ebbstore_v1_state_descriptor_proto_rawDesc = "" +
 	"\x13incremental_entries\x18\x03 \x01(\rR\x12incrementalEntries\"\\\n" +
 	"\fStoreOptions\x12)\n" +
 	"\x10watermark_inputs\x18\x01 \x03(\tR\x0fwatermarkInputs\x12!\n" +
-	"\fmanual_clock\x18\x02 \x01(\bR\vmanualClock*U\n" +
+	"\fmanual_clock\x18\x02 \x01(\bR\vmanualClock*\x8e\x01\n" +
+	"\n" +
+	"WindowType\x12\x1b\n" +
+	"\x17WINDOW_TYPE_UNSPECIFIED\x10\x00\x12\x18\n" +
+	"\x14WINDOW_TYPE_TUMBLING\x10\x01\x12\x17\n" +
+	"\x13WINDOW_TYPE_HOPPING\x10\x02\x12\x17\n" +
+	"\x13WINDOW_TYPE_SESSION\x10\x03\x12\x17\n" +
+	"\x13WINDOW_TYPE_ROLLING\x10\x04*U\n" +
 	"\aReducer\x12\x17\n" +
 	"\x13REDUCER_UNSPECIFIED\x10\x00\x12\x0f\n" +
 	"\vREDUCER_SUM\x10\x01\x12\x0f\n" +
@@ -1156,48 +1336,53 @@ func file_ebbstore_v1_state_descriptor_proto_rawDescGZIP() []byte {
 	return file_ebbstore_v1_state_descriptor_proto_rawDescData
 }
 
-var file_ebbstore_v1_state_descriptor_proto_enumTypes = make([]protoimpl.EnumInfo, 6)
-var file_ebbstore_v1_state_descriptor_proto_msgTypes = make([]protoimpl.MessageInfo, 11)
+var file_ebbstore_v1_state_descriptor_proto_enumTypes = make([]protoimpl.EnumInfo, 7)
+var file_ebbstore_v1_state_descriptor_proto_msgTypes = make([]protoimpl.MessageInfo, 12)
 var file_ebbstore_v1_state_descriptor_proto_goTypes = []any{
-	(Reducer)(0),            // 0: ebbstore.v1.Reducer
-	(NumberType)(0),         // 1: ebbstore.v1.NumberType
-	(UpdateType)(0),         // 2: ebbstore.v1.UpdateType
-	(Visibility)(0),         // 3: ebbstore.v1.Visibility
-	(TimeDomain)(0),         // 4: ebbstore.v1.TimeDomain
-	(Scope)(0),              // 5: ebbstore.v1.Scope
-	(*StateDescriptor)(nil), // 6: ebbstore.v1.StateDescriptor
-	(*ValueKind)(nil),       // 7: ebbstore.v1.ValueKind
-	(*ListKind)(nil),        // 8: ebbstore.v1.ListKind
-	(*MapKind)(nil),         // 9: ebbstore.v1.MapKind
-	(*ReducingKind)(nil),    // 10: ebbstore.v1.ReducingKind
-	(*AggregatingKind)(nil), // 11: ebbstore.v1.AggregatingKind
-	(*StatsAggregator)(nil), // 12: ebbstore.v1.StatsAggregator
-	(*DecayAggregator)(nil), // 13: ebbstore.v1.DecayAggregator
-	(*TtlConfig)(nil),       // 14: ebbstore.v1.TtlConfig
-	(*Cleanup)(nil),         // 15: ebbstore.v1.Cleanup
-	(*StoreOptions)(nil),    // 16: ebbstore.v1.StoreOptions
+	(WindowType)(0),         // 0: ebbstore.v1.WindowType
+	(Reducer)(0),            // 1: ebbstore.v1.Reducer
+	(NumberType)(0),         // 2: ebbstore.v1.NumberType
+	(UpdateType)(0),         // 3: ebbstore.v1.UpdateType
+	(Visibility)(0),         // 4: ebbstore.v1.Visibility
+	(TimeDomain)(0),         // 5: ebbstore.v1.TimeDomain
+	(Scope)(0),              // 6: ebbstore.v1.Scope
+	(*StateDescriptor)(nil), // 7: ebbstore.v1.StateDescriptor
+	(*Windowing)(nil),       // 8: ebbstore.v1.Windowing
+	(*ValueKind)(nil),       // 9: ebbstore.v1.ValueKind
+	(*ListKind)(nil),        // 10: ebbstore.v1.ListKind
+	(*MapKind)(nil),         // 11: ebbstore.v1.MapKind
+	(*ReducingKind)(nil),    // 12: ebbstore.v1.ReducingKind
+	(*AggregatingKind)(nil), // 13: ebbstore.v1.AggregatingKind
+	(*StatsAggregator)(nil), // 14: ebbstore.v1.StatsAggregator
+	(*DecayAggregator)(nil), // 15: ebbstore.v1.DecayAggregator
+	(*TtlConfig)(nil),       // 16: ebbstore.v1.TtlConfig
+	(*Cleanup)(nil),         // 17: ebbstore.v1.Cleanup
+	(*StoreOptions)(nil),    // 18: ebbstore.v1.StoreOptions
 }
 var file_ebbstore_v1_state_descriptor_proto_depIdxs = []int32{
-	7,  // 0: ebbstore.v1.StateDescriptor.value:type_name -> ebbstore.v1.ValueKind
-	8,  // 1: ebbstore.v1.StateDescriptor.list:type_name -> ebbstore.v1.ListKind
-	9,  // 2: ebbstore.v1.StateDescriptor.map:type_name -> ebbstore.v1.MapKind
-	10, // 3: ebbstore.v1.StateDescriptor.reducing:type_name -> ebbstore.v1.ReducingKind
-	11, // 4: ebbstore.v1.StateDescriptor.aggregating:type_name -> ebbstore.v1.AggregatingKind
-	14, // 5: ebbstore.v1.StateDescriptor.ttl:type_name -> ebbstore.v1.TtlConfig
-	4,  // 6: ebbstore.v1.StateDescriptor.time_domain:type_name -> ebbstore.v1.TimeDomain
-	5,  // 7: ebbstore.v1.StateDescriptor.scope:type_name -> ebbstore.v1.Scope
-	0,  // 8: ebbstore.v1.ReducingKind.reducer:type_name -> ebbstore.v1.Reducer
-	1,  // 9: ebbstore.v1.ReducingKind.number_type:type_name -> ebbstore.v1.NumberType
-	12, // 10: ebbstore.v1.AggregatingKind.stats:type_name -> ebbstore.v1.StatsAggregator
-	13, // 11: ebbstore.v1.AggregatingKind.decay:type_name -> ebbstore.v1.DecayAggregator
-	2,  // 12: ebbstore.v1.TtlConfig.update_type:type_name -> ebbstore.v1.UpdateType
-	3,  // 13: ebbstore.v1.TtlConfig.visibility:type_name -> ebbstore.v1.Visibility
-	15, // 14: ebbstore.v1.TtlConfig.cleanup:type_name -> ebbstore.v1.Cleanup
-	15, // [15:15] is the sub-list for method output_type
-	15, // [15:15] is the sub-list for method input_type
-	15, // [15:15] is the sub-list for extension type_name
-	15, // [15:15] is the sub-list for extension extendee
-	0,  // [0:15] is the sub-list for field type_name
+	9,  // 0: ebbstore.v1.StateDescriptor.value:type_name -> ebbstore.v1.ValueKind
+	10, // 1: ebbstore.v1.StateDescriptor.list:type_name -> ebbstore.v1.ListKind
+	11, // 2: ebbstore.v1.StateDescriptor.map:type_name -> ebbstore.v1.MapKind
+	12, // 3: ebbstore.v1.StateDescriptor.reducing:type_name -> ebbstore.v1.ReducingKind
+	13, // 4: ebbstore.v1.StateDescriptor.aggregating:type_name -> ebbstore.v1.AggregatingKind
+	16, // 5: ebbstore.v1.StateDescriptor.ttl:type_name -> ebbstore.v1.TtlConfig
+	5,  // 6: ebbstore.v1.StateDescriptor.time_domain:type_name -> ebbstore.v1.TimeDomain
+	6,  // 7: ebbstore.v1.StateDescriptor.scope:type_name -> ebbstore.v1.Scope
+	8,  // 8: ebbstore.v1.StateDescriptor.window:type_name -> ebbstore.v1.Windowing
+	0,  // 9: ebbstore.v1.Windowing.type:type_name -> ebbstore.v1.WindowType
+	12, // 10: ebbstore.v1.MapKind.reducing:type_name -> ebbstore.v1.ReducingKind
+	1,  // 11: ebbstore.v1.ReducingKind.reducer:type_name -> ebbstore.v1.Reducer
+	2,  // 12: ebbstore.v1.ReducingKind.number_type:type_name -> ebbstore.v1.NumberType
+	14, // 13: ebbstore.v1.AggregatingKind.stats:type_name -> ebbstore.v1.StatsAggregator
+	15, // 14: ebbstore.v1.AggregatingKind.decay:type_name -> ebbstore.v1.DecayAggregator
+	3,  // 15: ebbstore.v1.TtlConfig.update_type:type_name -> ebbstore.v1.UpdateType
+	4,  // 16: ebbstore.v1.TtlConfig.visibility:type_name -> ebbstore.v1.Visibility
+	17, // 17: ebbstore.v1.TtlConfig.cleanup:type_name -> ebbstore.v1.Cleanup
+	18, // [18:18] is the sub-list for method output_type
+	18, // [18:18] is the sub-list for method input_type
+	18, // [18:18] is the sub-list for extension type_name
+	18, // [18:18] is the sub-list for extension extendee
+	0,  // [0:18] is the sub-list for field type_name
 }
 
 func init() { file_ebbstore_v1_state_descriptor_proto_init() }
@@ -1212,7 +1397,7 @@ func file_ebbstore_v1_state_descriptor_proto_init() {
 		(*StateDescriptor_Reducing)(nil),
 		(*StateDescriptor_Aggregating)(nil),
 	}
-	file_ebbstore_v1_state_descriptor_proto_msgTypes[5].OneofWrappers = []any{
+	file_ebbstore_v1_state_descriptor_proto_msgTypes[6].OneofWrappers = []any{
 		(*AggregatingKind_Stats)(nil),
 		(*AggregatingKind_Decay)(nil),
 	}
@@ -1221,8 +1406,8 @@ func file_ebbstore_v1_state_descriptor_proto_init() {
 		File: protoimpl.DescBuilder{
 			GoPackagePath: reflect.TypeOf(x{}).PkgPath(),
 			RawDescriptor: unsafe.Slice(unsafe.StringData(file_ebbstore_v1_state_descriptor_proto_rawDesc), len(file_ebbstore_v1_state_descriptor_proto_rawDesc)),
-			NumEnums:      6,
-			NumMessages:   11,
+			NumEnums:      7,
+			NumMessages:   12,
 			NumExtensions: 0,
 			NumServices:   0,
 		},

@@ -29,7 +29,10 @@ type OpenRequest struct {
 	Options *StoreOptions `protobuf:"bytes,3,opt,name=options,proto3" json:"options,omitempty"`
 	// Apply descriptors that differ from the stored ones, instead of failing with DESCRIPTOR_MISMATCH.
 	// It changes a codec only while the state is empty.
-	Update        bool `protobuf:"varint,4,opt,name=update,proto3" json:"update,omitempty"`
+	Update bool `protobuf:"varint,4,opt,name=update,proto3" json:"update,omitempty"`
+	// Create and change nothing: fail if the store or a state is missing. Only each state's kind, window, scope and codecs
+	// are compared, so a reader need not know the TTL. Not for a claim.
+	ReadOnly      bool `protobuf:"varint,5,opt,name=read_only,json=readOnly,proto3" json:"read_only,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -88,6 +91,13 @@ func (x *OpenRequest) GetOptions() *StoreOptions {
 func (x *OpenRequest) GetUpdate() bool {
 	if x != nil {
 		return x.Update
+	}
+	return false
+}
+
+func (x *OpenRequest) GetReadOnly() bool {
+	if x != nil {
+		return x.ReadOnly
 	}
 	return false
 }
@@ -1141,16 +1151,134 @@ func (x *KeyedEntry) GetEntry() *Entry {
 	return nil
 }
 
+type LookupRequest struct {
+	state protoimpl.MessageState `protogen:"open.v1"`
+	// The store of each partition, in order. They need not all be on this server.
+	Stores []string `protobuf:"bytes,1,rep,name=stores,proto3" json:"stores,omitempty"`
+	// Not needed for one store.
+	Partitioner Partitioner `protobuf:"varint,2,opt,name=partitioner,proto3,enum=ebbstore.v1.Partitioner" json:"partitioner,omitempty"`
+	// Gets and ranges.
+	Operations    []*Operation `protobuf:"bytes,3,rep,name=operations,proto3" json:"operations,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *LookupRequest) Reset() {
+	*x = LookupRequest{}
+	mi := &file_ebbstore_v1_state_service_proto_msgTypes[20]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *LookupRequest) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*LookupRequest) ProtoMessage() {}
+
+func (x *LookupRequest) ProtoReflect() protoreflect.Message {
+	mi := &file_ebbstore_v1_state_service_proto_msgTypes[20]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use LookupRequest.ProtoReflect.Descriptor instead.
+func (*LookupRequest) Descriptor() ([]byte, []int) {
+	return file_ebbstore_v1_state_service_proto_rawDescGZIP(), []int{20}
+}
+
+func (x *LookupRequest) GetStores() []string {
+	if x != nil {
+		return x.Stores
+	}
+	return nil
+}
+
+func (x *LookupRequest) GetPartitioner() Partitioner {
+	if x != nil {
+		return x.Partitioner
+	}
+	return Partitioner_PARTITIONER_UNSPECIFIED
+}
+
+func (x *LookupRequest) GetOperations() []*Operation {
+	if x != nil {
+		return x.Operations
+	}
+	return nil
+}
+
+type LookupResponse struct {
+	state protoimpl.MessageState `protogen:"open.v1"`
+	// One for each operation. Each fails alone, with STORE_NOT_FOUND if this server does not hold its store.
+	Results []*Result `protobuf:"bytes,1,rep,name=results,proto3" json:"results,omitempty"`
+	// For each result, the epoch of its store, or 0. If several servers answer for a key, the highest is right.
+	Epochs        []int64 `protobuf:"varint,2,rep,packed,name=epochs,proto3" json:"epochs,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *LookupResponse) Reset() {
+	*x = LookupResponse{}
+	mi := &file_ebbstore_v1_state_service_proto_msgTypes[21]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *LookupResponse) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*LookupResponse) ProtoMessage() {}
+
+func (x *LookupResponse) ProtoReflect() protoreflect.Message {
+	mi := &file_ebbstore_v1_state_service_proto_msgTypes[21]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use LookupResponse.ProtoReflect.Descriptor instead.
+func (*LookupResponse) Descriptor() ([]byte, []int) {
+	return file_ebbstore_v1_state_service_proto_rawDescGZIP(), []int{21}
+}
+
+func (x *LookupResponse) GetResults() []*Result {
+	if x != nil {
+		return x.Results
+	}
+	return nil
+}
+
+func (x *LookupResponse) GetEpochs() []int64 {
+	if x != nil {
+		return x.Epochs
+	}
+	return nil
+}
+
 var File_ebbstore_v1_state_service_proto protoreflect.FileDescriptor
 
 const file_ebbstore_v1_state_service_proto_rawDesc = "" +
 	"\n" +
-	"\x1febbstore/v1/state_service.proto\x12\vebbstore.v1\x1a\x1bebbstore/v1/operation.proto\x1a\"ebbstore/v1/state_descriptor.proto\"\xa6\x01\n" +
+	"\x1febbstore/v1/state_service.proto\x12\vebbstore.v1\x1a\x1bebbstore/v1/operation.proto\x1a\"ebbstore/v1/snapshot_service.proto\x1a\"ebbstore/v1/state_descriptor.proto\"\xc3\x01\n" +
 	"\vOpenRequest\x12\x14\n" +
 	"\x05store\x18\x01 \x01(\tR\x05store\x124\n" +
 	"\x06states\x18\x02 \x03(\v2\x1c.ebbstore.v1.StateDescriptorR\x06states\x123\n" +
 	"\aoptions\x18\x03 \x01(\v2\x19.ebbstore.v1.StoreOptionsR\aoptions\x12\x16\n" +
-	"\x06update\x18\x04 \x01(\bR\x06update\"\x96\x01\n" +
+	"\x06update\x18\x04 \x01(\bR\x06update\x12\x1b\n" +
+	"\tread_only\x18\x05 \x01(\bR\breadOnly\"\x96\x01\n" +
 	"\fOpenResponse\x12\x18\n" +
 	"\acreated\x18\x01 \x01(\bR\acreated\x123\n" +
 	"\tpositions\x18\x02 \x03(\v2\x15.ebbstore.v1.PositionR\tpositions\x12&\n" +
@@ -1229,7 +1357,16 @@ const file_ebbstore_v1_state_service_proto_rawDesc = "" +
 	"KeyedEntry\x12\x10\n" +
 	"\x03key\x18\x01 \x01(\fR\x03key\x12\x1c\n" +
 	"\tnamespace\x18\x02 \x01(\fR\tnamespace\x12(\n" +
-	"\x05entry\x18\x03 \x01(\v2\x12.ebbstore.v1.EntryR\x05entry2\x8e\x05\n" +
+	"\x05entry\x18\x03 \x01(\v2\x12.ebbstore.v1.EntryR\x05entry\"\x9b\x01\n" +
+	"\rLookupRequest\x12\x16\n" +
+	"\x06stores\x18\x01 \x03(\tR\x06stores\x12:\n" +
+	"\vpartitioner\x18\x02 \x01(\x0e2\x18.ebbstore.v1.PartitionerR\vpartitioner\x126\n" +
+	"\n" +
+	"operations\x18\x03 \x03(\v2\x16.ebbstore.v1.OperationR\n" +
+	"operations\"W\n" +
+	"\x0eLookupResponse\x12-\n" +
+	"\aresults\x18\x01 \x03(\v2\x13.ebbstore.v1.ResultR\aresults\x12\x16\n" +
+	"\x06epochs\x18\x02 \x03(\x03R\x06epochs2\xd1\x05\n" +
 	"\fStateService\x12;\n" +
 	"\x04Open\x12\x18.ebbstore.v1.OpenRequest\x1a\x19.ebbstore.v1.OpenResponse\x12G\n" +
 	"\bGetValue\x12\x1c.ebbstore.v1.GetValueRequest\x1a\x1d.ebbstore.v1.GetValueResponse\x12G\n" +
@@ -1240,7 +1377,8 @@ const file_ebbstore_v1_state_service_proto_rawDesc = "" +
 	"\bPipeline\x12\x1c.ebbstore.v1.PipelineRequest\x1a\x1d.ebbstore.v1.PipelineResponse(\x010\x01\x12<\n" +
 	"\x03Own\x12\x17.ebbstore.v1.OwnRequest\x1a\x18.ebbstore.v1.OwnResponse(\x010\x01\x12R\n" +
 	"\vWatchEvents\x12\x1f.ebbstore.v1.WatchEventsRequest\x1a .ebbstore.v1.WatchEventsResponse0\x01\x12;\n" +
-	"\x04Scan\x12\x18.ebbstore.v1.ScanRequest\x1a\x19.ebbstore.v1.ScanResponseB7\n" +
+	"\x04Scan\x12\x18.ebbstore.v1.ScanRequest\x1a\x19.ebbstore.v1.ScanResponse\x12A\n" +
+	"\x06Lookup\x12\x1a.ebbstore.v1.LookupRequest\x1a\x1b.ebbstore.v1.LookupResponseB7\n" +
 	"\vebbstore.v1P\x01Z&ebbstore.example/client/gen/ebbstorev1b\x06proto3"
 
 var (
@@ -1255,7 +1393,7 @@ func file_ebbstore_v1_state_service_proto_rawDescGZIP() []byte {
 	return file_ebbstore_v1_state_service_proto_rawDescData
 }
 
-var file_ebbstore_v1_state_service_proto_msgTypes = make([]protoimpl.MessageInfo, 20)
+var file_ebbstore_v1_state_service_proto_msgTypes = make([]protoimpl.MessageInfo, 22)
 var file_ebbstore_v1_state_service_proto_goTypes = []any{
 	(*OpenRequest)(nil),         // 0: ebbstore.v1.OpenRequest
 	(*OpenResponse)(nil),        // 1: ebbstore.v1.OpenResponse
@@ -1277,55 +1415,63 @@ var file_ebbstore_v1_state_service_proto_goTypes = []any{
 	(*ScanRequest)(nil),         // 17: ebbstore.v1.ScanRequest
 	(*ScanResponse)(nil),        // 18: ebbstore.v1.ScanResponse
 	(*KeyedEntry)(nil),          // 19: ebbstore.v1.KeyedEntry
-	(*StateDescriptor)(nil),     // 20: ebbstore.v1.StateDescriptor
-	(*StoreOptions)(nil),        // 21: ebbstore.v1.StoreOptions
-	(*Position)(nil),            // 22: ebbstore.v1.Position
-	(*Entry)(nil),               // 23: ebbstore.v1.Entry
-	(Outcome)(0),                // 24: ebbstore.v1.Outcome
-	(*Operation)(nil),           // 25: ebbstore.v1.Operation
-	(*Result)(nil),              // 26: ebbstore.v1.Result
+	(*LookupRequest)(nil),       // 20: ebbstore.v1.LookupRequest
+	(*LookupResponse)(nil),      // 21: ebbstore.v1.LookupResponse
+	(*StateDescriptor)(nil),     // 22: ebbstore.v1.StateDescriptor
+	(*StoreOptions)(nil),        // 23: ebbstore.v1.StoreOptions
+	(*Position)(nil),            // 24: ebbstore.v1.Position
+	(*Entry)(nil),               // 25: ebbstore.v1.Entry
+	(Outcome)(0),                // 26: ebbstore.v1.Outcome
+	(*Operation)(nil),           // 27: ebbstore.v1.Operation
+	(*Result)(nil),              // 28: ebbstore.v1.Result
+	(Partitioner)(0),            // 29: ebbstore.v1.Partitioner
 }
 var file_ebbstore_v1_state_service_proto_depIdxs = []int32{
-	20, // 0: ebbstore.v1.OpenRequest.states:type_name -> ebbstore.v1.StateDescriptor
-	21, // 1: ebbstore.v1.OpenRequest.options:type_name -> ebbstore.v1.StoreOptions
-	22, // 2: ebbstore.v1.OpenResponse.positions:type_name -> ebbstore.v1.Position
-	23, // 3: ebbstore.v1.GetValueResponse.entry:type_name -> ebbstore.v1.Entry
-	24, // 4: ebbstore.v1.PutValueResponse.outcome:type_name -> ebbstore.v1.Outcome
-	25, // 5: ebbstore.v1.ExecuteRequest.operations:type_name -> ebbstore.v1.Operation
-	26, // 6: ebbstore.v1.ExecuteResponse.results:type_name -> ebbstore.v1.Result
-	25, // 7: ebbstore.v1.PipelineRequest.operations:type_name -> ebbstore.v1.Operation
-	26, // 8: ebbstore.v1.PipelineResponse.results:type_name -> ebbstore.v1.Result
+	22, // 0: ebbstore.v1.OpenRequest.states:type_name -> ebbstore.v1.StateDescriptor
+	23, // 1: ebbstore.v1.OpenRequest.options:type_name -> ebbstore.v1.StoreOptions
+	24, // 2: ebbstore.v1.OpenResponse.positions:type_name -> ebbstore.v1.Position
+	25, // 3: ebbstore.v1.GetValueResponse.entry:type_name -> ebbstore.v1.Entry
+	26, // 4: ebbstore.v1.PutValueResponse.outcome:type_name -> ebbstore.v1.Outcome
+	27, // 5: ebbstore.v1.ExecuteRequest.operations:type_name -> ebbstore.v1.Operation
+	28, // 6: ebbstore.v1.ExecuteResponse.results:type_name -> ebbstore.v1.Result
+	27, // 7: ebbstore.v1.PipelineRequest.operations:type_name -> ebbstore.v1.Operation
+	28, // 8: ebbstore.v1.PipelineResponse.results:type_name -> ebbstore.v1.Result
 	0,  // 9: ebbstore.v1.OwnRequest.claim:type_name -> ebbstore.v1.OpenRequest
-	25, // 10: ebbstore.v1.OwnRequest.operations:type_name -> ebbstore.v1.Operation
+	27, // 10: ebbstore.v1.OwnRequest.operations:type_name -> ebbstore.v1.Operation
 	14, // 11: ebbstore.v1.OwnResponse.claim:type_name -> ebbstore.v1.Claim
-	26, // 12: ebbstore.v1.OwnResponse.results:type_name -> ebbstore.v1.Result
-	22, // 13: ebbstore.v1.Claim.positions:type_name -> ebbstore.v1.Position
-	20, // 14: ebbstore.v1.ScanRequest.declared:type_name -> ebbstore.v1.StateDescriptor
+	28, // 12: ebbstore.v1.OwnResponse.results:type_name -> ebbstore.v1.Result
+	24, // 13: ebbstore.v1.Claim.positions:type_name -> ebbstore.v1.Position
+	22, // 14: ebbstore.v1.ScanRequest.declared:type_name -> ebbstore.v1.StateDescriptor
 	19, // 15: ebbstore.v1.ScanResponse.entries:type_name -> ebbstore.v1.KeyedEntry
-	23, // 16: ebbstore.v1.KeyedEntry.entry:type_name -> ebbstore.v1.Entry
-	0,  // 17: ebbstore.v1.StateService.Open:input_type -> ebbstore.v1.OpenRequest
-	2,  // 18: ebbstore.v1.StateService.GetValue:input_type -> ebbstore.v1.GetValueRequest
-	4,  // 19: ebbstore.v1.StateService.PutValue:input_type -> ebbstore.v1.PutValueRequest
-	6,  // 20: ebbstore.v1.StateService.ClearValue:input_type -> ebbstore.v1.ClearValueRequest
-	8,  // 21: ebbstore.v1.StateService.Execute:input_type -> ebbstore.v1.ExecuteRequest
-	10, // 22: ebbstore.v1.StateService.Pipeline:input_type -> ebbstore.v1.PipelineRequest
-	12, // 23: ebbstore.v1.StateService.Own:input_type -> ebbstore.v1.OwnRequest
-	15, // 24: ebbstore.v1.StateService.WatchEvents:input_type -> ebbstore.v1.WatchEventsRequest
-	17, // 25: ebbstore.v1.StateService.Scan:input_type -> ebbstore.v1.ScanRequest
-	1,  // 26: ebbstore.v1.StateService.Open:output_type -> ebbstore.v1.OpenResponse
-	3,  // 27: ebbstore.v1.StateService.GetValue:output_type -> ebbstore.v1.GetValueResponse
-	5,  // 28: ebbstore.v1.StateService.PutValue:output_type -> ebbstore.v1.PutValueResponse
-	7,  // 29: ebbstore.v1.StateService.ClearValue:output_type -> ebbstore.v1.ClearValueResponse
-	9,  // 30: ebbstore.v1.StateService.Execute:output_type -> ebbstore.v1.ExecuteResponse
-	11, // 31: ebbstore.v1.StateService.Pipeline:output_type -> ebbstore.v1.PipelineResponse
-	13, // 32: ebbstore.v1.StateService.Own:output_type -> ebbstore.v1.OwnResponse
-	16, // 33: ebbstore.v1.StateService.WatchEvents:output_type -> ebbstore.v1.WatchEventsResponse
-	18, // 34: ebbstore.v1.StateService.Scan:output_type -> ebbstore.v1.ScanResponse
-	26, // [26:35] is the sub-list for method output_type
-	17, // [17:26] is the sub-list for method input_type
-	17, // [17:17] is the sub-list for extension type_name
-	17, // [17:17] is the sub-list for extension extendee
-	0,  // [0:17] is the sub-list for field type_name
+	25, // 16: ebbstore.v1.KeyedEntry.entry:type_name -> ebbstore.v1.Entry
+	29, // 17: ebbstore.v1.LookupRequest.partitioner:type_name -> ebbstore.v1.Partitioner
+	27, // 18: ebbstore.v1.LookupRequest.operations:type_name -> ebbstore.v1.Operation
+	28, // 19: ebbstore.v1.LookupResponse.results:type_name -> ebbstore.v1.Result
+	0,  // 20: ebbstore.v1.StateService.Open:input_type -> ebbstore.v1.OpenRequest
+	2,  // 21: ebbstore.v1.StateService.GetValue:input_type -> ebbstore.v1.GetValueRequest
+	4,  // 22: ebbstore.v1.StateService.PutValue:input_type -> ebbstore.v1.PutValueRequest
+	6,  // 23: ebbstore.v1.StateService.ClearValue:input_type -> ebbstore.v1.ClearValueRequest
+	8,  // 24: ebbstore.v1.StateService.Execute:input_type -> ebbstore.v1.ExecuteRequest
+	10, // 25: ebbstore.v1.StateService.Pipeline:input_type -> ebbstore.v1.PipelineRequest
+	12, // 26: ebbstore.v1.StateService.Own:input_type -> ebbstore.v1.OwnRequest
+	15, // 27: ebbstore.v1.StateService.WatchEvents:input_type -> ebbstore.v1.WatchEventsRequest
+	17, // 28: ebbstore.v1.StateService.Scan:input_type -> ebbstore.v1.ScanRequest
+	20, // 29: ebbstore.v1.StateService.Lookup:input_type -> ebbstore.v1.LookupRequest
+	1,  // 30: ebbstore.v1.StateService.Open:output_type -> ebbstore.v1.OpenResponse
+	3,  // 31: ebbstore.v1.StateService.GetValue:output_type -> ebbstore.v1.GetValueResponse
+	5,  // 32: ebbstore.v1.StateService.PutValue:output_type -> ebbstore.v1.PutValueResponse
+	7,  // 33: ebbstore.v1.StateService.ClearValue:output_type -> ebbstore.v1.ClearValueResponse
+	9,  // 34: ebbstore.v1.StateService.Execute:output_type -> ebbstore.v1.ExecuteResponse
+	11, // 35: ebbstore.v1.StateService.Pipeline:output_type -> ebbstore.v1.PipelineResponse
+	13, // 36: ebbstore.v1.StateService.Own:output_type -> ebbstore.v1.OwnResponse
+	16, // 37: ebbstore.v1.StateService.WatchEvents:output_type -> ebbstore.v1.WatchEventsResponse
+	18, // 38: ebbstore.v1.StateService.Scan:output_type -> ebbstore.v1.ScanResponse
+	21, // 39: ebbstore.v1.StateService.Lookup:output_type -> ebbstore.v1.LookupResponse
+	30, // [30:40] is the sub-list for method output_type
+	20, // [20:30] is the sub-list for method input_type
+	20, // [20:20] is the sub-list for extension type_name
+	20, // [20:20] is the sub-list for extension extendee
+	0,  // [0:20] is the sub-list for field type_name
 }
 
 func init() { file_ebbstore_v1_state_service_proto_init() }
@@ -1334,6 +1480,7 @@ func file_ebbstore_v1_state_service_proto_init() {
 		return
 	}
 	file_ebbstore_v1_operation_proto_init()
+	file_ebbstore_v1_snapshot_service_proto_init()
 	file_ebbstore_v1_state_descriptor_proto_init()
 	file_ebbstore_v1_state_service_proto_msgTypes[1].OneofWrappers = []any{}
 	file_ebbstore_v1_state_service_proto_msgTypes[4].OneofWrappers = []any{}
@@ -1345,7 +1492,7 @@ func file_ebbstore_v1_state_service_proto_init() {
 			GoPackagePath: reflect.TypeOf(x{}).PkgPath(),
 			RawDescriptor: unsafe.Slice(unsafe.StringData(file_ebbstore_v1_state_service_proto_rawDesc), len(file_ebbstore_v1_state_service_proto_rawDesc)),
 			NumEnums:      0,
-			NumMessages:   20,
+			NumMessages:   22,
 			NumExtensions: 0,
 			NumServices:   1,
 		},

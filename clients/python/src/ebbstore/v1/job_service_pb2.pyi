@@ -49,7 +49,7 @@ class RunRequest(_message.Message):
     def __init__(self, claim: _Optional[_Union[_state_service_pb2.OpenRequest, _Mapping]] = ..., operations: _Optional[_Iterable[_Union[_operation_pb2.Operation, _Mapping]]] = ..., owner_id: _Optional[bytes] = ..., resume: bool = ..., job: _Optional[_Union[Job, _Mapping]] = ..., start: bool = ..., records: _Optional[_Iterable[_Union[Records, _Mapping]]] = ..., reports: _Optional[_Iterable[_Union[Report, _Mapping]]] = ..., delivered: bool = ..., probed: bool = ..., step: _Optional[_Union[Step, _Mapping]] = ..., stop: bool = ...) -> None: ...
 
 class Job(_message.Message):
-    __slots__ = ("inputs", "handles_timers", "handles_expiries", "watermark_step_ms", "concurrency", "commit_every_ms", "commit_records", "max_ahead_ms", "handler_timeout_ms", "renamed", "retired", "drain", "manual")
+    __slots__ = ("inputs", "handles_timers", "handles_expiries", "watermark_step_ms", "concurrency", "commit_every_ms", "commit_records", "max_ahead_ms", "handler_timeout_ms", "renamed", "retired", "drain", "manual", "handles_windows")
     class RenamedEntry(_message.Message):
         __slots__ = ("key", "value")
         KEY_FIELD_NUMBER: _ClassVar[int]
@@ -70,6 +70,7 @@ class Job(_message.Message):
     RETIRED_FIELD_NUMBER: _ClassVar[int]
     DRAIN_FIELD_NUMBER: _ClassVar[int]
     MANUAL_FIELD_NUMBER: _ClassVar[int]
+    HANDLES_WINDOWS_FIELD_NUMBER: _ClassVar[int]
     inputs: _containers.RepeatedCompositeFieldContainer[JobInput]
     handles_timers: bool
     handles_expiries: bool
@@ -83,21 +84,26 @@ class Job(_message.Message):
     retired: _containers.RepeatedScalarFieldContainer[str]
     drain: Drain
     manual: Manual
-    def __init__(self, inputs: _Optional[_Iterable[_Union[JobInput, _Mapping]]] = ..., handles_timers: bool = ..., handles_expiries: bool = ..., watermark_step_ms: _Optional[int] = ..., concurrency: _Optional[int] = ..., commit_every_ms: _Optional[int] = ..., commit_records: _Optional[int] = ..., max_ahead_ms: _Optional[int] = ..., handler_timeout_ms: _Optional[int] = ..., renamed: _Optional[_Mapping[str, str]] = ..., retired: _Optional[_Iterable[str]] = ..., drain: _Optional[_Union[Drain, _Mapping]] = ..., manual: _Optional[_Union[Manual, _Mapping]] = ...) -> None: ...
+    handles_windows: bool
+    def __init__(self, inputs: _Optional[_Iterable[_Union[JobInput, _Mapping]]] = ..., handles_timers: bool = ..., handles_expiries: bool = ..., watermark_step_ms: _Optional[int] = ..., concurrency: _Optional[int] = ..., commit_every_ms: _Optional[int] = ..., commit_records: _Optional[int] = ..., max_ahead_ms: _Optional[int] = ..., handler_timeout_ms: _Optional[int] = ..., renamed: _Optional[_Mapping[str, str]] = ..., retired: _Optional[_Iterable[str]] = ..., drain: _Optional[_Union[Drain, _Mapping]] = ..., manual: _Optional[_Union[Manual, _Mapping]] = ..., handles_windows: bool = ...) -> None: ...
 
 class JobInput(_message.Message):
-    __slots__ = ("name", "broadcast", "timed", "disorder_ms", "idle_after_ms")
+    __slots__ = ("name", "broadcast", "timed", "disorder_ms", "idle_after_ms", "handles_late", "ordered")
     NAME_FIELD_NUMBER: _ClassVar[int]
     BROADCAST_FIELD_NUMBER: _ClassVar[int]
     TIMED_FIELD_NUMBER: _ClassVar[int]
     DISORDER_MS_FIELD_NUMBER: _ClassVar[int]
     IDLE_AFTER_MS_FIELD_NUMBER: _ClassVar[int]
+    HANDLES_LATE_FIELD_NUMBER: _ClassVar[int]
+    ORDERED_FIELD_NUMBER: _ClassVar[int]
     name: str
     broadcast: bool
     timed: bool
     disorder_ms: int
     idle_after_ms: int
-    def __init__(self, name: _Optional[str] = ..., broadcast: bool = ..., timed: bool = ..., disorder_ms: _Optional[int] = ..., idle_after_ms: _Optional[int] = ...) -> None: ...
+    handles_late: bool
+    ordered: bool
+    def __init__(self, name: _Optional[str] = ..., broadcast: bool = ..., timed: bool = ..., disorder_ms: _Optional[int] = ..., idle_after_ms: _Optional[int] = ..., handles_late: bool = ..., ordered: bool = ...) -> None: ...
 
 class Drain(_message.Message):
     __slots__ = ("to_ms", "all")
@@ -122,7 +128,7 @@ class Step(_message.Message):
     def __init__(self, watermark_ms: _Optional[int] = ..., clock_ms: _Optional[int] = ...) -> None: ...
 
 class Records(_message.Message):
-    __slots__ = ("input", "offsets", "keys", "times_ms", "unreadable", "skipped", "caught_up", "position", "ended")
+    __slots__ = ("input", "offsets", "keys", "times_ms", "unreadable", "skipped", "caught_up", "position", "ended", "payloads", "oversized")
     INPUT_FIELD_NUMBER: _ClassVar[int]
     OFFSETS_FIELD_NUMBER: _ClassVar[int]
     KEYS_FIELD_NUMBER: _ClassVar[int]
@@ -132,6 +138,8 @@ class Records(_message.Message):
     CAUGHT_UP_FIELD_NUMBER: _ClassVar[int]
     POSITION_FIELD_NUMBER: _ClassVar[int]
     ENDED_FIELD_NUMBER: _ClassVar[int]
+    PAYLOADS_FIELD_NUMBER: _ClassVar[int]
+    OVERSIZED_FIELD_NUMBER: _ClassVar[int]
     input: int
     offsets: _containers.RepeatedScalarFieldContainer[int]
     keys: _containers.RepeatedScalarFieldContainer[bytes]
@@ -141,7 +149,9 @@ class Records(_message.Message):
     caught_up: bool
     position: int
     ended: bool
-    def __init__(self, input: _Optional[int] = ..., offsets: _Optional[_Iterable[int]] = ..., keys: _Optional[_Iterable[bytes]] = ..., times_ms: _Optional[_Iterable[int]] = ..., unreadable: _Optional[_Iterable[int]] = ..., skipped: _Optional[_Iterable[int]] = ..., caught_up: bool = ..., position: _Optional[int] = ..., ended: bool = ...) -> None: ...
+    payloads: _containers.RepeatedScalarFieldContainer[bytes]
+    oversized: _containers.RepeatedScalarFieldContainer[int]
+    def __init__(self, input: _Optional[int] = ..., offsets: _Optional[_Iterable[int]] = ..., keys: _Optional[_Iterable[bytes]] = ..., times_ms: _Optional[_Iterable[int]] = ..., unreadable: _Optional[_Iterable[int]] = ..., skipped: _Optional[_Iterable[int]] = ..., caught_up: bool = ..., position: _Optional[int] = ..., ended: bool = ..., payloads: _Optional[_Iterable[bytes]] = ..., oversized: _Optional[_Iterable[int]] = ...) -> None: ...
 
 class Report(_message.Message):
     __slots__ = ("call", "operations", "wants_results", "running", "outputs", "elapsed_us", "hands_back", "fault", "message")
@@ -166,7 +176,7 @@ class Report(_message.Message):
     def __init__(self, call: _Optional[int] = ..., operations: _Optional[_Iterable[_Union[_operation_pb2.Operation, _Mapping]]] = ..., wants_results: bool = ..., running: bool = ..., outputs: _Optional[int] = ..., elapsed_us: _Optional[int] = ..., hands_back: bool = ..., fault: _Optional[_Union[Fault, str]] = ..., message: _Optional[str] = ...) -> None: ...
 
 class RunResponse(_message.Message):
-    __slots__ = ("claim", "results", "carried", "calls", "pulls", "emissions", "deliver", "committed", "probe", "stepped", "failure")
+    __slots__ = ("claim", "results", "carried", "calls", "pulls", "emissions", "deliver", "committed", "probe", "stepped", "failure", "released")
     CLAIM_FIELD_NUMBER: _ClassVar[int]
     RESULTS_FIELD_NUMBER: _ClassVar[int]
     CARRIED_FIELD_NUMBER: _ClassVar[int]
@@ -178,6 +188,7 @@ class RunResponse(_message.Message):
     PROBE_FIELD_NUMBER: _ClassVar[int]
     STEPPED_FIELD_NUMBER: _ClassVar[int]
     FAILURE_FIELD_NUMBER: _ClassVar[int]
+    RELEASED_FIELD_NUMBER: _ClassVar[int]
     claim: _state_service_pb2.Claim
     results: _containers.RepeatedCompositeFieldContainer[_operation_pb2.Result]
     carried: _containers.RepeatedCompositeFieldContainer[_operation_pb2.Result]
@@ -189,29 +200,48 @@ class RunResponse(_message.Message):
     probe: bool
     stepped: bool
     failure: CallFailure
-    def __init__(self, claim: _Optional[_Union[_state_service_pb2.Claim, _Mapping]] = ..., results: _Optional[_Iterable[_Union[_operation_pb2.Result, _Mapping]]] = ..., carried: _Optional[_Iterable[_Union[_operation_pb2.Result, _Mapping]]] = ..., calls: _Optional[_Iterable[_Union[Call, _Mapping]]] = ..., pulls: _Optional[_Iterable[_Union[Pull, _Mapping]]] = ..., emissions: _Optional[_Iterable[_Union[Emission, _Mapping]]] = ..., deliver: bool = ..., committed: _Optional[_Union[Committed, _Mapping]] = ..., probe: bool = ..., stepped: bool = ..., failure: _Optional[_Union[CallFailure, _Mapping]] = ...) -> None: ...
+    released: _containers.RepeatedScalarFieldContainer[int]
+    def __init__(self, claim: _Optional[_Union[_state_service_pb2.Claim, _Mapping]] = ..., results: _Optional[_Iterable[_Union[_operation_pb2.Result, _Mapping]]] = ..., carried: _Optional[_Iterable[_Union[_operation_pb2.Result, _Mapping]]] = ..., calls: _Optional[_Iterable[_Union[Call, _Mapping]]] = ..., pulls: _Optional[_Iterable[_Union[Pull, _Mapping]]] = ..., emissions: _Optional[_Iterable[_Union[Emission, _Mapping]]] = ..., deliver: bool = ..., committed: _Optional[_Union[Committed, _Mapping]] = ..., probe: bool = ..., stepped: bool = ..., failure: _Optional[_Union[CallFailure, _Mapping]] = ..., released: _Optional[_Iterable[int]] = ...) -> None: ...
 
 class Call(_message.Message):
-    __slots__ = ("id", "chained", "record", "event", "time_ms", "watermark_ms", "rejection", "carried", "echoed")
+    __slots__ = ("id", "chained", "record", "event", "waited", "time_ms", "watermark_ms", "rejection", "carried", "echoed", "keep", "late")
     ID_FIELD_NUMBER: _ClassVar[int]
     CHAINED_FIELD_NUMBER: _ClassVar[int]
     RECORD_FIELD_NUMBER: _ClassVar[int]
     EVENT_FIELD_NUMBER: _ClassVar[int]
+    WAITED_FIELD_NUMBER: _ClassVar[int]
     TIME_MS_FIELD_NUMBER: _ClassVar[int]
     WATERMARK_MS_FIELD_NUMBER: _ClassVar[int]
     REJECTION_FIELD_NUMBER: _ClassVar[int]
     CARRIED_FIELD_NUMBER: _ClassVar[int]
     ECHOED_FIELD_NUMBER: _ClassVar[int]
+    KEEP_FIELD_NUMBER: _ClassVar[int]
+    LATE_FIELD_NUMBER: _ClassVar[int]
     id: int
     chained: bool
     record: int
     event: _operation_pb2.Event
+    waited: WaitedRecord
     time_ms: int
     watermark_ms: int
     rejection: Rejection
     carried: _containers.RepeatedScalarFieldContainer[int]
     echoed: _containers.RepeatedScalarFieldContainer[int]
-    def __init__(self, id: _Optional[int] = ..., chained: bool = ..., record: _Optional[int] = ..., event: _Optional[_Union[_operation_pb2.Event, _Mapping]] = ..., time_ms: _Optional[int] = ..., watermark_ms: _Optional[int] = ..., rejection: _Optional[_Union[Rejection, _Mapping]] = ..., carried: _Optional[_Iterable[int]] = ..., echoed: _Optional[_Iterable[int]] = ...) -> None: ...
+    keep: bool
+    late: bool
+    def __init__(self, id: _Optional[int] = ..., chained: bool = ..., record: _Optional[int] = ..., event: _Optional[_Union[_operation_pb2.Event, _Mapping]] = ..., waited: _Optional[_Union[WaitedRecord, _Mapping]] = ..., time_ms: _Optional[int] = ..., watermark_ms: _Optional[int] = ..., rejection: _Optional[_Union[Rejection, _Mapping]] = ..., carried: _Optional[_Iterable[int]] = ..., echoed: _Optional[_Iterable[int]] = ..., keep: bool = ..., late: bool = ...) -> None: ...
+
+class WaitedRecord(_message.Message):
+    __slots__ = ("input", "offset", "key", "payload")
+    INPUT_FIELD_NUMBER: _ClassVar[int]
+    OFFSET_FIELD_NUMBER: _ClassVar[int]
+    KEY_FIELD_NUMBER: _ClassVar[int]
+    PAYLOAD_FIELD_NUMBER: _ClassVar[int]
+    input: int
+    offset: int
+    key: bytes
+    payload: bytes
+    def __init__(self, input: _Optional[int] = ..., offset: _Optional[int] = ..., key: _Optional[bytes] = ..., payload: _Optional[bytes] = ...) -> None: ...
 
 class Rejection(_message.Message):
     __slots__ = ("reason", "message")

@@ -13,12 +13,14 @@ class Outcome(int, metaclass=_enum_type_wrapper.EnumTypeWrapper):
     OUTCOME_UNSPECIFIED: _ClassVar[Outcome]
     OUTCOME_EXISTS: _ClassVar[Outcome]
     OUTCOME_LATE: _ClassVar[Outcome]
+    OUTCOME_ABSENT: _ClassVar[Outcome]
 OUTCOME_UNSPECIFIED: Outcome
 OUTCOME_EXISTS: Outcome
 OUTCOME_LATE: Outcome
+OUTCOME_ABSENT: Outcome
 
 class Operation(_message.Message):
-    __slots__ = ("state", "key", "namespace", "event_time_ms", "ttl_ms", "peek", "declared", "get", "put", "add", "append", "range", "replace", "remove", "clear", "expect", "set_timer", "delete_timer", "poll_events", "ack_events", "advance_watermark", "set_clock", "set_position", "commit", "rollback", "erase_key")
+    __slots__ = ("state", "key", "namespace", "event_time_ms", "ttl_ms", "peek", "declared", "get", "put", "add", "append", "range", "replace", "remove", "clear", "expect", "touch", "set_timer", "delete_timer", "poll_events", "ack_events", "advance_watermark", "set_clock", "set_position", "commit", "rollback", "erase_key")
     STATE_FIELD_NUMBER: _ClassVar[int]
     KEY_FIELD_NUMBER: _ClassVar[int]
     NAMESPACE_FIELD_NUMBER: _ClassVar[int]
@@ -35,6 +37,7 @@ class Operation(_message.Message):
     REMOVE_FIELD_NUMBER: _ClassVar[int]
     CLEAR_FIELD_NUMBER: _ClassVar[int]
     EXPECT_FIELD_NUMBER: _ClassVar[int]
+    TOUCH_FIELD_NUMBER: _ClassVar[int]
     SET_TIMER_FIELD_NUMBER: _ClassVar[int]
     DELETE_TIMER_FIELD_NUMBER: _ClassVar[int]
     POLL_EVENTS_FIELD_NUMBER: _ClassVar[int]
@@ -61,6 +64,7 @@ class Operation(_message.Message):
     remove: Remove
     clear: Clear
     expect: Expect
+    touch: Touch
     set_timer: Timer
     delete_timer: Timer
     poll_events: PollEvents
@@ -71,7 +75,7 @@ class Operation(_message.Message):
     commit: Commit
     rollback: Rollback
     erase_key: EraseKey
-    def __init__(self, state: _Optional[str] = ..., key: _Optional[bytes] = ..., namespace: _Optional[bytes] = ..., event_time_ms: _Optional[int] = ..., ttl_ms: _Optional[int] = ..., peek: bool = ..., declared: _Optional[_Union[_state_descriptor_pb2.StateDescriptor, _Mapping]] = ..., get: _Optional[_Union[Get, _Mapping]] = ..., put: _Optional[_Union[Put, _Mapping]] = ..., add: _Optional[_Union[Add, _Mapping]] = ..., append: _Optional[_Union[Append, _Mapping]] = ..., range: _Optional[_Union[Range, _Mapping]] = ..., replace: _Optional[_Union[Replace, _Mapping]] = ..., remove: _Optional[_Union[Remove, _Mapping]] = ..., clear: _Optional[_Union[Clear, _Mapping]] = ..., expect: _Optional[_Union[Expect, _Mapping]] = ..., set_timer: _Optional[_Union[Timer, _Mapping]] = ..., delete_timer: _Optional[_Union[Timer, _Mapping]] = ..., poll_events: _Optional[_Union[PollEvents, _Mapping]] = ..., ack_events: _Optional[_Union[AckEvents, _Mapping]] = ..., advance_watermark: _Optional[_Union[AdvanceWatermark, _Mapping]] = ..., set_clock: _Optional[_Union[SetClock, _Mapping]] = ..., set_position: _Optional[_Union[SetPosition, _Mapping]] = ..., commit: _Optional[_Union[Commit, _Mapping]] = ..., rollback: _Optional[_Union[Rollback, _Mapping]] = ..., erase_key: _Optional[_Union[EraseKey, _Mapping]] = ...) -> None: ...
+    def __init__(self, state: _Optional[str] = ..., key: _Optional[bytes] = ..., namespace: _Optional[bytes] = ..., event_time_ms: _Optional[int] = ..., ttl_ms: _Optional[int] = ..., peek: bool = ..., declared: _Optional[_Union[_state_descriptor_pb2.StateDescriptor, _Mapping]] = ..., get: _Optional[_Union[Get, _Mapping]] = ..., put: _Optional[_Union[Put, _Mapping]] = ..., add: _Optional[_Union[Add, _Mapping]] = ..., append: _Optional[_Union[Append, _Mapping]] = ..., range: _Optional[_Union[Range, _Mapping]] = ..., replace: _Optional[_Union[Replace, _Mapping]] = ..., remove: _Optional[_Union[Remove, _Mapping]] = ..., clear: _Optional[_Union[Clear, _Mapping]] = ..., expect: _Optional[_Union[Expect, _Mapping]] = ..., touch: _Optional[_Union[Touch, _Mapping]] = ..., set_timer: _Optional[_Union[Timer, _Mapping]] = ..., delete_timer: _Optional[_Union[Timer, _Mapping]] = ..., poll_events: _Optional[_Union[PollEvents, _Mapping]] = ..., ack_events: _Optional[_Union[AckEvents, _Mapping]] = ..., advance_watermark: _Optional[_Union[AdvanceWatermark, _Mapping]] = ..., set_clock: _Optional[_Union[SetClock, _Mapping]] = ..., set_position: _Optional[_Union[SetPosition, _Mapping]] = ..., commit: _Optional[_Union[Commit, _Mapping]] = ..., rollback: _Optional[_Union[Rollback, _Mapping]] = ..., erase_key: _Optional[_Union[EraseKey, _Mapping]] = ...) -> None: ...
 
 class Get(_message.Message):
     __slots__ = ("map_key",)
@@ -92,12 +96,14 @@ class Put(_message.Message):
     def __init__(self, value: _Optional[bytes] = ..., map_key: _Optional[bytes] = ..., if_absent: bool = ..., if_newer: bool = ...) -> None: ...
 
 class Add(_message.Message):
-    __slots__ = ("int64_value", "double_value")
+    __slots__ = ("int64_value", "double_value", "map_key")
     INT64_VALUE_FIELD_NUMBER: _ClassVar[int]
     DOUBLE_VALUE_FIELD_NUMBER: _ClassVar[int]
+    MAP_KEY_FIELD_NUMBER: _ClassVar[int]
     int64_value: int
     double_value: float
-    def __init__(self, int64_value: _Optional[int] = ..., double_value: _Optional[float] = ...) -> None: ...
+    map_key: bytes
+    def __init__(self, int64_value: _Optional[int] = ..., double_value: _Optional[float] = ..., map_key: _Optional[bytes] = ...) -> None: ...
 
 class Append(_message.Message):
     __slots__ = ("values",)
@@ -112,20 +118,24 @@ class Replace(_message.Message):
     def __init__(self, values: _Optional[_Iterable[bytes]] = ...) -> None: ...
 
 class Range(_message.Message):
-    __slots__ = ("from_map_key", "to_map_key", "reverse", "limit", "page_token", "count_only")
+    __slots__ = ("from_map_key", "to_map_key", "reverse", "limit", "page_token", "count_only", "from_time_ms", "to_time_ms")
     FROM_MAP_KEY_FIELD_NUMBER: _ClassVar[int]
     TO_MAP_KEY_FIELD_NUMBER: _ClassVar[int]
     REVERSE_FIELD_NUMBER: _ClassVar[int]
     LIMIT_FIELD_NUMBER: _ClassVar[int]
     PAGE_TOKEN_FIELD_NUMBER: _ClassVar[int]
     COUNT_ONLY_FIELD_NUMBER: _ClassVar[int]
+    FROM_TIME_MS_FIELD_NUMBER: _ClassVar[int]
+    TO_TIME_MS_FIELD_NUMBER: _ClassVar[int]
     from_map_key: bytes
     to_map_key: bytes
     reverse: bool
     limit: int
     page_token: bytes
     count_only: bool
-    def __init__(self, from_map_key: _Optional[bytes] = ..., to_map_key: _Optional[bytes] = ..., reverse: bool = ..., limit: _Optional[int] = ..., page_token: _Optional[bytes] = ..., count_only: bool = ...) -> None: ...
+    from_time_ms: int
+    to_time_ms: int
+    def __init__(self, from_map_key: _Optional[bytes] = ..., to_map_key: _Optional[bytes] = ..., reverse: bool = ..., limit: _Optional[int] = ..., page_token: _Optional[bytes] = ..., count_only: bool = ..., from_time_ms: _Optional[int] = ..., to_time_ms: _Optional[int] = ...) -> None: ...
 
 class Remove(_message.Message):
     __slots__ = ("map_key",)
@@ -144,6 +154,12 @@ class Expect(_message.Message):
     map_key: bytes
     value: bytes
     def __init__(self, map_key: _Optional[bytes] = ..., value: _Optional[bytes] = ...) -> None: ...
+
+class Touch(_message.Message):
+    __slots__ = ("map_key",)
+    MAP_KEY_FIELD_NUMBER: _ClassVar[int]
+    map_key: bytes
+    def __init__(self, map_key: _Optional[bytes] = ...) -> None: ...
 
 class Timer(_message.Message):
     __slots__ = ("time_domain", "time_ms")
@@ -218,7 +234,7 @@ class Erased(_message.Message):
     def __init__(self, entries: _Optional[int] = ..., timers: _Optional[int] = ..., more: bool = ...) -> None: ...
 
 class Result(_message.Message):
-    __slots__ = ("entry", "page", "events", "outcome", "failure", "clocks", "erased")
+    __slots__ = ("entry", "page", "events", "outcome", "failure", "clocks", "erased", "as_of_ms")
     ENTRY_FIELD_NUMBER: _ClassVar[int]
     PAGE_FIELD_NUMBER: _ClassVar[int]
     EVENTS_FIELD_NUMBER: _ClassVar[int]
@@ -226,6 +242,7 @@ class Result(_message.Message):
     FAILURE_FIELD_NUMBER: _ClassVar[int]
     CLOCKS_FIELD_NUMBER: _ClassVar[int]
     ERASED_FIELD_NUMBER: _ClassVar[int]
+    AS_OF_MS_FIELD_NUMBER: _ClassVar[int]
     entry: Entry
     page: Page
     events: Events
@@ -233,7 +250,8 @@ class Result(_message.Message):
     failure: Failure
     clocks: Clocks
     erased: Erased
-    def __init__(self, entry: _Optional[_Union[Entry, _Mapping]] = ..., page: _Optional[_Union[Page, _Mapping]] = ..., events: _Optional[_Union[Events, _Mapping]] = ..., outcome: _Optional[_Union[Outcome, str]] = ..., failure: _Optional[_Union[Failure, _Mapping]] = ..., clocks: _Optional[_Union[Clocks, _Mapping]] = ..., erased: _Optional[_Union[Erased, _Mapping]] = ...) -> None: ...
+    as_of_ms: int
+    def __init__(self, entry: _Optional[_Union[Entry, _Mapping]] = ..., page: _Optional[_Union[Page, _Mapping]] = ..., events: _Optional[_Union[Events, _Mapping]] = ..., outcome: _Optional[_Union[Outcome, str]] = ..., failure: _Optional[_Union[Failure, _Mapping]] = ..., clocks: _Optional[_Union[Clocks, _Mapping]] = ..., erased: _Optional[_Union[Erased, _Mapping]] = ..., as_of_ms: _Optional[int] = ...) -> None: ...
 
 class Clocks(_message.Message):
     __slots__ = ("watermark_ms", "event_clock_ms", "events_due")
@@ -246,7 +264,7 @@ class Clocks(_message.Message):
     def __init__(self, watermark_ms: _Optional[int] = ..., event_clock_ms: _Optional[int] = ..., events_due: bool = ...) -> None: ...
 
 class Entry(_message.Message):
-    __slots__ = ("value", "int64_value", "double_value", "stats", "map_key", "timestamp_ms", "expires_at_ms")
+    __slots__ = ("value", "int64_value", "double_value", "stats", "map_key", "timestamp_ms", "expires_at_ms", "window")
     VALUE_FIELD_NUMBER: _ClassVar[int]
     INT64_VALUE_FIELD_NUMBER: _ClassVar[int]
     DOUBLE_VALUE_FIELD_NUMBER: _ClassVar[int]
@@ -254,6 +272,7 @@ class Entry(_message.Message):
     MAP_KEY_FIELD_NUMBER: _ClassVar[int]
     TIMESTAMP_MS_FIELD_NUMBER: _ClassVar[int]
     EXPIRES_AT_MS_FIELD_NUMBER: _ClassVar[int]
+    WINDOW_FIELD_NUMBER: _ClassVar[int]
     value: bytes
     int64_value: int
     double_value: float
@@ -261,7 +280,16 @@ class Entry(_message.Message):
     map_key: bytes
     timestamp_ms: int
     expires_at_ms: int
-    def __init__(self, value: _Optional[bytes] = ..., int64_value: _Optional[int] = ..., double_value: _Optional[float] = ..., stats: _Optional[_Union[Stats, _Mapping]] = ..., map_key: _Optional[bytes] = ..., timestamp_ms: _Optional[int] = ..., expires_at_ms: _Optional[int] = ...) -> None: ...
+    window: Bounds
+    def __init__(self, value: _Optional[bytes] = ..., int64_value: _Optional[int] = ..., double_value: _Optional[float] = ..., stats: _Optional[_Union[Stats, _Mapping]] = ..., map_key: _Optional[bytes] = ..., timestamp_ms: _Optional[int] = ..., expires_at_ms: _Optional[int] = ..., window: _Optional[_Union[Bounds, _Mapping]] = ...) -> None: ...
+
+class Bounds(_message.Message):
+    __slots__ = ("start_ms", "end_ms")
+    START_MS_FIELD_NUMBER: _ClassVar[int]
+    END_MS_FIELD_NUMBER: _ClassVar[int]
+    start_ms: int
+    end_ms: int
+    def __init__(self, start_ms: _Optional[int] = ..., end_ms: _Optional[int] = ...) -> None: ...
 
 class Stats(_message.Message):
     __slots__ = ("count", "sum", "min", "max", "mean", "variance")
@@ -298,18 +326,32 @@ class Events(_message.Message):
     def __init__(self, events: _Optional[_Iterable[_Union[Event, _Mapping]]] = ..., more: bool = ...) -> None: ...
 
 class Event(_message.Message):
-    __slots__ = ("token", "key", "namespace", "timer", "expiry")
+    __slots__ = ("token", "key", "namespace", "timer", "expiry", "window")
     TOKEN_FIELD_NUMBER: _ClassVar[int]
     KEY_FIELD_NUMBER: _ClassVar[int]
     NAMESPACE_FIELD_NUMBER: _ClassVar[int]
     TIMER_FIELD_NUMBER: _ClassVar[int]
     EXPIRY_FIELD_NUMBER: _ClassVar[int]
+    WINDOW_FIELD_NUMBER: _ClassVar[int]
     token: bytes
     key: bytes
     namespace: bytes
     timer: Timer
     expiry: Expiry
-    def __init__(self, token: _Optional[bytes] = ..., key: _Optional[bytes] = ..., namespace: _Optional[bytes] = ..., timer: _Optional[_Union[Timer, _Mapping]] = ..., expiry: _Optional[_Union[Expiry, _Mapping]] = ...) -> None: ...
+    window: ClosedWindow
+    def __init__(self, token: _Optional[bytes] = ..., key: _Optional[bytes] = ..., namespace: _Optional[bytes] = ..., timer: _Optional[_Union[Timer, _Mapping]] = ..., expiry: _Optional[_Union[Expiry, _Mapping]] = ..., window: _Optional[_Union[ClosedWindow, _Mapping]] = ...) -> None: ...
+
+class ClosedWindow(_message.Message):
+    __slots__ = ("state", "bounds", "entries", "late")
+    STATE_FIELD_NUMBER: _ClassVar[int]
+    BOUNDS_FIELD_NUMBER: _ClassVar[int]
+    ENTRIES_FIELD_NUMBER: _ClassVar[int]
+    LATE_FIELD_NUMBER: _ClassVar[int]
+    state: str
+    bounds: Bounds
+    entries: _containers.RepeatedCompositeFieldContainer[Entry]
+    late: bool
+    def __init__(self, state: _Optional[str] = ..., bounds: _Optional[_Union[Bounds, _Mapping]] = ..., entries: _Optional[_Iterable[_Union[Entry, _Mapping]]] = ..., late: bool = ...) -> None: ...
 
 class Expiry(_message.Message):
     __slots__ = ("state", "entry")

@@ -24,7 +24,7 @@ _sym_db = _symbol_database.Default()
 
 
 
-DESCRIPTOR = _descriptor_pool.Default().AddSerializedFile(b'\n\"ebbstore/v1/state_descriptor.proto\x12\x0b\x65\x62\x62store.v1\"\xb6\x03\n\x0fStateDescriptor\x12\x0c\n\x04name\x18\x01 \x01(\t\x12\'\n\x05value\x18\x02 \x01(\x0b\x32\x16.ebbstore.v1.ValueKindH\x00\x12%\n\x04list\x18\x03 \x01(\x0b\x32\x15.ebbstore.v1.ListKindH\x00\x12#\n\x03map\x18\x04 \x01(\x0b\x32\x14.ebbstore.v1.MapKindH\x00\x12-\n\x08reducing\x18\x05 \x01(\x0b\x32\x19.ebbstore.v1.ReducingKindH\x00\x12\x33\n\x0b\x61ggregating\x18\x06 \x01(\x0b\x32\x1c.ebbstore.v1.AggregatingKindH\x00\x12#\n\x03ttl\x18\x07 \x01(\x0b\x32\x16.ebbstore.v1.TtlConfig\x12,\n\x0btime_domain\x18\x08 \x01(\x0e\x32\x17.ebbstore.v1.TimeDomain\x12!\n\x05scope\x18\t \x01(\x0e\x32\x12.ebbstore.v1.Scope\x12\x18\n\x10notify_on_expiry\x18\n \x01(\x08\x12\r\n\x05\x63odec\x18\x0b \x01(\t\x12\x15\n\rmap_key_codec\x18\x0c \x01(\tB\x06\n\x04kind\"\x0b\n\tValueKind\"\x1e\n\x08ListKind\x12\x12\n\nmax_length\x18\x01 \x01(\r\"\t\n\x07MapKind\"c\n\x0cReducingKind\x12%\n\x07reducer\x18\x01 \x01(\x0e\x32\x14.ebbstore.v1.Reducer\x12,\n\x0bnumber_type\x18\x02 \x01(\x0e\x32\x17.ebbstore.v1.NumberType\"}\n\x0f\x41ggregatingKind\x12-\n\x05stats\x18\x01 \x01(\x0b\x32\x1c.ebbstore.v1.StatsAggregatorH\x00\x12-\n\x05\x64\x65\x63\x61y\x18\x02 \x01(\x0b\x32\x1c.ebbstore.v1.DecayAggregatorH\x00\x42\x0c\n\naggregator\"\x11\n\x0fStatsAggregator\"\'\n\x0f\x44\x65\x63\x61yAggregator\x12\x14\n\x0chalf_life_ms\x18\x01 \x01(\x03\"\x9d\x01\n\tTtlConfig\x12\x0e\n\x06ttl_ms\x18\x01 \x01(\x03\x12,\n\x0bupdate_type\x18\x02 \x01(\x0e\x32\x17.ebbstore.v1.UpdateType\x12+\n\nvisibility\x18\x03 \x01(\x0e\x32\x17.ebbstore.v1.Visibility\x12%\n\x07\x63leanup\x18\x04 \x01(\x0b\x32\x14.ebbstore.v1.Cleanup\"e\n\x07\x43leanup\x12\x1a\n\x12\x64isable_background\x18\x01 \x01(\x08\x12!\n\x19keep_expired_in_snapshots\x18\x02 \x01(\x08\x12\x1b\n\x13incremental_entries\x18\x03 \x01(\r\">\n\x0cStoreOptions\x12\x18\n\x10watermark_inputs\x18\x01 \x03(\t\x12\x14\n\x0cmanual_clock\x18\x02 \x01(\x08*U\n\x07Reducer\x12\x17\n\x13REDUCER_UNSPECIFIED\x10\x00\x12\x0f\n\x0bREDUCER_SUM\x10\x01\x12\x0f\n\x0bREDUCER_MIN\x10\x02\x12\x0f\n\x0bREDUCER_MAX\x10\x03*X\n\nNumberType\x12\x1b\n\x17NUMBER_TYPE_UNSPECIFIED\x10\x00\x12\x15\n\x11NUMBER_TYPE_INT64\x10\x01\x12\x16\n\x12NUMBER_TYPE_DOUBLE\x10\x02*\x8c\x01\n\nUpdateType\x12\x1b\n\x17UPDATE_TYPE_UNSPECIFIED\x10\x00\x12#\n\x1fUPDATE_TYPE_ON_CREATE_AND_WRITE\x10\x01\x12!\n\x1dUPDATE_TYPE_ON_READ_AND_WRITE\x10\x02\x12\x19\n\x15UPDATE_TYPE_ON_CREATE\x10\x03*~\n\nVisibility\x12\x1a\n\x16VISIBILITY_UNSPECIFIED\x10\x00\x12#\n\x1fVISIBILITY_NEVER_RETURN_EXPIRED\x10\x01\x12/\n+VISIBILITY_RETURN_EXPIRED_IF_NOT_CLEANED_UP\x10\x02*\\\n\nTimeDomain\x12\x1b\n\x17TIME_DOMAIN_UNSPECIFIED\x10\x00\x12\x1a\n\x16TIME_DOMAIN_PROCESSING\x10\x01\x12\x15\n\x11TIME_DOMAIN_EVENT\x10\x02*x\n\x05Scope\x12\x15\n\x11SCOPE_UNSPECIFIED\x10\x00\x12\x0f\n\x0bSCOPE_KEYED\x10\x01\x12\x18\n\x14SCOPE_OPERATOR_SPLIT\x10\x02\x12\x18\n\x14SCOPE_OPERATOR_UNION\x10\x03\x12\x13\n\x0fSCOPE_BROADCAST\x10\x04\x42\x37\n\x0b\x65\x62\x62store.v1P\x01Z&ebbstore.example/client/gen/ebbstorev1b\x06proto3')
+DESCRIPTOR = _descriptor_pool.Default().AddSerializedFile(b'\n\"ebbstore/v1/state_descriptor.proto\x12\x0b\x65\x62\x62store.v1\"\xf5\x03\n\x0fStateDescriptor\x12\x0c\n\x04name\x18\x01 \x01(\t\x12\'\n\x05value\x18\x02 \x01(\x0b\x32\x16.ebbstore.v1.ValueKindH\x00\x12%\n\x04list\x18\x03 \x01(\x0b\x32\x15.ebbstore.v1.ListKindH\x00\x12#\n\x03map\x18\x04 \x01(\x0b\x32\x14.ebbstore.v1.MapKindH\x00\x12-\n\x08reducing\x18\x05 \x01(\x0b\x32\x19.ebbstore.v1.ReducingKindH\x00\x12\x33\n\x0b\x61ggregating\x18\x06 \x01(\x0b\x32\x1c.ebbstore.v1.AggregatingKindH\x00\x12#\n\x03ttl\x18\x07 \x01(\x0b\x32\x16.ebbstore.v1.TtlConfig\x12,\n\x0btime_domain\x18\x08 \x01(\x0e\x32\x17.ebbstore.v1.TimeDomain\x12!\n\x05scope\x18\t \x01(\x0e\x32\x12.ebbstore.v1.Scope\x12\x18\n\x10notify_on_expiry\x18\n \x01(\x08\x12\r\n\x05\x63odec\x18\x0b \x01(\t\x12\x15\n\rmap_key_codec\x18\x0c \x01(\t\x12&\n\x06window\x18\r \x01(\x0b\x32\x16.ebbstore.v1.Windowing\x12\x15\n\rexpires_whole\x18\x0e \x01(\x08\x42\x06\n\x04kind\"\x85\x01\n\tWindowing\x12%\n\x04type\x18\x01 \x01(\x0e\x32\x17.ebbstore.v1.WindowType\x12\x0f\n\x07size_ms\x18\x02 \x01(\x03\x12\x10\n\x08slide_ms\x18\x03 \x01(\x03\x12\x11\n\toffset_ms\x18\x04 \x01(\x03\x12\x1b\n\x13\x61llowed_lateness_ms\x18\x05 \x01(\x03\"\x0b\n\tValueKind\"\x1e\n\x08ListKind\x12\x12\n\nmax_length\x18\x01 \x01(\r\"6\n\x07MapKind\x12+\n\x08reducing\x18\x01 \x01(\x0b\x32\x19.ebbstore.v1.ReducingKind\"c\n\x0cReducingKind\x12%\n\x07reducer\x18\x01 \x01(\x0e\x32\x14.ebbstore.v1.Reducer\x12,\n\x0bnumber_type\x18\x02 \x01(\x0e\x32\x17.ebbstore.v1.NumberType\"}\n\x0f\x41ggregatingKind\x12-\n\x05stats\x18\x01 \x01(\x0b\x32\x1c.ebbstore.v1.StatsAggregatorH\x00\x12-\n\x05\x64\x65\x63\x61y\x18\x02 \x01(\x0b\x32\x1c.ebbstore.v1.DecayAggregatorH\x00\x42\x0c\n\naggregator\"\x11\n\x0fStatsAggregator\"\'\n\x0f\x44\x65\x63\x61yAggregator\x12\x14\n\x0chalf_life_ms\x18\x01 \x01(\x03\"\x9d\x01\n\tTtlConfig\x12\x0e\n\x06ttl_ms\x18\x01 \x01(\x03\x12,\n\x0bupdate_type\x18\x02 \x01(\x0e\x32\x17.ebbstore.v1.UpdateType\x12+\n\nvisibility\x18\x03 \x01(\x0e\x32\x17.ebbstore.v1.Visibility\x12%\n\x07\x63leanup\x18\x04 \x01(\x0b\x32\x14.ebbstore.v1.Cleanup\"e\n\x07\x43leanup\x12\x1a\n\x12\x64isable_background\x18\x01 \x01(\x08\x12!\n\x19keep_expired_in_snapshots\x18\x02 \x01(\x08\x12\x1b\n\x13incremental_entries\x18\x03 \x01(\r\">\n\x0cStoreOptions\x12\x18\n\x10watermark_inputs\x18\x01 \x03(\t\x12\x14\n\x0cmanual_clock\x18\x02 \x01(\x08*\x8e\x01\n\nWindowType\x12\x1b\n\x17WINDOW_TYPE_UNSPECIFIED\x10\x00\x12\x18\n\x14WINDOW_TYPE_TUMBLING\x10\x01\x12\x17\n\x13WINDOW_TYPE_HOPPING\x10\x02\x12\x17\n\x13WINDOW_TYPE_SESSION\x10\x03\x12\x17\n\x13WINDOW_TYPE_ROLLING\x10\x04*U\n\x07Reducer\x12\x17\n\x13REDUCER_UNSPECIFIED\x10\x00\x12\x0f\n\x0bREDUCER_SUM\x10\x01\x12\x0f\n\x0bREDUCER_MIN\x10\x02\x12\x0f\n\x0bREDUCER_MAX\x10\x03*X\n\nNumberType\x12\x1b\n\x17NUMBER_TYPE_UNSPECIFIED\x10\x00\x12\x15\n\x11NUMBER_TYPE_INT64\x10\x01\x12\x16\n\x12NUMBER_TYPE_DOUBLE\x10\x02*\x8c\x01\n\nUpdateType\x12\x1b\n\x17UPDATE_TYPE_UNSPECIFIED\x10\x00\x12#\n\x1fUPDATE_TYPE_ON_CREATE_AND_WRITE\x10\x01\x12!\n\x1dUPDATE_TYPE_ON_READ_AND_WRITE\x10\x02\x12\x19\n\x15UPDATE_TYPE_ON_CREATE\x10\x03*~\n\nVisibility\x12\x1a\n\x16VISIBILITY_UNSPECIFIED\x10\x00\x12#\n\x1fVISIBILITY_NEVER_RETURN_EXPIRED\x10\x01\x12/\n+VISIBILITY_RETURN_EXPIRED_IF_NOT_CLEANED_UP\x10\x02*\\\n\nTimeDomain\x12\x1b\n\x17TIME_DOMAIN_UNSPECIFIED\x10\x00\x12\x1a\n\x16TIME_DOMAIN_PROCESSING\x10\x01\x12\x15\n\x11TIME_DOMAIN_EVENT\x10\x02*x\n\x05Scope\x12\x15\n\x11SCOPE_UNSPECIFIED\x10\x00\x12\x0f\n\x0bSCOPE_KEYED\x10\x01\x12\x18\n\x14SCOPE_OPERATOR_SPLIT\x10\x02\x12\x18\n\x14SCOPE_OPERATOR_UNION\x10\x03\x12\x13\n\x0fSCOPE_BROADCAST\x10\x04\x42\x37\n\x0b\x65\x62\x62store.v1P\x01Z&ebbstore.example/client/gen/ebbstorev1b\x06proto3')
 
 _globals = globals()
 _builder.BuildMessageAndEnumDescriptors(DESCRIPTOR, _globals)
@@ -32,38 +32,42 @@ _builder.BuildTopDescriptorsAndMessages(DESCRIPTOR, 'ebbstore.v1.state_descripto
 if not _descriptor._USE_C_DESCRIPTORS:
   _globals['DESCRIPTOR']._loaded_options = None
   _globals['DESCRIPTOR']._serialized_options = b'\n\013ebbstore.v1P\001Z&ebbstore.example/client/gen/ebbstorev1'
-  _globals['_REDUCER']._serialized_start=1163
-  _globals['_REDUCER']._serialized_end=1248
-  _globals['_NUMBERTYPE']._serialized_start=1250
-  _globals['_NUMBERTYPE']._serialized_end=1338
-  _globals['_UPDATETYPE']._serialized_start=1341
-  _globals['_UPDATETYPE']._serialized_end=1481
-  _globals['_VISIBILITY']._serialized_start=1483
-  _globals['_VISIBILITY']._serialized_end=1609
-  _globals['_TIMEDOMAIN']._serialized_start=1611
-  _globals['_TIMEDOMAIN']._serialized_end=1703
-  _globals['_SCOPE']._serialized_start=1705
-  _globals['_SCOPE']._serialized_end=1825
+  _globals['_WINDOWTYPE']._serialized_start=1408
+  _globals['_WINDOWTYPE']._serialized_end=1550
+  _globals['_REDUCER']._serialized_start=1552
+  _globals['_REDUCER']._serialized_end=1637
+  _globals['_NUMBERTYPE']._serialized_start=1639
+  _globals['_NUMBERTYPE']._serialized_end=1727
+  _globals['_UPDATETYPE']._serialized_start=1730
+  _globals['_UPDATETYPE']._serialized_end=1870
+  _globals['_VISIBILITY']._serialized_start=1872
+  _globals['_VISIBILITY']._serialized_end=1998
+  _globals['_TIMEDOMAIN']._serialized_start=2000
+  _globals['_TIMEDOMAIN']._serialized_end=2092
+  _globals['_SCOPE']._serialized_start=2094
+  _globals['_SCOPE']._serialized_end=2214
   _globals['_STATEDESCRIPTOR']._serialized_start=52
-  _globals['_STATEDESCRIPTOR']._serialized_end=490
-  _globals['_VALUEKIND']._serialized_start=492
-  _globals['_VALUEKIND']._serialized_end=503
-  _globals['_LISTKIND']._serialized_start=505
-  _globals['_LISTKIND']._serialized_end=535
-  _globals['_MAPKIND']._serialized_start=537
-  _globals['_MAPKIND']._serialized_end=546
-  _globals['_REDUCINGKIND']._serialized_start=548
-  _globals['_REDUCINGKIND']._serialized_end=647
-  _globals['_AGGREGATINGKIND']._serialized_start=649
-  _globals['_AGGREGATINGKIND']._serialized_end=774
-  _globals['_STATSAGGREGATOR']._serialized_start=776
-  _globals['_STATSAGGREGATOR']._serialized_end=793
-  _globals['_DECAYAGGREGATOR']._serialized_start=795
-  _globals['_DECAYAGGREGATOR']._serialized_end=834
-  _globals['_TTLCONFIG']._serialized_start=837
-  _globals['_TTLCONFIG']._serialized_end=994
-  _globals['_CLEANUP']._serialized_start=996
-  _globals['_CLEANUP']._serialized_end=1097
-  _globals['_STOREOPTIONS']._serialized_start=1099
-  _globals['_STOREOPTIONS']._serialized_end=1161
+  _globals['_STATEDESCRIPTOR']._serialized_end=553
+  _globals['_WINDOWING']._serialized_start=556
+  _globals['_WINDOWING']._serialized_end=689
+  _globals['_VALUEKIND']._serialized_start=691
+  _globals['_VALUEKIND']._serialized_end=702
+  _globals['_LISTKIND']._serialized_start=704
+  _globals['_LISTKIND']._serialized_end=734
+  _globals['_MAPKIND']._serialized_start=736
+  _globals['_MAPKIND']._serialized_end=790
+  _globals['_REDUCINGKIND']._serialized_start=792
+  _globals['_REDUCINGKIND']._serialized_end=891
+  _globals['_AGGREGATINGKIND']._serialized_start=893
+  _globals['_AGGREGATINGKIND']._serialized_end=1018
+  _globals['_STATSAGGREGATOR']._serialized_start=1020
+  _globals['_STATSAGGREGATOR']._serialized_end=1037
+  _globals['_DECAYAGGREGATOR']._serialized_start=1039
+  _globals['_DECAYAGGREGATOR']._serialized_end=1078
+  _globals['_TTLCONFIG']._serialized_start=1081
+  _globals['_TTLCONFIG']._serialized_end=1238
+  _globals['_CLEANUP']._serialized_start=1240
+  _globals['_CLEANUP']._serialized_end=1341
+  _globals['_STOREOPTIONS']._serialized_start=1343
+  _globals['_STOREOPTIONS']._serialized_end=1405
 # @@protoc_insertion_point(module_scope)

@@ -7,6 +7,14 @@ from typing import ClassVar as _ClassVar, Optional as _Optional, Union as _Union
 
 DESCRIPTOR: _descriptor.FileDescriptor
 
+class WindowType(int, metaclass=_enum_type_wrapper.EnumTypeWrapper):
+    __slots__ = ()
+    WINDOW_TYPE_UNSPECIFIED: _ClassVar[WindowType]
+    WINDOW_TYPE_TUMBLING: _ClassVar[WindowType]
+    WINDOW_TYPE_HOPPING: _ClassVar[WindowType]
+    WINDOW_TYPE_SESSION: _ClassVar[WindowType]
+    WINDOW_TYPE_ROLLING: _ClassVar[WindowType]
+
 class Reducer(int, metaclass=_enum_type_wrapper.EnumTypeWrapper):
     __slots__ = ()
     REDUCER_UNSPECIFIED: _ClassVar[Reducer]
@@ -46,6 +54,11 @@ class Scope(int, metaclass=_enum_type_wrapper.EnumTypeWrapper):
     SCOPE_OPERATOR_SPLIT: _ClassVar[Scope]
     SCOPE_OPERATOR_UNION: _ClassVar[Scope]
     SCOPE_BROADCAST: _ClassVar[Scope]
+WINDOW_TYPE_UNSPECIFIED: WindowType
+WINDOW_TYPE_TUMBLING: WindowType
+WINDOW_TYPE_HOPPING: WindowType
+WINDOW_TYPE_SESSION: WindowType
+WINDOW_TYPE_ROLLING: WindowType
 REDUCER_UNSPECIFIED: Reducer
 REDUCER_SUM: Reducer
 REDUCER_MIN: Reducer
@@ -70,7 +83,7 @@ SCOPE_OPERATOR_UNION: Scope
 SCOPE_BROADCAST: Scope
 
 class StateDescriptor(_message.Message):
-    __slots__ = ("name", "value", "list", "map", "reducing", "aggregating", "ttl", "time_domain", "scope", "notify_on_expiry", "codec", "map_key_codec")
+    __slots__ = ("name", "value", "list", "map", "reducing", "aggregating", "ttl", "time_domain", "scope", "notify_on_expiry", "codec", "map_key_codec", "window", "expires_whole")
     NAME_FIELD_NUMBER: _ClassVar[int]
     VALUE_FIELD_NUMBER: _ClassVar[int]
     LIST_FIELD_NUMBER: _ClassVar[int]
@@ -83,6 +96,8 @@ class StateDescriptor(_message.Message):
     NOTIFY_ON_EXPIRY_FIELD_NUMBER: _ClassVar[int]
     CODEC_FIELD_NUMBER: _ClassVar[int]
     MAP_KEY_CODEC_FIELD_NUMBER: _ClassVar[int]
+    WINDOW_FIELD_NUMBER: _ClassVar[int]
+    EXPIRES_WHOLE_FIELD_NUMBER: _ClassVar[int]
     name: str
     value: ValueKind
     list: ListKind
@@ -95,7 +110,23 @@ class StateDescriptor(_message.Message):
     notify_on_expiry: bool
     codec: str
     map_key_codec: str
-    def __init__(self, name: _Optional[str] = ..., value: _Optional[_Union[ValueKind, _Mapping]] = ..., list: _Optional[_Union[ListKind, _Mapping]] = ..., map: _Optional[_Union[MapKind, _Mapping]] = ..., reducing: _Optional[_Union[ReducingKind, _Mapping]] = ..., aggregating: _Optional[_Union[AggregatingKind, _Mapping]] = ..., ttl: _Optional[_Union[TtlConfig, _Mapping]] = ..., time_domain: _Optional[_Union[TimeDomain, str]] = ..., scope: _Optional[_Union[Scope, str]] = ..., notify_on_expiry: bool = ..., codec: _Optional[str] = ..., map_key_codec: _Optional[str] = ...) -> None: ...
+    window: Windowing
+    expires_whole: bool
+    def __init__(self, name: _Optional[str] = ..., value: _Optional[_Union[ValueKind, _Mapping]] = ..., list: _Optional[_Union[ListKind, _Mapping]] = ..., map: _Optional[_Union[MapKind, _Mapping]] = ..., reducing: _Optional[_Union[ReducingKind, _Mapping]] = ..., aggregating: _Optional[_Union[AggregatingKind, _Mapping]] = ..., ttl: _Optional[_Union[TtlConfig, _Mapping]] = ..., time_domain: _Optional[_Union[TimeDomain, str]] = ..., scope: _Optional[_Union[Scope, str]] = ..., notify_on_expiry: bool = ..., codec: _Optional[str] = ..., map_key_codec: _Optional[str] = ..., window: _Optional[_Union[Windowing, _Mapping]] = ..., expires_whole: bool = ...) -> None: ...
+
+class Windowing(_message.Message):
+    __slots__ = ("type", "size_ms", "slide_ms", "offset_ms", "allowed_lateness_ms")
+    TYPE_FIELD_NUMBER: _ClassVar[int]
+    SIZE_MS_FIELD_NUMBER: _ClassVar[int]
+    SLIDE_MS_FIELD_NUMBER: _ClassVar[int]
+    OFFSET_MS_FIELD_NUMBER: _ClassVar[int]
+    ALLOWED_LATENESS_MS_FIELD_NUMBER: _ClassVar[int]
+    type: WindowType
+    size_ms: int
+    slide_ms: int
+    offset_ms: int
+    allowed_lateness_ms: int
+    def __init__(self, type: _Optional[_Union[WindowType, str]] = ..., size_ms: _Optional[int] = ..., slide_ms: _Optional[int] = ..., offset_ms: _Optional[int] = ..., allowed_lateness_ms: _Optional[int] = ...) -> None: ...
 
 class ValueKind(_message.Message):
     __slots__ = ()
@@ -108,8 +139,10 @@ class ListKind(_message.Message):
     def __init__(self, max_length: _Optional[int] = ...) -> None: ...
 
 class MapKind(_message.Message):
-    __slots__ = ()
-    def __init__(self) -> None: ...
+    __slots__ = ("reducing",)
+    REDUCING_FIELD_NUMBER: _ClassVar[int]
+    reducing: ReducingKind
+    def __init__(self, reducing: _Optional[_Union[ReducingKind, _Mapping]] = ...) -> None: ...
 
 class ReducingKind(_message.Message):
     __slots__ = ("reducer", "number_type")

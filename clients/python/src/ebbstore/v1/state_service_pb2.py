@@ -23,10 +23,11 @@ _sym_db = _symbol_database.Default()
 
 
 from ebbstore.v1 import operation_pb2 as ebbstore_dot_v1_dot_operation__pb2
+from ebbstore.v1 import snapshot_service_pb2 as ebbstore_dot_v1_dot_snapshot__service__pb2
 from ebbstore.v1 import state_descriptor_pb2 as ebbstore_dot_v1_dot_state__descriptor__pb2
 
 
-DESCRIPTOR = _descriptor_pool.Default().AddSerializedFile(b'\n\x1f\x65\x62\x62store/v1/state_service.proto\x12\x0b\x65\x62\x62store.v1\x1a\x1b\x65\x62\x62store/v1/operation.proto\x1a\"ebbstore/v1/state_descriptor.proto\"\x86\x01\n\x0bOpenRequest\x12\r\n\x05store\x18\x01 \x01(\t\x12,\n\x06states\x18\x02 \x03(\x0b\x32\x1c.ebbstore.v1.StateDescriptor\x12*\n\x07options\x18\x03 \x01(\x0b\x32\x19.ebbstore.v1.StoreOptions\x12\x0e\n\x06update\x18\x04 \x01(\x08\"u\n\x0cOpenResponse\x12\x0f\n\x07\x63reated\x18\x01 \x01(\x08\x12(\n\tpositions\x18\x02 \x03(\x0b\x32\x15.ebbstore.v1.Position\x12\x19\n\x0cwatermark_ms\x18\x03 \x01(\x03H\x00\x88\x01\x01\x42\x0f\n\r_watermark_ms\"<\n\x0fGetValueRequest\x12\r\n\x05store\x18\x01 \x01(\t\x12\r\n\x05state\x18\x02 \x01(\t\x12\x0b\n\x03key\x18\x03 \x01(\x0c\"5\n\x10GetValueResponse\x12!\n\x05\x65ntry\x18\x01 \x01(\x0b\x32\x12.ebbstore.v1.Entry\"\x99\x01\n\x0fPutValueRequest\x12\r\n\x05store\x18\x01 \x01(\t\x12\r\n\x05state\x18\x02 \x01(\t\x12\x0b\n\x03key\x18\x03 \x01(\x0c\x12\r\n\x05value\x18\x04 \x01(\x0c\x12\x1a\n\revent_time_ms\x18\x05 \x01(\x03H\x00\x88\x01\x01\x12\x13\n\x06ttl_ms\x18\x06 \x01(\x03H\x01\x88\x01\x01\x42\x10\n\x0e_event_time_msB\t\n\x07_ttl_ms\"J\n\x10PutValueResponse\x12*\n\x07outcome\x18\x01 \x01(\x0e\x32\x14.ebbstore.v1.OutcomeH\x00\x88\x01\x01\x42\n\n\x08_outcome\">\n\x11\x43learValueRequest\x12\r\n\x05store\x18\x01 \x01(\t\x12\r\n\x05state\x18\x02 \x01(\t\x12\x0b\n\x03key\x18\x03 \x01(\x0c\"\x14\n\x12\x43learValueResponse\"K\n\x0e\x45xecuteRequest\x12\r\n\x05store\x18\x01 \x01(\t\x12*\n\noperations\x18\x02 \x03(\x0b\x32\x16.ebbstore.v1.Operation\"7\n\x0f\x45xecuteResponse\x12$\n\x07results\x18\x01 \x03(\x0b\x32\x13.ebbstore.v1.Result\"L\n\x0fPipelineRequest\x12\r\n\x05store\x18\x01 \x01(\t\x12*\n\noperations\x18\x02 \x03(\x0b\x32\x16.ebbstore.v1.Operation\"8\n\x10PipelineResponse\x12$\n\x07results\x18\x01 \x03(\x0b\x32\x13.ebbstore.v1.Result\"\x83\x01\n\nOwnRequest\x12\'\n\x05\x63laim\x18\x01 \x01(\x0b\x32\x18.ebbstore.v1.OpenRequest\x12*\n\noperations\x18\x02 \x03(\x0b\x32\x16.ebbstore.v1.Operation\x12\x10\n\x08owner_id\x18\x03 \x01(\x0c\x12\x0e\n\x06resume\x18\x04 \x01(\x08\"V\n\x0bOwnResponse\x12!\n\x05\x63laim\x18\x01 \x01(\x0b\x32\x12.ebbstore.v1.Claim\x12$\n\x07results\x18\x02 \x03(\x0b\x32\x13.ebbstore.v1.Result\"l\n\x05\x43laim\x12\r\n\x05\x65poch\x18\x01 \x01(\x03\x12(\n\tpositions\x18\x02 \x03(\x0b\x32\x15.ebbstore.v1.Position\x12\x19\n\x0cwatermark_ms\x18\x03 \x01(\x03H\x00\x88\x01\x01\x42\x0f\n\r_watermark_ms\"#\n\x12WatchEventsRequest\x12\r\n\x05store\x18\x01 \x01(\t\"\x15\n\x13WatchEventsResponse\"\x92\x01\n\x0bScanRequest\x12\r\n\x05store\x18\x01 \x01(\t\x12\r\n\x05state\x18\x02 \x01(\t\x12\x12\n\nkey_prefix\x18\x03 \x01(\x0c\x12\r\n\x05limit\x18\x04 \x01(\r\x12\x12\n\npage_token\x18\x05 \x01(\x0c\x12.\n\x08\x64\x65\x63lared\x18\x06 \x01(\x0b\x32\x1c.ebbstore.v1.StateDescriptor\"Q\n\x0cScanResponse\x12(\n\x07\x65ntries\x18\x01 \x03(\x0b\x32\x17.ebbstore.v1.KeyedEntry\x12\x17\n\x0fnext_page_token\x18\x02 \x01(\x0c\"O\n\nKeyedEntry\x12\x0b\n\x03key\x18\x01 \x01(\x0c\x12\x11\n\tnamespace\x18\x02 \x01(\x0c\x12!\n\x05\x65ntry\x18\x03 \x01(\x0b\x32\x12.ebbstore.v1.Entry2\x8e\x05\n\x0cStateService\x12;\n\x04Open\x12\x18.ebbstore.v1.OpenRequest\x1a\x19.ebbstore.v1.OpenResponse\x12G\n\x08GetValue\x12\x1c.ebbstore.v1.GetValueRequest\x1a\x1d.ebbstore.v1.GetValueResponse\x12G\n\x08PutValue\x12\x1c.ebbstore.v1.PutValueRequest\x1a\x1d.ebbstore.v1.PutValueResponse\x12M\n\nClearValue\x12\x1e.ebbstore.v1.ClearValueRequest\x1a\x1f.ebbstore.v1.ClearValueResponse\x12\x44\n\x07\x45xecute\x12\x1b.ebbstore.v1.ExecuteRequest\x1a\x1c.ebbstore.v1.ExecuteResponse\x12K\n\x08Pipeline\x12\x1c.ebbstore.v1.PipelineRequest\x1a\x1d.ebbstore.v1.PipelineResponse(\x01\x30\x01\x12<\n\x03Own\x12\x17.ebbstore.v1.OwnRequest\x1a\x18.ebbstore.v1.OwnResponse(\x01\x30\x01\x12R\n\x0bWatchEvents\x12\x1f.ebbstore.v1.WatchEventsRequest\x1a .ebbstore.v1.WatchEventsResponse0\x01\x12;\n\x04Scan\x12\x18.ebbstore.v1.ScanRequest\x1a\x19.ebbstore.v1.ScanResponseB7\n\x0b\x65\x62\x62store.v1P\x01Z&ebbstore.example/client/gen/ebbstorev1b\x06proto3')
+DESCRIPTOR = _descriptor_pool.Default().AddSerializedFile(b'\n\x1f\x65\x62\x62store/v1/state_service.proto\x12\x0b\x65\x62\x62store.v1\x1a\x1b\x65\x62\x62store/v1/operation.proto\x1a\"ebbstore/v1/snapshot_service.proto\x1a\"ebbstore/v1/state_descriptor.proto\"\x99\x01\n\x0bOpenRequest\x12\r\n\x05store\x18\x01 \x01(\t\x12,\n\x06states\x18\x02 \x03(\x0b\x32\x1c.ebbstore.v1.StateDescriptor\x12*\n\x07options\x18\x03 \x01(\x0b\x32\x19.ebbstore.v1.StoreOptions\x12\x0e\n\x06update\x18\x04 \x01(\x08\x12\x11\n\tread_only\x18\x05 \x01(\x08\"u\n\x0cOpenResponse\x12\x0f\n\x07\x63reated\x18\x01 \x01(\x08\x12(\n\tpositions\x18\x02 \x03(\x0b\x32\x15.ebbstore.v1.Position\x12\x19\n\x0cwatermark_ms\x18\x03 \x01(\x03H\x00\x88\x01\x01\x42\x0f\n\r_watermark_ms\"<\n\x0fGetValueRequest\x12\r\n\x05store\x18\x01 \x01(\t\x12\r\n\x05state\x18\x02 \x01(\t\x12\x0b\n\x03key\x18\x03 \x01(\x0c\"5\n\x10GetValueResponse\x12!\n\x05\x65ntry\x18\x01 \x01(\x0b\x32\x12.ebbstore.v1.Entry\"\x99\x01\n\x0fPutValueRequest\x12\r\n\x05store\x18\x01 \x01(\t\x12\r\n\x05state\x18\x02 \x01(\t\x12\x0b\n\x03key\x18\x03 \x01(\x0c\x12\r\n\x05value\x18\x04 \x01(\x0c\x12\x1a\n\revent_time_ms\x18\x05 \x01(\x03H\x00\x88\x01\x01\x12\x13\n\x06ttl_ms\x18\x06 \x01(\x03H\x01\x88\x01\x01\x42\x10\n\x0e_event_time_msB\t\n\x07_ttl_ms\"J\n\x10PutValueResponse\x12*\n\x07outcome\x18\x01 \x01(\x0e\x32\x14.ebbstore.v1.OutcomeH\x00\x88\x01\x01\x42\n\n\x08_outcome\">\n\x11\x43learValueRequest\x12\r\n\x05store\x18\x01 \x01(\t\x12\r\n\x05state\x18\x02 \x01(\t\x12\x0b\n\x03key\x18\x03 \x01(\x0c\"\x14\n\x12\x43learValueResponse\"K\n\x0e\x45xecuteRequest\x12\r\n\x05store\x18\x01 \x01(\t\x12*\n\noperations\x18\x02 \x03(\x0b\x32\x16.ebbstore.v1.Operation\"7\n\x0f\x45xecuteResponse\x12$\n\x07results\x18\x01 \x03(\x0b\x32\x13.ebbstore.v1.Result\"L\n\x0fPipelineRequest\x12\r\n\x05store\x18\x01 \x01(\t\x12*\n\noperations\x18\x02 \x03(\x0b\x32\x16.ebbstore.v1.Operation\"8\n\x10PipelineResponse\x12$\n\x07results\x18\x01 \x03(\x0b\x32\x13.ebbstore.v1.Result\"\x83\x01\n\nOwnRequest\x12\'\n\x05\x63laim\x18\x01 \x01(\x0b\x32\x18.ebbstore.v1.OpenRequest\x12*\n\noperations\x18\x02 \x03(\x0b\x32\x16.ebbstore.v1.Operation\x12\x10\n\x08owner_id\x18\x03 \x01(\x0c\x12\x0e\n\x06resume\x18\x04 \x01(\x08\"V\n\x0bOwnResponse\x12!\n\x05\x63laim\x18\x01 \x01(\x0b\x32\x12.ebbstore.v1.Claim\x12$\n\x07results\x18\x02 \x03(\x0b\x32\x13.ebbstore.v1.Result\"l\n\x05\x43laim\x12\r\n\x05\x65poch\x18\x01 \x01(\x03\x12(\n\tpositions\x18\x02 \x03(\x0b\x32\x15.ebbstore.v1.Position\x12\x19\n\x0cwatermark_ms\x18\x03 \x01(\x03H\x00\x88\x01\x01\x42\x0f\n\r_watermark_ms\"#\n\x12WatchEventsRequest\x12\r\n\x05store\x18\x01 \x01(\t\"\x15\n\x13WatchEventsResponse\"\x92\x01\n\x0bScanRequest\x12\r\n\x05store\x18\x01 \x01(\t\x12\r\n\x05state\x18\x02 \x01(\t\x12\x12\n\nkey_prefix\x18\x03 \x01(\x0c\x12\r\n\x05limit\x18\x04 \x01(\r\x12\x12\n\npage_token\x18\x05 \x01(\x0c\x12.\n\x08\x64\x65\x63lared\x18\x06 \x01(\x0b\x32\x1c.ebbstore.v1.StateDescriptor\"Q\n\x0cScanResponse\x12(\n\x07\x65ntries\x18\x01 \x03(\x0b\x32\x17.ebbstore.v1.KeyedEntry\x12\x17\n\x0fnext_page_token\x18\x02 \x01(\x0c\"O\n\nKeyedEntry\x12\x0b\n\x03key\x18\x01 \x01(\x0c\x12\x11\n\tnamespace\x18\x02 \x01(\x0c\x12!\n\x05\x65ntry\x18\x03 \x01(\x0b\x32\x12.ebbstore.v1.Entry\"z\n\rLookupRequest\x12\x0e\n\x06stores\x18\x01 \x03(\t\x12-\n\x0bpartitioner\x18\x02 \x01(\x0e\x32\x18.ebbstore.v1.Partitioner\x12*\n\noperations\x18\x03 \x03(\x0b\x32\x16.ebbstore.v1.Operation\"F\n\x0eLookupResponse\x12$\n\x07results\x18\x01 \x03(\x0b\x32\x13.ebbstore.v1.Result\x12\x0e\n\x06\x65pochs\x18\x02 \x03(\x03\x32\xd1\x05\n\x0cStateService\x12;\n\x04Open\x12\x18.ebbstore.v1.OpenRequest\x1a\x19.ebbstore.v1.OpenResponse\x12G\n\x08GetValue\x12\x1c.ebbstore.v1.GetValueRequest\x1a\x1d.ebbstore.v1.GetValueResponse\x12G\n\x08PutValue\x12\x1c.ebbstore.v1.PutValueRequest\x1a\x1d.ebbstore.v1.PutValueResponse\x12M\n\nClearValue\x12\x1e.ebbstore.v1.ClearValueRequest\x1a\x1f.ebbstore.v1.ClearValueResponse\x12\x44\n\x07\x45xecute\x12\x1b.ebbstore.v1.ExecuteRequest\x1a\x1c.ebbstore.v1.ExecuteResponse\x12K\n\x08Pipeline\x12\x1c.ebbstore.v1.PipelineRequest\x1a\x1d.ebbstore.v1.PipelineResponse(\x01\x30\x01\x12<\n\x03Own\x12\x17.ebbstore.v1.OwnRequest\x1a\x18.ebbstore.v1.OwnResponse(\x01\x30\x01\x12R\n\x0bWatchEvents\x12\x1f.ebbstore.v1.WatchEventsRequest\x1a .ebbstore.v1.WatchEventsResponse0\x01\x12;\n\x04Scan\x12\x18.ebbstore.v1.ScanRequest\x1a\x19.ebbstore.v1.ScanResponse\x12\x41\n\x06Lookup\x12\x1a.ebbstore.v1.LookupRequest\x1a\x1b.ebbstore.v1.LookupResponseB7\n\x0b\x65\x62\x62store.v1P\x01Z&ebbstore.example/client/gen/ebbstorev1b\x06proto3')
 
 _globals = globals()
 _builder.BuildMessageAndEnumDescriptors(DESCRIPTOR, _globals)
@@ -34,46 +35,50 @@ _builder.BuildTopDescriptorsAndMessages(DESCRIPTOR, 'ebbstore.v1.state_service_p
 if not _descriptor._USE_C_DESCRIPTORS:
   _globals['DESCRIPTOR']._loaded_options = None
   _globals['DESCRIPTOR']._serialized_options = b'\n\013ebbstore.v1P\001Z&ebbstore.example/client/gen/ebbstorev1'
-  _globals['_OPENREQUEST']._serialized_start=114
-  _globals['_OPENREQUEST']._serialized_end=248
-  _globals['_OPENRESPONSE']._serialized_start=250
-  _globals['_OPENRESPONSE']._serialized_end=367
-  _globals['_GETVALUEREQUEST']._serialized_start=369
-  _globals['_GETVALUEREQUEST']._serialized_end=429
-  _globals['_GETVALUERESPONSE']._serialized_start=431
-  _globals['_GETVALUERESPONSE']._serialized_end=484
-  _globals['_PUTVALUEREQUEST']._serialized_start=487
-  _globals['_PUTVALUEREQUEST']._serialized_end=640
-  _globals['_PUTVALUERESPONSE']._serialized_start=642
-  _globals['_PUTVALUERESPONSE']._serialized_end=716
-  _globals['_CLEARVALUEREQUEST']._serialized_start=718
-  _globals['_CLEARVALUEREQUEST']._serialized_end=780
-  _globals['_CLEARVALUERESPONSE']._serialized_start=782
-  _globals['_CLEARVALUERESPONSE']._serialized_end=802
-  _globals['_EXECUTEREQUEST']._serialized_start=804
-  _globals['_EXECUTEREQUEST']._serialized_end=879
-  _globals['_EXECUTERESPONSE']._serialized_start=881
-  _globals['_EXECUTERESPONSE']._serialized_end=936
-  _globals['_PIPELINEREQUEST']._serialized_start=938
-  _globals['_PIPELINEREQUEST']._serialized_end=1014
-  _globals['_PIPELINERESPONSE']._serialized_start=1016
-  _globals['_PIPELINERESPONSE']._serialized_end=1072
-  _globals['_OWNREQUEST']._serialized_start=1075
-  _globals['_OWNREQUEST']._serialized_end=1206
-  _globals['_OWNRESPONSE']._serialized_start=1208
-  _globals['_OWNRESPONSE']._serialized_end=1294
-  _globals['_CLAIM']._serialized_start=1296
-  _globals['_CLAIM']._serialized_end=1404
-  _globals['_WATCHEVENTSREQUEST']._serialized_start=1406
-  _globals['_WATCHEVENTSREQUEST']._serialized_end=1441
-  _globals['_WATCHEVENTSRESPONSE']._serialized_start=1443
-  _globals['_WATCHEVENTSRESPONSE']._serialized_end=1464
-  _globals['_SCANREQUEST']._serialized_start=1467
-  _globals['_SCANREQUEST']._serialized_end=1613
-  _globals['_SCANRESPONSE']._serialized_start=1615
-  _globals['_SCANRESPONSE']._serialized_end=1696
-  _globals['_KEYEDENTRY']._serialized_start=1698
-  _globals['_KEYEDENTRY']._serialized_end=1777
-  _globals['_STATESERVICE']._serialized_start=1780
-  _globals['_STATESERVICE']._serialized_end=2434
+  _globals['_OPENREQUEST']._serialized_start=150
+  _globals['_OPENREQUEST']._serialized_end=303
+  _globals['_OPENRESPONSE']._serialized_start=305
+  _globals['_OPENRESPONSE']._serialized_end=422
+  _globals['_GETVALUEREQUEST']._serialized_start=424
+  _globals['_GETVALUEREQUEST']._serialized_end=484
+  _globals['_GETVALUERESPONSE']._serialized_start=486
+  _globals['_GETVALUERESPONSE']._serialized_end=539
+  _globals['_PUTVALUEREQUEST']._serialized_start=542
+  _globals['_PUTVALUEREQUEST']._serialized_end=695
+  _globals['_PUTVALUERESPONSE']._serialized_start=697
+  _globals['_PUTVALUERESPONSE']._serialized_end=771
+  _globals['_CLEARVALUEREQUEST']._serialized_start=773
+  _globals['_CLEARVALUEREQUEST']._serialized_end=835
+  _globals['_CLEARVALUERESPONSE']._serialized_start=837
+  _globals['_CLEARVALUERESPONSE']._serialized_end=857
+  _globals['_EXECUTEREQUEST']._serialized_start=859
+  _globals['_EXECUTEREQUEST']._serialized_end=934
+  _globals['_EXECUTERESPONSE']._serialized_start=936
+  _globals['_EXECUTERESPONSE']._serialized_end=991
+  _globals['_PIPELINEREQUEST']._serialized_start=993
+  _globals['_PIPELINEREQUEST']._serialized_end=1069
+  _globals['_PIPELINERESPONSE']._serialized_start=1071
+  _globals['_PIPELINERESPONSE']._serialized_end=1127
+  _globals['_OWNREQUEST']._serialized_start=1130
+  _globals['_OWNREQUEST']._serialized_end=1261
+  _globals['_OWNRESPONSE']._serialized_start=1263
+  _globals['_OWNRESPONSE']._serialized_end=1349
+  _globals['_CLAIM']._serialized_start=1351
+  _globals['_CLAIM']._serialized_end=1459
+  _globals['_WATCHEVENTSREQUEST']._serialized_start=1461
+  _globals['_WATCHEVENTSREQUEST']._serialized_end=1496
+  _globals['_WATCHEVENTSRESPONSE']._serialized_start=1498
+  _globals['_WATCHEVENTSRESPONSE']._serialized_end=1519
+  _globals['_SCANREQUEST']._serialized_start=1522
+  _globals['_SCANREQUEST']._serialized_end=1668
+  _globals['_SCANRESPONSE']._serialized_start=1670
+  _globals['_SCANRESPONSE']._serialized_end=1751
+  _globals['_KEYEDENTRY']._serialized_start=1753
+  _globals['_KEYEDENTRY']._serialized_end=1832
+  _globals['_LOOKUPREQUEST']._serialized_start=1834
+  _globals['_LOOKUPREQUEST']._serialized_end=1956
+  _globals['_LOOKUPRESPONSE']._serialized_start=1958
+  _globals['_LOOKUPRESPONSE']._serialized_end=2028
+  _globals['_STATESERVICE']._serialized_start=2031
+  _globals['_STATESERVICE']._serialized_end=2752
 # @@protoc_insertion_point(module_scope)

@@ -1,4 +1,5 @@
 from ebbstore.v1 import operation_pb2 as _operation_pb2
+from ebbstore.v1 import snapshot_service_pb2 as _snapshot_service_pb2
 from ebbstore.v1 import state_descriptor_pb2 as _state_descriptor_pb2
 from google.protobuf.internal import containers as _containers
 from google.protobuf import descriptor as _descriptor
@@ -9,16 +10,18 @@ from typing import ClassVar as _ClassVar, Optional as _Optional, Union as _Union
 DESCRIPTOR: _descriptor.FileDescriptor
 
 class OpenRequest(_message.Message):
-    __slots__ = ("store", "states", "options", "update")
+    __slots__ = ("store", "states", "options", "update", "read_only")
     STORE_FIELD_NUMBER: _ClassVar[int]
     STATES_FIELD_NUMBER: _ClassVar[int]
     OPTIONS_FIELD_NUMBER: _ClassVar[int]
     UPDATE_FIELD_NUMBER: _ClassVar[int]
+    READ_ONLY_FIELD_NUMBER: _ClassVar[int]
     store: str
     states: _containers.RepeatedCompositeFieldContainer[_state_descriptor_pb2.StateDescriptor]
     options: _state_descriptor_pb2.StoreOptions
     update: bool
-    def __init__(self, store: _Optional[str] = ..., states: _Optional[_Iterable[_Union[_state_descriptor_pb2.StateDescriptor, _Mapping]]] = ..., options: _Optional[_Union[_state_descriptor_pb2.StoreOptions, _Mapping]] = ..., update: bool = ...) -> None: ...
+    read_only: bool
+    def __init__(self, store: _Optional[str] = ..., states: _Optional[_Iterable[_Union[_state_descriptor_pb2.StateDescriptor, _Mapping]]] = ..., options: _Optional[_Union[_state_descriptor_pb2.StoreOptions, _Mapping]] = ..., update: bool = ..., read_only: bool = ...) -> None: ...
 
 class OpenResponse(_message.Message):
     __slots__ = ("created", "positions", "watermark_ms")
@@ -183,3 +186,21 @@ class KeyedEntry(_message.Message):
     namespace: bytes
     entry: _operation_pb2.Entry
     def __init__(self, key: _Optional[bytes] = ..., namespace: _Optional[bytes] = ..., entry: _Optional[_Union[_operation_pb2.Entry, _Mapping]] = ...) -> None: ...
+
+class LookupRequest(_message.Message):
+    __slots__ = ("stores", "partitioner", "operations")
+    STORES_FIELD_NUMBER: _ClassVar[int]
+    PARTITIONER_FIELD_NUMBER: _ClassVar[int]
+    OPERATIONS_FIELD_NUMBER: _ClassVar[int]
+    stores: _containers.RepeatedScalarFieldContainer[str]
+    partitioner: _snapshot_service_pb2.Partitioner
+    operations: _containers.RepeatedCompositeFieldContainer[_operation_pb2.Operation]
+    def __init__(self, stores: _Optional[_Iterable[str]] = ..., partitioner: _Optional[_Union[_snapshot_service_pb2.Partitioner, str]] = ..., operations: _Optional[_Iterable[_Union[_operation_pb2.Operation, _Mapping]]] = ...) -> None: ...
+
+class LookupResponse(_message.Message):
+    __slots__ = ("results", "epochs")
+    RESULTS_FIELD_NUMBER: _ClassVar[int]
+    EPOCHS_FIELD_NUMBER: _ClassVar[int]
+    results: _containers.RepeatedCompositeFieldContainer[_operation_pb2.Result]
+    epochs: _containers.RepeatedScalarFieldContainer[int]
+    def __init__(self, results: _Optional[_Iterable[_Union[_operation_pb2.Result, _Mapping]]] = ..., epochs: _Optional[_Iterable[int]] = ...) -> None: ...
