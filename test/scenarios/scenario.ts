@@ -17,7 +17,7 @@ export interface Scenario {
 /**
  * Does one step, and gives its result as README.md has it, or throws an error with `reason` and `details`.
  * Defaults are filled in and `store` is the real name. Events carry a `token`, which comes back in the `tokens`
- * of an `ack`; a `snapshot` gives its bytes, which come back in the `file` of a `restore`.
+ * of an `ack`; a `snapshot` gives its bytes, which come back in the `file` of a `restore`, in a list for a merge.
  */
 export interface Driver {
   perform(step: Step): Promise<unknown>;
@@ -54,7 +54,7 @@ export async function runScenario(scenario: Scenario, driver: Driver, storePrefi
         .fill(step.values)
         .flat(),
     tokens: tokens.get(step.saved ?? 'last'),
-    file: files.get(step.saved ?? 'last'),
+    file: step.merge?.map((name) => files.get(name)) ?? files.get(step.saved ?? 'last'),
     steps: step.steps?.map(filled),
   });
 

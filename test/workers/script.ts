@@ -9,6 +9,8 @@ export interface Run {
   onTimer?: Record<string, Script>;
   /** Absent: no expiry handler. */
   onExpiry?: Script;
+  /** Absent: no window handler. */
+  onWindow?: Script;
   watermarkStepMs?: number;
   concurrency?: number;
   commitEveryMs?: number;
@@ -27,12 +29,24 @@ export interface StateSpec {
   name: string;
   /** Values and lists hold text. A sum holds an integer. `rules` is a broadcast state from text to text. */
   kind: 'value' | 'list' | 'sum' | 'rules';
-  /** Default: processing. */
+  /** Default: processing, also with a window. */
   time?: 'event' | 'processing';
   ttlMs?: number;
   /** Default: write. */
   renew?: 'write' | 'read-and-write' | 'never';
   notify?: boolean;
+  /** For a sum or a list. Only a sum can be rolling. */
+  window?: WindowSpec;
+}
+
+export interface WindowSpec {
+  type: 'tumbling' | 'hopping' | 'session' | 'rolling';
+  /** For a session: the gap. */
+  sizeMs: number;
+  /** For hopping and rolling. */
+  slideMs?: number;
+  offsetMs?: number;
+  latenessMs?: number;
 }
 
 export interface InputSpec {
@@ -41,6 +55,10 @@ export interface InputSpec {
   broadcast?: boolean;
   disorderMs?: number;
   idleAfterMs?: number;
+  /** Its records are handled in time order. They wait as the JSON of their spec. */
+  ordered?: boolean;
+  /** What its handler for late records does, in place of the record's own script. Absent: no such handler. */
+  onLate?: Script;
   /** Records in each of the source's batches. Default: all. */
   batch?: number;
   /** The source waits this long before each batch. */
@@ -63,8 +81,9 @@ export interface RecordSpec {
 }
 
 /**
- * A handler's steps. Its base time is the record's time (0 if it has none), the timer's time or the expiry's deadline.
- * Numbers are emitted as decimal text, and what is absent as "-". Writes are not waited for, unless a step says so.
+ * A handler's steps. Its base time is the record's time (0 if it has none), the timer's time, the expiry's deadline
+ * or the window's end less 1. Numbers are emitted as decimal text, and what is absent as "-".
+ * Writes are not waited for, unless a step says so.
  */
 export type Script = Step[];
 
@@ -76,8 +95,9 @@ export type Step =
   /** Emits a list that holds the text, and then overwrites that element with "changed". */
   | ['emitAndChange', text: string]
   /**
-   * Emits [WHAT, the context's time, the context's watermark]. WHAT is "record", "timer NAMESPACE TIME", or
-   * "expiry STATE VALUE DEADLINE".
+   * Emits [WHAT, the context's time, the context's watermark]. WHAT is "record", "late" (in the handler for late
+   * records), "timer NAMESPACE TIME", "expiry STATE VALUE DEADLINE", or "window STATE START END VALUE". The last has
+   * a list's values joined with ",", and " late" at its end if a late write has fired it.
    */
   | ['note']
   /** Emits [state, its value]. A list's values are joined with ",". For `rules`, the value under the map key "rule". */
@@ -92,9 +112,10 @@ export type Step =
   | ['putUnstorable', state: string]
   /** Gets a value, which is 0 if absent, and puts the next integer. */
   | ['bump', state: string]
-  | ['append', state: string, text: string]
-  | ['add', state: string, term: number]
-  /** Adds, waits, and emits [state, the new sum]. */
+  /** With `afterMs`, this and `add` name their own event time: the base time plus that. */
+  | ['append', state: string, text: string, afterMs?: number]
+  | ['add', state: string, term: number, afterMs?: number]
+  /** Adds, waits, and emits [state, the new sum], which is absent if the add is late. Not for windows that close. */
   | ['addAndShow', state: string, term: number]
   | ['clear', state: string]
   /** Erases the key, and waits. */
