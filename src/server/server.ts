@@ -19,6 +19,7 @@ import { type Address, formatAddress, listen } from './listen.js';
 import { RunRequest } from './run-stream/decode-run.js';
 import { adminService } from './services/admin-service.js';
 import { jobService } from './services/job-service.js';
+import { decodeLookupRequest } from './services/lookup-messages.js';
 import { addReflection } from './services/reflection.js';
 import { snapshotService } from './services/snapshot-service.js';
 import { stateService } from './services/state-service.js';
@@ -37,6 +38,7 @@ const OUR_DECODERS: Readonly<Record<string, (message: Buffer) => object>> = {
   Execute: decodeOperationsRequest,
   Pipeline: decodeOperationsRequest,
   Own: decodeOperationsRequest,
+  Lookup: decodeLookupRequest,
   Run: (message) => new RunRequest(message),
 };
 

@@ -20,13 +20,23 @@ const RPCS = descriptor.FileDescriptorSet.decode(readFileSync('dist/gen/ebbstore
 );
 
 const READS = [
-  ...['GetValue', 'Scan', 'WatchEvents', 'Snapshot', 'ListCheckpoints', 'VerifyCheckpoint', 'Verify'],
+  ...[
+    'GetValue',
+    'Lookup',
+    'Scan',
+    'WatchEvents',
+    'Snapshot',
+    'ListCheckpoints',
+    'VerifyCheckpoint',
+    'Verify',
+  ],
   ...['DescribeServer', 'ListStores', 'DescribeStore', 'DescribeSkew', 'DescribeKey'],
 ];
 
 /** Has the fields of every request, so that each RPC would do its work. */
 const REQUEST = {
   store: 's',
+  stores: ['s'],
   state: 'v',
   key: bytes('k'),
   states: [{ name: 'new', value: {} }],
@@ -66,7 +76,8 @@ async function guarded() {
 
 /** The reason of the call's status, or of its first result. */
 async function outcomeOf(client, rpc: string): Promise<string> {
-  const stream = client.stream(rpc).send(REQUEST);
+  const reads = rpc === 'Lookup' && { operations: [{ state: 'v', key: bytes('k'), get: {} }] };
+  const stream = client.stream(rpc).send({ ...REQUEST, ...reads });
   stream.call.end();
   try {
     return (await stream.next()).results?.[0].failure?.reason ?? 'served';

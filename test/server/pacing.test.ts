@@ -24,6 +24,7 @@ test.each([
   ['Scan', { state: 'v' }],
   ['DescribeKey', { key: entry.key }],
   ['Execute', { operations }],
+  ['Lookup', { stores: [store], operations: [{ ...entry, get: {} }] }],
 ])('background jobs give way to %s', async (name, request) => {
   expect(await countsAsTraffic((client) => client.call(name, { store, ...request }))).toBe(true);
 });

@@ -33,7 +33,16 @@ const MAX_HEALTH_CHECK_BYTES = KIB;
  */
 const FOR_READERS = new Set([
   ...['Open', 'Execute', 'Pipeline'],
-  ...['GetValue', 'Scan', 'WatchEvents', 'Snapshot', 'ListCheckpoints', 'VerifyCheckpoint', 'Verify'],
+  ...[
+    'GetValue',
+    'Lookup',
+    'Scan',
+    'WatchEvents',
+    'Snapshot',
+    'ListCheckpoints',
+    'VerifyCheckpoint',
+    'Verify',
+  ],
   ...[
     'DescribeServer',
     'ListStores',

@@ -26,13 +26,15 @@ export function restoreTargetOf({
 
 function splitOf({ index, count, partitioner, sourceCount }: Partition__Output): Split {
   if (index >= count) throw invalidOperation(`Partition ${index} is not one of ${count}. They count from 0.`);
-  if (partitioner !== Partitioner.PARTITIONER_MURMUR2 && partitioner !== Partitioner.PARTITIONER_CRC32) {
-    throw invalidOperation(
-      "Name the producer's partitioner: murmur2 for Kafka's Java client, crc32 for librdkafka.",
-    );
-  }
-  const name = partitioner === Partitioner.PARTITIONER_MURMUR2 ? 'murmur2' : 'crc32';
-  return { index, count, partitioner: name, sourceCount: sourceCount || undefined };
+  return { index, count, partitioner: partitionerOf(partitioner), sourceCount: sourceCount || undefined };
+}
+
+export function partitionerOf(number: number): Split['partitioner'] {
+  if (number === Partitioner.PARTITIONER_MURMUR2) return 'murmur2';
+  if (number === Partitioner.PARTITIONER_CRC32) return 'crc32';
+  throw invalidOperation(
+    "Name the producer's partitioner: murmur2 for Kafka's Java client, crc32 for librdkafka.",
+  );
 }
 
 function positionsOf(positions: readonly Position__Output[]): Position[] {

@@ -79,6 +79,7 @@ export function claimRequestOf({ target, ownerId, resume }: OperationsRequest): 
   if (resume && ownerId.length === 0)
     throw invalidOperation('To resume, give the owner_id of the earlier claim.');
   const request = decodeOpenRequest(target);
+  if (request.readOnly) throw invalidOperation('A claim cannot be read_only. Use Open to read a store.');
   const claim = { declaration: declarationOf(request), ownerId: ownerId.toString('hex'), resume };
   return { store: request.store, claim };
 }

@@ -1,19 +1,24 @@
 // The RPC handlers, one `*-service.ts` file for each service of the contract. A handler converts its request with
 // `codec/`, and runs it on the host or on a store from the registry. Reads and writes wait in `answer-client.ts`
 // until they are durable. This file serves StateService, and leaves Pipeline and Own to `operation-streams.ts`, which
-// sends their results through `result-writer.ts`.
+// sends their results through `result-writer.ts`, and Lookup to `lookup.ts`.
 
 import { setMaxListeners } from 'node:events';
 import type { UntypedServiceImplementation } from '@grpc/grpc-js';
 import type { Logger } from 'pino';
 import { Condition } from '../../base/concurrency/condition.js';
 import { nextLoopTurn } from '../../base/concurrency/pacer.js';
+import { invalidOperation } from '../../base/errors.js';
+import { checkName } from '../../base/names.js';
 import { EMPTY_SLICE, Slice } from '../../base/slices/slice.js';
+import type { OpenRequest__Output } from '../../gen/ebbstore/v1/OpenRequest.js';
 import type { Result as ResultMessage } from '../../gen/ebbstore/v1/Result.js';
 import type { StateServiceHandlers } from '../../gen/ebbstore/v1/StateService.js';
-import type { Host } from '../../host/host.js';
+import { HeldCopies } from '../../host/held-copies.js';
+import type { Host, Opened } from '../../host/host.js';
 import type { Action, Operation, Result } from '../../state/operations/operation.js';
 import { keyedEntryBytes } from '../../state/operations/result-size.js';
+import { openReadOnly } from '../../store/reading.js';
 import { execute } from '../../store/transactions/execute.js';
 import { REQUEST_SLICE_WORK } from '../../store/transactions/operation-slice.js';
 import { executeOnValue, scanState } from '../../store/transactions/shorthands.js';
@@ -26,6 +31,8 @@ import { encodeResults, RESULTS_TAG } from '../codec/encode-results.js';
 import { entryMessage, positionMessage, resultMessage } from '../codec/messages.js';
 import { senderFor } from '../streams.js';
 import { answerClient } from './answer-client.js';
+import { Lookup } from './lookup.js';
+import type { LookupRequest } from './lookup-messages.js';
 import { serveOwn, servePipeline } from './operation-streams.js';
 
 interface ValueRequest {
@@ -53,6 +60,20 @@ async function encodeInSlices(results: readonly Result[]): Promise<Buffer> {
 export function stateService(host: Host, calls: Calls, log: Logger): UntypedServiceImplementation {
   const { registry } = host;
   const { pacer } = registry.context;
+  const copies = new HeldCopies(registry, host.checkpoints);
+
+  async function open(request: OpenRequest__Output, { access }: Caller): Promise<Opened> {
+    const { store: name, readOnly, update } = request;
+    const declaration = declarationOf(request);
+    if (!readOnly)
+      return access === 'full' ? host.open(name, declaration) : openToRead(host, name, declaration);
+    if (update) throw invalidOperation('An Open that is read_only cannot update.');
+    checkName('store', name);
+    const point = await copies.use(name, ({ store }) =>
+      openReadOnly(store, declaration.states).whenDurable(),
+    );
+    return { created: false, ...point };
+  }
 
   async function onValue(
     { store: name, state, key }: ValueRequest,
@@ -76,13 +97,8 @@ export function stateService(host: Host, calls: Calls, log: Logger): UntypedServ
     StateServiceHandlers,
     'Open' | 'GetValue' | 'PutValue' | 'ClearValue' | 'WatchEvents' | 'Scan'
   > = {
-    Open: calls.unary(async (request, { access }) => {
-      const declaration = declarationOf(request);
-      const opening =
-        access === 'full'
-          ? host.open(request.store, declaration)
-          : openToRead(host, request.store, declaration);
-      const { created, positions, watermarkMs } = await opening;
+    Open: calls.unary(async (request, caller) => {
+      const { created, positions, watermarkMs } = await open(request, caller);
       return { created, positions: positions.map(positionMessage), watermarkMs };
     }),
 
@@ -163,6 +179,9 @@ export function stateService(host: Host, calls: Calls, log: Logger): UntypedServ
       if (results.some(({ type }) => type === 'erased')) log.info({ store: name }, 'Erased a key');
       return encodeInSlices(results);
     }),
+    Lookup: calls.unary<LookupRequest, Buffer>((request, { meter }) =>
+      new Lookup(request, copies, pacer, meter.admit).run(),
+    ),
     Pipeline: calls.duplex((call, stream) => servePipeline(host, call, stream)),
     Own: calls.duplex((call, stream) => serveOwn(host, call, stream)),
   };

@@ -73,15 +73,15 @@ class Execution {
   private add(result: Result): void {
     const sizeBytes = resultBytes(result);
     this.responseBytes += sizeBytes;
-    if (this.responseBytes > LIMITS.responseBytes) {
-      throw new EbbError(
-        'TOO_LARGE',
-        `The results take over ${LIMITS.responseBytes} bytes. Read less in one Execute, or use Pipeline.`,
-      );
-    }
+    checkResponseSize(this.responseBytes, 'Read less in one Execute, or use Pipeline.');
     this.admit(sizeBytes);
     this.results.push(result);
   }
+}
+
+export function checkResponseSize(sizeBytes: number, remedy: string): void {
+  if (sizeBytes > LIMITS.responseBytes)
+    throw new EbbError('TOO_LARGE', `The results take over ${LIMITS.responseBytes} bytes. ${remedy}`);
 }
 
 function atIndex({ reason, message, metadata, cause }: EbbError, index: number): EbbError {

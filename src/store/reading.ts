@@ -1,0 +1,53 @@
+// What a reader in another process does to a store. It never takes the write lock, so it does not wait for a job.
+import { quote, toEbbError } from '../base/errors.js';
+import type { Operation, Result } from '../state/operations/operation.js';
+import type { Descriptor, State } from '../state/schema/descriptor.js';
+import { clashingCodec, isSameKind, mismatch } from '../state/schema/mismatch.js';
+import type { Session } from '../state/session.js';
+import { type ResumePoint, resumePoint } from './describe.js';
+import type { Store } from './store.js';
+import type { PendingAnswer } from './transactions/pending-answer.js';
+import type { Transaction } from './transactions/transaction.js';
+
+export interface Reading {
+  readonly result: Result;
+  /** Unset for a failure, and in event time before the first watermark. */
+  readonly asOfMs?: number;
+}
+
+/** Throws unless the store has each of the states, and a reader that declares them so would read them rightly. */
+export function openReadOnly(store: Store, declared: readonly Descriptor[]): PendingAnswer<ResumePoint> {
+  store.closed.throwIfAborted();
+  return store.peek().run((session) => {
+    for (const wanted of declared) checkReadable(session.state(wanted.name), wanted);
+    return resumePoint(session);
+  });
+}
+
+function checkReadable(stored: State, wanted: Descriptor): void {
+  let field: keyof Descriptor | undefined = clashingCodec(stored, wanted);
+  if (stored.scope !== wanted.scope) field = 'scope';
+  if (!isSameKind(stored, wanted)) field = 'kind';
+  if (!field) return;
+  const remedy = 'Declare it as its writer does.';
+  throw mismatch(`State ${quote(stored.name)}`, field, stored[field], wanted[field], remedy);
+}
+
+/** Runs one get or range in a peek. A refusal becomes its result. */
+export function readAlone(peek: Transaction, operation: Operation): Reading {
+  try {
+    let result: Result | undefined;
+    // A peek without the lock cannot pause.
+    while (!result) result = peek.apply(operation);
+    return { result, asOfMs: timeOf(peek.session, operation) };
+  } catch (thrown) {
+    return { result: { type: 'failure', error: toEbbError(thrown) } };
+  }
+}
+
+function timeOf(session: Session, { state: name, eventTimeMs }: Operation): number | undefined {
+  const state = session.state(name);
+  if (state.timeDomain === 'event' && eventTimeMs !== undefined) return eventTimeMs;
+  const clockMs = session.clockOf(state);
+  return Number.isFinite(clockMs) ? clockMs : undefined;
+}
