@@ -7,10 +7,13 @@ import {
   createWorker,
   defineJob,
   type Job,
+  reducingState,
   type Source,
   type SourceRecord,
   type States,
   valueState,
+  type WindowOptions,
+  windowed,
 } from '@ebbstore/client';
 import { z } from 'zod';
 
@@ -77,14 +80,33 @@ function sessions(gapMs: number): Job<States, number, { clicks: Click }> {
     .onRejected(refuse);
 }
 
+function counts(window: WindowOptions): Job<States, number, { clicks: Click }> {
+  return defineJob({ count: windowed(reducingState('sum'), window) })
+    .emits<number>()
+    .input('clicks', {
+      ...CLICKS,
+      time: ({ timeMs }) => timeMs,
+      onRecord: (_click, { state }) => state.count.add(1),
+    })
+    .onWindow(({ value }, { emit }) => emit(value))
+    .onRejected(refuse);
+}
+
 const WORKLOADS = {
   'get-put': { job: getPut, keys: 1_000_000, warmUp: 1_000_000, msPerRecord: 0 },
   dense: { job: sessions(20_000), keys: 100_000, warmUp: 400_000, msPerRecord: 0.1 },
   sparse: { job: sessions(2_000_000), keys: 1000, warmUp: 400_000, msPerRecord: 1000 },
+  tumbling: { job: counts({ tumbling: '10s' }), keys: 10_000, warmUp: 400_000, msPerRecord: 0.1 },
+  hopping: { job: counts({ hopping: '60s', every: '10s' }), keys: 10_000, warmUp: 800_000, msPerRecord: 0.1 },
+  session: { job: counts({ session: '20s' }), keys: 100_000, warmUp: 400_000, msPerRecord: 0.1 },
 };
 
 const [socket, name, seconds] = z
-  .tuple([z.string(), z.enum(['get-put', 'dense', 'sparse']), z.coerce.number().positive()])
+  .tuple([
+    z.string(),
+    z.enum(['get-put', 'dense', 'sparse', 'tumbling', 'hopping', 'session']),
+    z.coerce.number().positive(),
+  ])
   .parse(process.argv.slice(2));
 const { job, keys, warmUp, msPerRecord } = WORKLOADS[name];
 

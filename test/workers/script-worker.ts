@@ -2,17 +2,19 @@
 import { createInterface } from 'node:readline';
 import { setTimeout as sleep } from 'node:timers/promises';
 import * as ebb from '@ebbstore/client';
+import { withWindow } from '../../clients/typescript/test/conformance/with-window.js';
 import type { InputSpec, Run, Script, StateSpec } from './script.js';
 
 const say = (line) => process.stdout.write(`${JSON.stringify(line)}\n`);
 const block = (ms) => Atomics.wait(new Int32Array(new SharedArrayBuffer(4)), 0, 0, ms);
 const text = (value) => String(value ?? '-');
 
-function declare({ kind, time, ttlMs, renew, notify }: StateSpec) {
+function declare({ kind, time = 'processing', ttlMs, renew, notify, window }: StateSpec) {
   const options = { time, ttl: ttlMs, renew, notifyOnExpiry: notify };
   if (kind === 'rules') return ebb.broadcastState(ebb.string(), ebb.string(), options);
-  if (kind === 'sum') return ebb.reducingState('sum', options);
-  return (kind === 'list' ? ebb.listState : ebb.valueState)(ebb.string(), options);
+  if (kind === 'value') return ebb.valueState(ebb.string(), options);
+  const state = kind === 'sum' ? ebb.reducingState('sum', options) : ebb.listState(ebb.string(), options);
+  return window ? withWindow(state, window) : state;
 }
 
 async function perform(run: Run, script: Script = [], what: string, baseMs: number, context) {
@@ -37,7 +39,8 @@ async function perform(run: Run, script: Script = [], what: string, baseMs: numb
     else if (verb === 'putLarge') handle.put('x'.repeat(b));
     else if (verb === 'putUnstorable') handle.put('\ud800');
     else if (verb === 'bump') handle.put(text(Number((await handle.get()) ?? 0) + 1));
-    else if (verb === 'append' || verb === 'add') handle[verb](b);
+    else if (verb === 'append' || verb === 'add')
+      handle[verb](b, c === undefined ? undefined : { eventTimeMs: baseMs + c });
     else if (verb === 'addAndShow') emit([a, text(await handle.add(b))]);
     else if (verb === 'clear') handle.clear();
     else if (verb === 'erase') await context.erase();
@@ -69,11 +72,24 @@ function jobOf(run: Run) {
       disorder: input.disorderMs,
       idleAfter: input.idleAfterMs,
       onRecord: (record, context) => perform(run, record.do, 'record', record.time ?? 0, context),
+      ordered: input.ordered ? ebb.json() : undefined,
+      onLate: input.onLate && ((record, context) => perform(run, input.onLate, 'late', record.time, context)),
     });
   }
   if (run.onTimer) {
     job = job.onTimer(({ namespace, timeMs }, context) =>
       perform(run, run.onTimer[`${namespace}`], `timer ${namespace} ${timeMs}`, timeMs, context),
+    );
+  }
+  if (run.onWindow) {
+    job = job.onWindow(({ state, startMs, endMs, value, late }, context) =>
+      perform(
+        run,
+        run.onWindow,
+        `window ${state} ${startMs} ${endMs} ${value}${late ? ' late' : ''}`,
+        endMs - 1,
+        context,
+      ),
     );
   }
   if (!run.onExpiry) return job;

@@ -4,9 +4,11 @@ import { SnapshotService } from './gen/ebbstore/v1/snapshot_service_pb.js';
 import { StateService } from './gen/ebbstore/v1/state_service_pb.js';
 import type { States } from './state/definitions.js';
 import { LateWrites } from './state/late-writes.js';
+import { channelOf } from './store/channel.js';
 import { type OpenOptions, openRequest } from './store/declaration.js';
 import { withStates } from './store/operations.js';
 import { claimStore, type Owner, type OwnOptions, StoreOwner } from './store/owner.js';
+import { type ReadOnlyStore, readOnlyStore } from './store/read-only.js';
 import { type Chunks, type Restored, type RestoreOptions, restore } from './store/restore.js';
 import { SharedStore, type Store } from './store/store.js';
 import { type CallOptions, Connection, type ConnectOptions } from './transport/connection.js';
@@ -38,10 +40,25 @@ export class Client {
       ...options,
       isWrite: true,
     });
-    const pipeline = this.pipelines.get(name) ?? new Pipeline(this.connection, name);
-    this.pipelines.set(name, pipeline);
     return withStates<SharedStore<S>, S>(
-      new SharedStore(this.connection, pipeline, name, definitions, created),
+      new SharedStore(this.connection, this.pipelineOf(name), name, definitions, created),
+    );
+  }
+
+  /** Creates and changes nothing. Only each state's kind, window and codecs need match, so its TTL can be left out. */
+  async openReadOnly<S extends States>(
+    name: string,
+    states: S,
+    options?: CallOptions,
+  ): Promise<ReadOnlyStore<S>> {
+    const { connection } = this;
+    const definitions = { ...states };
+    const request = { ...openRequest(name, definitions, {}), readOnly: true };
+    await connection.unary(StateService.method.open, request, options);
+    return readOnlyStore(
+      name,
+      definitions,
+      channelOf({ connection, store: name, definitions }, this.pipelineOf(name)),
     );
   }
 
@@ -67,6 +84,12 @@ export class Client {
     const lateWrites = await Promise.all([...this.pipelines.values()].map((pipeline) => pipeline.close()));
     this.connection.close();
     LateWrites.report(lateWrites);
+  }
+
+  private pipelineOf(store: string): Pipeline {
+    const pipeline = this.pipelines.get(store) ?? new Pipeline(this.connection, store);
+    this.pipelines.set(store, pipeline);
+    return pipeline;
   }
 }
 

@@ -12,9 +12,18 @@ export type {
 export type { Checkpoint } from './gen/ebbstore/v1/snapshot_service_pb.js';
 export type { Bound } from './state/bound-handle.js';
 export { bytes, type Codec, json, string } from './state/codecs.js';
-export type { Bounds, ListHandle, MapHandle, RangeOptions } from './state/collection-handles.js';
+export type {
+  Bounds,
+  CounterMapHandle,
+  ListHandle,
+  MapHandle,
+  RangeOptions,
+  TimeBounds,
+  WindowedListHandle,
+} from './state/collection-handles.js';
 export {
   broadcastState,
+  counterMapState,
   customAggregatingState,
   customReducingState,
   decayState,
@@ -29,7 +38,7 @@ export {
   statsState,
   valueState,
 } from './state/definitions.js';
-export type { StateOptions, Time } from './state/descriptor.js';
+export type { CollectionOptions, StateOptions, Time } from './state/descriptor.js';
 export type { Keyed, PutOptions, ScanOptions } from './state/handle.js';
 export { int64, timestamp } from './state/ordered-codecs.js';
 export type {
@@ -37,17 +46,27 @@ export type {
   CustomFoldHandle,
   FoldHandle,
   ValueHandle,
+  WindowedFoldHandle,
 } from './state/single-handles.js';
+export {
+  type RollingHandle,
+  type RollingOptions,
+  rolling,
+  type WindowedState,
+  type WindowOptions,
+  windowed,
+} from './state/windows.js';
 export type { OpenOptions, Positions } from './store/declaration.js';
 export type { Erased } from './store/erase.js';
-export type { Events, ExpiryEvent, StoreEvent, TimerEvent } from './store/events.js';
+export type { Events, ExpiryEvent, StoreEvent, TimerEvent, WindowEvent } from './store/events.js';
 export type { Clocks, TimerOptions } from './store/operations.js';
 export type { Owner, OwnOptions } from './store/owner.js';
+export type { ReadOnlyStore } from './store/read-only.js';
 export type { Chunks, Restored, RestoreOptions } from './store/restore.js';
 export type { Batch, Store } from './store/store.js';
 export type { CallOptions, ConnectOptions } from './transport/connection.js';
 export type { TlsOptions } from './transport/tls.js';
-export type { Entry, MapEntry, Outcome, Page, Stats } from './wire/results.js';
+export type { Entry, MapEntry, Outcome, Page, Stats, WindowBounds } from './wire/results.js';
 export type { Key, KeyOptions, ReadOptions, WriteOptions } from './wire/step.js';
 export { HandlerError } from './worker/handler-error.js';
 export { type JobHarness, type TestOptions, testJob } from './worker/harness.js';

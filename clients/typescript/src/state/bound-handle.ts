@@ -13,7 +13,9 @@ export type Bound<H> = {
 type Methods = Record<string, (key: Key, a: unknown, b: unknown, c: unknown) => unknown>;
 
 const METHODS =
-  'get getEntry put expect add clear remove append appendAll replace page entries values count'.split(' ');
+  'get getEntry put expect add touch touchAll clear remove append appendAll replace page entries values count'.split(
+    ' ',
+  );
 
 class BoundHandle {
   constructor(

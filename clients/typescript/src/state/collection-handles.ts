@@ -8,10 +8,12 @@ import {
   type Page,
   readOutcome,
   readPage,
+  withAsOf,
 } from '../wire/results.js';
 import {
   Action,
   checkLimit,
+  checkTime,
   givenKey,
   type Key,
   type KeyOptions,
@@ -23,7 +25,13 @@ import { capture, copyKey, copyOptions } from './arguments.js';
 import type { FieldCodec } from './codecs.js';
 import { type Channel, Handle, type PutOptions, type Shape } from './handle.js';
 
-export interface RangeOptions extends ReadOptions {
+/** `fromTimeMs <= an entry's timestamp < toTimeMs`. */
+export interface TimeBounds {
+  readonly fromTimeMs?: number;
+  readonly toTimeMs?: number;
+}
+
+export interface RangeOptions extends ReadOptions, TimeBounds {
   readonly reverse?: boolean;
   /** The most entries to give in all. */
   readonly limit?: number;
@@ -46,21 +54,15 @@ interface Range {
   readonly bounds: () => EncodedBounds;
 }
 
-function writeBounds(writer: Writer, { from, to }: EncodedBounds): void {
+function writeBounds(writer: Writer, { bounds, options: { fromTimeMs, toTimeMs } }: Range): void {
+  const { from, to } = bounds();
   if (from !== undefined) writer.bytes(1, from);
   if (to !== undefined) writer.bytes(2, to);
+  if (fromTimeMs !== undefined) writer.integer(7, checkTime('fromTimeMs', fromTimeMs));
+  if (toTimeMs !== undefined) writer.integer(8, checkTime('toTimeMs', toTimeMs));
 }
 
 abstract class CollectionHandle<T, E extends Entry<T>, B> extends Handle<T, E> {
-  constructor(
-    channel: Channel,
-    name: string,
-    shape: Shape<T, E>,
-    protected readonly codec: FieldCodec<T>,
-  ) {
-    super(channel, name, shape);
-  }
-
   /** One page, for callers that keep the token themselves. */
   page(key: Key, options?: RangeOptions & B, pageToken?: Uint8Array): Promise<Page<E>> {
     return this.fetch(this.rangeOf(key, options), options?.limit, pageToken);
@@ -86,13 +88,13 @@ abstract class CollectionHandle<T, E extends Entry<T>, B> extends Handle<T, E> {
   }
 
   /** How many entries are live. Counting renews nothing. */
-  count(key: Key, options?: KeyOptions & B): Promise<number> {
+  count(key: Key, options?: KeyOptions & TimeBounds & B): Promise<number> {
     return this.reported(async () => {
       const range = this.rangeOf(key, options);
       let total = 0;
       let token: Buffer | undefined;
       const write = (writer: Writer): void => {
-        writeBounds(writer, range.bounds());
+        writeBounds(writer, range);
         if (token) writer.bytes(5, token);
         writer.flag(6, true);
       };
@@ -107,6 +109,11 @@ abstract class CollectionHandle<T, E extends Entry<T>, B> extends Handle<T, E> {
     });
   }
 
+  /** With `expiresWhole`: renews all of it without reading it. Gives whether it was live. */
+  touchAll(key: Key, options?: KeyOptions): Promise<boolean> {
+    return this.runTouch(key, options);
+  }
+
   protected abstract encodeBounds(bounds: B | undefined): EncodedBounds;
 
   private rangeOf(key: Key, options: (RangeOptions & B) | undefined): Range {
@@ -114,16 +121,17 @@ abstract class CollectionHandle<T, E extends Entry<T>, B> extends Handle<T, E> {
     return { key: copyKey(key), options: copyOptions<RangeOptions>(options), bounds };
   }
 
-  private fetch({ key, options, bounds }: Range, wanted?: number, pageToken?: Uint8Array): Promise<Page<E>> {
+  private fetch(range: Range, wanted?: number, pageToken?: Uint8Array): Promise<Page<E>> {
+    const { key, options } = range;
     const write = (writer: Writer): void => {
-      writeBounds(writer, bounds());
+      writeBounds(writer, range);
       writer.flag(3, options.reverse);
       const limit = Math.min(wanted ?? Infinity, options.pageSize ?? Infinity);
       if (limit !== Infinity) writer.integer(4, checkLimit('The limit or page size', limit));
       if (pageToken) writer.bytes(5, pageToken);
     };
     return this.run(Action.range, key, options, write, (result) =>
-      readPage(result.message(), 3, this.shape.readEntry),
+      withAsOf(readPage(result.message(), 3, this.shape.readEntry), result),
     );
   }
 
@@ -150,6 +158,15 @@ abstract class CollectionHandle<T, E extends Entry<T>, B> extends Handle<T, E> {
 }
 
 export class ListHandle<T> extends CollectionHandle<T, Entry<T>, unknown> {
+  constructor(
+    channel: Channel,
+    name: string,
+    shape: Shape<T>,
+    private readonly codec: FieldCodec<T>,
+  ) {
+    super(channel, name, shape);
+  }
+
   append(key: Key, value: T, options?: WriteOptions): Promise<Outcome> {
     return this.store(Action.append, key, [value], options);
   }
@@ -175,15 +192,23 @@ export class ListHandle<T> extends CollectionHandle<T, Entry<T>, unknown> {
   }
 }
 
-export class MapHandle<K, T> extends CollectionHandle<T, MapEntry<K, T>, Bounds<K>> {
+/** A list for each window. A range reads the elements of all the windows that are not gone, in time order. */
+export interface WindowedListHandle<T>
+  extends Pick<ListHandle<T>, 'page' | 'entries' | 'values' | 'count' | 'clear' | 'scan'> {
+  /** Gives `late` if no window takes it. */
+  append(key: Key, value: T, options?: KeyOptions): Promise<Outcome>;
+  appendAll(key: Key, values: readonly T[], options?: KeyOptions): Promise<Outcome>;
+}
+
+/** What maps of values and maps of counters share. */
+abstract class MapKeyHandle<K, T> extends CollectionHandle<T, MapEntry<K, T>, Bounds<K>> {
   constructor(
     channel: Channel,
     name: string,
     shape: Shape<T, MapEntry<K, T>>,
-    codec: FieldCodec<T>,
-    private readonly keyCodec: FieldCodec<K>,
+    protected readonly keyCodec: FieldCodec<K>,
   ) {
-    super(channel, name, shape, codec);
+    super(channel, name, shape);
   }
 
   get(key: Key, mapKey: K, options?: ReadOptions): Promise<T | undefined> {
@@ -195,23 +220,13 @@ export class MapHandle<K, T> extends CollectionHandle<T, MapEntry<K, T>, Bounds<
     return this.run(Action.get, key, options, this.mapKeyWriter(mapKey), this.shape.resultEntry);
   }
 
-  put(key: Key, mapKey: K, value: T, options?: PutOptions): Promise<Outcome> {
-    const write = (writer: Writer): void =>
-      this.writePut(writer, this.codec.encode(value), givenKey(this.keyCodec.encode(mapKey)), options);
-    return this.runWrite(Action.put, key, options, write, readOutcome);
-  }
-
   remove(key: Key, mapKey: K, options?: KeyOptions): Promise<void> {
     return this.run(Action.remove, key, options, this.mapKeyWriter(mapKey), ignore);
   }
 
-  /** Fails with EXPECTATION_FAILED unless the entry holds the value's bytes; with `undefined`, unless it is absent. */
-  expect(key: Key, mapKey: K, value: T | undefined, options?: KeyOptions): Promise<void> {
-    const write = (writer: Writer): void => {
-      writer.bytes(1, this.keyCodec.encode(mapKey));
-      if (value !== undefined) writer.bytes(2, this.codec.encode(value));
-    };
-    return this.run(Action.expect, key, options, write, ignore);
+  /** Renews the entry without reading it. Gives whether there was a live one. */
+  touch(key: Key, mapKey: K, options?: WriteOptions): Promise<boolean> {
+    return this.runTouch(key, options, this.mapKeyWriter(mapKey));
   }
 
   protected encodeBounds(bounds: Bounds<K> | undefined): EncodedBounds {
@@ -229,5 +244,54 @@ export class MapHandle<K, T> extends CollectionHandle<T, MapEntry<K, T>, Bounds<
 
   private mapKeyWriter(mapKey: K): (writer: Writer) => void {
     return (writer) => writer.bytes(1, this.keyCodec.encode(mapKey));
+  }
+}
+
+export class MapHandle<K, T> extends MapKeyHandle<K, T> {
+  constructor(
+    channel: Channel,
+    name: string,
+    shape: Shape<T, MapEntry<K, T>>,
+    keyCodec: FieldCodec<K>,
+    private readonly codec: FieldCodec<T>,
+  ) {
+    super(channel, name, shape, keyCodec);
+  }
+
+  put(key: Key, mapKey: K, value: T, options?: PutOptions): Promise<Outcome> {
+    const write = (writer: Writer): void =>
+      this.writePut(writer, this.codec.encode(value), givenKey(this.keyCodec.encode(mapKey)), options);
+    return this.runWrite(Action.put, key, options, write, readOutcome);
+  }
+
+  /** Fails with EXPECTATION_FAILED unless the entry holds the value's bytes; with `undefined`, unless it is absent. */
+  expect(key: Key, mapKey: K, value: T | undefined, options?: KeyOptions): Promise<void> {
+    const write = (writer: Writer): void => {
+      writer.bytes(1, this.keyCodec.encode(mapKey));
+      if (value !== undefined) writer.bytes(2, this.codec.encode(value));
+    };
+    return this.run(Action.expect, key, options, write, ignore);
+  }
+}
+
+/** A number for each map key, folded on the server. `Late` is `undefined` in event time, else `never`. */
+export class CounterMapHandle<K, Term, T, Late> extends MapKeyHandle<K, T> {
+  constructor(
+    channel: Channel,
+    name: string,
+    shape: Shape<T, MapEntry<K, T>>,
+    keyCodec: FieldCodec<K>,
+    private readonly writeTerm: (writer: Writer, term: Term) => void,
+  ) {
+    super(channel, name, shape, keyCodec);
+  }
+
+  /** Gives the entry's new number, or `undefined` if the write was late. */
+  add(key: Key, mapKey: K, term: Term, options?: WriteOptions): Promise<T | Late> {
+    const write = (writer: Writer): void => {
+      this.writeTerm(writer, term);
+      writer.bytes(3, this.keyCodec.encode(mapKey));
+    };
+    return this.runWrite(Action.add, key, options, write, this.shape.resultValue) as Promise<T | Late>;
   }
 }

@@ -15,8 +15,9 @@ import type { Writer } from '../wire/writer.js';
 import { copyTerm } from './arguments.js';
 import type { Bound } from './bound-handle.js';
 import { type Codec, FieldCodec } from './codecs.js';
-import { ListHandle, MapHandle } from './collection-handles.js';
+import { CounterMapHandle, ListHandle, MapHandle, type WindowedListHandle } from './collection-handles.js';
 import {
+  type CollectionOptions,
   choose,
   describeState,
   type Kind,
@@ -31,6 +32,7 @@ import {
   CustomFoldHandle,
   FoldHandle,
   ValueHandle,
+  WindowedFoldHandle,
 } from './single-handles.js';
 
 /** A state without its name, which it gets from the object that it is listed in. */
@@ -50,10 +52,22 @@ export type Handles<S extends States> = {
   readonly [N in keyof S]: S[N]['scope'] extends 'keyed' ? HandleOf<S[N]> : Bound<HandleOf<S[N]>>;
 };
 
-type KeyedState<H, T> = StateDefinition<H, Entry<T>, 'keyed'>;
-type Late<D extends Time> = D extends 'event' ? undefined : never;
+export type KeyedState<H, T> = StateDefinition<H, Entry<T>, 'keyed'>;
+export type Late<D extends Time> = D extends 'event' ? undefined : never;
 type FoldState<Term, T, D extends Time> = KeyedState<FoldHandle<Term, T, Late<D>>, T>;
+type AggregateState<Term, T, D extends Time> = FoldState<Term, T, D> &
+  Pick<Windowable<WindowedFoldHandle<Term, T>, T, T>, 'inWindows'>;
 type CustomState<Term, A, T, D extends Time> = KeyedState<CustomFoldHandle<Term, A, T, Late<D>>, T>;
+
+/** A state that can be given windows. It then has the handle `H`, and a window that closes holds a `Content`. */
+export interface Windowable<H = unknown, T = unknown, Content = unknown> extends KeyedState<unknown, T> {
+  readonly inWindows: {
+    /** Set if the state's own options name it. */
+    readonly time: Time | undefined;
+    handle(channel: Channel, name: string): H;
+    contentOf(entries: readonly Entry<T>[]): Content;
+  };
+}
 
 /** One value per key. */
 export function valueState<T>(codec: Codec<T>, options: StateOptions = {}): KeyedState<ValueHandle<T>, T> {
@@ -67,21 +81,26 @@ export function valueState<T>(codec: Codec<T>, options: StateOptions = {}): Keye
   };
 }
 
-export interface ListOptions extends StateOptions {
+export interface ListOptions extends CollectionOptions {
   /** Keep only the last so many elements appended. */
   readonly maxLength?: number;
 }
 
 /** Values in the order of appending, each with its own deadline. */
-export function listState<T>(codec: Codec<T>, options: ListOptions = {}): KeyedState<ListHandle<T>, T> {
-  return defineList('keyed', codec, options);
+export function listState<T>(
+  codec: Codec<T>,
+  options: ListOptions = {},
+): KeyedState<ListHandle<T>, T> & Pick<Windowable<WindowedListHandle<T>, T, T[]>, 'inWindows'> {
+  const list = defineList('keyed', codec, options);
+  const contentOf = (entries: readonly Entry<T>[]): T[] => entries.map(({ value }) => value);
+  return { ...list, inWindows: { time: options.time, handle: list.handle, contentOf } };
 }
 
 /** A list of the store, and of no key. A rescale deals its elements out (`split`) or copies them (`union`). */
 export function operatorListState<T, S extends 'split' | 'union'>(
   scope: S,
   codec: Codec<T>,
-  options: StateOptions = {},
+  options: CollectionOptions = {},
 ): StateDefinition<ListHandle<T>, Entry<T>, S> {
   return defineList(scope, codec, options);
 }
@@ -108,7 +127,7 @@ type MapState<K, T, S extends ScopeName> = StateDefinition<MapHandle<K, T>, MapE
 export function mapState<K, T>(
   keys: Codec<K>,
   codec: Codec<T>,
-  options?: StateOptions,
+  options?: CollectionOptions,
 ): MapState<K, T, 'keyed'> {
   return defineMap('keyed', keys, codec, options);
 }
@@ -117,7 +136,7 @@ export function mapState<K, T>(
 export function broadcastState<K, T>(
   keys: Codec<K>,
   codec: Codec<T>,
-  options?: StateOptions,
+  options?: CollectionOptions,
 ): MapState<K, T, 'broadcast'> {
   return defineMap('broadcast', keys, codec, options);
 }
@@ -126,7 +145,7 @@ function defineMap<K, T, S extends ScopeName>(
   scope: S,
   keyCodec: Codec<K>,
   codec: Codec<T>,
-  options: StateOptions = {},
+  options: CollectionOptions = {},
 ): MapState<K, T, S> {
   const keys = new FieldCodec(keyCodec);
   const values = new FieldCodec(codec);
@@ -135,7 +154,7 @@ function defineMap<K, T, S extends ScopeName>(
     scope,
     descriptor: describeState({ case: 'map', value: {} }, scope, options, codec.name, keyCodec.name),
     readEntry: shape.readEntry,
-    handle: (channel, name) => new MapHandle(channel, name, shape, values, keys),
+    handle: (channel, name) => new MapHandle(channel, name, shape, keys, values),
   };
 }
 
@@ -155,13 +174,18 @@ function defineFold<Term, T, D extends Time>(
   options: StateOptions<D>,
   writeTerm: (writer: Writer, term: Term) => void,
   read: ReadField<T>,
-): FoldState<Term, T, D> {
+): AggregateState<Term, T, D> {
   const shape = new Shape(read);
   return {
     scope: 'keyed',
     descriptor: describeState(kind, 'keyed', options),
     readEntry: shape.readEntry,
     handle: (channel, name) => new FoldHandle(channel, name, shape, writeTerm),
+    inWindows: {
+      time: options.time,
+      handle: (channel, name) => new WindowedFoldHandle(channel, name, shape, writeTerm),
+      contentOf: (entries) => (entries[0] as Entry<T>).value,
+    },
   };
 }
 
@@ -177,25 +201,69 @@ export type NumberKind = 'integer' | 'bigint' | 'double';
 type TermOf<N> = N extends 'double' ? number : number | bigint;
 type NumberOf<N> = N extends 'bigint' ? bigint : number;
 
+interface Reduction<N> {
+  readonly kind: { readonly reducer: Reducer; readonly numberType: NumberType };
+  readonly read: ReadField<NumberOf<N>>;
+  readonly write: (writer: Writer, term: TermOf<N>) => void;
+}
+
+function reductionOf<N extends NumberKind>(
+  reducer: keyof typeof REDUCERS,
+  type: N | undefined,
+): Reduction<N> {
+  const isDouble = type === 'double';
+  return {
+    kind: {
+      reducer: choose('The reducer', REDUCERS, reducer),
+      numberType: isDouble ? NumberType.DOUBLE : NumberType.INT64,
+    },
+    read: choose('type', NUMBER_READERS, type ?? 'integer') as Reduction<N>['read'],
+    write: (isDouble ? writeDouble : writeInt64) as Reduction<N>['write'],
+  };
+}
+
 /** One number per key, folded on the server. */
 export function reducingState<N extends NumberKind = 'integer', D extends Time = 'processing'>(
   reducer: keyof typeof REDUCERS,
   { type, ...options }: StateOptions<D> & { readonly type?: N } = {},
-): FoldState<TermOf<NoInfer<N>>, NumberOf<NoInfer<N>>, NoInfer<D>> {
-  const isDouble = type === 'double';
-  const value = {
-    reducer: choose('The reducer', REDUCERS, reducer),
-    numberType: isDouble ? NumberType.DOUBLE : NumberType.INT64,
+): AggregateState<TermOf<NoInfer<N>>, NumberOf<NoInfer<N>>, NoInfer<D>> {
+  const { kind, write, read } = reductionOf(reducer, type);
+  return defineFold({ case: 'reducing', value: kind }, options, write, read);
+}
+
+type CounterMapState<K, N, D extends Time> = StateDefinition<
+  CounterMapHandle<K, TermOf<N>, NumberOf<N>, Late<D>>,
+  MapEntry<K, NumberOf<N>>,
+  'keyed'
+>;
+
+/** One number per key and map key, folded on the server. */
+export function counterMapState<K, N extends NumberKind = 'integer', D extends Time = 'processing'>(
+  keyCodec: Codec<K>,
+  reducer: keyof typeof REDUCERS,
+  { type, ...options }: CollectionOptions<D> & { readonly type?: N } = {},
+): CounterMapState<K, NoInfer<N>, NoInfer<D>> {
+  const { kind, write, read } = reductionOf(reducer, type);
+  const keys = new FieldCodec(keyCodec);
+  const shape = new Shape<NumberOf<N>, MapEntry<K, NumberOf<N>>>(read, keys.read);
+  return {
+    scope: 'keyed',
+    descriptor: describeState(
+      { case: 'map', value: { reducing: kind } },
+      'keyed',
+      options,
+      '',
+      keyCodec.name,
+    ),
+    readEntry: shape.readEntry,
+    handle: (channel, name) => new CounterMapHandle(channel, name, shape, keys, write),
   };
-  const read = choose('type', NUMBER_READERS, type ?? 'integer') as ReadField<NumberOf<N>>;
-  const write = (isDouble ? writeDouble : writeInt64) as (writer: Writer, term: TermOf<N>) => void;
-  return defineFold({ case: 'reducing', value }, options, write, read);
 }
 
 /** Count, sum, minimum, maximum, mean and variance per key, folded on the server. */
 export function statsState<D extends Time = 'processing'>(
   options: StateOptions<D> = {},
-): FoldState<number, Stats, NoInfer<D>> {
+): AggregateState<number, Stats, NoInfer<D>> {
   const aggregator = { case: 'stats', value: {} } as const;
   return defineFold({ case: 'aggregating', value: { aggregator } }, options, writeDouble, readStats);
 }

@@ -34,6 +34,11 @@ export interface StateOptions<D extends Time = Time> {
   };
 }
 
+export interface CollectionOptions<D extends Time = Time> extends StateOptions<D> {
+  /** All the entries under a key share one deadline, which a renewal of any of them moves. */
+  readonly expiresWhole?: boolean;
+}
+
 export type Kind = MessageInitShape<typeof StateDescriptorSchema>['kind'];
 
 const TTL_OPTIONS = ['renew', 'visibility', 'cleanup'] as const;
@@ -64,7 +69,7 @@ export function choose<T>(what: string, choices: Readonly<Record<string, T>>, ch
 }
 
 /** A mistyped option must not leave a state without its TTL. */
-function checkNames(options: object, known: readonly string[]): void {
+export function checkNames(options: object, known: readonly string[]): void {
   if (typeof options !== 'object') throw invalid(`Give options as an object, such as { ttl: '1h' }.`);
   const choices = Object.fromEntries(known.map((name) => [name, name]));
   for (const name of Object.keys(options)) choose('An option', choices, name);
@@ -81,8 +86,8 @@ const declarations = new WeakMap<StateDescriptor, Declared>();
 export function declaredOf(descriptor: StateDescriptor): Declared {
   const known = declarations.get(descriptor);
   if (known) return known;
-  const { kind, codec, mapKeyCodec } = descriptor;
-  const message = create(StateDescriptorSchema, { kind, codec, mapKeyCodec });
+  const { kind, window, codec, mapKeyCodec } = descriptor;
+  const message = create(StateDescriptorSchema, { kind, window, codec, mapKeyCodec });
   const declared = { message, bytes: toBinary(StateDescriptorSchema, message) };
   declarations.set(descriptor, declared);
   return declared;
@@ -91,11 +96,11 @@ export function declaredOf(descriptor: StateDescriptor): Declared {
 export function describeState(
   kind: Kind,
   scope: ScopeName,
-  options: StateOptions,
+  options: CollectionOptions,
   codec = '',
   mapKeyCodec = '',
 ): StateDescriptor {
-  checkNames(options, OPTIONS);
+  checkNames(options, kind?.case === 'list' || kind?.case === 'map' ? [...OPTIONS, 'expiresWhole'] : OPTIONS);
   const { ttl, renew = 'write', visibility = 'never-expired', time = 'processing', cleanup = {} } = options;
   checkNames(cleanup, ['background', 'incrementalEntries', 'keepExpiredInSnapshots']);
   const orphan = ttl === undefined && TTL_OPTIONS.find((name) => options[name] !== undefined);
@@ -107,6 +112,7 @@ export function describeState(
     scope: choose('The scope', SCOPES, scope),
     timeDomain: choose('time', TIME_DOMAINS, time),
     notifyOnExpiry: options.notifyOnExpiry,
+    expiresWhole: options.expiresWhole,
     ttl:
       ttl === undefined
         ? undefined

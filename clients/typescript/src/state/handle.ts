@@ -2,6 +2,7 @@ import { ignore, invalid, quietRejection } from '../errors.js';
 import { type ItemAction, ManyStep } from '../wire/many-step.js';
 import type { Reader } from '../wire/reader.js';
 import {
+  ENTRY_FIELD,
   type Entry,
   type Page,
   type ReadField,
@@ -9,6 +10,8 @@ import {
   readEntry,
   readOutcome,
   readPage,
+  readTouched,
+  withAsOf,
 } from '../wire/results.js';
 import {
   Action,
@@ -52,7 +55,8 @@ export class Shape<T, E = Entry<T>> {
   constructor(read: ReadField<T>, readMapKey?: ReadField<unknown>) {
     this.readEntry = (reader) => readEntry(reader, read, readMapKey) as E;
     this.resultValue = (result, field) => readContent(result, field, read);
-    this.resultEntry = (result, field) => (field === 0 ? undefined : this.readEntry(result));
+    this.resultEntry = (result, field) =>
+      field === ENTRY_FIELD ? withAsOf(this.readEntry(result), result) : undefined;
   }
 }
 
@@ -99,6 +103,10 @@ export abstract class Handle<T, E> {
     } catch (thrown) {
       return quietRejection(thrown);
     }
+  }
+
+  protected runTouch(key: Key, options?: WriteOptions, write?: (writer: Writer) => void): Promise<boolean> {
+    return this.run(Action.touch, key, options, write, readTouched);
   }
 
   protected writePut(

@@ -26,7 +26,14 @@ abstract class SingleHandle<T> extends Handle<T, Entry<T>> {
   }
 }
 
-export class ValueHandle<T> extends SingleHandle<T> {
+abstract class RenewableHandle<T> extends SingleHandle<T> {
+  /** Renews the entry without reading it. Gives whether there was a live one. */
+  touch(key: Key, options?: WriteOptions): Promise<boolean> {
+    return this.runTouch(key, options);
+  }
+}
+
+export class ValueHandle<T> extends RenewableHandle<T> {
   constructor(
     channel: Channel,
     name: string,
@@ -74,7 +81,7 @@ export class ValueHandle<T> extends SingleHandle<T> {
 }
 
 /** A number or an accumulator that the server folds. `Late` is `undefined` in event time, else `never`. */
-export class FoldHandle<Term, T, Late> extends SingleHandle<T> {
+export class FoldHandle<Term, T, Late> extends RenewableHandle<T> {
   constructor(
     channel: Channel,
     name: string,
@@ -88,6 +95,23 @@ export class FoldHandle<Term, T, Late> extends SingleHandle<T> {
   add(key: Key, term: Term, options?: WriteOptions): Promise<T | Late> {
     const write = (writer: Writer): void => this.writeTerm(writer, term);
     return this.runWrite(Action.add, key, options, write, this.shape.resultValue) as Promise<T | Late>;
+  }
+}
+
+/** An aggregate for each window. A get reads the first window to end among those that hold its time. */
+export class WindowedFoldHandle<Term, T> extends SingleHandle<T> {
+  constructor(
+    channel: Channel,
+    name: string,
+    shape: Shape<T>,
+    private readonly writeTerm: (writer: Writer, term: Term) => void,
+  ) {
+    super(channel, name, shape);
+  }
+
+  /** Gives `late` if no window takes it. */
+  add(key: Key, term: Term, options?: KeyOptions): Promise<Outcome> {
+    return this.runWrite(Action.add, key, options, (writer) => this.writeTerm(writer, term), readOutcome);
   }
 }
 
@@ -142,6 +166,11 @@ export class CustomFoldHandle<Term, Accumulator, T, Late> extends Handle<T, Entr
         return undefined as Late;
       });
     return this.lateWritesFor(options)?.watch(this.name, add) ?? add(ignore);
+  }
+
+  /** Renews the accumulator without reading it. Gives whether there was a live one. */
+  touch(key: Key, options?: WriteOptions): Promise<boolean> {
+    return this.inOrder(key, options, (key, options) => this.stored.touch(key, options));
   }
 
   override clear(key: Key, options?: KeyOptions): Promise<void> {

@@ -35,11 +35,21 @@ export interface Clocks {
 /** Each state is a property too, unless its name is taken; `states` has them all. */
 export type WithStates<Base, S extends States> = Base & Omit<Handles<S>, keyof Base | 'then'>;
 
-export function withStates<Base extends Operations<S>, S extends States>(base: Base): WithStates<Base, S> {
+export function withStates<Base extends { readonly states: object }, S extends States>(
+  base: Base,
+): WithStates<Base, S> {
   for (const [name, value] of Object.entries(base.states)) {
     if (!(name in base) && name !== 'then') Object.defineProperty(base, name, { value, enumerable: true });
   }
   return base as WithStates<Base, S>;
+}
+
+export function handlesOf<S extends States>(channel: Channel, definitions: S): Handles<S> {
+  const handles = Object.entries(definitions).map(([name, definition]) => {
+    const handle = definition.handle(channel, name);
+    return [name, definition.scope === 'keyed' ? handle : bind(handle, '')];
+  });
+  return Object.fromEntries(handles);
 }
 
 export function timerStep(action: number, key: Key, timeMs: number, options?: TimerOptions): Step<void> {
@@ -59,11 +69,7 @@ export class Operations<S extends States> {
   constructor(channel: Channel, definitions: S) {
     this.#channel = channel;
     this.#definitions = definitions;
-    const handles = Object.entries(definitions).map(([name, definition]) => {
-      const handle = definition.handle(channel, name);
-      return [name, definition.scope === 'keyed' ? handle : bind(handle, '')];
-    });
-    this.states = Object.fromEntries(handles);
+    this.states = handlesOf(channel, definitions);
   }
 
   /** A timer is its key, namespace, kind of time and time: setting it twice makes one. */
@@ -75,7 +81,7 @@ export class Operations<S extends States> {
     return this.#channel.run(timerStep(Action.deleteTimer, key, timeMs, options));
   }
 
-  /** The timers and expiries that are due. They stay due until acknowledged. */
+  /** The timers, expiries and closed windows that are due. They stay due until acknowledged. */
   pollEvents(limit?: number): Promise<Events<S>> {
     const write = (writer: Writer): void => {
       if (limit !== undefined) writer.integer(1, checkLimit('The limit', limit));

@@ -11,7 +11,7 @@ import { Action, type Key } from '../wire/step.js';
 import { channelOf, type Target } from './channel.js';
 import { type Positions, positionsOf } from './declaration.js';
 import { type Erased, eraseKey } from './erase.js';
-import { type Events, expiryChecks } from './events.js';
+import { type Events, eventChecks } from './events.js';
 import { AtomicOperations, Operations, type WithStates, withStates } from './operations.js';
 
 export type Store<S extends States> = WithStates<SharedStore<S>, S>;
@@ -62,7 +62,7 @@ export class SharedStore<S extends States> extends Operations<S> {
       );
       // Last, so that the caller's operations keep their indexes in errors.
       if (runner.has(Action.pollEvents))
-        for (const check of expiryChecks(this.#definitions)) void channel.run(check);
+        for (const check of eventChecks(this.#definitions)) void channel.run(check);
       return built;
     };
     const built = await this.#pipeline.inOrder((before) =>
@@ -75,9 +75,9 @@ export class SharedStore<S extends States> extends Operations<S> {
 
   override async pollEvents(limit?: number): Promise<Events<S>> {
     const polled = super.pollEvents(limit);
-    const checks = expiryChecks(this.#definitions).map((check) =>
+    const checks = eventChecks(this.#definitions).map((check) =>
       this.#channel.run(check).catch((thrown: unknown) => {
-        // A state that was dropped has no expiries to misread.
+        // A state that was dropped has no events to misread.
         if (!hasReason(thrown, 'STATE_NOT_FOUND')) throw thrown;
       }),
     );

@@ -79,6 +79,20 @@ export class Reader {
     return value;
   }
 
+  /** For offsets, which can take all 64 bits. */
+  int64(): number | bigint {
+    const rounded = this.integer();
+    return Number.isSafeInteger(rounded) ? rounded : BigInt.asIntN(64, this.unsigned());
+  }
+
+  /** A repeated field's numbers, whether they are packed or this field has only one. */
+  integers(): number[] {
+    const { stop } = this;
+    const values: number[] = [];
+    for (this.stop = this.start; this.stop < stop; ) values.push(this.varint());
+    return values;
+  }
+
   /** A number where that is cheap and certainly exact. */
   sint64(): number | bigint {
     if (this.stop - this.start <= 7) {

@@ -2,7 +2,7 @@
 import { EbbError } from '../errors.js';
 import type { Reader } from './reader.js';
 
-/** `exists`: a conditional put found an entry. `late`: the entry would already have expired in event time. */
+/** `exists`: a conditional put found an entry. `late`: it would already have expired, or no window takes it. */
 export type Outcome = 'stored' | 'exists' | 'late';
 
 export interface Entry<T> {
@@ -10,6 +10,16 @@ export interface Entry<T> {
   readonly timestampMs: number;
   /** Undefined for an entry that never expires. */
   readonly expiresAtMs: number | undefined;
+  /** For an aggregate with windows: the time that the value covers. */
+  readonly window?: WindowBounds;
+  /** The event clock, for a get of event-time state that named no time. */
+  readonly asOfMs?: number;
+}
+
+export interface WindowBounds {
+  readonly startMs: number;
+  /** Not included. */
+  readonly endMs: number;
 }
 
 export interface MapEntry<K, T> extends Entry<T> {
@@ -20,6 +30,8 @@ export interface Page<E> {
   readonly entries: E[];
   /** Undefined at the end. A page can be short, or empty, and still have a next one. */
   readonly nextPageToken: Buffer | undefined;
+  /** The event clock, for a range of event-time state that named no time. */
+  readonly asOfMs?: number;
 }
 
 export interface Stats {
@@ -35,7 +47,8 @@ export interface Stats {
 /** Reads the field at which the reader stands. */
 export type ReadField<T> = (reader: Reader) => T;
 
-const ENTRY_FIELD = 1;
+export const ENTRY_FIELD = 1;
+export const AS_OF_FIELD = 8;
 const OUTCOME_FIELD = 4;
 const LAST_CONTENT_FIELD = 4;
 const OUTCOME_EXISTS = 1;
@@ -43,6 +56,26 @@ const OUTCOME_EXISTS = 1;
 export function readOutcome(result: Reader, field: number): Outcome {
   if (field !== OUTCOME_FIELD) return 'stored';
   return result.integer() === OUTCOME_EXISTS ? 'exists' : 'late';
+}
+
+export function readTouched(_result: Reader, field: number): boolean {
+  return field !== OUTCOME_FIELD;
+}
+
+/** Gives a Result's body the time that follows it, if one does. */
+export function withAsOf<B>(body: B, result: Reader): B {
+  if (result.find(AS_OF_FIELD)) (body as { asOfMs?: number }).asOfMs = result.integer();
+  return body;
+}
+
+export function readBounds(at: Reader): WindowBounds {
+  const reader = at.message();
+  const bounds = { startMs: 0, endMs: 0 };
+  for (let field = reader.next(); field !== 0; field = reader.next()) {
+    if (field === 1) bounds.startMs = reader.integer();
+    else if (field === 2) bounds.endMs = reader.integer();
+  }
+  return bounds;
 }
 
 /** Reads an entry's content and nothing else of it. */
@@ -65,6 +98,7 @@ export function readEntry<T, K>(at: Reader, read: ReadField<T>, readMapKey?: Rea
     else if (field === 5 && readMapKey) entry.mapKey = readMapKey(reader);
     else if (field === 6) entry.timestampMs = reader.integer();
     else if (field === 7) entry.expiresAtMs = reader.integer();
+    else if (field === 8) entry.window = readBounds(reader);
   }
   return entry;
 }

@@ -10,7 +10,7 @@ import type { Writer } from './writer.js';
 export type Key = string | Uint8Array;
 
 export interface KeyOptions {
-  /** Separates several instances of a state under one key, such as windows. */
+  /** Separates several instances of a state under one key, such as one for each product. */
   readonly namespace?: Key;
   /** The record's time, in milliseconds since the epoch: event-time state is read and written as of it. */
   readonly eventTimeMs?: number;
@@ -47,6 +47,7 @@ export const Action = {
   commit: 23,
   rollback: 24,
   eraseKey: 25,
+  touch: 27,
 } as const;
 
 const READS: readonly number[] = [Action.get, Action.range, Action.expect, Action.pollEvents];
@@ -71,6 +72,8 @@ export class Step<T = unknown> {
   readonly count: number = 1;
   /** The encoded kind and codecs that the server is to check the state against. */
   declared: Uint8Array | undefined = undefined;
+  /** Makes it a peek, whatever its options say. */
+  isPeek = false;
   private promise: Promise<T> | undefined = undefined;
   private resolve: (value: never) => void = ignore;
   private reject: (error: unknown) => void = ignore;
@@ -78,7 +81,7 @@ export class Step<T = unknown> {
   constructor(
     readonly action: number,
     private writeAction: ((writer: Writer) => void) | undefined,
-    private readonly readResult: ReadResult<T>,
+    readonly readResult: ReadResult<T>,
     readonly state = '',
     private readonly key: Key = '',
     readonly options: (ReadOptions & WriteOptions) | undefined = undefined,
@@ -167,11 +170,11 @@ export class Step<T = unknown> {
 
   private writeOptions(writer: Writer): void {
     const { options } = this;
+    writer.flag(6, this.isPeek || options?.peek);
     if (options === undefined) return;
     if (options.eventTimeMs !== undefined) writer.integer(4, checkTime('eventTimeMs', options.eventTimeMs));
     if (options.namespace !== undefined) writer.bytes(3, options.namespace);
     if (options.ttl !== undefined) writer.integer(5, toMilliseconds(options.ttl, 'ttl', 1));
-    writer.flag(6, options.peek);
   }
 }
 

@@ -1,11 +1,11 @@
-import { messageOf } from '../errors.js';
+import { invalid, messageOf } from '../errors.js';
 import { readEvent } from '../store/events.js';
 import type { RunStream } from '../transport/run-stream.js';
 import type { Reader } from '../wire/reader.js';
 import type { Step } from '../wire/step.js';
 import { Writer } from '../wire/writer.js';
 import type { Chain } from './chain.js';
-import { Invocation, type Shared, stateViewFor } from './invocation.js';
+import { Invocation, isPending, type Shared, stateViewFor } from './invocation.js';
 import type { Plan, Rejection, Timer } from './job.js';
 import type { Outbox } from './outbox.js';
 import type { Arrival, Records } from './records.js';
@@ -13,6 +13,8 @@ import type { Arrival, Records } from './records.js';
 /** Handlers that keep the thread for this long make way, so that their reports can leave. */
 const BUSY_MS = 20;
 const MESSAGE_LENGTH = 300;
+
+type Due = Timer | { readonly type: 'expiry' | 'window'; readonly key: Buffer };
 
 /** Runs the server's calls, and reports what they did. */
 export class Calls implements Shared {
@@ -72,9 +74,12 @@ export class Calls implements Shared {
   private run(chain: Chain): void {
     while (!this.ending) {
       if (this.isResting) return void this.waiting.push(chain);
-      const { record, event, timeMs, rejection } = chain.call;
-      const arrival = record === undefined ? undefined : (this.records.inHand.get(record) as Arrival);
-      const due = event && (readEvent(event, this.plan.states) as Timer);
+      const { record, waited, event, timeMs, rejection } = chain.call;
+      const arrival =
+        record === undefined
+          ? waited && this.records.readWaited(waited, timeMs)
+          : this.records.inHand.get(record);
+      const due = event && (readEvent(event, this.plan.states) as Due);
       const key = rejection ? undefined : (arrival ?? due)?.key;
       const invocation = new Invocation(this, chain, key, arrival ? arrival.timeMs : timeMs);
       let returned: unknown;
@@ -83,17 +88,22 @@ export class Calls implements Shared {
       } catch (thrown) {
         invocation.fail(thrown);
       }
-      if (invocation.tasks || isThenable(returned)) return void this.finishLater(invocation, returned);
+      if (invocation.tasks || isPending(returned)) return void this.finishLater(invocation, returned);
       if (!this.finish(invocation)) return;
     }
   }
 
-  private call(invocation: Invocation, arrival: Arrival | undefined, due: Timer | undefined): unknown {
-    const { onTimer, onExpiry, onRejected } = this.plan;
-    const { rejection } = invocation.chain.call;
-    if (!arrival) return due?.type === 'timer' ? onTimer?.(due, invocation) : onExpiry?.(due, invocation);
-    const { input, record, value, fault = '' } = arrival;
-    if (!rejection) return input.functions.onRecord(value, invocation);
+  private call(invocation: Invocation, arrival: Arrival | undefined, due: Due | undefined): unknown {
+    const { onTimer, onExpiry, onWindow, onRejected } = this.plan;
+    const { rejection, waited, isLate } = invocation.chain.call;
+    if (due?.type === 'timer') return onTimer?.(due, invocation);
+    if (due) return due.type === 'window' ? onWindow?.(due, invocation) : onExpiry?.(due, invocation);
+    const { input, record, value, fault = '' } = arrival as Arrival;
+    if (waited && fault) throw invalid(fault, 'CODEC_FAILED');
+    if (!rejection)
+      return isLate
+        ? input.functions.onLate?.(value, invocation)
+        : input.functions.onRecord(value, invocation);
     const reason = (rejection.find(1) ? rejection.text() : '') as Rejection['reason'];
     const message = (rejection.find(2) && rejection.text()) || fault;
     return onRejected?.({ reason, message, input: input.name, record }, invocation);
@@ -112,11 +122,12 @@ export class Calls implements Shared {
   /** Returns whether the chain has moved on to its next call. */
   private finish(invocation: Invocation): boolean {
     const { chain, fault, emitted } = invocation;
-    const { id, record, next } = chain.call;
+    const { id, record, next, keeps } = chain.call;
     const nowMs = performance.now();
     invocation.isOver = true;
     if (fault) this.causes.set(id, fault.cause);
-    else if (record !== undefined) this.records.inHand.delete(record);
+    // A record whose write no window has taken gets another call, so the server says when such a record can go.
+    else if (record !== undefined && !keeps && !chain.hasOwnTimes) this.records.inHand.delete(record);
     if (emitted && !fault) this.outbox.byCall.set(id, emitted);
     this.report(invocation, nowMs);
     this.stream.sendSoon();
@@ -162,8 +173,4 @@ export class Calls implements Shared {
       this.start(this.waiting.splice(0));
     });
   }
-}
-
-function isThenable(value: unknown): boolean {
-  return typeof (value as PromiseLike<unknown> | undefined)?.then === 'function';
 }

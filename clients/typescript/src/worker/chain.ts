@@ -8,9 +8,12 @@ export class Call {
   isChained = false;
   record: number | undefined = undefined;
   event: Reader | undefined = undefined;
+  waited: Reader | undefined = undefined;
   timeMs: number | undefined = undefined;
   watermarkMs: number | undefined = undefined;
   rejection: Reader | undefined = undefined;
+  keeps = false;
+  isLate = false;
   next: Call | undefined = undefined;
 }
 
@@ -65,6 +68,9 @@ export function readChains(
       else if (field === 7) call.rejection = reader.message();
       else if (field === 8) carry(reader.integer());
       else if (field === 9) (chain.find(states[reader.integer()] as string) as Carried).isEchoed = true;
+      else if (field === 10) call.waited = reader.message();
+      else if (field === 11) call.keeps = reader.integer() !== 0;
+      else if (field === 12) call.isLate = reader.integer() !== 0;
     }
     if (call.isChained) last.next = call;
     else chains.push(chain);

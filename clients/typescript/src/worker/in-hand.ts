@@ -27,10 +27,10 @@ export class InHand<T> {
     return this.pages.get(Math.floor(number / PAGE_ITEMS))?.items[number % PAGE_ITEMS];
   }
 
-  /** The item must be in hand. */
   delete(number: number): void {
     const pageNumber = Math.floor(number / PAGE_ITEMS);
-    const page = this.pages.get(pageNumber) as Page<T>;
+    const page = this.pages.get(pageNumber);
+    if (page?.items[number % PAGE_ITEMS] === undefined) return;
     page.items[number % PAGE_ITEMS] = undefined;
     if (--page.count === 0) this.pages.delete(pageNumber);
   }

@@ -7,6 +7,7 @@ import { type Erased, eraseKey } from '../store/erase.js';
 import { type TimerOptions, timerStep } from '../store/operations.js';
 import { OPERATION_BYTES } from '../transport/operation-stream.js';
 import { Reader } from '../wire/reader.js';
+import { readOutcome } from '../wire/results.js';
 import { Action, type Key, type ReadOptions, Step } from '../wire/step.js';
 import type { Writer } from '../wire/writer.js';
 import { type Chain, resultOf } from './chain.js';
@@ -23,19 +24,17 @@ export interface Shared {
 
 const STORED = Promise.resolve('stored');
 const DONE = Promise.resolve(undefined);
-/** What the operations give that either succeed or fail the call, unless they have a condition or a time of their own. */
-const FOREGONE: readonly (Promise<unknown> | undefined)[] = Object.assign([], {
-  [Action.put]: STORED,
-  [Action.append]: STORED,
-  [Action.replace]: STORED,
-  [Action.remove]: DONE,
-  [Action.clear]: DONE,
-  [Action.setTimer]: DONE,
-  [Action.deleteTimer]: DONE,
-});
+/** The operations that give nothing, and either succeed or fail the call. */
+const SILENT: readonly number[] = [Action.remove, Action.clear, Action.setTimer, Action.deleteTimer];
 const STORING: readonly number[] = [Action.put, Action.add, Action.append, Action.replace];
 const REPORT_BYTES = 256 << 10;
 const INVOCATION = Symbol('invocation');
+
+/** Whether a handler's return value has to be awaited. That of `() => state.count.add(1)` often need not. */
+export function isPending(returned: unknown): boolean {
+  if (returned === STORED || returned === DONE) return false;
+  return typeof (returned as PromiseLike<unknown> | undefined)?.then === 'function';
+}
 
 /** The contract's Fault. */
 const Fault = { thrown: 1, unstorable: 2, oversized: 3 } as const;
@@ -138,8 +137,9 @@ export class Invocation implements Channel {
   }
 
   notePut(state: string, value: Uint8Array | string): void {
-    // The copy is worth making only for a key that has more calls.
-    const carried = this.chain.call.next && this.chain.find(state);
+    // The copy is worth making only for a key that has more calls. A late record's put may not be stored.
+    const { next, keeps } = this.chain.call;
+    const carried = next && !keeps && this.chain.find(state);
     if (carried) carried.content = typeof value === 'string' ? value : Buffer.from(value);
   }
 
@@ -149,8 +149,7 @@ export class Invocation implements Channel {
     this.forget(step, options);
     this.write(step);
     if (this.fault) return quietRejection(this.fault.cause);
-    const isForegone = !options?.ifAbsent && !options?.ifNewer && options?.eventTimeMs === undefined;
-    let result = isForegone ? (FOREGONE[step.action] as Promise<T> | undefined) : undefined;
+    let result = this.foregone(step, options) as Promise<T> | undefined;
     const isLarge = (this.operations?.length ?? 0) > REPORT_BYTES;
     if (result && !isLarge) return result;
     if (!this.steps) this.shared.ask(this, false);
@@ -175,6 +174,13 @@ export class Invocation implements Channel {
   /** The first fault counts. */
   fail(cause: unknown, kind: number = Fault.thrown): void {
     this.fault ??= { kind, cause };
+  }
+
+  /** The result of an operation that needs no answer. A write does if it has a condition, or can be late. */
+  private foregone(step: Step<unknown>, options: PutOptions | undefined): Promise<unknown> | undefined {
+    if (options?.ifAbsent || options?.ifNewer || options?.eventTimeMs !== undefined) return undefined;
+    if (step.readResult === readOutcome) return this.chain.call.keeps ? undefined : STORED;
+    return SILENT.includes(step.action) ? DONE : undefined;
   }
 
   private write(step: Step): void {

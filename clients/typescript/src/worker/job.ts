@@ -2,14 +2,16 @@
 import { type Duration, toMilliseconds } from '../duration.js';
 import { invalid } from '../errors.js';
 import type { Bound } from '../state/bound-handle.js';
+import { type Codec, FieldCodec } from '../state/codecs.js';
 import type { HandleOf, States } from '../state/definitions.js';
+import { isWindowed } from '../state/windows.js';
 import type { Erased } from '../store/erase.js';
-import type { ExpiryEvent, TimerEvent } from '../store/events.js';
+import type { ExpiryEvent, TimerEvent, WindowEvent } from '../store/events.js';
 import type { TimerOptions } from '../store/operations.js';
 import type { Key } from '../wire/step.js';
 import type { SourceRecord } from './source.js';
 
-type Writes = 'put' | 'clear' | 'remove' | 'append' | 'appendAll' | 'replace';
+type Writes = 'put' | 'clear' | 'remove' | 'append' | 'appendAll' | 'replace' | 'touch' | 'touchAll';
 /** A promise is awaited. */
 type Handled = unknown;
 
@@ -61,7 +63,11 @@ export interface KeyedInput<S extends States, O, Raw, T> extends InputBase<Raw, 
   key(value: T): Key | number | bigint;
   /** How far a record's time may be behind the input's highest so far without being late. Default: 0. */
   readonly disorder?: Duration;
+  /** Records wait in the store, in this encoding, until the watermark reaches them. They are handled in time order. */
+  readonly ordered?: Codec<NoInfer<T>>;
   onRecord(value: T, context: Context<S, O>): Handled;
+  /** Gets the late records that would otherwise be rejected. */
+  onLate?(value: T, context: Context<S, O>): Handled;
 }
 
 export interface BroadcastInput<S extends States, O, Raw, T> extends InputBase<Raw, T> {
@@ -85,9 +91,12 @@ export interface Input {
   readonly disorderMs: number;
   /** 0 for an input that never turns idle. */
   readonly idleAfterMs: number;
+  /** Set if its records wait for their turn. */
+  readonly ordered: FieldCodec<unknown> | undefined;
   readonly functions: InputBase<unknown, unknown> & {
     key?(value: unknown): Key | number | bigint;
     onRecord(value: unknown, context: unknown): Handled;
+    onLate?(value: unknown, context: unknown): Handled;
   };
 }
 
@@ -98,6 +107,7 @@ export interface Plan {
   readonly watermarkStepMs: number;
   onTimer?(timer: Timer, context: unknown): Handled;
   onExpiry?(expiry: unknown, context: unknown): Handled;
+  onWindow?(window: unknown, context: unknown): Handled;
   onRejected?(rejection: Rejection, context: unknown): Handled;
 }
 
@@ -147,6 +157,10 @@ export class Job<S extends States, O, Raws> {
     return new Job({ ...this.plan, onExpiry });
   }
 
+  onWindow(onWindow: (window: WindowEvent<S>, context: Context<S, O>) => Handled): Job<S, O, Raws> {
+    return new Job({ ...this.plan, onWindow });
+  }
+
   /** Required: gets each record that no `onRecord` does. */
   onRejected(onRejected: (rejection: Rejection, context: Emitter<O>) => Handled): Job<S, O, Raws> {
     return new Job({ ...this.plan, onRejected });
@@ -154,16 +168,17 @@ export class Job<S extends States, O, Raws> {
 
   private withInput<R>(
     name: string,
-    functions: Input['functions'] & { readonly disorder?: Duration },
+    functions: Input['functions'] & { readonly disorder?: Duration; readonly ordered?: Codec<unknown> },
     isBroadcast: boolean,
   ): Job<S, O, R> {
     if (this.plan.inputs.some((other) => other.name === name))
       throw invalid(`Two inputs are named "${name}".`);
-    const { disorder = 0, idleAfter } = functions;
+    const { disorder = 0, idleAfter, ordered } = functions;
     const input = {
       name,
       isBroadcast,
       functions,
+      ordered: ordered === undefined ? undefined : new FieldCodec(ordered),
       disorderMs: toMilliseconds(disorder, 'disorder'),
       idleAfterMs: idleAfter === undefined ? 0 : toMilliseconds(idleAfter, 'idleAfter', 1),
     };
@@ -171,11 +186,13 @@ export class Job<S extends States, O, Raws> {
   }
 }
 
-export function checkPlan({ states, inputs, onExpiry, onRejected }: Plan): void {
+export function checkPlan({ states, inputs, onExpiry, onWindow, onRejected }: Plan): void {
   if (inputs.length === 0) throw invalid('The job has no input.');
   if (!onRejected)
     throw invalid('The job needs onRejected, so that no late or unreadable record goes unseen.');
   const notifying = Object.keys(states).find((name) => states[name]?.descriptor.notifyOnExpiry);
   if (notifying && !onExpiry)
     throw invalid(`State "${notifying}" notifies on expiry, so the job needs onExpiry.`);
+  const closing = Object.keys(states).find((name) => isWindowed(states[name]));
+  if (closing && !onWindow) throw invalid(`State "${closing}" has windows, so the job needs onWindow.`);
 }

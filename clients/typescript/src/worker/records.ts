@@ -1,8 +1,10 @@
-// Decodes records, sends their keys and times to the server, and keeps their payloads until they are handled.
+// Decodes records, sends their keys and times to the server, and keeps them until they are handled or wait in the store.
 import { setTimeout as sleep } from 'node:timers/promises';
 import { Bell } from '../bell.js';
 import { ignore, messageOf } from '../errors.js';
+import { NO_BYTES } from '../state/handle.js';
 import type { RunStream } from '../transport/run-stream.js';
+import { Reader } from '../wire/reader.js';
 import { checkInt64, checkKey, checkTime, type Key } from '../wire/step.js';
 import { InHand } from './in-hand.js';
 import { type Input, SKIP } from './job.js';
@@ -11,6 +13,10 @@ import type { Source, SourceBatch, SourceRecord, SourceStart } from './source.js
 const BATCH_RECORDS = 512;
 /** A longer key is rejected whatever its length. */
 const SENT_KEY_BYTES = 2048;
+/** A larger payload is not sent, and its record is rejected. */
+const PAYLOAD_BYTES = 3_000_000;
+/** A batch ends with the record that takes it past this size, which keeps a request under the server's limit. */
+const BATCH_BYTES = 1 << 20;
 /** So that a source that says "nothing" at once does not spin. */
 const CAUGHT_UP_PAUSE_MS = 5;
 
@@ -75,30 +81,73 @@ export class Records {
   }
 
   send(index: number, records: readonly SourceRecord[]): void {
+    for (const { offset } of records) checkInt64("A record's offset", offset);
+    for (let first = 0; first < records.length; ) first += this.sendBatch(index, records, first);
+    this.credits[index] = (this.credits[index] as number) - records.length;
+  }
+
+  /** Reads a WaitedRecord. */
+  readWaited(reader: Reader, timeMs: number | undefined): Arrival {
+    let input = this.inputs[0] as Input;
+    let offset: number | bigint = 0;
+    let key: Key = '';
+    let payload = Reader.around(NO_BYTES);
+    for (let field = reader.next(); field !== 0; field = reader.next()) {
+      if (field === 1) input = this.inputs[reader.integer()] as Input;
+      else if (field === 2) offset = reader.int64();
+      else if (field === 3) key = reader.copy();
+      else if (field === 4) payload = Reader.around(reader.view());
+    }
+    let value: unknown;
+    let fault: string | undefined;
+    try {
+      value = input.ordered?.read(payload);
+    } catch (thrown) {
+      fault = messageOf(thrown);
+    }
+    return { input, record: { offset, value }, value, key, timeMs, fault };
+  }
+
+  /** Sends as many records from `first` on as fit one Records message, and gives their count. */
+  private sendBatch(index: number, records: readonly SourceRecord[], first: number): number {
     const input = this.inputs[index] as Input;
-    const offsets = records.map(({ offset }) => checkInt64("A record's offset", offset));
-    const arrivals = records.map((record) => decode(input, record));
     const { request } = this.stream;
+    const offsets: (number | bigint)[] = [];
+    const timesMs: number[] = [];
     const start = request.open(7);
     request.integer(1, index);
-    request.fixed64s(2, offsets);
-    if (input.functions.time)
-      request.fixed64s(
-        4,
-        arrivals.map(({ timeMs }) => timeMs ?? 0),
-      );
-    arrivals.forEach((arrival, at) => {
-      const { key = '', fault, value } = arrival;
+    for (let at = 0; first + at < records.length && request.length - start < BATCH_BYTES; at++) {
+      const arrival = decode(input, records[first + at] as SourceRecord);
+      if (input.ordered) this.writePayload(arrival, at);
+      const { record, key = '', timeMs = 0, fault, value } = arrival;
+      offsets.push(record.offset);
+      timesMs.push(timeMs);
       const isLong = 3 * key.length > SENT_KEY_BYTES;
       if (!input.isBroadcast) request.bytes(3, isLong ? Buffer.from(key).subarray(0, SENT_KEY_BYTES) : key);
       if (fault !== undefined) request.integer(5, at);
       if (value === SKIP) request.integer(6, at);
       else this.inHand.set(this.count + at, arrival);
-    });
+    }
+    request.fixed64s(2, offsets);
+    if (input.functions.time) request.fixed64s(4, timesMs);
     request.close(start);
-    this.count += records.length;
-    this.credits[index] = (this.credits[index] as number) - records.length;
+    this.count += offsets.length;
     this.stream.sendSoon();
+    return offsets.length;
+  }
+
+  private writePayload(arrival: Arrival, at: number): void {
+    const { request } = this.stream;
+    const { input, value, fault } = arrival;
+    try {
+      const payload = value === SKIP || fault !== undefined ? '' : (input.ordered?.encode(value) as Key);
+      const isOversized = 3 * payload.length > PAYLOAD_BYTES && Buffer.byteLength(payload) > PAYLOAD_BYTES;
+      request.bytes(10, isOversized ? '' : payload);
+      if (isOversized) request.integer(11, at);
+    } catch (thrown) {
+      arrival.fault = messageOf(thrown);
+      request.empty(10);
+    }
   }
 
   /** Sends a Records message that has only this flag. */

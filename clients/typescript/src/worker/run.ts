@@ -114,6 +114,7 @@ export class Run {
     const { calls, stream } = this;
     const carried: Reader[] = [];
     const called: Reader[] = [];
+    const released: number[][] = [];
     for (let reader = new Reader(response), field = reader.next(); field !== 0; field = reader.next()) {
       if (field === 2) calls.answer(reader.message());
       else if (field === 3) carried.push(reader.message());
@@ -126,6 +127,7 @@ export class Run {
       else if (field === 8) this.afterHooks(this.committed.bind(this, reader.copy()));
       else if (field === 9) stream.signal(10);
       else if (field === 10) this.afterHooks(this.onStepped);
+      else if (field === 12) released.push(reader.integers());
       else if (field === 11) {
         const failure = fromBinary(CallFailureSchema, reader.view());
         this.fail(
@@ -137,6 +139,7 @@ export class Run {
       }
     }
     if (called.length > 0) calls.start(readChains(called, carried, this.stateNames));
+    for (const numbers of released) for (const number of numbers) this.records.inHand.delete(number);
   }
 
   private afterHooks(hook: () => void | Promise<void>): void {

@@ -49,15 +49,18 @@ export type JobMessage = MessageInitShape<typeof JobSchema>;
 export function jobMessage(plan: Plan, options: WorkerOptions<unknown, unknown>): JobMessage {
   const { concurrency, commitEvery, commitRecords, maxAhead, handlerTimeout, renamed, retired } = options;
   return {
-    inputs: plan.inputs.map(({ name, isBroadcast, disorderMs, idleAfterMs, functions }) => ({
+    inputs: plan.inputs.map(({ name, isBroadcast, disorderMs, idleAfterMs, ordered, functions }) => ({
       name,
       broadcast: isBroadcast,
       timed: functions.time !== undefined,
       disorderMs: BigInt(disorderMs),
       idleAfterMs: BigInt(idleAfterMs),
+      handlesLate: functions.onLate !== undefined,
+      ordered: ordered !== undefined,
     })),
     handlesTimers: plan.onTimer !== undefined,
     handlesExpiries: plan.onExpiry !== undefined,
+    handlesWindows: plan.onWindow !== undefined,
     watermarkStepMs: BigInt(plan.watermarkStepMs),
     concurrency: ifGiven(concurrency, (count) => checkLimit('concurrency', count)),
     commitEveryMs: ifGiven(commitEvery, (every) => BigInt(toTimeoutMs(every, 'commitEvery'))),

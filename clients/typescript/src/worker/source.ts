@@ -40,7 +40,7 @@ export interface Output<T> {
   /** The key that was being handled. Undefined for broadcast and rejected records. */
   readonly key: string | Uint8Array | undefined;
   readonly value: T;
-  /** The event time of the record, the timer or the expiry that was being handled. */
+  /** The event time of the record, the timer, the expiry or the window that was being handled. */
   readonly timeMs: number | undefined;
 }
 

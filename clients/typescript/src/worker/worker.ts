@@ -60,7 +60,7 @@ export class Worker {
     return this.begin(undefined);
   }
 
-  /** Like `run`, but when the sources end it moves the watermark on, so that pending timers and expiries fire. */
+  /** Like `run`, but when the sources end it moves the watermark on, so that pending events fire. */
   async drain({ toMs, all }: DrainOptions = {}): Promise<void> {
     if (toMs === undefined)
       return this.begin({ case: 'drain', value: { target: { case: 'all', value: all ?? false } } });

@@ -3,12 +3,20 @@ import * as ebb from '@ebbstore/client';
 import type { Driver, Step } from '../../../../test/scenarios/scenario.js';
 import type { TestServer } from '../../../../test/support/server.js';
 import { collect } from '../fixture.js';
+import { withWindow } from './with-window.js';
 
-function definitionOf(state) {
+function definitionOf({ window, ...state }) {
+  if (!window) return plainDefinitionOf(state);
+  const { type, size: sizeMs, slide: slideMs, offset: offsetMs, lateness: latenessMs } = window;
+  return withWindow(plainDefinitionOf(state), { type, sizeMs, slideMs, offsetMs, latenessMs });
+}
+
+function plainDefinitionOf(state) {
   const { kind = 'value', scope = 'keyed', ttl, renew, numbers } = state;
   const codec = { encode: (text) => text, decode: String, name: state.codec };
   const options = {
-    time: state.time,
+    time: state.time ?? 'processing',
+    ...(state.whole && { expiresWhole: true }),
     notifyOnExpiry: state.notify,
     ...(ttl !== undefined && {
       ttl,
@@ -21,15 +29,20 @@ function definitionOf(state) {
       },
     }),
   };
+  const type = numbers === 'double' ? 'double' : 'bigint';
   if (scope === 'broadcast') return ebb.broadcastState(ebb.string(), codec, options);
   if (scope !== 'keyed') return ebb.operatorListState(scope, codec, options);
   if (kind === 'value') return ebb.valueState(codec, options);
   if (kind === 'list') return ebb.listState(codec, { ...options, maxLength: state.cap });
+  if (state.counters) return ebb.counterMapState(ebb.string(), state.counters, { ...options, type });
   if (kind === 'map') return ebb.mapState(ebb.string(), codec, options);
   if (kind === 'stats') return ebb.statsState(options);
   if (kind === 'decay') return ebb.decayState(state.halfLife, options);
-  return ebb.reducingState(kind, { ...options, type: numbers === 'double' ? 'double' : 'bigint' });
+  return ebb.reducingState(kind, { ...options, type });
 }
+
+const definitionsOf = (states = {}) =>
+  Object.fromEntries(Object.entries(states).map(([name, state]) => [name, definitionOf(state)]));
 
 const entryOf = (entry) =>
   entry && {
@@ -37,23 +50,29 @@ const entryOf = (entry) =>
     mapKey: entry.mapKey,
     timestamp: entry.timestampMs,
     expiresAt: entry.expiresAtMs,
+    start: entry.window?.startMs,
+    end: entry.window?.endMs,
+    asOf: entry.asOfMs,
   };
 
 const addressOf = ({ key, namespace }) => ({ key: String(key), namespace: String(namespace) });
 
-function eventOf(event) {
-  const cause =
-    event.type === 'timer'
-      ? { domain: event.time, time: event.timeMs }
-      : { state: event.state, ...entryOf(event.entry) };
-  return { token: event.token, ...addressOf(event), ...cause };
+function causeOf(event) {
+  const { type, state } = event;
+  if (type === 'timer') return { domain: event.time, time: event.timeMs };
+  if (type === 'expiry') return { state, ...entryOf(event.entry) };
+  return { state, start: event.startMs, end: event.endMs, value: event.value, late: event.late };
 }
 
-async function onState(handle, { scope }, step) {
+const eventOf = (event) => ({ token: event.token, ...addressOf(event), ...causeOf(event) });
+
+async function onState(handle, { scope, descriptor }, step) {
+  const kind = descriptor.kind.case;
   const { mapKey, value, namespace, ttl, peek, ifAbsent, ifNewer, from, to, reverse, limit, pageSize } = step;
   const key = scope === 'keyed' ? [step.key] : [];
   const entry = mapKey === undefined ? key : [...key, mapKey];
   const options = { namespace, eventTimeMs: step.time, ttl, peek };
+  const bounds = { from, to, fromTimeMs: step.fromTime, toTimeMs: step.toTime };
   switch (step.do) {
     case 'get':
     case 'remove':
@@ -65,16 +84,21 @@ async function onState(handle, { scope }, step) {
     case 'expect':
       return handle[step.do](...entry, value, { ...options, ifAbsent, ifNewer });
     case 'add':
-      return (await handle.add(...key, value, options)) ?? 'late';
+      return (await handle.add(...entry, value, options)) ?? 'late';
+    case 'touch':
+      return handle[mapKey === undefined && (kind === 'list' || kind === 'map') ? 'touchAll' : 'touch'](
+        ...entry,
+        options,
+      );
     case 'append':
       return handle.appendAll(...key, step.values, options);
     case 'replace':
       return handle.replace(...key, step.values, options);
     case 'count':
-      return handle.count(...key, { ...options, from, to });
+      return handle.count(...key, { ...options, ...bounds });
     case 'range': {
       const entries = await collect(
-        handle.entries(...key, { ...options, from, to, reverse, limit, pageSize }),
+        handle.entries(...key, { ...options, ...bounds, reverse, limit, pageSize }),
       );
       return entries.map((each) => ('mapKey' in each ? [each.mapKey, each.value] : each.value));
     }
@@ -139,6 +163,7 @@ export class TypedDriver implements Driver {
     const known = this.stores.get(store);
     switch (step.do) {
       case 'open':
+        if (step.readOnly) return void (await client.openReadOnly(store, definitionsOf(step.states)));
         return this.open(store, ...this.declaration(step));
       case 'claim':
       case 'resume': {
@@ -206,11 +231,13 @@ export class TypedDriver implements Driver {
   }
 
   /** A step names only the states that it adds or changes, and a program declares all that it uses. */
-  private declaration({ store, states = {}, inputs, update }) {
+  private declaration({ store, states, inputs, update }) {
     const known = this.stores.get(store);
     const kept = Object.entries(known?.definitions ?? {}).filter(([name]) => !known.dropped.has(name));
-    const named = Object.entries(states).map(([name, state]) => [name, definitionOf(state)]);
     const options = !known || inputs ? { manualClock: true, watermarkInputs: inputs } : {};
-    return [Object.fromEntries([...kept, ...named]), { ...options, update }];
+    return [
+      { ...Object.fromEntries(kept), ...definitionsOf(states) },
+      { ...options, update },
+    ];
   }
 }
