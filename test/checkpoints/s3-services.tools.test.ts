@@ -8,40 +8,32 @@ import {
   ListMultipartUploadsCommand,
   PutObjectCommand,
 } from '@aws-sdk/client-s3';
-import { afterAll, beforeAll, describe, expect, onTestFinished, test, vi } from 'vitest';
+import { describe, expect, onTestFinished, test } from 'vitest';
 import { MIB } from '../../src/base/limits.js';
 import { hasAtomicSwaps } from '../../src/checkpoint/repository/repository.js';
-import { repositoryAt } from '../../src/checkpoint/repository/repository-url.js';
 import { PART_BYTES } from '../../src/checkpoint/repository/s3-upload.js';
 import { makeCertificates } from '../support/certificates.js';
 import { ebbstore } from '../support/command.js';
 import { bytes, put } from '../support/contents.js';
 import { RawClient } from '../support/raw-client.js';
-import { BUCKET, s3Environment, startS3 } from '../support/s3.js';
+import { BUCKET, s3Environment } from '../support/s3.js';
 import { type Behaviour, refusal, type S3Request, startS3Proxy } from '../support/s3-proxy.js';
 import { TestServer } from '../support/server.js';
 import { testDirectory } from '../support/storage.js';
 import { localFile, NEVER } from './repository-contract.js';
+import { repositoryIn, useS3 } from './s3-set-up.js';
 import { STATES, take } from './support.js';
 
 const NAME = 'files/s/file';
 const UNAVAILABLE = { reason: 'REPOSITORY_UNAVAILABLE' };
 const plain: Behaviour = (_, forward) => forward();
 
-let s3: Awaited<ReturnType<typeof startS3>>;
-
-beforeAll(async () => {
-  s3 = await startS3();
-  for (const [name, value] of Object.entries(s3.env)) vi.stubEnv(name, value);
-  return () => s3.stop();
-});
-afterAll(() => vi.unstubAllEnvs());
+const s3 = useS3();
 
 async function behind(behave: Behaviour) {
   const { endpoint, requests } = await startS3Proxy(s3.endpoint, behave);
   const prefix = randomUUID();
-  const repository = await repositoryAt(`s3://${BUCKET}/${prefix}?endpoint=${endpoint}`);
-  onTestFinished(() => repository.close());
+  const repository = await repositoryIn({ endpoint }, prefix);
   const store = (Body: Buffer) =>
     s3.client.send(new PutObjectCommand({ Bucket: BUCKET, Key: `${prefix}/${NAME}`, Body }));
   const unfinished = async () => {

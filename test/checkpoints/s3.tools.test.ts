@@ -4,31 +4,18 @@ import {
   ListMultipartUploadsCommand,
   PutObjectCommand,
 } from '@aws-sdk/client-s3';
-import { afterAll, beforeAll, describe, expect, onTestFinished, test, vi } from 'vitest';
+import { describe, expect, onTestFinished, test } from 'vitest';
 import { createRepository } from '../../src/checkpoint/repository/repository.js';
-import { repositoryAt } from '../../src/checkpoint/repository/repository-url.js';
 import { ebbstoreJson } from '../support/command.js';
 import { bytes, put, reasonOf, storeContents } from '../support/contents.js';
 import { RawClient } from '../support/raw-client.js';
-import { BUCKET, startS3 } from '../support/s3.js';
+import { BUCKET } from '../support/s3.js';
 import { TestServer } from '../support/server.js';
 import { repositoryContract } from './repository-contract.js';
+import { repositoryIn, useS3 } from './s3-set-up.js';
 import { idsOf, STATES, take } from './support.js';
 
-let s3: Awaited<ReturnType<typeof startS3>>;
-
-beforeAll(async () => {
-  s3 = await startS3();
-  for (const [name, value] of Object.entries(s3.env)) vi.stubEnv(name, value);
-  return () => s3.stop();
-});
-afterAll(() => vi.unstubAllEnvs());
-
-async function repositoryIn(prefix: string) {
-  const repository = await repositoryAt(`s3://${BUCKET}/${prefix}/?endpoint=${s3.endpoint}`);
-  onTestFinished(() => repository.close());
-  return repository;
-}
+const s3 = useS3();
 
 async function sidecar(url: string) {
   const server = await TestServer.start({
@@ -43,7 +30,7 @@ async function sidecar(url: string) {
   return { server, client };
 }
 
-describe('a bucket', () => repositoryContract(() => repositoryIn(randomUUID())));
+describe('a bucket', () => repositoryContract(() => repositoryIn(s3, randomUUID())));
 
 test('a listing goes on past its first page', async () => {
   const names = Array.from({ length: 1010 }, (_, index) => `${index}`);
@@ -53,7 +40,7 @@ test('a listing goes on past its first page', async () => {
       .map((name) => new PutObjectCommand({ Bucket: BUCKET, Key: `many/files/s/${name}`, Body: 'x' }));
     await Promise.all(puts.map((command) => s3.client.send(command)));
   }
-  expect((await (await repositoryIn('many')).list('files/s')).sort()).toEqual(names.sort());
+  expect((await (await repositoryIn(s3, 'many/')).list('files/s')).sort()).toEqual(names.sort());
 });
 
 test('a store moves between two servers, and the first is fenced', async () => {
@@ -96,7 +83,7 @@ test("a crashed upload's parts are collected, and those of a higher epoch are no
 });
 
 test('a prefix is a repository only once it was created', async () => {
-  const repository = await repositoryIn(randomUUID());
+  const repository = await repositoryIn(s3, randomUUID());
   expect(await repository.exists()).toBe(false);
   expect([await createRepository(repository), await createRepository(repository)]).toEqual([true, false]);
 });
