@@ -1,4 +1,4 @@
-import { mkdir, rm } from 'node:fs/promises';
+import { mkdir } from 'node:fs/promises';
 import type { Logger } from 'pino';
 import { PRIVATE_DIRECTORY } from '../base/durable-files.js';
 import { migrateStore } from '../store/builder/migration.js';
@@ -23,9 +23,8 @@ export async function upgradeStore(
   if (format === DATA_FORMAT) return path;
 
   log.info({ store, from: format, to: DATA_FORMAT }, 'Migrating a store to the current data format');
-  const copy = directory.scratchPath();
   let loggedAtMs = clock.monotonicMs();
-  try {
+  await directory.withScratch(async (copy) => {
     await mkdir(copy, { mode: PRIVATE_DIRECTORY });
     await migrateStore(path, copy, (share) => {
       if (!disk.fitsCopy(0)) throw disk.refusal();
@@ -34,9 +33,7 @@ export async function upgradeStore(
       log.info({ store, percent: Math.floor(100 * share) }, 'Still migrating a store');
     });
     await directory.install(store, copy);
-  } finally {
-    await rm(copy, { recursive: true, force: true });
-  }
+  });
   log.info({ store }, 'Migrated a store');
   return directory.pathOf(store) as string;
 }

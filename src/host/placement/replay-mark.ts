@@ -3,11 +3,11 @@
 // writing one needs no sync. One that is outdated would lose a write, so it is removed before that write is answered.
 import { closeSync, existsSync, fsyncSync, openSync, readFileSync, rmSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
-import { crc32 } from 'node:zlib';
 import { z } from 'zod';
 import { PRIVATE_FILE } from '../../base/durable-files.js';
 import type { Fence } from '../../checkpoint/fencing/fence.js';
 import { authorSchema } from '../../checkpoint/manifest/manifest.js';
+import { checkedJson, withChecksum } from '../../storage/checksummed-json.js';
 import type { Store } from '../../store/store.js';
 
 const MARK_FILE = 'replayable';
@@ -25,8 +25,8 @@ export type ReplayMark = z.output<typeof markSchema>;
 export function readReplayMark(directory: string | undefined): ReplayMark | undefined {
   if (directory === undefined) return undefined;
   try {
-    const [json = '', checksum] = readFileSync(join(directory, MARK_FILE), 'utf8').split('\n');
-    return checksum === String(crc32(json)) ? markSchema.parse(JSON.parse(json)) : undefined;
+    const json = checkedJson(readFileSync(join(directory, MARK_FILE), 'utf8'));
+    return json === undefined ? undefined : markSchema.parse(JSON.parse(json));
   } catch {
     return undefined;
   }
@@ -51,9 +51,8 @@ export function keepReplayMark(store: Store, directory: string, fence: Fence | u
     if (unreplayableRevision > 0 && !fence.isConfirmed) return;
     const { lineage, copy, basis } = fence.record;
     mark = { lineage, copy, basis, unreplayableRevision };
-    const json = JSON.stringify(mark);
     try {
-      writeFileSync(path, `${json}\n${crc32(json)}\n`, { mode: PRIVATE_FILE });
+      writeFileSync(path, withChecksum(JSON.stringify(mark)), { mode: PRIVATE_FILE });
     } catch {
       // The commit that this follows must not fail on a full disk.
     }

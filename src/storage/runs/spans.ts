@@ -1,8 +1,8 @@
 // The file that lists a change log's cuts and runs, so that they outlive a restart.
 import { readFile } from 'node:fs/promises';
 import { basename, join } from 'node:path';
-import { crc32 } from 'node:zlib';
 import { makeDirectoryDurably, writeFileDurably } from '../../base/durable-files.js';
+import { checkedJson, withChecksum } from '../checksummed-json.js';
 import type { JournalPosition } from '../wal/wal-format.js';
 import type { Run } from './run-file.js';
 
@@ -27,15 +27,12 @@ export function changesFolder(storeDirectory: string): string {
 export async function saveSpans(folder: string, spans: readonly Span[]): Promise<void> {
   const text = JSON.stringify(spans, (name, value) => (name === 'path' ? basename(value) : value));
   await makeDirectoryDurably(folder);
-  await writeFileDurably(join(folder, SPANS_FILE), `${crc32(text)}\n${text}\n`);
+  await writeFileDurably(join(folder, SPANS_FILE), withChecksum(text));
 }
 
 /** A list that is missing or damaged counts as empty. That costs one whole checkpoint, and loses nothing. */
 export async function loadSpans(folder: string): Promise<Span[]> {
-  const [checksum, text = '[]'] = (await readFile(join(folder, SPANS_FILE), 'utf8').catch(() => '')).split(
-    '\n',
-  );
-  if (checksum !== String(crc32(text))) return [];
+  const text = checkedJson(await readFile(join(folder, SPANS_FILE), 'utf8').catch(() => '')) ?? '[]';
   return JSON.parse(text, (name, value) => (name === 'path' ? join(folder, value) : value)) as Span[];
 }
 
