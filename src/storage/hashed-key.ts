@@ -5,6 +5,9 @@ import type { Slice } from '../base/slices/slice.js';
 /** Random, so that a client cannot choose keys that collide. */
 const SEEDS = { even: randomInt(2 ** 30), odd: randomInt(2 ** 30) };
 
+/** A write as it lies in a table or in the journal. The value is null for a removal. */
+export type HashedWrite = readonly [key: HashedKey, value: Slice | null];
+
 /** A key as point reads and writes take it. It is built and hashed once, and then looked up in several tables. */
 export class HashedKey {
   /** What a write batch has remembered under this key: the batch, and a copy of its base's value. */

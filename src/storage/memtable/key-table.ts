@@ -32,6 +32,7 @@ export const UNKNOWN = -1;
 
 /** The most hashes that `prefetch` takes. */
 export const PREFETCH_KEYS = 128;
+const windowHashes = new Int32Array(PREFETCH_KEYS);
 const prefetched = new Int32Array(PREFETCH_KEYS + 1);
 
 /** Its methods that end in `At` take the offset of a key, which is valid for as long as the table is. */
@@ -121,8 +122,33 @@ export class KeyTable {
     return missing;
   }
 
+  /** Calls `apply` for each write in turn, after a `prefetch` of it and its neighbours. */
+  applyAll<T extends readonly [HashedKey, ...unknown[]]>(
+    writes: Iterable<T>,
+    apply: (write: T) => void,
+  ): void {
+    const window: T[] = [];
+    const applyWindow = (): void => {
+      this.prefetch(windowHashes, window.length);
+      for (const write of window) apply(write);
+      window.length = 0;
+    };
+    for (const write of writes) {
+      windowHashes[window.length] = write[0].hash;
+      if (window.push(write) === PREFETCH_KEYS) applyWindow();
+    }
+    applyWindow();
+  }
+
+  /** For a loop over `offsets`. Returns the one at `index`, and now and then fetches the records that follow. */
+  visit(offsets: Int32Array, index: number): number {
+    if (index % PREFETCH_KEYS === 0)
+      this.prefetchAt(offsets, index, Math.min(index + PREFETCH_KEYS, offsets.length));
+    return offsets[index] as number;
+  }
+
   /** Like `prefetch`, for the keys at these offsets, from `start` up to `end`. */
-  prefetchAt(offsets: Int32Array, start: number, end: number): void {
+  private prefetchAt(offsets: Int32Array, start: number, end: number): void {
     let seen = 0;
     for (let index = start; index < end; index++) {
       const offset = offsets[index] as number;

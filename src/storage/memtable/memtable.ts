@@ -5,10 +5,10 @@
 // then keeps it for reads.
 
 import { nextLoopTurn } from '../../base/concurrency/pacer.js';
-import { HashedKey } from '../hashed-key.js';
-import type { AnyKey, Layer, Write } from '../key-value.js';
+import { HashedKey, type HashedWrite } from '../hashed-key.js';
+import type { AnyKey, Layer } from '../key-value.js';
 import { type KeyTable, PREFETCH_KEYS, REMOVED } from './key-table.js';
-import { Overlay, type TableWrite } from './overlay.js';
+import { Overlay } from './overlay.js';
 
 /** New keys are grouped in batches small enough to be in the processor's cache still. */
 const GROUP_KEYS = 256;
@@ -31,19 +31,8 @@ export class Memtable extends Overlay {
   }
 
   /** Like `apply`, but faster for a large table. */
-  replay(writes: Iterable<Write>): void {
-    const window: Write[] = [];
-    const applyWindow = (): void => {
-      this.table.prefetch(hashes, window.length);
-      this.apply(window);
-      window.length = 0;
-    };
-    for (const [anyKey, value] of writes) {
-      const key = HashedKey.of(anyKey);
-      hashes[window.length] = key.hash;
-      if (window.push([key, value]) === PREFETCH_KEYS) applyWindow();
-    }
-    applyWindow();
+  replay(writes: Iterable<HashedWrite>): void {
+    this.table.applyAll(writes, ([key, value]) => (value ? this.put(key, value) : this.delete(key)));
   }
 
   get sizeBytes(): number {
@@ -97,7 +86,7 @@ export class Memtable extends Overlay {
   }
 
   /** Yields the writes of these runs, which the caller must store in the base. `onWrite` is called before each. */
-  writesToFlush(runs: Iterable<Int32Array>, onWrite: (offset: number) => void): Iterable<TableWrite> {
+  writesToFlush(runs: Iterable<Int32Array>, onWrite: (offset: number) => void): Iterable<HashedWrite> {
     const { table } = this;
     return this.sortedWrites(runs, (offset) => {
       // The base gets this value, so a later removal must reach the base too.

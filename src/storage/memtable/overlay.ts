@@ -1,5 +1,5 @@
 import { type Bytes, Slice } from '../../base/slices/slice.js';
-import { HashedKey } from '../hashed-key.js';
+import { HashedKey, type HashedWrite } from '../hashed-key.js';
 import {
   type AnyKey,
   type Key,
@@ -11,12 +11,9 @@ import {
   type Writer,
 } from '../key-value.js';
 import { KeyOrder } from './key-order.js';
-import { KeyTable, PREFETCH_KEYS, REMOVED, UNKNOWN } from './key-table.js';
+import { KeyTable, REMOVED, UNKNOWN } from './key-table.js';
 import { sortedByKey } from './radix-sort.js';
 import { RemovedRuns } from './removed-runs.js';
-
-/** A write as it lies in a table. */
-export type TableWrite = readonly [key: HashedKey, value: Slice | null];
 
 /** Writes laid over a base whose content does not change meanwhile. */
 export abstract class Overlay implements Writer {
@@ -88,14 +85,12 @@ export abstract class Overlay implements Writer {
   *sortedWrites(
     runs: Iterable<Int32Array> = this.order.runs(),
     onWrite?: (offset: number) => void,
-  ): Generator<TableWrite, void> {
+  ): Generator<HashedWrite, void> {
     const { table } = this;
     for (const run of runs) {
       const offsets = sortedByKey(table, run);
       for (let index = 0; index < offsets.length; index++) {
-        if (index % PREFETCH_KEYS === 0)
-          table.prefetchAt(offsets, index, Math.min(index + PREFETCH_KEYS, offsets.length));
-        const offset = offsets[index] as number;
+        const offset = table.visit(offsets, index);
         onWrite?.(offset);
         yield [table.keyAt(offset), table.valueAt(offset)];
       }

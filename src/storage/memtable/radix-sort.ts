@@ -2,7 +2,7 @@
 import { ByteWriter } from '../../base/bytes.js';
 import { type Block, commonBytes } from '../../base/slices/block.js';
 import { Slice } from '../../base/slices/slice.js';
-import { type KeyTable, PREFETCH_KEYS } from './key-table.js';
+import type { KeyTable } from './key-table.js';
 import { OffsetList } from './offset-list.js';
 
 /** Up to this many keys are sorted by insertion. */
@@ -52,10 +52,7 @@ export function sortedByKey(table: KeyTable, offsets: Int32Array): Int32Array {
 function keysAt(table: KeyTable, offsets: Int32Array): KeyList {
   const count = offsets.length;
   const keys = new KeyList(count === 0 ? 0 : count * table.keyBytesAt(offsets[count - 1] as number).length);
-  for (let index = 0; index < count; index++) {
-    if (index % PREFETCH_KEYS === 0) table.prefetchAt(offsets, index, Math.min(index + PREFETCH_KEYS, count));
-    keys.add(table.keyBytesAt(offsets[index] as number));
-  }
+  for (let index = 0; index < count; index++) keys.add(table.keyBytesAt(table.visit(offsets, index)));
   return keys;
 }
 

@@ -1,7 +1,7 @@
 import { ByteReader } from '../../base/bytes.js';
 import { MIB } from '../../base/limits.js';
 import { HashedKey } from '../hashed-key.js';
-import { KeyTable, PREFETCH_KEYS, REMOVED, UNKNOWN } from '../memtable/key-table.js';
+import { KeyTable, REMOVED, UNKNOWN } from '../memtable/key-table.js';
 import { OffsetList } from '../memtable/offset-list.js';
 import { sortedByKey } from '../memtable/radix-sort.js';
 import { framesOf } from '../wal/segment-files.js';
@@ -9,9 +9,7 @@ import { type Change, decodeWrite, HEADER_BYTES, isBefore, type JournalPosition 
 import { type Run, writeRun } from './run-file.js';
 
 /** A fold stops at the first frame that takes its table past this size. */
-export const FOLD_TABLE_BYTES = 32 * MIB;
-
-const hashes = new Int32Array(PREFETCH_KEYS);
+export const FOLD_TABLE_BYTES = 48 * MIB;
 
 /** A stretch of the journal in a store's directory. All of it must be on disk. */
 export interface Stretch {
@@ -44,7 +42,7 @@ function readInto(table: KeyTable, offsets: OffsetList, { directory, from, to }:
     const { segment } = start;
     const range = { from: start.offset, to: segment === to.segment ? to.offset : Infinity };
     for (const { offset, bytes } of framesOf(directory, segment, range)) {
-      applyFrame(table, offsets, bytes);
+      table.applyAll(changesIn(bytes), ([key, change]) => apply(table, offsets, key, change));
       if (table.sizeBytes > FOLD_TABLE_BYTES)
         return { segment, offset: offset + HEADER_BYTES + bytes.length };
     }
@@ -52,17 +50,10 @@ function readInto(table: KeyTable, offsets: OffsetList, { directory, from, to }:
   return to;
 }
 
-function applyFrame(table: KeyTable, offsets: OffsetList, frame: Buffer): void {
+function* changesIn(frame: Buffer): Generator<[HashedKey, Change], void> {
   for (const reader = new ByteReader(frame); !reader.isAtEnd; ) {
-    const window: [HashedKey, Change][] = [];
-    while (window.length < PREFETCH_KEYS && !reader.isAtEnd) {
-      const change = decodeWrite(reader);
-      const key = new HashedKey(change.key);
-      hashes[window.length] = key.hash;
-      window.push([key, change]);
-    }
-    table.prefetch(hashes, window.length);
-    for (const [key, change] of window) apply(table, offsets, key, change);
+    const change = decodeWrite(reader);
+    yield [new HashedKey(change.key), change];
   }
 }
 
@@ -79,9 +70,7 @@ function apply(table: KeyTable, offsets: OffsetList, hashed: HashedKey, { value,
 
 function* changesAt(table: KeyTable, offsets: Int32Array): Generator<Change, void> {
   for (let index = 0; index < offsets.length; index++) {
-    if (index % PREFETCH_KEYS === 0)
-      table.prefetchAt(offsets, index, Math.min(index + PREFETCH_KEYS, offsets.length));
-    const offset = offsets[index] as number;
+    const offset = table.visit(offsets, index);
     const value = table.valueAt(offset);
     const isNew = table.isNewAt(offset);
     if (value || !isNew) yield { key: table.keyBytesAt(offset), value, isNew };

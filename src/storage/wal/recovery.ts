@@ -4,6 +4,7 @@ import { ByteWriter } from '../../base/bytes.js';
 import { nextLoopTurn } from '../../base/concurrency/pacer.js';
 import { corruptStore } from '../../base/errors.js';
 import { MIB } from '../../base/limits.js';
+import type { HashedWrite } from '../hashed-key.js';
 import type { Key, Reader, Write } from '../key-value.js';
 import { framesOf, listSegments, segmentName, writeAt } from './segment-files.js';
 import { endMark, type Frame, HEADER_BYTES, writesIn } from './wal-format.js';
@@ -37,7 +38,7 @@ export function flushedThrough(segment: number): Write {
 export async function replay(
   directory: string,
   file: Reader,
-  apply: (writes: Iterable<Write>) => void | Promise<void>,
+  apply: (writes: Iterable<HashedWrite>) => void | Promise<void>,
 ): Promise<Replayed> {
   const first = (file.get(FLUSHED_SEGMENT_KEY)?.doubleAt(0) ?? 0) + 1;
   const segments = (await listSegments(directory)).filter((segment) => segment >= first);

@@ -12,8 +12,7 @@ import { ByteReader, ByteWriter } from '../../base/bytes.js';
 import { checkFormatVersion, corruptStore } from '../../base/errors.js';
 import { MIB } from '../../base/limits.js';
 import type { Slice } from '../../base/slices/slice.js';
-import { HashedKey } from '../hashed-key.js';
-import type { Write } from '../key-value.js';
+import { HashedKey, type HashedWrite } from '../hashed-key.js';
 
 const MAGIC = 0x4542424a;
 const VERSION = 2;
@@ -96,7 +95,7 @@ export function decodeWrite(reader: ByteReader): Change {
 }
 
 /** The writes lie in the frame's bytes. */
-export function* writesIn({ version, bytes }: Frame): Generator<Write, void> {
+export function* writesIn({ version, bytes }: Frame): Generator<HashedWrite, void> {
   for (const reader = new ByteReader(bytes); !reader.isAtEnd; ) {
     if (version === 1) {
       // Version 1 has 1 for a put or 0 for a removal, and then the key and the value, each after its length u32.
