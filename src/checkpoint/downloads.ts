@@ -1,13 +1,17 @@
-import { mkdir, writeFile } from 'node:fs/promises';
+import { mkdir, rm, writeFile } from 'node:fs/promises';
 import { join } from 'node:path';
 import { Semaphore } from '../base/concurrency/semaphore.js';
+import { Threads } from '../base/concurrency/threads.js';
 import { PRIVATE_DIRECTORY, PRIVATE_FILE } from '../base/durable-files.js';
 import type { DiskSpace } from '../storage/disk-space.js';
-import { downloadFile, type LocalFile } from './files.js';
+import fingerprintOf from './checksum-task.js';
+import { checkedChunks, checkFingerprint, type LocalFile, startDownload } from './files.js';
 import type { StoredFile } from './manifest/manifest.js';
 import type { Repository } from './repository/repository.js';
 
 const CONCURRENT_DOWNLOADS = 4;
+/** It ends by itself when idle, and keeps no process alive. */
+const checksums = new Threads('checkpoint/checksum-task.js', fingerprintOf);
 
 /**
  * Calls `work` for a few files at a time, newest first, since a merge replaces those soonest. Waits for all calls, and
@@ -39,16 +43,26 @@ export class Downloads {
 
   /** Downloads those of the files that it does not have yet. */
   async fetch(files: readonly StoredFile[], signal?: AbortSignal): Promise<LocalFile[]> {
-    const { repository, disk, store, folder, done } = this;
+    const { disk, folder, done } = this;
     disk.checkScratch(files.reduce((sum, { name, sizeBytes }) => sum + (done.has(name) ? 0 : sizeBytes), 0));
     await mkdir(folder, { recursive: true, mode: PRIVATE_DIRECTORY });
     return forEachFile(files, async (file) => {
       const { name, ...summary } = file;
       const path = join(folder, name);
-      if (!done.has(name))
-        await writeFile(path, downloadFile(repository, store, file), { mode: PRIVATE_FILE, signal });
+      if (!done.has(name)) await this.save(file, path, signal);
       done.add(name);
       return { path, ...summary };
     });
+  }
+
+  private async save(file: StoredFile, path: string, signal?: AbortSignal): Promise<void> {
+    const { repository, store } = this;
+    // After a failed try, the path may be a link to the repository's own file, which must not be written to.
+    await rm(path, { force: true });
+    const download = await startDownload(repository, store, file);
+    if (await download.linkAt?.(path))
+      checkFingerprint(store, file, await checksums.run(path, { sizeBytes: file.sizeBytes, signal }));
+    else
+      await writeFile(path, checkedChunks(store, file, download), { flag: 'wx', mode: PRIVATE_FILE, signal });
   }
 }

@@ -13,10 +13,12 @@ import {
   type StoredFile,
 } from './manifest/manifest.js';
 import type { Manifests, Swap } from './manifest/manifests.js';
-import type { Repository } from './repository/repository.js';
+import type { Download, Repository } from './repository/repository.js';
 
 /** A run or a snapshot on the local disk. */
 export type LocalFile = Omit<StoredFile, 'name'> & Pick<Run, 'path'>;
+
+export type Fingerprint = Pick<StoredFile, 'sizeBytes' | 'crc32'>;
 
 export async function uploadFile(
   repository: Repository,
@@ -29,27 +31,48 @@ export async function uploadFile(
   return { name, ...summary };
 }
 
-/** Streams a file, and checks it against the manifest: a sound file may still be the wrong one. */
+/** Streams a file, and checks it against the manifest. */
 export async function* downloadFile(
   repository: Repository,
   store: string,
   file: StoredFile,
 ): AsyncGenerator<Buffer, void> {
-  const path = `${filesFolder(store)}/${file.name}`;
-  const damaged = (problem: string): EbbError =>
-    new EbbError('CORRUPT_SNAPSHOT', `The file ${problem}.`, { file: path });
-  const chunks = await repository.download(path);
-  if (!chunks) throw damaged('is missing');
-  let sizeBytes = 0;
-  let checksum = 0;
+  yield* checkedChunks(store, file, await startDownload(repository, store, file));
+}
+
+export async function startDownload(
+  repository: Repository,
+  store: string,
+  file: StoredFile,
+): Promise<Download> {
+  const download = await repository.download(`${filesFolder(store)}/${file.name}`);
+  if (!download) throw damagedFile(store, file, 'is missing');
+  return download;
+}
+
+export async function* checkedChunks(
+  store: string,
+  file: StoredFile,
+  chunks: AsyncIterable<Buffer>,
+): AsyncGenerator<Buffer, void> {
+  const found = { sizeBytes: 0, crc32: 0 };
   for await (const chunk of chunks) {
-    sizeBytes += chunk.length;
-    checksum = crc32(chunk, checksum);
-    if (sizeBytes > file.sizeBytes) break;
+    found.sizeBytes += chunk.length;
+    found.crc32 = crc32(chunk, found.crc32);
+    if (found.sizeBytes > file.sizeBytes) break;
     yield chunk;
   }
-  if (sizeBytes !== file.sizeBytes || checksum !== file.crc32)
-    throw damaged('is not the one that was uploaded');
+  checkFingerprint(store, file, found);
+}
+
+/** A sound file may still be the wrong one. */
+export function checkFingerprint(store: string, file: StoredFile, found: Fingerprint): void {
+  if (found.sizeBytes !== file.sizeBytes || found.crc32 !== file.crc32)
+    throw damagedFile(store, file, 'is not the one that was uploaded');
+}
+
+function damagedFile(store: string, { name }: StoredFile, problem: string): EbbError {
+  return new EbbError('CORRUPT_SNAPSHOT', `The file ${problem}.`, { file: `${filesFolder(store)}/${name}` });
 }
 
 export function isDamage(error: unknown): error is EbbError {

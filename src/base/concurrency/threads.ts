@@ -1,5 +1,5 @@
 import { getPriority, setPriority } from 'node:os';
-import type { TransferListItem } from 'node:worker_threads';
+import { isMainThread, type TransferListItem } from 'node:worker_threads';
 import Tinypool from 'tinypool';
 import { EbbError, toEbbError } from '../errors.js';
 import { KIB } from '../limits.js';
@@ -39,10 +39,10 @@ export function handler<Task, Result>(perform: (task: Task) => Promise<Result>):
     );
 }
 
-/** Call it once on a thread that should give way to requests. */
+/** Call it once in a module whose threads should give way to requests. */
 export function lowerThreadPriority(): void {
   // Only on Linux is a priority a thread's own.
-  if (process.platform === 'linux') setPriority(Math.min(19, getPriority() + NICENESS));
+  if (!isMainThread && process.platform === 'linux') setPriority(Math.min(19, getPriority() + NICENESS));
 }
 
 /** Runs one kind of task on threads of its own, which exist only while they are needed. */

@@ -1,5 +1,5 @@
 import { constants, createReadStream, createWriteStream } from 'node:fs';
-import { chown, copyFile, stat } from 'node:fs/promises';
+import { chown, copyFile, link, stat } from 'node:fs/promises';
 import { dirname } from 'node:path';
 import { pipeline } from 'node:stream/promises';
 import { Deferred } from '../../base/concurrency/deferred.js';
@@ -25,6 +25,14 @@ export async function copyToNewFile(source: string, target: string, signal: Abor
   } finally {
     signal.removeEventListener('abort', onAbort);
   }
+}
+
+/** A hard link takes no copy, but works only within one file system, and not on every one. */
+export function tryToLink(source: string, target: string): Promise<boolean> {
+  return link(source, target).then(
+    () => true,
+    () => false,
+  );
 }
 
 async function copyInKernel(source: string, target: string): Promise<void> {

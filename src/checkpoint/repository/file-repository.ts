@@ -3,10 +3,12 @@ import { access, type FileHandle, mkdir, open, readdir, readFile, rm, stat } fro
 import { dirname, join, relative } from 'node:path';
 import { setTimeout as delay } from 'node:timers/promises';
 import { tryLock } from 'fs-native-extensions';
+import { Semaphore } from '../../base/concurrency/semaphore.js';
 import { makeDirectoryDurably, syncPath, writeFileDurably } from '../../base/durable-files.js';
-import { copyToNewFile } from './copy-file.js';
+import { copyToNewFile, tryToLink } from './copy-file.js';
 import {
   CHUNK_BYTES,
+  type Download,
   guarded,
   guardedStream,
   type ListedFile,
@@ -14,6 +16,8 @@ import {
   type Versioned,
 } from './repository.js';
 
+/** On a busy server, each call waits for a turn of the event loop. Many more would hold up the journals' fsyncs. */
+const CONCURRENT_STATS = 8;
 const LOCK_RETRY_MS = 5;
 const LOCK_ATTEMPTS = 1000;
 
@@ -72,10 +76,18 @@ export class FileRepository implements Repository {
     });
   }
 
-  download(name: string): Promise<AsyncIterable<Buffer> | undefined> {
+  download(name: string): Promise<Download | undefined> {
+    const path = join(this.root, name);
     return this.unlessMissing(async () => {
-      const file = await open(join(this.root, name));
-      return guardedStream(file.createReadStream({ highWaterMark: CHUNK_BYTES }));
+      const file = await open(path);
+      return {
+        [Symbol.asyncIterator]: () => guardedStream(file.createReadStream({ highWaterMark: CHUNK_BYTES })),
+        linkAt: async (target: string): Promise<boolean> => {
+          const isLinked = await tryToLink(path, target);
+          if (isLinked) await guarded(() => file.close());
+          return isLinked;
+        },
+      };
     });
   }
 
@@ -92,11 +104,13 @@ export class FileRepository implements Repository {
 
   async listing(folder: string): Promise<Map<string, ListedFile>> {
     const files = new Map<string, ListedFile>();
-    for (const name of await this.list(folder)) {
+    const permits = new Semaphore(CONCURRENT_STATS);
+    const add = async (name: string): Promise<void> => {
       const found = await this.unlessMissing(() => stat(join(this.root, folder, name)));
       if (found)
         files.set(name, { sizeBytes: found.size, stamp: `${found.ino} ${found.mtimeMs} ${found.size}` });
-    }
+    };
+    await Promise.all((await this.list(folder)).map((name) => permits.run(() => add(name))));
     return files;
   }
 

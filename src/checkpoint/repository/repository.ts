@@ -25,6 +25,15 @@ export interface Versioned {
   readonly version: string;
 }
 
+/** A file's content in large chunks, which the caller may keep. */
+export interface Download extends AsyncIterable<Buffer> {
+  /**
+   * Tries to give the file a second name on the local disk, by which it must only be read. If that works, there are no
+   * chunks to read.
+   */
+  linkAt?(path: string): Promise<boolean>;
+}
+
 /**
  * Where checkpoints are kept. Names are paths with `/`. Once a write has resolved, it is durable, and every later call
  * of any server sees it. Any failure is REPOSITORY_UNAVAILABLE, and the call may or may not have taken effect.
@@ -48,8 +57,8 @@ export interface Repository {
   swap(name: string, version: string | undefined, content: Buffer): Promise<boolean>;
   /** Stores a local file under a new name. */
   upload(name: string, path: string, signal: AbortSignal): Promise<void>;
-  /** Streams a file in large chunks, which the caller may keep. Returns undefined if there is no such file. */
-  download(name: string): Promise<AsyncIterable<Buffer> | undefined>;
+  /** Returns undefined if there is no such file. */
+  download(name: string): Promise<Download | undefined>;
   /** Returns the names of the files under a folder, relative to the folder, in any order. */
   list(folder: string): Promise<string[]>;
   /** Like `list`, with more about each file. */

@@ -1,8 +1,8 @@
 // `runs/` tells what has changed in a store, for its checkpoints. A run is a file of changes in key order, with one
 // change for each key. This file reads and writes runs, as `run-blocks.ts` lays them out. `fold.ts` makes one from a
-// stretch of the journal, and `merge.ts` makes one from several, when `merge-policy.ts` says so. `run-workers.ts` does
-// both off the main thread, through `run-tasks.ts`. `change-log.ts` keeps the runs that no checkpoint has yet, and lists
-// them in `spans.ts`.
+// stretch of the journal, and `merge.ts` makes one from several with a `tournament.ts`, when `merge-policy.ts` says so.
+// `run-workers.ts` does both off the main thread, through `run-tasks.ts`. `change-log.ts` keeps the runs that no
+// checkpoint has yet, and lists them in `spans.ts`.
 import { closeSync, openSync, readSync, writeFileSync } from 'node:fs';
 import { crc32 } from 'node:zlib';
 import {
@@ -43,12 +43,12 @@ export interface Run extends RunSummary {
 /** The file is not synced. Its writes block, as its reads do, since all but small runs have a thread to themselves. */
 export async function writeRun(path: string, changes: Changes): Promise<Run> {
   const count = { records: 0, staleRecords: 0, plainBytes: 0, stalePlainBytes: 0 };
-  const tally = ({ key, value, isNew }: Change): void => {
-    const sizeBytes = key.length + (value?.length ?? 0);
+  const tally = ({ key, isNew }: Change, valueBytes: number): void => {
+    const sizeBytes = key.length + Math.max(0, valueBytes);
     count.records++;
     count.plainBytes += sizeBytes;
     if (isNew) return;
-    count.staleRecords += value ? 1 : 2;
+    count.staleRecords += valueBytes < 0 ? 2 : 1;
     count.stalePlainBytes += sizeBytes;
   };
   async function* blocks(): AsyncGenerator<Block, void> {
@@ -96,7 +96,7 @@ export function readRunAt(path: string): AsyncGenerator<Group, void> {
 }
 
 /** Each chunk overwrites the one before. */
-async function* chunksAt(path: string): AsyncGenerator<Buffer, void> {
+export async function* chunksAt(path: string): AsyncGenerator<Buffer, void> {
   const chunk = Buffer.allocUnsafe(CHUNK_BYTES);
   const file = openSync(path, 'r');
   try {
