@@ -46,7 +46,7 @@ test.each([
 ])('at full speed, all uploads stay under three times the changes: %o', (load) => {
   const { amplification, mostFiles } = simulate(load);
   expect(amplification).toBeLessThan(3);
-  expect(mostFiles).toBeLessThanOrEqual(25);
+  expect(mostFiles).toBeLessThanOrEqual(33);
 });
 
 test('if the same keys keep changing, the base is never uploaded again', () => {
@@ -56,5 +56,10 @@ test('if the same keys keep changing, the base is never uploaded again', () => {
 test('a store that only grows rewrites each byte a few times in a day of one-second checkpoints', () => {
   const { amplification, mostFiles } = simulate({ keys: 1000, added: 1000, deltas: 86_400 });
   expect(amplification).toBeLessThan(6);
-  expect(mostFiles).toBeLessThanOrEqual(25);
+  expect(mostFiles).toBeLessThanOrEqual(33);
+});
+
+test('a small file among large ones does not get them rewritten', () => {
+  const chain = [200, 6, 390, 360, ...Array(29).fill(3)].map((mib) => run(mib * 10_000, mib * 10_000));
+  expect(tooManyFrom(chain)).toBe(4);
 });

@@ -1,9 +1,11 @@
 // When a checkpoint's chain of runs is merged. Each rule keeps what merges upload in proportion to what deltas did.
 import { MIB } from '../base/limits.js';
+import type { Merged } from '../storage/runs/merge.js';
 import { tierToMerge } from '../storage/runs/merge-policy.js';
 import type { StoredFile } from './manifest/manifest.js';
 
-const MAX_FILES = 24;
+/** Each delta is merged only once for the first 500 checkpoints or so, by when a busy store's chain is stale. */
+const MAX_FILES = 32;
 /** The deltas are merged once a restore would read this much that is stale for each part that is not. */
 const STALE_CHAIN = 1.5;
 /** If this much is stale even then, a new base pays. */
@@ -26,6 +28,11 @@ export function areDeltasStale(chain: readonly Sized[]): boolean {
 /** Whether one merged delta should be merged into its base too. If the same few keys keep changing, it should not. */
 export function doesBasePay(base: Sized, delta: Sized): boolean {
   return isStale([base, delta], STALE_BASE);
+}
+
+/** The same in hindsight, for a base that was merged with its deltas in one pass. */
+export function didBasePay({ replacedShare }: Merged): boolean {
+  return replacedShare >= STALE_BASE;
 }
 
 /** Bytes tell of large values that were replaced, and records tell of removals. */

@@ -3,9 +3,10 @@ import { join } from 'node:path';
 import type { Logger } from 'pino';
 import type { Semaphore } from '../base/concurrency/semaphore.js';
 import { toEbbError } from '../base/errors.js';
+import type { Merged } from '../storage/runs/merge.js';
 import { laneOfMerge, type MergeLane, type RunWorkers } from '../storage/runs/run-workers.js';
 import type { Store } from '../store/store.js';
-import { areDeltasStale, doesBasePay, tooManyFrom } from './chain-policy.js';
+import { areDeltasStale, didBasePay, doesBasePay, tooManyFrom } from './chain-policy.js';
 import { Downloads } from './downloads.js';
 import { isDamage, type LocalFile, uploadFile } from './files.js';
 import { type Manifest, newFileName, parentCheckpoint, type StoredFile } from './manifest/manifest.js';
@@ -50,6 +51,8 @@ export class Merger {
   private readonly running = new Map<Merge, Promise<void>>();
   private latest: Manifest | undefined;
   private staleRetryAtMs = -Infinity;
+  /** While bases pay, the deltas are not first merged by themselves to find that out. */
+  private didLastBasePay = false;
   private readonly signal: AbortSignal;
 
   constructor(
@@ -134,11 +137,7 @@ export class Merger {
       store.name,
       folder,
     );
-    const mergeInto = async (
-      name: string,
-      runs: readonly LocalFile[],
-      isBase: boolean,
-    ): Promise<LocalFile> => {
+    const mergeInto = async (name: string, runs: readonly LocalFile[], isBase: boolean): Promise<Merged> => {
       const merged = await (store.context.runWorkers as RunWorkers).merge(
         runs,
         isBase,
@@ -148,16 +147,18 @@ export class Merger {
       for (const { path } of runs) await rm(path);
       return merged;
     };
-    if (!isForStaleness)
-      return { inputs, local: await mergeInto('all', await downloads.fetch(inputs, signal), startsAtBase) };
+    if (!isForStaleness || this.didLastBasePay) {
+      const merged = await mergeInto('all', await downloads.fetch(inputs, signal), startsAtBase);
+      if (isForStaleness) this.didLastBasePay = didBasePay(merged);
+      return { inputs, local: merged.run };
+    }
 
     const [base, ...deltas] = inputs as [StoredFile, ...StoredFile[]];
-    const delta = await mergeInto('deltas', await downloads.fetch(deltas, signal), false);
+    const delta = (await mergeInto('deltas', await downloads.fetch(deltas, signal), false)).run;
     if (!doesBasePay(base, delta)) return { inputs: deltas, local: delta };
-    return {
-      inputs,
-      local: await mergeInto('all', [...(await downloads.fetch([base], signal)), delta], true),
-    };
+    const merged = await mergeInto('all', [...(await downloads.fetch([base], signal)), delta], true);
+    this.didLastBasePay = didBasePay(merged);
+    return { inputs, local: merged.run };
   }
 
   private async report({ inputs, isForStaleness }: Merge, error: unknown): Promise<void> {

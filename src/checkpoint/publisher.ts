@@ -145,9 +145,9 @@ export class Publisher implements ChainOwner {
     return this.recordingFailure(() => this.readManifest());
   }
 
-  replaceFiles(epoch: number, inputs: readonly StoredFile[], merged: StoredFile): Promise<void> {
-    return this.mutex.run(async () => {
-      const { repository } = this.context.manifests;
+  async replaceFiles(epoch: number, inputs: readonly StoredFile[], merged: StoredFile): Promise<void> {
+    const { repository } = this.context.manifests;
+    const swap = await this.mutex.run(async () => {
       if (await firstMissing(repository, this.store.name, [merged]))
         throw repositoryUnavailable('a merged file is gone');
       // If the epoch has changed, the new holder may have removed the upload as an orphan.
@@ -156,8 +156,12 @@ export class Publisher implements ChainOwner {
       );
       if (!listedFiles(swap.after).has(merged.name))
         await repository.remove(`${filesFolder(this.store.name)}/${merged.name}`);
-      await this.afterSwap(swap);
+      this.manifest = swap.after;
+      this.merger.review(swap.after);
+      return swap;
     });
+    // Removing many or large files takes long, so the next checkpoint does not wait for it.
+    await this.tidying(() => removeUnlisted(repository, swap));
   }
 
   distrust(files: readonly StoredFile[], error: unknown): Promise<void> {
@@ -323,19 +327,21 @@ export class Publisher implements ChainOwner {
   }
 
   private async afterSwap(swap: Swap): Promise<void> {
+    const { manifests } = this.context;
     this.manifest = swap.after;
-    await this.removeUnneededFiles(swap);
+    await this.tidying(async () => {
+      await removeUnlisted(manifests.repository, swap);
+      if (!this.mayHaveOrphans || swap.after === swap.before) return;
+      this.mayHaveOrphans = false;
+      await removeOrphans(manifests, swap.after, this.merger.uploading);
+    });
     this.merger.review(swap.after);
   }
 
   /** A failure is only logged: the checkpoint is valid anyway, and a later search for orphans finds the files. */
-  private async removeUnneededFiles(swap: Swap): Promise<void> {
-    const { repository } = this.context.manifests;
+  private async tidying(remove: () => Promise<void>): Promise<void> {
     try {
-      await removeUnlisted(repository, swap);
-      if (!this.mayHaveOrphans || swap.after === swap.before) return;
-      this.mayHaveOrphans = false;
-      await removeOrphans(this.context.manifests, swap.after, this.merger.uploading);
+      await remove();
     } catch (err) {
       this.mayHaveOrphans = true;
       this.context.log.warn({ store: this.store.name, err }, 'Could not remove unneeded checkpoint files');

@@ -11,7 +11,7 @@ test.each([1, 2])('each checkpoint of a chain is exactly the store at its time (
   const workload = new Workload('s', seed);
   await workload.open(client);
   const chainLengths = [];
-  for (let round = 0; round < 27; round++) {
+  for (let round = 0; round < 35; round++) {
     for (let step = workload.random(3); step >= 0; step--) await workload.step(client);
     const { id } = await take(client);
     await mergesOf(host);
@@ -19,7 +19,7 @@ test.each([1, 2])('each checkpoint of a chain is exactly the store at its time (
     chainLengths.push(manifestIn(repository).checkpoints.at(-1).files.length);
   }
   // It was merged once the chain had grown long.
-  expect(Math.max(...chainLengths)).toBe(24);
+  expect(Math.max(...chainLengths)).toBe(32);
   expect(chainLengths.at(-1)).toBeLessThan(8);
 
   await client.call('RestoreCheckpoint', { target: { store: 'chain' }, sources: [{ store: 's' }] });

@@ -53,6 +53,25 @@ test('deltas of the same key are merged without the base, and a base follows onl
   );
 });
 
+test('after a base that paid, the next is made without asking, until one has not paid', async () => {
+  const server = await serverWithBlobs(['a', 'b', 'c']);
+  /** Changes the keys in turn until a merge has run, and returns the number of files then. */
+  const filesAfterMerge = async (keys: string) => {
+    for (let round = 0; ; round++) {
+      const before = chainOf(server).length;
+      await change(server, keys[round % keys.length]);
+      await mergesOf(server.host);
+      if (chainOf(server).length <= before) return chainOf(server).length;
+    }
+  };
+  const counts = [];
+  for (const keys of ['abc', 'abc', 'a', 'a', 'a']) counts.push(await filesAfterMerge(keys));
+  expect(counts).toEqual([1, 1, 1, 2, 2]);
+  expect(await checkpointContents(server.options.repository, '')).toEqual(
+    await storeContents(server.client, 's'),
+  );
+});
+
 test('once most entries are removed, the base is taken without them', async () => {
   const server = await serverWithBlobs([...'abcd']);
   await server.client.execute('s', ...[...'abcd'].map((key) => ({ state: 'v', key: bytes(key), clear: {} })));

@@ -13,7 +13,7 @@ import { isBefore, type JournalPosition } from '../wal/wal-format.js';
 import type { WriteAheadLog } from '../wal/write-ahead-log.js';
 import { tierToMerge } from './merge-policy.js';
 import type { Run } from './run-file.js';
-import type { RunWorkers } from './run-workers.js';
+import { laneOfDelta, type RunWorkers } from './run-workers.js';
 import { changesFolder, type LoggedRun, loadSpans, SPANS_FILE, type Span, saveSpans } from './spans.js';
 
 /** The journal is folded after this much, so that neither a checkpoint nor a flush has much of it to read. */
@@ -206,7 +206,7 @@ export class ChangeLog {
   private async merge(span: Span, runs: readonly LoggedRun[], end: JournalPosition): Promise<void> {
     const inputs = [...runs];
     const merged = await this.workers
-      .merge(inputs, false, this.newPath(), this.closing.signal)
+      .merge(inputs, false, this.newPath(), this.closing.signal, laneOfDelta)
       .catch(async (thrown: unknown) => {
         // A run that cannot be read never will be.
         if (toEbbError(thrown).reason === 'DISK_FULL') throw thrown;
@@ -215,9 +215,9 @@ export class ChangeLog {
     if (!merged) return;
     await this.step(async () => {
       const holder = inputs[0] ? this.spans.find(({ runs }) => runs.includes(inputs[0] as LoggedRun)) : span;
-      if (!holder) return rm(merged.path, { force: true });
+      if (!holder) return rm(merged.run.path, { force: true });
       holder.runs.splice(Math.max(0, holder.runs.indexOf(inputs[0] as LoggedRun)), inputs.length, {
-        ...merged,
+        ...merged.run,
         end,
       });
       if (inputs.some((run) => this.synced.has(run))) await this.sync();

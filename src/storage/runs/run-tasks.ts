@@ -1,19 +1,15 @@
 // What the threads of `run-workers.ts` run.
-import { isMainThread } from 'node:worker_threads';
 import { handler, lowerThreadPriority } from '../../base/concurrency/threads.js';
 import { type Folded, fold, type Stretch } from './fold.js';
-import { mergeRuns } from './merge.js';
-import { type Run, readRunAt, writeRun } from './run-file.js';
+import { type Merged, mergeFiles } from './merge.js';
 
 export type RunTask =
   | { readonly stretch: Stretch; readonly path: string }
   | { readonly paths: readonly string[]; readonly isBase: boolean; readonly path: string };
 
-if (!isMainThread) lowerThreadPriority();
+lowerThreadPriority();
 
 export default handler(
-  (task: RunTask): Promise<Folded | Run> =>
-    'stretch' in task
-      ? fold(task.stretch, task.path)
-      : writeRun(task.path, mergeRuns(task.paths.map(readRunAt), task.isBase)),
+  (task: RunTask): Promise<Folded | Merged> =>
+    'stretch' in task ? fold(task.stretch, task.path) : mergeFiles(task.paths, task.isBase, task.path),
 );

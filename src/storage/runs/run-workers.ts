@@ -5,15 +5,25 @@ import { MIB } from '../../base/limits.js';
 import type { DiskSpace } from '../disk-space.js';
 import { segmentName } from '../wal/segment-files.js';
 import { FOLD_TABLE_BYTES, type Folded, type Stretch } from './fold.js';
+import type { Merged } from './merge.js';
 import type { Run } from './run-file.js';
 import perform, { type RunTask } from './run-tasks.js';
 
+/** A merge of this size takes about as long as a large fold. */
+const FOLD_LANE_BYTES = 2 * FOLD_TABLE_BYTES;
 const LONG_MERGE_BYTES = 512 * MIB;
 
 export type MergeLane = 'shortMerge' | 'longMerge';
 
+type Lane = 'fold' | MergeLane;
+
 export function laneOfMerge(sizeBytes: number): MergeLane {
   return sizeBytes > LONG_MERGE_BYTES ? 'longMerge' : 'shortMerge';
+}
+
+/** A checkpoint waits for the merge of its delta, which therefore should not wait for that of a chain. */
+export function laneOfDelta(sizeBytes: number): Lane {
+  return sizeBytes > FOLD_LANE_BYTES ? laneOfMerge(sizeBytes) : 'fold';
 }
 
 /** Folds and merges runs for all stores, beside the thread that serves. */
@@ -35,18 +45,19 @@ export class RunWorkers {
     isBase: boolean,
     path: string,
     signal: AbortSignal,
-  ): Promise<Run> {
+    laneOf: (sizeBytes: number) => Lane = laneOfMerge,
+  ): Promise<Merged> {
     const sizeBytes = runs.reduce((sum, run) => sum + run.sizeBytes, 0);
     this.disk.checkScratch(sizeBytes);
     const paths = runs.map((run) => run.path);
-    return (await this.run(laneOfMerge(sizeBytes), { paths, isBase, path }, { sizeBytes, signal })) as Run;
+    return (await this.run(laneOf(sizeBytes), { paths, isBase, path }, { sizeBytes, signal })) as Merged;
   }
 
   async close(): Promise<void> {
     await Promise.all(Object.values(this.lanes).map((lane) => lane.close()));
   }
 
-  private run(lane: 'fold' | MergeLane, task: RunTask, options: TaskOptions): Promise<Folded | Run> {
+  private run(lane: Lane, task: RunTask, options: TaskOptions): Promise<Folded | Merged> {
     return this.lanes[lane].run(task, options).catch(async (error: unknown) => {
       await rm(task.path, { force: true });
       throw error;
@@ -54,7 +65,7 @@ export class RunWorkers {
   }
 }
 
-function newLane(): Threads<RunTask, Folded | Run> {
+function newLane(): Threads<RunTask, Folded | Merged> {
   return new Threads('storage/runs/run-tasks.js', perform);
 }
 
