@@ -65,7 +65,7 @@ const FOLDERS = {
   checkpoint: ['fencing', 'manifest', 'repository'],
   snapshot: ['jsonl', 'capture restore', 'format'],
   store: ['builder', 'ownership', 'maintenance transactions'],
-  state: ['transfer', 'operations timers ttl encoding', 'schema'],
+  state: ['transfer', 'operations windows timers ttl encoding', 'schema'],
   storage: ['runs', 'wal', 'lmdb', 'memtable'],
   base: ['concurrency', 'slices'],
 };

@@ -26,6 +26,11 @@ export const LIMITS = {
   stores: 1024,
   statesPerStore: 1024,
   watermarkInputs: 1024,
+  panesPerWindow: 16_384,
+  /** The hopping windows that one late write can fire. */
+  refiredWindows: 100,
+  /** A record that waits for the watermark, in its client's encoding. */
+  payloadBytes: 3_000_000,
   positions: 4096,
   /** The length of the name of a source, a watermark input or a codec. */
   labelBytes: 256,

@@ -116,9 +116,10 @@ export class CallsInFlight {
 
   private checkHandled(task: Task): Task {
     const { event } = task;
-    const { handlesTimers, handlesExpiries } = this.context.job;
-    if (!event || (event.timer ? handlesTimers : handlesExpiries)) return task;
-    const handler = event.timer ? 'onTimer' : 'onExpiry';
+    const { handlesTimers, handlesExpiries, handlesWindows } = this.context.job;
+    if (!event || (event.timer ? handlesTimers : event.window ? handlesWindows : handlesExpiries))
+      return task;
+    const handler = event.timer ? 'onTimer' : event.window ? 'onWindow' : 'onExpiry';
     throw new CallFailed(
       task,
       invalidOperation(`The store holds this event, and the job has no ${handler}.`),
@@ -136,7 +137,7 @@ export class CallsInFlight {
   }
 
   private end(queue: KeyQueue, task: Task, report: Report, nowMs: number): void {
-    const { job, scheduler, recovery, statistics } = this.context;
+    const { job, client, scheduler, late, recovery, statistics } = this.context;
     const { fault, outputs, message } = report;
     const { next } = task;
     this.chains[task.callId - this.firstId] = undefined;
@@ -148,6 +149,7 @@ export class CallsInFlight {
       if (task.hasWritten)
         throw this.operations.reject(task, fault, new EbbError('INVALID_OPERATION', message));
       task.rejection = { reason: fault, message };
+      task.lateness = undefined;
     } else {
       const origin = task.origin ?? task;
       task.firstOutput = origin.outputs;
@@ -155,7 +157,10 @@ export class CallsInFlight {
       this.outputs += outputs;
       if (outputs > 0) this.emitted.push(task);
       statistics.noteCall(task, report.elapsedUs);
-      scheduler.finish(queue, task);
+      const sequel = late.sequelTo(task);
+      if ((task.isKept || task.hasOwnTimes) && task.input && !task.payload && !sequel)
+        client.release(task.recordNumber);
+      scheduler.finish(queue, task, sequel);
     }
     if (next && queue.endedCalls < queue.chainLength && !fault && !report.handsBack) {
       if (!queue.isClearUpTo(next))

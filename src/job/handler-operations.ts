@@ -6,6 +6,7 @@ import type { Store } from '../store/store.js';
 import { checkRoom } from '../store/transactions/apply.js';
 import { checkStoreOperation, isRead, isStateAction } from '../store/transactions/check-operation.js';
 import type { Transaction } from '../store/transactions/transaction.js';
+import type { LateRecords } from './events/late-records.js';
 import type { Job } from './plan/job.js';
 import type { CallOperation, Client } from './plan/messages.js';
 import { Rank, type Rejection, type Task } from './plan/task.js';
@@ -45,6 +46,7 @@ export interface CallContext {
   readonly client: Client;
   readonly scheduler: Scheduler;
   readonly carried: CarriedState;
+  readonly late: LateRecords;
   readonly recovery: Recovery;
   readonly statistics: JobStatistics;
   /** Lets other work run, until `work` has settled. Throws if the run has ended, and its transaction with it. */
@@ -86,6 +88,10 @@ export class HandlerOperations {
       const result = isEventTimer
         ? this.applyToTimer(session, queue, operation, action)
         : transaction.apply(operation);
+      if (result && this.isWindowWrite(operation)) {
+        this.context.late.noteWrite(task, operation.state, result.type !== 'late');
+        this.context.scheduler.noteRefired(session, task);
+      }
       task.hasWritten ||=
         isEventTimer || action.type === 'deleteTimer' || session.kv.writeCount !== writeCount;
       return result;
@@ -121,6 +127,11 @@ export class HandlerOperations {
     return this.context.recovery.replay(task, { reason, message: error.message }, 'A record is rejected.');
   }
 
+  private isWindowWrite({ state, action }: CallOperation): boolean {
+    const adds = action.type === 'add' || (action.type === 'append' && action.values.length > 0);
+    return adds && this.context.late.windows.has(state);
+  }
+
   private applyToTimer(
     session: Session,
     queue: KeyQueue,
@@ -139,13 +150,16 @@ export class HandlerOperations {
 
   /** Gives the operation the task's key and time, or throws if the task's handler may not do this. */
   private bind(queue: KeyQueue, task: Task, operation: CallOperation): void {
-    const { job, carried } = this.context;
+    const { job, carried, late } = this.context;
     const { action } = operation;
     const { type } = action;
     if (type === 'malformed') return;
     if (task.rejection)
       throw invalidOperation('The handler of a rejected record has no state and no timers.');
+    task.hasOwnTimes ||= operation.eventTimeMs !== undefined || operation.ttlMs !== undefined;
     operation.eventTimeMs ??= task.timeMs;
+    if (!task.input && this.isWindowWrite(operation))
+      late.checkEventsWrite(task, operation.state, operation.eventTimeMs);
     operation.key = task.keyBytes;
     const isPeeked = this.sharedStates.size > 0 ? this.sharedStates.get(operation.state) : undefined;
     if (isPeeked !== undefined) {

@@ -22,11 +22,14 @@ import type { WriteLock } from '../store/transactions/write-lock.js';
 import { CallsInFlight } from './calls.js';
 import { lastEventMs } from './events/agenda.js';
 import { EventTime } from './events/event-time.js';
+import { LateRecords } from './events/late-records.js';
 import { mayHaveRound, ProcessingRounds } from './events/processing-rounds.js';
+import { WaitingRecords } from './events/waiting-records.js';
 import { CallFailed } from './handler-operations.js';
 import type { Job } from './plan/job.js';
 import type { Client, Request, Step } from './plan/messages.js';
 import { loadProgress } from './plan/saved-progress.js';
+import { WAITING_STATE } from './plan/waiting-state.js';
 import { ProgressWriter } from './progress-writer.js';
 import { CarriedState } from './scheduling/carried-state.js';
 import { Inputs } from './scheduling/inputs.js';
@@ -84,17 +87,21 @@ export class JobRun {
       inputs: new Inputs(job, listPositions(session.kv), store.context.futureMs),
       rounds: new ProcessingRounds(saved, client.encodeEntry),
       time: new EventTime(job, saved, session.metadata.progress),
+      late: new LateRecords(job),
+      waiting: new WaitingRecords(store, job, client),
     };
+    const { late } = this.sources;
     const recovery = Recovery.of(store, isResumed);
     const scheduler = new Scheduler(session, job, this.sources, recovery, client.encodeEntry);
     const statistics = JobStatistics.of(store);
-    const carried = new CarriedState(job, session);
+    const carried = new CarriedState(job, session, [...late.windows.values()]);
     this.calls = new CallsInFlight({
       store,
       job,
       client,
       scheduler,
       carried,
+      late,
       recovery,
       statistics,
       pause: this.pause,
@@ -266,10 +273,13 @@ export class JobRun {
     const { time } = this.sources;
     const highestMs = Math.max(time.highestMs, time.watermarkMs);
     const presentMs = Math.max(this.store.context.clock.nowMs(), highestMs);
-    this.phase = 'drained';
+    // The records that wait may add events, which the last step must reach too.
+    const hasWaiting = this.job.inputs.some(({ isOrdered }) => isOrdered) && time.watermarkMs < highestMs;
+    this.phase = drain === 'all' && hasWaiting ? 'running' : 'drained';
     this.scheduler.timers.storeAll(session);
     this.hasMovedTime ||= drain !== undefined;
     if (typeof drain === 'number') this.moveWatermark(drain);
+    else if (this.phase === 'running') time.advanceTo(highestMs);
     else if (drain)
       time.advanceTo(drain === 'all' ? Math.max(presentMs, lastEventMs(session, highestMs)) : presentMs);
   }
@@ -291,6 +301,8 @@ export class JobRun {
     this.transaction = transaction;
     transaction.keepWhole();
     session.observer = scheduler;
+    // Which of a key's later records have arrived is a matter of disorder, which an ordered input must not show.
+    session.sparedState = WAITING_STATE.name;
     scheduler.begin(session);
     this.calls.begin();
     this.mustLook = false;

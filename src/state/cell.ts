@@ -53,13 +53,14 @@ export class Cell {
   load(sub: Slice): StoredEntry | undefined {
     const record = this.isCollection && !this.header ? undefined : this.session.kv.find(this.dataKey(sub));
     this.session.spend(record?.length);
-    return record && decodeEntry(record);
+    return record && decodeEntry(record, this.header);
   }
 
   /** Writes an entry over `previous`, which must be what `load` currently returns for `sub`. */
   store(sub: Slice, previous: StoredEntry | undefined, stamp: Stamp, payload: Slice): void {
     const { session, state } = this;
     if (this.isCollection) this.openHeader();
+    if (stamp.renewedMs !== undefined) this.renewWhole(stamp.renewedMs);
     const dataKey = this.dataKey(sub);
     let indexedAtMs = previous?.indexedAtMs;
     if (!previous || !canStayIndexed(previous, stamp)) {
@@ -96,9 +97,7 @@ export class Cell {
    */
   reportExpiry(sub: Slice, entry: StoredEntry, cause: CleanupCause = 'access'): void {
     const { session, state } = this;
-    const statistics = session.changeStatistics(state);
-    statistics.cleanedUp++;
-    statistics.cleanedUpBy[cause]++;
+    session.countCleanup(state, cause);
     if (!state.notifyOnExpiry) return;
     const bytesBefore = session.kv.sizeBytes;
     queueExpiry(session, state, {
@@ -118,6 +117,14 @@ export class Cell {
     putEntry(this.session.kv, dataKey, entry, indexedAtMs, entry.payload);
   }
 
+  /** Renews a collection that expires whole. Cleanup moves its index records when it meets them. */
+  renewWhole(renewedMs: number): void {
+    const header = this.openHeader();
+    if (renewedMs <= (header.renewedMs ?? -Infinity)) return;
+    header.renewedMs = renewedMs;
+    if (header.count > 0) putCollectionHeader(this.session.kv, this.key, header);
+  }
+
   /** Empties the collection in constant time, and leaves its elements to be reclaimed. */
   abandon(): void {
     const { header, prefix } = this;
@@ -128,7 +135,13 @@ export class Cell {
 
   /** Returns the header, and creates it if there is none. It is stored with the collection's next change. */
   openHeader(): CollectionHeader {
-    this.header ??= { generation: this.session.takeSerial(), count: 0, sizeBytes: 0, appended: 0 };
+    this.header ??= {
+      generation: this.session.takeSerial(),
+      count: 0,
+      sizeBytes: 0,
+      appended: 0,
+      renewedMs: undefined,
+    };
     return this.header;
   }
 

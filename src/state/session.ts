@@ -1,12 +1,13 @@
 // The rules of keyed state, as synchronous functions over a Session: a write batch, the store's metadata
 // (metadata.ts) and one reading of the clock. An operation (operations/) finds its state (schema/), and reads
 // or changes a Cell (cell.ts), which lays out keys and values (encoding/) and maintains the expiry index
-// (ttl/). timers/ delivers events, transfer/ moves records in and out, and verifier.ts checks a store's
+// (ttl/). windows/ groups writes by time, timers/ delivers events, transfer/ moves records in and out, and verifier.ts checks a store's
 // consistency. The caller commits the session, or drops it.
 import { EbbError, quote } from '../base/errors.js';
 import { MIB } from '../base/limits.js';
 import type { HashedKey, Key, PendingWrites } from '../storage/key-value.js';
 import {
+  type CleanupCause,
   type Counters,
   newStatistics,
   type StateStatistics,
@@ -33,6 +34,8 @@ export interface LateWrite {
 export interface EventObserver {
   entryIndexed(state: State, dataKey: HashedKey, bucket: number, indexedAtMs: number): void;
   expiryQueued(state: State, queueKey: Key, dataKey: Key, expiresAtMs: number): void;
+  /** A late write has fired a window, whose event is in the queue. */
+  windowRefired(state: State, queueKey: Key): void;
 }
 
 /**
@@ -60,6 +63,8 @@ export class Session {
   /** Stands in for the store's event clock. A job's keys run concurrently, each as of its own clock. */
   eventClockMs: number | undefined = undefined;
   observer: EventObserver | undefined = undefined;
+  /** The name of a state that erasing a key leaves as it is. */
+  sparedState: string | undefined = undefined;
 
   constructor(
     public kv: PendingWrites,
@@ -117,6 +122,12 @@ export class Session {
     };
     this.ownStatistics().set(state.id, copy);
     return copy;
+  }
+
+  countCleanup(state: State, cause: CleanupCause): void {
+    const statistics = this.changeStatistics(state);
+    statistics.cleanedUp++;
+    statistics.cleanedUpBy[cause]++;
   }
 
   /** Returns the session's own mutable copy of the counters, which it makes on first use. */

@@ -10,6 +10,7 @@ import {
   elementPrefix,
   expiryByKeyOf,
   expiryKeyOf,
+  SERIAL_BYTES,
   serialOf,
   shardIn,
   stateIdOf,
@@ -25,6 +26,7 @@ import {
   decodeExpiry,
   eventIdOf,
 } from './encoding/records.js';
+import { decodeHead, decodePane, ELEMENT_TAG, fitsEvent, PANE_TAG } from './encoding/window-records.js';
 import { newStatistics, type StoreMetadata } from './metadata.js';
 import { firstSequenceOf } from './operations/lists.js';
 import { listPositions } from './positions.js';
@@ -46,6 +48,8 @@ interface OpenCollection {
   readonly header: CollectionHeader;
   count: number;
   sizeBytes: number;
+  /** With windows: the panes that the head counts outside itself, and that have not been met. Unset before the head. */
+  panesToCome?: number;
 }
 
 /**
@@ -128,15 +132,17 @@ export class Verifier {
       this.collection = { key, header: decodeCollectionHeader(record), count: 0, sizeBytes: 0 };
       return;
     }
-    const entry = decodeEntry(record);
+    const entry = decodeEntry(record, this.collection?.header);
     const dataKey = HashedKey.of(key);
     const indexKey = indexKeyOf(dataKey, entry);
     if (indexKey && !this.view.get(indexKey)) this.report(key, 'is missing from the expiry index');
-    if ((entry.indexedAtMs ?? -Infinity) > indexTimeOf(entry))
-      this.report(key, 'is filed after its deadline');
-    if (!fitsKind(state.kind, entry.payload)) this.report(key, 'holds a payload of another kind');
     const sizeBytes = key.length + entry.payload.length;
     if (isCollection(state) && !this.checkElement(state, cell, key, sizeBytes)) return;
+    if ((entry.indexedAtMs ?? -Infinity) > indexTimeOf(entry))
+      this.report(key, 'is filed after its deadline');
+    const accumulators = state.window ? this.openPanes(state, key, entry.payload) : [entry.payload];
+    if (!accumulators.every((each) => fitsKind(state.kind, each)))
+      this.report(key, 'holds a payload of another kind');
     if (!indexKey && canExpire(state, entry)) this.report(key, 'is missing from the expiry index');
     recount.entries++;
     recount.shardEntries[shardIn(dataKey)] = (recount.shardEntries[shardIn(dataKey)] ?? 0) + 1;
@@ -145,9 +151,24 @@ export class Verifier {
 
   private checkExpiry(state: State, recount: Recount, key: Key, record: Slice): void {
     recount.queuedExpiries++;
-    const { dataKey, payload } = decodeExpiry(record);
+    const { dataKey, timestampMs, payload } = decodeExpiry(record);
     if (!this.view.get(expiryByKeyOf(key, dataKey))) this.report(key, 'cannot be found by its key');
-    if (!fitsKind(state.kind, Slice.of(payload))) this.report(key, 'holds a payload of another kind');
+    if (!fitsEvent(state, timestampMs, Slice.of(payload)))
+      this.report(key, 'holds a payload of another kind');
+  }
+
+  /** Returns the contents of the panes in a record of a state with windows, and counts them against its head. */
+  private openPanes(state: State, key: Key, payload: Slice): Slice[] {
+    const collection = this.collection as OpenCollection;
+    const tag = key[collection.key.length + SERIAL_BYTES];
+    if (tag === undefined) {
+      const { olderCount, newest } = decodeHead(state, payload);
+      collection.panesToCome = olderCount;
+      return newest.map(({ content }) => content);
+    }
+    if (collection.panesToCome === undefined) this.report(key, 'is in a window that would never close');
+    else if (tag === PANE_TAG) collection.panesToCome--;
+    return tag === ELEMENT_TAG ? [] : [decodePane(payload).content];
   }
 
   /** Checks an element. Returns false if it is garbage from an earlier generation of its collection. */
@@ -163,7 +184,7 @@ export class Verifier {
     }
     collection.count++;
     collection.sizeBytes += sizeBytes;
-    if (state.kind.type === 'list') {
+    if (state.kind.type === 'list' && !state.window) {
       const sequence = serialOf(sliceOfLatin1(key, prefix.length));
       const first = state.isBeingTrimmed ? 0 : firstSequenceOf(state, collection.header);
       if (sequence < first || sequence >= collection.header.appended) this.report(key, 'is outside its list');
@@ -173,10 +194,10 @@ export class Verifier {
 
   private closeCollection(): void {
     if (!this.collection) return;
-    const { key, header, count, sizeBytes } = this.collection;
+    const { key, header, count, sizeBytes, panesToCome } = this.collection;
     this.collection = undefined;
     if (count === 0) this.report(key, 'is the header of an empty collection');
-    else if (count !== header.count || sizeBytes !== header.sizeBytes)
+    else if (count !== header.count || sizeBytes !== header.sizeBytes || panesToCome)
       this.report(key, 'miscounts its collection');
   }
 

@@ -5,7 +5,7 @@ import { EbbError, quote } from '../base/errors.js';
 import { LIMITS } from '../base/limits.js';
 import type { StoreMetadata } from '../state/metadata.js';
 import { capOf, type Descriptor, type State, type StoreOptions } from '../state/schema/descriptor.js';
-import { CODEC_FIELDS, clashingCodec, isSameKind, mismatch } from '../state/schema/mismatch.js';
+import { CODEC_FIELDS, clashingCodec, clashingKind, mismatch } from '../state/schema/mismatch.js';
 import type { Session } from '../state/session.js';
 import { setInputs } from '../state/timers/watermarks.js';
 import { indexAll, type Pass, trim } from '../state/ttl/descriptor-changes.js';
@@ -112,9 +112,9 @@ function changedState(
     mismatch(`State ${quote(stored.name)}`, field, stored[field], wanted[field], remedy);
   const differs = (field: keyof Descriptor): boolean => !isDeepStrictEqual(stored[field], wanted[field]);
 
-  const fixed = isSameKind(stored, wanted)
-    ? (['timeDomain', 'scope', 'notifyOnExpiry'] as const).find(differs)
-    : 'kind';
+  const fixed =
+    clashingKind(stored, wanted) ??
+    (['timeDomain', 'scope', 'notifyOnExpiry', 'expiresWhole'] as const).find(differs);
   if (fixed) throw refuse(fixed, 'That cannot change: drop the state, or use a new name.');
 
   // Only an empty state may change its codec's name, since clients would misread existing bytes.

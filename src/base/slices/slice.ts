@@ -82,6 +82,10 @@ export class Slice {
     return new Slice(this.block, this.within(0, offset), offset);
   }
 
+  part(offset: number, sizeBytes: number): Slice {
+    return new Slice(this.block, this.within(offset, sizeBytes), sizeBytes);
+  }
+
   equals({ block, start, length }: Slice): boolean {
     return length === this.length && commonBytes(this.block, this.start, block, start, length) === length;
   }

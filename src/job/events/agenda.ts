@@ -10,7 +10,7 @@ import {
   toKey,
 } from '../../state/encoding/keys.js';
 import { decodeExpiry } from '../../state/encoding/records.js';
-import type { State } from '../../state/schema/descriptor.js';
+import { makesEvents, type State } from '../../state/schema/descriptor.js';
 import type { Session } from '../../state/session.js';
 import { bucketRange, dueThroughMs, mayBeDue } from '../../state/ttl/expiry-index.js';
 import { queueRange } from '../../state/ttl/expiry-queue.js';
@@ -41,9 +41,7 @@ interface Listing {
 }
 
 export function notifyingStates({ metadata }: Session, timeDomain: State['timeDomain']): State[] {
-  return [...metadata.states.values()].filter(
-    (each) => each.notifyOnExpiry && each.timeDomain === timeDomain,
-  );
+  return [...metadata.states.values()].filter((each) => makesEvents(each) && each.timeDomain === timeDomain);
 }
 
 /**
@@ -161,9 +159,11 @@ export function lastEventMs(session: Session, highestMs: number): number {
   const lastMs = listingsFrom(session, -Infinity).flatMap(({ range, reminderAt }) =>
     firstPairs(session.kv, { ...range, reverse: true }, 1).map(([key]) => reminderAt(key).atMs),
   );
-  // A renewed entry expires later than the index says.
-  for (const { ttl } of notifyingStates(session, 'event'))
-    lastMs.push(saturatingSum(highestMs, ttl?.ttlMs ?? 0));
+  // A renewed entry expires later than the index says, and a key's last window ends later than its next.
+  for (const { ttl, window } of notifyingStates(session, 'event'))
+    lastMs.push(
+      saturatingSum(highestMs, window ? window.sizeMs - 1 + window.allowedLatenessMs : (ttl?.ttlMs ?? 0)),
+    );
   return lastMs.reduce((a, b) => Math.max(a, b), -Infinity);
 }
 

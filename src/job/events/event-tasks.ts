@@ -1,15 +1,16 @@
-// Turns timers and expiries into tasks, and removes them from the store when their tasks start.
+// Turns timers, expiries and closed windows into tasks, and removes them from the store when their tasks start.
 import { createHash } from 'node:crypto';
-import { sliceOfLatin1 } from '../../base/bytes.js';
+import { NO_BYTES, sliceOfLatin1 } from '../../base/bytes.js';
 import { Slice } from '../../base/slices/slice.js';
 import type { Entry, Timer } from '../../state/operations/operation.js';
 import type { State } from '../../state/schema/descriptor.js';
 import type { Session } from '../../state/session.js';
-import { expiryEvent } from '../../state/timers/events.js';
+import { queuedEvent } from '../../state/timers/events.js';
 import { deleteTimer } from '../../state/timers/timers.js';
 import { dequeueExpiry } from '../../state/ttl/expiry-queue.js';
+import { leadMs } from '../../state/windows/window-clock.js';
 import type { Key } from '../../storage/key-value.js';
-import { addressInId, compareText, Task, type TaskEvent } from '../plan/task.js';
+import { addressInId, compareText, idOf, Task, type TaskEvent } from '../plan/task.js';
 
 export type EncodeEntry = (entry: Entry) => Buffer;
 
@@ -25,10 +26,26 @@ interface FoundExpiry {
 }
 
 export function timerTask(key: Key, namespace: Key, timer: Timer): Task {
-  return taskFor(key, { namespace: sliceOfLatin1(namespace), timer, expiry: undefined, queueKey: '' });
+  return taskFor(key, {
+    namespace: sliceOfLatin1(namespace),
+    timer,
+    expiry: undefined,
+    window: undefined,
+    queueKey: '',
+  });
 }
 
-/** Returns tasks for the queued expiries, in an order that does not depend on when each was queued. */
+/** Returns the task of a queued expiry or window, unless it has left the queue. */
+export function queuedTask(session: Session, state: State, queueKey: Key): Task | undefined {
+  const record = session.kv.get(queueKey);
+  session.spend(record?.length);
+  if (!record) return undefined;
+  const { key, namespace, expiry, window } = queuedEvent(state, queueKey, record);
+  const event = { namespace: Slice.of(namespace), timer: undefined, expiry, window, queueKey };
+  return taskFor(Slice.of(key).latin1(), event);
+}
+
+/** Returns tasks for the queued events, in an order that does not depend on when each was queued. */
 export function expiryTasks(
   session: Session,
   queued: Iterable<readonly [State, Key]>,
@@ -36,29 +53,31 @@ export function expiryTasks(
 ): Task[] {
   const found: FoundExpiry[] = [];
   for (const [state, queueKey] of queued) {
-    const record = session.kv.get(queueKey);
-    session.spend(record?.length);
-    if (!record) continue;
-    const event = expiryEvent(state, queueKey, record);
-    const { expiry } = event;
-    const entry = expiry?.entry as Entry;
-    const namespace = Slice.of(event.namespace);
-    const task = taskFor(Slice.of(event.key).latin1(), { namespace, timer: undefined, expiry, queueKey });
-    const entryBytes = encodeEntry(entry);
-    const digest = createHash('sha256').update(entryBytes).digest().toString('base64url', 0, DIGEST_BYTES);
-    task.id = `expiry:${state.name}:${digest}:${addressInId(task)}`;
-    found.push({ task, state: state.name, deadlineMs: entry.expiresAtMs ?? 0, namespace, entryBytes });
+    const task = queuedTask(session, state, queueKey);
+    if (!task) continue;
+    const { namespace, expiry, window } = task.event as TaskEvent;
+    let entryBytes = NO_BYTES;
+    // A window's bounds name it, unless someone's late write has fired it again while no job ran.
+    if (expiry || window?.isLate) {
+      const entries = window?.entries ?? [expiry?.entry as Entry];
+      const content = Buffer.concat(entries.map(encodeEntry));
+      const digest = createHash('sha256').update(content).digest().toString('base64url', 0, DIGEST_BYTES);
+      task.id = expiry ? `expiry:${state.name}:${digest}:${addressInId(task)}` : `${idOf(task)}:${digest}`;
+      if (expiry) entryBytes = content;
+    }
+    const deadlineMs = window ? window.endMs - leadMs(state) : (expiry?.entry.expiresAtMs ?? 0);
+    found.push({ task, state: state.name, deadlineMs, namespace, entryBytes });
   }
   return numberRepeats(found.sort(compareExpiries).map(({ task }) => task));
 }
 
 /** Removes the task's event from the store. Returns false if an earlier handler has removed it. */
 export function acknowledge(session: Session, { keyBytes, event }: Task): boolean {
-  const { namespace, timer, expiry, queueKey } = event as TaskEvent;
+  const { namespace, timer, expiry, window, queueKey } = event as TaskEvent;
   session.spend();
   if (timer) return deleteTimer(session, { key: keyBytes, namespace }, timer);
   const record = session.kv.get(queueKey);
-  if (record) dequeueExpiry(session, session.state(expiry?.state ?? ''), queueKey, record);
+  if (record) dequeueExpiry(session, session.state((expiry ?? window)?.state ?? ''), queueKey, record);
   return record !== undefined;
 }
 
@@ -88,7 +107,7 @@ function numberRepeats(tasks: Task[]): Task[] {
   let laterId: string | undefined;
   let repeats = 0;
   for (const task of tasks.toReversed()) {
-    repeats = task.id === laterId ? repeats + 1 : 0;
+    repeats = task.id !== undefined && task.id === laterId ? repeats + 1 : 0;
     laterId = task.id;
     if (repeats > 0) task.id += `~${repeats}`;
   }

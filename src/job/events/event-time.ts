@@ -1,6 +1,6 @@
-import { partitionOf } from '../../snapshot/restore/partitioners.js';
 import type { Floor, Input, Progress } from '../../state/metadata.js';
 import { combinedWatermark } from '../../state/timers/watermarks.js';
+import { floorOf } from '../../state/windows/window-clock.js';
 import { hasWatermark, type Job, type JobInput } from '../plan/job.js';
 import type { SavedProgress } from '../plan/saved-progress.js';
 import type { Rejection, Task } from '../plan/task.js';
@@ -125,18 +125,9 @@ export class EventTime {
     const behindMs = highestMs - timeMs;
     if (behindMs > input.disorderMs && !this.job.holdsWatermark)
       return { reason: 'late', message: `It is ${behindMs} ms behind the input's highest time.` };
-    const watermarkMs = this.floors.length > 0 ? this.watermarkOfKey(task) : this.watermarkMs;
+    const watermarkMs = Math.max(this.watermarkMs, floorOf(this.floors, task.keyBytes));
     if (timeMs > watermarkMs) return undefined;
     return { reason: 'late', message: `Its time, ${timeMs}, is not after the watermark, ${watermarkMs}.` };
-  }
-
-  /** After a merge, a key keeps the watermark of the store that it came from. */
-  private watermarkOfKey({ keyBytes }: Task): number {
-    const floorsMs = this.floors.map(({ partitioner, watermarksMs }) => {
-      const index = partitioner ? partitionOf(keyBytes.asBuffer(), partitioner, watermarksMs.length) : 0;
-      return watermarksMs[index] as number;
-    });
-    return Math.max(this.watermarkMs, ...floorsMs);
   }
 
   private combine(): void {

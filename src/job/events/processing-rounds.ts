@@ -110,5 +110,5 @@ function compareFired(a: Fired, b: Fired): number {
 }
 
 function timeOf({ event }: Task): number {
-  return event?.timer?.timeMs ?? event?.expiry?.entry.expiresAtMs ?? 0;
+  return event?.timer?.timeMs ?? event?.expiry?.entry.expiresAtMs ?? event?.window?.endMs ?? 0;
 }

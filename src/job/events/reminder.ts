@@ -10,10 +10,10 @@ import type { Session } from '../../state/session.js';
 import { deadlineOf } from '../../state/ttl/ttl.js';
 import type { Key } from '../../storage/key-value.js';
 import { comparePlaces, compareText, type Place, Rank } from '../plan/task.js';
+import { serialIn, WAITING_STATE } from '../plan/waiting-state.js';
 
 /** One class for all three kinds, so that the code which orders them sees one shape. */
 export class Reminder implements Place {
-  readonly serial = 0;
   /** A timer is not in the store while timer-buffer.ts has it. */
   status: 'stored' | 'buffered' | 'cancelled' = 'stored';
 
@@ -22,6 +22,7 @@ export class Reminder implements Place {
     readonly type: 'timer' | 'entry' | 'queued',
     readonly atMs: number,
     readonly rank: number,
+    readonly serial: number,
     readonly key: Key,
     /** A timer's namespace, an entry's storage key, or an expiry's key in the queue. */
     readonly name: Key,
@@ -32,31 +33,29 @@ export class Reminder implements Place {
 }
 
 export function timerReminder(timeMs: number, key: Key, namespace: Key): Reminder {
-  return new Reminder('timer', timeMs, Rank.timer, key, namespace, undefined, undefined);
+  return new Reminder('timer', timeMs, Rank.timer, 0, key, namespace, undefined, undefined);
 }
 
 export function entryReminder(state: State, dataKey: Key, indexedAtMs: number, atMs: number): Reminder {
-  return new Reminder(
-    'entry',
-    atMs,
-    Rank.expiry,
-    addressIn(dataKey).key.latin1(),
-    dataKey,
-    state,
-    indexedAtMs,
-  );
+  return stateReminder('entry', state, dataKey, dataKey, atMs, indexedAtMs);
 }
 
 export function queuedReminder(state: State, queueKey: Key, dataKey: Key, atMs: number): Reminder {
-  return new Reminder(
-    'queued',
-    atMs,
-    Rank.expiry,
-    addressIn(dataKey).key.latin1(),
-    queueKey,
-    state,
-    undefined,
-  );
+  return stateReminder('queued', state, dataKey, queueKey, atMs, undefined);
+}
+
+function stateReminder(
+  type: Reminder['type'],
+  state: State,
+  dataKey: Key,
+  name: Key,
+  atMs: number,
+  indexedAtMs: number | undefined,
+): Reminder {
+  const isWaiting = state.name === WAITING_STATE.name;
+  const rank = isWaiting ? Rank.waited : Rank.expiry;
+  const key = addressIn(dataKey).key.latin1();
+  return new Reminder(type, atMs, rank, isWaiting ? serialIn(dataKey) : 0, key, name, state, indexedAtMs);
 }
 
 /** Timers that share a place are in the store's order of namespaces: by length, and then by bytes. */

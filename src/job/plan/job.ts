@@ -1,10 +1,11 @@
 // What a client says about its job, and what the store must declare for it.
 import { EbbError, invalidOperation, quote } from '../../base/errors.js';
 import { LIMITS } from '../../base/limits.js';
-import { type Descriptor, parseOptions, type State } from '../../state/schema/descriptor.js';
+import { closesWindows, type Descriptor, parseOptions, type State } from '../../state/schema/descriptor.js';
 import type { Declaration } from '../../store/declare.js';
 import { checkSize } from '../../store/transactions/check-operation.js';
 import { PROGRESS_STATE } from './saved-progress.js';
+import { WAITING_STATE } from './waiting-state.js';
 
 export interface JobInput {
   /** Its place in the job's inputs. */
@@ -12,6 +13,8 @@ export interface JobInput {
   readonly name: string;
   readonly isBroadcast: boolean;
   readonly isTimed: boolean;
+  readonly isOrdered: boolean;
+  readonly handlesLate: boolean;
   readonly disorderMs: number;
   /** Infinity for an input that never turns idle. */
   readonly idleAfterMs: number;
@@ -30,6 +33,7 @@ export interface Job {
   readonly inputs: readonly JobInput[];
   readonly handlesTimers: boolean;
   readonly handlesExpiries: boolean;
+  readonly handlesWindows: boolean;
   readonly watermarkStepMs: number;
   readonly concurrency: number;
   readonly commitEveryMs: number;
@@ -54,11 +58,15 @@ export function declarationFor(job: Job, update: boolean): Declaration {
   const notifying = job.states.find(({ notifyOnExpiry }) => notifyOnExpiry);
   if (notifying && !job.handlesExpiries)
     throw invalidOperation(`State ${quote(notifying.name)} notifies on expiry, so the job needs onExpiry.`);
-  if (job.states.some(({ name }) => name === PROGRESS_STATE.name))
-    throw new EbbError('INVALID_DESCRIPTOR', `The name ${quote(PROGRESS_STATE.name)} is the runtime's own.`);
+  const closing = job.states.find(closesWindows);
+  if (closing && !job.handlesWindows)
+    throw invalidOperation(`State ${quote(closing.name)} has windows, so the job needs onWindow.`);
+  const taken = job.states.find(({ name }) => name === PROGRESS_STATE.name || name === WAITING_STATE.name);
+  if (taken) throw new EbbError('INVALID_DESCRIPTOR', `The name ${quote(taken.name)} is the runtime's own.`);
+  const waiting = job.inputs.some(({ isOrdered }) => isOrdered) ? [WAITING_STATE] : [];
   const watermarkInputs = job.inputs.filter(hasWatermark).map(({ name }) => name);
   return {
-    states: [...job.states, PROGRESS_STATE],
+    states: [...job.states, PROGRESS_STATE, ...waiting],
     options: parseOptions({ watermarkInputs, manualClock: job.isManual }),
     update,
     updateInputs: job.renamed.size + job.retired.size > 0,
@@ -69,7 +77,12 @@ function checkInputs(inputs: readonly JobInput[]): void {
   if (inputs.length === 0 || inputs.length > LIMITS.watermarkInputs)
     throw invalidOperation(`A job has from 1 to ${LIMITS.watermarkInputs} inputs.`);
   const names = new Set<string>();
-  for (const { name } of inputs) {
+  for (const input of inputs) {
+    const { name, isOrdered, handlesLate } = input;
+    if ((isOrdered || handlesLate) && !hasWatermark(input))
+      throw invalidOperation(
+        `Input ${quote(name)} needs a key and a time to be ordered, or to have late records.`,
+      );
     checkSize("An input's name", Buffer.byteLength(name), LIMITS.labelBytes);
     if (names.has(name)) throw invalidOperation(`Two inputs are named ${quote(name)}.`);
     names.add(name);

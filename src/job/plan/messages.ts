@@ -10,6 +10,8 @@ export interface Records {
   readonly offsets: readonly Offset[];
   readonly keys: readonly Slice[];
   readonly timesMs: readonly Offset[];
+  readonly payloads: readonly Slice[];
+  readonly oversized: ReadonlySet<number>;
   readonly unreadable: ReadonlySet<number>;
   readonly skipped: ReadonlySet<number>;
   readonly isCaughtUp: boolean;
@@ -57,6 +59,8 @@ export interface Client {
   carry(result: Result): void;
   chain(first: Task, length: number, carried: readonly ClaimedState[]): void;
   pull(input: number, records: number): void;
+  /** The record gets no further call under its number. */
+  release(recordNumber: number): void;
   emission(task: Task): void;
   deliver(): void;
   committed(positions: readonly Position[]): void;

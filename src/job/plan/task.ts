@@ -6,24 +6,29 @@ import type { Event, Timer } from '../../state/operations/operation.js';
 import type { Key } from '../../storage/key-value.js';
 import type { JobInput } from './job.js';
 
-/** At one time, timers come first, then expiries, and then the records that were admitted at that watermark. */
-export const Rank = { timer: 0, expiry: 1, record: 2 } as const;
+/**
+ * At one time, the records that have waited for it come first. Then come timers, expiries and windows, and the records
+ * that were admitted at that watermark.
+ */
+export const Rank = { waited: -1, timer: 0, expiry: 1, record: 2 } as const;
 
 /** Tasks of one key that share a place, such as timers in two namespaces, run in their key queue's order. */
 export interface Place {
   /** An event's time, or a record's watermark. An event in processing time is placed like a record. */
   readonly atMs: number;
   readonly rank: number;
-  /** Counts the records in the order of their admission. It is 0 for events in event time. */
+  /** Counts the records in the order of their admission. It orders a key's waited records of one time too, and is 0 for
+   * events in event time. */
   readonly serial: number;
   readonly key: Key;
 }
 
-export const FIRST_PLACE: Place = { atMs: -Infinity, rank: Rank.timer, serial: 0, key: '' };
+export const FIRST_PLACE: Place = { atMs: -Infinity, rank: Rank.waited, serial: 0, key: '' };
 
 export function comparePlaces(a: Place, b: Place): number {
   // The difference of two equal infinities is NaN, which goes on to the next term as 0 does.
-  return a.atMs - b.atMs || a.rank - b.rank || a.serial - b.serial || compareText(a.key, b.key);
+  const order = a.atMs - b.atMs || a.rank - b.rank || (a.rank === Rank.record ? a.serial - b.serial : 0);
+  return order || compareText(a.key, b.key) || a.serial - b.serial;
 }
 
 export function compareText(a: string, b: string): number {
@@ -51,12 +56,13 @@ export interface Moment {
 
 export const BEFORE_ALL_TIME: Moment = { watermarkMs: -Infinity, clockMs: -Infinity, passedMs: -Infinity };
 
-/** A timer or an expiry of the task's key. */
+/** A timer, an expiry or a window of the task's key. */
 export interface TaskEvent {
   readonly namespace: Slice;
   readonly timer: Timer | undefined;
   readonly expiry: Event['expiry'];
-  /** Where an expiry waits in the store's queue. */
+  readonly window: Event['window'];
+  /** Where an expiry or a window waits in the store's queue. */
   readonly queueKey: Key;
 }
 
@@ -74,6 +80,16 @@ export class Task implements Place {
   recordNumber = 0;
   isSkipped = false;
   rejection: Rejection | undefined = undefined;
+  /** Set for a record of an ordered input, until it is stored and again once its turn has come. */
+  payload: Slice | undefined = undefined;
+  /** It is late, and has its key's state all the same. The client keeps it, since another call may follow. */
+  isKept = false;
+  isForLateHandler = false;
+  /** Why it is rejected after its call, as things stand. */
+  lateness: Rejection | undefined = undefined;
+  hasMissedWindow = false;
+  /** An operation had its own TTL or event time, so the client keeps the record. */
+  hasOwnTimes = false;
 
   /** Set for an event. */
   event: TaskEvent | undefined = undefined;
@@ -83,7 +99,9 @@ export class Task implements Place {
   /** The time that state is read and written as of. */
   timeMs: number | undefined = undefined;
   moment = BEFORE_ALL_TIME;
-  /** For a follow-up: the task that began it all. Their outputs share an id, and are numbered together. */
+  /** The windows that its late writes have fired. */
+  refired: Task[] | undefined = undefined;
+  /** For a follow-up or a sequel: the task that began it all. Their outputs share an id, and are numbered together. */
   origin: Task | undefined = undefined;
   /** How many outputs the task and its follow-ups have had. */
   outputs = 0;
@@ -95,6 +113,12 @@ export class Task implements Place {
   next: Task | undefined = undefined;
 }
 
+/** Gives a task the place of another, so that it runs straight after that one and goes on with its ids. */
+export function sequelOf(task: Task, sequel = new Task()): Task {
+  const { atMs, rank, serial, key, keyBytes, moment, origin = task } = task;
+  return Object.assign(sequel, { atMs, rank, serial, key, keyBytes, moment, origin });
+}
+
 /**
  * Returns what the ids of the task's outputs have between the store's name and their number. It holds nothing that a
  * replay changes.
@@ -103,7 +127,14 @@ export function idOf(task: Task): string {
   const origin = task.origin ?? task;
   const { id, input, offset, event } = origin;
   if (id !== undefined) return id;
+  // A waited record may come from another store's log, so its offset alone could be that of another record.
+  if (input && origin.rank === Rank.waited)
+    return `record:${input.name}:${offset}@${origin.atMs}:${origin.keyBytes.toString('base64url')}`;
   if (input) return `record:${input.name}:${offset}`;
+  if (event?.window) {
+    const { state, startMs, endMs } = event.window;
+    return `window:${state}:${startMs}:${endMs}:${addressInId(origin)}`;
+  }
   return `timer:${event?.timer?.timeDomain}:${event?.timer?.timeMs}:${addressInId(origin)}`;
 }
 
@@ -115,13 +146,17 @@ export function addressInId({ keyBytes, event }: Task): string {
 /** Returns the event time of the task's outputs. */
 export function outputTimeOf({ event, rejection, timeMs }: Task): number | undefined {
   if (rejection) return undefined;
+  if (event?.window?.isLate) return event.window.endMs - 1;
   return event?.timer?.timeDomain === 'event' ? event.timer.timeMs : timeMs;
 }
 
 export function describeTask({ input, offset, event, keyBytes }: Task): string {
   if (input) return `the record at offset ${offset} of input ${quote(input.name)}`;
-  const what = event?.timer
-    ? `the timer at ${event.timer.timeMs}`
-    : `an expiry of state ${quote(event?.expiry?.state ?? '')}`;
-  return `${what} for key ${quote(keyBytes.toString())}`;
+  const { timer, expiry, window } = event as TaskEvent;
+  const key = `for key ${quote(keyBytes.toString())}`;
+  if (window)
+    return `the window of state ${quote(window.state)} from ${window.startMs} to ${window.endMs} ${key}`;
+  return timer
+    ? `the timer at ${timer.timeMs} ${key}`
+    : `an expiry of state ${quote(expiry?.state ?? '')} ${key}`;
 }

@@ -5,6 +5,7 @@ import { cellKey } from '../../state/encoding/keys.js';
 import { present } from '../../state/operations/entries.js';
 import { DONE } from '../../state/operations/operation.js';
 import { isCollection } from '../../state/schema/descriptor.js';
+import { firstEndAfter, type Windowing } from '../../state/schema/windowing.js';
 import type { Session } from '../../state/session.js';
 import { deadlineOf, livenessOf, timeOfOperation } from '../../state/ttl/ttl.js';
 import type { HashedKey } from '../../storage/key-value.js';
@@ -18,16 +19,23 @@ import { type KeyQueue, NO_STATES } from './key-queue.js';
 const CARRIED_BYTES = 16 * KIB;
 const CARRIED_STATES = 16;
 const MAX_CHAIN_CALLS = 512;
+/** A chain travels in one message, with the payloads of its waited records. */
+const MAX_CHAIN_BYTES = 256 * KIB;
 
 /** Sends a key's entries along with its calls, so that handlers need not ask for them. */
 export class CarriedState {
-  /** The states that each handler has read so far. The handlers are those of the inputs, of timers and of expiries. */
+  /** The states that each handler has read so far. The handlers are those of the inputs, of timers, of expiries and of windows. */
   private readonly readBy: (readonly ClaimedState[])[];
   private readonly canCarry: ReadonlyMap<string, ClaimedState>;
   /** In event time, no entry that a chain writes expires sooner than this after its record. */
   private readonly shortestTtlMs: number;
 
-  constructor(job: Job, session: Session) {
+  /** `windows` are those that close in event time. */
+  constructor(
+    job: Job,
+    session: Session,
+    private readonly windows: readonly Windowing[],
+  ) {
     const states = job.states
       .map(({ name }, index) => ({ index, state: session.state(name) }))
       .filter(({ state }) => state.scope === 'keyed');
@@ -36,7 +44,7 @@ export class CarriedState {
       ({ state }) => !isCollection(state) && state.ttl?.visibility !== 'return-expired',
     );
     this.canCarry = new Map(points.map((each) => [each.state.name, each]));
-    this.readBy = Array.from({ length: job.inputs.length + 2 }, () => NO_STATES);
+    this.readBy = Array.from({ length: job.inputs.length + 3 }, () => NO_STATES);
     const ttlsMs = states.map(({ state: { timeDomain, ttl } }) =>
       timeDomain === 'event' && ttl ? ttl.ttlMs : Infinity,
     );
@@ -54,9 +62,11 @@ export class CarriedState {
 
   /** Chooses the states for the queue's next chain. */
   choose(queue: KeyQueue, task: Task): void {
-    const carried = task.rejection
-      ? NO_STATES
-      : (this.readBy[this.handlerOf(task)] as readonly ClaimedState[]);
+    // A late put may not be stored, which the client would have to know.
+    const carried =
+      task.rejection || task.isKept
+        ? NO_STATES
+        : (this.readBy[this.handlerOf(task)] as readonly ClaimedState[]);
     if (carried === queue.carried) return;
     const address = { key: task.keyBytes, namespace: EMPTY_SLICE };
     const cellKeys = new Array<HashedKey>(carried.length);
@@ -95,20 +105,35 @@ export class CarriedState {
       const isMomentary = liveness === 'hidden' || state.kind.type === 'decay';
       untilMs = isMomentary ? -Infinity : Math.min(untilMs, deadlineOf(state, stored));
     }
-    return task.input && task.next && !task.rejection ? this.chainLength(queue, task, untilMs) : 1;
+    return task.input && task.next && !task.rejection && !task.isKept
+      ? this.chainLength(queue, task, untilMs)
+      : 1;
   }
 
   private chainLength(queue: KeyQueue, first: Task, carriedUntilMs: number): number {
     let untilMs = carriedUntilMs;
+    let closingMs = Infinity;
+    let sizeBytes = first.payload?.length ?? 0;
     let length = 1;
     for (let task = first; task.next?.input && length < MAX_CHAIN_CALLS; task = task.next, length++) {
       untilMs = Math.min(untilMs, (task.timeMs ?? Infinity) + this.shortestTtlMs);
       if ((task.next.timeMs ?? task.next.atMs) >= untilMs || !queue.isClearUpTo(task.next)) break;
+      if (task.timeMs !== undefined)
+        for (const window of this.windows)
+          closingMs = Math.min(closingMs, firstEndAfter(window, task.timeMs) - 1);
+      sizeBytes += task.next.payload?.length ?? 0;
+      if (
+        task.next.atMs >= closingMs ||
+        task.next.isKept ||
+        task.next.rejection ||
+        sizeBytes > MAX_CHAIN_BYTES
+      )
+        break;
     }
     return length;
   }
 
   private handlerOf({ input, event }: Task): number {
-    return input ? input.index : this.readBy.length - (event?.timer ? 2 : 1);
+    return input ? input.index : this.readBy.length - (event?.timer ? 3 : event?.expiry ? 2 : 1);
   }
 }

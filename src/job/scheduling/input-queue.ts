@@ -4,9 +4,13 @@ import type { Slice } from '../../base/slices/slice.js';
 import type { JobInput } from '../plan/job.js';
 import type { Records } from '../plan/messages.js';
 import { type Offset, type Rejection, Task } from '../plan/task.js';
+import { WAITING_KEY_BYTES } from '../plan/waiting-state.js';
 
 const UNREADABLE: Rejection = { reason: 'unreadable', message: '' };
-const LONG_KEY: Rejection = { reason: 'oversized', message: `The key takes over ${LIMITS.keyBytes} bytes.` };
+const LARGE_PAYLOAD: Rejection = {
+  reason: 'oversized',
+  message: `It takes over ${LIMITS.payloadBytes} bytes when encoded.`,
+};
 /** No key of bytes has this character, so broadcast records have a key queue to themselves. */
 export const BROADCAST_KEY = '\u0100';
 
@@ -24,6 +28,8 @@ export class InputQueue {
   /** How many more the client may send. */
   credit = 0;
   isCaughtUp = false;
+  /** The mean size of the payloads in the last batch. */
+  payloadBytes = 0;
   /** The source has ended. Records may still wait here. */
   isEnded = false;
   /** The offset of the last record that the open transaction covers, if it covers any. */
@@ -42,14 +48,15 @@ export class InputQueue {
   }
 
   add(records: Records, firstNumber: number, nowMs: number): void {
-    const { offsets, keys, timesMs, position } = records;
-    const { name, isBroadcast, isTimed } = this.input;
+    const { offsets, keys, timesMs, payloads, position } = records;
+    const { name, isBroadcast, isTimed, isOrdered } = this.input;
     if (
       keys.length !== (isBroadcast ? 0 : offsets.length) ||
-      timesMs.length !== (isTimed ? offsets.length : 0)
+      timesMs.length !== (isTimed ? offsets.length : 0) ||
+      payloads.length !== (isOrdered ? offsets.length : 0)
     )
       throw invalidOperation(
-        `Input ${quote(name)} needs as many keys and times as offsets, or none if it has none.`,
+        `Input ${quote(name)} needs as many keys, times and payloads as offsets, or none if it has none.`,
       );
     if (this.isEnded) throw invalidOperation(`Input ${quote(name)} has ended.`);
     for (const offset of offsets) {
@@ -61,6 +68,8 @@ export class InputQueue {
     }
     const batch = { records, firstNumber, latestMs: nowMs + this.maxAheadMs };
     if (offsets.length > 0) this.batches.push(batch);
+    if (payloads.length > 0)
+      this.payloadBytes = payloads.reduce((sum, { length }) => sum + length, 0) / payloads.length;
     this.length += offsets.length;
     this.credit -= offsets.length;
     this.isCaughtUp = records.isCaughtUp;
@@ -103,8 +112,13 @@ export class InputQueue {
     task.isSkipped = records.skipped.size > 0 && records.skipped.has(index);
     if (task.isSkipped) return task;
     const [key, timeMs] = [records.keys[index] as Slice, records.timesMs[index]];
+    const payload = input.isOrdered ? records.payloads[index] : undefined;
+    const maxKeyBytes = payload ? WAITING_KEY_BYTES : LIMITS.keyBytes;
     if (records.unreadable.size > 0 && records.unreadable.has(index)) task.rejection = UNREADABLE;
-    else if (!input.isBroadcast && key.length > LIMITS.keyBytes) task.rejection = LONG_KEY;
+    else if (!input.isBroadcast && key.length > maxKeyBytes)
+      task.rejection = { reason: 'oversized', message: `The key takes over ${maxKeyBytes} bytes.` };
+    else if (payload && (payload.length > LIMITS.payloadBytes || records.oversized.has(index)))
+      task.rejection = LARGE_PAYLOAD;
     else if (timeMs !== undefined && timeMs > latestMs) {
       const message = `Its time, ${timeMs}, is over ${this.maxAheadMs} ms ahead of the clock.`;
       task.rejection = { reason: 'future', message };
@@ -115,6 +129,7 @@ export class InputQueue {
       };
     } else {
       task.timeMs = timeMs;
+      task.payload = payload;
       if (!input.isBroadcast) task.keyBytes = key;
       task.key = input.isBroadcast ? BROADCAST_KEY : key.latin1();
     }

@@ -1,4 +1,5 @@
 import { invalidOperation, quote } from '../../base/errors.js';
+import { MIB } from '../../base/limits.js';
 import type { Position } from '../../state/operations/operation.js';
 import { hasWatermark, type Job, type JobInput } from '../plan/job.js';
 import type { Client, Records } from '../plan/messages.js';
@@ -8,6 +9,7 @@ import { InputQueue } from './input-queue.js';
 /** How many records of an input may wait, so that the client decodes while the server works. */
 const LEAST_READ_AHEAD = 64;
 const MAX_READ_AHEAD = 16_384;
+const READ_AHEAD_BYTES = 8 * MIB;
 /** A source counts as live once every probe for this long has found nothing on its way. */
 const LIVE_AFTER_MS = 1000;
 
@@ -112,8 +114,9 @@ export class Inputs {
   pull(client: Client): void {
     if (this.job.isManual) return;
     for (const source of this.sources) {
-      const wanted = this.readAhead - source.length - source.credit;
-      if (source.isEnded || wanted < this.readAhead / 2) continue;
+      const readAhead = Math.min(this.readAhead, Math.ceil(READ_AHEAD_BYTES / source.payloadBytes));
+      const wanted = readAhead - source.length - source.credit;
+      if (source.isEnded || wanted < readAhead / 2) continue;
       source.credit += wanted;
       client.pull(source.input.index, wanted);
     }

@@ -1,13 +1,14 @@
 import TinyQueue from 'tinyqueue';
 import type { State } from '../../state/schema/descriptor.js';
 import type { Session } from '../../state/session.js';
+import { expire } from '../../state/ttl/sweep.js';
 import type { HashedKey, Key } from '../../storage/key-value.js';
 import { type EncodeEntry, expiryTasks, timerTask } from '../events/event-tasks.js';
 import type { EventTime } from '../events/event-time.js';
 import { compareReminders, expiringEntry, type Reminder } from '../events/reminder.js';
 import type { TimerHolder } from '../events/timer-buffer.js';
 import type { ClaimedState } from '../plan/job.js';
-import { type Place, Rank, type Task } from '../plan/task.js';
+import { comparePlaces, type Place, Rank, type Task } from '../plan/task.js';
 import { FollowUps } from './follow-ups.js';
 
 export const NO_STATES: readonly ClaimedState[] = [];
@@ -52,22 +53,33 @@ export class KeyQueue implements TimerHolder {
 
   /** The place of the next task, or undefined if nothing is left. */
   get place(): Place | undefined {
+    if (this.first?.origin) return this.first;
     if (this.followUps && !this.followUps.isEmpty) return this.followUps.origin;
     const expiry = this.expiries?.at(-1);
     if (expiry) return expiry;
     const reminder = this.events?.peek();
-    return reminder && (!this.first || reminder.atMs <= this.first.atMs) ? reminder : this.first;
+    return reminder && (!this.first || comparePlaces(reminder, this.first) < 0) ? reminder : this.first;
   }
 
   /** Whether no event comes before the task, which must be one of the linked ones. */
   isClearUpTo(task: Task): boolean {
-    return this.followUps?.isEmpty !== false && task.atMs < (this.events?.peek()?.atMs ?? Infinity);
+    const reminder = this.events?.peek();
+    if (this.first?.origin || this.followUps?.isEmpty === false) return false;
+    return !reminder || comparePlaces(task, reminder) < 0;
   }
 
   push(task: Task): void {
     if (this.last) this.last.next = task;
     else this.first = task;
     this.last = task;
+    this.recordCount++;
+  }
+
+  /** Puts a sequel before all else. */
+  unshift(task: Task): void {
+    task.next = this.first;
+    this.first = task;
+    this.last ??= task;
     this.recordCount++;
   }
 
@@ -128,7 +140,7 @@ export class KeyQueue implements TimerHolder {
     return timerTask(reminder.key, reminder.name, { timeDomain: 'event', timeMs: reminder.atMs });
   }
 
-  /** An entry that expires joins the store's queue, and so comes back here as a queued expiry of the same deadline. */
+  /** An entry that expires joins the store's queue, and so comes back here at the same deadline. So does a window. */
   private takeExpiries(session: Session, { atMs }: Reminder, encodeEntry: EncodeEntry): Task[] {
     const events = this.events as TinyQueue<Reminder>;
     const queued: [State, Key][] = [];
@@ -137,7 +149,7 @@ export class KeyQueue implements TimerHolder {
       if (reminder.type === 'queued') queued.push([reminder.state as State, reminder.name]);
       else {
         const found = expiringEntry(session, reminder);
-        found?.cell.expire(found.sub, found.entry, 'poll');
+        if (found) expire(found.cell, found.sub, found.entry, 'poll');
       }
     }
     return expiryTasks(session, queued, encodeEntry);

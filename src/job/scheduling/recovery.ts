@@ -59,8 +59,9 @@ export class Recovery {
 /** Names a place in a way that a replay repeats. A serial does not, since it counts from the claim. */
 function nameOf(place: Place): string {
   const origin = place instanceof Task ? (place.origin ?? place) : place;
-  if (origin instanceof Task && origin.input) return `record ${origin.input.index} ${origin.offset}`;
+  if (origin instanceof Task && origin.input && origin.rank === Rank.record)
+    return `record ${origin.input.index} ${origin.offset}`;
   return origin.rank === Rank.record
     ? `processing ${origin.key}`
-    : `${origin.rank} ${origin.atMs} ${origin.key}`;
+    : `${origin.rank} ${origin.atMs} ${origin.serial} ${origin.key}`;
 }

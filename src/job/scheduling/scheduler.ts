@@ -3,8 +3,9 @@ import type { State } from '../../state/schema/descriptor.js';
 import type { EventObserver, Session } from '../../state/session.js';
 import type { HashedKey, Key } from '../../storage/key-value.js';
 import { Agenda, indexedDeadlineMs } from '../events/agenda.js';
-import { acknowledge, type EncodeEntry } from '../events/event-tasks.js';
+import { acknowledge, type EncodeEntry, queuedTask } from '../events/event-tasks.js';
 import type { EventTime } from '../events/event-time.js';
+import type { LateRecords } from '../events/late-records.js';
 import type { ProcessingRounds } from '../events/processing-rounds.js';
 import {
   entryReminder,
@@ -14,6 +15,7 @@ import {
   timerReminder,
 } from '../events/reminder.js';
 import { namespaceOf, TimerBuffer } from '../events/timer-buffer.js';
+import type { WaitingRecords } from '../events/waiting-records.js';
 import type { Job } from '../plan/job.js';
 import type { SavedFollowUps } from '../plan/saved-progress.js';
 import {
@@ -22,6 +24,7 @@ import {
   FIRST_PLACE,
   type Place,
   Rank,
+  sequelOf,
   type Task,
   type TaskEvent,
 } from '../plan/task.js';
@@ -30,11 +33,14 @@ import { BROADCAST_KEY } from './input-queue.js';
 import type { Inputs } from './inputs.js';
 import { KeyQueue } from './key-queue.js';
 import type { Recovery } from './recovery.js';
+import { COMMIT_BYTES } from './throttle.js';
 
 export interface Sources {
   readonly inputs: Inputs;
   readonly rounds: ProcessingRounds;
   readonly time: EventTime;
+  readonly late: LateRecords;
+  readonly waiting: WaitingRecords;
 }
 
 /**
@@ -67,6 +73,10 @@ export class Scheduler implements EventObserver {
   /** It has moved the watermark, and waits for the events that this made due. */
   private next: Task | undefined;
   private serial = 0;
+  /** The size of the payloads that the open transaction has stored or taken. */
+  private payloadBytes = 0;
+  /** The queued events of the windows that the last operation fired again. */
+  private readonly refired: [State, Key][] = [];
   private moment = BEFORE_ALL_TIME;
   /** Keys share state that changes with event time, so only one can run at a time. */
   private readonly isSequential: boolean;
@@ -116,7 +126,7 @@ export class Scheduler implements EventObserver {
     this.timers.begin();
     // A Map's discarded tables point to their successors. Once one is in V8's old generation, it keeps them all alive.
     this.queues = new Map(this.queues);
-    this.records = this.events = 0;
+    this.records = this.events = this.payloadBytes = 0;
     this.isClosing = this.isIsolated = false;
     if (!this.parked) return;
     this.ready.push(this.parked);
@@ -149,13 +159,15 @@ export class Scheduler implements EventObserver {
 
   /** Admits what it can, or stops once the session's work reaches the limit. Returns true if nothing is left to admit. */
   admit(session: Session, workLimit: number): boolean {
-    const { inputs, rounds, time } = this.sources;
+    const { inputs, rounds, time, late } = this.sources;
     const window = this.isSequential ? 1 : this.recovery.throttle.window(this.job.concurrency);
     while (!this.isClosing && session.work < workLimit) {
       this.isHolding &&= this.queueCount > 0;
       if (this.isHolding || Math.max(this.queueCount, this.recordsInHand) >= window) return false;
       const reminder = this.firstDue(session);
-      if (reminder) {
+      if (reminder?.rank === Rank.waited) {
+        if (!this.admitWaited(session, reminder)) return false;
+      } else if (reminder) {
         if (!this.admitEvents(session, reminder)) return false;
       } else if (this.next) {
         if (!this.admitTask(session, this.next)) return false;
@@ -164,6 +176,7 @@ export class Scheduler implements EventObserver {
         this.next = rounds.take() ?? inputs.take();
         if (!this.next) return true;
         if (this.next.input) time.observe(this.next);
+        if (this.next.rejection?.reason === 'late') late.route(this.next, time.watermarkMs);
       }
     }
     return false;
@@ -181,11 +194,14 @@ export class Scheduler implements EventObserver {
     return undefined;
   }
 
-  /** Notes that the task has been handled. */
-  finish(queue: KeyQueue, task: Task): void {
-    if (task !== queue.first) return;
-    queue.shift();
-    this.recordsInHand--;
+  /** Notes that the task has been handled. The windows that it fired again come next, and then `sequel`. */
+  finish(queue: KeyQueue, task: Task, sequel?: Task): void {
+    if (task === queue.first) {
+      queue.shift();
+      this.recordsInHand--;
+    }
+    if (sequel) this.putFirst(queue, sequel);
+    if (task.refired) for (const window of task.refired.reverse()) this.putFirst(queue, window);
   }
 
   /** Takes back a queue whose chain has ended. */
@@ -219,6 +235,26 @@ export class Scheduler implements EventObserver {
     if (state.timeDomain === 'event') this.remind(queuedReminder(state, queueKey, dataKey, expiresAtMs));
   }
 
+  windowRefired(state: State, queueKey: Key): void {
+    this.refired.push([state, queueKey]);
+  }
+
+  /** Call it after each of the task's writes to a window. */
+  noteRefired(session: Session, task: Task): void {
+    if (this.refired.length === 0) return;
+    task.refired ??= [];
+    for (const [state, queueKey] of this.refired.splice(0)) {
+      const window = sequelOf(task, queuedTask(session, state, queueKey));
+      window.timeMs = task.moment.clockMs;
+      task.refired.push(window);
+    }
+  }
+
+  private putFirst(queue: KeyQueue, task: Task): void {
+    queue.unshift(task);
+    this.recordsInHand++;
+  }
+
   private remind(reminder: Reminder): void {
     if (comparePlaces(reminder, this.horizon) <= 0) this.queueFor(reminder.key).pushEvent(reminder);
     else this.agenda.add(reminder);
@@ -232,8 +268,27 @@ export class Scheduler implements EventObserver {
     return true;
   }
 
+  private admitWaited(session: Session, first: Reminder): boolean {
+    const { waiting } = this.sources;
+    const task = waiting.find(session, first);
+    if (!this.mayAdmit(task ?? first, this.queues.get(first.key))) return false;
+    this.horizon = first;
+    for (let reminder = this.agenda.takeAt(first); reminder; reminder = this.agenda.takeAt(first))
+      waiting.remove(session, reminder);
+    if (!task) return true;
+    this.count(task);
+    this.queueFor(task.key).push(task);
+    this.recordsInHand++;
+    return true;
+  }
+
+  private count({ payload }: Task): void {
+    this.payloadBytes += payload?.length ?? 0;
+    this.isClosing ||= ++this.records >= this.job.commitRecords || this.payloadBytes >= COMMIT_BYTES;
+  }
+
   private admitTask(session: Session, task: Task): boolean {
-    const { inputs, time } = this.sources;
+    const { inputs, time, waiting } = this.sources;
     const { watermarkMs } = time;
     if (this.moment.watermarkMs !== watermarkMs)
       this.moment = { watermarkMs, clockMs: watermarkMs, passedMs: watermarkMs };
@@ -241,16 +296,18 @@ export class Scheduler implements EventObserver {
     task.atMs = watermarkMs;
     task.serial = this.serial + 1;
     if (!task.input && watermarkMs > -Infinity) task.timeMs = watermarkMs;
-    const queue = task.rejection || task.isSkipped ? undefined : this.queues.get(task.key);
+    if (task.rejection || task.isKept) task.payload = undefined;
+    const queue = task.rejection || task.isSkipped || task.payload ? undefined : this.queues.get(task.key);
     if (!this.mayAdmit(task, queue)) return false;
     session.spend();
     this.serial++;
     this.horizon = task;
     if (task.input) {
       inputs.pass(task);
-      this.isClosing ||= ++this.records >= this.job.commitRecords;
+      this.count(task);
     }
-    if (task.isSkipped) return true;
+    if (task.payload) waiting.add(session, task, task.payload);
+    if (task.isSkipped || task.payload) return true;
     // A rejected record's handler has no state, so it need not wait for its key.
     this.wake(task.rejection ? this.newQueue(undefined) : (queue ?? this.newQueue(task.key))).push(task);
     this.recordsInHand++;

@@ -20,6 +20,7 @@ import type { SetClock__Output } from '../../gen/ebbstore/v1/SetClock.js';
 import type { SetPosition__Output } from '../../gen/ebbstore/v1/SetPosition.js';
 import { TimeDomain } from '../../gen/ebbstore/v1/TimeDomain.js';
 import type { Timer__Output } from '../../gen/ebbstore/v1/Timer.js';
+import type { Touch__Output } from '../../gen/ebbstore/v1/Touch.js';
 import type { Action, Timer } from '../../state/operations/operation.js';
 import { tagsOf } from './contract.js';
 import type { WireReader } from './wire-reader.js';
@@ -39,6 +40,7 @@ const REPLACE = tagsOf<Replace__Output>('Replace');
 const SET_CLOCK = tagsOf<SetClock__Output>('SetClock');
 const SET_POSITION = tagsOf<SetPosition__Output>('SetPosition');
 const TIMER = tagsOf<Timer__Output>('Timer');
+const TOUCH = tagsOf<Touch__Output>('Touch');
 
 /** The decoder of each action's message, by the tag of the action's field in Operation. */
 export const ACTION_DECODERS = new Map<number, (reader: WireReader) => Action>([
@@ -54,6 +56,7 @@ export const ACTION_DECODERS = new Map<number, (reader: WireReader) => Action>([
   ],
   [OPERATION.clear, withoutFields({ type: 'clear' })],
   [OPERATION.expect, decodeExpect],
+  [OPERATION.touch, (reader) => ({ type: 'touch', mapKey: onlyBytes(reader, TOUCH.mapKey) })],
   [OPERATION.setTimer, (reader) => ({ type: 'setTimer', timer: decodeTimer(reader) })],
   [OPERATION.deleteTimer, (reader) => ({ type: 'deleteTimer', timer: decodeTimer(reader) })],
   [
@@ -90,21 +93,25 @@ function decodePut(reader: WireReader): Action {
 
 function decodeAdd(reader: WireReader): Action {
   let term: bigint | number = 0;
+  let mapKey: Slice | undefined;
   let count = 0;
   while (reader.hasMore) {
     const tag = reader.number();
     if (tag === ADD.int64Value || tag === ADD.doubleValue) {
       term = tag === ADD.int64Value ? reader.sint64() : reader.double();
       count++;
-    } else reader.skip(tag);
+    } else if (tag === ADD.mapKey) mapKey = reader.slice();
+    else reader.skip(tag);
   }
-  if (count === 1) return { type: 'add', term };
+  if (count === 1) return { type: 'add', term, mapKey };
   throw invalidOperation('add takes exactly one of int64_value and double_value.');
 }
 
 function decodeRange(reader: WireReader): Action {
   let fromMapKey: Slice | undefined;
   let toMapKey: Slice | undefined;
+  let fromTimeMs: number | undefined;
+  let toTimeMs: number | undefined;
   let reverse = false;
   let limit = 0;
   let pageToken = NO_BYTES;
@@ -113,13 +120,15 @@ function decodeRange(reader: WireReader): Action {
     const tag = reader.number();
     if (tag === RANGE.fromMapKey) fromMapKey = reader.slice();
     else if (tag === RANGE.toMapKey) toMapKey = reader.slice();
+    else if (tag === RANGE.fromTimeMs) fromTimeMs = reader.number();
+    else if (tag === RANGE.toTimeMs) toTimeMs = reader.number();
     else if (tag === RANGE.reverse) reverse = reader.bool();
     else if (tag === RANGE.limit) limit = reader.number() >>> 0;
     else if (tag === RANGE.pageToken) pageToken = reader.bytes();
     else if (tag === RANGE.countOnly) countOnly = reader.bool();
     else reader.skip(tag);
   }
-  return { type: 'range', fromMapKey, toMapKey, reverse, limit, pageToken, countOnly };
+  return { type: 'range', fromMapKey, toMapKey, fromTimeMs, toTimeMs, reverse, limit, pageToken, countOnly };
 }
 
 function decodeExpect(reader: WireReader): Action {

@@ -2,6 +2,7 @@
 import { EbbError, quote } from '../../base/errors.js';
 import { LIMITS } from '../../base/limits.js';
 import type { OpenRequest__Output } from '../../gen/ebbstore/v1/OpenRequest.js';
+import type { ReducingKind__Output } from '../../gen/ebbstore/v1/ReducingKind.js';
 import type { StateDescriptor, StateDescriptor__Output } from '../../gen/ebbstore/v1/StateDescriptor.js';
 import {
   type Descriptor,
@@ -10,6 +11,7 @@ import {
   parseDescriptor,
   parseOptions,
 } from '../../state/schema/descriptor.js';
+import { WINDOW_TYPES, type Windowing } from '../../state/schema/windowing.js';
 import { type Declaration, tooManyStates } from '../../store/declare.js';
 
 /** Maps a protobuf enum's numbers, from 1 on, to names. 0 (unspecified) maps to the first name. */
@@ -34,6 +36,7 @@ const SCOPES = new Names<Descriptor['scope'], 1 | 2 | 3 | 4>([
   'operator-union',
   'broadcast',
 ]);
+const WINDOWS = new Names<Windowing['type'], 1 | 2 | 3 | 4>(WINDOW_TYPES);
 type Ttl = NonNullable<Descriptor['ttl']>;
 const UPDATE_TYPES = new Names<Ttl['updateType'], 1 | 2 | 3>([
   'on-create-and-write',
@@ -57,7 +60,8 @@ export function declarationOf({
 }
 
 export function descriptorMessage(descriptor: Descriptor): StateDescriptor {
-  const { name, kind, ttl, timeDomain, scope, notifyOnExpiry, codec, mapKeyCodec } = descriptor;
+  const { name, kind, ttl, timeDomain, scope, notifyOnExpiry, codec, mapKeyCodec, window, expiresWhole } =
+    descriptor;
   return {
     name,
     ...kindMessage(kind),
@@ -72,16 +76,19 @@ export function descriptorMessage(descriptor: Descriptor): StateDescriptor {
     notifyOnExpiry,
     codec,
     mapKeyCodec,
+    window: window && { ...window, type: WINDOWS.numberOf(window.type) },
+    expiresWhole,
   };
 }
 
 /** Returns the encoding that a caller declares for a state: how it interprets the state's bytes. */
 export function encodingFrom(message: StateDescriptor__Output): Encoding {
-  return descriptorFrom({ ...message, name: 'declared' });
+  // It names no time domain, and event time is the one that goes with every window.
+  return descriptorFrom({ ...message, name: 'declared', timeDomain: TIME_DOMAINS.numberOf('event') });
 }
 
 function descriptorFrom(message: StateDescriptor__Output): Descriptor {
-  const { name, ttl, notifyOnExpiry, codec, mapKeyCodec } = message;
+  const { name, ttl, notifyOnExpiry, codec, mapKeyCodec, window } = message;
   const kinds = kindsIn(message);
   const input = {
     name,
@@ -101,6 +108,16 @@ function descriptorFrom(message: StateDescriptor__Output): Descriptor {
     notifyOnExpiry,
     codec,
     mapKeyCodec,
+    window: window
+      ? {
+          type: window.type ? WINDOWS.nameOf(window.type) : undefined,
+          sizeMs: window.sizeMs.toNumber(),
+          slideMs: window.slideMs.toNumber(),
+          offsetMs: window.offsetMs.toNumber(),
+          allowedLatenessMs: window.allowedLatenessMs.toNumber(),
+        }
+      : undefined,
+    expiresWhole: message.expiresWhole || undefined,
   };
   return parseDescriptor(input);
 }
@@ -110,16 +127,20 @@ function kindsIn({ value, list, map, reducing, aggregating }: StateDescriptor__O
   return [
     value && { type: 'value' },
     list && { type: 'list', maxLength: list.maxLength },
-    map && { type: 'map' },
-    reducing && {
-      type: 'reducing',
-      reducer: reducing.reducer ? REDUCERS.nameOf(reducing.reducer) : undefined,
-      numberType: NUMBER_TYPES.nameOf(reducing.numberType),
-    },
+    map && { type: 'map', ...(map.reducing && { reducing: reducingFrom(map.reducing) }) },
+    reducing && reducingFrom(reducing),
     aggregating && !aggregating.stats && !aggregating.decay ? {} : undefined,
     aggregating?.stats && { type: 'stats' },
     aggregating?.decay && { type: 'decay', halfLifeMs: aggregating.decay.halfLifeMs.toNumber() },
   ].flatMap((kind) => kind ?? []);
+}
+
+function reducingFrom({ reducer, numberType }: ReducingKind__Output): object {
+  return {
+    type: 'reducing',
+    reducer: reducer ? REDUCERS.nameOf(reducer) : undefined,
+    numberType: NUMBER_TYPES.nameOf(numberType),
+  };
 }
 
 function kindMessage(kind: Kind): StateDescriptor {
@@ -129,7 +150,7 @@ function kindMessage(kind: Kind): StateDescriptor {
     case 'list':
       return { list: { maxLength: kind.maxLength } };
     case 'map':
-      return { map: {} };
+      return { map: kind.reducing ? kindMessage(kind.reducing) : {} };
     case 'reducing':
       return {
         reducing: {

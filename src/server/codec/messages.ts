@@ -14,6 +14,11 @@ import { codeOf } from './status.js';
 const DONE: ResultMessage = {};
 
 export function resultMessage(result: Result): ResultMessage {
+  const { asOfMs } = result;
+  return asOfMs === undefined ? bodyMessage(result) : { ...bodyMessage(result), asOfMs };
+}
+
+function bodyMessage(result: Result): ResultMessage {
   switch (result.type) {
     case 'done':
       return DONE;
@@ -21,6 +26,8 @@ export function resultMessage(result: Result): ResultMessage {
       return { outcome: Outcome.OUTCOME_EXISTS };
     case 'late':
       return { outcome: Outcome.OUTCOME_LATE };
+    case 'absent':
+      return { outcome: Outcome.OUTCOME_ABSENT };
     case 'entry':
       return { entry: entryMessage(result.entry) };
     case 'page': {
@@ -40,15 +47,16 @@ export function resultMessage(result: Result): ResultMessage {
   }
 }
 
-export function entryMessage({ content, mapKey, timestampMs, expiresAtMs }: Entry): EntryMessage {
-  if (content instanceof Slice)
-    return { value: content.asBuffer(), mapKey: mapKey?.asBuffer(), timestampMs, expiresAtMs };
-  if (typeof content === 'bigint') return { int64Value: Long.fromBigInt(content), timestampMs, expiresAtMs };
-  if (typeof content === 'number') return { doubleValue: content, timestampMs, expiresAtMs };
-  return { stats: content, timestampMs, expiresAtMs };
+export function entryMessage({ content, mapKey, timestampMs, expiresAtMs, window }: Entry): EntryMessage {
+  const message: EntryMessage = { mapKey: mapKey?.asBuffer(), timestampMs, expiresAtMs, window };
+  if (content instanceof Slice) message.value = content.asBuffer();
+  else if (typeof content === 'bigint') message.int64Value = Long.fromBigInt(content);
+  else if (typeof content === 'number') message.doubleValue = content;
+  else message.stats = content;
+  return message;
 }
 
-export function eventMessage({ token, key, namespace, timer, expiry }: Event): EventMessage {
+export function eventMessage({ token, key, namespace, timer, expiry, window }: Event): EventMessage {
   const timeDomain =
     timer?.timeDomain === 'event' ? TimeDomain.TIME_DOMAIN_EVENT : TimeDomain.TIME_DOMAIN_PROCESSING;
   return {
@@ -57,6 +65,12 @@ export function eventMessage({ token, key, namespace, timer, expiry }: Event): E
     namespace,
     timer: timer && { timeDomain, timeMs: timer.timeMs },
     expiry: expiry && { state: expiry.state, entry: entryMessage(expiry.entry) },
+    window: window && {
+      state: window.state,
+      bounds: window,
+      entries: window.entries.map(entryMessage),
+      late: window.isLate,
+    },
   };
 }
 

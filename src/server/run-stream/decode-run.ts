@@ -139,17 +139,21 @@ function decodeRecords(reader: WireReader): Records {
     offsets: [] as Offset[],
     keys: [] as Slice[],
     timesMs: [] as Offset[],
+    payloads: [] as Slice[],
+    oversized: new Set<number>(),
     unreadable: new Set<number>(),
     skipped: new Set<number>(),
     isCaughtUp: false,
     position: undefined as bigint | undefined,
     isEnded: false,
   };
-  const { offsets, keys, timesMs, unreadable, skipped } = records;
+  const { offsets, keys, timesMs, payloads, oversized, unreadable, skipped } = records;
   while (reader.hasMore) {
     const tag = reader.number();
     const field = tag >>> 3;
     if (tag === RECORDS.keys) keys.push(reader.slice());
+    else if (tag === RECORDS.payloads) payloads.push(reader.slice());
+    else if (field === RECORDS.oversized >>> 3) readIndexes(reader, tag, oversized);
     else if (tag === RECORDS.input) records.input = reader.number();
     else if (field === RECORDS.offsets >>> 3) readFixed(reader, tag, offsets);
     else if (field === RECORDS.timesMs >>> 3) readFixed(reader, tag, timesMs);
@@ -159,7 +163,8 @@ function decodeRecords(reader: WireReader): Records {
     else if (tag === RECORDS.position) records.position = reader.int64();
     else if (tag === RECORDS.ended) records.isEnded = reader.bool();
     else reader.skip(tag);
-    if (Math.max(offsets.length, keys.length, timesMs.length, unreadable.size, skipped.size) > MAX_RECORDS)
+    const listed = Math.max(offsets.length, keys.length, timesMs.length, payloads.length);
+    if (Math.max(listed, oversized.size, unreadable.size, skipped.size) > MAX_RECORDS)
       throw invalidOperation(`A batch holds at most ${MAX_RECORDS} records. Send more batches.`);
   }
   return records;
@@ -195,11 +200,14 @@ export function decodeJob(bytes: Buffer, states: readonly Descriptor[]): Job {
       name: input.name,
       isBroadcast: input.broadcast,
       isTimed: input.timed,
+      isOrdered: input.ordered,
+      handlesLate: input.handlesLate,
       disorderMs: durationOf('disorder_ms', input.disorderMs),
       idleAfterMs: durationOf('idle_after_ms', input.idleAfterMs) || Infinity,
     })),
     handlesTimers: job.handlesTimers,
     handlesExpiries: job.handlesExpiries,
+    handlesWindows: job.handlesWindows,
     watermarkStepMs: durationOf('watermark_step_ms', job.watermarkStepMs) || 1000,
     concurrency: Math.min(job.concurrency || 1024, MAX_CONCURRENCY),
     commitEveryMs: durationOf('commit_every_ms', job.commitEveryMs) || 100,

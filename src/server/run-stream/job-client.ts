@@ -4,7 +4,6 @@ import type { Writable } from 'node:stream';
 import { Condition } from '../../base/concurrency/condition.js';
 import type { EbbError } from '../../base/errors.js';
 import { KIB, LIMITS, MIB } from '../../base/limits.js';
-import type { Entry as EntryMessage } from '../../gen/ebbstore/v1/Entry.js';
 import type { RunResponse } from '../../gen/ebbstore/v1/RunResponse.js';
 import type { ClaimedState } from '../../job/plan/job.js';
 import type { Client } from '../../job/plan/messages.js';
@@ -13,14 +12,13 @@ import type { Entry, Position, Result } from '../../state/operations/operation.j
 import { resultBytes } from '../../state/operations/result-size.js';
 import type { Stream } from '../calls.js';
 import { directEncoder, tagsOf } from '../codec/contract.js';
-import { writeResult } from '../codec/encode-results.js';
+import { encodeEntry, writeResult } from '../codec/encode-results.js';
 import { entryMessage, positionMessage, resultMessage } from '../codec/messages.js';
 import { WireWriter } from '../codec/wire-writer.js';
 import { writeCall, writeEmission } from './encode-calls.js';
 
 const RESPONSE = tagsOf<RunResponse>('RunResponse');
 const encodeResponse = directEncoder<RunResponse>('RunResponse');
-const encodeEntry = directEncoder<EntryMessage>('Entry');
 
 /** Small enough that the client works on one message while the server fills the next. */
 const MESSAGE_CALLS = 512;
@@ -74,6 +72,10 @@ export class JobClient implements Client {
 
   pull(input: number, records: number): void {
     this.writer.raw(encodeResponse({ pulls: [{ input, records }] }));
+  }
+
+  release(recordNumber: number): void {
+    this.writer.numberField(RESPONSE.released, recordNumber);
   }
 
   emission(task: Task): void {

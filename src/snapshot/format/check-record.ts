@@ -1,5 +1,7 @@
 import { LIMITS } from '../../base/limits.js';
 import { fitsKind } from '../../state/encoding/accumulators.js';
+import { fitsEvent } from '../../state/encoding/window-records.js';
+import { paneAt, type Windowing } from '../../state/schema/windowing.js';
 import { type ChangeRecord, isLogical } from '../../state/transfer/changes.js';
 import type { EntryRecord, ExpiryRecord } from '../../state/transfer/logical-records.js';
 
@@ -26,7 +28,11 @@ function checkEntry(record: EntryRecord | ExpiryRecord): void {
   if (payload.length > LIMITS.valueBytes) {
     throw new RangeError(`a value takes ${payload.length} bytes, over ${LIMITS.valueBytes}`);
   }
-  if (!fitsKind(state.kind, payload))
+  if (
+    !(record.type === 'expiry'
+      ? fitsEvent(state, record.timestampMs, payload)
+      : fitsKind(state.kind, payload))
+  )
     throw new RangeError(`a value does not fit the kind of state ${state.name}`);
   if (state.scope !== 'keyed' && record.key.length > 0) {
     throw new RangeError(`an entry has a key, but state ${state.name} is not keyed`);
@@ -35,7 +41,21 @@ function checkEntry(record: EntryRecord | ExpiryRecord): void {
   if (record.type === 'expiry') checkTime(record.expiresAtMs);
   else if (record.ownTtlMs !== undefined && !(Number.isSafeInteger(record.ownTtlMs) && record.ownTtlMs > 0)) {
     throw new RangeError('a TTL is not a whole number above 0');
-  } else if (state.kind.type === 'list') checkSequence(record.sequence, record.appended);
+  } else if (record.ownTtlMs !== undefined && (state.window || state.expiresWhole)) {
+    throw new RangeError(`an entry has a TTL of its own, which state ${state.name} does not take`);
+  } else if (state.window) checkPane(state.window, record);
+  else {
+    if (state.kind.type === 'list') checkSequence(record.sequence, record.appended);
+    checkTime(record.renewedMs ?? 0);
+  }
+}
+
+function checkPane(windowing: Windowing, { timestampMs, window }: EntryRecord): void {
+  if (!window) return;
+  checkTime(window.endMs);
+  checkTime(window.dueMs);
+  if (windowing.type !== 'session' && window.endMs > paneAt(windowing, timestampMs).endMs)
+    throw new RangeError('an entry reaches past the end of its pane');
 }
 
 function checkTime(timeMs: number): void {

@@ -55,7 +55,9 @@ function encodeRecord(writer: ByteWriter, record: LogicalRecord): void {
     writer.double(record.serial).double(record.timestampMs).double(record.expiresAtMs).bytes(record.payload);
     return;
   }
-  if (kind === 'list') writer.double(record.sequence).double(record.appended);
+  if (record.window) writer.double(record.window.endMs).double(record.window.dueMs);
+  else if (kind === 'list') writer.double(record.sequence).double(record.appended);
+  if (record.state.expiresWhole) writer.double(record.renewedMs ?? record.timestampMs);
   writer
     .double(record.timestampMs)
     .double(record.ownTtlMs ?? 0)
@@ -103,7 +105,7 @@ export function decodeRecord(reader: ByteReader, states: ReadonlyMap<number, Sta
       isNew: reader.uint8() === 1,
     };
   }
-  const isList = state.kind.type === 'list';
+  const isList = state.kind.type === 'list' && !state.window;
   const mapKey = state.kind.type === 'map' ? reader.slice() : EMPTY_SLICE;
   if (tag === Tag.expiry) {
     const [serial, timestampMs, expiresAtMs] = [reader.double(), reader.double(), reader.double()];
@@ -130,6 +132,8 @@ export function decodeRecord(reader: ByteReader, states: ReadonlyMap<number, Sta
     mapKey,
     sequence,
     appended: isList ? reader.double() : 0,
+    window: state.window && { endMs: reader.double(), dueMs: reader.double() },
+    renewedMs: state.expiresWhole && reader.double(),
     timestampMs: reader.double(),
     ownTtlMs: reader.double() || undefined,
     payload: reader.slice(),

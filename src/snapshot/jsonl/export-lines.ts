@@ -1,7 +1,8 @@
 // Writes a source as JSON Lines, as `docs/import-and-export.md` describes them.
 import { bytesToJson, jsonLine } from '../../base/text.js';
+import { decodeWindow } from '../../state/encoding/window-records.js';
 import { toPlain } from '../../state/schema/plain-descriptor.js';
-import type { LogicalRecord } from '../../state/transfer/logical-records.js';
+import type { ExpiryRecord, LogicalRecord } from '../../state/transfer/logical-records.js';
 import { type Header, isExpired, type Source } from '../source.js';
 import { payloadToJson } from './json-values.js';
 
@@ -32,6 +33,8 @@ function lineOf(header: Header, record: LogicalRecord): object {
   if (type === 'timer') return { type, key, namespace, time: record.timeDomain, timeMs: record.timeMs };
 
   const { state, timestampMs } = record;
+  if (type === 'expiry' && state.window)
+    return { type: 'window', state: state.name, key, namespace, ...windowOf(record) };
   const mapKey = state.kind.type === 'map' ? bytesToJson(record.mapKey.asBuffer()) : undefined;
   const line = {
     type,
@@ -46,7 +49,18 @@ function lineOf(header: Header, record: LogicalRecord): object {
   return {
     ...line,
     ttlMs: record.ownTtlMs,
-    ...(state.kind.type === 'list' && { sequence: record.sequence, appended: record.appended }),
+    renewedMs: record.renewedMs,
+    ...(record.window ??
+      (state.kind.type === 'list' && { sequence: record.sequence, appended: record.appended })),
     expired: isExpired(header, record) || undefined,
   };
+}
+
+function windowOf({ state, timestampMs: startMs, payload }: ExpiryRecord): object {
+  const { endMs, isLate, elements } = decodeWindow(state, startMs, payload);
+  const entries = elements.map(({ timeMs, payload }) => ({
+    value: payloadToJson(state.kind, payload.asBuffer()),
+    timestampMs: timeMs,
+  }));
+  return { startMs, endMs, late: isLate || undefined, entries };
 }

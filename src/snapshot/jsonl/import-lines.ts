@@ -6,13 +6,15 @@ import { checkFormatVersion, messageOf, quote } from '../../base/errors.js';
 import { DEFAULT_FUTURE_MS } from '../../base/limits.js';
 import { firstProblem } from '../../base/problems.js';
 import { EMPTY_SLICE } from '../../base/slices/slice.js';
+import { encodeWindow } from '../../state/encoding/window-records.js';
 import { setPosition } from '../../state/positions.js';
-import { capOf, parseOptions, type State } from '../../state/schema/descriptor.js';
+import { capOf, closesWindows, parseOptions, type State } from '../../state/schema/descriptor.js';
 import { fromPlain, plainDescriptorSchema } from '../../state/schema/plain-descriptor.js';
 import { setTimer } from '../../state/timers/timers.js';
 import { EntryImporter, importExpiry } from '../../state/transfer/import-records.js';
 import type { EntryRecord, ExpiryRecord } from '../../state/transfer/logical-records.js';
 import { livenessOf } from '../../state/ttl/ttl.js';
+import { leadMs } from '../../state/windows/window-clock.js';
 import type { StoreBuilder } from '../../store/builder/store-builder.js';
 import { addState } from '../../store/declare.js';
 import { checkRecord } from '../format/check-record.js';
@@ -92,6 +94,7 @@ class Importer {
     else if (type === 'timer') this.addTimer(fields);
     else if (type === 'entry') this.addEntry(fields);
     else if (type === 'expiry') this.addExpiry(fields);
+    else if (type === 'window') this.addWindow(fields);
     else this.end = 'seen';
     this.isFirstLine = false;
   }
@@ -170,8 +173,11 @@ class Importer {
       ttlMs,
       sequence,
       appended,
+      renewedMs,
+      endMs,
+      dueMs,
     } = lines.entry.parse(fields);
-    const isList = state.kind.type === 'list';
+    const isList = state.kind.type === 'list' && !state.window;
     const record: EntryRecord = {
       type: 'entry',
       state,
@@ -182,10 +188,13 @@ class Importer {
       appended: appended ?? (isList ? 1 : 0),
       timestampMs: timestampMs ?? session.nowMs,
       ownTtlMs: ttlMs,
+      renewedMs: state.expiresWhole && (renewedMs ?? timestampMs ?? session.nowMs),
+      window: endMs === undefined || dueMs === undefined ? undefined : { endMs, dueMs },
       payload: value,
     };
     checkRecord(record);
     this.checkTime('timestampMs', timestampMs);
+    this.checkTime('renewedMs', renewedMs);
     if (isList && sequence === undefined) this.entries.addAtEnd(state, record);
     else if (!this.entries.add(state, record)) {
       throw new Error(
@@ -202,9 +211,22 @@ class Importer {
     const { state, lines } = this.stateOf(fields);
     if (!state.notifyOnExpiry) throw new Error(`state ${quote(state.name)} does not notify on expiry`);
     const { mapKey = EMPTY_SLICE, value: payload, ...line } = lines.expiry.parse(fields);
-    const record: ExpiryRecord = { ...line, type: 'expiry', state, mapKey, serial: 0, payload };
+    this.queue({ ...line, type: 'expiry', state, mapKey, serial: 0, payload });
+  }
+
+  private addWindow(fields: Fields): void {
+    const { state, lines } = this.stateOf(fields);
+    if (!closesWindows(state)) throw new Error(`state ${quote(state.name)} has no windows that close`);
+    const { key, namespace, startMs, endMs, late = false, entries } = lines.window.parse(fields);
+    const elements = entries.map(({ value, timestampMs }) => ({ timeMs: timestampMs, payload: value }));
+    const payload = encodeWindow(state, { endMs, isLate: late, elements });
+    const times = { timestampMs: startMs, expiresAtMs: endMs - leadMs(state) };
+    this.queue({ type: 'expiry', state, key, namespace, mapKey: EMPTY_SLICE, serial: 0, ...times, payload });
+  }
+
+  private queue(record: ExpiryRecord): void {
     checkRecord(record);
-    importExpiry(this.builder.session, state, record);
+    importExpiry(this.builder.session, record.state, record);
   }
 
   private stateOf({ state }: Fields): { state: State; lines: StateLines } {

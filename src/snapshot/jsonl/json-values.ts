@@ -1,8 +1,8 @@
 // Converts keys and payloads to and from JSON without loss: any bytes, all 64 bits of an integer, and negative zero.
 import { z } from 'zod';
-import { ByteWriter } from '../../base/bytes.js';
 import { Slice } from '../../base/slices/slice.js';
 import { bytesToJson } from '../../base/text.js';
+import { doubles, numericKindOf } from '../../state/encoding/accumulators.js';
 import type { Kind } from '../../state/schema/descriptor.js';
 
 const BYTES_RULE =
@@ -26,36 +26,34 @@ const jsonDouble = z.union([z.number(), z.literal('-0').transform(() => -0)], 'm
 /** The doubles of an accumulator, in the order of its payload. */
 const FIELDS = { stats: ['count', 'sum', 'min', 'max', 'mean', 'm2'], decay: ['sum', 'timeMs'] } as const;
 
-export function payloadToJson(kind: Kind, payload: Buffer): unknown {
+export function payloadToJson(stateKind: Kind, payload: Buffer): unknown {
+  const kind = numericKindOf(stateKind);
+  if (!kind) return bytesToJson(payload);
   const doubleAt = (index: number): number | string => {
     const value = payload.readDoubleBE(8 * index);
     return Object.is(value, -0) ? '-0' : value;
   };
   if (kind.type === 'reducing')
     return kind.numberType === 'int64' ? String(payload.readBigInt64BE()) : doubleAt(0);
-  if (kind.type !== 'stats' && kind.type !== 'decay') return bytesToJson(payload);
   return Object.fromEntries(FIELDS[kind.type].map((field, index) => [field, doubleAt(index)]));
 }
 
-export function payloadSchema(kind: Kind): z.ZodType<Slice> {
+export function payloadSchema(stateKind: Kind): z.ZodType<Slice> {
+  const kind = numericKindOf(stateKind);
+  if (!kind) return jsonBytes;
   if (kind.type === 'reducing') {
     return kind.numberType === 'int64'
       ? jsonInt64.transform(int64Payload)
-      : jsonDouble.transform((value) => doubles([value]));
+      : jsonDouble.transform((value) => doubles(value));
   }
-  if (kind.type !== 'stats' && kind.type !== 'decay') return jsonBytes;
   const fields = FIELDS[kind.type];
   return z
     .strictObject(Object.fromEntries(fields.map((field) => [field, jsonDouble])))
-    .transform((values) => doubles(fields.map((field) => values[field] as number)));
+    .transform((values) => doubles(...fields.map((field) => values[field] as number)));
 }
 
 function int64Payload(value: bigint): Slice {
   const payload = Slice.allocate(8);
   payload.setInt64(0, value);
   return payload;
-}
-
-function doubles(values: readonly number[]): Slice {
-  return values.reduce((writer, value) => writer.double(value), new ByteWriter(8 * values.length)).written();
 }

@@ -9,7 +9,7 @@ const time = z.int('must be a whole number of milliseconds since 1970');
 const optionalBytes = jsonBytes.optional().transform((bytes) => bytes ?? EMPTY_SLICE);
 
 export const typeOfLine = z.looseObject(
-  { type: z.enum(['store', 'state', 'entry', 'expiry', 'timer', 'end']).default('entry') },
+  { type: z.enum(['store', 'state', 'entry', 'expiry', 'window', 'timer', 'end']).default('entry') },
   'a line must be one JSON object',
 );
 
@@ -46,6 +46,9 @@ export interface EntryLine extends Content {
   readonly ttlMs?: number;
   readonly sequence?: number;
   readonly appended?: number;
+  readonly renewedMs?: number;
+  readonly endMs?: number;
+  readonly dueMs?: number;
 }
 
 export interface ExpiryLine extends Content {
@@ -53,15 +56,24 @@ export interface ExpiryLine extends Content {
   readonly expiresAtMs: number;
 }
 
+export interface WindowLine extends Pick<Content, 'key' | 'namespace'> {
+  readonly startMs: number;
+  readonly endMs: number;
+  readonly late?: boolean;
+  readonly entries: readonly { readonly value: Slice; readonly timestampMs: number }[];
+}
+
 export interface StateLines {
   readonly entry: z.ZodType<EntryLine>;
   readonly expiry: z.ZodType<ExpiryLine>;
+  readonly window: z.ZodType<WindowLine>;
 }
 
-export function linesOf({ kind, scope, timeDomain }: Descriptor): StateLines {
+export function linesOf({ kind, scope, timeDomain, window, expiresWhole }: Descriptor): StateLines {
   const onlyFor = (owner: string): z.ZodOptional<z.ZodUndefined> =>
     z.undefined(`goes only with a ${owner}`).optional();
-  const listNumber = kind.type === 'list' ? z.int().optional() : onlyFor('list');
+  const listNumber = kind.type === 'list' && !window ? z.int().optional() : onlyFor('list');
+  const windowTime = window ? time.optional() : onlyFor('state that has windows');
   const content = {
     state: z.string(),
     key: scope === 'keyed' ? jsonBytes : optionalBytes,
@@ -77,13 +89,32 @@ export function linesOf({ kind, scope, timeDomain }: Descriptor): StateLines {
         ttlMs: z.int().positive().optional(),
         sequence: listNumber,
         appended: listNumber,
+        renewedMs: expiresWhole ? time.optional() : onlyFor('state that expires whole'),
+        endMs: windowTime,
+        dueMs: windowTime,
         // An export writes this for people to read. An import ignores it, and computes expiry from the clocks.
         expired: z.boolean().optional(),
       })
       .refine(
         (line) => (line.sequence === undefined) === (line.appended === undefined),
         'sequence and appended go together',
+      )
+      .refine(
+        (line) => (line.endMs === undefined) === (line.dueMs === undefined),
+        'endMs and dueMs go together',
       ),
     expiry: z.strictObject({ ...content, timestampMs: time, expiresAtMs: time }),
+    window: z.strictObject({
+      state: content.state,
+      key: content.key,
+      namespace: content.namespace,
+      startMs: time,
+      endMs: time,
+      late: z.boolean().optional(),
+      entries: z
+        .array(z.strictObject({ value: content.value, timestampMs: time }))
+        .min(1)
+        .max(kind.type === 'list' ? Infinity : 1),
+    }),
   };
 }

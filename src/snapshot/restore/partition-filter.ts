@@ -1,12 +1,12 @@
 import { createHash } from 'node:crypto';
 import { ByteWriter } from '../../base/bytes.js';
 import { quote } from '../../base/errors.js';
+import { type Partition, partitionOf } from '../../base/partitioners.js';
 import type { Slice } from '../../base/slices/slice.js';
 import type { EntryRecord, LogicalRecord } from '../../state/transfer/logical-records.js';
 import { deadlineOf } from '../../state/ttl/ttl.js';
 import type { Header } from '../source.js';
 import { sourcesConflict } from './merge-headers.js';
-import { type Partition, partitionOf } from './partitioners.js';
 
 export interface Split extends Partition {
   /** If set, the restore checks that the sources are this many partitions, in order, under the same partitioner. */

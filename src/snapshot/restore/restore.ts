@@ -1,6 +1,6 @@
 // `restore/` builds one store from one or more Sources, which is also how stores are merged and rescaled. For each
 // source, `merge-headers.ts` merges its descriptors and clocks, `partition-filter.ts` selects the records of the
-// wanted partition by the hashes in `partitioners.ts`, and this file writes those records to a StoreBuilder.
+// wanted partition, and this file writes those records to a StoreBuilder.
 import type { Pacer } from '../../base/concurrency/pacer.js';
 import { type EbbError, invalidOperation, quote } from '../../base/errors.js';
 import { firstSequenceOf } from '../../state/operations/lists.js';

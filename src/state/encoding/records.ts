@@ -9,6 +9,8 @@ export interface Stamp {
   readonly timestampMs: number;
   /** The TTL of the write, which replaces the state's. */
   readonly ownTtlMs: number | undefined;
+  /** In a collection that expires whole: its last renewal, from which the TTL counts in place of `timestampMs`. */
+  readonly renewedMs?: number;
 }
 
 export interface StoredEntry extends Stamp {
@@ -26,9 +28,11 @@ export interface CollectionHeader {
   sizeBytes: number;
   /** How many elements were appended to the list, and so the next one's sequence number. */
   appended: number;
+  /** Set if the collection expires whole. */
+  renewedMs: number | undefined;
 }
 
-/** An expired entry that waits for its event to be acknowledged. */
+/** An expired entry or a closed window that waits for its event to be acknowledged. A window's timestamp is its start. */
 export interface QueuedExpiry {
   readonly dataKey: Key;
   readonly timestampMs: number;
@@ -63,11 +67,12 @@ export function putEntry(
   record.setBytes(payloadAt, payload);
 }
 
-export function decodeEntry(record: Slice): StoredEntry {
+export function decodeEntry(record: Slice, header?: CollectionHeader): StoredEntry {
   const flags = record.byteAt(0);
   return {
     timestampMs: record.doubleAt(TIMESTAMP_AT),
     ownTtlMs: flags === HAS_OWN_TTL ? record.doubleAt(OWN_TTL_AT) : undefined,
+    renewedMs: header?.renewedMs,
     indexedAtMs: flags === IS_UNINDEXED ? undefined : record.doubleAt(INDEXED_AT),
     payload: record.from(payloadAfter(flags)),
   };
@@ -77,12 +82,15 @@ function payloadAfter(flags: number): number {
   return flags === HAS_OWN_TTL ? OWN_TTL_AT + 8 : flags === IS_UNINDEXED ? INDEXED_AT : OWN_TTL_AT;
 }
 
+const RENEWED_AT = 32;
+
 export function putCollectionHeader(writer: Writer, key: HashedKey, header: CollectionHeader): void {
-  const record = writer.reserve(key, 32);
+  const record = writer.reserve(key, header.renewedMs === undefined ? RENEWED_AT : RENEWED_AT + 8);
   record.setDouble(0, header.generation);
   record.setDouble(8, header.count);
   record.setDouble(16, header.sizeBytes);
   record.setDouble(24, header.appended);
+  if (header.renewedMs !== undefined) record.setDouble(RENEWED_AT, header.renewedMs);
 }
 
 export function decodeCollectionHeader(record: Slice): CollectionHeader {
@@ -91,6 +99,7 @@ export function decodeCollectionHeader(record: Slice): CollectionHeader {
     count: record.doubleAt(8),
     sizeBytes: record.doubleAt(16),
     appended: record.doubleAt(24),
+    renewedMs: record.length > RENEWED_AT ? record.doubleAt(RENEWED_AT) : undefined,
   };
 }
 

@@ -24,7 +24,7 @@ export function clear(cell: Cell, operation: Operation, then: AfterClear = () =>
   if (header.count <= MAX_ELEMENTS_REMOVED_AT_ONCE) {
     for (const [key, record] of [...session.kv.range(withPrefix(prefix))]) {
       session.spend(record.length);
-      remove(cell, sliceOfLatin1(key, prefix.length), operation, decodeEntry(record));
+      remove(cell, sliceOfLatin1(key, prefix.length), operation, decodeEntry(record, header));
     }
     return then(cell);
   }
@@ -48,7 +48,7 @@ function clearInSlices(
     const cell = new Cell(session, state, key);
     const pairs = firstPairs(session.kv, { from, to: prefixEnd(prefix) }, SLICE_ELEMENTS, PAGE.bytes);
     for (const [dataKey, record] of pairs) {
-      const entry = decodeEntry(record);
+      const entry = decodeEntry(record, cell.header);
       session.spend(record.length);
       if (judge(cell, entry, operation) !== 'live') cell.expire(sliceOfLatin1(dataKey, prefix.length), entry);
     }

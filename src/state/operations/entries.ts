@@ -2,7 +2,7 @@
 
 import { EbbError } from '../../base/errors.js';
 import type { Slice } from '../../base/slices/slice.js';
-import { type Cell, POINT } from '../cell.js';
+import type { Cell } from '../cell.js';
 import { contentOf, fold, type NumericKind, notAfter } from '../encoding/accumulators.js';
 import type { Stamp, StoredEntry } from '../encoding/records.js';
 import type { State } from '../schema/descriptor.js';
@@ -13,11 +13,21 @@ import {
   isVisible,
   type Liveness,
   livenessOf,
+  renewedStamp,
   stampAfterRead,
   stampAfterWrite,
   timeOfOperation,
 } from '../ttl/ttl.js';
-import { DONE, type Entry, EXISTS, LATE, type Operation, type Put, type Result } from './operation.js';
+import {
+  ABSENT,
+  DONE,
+  type Entry,
+  EXISTS,
+  LATE,
+  type Operation,
+  type Put,
+  type Result,
+} from './operation.js';
 
 /** Returns an entry as clients see it, read as of `timeMs`. */
 export function present(state: State, sub: Slice, stamp: Stamp, payload: Slice, timeMs: number): Entry {
@@ -46,8 +56,8 @@ export function read(
   let stamp: Stamp = entry;
   if (!operation.peek && !session.isReadOnly) {
     if (liveness === 'expired' && (isSeen || session.hasRoomForCleanup)) cell.expire(sub, entry);
-    if (liveness === 'live') stamp = stampAfterRead(session, state, operation, entry);
-    if (stamp !== entry) cell.store(sub, entry, stamp, entry.payload);
+    if (liveness === 'live') stamp = stampAfterRead(cell, operation, entry);
+    restamp(cell, sub, entry, stamp);
   }
   if (!isSeen) return undefined;
   return present(
@@ -71,19 +81,25 @@ export function put(cell: Cell, sub: Slice, operation: Operation, { value, ifAbs
   if (stored && judge(cell, stored, operation) === 'live') {
     const isNewer = stored.timestampMs > timeOfOperation(session, state, operation.eventTimeMs);
     if (ifAbsent || (ifNewer && isNewer)) return EXISTS;
-    cell.store(sub, stored, stampAfterWrite(session, state, operation, stored), value);
+    cell.store(sub, stored, stampAfterWrite(cell, operation, stored), value);
     return DONE;
   }
-  const stamp = freshStamp(session, state, operation);
-  if (isLate(session, state, stamp)) return LATE;
+  const stamp = freshStamp(cell, operation);
+  if (isLate(cell, stamp)) return LATE;
   if (stored) cell.reportExpiry(sub, stored);
   cell.store(sub, stored, stamp, value);
   return DONE;
 }
 
-export function add(cell: Cell, kind: NumericKind, operation: Operation, term: bigint | number): Result {
+export function add(
+  cell: Cell,
+  sub: Slice,
+  kind: NumericKind,
+  operation: Operation,
+  term: bigint | number,
+): Result {
   const { session, state } = cell;
-  const stored = cell.load(POINT);
+  const stored = cell.load(sub);
   const liveness = stored && judge(cell, stored, operation);
   const continued = liveness && isVisible(state, liveness) ? stored : undefined;
   const timeMs = timeOfOperation(session, state, operation.eventTimeMs);
@@ -93,13 +109,24 @@ export function add(cell: Cell, kind: NumericKind, operation: Operation, term: b
   const payload = fold(kind, old, term, timeMs);
 
   const live = liveness === 'live' ? stored : undefined;
-  const stamp = live
-    ? stampAfterWrite(session, state, operation, live)
-    : freshStamp(session, state, operation, continued);
-  if (!live && isLate(session, state, stamp)) return LATE;
-  if (stored && !continued) cell.reportExpiry(POINT, stored);
-  cell.store(POINT, stored, stamp, payload);
-  return { type: 'entry', entry: present(state, POINT, stamp, payload, timeMs) };
+  const stamp = live ? stampAfterWrite(cell, operation, live) : freshStamp(cell, operation, continued);
+  if (!live && isLate(cell, stamp)) return LATE;
+  if (stored && !continued) cell.reportExpiry(sub, stored);
+  cell.store(sub, stored, stamp, payload);
+  return { type: 'entry', entry: present(state, sub, stamp, payload, timeMs) };
+}
+
+export function touch(cell: Cell, sub: Slice, operation: Operation): Result {
+  const stored = cell.load(sub);
+  if (!stored || judge(cell, stored, operation) !== 'live') return ABSENT;
+  restamp(cell, sub, stored, renewedStamp(cell, operation, stored));
+  return DONE;
+}
+
+function restamp(cell: Cell, sub: Slice, entry: StoredEntry, stamp: Stamp): void {
+  if (stamp === entry) return;
+  if (stamp.renewedMs === undefined) cell.store(sub, entry, stamp, entry.payload);
+  else cell.renewWhole(stamp.renewedMs);
 }
 
 export function expect(cell: Cell, sub: Slice, operation: Operation, value: Slice | undefined): Result {

@@ -17,7 +17,7 @@ import { pageToken, positionIn } from '../encoding/page-tokens.js';
 import { decodeEntry } from '../encoding/records.js';
 import { isCollection, type State } from '../schema/descriptor.js';
 import type { Session } from '../session.js';
-import { expiryEvent } from '../timers/events.js';
+import { queuedEvent } from '../timers/events.js';
 import { removeTimer, timerAt } from '../timers/timers.js';
 import { dequeueExpiry, expiriesOf } from '../ttl/expiry-queue.js';
 import type { Event, KeyedEntry, Result } from './operation.js';
@@ -68,7 +68,7 @@ export function eraseKey(session: Session, key: Bytes): Result {
   const shard = shardOf(key);
   const states = keyedStates(session).filter((state) => {
     const { shardEntries, queuedExpiries } = session.statisticsOf(state);
-    return shardEntries[shard] !== 0 || queuedExpiries > 0;
+    return (shardEntries[shard] !== 0 || queuedExpiries > 0) && state.name !== session.sparedState;
   });
   for (const state of states) {
     session.spend();
@@ -118,7 +118,7 @@ function* itemsOf(
   for (const state of keyedStates(session)) {
     for (const at of expiriesOf(session, state, key, resumeAt)) {
       const record = session.kv.get(at) as Slice;
-      yield [at, expiryEvent(state, at, record)];
+      yield [at, queuedEvent(state, at, record)];
       session.spend(record.length);
     }
   }

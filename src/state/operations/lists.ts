@@ -3,7 +3,7 @@ import type { Cell } from '../cell.js';
 import { serialBytes } from '../encoding/keys.js';
 import type { CollectionHeader } from '../encoding/records.js';
 import { capOf, type State } from '../schema/descriptor.js';
-import { freshStamp, isLate } from '../ttl/ttl.js';
+import { freshStamp, isLate, isLateAnew } from '../ttl/ttl.js';
 import { clear } from './clear.js';
 import { remove } from './entries.js';
 import { DONE, LATE, type Operation, type Outcome, type Result } from './operation.js';
@@ -18,9 +18,9 @@ export function firstSequenceOf(state: State, { appended }: Pick<CollectionHeade
 
 export function append(cell: Cell, operation: Operation, values: readonly Slice[]): Result {
   if (values.length === 0) return DONE;
-  const { session, state } = cell;
-  const stamp = freshStamp(session, state, operation);
-  if (isLate(session, state, stamp)) return LATE;
+  const { state } = cell;
+  const stamp = freshStamp(cell, operation);
+  if (isLate(cell, stamp)) return LATE;
 
   const header = cell.openHeader();
   const oldFirst = firstSequenceOf(state, header);
@@ -37,7 +37,6 @@ export function append(cell: Cell, operation: Operation, values: readonly Slice[
 }
 
 export function replace(cell: Cell, operation: Operation, values: readonly Slice[]): Outcome {
-  const { session, state } = cell;
-  if (values.length > 0 && isLate(session, state, freshStamp(session, state, operation))) return LATE;
+  if (values.length > 0 && isLateAnew(cell, operation)) return LATE;
   return clear(cell, operation, (emptied) => append(emptied, operation, values));
 }

@@ -6,6 +6,7 @@ import type { EbbError } from '../../base/errors.js';
 import type { Slice } from '../../base/slices/slice.js';
 import type { HashedKey } from '../../storage/key-value.js';
 import type { Encoding, TimeDomain } from '../schema/descriptor.js';
+import type { Bounds } from '../schema/windowing.js';
 
 export interface Operation {
   readonly state: string;
@@ -27,7 +28,8 @@ export type Action = StateAction | StoreAction;
 export type StateAction =
   | { readonly type: 'get'; readonly mapKey?: Slice }
   | Put
-  | { readonly type: 'add'; readonly term: bigint | number }
+  | { readonly type: 'add'; readonly term: bigint | number; readonly mapKey?: Slice }
+  | { readonly type: 'touch'; readonly mapKey?: Slice }
   | { readonly type: 'append'; readonly values: readonly Slice[] }
   | { readonly type: 'replace'; readonly values: readonly Slice[] }
   | Range
@@ -65,6 +67,8 @@ export interface Range {
   readonly type: 'range';
   readonly fromMapKey?: Slice;
   readonly toMapKey?: Slice;
+  readonly fromTimeMs?: number;
+  readonly toTimeMs?: number;
   readonly reverse: boolean;
   readonly limit: number;
   readonly pageToken: Buffer;
@@ -83,8 +87,13 @@ export interface Timer {
   readonly timeMs: number;
 }
 
-export type Result =
-  | { readonly type: 'done' | 'exists' | 'late' }
+export type Result = ResultBody & {
+  /** The time that a read was answered as of, where the caller cannot know it. */
+  readonly asOfMs?: number;
+};
+
+type ResultBody =
+  | { readonly type: 'done' | 'exists' | 'late' | 'absent' }
   | { readonly type: 'entry'; readonly entry: Entry }
   | ({ readonly type: 'page' } & Page)
   | { readonly type: 'events'; readonly events: readonly Event[]; readonly more: boolean }
@@ -106,6 +115,7 @@ export type Outcome = Result | Unfinished;
 export const DONE: Result = { type: 'done' };
 export const EXISTS: Result = { type: 'exists' };
 export const LATE: Result = { type: 'late' };
+export const ABSENT: Result = { type: 'absent' };
 
 export type Content = Slice | bigint | number | Stats;
 
@@ -114,6 +124,8 @@ export interface Entry {
   readonly mapKey: Slice | undefined;
   readonly timestampMs: number;
   readonly expiresAtMs: number | undefined;
+  /** The time that an aggregate with windows covers. */
+  readonly window?: Bounds;
 }
 
 export interface Stats {
@@ -147,6 +159,15 @@ export interface Event extends Address {
   readonly token: Buffer;
   readonly timer?: Timer;
   readonly expiry?: { readonly state: string; readonly entry: Entry };
+  readonly window?: ClosedWindow;
+}
+
+export interface ClosedWindow extends Bounds {
+  readonly state: string;
+  /** An aggregate's one entry, or a list's elements. */
+  readonly entries: readonly Entry[];
+  /** A late write has fired it. */
+  readonly isLate: boolean;
 }
 
 export interface KeyedEntry extends Address {

@@ -7,6 +7,7 @@ import { serialKey, toKey } from '../encoding/keys.js';
 import { pageToken, positionIn } from '../encoding/page-tokens.js';
 import { decodeEntry, type StoredEntry } from '../encoding/records.js';
 import { isVisible, type Liveness } from '../ttl/ttl.js';
+import { elementRange } from '../windows/window-reads.js';
 import { dueElements } from './due-elements.js';
 import { judge, read } from './entries.js';
 import { firstSequenceOf } from './lists.js';
@@ -18,10 +19,14 @@ export const EXAMINED = { entries: 2 * PAGE.entries, bytes: 8 * MIB } as const;
 /** About what an entry adds to a response besides its value and map key. */
 const ENTRY_OVERHEAD_BYTES = 32;
 
+/** A generation, and the longest sub-key that a list has. */
+const LIST_POSITION_BYTES = 20;
+
 export function range(cell: Cell, operation: Operation, action: Range): Result {
   const { session, state, prefix } = cell;
   const thisRead = session.metadata.buildId + cell.key.text + (action.reverse ? '<' : '>');
-  const maxPositionBytes = LIMITS.keyBytes - operation.key.length - operation.namespace.length + 12;
+  const maxPositionBytes =
+    LIMITS.keyBytes - operation.key.length - operation.namespace.length + LIST_POSITION_BYTES;
   const position = positionIn(action.pageToken, thisRead, maxPositionBytes);
   if (!prefix) return { type: 'page', entries: [], count: 0, nextPageToken: NO_BYTES };
   const total = position === undefined ? countFromHeader(cell, prefix, operation, action) : undefined;
@@ -29,7 +34,12 @@ export function range(cell: Cell, operation: Operation, action: Range): Result {
 
   // A list's position includes its generation, since a list that starts anew numbers its elements anew.
   const origin = state.kind.type === 'list' ? cell.key.text : prefix;
-  const keys = keysToRead(cell, prefix, action, position === undefined ? undefined : origin + position);
+  const keys = restOf(
+    state.window ? elementRange(cell, operation, action) : keysToRead(cell, prefix, action),
+    action.reverse,
+    position === undefined ? undefined : origin + position,
+  );
+  const { fromTimeMs = -Infinity, toTimeMs = Infinity } = action;
   const maxCount = Math.min(action.limit || Infinity, action.countOnly ? Infinity : PAGE.entries);
   const met: [Slice, StoredEntry, Liveness][] = [];
   let count = 0;
@@ -39,9 +49,10 @@ export function range(cell: Cell, operation: Operation, action: Range): Result {
   let nextPageToken = NO_BYTES;
 
   for (const [key, record] of session.kv.range(keys)) {
-    const entry = decodeEntry(record);
+    const entry = decodeEntry(record, cell.header);
     const liveness = judge(cell, entry, operation);
-    const isSeen = isVisible(state, liveness);
+    const isInBounds = entry.timestampMs >= fromTimeMs && entry.timestampMs < toTimeMs;
+    const isSeen = isInBounds && isVisible(state, liveness);
     if (isSeen && !action.countOnly) {
       pageBytes += ENTRY_OVERHEAD_BYTES + key.length - prefix.length + entry.payload.length;
     }
@@ -54,7 +65,7 @@ export function range(cell: Cell, operation: Operation, action: Range): Result {
     examined++;
     examinedBytes += record.length;
     if (isSeen) count++;
-    if (!action.countOnly) met.push([sliceOfLatin1(key, prefix.length), entry, liveness]);
+    if (isInBounds && !action.countOnly) met.push([sliceOfLatin1(key, prefix.length), entry, liveness]);
   }
 
   const entries: Entry[] = [];
@@ -68,7 +79,8 @@ export function range(cell: Cell, operation: Operation, action: Range): Result {
 /** Counts a whole collection without reading its live elements. Returns undefined if the range has to be read. */
 function countFromHeader(cell: Cell, prefix: Key, operation: Operation, action: Range): number | undefined {
   const { header, state } = cell;
-  if (!header || !action.countOnly || action.fromMapKey || action.toMapKey || state.isBeingTrimmed)
+  const bound = action.fromMapKey ?? action.toMapKey ?? action.fromTimeMs ?? action.toTimeMs;
+  if (!header || !action.countOnly || bound !== undefined || state.isBeingTrimmed || state.window)
     return undefined;
   if (header.count > (action.limit || Infinity)) return undefined;
   const unseen = dueElements(cell, prefix, operation)?.filter(
@@ -77,13 +89,14 @@ function countFromHeader(cell: Cell, prefix: Key, operation: Operation, action: 
   return unseen && header.count - unseen.length;
 }
 
-function keysToRead(cell: Cell, prefix: Key, action: Range, resumeAt: Key | undefined): KeyRange {
-  const { fromMapKey, toMapKey, reverse } = action;
+function keysToRead(cell: Cell, prefix: Key, { fromMapKey, toMapKey }: Range): KeyRange {
   let from = fromMapKey ? prefix + toKey(fromMapKey) : prefix;
-  let to = toMapKey ? prefix + toKey(toMapKey) : prefixEnd(prefix);
   if (cell.header && cell.state.kind.type === 'list')
     from += serialKey(firstSequenceOf(cell.state, cell.header));
-  if (resumeAt !== undefined && reverse && resumeAt < to) to = keyAfter(resumeAt);
-  if (resumeAt !== undefined && !reverse && resumeAt > from) from = resumeAt;
-  return { from, to, reverse };
+  return { from, to: toMapKey ? prefix + toKey(toMapKey) : prefixEnd(prefix) };
+}
+
+function restOf({ from, to }: KeyRange, reverse: boolean, resumeAt: Key | undefined): KeyRange {
+  if (resumeAt !== undefined && reverse && resumeAt < to) return { from, to: keyAfter(resumeAt), reverse };
+  return { from: resumeAt !== undefined && !reverse && resumeAt > from ? resumeAt : from, to, reverse };
 }

@@ -7,27 +7,42 @@ const FIELD_BYTES = 5;
 const TIME_BYTES = 11;
 const STATS_BYTES = 64;
 
-export function entryBytes({ content, mapKey }: Entry): number {
+export function entryBytes({ content, mapKey, window }: Entry): number {
   const contentBytes =
     content instanceof Slice ? content.length : typeof content === 'object' ? STATS_BYTES : TIME_BYTES;
-  return 2 * FIELD_BYTES + contentBytes + (mapKey ? FIELD_BYTES + mapKey.length : 0) + 2 * TIME_BYTES;
+  return (
+    2 * FIELD_BYTES +
+    contentBytes +
+    (mapKey ? FIELD_BYTES + mapKey.length : 0) +
+    (window ? 5 : 2) * TIME_BYTES
+  );
 }
 
 export function keyedEntryBytes({ key, namespace, entry }: KeyedEntry): number {
   return 3 * FIELD_BYTES + key.length + namespace.length + entryBytes(entry);
 }
 
-export function eventBytes({ token, key, namespace, expiry }: Event): number {
-  const causeBytes = expiry ? expiry.state.length + entryBytes(expiry.entry) : TIME_BYTES;
+export function eventBytes({ token, key, namespace, expiry, window }: Event): number {
+  let causeBytes = expiry ? expiry.state.length + entryBytes(expiry.entry) : TIME_BYTES;
+  if (window)
+    causeBytes = window.entries.reduce(
+      (sum, entry) => sum + entryBytes(entry),
+      window.state.length + 3 * TIME_BYTES,
+    );
   return 6 * FIELD_BYTES + token.length + key.length + namespace.length + causeBytes;
 }
 
 export function resultBytes(result: Result): number {
+  return bodyBytes(result) + (result.asOfMs === undefined ? 0 : TIME_BYTES);
+}
+
+function bodyBytes(result: Result): number {
   switch (result.type) {
     case 'done':
       return 2;
     case 'exists':
     case 'late':
+    case 'absent':
       return 4;
     case 'entry':
       return FIELD_BYTES + entryBytes(result.entry);

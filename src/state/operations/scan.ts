@@ -5,6 +5,7 @@ import { pageToken, positionIn } from '../encoding/page-tokens.js';
 import type { State } from '../schema/descriptor.js';
 import type { Session } from '../session.js';
 import { isVisible, livenessOf } from '../ttl/ttl.js';
+import { visibleInWindow } from '../windows/window-steps.js';
 import { present } from './entries.js';
 import type { KeyedEntry } from './operation.js';
 import { EXAMINED } from './ranges.js';
@@ -43,6 +44,10 @@ export function scan(session: Session, state: State, query: ScanQuery): ScanPage
 }
 
 export function visibleEntry(session: Session, state: State, step: Step): KeyedEntry | undefined {
+  if (step.type === 'window') {
+    const entry = visibleInWindow(session, state, step);
+    return entry && { ...addressOf(step.cell), entry };
+  }
   if (step.type !== 'entry' || !isVisible(state, livenessOf(session, state, step.entry))) return undefined;
   const entry = present(state, step.sub, step.entry, step.entry.payload.copy(), session.clockOf(state));
   return { ...addressOf(step.cell), entry };

@@ -20,12 +20,14 @@ import {
   type StoredEntry,
 } from '../encoding/records.js';
 import { isCollection, type State } from '../schema/descriptor.js';
+import { type WindowStep, windowSteps } from '../windows/window-steps.js';
 import { firstSequenceOf } from './lists.js';
 
 /** One record of a state's data. Headers and garbage are steps too, so that callers can bound their work. */
 export type Step =
   | { readonly type: 'header'; readonly key: Key; readonly header: CollectionHeader }
-  | { readonly type: 'garbage'; readonly key: Key }
+  | { readonly type: 'garbage' | 'bookkeeping'; readonly key: Key }
+  | WindowStep
   | {
       /** A `trimmed` element lies beyond a list cap that was just lowered, and awaits removal. */
       readonly type: 'entry' | 'trimmed';
@@ -37,6 +39,7 @@ export type Step =
     };
 
 export function sizeOfStep(step: Step): number {
+  if (step.type === 'window') return step.payload.length;
   return 'entry' in step ? step.entry.payload.length : 0;
 }
 
@@ -55,7 +58,9 @@ export function* walk(
 /** Yields a state's records in a range inside one shard. Finish or close it before a write or `await`. */
 export function* walkRange(reader: Reader, state: State, keys: KeyRange): Generator<Step, void> {
   if (keys.from >= keys.to) return;
-  if (isCollection(state)) yield* walkCollections(reader, state, keys);
+  if (state.window)
+    yield* windowSteps(reader, state, keys, (stored) => walkCollections(reader, state, stored));
+  else if (isCollection(state)) yield* walkCollections(reader, state, keys);
   else {
     for (const [key, record] of reader.range(keys)) {
       yield { type: 'entry', key, cell: key, sub: POINT, entry: decodeEntry(record), header: undefined };
@@ -78,7 +83,14 @@ function* walkCollections(reader: Reader, state: State, keys: KeyRange): Generat
     else if (header && prefix && key.startsWith(prefix)) {
       const sub = sliceOfLatin1(key, prefix.length);
       const isTrimmed = state.isBeingTrimmed && serialOf(sub) < firstSequenceOf(state, header);
-      yield { type: isTrimmed ? 'trimmed' : 'entry', key, cell, sub, entry: decodeEntry(record), header };
+      yield {
+        type: isTrimmed ? 'trimmed' : 'entry',
+        key,
+        cell,
+        sub,
+        entry: decodeEntry(record, header),
+        header,
+      };
     } else yield { type: 'garbage', key };
   }
 }

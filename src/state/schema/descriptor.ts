@@ -5,6 +5,7 @@ import { z } from 'zod';
 import { EbbError, quote } from '../../base/errors.js';
 import { LIMITS } from '../../base/limits.js';
 import { checkName } from '../../base/names.js';
+import { windowingSchema } from './windowing.js';
 
 const DURATION_RULE = 'must be a whole number of milliseconds, above 0 and below 2^53';
 const duration = z.int(DURATION_RULE).positive(DURATION_RULE);
@@ -22,17 +23,19 @@ function oneOf<const Names extends readonly string[]>(
   return z.enum(names, `must be one of: ${names.join(', ')}`);
 }
 
+const reducingSchema = z.object({
+  type: z.literal('reducing'),
+  reducer: oneOf('sum', 'min', 'max'),
+  numberType: oneOf('int64', 'double'),
+});
+
 const kindSchema = z.discriminatedUnion(
   'type',
   [
     z.object({ type: z.literal('value') }),
     z.object({ type: z.literal('list'), maxLength: count }),
-    z.object({ type: z.literal('map') }),
-    z.object({
-      type: z.literal('reducing'),
-      reducer: oneOf('sum', 'min', 'max'),
-      numberType: oneOf('int64', 'double'),
-    }),
+    z.object({ type: z.literal('map'), reducing: reducingSchema.optional() }),
+    reducingSchema,
     z.object({ type: z.literal('stats') }),
     z.object({ type: z.literal('decay'), halfLifeMs: duration }),
   ],
@@ -58,6 +61,46 @@ const descriptorSchema = z
     notifyOnExpiry: z.boolean(),
     codec: label,
     mapKeyCodec: label.default(''),
+    window: windowingSchema.optional(),
+    expiresWhole: z.literal(true).optional(),
+  })
+  .refine(({ window, kind }) => !window || ['list', 'reducing', 'stats'].includes(kind.type), {
+    path: ['window'],
+    error: 'goes only with a list, a sum, a minimum, a maximum or stats',
+  })
+  .refine(
+    ({ window, kind }) => !window || kind.type !== 'list' || (window.type !== 'rolling' && !kind.maxLength),
+    {
+      path: ['window'],
+      error: 'of a list cannot be rolling, or go with a cap',
+    },
+  )
+  .refine(({ window, scope }) => !window || scope === 'keyed', {
+    path: ['window'],
+    error: 'goes only with keyed state',
+  })
+  .refine(
+    ({ window, ttl, notifyOnExpiry, expiresWhole }) => !window || !(ttl || notifyOnExpiry || expiresWhole),
+    {
+      path: ['window'],
+      error: 'decides when entries go, so it cannot go with ttl, notify_on_expiry or expires_whole',
+    },
+  )
+  .refine(({ window, timeDomain }) => !window?.allowedLatenessMs || timeDomain === 'event', {
+    path: ['window', 'allowedLatenessMs'],
+    error: 'goes only with event time',
+  })
+  .refine(
+    ({ expiresWhole, kind, scope }) =>
+      !expiresWhole || (['list', 'map'].includes(kind.type) && scope === 'keyed'),
+    {
+      path: ['expiresWhole'],
+      error: 'goes only with a keyed list or map',
+    },
+  )
+  .refine(({ expiresWhole, ttl }) => !expiresWhole || ttl?.visibility !== 'return-expired', {
+    path: ['expiresWhole'],
+    error: 'cannot go with a visibility that returns expired entries',
   })
   .refine(({ mapKeyCodec, kind }) => mapKeyCodec === '' || kind.type === 'map', {
     path: ['mapKeyCodec'],
@@ -92,7 +135,7 @@ export type StoreOptions = z.output<typeof optionsSchema>;
 export type TimeDomain = Descriptor['timeDomain'];
 
 /** The parts of a descriptor that say what a state's bytes mean. */
-export type Encoding = Pick<Descriptor, 'kind' | 'codec' | 'mapKeyCodec'>;
+export type Encoding = Pick<Descriptor, 'kind' | 'window' | 'codec' | 'mapKeyCodec'>;
 
 /** A declared state. Its id is part of its keys' table prefix, and is never reused for another state. */
 export interface State extends Descriptor {
@@ -106,7 +149,8 @@ export const DEFAULT_OPTIONS: StoreOptions = { watermarkInputs: [''], manualCloc
 export function parseDescriptor(input: { readonly name: string }): Descriptor {
   checkName('state', input.name);
   const descriptor = parse(descriptorSchema, input, `State ${quote(input.name)}`);
-  return { ...descriptor, ttl: descriptor.ttl };
+  const { ttl, window, expiresWhole } = descriptor;
+  return { ...descriptor, ttl, window, expiresWhole };
 }
 
 export function parseOptions(input: unknown): StoreOptions {
@@ -117,8 +161,18 @@ export function descriptorOf({ id: _id, isBeingTrimmed: _flag, ...descriptor }: 
   return descriptor;
 }
 
-export function isCollection({ kind }: Descriptor): boolean {
-  return kind.type === 'list' || kind.type === 'map';
+/** Whether each cell is stored as a header and elements. */
+export function isCollection({ kind, window }: Descriptor): boolean {
+  return kind.type === 'list' || kind.type === 'map' || window !== undefined;
+}
+
+export function closesWindows({ window }: Descriptor): boolean {
+  return window !== undefined && window.type !== 'rolling';
+}
+
+/** Whether the state queues events, for expiries or for windows. */
+export function makesEvents(descriptor: Descriptor): boolean {
+  return descriptor.notifyOnExpiry || closesWindows(descriptor);
 }
 
 export function isOperatorState({ scope }: Descriptor): boolean {

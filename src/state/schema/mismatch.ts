@@ -6,8 +6,10 @@ import { type Encoding, fieldName, type State } from './descriptor.js';
 export const CODEC_FIELDS = ['codec', 'mapKeyCodec'] as const;
 
 /** Ignores a list's cap, which can change and does not affect what the stored bytes mean. */
-export function isSameKind({ kind: a }: Encoding, { kind: b }: Encoding): boolean {
-  return a.type === b.type && (a.type === 'list' || isDeepStrictEqual(a, b));
+export function clashingKind(a: Encoding, b: Encoding): 'kind' | 'window' | undefined {
+  if (a.kind.type !== b.kind.type || (a.kind.type !== 'list' && !isDeepStrictEqual(a.kind, b.kind)))
+    return 'kind';
+  return isDeepStrictEqual(a.window, b.window) ? undefined : 'window';
 }
 
 /** Returns the first codec field in which the two encodings differ. An empty name matches any codec. */
@@ -21,7 +23,7 @@ const lastMatches = new WeakMap<State, Encoding>();
 /** Refuses a caller that would misread the state, because it changed after the caller's Open. */
 export function checkDeclared(state: State, declared: Encoding | undefined): void {
   if (!declared || lastMatches.get(state) === declared) return;
-  const field = isSameKind(state, declared) ? clashingCodec(state, declared) : 'kind';
+  const field = clashingKind(state, declared) ?? clashingCodec(state, declared);
   if (field) {
     const remedy = 'It has changed since you opened the store. Open it again with the new declaration.';
     throw mismatch(`State ${quote(state.name)}`, field, state[field], declared[field], remedy);
@@ -38,7 +40,9 @@ export function mismatch(
   remedy: string,
 ): EbbError {
   if (isRecord(stored) && isRecord(wanted)) {
-    const inner = Object.keys(stored).find((name) => stored[name] !== wanted[name]) as string;
+    const inner = Object.keys({ ...stored, ...wanted }).find(
+      (name) => stored[name] !== wanted[name],
+    ) as string;
     return mismatch(
       subject,
       inner === 'type' ? field : `${field}.${inner}`,

@@ -2,6 +2,7 @@
 import { z } from 'zod';
 import { duration, formatDuration } from '../../base/durations.js';
 import { type Descriptor, type Kind, parseDescriptor } from './descriptor.js';
+import { WINDOW_TYPES } from './windowing.js';
 
 const RENEWALS = {
   write: 'on-create-and-write',
@@ -24,11 +25,19 @@ export const plainText = z.string(
 
 export const plainDescriptorSchema = z
   .strictObject({
-    kind: z.enum(['value', 'list', 'map', 'sum', 'min', 'max', 'stats', 'decay']),
+    kind: z.enum(['value', 'list', 'map', 'counters', 'sum', 'min', 'max', 'stats', 'decay']),
     maxLength: z.uint32().optional(),
+    reducer: z.enum(['sum', 'min', 'max']).optional(),
     numberType: z.enum(['int64', 'double']).optional(),
     halfLife: duration.optional(),
+    window: z.enum(WINDOW_TYPES).optional(),
+    size: duration.optional(),
+    gap: duration.optional(),
+    slide: duration.optional(),
+    offset: duration.optional(),
+    allowedLateness: duration.optional(),
     ttl: duration.optional(),
+    expiresWhole: z.boolean().optional(),
     renew: z.enum(['write', 'read-and-write', 'never']).optional(),
     returnExpired: z.boolean().optional(),
     backgroundCleanup: z.boolean().optional(),
@@ -46,12 +55,34 @@ export const plainDescriptorSchema = z
         context.addIssue({ code: 'custom', path: [field], message });
     };
     allow('maxLength', plain.kind === 'list', 'goes only with a list');
-    allow('numberType', ['sum', 'min', 'max'].includes(plain.kind), 'goes only with sum, min and max');
-    allow('mapKeyCodec', plain.kind === 'map', 'goes only with a map');
+    allow(
+      'numberType',
+      ['sum', 'min', 'max', 'counters'].includes(plain.kind),
+      'goes only with sum, min, max and counters',
+    );
+    allow('reducer', plain.kind === 'counters', 'goes only with counters');
+    allow('mapKeyCodec', plain.kind === 'map' || plain.kind === 'counters', 'goes only with a map');
     allow('halfLife', plain.kind === 'decay', 'goes only with decay');
     for (const field of TTL_FIELDS) allow(field, plain.ttl !== undefined, 'needs a ttl');
-    if (plain.kind === 'decay' && !plain.halfLife)
-      context.addIssue({ code: 'custom', path: ['halfLife'], message: 'is missing' });
+    const { window } = plain;
+    const slides = window === 'hopping' || window === 'rolling';
+    allow(
+      'size',
+      window !== undefined && window !== 'session',
+      'goes only with a tumbling, hopping or rolling window',
+    );
+    allow('gap', window === 'session', 'goes only with a session window');
+    allow('slide', slides, 'goes only with a hopping or rolling window');
+    for (const field of ['offset', 'allowedLateness'] as const)
+      allow(field, window !== undefined, 'needs a window');
+
+    const need = (field: keyof typeof plain, isNeeded: boolean): void => {
+      if (isNeeded && !plain[field])
+        context.addIssue({ code: 'custom', path: [field], message: 'is missing' });
+    };
+    need('halfLife', plain.kind === 'decay');
+    need(window === 'session' ? 'gap' : 'size', window !== undefined);
+    need('slide', slides);
   });
 
 export type PlainDescriptor = z.output<typeof plainDescriptorSchema>;
@@ -71,7 +102,15 @@ export function fromPlain(name: string, plain: PlainDescriptor): Descriptor {
             keepExpiredInSnapshots: plain.keepExpiredInSnapshots ?? false,
             incrementalEntries: plain.incrementalCleanup ?? 0,
           },
-    timeDomain: plain.time ?? 'processing',
+    window: plain.window && {
+      type: plain.window,
+      sizeMs: plain.size ?? plain.gap ?? 0,
+      slideMs: plain.slide ?? 0,
+      offsetMs: plain.offset ?? 0,
+      allowedLatenessMs: plain.allowedLateness ?? 0,
+    },
+    expiresWhole: plain.expiresWhole || undefined,
+    timeDomain: plain.time ?? usualTime(plain.window),
     scope: plain.scope ?? 'keyed',
     notifyOnExpiry: plain.notifyOnExpiry ?? false,
     codec: plain.codec ?? '',
@@ -83,6 +122,8 @@ export function fromPlain(name: string, plain: PlainDescriptor): Descriptor {
 /** Converts a descriptor to the plain form. Fields that have their default value are left undefined. */
 export function toPlain({
   kind,
+  window,
+  expiresWhole,
   ttl,
   timeDomain,
   scope,
@@ -91,18 +132,29 @@ export function toPlain({
   mapKeyCodec,
 }: Descriptor): z.input<typeof plainDescriptorSchema> {
   const renew = (['read-and-write', 'never'] as const).find((name) => RENEWALS[name] === ttl?.updateType);
+  const counters = kind.type === 'map' ? kind.reducing : undefined;
+  const reducing = kind.type === 'reducing' ? kind : counters;
+  const shown = (durationMs = 0): string | undefined =>
+    durationMs > 0 ? formatDuration(durationMs) : undefined;
   return {
-    kind: kind.type === 'reducing' ? kind.reducer : kind.type,
+    kind: counters ? 'counters' : kind.type === 'reducing' ? kind.reducer : kind.type,
+    reducer: counters?.reducer,
     maxLength: (kind.type === 'list' && kind.maxLength) || undefined,
-    numberType: kind.type === 'reducing' && kind.numberType === 'double' ? 'double' : undefined,
+    numberType: reducing?.numberType === 'double' ? 'double' : undefined,
     halfLife: kind.type === 'decay' ? formatDuration(kind.halfLifeMs) : undefined,
+    window: window?.type,
+    [window?.type === 'session' ? 'gap' : 'size']: shown(window?.sizeMs),
+    slide: shown(window?.slideMs),
+    offset: shown(window?.offsetMs),
+    allowedLateness: shown(window?.allowedLatenessMs),
     ttl: ttl && formatDuration(ttl.ttlMs),
+    expiresWhole,
     renew,
     returnExpired: ttl?.visibility === 'return-expired' || undefined,
     backgroundCleanup: ttl?.disableBackground ? false : undefined,
     keepExpiredInSnapshots: ttl?.keepExpiredInSnapshots || undefined,
     incrementalCleanup: ttl?.incrementalEntries || undefined,
-    time: timeDomain === 'event' ? timeDomain : undefined,
+    time: timeDomain === usualTime(window?.type) ? undefined : timeDomain,
     scope: scope === 'keyed' ? undefined : scope,
     notifyOnExpiry: notifyOnExpiry || undefined,
     codec: codec || undefined,
@@ -110,10 +162,23 @@ export function toPlain({
   };
 }
 
-function kindOf({ kind, maxLength = 0, numberType = 'int64', halfLife = 0 }: PlainDescriptor): Kind {
+/** Windows that close are in event time unless one says otherwise, as in the clients. */
+function usualTime(window: PlainDescriptor['window']): Descriptor['timeDomain'] {
+  return window === undefined || window === 'rolling' ? 'processing' : 'event';
+}
+
+function kindOf({
+  kind,
+  reducer = 'sum',
+  maxLength = 0,
+  numberType = 'int64',
+  halfLife = 0,
+}: PlainDescriptor): Kind {
   switch (kind) {
     case 'list':
       return { type: kind, maxLength };
+    case 'counters':
+      return { type: 'map', reducing: { type: 'reducing', reducer, numberType } };
     case 'decay':
       return { type: kind, halfLifeMs: halfLife };
     case 'sum':

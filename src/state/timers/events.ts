@@ -1,5 +1,5 @@
 // Timers and event delivery. timers.ts stores timers in time order, and watermarks.ts moves the watermark and
-// the event clock. A poll returns queued expiries (../ttl/expiry-queue.ts) and then due timers, each with a
+// the event clock. A poll returns queued expiries and closed windows (../ttl/expiry-queue.ts) and then due timers, each with a
 // token. An event stays stored, and is delivered again, until its token is acknowledged.
 
 import { PAGE } from '../../base/limits.js';
@@ -12,10 +12,11 @@ import { decodeExpiry, eventIdOf } from '../encoding/records.js';
 import { present } from '../operations/entries.js';
 import type { Event, Result } from '../operations/operation.js';
 import { eventBytes } from '../operations/result-size.js';
-import { isCollection, type State } from '../schema/descriptor.js';
+import { isCollection, makesEvents, type State } from '../schema/descriptor.js';
 import type { Session } from '../session.js';
 import { countQueuedExpiries, dequeueExpiry, queueRange } from '../ttl/expiry-queue.js';
 import { sweep } from '../ttl/sweep.js';
+import { closedWindow } from '../windows/window-reads.js';
 import { dueTimers, firstDueTimer, removeTimer, TIME_DOMAINS } from './timers.js';
 import { moveEventClock } from './watermarks.js';
 
@@ -66,7 +67,7 @@ function queueExpired(session: Session, wanted: number): boolean {
   const maySearch = session.hasRoomForCleanup || countQueuedExpiries(session) === 0;
   const workLimit = session.work + (maySearch ? SEARCH_WORK : 0);
   for (const state of session.metadata.states.values()) {
-    if (!state.notifyOnExpiry) continue;
+    if (!makesEvents(state)) continue;
     if (
       !sweep(session, state, { cause: 'poll', workLimit, maxExpired: wanted - countQueuedExpiries(session) })
     )
@@ -82,7 +83,7 @@ function queueExpired(session: Session, wanted: number): boolean {
 function* dueEvents(session: Session, isAllQueued: boolean): Generator<Event, void> {
   for (const state of session.metadata.states.values()) {
     if (session.statisticsOf(state).queuedExpiries === 0) continue;
-    for (const [key, record] of session.kv.range(queueRange(state))) yield expiryEvent(state, key, record);
+    for (const [key, record] of session.kv.range(queueRange(state))) yield queuedEvent(state, key, record);
   }
   if (!isAllQueued) return;
   for (const domain of TIME_DOMAINS) yield* dueTimers(session, domain);
@@ -97,21 +98,21 @@ function holdsEventClock(session: Session, events: readonly Event[]): boolean {
   return (
     eventClockMs !== watermarkMs &&
     events.length > 0 &&
-    [...session.metadata.states.values()].some(
-      (state) => state.notifyOnExpiry && state.timeDomain === 'event',
-    )
+    [...session.metadata.states.values()].some((state) => makesEvents(state) && state.timeDomain === 'event')
   );
 }
 
-export function expiryEvent(state: State, key: Key, record: Slice): Event {
+export function queuedEvent(state: State, key: Key, record: Slice): Event {
   const { dataKey, timestampMs, expiresAtMs, payload } = decodeExpiry(record);
+  const event = { token: tokenFor(key, record), ...addressOf(dataKey) };
+  if (state.window) return { ...event, window: closedWindow(state, timestampMs, Slice.of(payload)) };
   const sub = isCollection(state) ? subKeyOf(cellKeyOf(dataKey), dataKey) : POINT;
   // Read as of its deadline, so that a decayed sum does not depend on when the entry was found.
   const entry = {
     ...present(state, sub, { timestampMs, ownTtlMs: undefined }, Slice.of(payload), expiresAtMs),
     expiresAtMs,
   };
-  return { token: tokenFor(key, record), ...addressOf(dataKey), expiry: { state: state.name, entry } };
+  return { ...event, expiry: { state: state.name, entry } };
 }
 
 function dequeue(session: Session, key: Key, record: Slice): void {

@@ -27,6 +27,7 @@ import type { Session } from '../session.js';
 import { TIME_DOMAINS } from '../timers/timers.js';
 import { queueRange } from '../ttl/expiry-queue.js';
 import { livenessOf } from '../ttl/ttl.js';
+import type { WindowStep } from '../windows/window-steps.js';
 
 export interface EntryRecord extends SliceAddress, Stamp {
   readonly type: 'entry';
@@ -37,6 +38,12 @@ export interface EntryRecord extends SliceAddress, Stamp {
   readonly sequence: number;
   readonly appended: number;
   readonly payload: Slice;
+  /** With windows, the record is a pane that starts at `timestampMs`, or a list's element. */
+  readonly window?: {
+    readonly endMs: number;
+    /** Its key's windows that end before this time have closed. */
+    readonly dueMs: number;
+  };
 }
 
 export interface ExpiryRecord extends SliceAddress {
@@ -119,8 +126,14 @@ export function entryRecord(
     appended: header?.appended ?? 0,
     timestampMs: entry.timestampMs,
     ownTtlMs: entry.ownTtlMs,
+    renewedMs: entry.renewedMs,
     payload: entry.payload.copy(),
   };
+}
+
+function windowRecord(state: State, { cell, startMs, endMs, dueMs, payload }: WindowStep): EntryRecord {
+  const entry = { mapKey: EMPTY_SLICE, sequence: 0, appended: 0, timestampMs: startMs, ownTtlMs: undefined };
+  return { type: 'entry', state, ...addressIn(cell), ...entry, payload, window: { endMs, dueMs } };
 }
 
 export function expiryRecord(state: State, key: Key, record: Slice): ExpiryRecord {
@@ -145,8 +158,10 @@ export function timerRecord(storageKey: Key): TimerRecord {
 
 function* exportEntries(session: Session, state: State, resumeAt: Key): Generator<Exported, void> {
   for (const step of walk(session.kv, state, resumeAt)) {
-    const isKept = step.type === 'entry' && isInSnapshots(session, state, step.entry);
-    yield [step.key, isKept ? entryRecord(state, step.cell, step.sub, step.entry, step.header) : undefined];
+    if (step.type === 'window') yield [step.key, windowRecord(state, step)];
+    else if (step.type === 'entry' && isInSnapshots(session, state, step.entry))
+      yield [step.key, entryRecord(state, step.cell, step.sub, step.entry, step.header)];
+    else yield [step.key, undefined];
   }
 }
 

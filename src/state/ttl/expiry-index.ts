@@ -12,13 +12,13 @@ import {
   timeKey,
 } from '../encoding/keys.js';
 import type { Stamp, StoredEntry } from '../encoding/records.js';
-import type { State } from '../schema/descriptor.js';
+import { makesEvents, type State } from '../schema/descriptor.js';
 import type { Session } from '../session.js';
 import { LAST_TIME_MS, saturatingSum } from './ttl.js';
 
 /** Returns the time at which the entry belongs in the index. It may be indexed earlier, but never later. */
-export function indexTimeOf({ timestampMs, ownTtlMs }: Stamp): number {
-  return ownTtlMs === undefined ? timestampMs : saturatingSum(timestampMs, ownTtlMs);
+export function indexTimeOf({ timestampMs, ownTtlMs, renewedMs }: Stamp): number {
+  return ownTtlMs === undefined ? (renewedMs ?? timestampMs) : saturatingSum(timestampMs, ownTtlMs);
 }
 
 /** Returns undefined if the entry is not indexed. */
@@ -40,7 +40,7 @@ export function addToIndex(session: Session, state: State, dataKey: HashedKey, s
   const bucket = bucketOf(dataKey, stamp.ownTtlMs !== undefined);
   const timeMs = indexTimeOf(stamp);
   session.kv.reserve(indexKey(dataKey, bucket, timeMs), 0, true);
-  if (state.notifyOnExpiry) session.observer?.entryIndexed(state, dataKey, bucket, timeMs);
+  if (session.observer && makesEvents(state)) session.observer.entryIndexed(state, dataKey, bucket, timeMs);
   // Cleanup starts each bucket at the earliest time noted for it.
   if (timeMs < (session.statisticsOf(state).earliestMs[bucket] as number))
     session.changeStatistics(state).earliestMs[bucket] = timeMs;

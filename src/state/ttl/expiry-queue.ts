@@ -14,12 +14,13 @@ import { decodeExpiry, encodeExpiry, type QueuedExpiry } from '../encoding/recor
 import type { State } from '../schema/descriptor.js';
 import type { Session } from '../session.js';
 
-export function queueExpiry(session: Session, state: State, expiry: QueuedExpiry): void {
+export function queueExpiry(session: Session, state: State, expiry: QueuedExpiry, isRefired = false): void {
   const key = tablePrefix(Table.expiries, state.id, 0) + serialKey(session.takeSerial());
   session.kv.put(key, encodeExpiry(newEventId(), expiry));
   session.kv.put(expiryByKeyOf(key, expiry.dataKey), NO_BYTES);
   session.changeStatistics(state).queuedExpiries++;
-  session.observer?.expiryQueued(state, key, expiry.dataKey, expiry.expiresAtMs);
+  if (isRefired) session.observer?.windowRefired(state, key);
+  else session.observer?.expiryQueued(state, key, expiry.dataKey, expiry.expiresAtMs);
 }
 
 /** `record` is the one that is stored under the queue's `key`. */

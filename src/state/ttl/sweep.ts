@@ -6,6 +6,7 @@ import type { StoredEntry } from '../encoding/records.js';
 import type { CleanupCause } from '../metadata.js';
 import { isCollection, type State } from '../schema/descriptor.js';
 import type { Session } from '../session.js';
+import { closeNext } from '../windows/closing.js';
 import { bucketRange, dueThroughMs, mayBeDue, mayHaveDue } from './expiry-index.js';
 import { deadlineOf } from './ttl.js';
 
@@ -49,6 +50,12 @@ export function sweep(session: Session, state: State, bounds: SweepBounds): bool
   return true;
 }
 
+/** Acts on an entry whose deadline has come. In a state with windows, that is the head of a cell. */
+export function expire(cell: Cell, sub: Slice, entry: StoredEntry, cause: CleanupCause): void {
+  if (cell.state.window) closeNext(cell, cause);
+  else cell.expire(sub, entry, cause);
+}
+
 /** Estimates how long the oldest expired entry has waited for cleanup, on the state's clock. */
 export function cleanupLagMs(session: Session, state: State): number {
   const timeMs = session.clockOf(state);
@@ -79,7 +86,8 @@ function sweepBucket(
   const bytesBefore = session.kv.sizeBytes - session.cleanupBytes;
   for (const indexKey of due) {
     if (allowance() <= 0) {
-      earliestMs[bucket] = timeOf(indexKey);
+      // A window that was closed may have indexed its cell anew, and earlier than this.
+      earliestMs[bucket] = Math.min(earliestMs[bucket] as number, timeOf(indexKey));
       break;
     }
     const { cell, sub, entry } = follow(session, state, indexKey);
@@ -87,7 +95,7 @@ function sweepBucket(
       // The entry's collection was cleared, and `reclaim` has not reached this element yet.
       session.kv.delete(indexKey);
       session.kv.delete(dataKeyOf(indexKey));
-    } else if (deadlineOf(state, entry) <= timeMs) cell.expire(sub, entry, cause);
+    } else if (deadlineOf(state, entry) <= timeMs) expire(cell, sub, entry, cause);
     else cell.reindex(sub, entry);
   }
   session.spend();

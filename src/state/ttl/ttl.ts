@@ -1,8 +1,10 @@
 // Expiry and cleanup. This file decides when entries expire and what renews them, by the rules in
 // `docs/state-and-ttl.md`. Writes list each entry in expiry-index.ts. sweep.ts follows that index to remove
 // expired entries, whose events wait in expiry-queue.ts. garbage.ts reclaims dropped states and cleared
-// collections, and descriptor-changes.ts applies a lower cap or a first TTL.
+// collections, descriptor-changes.ts applies a lower cap or a first TTL, and whole-collections.ts ends a list or
+// map that expires whole.
 
+import type { Cell } from '../cell.js';
 import type { Stamp } from '../encoding/records.js';
 import type { Operation } from '../operations/operation.js';
 import type { State } from '../schema/descriptor.js';
@@ -22,9 +24,9 @@ export function saturatingSum(timestampMs: number, ttlMs: number): number {
 }
 
 /** Returns the time at which the entry expires, or Infinity if it never does. */
-export function deadlineOf(state: State, { timestampMs, ownTtlMs }: Stamp): number {
+export function deadlineOf(state: State, { timestampMs, ownTtlMs, renewedMs }: Stamp): number {
   const ttlMs = ownTtlMs ?? state.ttl?.ttlMs;
-  return ttlMs === undefined ? Infinity : saturatingSum(timestampMs, ttlMs);
+  return ttlMs === undefined ? Infinity : saturatingSum(renewedMs ?? timestampMs, ttlMs);
 }
 
 export function livenessOf(session: Session, state: State, stamp: Stamp, eventTimeMs?: number): Liveness {
@@ -49,26 +51,47 @@ export function timeOfOperation(session: Session, state: State, eventTimeMs: num
 }
 
 /** Returns the stamp of an entry that the operation creates, or renews regardless of the update type. */
-export function freshStamp(session: Session, state: State, operation: Operation, renewed?: Stamp): Stamp {
+export function freshStamp({ session, state, header }: Cell, operation: Operation, renewed?: Stamp): Stamp {
   const timeMs = timeOfOperation(session, state, operation.eventTimeMs);
-  return { timestampMs: renewedTimestamp(state, timeMs, renewed), ownTtlMs: operation.ttlMs };
+  const timestampMs = renewedTimestamp(state, timeMs, renewed);
+  if (!state.expiresWhole) return { timestampMs, ownTtlMs: operation.ttlMs };
+  const { renewedMs = timeMs } = header ?? {};
+  const isFixed = state.ttl?.updateType === 'on-create';
+  return { timestampMs, ownTtlMs: undefined, renewedMs: isFixed ? renewedMs : Math.max(renewedMs, timeMs) };
 }
 
 /** Returns the stamp of a live entry after a put or an add. */
-export function stampAfterWrite(session: Session, state: State, operation: Operation, live: Stamp): Stamp {
-  return state.ttl?.updateType === 'on-create' ? live : freshStamp(session, state, operation, live);
+export function stampAfterWrite(cell: Cell, operation: Operation, live: Stamp): Stamp {
+  const { ttl, expiresWhole } = cell.state;
+  return ttl?.updateType === 'on-create' && !expiresWhole ? live : freshStamp(cell, operation, live);
 }
 
 /** Returns the stamp of a live entry after a get or a range: `live` itself, unless the read renews it. */
-export function stampAfterRead(session: Session, state: State, operation: Operation, live: Stamp): Stamp {
-  if (state.ttl?.updateType !== 'on-read-and-write') return live;
-  const timestampMs = renewedTimestamp(state, timeOfOperation(session, state, operation.eventTimeMs), live);
-  return timestampMs === live.timestampMs ? live : { timestampMs, ownTtlMs: live.ownTtlMs };
+export function stampAfterRead(cell: Cell, operation: Operation, live: Stamp): Stamp {
+  return cell.state.ttl?.updateType === 'on-read-and-write' ? renewedStamp(cell, operation, live) : live;
+}
+
+/** Returns the stamp of a live entry that is renewed and not written: `live` itself, if that changes nothing. */
+export function renewedStamp({ session, state }: Cell, operation: Operation, live: Stamp): Stamp {
+  const timeMs = timeOfOperation(session, state, operation.eventTimeMs);
+  const { ttlMs: ownTtlMs = live.ownTtlMs } = operation;
+  if (live.renewedMs !== undefined)
+    return timeMs > live.renewedMs ? { timestampMs: live.timestampMs, ownTtlMs, renewedMs: timeMs } : live;
+  const timestampMs = renewedTimestamp(state, timeMs, live);
+  return timestampMs === live.timestampMs && ownTtlMs === live.ownTtlMs ? live : { timestampMs, ownTtlMs };
 }
 
 /** Whether an entry with this stamp would be expired from the start. */
-export function isLate(session: Session, state: State, stamp: Stamp): boolean {
+export function isLate({ session, state }: Cell, stamp: Stamp): boolean {
   return state.timeDomain === 'event' && deadlineOf(state, stamp) <= session.clockOf(state);
+}
+
+/** Whether the operation's entries would be expired from the start, if the cell were empty. */
+export function isLateAnew(cell: Cell, { eventTimeMs, ttlMs }: Operation): boolean {
+  return isLate(cell, {
+    timestampMs: timeOfOperation(cell.session, cell.state, eventTimeMs),
+    ownTtlMs: ttlMs,
+  });
 }
 
 /**

@@ -1,9 +1,9 @@
 import { EbbError, invalidOperation, quote } from '../../base/errors.js';
 import type { Slice } from '../../base/slices/slice.js';
 import { Cell, POINT } from '../../state/cell.js';
-import type { NumericKind } from '../../state/encoding/accumulators.js';
+import { type NumericKind, numericKindOf } from '../../state/encoding/accumulators.js';
 import { clear } from '../../state/operations/clear.js';
-import { add, expect, get, put, remove } from '../../state/operations/entries.js';
+import { add, expect, get, put, remove, touch } from '../../state/operations/entries.js';
 import { eraseKey } from '../../state/operations/key-contents.js';
 import { append, replace } from '../../state/operations/lists.js';
 import {
@@ -21,6 +21,9 @@ import { ackEvents, findDueEvents, pollEvents } from '../../state/timers/events.
 import { deleteTimer, setTimer } from '../../state/timers/timers.js';
 import { advanceInput, moveEventClock } from '../../state/timers/watermarks.js';
 import { sweep } from '../../state/ttl/sweep.js';
+import { touchWhole, writeWhole } from '../../state/ttl/whole-collections.js';
+import { getWindow } from '../../state/windows/window-reads.js';
+import { addToWindow, appendToWindow, clearWindows } from '../../state/windows/window-writes.js';
 import { SLICE_WORK } from '../maintenance/slices.js';
 import type { Store } from '../store.js';
 import {
@@ -52,7 +55,7 @@ export function apply(store: Store, session: Session, operation: Operation): Out
     if (sizeBytes !== undefined) checkRoom(store, session, sizeBytes);
   }
   const cell = new Cell(session, state, cellKeyFor(state, operation));
-  const result = applyToCell(cell, operation, action);
+  const result = applyToState(cell, operation, action);
   store.skew.of(state).note(operation.key, cell);
   if (state.timeDomain === 'event' && storesEntries(action)) {
     const lateMs = session.clockOf(state) - (operation.eventTimeMs ?? Infinity);
@@ -71,7 +74,35 @@ export function apply(store: Store, session: Session, operation: Operation): Out
       cause: 'incremental',
     });
   }
-  return result;
+  if (state.timeDomain === 'processing' || operation.eventTimeMs !== undefined) return result;
+  const asOfMs = session.clockOf(state);
+  return (result.type === 'entry' || result.type === 'page') && asOfMs > -Infinity
+    ? { ...result, asOfMs }
+    : result;
+}
+
+function applyToState(cell: Cell, operation: Operation, action: StateAction): Outcome {
+  const { window, expiresWhole } = cell.state;
+  if (window) return applyToWindows(cell, operation, action);
+  if (expiresWhole && action.type === 'touch') return touchWhole(cell, operation);
+  if (expiresWhole && action.type !== 'replace' && addedBytes(action) !== undefined)
+    return writeWhole(cell, operation, (current) => applyToCell(current, operation, action) as Result);
+  return applyToCell(cell, operation, action);
+}
+
+function applyToWindows(cell: Cell, operation: Operation, action: StateAction): Outcome {
+  switch (action.type) {
+    case 'add':
+      return addToWindow(cell, cell.state.kind as NumericKind, operation, action.term);
+    case 'append':
+      return appendToWindow(cell, operation, action.values);
+    case 'range':
+      return range(cell, operation, action);
+    case 'clear':
+      return clearWindows(cell, operation);
+    default:
+      return getWindow(cell, operation);
+  }
 }
 
 function applyToCell(cell: Cell, operation: Operation, action: StateAction): Outcome {
@@ -81,7 +112,15 @@ function applyToCell(cell: Cell, operation: Operation, action: StateAction): Out
     case 'put':
       return put(cell, subKey(action.mapKey), operation, action);
     case 'add':
-      return add(cell, cell.state.kind as NumericKind, operation, action.term);
+      return add(
+        cell,
+        subKey(action.mapKey),
+        numericKindOf(cell.state.kind) as NumericKind,
+        operation,
+        action.term,
+      );
+    case 'touch':
+      return touch(cell, subKey(action.mapKey), operation);
     case 'append':
       return append(cell, operation, action.values);
     case 'replace':

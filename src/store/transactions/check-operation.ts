@@ -1,40 +1,54 @@
 // Refuses a bad operation before it has changed anything.
 import { EbbError, invalidOperation, permissionDenied, quote } from '../../base/errors.js';
 import { LIMITS } from '../../base/limits.js';
+import { checkTerm, type NumericKind, numericKindOf } from '../../state/encoding/accumulators.js';
 import type { Action, Operation, StateAction, StoreAction } from '../../state/operations/operation.js';
-import type { Kind, State } from '../../state/schema/descriptor.js';
+import type { State } from '../../state/schema/descriptor.js';
 import { checkDeclared } from '../../state/schema/mismatch.js';
 import type { StoreContext } from '../store.js';
 
 /** An upper bound on what a list element adds to a transaction besides its value, key and namespace. */
 const ELEMENT_OVERHEAD_BYTES = 208;
 
-/** Returns whether a state of this kind takes the action, or undefined for an action on the store. */
-function takes(kind: Kind['type'], type: Action['type']): boolean | undefined {
+const STATE_ACTIONS: ReadonlySet<Action['type']> = new Set<StateAction['type']>([
+  'get',
+  'put',
+  'expect',
+  'add',
+  'append',
+  'replace',
+  'range',
+  'remove',
+  'clear',
+  'touch',
+]);
+
+function takes({ kind, window, expiresWhole }: State, type: StateAction['type']): boolean {
   switch (type) {
     case 'get':
-      return kind !== 'list';
+      return kind.type !== 'list';
     case 'put':
     case 'expect':
-      return kind === 'value' || kind === 'map';
+      return kind.type === 'value' || (kind.type === 'map' && !kind.reducing);
     case 'add':
-      return kind === 'reducing' || kind === 'stats' || kind === 'decay';
+      return numericKindOf(kind) !== undefined;
     case 'append':
+      return kind.type === 'list';
     case 'replace':
-      return kind === 'list';
+      return kind.type === 'list' && !window;
     case 'range':
-      return kind === 'list' || kind === 'map';
+      return kind.type === 'list' || kind.type === 'map';
     case 'remove':
-      return kind === 'map';
+      return kind.type === 'map';
+    case 'touch':
+      return !window && (kind.type !== 'list' || expiresWhole === true);
     case 'clear':
       return true;
-    default:
-      return undefined;
   }
 }
 
 export function isStateAction(action: Action): action is StateAction {
-  return takes('value', action.type) !== undefined;
+  return STATE_ACTIONS.has(action.type);
 }
 
 export function isRead({ type }: Action): boolean {
@@ -68,11 +82,18 @@ export function checkStateOperation(
   if (operation.peek && !isRead(action))
     throw invalidOperation(`Only reads can peek, and not ${action.type}.`);
   checkKeyBytes(operation, mapKeyBytes(action));
-  checkContent(operation, action);
+  checkContent(state, operation, action);
 
   const { ttlMs, eventTimeMs } = operation;
-  if (ttlMs !== undefined && !storesEntries(action)) {
-    throw invalidOperation(`ttl_ms goes with put, add, append and replace, and not with ${action.type}.`);
+  const stamps = storesEntries(action) || action.type === 'touch';
+  if (ttlMs !== undefined && !stamps) {
+    throw invalidOperation(
+      `ttl_ms goes with put, add, append, replace and touch, and not with ${action.type}.`,
+    );
+  }
+  if (ttlMs !== undefined && (state.window || state.expiresWhole)) {
+    const cause = state.window ? 'has windows' : 'expires whole';
+    throw invalidOperation(`State ${quote(state.name)} ${cause}, so an entry cannot have a TTL of its own.`);
   }
   if (ttlMs !== undefined && !(Number.isSafeInteger(ttlMs) && ttlMs > 0)) {
     throw invalidOperation('ttl_ms must be above 0 and below 2^53.');
@@ -86,7 +107,7 @@ export function checkStateOperation(
   if (eventTimeMs !== undefined) {
     if (eventTimeMs <= clockMs) checkTime('event_time_ms', eventTimeMs);
     else checkEventTime(context, 'event_time_ms', eventTimeMs);
-  } else if (storesEntries(action) && !(action.type === 'replace' && action.values.length === 0)) {
+  } else if (stamps && !(action.type === 'replace' && action.values.length === 0)) {
     throw new EbbError(
       'EVENT_TIME_REQUIRED',
       `State ${quote(state.name)} is in event time. Set event_time_ms to the time of the record.`,
@@ -131,19 +152,28 @@ export function checkSize(what: string, sizeBytes: number, limitBytes: number): 
   );
 }
 
-function checkKind({ name, kind }: State, action: StateAction): void {
+function checkKind(state: State, action: StateAction): void {
+  const { name, kind, expiresWhole } = state;
   const isMap = kind.type === 'map';
-  const isOfKind = takes(kind.type, action.type);
-  if (!isOfKind || (!isMap && mapKeyBytes(action) >= 0)) {
+  const isOfKind = takes(state, action.type);
+  const hasMapKey = mapKeyBytes(action) >= 0;
+  if (!isOfKind || (!isMap && hasMapKey)) {
     const what = isOfKind ? 'a map key' : action.type;
     throw new EbbError(
       'WRONG_KIND',
-      `State ${quote(name)} is a ${kind.type} state, which does not take ${what}.`,
+      `State ${quote(name)} is ${describeKind(state)}, which does not take ${what}.`,
     );
   }
-  if (isMap && action.type !== 'range' && action.type !== 'clear' && mapKeyBytes(action) < 0) {
+  if (expiresWhole && action.type === 'touch') {
+    if (hasMapKey) throw invalidOperation(`State ${quote(name)} expires whole. Give touch no map_key.`);
+  } else if (isMap && action.type !== 'range' && action.type !== 'clear' && !hasMapKey) {
     throw invalidOperation(`State ${quote(name)} is a map. Give ${action.type} a map_key.`);
   }
+}
+
+function describeKind({ kind, window }: State): string {
+  if (kind.type === 'map' && kind.reducing) return 'a map of counters';
+  return `a ${kind.type} state${window ? ' with windows' : ''}`;
 }
 
 /** Returns the length of the action's longest map key, or -1 if it has none. */
@@ -151,6 +181,8 @@ function mapKeyBytes(action: StateAction): number {
   switch (action.type) {
     case 'get':
     case 'put':
+    case 'add':
+    case 'touch':
     case 'remove':
     case 'expect':
       return action.mapKey?.length ?? -1;
@@ -166,11 +198,9 @@ function checkKeyBytes({ key, namespace }: Operation, mapKeyBytes: number): void
   checkSize('The key, with namespace and map key,', sizeBytes, LIMITS.keyBytes);
 }
 
-function checkContent({ key, namespace }: Operation, action: StateAction): void {
+function checkContent({ kind }: State, { key, namespace }: Operation, action: StateAction): void {
   if (action.type === 'put') checkSize('The value', action.value.length, LIMITS.valueBytes);
-  if (action.type === 'add' && typeof action.term === 'number' && !Number.isFinite(action.term)) {
-    throw invalidOperation('NaN and infinity cannot be added. Send a finite number.');
-  }
+  if (action.type === 'add') checkTerm(numericKindOf(kind) as NumericKind, action.term);
   if (action.type !== 'append' && action.type !== 'replace') return;
   let sizeBytes = action.values.length * (ELEMENT_OVERHEAD_BYTES + 2 * (key.length + namespace.length));
   for (const value of action.values) {
