@@ -2,7 +2,7 @@
 import { quote, toEbbError } from '../base/errors.js';
 import type { Operation, Result } from '../state/operations/operation.js';
 import type { Descriptor, State } from '../state/schema/descriptor.js';
-import { clashingCodec, isSameKind, mismatch } from '../state/schema/mismatch.js';
+import { clashingCodec, clashingKind, mismatch } from '../state/schema/mismatch.js';
 import type { Session } from '../state/session.js';
 import { type ResumePoint, resumePoint } from './describe.js';
 import type { Store } from './store.js';
@@ -27,7 +27,7 @@ export function openReadOnly(store: Store, declared: readonly Descriptor[]): Pen
 function checkReadable(stored: State, wanted: Descriptor): void {
   let field: keyof Descriptor | undefined = clashingCodec(stored, wanted);
   if (stored.scope !== wanted.scope) field = 'scope';
-  if (!isSameKind(stored, wanted)) field = 'kind';
+  field = clashingKind(stored, wanted) ?? field;
   if (!field) return;
   const remedy = 'Declare it as its writer does.';
   throw mismatch(`State ${quote(stored.name)}`, field, stored[field], wanted[field], remedy);

@@ -1,5 +1,5 @@
 import { expect, test } from 'vitest';
-import { partitionOf } from '../../src/base/partitioners.js';
+import { partitionOf } from '../../src/state/partitioners.js';
 import { outage } from '../checkpoints/support.js';
 import { ebbstore, ebbstoreJson } from '../support/command.js';
 import { bytes, put, storeContents, valueAt } from '../support/contents.js';

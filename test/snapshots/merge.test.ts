@@ -1,5 +1,5 @@
 import { expect, test } from 'vitest';
-import { partitionOf } from '../../src/base/partitioners.js';
+import { partitionOf } from '../../src/state/partitioners.js';
 import { bytes, put, reasonOf, storeContents, valueAt } from '../support/contents.js';
 import { InProcessServer } from '../support/in-process.js';
 

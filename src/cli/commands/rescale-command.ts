@@ -1,6 +1,6 @@
 import { type Command, InvalidArgumentError, Option } from 'commander';
 import { LIMITS } from '../../base/limits.js';
-import type { Partitioner } from '../../base/partitioners.js';
+import type { Partitioner } from '../../state/partitioners.js';
 import { count, type PositionArgument, parsedBy, parsePosition, repeated } from '../arguments.js';
 import { type ConfirmOptions, confirm, yesOption } from '../confirm.js';
 import { type RemoteOptions, remoteCommand } from '../connection.js';

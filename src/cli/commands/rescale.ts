@@ -2,12 +2,12 @@
 // attempt resumes from that record.
 
 import { isDeepStrictEqual } from 'node:util';
-import type { Partitioner } from '../../base/partitioners.js';
 import type { Checkpoint__Output } from '../../gen/ebbstore/v1/Checkpoint.js';
 import type { DescribeStoreResponse__Output } from '../../gen/ebbstore/v1/DescribeStoreResponse.js';
 import type { OwnRequest } from '../../gen/ebbstore/v1/OwnRequest.js';
 import { Partitioner as PartitionerNumber } from '../../gen/ebbstore/v1/Partitioner.js';
 import type { Position } from '../../gen/ebbstore/v1/Position.js';
+import type { Partitioner } from '../../state/partitioners.js';
 import { CommandFailure, ExitCode, unless, usageError } from '../failure.js';
 import { showPositions } from '../output.js';
 import type { Remote } from '../remote.js';

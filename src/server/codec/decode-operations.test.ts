@@ -66,7 +66,8 @@ const timer = ({ timeDomain, timeMs }) => ({
 
 /** Where the core's form of an action differs from the contract's. */
 const RESHAPE = {
-  add: ({ int64Value, doubleValue }) => ({ term: doubleValue ?? BigInt(int64Value) }),
+  add: ({ int64Value, doubleValue, mapKey }) => ({ term: doubleValue ?? BigInt(int64Value), mapKey }),
+  range: (range) => ({ ...range, fromTimeMs: time(range.fromTimeMs), toTimeMs: time(range.toTimeMs) }),
   setTimer: timer,
   deleteTimer: timer,
   advanceWatermark: ({ input, timeMs }) => ({ input, progress: time(timeMs) ?? 'idle' }),

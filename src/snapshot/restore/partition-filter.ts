@@ -1,8 +1,8 @@
 import { createHash } from 'node:crypto';
 import { ByteWriter } from '../../base/bytes.js';
 import { quote } from '../../base/errors.js';
-import { type Partition, partitionOf } from '../../base/partitioners.js';
 import type { Slice } from '../../base/slices/slice.js';
+import { type Partition, partitionOf } from '../../state/partitioners.js';
 import type { EntryRecord, LogicalRecord } from '../../state/transfer/logical-records.js';
 import { deadlineOf } from '../../state/ttl/ttl.js';
 import type { Header } from '../source.js';

@@ -1,7 +1,8 @@
 // The windows' clock is the state's, moved so that a window is closed exactly when the clock has reached its end.
-import { partitionOf } from '../../base/partitioners.js';
+
 import type { Slice } from '../../base/slices/slice.js';
 import type { Floor } from '../metadata.js';
+import { partitionOf } from '../partitioners.js';
 import { closesWindows, type Descriptor, type State } from '../schema/descriptor.js';
 import type { Session } from '../session.js';
 

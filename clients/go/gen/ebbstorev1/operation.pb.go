@@ -1667,7 +1667,7 @@ type Result struct {
 	//	*Result_Erased
 	Body isResult_Body `protobuf_oneof:"body"`
 	// The time that a Get or Range was answered as of, if the state is in event time and the operation had no event time.
-	// Unset before the first watermark. Lookup sets it for every read.
+	// Unset before the first watermark, and if a Get finds nothing. Lookup sets it for every read.
 	AsOfMs        *int64 `protobuf:"varint,8,opt,name=as_of_ms,json=asOfMs,proto3,oneof" json:"as_of_ms,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
