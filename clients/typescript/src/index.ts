@@ -10,6 +10,15 @@ export type {
   DescribeStoreResponse,
 } from './gen/ebbstore/v1/admin_service_pb.js';
 export type { Checkpoint } from './gen/ebbstore/v1/snapshot_service_pb.js';
+export {
+  type Answer,
+  createReader,
+  type JobReader,
+  type LookupOptions,
+  type ReaderOptions,
+  type StateReader,
+} from './serving/job-reader.js';
+export type { ReadOnlyStore } from './serving/read-only.js';
 export type { Bound } from './state/bound-handle.js';
 export { bytes, type Codec, json, string } from './state/codecs.js';
 export type {
@@ -61,7 +70,6 @@ export type { Erased } from './store/erase.js';
 export type { Events, ExpiryEvent, StoreEvent, TimerEvent, WindowEvent } from './store/events.js';
 export type { Clocks, TimerOptions } from './store/operations.js';
 export type { Owner, OwnOptions } from './store/owner.js';
-export type { ReadOnlyStore } from './store/read-only.js';
 export type { Chunks, Restored, RestoreOptions } from './store/restore.js';
 export type { Batch, Store } from './store/store.js';
 export type { CallOptions, ConnectOptions } from './transport/connection.js';

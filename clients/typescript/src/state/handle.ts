@@ -180,7 +180,12 @@ export function noticingLate<R>(read: ReadResult<R>, onLate: () => void): ReadRe
   };
 }
 
-function arrayOf<Item>(items: Iterable<Item>): readonly Item[] {
+export function keyOfPair(pair: readonly [Key, unknown], second = 'value'): Key {
+  if (Array.isArray(pair) && pair.length === 2) return pair[0];
+  throw invalid(`Give each entry as a pair: [key, ${second}].`);
+}
+
+export function arrayOf<Item>(items: Iterable<Item>): readonly Item[] {
   if (Array.isArray(items)) return items;
   // One key is iterable too, and would be taken apart.
   if (typeof items === 'object' && items?.[Symbol.iterator] && !isKey(items)) return [...items];

@@ -6,14 +6,9 @@ import { Action, type Key, type KeyOptions, type ReadOptions, type WriteOptions 
 import type { Writer } from '../wire/writer.js';
 import { capture, copyKey, copyOptions } from './arguments.js';
 import type { FieldCodec } from './codecs.js';
-import { type Channel, Handle, noticingLate, type PutOptions, type Shape } from './handle.js';
+import { type Channel, Handle, keyOfPair, noticingLate, type PutOptions, type Shape } from './handle.js';
 
 const GET_EACH: ItemAction<Key> = { action: Action.get, keyOf: (key) => key };
-
-function keyOfPair(pair: readonly [Key, unknown]): Key {
-  if (Array.isArray(pair) && pair.length === 2) return pair[0];
-  throw invalid('Give each entry as a pair: [key, value].');
-}
 
 abstract class SingleHandle<T> extends Handle<T, Entry<T>> {
   get(key: Key, options?: ReadOptions): Promise<T | undefined> {

@@ -15,7 +15,7 @@ import { type CallOptions, type Connection, encode, onlyAnswer } from '../transp
 import { checkInt64 } from '../wire/step.js';
 import { type Positions, positionsOf } from './declaration.js';
 
-const PARTITIONERS = { murmur2: Partitioner.MURMUR2, crc32: Partitioner.CRC32 };
+export const PARTITIONERS = { murmur2: Partitioner.MURMUR2, crc32: Partitioner.CRC32 };
 const CHUNK_BYTES = 256 << 10;
 
 export interface RestoreOptions extends CallOptions {

@@ -49,6 +49,8 @@ export interface CallSettings extends CallOptions {
   readonly isWrite?: boolean;
   /** Its time grows with the store, so the client's timeout does not apply. */
   readonly isLong?: boolean;
+  /** Fails at once if the server is down, instead of waiting for it. */
+  readonly failsFast?: boolean;
 }
 
 export const LONG_WRITE: CallSettings = { isWrite: true, isLong: true };
@@ -174,7 +176,7 @@ export class Connection {
 
   async unaryBytes(method: DescMethod, request: Uint8Array, settings: CallSettings = {}): Promise<Buffer> {
     const { signal, isWrite, isLong = false, timeout = isLong ? undefined : this.timeoutMs } = settings;
-    await this.ready({ timeout, signal }, isLong);
+    if (!settings.failsFast) await this.ready({ timeout, signal }, isLong);
     const call = this.start(method, { timeout, signal }, isLong);
     call.stream.end(request);
     return onlyAnswer(call, isWrite);

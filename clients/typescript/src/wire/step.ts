@@ -53,7 +53,7 @@ export const Action = {
 const READS: readonly number[] = [Action.get, Action.range, Action.expect, Action.pollEvents];
 const OPERATIONS_FIELD = 2;
 const DECLARED_FIELD = 26;
-const FAILURE_FIELD = 5;
+export const FAILURE_FIELD = 5;
 
 /** Gets the reader at the Result's body, whose field number is 0 if there is none. */
 export type ReadResult<T> = (result: Reader, field: number) => T;
@@ -72,6 +72,8 @@ export class Step<T = unknown> {
   readonly count: number = 1;
   /** The encoded kind and codecs that the server is to check the state against. */
   declared: Uint8Array | undefined = undefined;
+  /** The request's field for operations. */
+  field = OPERATIONS_FIELD;
   /** Makes it a peek, whatever its options say. */
   isPeek = false;
   private promise: Promise<T> | undefined = undefined;
@@ -114,7 +116,7 @@ export class Step<T = unknown> {
   settle(result: Reader, isQuiet: boolean): EbbError | undefined {
     const field = result.next();
     if (field === FAILURE_FIELD) {
-      const error = errorOf(fromBinary(FailureSchema, result.view()));
+      const error = failureOf(result);
       return this.isWrite && isInconclusive(error) ? withUnknownOutcome(error) : error;
     }
     try {
@@ -143,7 +145,7 @@ export class Step<T = unknown> {
     writeAction: ((writer: Writer, item: Item) => void) | undefined,
     item: Item,
   ): void {
-    const operation = writer.open(OPERATIONS_FIELD);
+    const operation = writer.open(this.field);
     if (this.state !== '') writer.bytes(1, this.state);
     if (key !== '') writer.bytes(2, key);
     if (this.declared) writer.bytes(DECLARED_FIELD, this.declared);
@@ -176,6 +178,10 @@ export class Step<T = unknown> {
     if (options.namespace !== undefined) writer.bytes(3, options.namespace);
     if (options.ttl !== undefined) writer.integer(5, toMilliseconds(options.ttl, 'ttl', 1));
   }
+}
+
+export function failureOf(at: Reader): EbbError {
+  return errorOf(fromBinary(FailureSchema, at.view()));
 }
 
 export function errorOf({ code, reason, message, metadata }: Failure): EbbError {

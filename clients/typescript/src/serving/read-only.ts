@@ -2,8 +2,8 @@
 import { invalid } from '../errors.js';
 import type { Handles, States } from '../state/definitions.js';
 import type { Channel } from '../state/handle.js';
+import { handlesOf, withStates } from '../store/operations.js';
 import { Action, type Step } from '../wire/step.js';
-import { handlesOf, withStates } from './operations.js';
 
 type Reads = 'get' | 'getEntry' | 'getMany' | 'page' | 'entries' | 'values' | 'count' | 'scan';
 
