@@ -64,7 +64,7 @@ export interface KeyedInput<S extends States, O, Raw, T> extends InputBase<Raw, 
   /** How far a record's time may be behind the input's highest so far without being late. Default: 0. */
   readonly disorder?: Duration;
   /** Records wait in the store, in this encoding, until the watermark reaches them. They are handled in time order. */
-  readonly ordered?: Codec<NoInfer<T>>;
+  readonly ordered?: Codec<NoInfer<T>> | Codec<unknown>;
   onRecord(value: T, context: Context<S, O>): Handled;
   /** Gets the late records that would otherwise be rejected. */
   onLate?(value: T, context: Context<S, O>): Handled;

@@ -71,19 +71,43 @@ export class Records {
       while (!isPastPosition && first < batch.length && (batch[first] as SourceRecord).offset < position)
         first++;
       isPastPosition ||= first < batch.length;
-      for (; first < batch.length; first += BATCH_RECORDS) {
+      while (first < batch.length) {
         while ((this.credits[index] as number) <= 0) await this.pulled.wait();
         if (signal.aborted) return;
-        this.send(index, batch.slice(first, first + BATCH_RECORDS));
+        first += this.send(index, batch.slice(first, first + BATCH_RECORDS));
         caughtUpAt = undefined;
       }
     }
   }
 
-  send(index: number, records: readonly SourceRecord[]): void {
+  /** Sends as many of the records as fit one Records message, and gives their count. */
+  send(index: number, records: readonly SourceRecord[]): number {
     for (const { offset } of records) checkInt64("A record's offset", offset);
-    for (let first = 0; first < records.length; ) first += this.sendBatch(index, records, first);
-    this.credits[index] = (this.credits[index] as number) - records.length;
+    const input = this.inputs[index] as Input;
+    const { request } = this.stream;
+    const offsets: (number | bigint)[] = [];
+    const timesMs: number[] = [];
+    const start = request.open(7);
+    request.integer(1, index);
+    for (let at = 0; at < records.length && request.length - start < BATCH_BYTES; at++) {
+      const arrival = decode(input, records[at] as SourceRecord);
+      if (input.ordered) this.writePayload(arrival, at);
+      const { record, key = '', timeMs = 0, fault, value } = arrival;
+      offsets.push(record.offset);
+      timesMs.push(timeMs);
+      const isLong = 3 * key.length > SENT_KEY_BYTES;
+      if (!input.isBroadcast) request.bytes(3, isLong ? Buffer.from(key).subarray(0, SENT_KEY_BYTES) : key);
+      if (fault !== undefined) request.integer(5, at);
+      if (value === SKIP) request.integer(6, at);
+      else this.inHand.set(this.count + at, arrival);
+    }
+    request.fixed64s(2, offsets);
+    if (input.functions.time) request.fixed64s(4, timesMs);
+    request.close(start);
+    this.count += offsets.length;
+    this.credits[index] = (this.credits[index] as number) - offsets.length;
+    this.stream.sendSoon();
+    return offsets.length;
   }
 
   /** Reads a WaitedRecord. */
@@ -106,34 +130,6 @@ export class Records {
       fault = messageOf(thrown);
     }
     return { input, record: { offset, value }, value, key, timeMs, fault };
-  }
-
-  /** Sends as many records from `first` on as fit one Records message, and gives their count. */
-  private sendBatch(index: number, records: readonly SourceRecord[], first: number): number {
-    const input = this.inputs[index] as Input;
-    const { request } = this.stream;
-    const offsets: (number | bigint)[] = [];
-    const timesMs: number[] = [];
-    const start = request.open(7);
-    request.integer(1, index);
-    for (let at = 0; first + at < records.length && request.length - start < BATCH_BYTES; at++) {
-      const arrival = decode(input, records[first + at] as SourceRecord);
-      if (input.ordered) this.writePayload(arrival, at);
-      const { record, key = '', timeMs = 0, fault, value } = arrival;
-      offsets.push(record.offset);
-      timesMs.push(timeMs);
-      const isLong = 3 * key.length > SENT_KEY_BYTES;
-      if (!input.isBroadcast) request.bytes(3, isLong ? Buffer.from(key).subarray(0, SENT_KEY_BYTES) : key);
-      if (fault !== undefined) request.integer(5, at);
-      if (value === SKIP) request.integer(6, at);
-      else this.inHand.set(this.count + at, arrival);
-    }
-    request.fixed64s(2, offsets);
-    if (input.functions.time) request.fixed64s(4, timesMs);
-    request.close(start);
-    this.count += offsets.length;
-    this.stream.sendSoon();
-    return offsets.length;
   }
 
   private writePayload(arrival: Arrival, at: number): void {
