@@ -23,6 +23,7 @@ const REQUESTS: Log = [
   'time_ms,visitor,section,bytes',
   (row, key) => [timeAt(row, 1000), key, `s${row % 7}`, row % 5000],
 ];
+const QUAKES: Log = ['time_ms,cell,magnitude_100', (row, key) => [FIRST_MS + row * 60_000, key, row % 500]];
 const ordersAt = (delayMs: number): Log => [
   'time_ms,order,cents',
   (row) => [timeAt(row, 100) + delayMs, `o${row}`, 100],
@@ -36,7 +37,10 @@ const EXAMPLES: Readonly<Record<string, readonly Log[]>> = {
   'login-fraud': [['time_ms,user,latitude,longitude', (row, key) => [timeAt(row, 10_000), key, row % 6, 10]]],
   heartbeats: [['time_ms,device', (row, key) => [timeAt(row, 1000), key]]],
   'order-join': [ordersAt(0), ordersAt(60_000)],
-  swarms: [['time_ms,cell,magnitude_100', (row, key) => [FIRST_MS + row * 60_000, key, row % 500]]],
+  swarms: [QUAKES],
+  'quake-weeks': [QUAKES],
+  overheating: [['time_ms,sensor,celsius', (row, key) => [timeAt(row, 1000), key, 70 + (row % 17)]]],
+  'top-sections': [REQUESTS],
 };
 
 type Command = (server: Server, files: readonly string[]) => readonly string[];
@@ -143,7 +147,8 @@ export async function examples({ rounds }: Settings): Promise<void> {
     const times: string[] = [];
     for (const size of SIZES)
       times.push(await timeOf(command, (server) => writeLogs(server, EXAMPLES[name] ?? [], size), rounds));
-    const real = name === 'swarms' && realQuakes ? await timeOf(command, () => [realQuakes], rounds) : '';
+    const real =
+      EXAMPLES[name]?.[0] === QUAKES && realQuakes ? await timeOf(command, () => [realQuakes], rounds) : '';
     rows.push([name, language, ...times, real]);
   }
   const sizes = SIZES.map((size) => `${whole(size)} rows`);

@@ -37,6 +37,8 @@ export const loginFraud = defineJob({
     key: (login) => login.user,
     time: (login) => login.time_ms,
     disorder: '1m',
+    // Otherwise the alert would go to whichever of two logins arrived last.
+    ordered: json(),
     async onRecord({ user, time_ms, ...place }, { state, emit }) {
       const [places, profile] = await Promise.all([state.places.values(), state.profile.get()]);
       if (!profile) state.profile.put({ sinceMs: time_ms });

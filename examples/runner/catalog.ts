@@ -1,10 +1,21 @@
 // Connects each example to CSV files.
-import { type Client, createWorker, type Job, type Source, type States } from '@ebbstore/client';
+import {
+  type Client,
+  createWorker,
+  type DrainOptions,
+  type Job,
+  type Sink,
+  type Source,
+  type States,
+} from '@ebbstore/client';
 import { features } from '../features/job.js';
 import { heartbeats, readReport } from '../heartbeats/job.js';
 import { loginFraud, readLogin } from '../login-fraud/job.js';
 import { orderJoin, readSide } from '../order-join/job.js';
+import { overheating, readReading } from '../overheating/job.js';
+import { quakeWeeks } from '../quake-weeks/job.js';
 import { readQuake, swarms } from '../swarms/job.js';
+import { findTopSections } from '../top-sections/job.js';
 import { computeFeatures, readRequest, states } from '../visitor-features/job.js';
 import { type Visit, visits } from '../visits/job.js';
 import type { Row } from './csv.js';
@@ -25,11 +36,18 @@ export interface Example {
   run(run: Run): Promise<void>;
 }
 
-function drain<O extends object>(job: Job<States, O, Record<string, Row>>): Example['run'] {
-  return ({ client, store, sources, batchSize, print }) => {
-    const sink = { write: (outputs: readonly { value: O }[]) => print(outputs.map(({ value }) => value)) };
-    return createWorker(client, job, { store, sources, sink, commitRecords: batchSize }).drain();
-  };
+function sinkOf(print: Run['print']): Sink<object> {
+  return { write: (outputs) => print(outputs.map(({ value }) => value)) };
+}
+
+function drain<O extends object>(
+  job: Job<States, O, Record<string, Row>>,
+  options?: DrainOptions,
+): Example['run'] {
+  return ({ client, store, sources, batchSize, print }) =>
+    createWorker(client, job, { store, sources, sink: sinkOf(print), commitRecords: batchSize }).drain(
+      options,
+    );
 }
 
 export const EXAMPLES: Readonly<Record<string, Example>> = {
@@ -84,5 +102,21 @@ export const EXAMPLES: Readonly<Record<string, Example>> = {
     inputs: { quakes: readQuake.columns },
     columns: 'cell,first_ms,last_ms,quakes,strongest_100',
     run: drain(swarms),
+  },
+  'quake-weeks': {
+    inputs: { quakes: readQuake.columns },
+    columns: 'cell,start_ms,count,max_magnitude_100',
+    run: drain(quakeWeeks, { all: true }),
+  },
+  overheating: {
+    inputs: { readings: readReading.columns },
+    columns: 'sensor,hot_since_ms',
+    run: drain(overheating),
+  },
+  'top-sections': {
+    inputs: { requests: readRequest.columns },
+    columns: 'start_ms,section,requests',
+    run: ({ client, store, sources, print }) =>
+      findTopSections(client, store, sources.requests as Source<Row>, sinkOf(print)),
   },
 };

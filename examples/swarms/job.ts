@@ -1,5 +1,5 @@
-// Earthquake swarms: five or more quakes in one map cell, with no pause of six hours. The stream is sparse and in order.
-import { defineJob, json, valueState } from '@ebbstore/client';
+// Earthquake swarms: five or more quakes in one map cell, with no pause of six hours.
+import { defineJob, statsState, windowed } from '@ebbstore/client';
 import { epochMs, reportRejection, rowOf, text, whole } from '../runner/csv.js';
 
 const PAUSE_MS = 6 * 3_600_000;
@@ -7,37 +7,17 @@ const LEAST_QUAKES = 5;
 
 export const readQuake = rowOf({ time_ms: epochMs, cell: text, magnitude_100: whole });
 
-interface Swarm {
-  readonly first_ms: number;
-  readonly last_ms: number;
-  readonly quakes: number;
-  readonly strongest_100: number;
-}
-
-// A write renews the entry, so it expires at the first pause. A quake that comes after the pause starts a new one.
-export const swarms = defineJob({
-  swarm: valueState(json<Swarm>(), { time: 'event', ttl: PAUSE_MS, notifyOnExpiry: true }),
-})
-  .emits<Swarm & { cell: string }>()
+export const swarms = defineJob({ swarm: windowed(statsState(), { session: PAUSE_MS }) })
+  .emits<{ cell: string; first_ms: number; last_ms: number; quakes: number; strongest_100: number }>()
   .input('quakes', {
     decode: readQuake,
     key: (quake) => quake.cell,
     time: (quake) => quake.time_ms,
-    async onRecord({ time_ms, magnitude_100 }, { state }) {
-      const {
-        first_ms = time_ms,
-        quakes = 0,
-        strongest_100 = magnitude_100,
-      } = (await state.swarm.get()) ?? {};
-      state.swarm.put({
-        first_ms,
-        last_ms: time_ms,
-        quakes: quakes + 1,
-        strongest_100: Math.max(strongest_100, magnitude_100),
-      });
-    },
+    disorder: '1h',
+    onRecord: ({ magnitude_100 }, { state }) => state.swarm.add(magnitude_100),
   })
-  .onExpiry(({ entry: { value } }, { key, emit }) => {
-    if (value.quakes >= LEAST_QUAKES) emit({ cell: key, ...value });
+  .onWindow(({ startMs, endMs, value: { count, max } }, { key, emit }) => {
+    if (count < LEAST_QUAKES) return;
+    emit({ cell: key, first_ms: startMs, last_ms: endMs - PAUSE_MS, quakes: count, strongest_100: max });
   })
   .onRejected(reportRejection);

@@ -1,5 +1,5 @@
-// Sessions under disorder. A request that arrives out of order can join two visits, so they wait for the watermark.
-import { defineJob, json, valueState } from '@ebbstore/client';
+// Sessions under disorder. A request that arrives out of order can join two visits, and the server then merges them.
+import { defineJob, statsState, windowed } from '@ebbstore/client';
 import { reportRejection } from '../runner/csv.js';
 import { readRequest } from '../visitor-features/job.js';
 
@@ -13,38 +13,16 @@ export interface Visit {
   readonly bytes: number;
 }
 
-/** The last moment at which a request still belongs to the visit. */
-const endOf = (visit: Visit): number => visit.last_ms + PAUSE_MS - 1;
-
-const merge = (a: Visit, b: Visit): Visit => ({
-  visitor: a.visitor,
-  first_ms: Math.min(a.first_ms, b.first_ms),
-  last_ms: Math.max(a.last_ms, b.last_ms),
-  requests: a.requests + b.requests,
-  bytes: a.bytes + b.bytes,
-});
-
-export const visits = defineJob({ open: valueState(json<Visit[]>()) })
+export const visits = defineJob({ visit: windowed(statsState(), { session: PAUSE_MS }) })
   .emits<Visit>()
   .input('requests', {
     decode: readRequest,
     key: (request) => request.visitor,
     time: (request) => request.time_ms,
     disorder: '60s',
-    async onRecord({ visitor, time_ms, bytes }, { state, setTimer, deleteTimer }) {
-      const open = (await state.open.get()) ?? [];
-      const near = open.filter((visit) => time_ms > visit.first_ms - PAUSE_MS && time_ms <= endOf(visit));
-      const merged = near.reduce(merge, { visitor, first_ms: time_ms, last_ms: time_ms, requests: 1, bytes });
-      for (const visit of near) deleteTimer(endOf(visit));
-      setTimer(endOf(merged));
-      state.open.put([...open.filter((visit) => !near.includes(visit)), merged]);
-    },
+    onRecord: ({ bytes }, { state }) => state.visit.add(bytes),
   })
-  .onTimer(async ({ timeMs }, { state, emit }) => {
-    const open = (await state.open.get()) ?? [];
-    const rest = open.filter((visit) => endOf(visit) > timeMs);
-    for (const visit of open) if (!rest.includes(visit)) emit(visit);
-    if (rest.length > 0) state.open.put(rest);
-    else state.open.clear();
-  })
+  .onWindow(({ startMs, endMs, value: { count, sum } }, { key, emit }) =>
+    emit({ visitor: key, first_ms: startMs, last_ms: endMs - PAUSE_MS, requests: count, bytes: sum }),
+  )
   .onRejected(reportRejection);

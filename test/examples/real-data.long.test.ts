@@ -2,6 +2,7 @@ import { readFileSync } from 'node:fs';
 import { describe, expect, test } from 'vitest';
 import { runExample } from './command.js';
 import { hasRealData, realFile } from './real-data.js';
+import { weeksInBatch } from './streams.js';
 import { testDisturbances } from './visitor-features.js';
 
 const input = realFile('web-requests.csv');
@@ -42,5 +43,24 @@ test.skipIf(!hasRealData)(
     const { stdout, stderr } = await runExample('swarms', path);
     expect(expected.length).toBeGreaterThan(100);
     expect([stdout.trimEnd().split('\n').slice(1), stderr]).toEqual([expected, '']);
+  },
+);
+
+test.skipIf(!hasRealData)(
+  'quake-weeks prints exactly the weeks of a batch run over a year of earthquakes',
+  async () => {
+    const path = realFile('earthquakes.csv');
+    const rows = readFileSync(path, 'utf8')
+      .trimEnd()
+      .split('\n')
+      .slice(1)
+      .map((line) => line.split(','));
+    const expected = weeksInBatch(
+      rows.map(([time, cell, magnitude]) => [Number(time), cell, Number(magnitude)]),
+    );
+    const { stdout, ...rest } = await runExample('quake-weeks', path);
+    const [header, ...lines] = stdout.trimEnd().split('\n');
+    expect([header, rest]).toEqual(['cell,start_ms,count,max_magnitude_100', { stderr: '' }]);
+    expect(lines.sort()).toEqual(expected);
   },
 );

@@ -73,6 +73,10 @@ test.each([
   ['heartbeats', 'd3,disordered,1700001800000'],
   ['order-join', 'o3,unordered,,12000'],
   ['features', 'v1,1500,1.5,news'],
+  ['swarms', '10N20E,1700000000000,1700020000000,5,340'],
+  ['quake-weeks', '10N20E,1699920000000,4,340'],
+  ['overheating', 's2,1700000060000'],
+  ['top-sections', '1699999200000,sport,2'],
 ])('%s runs on its sample', async (name, line) => {
   const { stdout, ...rest } = await runExample(name, '--address', it.server.address);
   expect(rest).toEqual({ stderr: '' });

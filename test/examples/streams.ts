@@ -44,6 +44,39 @@ export function visitsInBatch(rows: readonly Request[]): object[] {
   return visits;
 }
 
+export function inTimeOrder<Row extends { time_ms: number }>(rows: readonly Row[]): Row[] {
+  return rows.toSorted((a, b) => a.time_ms - b.time_ms);
+}
+
+/** Delays each time's rows by up to `disorderMs`, and often by just that. They keep their order among themselves. */
+export function shuffled<Row extends { time_ms: number }>(
+  rows: readonly Row[],
+  disorderMs: number,
+  seed: number,
+): Row[] {
+  const draw = seededRandom(seed);
+  const delays = new Map(
+    rows.map(({ time_ms }) => [time_ms, draw(3) ? draw(disorderMs + 1) : draw(2) * disorderMs]),
+  );
+  const arrivalOf = ({ time_ms }) => time_ms + delays.get(time_ms);
+  return rows.toSorted((a, b) => arrivalOf(a) - arrivalOf(b) || b.time_ms - a.time_ms);
+}
+
+/** Each cell's weeks as the lines that the example prints, from `[time, cell, magnitude]` rows. */
+export function weeksInBatch(quakes: readonly (readonly [number, string, number])[]): string[] {
+  const weeks = new Map();
+  for (const [timeMs, cell, magnitude] of quakes) {
+    for (let daysBack = 0; daysBack < 7; daysBack++) {
+      const start = new Date(timeMs);
+      start.setUTCHours(-24 * daysBack, 0, 0, 0);
+      const week = `${cell},${start.getTime()}`;
+      const [count, max] = weeks.get(week) ?? [0, -Infinity];
+      weeks.set(week, [count + 1, Math.max(max, magnitude)]);
+    }
+  }
+  return [...weeks].map((week) => week.join()).sort();
+}
+
 /** For comparing without regard to order. */
 export function sorted(values: readonly unknown[]): string[] {
   return values.map((value) => JSON.stringify(value)).sort();

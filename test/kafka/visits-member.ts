@@ -4,7 +4,7 @@ import { createGroupWorker, kafkaSink } from '../../clients/typescript-kafka/dis
 import { visits } from '../../examples/visits/job.js';
 
 const { address, kafka, bounded } = JSON.parse(process.argv[2]);
-const { states, inputs, onTimer } = visits.plan;
+const { states, inputs, onWindow } = visits.plan;
 const [{ functions }] = inputs;
 
 const job = defineJob({ ...states, requests: reducingState('sum') })
@@ -16,7 +16,7 @@ const job = defineJob({ ...states, requests: reducingState('sum') })
       return functions.onRecord(request, context);
     },
   })
-  .onTimer(onTimer)
+  .onWindow(onWindow)
   .onRejected(({ reason, message }) => {
     throw new Error(`A record is ${reason}. ${message}`);
   });
