@@ -81,7 +81,7 @@ export class ContractDriver implements Driver {
       case 'snapshot':
         return client.snapshot(store);
       case 'restore':
-        await client.restore({ store, replace: step.replace }, step.file);
+        await client.restore({ store, replace: step.replace }, ...[step.file].flat());
         return this.stores.add(store);
       case 'restart':
         this.close();
@@ -112,7 +112,7 @@ export class ContractDriver implements Driver {
 
   private declaration(step) {
     const isNew = !this.stores.has(step.store);
-    this.stores.add(step.store);
+    if (!step.readOnly) this.stores.add(step.store);
     return openRequest(step, isNew);
   }
 }

@@ -8,11 +8,12 @@ const int64 = (number) => (number === undefined ? undefined : `${number}`);
 export const numberOf = (text) => (text === undefined ? null : BigInt(text));
 const domainOf = (name = 'processing') => `TIME_DOMAIN_${name.toUpperCase()}`;
 
-export function openRequest({ store, states = {}, inputs, update }, isNew: boolean) {
-  const options = isNew || inputs ? { manualClock: true, watermarkInputs: inputs } : undefined;
+export function openRequest({ store, states = {}, inputs, update, readOnly }, isNew: boolean) {
+  const options = (isNew && !readOnly) || inputs ? { manualClock: true, watermarkInputs: inputs } : undefined;
   return {
     store,
     update,
+    readOnly,
     options,
     states: Object.entries(states).map(([name, state]) => descriptor(name, state)),
   };
@@ -40,10 +41,23 @@ function descriptor(name: string, state) {
     scope: `SCOPE_${SCOPES[scope]}`,
     notifyOnExpiry: state.notify,
     codec: state.codec,
+    window: state.window && windowing(state.window),
+    expiresWhole: state.whole,
   };
 }
 
-function kindOf({ kind = 'value', cap, halfLife, numbers = 'int64' }) {
+function windowing({ type, size, slide, offset, lateness }) {
+  return {
+    type: `WINDOW_TYPE_${type.toUpperCase()}`,
+    sizeMs: int64(size),
+    slideMs: int64(slide),
+    offsetMs: int64(offset),
+    allowedLatenessMs: int64(lateness),
+  };
+}
+
+function kindOf({ kind = 'value', cap, halfLife, counters, numbers = 'int64' }) {
+  if (counters) return { map: kindOf({ kind: counters, numbers }) };
   if (kind === 'value' || kind === 'map') return { [kind]: {} };
   if (kind === 'list') return { list: { maxLength: cap } };
   if (kind === 'stats') return { aggregating: { stats: {} } };
@@ -68,11 +82,18 @@ export function operationOf(step, pageToken?: Buffer) {
     peek: step.peek,
     ...action,
   });
-  const bounds = { fromMapKey: bytes(step.from), toMapKey: bytes(step.to), pageToken };
+  const bounds = {
+    fromMapKey: bytes(step.from),
+    toMapKey: bytes(step.to),
+    fromTimeMs: int64(step.fromTime),
+    toTimeMs: int64(step.toTime),
+    pageToken,
+  };
   switch (step.do) {
     case 'get':
     case 'remove':
     case 'clear':
+    case 'touch':
       return onState({ [step.do]: { mapKey } });
     case 'inspect':
       return onState({ get: { mapKey }, peek: true });
@@ -85,8 +106,8 @@ export function operationOf(step, pageToken?: Buffer) {
       return onState({
         add:
           typeof value === 'bigint' || Number.isSafeInteger(value)
-            ? { int64Value: int64(value) }
-            : { doubleValue: value },
+            ? { mapKey, int64Value: int64(value) }
+            : { mapKey, doubleValue: value },
       });
     case 'append':
     case 'replace':
@@ -104,6 +125,8 @@ export function operationOf(step, pageToken?: Buffer) {
       return {
         advanceWatermark: { input: step.input, ...(step.idle ? { idle: {} } : { timeMs: int64(time) }) },
       };
+    case 'erase':
+      return { key: address.key, eraseKey: {} };
     case 'poll':
       return { pollEvents: { limit: step.limit } };
     case 'ack':
@@ -124,9 +147,11 @@ export function operationOf(step, pageToken?: Buffer) {
   }
 }
 
-export function resultOf(step, { entry, page, events, outcome, clocks }) {
+export function resultOf(step, { entry, page, events, outcome, clocks, asOfMs }) {
+  if (step.do === 'touch') return outcome === undefined;
   if (outcome) return outcome.replace('OUTCOME_', '').toLowerCase();
-  if (entry) return step.do === 'inspect' ? entryOf(entry) : entryOf(entry).value;
+  if (entry && step.do === 'inspect') return { ...entryOf(entry), asOf: numberOf(asOfMs) };
+  if (entry) return entryOf(entry).value;
   if (events) return events.events.map(eventOf);
   if (clocks) return { ...clocksOf(clocks), eventsDue: clocks.eventsDue ?? false };
   if (page && step.do === 'count') return page.count ?? 0;
@@ -134,7 +159,7 @@ export function resultOf(step, { entry, page, events, outcome, clocks }) {
     return page.entries
       .map(entryOf)
       .map(({ mapKey, value }) => (mapKey === undefined ? value : [mapKey, value]));
-  return ['put', 'append', 'replace'].includes(step.do) ? 'stored' : null;
+  return ['put', 'add', 'append', 'replace'].includes(step.do) ? 'stored' : null;
 }
 
 export function clocksOf({ watermarkMs, eventClockMs }) {
@@ -152,7 +177,7 @@ export function keyedEntryOf({ key = '', namespace = '', entry }) {
   return { key: `${key}`, namespace: `${namespace}`, ...(entry && entryOf(entry)) };
 }
 
-function entryOf({ value, int64Value, doubleValue, stats, mapKey, timestampMs = 0, expiresAtMs }) {
+function entryOf({ value, int64Value, doubleValue, stats, mapKey, timestampMs = 0, expiresAtMs, window }) {
   const zeros = { sum: 0, min: 0, max: 0, mean: 0, variance: 0 };
   return {
     value:
@@ -162,10 +187,21 @@ function entryOf({ value, int64Value, doubleValue, stats, mapKey, timestampMs = 
     mapKey: mapKey?.toString(),
     timestamp: numberOf(timestampMs),
     expiresAt: numberOf(expiresAtMs),
+    ...(window && boundsOf(window)),
   };
 }
 
-function eventOf({ token, key, namespace, timer, expiry }) {
+function boundsOf({ startMs = 0, endMs = 0 }) {
+  return { start: numberOf(startMs), end: numberOf(endMs) };
+}
+
+function windowOf({ state, bounds, entries, late = false }) {
+  const values = entries.map((entry) => entryOf(entry).value);
+  return { state, ...boundsOf(bounds), value: typeof values[0] === 'string' ? values : values[0], late };
+}
+
+function eventOf({ token, key, namespace, timer, expiry, window }) {
+  if (window) return { token, ...keyedEntryOf({ key, namespace }), ...windowOf(window) };
   const cause = timer
     ? {
         domain: timer.timeDomain === domainOf('event') ? 'event' : 'processing',
