@@ -7,6 +7,9 @@ const takesTooLongForCi = '**/*.soak.test.ts';
 // The long forms take many times as long.
 const patience = process.env.EBBSTORE_PROVE === 'long' ? 100 : 1;
 
+// By default a poll gives up after a second, which a busy machine can miss.
+const expect = { poll: { timeout: 30_000 } };
+
 export default defineConfig({
   test: {
     maxWorkers: 2,
@@ -14,6 +17,7 @@ export default defineConfig({
       {
         test: {
           name: 'default',
+          expect,
           exclude: [
             ...defaultExclude,
             '**/dist/**',
@@ -26,9 +30,25 @@ export default defineConfig({
           hookTimeout: 60_000,
         },
       },
-      { test: { name: 'tools', include: [needsOtherPrograms], testTimeout: 120_000, hookTimeout: 120_000 } },
-      { test: { name: 'soak', include: [takesTooLongForCi], testTimeout: 600_000, hookTimeout: 120_000 } },
-      { test: { name: 'long', include: [takesLong], testTimeout: 600_000, hookTimeout: 120_000 } },
+      {
+        test: {
+          name: 'tools',
+          expect,
+          include: [needsOtherPrograms],
+          testTimeout: 120_000,
+          hookTimeout: 120_000,
+        },
+      },
+      {
+        test: {
+          name: 'soak',
+          expect,
+          include: [takesTooLongForCi],
+          testTimeout: 600_000,
+          hookTimeout: 120_000,
+        },
+      },
+      { test: { name: 'long', expect, include: [takesLong], testTimeout: 600_000, hookTimeout: 120_000 } },
     ],
   },
 });

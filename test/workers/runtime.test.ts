@@ -321,19 +321,20 @@ test('stop rejects if its commit fails, and the next worker replays', async () =
 });
 
 test('stop ends with an error that names a handler which never returns', async () => {
-  let isCalled = false;
+  let stopped: Promise<void> | undefined;
   const job = counter.input('more', {
     ...rows,
     onRecord() {
-      isCalled = true;
+      // Any later, and the run might have ended already.
+      stopped = worker.stop();
+      stopped.catch(() => {});
       return new Promise(() => {});
     },
   });
   const sources = { in: liveSource([]), more: liveSource([{ key: 'k' }]) };
   const { worker } = workerFor(job, sources, { handlerTimeout: 200 });
-  worker.run().catch(() => {});
-  await expect.poll(() => isCalled, patiently).toBe(true);
-  await expect(worker.stop()).rejects.toMatchObject({
+  await worker.run().catch(() => {});
+  await expect(stopped).rejects.toMatchObject({
     input: 'more',
     offset: 0,
     cause: { reason: 'HANDLER_TIMEOUT' },

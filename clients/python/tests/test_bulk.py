@@ -2,6 +2,7 @@
 
 import asyncio
 import signal
+from contextlib import suppress
 from datetime import timedelta
 
 import pytest
@@ -16,6 +17,7 @@ from ebbstore import (
     Json,
     ListState,
     ReducingState,
+    UnavailableError,
     ValueState,
     blocking,
 )
@@ -140,8 +142,14 @@ async def test_puts_that_nobody_awaits_are_reported(store):
 async def test_a_lost_connection_leaves_the_outcome_of_puts_unknown(name):
     with Server() as server:
         async with Client(server.address, connect_timeout=0.5) as client:
-            store = await client.open(name, STATES)
-            await store.put_many(text, {"a": "1"})
+            # A busy machine can take longer than that to make the two connections.
+            for _ in range(100):
+                with suppress(UnavailableError):
+                    store = await client.open(name, STATES)
+                    await store.put_many(text, {"a": "1"})
+                    break
+            else:
+                pytest.fail("could not connect")
             server.process.send_signal(signal.SIGSTOP)
             putting = store.put_many(text, {str(index): "" for index in range(2000)})
             await asyncio.sleep(0)

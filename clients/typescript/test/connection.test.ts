@@ -1,4 +1,5 @@
 import { join } from 'node:path';
+import { setImmediate, setTimeout } from 'node:timers/promises';
 import { connect, json, reducingState, valueState } from '@ebbstore/client';
 import { expect, onTestFinished, test } from 'vitest';
 import { TestServer } from '../../../test/support/server.js';
@@ -20,6 +21,14 @@ async function addAcrossRestart(signal) {
     }
   });
   await expect.poll(() => told.done, { timeout: 30_000 }).toBeGreaterThan(2000);
+  if (signal === 'SIGKILL') {
+    // A running server may have answered every add. Once a frozen one's answers are read, all lanes wait.
+    it.server.signal('SIGSTOP');
+    for (let done = -1; done !== told.done; await setImmediate()) {
+      done = told.done;
+      await setTimeout(50);
+    }
+  }
   await it.server.restart(signal);
   isOver = true;
   await Promise.all(lanes);

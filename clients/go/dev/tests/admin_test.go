@@ -14,7 +14,7 @@ import (
 )
 
 func TestSnapshotsSplitAndMerge(t *testing.T) {
-	ctx, client := t.Context(), sharedClient(t)
+	ctx, client := t.Context(), connect(t, ownServer(t).Addresses[0], patient)
 	store, value := open(t, client), make([]byte, 30_000)
 	for key := range 40 {
 		rand.Read(value)
@@ -45,7 +45,7 @@ func TestSnapshotsSplitAndMerge(t *testing.T) {
 }
 
 func TestCheckpoints(t *testing.T) {
-	ctx, client := t.Context(), sharedClient(t)
+	ctx, client := t.Context(), connect(t, ownServer(t, "--checkpoints", "file://"+t.TempDir()).Addresses[0], patient)
 	store, checkpoints := open(t, client), client.Checkpoints()
 	found(totals.Key("k").Add(ctx, store, 1)).is(t, 1)
 	savepoint := must(checkpoints.TakeSavepoint(ctx, store.Name())).in(t)

@@ -107,18 +107,10 @@ func TestTheClientsTimeoutsEndAWait(t *testing.T) {
 	ctx, server := t.Context(), ownServer(t)
 	open(t, connect(t, server.Addresses[0], patient))
 	client := connect(t, server.Addresses[0], ebbstore.Config{Timeout: 300 * time.Millisecond})
-	// A busy machine can be slower than that, but Open is safe to repeat.
-	store, err := client.Open(ctx, storeName(t))
-	for tries := 0; err != nil && tries < 100; tries++ {
-		store, err = client.Open(ctx, storeName(t))
-	}
-	succeeds(t, err)
+	var store *ebbstore.Store
+	despiteTimeouts(t, func() (err error) { store, err = client.Open(ctx, storeName(t)); return })
 	// A read makes the connection for streams, which a frozen server would not accept.
-	_, _, err = totals.Key("k").Get(ctx, store)
-	for tries := 0; err != nil && tries < 100; tries++ {
-		_, _, err = totals.Key("k").Get(ctx, store)
-	}
-	succeeds(t, err)
+	despiteTimeouts(t, func() (err error) { _, _, err = totals.Key("k").Get(ctx, store); return })
 
 	server.Signal(syscall.SIGSTOP)
 	found(totals.Key("k").Add(ctx, store, 1)).fails(t, context.DeadlineExceeded, ebbstore.ErrOutcomeUnknown)

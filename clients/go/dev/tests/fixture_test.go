@@ -2,12 +2,16 @@
 package tests
 
 import (
+	"context"
 	"errors"
+	"fmt"
 	"iter"
 	"log"
 	"os"
 	"reflect"
 	"strings"
+	"sync"
+	"sync/atomic"
 	"testing"
 	"time"
 
@@ -56,7 +60,26 @@ var patient = ebbstore.Config{Timeout: 2 * time.Minute, ConnectTimeout: 2 * time
 
 func sharedClient(t *testing.T) *ebbstore.Client { return connect(t, shared.Addresses[0], patient) }
 
-func storeName(t *testing.T) string { return strings.ReplaceAll(t.Name(), "/", "-") }
+var (
+	storeNumbers sync.Map
+	storeCount   atomic.Int64
+)
+
+// storeName differs between the runs of a test, since under -count they meet the same server.
+func storeName(t *testing.T) string {
+	number, _ := storeNumbers.LoadOrStore(t, storeCount.Add(1))
+	return fmt.Sprint(strings.ReplaceAll(t.Name(), "/", "-"), "-", number)
+}
+
+// despiteTimeouts repeats a step that prepares a test of a short timeout, which a busy machine can miss.
+func despiteTimeouts(t *testing.T, step func() error) {
+	t.Helper()
+	err := step()
+	for tries := 0; errors.Is(err, context.DeadlineExceeded) && tries < 100; tries++ {
+		err = step()
+	}
+	succeeds(t, err)
+}
 
 func open(t *testing.T, client *ebbstore.Client, more ...ebbstore.Declaration) *ebbstore.Store {
 	t.Helper()

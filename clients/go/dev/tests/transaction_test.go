@@ -96,7 +96,9 @@ func TestTransactionsNestOnlyAcrossOwners(t *testing.T) {
 }
 
 func TestNestingWithTheOuterContextEndsAtTheTimeout(t *testing.T) {
-	ctx, owner := t.Context(), own(t, connect(t, shared.Addresses[0], ebbstore.Config{Timeout: 2 * time.Second}))
+	ctx, client := t.Context(), connect(t, shared.Addresses[0], ebbstore.Config{Timeout: 2 * time.Second})
+	var owner *ebbstore.Owner
+	despiteTimeouts(t, func() (err error) { owner, err = client.Own(ctx, storeName(t)); return })
 	says(t, owner.TransactionContext(ctx, func(context.Context) error {
 		return owner.TransactionContext(ctx, func(context.Context) error { return nil })
 	}), "nest")

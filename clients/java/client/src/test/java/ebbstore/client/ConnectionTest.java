@@ -106,7 +106,10 @@ class ConnectionTest extends WithServer {
                     .open("silent", NAME)
                     .join()
                     .key("k");
-            key.state(NAME).value().join();
+            despiteTimeouts(key.state(NAME)::value);
+            // These make the two connections, which a frozen server would not accept.
+            client.admin().listStores().join();
+            client.own("connected").join().close();
             server.signal("STOP");
             try {
                 var read = key.state(NAME).value();

@@ -128,8 +128,10 @@ class ManyKeysTest extends WithServer {
     void aTimeoutLeavesTheOutcomeUnknown() throws Exception {
         try (EbbClient hasty = EbbClient.connect(
                 server.address(), patient().setTimeout(Duration.ofSeconds(3)).build())) {
-            Store store = hasty.open("stalled", NAME).join();
-            store.getMany(NAME, KEYS).join();
+            Store store = hasty.withTimeout(Duration.ofMinutes(2))
+                    .open("stalled", NAME)
+                    .join();
+            despiteTimeouts(() -> store.getMany(NAME, KEYS));
             server.signal("STOP");
             try {
                 // So many that the last of them are never sent.

@@ -78,7 +78,7 @@ class TransactionsTest extends WithServer {
     void nestingBehindAnotherLibrarysFutureEndsAtTheTimeout() {
         ClientOptions options = patient().setTimeout(Duration.ofSeconds(2)).build();
         try (EbbClient hasty = EbbClient.connect(server.address(), options)) {
-            Owner owner = hasty.own("stuck").join();
+            Owner owner = hasty.withTimeout(Duration.ofMinutes(2)).own("stuck").join();
             var outer = owner.transaction(() -> gate.thenCompose(open -> owner.transaction(() -> gate)));
             gate.complete(null);
             assertThat(failure("DEADLINE_EXCEEDED", outer)).hasMessageContaining("nested");

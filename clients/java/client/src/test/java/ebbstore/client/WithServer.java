@@ -6,6 +6,7 @@ import java.io.IOException;
 import java.nio.file.Path;
 import java.time.Duration;
 import java.util.concurrent.CompletableFuture;
+import java.util.function.Supplier;
 import org.junit.jupiter.api.AfterAll;
 import org.junit.jupiter.api.BeforeAll;
 import org.junit.jupiter.api.Timeout;
@@ -48,5 +49,19 @@ abstract class WithServer {
                 .as("The reason of %s", thrown)
                 .hasValue(reason);
         return EbbException.in(thrown).orElseThrow();
+    }
+
+    /** Repeats a read that prepares a test of a short timeout, which a busy machine can miss. */
+    static void despiteTimeouts(Supplier<CompletableFuture<?>> read) {
+        for (int tries = 0; tries < 30; tries++) {
+            CompletableFuture<?> answer = read.get();
+            var error =
+                    answer.handle((value, thrown) -> EbbException.in(thrown)).join();
+            if (error.filter(it -> it.reason().equals("DEADLINE_EXCEEDED")).isEmpty()) {
+                answer.join();
+                return;
+            }
+        }
+        throw new AssertionError("Every read timed out.");
     }
 }
