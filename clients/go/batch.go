@@ -28,7 +28,7 @@ type Batch struct {
 	failure *Error
 }
 
-func newBatch(p *pipeline, guard *expiryGuard) *Batch {
+func newBatch(p *pipeline, guard *eventGuard) *Batch {
 	// Execute names its store as Pipeline does.
 	b := &Batch{pipeline: p, message: newMessage(p.header)}
 	b.queued, b.positioned = queued{b, guard}, positioned{b}

@@ -13,8 +13,10 @@ import (
 // The field numbers in this file are those of job_service.proto.
 
 const (
-	carriedField = 3
-	callsField   = 4
+	carriedField   = 3
+	callsField     = 4
+	emissionsField = 6
+	releasedField  = 12
 )
 
 // A task is a Call of the contract, with its record.
@@ -22,8 +24,14 @@ type task struct {
 	invocation
 	id        uint64
 	isChained bool
-	// A task has either an event, or the record at index in batch.
+	// isKept says that the record may get another call, and isLate that it goes to OnLate.
+	isKept, isLate bool
+	// A task has a timer or an expiry, an encoded window in a namespace, a record that has waited in the store, or
+	// the record at index in batch.
 	event     *Event
+	window    []byte
+	namespace string
+	waited    *pb.WaitedRecord
 	batch     *recordBatch
 	index     int
 	rejection *pb.Rejection
@@ -37,26 +45,36 @@ type callList struct {
 	next           task
 	hasNext        bool
 	listed, echoed []uint64
+	// released holds the numbers of the records that are not needed once all these calls are taken.
+	released []uint64
 }
 
-// split hands a response's results to their handlers, and gives its calls and its other fields.
+// split hands a response's results to their handlers, names its outputs, and gives its calls and its other fields.
 func (r *run) split(response []byte) (*callList, *pb.RunResponse, *Error) {
 	var rare []byte
+	list := &callList{run: r, calls: wireReader{rest: response}, carried: wireReader{rest: response}}
 	fields := wireReader{rest: response}
 	for rest := response; fields.next(); rest = fields.rest {
-		if fields.field == ownResultsField {
-			if err := r.outbox.answer(fields.bytes); err != nil {
-				return nil, nil, err
-			}
-		} else if fields.field != carriedField && fields.field != callsField {
+		var err *Error
+		switch fields.field {
+		case carriedField, callsField:
+		case ownResultsField:
+			err = r.outbox.answer(fields.bytes)
+		case emissionsField:
+			err = r.nameOutputs(fields.bytes)
+		case releasedField:
+			list.released = fields.appendVarints(list.released)
+		default:
 			rare = append(rare, rest[:len(rest)-len(fields.rest)]...)
+		}
+		if err != nil {
+			return nil, nil, err
 		}
 	}
 	others := &pb.RunResponse{}
 	if err := proto.Unmarshal(rare, others); err != nil || fields.err != nil {
 		return nil, nil, cmp.Or(fields.err, malformed(err))
 	}
-	list := &callList{run: r, calls: wireReader{rest: response}, carried: wireReader{rest: response}}
 	return list, others, list.advance()
 }
 
@@ -98,9 +116,7 @@ func (l *callList) advance() *Error {
 		case 3:
 			record = fields.number
 		case 4:
-			var event pb.Event
-			err = proto.Unmarshal(fields.bytes, &event)
-			t.event, t.key, t.hasKey = new(eventOf(&event)), string(event.Key), true
+			err = t.readEvent(fields.bytes)
 		case 5:
 			t.timeMs = int64(fields.number)
 		case 6:
@@ -112,13 +128,45 @@ func (l *callList) advance() *Error {
 			l.listed = fields.appendVarints(l.listed)
 		case 9:
 			l.echoed = fields.appendVarints(l.echoed)
+		case 10:
+			t.waited = &pb.WaitedRecord{}
+			err = proto.Unmarshal(fields.bytes, t.waited)
+		case 11:
+			t.isKept = fields.number != 0
+		case 12:
+			t.isLate = fields.number != 0
 		}
 	}
 	if err != nil || fields.err != nil {
 		return cmp.Or(fields.err, malformed(err))
 	}
-	if t.event != nil {
+	if t.waited != nil && t.rejection == nil {
+		t.key, t.hasKey = string(t.waited.Key), true
+	}
+	if t.event != nil || t.window != nil || t.waited != nil {
 		return nil
 	}
 	return l.run.records.attach(t, record)
+}
+
+// readEvent leaves a window encoded, since a job may close one for every few records.
+func (t *task) readEvent(encoded []byte) error {
+	fields := wireReader{rest: encoded}
+	for t.hasKey = true; fields.next(); {
+		switch fields.field {
+		case 2:
+			t.key = string(fields.bytes)
+		case 3:
+			t.namespace = string(fields.bytes)
+		case 6:
+			t.window = fields.bytes
+		}
+	}
+	if t.window != nil && fields.err == nil {
+		return nil
+	}
+	var event pb.Event
+	err := proto.Unmarshal(encoded, &event)
+	t.event = new(eventOf(&event))
+	return err
 }

@@ -28,11 +28,11 @@ func (r *runner) follow(g *group) {
 	case g.action == actionEraseKey:
 		r.carried = r.carried[:0]
 	case s == nil || g.given&optionNamespace != 0:
-	case g.action == actionPut && g.given == 0:
+	case g.action == actionPut && g.given == 0 && !r.isKept:
 		s.buffer.encoded = s.buffer.encoded[:0]
 		s.buffer.bytes(contentValue, g.value)
 		s.entry, s.isOwn = result{body: bodyEntry, encoded: s.buffer.encoded}, true
-	case g.action == actionClear && g.given == 0:
+	case g.action == actionClear && g.given == 0 && !r.isKept:
 		s.entry, s.isOwn = result{}, false
 	case g.action.isWrite() || g.given&optionAt != 0:
 		s.name = ""

@@ -86,7 +86,7 @@ func (c *Client) Open(ctx context.Context, name string, declarations ...Declarat
 	if err != nil {
 		return nil, err
 	}
-	guard := newExpiryGuard(p, request.Claim.States)
+	guard := newEventGuard(p, request.Claim.States)
 	operations := session{queued{asyncPipeline{p}, guard}, queued{p, guard}, c.conn, name}
 	return &Store{session: operations, pipeline: p, created: response.Created}, nil
 }

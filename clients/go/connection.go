@@ -165,11 +165,7 @@ func (c *connection) start(ctx context.Context, method string) (*call, *Error) {
 	return call, nil
 }
 
-func (c *connection) startBrief(ctx context.Context, method string) (*call, *Error) {
-	return c.startOn(ctx, c.brief, method)
-}
-
-func (c *connection) startOn(ctx context.Context, channel *grpc.ClientConn, method string) (*call, *Error) {
+func (c *connection) startOn(ctx context.Context, channel *grpc.ClientConn, method string, options ...grpc.CallOption) (*call, *Error) {
 	if c.lifetime.Err() != nil {
 		return nil, contextError(c.lifetime)
 	}
@@ -180,7 +176,7 @@ func (c *connection) startOn(ctx context.Context, channel *grpc.ClientConn, meth
 	ctx, cancel := context.WithCancelCause(ctx)
 	unreachable := codeError(codes.Unavailable, "cannot reach ebbstore at %s, and nothing was sent", c.address)
 	timer := time.AfterFunc(c.ConnectTimeout, func() { cancel(interruption{unreachable}) })
-	stream, err := channel.NewStream(ctx, &grpc.StreamDesc{ClientStreams: true, ServerStreams: true}, "/ebbstore.v1."+method)
+	stream, err := channel.NewStream(ctx, &grpc.StreamDesc{ClientStreams: true, ServerStreams: true}, "/ebbstore.v1."+method, options...)
 	inTime := timer.Stop()
 	if err == nil && inTime {
 		return &call{stream, ctx, cancel}, nil
@@ -253,15 +249,23 @@ const (
 	writes callKind = 1
 	// The time grows with the store, so Config.Timeout does not apply.
 	slow callKind = 2
+	// Other servers can answer, so the call does not wait for one that has refused to connect.
+	impatient callKind = 4
 )
+
+func (c *connection) startUnary(ctx context.Context, method string, kind callKind) (*call, *Error) {
+	switch {
+	case kind&slow != 0:
+		return c.start(ctx, method)
+	case kind&impatient != 0:
+		return c.startOn(ctx, c.brief, method, grpc.WaitForReady(false))
+	}
+	return c.startOn(ctx, c.brief, method)
+}
 
 // exchange makes a unary call.
 func (c *connection) exchange(ctx context.Context, method string, kind callKind, request []byte, response any) *Error {
-	start := c.startBrief
-	if kind&slow != 0 {
-		start = c.start
-	}
-	call, err := start(ctx, method)
+	call, err := c.startUnary(ctx, method, kind)
 	if err != nil {
 		return err
 	}

@@ -60,12 +60,12 @@ func newCustomState[Term, A, T any](accumulators *ValueState[A], options StateOp
 
 // Key gives the accumulator under a key, which may be any bytes.
 func (s *CustomState[Term, A, T]) Key(key string) Custom[Term, A, T] {
-	return Custom[Term, A, T]{singleAt(s.state, key), s}
+	return Custom[Term, A, T]{renewableAt(s.state, key), s}
 }
 
 // A Custom is a [CustomState] under one key.
 type Custom[Term, A, T any] struct {
-	single[T]
+	renewable[T]
 	custom *CustomState[Term, A, T]
 }
 

@@ -89,6 +89,8 @@ type StateOptions struct {
 	Time TimeDomain
 	// NotifyOnExpiry queues an [Event], with the last value, for each entry that expires.
 	NotifyOnExpiry bool
+	// ExpiresWhole gives all entries of a list or a map one deadline, which a renewal of any of them moves.
+	ExpiresWhole bool
 }
 
 // A Renewal says what restarts an entry's TTL.
@@ -125,7 +127,7 @@ func fromContract[Ours, Theirs ~int32](value Theirs) Ours { return Ours(max(valu
 // describe fills in a descriptor. The server judges the rest.
 func (o StateOptions) describe(descriptor *pb.StateDescriptor) *Error {
 	descriptor.TimeDomain = toContract[pb.TimeDomain](o.Time)
-	descriptor.NotifyOnExpiry = o.NotifyOnExpiry
+	descriptor.NotifyOnExpiry, descriptor.ExpiresWhole = o.NotifyOnExpiry, o.ExpiresWhole
 	if o.TTL == 0 {
 		if o.Renew != RenewOnWrite || o.ReturnExpired || o.Cleanup != (Cleanup{}) {
 			return invalid(ErrInvalidDescriptor, "state %q has Renew, ReturnExpired or Cleanup, which need a TTL", descriptor.Name)
@@ -164,5 +166,6 @@ func stateOptionsOf(descriptor *pb.StateDescriptor) StateOptions {
 		},
 		Time:           fromContract[TimeDomain](descriptor.GetTimeDomain()),
 		NotifyOnExpiry: descriptor.GetNotifyOnExpiry(),
+		ExpiresWhole:   descriptor.GetExpiresWhole(),
 	}
 }

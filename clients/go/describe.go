@@ -1,6 +1,7 @@
 package ebbstore
 
 import (
+	"cmp"
 	"context"
 	"iter"
 	"strings"
@@ -63,7 +64,12 @@ type StateInfo struct {
 	// Scope is keyed, operator_split, operator_union or broadcast.
 	Scope   string
 	Options StateOptions
-	// Double goes with sum, min and max, MaxLength with list, and HalfLife with decay.
+	// Windows is nil unless the state has windows that close, and Rolling unless it is a rolling aggregate.
+	Windows Windowing
+	Rolling *Rolling
+	// Counters is sum, min or max for a map of counters, and otherwise empty.
+	Counters string
+	// Double goes with sum, min, max and counters, MaxLength with list, and HalfLife with decay.
 	Double    bool
 	MaxLength uint32
 	HalfLife  time.Duration
@@ -101,15 +107,20 @@ func (a Admin) DescribeStore(ctx context.Context, store string) (StoreInfo, erro
 }
 
 func stateInfoOf(info *pb.StateInfo) StateInfo {
-	d := info.State
-	return StateInfo{
+	d, counters := info.State, info.State.GetMap().GetReducing()
+	described := StateInfo{
 		Name: d.GetName(), Codec: d.GetCodec(), MapKeyCodec: d.GetMapKeyCodec(), Kind: kindName(d), Options: stateOptionsOf(d),
 		Scope:     enumName(max(d.GetScope(), pb.Scope_SCOPE_KEYED).String()),
-		Double:    d.GetReducing().GetNumberType() == pb.NumberType_NUMBER_TYPE_DOUBLE,
+		Double:    cmp.Or(d.GetReducing(), counters).GetNumberType() == pb.NumberType_NUMBER_TYPE_DOUBLE,
 		MaxLength: d.GetList().GetMaxLength(), HalfLife: durationOf(d.GetAggregating().GetDecay().GetHalfLifeMs()),
 		Entries: info.Entries, SizeBytes: info.SizeBytes, EntriesCleanedUp: info.EntriesCleanedUp,
 		CleanupLag: durationOf(info.CleanupLagMs),
 	}
+	described.Windows, described.Rolling = windowsOf(d)
+	if counters != nil {
+		described.Counters = enumName(counters.Reducer.String())
+	}
+	return described
 }
 
 func kindName(d *pb.StateDescriptor) string {
@@ -171,7 +182,7 @@ func (a Admin) DescribeSkew(ctx context.Context, store, state string) (Skew, err
 // A KeyItem is one thing that a store holds under a key: exactly one of the two is set.
 type KeyItem struct {
 	Entry *StateEntry
-	// Event is a timer, due or not, or a queued expiry. It has no token.
+	// Event is a timer, due or not, or a queued expiry or window. It has no token.
 	Event *Event
 }
 

@@ -125,6 +125,13 @@ func (e *Error) withOutcome(unknown bool) *Error {
 	return &copied
 }
 
+// atIndex gives a copy that says which of many keys has failed.
+func (e *Error) atIndex(at int) *Error {
+	err := e.withOutcome(e.OutcomeUnknown)
+	err.Message = fmt.Sprintf("at index %d, %s", at, e.Message)
+	return err
+}
+
 // joinErrors leaves a lone error as it is, so that it is still an [*Error].
 func joinErrors(errs ...error) error {
 	if errs = slices.DeleteFunc(errs, func(err error) bool { return err == nil }); len(errs) == 1 {

@@ -4,6 +4,8 @@ import (
 	"context"
 	"time"
 
+	"google.golang.org/protobuf/proto"
+
 	pb "ebbstore.example/client/gen/ebbstorev1"
 )
 
@@ -23,10 +25,12 @@ type Expiry struct {
 	entry *pb.Entry
 }
 
-// An Event is a timer that is due, or an expiry: exactly one of the two is set. It stays due until acknowledged.
+// An Event is a timer that is due, an expiry or a closed window: exactly one of the three is set. It stays due until
+// acknowledged.
 type Event struct {
 	Timer  *Timer
 	Expiry *Expiry
+	Window *ClosedWindow
 	// Token is all that an acknowledgement needs.
 	Token []byte
 }
@@ -52,6 +56,13 @@ func eventOf(event *pb.Event) Event {
 	if timer := event.GetTimer(); timer != nil {
 		domain := fromContract[TimeDomain](timer.TimeDomain)
 		return Event{Timer: &Timer{key, namespace, domain, time.UnixMilli(timer.TimeMs)}, Token: event.Token}
+	}
+	if window := event.GetWindow(); window != nil {
+		// A worker reads windows from their bytes, and this shares its decoder. What was just decoded has no faults.
+		encoded, _ := proto.Marshal(window)
+		closed, _, _ := readClosedWindow(encoded)
+		closed.Key, closed.Namespace, closed.State = key, namespace, window.State
+		return Event{Window: &closed, Token: event.Token}
 	}
 	entry := event.GetExpiry().GetEntry()
 	expiry := &Expiry{key, namespace, event.GetExpiry().GetState(), time.UnixMilli(entry.GetExpiresAtMs()), entry}

@@ -35,18 +35,28 @@ type FoldState[N Number, T any] struct{ *state[T, Entry[T]] }
 
 // NewReducingState declares a state that holds a sum, a minimum or a maximum per key.
 func NewReducingState[N Number](name string, reducer Reducer, options StateOptions) *FoldState[N, N] {
+	return &FoldState[N, N]{newState(reducingDescriptor[N](name, reducer), options, readNumber[N])}
+}
+
+func reducingDescriptor[N Number](name string, reducer Reducer) *pb.StateDescriptor {
+	return &pb.StateDescriptor{Name: name, Kind: &pb.StateDescriptor_Reducing{Reducing: reducingKind[N](reducer)}}
+}
+
+func reducingKind[N Number](reducer Reducer) *pb.ReducingKind {
 	kind := &pb.ReducingKind{Reducer: toContract[pb.Reducer](reducer), NumberType: pb.NumberType_NUMBER_TYPE_INT64}
 	if isDouble[N]() {
 		kind.NumberType = pb.NumberType_NUMBER_TYPE_DOUBLE
 	}
-	descriptor := &pb.StateDescriptor{Name: name, Kind: &pb.StateDescriptor_Reducing{Reducing: kind}}
-	return &FoldState[N, N]{newState(descriptor, options, readNumber[N])}
+	return kind
 }
 
 // NewStatsState declares a state that holds [Stats] per key.
 func NewStatsState(name string, options StateOptions) *FoldState[float64, Stats] {
-	kind := &pb.AggregatingKind{Aggregator: &pb.AggregatingKind_Stats{Stats: &pb.StatsAggregator{}}}
-	return &FoldState[float64, Stats]{newState(aggregatingDescriptor(name, kind), options, readStats)}
+	return &FoldState[float64, Stats]{newState(statsDescriptor(name), options, readStats)}
+}
+
+func statsDescriptor(name string) *pb.StateDescriptor {
+	return aggregatingDescriptor(name, &pb.AggregatingKind{Aggregator: &pb.AggregatingKind_Stats{Stats: &pb.StatsAggregator{}}})
 }
 
 // NewDecayState declares a state that holds, per key, a sum whose terms halve with each halfLife.
@@ -63,10 +73,10 @@ func aggregatingDescriptor(name string, kind *pb.AggregatingKind) *pb.StateDescr
 }
 
 // Key gives the result under a key, which may be any bytes.
-func (s *FoldState[N, T]) Key(key string) Fold[N, T] { return Fold[N, T]{singleAt(s.state, key)} }
+func (s *FoldState[N, T]) Key(key string) Fold[N, T] { return Fold[N, T]{renewableAt(s.state, key)} }
 
 // A Fold is a [FoldState] under one key.
-type Fold[N Number, T any] struct{ single[T] }
+type Fold[N Number, T any] struct{ renewable[T] }
 
 // Add folds a term in, and gives the new result. stored is false only for a write that is [Late].
 func (f Fold[N, T]) Add(ctx context.Context, in Session, term N, options ...Option) (result T, stored bool, err error) {
@@ -75,14 +85,16 @@ func (f Fold[N, T]) Add(ctx context.Context, in Session, term N, options ...Opti
 
 // AddAsync starts an Add.
 func (f Fold[N, T]) AddAsync(ctx context.Context, q Queue, term N, options ...Option) Lookup[T] {
-	set := gather(options, writeOptions)
-	g := f.state.address.newGroup(q, actionAdd, &set)
+	return Lookup[T]{add(ctx, q, f.slot, gather(options, writeOptions), nil, term), f.state.readValue}
+}
+
+// add serves a map of counters, and with a nil mapKey all other folds.
+func add[N Number, T, E any](ctx context.Context, q Queue, to slot[T, E], set settings, mapKey []byte, term N) ticket {
+	g := to.state.address.newGroup(q, actionAdd, &set)
 	if isDouble[N]() {
-		g.addDouble(f.key, float64(term))
-	} else {
-		g.addInt64(f.key, int64(term))
+		return g.addDouble(to.key, mapKey, float64(term)).submit(ctx, q)
 	}
-	return Lookup[T]{g.submit(ctx, q), f.state.readValue}
+	return g.addInt64(to.key, mapKey, int64(term)).submit(ctx, q)
 }
 
 func isDouble[N Number]() bool {

@@ -14,7 +14,8 @@ type Queue interface {
 	hasClaimed(state *stateAddress) bool
 }
 
-// A Session is a [Queue] whose operations run at once, so that one can wait for them: a [*Store] or an [*Owner].
+// A Session is a [Queue] whose operations run at once, so that one can wait for them: a [*Store], an [*Owner] or
+// a [*ReadOnlyStore].
 type Session interface {
 	Queue
 	// awaited is the queue for a write whose caller waits for the answer at once.
@@ -73,7 +74,7 @@ func lookUp[T any](r result, read func(storedEntry) (T, error)) (value T, ok boo
 	if r.body != bodyEntry {
 		return value, false, nil
 	}
-	value, err = readEncoded(r.encoded, read)
+	value, err = readEncoded(r.encoded, r.asOfMs, read)
 	return value, err == nil, err
 }
 
@@ -85,7 +86,7 @@ const (
 	Stored Outcome = "stored"
 	// Exists means that [IfAbsent] or [IfNewer] left the entry as it was.
 	Exists Outcome = "exists"
-	// Late means that the entry would already have expired in event time, so nothing changed.
+	// Late means that the entry would already have expired in event time, or that no window takes it, so nothing changed.
 	Late Outcome = "late"
 )
 

@@ -23,7 +23,7 @@ func (c Context[O]) Emit(value O) error { return emit(c.invocation, SideOutput[O
 
 const noTime = math.MinInt64
 
-// An invocation is one call of a handler. Each is allocated anew, so that its runner can tell when it is over.
+// An invocation is one call of a handler. None is used twice, so that its runner can tell when it is over.
 type invocation struct {
 	*runner
 	key                 string
@@ -80,7 +80,7 @@ func (c *invocation) timer(a action, domain TimeDomain, at time.Time, options []
 	return g.submit(c, posting{c}).refused()
 }
 
-// Erase removes the current key from all states, with its timers and its expiries that are not yet handled.
+// Erase removes the current key from all states, with its timers and its events that are not yet handled.
 func (c *invocation) Erase() (Erased, error) { return queued{queue: asking{c}}.eraseAll(c, "") }
 
 // posting is the [Queue] for a handler's operations that need no answer. Its tickets hold only refusals.

@@ -21,7 +21,9 @@ type Job[O any] struct {
 	OnTimer func(Context[O], Timer) error
 	// OnExpiry is required if a state has NotifyOnExpiry. That state's Expired method decodes the event.
 	OnExpiry func(Context[O], Event) error
-	// OnRejected is required, and gets each record that no OnRecord does. It has no key and no state.
+	// OnWindow has one [HandleWindows] for each state whose windows close.
+	OnWindow []WindowHandler[O]
+	// OnRejected is required, and gets each record that no handler or no window takes. It has no key and no state.
 	OnRejected func(Context[O], Rejection) error
 	// WatermarkStep is how much event time a watermark moves at once. Default: 1 s.
 	WatermarkStep time.Duration
@@ -30,6 +32,7 @@ type Job[O any] struct {
 // A JobInput is a pointer to an [Input] of a job with outputs of type O.
 type JobInput[O any] interface {
 	describe(*Job[O]) (*pb.JobInput, *Error)
+	handleWaited(*Job[O], Context[O], *task) error
 }
 
 // An Input turns a source's values of type Raw into records of type T, and handles those.
@@ -50,7 +53,18 @@ type Input[Raw, T, O any] struct {
 	Disorder time.Duration
 	// IdleAfter is the silence after which the input holds back neither the watermark nor other inputs. 0: never.
 	IdleAfter time.Duration
-	OnRecord  func(Context[O], T) error
+	// Ordered, if set, has the records handled in time order. They wait in the store, in this codec, for the watermark.
+	Ordered  Codec[T]
+	OnRecord func(Context[O], T) error
+	// OnLate, if set, gets the late records that would go to OnRejected, with their key and state.
+	OnLate func(Context[O], T) error
+}
+
+func (in *Input[Raw, T, O]) handle(c Context[O], t *task, value T) error {
+	if t.isLate {
+		return in.OnLate(c, value)
+	}
+	return in.OnRecord(c, value)
 }
 
 // ErrSkip is what an input's Decode returns to pass over a record on purpose.
@@ -73,9 +87,12 @@ func (in *Input[Raw, T, O]) describe(*Job[O]) (*pb.JobInput, *Error) {
 	if in.Decode == nil || in.OnRecord == nil || (in.Key == nil) != in.Broadcast {
 		return nil, invalid(ErrInvalidOperation, "input %q needs Decode, OnRecord, and either Key or Broadcast", in.Name)
 	}
+	if in.isOrdered() && (in.Ordered.Encode == nil || in.Ordered.Decode == nil) {
+		return nil, invalid(ErrInvalidOperation, "the Ordered codec of input %q needs both Encode and Decode", in.Name)
+	}
 	var set settings
 	return &pb.JobInput{
-		Name: in.Name, Broadcast: in.Broadcast, Timed: in.Time != nil,
+		Name: in.Name, Broadcast: in.Broadcast, Timed: in.Time != nil, Ordered: in.isOrdered(), HandlesLate: in.OnLate != nil,
 		DisorderMs: set.optionalMs("Disorder", in.Disorder), IdleAfterMs: set.optionalMs("IdleAfter", in.IdleAfter),
 	}, set.err
 }
@@ -97,7 +114,7 @@ func (j *Job[O]) describe(o WorkerOptions[O]) (*pb.Job, *Error) {
 		set.fail(invalid(ErrInvalidOperation, "the job needs OnRejected, so that no late or unreadable record goes unseen"))
 	}
 	job := &pb.Job{
-		HandlesTimers: j.OnTimer != nil, HandlesExpiries: j.OnExpiry != nil,
+		HandlesTimers: j.OnTimer != nil, HandlesExpiries: j.OnExpiry != nil, HandlesWindows: len(j.OnWindow) > 0,
 		WatermarkStepMs:  set.optionalMs("WatermarkStep", j.WatermarkStep),
 		CommitEveryMs:    set.optionalMs("CommitEvery", o.CommitEvery),
 		HandlerTimeoutMs: set.optionalMs("HandlerTimeout", o.HandlerTimeout),
@@ -116,10 +133,14 @@ func (j *Job[O]) describe(o WorkerOptions[O]) (*pb.Job, *Error) {
 // handle calls the handler that the server asks for.
 func (j *Job[O]) handle(c *invocation, t *task) error {
 	switch {
+	case t.window != nil:
+		return j.handleWindow(c, t)
+	case t.waited != nil:
+		return j.Inputs[t.waited.Input].handleWaited(j, Context[O]{c}, t)
 	case t.rejection != nil:
 		return j.OnRejected(Context[O]{c}, t.batch.reject(t.index, t.rejection))
 	case t.event == nil:
-		return t.batch.handle(c, t.index)
+		return t.batch.handle(c, t)
 	case t.event.Timer != nil:
 		return j.OnTimer(Context[O]{c}, *t.event.Timer)
 	}

@@ -6,7 +6,7 @@ import (
 	pb "ebbstore.example/client/gen/ebbstorev1"
 )
 
-// A ListState holds a list per key. Each element has its own timestamp, and expires alone.
+// A ListState holds a list per key. Each element has its own timestamp, and by default expires alone.
 type ListState[T any] struct {
 	*state[T, Entry[T]]
 	codec Codec[T]
@@ -19,15 +19,15 @@ func NewListState[T any](name string, codec Codec[T], options StateOptions) *Lis
 
 // NewCappedListState declares a list per key that keeps only the last maxLength elements appended. 0 is no cap.
 func NewCappedListState[T any](name string, codec Codec[T], maxLength uint32, options StateOptions) *ListState[T] {
-	kind := &pb.StateDescriptor_List{List: &pb.ListKind{MaxLength: maxLength}}
-	return &ListState[T]{newState(&pb.StateDescriptor{Name: name, Codec: codec.Name, Kind: kind}, options, codec.readValue), codec}
+	return &ListState[T]{newState(listDescriptor(name, codec.Name, maxLength), options, codec.readValue), codec}
+}
+
+func listDescriptor(name, codec string, maxLength uint32) *pb.StateDescriptor {
+	return &pb.StateDescriptor{Name: name, Codec: codec, Kind: &pb.StateDescriptor_List{List: &pb.ListKind{MaxLength: maxLength}}}
 }
 
 // Key gives the list under a key, which may be any bytes.
-func (s *ListState[T]) Key(key string) List[T] {
-	at := slot[T, Entry[T]]{s.state, key}
-	return List[T]{at, Range[T, Entry[T]]{source: at}, &s.codec}
-}
+func (s *ListState[T]) Key(key string) List[T] { return List[T]{appendableAt(s.state, key, &s.codec)} }
 
 // An OperatorListState is one list that belongs to the store, and not to a key.
 type OperatorListState[T any] struct {
@@ -51,29 +51,37 @@ func operatorList[T any](list *ListState[T], scope pb.Scope) *OperatorListState[
 }
 
 // A List is a [ListState] under one key.
-type List[T any] struct {
+type List[T any] struct{ appendable[T] }
+
+// appendable is what lists with and without windows have in common.
+type appendable[T any] struct {
 	slot[T, Entry[T]]
 	Range[T, Entry[T]]
 	codec *Codec[T]
 }
 
+func appendableAt[T any](state *state[T, Entry[T]], key string, codec *Codec[T]) appendable[T] {
+	at := slot[T, Entry[T]]{state, key}
+	return appendable[T]{at, Range[T, Entry[T]]{source: at}, codec}
+}
+
 // Append adds an element to the end.
-func (l List[T]) Append(ctx context.Context, in Session, value T, options ...Option) (Outcome, error) {
+func (l appendable[T]) Append(ctx context.Context, in Session, value T, options ...Option) (Outcome, error) {
 	return l.AppendAsync(ctx, in.awaited(), value, options...).Wait(ctx)
 }
 
 // AppendAsync starts an Append.
-func (l List[T]) AppendAsync(ctx context.Context, q Queue, value T, options ...Option) Future[Outcome] {
+func (l appendable[T]) AppendAsync(ctx context.Context, q Queue, value T, options ...Option) Future[Outcome] {
 	return l.AppendAllAsync(ctx, q, []T{value}, options...)
 }
 
 // AppendAll adds up to 65,536 elements to the end.
-func (l List[T]) AppendAll(ctx context.Context, in Session, values []T, options ...Option) (Outcome, error) {
+func (l appendable[T]) AppendAll(ctx context.Context, in Session, values []T, options ...Option) (Outcome, error) {
 	return l.AppendAllAsync(ctx, in.awaited(), values, options...).Wait(ctx)
 }
 
 // AppendAllAsync starts an AppendAll.
-func (l List[T]) AppendAllAsync(ctx context.Context, q Queue, values []T, options ...Option) Future[Outcome] {
+func (l appendable[T]) AppendAllAsync(ctx context.Context, q Queue, values []T, options ...Option) Future[Outcome] {
 	return l.write(ctx, q, actionAppend, values, options)
 }
 
@@ -87,7 +95,7 @@ func (l List[T]) ReplaceAsync(ctx context.Context, q Queue, values []T, options 
 	return l.write(ctx, q, actionReplace, values, options)
 }
 
-func (l List[T]) write(ctx context.Context, q Queue, a action, values []T, options []Option) Future[Outcome] {
+func (l appendable[T]) write(ctx context.Context, q Queue, a action, values []T, options []Option) Future[Outcome] {
 	set := gather(options, writeOptions)
 	// The constant capacity keeps a lone element off the heap.
 	elements := make([][]byte, 0, 1)

@@ -1,9 +1,6 @@
 package ebbstore
 
-import (
-	"context"
-	"fmt"
-)
+import "context"
 
 // GetMany reads the values of any number of keys, in their order. found[i] is false if keys[i] is absent or expired,
 // or if its read failed. The error is that of the first key that failed, and the other keys still have their values.
@@ -119,8 +116,7 @@ func (ts tickets) wait(ctx context.Context, read func(at int, r result) error) e
 				}
 			}
 			if err != nil && first == nil {
-				first = err.withOutcome(err.OutcomeUnknown)
-				first.Message = fmt.Sprintf("at index %d, %s", at, err.Message)
+				first = err.atIndex(at)
 			} else if err != nil && err.OutcomeUnknown {
 				first.OutcomeUnknown = true
 			}

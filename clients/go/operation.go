@@ -43,6 +43,8 @@ const (
 	actionCommit
 	actionRollback
 	actionEraseKey
+	_ // The field declared.
+	actionTouch
 )
 
 func (a action) isWrite() bool {
@@ -63,7 +65,7 @@ type stateAddress struct {
 }
 
 func addressOf(descriptor *pb.StateDescriptor) *stateAddress {
-	declared := &pb.StateDescriptor{Kind: descriptor.Kind, Codec: descriptor.Codec, MapKeyCodec: descriptor.MapKeyCodec}
+	declared := &pb.StateDescriptor{Kind: descriptor.Kind, Window: descriptor.Window, Codec: descriptor.Codec, MapKeyCodec: descriptor.MapKeyCodec}
 	a := &stateAddress{name: descriptor.Name, declared: declared}
 	var err error
 	if a.withDeclared, err = proto.Marshal(&pb.Operation{State: a.name, Declared: declared}); err == nil {
@@ -79,6 +81,8 @@ func addressOf(descriptor *pb.StateDescriptor) *stateAddress {
 // It encodes them as a request holds them, before any lock is taken.
 type group struct {
 	wireWriter
+	// field is where the request holds its operations.
+	field  protowire.Number
 	action action
 	count  int
 	state  string
@@ -99,19 +103,26 @@ var groups = sync.Pool{New: func() any { return new(group) }}
 func newGroup(a action, err *Error) *group {
 	g := groups.Get().(*group)
 	g.encoded, g.common.encoded = g.encoded[:0], g.common.encoded[:0]
-	g.action, g.count, g.state, g.given, g.err = a, 0, "", 0, err
+	g.field, g.action, g.count, g.state, g.given, g.err = operationsField, a, 0, "", 0, err
 	return g
 }
 
 // newGroup gives an empty group of operations on the state, for q.
 func (s *stateAddress) newGroup(q Queue, a action, set *settings) *group {
+	if _, isReadOnly := q.(*ReadOnlyStore); isReadOnly {
+		set.given |= optionPeek
+	}
+	return s.groupOf(q.hasClaimed(s), a, set)
+}
+
+func (s *stateAddress) groupOf(isClaimed bool, a action, set *settings) *group {
 	set.fail(s.err)
 	g := newGroup(a, set.err)
 	g.state, g.given = s.name, set.given
 	if set.namespace == "" {
 		g.given &^= optionNamespace
 	}
-	if q.hasClaimed(s) {
+	if isClaimed {
 		g.common.encoded = append(g.common.encoded, s.plain...)
 	} else {
 		g.common.encoded = append(g.common.encoded, s.withDeclared...)
@@ -146,7 +157,7 @@ func (g *group) fault(ctx context.Context) *Error {
 // begin opens an operation. The fields of its action follow, and then end. Giving the size of a value
 // among them saves moving it.
 func (g *group) begin(key string, valueBytes int) {
-	g.openOperation = g.open(operationsField, valueBytes)
+	g.openOperation = g.open(g.field, valueBytes)
 	g.encoded = append(g.encoded, g.common.encoded...)
 	g.text(2, key)
 	g.openAction = g.open(protowire.Number(g.action), valueBytes)
@@ -181,7 +192,7 @@ func (g *group) generated(action proto.Message) *group {
 	return g.end()
 }
 
-// entry serves Get, Remove and Expect. Only Expect has a value.
+// entry serves Get, Remove, Touch and Expect. Only Expect has a value.
 func (g *group) entry(key string, mapKey, value []byte) *group {
 	g.begin(key, 0)
 	g.bytes(1, mapKey)
@@ -199,15 +210,17 @@ func (g *group) put(key string, mapKey, value []byte, set *settings) *group {
 	return g.end()
 }
 
-func (g *group) addInt64(key string, term int64) *group {
+func (g *group) addInt64(key string, mapKey []byte, term int64) *group {
 	g.begin(key, 0)
 	g.varint(1, protowire.EncodeZigZag(term))
+	g.bytes(3, mapKey)
 	return g.end()
 }
 
-func (g *group) addDouble(key string, term float64) *group {
+func (g *group) addDouble(key string, mapKey []byte, term float64) *group {
 	g.begin(key, 0)
 	g.fixed64(2, math.Float64bits(term))
+	g.bytes(3, mapKey)
 	return g.end()
 }
 
@@ -230,6 +243,12 @@ func (g *group) page(key string, request *pb.Range) *group {
 	}
 	g.bytes(5, request.PageToken)
 	g.flag(6, request.CountOnly)
+	if request.FromTimeMs != nil {
+		g.varint(7, uint64(*request.FromTimeMs))
+	}
+	if request.ToTimeMs != nil {
+		g.varint(8, uint64(*request.ToTimeMs))
+	}
 	return g.end()
 }
 

@@ -26,28 +26,39 @@ const (
 	optionLimit
 	optionPageSize
 	optionKeyPrefix
+	optionSince
+	optionBefore
 
 	keyOptions   = optionNamespace | optionAt
 	readOptions  = keyOptions | optionPeek
 	writeOptions = keyOptions | optionTTL
 	putOptions   = writeOptions | optionIfAbsent | optionIfNewer
-	rangeOptions = readOptions | optionReverse | optionLimit | optionPageSize
+	countOptions = readOptions | optionSince | optionBefore
+	rangeOptions = countOptions | optionReverse | optionLimit | optionPageSize
 	scanOptions  = optionKeyPrefix | optionPageSize
 )
 
 var optionNames = map[optionKind]string{
 	optionNamespace: "Namespace", optionAt: "At", optionTTL: "TTL", optionPeek: "Peek", optionIfAbsent: "IfAbsent",
 	optionIfNewer: "IfNewer", optionReverse: "Reverse", optionLimit: "Limit", optionPageSize: "PageSize",
-	optionKeyPrefix: "KeyPrefix",
+	optionKeyPrefix: "KeyPrefix", optionSince: "Since", optionBefore: "Before",
 }
 
-// Namespace picks one of several instances of a state under one key, such as a window.
+// Namespace picks one of several instances of a state under one key, such as one for each product.
 func Namespace(namespace string) Option { return Option{kind: optionNamespace, text: namespace} }
 
 // At gives the event time of the record in hand. Storing in event-time state requires it.
-func At(eventTime time.Time) Option {
-	ms, err := timeMs(eventTime)
-	return Option{kind: optionAt, number: ms, err: err}
+func At(eventTime time.Time) Option { return timeOption(optionAt, eventTime) }
+
+// Since reads only the entries of a list or a map whose timestamp is this time or later.
+func Since(from time.Time) Option { return timeOption(optionSince, from) }
+
+// Before reads only the entries of a list or a map whose timestamp is earlier than this time.
+func Before(to time.Time) Option { return timeOption(optionBefore, to) }
+
+func timeOption(kind optionKind, t time.Time) Option {
+	ms, err := timeMs(t)
+	return Option{kind: kind, number: ms, err: err}
 }
 
 // TTL gives the entries that a write stores a TTL of their own, of at least 1 ms.
@@ -89,6 +100,7 @@ type settings struct {
 	given                optionKind
 	namespace, keyPrefix string
 	eventTimeMs, ttlMs   int64
+	sinceMs, beforeMs    int64
 	limit, pageSize      uint32
 	// err is the first thing that is wrong with the operation.
 	err *Error
@@ -108,6 +120,10 @@ func gather(options []Option, allowed optionKind) (s settings) {
 			s.keyPrefix = option.text
 		case optionAt:
 			s.eventTimeMs = option.number
+		case optionSince:
+			s.sinceMs = option.number
+		case optionBefore:
+			s.beforeMs = option.number
 		case optionTTL:
 			s.ttlMs = option.number
 		case optionLimit:

@@ -12,7 +12,7 @@ import (
 type queued struct {
 	queue Queue
 	// guard is nil on an owner, whose states cannot change.
-	guard *expiryGuard
+	guard *eventGuard
 }
 
 func (q queued) start(ctx context.Context, g *group) ticket { return q.queue.start(ctx, g) }

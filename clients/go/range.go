@@ -3,6 +3,7 @@ package ebbstore
 import (
 	"context"
 	"iter"
+	"time"
 
 	pb "ebbstore.example/client/gen/ebbstorev1"
 )
@@ -12,10 +13,12 @@ type Page[E any] struct {
 	Entries []E
 	// Next is the token of the next page, and empty at the end.
 	Next []byte
+	// AsOf is as in [Entry].
+	AsOf time.Time
 }
 
-// A Range reads a list, a map or a part of a map. Its methods take [Reverse], [Limit] and [PageSize], besides the
-// options of a get.
+// A Range reads a list, a map or a part of a map. Its methods take [Since], [Before], [Reverse], [Limit] and
+// [PageSize], besides the options of a get.
 type Range[T, E any] struct {
 	source   slot[T, E]
 	from, to []byte
@@ -30,9 +33,16 @@ func (r Range[T, E]) request(ctx context.Context, q Queue, set settings, token [
 	if left := set.limit - uint32(seen); set.has(optionLimit) && (limit == 0 || left < limit) {
 		limit = left
 	}
-	return r.source.state.address.newGroup(q, actionRange, &set).page(r.source.key, &pb.Range{
+	page := pb.Range{
 		FromMapKey: r.from, ToMapKey: r.to, Reverse: set.has(optionReverse), Limit: limit, PageToken: token, CountOnly: countOnly,
-	}).submit(ctx, q)
+	}
+	if set.has(optionSince) {
+		page.FromTimeMs = &set.sinceMs
+	}
+	if set.has(optionBefore) {
+		page.ToTimeMs = &set.beforeMs
+	}
+	return r.source.state.address.newGroup(q, actionRange, &set).page(r.source.key, &page).submit(ctx, q)
 }
 
 // nextToken is empty if the page is the last, or reaches the limit after the seen entries before it.
@@ -87,14 +97,14 @@ func (r Range[T, E]) ValuesAsync(ctx context.Context, q Queue, options ...Option
 	}}
 }
 
-// Count says how many entries are live. It renews nothing, and takes only the options of a get.
+// Count says how many entries are live. It renews nothing, and takes only [Since], [Before] and the options of a get.
 func (r Range[T, E]) Count(ctx context.Context, in Session, options ...Option) (int, error) {
 	return r.CountAsync(ctx, in, options...).Wait(ctx)
 }
 
 // CountAsync starts a Count. Pages after the first are fetched by Wait, which a batch refuses with [ErrClosed].
 func (r Range[T, E]) CountAsync(ctx context.Context, q Queue, options ...Option) Future[int] {
-	set := gather(options, readOptions)
+	set := gather(options, countOptions)
 	return Future[int]{r.request(ctx, q, set, nil, 0, true), func(ctx context.Context, first result) (int, error) {
 		total := 0
 		err := r.follow(ctx, q, set, first, true, func(page storedPage) error {
@@ -136,6 +146,6 @@ func (r Range[T, E]) PageAsync(ctx context.Context, q Queue, token []byte, optio
 	started := r.request(ctx, q, gather(options, rangeOptions), token, 0, false)
 	return Future[Page[E]]{started, func(_ context.Context, answer result) (Page[E], error) {
 		entries, page, err := r.readPage(answer)
-		return Page[E]{entries, page.nextToken}, err
+		return Page[E]{entries, page.nextToken, timeOf(page.asOfMs)}, err
 	}}
 }

@@ -29,6 +29,7 @@ const (
 	bodyFailure
 	bodyClocks
 	bodyErased
+	asOfField
 )
 
 // A result is what one operation did. Its body stays encoded, in the response, until somebody reads it.
@@ -37,6 +38,7 @@ type result struct {
 	body    protowire.Number
 	outcome pb.Outcome
 	encoded []byte
+	asOfMs  *int64
 }
 
 func malformed(err error) *Error {
@@ -63,7 +65,9 @@ func readResult(encoded []byte) (found result, err *Error) {
 	r := wireReader{rest: encoded}
 	for r.next() {
 		if r.field <= bodyErased {
-			found = result{r.field, pb.Outcome(r.number), r.bytes}
+			found.body, found.outcome, found.encoded = r.field, pb.Outcome(r.number), r.bytes
+		} else if r.field == asOfField {
+			found.asOfMs = new(int64(r.number))
 		}
 	}
 	return found, r.err
@@ -113,6 +117,9 @@ type storedEntry struct {
 
 	mapKey                   []byte
 	timestampMs, expiresAtMs int64
+	window                   storedBounds
+	// asOfMs is that of the result around the entry.
+	asOfMs *int64
 }
 
 // A response has at most 4 MiB, so a value of this size is a good part of it.
@@ -127,8 +134,8 @@ func detach(value []byte) []byte {
 }
 
 // readEncoded decodes an Entry, and passes it to read.
-func readEncoded[T any](encoded []byte, read func(storedEntry) (T, error)) (none T, err error) {
-	var e storedEntry
+func readEncoded[T any](encoded []byte, asOfMs *int64, read func(storedEntry) (T, error)) (none T, err error) {
+	e := storedEntry{asOfMs: asOfMs}
 	r := wireReader{rest: encoded}
 	for r.next() {
 		switch r.field {
@@ -149,6 +156,11 @@ func readEncoded[T any](encoded []byte, read func(storedEntry) (T, error)) (none
 			e.timestampMs = int64(r.number)
 		case 7:
 			e.expires, e.expiresAtMs = true, int64(r.number)
+		case 8:
+			var fault *Error
+			if e.window, fault = readBounds(r.bytes); fault != nil {
+				return none, fault
+			}
 		}
 	}
 	if r.err != nil {
@@ -161,6 +173,7 @@ func readEncoded[T any](encoded []byte, read func(storedEntry) (T, error)) (none
 func storedOf(entry *pb.Entry) storedEntry {
 	e := storedEntry{mapKey: entry.GetMapKey(), timestampMs: entry.GetTimestampMs(), expiresAtMs: entry.GetExpiresAtMs()}
 	e.expires = entry != nil && entry.ExpiresAtMs != nil
+	e.window = storedBounds{entry.GetWindow().GetStartMs(), entry.GetWindow().GetEndMs()}
 	switch content := entry.GetContent().(type) {
 	case *pb.Entry_Value:
 		e.content, e.value = contentValue, content.Value
@@ -188,12 +201,13 @@ type storedPage struct {
 	// entries is how many it holds, and count is the answer to a range that only counts.
 	entries, count int
 	nextToken      []byte
+	asOfMs         *int64
 }
 
 const pageEntriesField = 1
 
 func (r result) page() (storedPage, error) {
-	page := storedPage{encoded: r.bodyIf(bodyPage)}
+	page := storedPage{encoded: r.bodyIf(bodyPage), asOfMs: r.asOfMs}
 	fields := wireReader{rest: page.encoded}
 	for fields.next() {
 		switch fields.field {
@@ -216,12 +230,13 @@ func appendEntries[T any](items []T, page storedPage, read func(storedEntry) (T,
 	if items == nil {
 		items = make([]T, 0, page.entries)
 	}
-	r := wireReader{rest: page.encoded}
-	for r.next() {
-		if r.field != pageEntriesField {
-			continue
-		}
-		item, err := readEncoded(r.bytes, read)
+	return appendEach(items, page.encoded, pageEntriesField, page.asOfMs, read)
+}
+
+// appendEach reads the entries in one field of a message.
+func appendEach[T any](items []T, message []byte, field protowire.Number, asOfMs *int64, read func(storedEntry) (T, error)) ([]T, error) {
+	for r := (wireReader{rest: message}); r.seek(field); {
+		item, err := readEncoded(r.bytes, asOfMs, read)
 		if err != nil {
 			return nil, err
 		}

@@ -6,6 +6,7 @@ import (
 	"strconv"
 	"sync"
 	"sync/atomic"
+	"time"
 
 	pb "ebbstore.example/client/gen/ebbstorev1"
 )
@@ -135,13 +136,6 @@ func (r *run) act(response *pb.RunResponse) error {
 	for _, pull := range response.Pulls {
 		r.credits[pull.Input].add(int(pull.Records))
 	}
-	for _, emission := range response.Emissions {
-		for index, e := range r.take(emission.Call).outputs {
-			e.ID = w.request.Claim.Store + "/" + emission.Id + "#" + strconv.Itoa(int(emission.FirstIndex)+index)
-			e.Time = timeOf(emission.TimeMs)
-			r.named[e.sink] = append(r.named[e.sink], e.Output)
-		}
-	}
 	if named := r.named; response.Deliver {
 		r.named = map[string][]Output[any]{}
 		w.hooks.do(r.ctx, r.fail, func() error {
@@ -172,6 +166,31 @@ func (r *run) act(response *pb.RunResponse) error {
 		return fatal{&HandlerError{failure.Subject, failure.GetInput(), failure.GetOffset(), cause}}
 	}
 	return nil
+}
+
+// nameOutputs gives a call's outputs the ids of its encoded Emission, and queues them for the next delivery.
+func (r *run) nameOutputs(emission []byte) *Error {
+	var call, firstIndex uint64
+	var id []byte
+	var at time.Time
+	fields := wireReader{rest: emission}
+	for fields.next() {
+		switch fields.field {
+		case 1:
+			call = fields.number
+		case 2:
+			id = fields.bytes
+		case 3:
+			firstIndex = fields.number
+		case 4:
+			at = time.UnixMilli(int64(fields.number))
+		}
+	}
+	for index, e := range r.take(call).outputs {
+		e.ID, e.Time = r.worker.request.Claim.Store+"/"+string(id)+"#"+strconv.Itoa(int(firstIndex)+index), at
+		r.named[e.sink] = append(r.named[e.sink], e.Output)
+	}
+	return fields.err
 }
 
 func (r *run) keep(call uint64, e ending) {

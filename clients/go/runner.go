@@ -15,6 +15,9 @@ import (
 // one request beside it.
 const maxUnreportedBytes = 1_000_000
 
+// Allocating invocations together makes a call cost next to no allocation.
+const invocationsAtOnce = 32
+
 var (
 	errContextOver = closed("a context was used after its handler returned; wait for the goroutines that a handler starts")
 	errGoexit      = errors.New("the handler ended its goroutine without returning")
@@ -28,6 +31,8 @@ type runner struct {
 	context.Context
 	run   *run
 	chain []task
+	// fresh holds invocations that no call has used.
+	fresh []invocation
 	// folding keeps a custom fold's read and write together.
 	folding sync.Mutex
 
@@ -35,6 +40,8 @@ type runner struct {
 	mu      sync.Mutex
 	current *invocation
 	callID  uint64
+	// isKept says that the record is late, so the server may not take what the call writes.
+	isKept bool
 	// operations holds count operations of the current call that are not yet reported.
 	operations []byte
 	count      int
@@ -61,9 +68,13 @@ func (r *runner) runChain() {
 
 // invoke runs one call, and says whether the rest of its chain is handed back.
 func (r *runner) invoke(t *task, rest []task) (handsBack bool) {
-	c := new(t.invocation)
+	if len(r.fresh) == 0 {
+		r.fresh = make([]invocation, invocationsAtOnce)
+	}
+	c := &r.fresh[0]
+	*c, r.fresh = t.invocation, r.fresh[1:]
 	r.mu.Lock()
-	c.runner, r.current, r.callID = r, c, t.id
+	c.runner, r.current, r.callID, r.isKept = r, c, t.id, t.isKept
 	if !t.isChained {
 		r.earliestTimerMs, r.hasOwnTimes = math.MaxInt64, false
 	}
@@ -96,8 +107,8 @@ func (r *runner) finish(t *task, rest []task, elapsed time.Duration, err error) 
 		if len(r.outputs) > 0 {
 			r.run.keep(t.id, ending{outputs: r.outputs})
 		}
-		if t.batch != nil {
-			t.batch.pending.Add(-1)
+		if t.batch != nil && !t.isKept && !r.hasOwnTimes {
+			t.batch.release(t.index)
 		}
 	}
 	r.run.outbox.report(&last)

@@ -44,11 +44,17 @@ func (s *scheduler) close() {
 }
 
 func (s *scheduler) add(calls *callList) {
-	if !calls.hasNext {
-		return
-	}
 	s.mu.Lock()
 	defer s.mu.Unlock()
+	if !calls.hasNext {
+		// A call that is still queued finds its record only when it is taken, so a release waits behind it.
+		if last := len(s.queue) - 1; last >= 0 {
+			s.queue[last].released = append(s.queue[last].released, calls.released...)
+		} else {
+			s.run.records.release(calls.released)
+		}
+		return
+	}
 	if len(s.queue) == 0 {
 		s.stall.Reset(gatherDelay)
 	}
@@ -97,6 +103,7 @@ func (s *scheduler) work() {
 			s.run.cancel(interruption{err})
 		}
 		if !s.queue[0].hasNext {
+			s.run.records.release(s.queue[0].released)
 			s.queue[0], s.queue = nil, s.queue[1:]
 		}
 		if len(s.queue) == 0 {

@@ -3,7 +3,6 @@ package ebbstore
 import (
 	"context"
 	"iter"
-	"slices"
 	"time"
 
 	pb "ebbstore.example/client/gen/ebbstorev1"
@@ -75,12 +74,13 @@ func (in *Input[Raw, T, O]) From(source Source[Raw]) Feed {
 			for len(wanted) > 0 && wanted[0].Offset < start {
 				wanted = wanted[1:]
 			}
-			for records := range slices.Chunk(wanted, batchRecords) {
-				if !r.credits[input].spend(r.ctx, len(records)) {
+			for credit := &r.credits[input]; len(wanted) > 0; {
+				if !credit.wait(r.ctx) {
 					return nil
 				}
-				in.send(r, input, records)
-				position, isCaughtUp = records[len(records)-1].Offset+1, false
+				sent := in.send(r, input, atMost(wanted, batchRecords))
+				credit.records -= sent
+				position, isCaughtUp, wanted = wanted[sent-1].Offset+1, false, wanted[sent:]
 			}
 			if len(batch.Records) == 0 {
 				if batch.Position > position {
@@ -120,8 +120,8 @@ func (c *credit) add(records int) {
 	c.pulls <- records
 }
 
-// spend waits until the credit is above 0. It gives false if ctx ends first.
-func (c *credit) spend(ctx context.Context, records int) bool {
+// wait returns once the credit is above 0. It gives false if ctx ends first.
+func (c *credit) wait(ctx context.Context) bool {
 	for c.records <= 0 {
 		select {
 		case pulled := <-c.pulls:
@@ -130,6 +130,5 @@ func (c *credit) spend(ctx context.Context, records int) bool {
 			return false
 		}
 	}
-	c.records -= records
 	return true
 }

@@ -15,10 +15,14 @@ type Entry[T any] struct {
 	Timestamp time.Time
 	// ExpiresAt is zero if it has no TTL.
 	ExpiresAt time.Time
+	// Window is the time that an aggregate with windows covers, and otherwise zero.
+	Window Bounds
+	// AsOf is the time that a read of event-time state without [At] was answered as of. A [Reader] always sets it.
+	AsOf time.Time
 }
 
 func entryOf[T any](stored storedEntry, value T) Entry[T] {
-	entry := Entry[T]{Value: value, Timestamp: time.UnixMilli(stored.timestampMs)}
+	entry := Entry[T]{Value: value, Timestamp: time.UnixMilli(stored.timestampMs), Window: stored.window.times(), AsOf: timeOf(stored.asOfMs)}
 	if stored.expires {
 		entry.ExpiresAt = time.UnixMilli(stored.expiresAtMs)
 	}
@@ -42,11 +46,14 @@ type state[T, E any] struct {
 }
 
 func newState[T any](descriptor *pb.StateDescriptor, options StateOptions, readValue func(storedEntry) (T, error)) *state[T, Entry[T]] {
-	readEntry := func(entry storedEntry) (Entry[T], error) {
+	return &state[T, Entry[T]]{descriptor, addressOf(descriptor), options.describe(descriptor), readValue, entryReader(readValue)}
+}
+
+func entryReader[T any](readValue func(storedEntry) (T, error)) func(storedEntry) (Entry[T], error) {
+	return func(entry storedEntry) (Entry[T], error) {
 		value, err := readValue(entry)
 		return entryOf(entry, value), err
 	}
-	return &state[T, Entry[T]]{descriptor, addressOf(descriptor), options.describe(descriptor), readValue, readEntry}
 }
 
 // Name is the state's name in its store.
@@ -59,8 +66,8 @@ func (s *state[T, E]) declare(request *pb.OwnRequest) *Error {
 
 func (s *state[T, E]) encoding() *stateAddress { return s.address }
 
-// Expired decodes the last content of the entry whose expiry the event reports. ok is false if the event is a
-// timer or belongs to another state.
+// Expired decodes the last content of the entry whose expiry the event reports. ok is false if the event is no
+// expiry or belongs to another state.
 func (s *state[T, E]) Expired(event Event) (entry E, ok bool, err error) {
 	if event.Expiry == nil || event.Expiry.State != s.Name() || event.Expiry.entry == nil {
 		return entry, false, nil

@@ -13,7 +13,7 @@ import (
 	pb "ebbstore.example/client/gen/ebbstorev1"
 )
 
-var errLate = &Error{Code: codes.OutOfRange, Reason: ErrLate, Message: "the entry would already have expired in event time"}
+var errLate = &Error{Code: codes.OutOfRange, Reason: ErrLate, Message: "the entry would already have expired in event time, or no window takes it"}
 
 // unwaited follows writes that were started in their Async form, to report those that failed or were late while
 // nobody waited for them. Answered writes are only counted, so a program that never asks does not grow.

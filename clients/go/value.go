@@ -22,7 +22,9 @@ func valueDescriptor(name, codec string) *pb.StateDescriptor {
 }
 
 // Key gives the value under a key, which may be any bytes.
-func (s *ValueState[T]) Key(key string) Value[T] { return Value[T]{singleAt(s.state, key), &s.codec} }
+func (s *ValueState[T]) Key(key string) Value[T] {
+	return Value[T]{renewableAt(s.state, key), &s.codec}
+}
 
 // single reads the kinds that have one entry per key.
 type single[T any] struct{ slot[T, Entry[T]] }
@@ -53,7 +55,7 @@ func (s single[T]) GetEntryAsync(ctx context.Context, q Queue, options ...Option
 
 // A Value is a [ValueState] under one key.
 type Value[T any] struct {
-	single[T]
+	renewable[T]
 	codec *Codec[T]
 }
 

@@ -80,6 +80,12 @@ func TestStateOperationsMatchTheGeneratedCode(t *testing.T) {
 	has(&pb.Operation{Action: &pb.Operation_Range{Range: &pb.Range{FromMapKey: empty, ToMapKey: b, Reverse: true, Limit: 300, PageToken: a}}})
 	list.CountAsync(ctx, q)
 	has(&pb.Operation{Action: &pb.Operation_Range{Range: &pb.Range{CountOnly: true}}})
+	list.CountAsync(ctx, q, Since(time.UnixMilli(-1)), Before(time.UnixMilli(0)))
+	has(&pb.Operation{Action: &pb.Operation_Range{Range: &pb.Range{CountOnly: true, FromTimeMs: new(int64(-1)), ToTimeMs: new(int64(0))}}})
+	entries.TouchAsync(ctx, q, "")
+	has(&pb.Operation{Action: &pb.Operation_Touch{Touch: &pb.Touch{MapKey: empty}}})
+	NewCounterMapState[int64]("s", String(), Sum, StateOptions{}).Key("k").AddAsync(ctx, q, "", 0)
+	has(&pb.Operation{Action: &pb.Operation_Add{Add: &pb.Add{Number: &pb.Add_Int64Value{}, MapKey: empty}}})
 	for _, term := range []int64{0, -1, math.MinInt64, math.MaxInt64} {
 		NewReducingState[int64]("s", Sum, StateOptions{}).Key("k").AddAsync(ctx, q, term)
 		has(&pb.Operation{Action: &pb.Operation_Add{Add: &pb.Add{Number: &pb.Add_Int64Value{Int64Value: term}}}})
@@ -102,10 +108,10 @@ func TestTimersMatchTheGeneratedCode(t *testing.T) {
 }
 
 func TestEachActionHasItsFieldNumber(t *testing.T) {
-	names := strings.Fields(`get put add append range replace remove clear expect set_timer delete_timer poll_events
+	names := strings.Fields(`get put add append range replace remove clear expect touch set_timer delete_timer poll_events
 		ack_events advance_watermark set_clock set_position commit rollback erase_key`)
 	actions := []action{actionGet, actionPut, actionAdd, actionAppend, actionRange, actionReplace, actionRemove,
-		actionClear, actionExpect, actionSetTimer, actionDeleteTimer, actionPollEvents, actionAckEvents,
+		actionClear, actionExpect, actionTouch, actionSetTimer, actionDeleteTimer, actionPollEvents, actionAckEvents,
 		actionAdvanceWatermark, actionSetClock, actionSetPosition, actionCommit, actionRollback, actionEraseKey}
 	fields := new(pb.Operation).ProtoReflect().Descriptor().Oneofs().ByName("action").Fields()
 	for at := range fields.Len() {
@@ -139,7 +145,7 @@ func TestResultsMatchTheGeneratedCode(t *testing.T) {
 		{Content: &pb.Entry_Value{Value: []byte{}}, MapKey: []byte{}, ExpiresAtMs: new(int64(0))},
 		{Content: &pb.Entry_Value{Value: make([]byte, 300)}, MapKey: []byte("m"), TimestampMs: -3, ExpiresAtMs: new(int64(1 << 50))},
 		{Content: &pb.Entry_Int64Value{Int64Value: math.MinInt64}},
-		{Content: &pb.Entry_DoubleValue{DoubleValue: -0.5}},
+		{Content: &pb.Entry_DoubleValue{DoubleValue: -0.5}, Window: &pb.Bounds{StartMs: -10}},
 		{Content: &pb.Entry_Stats{Stats: &pb.Stats{Count: 2, Mean: 1.5}}},
 	}
 	page, _ := resultOf(t, &pb.Result{Body: &pb.Result_Page{Page: &pb.Page{Entries: entries, Count: 7, NextPageToken: []byte("t")}}}).page()
@@ -173,7 +179,7 @@ func TestACutAnswerIsAnError(t *testing.T) {
 		}
 	}
 	encoded, _ := proto.Marshal(entry)
-	if _, err := readEncoded(encoded[:len(encoded)-1], asStored); !errors.Is(err, ErrInternal) {
+	if _, err := readEncoded(encoded[:len(encoded)-1], nil, asStored); !errors.Is(err, ErrInternal) {
 		t.Errorf("got the error %v for a cut entry", err)
 	}
 }

@@ -143,6 +143,9 @@ func newWorker[O any](client *Client, job Job[O], options WorkerOptions[O]) (*Wo
 	if err != nil {
 		return nil, err
 	}
+	if err := job.checkWindowHandlers(own.Claim.States); err != nil {
+		return nil, err
+	}
 	own.Claim.Update = own.Claim.Update || options.Update
 	w := &Worker{
 		conn:    client.conn,

@@ -15,19 +15,27 @@ import (
 	ebbstore "ebbstore.example/client"
 )
 
-// A jobShape describes a stream. Without a gap its handler gets and puts, and with one it tracks sessions.
+// A jobShape describes a stream. With windows its handler counts, with a gap it tracks sessions by hand, and with
+// neither it gets and puts.
 type jobShape struct {
 	keys, warmUp int64
 	gap          time.Duration
+	windows      ebbstore.Windowing
 	// timeMs gives a record's time since the start of the stream.
 	timeMs func(index int64) int64
 }
 
 var jobShapes = map[string]jobShape{
 	"get-put": {keys: 1_000_000, warmUp: 1_000_000},
-	"dense":   {100_000, 400_000, 20 * time.Second, func(index int64) int64 { return index / 10 }},
-	"sparse":  {1_000, 400_000, 2_000 * time.Second, func(index int64) int64 { return index * 1000 }},
+	"dense":   {keys: 100_000, warmUp: 400_000, gap: 20 * time.Second, timeMs: tenPerMs},
+	"sparse":  {keys: 1_000, warmUp: 400_000, gap: 2_000 * time.Second, timeMs: func(index int64) int64 { return index * 1000 }},
+
+	"tumbling": {keys: 10_000, warmUp: 400_000, windows: ebbstore.Tumbling{Size: 10 * time.Second}, timeMs: tenPerMs},
+	"hopping":  {keys: 10_000, warmUp: 800_000, windows: ebbstore.Hopping{Size: time.Minute, Every: 10 * time.Second}, timeMs: tenPerMs},
+	"session":  {keys: 100_000, warmUp: 400_000, windows: ebbstore.Sessions{Gap: 20 * time.Second}, timeMs: tenPerMs},
 }
+
+func tenPerMs(index int64) int64 { return index / 10 }
 
 const streamStartMs = 1_600_000_000_000
 
@@ -47,7 +55,7 @@ func (s jobShape) source(isOver *atomic.Bool) ebbstore.Source[uint32] {
 				for at := range batch.Records {
 					x = x*1664525 + 1013904223
 					key := int64(x) * s.keys >> 32
-					if s.gap == 0 && index < s.warmUp {
+					if s.timeMs == nil && index < s.warmUp {
 						key = index
 					}
 					batch.Records[at] = jobRecord{Offset: index, Value: uint32(key)}
@@ -81,9 +89,17 @@ func (s jobShape) job() (ebbstore.Job[int64], *ebbstore.Input[uint32, jobRecord,
 		Inputs:     []ebbstore.JobInput[int64]{input},
 		OnRejected: func(_ jobContext, rejection ebbstore.Rejection) error { return fmt.Errorf("rejected: %v", rejection) },
 	}
-	if s.gap > 0 {
+	if s.timeMs != nil {
 		input.Time = func(record jobRecord) time.Time { return time.UnixMilli(streamStartMs + s.timeMs(record.Offset)) }
+	}
+	if s.gap > 0 {
 		input.OnRecord, job.OnTimer = s.extendSession, closeSession
+	}
+	if s.windows != nil {
+		count := ebbstore.NewWindowedReducingState[int64]("count", ebbstore.Sum, s.windows)
+		input.OnRecord = func(c jobContext, _ jobRecord) error { return count.In(c).Add(1) }
+		emit := func(c jobContext, window ebbstore.Window[int64]) error { return c.Emit(window.Value) }
+		job.States, job.OnWindow = []ebbstore.Declaration{count}, []ebbstore.WindowHandler[int64]{ebbstore.HandleWindows(count, emit)}
 	}
 	return job, input
 }

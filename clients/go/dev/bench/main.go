@@ -15,7 +15,7 @@ import (
 const (
 	usage = "Usage: bench [FLAGS] ebbstore|redis SOCKET_PATH KEYS SECONDS [WORKLOAD]\n" +
 		"Workloads: uniform (default), zipf, single, fill, add, append, map-put, fill-maps, map-range, timers\n" +
-		"Or: bench [FLAGS] job SOCKET_PATH get-put|dense|sparse SECONDS"
+		"Or: bench [FLAGS] job SOCKET_PATH get-put|dense|sparse|tumbling|hopping|session SECONDS"
 	ttl     = time.Hour
 	warmUp  = time.Second
 	timeout = 10 * time.Minute

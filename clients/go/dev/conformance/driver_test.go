@@ -124,7 +124,7 @@ func (d *driver) perform(step fields) (any, error) {
 
 func (d *driver) declare(name string, step fields) (result any, err error) {
 	declarations := []ebbstore.Declaration{ebbstore.ManualClock(), ebbstore.WatermarkInputs(step.texts("inputs")...)}
-	if !step.has("inputs") && d.stores[name] != nil {
+	if !step.has("inputs") && (d.stores[name] != nil || step.flag("readOnly")) {
 		declarations = nil
 	}
 	if step.flag("update") {
@@ -135,6 +135,10 @@ func (d *driver) declare(name string, step fields) (result any, err error) {
 	for stateName, spec := range specs {
 		states[stateName] = newState(stateName, spec.(map[string]any))
 		declarations = append(declarations, states[stateName].declaration)
+	}
+	if step.flag("readOnly") {
+		_, err := d.client.OpenReadOnly(ctx, name, declarations...)
+		return nil, err
 	}
 	if step["do"] == "open" {
 		store, err := d.client.Open(ctx, name, declarations...)
@@ -220,6 +224,9 @@ func (d *driver) event(event ebbstore.Event) (any, error) {
 	if timer := event.Timer; timer != nil {
 		domain := map[ebbstore.TimeDomain]string{ebbstore.ProcessingTime: "processing", ebbstore.EventTime: "event"}[timer.Domain]
 		return fields{"key": timer.Key, "namespace": timer.Namespace, "domain": domain, "time": ms(timer.Time)}, nil
+	}
+	if event.Window != nil {
+		return d.states[event.Window.State].closed(event)
 	}
 	expiry := event.Expiry
 	result, err := d.states[expiry.State].expired(event)

@@ -3,6 +3,7 @@ package conformance
 import (
 	"context"
 	"iter"
+	"maps"
 	"slices"
 	"time"
 
@@ -13,9 +14,9 @@ import (
 type state struct {
 	declaration ebbstore.Declaration
 	// start gives nil for a verb that the kind lacks.
-	start   func(q queue, step fields) answer
-	scan    func(*ebbstore.Store, ebbstore.Option) (any, error)
-	expired func(ebbstore.Event) (fields, error)
+	start           func(q queue, step fields) answer
+	scan            func(*ebbstore.Store, ebbstore.Option) (any, error)
+	expired, closed func(ebbstore.Event) (fields, error)
 }
 
 type declared[E any] interface {
@@ -40,7 +41,7 @@ func duration(ms any) time.Duration {
 func newState(name string, spec fields) state {
 	options := ebbstore.StateOptions{
 		TTL: duration(spec["ttl"]), Renew: renewals[spec.text("renew", "")], ReturnExpired: spec.flag("returnExpired"),
-		Time: domains[spec.text("time", "")], NotifyOnExpiry: spec.flag("notify"),
+		Time: domains[spec.text("time", "")], NotifyOnExpiry: spec.flag("notify"), ExpiresWhole: spec.flag("whole"),
 		Cleanup: ebbstore.Cleanup{
 			DisableBackground:      spec["background"] == false,
 			KeepExpiredInSnapshots: spec.flag("keepInSnapshots"),
@@ -50,6 +51,14 @@ func newState(name string, spec fields) state {
 	codec := ebbstore.String()
 	codec.Name = spec.text("codec", "")
 
+	switch {
+	case spec.has("window"):
+		return newWindowedState(name, spec, codec)
+	case spec.has("counters") && spec["numbers"] == "double":
+		return newCounters[float64](name, spec, options)
+	case spec.has("counters"):
+		return newCounters[int64](name, spec, options)
+	}
 	switch spec["scope"] {
 	case "split":
 		s := ebbstore.NewSplitListState(name, codec, options)
@@ -87,6 +96,10 @@ type clearable interface {
 	ClearAsync(context.Context, ebbstore.Queue, ...ebbstore.Option) ebbstore.Pending
 }
 
+type touchable interface {
+	TouchAsync(context.Context, ebbstore.Queue, ...ebbstore.Option) ebbstore.Future[bool]
+}
+
 func adapt[E any, H clearable](s declared[E], show func(E) any, key func(string) H, on func(H, queue, fields, []ebbstore.Option) answer) state {
 	return state{
 		declaration: s,
@@ -94,6 +107,9 @@ func adapt[E any, H clearable](s declared[E], show func(E) any, key func(string)
 			handle, options := key(step.text("key", "k")), optionsOf(step)
 			if step["do"] == "clear" {
 				return done(handle.ClearAsync(ctx, q, options...))
+			}
+			if touched, ok := any(handle).(touchable); ok && step["do"] == "touch" {
+				return future(touched.TouchAsync(ctx, q, options...), plain)
 			}
 			return on(handle, q, step, options)
 		},
@@ -116,6 +132,8 @@ func optionsOf(step fields) (options []ebbstore.Option) {
 		"namespace": ebbstore.Namespace(step.text("namespace", "")),
 		"time":      ebbstore.At(time.UnixMilli(number[int64](step["time"]))),
 		"ttl":       ebbstore.TTL(duration(step["ttl"])),
+		"fromTime":  ebbstore.Since(time.UnixMilli(number[int64](step["fromTime"]))),
+		"toTime":    ebbstore.Before(time.UnixMilli(number[int64](step["toTime"]))),
 		"peek":      ebbstore.Peek(),
 		"ifAbsent":  ebbstore.IfAbsent(),
 		"ifNewer":   ebbstore.IfNewer(),
@@ -134,12 +152,19 @@ func optionsOf(step fields) (options []ebbstore.Option) {
 }
 
 func adaptFold[N ebbstore.Number, T any](s *ebbstore.FoldState[N, T]) state {
-	return adapt(s, entry[T], s.Key, func(fold ebbstore.Fold[N, T], q queue, step fields, options []ebbstore.Option) answer {
-		if step["do"] == "add" {
-			return lookup(fold.AddAsync(ctx, q, number[N](step["value"]), options...), "late", plain)
-		}
-		return onSingle(fold, q, step, options)
-	})
+	return adapt(s, entry[T], s.Key, onFold[N, T, ebbstore.Fold[N, T]])
+}
+
+type fold[N, T any] interface {
+	single[T]
+	AddAsync(context.Context, ebbstore.Queue, N, ...ebbstore.Option) ebbstore.Lookup[T]
+}
+
+func onFold[N ebbstore.Number, T any, H fold[N, T]](handle H, q queue, step fields, options []ebbstore.Option) answer {
+	if step["do"] == "add" {
+		return lookup(handle.AddAsync(ctx, q, number[N](step["value"]), options...), "late", plain)
+	}
+	return onSingle[T](handle, q, step, options)
 }
 
 type single[T any] interface {
@@ -167,36 +192,74 @@ func onValue(value ebbstore.Value[string], q queue, step fields, options []ebbst
 	return onSingle(value, q, step, options)
 }
 
+func valuesOf(step fields) []string {
+	return slices.Repeat(step.texts("values"), max(1, number[int](step["copies"])))
+}
+
+func element(e ebbstore.Entry[string]) any { return e.Value }
+
 func onList(list ebbstore.List[string], q queue, step fields, options []ebbstore.Option) answer {
-	values := slices.Repeat(step.texts("values"), max(1, number[int](step["copies"])))
+	values := valuesOf(step)
 	switch step["do"] {
 	case "append":
 		return future(list.AppendAllAsync(ctx, q, values, options...), outcome)
 	case "replace":
 		return future(list.ReplaceAsync(ctx, q, values, options...), outcome)
 	}
-	return onRange(list.Range, q, step, options, func(e ebbstore.Entry[string]) any { return e.Value })
+	return onRange(list.Range, q, step, options, element)
 }
 
 func onMap(m ebbstore.Map[string, string], q queue, step fields, options []ebbstore.Option) answer {
+	mapKey := step.text("mapKey", "")
+	switch step["do"] {
+	case "put":
+		return future(m.PutAsync(ctx, q, mapKey, step.text("value", ""), options...), outcome)
+	case "expect":
+		return done(m.ExpectAsync(ctx, q, mapKey, step.optionalText("value"), options...))
+	}
+	return onEntries(m, q, step, options)
+}
+
+func newCounters[N ebbstore.Number](name string, spec fields, options ebbstore.StateOptions) state {
+	s := ebbstore.NewCounterMapState[N](name, ebbstore.String(), reducers[spec.text("counters", "")], options)
+	return adapt(s, mapEntry, s.Key, func(m ebbstore.CounterMap[string, N], q queue, step fields, options []ebbstore.Option) answer {
+		if step["do"] == "add" {
+			return lookup(m.AddAsync(ctx, q, step.text("mapKey", ""), number[N](step["value"]), options...), "late", plain)
+		}
+		return onEntries(m, q, step, options)
+	})
+}
+
+// entries is what maps of values and of counters have in common.
+type entries[V any] interface {
+	GetAsync(context.Context, ebbstore.Queue, string, ...ebbstore.Option) ebbstore.Lookup[V]
+	GetEntryAsync(context.Context, ebbstore.Queue, string, ...ebbstore.Option) ebbstore.Lookup[ebbstore.MapEntry[string, V]]
+	RemoveAsync(context.Context, ebbstore.Queue, string, ...ebbstore.Option) ebbstore.Pending
+	TouchAsync(context.Context, ebbstore.Queue, string, ...ebbstore.Option) ebbstore.Future[bool]
+	TouchWholeAsync(context.Context, ebbstore.Queue, ...ebbstore.Option) ebbstore.Future[bool]
+	Between(from, to *string) ebbstore.Range[V, ebbstore.MapEntry[string, V]]
+}
+
+func onEntries[V any](m entries[V], q queue, step fields, options []ebbstore.Option) answer {
 	mapKey := step.text("mapKey", "")
 	switch step["do"] {
 	case "get":
 		return lookup(m.GetAsync(ctx, q, mapKey, options...), nil, plain)
 	case "inspect":
 		return lookup(m.GetEntryAsync(ctx, q, mapKey, options...), nil, mapEntry)
-	case "put":
-		return future(m.PutAsync(ctx, q, mapKey, step.text("value", ""), options...), outcome)
 	case "remove":
 		return done(m.RemoveAsync(ctx, q, mapKey, options...))
-	case "expect":
-		return done(m.ExpectAsync(ctx, q, mapKey, step.optionalText("value"), options...))
+	case "touch":
+		if !step.has("mapKey") {
+			return future(m.TouchWholeAsync(ctx, q, options...), plain)
+		}
+		return future(m.TouchAsync(ctx, q, mapKey, options...), plain)
 	}
 	part := m.Between(step.optionalText("from"), step.optionalText("to"))
-	return onRange(part, q, step, options, func(e ebbstore.MapEntry[string, string]) any { return []any{e.Key, e.Value} })
+	return onRange(part, q, step, options, func(e ebbstore.MapEntry[string, V]) any { return []any{e.Key, e.Value} })
 }
 
-func onRange[E any](part ebbstore.Range[string, E], q queue, step fields, options []ebbstore.Option, show func(E) any) answer {
+func onRange[V, E any](part ebbstore.Range[V, E], q queue, step fields, options []ebbstore.Option, show func(E) any) answer {
 	session, canWait := q.(ebbstore.Session)
 	switch {
 	case step["do"] == "count":
@@ -234,10 +297,12 @@ func plain[T any](value T) any {
 }
 
 func entry[T any](e ebbstore.Entry[T]) any {
-	return fields{"value": plain(e.Value), "timestamp": ms(e.Timestamp), "expiresAt": ms(e.ExpiresAt)}
+	result := fields{"value": plain(e.Value), "timestamp": ms(e.Timestamp), "expiresAt": ms(e.ExpiresAt), "asOf": ms(e.AsOf)}
+	maps.Copy(result, bounds(e.Window))
+	return result
 }
 
-func mapEntry(e ebbstore.MapEntry[string, string]) any {
+func mapEntry[V any](e ebbstore.MapEntry[string, V]) any {
 	result := entry(e.Entry).(fields)
 	result["mapKey"] = e.Key
 	return result

@@ -23,7 +23,7 @@ type runSpec struct {
 	States                                                         []stateSpec
 	Inputs                                                         []inputSpec
 	OnTimer                                                        map[string]script
-	OnExpiry                                                       script
+	OnExpiry, OnWindow                                             script
 	WatermarkStepMs, CommitEveryMs, HandlerTimeoutMs, SinkBlocksMs milliseconds
 	Concurrency, CommitRecords                                     uint32
 	Update                                                         bool
@@ -36,13 +36,15 @@ type stateSpec struct {
 	Name, Kind, Time, Renew string
 	TTLMs                   milliseconds
 	Notify                  bool
+	Window                  *windowSpec
 }
 
 type inputSpec struct {
 	Name, Live                       string
-	Timed, Broadcast                 bool
+	Timed, Broadcast, Ordered        bool
 	DisorderMs, IdleAfterMs, PauseMs milliseconds
 	Batch                            int
+	OnLate                           script
 	Records                          []recordSpec
 }
 
@@ -58,6 +60,9 @@ func (s stateSpec) declare() ebbstore.Declaration {
 	options := ebbstore.StateOptions{TTL: s.TTLMs.duration(), Renew: renewals[s.Renew], NotifyOnExpiry: s.Notify}
 	if s.Time == "event" {
 		options.Time = ebbstore.EventTime
+	}
+	if s.Window != nil {
+		return s.Window.declare(s, options.Time)
 	}
 	switch s.Kind {
 	case "value":
@@ -102,6 +107,9 @@ func (run runSpec) job() (job ebbstore.Job[line], sources []ebbstore.Feed) {
 			return handler{c, declared, what, deadlineMs}.run(run.OnExpiry)
 		}
 	}
+	if run.OnWindow != nil {
+		job.OnWindow = declared.windowHandlers(run.OnWindow)
+	}
 	return job, sources
 }
 
@@ -126,6 +134,14 @@ func (spec inputSpec) input(declared states) *ebbstore.Input[recordSpec, recordS
 		OnRecord: func(c ebbstore.Context[line], record recordSpec) error {
 			return handler{c, declared, "record", *cmp.Or(record.Time, new(int64))}.run(record.Do)
 		},
+	}
+	if spec.OnLate != nil {
+		input.OnLate = func(c ebbstore.Context[line], record recordSpec) error {
+			return handler{c, declared, "late", *record.Time}.run(spec.OnLate)
+		}
+	}
+	if spec.Ordered {
+		input.Ordered = ebbstore.JSON[recordSpec]()
 	}
 	// Key and Time panic at a record that lacks the field, which makes it unreadable.
 	if !spec.Broadcast {

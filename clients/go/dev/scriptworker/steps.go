@@ -28,6 +28,26 @@ type (
 	rulesState = *ebbstore.BroadcastState[string, string]
 )
 
+// What the steps need of a state in a handler.
+type (
+	bound interface {
+		Clear(...ebbstore.Option) error
+	}
+	getter[T any] interface {
+		Get(...ebbstore.Option) (T, bool, error)
+	}
+	adder interface {
+		Add(int64, ...ebbstore.Option) error
+	}
+	answeringAdder interface {
+		AddAndGet(int64, ...ebbstore.Option) (int64, bool, error)
+	}
+	appender interface {
+		Append(string, ...ebbstore.Option) error
+		Values(...ebbstore.Option) ([]string, error)
+	}
+)
+
 // text gives "" for an argument that is left out.
 func (s step) text(at int) string {
 	if at >= len(s) {
@@ -118,7 +138,7 @@ func (h handler) useState(s step) error {
 	show := func(text string, err error) error { return cmp.Or(err, c.Emit(line{name, text})) }
 	switch s.text(0) {
 	case "show":
-		return show(h.read(state))
+		return show(read(h.bind(state)))
 	case "showEntry":
 		entry, found, err := state.(valueState).In(c).GetEntry()
 		if !found {
@@ -139,28 +159,54 @@ func (h handler) useState(s step) error {
 		count, parseErr := strconv.Atoi(cmp.Or(text, "0"))
 		return cmp.Or(err, parseErr, h.put(state, strconv.Itoa(count+1)))
 	case "append":
-		return state.(listState).In(c).Append(s.text(2))
+		return h.bind(state).(appender).Append(s.text(2), h.ownTime(s)...)
 	case "add":
-		return state.(sumState).In(c).Add(s.number(2))
+		return h.bind(state).(adder).Add(s.number(2), h.ownTime(s)...)
 	case "addAndShow":
-		return show(shown(state.(sumState).In(c).AddAndGet(s.number(2))))
+		return show(shown(h.bind(state).(answeringAdder).AddAndGet(s.number(2))))
 	case "clear":
-		return h.clear(state)
+		return h.bind(state).Clear()
 	}
 	return fmt.Errorf("the step %v is unknown", s)
 }
 
-func (h handler) read(state ebbstore.Declaration) (string, error) {
+// ownTime gives the event time of an add or an append, if the step names one.
+func (h handler) ownTime(s step) []ebbstore.Option {
+	if len(s) <= 3 {
+		return nil
+	}
+	return []ebbstore.Option{ebbstore.At(time.UnixMilli(h.baseMs + s.number(3)))}
+}
+
+func (h handler) bind(state ebbstore.Declaration) bound {
 	switch state := state.(type) {
 	case valueState:
-		return shown(state.In(h.c).Get())
+		return state.In(h.c)
 	case sumState:
-		return shown(state.In(h.c).Get())
+		return state.In(h.c)
 	case listState:
-		values, err := state.In(h.c).Values()
+		return state.In(h.c)
+	case windowedSum:
+		return state.In(h.c)
+	case windowedList:
+		return state.In(h.c)
+	case rollingSum:
+		return state.In(h.c)
+	}
+	return state.(rulesState).In(h.c)
+}
+
+func read(state bound) (string, error) {
+	switch state := state.(type) {
+	case getter[string]:
+		return shown(state.Get())
+	case getter[int64]:
+		return shown(state.Get())
+	case appender:
+		values, err := state.Values()
 		return strings.Join(values, ","), err
 	}
-	return shown(state.(rulesState).In(h.c).Get(ruleKey))
+	return shown(state.(ebbstore.BoundMap[string, string]).Get(ruleKey))
 }
 
 func (h handler) put(state ebbstore.Declaration, text string, options ...ebbstore.Option) error {
@@ -168,18 +214,6 @@ func (h handler) put(state ebbstore.Declaration, text string, options ...ebbstor
 		return rules.In(h.c).Put(ruleKey, text, options...)
 	}
 	return state.(valueState).In(h.c).Put(text, options...)
-}
-
-func (h handler) clear(state ebbstore.Declaration) error {
-	switch state := state.(type) {
-	case valueState:
-		return state.In(h.c).Clear()
-	case sumState:
-		return state.In(h.c).Clear()
-	case listState:
-		return state.In(h.c).Clear()
-	}
-	return state.(rulesState).In(h.c).Clear()
 }
 
 func shown[T any](value T, found bool, err error) (string, error) {

@@ -8,25 +8,15 @@ import (
 	ebbstore "ebbstore.example/client"
 )
 
-const pauseMs = 20_000
+const pause = 20 * time.Second
 
 type visit struct {
-	Visitor  string `json:"visitor"`
-	FirstMs  int64  `json:"first_ms"`
-	LastMs   int64  `json:"last_ms"`
-	Requests int64  `json:"requests"`
-	Bytes    int64  `json:"bytes"`
-}
-
-// end is the last moment at which a request still belongs to the visit.
-func (v visit) end() time.Time { return time.UnixMilli(v.LastMs + pauseMs - 1) }
-
-func (v visit) merge(other visit) visit {
-	return visit{v.Visitor, min(v.FirstMs, other.FirstMs), max(v.LastMs, other.LastMs), v.Requests + other.Requests, v.Bytes + other.Bytes}
+	Visitor                          string
+	FirstMs, LastMs, Requests, Bytes int64
 }
 
 var (
-	open = ebbstore.NewValueState("open", ebbstore.JSON[[]visit](), ebbstore.StateOptions{})
+	sizes = ebbstore.NewWindowedStatsState("sizes", ebbstore.Sessions{Gap: pause})
 
 	requests = &ebbstore.Input[row, request, visit]{
 		Name:     "requests",
@@ -34,54 +24,21 @@ var (
 		Key:      func(r request) string { return r.visitor },
 		Time:     func(r request) time.Time { return time.UnixMilli(r.timeMs) },
 		Disorder: time.Minute,
-		OnRecord: onRequest,
+		OnRecord: func(c ebbstore.Context[visit], r request) error { return sizes.In(c).Add(float64(r.bytes)) },
 	}
 
 	visits = ebbstore.Job[visit]{
-		States:     []ebbstore.Declaration{open},
+		States:     []ebbstore.Declaration{sizes},
 		Inputs:     []ebbstore.JobInput[visit]{requests},
-		OnTimer:    onPause,
+		OnWindow:   []ebbstore.WindowHandler[visit]{ebbstore.HandleWindows(sizes, onVisit)},
 		OnRejected: onRejected,
 	}
 )
 
-// onRequest merges a request with the visits near it. One that arrives out of order can join two of them.
-func onRequest(c ebbstore.Context[visit], r request) error {
-	stored, _, err := open.In(c).Get()
-	if err != nil {
-		return err
-	}
-	merged := visit{r.visitor, r.timeMs, r.timeMs, 1, r.bytes}
-	var others []visit
-	for _, v := range stored {
-		if r.timeMs > v.FirstMs-pauseMs && r.timeMs < v.LastMs+pauseMs {
-			merged = merged.merge(v)
-			c.DeleteTimer(v.end())
-		} else {
-			others = append(others, v)
-		}
-	}
-	c.SetTimer(merged.end())
-	return open.In(c).Put(append(others, merged))
-}
-
-func onPause(c ebbstore.Context[visit], timer ebbstore.Timer) error {
-	stored, _, err := open.In(c).Get()
-	if err != nil {
-		return err
-	}
-	var rest []visit
-	for _, v := range stored {
-		if v.end().After(timer.Time) {
-			rest = append(rest, v)
-		} else {
-			c.Emit(v)
-		}
-	}
-	if len(rest) == 0 {
-		return open.In(c).Clear()
-	}
-	return open.In(c).Put(rest)
+func onVisit(c ebbstore.Context[visit], session ebbstore.Window[ebbstore.Stats]) error {
+	// A session ends one pause after its last request.
+	first, last := session.Start, session.End.Add(-pause)
+	return c.Emit(visit{session.Key, first.UnixMilli(), last.UnixMilli(), session.Value.Count, int64(session.Value.Sum)})
 }
 
 var hasLeftOut atomic.Bool

@@ -6,32 +6,34 @@ import (
 	pb "ebbstore.example/client/gen/ebbstorev1"
 )
 
-// An expiryGuard keeps a shared store's expiry events from being decoded with a codec that a restore has outdated.
+// An eventGuard keeps a shared store's expiries and windows from being decoded with a codec that a restore has outdated.
 // A poll names no state, so the guard has the server check the declaration of each state that the poll reported.
-type expiryGuard struct {
+type eventGuard struct {
 	queue Queue
 	// declared holds, by name, the declarations with which the store was opened.
 	declared map[string]*stateAddress
 }
 
-func newExpiryGuard(queue Queue, states []*pb.StateDescriptor) *expiryGuard {
-	guard := &expiryGuard{queue, map[string]*stateAddress{}}
+func newEventGuard(queue Queue, states []*pb.StateDescriptor) *eventGuard {
+	guard := &eventGuard{queue, map[string]*stateAddress{}}
 	for _, state := range states {
 		guard.declared[state.Name] = addressOf(state)
 	}
 	return guard
 }
 
-func (g *expiryGuard) check(ctx context.Context, events []Event) error {
+func (g *eventGuard) check(ctx context.Context, events []Event) error {
 	if g == nil {
 		return nil
 	}
 	peeks := map[string]ticket{}
 	for _, event := range events {
-		if event.Expiry == nil {
-			continue
+		var name string
+		if event.Expiry != nil {
+			name = event.Expiry.State
+		} else if event.Window != nil {
+			name = event.Window.State
 		}
-		name := event.Expiry.State
 		if _, started := peeks[name]; !started && g.declared[name] != nil {
 			peeks[name] = peekAt(g.queue, g.declared[name]).submit(ctx, g.queue)
 		}
