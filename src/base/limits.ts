@@ -32,6 +32,8 @@ export const LIMITS = {
   /** A record that waits for the watermark, in its client's encoding. */
   payloadBytes: 3_000_000,
   positions: 4096,
+  /** A job whose outbox holds this much waits for its sink. */
+  outboxBytes: 64 * MIB,
   /** The length of the name of a source, a watermark input or a codec. */
   labelBytes: 256,
   ownerIdBytes: 64,

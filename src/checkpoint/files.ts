@@ -1,10 +1,8 @@
 // Moves checkpoint files to and from the repository, and removes them when no checkpoint needs them.
 import { crc32 } from 'node:zlib';
 import { EbbError, quote } from '../base/errors.js';
-import type { Position } from '../state/operations/operation.js';
 import type { Run } from '../storage/runs/run-file.js';
 import {
-  type Checkpoint,
   epochOfFile,
   filesFolder,
   filesUnlisted,
@@ -108,10 +106,6 @@ export async function firstMissing(
 ): Promise<StoredFile | undefined> {
   const listed = await repository.listing(filesFolder(store));
   return files.find(({ name, sizeBytes }) => listed.get(name)?.sizeBytes !== sizeBytes);
-}
-
-export function positionsOf(positions: readonly Position[]): Checkpoint['positions'] {
-  return positions.map(({ source, offset }) => ({ source, offset: String(offset) }));
 }
 
 /** Removes the files that the swap unlisted. Any server may do so, since an unlisted file is never listed again. */

@@ -8,20 +8,13 @@ import { isDeepStrictEqual } from 'node:util';
 import { Semaphore } from '../base/concurrency/semaphore.js';
 import { EbbError, quote, toEbbError } from '../base/errors.js';
 import { LIMITS } from '../base/limits.js';
-import { listPositions } from '../state/positions.js';
+import { listPositions, positionToJson } from '../state/positions.js';
 import type { ChangeLog } from '../storage/runs/change-log.js';
 import { sweepRecent } from '../store/maintenance/sweep-recent.js';
 import type { Store } from '../store/store.js';
 import { Fence, type FenceContext } from './fencing/fence.js';
 import { rescue } from './fencing/rescue.js';
-import {
-  firstMissing,
-  type LocalFile,
-  positionsOf,
-  removeOrphans,
-  removeUnlisted,
-  uploadFile,
-} from './files.js';
+import { firstMissing, type LocalFile, removeOrphans, removeUnlisted, uploadFile } from './files.js';
 import {
   type Checkpoint,
   currentCheckpoint,
@@ -133,6 +126,13 @@ export class Publisher implements ChainOwner {
         await this.fence.forgetCheckpoint();
       }
       await this.publishWithRetries(false);
+    });
+  }
+
+  /** Takes a checkpoint, unless one that was under way has this revision. */
+  cover(revision: number): Promise<void> {
+    return this.exclusively(async () => {
+      if ((this.fence.record.published?.revision ?? -1) < revision) await this.publishWithRetries(false);
     });
   }
 
@@ -283,7 +283,7 @@ export class Publisher implements ChainOwner {
     const { store, fence, context } = this;
     const { revision, unreplayableRevision } = store.lastCommit;
     const createdAtMs = store.context.clock.nowMs();
-    const positions = positionsOf(listPositions(store.engine));
+    const positions = listPositions(store.engine).map(positionToJson);
     const local = await write();
     if (!local) return undefined;
 

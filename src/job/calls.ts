@@ -16,6 +16,8 @@ export class CallsInFlight {
   /** The open transaction's tasks that have outputs. */
   private emitted: Task[] = [];
   outputs = 0;
+  /** How many calls those came from. */
+  emittingCalls = 0;
   /** Counts the calls that have ended. */
   endedCount = 0;
   /** Each call's queue, from the call `firstId` on, while its report is the one that its chain sends next. */
@@ -38,14 +40,14 @@ export class CallsInFlight {
   begin(): void {
     this.firstId += this.chains.length;
     this.chains = [];
-    this.endedCount = 0;
+    this.endedCount = this.outputs = this.emittingCalls = 0;
   }
 
   /** Returns the tasks that have outputs, in their sequential order, and forgets them. */
   takeEmitted(): Task[] {
     const { emitted } = this;
     this.emitted = [];
-    this.outputs = 0;
+    this.emittingCalls = emitted.length;
     return emitted.sort(comparePlaces);
   }
 

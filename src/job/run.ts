@@ -8,8 +8,9 @@ import type { Cancel } from '../base/clock.js';
 import { Deferred } from '../base/concurrency/deferred.js';
 import { nextLoopTurn } from '../base/concurrency/pacer.js';
 import { Semaphore } from '../base/concurrency/semaphore.js';
-import { invalidOperation } from '../base/errors.js';
-import { EMPTY_SLICE } from '../base/slices/slice.js';
+import { EbbError, invalidOperation } from '../base/errors.js';
+import { LIMITS } from '../base/limits.js';
+import { EMPTY_SLICE, type Slice } from '../base/slices/slice.js';
 import type { Position } from '../state/operations/operation.js';
 import { listPositions } from '../state/positions.js';
 import type { Session } from '../state/session.js';
@@ -31,6 +32,7 @@ import type { Client, Request, Step } from './plan/messages.js';
 import { loadProgress } from './plan/saved-progress.js';
 import { WAITING_STATE } from './plan/waiting-state.js';
 import { ProgressWriter } from './progress-writer.js';
+import { Publishing, type Secure } from './publishing.js';
 import { CarriedState } from './scheduling/carried-state.js';
 import { Inputs } from './scheduling/inputs.js';
 import { Recovery } from './scheduling/recovery.js';
@@ -41,6 +43,13 @@ import { Watchdog } from './watchdog.js';
 
 /** The longest delay that a timer of Node's takes. */
 const MAX_DELAY_MS = 2 ** 31 - 1;
+
+export interface Start {
+  readonly isResumed: boolean;
+  /** The last marker that the sink has, if the job has an outbox. */
+  readonly marker: string;
+  readonly secure: Secure;
+}
 
 /** One claim's run of a job. After a failure it is thrown away. */
 export class JobRun {
@@ -54,6 +63,7 @@ export class JobRun {
   private readonly scheduler: Scheduler;
   private readonly calls: CallsInFlight;
   private readonly progress: ProgressWriter;
+  private readonly publishing: Publishing | undefined;
   private readonly watchdog: Watchdog;
   private readonly statistics: JobStatistics;
   /** Requests and timers take turns. */
@@ -77,7 +87,7 @@ export class JobRun {
     private readonly owner: Owner,
     private readonly job: Job,
     private readonly client: Client,
-    isResumed: boolean,
+    { isResumed, marker, secure }: Start,
   ) {
     const { store } = owner;
     const session = store.latest();
@@ -114,6 +124,8 @@ export class JobRun {
     statistics.isRunning = true;
     if (saved.length === 1 && saved[0]?.followUps) scheduler.resume(saved[0].followUps);
     this.progress = new ProgressWriter(job, this.sources, scheduler, saved);
+    const inTurn = this.inTurn.bind(this);
+    this.publishing = job.hasOutbox ? new Publishing({ store, client, secure, inTurn }, marker) : undefined;
 
     void owner.ended.then(this.end);
     void this.inTurn(async () => {
@@ -131,6 +143,8 @@ export class JobRun {
         this.statistics.ofInput(this.job.inputs[records.input]?.name ?? '').skipped += records.skipped.size;
       }
       await this.calls.receive(this.transaction, request);
+      for (const batch of request.outbox) this.addToOutbox(batch);
+      if (request.isPublished) this.outbox().notePublished();
       if (request.isDelivered) this.commit();
       if (request.isProbed) inputs.endProbe(this.watchdog.endProbe());
       if (request.step && (!this.job.isManual || this.step))
@@ -146,6 +160,7 @@ export class JobRun {
     this.isOver = true;
     this.statistics.isRunning = false;
     this.watchdog.stop();
+    this.publishing?.end();
     this.release();
     // The client hears of the last commit first.
     void Promise.allSettled([this.lastCommit]).then(() => {
@@ -191,14 +206,18 @@ export class JobRun {
 
   /** Goes on until it has to wait for the client or the clock. */
   private async advance(): Promise<void> {
-    const { scheduler, calls, job } = this;
+    const { scheduler, calls, job, publishing } = this;
     while (!this.delivering && !this.isOver) {
-      if (!this.transaction && this.phase === 'stopping') return this.finish();
-      if (!this.transaction && !this.hasWork) return;
+      if (!this.transaction && !publishing?.needsTrim) {
+        if (this.phase === 'stopping') return this.finish();
+        if (!this.hasWork || publishing?.isFull) return;
+      }
       const transaction = this.transaction ?? (await this.begin());
       const { session } = transaction;
       const count = Math.max(scheduler.records + scheduler.events, calls.outputs);
       if (count >= job.commitRecords || session.kv.sizeBytes >= COMMIT_BYTES || this.phase === 'stopping')
+        scheduler.isClosing = true;
+      if (publishing && (publishing.isFull || calls.outputs >= this.recovery.throttle.outboxOutputs))
         scheduler.isClosing = true;
       if (scheduler.isIsolated && !scheduler.hasWork) scheduler.isClosing = true;
 
@@ -305,6 +324,7 @@ export class JobRun {
     session.sparedState = WAITING_STATE.name;
     scheduler.begin(session);
     this.calls.begin();
+    this.publishing?.begin(session);
     this.mustLook = false;
     // A commit between two events leaves the store's watermark behind.
     this.hasMovedTime = time.watermarkMs > (session.metadata.progress.watermarkMs ?? -Infinity);
@@ -336,6 +356,31 @@ export class JobRun {
     client.deliver();
   }
 
+  private outbox(): Publishing {
+    if (this.publishing) return this.publishing;
+    throw invalidOperation('The job has no outbox.');
+  }
+
+  private addToOutbox(batch: Slice): void {
+    const { transaction, calls } = this;
+    if (!transaction || !this.delivering) throw invalidOperation('Nothing is being delivered.');
+    const { throttle } = this.recovery;
+    const publishing = this.outbox();
+    publishing.add(transaction.session, batch);
+    throttle.noteOutputs(publishing.addedBytes, calls.outputs);
+    if (publishing.addedBytes <= LIMITS.transactionBytes) return;
+    if (calls.emittingCalls <= 1)
+      throw new EbbError(
+        'TOO_LARGE',
+        `The outputs of one call take over ${LIMITS.transactionBytes} bytes. Emit less.`,
+      );
+    throttle.noteSize(publishing.addedBytes, calls.emittingCalls);
+    throw new EbbError(
+      'REPLAY',
+      'The outputs are too large for one commit, which was rolled back. Claim again with `resume`.',
+    );
+  }
+
   private commit(): void {
     const { transaction, delivering: positions, client } = this;
     if (!transaction || !positions) throw invalidOperation('Nothing is being delivered.');
@@ -344,6 +389,7 @@ export class JobRun {
     const answer = transaction.commit(positions);
     this.delivering = undefined;
     this.recovery.committed();
+    this.publishing?.noteCommit();
     this.release();
     // The next transaction starts meanwhile. The store refuses all that follows a commit that fails.
     this.lastCommit = answer.whenDurable().then(() => {
@@ -353,7 +399,10 @@ export class JobRun {
     this.lastCommit.catch(this.end);
   }
 
+  /** A run ends with an empty outbox, so that its store can be rescaled. */
   private async finish(): Promise<void> {
+    if (this.publishing) this.publishing.isUrgent = true;
+    if (this.publishing?.isEmpty === false) return;
     await this.lastCommit;
     this.end();
   }

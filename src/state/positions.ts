@@ -1,14 +1,21 @@
+import { z } from 'zod';
 import { EbbError, quote } from '../base/errors.js';
 import { LIMITS } from '../base/limits.js';
 import type { Slice } from '../base/slices/slice.js';
 import { type Reader, withPrefix } from '../storage/key-value.js';
 import { metaKey, metaNameOf } from './encoding/keys.js';
 import type { Position, SetPosition } from './operations/operation.js';
+import { label } from './schema/descriptor.js';
 import type { Session } from './session.js';
 
 const PREFIX = 'position/';
+const OFFSET_BYTES = 8;
 
-export function setPosition(session: Session, { source, offset, expectedOffset }: SetPosition): void {
+/** The fields of a position in JSON, besides its source and offset. */
+export const logFields = { logId: label.optional(), logEpoch: z.uint32().optional() };
+
+export function setPosition(session: Session, position: SetPosition): void {
+  const { source, offset, expectedOffset } = position;
   const key = metaKey(PREFIX + source);
   const stored = session.kv.get(key)?.int64At(0);
   const isInOrder =
@@ -32,9 +39,7 @@ export function setPosition(session: Session, { source, offset, expectedOffset }
     }
     session.changeCounters().positions++;
   }
-  const record = Buffer.allocUnsafe(8);
-  record.writeBigInt64BE(offset);
-  session.kv.put(key, record);
+  session.kv.put(key, encodePosition(position));
 }
 
 /** The source `from` must have a position, and `to` must have none. */
@@ -47,5 +52,24 @@ export function listPositions(reader: Reader): Position[] {
   return Array.from(reader.range(withPrefix(metaKey(PREFIX))), ([key, record]) => ({
     source: metaNameOf(key).slice(PREFIX.length),
     offset: record.int64At(0),
+    ...(record.length > OFFSET_BYTES &&
+      (JSON.parse(record.from(OFFSET_BYTES).toString()) as Partial<Position>)),
   }));
+}
+
+/** The offset, and then JSON for what is known of its log. */
+function encodePosition({ offset, logId, logEpoch }: Position): Buffer {
+  const log = logId === undefined && logEpoch === undefined ? '' : JSON.stringify({ logId, logEpoch });
+  const record = Buffer.concat([Buffer.alloc(OFFSET_BYTES), Buffer.from(log)]);
+  record.writeBigInt64BE(offset);
+  return record;
+}
+
+/** Returns the position as files have it. JSON's numbers do not hold 64 bits. */
+export function positionToJson({
+  source,
+  offset,
+  ...log
+}: Position): Omit<Position, 'offset'> & { offset: string } {
+  return { source, offset: String(offset), ...log };
 }

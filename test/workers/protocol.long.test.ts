@@ -36,7 +36,7 @@ test.for([
   ['Two inputs are named', { job: { inputs: [{}, {}] } }],
   ['disorder_ms must be from 0', { job: { inputs: [{ disorderMs: -1 }] } }],
   ['no input number 1', { job: JOB }, 'pulls', { records: [{ input: 1 }] }],
-  ['as many keys and times', { job: JOB }, 'pulls', { records: [{ offsets: [1] }] }],
+  ['as many keys, times and payloads', { job: JOB }, 'pulls', { records: [{ offsets: [1] }] }],
   ['at most 4096 records', { job: JOB }, 'pulls', records(...Array(4097).keys())],
   [
     'were not pulled',

@@ -1,6 +1,6 @@
-import { listPositions } from '../../state/positions.js';
+import { listPositions, positionToJson } from '../../state/positions.js';
 import type { Store } from '../../store/store.js';
-import { positionsOf, uploadFile } from '../files.js';
+import { uploadFile } from '../files.js';
 import { newFileName, withRescued } from '../manifest/manifest.js';
 import type { PublisherContext } from '../publisher.js';
 import { repositoryUnavailable } from '../repository/repository.js';
@@ -36,7 +36,7 @@ export async function rescue(fence: Fence, context: PublisherContext): Promise<v
 /** Returns the savepoint's id. */
 async function uploadSavepoint(store: Store, { manifests }: PublisherContext, path: string): Promise<number> {
   const createdAtMs = store.context.clock.nowMs();
-  const positions = positionsOf(listPositions(store.engine));
+  const positions = listPositions(store.engine).map(positionToJson);
   const local = await writeSavepoint(store, path);
 
   for (let attempt = 0; attempt < MAX_UPLOADS; attempt++) {

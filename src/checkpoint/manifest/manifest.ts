@@ -4,6 +4,7 @@
 // result, and `retention.ts` chooses the checkpoints to delete.
 import { randomUUID } from 'node:crypto';
 import { z } from 'zod';
+import { logFields } from '../../state/positions.js';
 
 export const MANIFEST_VERSION = 2;
 const PAST_AUTHORS_KEPT = 32;
@@ -36,7 +37,9 @@ const checkpointSchema = z.object({
   files: z.array(fileSchema).min(1),
   /** The size of the file that was uploaded for it, if that is no longer its last. */
   uploadedBytes: z.int().optional(),
-  positions: z.array(z.object({ source: z.string(), offset: z.string().regex(/^-?\d{1,19}$/) })),
+  positions: z.array(
+    z.object({ source: z.string(), offset: z.string().regex(/^-?\d{1,19}$/), ...logFields }),
+  ),
 });
 
 const originSchema = z.object({

@@ -4,7 +4,7 @@ import type { EbbError } from '../../base/errors.js';
 import { COPY_RECORD } from '../../checkpoint/fencing/copy-record.js';
 import type { Fence } from '../../checkpoint/fencing/fence.js';
 import { type Admit, type Taken, Takeovers } from '../../checkpoint/fencing/takeovers.js';
-import { positionsOf, removeOrphans } from '../../checkpoint/files.js';
+import { removeOrphans } from '../../checkpoint/files.js';
 import { KnownDamage } from '../../checkpoint/known-damage.js';
 import { type Checkpoint, currentCheckpoint, type Origin } from '../../checkpoint/manifest/manifest.js';
 import type { Manifests, Swap } from '../../checkpoint/manifest/manifests.js';
@@ -12,7 +12,7 @@ import type { Publisher } from '../../checkpoint/publisher.js';
 import { repositoryUnavailable } from '../../checkpoint/repository/repository.js';
 import { writeBase } from '../../checkpoint/whole-files.js';
 import { writeJson } from '../../state/metadata.js';
-import { listPositions } from '../../state/positions.js';
+import { listPositions, positionToJson } from '../../state/positions.js';
 import { startChangeLog } from '../../storage/runs/spans.js';
 import type { StoreBuilder } from '../../store/builder/store-builder.js';
 import { type Declaration, planChanges } from '../../store/declare.js';
@@ -90,7 +90,7 @@ export class RepositoryPlacement implements Placement {
     await registry.directory.withScratch(async (path) => {
       const { reader } = await builder.view();
       const base = await writeBase(reader, path, pacer);
-      const positions = positionsOf(listPositions(reader));
+      const positions = listPositions(reader).map(positionToJson);
       const cut = randomUUID();
       const claimedEpoch = Math.max(
         builder.session.metadata.ownership.epoch,

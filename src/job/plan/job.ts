@@ -1,11 +1,16 @@
 // What a client says about its job, and what the store must declare for it.
 import { EbbError, invalidOperation, quote } from '../../base/errors.js';
 import { LIMITS } from '../../base/limits.js';
+import type { Partitions } from '../../host/partition-count.js';
+import { hasUnpublished, OUTBOX_STATE } from '../../state/outbox.js';
 import { closesWindows, type Descriptor, parseOptions, type State } from '../../state/schema/descriptor.js';
+import type { Session } from '../../state/session.js';
 import type { Declaration } from '../../store/declare.js';
 import { checkSize } from '../../store/transactions/check-operation.js';
 import { PROGRESS_STATE } from './saved-progress.js';
 import { WAITING_STATE } from './waiting-state.js';
+
+const OWN_STATES = [PROGRESS_STATE, WAITING_STATE, OUTBOX_STATE];
 
 export interface JobInput {
   /** Its place in the job's inputs. */
@@ -34,6 +39,8 @@ export interface Job {
   readonly handlesTimers: boolean;
   readonly handlesExpiries: boolean;
   readonly handlesWindows: boolean;
+  readonly hasOutbox: boolean;
+  readonly partitions: Partitions | undefined;
   readonly watermarkStepMs: number;
   readonly concurrency: number;
   readonly commitEveryMs: number;
@@ -61,16 +68,25 @@ export function declarationFor(job: Job, update: boolean): Declaration {
   const closing = job.states.find(closesWindows);
   if (closing && !job.handlesWindows)
     throw invalidOperation(`State ${quote(closing.name)} has windows, so the job needs onWindow.`);
-  const taken = job.states.find(({ name }) => name === PROGRESS_STATE.name || name === WAITING_STATE.name);
+  const taken = job.states.find(({ name }) => OWN_STATES.some((own) => own.name === name));
   if (taken) throw new EbbError('INVALID_DESCRIPTOR', `The name ${quote(taken.name)} is the runtime's own.`);
   const waiting = job.inputs.some(({ isOrdered }) => isOrdered) ? [WAITING_STATE] : [];
   const watermarkInputs = job.inputs.filter(hasWatermark).map(({ name }) => name);
   return {
-    states: [...job.states, PROGRESS_STATE, ...waiting],
+    states: [...job.states, PROGRESS_STATE, ...waiting, ...(job.hasOutbox ? [OUTBOX_STATE] : [])],
     options: parseOptions({ watermarkInputs, manualClock: job.isManual }),
     update,
     updateInputs: job.renamed.size + job.retired.size > 0,
   };
+}
+
+export function checkOutbox(session: Session, job: Job): void {
+  if (job.hasOutbox || !hasUnpublished(session)) return;
+  throw new EbbError(
+    'DESCRIPTOR_MISMATCH',
+    "The store's outbox holds outputs that may not have been published, and this worker's sink is not exactly-once. " +
+      `Run a worker with such a sink and stop it cleanly. To give the outputs up, drop state ${quote(OUTBOX_STATE.name)}.`,
+  );
 }
 
 function checkInputs(inputs: readonly JobInput[]): void {

@@ -17,6 +17,8 @@ export interface Records {
   readonly isCaughtUp: boolean;
   readonly position: bigint | undefined;
   readonly isEnded: boolean;
+  readonly logId: string | undefined;
+  readonly logEpoch: number | undefined;
 }
 
 /** The run fills in its key and time. */
@@ -46,6 +48,8 @@ export interface Request {
    * last are `isRunning`.
    */
   nextReports(): Report[];
+  readonly outbox: readonly Slice[];
+  readonly isPublished: boolean;
   readonly isDelivered: boolean;
   readonly isProbed: boolean;
   readonly step: Step | undefined;
@@ -64,6 +68,8 @@ export interface Client {
   emission(task: Task): void;
   deliver(): void;
   committed(positions: readonly Position[]): void;
+  publishBatch(batch: Slice): void;
+  publish(marker: string): void;
   probe(): void;
   stepped(): void;
   failure(task: Task, cause: EbbError | undefined): void;

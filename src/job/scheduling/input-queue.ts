@@ -1,6 +1,7 @@
-import { invalidOperation, quote } from '../../base/errors.js';
+import { EbbError, invalidOperation, quote } from '../../base/errors.js';
 import { LIMITS } from '../../base/limits.js';
 import type { Slice } from '../../base/slices/slice.js';
+import type { Position } from '../../state/operations/operation.js';
 import type { JobInput } from '../plan/job.js';
 import type { Records } from '../plan/messages.js';
 import { type Offset, type Rejection, Task } from '../plan/task.js';
@@ -34,6 +35,12 @@ export class InputQueue {
   isEnded = false;
   /** The offset of the last record that the open transaction covers, if it covers any. */
   passed: Offset | undefined;
+  /** What the source has said about its log, as of that record. */
+  logId: string | undefined;
+  logEpoch: number | undefined;
+  /** The epochs of the record that `peek` has, and of the one that was taken last. */
+  private headEpoch: number | undefined;
+  private takenEpoch: number | undefined;
   private readonly batches: Batch[] = [];
   private index = 0;
   private head: Task | undefined;
@@ -41,10 +48,12 @@ export class InputQueue {
 
   constructor(
     readonly input: JobInput,
-    position: bigint | undefined,
+    position: Position | undefined,
     private readonly maxAheadMs: number,
   ) {
-    this.lastOffset = position === undefined ? -Infinity : position - 1n;
+    this.lastOffset = position === undefined ? -Infinity : position.offset - 1n;
+    this.logId = position?.logId;
+    this.logEpoch = this.headEpoch = position?.logEpoch;
   }
 
   add(records: Records, firstNumber: number, nowMs: number): void {
@@ -59,6 +68,7 @@ export class InputQueue {
         `Input ${quote(name)} needs as many keys, times and payloads as offsets, or none if it has none.`,
       );
     if (this.isEnded) throw invalidOperation(`Input ${quote(name)} has ended.`);
+    this.checkLog(records.logId);
     for (const offset of offsets) {
       if (offset <= this.lastOffset)
         throw invalidOperation(
@@ -81,6 +91,7 @@ export class InputQueue {
     if (this.head || this.length === 0) return this.head;
     const batch = this.batches[0] as Batch;
     this.head = this.taskAt(batch, this.index);
+    this.headEpoch = batch.records.logEpoch ?? this.headEpoch;
     if (++this.index === batch.records.offsets.length) {
       this.batches.shift();
       this.index = 0;
@@ -91,7 +102,24 @@ export class InputQueue {
   /** Removes the record that `peek` returned. */
   shift(): void {
     this.head = undefined;
+    this.takenEpoch = this.headEpoch;
     this.length--;
+  }
+
+  /** Notes that the open transaction covers the record that was taken last. */
+  pass(offset: Offset): void {
+    this.passed = offset;
+    this.logEpoch = this.takenEpoch;
+  }
+
+  private checkLog(logId: string | undefined): void {
+    this.logId ??= logId;
+    if (logId === undefined || logId === this.logId) return;
+    throw new EbbError(
+      'POSITION_LOST',
+      `Input ${quote(this.input.name)} was read from the log ${quote(this.logId ?? '')}, and is now ${quote(logId)}: it was ` +
+        "created anew, or is another one. Set the store's position, or drop the store.",
+    );
   }
 
   /** A position moves as a skipped record would move it. One that follows another replaces it. */

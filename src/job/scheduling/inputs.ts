@@ -43,7 +43,7 @@ export class Inputs {
     positions: readonly Position[],
     futureMs: number,
   ) {
-    const positionOf = new Map(positions.map(({ source, offset }) => [source, offset]));
+    const positionOf = new Map(positions.map((position) => [position.source, position]));
     const maxAheadMs = Math.min(job.maxAheadMs, futureMs);
     this.sources = job.inputs.map((input) => new Source(input, positionOf.get(input.name), maxAheadMs));
     this.inMergeOrder = this.sources.toSorted(
@@ -99,15 +99,17 @@ export class Inputs {
 
   /** Notes that the open transaction covers the record. */
   pass(task: Task): void {
-    this.sourceOf(task).passed = task.offset;
+    this.sourceOf(task).pass(task.offset);
   }
 
   /** Returns the positions that have moved since the last call. */
   takePositions(): Position[] {
     return this.sources.flatMap((source) => {
-      const { passed } = source;
+      const { passed, logId, logEpoch } = source;
       source.passed = undefined;
-      return passed === undefined ? [] : [{ source: source.input.name, offset: BigInt(passed) + 1n }];
+      return passed === undefined
+        ? []
+        : [{ source: source.input.name, offset: BigInt(passed) + 1n, logId, logEpoch }];
     });
   }
 

@@ -15,6 +15,7 @@ const MAX_GROWTH = 8;
 /** A key that has not been seen may be slower than all others, so it gets no deeper a queue than this. */
 const MAX_USUAL_DEPTH = 32;
 const KNOWN_KEYS = 4096;
+const FIRST_OUTPUT_BYTES = 4096;
 
 /**
  * Bounds the work in hand. A commit waits for all of it, so it must be little for slow handlers, and may be much for
@@ -23,6 +24,8 @@ const KNOWN_KEYS = 4096;
 export class Throttle {
   private byTime = FIRST_WINDOW;
   private bySize = Infinity;
+  /** The mean size of an output in the outbox. */
+  private outputBytes = FIRST_OUTPUT_BYTES;
   private usualDepth = FIRST_DEPTH;
   /** The depths of keys that are slow or hot. A key's queue goes whenever it is empty, and its depth must outlast that. */
   private readonly depths = new Map<Key | undefined, number>();
@@ -48,6 +51,15 @@ export class Throttle {
     if (this.depths.size >= KNOWN_KEYS) this.depths.clear();
     if (fitting < FIRST_DEPTH || endedCalls >= FIRST_DEPTH) this.depths.set(queue.key, queue.depth);
     else if (depth < FIRST_DEPTH) this.depths.delete(queue.key);
+  }
+
+  /** How many outputs a transaction may give to the outbox. */
+  get outboxOutputs(): number {
+    return COMMIT_BYTES / this.outputBytes;
+  }
+
+  noteOutputs(sizeBytes: number, outputs: number): void {
+    if (sizeBytes > 0) this.outputBytes = sizeBytes / Math.max(outputs, 1);
   }
 
   /** Learns from a transaction, committed or not, how much a call writes. */

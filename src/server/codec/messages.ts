@@ -74,10 +74,10 @@ export function eventMessage({ token, key, namespace, timer, expiry, window }: E
   };
 }
 
-export function positionMessage({ source, offset }: Position): PositionMessage {
-  return { source, offset: Long.fromBigInt(offset) };
+export function positionMessage({ offset, ...rest }: Position): PositionMessage {
+  return { ...rest, offset: Long.fromBigInt(offset) };
 }
 
-export function positionOf({ source, offset }: Position__Output): Position {
-  return { source, offset: BigInt(offset.toString()) };
+export function positionOf({ source, offset, logId, logEpoch }: Position__Output): Position {
+  return { source, offset: BigInt(offset.toString()), logId: logId || undefined, logEpoch };
 }

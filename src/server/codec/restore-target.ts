@@ -42,7 +42,8 @@ function positionsOf(positions: readonly Position__Output[]): Position[] {
     throw new EbbError('LIMIT_REACHED', `A store keeps at most ${LIMITS.positions} positions.`);
   }
   const sources = new Set<string>();
-  for (const { source } of positions) {
+  for (const { source, logId } of positions) {
+    checkSize("A log's id", Buffer.byteLength(logId), LIMITS.labelBytes);
     checkSize("A source's name", Buffer.byteLength(source), LIMITS.labelBytes);
     if (sources.has(source)) throw invalidOperation(`Source ${quote(source)} is given two positions.`);
     sources.add(source);

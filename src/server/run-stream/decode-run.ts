@@ -1,7 +1,7 @@
 // Decodes RunRequest. Records and reports are decoded by hand, as operations are, since there is one for each call.
 import type Long from 'long';
 import { invalidOperation } from '../../base/errors.js';
-import { KIB } from '../../base/limits.js';
+import { KIB, LIMITS } from '../../base/limits.js';
 import type { Slice } from '../../base/slices/slice.js';
 import type { Job__Output } from '../../gen/ebbstore/v1/Job.js';
 import type { Records__Output } from '../../gen/ebbstore/v1/Records.js';
@@ -12,6 +12,7 @@ import type { Job } from '../../job/plan/job.js';
 import type { CallOperation, Records, Report, Request, Step } from '../../job/plan/messages.js';
 import type { Offset } from '../../job/plan/task.js';
 import type { Descriptor } from '../../state/schema/descriptor.js';
+import { checkSize } from '../../store/transactions/check-operation.js';
 import { decoder, tagsOf } from '../codec/contract.js';
 import {
   decodeOperation,
@@ -28,6 +29,7 @@ const FAULTS = [undefined, 'thrown', 'unstorable', 'oversized'] as const;
 const NO_OPERATIONS: readonly CallOperation[] = [];
 
 const MAX_RECORDS = 4096;
+const MAX_BATCHES = 256;
 const MAX_CONCURRENCY = 65_536;
 const MESSAGE_LENGTH = 1000;
 /** Reports are decoded about this many operations or bytes at a time, which bounds the memory that they take. */
@@ -44,6 +46,9 @@ export class RunRequest implements Request {
   hasOwnFields = false;
   isStart = false;
   readonly records: Records[] = [];
+  marker = '';
+  readonly outbox: Slice[] = [];
+  isPublished = false;
   isDelivered = false;
   isProbed = false;
   step: Step | undefined;
@@ -61,6 +66,9 @@ export class RunRequest implements Request {
       else if (tag === REQUEST.job) this.job = reader.bytes();
       else if (tag === REQUEST.start) this.isStart = reader.bool();
       else if (tag === REQUEST.delivered) this.isDelivered = reader.bool();
+      else if (tag === REQUEST.marker) this.marker = reader.string();
+      else if (tag === REQUEST.outbox) this.addBatch(reader.slice());
+      else if (tag === REQUEST.published) this.isPublished = reader.bool();
       else if (tag === REQUEST.probed) this.isProbed = reader.bool();
       else if (tag === REQUEST.step) this.step = decodeStep(reader.bytes());
       else if (tag === REQUEST.stop) this.isStop = reader.bool();
@@ -69,6 +77,13 @@ export class RunRequest implements Request {
         reader.skip(tag);
       }
     }
+  }
+
+  private addBatch(batch: Slice): void {
+    if (this.outbox.push(batch) > MAX_BATCHES)
+      throw invalidOperation(
+        `A message holds at most ${MAX_BATCHES} batches for the outbox. Fill each up to 1 MiB.`,
+      );
   }
 
   get own(): OperationsRequest {
@@ -146,6 +161,8 @@ function decodeRecords(reader: WireReader): Records {
     isCaughtUp: false,
     position: undefined as bigint | undefined,
     isEnded: false,
+    logId: undefined as string | undefined,
+    logEpoch: undefined as number | undefined,
   };
   const { offsets, keys, timesMs, payloads, oversized, unreadable, skipped } = records;
   while (reader.hasMore) {
@@ -161,12 +178,15 @@ function decodeRecords(reader: WireReader): Records {
     else if (field === RECORDS.skipped >>> 3) readIndexes(reader, tag, skipped);
     else if (tag === RECORDS.caughtUp) records.isCaughtUp = reader.bool();
     else if (tag === RECORDS.position) records.position = reader.int64();
+    else if (tag === RECORDS.logId) records.logId = reader.string() || undefined;
+    else if (tag === RECORDS.logEpoch) records.logEpoch = reader.number() >>> 0;
     else if (tag === RECORDS.ended) records.isEnded = reader.bool();
     else reader.skip(tag);
     const listed = Math.max(offsets.length, keys.length, timesMs.length, payloads.length);
     if (Math.max(listed, oversized.size, unreadable.size, skipped.size) > MAX_RECORDS)
       throw invalidOperation(`A batch holds at most ${MAX_RECORDS} records. Send more batches.`);
   }
+  checkSize("A log's id", Buffer.byteLength(records.logId ?? ''), LIMITS.labelBytes);
   return records;
 }
 
@@ -208,6 +228,8 @@ export function decodeJob(bytes: Buffer, states: readonly Descriptor[]): Job {
     handlesTimers: job.handlesTimers,
     handlesExpiries: job.handlesExpiries,
     handlesWindows: job.handlesWindows,
+    hasOutbox: job.outbox,
+    partitions: job.partitions ?? undefined,
     watermarkStepMs: durationOf('watermark_step_ms', job.watermarkStepMs) || 1000,
     concurrency: Math.min(job.concurrency || 1024, MAX_CONCURRENCY),
     commitEveryMs: durationOf('commit_every_ms', job.commitEveryMs) || 100,

@@ -4,6 +4,7 @@ import type { Writable } from 'node:stream';
 import { Condition } from '../../base/concurrency/condition.js';
 import type { EbbError } from '../../base/errors.js';
 import { KIB, LIMITS, MIB } from '../../base/limits.js';
+import type { Slice } from '../../base/slices/slice.js';
 import type { RunResponse } from '../../gen/ebbstore/v1/RunResponse.js';
 import type { ClaimedState } from '../../job/plan/job.js';
 import type { Client } from '../../job/plan/messages.js';
@@ -89,6 +90,15 @@ export class JobClient implements Client {
 
   committed(positions: readonly Position[]): void {
     this.tell({ committed: { positions: positions.map(positionMessage) } });
+  }
+
+  publishBatch(batch: Slice): void {
+    this.writer.bytesField(RESPONSE.outbox, batch);
+    this.flushIfFull();
+  }
+
+  publish(marker: string): void {
+    this.tell({ publish: marker });
   }
 
   probe(): void {

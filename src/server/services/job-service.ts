@@ -3,9 +3,13 @@ import type { ServerDuplexStream, UntypedServiceImplementation } from '@grpc/grp
 import { nextLoopTurn } from '../../base/concurrency/pacer.js';
 import { EbbError, invalidOperation, isCorruptStore } from '../../base/errors.js';
 import type { Host } from '../../host/host.js';
-import { declarationFor, type Job } from '../../job/plan/job.js';
+import { checkPartitions, isFirstPartition, recordCount } from '../../host/partition-count.js';
+import { secureCommits } from '../../host/secure-commits.js';
+import { checkOutbox, declarationFor, type Job } from '../../job/plan/job.js';
 import { applyRenames } from '../../job/plan/renames.js';
-import { JobRun } from '../../job/run.js';
+import type { Secure } from '../../job/publishing.js';
+import { JobRun, type Start } from '../../job/run.js';
+import type { Session } from '../../state/session.js';
 import type { Owner } from '../../store/ownership/owner.js';
 import { CALL_CANCELLED, type Calls, type Stream } from '../calls.js';
 import { RESULTS_TAG } from '../codec/encode-results.js';
@@ -34,20 +38,31 @@ async function serveRun(host: Host, call: Call, stream: Stream): Promise<void> {
   const { store, claim } = claimRequestOf(request.own);
   if (!request.job) throw invalidOperation('The first message of Run must carry a job.');
   const job = decodeJob(request.job, claim.declaration.states);
-  const owner = await serveClaim(host, call, stream, store, {
-    ...claim,
-    declaration: declarationFor(job, claim.declaration.update),
-    prepare: (session) => applyRenames(session, job),
-  });
+  const declaration = declarationFor(job, claim.declaration.update);
+  const { partitions } = job;
+  const isCountKnown = !partitions || (await checkPartitions(host, store, partitions));
+  const keepsCount = partitions !== undefined && isFirstPartition(store, partitions);
+  const prepare = (session: Session): void => {
+    checkOutbox(session, job);
+    applyRenames(session, job);
+    if (keepsCount) recordCount(session, partitions);
+  };
+  const owner = await serveClaim(host, call, stream, store, { ...claim, declaration, prepare });
+  const secure: Secure = (signal, isUrgent) => secureCommits(owner.store, host.checkpoints, signal, isUrgent);
 
   const writer = new ResultWriter(call, stream, RESULTS_TAG.own, host.registry.context.pacer);
   try {
+    // Other servers read the count from the repository.
+    if (keepsCount && !isCountKnown) await secure(stream.ending.signal, () => true);
     for (; request; request = (await requests.next()).value) {
       await runAll(request.own.operations, owner.store, writer, owner.run.bind(owner));
       if (request.isStart) break;
     }
     await writer.flushed();
-    if (request) await run(owner, job, new JobClient(call, stream), claim.resume, request, requests);
+    if (request) {
+      const start = { isResumed: claim.resume, marker: request.marker, secure };
+      await run(owner, job, new JobClient(call, stream), start, request, requests);
+    }
     owner.end(CALL_CANCELLED);
     await host.handOver(owner.store);
   } catch (error) {
@@ -65,14 +80,14 @@ async function run(
   owner: Owner,
   job: Job,
   client: JobClient,
-  isResumed: boolean,
-  start: RunRequest,
+  start: Start,
+  first: RunRequest,
   requests: AsyncIterable<RunRequest>,
 ): Promise<void> {
   owner.commitOpen();
-  const jobRun = new JobRun(owner, job, client, isResumed);
+  const jobRun = new JobRun(owner, job, client, start);
   const feed = async (): Promise<void> => {
-    await jobRun.receive(start);
+    await jobRun.receive(first);
     for await (const request of requests) {
       if (request.hasOwnFields) throw invalidOperation('After `start`, operations come only in reports.');
       owner.store.context.pacer.noteRequest();

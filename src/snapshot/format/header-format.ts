@@ -1,5 +1,6 @@
 import { z } from 'zod';
 import { LIMITS } from '../../base/limits.js';
+import { logFields, positionToJson } from '../../state/positions.js';
 import { descriptorOf, label, parseDescriptor, parseOptions } from '../../state/schema/descriptor.js';
 import type { Header } from '../source.js';
 
@@ -47,7 +48,7 @@ const headerSchema = z.object({
     floors: floorsSchema,
   }),
   positions: z
-    .array(z.object({ source: label, offset: int64Text }))
+    .array(z.object({ source: label, offset: int64Text, ...logFields }))
     .max(LIMITS.positions)
     .refine(distinct('source'), 'must have distinct sources'),
   epoch: z.int().nonnegative(),
@@ -58,7 +59,7 @@ export function headerToJson(header: Header): Record<string, unknown> {
   return {
     ...header,
     states: header.states.map((state) => ({ id: state.id, ...descriptorOf(state) })),
-    positions: header.positions.map(({ source, offset }) => ({ source, offset: String(offset) })),
+    positions: header.positions.map(positionToJson),
   };
 }
 

@@ -1,6 +1,7 @@
 // Writes a source as JSON Lines, as `docs/import-and-export.md` describes them.
 import { bytesToJson, jsonLine } from '../../base/text.js';
 import { decodeWindow } from '../../state/encoding/window-records.js';
+import { positionToJson } from '../../state/positions.js';
 import { toPlain } from '../../state/schema/plain-descriptor.js';
 import type { ExpiryRecord, LogicalRecord } from '../../state/transfer/logical-records.js';
 import { type Header, isExpired, type Source } from '../source.js';
@@ -19,7 +20,7 @@ export async function* exportLines({ header, batches }: Source): AsyncGenerator<
     clockMs,
     ...progress,
     epoch,
-    positions: positions.map(({ source, offset }) => ({ source, offset: String(offset) })),
+    positions: positions.map(positionToJson),
   });
   for (const state of states) yield jsonLine({ type: 'state', name: state.name, ...toPlain(state) });
   for await (const batch of batches) yield batch.map((record) => jsonLine(lineOf(header, record))).join('');

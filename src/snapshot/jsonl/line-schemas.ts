@@ -1,6 +1,7 @@
 import { z } from 'zod';
 import { LIMITS } from '../../base/limits.js';
 import { EMPTY_SLICE, type Slice } from '../../base/slices/slice.js';
+import { logFields } from '../../state/positions.js';
 import { type Descriptor, label } from '../../state/schema/descriptor.js';
 import { floorsSchema } from '../format/header-format.js';
 import { jsonBytes, jsonInt64, payloadSchema } from './json-values.js';
@@ -24,7 +25,7 @@ export const storeLine = z.strictObject({
   eventClockMs: time.optional(),
   floors: floorsSchema,
   epoch: z.int().nonnegative().default(0),
-  positions: z.array(z.strictObject({ source: label, offset: jsonInt64 })).default([]),
+  positions: z.array(z.strictObject({ source: label, offset: jsonInt64, ...logFields })).default([]),
 });
 
 export const timerLine = z.strictObject({

@@ -1,7 +1,9 @@
 import { createHash } from 'node:crypto';
 import { ByteWriter } from '../../base/bytes.js';
+import type { EbbError } from '../../base/errors.js';
 import { quote } from '../../base/errors.js';
 import type { Slice } from '../../base/slices/slice.js';
+import { OUTBOX_STATE } from '../../state/outbox.js';
 import { type Partition, partitionOf } from '../../state/partitioners.js';
 import type { EntryRecord, LogicalRecord } from '../../state/transfer/logical-records.js';
 import { deadlineOf } from '../../state/ttl/ttl.js';
@@ -18,6 +20,8 @@ export interface Split extends Partition {
  * every partition must see the same records in the same order.
  */
 export class PartitionFilter {
+  /** The first source whose outbox holds batches. */
+  private withOutputs: string | undefined;
   private sourceIndex = -1;
   private source = '';
   /** How many elements of each split list have been distributed so far. */
@@ -31,12 +35,14 @@ export class PartitionFilter {
   startSource({ store, states }: Header): void {
     this.sourceIndex++;
     this.source = store;
+    if (this.withOutputs !== undefined) throw this.outputsConflict();
     this.digests = new Map(states.flatMap(({ name, scope }) => (scope === 'broadcast' ? [[name, 0n]] : [])));
   }
 
   includes(record: LogicalRecord): boolean {
     if (record.type === 'timer') return this.includesKey(record.key);
     const { name, scope } = record.state;
+    if (name === OUTBOX_STATE.name) return this.includesOutbox(record.mapKey.length > 0);
     switch (scope) {
       case 'keyed':
         return this.includesKey(record.key);
@@ -71,6 +77,24 @@ export class PartitionFilter {
     const expected = this.split?.sourceCount;
     if (expected === undefined || expected === this.sourceIndex + 1) return;
     throw sourcesConflict(`source_count is ${expected}, but there are ${this.sourceIndex + 1} sources.`);
+  }
+
+  /**
+   * A sink knows what has left an outbox by its store's name, so only a whole store can keep its batches. A new partition
+   * gets no head, and so starts an outbox that the sink has never seen.
+   */
+  private includesOutbox(isBatch: boolean): boolean {
+    if (isBatch) this.withOutputs ??= this.source;
+    if (this.withOutputs === undefined || !(this.split || this.sourceIndex > 0))
+      return !this.split && this.sourceIndex === 0;
+    throw this.outputsConflict();
+  }
+
+  private outputsConflict(): EbbError {
+    return sourcesConflict(
+      `Source ${quote(this.withOutputs ?? '')} holds outputs that may not have been published. ` +
+        'Start its worker and stop it cleanly, which empties its outbox.',
+    );
   }
 
   private includesKey(bytes: Slice): boolean {

@@ -75,10 +75,8 @@ export interface Range {
   readonly countOnly: boolean;
 }
 
-export interface SetPosition {
+export interface SetPosition extends Position {
   readonly type: 'setPosition';
-  readonly source: string;
-  readonly offset: bigint;
   readonly expectedOffset?: bigint;
 }
 
@@ -177,4 +175,8 @@ export interface KeyedEntry extends Address {
 export interface Position {
   readonly source: string;
   readonly offset: bigint;
+  /** Tells the source's log from another of the same name. */
+  readonly logId?: string;
+  /** The log's epoch at the last record that was read. */
+  readonly logEpoch?: number;
 }
