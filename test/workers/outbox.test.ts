@@ -1,6 +1,6 @@
 // The outbox, a position's log and the partition count, over the bare protocol.
 import { on } from 'node:events';
-import { connect } from '@ebbstore/client';
+import { type Client, connect } from '@ebbstore/client';
 import { credentials, loadPackageDefinition } from '@grpc/grpc-js';
 import { afterAll, beforeAll, expect, onTestFinished, test } from 'vitest';
 import { packageDefinition } from '../../src/server/codec/contract.js';
@@ -8,8 +8,8 @@ import { TestServer } from '../support/server.js';
 import { testDirectory } from '../support/storage.js';
 
 const { JobService } = loadPackageDefinition(packageDefinition).ebbstore.v1;
-let server;
-let client;
+let server: TestServer;
+let client: Client;
 beforeAll(async () => {
   server = await TestServer.start();
   client = connect(server.address);
@@ -75,7 +75,7 @@ async function run(store, count, options = {}) {
 const upTo = (count, from = 0) => Array.from({ length: count - from }, (_, index) => from + index);
 const crash = { onPublish: () => false };
 const entriesOf = async (store) =>
-  (await client.admin.describeStore(store)).states.find(({ name }) => name === 'ebbstore.outbox').entries;
+  (await client.admin.describeStore(store)).states.find(({ state }) => state.name === 'ebbstore.outbox').entries;
 
 test('a run publishes all in order, and leaves only the head of its outbox', async () => {
   expect((await run('whole', 5)).published).toEqual(upTo(5));

@@ -98,7 +98,13 @@ type RunRequest struct {
 	// Only for a manual job.
 	Step *Step `protobuf:"bytes,11,opt,name=step,proto3" json:"step,omitempty"`
 	// Finishes the calls under way, commits, and ends the run.
-	Stop          bool `protobuf:"varint,12,opt,name=stop,proto3" json:"stop,omitempty"`
+	Stop bool `protobuf:"varint,12,opt,name=stop,proto3" json:"stop,omitempty"`
+	// With `start`, for a job with an outbox: the last marker that its sink has stored. Empty if it has none.
+	Marker string `protobuf:"bytes,13,opt,name=marker,proto3" json:"marker,omitempty"`
+	// Only between `deliver` and `delivered`, and taken before the latter. Each is an OutboxBatch of at most 3 MiB.
+	Outbox [][]byte `protobuf:"bytes,14,rep,name=outbox,proto3" json:"outbox,omitempty"`
+	// Answers `publish`: the sink has stored the batches and the marker, all or nothing.
+	Published     bool `protobuf:"varint,15,opt,name=published,proto3" json:"published,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -217,6 +223,27 @@ func (x *RunRequest) GetStop() bool {
 	return false
 }
 
+func (x *RunRequest) GetMarker() string {
+	if x != nil {
+		return x.Marker
+	}
+	return ""
+}
+
+func (x *RunRequest) GetOutbox() [][]byte {
+	if x != nil {
+		return x.Outbox
+	}
+	return nil
+}
+
+func (x *RunRequest) GetPublished() bool {
+	if x != nil {
+		return x.Published
+	}
+	return false
+}
+
 // A number that is 0 stands for its default.
 type Job struct {
 	state  protoimpl.MessageState `protogen:"open.v1"`
@@ -250,8 +277,12 @@ type Job struct {
 	Mode isJob_Mode `protobuf_oneof:"mode"`
 	// Whether the job has a handler for closed windows.
 	HandlesWindows bool `protobuf:"varint,14,opt,name=handles_windows,json=handlesWindows,proto3" json:"handles_windows,omitempty"`
-	unknownFields  protoimpl.UnknownFields
-	sizeCache      protoimpl.SizeCache
+	// Outputs commit to the store's outbox, and are published from there exactly once.
+	Outbox bool `protobuf:"varint,15,opt,name=outbox,proto3" json:"outbox,omitempty"`
+	// Refuse the claim with PARTITIONS_CHANGED if the stores were made for another count.
+	Partitions    *Partitions `protobuf:"bytes,16,opt,name=partitions,proto3" json:"partitions,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
 }
 
 func (x *Job) Reset() {
@@ -393,6 +424,20 @@ func (x *Job) GetHandlesWindows() bool {
 	return false
 }
 
+func (x *Job) GetOutbox() bool {
+	if x != nil {
+		return x.Outbox
+	}
+	return false
+}
+
+func (x *Job) GetPartitions() *Partitions {
+	if x != nil {
+		return x.Partitions
+	}
+	return nil
+}
+
 type isJob_Mode interface {
 	isJob_Mode()
 }
@@ -408,6 +453,59 @@ type Job_Manual struct {
 func (*Job_Drain) isJob_Mode() {}
 
 func (*Job_Manual) isJob_Mode() {}
+
+// A job that has the stores NAME-0, NAME-1 and so on, one for each partition of its source.
+type Partitions struct {
+	state         protoimpl.MessageState `protogen:"open.v1"`
+	Name          string                 `protobuf:"bytes,1,opt,name=name,proto3" json:"name,omitempty"`
+	Count         uint32                 `protobuf:"varint,2,opt,name=count,proto3" json:"count,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *Partitions) Reset() {
+	*x = Partitions{}
+	mi := &file_ebbstore_v1_job_service_proto_msgTypes[2]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *Partitions) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*Partitions) ProtoMessage() {}
+
+func (x *Partitions) ProtoReflect() protoreflect.Message {
+	mi := &file_ebbstore_v1_job_service_proto_msgTypes[2]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use Partitions.ProtoReflect.Descriptor instead.
+func (*Partitions) Descriptor() ([]byte, []int) {
+	return file_ebbstore_v1_job_service_proto_rawDescGZIP(), []int{2}
+}
+
+func (x *Partitions) GetName() string {
+	if x != nil {
+		return x.Name
+	}
+	return ""
+}
+
+func (x *Partitions) GetCount() uint32 {
+	if x != nil {
+		return x.Count
+	}
+	return 0
+}
 
 type JobInput struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
@@ -431,7 +529,7 @@ type JobInput struct {
 
 func (x *JobInput) Reset() {
 	*x = JobInput{}
-	mi := &file_ebbstore_v1_job_service_proto_msgTypes[2]
+	mi := &file_ebbstore_v1_job_service_proto_msgTypes[3]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -443,7 +541,7 @@ func (x *JobInput) String() string {
 func (*JobInput) ProtoMessage() {}
 
 func (x *JobInput) ProtoReflect() protoreflect.Message {
-	mi := &file_ebbstore_v1_job_service_proto_msgTypes[2]
+	mi := &file_ebbstore_v1_job_service_proto_msgTypes[3]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -456,7 +554,7 @@ func (x *JobInput) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use JobInput.ProtoReflect.Descriptor instead.
 func (*JobInput) Descriptor() ([]byte, []int) {
-	return file_ebbstore_v1_job_service_proto_rawDescGZIP(), []int{2}
+	return file_ebbstore_v1_job_service_proto_rawDescGZIP(), []int{3}
 }
 
 func (x *JobInput) GetName() string {
@@ -524,7 +622,7 @@ type Drain struct {
 
 func (x *Drain) Reset() {
 	*x = Drain{}
-	mi := &file_ebbstore_v1_job_service_proto_msgTypes[3]
+	mi := &file_ebbstore_v1_job_service_proto_msgTypes[4]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -536,7 +634,7 @@ func (x *Drain) String() string {
 func (*Drain) ProtoMessage() {}
 
 func (x *Drain) ProtoReflect() protoreflect.Message {
-	mi := &file_ebbstore_v1_job_service_proto_msgTypes[3]
+	mi := &file_ebbstore_v1_job_service_proto_msgTypes[4]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -549,7 +647,7 @@ func (x *Drain) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Drain.ProtoReflect.Descriptor instead.
 func (*Drain) Descriptor() ([]byte, []int) {
-	return file_ebbstore_v1_job_service_proto_rawDescGZIP(), []int{3}
+	return file_ebbstore_v1_job_service_proto_rawDescGZIP(), []int{4}
 }
 
 func (x *Drain) GetTarget() isDrain_Target {
@@ -605,7 +703,7 @@ type Manual struct {
 
 func (x *Manual) Reset() {
 	*x = Manual{}
-	mi := &file_ebbstore_v1_job_service_proto_msgTypes[4]
+	mi := &file_ebbstore_v1_job_service_proto_msgTypes[5]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -617,7 +715,7 @@ func (x *Manual) String() string {
 func (*Manual) ProtoMessage() {}
 
 func (x *Manual) ProtoReflect() protoreflect.Message {
-	mi := &file_ebbstore_v1_job_service_proto_msgTypes[4]
+	mi := &file_ebbstore_v1_job_service_proto_msgTypes[5]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -630,7 +728,7 @@ func (x *Manual) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Manual.ProtoReflect.Descriptor instead.
 func (*Manual) Descriptor() ([]byte, []int) {
-	return file_ebbstore_v1_job_service_proto_rawDescGZIP(), []int{4}
+	return file_ebbstore_v1_job_service_proto_rawDescGZIP(), []int{5}
 }
 
 func (x *Manual) GetHoldWatermark() bool {
@@ -653,7 +751,7 @@ type Step struct {
 
 func (x *Step) Reset() {
 	*x = Step{}
-	mi := &file_ebbstore_v1_job_service_proto_msgTypes[5]
+	mi := &file_ebbstore_v1_job_service_proto_msgTypes[6]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -665,7 +763,7 @@ func (x *Step) String() string {
 func (*Step) ProtoMessage() {}
 
 func (x *Step) ProtoReflect() protoreflect.Message {
-	mi := &file_ebbstore_v1_job_service_proto_msgTypes[5]
+	mi := &file_ebbstore_v1_job_service_proto_msgTypes[6]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -678,7 +776,7 @@ func (x *Step) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Step.ProtoReflect.Descriptor instead.
 func (*Step) Descriptor() ([]byte, []int) {
-	return file_ebbstore_v1_job_service_proto_rawDescGZIP(), []int{5}
+	return file_ebbstore_v1_job_service_proto_rawDescGZIP(), []int{6}
 }
 
 func (x *Step) GetWatermarkMs() int64 {
@@ -720,14 +818,20 @@ type Records struct {
 	// One for each record, if the input is ordered: the record in an encoding of the client's own.
 	Payloads [][]byte `protobuf:"bytes,10,rep,name=payloads,proto3" json:"payloads,omitempty"`
 	// Indexes of the records whose payload is too large to send. They are rejected.
-	Oversized     []uint32 `protobuf:"varint,11,rep,packed,name=oversized,proto3" json:"oversized,omitempty"`
+	Oversized []uint32 `protobuf:"varint,11,rep,packed,name=oversized,proto3" json:"oversized,omitempty"`
+	// Tells the source's log from any other of the same name, in up to 256 bytes. It is stored with the position, and the
+	// run fails with POSITION_LOST if the position has another. Empty: not known.
+	LogId string `protobuf:"bytes,12,opt,name=log_id,json=logId,proto3" json:"log_id,omitempty"`
+	// The log's epoch at these records, such as Kafka's leader epoch. It is stored with the position, so that the source
+	// can tell later whether the log was cut short.
+	LogEpoch      *uint32 `protobuf:"varint,13,opt,name=log_epoch,json=logEpoch,proto3,oneof" json:"log_epoch,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
 
 func (x *Records) Reset() {
 	*x = Records{}
-	mi := &file_ebbstore_v1_job_service_proto_msgTypes[6]
+	mi := &file_ebbstore_v1_job_service_proto_msgTypes[7]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -739,7 +843,7 @@ func (x *Records) String() string {
 func (*Records) ProtoMessage() {}
 
 func (x *Records) ProtoReflect() protoreflect.Message {
-	mi := &file_ebbstore_v1_job_service_proto_msgTypes[6]
+	mi := &file_ebbstore_v1_job_service_proto_msgTypes[7]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -752,7 +856,7 @@ func (x *Records) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Records.ProtoReflect.Descriptor instead.
 func (*Records) Descriptor() ([]byte, []int) {
-	return file_ebbstore_v1_job_service_proto_rawDescGZIP(), []int{6}
+	return file_ebbstore_v1_job_service_proto_rawDescGZIP(), []int{7}
 }
 
 func (x *Records) GetInput() uint32 {
@@ -832,6 +936,20 @@ func (x *Records) GetOversized() []uint32 {
 	return nil
 }
 
+func (x *Records) GetLogId() string {
+	if x != nil {
+		return x.LogId
+	}
+	return ""
+}
+
+func (x *Records) GetLogEpoch() uint32 {
+	if x != nil && x.LogEpoch != nil {
+		return *x.LogEpoch
+	}
+	return 0
+}
+
 // What a call has done since its last report.
 type Report struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
@@ -858,7 +976,7 @@ type Report struct {
 
 func (x *Report) Reset() {
 	*x = Report{}
-	mi := &file_ebbstore_v1_job_service_proto_msgTypes[7]
+	mi := &file_ebbstore_v1_job_service_proto_msgTypes[8]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -870,7 +988,7 @@ func (x *Report) String() string {
 func (*Report) ProtoMessage() {}
 
 func (x *Report) ProtoReflect() protoreflect.Message {
-	mi := &file_ebbstore_v1_job_service_proto_msgTypes[7]
+	mi := &file_ebbstore_v1_job_service_proto_msgTypes[8]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -883,7 +1001,7 @@ func (x *Report) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Report.ProtoReflect.Descriptor instead.
 func (*Report) Descriptor() ([]byte, []int) {
-	return file_ebbstore_v1_job_service_proto_rawDescGZIP(), []int{7}
+	return file_ebbstore_v1_job_service_proto_rawDescGZIP(), []int{8}
 }
 
 func (x *Report) GetCall() uint64 {
@@ -973,14 +1091,18 @@ type RunResponse struct {
 	// The run is over, and nothing since the last commit was kept.
 	Failure *CallFailure `protobuf:"bytes,11,opt,name=failure,proto3" json:"failure,omitempty"`
 	// The numbers of records that get no further call: those that now wait in the store, and those that were kept.
-	Released      []uint64 `protobuf:"varint,12,rep,packed,name=released,proto3" json:"released,omitempty"`
+	Released []uint64 `protobuf:"varint,12,rep,packed,name=released,proto3" json:"released,omitempty"`
+	// Batches from the outbox, in order. They add up until `publish`.
+	Outbox [][]byte `protobuf:"bytes,13,rep,name=outbox,proto3" json:"outbox,omitempty"`
+	// A marker. Have the sink store the batches with it, and then send `published`. The run goes on meanwhile.
+	Publish       string `protobuf:"bytes,14,opt,name=publish,proto3" json:"publish,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
 
 func (x *RunResponse) Reset() {
 	*x = RunResponse{}
-	mi := &file_ebbstore_v1_job_service_proto_msgTypes[8]
+	mi := &file_ebbstore_v1_job_service_proto_msgTypes[9]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -992,7 +1114,7 @@ func (x *RunResponse) String() string {
 func (*RunResponse) ProtoMessage() {}
 
 func (x *RunResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_ebbstore_v1_job_service_proto_msgTypes[8]
+	mi := &file_ebbstore_v1_job_service_proto_msgTypes[9]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1005,7 +1127,7 @@ func (x *RunResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use RunResponse.ProtoReflect.Descriptor instead.
 func (*RunResponse) Descriptor() ([]byte, []int) {
-	return file_ebbstore_v1_job_service_proto_rawDescGZIP(), []int{8}
+	return file_ebbstore_v1_job_service_proto_rawDescGZIP(), []int{9}
 }
 
 func (x *RunResponse) GetClaim() *Claim {
@@ -1092,6 +1214,20 @@ func (x *RunResponse) GetReleased() []uint64 {
 	return nil
 }
 
+func (x *RunResponse) GetOutbox() [][]byte {
+	if x != nil {
+		return x.Outbox
+	}
+	return nil
+}
+
+func (x *RunResponse) GetPublish() string {
+	if x != nil {
+		return x.Publish
+	}
+	return ""
+}
+
 // One call of a handler.
 type Call struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
@@ -1125,7 +1261,7 @@ type Call struct {
 
 func (x *Call) Reset() {
 	*x = Call{}
-	mi := &file_ebbstore_v1_job_service_proto_msgTypes[9]
+	mi := &file_ebbstore_v1_job_service_proto_msgTypes[10]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1137,7 +1273,7 @@ func (x *Call) String() string {
 func (*Call) ProtoMessage() {}
 
 func (x *Call) ProtoReflect() protoreflect.Message {
-	mi := &file_ebbstore_v1_job_service_proto_msgTypes[9]
+	mi := &file_ebbstore_v1_job_service_proto_msgTypes[10]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1150,7 +1286,7 @@ func (x *Call) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Call.ProtoReflect.Descriptor instead.
 func (*Call) Descriptor() ([]byte, []int) {
-	return file_ebbstore_v1_job_service_proto_rawDescGZIP(), []int{9}
+	return file_ebbstore_v1_job_service_proto_rawDescGZIP(), []int{10}
 }
 
 func (x *Call) GetId() uint64 {
@@ -1287,7 +1423,7 @@ type WaitedRecord struct {
 
 func (x *WaitedRecord) Reset() {
 	*x = WaitedRecord{}
-	mi := &file_ebbstore_v1_job_service_proto_msgTypes[10]
+	mi := &file_ebbstore_v1_job_service_proto_msgTypes[11]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1299,7 +1435,7 @@ func (x *WaitedRecord) String() string {
 func (*WaitedRecord) ProtoMessage() {}
 
 func (x *WaitedRecord) ProtoReflect() protoreflect.Message {
-	mi := &file_ebbstore_v1_job_service_proto_msgTypes[10]
+	mi := &file_ebbstore_v1_job_service_proto_msgTypes[11]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1312,7 +1448,7 @@ func (x *WaitedRecord) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use WaitedRecord.ProtoReflect.Descriptor instead.
 func (*WaitedRecord) Descriptor() ([]byte, []int) {
-	return file_ebbstore_v1_job_service_proto_rawDescGZIP(), []int{10}
+	return file_ebbstore_v1_job_service_proto_rawDescGZIP(), []int{11}
 }
 
 func (x *WaitedRecord) GetInput() uint32 {
@@ -1355,7 +1491,7 @@ type Rejection struct {
 
 func (x *Rejection) Reset() {
 	*x = Rejection{}
-	mi := &file_ebbstore_v1_job_service_proto_msgTypes[11]
+	mi := &file_ebbstore_v1_job_service_proto_msgTypes[12]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1367,7 +1503,7 @@ func (x *Rejection) String() string {
 func (*Rejection) ProtoMessage() {}
 
 func (x *Rejection) ProtoReflect() protoreflect.Message {
-	mi := &file_ebbstore_v1_job_service_proto_msgTypes[11]
+	mi := &file_ebbstore_v1_job_service_proto_msgTypes[12]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1380,7 +1516,7 @@ func (x *Rejection) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Rejection.ProtoReflect.Descriptor instead.
 func (*Rejection) Descriptor() ([]byte, []int) {
-	return file_ebbstore_v1_job_service_proto_rawDescGZIP(), []int{11}
+	return file_ebbstore_v1_job_service_proto_rawDescGZIP(), []int{12}
 }
 
 func (x *Rejection) GetReason() string {
@@ -1408,7 +1544,7 @@ type Pull struct {
 
 func (x *Pull) Reset() {
 	*x = Pull{}
-	mi := &file_ebbstore_v1_job_service_proto_msgTypes[12]
+	mi := &file_ebbstore_v1_job_service_proto_msgTypes[13]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1420,7 +1556,7 @@ func (x *Pull) String() string {
 func (*Pull) ProtoMessage() {}
 
 func (x *Pull) ProtoReflect() protoreflect.Message {
-	mi := &file_ebbstore_v1_job_service_proto_msgTypes[12]
+	mi := &file_ebbstore_v1_job_service_proto_msgTypes[13]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1433,7 +1569,7 @@ func (x *Pull) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Pull.ProtoReflect.Descriptor instead.
 func (*Pull) Descriptor() ([]byte, []int) {
-	return file_ebbstore_v1_job_service_proto_rawDescGZIP(), []int{12}
+	return file_ebbstore_v1_job_service_proto_rawDescGZIP(), []int{13}
 }
 
 func (x *Pull) GetInput() uint32 {
@@ -1464,7 +1600,7 @@ type Emission struct {
 
 func (x *Emission) Reset() {
 	*x = Emission{}
-	mi := &file_ebbstore_v1_job_service_proto_msgTypes[13]
+	mi := &file_ebbstore_v1_job_service_proto_msgTypes[14]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1476,7 +1612,7 @@ func (x *Emission) String() string {
 func (*Emission) ProtoMessage() {}
 
 func (x *Emission) ProtoReflect() protoreflect.Message {
-	mi := &file_ebbstore_v1_job_service_proto_msgTypes[13]
+	mi := &file_ebbstore_v1_job_service_proto_msgTypes[14]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1489,7 +1625,7 @@ func (x *Emission) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Emission.ProtoReflect.Descriptor instead.
 func (*Emission) Descriptor() ([]byte, []int) {
-	return file_ebbstore_v1_job_service_proto_rawDescGZIP(), []int{13}
+	return file_ebbstore_v1_job_service_proto_rawDescGZIP(), []int{14}
 }
 
 func (x *Emission) GetCall() uint64 {
@@ -1530,7 +1666,7 @@ type Committed struct {
 
 func (x *Committed) Reset() {
 	*x = Committed{}
-	mi := &file_ebbstore_v1_job_service_proto_msgTypes[14]
+	mi := &file_ebbstore_v1_job_service_proto_msgTypes[15]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1542,7 +1678,7 @@ func (x *Committed) String() string {
 func (*Committed) ProtoMessage() {}
 
 func (x *Committed) ProtoReflect() protoreflect.Message {
-	mi := &file_ebbstore_v1_job_service_proto_msgTypes[14]
+	mi := &file_ebbstore_v1_job_service_proto_msgTypes[15]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1555,7 +1691,7 @@ func (x *Committed) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Committed.ProtoReflect.Descriptor instead.
 func (*Committed) Descriptor() ([]byte, []int) {
-	return file_ebbstore_v1_job_service_proto_rawDescGZIP(), []int{14}
+	return file_ebbstore_v1_job_service_proto_rawDescGZIP(), []int{15}
 }
 
 func (x *Committed) GetPositions() []*Position {
@@ -1581,7 +1717,7 @@ type CallFailure struct {
 
 func (x *CallFailure) Reset() {
 	*x = CallFailure{}
-	mi := &file_ebbstore_v1_job_service_proto_msgTypes[15]
+	mi := &file_ebbstore_v1_job_service_proto_msgTypes[16]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1593,7 +1729,7 @@ func (x *CallFailure) String() string {
 func (*CallFailure) ProtoMessage() {}
 
 func (x *CallFailure) ProtoReflect() protoreflect.Message {
-	mi := &file_ebbstore_v1_job_service_proto_msgTypes[15]
+	mi := &file_ebbstore_v1_job_service_proto_msgTypes[16]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1606,7 +1742,7 @@ func (x *CallFailure) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use CallFailure.ProtoReflect.Descriptor instead.
 func (*CallFailure) Descriptor() ([]byte, []int) {
-	return file_ebbstore_v1_job_service_proto_rawDescGZIP(), []int{15}
+	return file_ebbstore_v1_job_service_proto_rawDescGZIP(), []int{16}
 }
 
 func (x *CallFailure) GetCall() uint64 {
@@ -1648,7 +1784,7 @@ var File_ebbstore_v1_job_service_proto protoreflect.FileDescriptor
 
 const file_ebbstore_v1_job_service_proto_rawDesc = "" +
 	"\n" +
-	"\x1debbstore/v1/job_service.proto\x12\vebbstore.v1\x1a\x1bebbstore/v1/operation.proto\x1a\x1febbstore/v1/state_service.proto\"\xb1\x03\n" +
+	"\x1debbstore/v1/job_service.proto\x12\vebbstore.v1\x1a\x1bebbstore/v1/operation.proto\x1a\x1febbstore/v1/state_service.proto\"\xff\x03\n" +
 	"\n" +
 	"RunRequest\x12.\n" +
 	"\x05claim\x18\x01 \x01(\v2\x18.ebbstore.v1.OpenRequestR\x05claim\x126\n" +
@@ -1665,7 +1801,10 @@ const file_ebbstore_v1_job_service_proto_rawDesc = "" +
 	"\x06probed\x18\n" +
 	" \x01(\bR\x06probed\x12%\n" +
 	"\x04step\x18\v \x01(\v2\x11.ebbstore.v1.StepR\x04step\x12\x12\n" +
-	"\x04stop\x18\f \x01(\bR\x04stop\"\xa4\x05\n" +
+	"\x04stop\x18\f \x01(\bR\x04stop\x12\x16\n" +
+	"\x06marker\x18\r \x01(\tR\x06marker\x12\x16\n" +
+	"\x06outbox\x18\x0e \x03(\fR\x06outbox\x12\x1c\n" +
+	"\tpublished\x18\x0f \x01(\bR\tpublished\"\xf5\x05\n" +
 	"\x03Job\x12-\n" +
 	"\x06inputs\x18\x01 \x03(\v2\x15.ebbstore.v1.JobInputR\x06inputs\x12%\n" +
 	"\x0ehandles_timers\x18\x02 \x01(\bR\rhandlesTimers\x12)\n" +
@@ -1682,12 +1821,20 @@ const file_ebbstore_v1_job_service_proto_rawDesc = "" +
 	"\aretired\x18\v \x03(\tR\aretired\x12*\n" +
 	"\x05drain\x18\f \x01(\v2\x12.ebbstore.v1.DrainH\x00R\x05drain\x12-\n" +
 	"\x06manual\x18\r \x01(\v2\x13.ebbstore.v1.ManualH\x00R\x06manual\x12'\n" +
-	"\x0fhandles_windows\x18\x0e \x01(\bR\x0ehandlesWindows\x1a:\n" +
+	"\x0fhandles_windows\x18\x0e \x01(\bR\x0ehandlesWindows\x12\x16\n" +
+	"\x06outbox\x18\x0f \x01(\bR\x06outbox\x127\n" +
+	"\n" +
+	"partitions\x18\x10 \x01(\v2\x17.ebbstore.v1.PartitionsR\n" +
+	"partitions\x1a:\n" +
 	"\fRenamedEntry\x12\x10\n" +
 	"\x03key\x18\x01 \x01(\tR\x03key\x12\x14\n" +
 	"\x05value\x18\x02 \x01(\tR\x05value:\x028\x01B\x06\n" +
 	"\x04modeB\x0f\n" +
-	"\r_max_ahead_ms\"\xd4\x01\n" +
+	"\r_max_ahead_ms\"6\n" +
+	"\n" +
+	"Partitions\x12\x12\n" +
+	"\x04name\x18\x01 \x01(\tR\x04name\x12\x14\n" +
+	"\x05count\x18\x02 \x01(\rR\x05count\"\xd4\x01\n" +
 	"\bJobInput\x12\x12\n" +
 	"\x04name\x18\x01 \x01(\tR\x04name\x12\x1c\n" +
 	"\tbroadcast\x18\x02 \x01(\bR\tbroadcast\x12\x14\n" +
@@ -1707,7 +1854,7 @@ const file_ebbstore_v1_job_service_proto_rawDesc = "" +
 	"\fwatermark_ms\x18\x01 \x01(\x03H\x00R\vwatermarkMs\x88\x01\x01\x12\x1e\n" +
 	"\bclock_ms\x18\x02 \x01(\x03H\x01R\aclockMs\x88\x01\x01B\x0f\n" +
 	"\r_watermark_msB\v\n" +
-	"\t_clock_ms\"\xbd\x02\n" +
+	"\t_clock_ms\"\x84\x03\n" +
 	"\aRecords\x12\x14\n" +
 	"\x05input\x18\x01 \x01(\rR\x05input\x12\x18\n" +
 	"\aoffsets\x18\x02 \x03(\x10R\aoffsets\x12\x12\n" +
@@ -1722,8 +1869,12 @@ const file_ebbstore_v1_job_service_proto_rawDesc = "" +
 	"\x05ended\x18\t \x01(\bR\x05ended\x12\x1a\n" +
 	"\bpayloads\x18\n" +
 	" \x03(\fR\bpayloads\x12\x1c\n" +
-	"\toversized\x18\v \x03(\rR\toversizedB\v\n" +
-	"\t_position\"\xaf\x02\n" +
+	"\toversized\x18\v \x03(\rR\toversized\x12\x15\n" +
+	"\x06log_id\x18\f \x01(\tR\x05logId\x12 \n" +
+	"\tlog_epoch\x18\r \x01(\rH\x01R\blogEpoch\x88\x01\x01B\v\n" +
+	"\t_positionB\f\n" +
+	"\n" +
+	"_log_epoch\"\xaf\x02\n" +
 	"\x06Report\x12\x12\n" +
 	"\x04call\x18\x01 \x01(\x04R\x04call\x126\n" +
 	"\n" +
@@ -1737,7 +1888,7 @@ const file_ebbstore_v1_job_service_proto_rawDesc = "" +
 	"\n" +
 	"hands_back\x18\a \x01(\bR\thandsBack\x12(\n" +
 	"\x05fault\x18\b \x01(\x0e2\x12.ebbstore.v1.FaultR\x05fault\x12\x18\n" +
-	"\amessage\x18\t \x01(\tR\amessage\"\xec\x03\n" +
+	"\amessage\x18\t \x01(\tR\amessage\"\x9e\x04\n" +
 	"\vRunResponse\x12(\n" +
 	"\x05claim\x18\x01 \x01(\v2\x12.ebbstore.v1.ClaimR\x05claim\x12-\n" +
 	"\aresults\x18\x02 \x03(\v2\x13.ebbstore.v1.ResultR\aresults\x12-\n" +
@@ -1751,7 +1902,9 @@ const file_ebbstore_v1_job_service_proto_rawDesc = "" +
 	"\astepped\x18\n" +
 	" \x01(\bR\astepped\x122\n" +
 	"\afailure\x18\v \x01(\v2\x18.ebbstore.v1.CallFailureR\afailure\x12\x1a\n" +
-	"\breleased\x18\f \x03(\x04R\breleased\"\xa9\x03\n" +
+	"\breleased\x18\f \x03(\x04R\breleased\x12\x16\n" +
+	"\x06outbox\x18\r \x03(\fR\x06outbox\x12\x18\n" +
+	"\apublish\x18\x0e \x01(\tR\apublish\"\xa9\x03\n" +
 	"\x04Call\x12\x0e\n" +
 	"\x02id\x18\x01 \x01(\x04R\x02id\x12\x18\n" +
 	"\achained\x18\x02 \x01(\bR\achained\x12\x18\n" +
@@ -1822,67 +1975,69 @@ func file_ebbstore_v1_job_service_proto_rawDescGZIP() []byte {
 }
 
 var file_ebbstore_v1_job_service_proto_enumTypes = make([]protoimpl.EnumInfo, 1)
-var file_ebbstore_v1_job_service_proto_msgTypes = make([]protoimpl.MessageInfo, 17)
+var file_ebbstore_v1_job_service_proto_msgTypes = make([]protoimpl.MessageInfo, 18)
 var file_ebbstore_v1_job_service_proto_goTypes = []any{
 	(Fault)(0),           // 0: ebbstore.v1.Fault
 	(*RunRequest)(nil),   // 1: ebbstore.v1.RunRequest
 	(*Job)(nil),          // 2: ebbstore.v1.Job
-	(*JobInput)(nil),     // 3: ebbstore.v1.JobInput
-	(*Drain)(nil),        // 4: ebbstore.v1.Drain
-	(*Manual)(nil),       // 5: ebbstore.v1.Manual
-	(*Step)(nil),         // 6: ebbstore.v1.Step
-	(*Records)(nil),      // 7: ebbstore.v1.Records
-	(*Report)(nil),       // 8: ebbstore.v1.Report
-	(*RunResponse)(nil),  // 9: ebbstore.v1.RunResponse
-	(*Call)(nil),         // 10: ebbstore.v1.Call
-	(*WaitedRecord)(nil), // 11: ebbstore.v1.WaitedRecord
-	(*Rejection)(nil),    // 12: ebbstore.v1.Rejection
-	(*Pull)(nil),         // 13: ebbstore.v1.Pull
-	(*Emission)(nil),     // 14: ebbstore.v1.Emission
-	(*Committed)(nil),    // 15: ebbstore.v1.Committed
-	(*CallFailure)(nil),  // 16: ebbstore.v1.CallFailure
-	nil,                  // 17: ebbstore.v1.Job.RenamedEntry
-	(*OpenRequest)(nil),  // 18: ebbstore.v1.OpenRequest
-	(*Operation)(nil),    // 19: ebbstore.v1.Operation
-	(*Claim)(nil),        // 20: ebbstore.v1.Claim
-	(*Result)(nil),       // 21: ebbstore.v1.Result
-	(*Event)(nil),        // 22: ebbstore.v1.Event
-	(*Position)(nil),     // 23: ebbstore.v1.Position
-	(*Failure)(nil),      // 24: ebbstore.v1.Failure
+	(*Partitions)(nil),   // 3: ebbstore.v1.Partitions
+	(*JobInput)(nil),     // 4: ebbstore.v1.JobInput
+	(*Drain)(nil),        // 5: ebbstore.v1.Drain
+	(*Manual)(nil),       // 6: ebbstore.v1.Manual
+	(*Step)(nil),         // 7: ebbstore.v1.Step
+	(*Records)(nil),      // 8: ebbstore.v1.Records
+	(*Report)(nil),       // 9: ebbstore.v1.Report
+	(*RunResponse)(nil),  // 10: ebbstore.v1.RunResponse
+	(*Call)(nil),         // 11: ebbstore.v1.Call
+	(*WaitedRecord)(nil), // 12: ebbstore.v1.WaitedRecord
+	(*Rejection)(nil),    // 13: ebbstore.v1.Rejection
+	(*Pull)(nil),         // 14: ebbstore.v1.Pull
+	(*Emission)(nil),     // 15: ebbstore.v1.Emission
+	(*Committed)(nil),    // 16: ebbstore.v1.Committed
+	(*CallFailure)(nil),  // 17: ebbstore.v1.CallFailure
+	nil,                  // 18: ebbstore.v1.Job.RenamedEntry
+	(*OpenRequest)(nil),  // 19: ebbstore.v1.OpenRequest
+	(*Operation)(nil),    // 20: ebbstore.v1.Operation
+	(*Claim)(nil),        // 21: ebbstore.v1.Claim
+	(*Result)(nil),       // 22: ebbstore.v1.Result
+	(*Event)(nil),        // 23: ebbstore.v1.Event
+	(*Position)(nil),     // 24: ebbstore.v1.Position
+	(*Failure)(nil),      // 25: ebbstore.v1.Failure
 }
 var file_ebbstore_v1_job_service_proto_depIdxs = []int32{
-	18, // 0: ebbstore.v1.RunRequest.claim:type_name -> ebbstore.v1.OpenRequest
-	19, // 1: ebbstore.v1.RunRequest.operations:type_name -> ebbstore.v1.Operation
+	19, // 0: ebbstore.v1.RunRequest.claim:type_name -> ebbstore.v1.OpenRequest
+	20, // 1: ebbstore.v1.RunRequest.operations:type_name -> ebbstore.v1.Operation
 	2,  // 2: ebbstore.v1.RunRequest.job:type_name -> ebbstore.v1.Job
-	7,  // 3: ebbstore.v1.RunRequest.records:type_name -> ebbstore.v1.Records
-	8,  // 4: ebbstore.v1.RunRequest.reports:type_name -> ebbstore.v1.Report
-	6,  // 5: ebbstore.v1.RunRequest.step:type_name -> ebbstore.v1.Step
-	3,  // 6: ebbstore.v1.Job.inputs:type_name -> ebbstore.v1.JobInput
-	17, // 7: ebbstore.v1.Job.renamed:type_name -> ebbstore.v1.Job.RenamedEntry
-	4,  // 8: ebbstore.v1.Job.drain:type_name -> ebbstore.v1.Drain
-	5,  // 9: ebbstore.v1.Job.manual:type_name -> ebbstore.v1.Manual
-	19, // 10: ebbstore.v1.Report.operations:type_name -> ebbstore.v1.Operation
-	0,  // 11: ebbstore.v1.Report.fault:type_name -> ebbstore.v1.Fault
-	20, // 12: ebbstore.v1.RunResponse.claim:type_name -> ebbstore.v1.Claim
-	21, // 13: ebbstore.v1.RunResponse.results:type_name -> ebbstore.v1.Result
-	21, // 14: ebbstore.v1.RunResponse.carried:type_name -> ebbstore.v1.Result
-	10, // 15: ebbstore.v1.RunResponse.calls:type_name -> ebbstore.v1.Call
-	13, // 16: ebbstore.v1.RunResponse.pulls:type_name -> ebbstore.v1.Pull
-	14, // 17: ebbstore.v1.RunResponse.emissions:type_name -> ebbstore.v1.Emission
-	15, // 18: ebbstore.v1.RunResponse.committed:type_name -> ebbstore.v1.Committed
-	16, // 19: ebbstore.v1.RunResponse.failure:type_name -> ebbstore.v1.CallFailure
-	22, // 20: ebbstore.v1.Call.event:type_name -> ebbstore.v1.Event
-	11, // 21: ebbstore.v1.Call.waited:type_name -> ebbstore.v1.WaitedRecord
-	12, // 22: ebbstore.v1.Call.rejection:type_name -> ebbstore.v1.Rejection
-	23, // 23: ebbstore.v1.Committed.positions:type_name -> ebbstore.v1.Position
-	24, // 24: ebbstore.v1.CallFailure.cause:type_name -> ebbstore.v1.Failure
-	1,  // 25: ebbstore.v1.JobService.Run:input_type -> ebbstore.v1.RunRequest
-	9,  // 26: ebbstore.v1.JobService.Run:output_type -> ebbstore.v1.RunResponse
-	26, // [26:27] is the sub-list for method output_type
-	25, // [25:26] is the sub-list for method input_type
-	25, // [25:25] is the sub-list for extension type_name
-	25, // [25:25] is the sub-list for extension extendee
-	0,  // [0:25] is the sub-list for field type_name
+	8,  // 3: ebbstore.v1.RunRequest.records:type_name -> ebbstore.v1.Records
+	9,  // 4: ebbstore.v1.RunRequest.reports:type_name -> ebbstore.v1.Report
+	7,  // 5: ebbstore.v1.RunRequest.step:type_name -> ebbstore.v1.Step
+	4,  // 6: ebbstore.v1.Job.inputs:type_name -> ebbstore.v1.JobInput
+	18, // 7: ebbstore.v1.Job.renamed:type_name -> ebbstore.v1.Job.RenamedEntry
+	5,  // 8: ebbstore.v1.Job.drain:type_name -> ebbstore.v1.Drain
+	6,  // 9: ebbstore.v1.Job.manual:type_name -> ebbstore.v1.Manual
+	3,  // 10: ebbstore.v1.Job.partitions:type_name -> ebbstore.v1.Partitions
+	20, // 11: ebbstore.v1.Report.operations:type_name -> ebbstore.v1.Operation
+	0,  // 12: ebbstore.v1.Report.fault:type_name -> ebbstore.v1.Fault
+	21, // 13: ebbstore.v1.RunResponse.claim:type_name -> ebbstore.v1.Claim
+	22, // 14: ebbstore.v1.RunResponse.results:type_name -> ebbstore.v1.Result
+	22, // 15: ebbstore.v1.RunResponse.carried:type_name -> ebbstore.v1.Result
+	11, // 16: ebbstore.v1.RunResponse.calls:type_name -> ebbstore.v1.Call
+	14, // 17: ebbstore.v1.RunResponse.pulls:type_name -> ebbstore.v1.Pull
+	15, // 18: ebbstore.v1.RunResponse.emissions:type_name -> ebbstore.v1.Emission
+	16, // 19: ebbstore.v1.RunResponse.committed:type_name -> ebbstore.v1.Committed
+	17, // 20: ebbstore.v1.RunResponse.failure:type_name -> ebbstore.v1.CallFailure
+	23, // 21: ebbstore.v1.Call.event:type_name -> ebbstore.v1.Event
+	12, // 22: ebbstore.v1.Call.waited:type_name -> ebbstore.v1.WaitedRecord
+	13, // 23: ebbstore.v1.Call.rejection:type_name -> ebbstore.v1.Rejection
+	24, // 24: ebbstore.v1.Committed.positions:type_name -> ebbstore.v1.Position
+	25, // 25: ebbstore.v1.CallFailure.cause:type_name -> ebbstore.v1.Failure
+	1,  // 26: ebbstore.v1.JobService.Run:input_type -> ebbstore.v1.RunRequest
+	10, // 27: ebbstore.v1.JobService.Run:output_type -> ebbstore.v1.RunResponse
+	27, // [27:28] is the sub-list for method output_type
+	26, // [26:27] is the sub-list for method input_type
+	26, // [26:26] is the sub-list for extension type_name
+	26, // [26:26] is the sub-list for extension extendee
+	0,  // [0:26] is the sub-list for field type_name
 }
 
 func init() { file_ebbstore_v1_job_service_proto_init() }
@@ -1896,26 +2051,26 @@ func file_ebbstore_v1_job_service_proto_init() {
 		(*Job_Drain)(nil),
 		(*Job_Manual)(nil),
 	}
-	file_ebbstore_v1_job_service_proto_msgTypes[3].OneofWrappers = []any{
+	file_ebbstore_v1_job_service_proto_msgTypes[4].OneofWrappers = []any{
 		(*Drain_ToMs)(nil),
 		(*Drain_All)(nil),
 	}
-	file_ebbstore_v1_job_service_proto_msgTypes[5].OneofWrappers = []any{}
 	file_ebbstore_v1_job_service_proto_msgTypes[6].OneofWrappers = []any{}
-	file_ebbstore_v1_job_service_proto_msgTypes[9].OneofWrappers = []any{
+	file_ebbstore_v1_job_service_proto_msgTypes[7].OneofWrappers = []any{}
+	file_ebbstore_v1_job_service_proto_msgTypes[10].OneofWrappers = []any{
 		(*Call_Record)(nil),
 		(*Call_Event)(nil),
 		(*Call_Waited)(nil),
 	}
-	file_ebbstore_v1_job_service_proto_msgTypes[13].OneofWrappers = []any{}
-	file_ebbstore_v1_job_service_proto_msgTypes[15].OneofWrappers = []any{}
+	file_ebbstore_v1_job_service_proto_msgTypes[14].OneofWrappers = []any{}
+	file_ebbstore_v1_job_service_proto_msgTypes[16].OneofWrappers = []any{}
 	type x struct{}
 	out := protoimpl.TypeBuilder{
 		File: protoimpl.DescBuilder{
 			GoPackagePath: reflect.TypeOf(x{}).PkgPath(),
 			RawDescriptor: unsafe.Slice(unsafe.StringData(file_ebbstore_v1_job_service_proto_rawDesc), len(file_ebbstore_v1_job_service_proto_rawDesc)),
 			NumEnums:      1,
-			NumMessages:   17,
+			NumMessages:   18,
 			NumExtensions: 0,
 			NumServices:   1,
 		},

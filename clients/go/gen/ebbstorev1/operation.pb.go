@@ -2602,9 +2602,12 @@ func (x *Failure) GetMetadata() map[string]string {
 }
 
 type Position struct {
-	state         protoimpl.MessageState `protogen:"open.v1"`
-	Source        string                 `protobuf:"bytes,1,opt,name=source,proto3" json:"source,omitempty"`
-	Offset        int64                  `protobuf:"varint,2,opt,name=offset,proto3" json:"offset,omitempty"`
+	state  protoimpl.MessageState `protogen:"open.v1"`
+	Source string                 `protobuf:"bytes,1,opt,name=source,proto3" json:"source,omitempty"`
+	Offset int64                  `protobuf:"varint,2,opt,name=offset,proto3" json:"offset,omitempty"`
+	// What a job's source last said about its log, as in Records. SetPosition clears both.
+	LogId         string  `protobuf:"bytes,3,opt,name=log_id,json=logId,proto3" json:"log_id,omitempty"`
+	LogEpoch      *uint32 `protobuf:"varint,4,opt,name=log_epoch,json=logEpoch,proto3,oneof" json:"log_epoch,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -2649,6 +2652,20 @@ func (x *Position) GetSource() string {
 func (x *Position) GetOffset() int64 {
 	if x != nil {
 		return x.Offset
+	}
+	return 0
+}
+
+func (x *Position) GetLogId() string {
+	if x != nil {
+		return x.LogId
+	}
+	return ""
+}
+
+func (x *Position) GetLogEpoch() uint32 {
+	if x != nil && x.LogEpoch != nil {
+		return *x.LogEpoch
 	}
 	return 0
 }
@@ -2851,10 +2868,14 @@ const file_ebbstore_v1_operation_proto_rawDesc = "" +
 	"\bmetadata\x18\x04 \x03(\v2\".ebbstore.v1.Failure.MetadataEntryR\bmetadata\x1a;\n" +
 	"\rMetadataEntry\x12\x10\n" +
 	"\x03key\x18\x01 \x01(\tR\x03key\x12\x14\n" +
-	"\x05value\x18\x02 \x01(\tR\x05value:\x028\x01\":\n" +
+	"\x05value\x18\x02 \x01(\tR\x05value:\x028\x01\"\x81\x01\n" +
 	"\bPosition\x12\x16\n" +
 	"\x06source\x18\x01 \x01(\tR\x06source\x12\x16\n" +
-	"\x06offset\x18\x02 \x01(\x03R\x06offset*\\\n" +
+	"\x06offset\x18\x02 \x01(\x03R\x06offset\x12\x15\n" +
+	"\x06log_id\x18\x03 \x01(\tR\x05logId\x12 \n" +
+	"\tlog_epoch\x18\x04 \x01(\rH\x00R\blogEpoch\x88\x01\x01B\f\n" +
+	"\n" +
+	"_log_epoch*\\\n" +
 	"\aOutcome\x12\x17\n" +
 	"\x13OUTCOME_UNSPECIFIED\x10\x00\x12\x12\n" +
 	"\x0eOUTCOME_EXISTS\x10\x01\x12\x10\n" +
@@ -3028,6 +3049,7 @@ func file_ebbstore_v1_operation_proto_init() {
 		(*Event_Expiry)(nil),
 		(*Event_Window)(nil),
 	}
+	file_ebbstore_v1_operation_proto_msgTypes[33].OneofWrappers = []any{}
 	type x struct{}
 	out := protoimpl.TypeBuilder{
 		File: protoimpl.DescBuilder{

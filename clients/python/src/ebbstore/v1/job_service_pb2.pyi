@@ -21,7 +21,7 @@ FAULT_UNSTORABLE: Fault
 FAULT_OVERSIZED: Fault
 
 class RunRequest(_message.Message):
-    __slots__ = ("claim", "operations", "owner_id", "resume", "job", "start", "records", "reports", "delivered", "probed", "step", "stop")
+    __slots__ = ("claim", "operations", "owner_id", "resume", "job", "start", "records", "reports", "delivered", "probed", "step", "stop", "marker", "outbox", "published")
     CLAIM_FIELD_NUMBER: _ClassVar[int]
     OPERATIONS_FIELD_NUMBER: _ClassVar[int]
     OWNER_ID_FIELD_NUMBER: _ClassVar[int]
@@ -34,6 +34,9 @@ class RunRequest(_message.Message):
     PROBED_FIELD_NUMBER: _ClassVar[int]
     STEP_FIELD_NUMBER: _ClassVar[int]
     STOP_FIELD_NUMBER: _ClassVar[int]
+    MARKER_FIELD_NUMBER: _ClassVar[int]
+    OUTBOX_FIELD_NUMBER: _ClassVar[int]
+    PUBLISHED_FIELD_NUMBER: _ClassVar[int]
     claim: _state_service_pb2.OpenRequest
     operations: _containers.RepeatedCompositeFieldContainer[_operation_pb2.Operation]
     owner_id: bytes
@@ -46,10 +49,13 @@ class RunRequest(_message.Message):
     probed: bool
     step: Step
     stop: bool
-    def __init__(self, claim: _Optional[_Union[_state_service_pb2.OpenRequest, _Mapping]] = ..., operations: _Optional[_Iterable[_Union[_operation_pb2.Operation, _Mapping]]] = ..., owner_id: _Optional[bytes] = ..., resume: bool = ..., job: _Optional[_Union[Job, _Mapping]] = ..., start: bool = ..., records: _Optional[_Iterable[_Union[Records, _Mapping]]] = ..., reports: _Optional[_Iterable[_Union[Report, _Mapping]]] = ..., delivered: bool = ..., probed: bool = ..., step: _Optional[_Union[Step, _Mapping]] = ..., stop: bool = ...) -> None: ...
+    marker: str
+    outbox: _containers.RepeatedScalarFieldContainer[bytes]
+    published: bool
+    def __init__(self, claim: _Optional[_Union[_state_service_pb2.OpenRequest, _Mapping]] = ..., operations: _Optional[_Iterable[_Union[_operation_pb2.Operation, _Mapping]]] = ..., owner_id: _Optional[bytes] = ..., resume: bool = ..., job: _Optional[_Union[Job, _Mapping]] = ..., start: bool = ..., records: _Optional[_Iterable[_Union[Records, _Mapping]]] = ..., reports: _Optional[_Iterable[_Union[Report, _Mapping]]] = ..., delivered: bool = ..., probed: bool = ..., step: _Optional[_Union[Step, _Mapping]] = ..., stop: bool = ..., marker: _Optional[str] = ..., outbox: _Optional[_Iterable[bytes]] = ..., published: bool = ...) -> None: ...
 
 class Job(_message.Message):
-    __slots__ = ("inputs", "handles_timers", "handles_expiries", "watermark_step_ms", "concurrency", "commit_every_ms", "commit_records", "max_ahead_ms", "handler_timeout_ms", "renamed", "retired", "drain", "manual", "handles_windows")
+    __slots__ = ("inputs", "handles_timers", "handles_expiries", "watermark_step_ms", "concurrency", "commit_every_ms", "commit_records", "max_ahead_ms", "handler_timeout_ms", "renamed", "retired", "drain", "manual", "handles_windows", "outbox", "partitions")
     class RenamedEntry(_message.Message):
         __slots__ = ("key", "value")
         KEY_FIELD_NUMBER: _ClassVar[int]
@@ -71,6 +77,8 @@ class Job(_message.Message):
     DRAIN_FIELD_NUMBER: _ClassVar[int]
     MANUAL_FIELD_NUMBER: _ClassVar[int]
     HANDLES_WINDOWS_FIELD_NUMBER: _ClassVar[int]
+    OUTBOX_FIELD_NUMBER: _ClassVar[int]
+    PARTITIONS_FIELD_NUMBER: _ClassVar[int]
     inputs: _containers.RepeatedCompositeFieldContainer[JobInput]
     handles_timers: bool
     handles_expiries: bool
@@ -85,7 +93,17 @@ class Job(_message.Message):
     drain: Drain
     manual: Manual
     handles_windows: bool
-    def __init__(self, inputs: _Optional[_Iterable[_Union[JobInput, _Mapping]]] = ..., handles_timers: bool = ..., handles_expiries: bool = ..., watermark_step_ms: _Optional[int] = ..., concurrency: _Optional[int] = ..., commit_every_ms: _Optional[int] = ..., commit_records: _Optional[int] = ..., max_ahead_ms: _Optional[int] = ..., handler_timeout_ms: _Optional[int] = ..., renamed: _Optional[_Mapping[str, str]] = ..., retired: _Optional[_Iterable[str]] = ..., drain: _Optional[_Union[Drain, _Mapping]] = ..., manual: _Optional[_Union[Manual, _Mapping]] = ..., handles_windows: bool = ...) -> None: ...
+    outbox: bool
+    partitions: Partitions
+    def __init__(self, inputs: _Optional[_Iterable[_Union[JobInput, _Mapping]]] = ..., handles_timers: bool = ..., handles_expiries: bool = ..., watermark_step_ms: _Optional[int] = ..., concurrency: _Optional[int] = ..., commit_every_ms: _Optional[int] = ..., commit_records: _Optional[int] = ..., max_ahead_ms: _Optional[int] = ..., handler_timeout_ms: _Optional[int] = ..., renamed: _Optional[_Mapping[str, str]] = ..., retired: _Optional[_Iterable[str]] = ..., drain: _Optional[_Union[Drain, _Mapping]] = ..., manual: _Optional[_Union[Manual, _Mapping]] = ..., handles_windows: bool = ..., outbox: bool = ..., partitions: _Optional[_Union[Partitions, _Mapping]] = ...) -> None: ...
+
+class Partitions(_message.Message):
+    __slots__ = ("name", "count")
+    NAME_FIELD_NUMBER: _ClassVar[int]
+    COUNT_FIELD_NUMBER: _ClassVar[int]
+    name: str
+    count: int
+    def __init__(self, name: _Optional[str] = ..., count: _Optional[int] = ...) -> None: ...
 
 class JobInput(_message.Message):
     __slots__ = ("name", "broadcast", "timed", "disorder_ms", "idle_after_ms", "handles_late", "ordered")
@@ -128,7 +146,7 @@ class Step(_message.Message):
     def __init__(self, watermark_ms: _Optional[int] = ..., clock_ms: _Optional[int] = ...) -> None: ...
 
 class Records(_message.Message):
-    __slots__ = ("input", "offsets", "keys", "times_ms", "unreadable", "skipped", "caught_up", "position", "ended", "payloads", "oversized")
+    __slots__ = ("input", "offsets", "keys", "times_ms", "unreadable", "skipped", "caught_up", "position", "ended", "payloads", "oversized", "log_id", "log_epoch")
     INPUT_FIELD_NUMBER: _ClassVar[int]
     OFFSETS_FIELD_NUMBER: _ClassVar[int]
     KEYS_FIELD_NUMBER: _ClassVar[int]
@@ -140,6 +158,8 @@ class Records(_message.Message):
     ENDED_FIELD_NUMBER: _ClassVar[int]
     PAYLOADS_FIELD_NUMBER: _ClassVar[int]
     OVERSIZED_FIELD_NUMBER: _ClassVar[int]
+    LOG_ID_FIELD_NUMBER: _ClassVar[int]
+    LOG_EPOCH_FIELD_NUMBER: _ClassVar[int]
     input: int
     offsets: _containers.RepeatedScalarFieldContainer[int]
     keys: _containers.RepeatedScalarFieldContainer[bytes]
@@ -151,7 +171,9 @@ class Records(_message.Message):
     ended: bool
     payloads: _containers.RepeatedScalarFieldContainer[bytes]
     oversized: _containers.RepeatedScalarFieldContainer[int]
-    def __init__(self, input: _Optional[int] = ..., offsets: _Optional[_Iterable[int]] = ..., keys: _Optional[_Iterable[bytes]] = ..., times_ms: _Optional[_Iterable[int]] = ..., unreadable: _Optional[_Iterable[int]] = ..., skipped: _Optional[_Iterable[int]] = ..., caught_up: bool = ..., position: _Optional[int] = ..., ended: bool = ..., payloads: _Optional[_Iterable[bytes]] = ..., oversized: _Optional[_Iterable[int]] = ...) -> None: ...
+    log_id: str
+    log_epoch: int
+    def __init__(self, input: _Optional[int] = ..., offsets: _Optional[_Iterable[int]] = ..., keys: _Optional[_Iterable[bytes]] = ..., times_ms: _Optional[_Iterable[int]] = ..., unreadable: _Optional[_Iterable[int]] = ..., skipped: _Optional[_Iterable[int]] = ..., caught_up: bool = ..., position: _Optional[int] = ..., ended: bool = ..., payloads: _Optional[_Iterable[bytes]] = ..., oversized: _Optional[_Iterable[int]] = ..., log_id: _Optional[str] = ..., log_epoch: _Optional[int] = ...) -> None: ...
 
 class Report(_message.Message):
     __slots__ = ("call", "operations", "wants_results", "running", "outputs", "elapsed_us", "hands_back", "fault", "message")
@@ -176,7 +198,7 @@ class Report(_message.Message):
     def __init__(self, call: _Optional[int] = ..., operations: _Optional[_Iterable[_Union[_operation_pb2.Operation, _Mapping]]] = ..., wants_results: bool = ..., running: bool = ..., outputs: _Optional[int] = ..., elapsed_us: _Optional[int] = ..., hands_back: bool = ..., fault: _Optional[_Union[Fault, str]] = ..., message: _Optional[str] = ...) -> None: ...
 
 class RunResponse(_message.Message):
-    __slots__ = ("claim", "results", "carried", "calls", "pulls", "emissions", "deliver", "committed", "probe", "stepped", "failure", "released")
+    __slots__ = ("claim", "results", "carried", "calls", "pulls", "emissions", "deliver", "committed", "probe", "stepped", "failure", "released", "outbox", "publish")
     CLAIM_FIELD_NUMBER: _ClassVar[int]
     RESULTS_FIELD_NUMBER: _ClassVar[int]
     CARRIED_FIELD_NUMBER: _ClassVar[int]
@@ -189,6 +211,8 @@ class RunResponse(_message.Message):
     STEPPED_FIELD_NUMBER: _ClassVar[int]
     FAILURE_FIELD_NUMBER: _ClassVar[int]
     RELEASED_FIELD_NUMBER: _ClassVar[int]
+    OUTBOX_FIELD_NUMBER: _ClassVar[int]
+    PUBLISH_FIELD_NUMBER: _ClassVar[int]
     claim: _state_service_pb2.Claim
     results: _containers.RepeatedCompositeFieldContainer[_operation_pb2.Result]
     carried: _containers.RepeatedCompositeFieldContainer[_operation_pb2.Result]
@@ -201,7 +225,9 @@ class RunResponse(_message.Message):
     stepped: bool
     failure: CallFailure
     released: _containers.RepeatedScalarFieldContainer[int]
-    def __init__(self, claim: _Optional[_Union[_state_service_pb2.Claim, _Mapping]] = ..., results: _Optional[_Iterable[_Union[_operation_pb2.Result, _Mapping]]] = ..., carried: _Optional[_Iterable[_Union[_operation_pb2.Result, _Mapping]]] = ..., calls: _Optional[_Iterable[_Union[Call, _Mapping]]] = ..., pulls: _Optional[_Iterable[_Union[Pull, _Mapping]]] = ..., emissions: _Optional[_Iterable[_Union[Emission, _Mapping]]] = ..., deliver: bool = ..., committed: _Optional[_Union[Committed, _Mapping]] = ..., probe: bool = ..., stepped: bool = ..., failure: _Optional[_Union[CallFailure, _Mapping]] = ..., released: _Optional[_Iterable[int]] = ...) -> None: ...
+    outbox: _containers.RepeatedScalarFieldContainer[bytes]
+    publish: str
+    def __init__(self, claim: _Optional[_Union[_state_service_pb2.Claim, _Mapping]] = ..., results: _Optional[_Iterable[_Union[_operation_pb2.Result, _Mapping]]] = ..., carried: _Optional[_Iterable[_Union[_operation_pb2.Result, _Mapping]]] = ..., calls: _Optional[_Iterable[_Union[Call, _Mapping]]] = ..., pulls: _Optional[_Iterable[_Union[Pull, _Mapping]]] = ..., emissions: _Optional[_Iterable[_Union[Emission, _Mapping]]] = ..., deliver: bool = ..., committed: _Optional[_Union[Committed, _Mapping]] = ..., probe: bool = ..., stepped: bool = ..., failure: _Optional[_Union[CallFailure, _Mapping]] = ..., released: _Optional[_Iterable[int]] = ..., outbox: _Optional[_Iterable[bytes]] = ..., publish: _Optional[str] = ...) -> None: ...
 
 class Call(_message.Message):
     __slots__ = ("id", "chained", "record", "event", "waited", "time_ms", "watermark_ms", "rejection", "carried", "echoed", "keep", "late")

@@ -381,9 +381,13 @@ class Failure(_message.Message):
     def __init__(self, code: _Optional[int] = ..., reason: _Optional[str] = ..., message: _Optional[str] = ..., metadata: _Optional[_Mapping[str, str]] = ...) -> None: ...
 
 class Position(_message.Message):
-    __slots__ = ("source", "offset")
+    __slots__ = ("source", "offset", "log_id", "log_epoch")
     SOURCE_FIELD_NUMBER: _ClassVar[int]
     OFFSET_FIELD_NUMBER: _ClassVar[int]
+    LOG_ID_FIELD_NUMBER: _ClassVar[int]
+    LOG_EPOCH_FIELD_NUMBER: _ClassVar[int]
     source: str
     offset: int
-    def __init__(self, source: _Optional[str] = ..., offset: _Optional[int] = ...) -> None: ...
+    log_id: str
+    log_epoch: int
+    def __init__(self, source: _Optional[str] = ..., offset: _Optional[int] = ..., log_id: _Optional[str] = ..., log_epoch: _Optional[int] = ...) -> None: ...
