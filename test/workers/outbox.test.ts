@@ -75,11 +75,12 @@ async function run(store, count, options = {}) {
 const upTo = (count, from = 0) => Array.from({ length: count - from }, (_, index) => from + index);
 const crash = { onPublish: () => false };
 const entriesOf = async (store) =>
-  (await client.admin.describeStore(store)).states.find(({ state }) => state.name === 'ebbstore.outbox').entries;
+  (await client.admin.describeStore(store)).states.find(({ state }) => state.name === 'ebbstore.outbox')
+    .entries;
 
 test('a run publishes all in order, and leaves only the head of its outbox', async () => {
   expect((await run('whole', 5)).published).toEqual(upTo(5));
-  expect(await entriesOf('whole')).toBe(1);
+  expect(await entriesOf('whole')).toBe(1n);
   expect(await client.admin.verify('whole')).toEqual([]);
 });
 
