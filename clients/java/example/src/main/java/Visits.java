@@ -1,14 +1,16 @@
 import com.fasterxml.jackson.annotation.JsonProperty;
 import com.fasterxml.jackson.annotation.JsonPropertyOrder;
-import com.fasterxml.jackson.core.type.TypeReference;
 import com.fasterxml.jackson.databind.MappingIterator;
 import com.fasterxml.jackson.databind.SequenceWriter;
 import com.fasterxml.jackson.dataformat.csv.CsvMapper;
 import com.fasterxml.jackson.dataformat.csv.CsvParser;
 import com.fasterxml.jackson.dataformat.csv.CsvSchema;
-import ebbstore.client.Codecs;
+import ebbstore.client.AggregatingStateDescriptor;
+import ebbstore.client.ClosedWindow;
 import ebbstore.client.EbbClient;
-import ebbstore.client.ValueStateDescriptor;
+import ebbstore.client.EventTimeSessionWindows;
+import ebbstore.client.Stats;
+import ebbstore.client.WindowedAggregatingStateDescriptor;
 import ebbstore.client.worker.Collector;
 import ebbstore.client.worker.Input;
 import ebbstore.client.worker.Job;
@@ -17,7 +19,7 @@ import ebbstore.client.worker.Rejection;
 import ebbstore.client.worker.RuntimeContext;
 import ebbstore.client.worker.Source;
 import ebbstore.client.worker.SourceRecord;
-import ebbstore.client.worker.ValueState;
+import ebbstore.client.worker.WindowedAggregatingState;
 import ebbstore.client.worker.Worker;
 import java.io.File;
 import java.io.IOException;
@@ -27,15 +29,24 @@ import java.util.Comparator;
 import java.util.HashMap;
 import java.util.List;
 import java.util.Map;
-import java.util.Objects;
 
 /** Sessions under disorder. A request that arrives out of order can join two visits, so they wait for the watermark. */
-public final class Visits extends KeyedProcessFunction<Visits.Visit, Visits.Visit> {
-    private static final long PAUSE_MS = 20_000;
+public final class Visits extends KeyedProcessFunction<Visits.Request, Visits.Visit> {
+    private static final Duration PAUSE = Duration.ofSeconds(20);
+    private static final WindowedAggregatingStateDescriptor<Double, Stats> VISIT =
+            AggregatingStateDescriptor.stats("visit").window(EventTimeSessionWindows.withGap(PAUSE));
+
     private static final int BATCH_ROWS = 1024;
     private static final CsvMapper CSV = CsvMapper.builder()
             .enable(CsvParser.Feature.SKIP_EMPTY_LINES, CsvParser.Feature.TRIM_SPACES)
             .build();
+
+    record Request(String visitor, long timeMs, long bytes) {
+        static Request of(Map<String, String> row) {
+            return new Request(
+                    row.get("visitor"), Long.parseLong(row.get("time_ms")), Long.parseLong(row.get("bytes")));
+        }
+    }
 
     @JsonPropertyOrder({"visitor", "first_ms", "last_ms", "requests", "bytes"})
     record Visit(
@@ -43,64 +54,27 @@ public final class Visits extends KeyedProcessFunction<Visits.Visit, Visits.Visi
             @JsonProperty("first_ms") long firstMs,
             @JsonProperty("last_ms") long lastMs,
             long requests,
-            long bytes) {
-        /** A visit of one request. */
-        static Visit of(Map<String, String> row) {
-            long timeMs = Long.parseLong(row.get("time_ms"));
-            return new Visit(row.get("visitor"), timeMs, timeMs, 1, Long.parseLong(row.get("bytes")));
-        }
+            long bytes) {}
 
-        /** The last moment at which a request still belongs to the visit. */
-        long endMs() {
-            return lastMs + PAUSE_MS - 1;
-        }
-
-        Visit merge(Visit other) {
-            return new Visit(
-                    visitor,
-                    Math.min(firstMs, other.firstMs),
-                    Math.max(lastMs, other.lastMs),
-                    requests + other.requests,
-                    bytes + other.bytes);
-        }
-    }
-
-    private ValueState<List<Visit>> open;
+    private WindowedAggregatingState<Double, Stats> visit;
     private volatile boolean hasRejected;
 
     @Override
     public void open(RuntimeContext runtime) {
-        open = runtime.getState(new ValueStateDescriptor<>("open", Codecs.json(new TypeReference<List<Visit>>() {})));
+        visit = runtime.getWindowedState(VISIT);
     }
 
     @Override
-    public void processElement(Visit request, Context ctx, Collector<Visit> out) {
-        Visit merged = request;
-        List<Visit> visits = new ArrayList<>();
-        for (Visit visit : Objects.requireNonNullElse(open.value(), List.<Visit>of())) {
-            if (request.firstMs() <= visit.endMs() && visit.firstMs() <= request.endMs()) {
-                ctx.timerService().deleteEventTimeTimer(visit.endMs());
-                merged = merged.merge(visit);
-            } else {
-                visits.add(visit);
-            }
-        }
-        visits.add(merged);
-        open.update(visits);
-        ctx.timerService().registerEventTimeTimer(merged.endMs());
+    public void processElement(Request request, Context ctx, Collector<Visit> out) {
+        visit.add((double) request.bytes());
     }
 
     @Override
-    public void onTimer(long timestamp, OnTimerContext ctx, Collector<Visit> out) {
-        List<Visit> rest = new ArrayList<>();
-        for (Visit visit : open.value()) {
-            if (visit.endMs() <= timestamp) {
-                out.collect(visit);
-            } else {
-                rest.add(visit);
-            }
-        }
-        open.update(rest.isEmpty() ? null : rest);
+    public void onWindow(ClosedWindow window, Context ctx, Collector<Visit> out) {
+        Stats bytes = window.as(VISIT).orElseThrow();
+        long lastMs = window.bounds().endMs() - PAUSE.toMillis();
+        out.collect(
+                new Visit(ctx.getCurrentKey(), window.bounds().startMs(), lastMs, bytes.count(), (long) bytes.sum()));
     }
 
     @Override
@@ -115,9 +89,9 @@ public final class Visits extends KeyedProcessFunction<Visits.Visit, Visits.Visi
             System.err.println("Usage: Visits NEW_STORE REQUESTS.csv VISITS.csv");
             System.exit(2);
         }
-        var requests = Input.of("requests", Visit::of)
-                .keyBy(Visit::visitor)
-                .withEventTime(Visit::firstMs, Duration.ofSeconds(60));
+        var requests = Input.of("requests", Request::of)
+                .keyBy(Request::visitor)
+                .withEventTime(Request::timeMs, Duration.ofSeconds(60));
         Visits function = new Visits();
         // By id, since a replay after an outage can deliver a visit again.
         Map<String, Visit> visits = new HashMap<>();

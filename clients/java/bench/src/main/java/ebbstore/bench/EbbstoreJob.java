@@ -1,8 +1,16 @@
 package ebbstore.bench;
 
+import ebbstore.client.ClosedWindow;
 import ebbstore.client.Codecs;
 import ebbstore.client.EbbClient;
+import ebbstore.client.EventTimeSessionWindows;
+import ebbstore.client.Reducer;
+import ebbstore.client.ReducingStateDescriptor;
+import ebbstore.client.SlidingEventTimeWindows;
+import ebbstore.client.TumblingEventTimeWindows;
 import ebbstore.client.ValueStateDescriptor;
+import ebbstore.client.WindowAssigner;
+import ebbstore.client.WindowedAggregatingStateDescriptor;
 import ebbstore.client.worker.Collector;
 import ebbstore.client.worker.Input;
 import ebbstore.client.worker.Job;
@@ -12,6 +20,7 @@ import ebbstore.client.worker.RuntimeContext;
 import ebbstore.client.worker.Source;
 import ebbstore.client.worker.SourceRecord;
 import ebbstore.client.worker.ValueState;
+import ebbstore.client.worker.WindowedAggregatingState;
 import ebbstore.client.worker.Worker;
 import java.time.Duration;
 import java.util.ArrayList;
@@ -53,23 +62,33 @@ final class EbbstoreJob {
     private long measure(EbbClient client, String store) throws InterruptedException {
         Input<Click, Click> input =
                 Input.<Click, Click>of("clicks", click -> click).keyBy(Click::key);
-        Job<Long> job = load == JobLoad.GET_PUT
-                ? Job.of(input, new GetPut())
-                : Job.of(input.withEventTime(Click::timeMs, Duration.ZERO), new Sessions(load.gapMs));
-        Worker.newBuilder(client, store, job)
+        if (load != JobLoad.GET_PUT) {
+            input.withEventTime(Click::timeMs, Duration.ZERO);
+        }
+        Worker.newBuilder(client, store, Job.of(input, function()))
                 .setSource(input, this::produce)
                 .setSink(written -> outputs += written.size())
                 .onCommit(positions -> mark(positions.getOrDefault(input.name(), 0L)))
                 .build()
                 .run();
         if (load != JobLoad.GET_PUT && outputs == 0) {
-            throw new IllegalStateException("No session has ended.");
+            throw new IllegalStateException("No session or window has ended.");
         }
         double records = last.position() - first.position();
         System.err.printf(
                 "%.2f microseconds of client CPU a record%n",
                 last.cpu().minus(first.cpu()).toNanos() / 1e3 / records);
         return Math.round(records * 1e9 / (last.nanos() - first.nanos()));
+    }
+
+    private Handlers function() {
+        return switch (load) {
+            case GET_PUT -> new GetPut();
+            case DENSE, SPARSE -> new Sessions(load.gapMs);
+            case TUMBLING -> new Counts(TumblingEventTimeWindows.of(JobLoad.SLIDE));
+            case HOPPING -> new Counts(SlidingEventTimeWindows.of(JobLoad.HOPPING_SIZE, JobLoad.SLIDE));
+            case SESSION -> new Counts(EventTimeSessionWindows.withGap(Duration.ofMillis(load.gapMs)));
+        };
     }
 
     private void produce(OptionalLong position, Source.Context<Click> ctx) throws InterruptedException {
@@ -93,17 +112,43 @@ final class EbbstoreJob {
         }
     }
 
-    private abstract static class WithValue extends KeyedProcessFunction<Click, Long> {
+    private abstract static class Handlers extends KeyedProcessFunction<Click, Long> {
+        @Override
+        public void onRejected(Rejection rejection, Context ctx, Collector<Long> out) {
+            throw new IllegalStateException(rejection.toString());
+        }
+    }
+
+    private static final class Counts extends Handlers {
+        private final WindowedAggregatingStateDescriptor<Long, Long> descriptor;
+        private WindowedAggregatingState<Long, Long> count;
+
+        Counts(WindowAssigner windows) {
+            descriptor = ReducingStateDescriptor.ofLongs("count", Reducer.SUM).window(windows);
+        }
+
+        @Override
+        public void open(RuntimeContext runtime) {
+            count = runtime.getWindowedState(descriptor);
+        }
+
+        @Override
+        public void processElement(Click click, Context ctx, Collector<Long> out) {
+            count.add(1L);
+        }
+
+        @Override
+        public void onWindow(ClosedWindow window, Context ctx, Collector<Long> out) {
+            out.collect(window.as(descriptor).orElseThrow());
+        }
+    }
+
+    private abstract static class WithValue extends Handlers {
         ValueState<byte[]> state;
 
         @Override
         public void open(RuntimeContext runtime) {
             state = runtime.getState(new ValueStateDescriptor<>("value", Codecs.bytes()));
-        }
-
-        @Override
-        public void onRejected(Rejection rejection, Context ctx, Collector<Long> out) {
-            throw new IllegalStateException(rejection.toString());
         }
     }
 

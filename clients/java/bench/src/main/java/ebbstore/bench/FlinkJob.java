@@ -1,6 +1,7 @@
 package ebbstore.bench;
 
 import java.io.IOException;
+import java.io.Serializable;
 import java.nio.file.Files;
 import java.nio.file.Path;
 import java.time.Duration;
@@ -9,6 +10,7 @@ import java.util.concurrent.CompletableFuture;
 import java.util.function.Supplier;
 import org.apache.flink.api.common.JobID;
 import org.apache.flink.api.common.eventtime.WatermarkStrategy;
+import org.apache.flink.api.common.functions.AggregateFunction;
 import org.apache.flink.api.common.functions.OpenContext;
 import org.apache.flink.api.common.functions.RichMapFunction;
 import org.apache.flink.api.common.state.ValueState;
@@ -19,9 +21,14 @@ import org.apache.flink.api.java.tuple.Tuple2;
 import org.apache.flink.configuration.Configuration;
 import org.apache.flink.runtime.minicluster.MiniCluster;
 import org.apache.flink.runtime.minicluster.MiniClusterConfiguration;
+import org.apache.flink.streaming.api.datastream.DataStream;
+import org.apache.flink.streaming.api.datastream.KeyedStream;
 import org.apache.flink.streaming.api.environment.StreamExecutionEnvironment;
 import org.apache.flink.streaming.api.functions.KeyedProcessFunction;
 import org.apache.flink.streaming.api.functions.sink.v2.DiscardingSink;
+import org.apache.flink.streaming.api.windowing.assigners.EventTimeSessionWindows;
+import org.apache.flink.streaming.api.windowing.assigners.SlidingEventTimeWindows;
+import org.apache.flink.streaming.api.windowing.assigners.TumblingEventTimeWindows;
 import org.apache.flink.util.Collector;
 import org.apache.flink.util.FileUtils;
 
@@ -108,13 +115,24 @@ final class FlinkJob {
                 ? WatermarkStrategy.noWatermarks()
                 : WatermarkStrategy.<Tuple2<String, Long>>forMonotonousTimestamps()
                         .withTimestampAssigner((click, previous) -> click.f1);
-        environment
+        KeyedStream<Tuple2<String, Long>, String> clicks = environment
                 .fromSequence(0, Long.MAX_VALUE - 1)
                 .map(new Clicks(load), Types.<Tuple2<String, Long>>TUPLE(Types.STRING, Types.LONG))
                 .assignTimestampsAndWatermarks(watermarks)
-                .keyBy(click -> click.f0, Types.STRING)
-                .process(new Handler(load, duration), Types.LONG)
-                .sinkTo(new DiscardingSink<>());
+                .keyBy(click -> click.f0, Types.STRING);
+        Meter meter = new Meter(load, duration);
+        DataStream<Long> outputs = switch (load) {
+            case GET_PUT, DENSE, SPARSE -> clicks.process(new Handler(load, meter), Types.LONG);
+            case TUMBLING ->
+                clicks.window(TumblingEventTimeWindows.of(JobLoad.SLIDE)).aggregate(new Count(meter, 1));
+            case HOPPING ->
+                clicks.window(SlidingEventTimeWindows.of(JobLoad.HOPPING_SIZE, JobLoad.SLIDE))
+                        .aggregate(new Count(meter, JobLoad.HOPPING_SIZE.dividedBy(JobLoad.SLIDE)));
+            case SESSION ->
+                clicks.window(EventTimeSessionWindows.withGap(Duration.ofMillis(load.gapMs)))
+                        .aggregate(new Count(meter, 1));
+        };
+        outputs.sinkTo(new DiscardingSink<>());
     }
 
     private static final class Clicks extends RichMapFunction<Long, Tuple2<String, Long>> {
@@ -142,15 +160,13 @@ final class FlinkJob {
         private static final long serialVersionUID = 1;
 
         private final JobLoad load;
-        private final Duration duration;
+        private final Meter meter;
         private final byte[] value = Work.nextValue();
         private transient ValueState<byte[]> state;
-        private long records;
-        private long startNanos;
 
-        Handler(JobLoad load, Duration duration) {
+        Handler(JobLoad load, Meter meter) {
             this.load = load;
-            this.duration = duration;
+            this.meter = meter;
         }
 
         @Override
@@ -173,7 +189,7 @@ final class FlinkJob {
                 state.update(SessionValue.extend(stored, click.f1 + load.gapMs));
                 ctx.timerService().registerEventTimeTimer(click.f1 + load.gapMs);
             }
-            count();
+            meter.count();
         }
 
         @Override
@@ -181,8 +197,61 @@ final class FlinkJob {
             out.collect(SessionValue.count(state.value()));
             state.clear();
         }
+    }
 
-        private void count() {
+    /** It meters the records itself, since the source runs ahead of the window operator. */
+    private static final class Count implements AggregateFunction<Tuple2<String, Long>, Long, Long> {
+        private static final long serialVersionUID = 1;
+
+        private final Meter meter;
+        private final long windowsPerRecord;
+        private long adds;
+
+        Count(Meter meter, long windowsPerRecord) {
+            this.meter = meter;
+            this.windowsPerRecord = windowsPerRecord;
+        }
+
+        @Override
+        public Long createAccumulator() {
+            return 0L;
+        }
+
+        @Override
+        public Long add(Tuple2<String, Long> click, Long count) {
+            if (++adds == windowsPerRecord) {
+                adds = 0;
+                meter.count();
+            }
+            return count + 1;
+        }
+
+        @Override
+        public Long getResult(Long count) {
+            return count;
+        }
+
+        @Override
+        public Long merge(Long first, Long second) {
+            return first + second;
+        }
+    }
+
+    /** Times the records that follow the warm-up. */
+    private static final class Meter implements Serializable {
+        private static final long serialVersionUID = 1;
+
+        private final JobLoad load;
+        private final Duration duration;
+        private long records;
+        private long startNanos;
+
+        Meter(JobLoad load, Duration duration) {
+            this.load = load;
+            this.duration = duration;
+        }
+
+        void count() {
             long measured = ++records - load.warmUpRecords;
             if (measured == 0) {
                 startNanos = System.nanoTime();

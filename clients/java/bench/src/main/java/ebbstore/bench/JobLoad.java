@@ -1,5 +1,6 @@
 package ebbstore.bench;
 
+import java.time.Duration;
 import java.util.Locale;
 import java.util.function.Supplier;
 
@@ -7,9 +8,16 @@ import java.util.function.Supplier;
 enum JobLoad {
     GET_PUT(1_000_000, 1_000_000, 0),
     DENSE(100_000, 400_000, 20_000),
-    SPARSE(1_000, 400_000, 2_000_000);
+    SPARSE(1_000, 400_000, 2_000_000),
+    TUMBLING(10_000, 400_000, 0),
+    HOPPING(10_000, 800_000, 0),
+    SESSION(100_000, 400_000, 20_000);
 
     static final int BATCH_RECORDS = 1024;
+    /** The size of a tumbling window, and the slide of a hopping one. */
+    static final Duration SLIDE = Duration.ofSeconds(10);
+
+    static final Duration HOPPING_SIZE = Duration.ofSeconds(60);
     private static final long START_MS = 1_600_000_000_000L;
 
     final int keys;
@@ -28,7 +36,7 @@ enum JobLoad {
     }
 
     long timeMs(long index) {
-        return START_MS + (this == DENSE ? index / 10 : 1000 * index);
+        return START_MS + (this == SPARSE ? 1000 * index : index / 10);
     }
 
     /** Gives the key of each record in turn, from the first. */

@@ -1,17 +1,16 @@
 package ebbstore.client;
 
+import ebbstore.v1.Touch;
 import java.util.Optional;
 import java.util.concurrent.CompletableFuture;
 
 /** One key's accumulator. */
-public sealed class AggregatingState<I, O> implements State permits ReducingState {
+public sealed class AggregatingState<I, O> implements SingleEntryState<O> permits ReducingState {
     private final StateAccess access;
-    private final StateDescriptor<?, O, ?> descriptor;
     private final Fold<I, O> fold;
 
-    AggregatingState(StateAccess access, StateDescriptor<?, O, ?> descriptor, Fold<I, O> fold) {
+    AggregatingState(StateAccess access, Fold<I, O> fold) {
         this.access = access;
-        this.descriptor = descriptor;
         this.fold = fold;
     }
 
@@ -21,12 +20,17 @@ public sealed class AggregatingState<I, O> implements State permits ReducingStat
     }
 
     public CompletableFuture<Optional<O>> get() {
-        return fold.inOrder(access, false, turn -> turn.get(descriptor::contentOf));
+        return fold.inOrder(access, false, turn -> turn.get(fold::resultOf));
     }
 
-    /** The result with its timestamp and deadline. */
+    @Override
     public CompletableFuture<Optional<Entry<O>>> entry() {
-        return fold.inOrder(access, false, turn -> turn.get(descriptor::entryOf));
+        return fold.inOrder(access, false, turn -> turn.entry(fold::resultOf));
+    }
+
+    /** Renews the entry without reading it. Gives whether there was a live one. */
+    public CompletableFuture<Boolean> touch() {
+        return fold.inOrder(access, true, turn -> turn.touch(Touch::getDefaultInstance));
     }
 
     @Override

@@ -40,9 +40,17 @@ public final class AggregatingStateDescriptor<I, O>
         DecayAggregator.Builder decay =
                 DecayAggregator.newBuilder().setHalfLifeMs(Durations.wholeMs("half-life", halfLife));
         return new AggregatingStateDescriptor<>(
-                name,
-                AggregatingKind.newBuilder().setDecay(decay),
-                new Fold.OnServer<Double, Double>(Fold::doubleTerm, ebbstore.v1.Entry::getDoubleValue));
+                name, AggregatingKind.newBuilder().setDecay(decay), Fold.DOUBLES);
+    }
+
+    /** A new descriptor, with one of these for each window. */
+    public WindowedAggregatingStateDescriptor<I, O> window(WindowAssigner windows) {
+        return new WindowedAggregatingStateDescriptor<>(this, fold, windows);
+    }
+
+    /** A new descriptor, which covers the {@code last} stretch of time, and moves on in steps of {@code every}. */
+    public RollingStateDescriptor<I, O> rolling(Duration last, Duration every) {
+        return new RollingStateDescriptor<>(this, fold, last, every);
     }
 
     @Override
@@ -52,7 +60,7 @@ public final class AggregatingStateDescriptor<I, O>
 
     @Override
     AggregatingState<I, O> bind(StateAccess access) {
-        return new AggregatingState<>(access, this, fold);
+        return new AggregatingState<>(access, fold);
     }
 
     @Override

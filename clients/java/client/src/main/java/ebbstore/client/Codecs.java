@@ -99,7 +99,10 @@ public final class Codecs {
 
     /** For a result in an Optional, where a null that another client stored would pass for an absent entry. */
     static <T> T decodeNonNull(Codec<T> codec, ByteString stored) {
-        T value = decode(codec, stored);
+        return nonNull(decode(codec, stored));
+    }
+
+    static <T> T nonNull(T value) {
         if (value == null) {
             throw Errors.codecFailed(
                     "decode what is stored",

@@ -12,7 +12,7 @@ final class CommittedView {
     private CommittedView() {}
 
     static <T> Pages<KeyedEntry<T>> scan(
-            Connection connection, String store, StateDescriptor<?, T, ?> state, Bytes keyPrefix) {
+            Connection connection, String store, StateDeclaration<?, T> state, Bytes keyPrefix) {
         ScanRequest request = ScanRequest.newBuilder()
                 .setStore(store)
                 .setState(state.getName())

@@ -23,6 +23,9 @@ public record DueEvents(List<Event> events, boolean more) {
             ebbstore.v1.Timer timer = event.getTimer();
             return new Event.Timer(token, key, namespace, TimeDomain.of(timer.getTimeDomain()), timer.getTimeMs());
         }
+        if (event.hasWindow()) {
+            return new Event.Window(token, key, namespace, new ClosedWindow(namespace, event.getWindow()));
+        }
         ebbstore.v1.Expiry expiry = event.getExpiry();
         return new Event.Expiry(
                 token, key, namespace, new StoredEntry(expiry.getState(), event.getNamespace(), expiry.getEntry()));

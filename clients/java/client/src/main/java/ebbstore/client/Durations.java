@@ -13,6 +13,10 @@ final class Durations {
         return duration;
     }
 
+    static long wholeMsOrZero(String what, Duration duration) {
+        return duration.isZero() ? 0 : wholeMs(what, duration);
+    }
+
     static long wholeMs(String what, Duration duration) {
         long ms = positive(what, duration).toMillis();
         if (!Duration.ofMillis(ms).equals(duration)) {

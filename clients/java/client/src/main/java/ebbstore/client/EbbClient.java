@@ -58,11 +58,11 @@ public final class EbbClient implements AutoCloseable {
     }
 
     /** Creates the store and the states that are missing. It is safe to repeat. */
-    public CompletableFuture<Store> open(String store, StateDescriptor<?, ?, ?>... states) {
+    public CompletableFuture<Store> open(String store, StateDeclaration<?, ?>... states) {
         return open(store, OpenOptions.defaults(), states);
     }
 
-    public CompletableFuture<Store> open(String store, OpenOptions options, StateDescriptor<?, ?, ?>... states) {
+    public CompletableFuture<Store> open(String store, OpenOptions options, StateDeclaration<?, ?>... states) {
         List<Operation> pollChecks = Arrays.stream(states)
                 .flatMap(state -> state.pollCheck().stream())
                 .toList();
@@ -73,12 +73,23 @@ public final class EbbClient implements AutoCloseable {
                 response -> new Store(connection, pipelineOf(store), store, response.getCreated(), pollChecks));
     }
 
+    /** Creates and changes nothing, and fails if the store or a state is missing. The states need not have their TTLs. */
+    public CompletableFuture<ReadOnlyStore> openReadOnly(String store, StateDeclaration<?, ?>... states) {
+        return connection.unary(
+                StateServiceGrpc.getOpenMethod(),
+                OpenOptions.defaults().openRequest(store, states).toBuilder()
+                        .setReadOnly(true)
+                        .build(),
+                Connection.Kind.READ,
+                response -> new ReadOnlyStore(connection, pipelineOf(store), store));
+    }
+
     /** Opens the store as its only writer, and fences the previous one. */
-    public CompletableFuture<Owner> own(String store, StateDescriptor<?, ?, ?>... states) {
+    public CompletableFuture<Owner> own(String store, StateDeclaration<?, ?>... states) {
         return own(store, OpenOptions.defaults(), states);
     }
 
-    public CompletableFuture<Owner> own(String store, OpenOptions options, StateDescriptor<?, ?, ?>... states) {
+    public CompletableFuture<Owner> own(String store, OpenOptions options, StateDeclaration<?, ?>... states) {
         OwnRequest request = options.ownRequest(store, states);
         OwnStream stream = new OwnStream(connection);
         return stream.claim(request, claim -> {

@@ -1,6 +1,6 @@
 package ebbstore.client;
 
-/** A timer that is due, or an entry that has expired. It stays due until it is acknowledged. */
+/** A timer that is due, an entry that has expired, or a window that has closed. It stays due until it is acknowledged. */
 public sealed interface Event {
     /** What acknowledges it. */
     Bytes token();
@@ -13,4 +13,6 @@ public sealed interface Event {
 
     /** The entry has its last content. */
     record Expiry(Bytes token, Bytes key, Bytes namespace, StoredEntry entry) implements Event {}
+
+    record Window(Bytes token, Bytes key, Bytes namespace, ClosedWindow window) implements Event {}
 }

@@ -11,6 +11,9 @@ import java.util.function.UnaryOperator;
 
 /** How terms get into an accumulator, and a result out of it. */
 interface Fold<I, O> {
+    OnServer<Long, Long> LONGS = new OnServer<>(Fold::longTerm, ebbstore.v1.Entry::getInt64Value);
+    OnServer<Double, Double> DOUBLES = new OnServer<>(Fold::doubleTerm, ebbstore.v1.Entry::getDoubleValue);
+
     CompletableFuture<Optional<O>> add(StateAccess access, I term);
 
     O resultOf(ebbstore.v1.Entry entry);
@@ -19,6 +22,16 @@ interface Fold<I, O> {
     default <T> CompletableFuture<T> inOrder(
             StateAccess access, boolean isWrite, Function<StateAccess, CompletableFuture<T>> task) {
         return task.apply(access);
+    }
+
+    /** Only the server can merge the accumulators of panes and sessions. */
+    default OnServer<I, O> forWindows(String state) {
+        if (this instanceof OnServer<I, O> fold) {
+            return fold;
+        }
+        throw new IllegalArgumentException(
+                "State \"" + state
+                        + "\" has a function of its own, so it cannot have windows. Give a list the windows, and fold it when one closes.");
     }
 
     static Add longTerm(Long term) {

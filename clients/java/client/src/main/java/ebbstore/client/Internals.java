@@ -22,11 +22,11 @@ public final class Internals {
         return new KeyContext(runner, Bytes.EMPTY);
     }
 
-    public static KeyContext scopeOf(StateDescriptor<?, ?, ?> state, Runner runner) {
+    public static KeyContext scopeOf(StateDeclaration<?, ?> state, Runner runner) {
         return state.isKeyed() ? currentKey(runner) : new KeyContext(runner, null);
     }
 
-    public static ebbstore.v1.StateDescriptor messageOf(StateDescriptor<?, ?, ?> state) {
+    public static ebbstore.v1.StateDescriptor messageOf(StateDeclaration<?, ?> state) {
         return state.toMessage();
     }
 
@@ -52,6 +52,18 @@ public final class Internals {
 
     public static long wholeMs(String what, Duration duration) {
         return Durations.wholeMs(what, duration);
+    }
+
+    public static long wholeMsOrZero(String what, Duration duration) {
+        return Durations.wholeMsOrZero(what, duration);
+    }
+
+    public static <T> ByteString encode(Codec<T> codec, T value) {
+        return Codecs.encode(codec, value);
+    }
+
+    public static <T> T decode(Codec<T> codec, ByteString stored) {
+        return Codecs.decode(codec, stored);
     }
 
     public static <T> T copyOf(String what, T value) {

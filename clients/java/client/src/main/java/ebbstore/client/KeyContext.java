@@ -42,7 +42,7 @@ public final class KeyContext {
     }
 
     /** The handle to a state that the store has. */
-    public <S> S state(StateDescriptor<S, ?, ?> descriptor) {
+    public <S> S state(StateDeclaration<S, ?> descriptor) {
         if (descriptor.isKeyed() == (key == null)) {
             String remedy =
                     key == null ? "is keyed. Reach it through key(...)." : "is not keyed. Reach it through unkeyed().";
@@ -52,7 +52,7 @@ public final class KeyContext {
                 new StateAccess(this, descriptor.getName(), runner.isTransaction() ? null : descriptor.declared()));
     }
 
-    /** Separates several instances of a state under one key, such as windows. */
+    /** Separates several instances of a state under one key, such as one for each product. */
     public KeyContext inNamespace(Bytes namespace) {
         return new KeyContext(
                 runner, key, Objects.requireNonNull(namespace, "namespace"), eventTimeMs, ttlMs, isPeeking);
@@ -89,7 +89,7 @@ public final class KeyContext {
                 () -> newOperation().setDeleteTimer(timer(domain, timeMs)).build(), Messages::nothing);
     }
 
-    /** Removes the key from every keyed state and namespace, with its timers and queued expiries. */
+    /** Removes the key from every keyed state and namespace, with its timers and queued events. */
     public CompletableFuture<Erased> erase() {
         if (key == null) {
             throw new IllegalStateException("There is no key to erase. Reach one through key(...).");

@@ -22,6 +22,17 @@ public final class ListStateDescriptor<T> extends StateDescriptor<ListState<T>, 
         return this;
     }
 
+    /** All of a key's elements share one deadline, which each renewal moves. */
+    public ListStateDescriptor<T> expiresWhole() {
+        message.setExpiresWhole(true);
+        return this;
+    }
+
+    /** A new descriptor, with a list for each window. */
+    public WindowedListStateDescriptor<T> window(WindowAssigner windows) {
+        return new WindowedListStateDescriptor<>(this, codec, windows);
+    }
+
     /** One list for the store, whose elements are dealt among the new stores when it is rescaled. */
     public ListStateDescriptor<T> asOperatorState() {
         message.setScope(Scope.SCOPE_OPERATOR_SPLIT);

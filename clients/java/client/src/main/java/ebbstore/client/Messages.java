@@ -21,6 +21,10 @@ final class Messages {
         return result.hasEntry() ? Optional.of(result.getEntry()) : Optional.empty();
     }
 
+    static OptionalLong asOfIn(Result result) {
+        return optional(result.hasAsOfMs(), result.getAsOfMs());
+    }
+
     static Map<String, Long> offsetsOf(List<Position> positions) {
         return positions.stream().collect(Collectors.toUnmodifiableMap(Position::getSource, Position::getOffset));
     }

@@ -53,13 +53,13 @@ public final class OpenOptions {
         return with(request -> request.setOwnerId(ownerId.content).setResume(true));
     }
 
-    OpenRequest openRequest(String store, StateDescriptor<?, ?, ?>[] states) {
+    OpenRequest openRequest(String store, StateDeclaration<?, ?>[] states) {
         OpenRequest.Builder request = settings.getClaim().toBuilder().setStore(store);
         Arrays.stream(states).forEach(state -> request.addStates(state.toMessage()));
         return request.build();
     }
 
-    OwnRequest ownRequest(String store, StateDescriptor<?, ?, ?>[] states) {
+    OwnRequest ownRequest(String store, StateDeclaration<?, ?>[] states) {
         OwnRequest.Builder request = settings.toBuilder().setClaim(openRequest(store, states));
         if (request.getOwnerId().isEmpty()) {
             request.setOwnerId(ByteString.copyFromUtf8(UUID.randomUUID().toString()));

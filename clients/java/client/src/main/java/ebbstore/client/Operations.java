@@ -20,7 +20,7 @@ import java.util.function.UnaryOperator;
 
 /** What a {@link Store}, a {@link Batch} and an {@link Owner} can all do. Operations run in the order of the calls. */
 public abstract sealed class Operations permits Store, AtomicOperations {
-    /** Sent after each poll, so that its expiries are not decoded with a codec that their state no longer has. */
+    /** Sent after each poll, so that its expiries and windows are not decoded with a codec that their state no longer has. */
     final List<Operation> pollChecks;
 
     private final Runner runner;
@@ -119,7 +119,7 @@ public abstract sealed class Operations permits Store, AtomicOperations {
         CompletableFuture<DueEvents> poll =
                 run(operation -> operation.setPollEvents(PollEvents.newBuilder().setLimit(limit)), DueEvents::of);
         for (Operation check : pollChecks) {
-            // A state that was dropped has no expiries to misread.
+            // A state that was dropped has no events to misread.
             CompletableFuture<Void> checked = runner.run(() -> check, Messages::nothing)
                     .exceptionallyCompose(error -> EbbException.hasReason(error, "STATE_NOT_FOUND")
                             ? CompletableFuture.completedFuture(null)

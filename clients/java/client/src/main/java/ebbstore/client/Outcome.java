@@ -7,7 +7,7 @@ public enum Outcome {
     STORED,
     /** A conditional write met a live entry, and left it. */
     EXISTS,
-    /** The entry would already have expired in event time, so nothing changed. */
+    /** The entry would already have expired in event time, or no window takes it, so nothing changed. */
     LATE;
 
     static Outcome of(Result result) {

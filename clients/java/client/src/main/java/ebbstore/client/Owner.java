@@ -81,8 +81,8 @@ public final class Owner extends AtomicOperations implements AutoCloseable {
         return transactions.transaction(work);
     }
 
-    /** As {@link Store#scan(StateDescriptor, Bytes)}: it does not see the open transaction. */
-    public <T> Pages<KeyedEntry<T>> scan(StateDescriptor<?, T, ?> state, Bytes keyPrefix) {
+    /** As {@link Store#scan(StateDeclaration, Bytes)}: it does not see the open transaction. */
+    public <T> Pages<KeyedEntry<T>> scan(StateDeclaration<?, T> state, Bytes keyPrefix) {
         return CommittedView.scan(connection, name(), state, keyPrefix);
     }
 

@@ -5,20 +5,21 @@ import ebbstore.v1.Result;
 import java.util.List;
 import java.util.concurrent.CompletableFuture;
 import java.util.function.Consumer;
+import java.util.function.Function;
 
 /** The entries of a list or a map, in order. */
 public final class Range<T> extends Pages<Entry<T>> {
     private final StateAccess access;
-    private final StateDescriptor<?, T, ?> descriptor;
+    private final StateDeclaration<?, T> descriptor;
     private final Consumer<ebbstore.v1.Range.Builder> shape;
 
-    Range(StateAccess access, StateDescriptor<?, T, ?> descriptor, Consumer<ebbstore.v1.Range.Builder> shape) {
+    Range(StateAccess access, StateDeclaration<?, T> descriptor, Consumer<ebbstore.v1.Range.Builder> shape) {
         this(access, descriptor, shape, NO_LIMIT, 0);
     }
 
     private Range(
             StateAccess access,
-            StateDescriptor<?, T, ?> descriptor,
+            StateDeclaration<?, T> descriptor,
             Consumer<ebbstore.v1.Range.Builder> shape,
             long limit,
             int pageSize) {
@@ -27,8 +28,10 @@ public final class Range<T> extends Pages<Entry<T>> {
                                 access,
                                 shape.andThen(range ->
                                         range.setPageToken(token.content).setLimit(size)))
-                        .thenApply(
-                                page -> Page.of(page.getEntriesList(), descriptor::entryOf, page.getNextPageToken())),
+                        .thenApply(result -> Page.of(
+                                result.getPage().getEntriesList(),
+                                stored -> Entry.of(descriptor.contentOf(stored), stored, Messages.asOfIn(result)),
+                                result.getPage().getNextPageToken())),
                 limit,
                 pageSize);
         this.access = access;
@@ -37,8 +40,17 @@ public final class Range<T> extends Pages<Entry<T>> {
     }
 
     public Range<T> reversed() {
-        return new Range<>(
-                access, descriptor, shape.andThen(range -> range.setReverse(!range.getReverse())), limit, pageSize);
+        return with(range -> range.setReverse(!range.getReverse()));
+    }
+
+    /** Only the entries whose timestamp is this time or later. */
+    public Range<T> since(long timeMs) {
+        return with(range -> range.setFromTimeMs(timeMs));
+    }
+
+    /** Only the entries whose timestamp is earlier than this time. */
+    public Range<T> before(long timeMs) {
+        return with(range -> range.setToTimeMs(timeMs));
     }
 
     @Override
@@ -61,8 +73,13 @@ public final class Range<T> extends Pages<Entry<T>> {
         return countFrom(ByteString.EMPTY, 0);
     }
 
+    private Range<T> with(Consumer<ebbstore.v1.Range.Builder> change) {
+        return new Range<>(access, descriptor, shape.andThen(change), limit, pageSize);
+    }
+
     private CompletableFuture<Long> countFrom(ByteString token, long counted) {
         return read(access, shape.andThen(range -> range.setPageToken(token).setCountOnly(true)))
+                .thenApply(Result::getPage)
                 .thenCompose(page -> {
                     long total = counted + page.getCount();
                     return page.getNextPageToken().isEmpty() || total >= limit
@@ -71,8 +88,7 @@ public final class Range<T> extends Pages<Entry<T>> {
                 });
     }
 
-    private static CompletableFuture<ebbstore.v1.Page> read(
-            StateAccess access, Consumer<ebbstore.v1.Range.Builder> shape) {
-        return access.read(operation -> shape.accept(operation.getRangeBuilder()), Result::getPage);
+    private static CompletableFuture<Result> read(StateAccess access, Consumer<ebbstore.v1.Range.Builder> shape) {
+        return access.read(operation -> shape.accept(operation.getRangeBuilder()), Function.identity());
     }
 }

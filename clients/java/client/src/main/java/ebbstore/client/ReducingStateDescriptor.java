@@ -3,6 +3,7 @@ package ebbstore.client;
 import ebbstore.v1.NumberType;
 import ebbstore.v1.ReducingKind;
 import ebbstore.v1.ValueKind;
+import java.time.Duration;
 import java.util.function.BinaryOperator;
 import java.util.function.Function;
 
@@ -21,28 +22,29 @@ public final class ReducingStateDescriptor<T> extends StateDescriptor<ReducingSt
         message.setValue(ValueKind.getDefaultInstance());
     }
 
-    private ReducingStateDescriptor(String name, Reducer reducer, NumberType type, Fold<T, T> fold) {
+    private ReducingStateDescriptor(String name, ReducingKind kind, Fold<T, T> fold) {
         super(name, "");
         this.fold = fold;
-        message.setReducing(
-                ReducingKind.newBuilder().setReducer(reducer.message).setNumberType(type));
+        message.setReducing(kind);
     }
 
     /** Exact. A sum that does not fit fails with {@code NUMBER_OVERFLOW}. */
     public static ReducingStateDescriptor<Long> ofLongs(String name, Reducer reducer) {
-        return new ReducingStateDescriptor<>(
-                name,
-                reducer,
-                NumberType.NUMBER_TYPE_INT64,
-                new Fold.OnServer<>(Fold::longTerm, ebbstore.v1.Entry::getInt64Value));
+        return new ReducingStateDescriptor<>(name, reducer.of(NumberType.NUMBER_TYPE_INT64), Fold.LONGS);
     }
 
     public static ReducingStateDescriptor<Double> ofDoubles(String name, Reducer reducer) {
-        return new ReducingStateDescriptor<>(
-                name,
-                reducer,
-                NumberType.NUMBER_TYPE_DOUBLE,
-                new Fold.OnServer<>(Fold::doubleTerm, ebbstore.v1.Entry::getDoubleValue));
+        return new ReducingStateDescriptor<>(name, reducer.of(NumberType.NUMBER_TYPE_DOUBLE), Fold.DOUBLES);
+    }
+
+    /** A new descriptor, with one of these for each window. */
+    public WindowedAggregatingStateDescriptor<T, T> window(WindowAssigner windows) {
+        return new WindowedAggregatingStateDescriptor<>(this, fold, windows);
+    }
+
+    /** A new descriptor, which covers the {@code last} stretch of time, and moves on in steps of {@code every}. */
+    public RollingStateDescriptor<T, T> rolling(Duration last, Duration every) {
+        return new RollingStateDescriptor<>(this, fold, last, every);
     }
 
     @Override
@@ -52,7 +54,7 @@ public final class ReducingStateDescriptor<T> extends StateDescriptor<ReducingSt
 
     @Override
     ReducingState<T> bind(StateAccess access) {
-        return new ReducingState<>(access, this, fold);
+        return new ReducingState<>(access, fold);
     }
 
     @Override

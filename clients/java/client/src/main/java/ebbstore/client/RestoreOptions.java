@@ -14,7 +14,7 @@ public final class RestoreOptions {
         /** The default of librdkafka. */
         CRC32(ebbstore.v1.Partitioner.PARTITIONER_CRC32);
 
-        private final ebbstore.v1.Partitioner message;
+        final ebbstore.v1.Partitioner message;
 
         Partitioner(ebbstore.v1.Partitioner message) {
             this.message = message;

@@ -6,6 +6,7 @@ import ebbstore.v1.Get;
 import ebbstore.v1.Operation;
 import ebbstore.v1.Put;
 import ebbstore.v1.Result;
+import ebbstore.v1.Touch;
 import java.util.List;
 import java.util.Optional;
 import java.util.concurrent.CompletableFuture;
@@ -54,6 +55,21 @@ record StateAccess(KeyContext context, String state, ebbstore.v1.StateDescriptor
         return read(
                 operation -> operation.setGet(get.get()),
                 result -> Messages.entryIn(result).map(reader));
+    }
+
+    <T> CompletableFuture<Optional<Entry<T>>> entry(Function<ebbstore.v1.Entry, T> content) {
+        return entry(Get::getDefaultInstance, content);
+    }
+
+    <T> CompletableFuture<Optional<Entry<T>>> entry(Supplier<Get> get, Function<ebbstore.v1.Entry, T> content) {
+        return read(
+                operation -> operation.setGet(get.get()),
+                result -> Messages.entryIn(result)
+                        .map(stored -> Entry.of(content.apply(stored), stored, Messages.asOfIn(result))));
+    }
+
+    CompletableFuture<Boolean> touch(Supplier<Touch> touch) {
+        return write(operation -> operation.setTouch(touch.get()), result -> !result.hasOutcome());
     }
 
     CompletableFuture<Outcome> put(Supplier<Put.Builder> put) {

@@ -3,6 +3,7 @@ package ebbstore.client;
 import ebbstore.client.transport.BatchRunner;
 import ebbstore.client.transport.Connection;
 import ebbstore.client.transport.Pipeline;
+import ebbstore.client.transport.Runner;
 import ebbstore.v1.Operation;
 import java.util.List;
 import java.util.Map;
@@ -16,7 +17,17 @@ public final class Store extends Operations {
     private final boolean wasCreated;
 
     Store(Connection connection, Pipeline pipeline, String name, boolean wasCreated, List<Operation> pollChecks) {
-        super(pipeline, pollChecks);
+        this(connection, pipeline, pipeline, name, wasCreated, pollChecks);
+    }
+
+    Store(
+            Connection connection,
+            Pipeline pipeline,
+            Runner runner,
+            String name,
+            boolean wasCreated,
+            List<Operation> pollChecks) {
+        super(runner, pollChecks);
         this.connection = connection;
         this.pipeline = pipeline;
         this.name = name;
@@ -50,11 +61,11 @@ public final class Store extends Operations {
     }
 
     /** Peeks at the committed entries of all keys, in no promised order of keys. */
-    public <T> Pages<KeyedEntry<T>> scan(StateDescriptor<?, T, ?> state) {
+    public <T> Pages<KeyedEntry<T>> scan(StateDeclaration<?, T> state) {
         return scan(state, Bytes.EMPTY);
     }
 
-    public <T> Pages<KeyedEntry<T>> scan(StateDescriptor<?, T, ?> state, Bytes keyPrefix) {
+    public <T> Pages<KeyedEntry<T>> scan(StateDeclaration<?, T> state, Bytes keyPrefix) {
         return CommittedView.scan(connection, name, state, keyPrefix);
     }
 

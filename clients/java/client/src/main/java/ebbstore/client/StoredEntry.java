@@ -24,7 +24,7 @@ public final class StoredEntry {
     }
 
     /** Empty if it belongs to another state. */
-    public <T> Optional<Entry<T>> as(StateDescriptor<?, T, ?> descriptor) {
+    public <T> Optional<Entry<T>> as(StateDeclaration<?, T> descriptor) {
         return descriptor.getName().equals(state) ? Optional.of(descriptor.entryOf(entry)) : Optional.empty();
     }
 }

@@ -4,11 +4,12 @@ import ebbstore.v1.Expect;
 import ebbstore.v1.Get;
 import ebbstore.v1.Operation;
 import ebbstore.v1.Put;
+import ebbstore.v1.Touch;
 import java.util.Optional;
 import java.util.concurrent.CompletableFuture;
 
 /** One key's value. */
-public final class ValueState<T> implements State {
+public final class ValueState<T> implements SingleEntryState<T> {
     private final StateAccess access;
     private final ValueStateDescriptor<T> descriptor;
     private final Codec<T> codec;
@@ -23,9 +24,9 @@ public final class ValueState<T> implements State {
         return access.send(this::getOperation, descriptor::valueIn);
     }
 
-    /** The value with its timestamp and deadline. */
+    @Override
     public CompletableFuture<Optional<Entry<T>>> entry() {
-        return access.get(descriptor::entryOf);
+        return access.entry(descriptor::contentOf);
     }
 
     public CompletableFuture<Outcome> update(T value) {
@@ -49,6 +50,11 @@ public final class ValueState<T> implements State {
 
     public CompletableFuture<Void> expectAbsent() {
         return access.expect(Expect::newBuilder);
+    }
+
+    /** Renews the entry without reading it. Gives whether there was a live one. */
+    public CompletableFuture<Boolean> touch() {
+        return access.touch(Touch::getDefaultInstance);
     }
 
     @Override

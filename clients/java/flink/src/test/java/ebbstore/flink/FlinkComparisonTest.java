@@ -2,60 +2,28 @@ package ebbstore.flink;
 
 import static org.assertj.core.api.Assertions.assertThat;
 
-import ebbstore.client.ClientOptions;
-import ebbstore.client.EbbClient;
-import ebbstore.client.TestServer;
 import ebbstore.flink.Call.Verb;
 import ebbstore.flink.FlinkSide.Backend;
 import ebbstore.flink.Subject.InSnapshots;
-import java.io.IOException;
-import java.nio.file.Path;
-import java.time.Duration;
 import java.util.ArrayList;
 import java.util.Iterator;
 import java.util.List;
 import java.util.Optional;
 import java.util.stream.Stream;
-import org.junit.jupiter.api.AfterAll;
 import org.junit.jupiter.api.AfterEach;
-import org.junit.jupiter.api.BeforeAll;
 import org.junit.jupiter.api.Tag;
-import org.junit.jupiter.api.io.TempDir;
 import org.junit.jupiter.params.ParameterizedTest;
 import org.junit.jupiter.params.provider.EnumSource;
 
 /** Apache Flink as the judge of ebbstore's TTL. {@code -Dseed=N} gives other calls. */
 @Tag("flink")
-class FlinkComparisonTest {
+class FlinkComparisonTest extends WithServer {
     private static final long SEED = Long.getLong("seed", 1);
     private static final long TTL_MS = Workload.TTL_MS;
     private static final int ROUNDS = 4;
     private static final int CALLS_PER_ROUND = 30_000;
 
-    @TempDir
-    static Path directory;
-
-    private static TestServer server;
-    private static EbbClient client;
-
     private FlinkSide flink;
-
-    @BeforeAll
-    static void startServer() throws IOException {
-        server = new TestServer(directory);
-        client = EbbClient.connect(
-                server.address(),
-                ClientOptions.newBuilder()
-                        .setTimeout(Duration.ofMinutes(5))
-                        .setConnectTimeout(Duration.ofMinutes(1))
-                        .build());
-    }
-
-    @AfterAll
-    static void stopServer() {
-        client.close();
-        server.close();
-    }
 
     @AfterEach
     void stopFlink() throws Exception {

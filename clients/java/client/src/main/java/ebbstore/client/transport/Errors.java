@@ -81,7 +81,7 @@ public final class Errors {
                 Status.Code.FAILED_PRECONDITION,
                 "LATE_WRITE",
                 "A write to state \"" + state
-                        + "\" was dropped, as its entry would already have expired in event time. To accept that, look at the write's result.",
+                        + "\" was dropped, as its entry would already have expired in event time, or no window takes it. To accept that, look at the write's result.",
                 null);
     }
 

@@ -5,13 +5,13 @@ import static ebbstore.client.worker.CurrentCall.withFullResult;
 
 import ebbstore.client.Entry;
 import ebbstore.client.KeyContext;
-import ebbstore.client.StateDescriptor;
+import ebbstore.client.StateDeclaration;
 
 /** The current key's accumulator. */
 public sealed class AggregatingState<I, O>
-        extends ScopedState<ebbstore.client.AggregatingState<I, O>, AggregatingState<I, O>> permits ReducingState {
+        extends ExpiringState<ebbstore.client.AggregatingState<I, O>, AggregatingState<I, O>> permits ReducingState {
     AggregatingState(
-            KeyContext scope, StateDescriptor<? extends ebbstore.client.AggregatingState<I, O>, ?, ?> descriptor) {
+            KeyContext scope, StateDeclaration<? extends ebbstore.client.AggregatingState<I, O>, ?> descriptor) {
         super(scope, descriptor, other -> new AggregatingState<>(other, descriptor));
     }
 
@@ -30,5 +30,10 @@ public sealed class AggregatingState<I, O>
 
     public Entry<O> entry() {
         return withFullResult(handle::entry).orElse(null);
+    }
+
+    /** Renews the entry. Waits to tell whether there was a live one. */
+    public boolean touch() {
+        return withFullResult(handle::touch);
     }
 }

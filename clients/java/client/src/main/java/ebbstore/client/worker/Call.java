@@ -10,6 +10,7 @@ import ebbstore.v1.Fault;
 import ebbstore.v1.Operation;
 import ebbstore.v1.Report;
 import ebbstore.v1.Result;
+import ebbstore.v1.WaitedRecord;
 import java.util.ArrayList;
 import java.util.List;
 import java.util.Objects;
@@ -31,20 +32,20 @@ final class Call<O> implements KeyedProcessFunction.OnTimerContext, Collector<O>
     private final Chain<O> chain;
     private final ebbstore.v1.Call message;
     private final Report.Builder report = Report.newBuilder();
-    /** Exactly one of the record and the event is null. */
-    private final Feed.Pending<?, O> record;
-
+    /** While the handler runs, exactly one of the event and the record is null. */
     private final Event event;
+
+    private PendingRecord<?, O> record;
     private int reportBytes;
     private List<Delivery.Emitted> outputs = List.of();
     private Fault fault;
     private Throwable cause;
 
-    Call(Session<O> session, Chain<O> chain, ebbstore.v1.Call message) {
+    Call(Session<O> session, Chain<O> chain, ebbstore.v1.Call message, PendingRecord<?, O> record) {
         this.session = session;
         this.chain = chain;
         this.message = message;
-        record = message.hasRecord() ? session.records.get(message.getRecord()) : null;
+        this.record = record;
         event = message.hasEvent() ? Internals.eventOf(message.getEvent()) : null;
     }
 
@@ -70,7 +71,7 @@ final class Call<O> implements KeyedProcessFunction.OnTimerContext, Collector<O>
         if (fault == null) {
             report.setOutputs(outputs.size()).setHandsBack(next != null && !goesOn);
             session.delivery.keep(message.getId(), outputs);
-            if (record != null) {
+            if (message.hasRecord() && !message.getKeep() && !chain.hasOwnTimes()) {
                 session.records.remove(message.getRecord());
             }
         } else {
@@ -200,14 +201,20 @@ final class Call<O> implements KeyedProcessFunction.OnTimerContext, Collector<O>
 
     private void handle() throws Exception {
         KeyedProcessFunction<?, O> function = session.settings.job.function;
+        if (message.hasWaited()) {
+            WaitedRecord waited = message.getWaited();
+            record = PendingRecord.of(session.settings.job.routes.get(waited.getInput()), waited, message.getTimeMs());
+        }
         if (message.hasRejection()) {
             function.onRejected(record.rejection(message.getRejection()), this, this);
         } else if (event instanceof Event.Timer timer) {
             function.onTimer(timer.timeMs(), this, this);
         } else if (event instanceof Event.Expiry expiry) {
             function.onExpiry(expiry.entry(), this, this);
+        } else if (event instanceof Event.Window closed) {
+            function.onWindow(closed.window(), this, this);
         } else {
-            record.process(this);
+            record.process(this, message.getLate());
         }
     }
 

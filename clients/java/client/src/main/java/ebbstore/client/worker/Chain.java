@@ -4,6 +4,7 @@ import com.google.protobuf.ByteString;
 import ebbstore.v1.Operation;
 import ebbstore.v1.Put;
 import ebbstore.v1.Result;
+import java.util.ArrayList;
 import java.util.Arrays;
 import java.util.Iterator;
 import java.util.List;
@@ -24,6 +25,9 @@ final class Chain<O> implements Runnable {
 
     private final Session<O> session;
     private final List<ebbstore.v1.Call> calls;
+    /** For each call, or null. They are taken on arrival, since a record can be released before its last call has run. */
+    private final List<PendingRecord<?, O>> records;
+
     private final Carried[] carried;
     private long earliestTimerMs = Long.MAX_VALUE;
     private boolean hasOwnTimes;
@@ -32,6 +36,10 @@ final class Chain<O> implements Runnable {
     Chain(Session<O> session, List<ebbstore.v1.Call> calls, Iterator<Result> entries) {
         this.session = session;
         this.calls = calls;
+        records = new ArrayList<>(calls.size());
+        for (ebbstore.v1.Call call : calls) {
+            records.add(call.hasRecord() ? session.records.get(call.getRecord()) : null);
+        }
         ebbstore.v1.Call first = calls.get(0);
         carried = new Carried[first.getCarriedCount()];
         for (int index = 0; index < carried.length; index++) {
@@ -47,9 +55,14 @@ final class Chain<O> implements Runnable {
     public void run() {
         boolean goesOn = true;
         for (int index = 0; goesOn && !session.isOver(); index++) {
-            goesOn = new Call<>(session, this, calls.get(index))
+            goesOn = new Call<>(session, this, calls.get(index), records.get(index))
                     .run(index + 1 < calls.size() ? calls.get(index + 1) : null);
         }
+    }
+
+    /** Whether an operation had its own TTL or event time. The call that made it is the chain's last. */
+    boolean hasOwnTimes() {
+        return hasOwnTimes;
     }
 
     /** Whether the calls so far may have made an event that falls before the next call. */

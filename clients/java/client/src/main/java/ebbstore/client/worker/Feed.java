@@ -1,38 +1,13 @@
 package ebbstore.client.worker;
 
-import com.google.protobuf.ByteString;
-import ebbstore.client.Bytes;
-import ebbstore.client.Internals;
 import ebbstore.v1.Records;
-import java.util.ArrayList;
+import java.util.Iterator;
 import java.util.List;
-import java.util.Objects;
 import java.util.OptionalLong;
 
 /** One input, for the length of a claim. It decodes its source's records, and sends as many as the server pulls. */
 final class Feed<R, T, O> implements Source.Context<R> {
-    static final int BATCH_RECORDS = 1024;
-    /** More than the server takes, so it still rejects a key that was cut to this length. */
-    private static final int KEY_BYTES = 2048;
-
     private static final long CAUGHT_UP_PAUSE_MS = 5;
-
-    /** A record that the server has heard of. If it is unreadable, it has an error instead of a value, key and time. */
-    record Pending<T, O>(
-            Job.Route<?, T, O> route, SourceRecord<?> source, T value, Bytes key, long timeMs, Exception error) {
-        OptionalLong time() {
-            return Internals.optional(error == null && route.input().timeSelector != null, timeMs);
-        }
-
-        void process(Call<O> call) throws Exception {
-            route.handler().processElement(value, call, call);
-        }
-
-        Rejection rejection(ebbstore.v1.Rejection rejection) {
-            String message = error == null ? rejection.getMessage() : Call.messageOf(error);
-            return new Rejection(rejection.getReason(), message, route.input().name(), source);
-        }
-    }
 
     private final Session<O> session;
     private final Job.Route<R, T, O> route;
@@ -61,9 +36,9 @@ final class Feed<R, T, O> implements Source.Context<R> {
         if (records.isEmpty()) {
             caughtUp();
         }
-        for (int from = 0; from < records.size(); from += BATCH_RECORDS) {
+        for (Iterator<SourceRecord<R>> rest = records.iterator(); rest.hasNext(); ) {
             awaitCredit();
-            addCredit(-send(records.subList(from, Math.min(from + BATCH_RECORDS, records.size()))));
+            addCredit(-sendBatch(rest));
         }
         awaitCredit();
     }
@@ -78,58 +53,21 @@ final class Feed<R, T, O> implements Source.Context<R> {
         pause(newMessage().setCaughtUp(true).setPosition(next).build());
     }
 
-    /** Returns how many of the records were sent, which leaves out those below the position. */
-    int send(List<SourceRecord<R>> records) {
+    /** Takes records for one message. Returns how many it sent, which leaves out those below the position. */
+    int sendBatch(Iterator<SourceRecord<R>> records) {
         long firstOffset = position().orElse(Long.MIN_VALUE);
-        Records.Builder message = newMessage();
-        List<Pending<T, O>> batch = new ArrayList<>(records.size());
-        for (SourceRecord<R> record : records) {
+        RecordBatch<R, T, O> batch = new RecordBatch<>(route);
+        while (records.hasNext() && !batch.isFull()) {
+            SourceRecord<R> record = records.next();
             if (record.offset() >= firstOffset) {
-                Pending<T, O> pending = decode(record);
-                describe(record.offset(), pending, message);
-                batch.add(pending);
+                batch.add(record);
             }
         }
-        if (!batch.isEmpty()) {
+        if (!batch.records.isEmpty()) {
             lastCaughtUp = null;
-            session.send(message.build(), batch);
+            session.send(batch.message.build(), batch.records);
         }
-        return batch.size();
-    }
-
-    /** Returns null for a skipped record. */
-    private Pending<T, O> decode(SourceRecord<R> record) {
-        Input<R, T> input = route.input();
-        try {
-            T value = input.decoder.decode(record.value());
-            if (value == null) {
-                return null;
-            }
-            Bytes key = input.keySelector == null
-                    ? null
-                    : Objects.requireNonNull(input.keySelector.apply(value), "The record has no key.");
-            long timeMs = input.timeSelector == null ? 0 : input.timeSelector.applyAsLong(value);
-            return new Pending<>(route, record, value, key, timeMs, null);
-        } catch (Exception error) {
-            return new Pending<>(route, record, null, null, 0, error);
-        }
-    }
-
-    private void describe(long offset, Pending<T, O> pending, Records.Builder message) {
-        if (pending == null) {
-            message.addSkipped(message.getOffsetsCount());
-        } else if (pending.error() != null) {
-            message.addUnreadable(message.getOffsetsCount());
-        }
-        message.addOffsets(offset);
-        if (route.input().keySelector != null) {
-            ByteString key =
-                    pending == null || pending.key() == null ? ByteString.EMPTY : Internals.contentOf(pending.key());
-            message.addKeys(key.size() > KEY_BYTES ? key.substring(0, KEY_BYTES) : key);
-        }
-        if (route.input().timeSelector != null) {
-            message.addTimesMs(pending == null ? 0 : pending.timeMs());
-        }
+        return batch.records.size();
     }
 
     private void pause(Records caughtUp) throws InterruptedException {

@@ -16,7 +16,7 @@ public final class HandlerException extends RuntimeException {
         this.failure = failure;
     }
 
-    /** Empty for a timer or an expiry. */
+    /** Empty for a timer, an expiry or a window. */
     public Optional<String> input() {
         return failure.hasInput() ? Optional.of(failure.getInput()) : Optional.empty();
     }

@@ -1,6 +1,7 @@
 package ebbstore.client.worker;
 
 import ebbstore.client.Bytes;
+import ebbstore.client.Codec;
 import ebbstore.client.Internals;
 import ebbstore.v1.JobInput;
 import java.time.Duration;
@@ -26,6 +27,8 @@ public final class Input<R, T> {
     final Decoder<R, T> decoder;
     Function<? super T, Bytes> keySelector;
     ToLongFunction<? super T> timeSelector;
+    /** Null unless the input is ordered. */
+    Codec<T> codec;
 
     private Input(String name, Decoder<R, T> decoder) {
         message.setName(name);
@@ -63,8 +66,15 @@ public final class Input<R, T> {
 
     /** A record that is more than {@code disorder} behind the input's highest time is late. */
     public Input<R, T> withEventTime(ToLongFunction<? super T> timeMs, Duration disorder) {
-        message.setTimed(true).setDisorderMs(disorder.isZero() ? 0 : Internals.wholeMs("disorder", disorder));
+        message.setTimed(true).setDisorderMs(Internals.wholeMsOrZero("disorder", disorder));
         timeSelector = timeMs;
+        return this;
+    }
+
+    /** Records wait in the store, in this codec, until the watermark reaches them. So they are handled in time order. */
+    public Input<R, T> ordered(Codec<T> codec) {
+        this.codec = Objects.requireNonNull(codec, "codec");
+        message.setOrdered(true);
         return this;
     }
 

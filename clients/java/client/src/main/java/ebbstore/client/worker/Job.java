@@ -1,10 +1,11 @@
 package ebbstore.client.worker;
 
 import ebbstore.client.Internals;
-import ebbstore.client.StateDescriptor;
+import ebbstore.client.StateDeclaration;
 import java.time.Duration;
 import java.util.ArrayList;
 import java.util.List;
+import java.util.Objects;
 
 /** Inputs and their handlers. Its methods change it. Once it is set up, any number of workers can share it. */
 public final class Job<O> {
@@ -14,17 +15,21 @@ public final class Job<O> {
         void processElement(T value, KeyedProcessFunction.Context ctx, Collector<O> out) throws Exception;
     }
 
-    record Route<R, T, O>(int index, Input<R, T> input, Handler<? super T, O> handler) {}
+    /** The handler for late records is null if the input has none. */
+    record Route<R, T, O>(
+            int index, Input<R, T> input, Handler<? super T, O> handler, Handler<? super T, O> lateHandler) {}
 
     final KeyedProcessFunction<?, O> function;
     final List<Route<?, ?, O>> routes = new ArrayList<>();
-    final List<StateDescriptor<?, ?, ?>> states;
+    final List<StateDeclaration<?, ?>> states;
     final ebbstore.v1.Job.Builder message = ebbstore.v1.Job.newBuilder();
 
     private Job(KeyedProcessFunction<?, O> function) {
         this.function = function;
         states = RuntimeContext.statesOf(function);
-        message.setHandlesTimers(function.handlesTimers()).setHandlesExpiries(function.handlesExpiries());
+        message.setHandlesTimers(function.handlesTimers())
+                .setHandlesExpiries(function.handlesExpiries())
+                .setHandlesWindows(function.handlesWindows());
     }
 
     /** Opens the function, and gives it the input's records. */
@@ -37,8 +42,18 @@ public final class Job<O> {
         if (input.message.getBroadcast() == (input.keySelector != null)) {
             throw new IllegalArgumentException("Input \"" + input.name() + "\" needs either keyBy or broadcast.");
         }
-        routes.add(new Route<>(routes.size(), input, handler));
+        routes.add(new Route<>(routes.size(), input, handler, null));
         message.addInputs(input.message.build());
+        return this;
+    }
+
+    /** Gives the input's late records to this handler, with their key and state, in place of {@code onRejected}. */
+    public <R, T> Job<O> onLate(Input<R, T> input, Handler<? super T, O> handler) {
+        Route<R, T, O> route = routeOf(input);
+        routes.set(
+                route.index(),
+                new Route<>(route.index(), input, route.handler(), Objects.requireNonNull(handler, "handler")));
+        message.getInputsBuilder(route.index()).setHandlesLate(true);
         return this;
     }
 
@@ -54,8 +69,8 @@ public final class Job<O> {
     }
 
     @SuppressWarnings("unchecked") // A route has the types of its input.
-    <R> Route<R, ?, O> routeOf(Input<R, ?> input) {
-        return (Route<R, ?, O>) routes.stream()
+    <R, T> Route<R, T, O> routeOf(Input<R, T> input) {
+        return (Route<R, T, O>) routes.stream()
                 .filter(route -> route.input() == input)
                 .findFirst()
                 .orElseThrow(

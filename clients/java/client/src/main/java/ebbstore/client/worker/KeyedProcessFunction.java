@@ -1,6 +1,7 @@
 package ebbstore.client.worker;
 
 import ebbstore.client.Bytes;
+import ebbstore.client.ClosedWindow;
 import ebbstore.client.StoredEntry;
 import ebbstore.client.TimeDomain;
 import java.util.Arrays;
@@ -24,7 +25,7 @@ public abstract class KeyedProcessFunction<I, O> {
 
         Bytes getCurrentKeyBytes();
 
-        /** The record's event time or the timer's time. For an expiry, {@link #stateTime}. Null if there is none. */
+        /** The record's event time or the timer's time. For an expiry or a window, {@link #stateTime}. Null if there is none. */
         Long timestamp();
 
         /** The event time that state is read and written as of, such as 1 ms before an event-time timer. */
@@ -56,6 +57,9 @@ public abstract class KeyedProcessFunction<I, O> {
     /** Gets the last value of each expired entry of a {@code notifyOnExpiry} state. */
     public void onExpiry(StoredEntry entry, Context ctx, Collector<O> out) throws Exception {}
 
+    /** Gets each window that closes, and each that a late write fires again. A job with such windows must have it. */
+    public void onWindow(ClosedWindow window, Context ctx, Collector<O> out) throws Exception {}
+
     /** Gets each record that its input's handler does not. It can emit, but has no state and no timers. */
     public abstract void onRejected(Rejection rejection, Context ctx, Collector<O> out) throws Exception;
 
@@ -67,6 +71,11 @@ public abstract class KeyedProcessFunction<I, O> {
     /** By default, whether {@link #onExpiry} is overridden. */
     protected boolean handlesExpiries() {
         return overrides("onExpiry");
+    }
+
+    /** By default, whether {@link #onWindow} is overridden. */
+    protected boolean handlesWindows() {
+        return overrides("onWindow");
     }
 
     private boolean overrides(String name) {

@@ -1,6 +1,7 @@
 package ebbstore.client.worker;
 
 import static ebbstore.client.worker.CurrentCall.join;
+import static ebbstore.client.worker.CurrentCall.withFullResult;
 
 import ebbstore.client.KeyContext;
 import ebbstore.client.ListStateDescriptor;
@@ -9,7 +10,7 @@ import java.util.Collection;
 import java.util.List;
 
 /** The current key's list. */
-public final class ListState<T> extends ScopedState<ebbstore.client.ListState<T>, ListState<T>> {
+public final class ListState<T> extends ExpiringState<ebbstore.client.ListState<T>, ListState<T>> {
     ListState(KeyContext scope, ListStateDescriptor<T> descriptor) {
         super(scope, descriptor, other -> new ListState<>(other, descriptor));
     }
@@ -34,5 +35,10 @@ public final class ListState<T> extends ScopedState<ebbstore.client.ListState<T>
     /** Replaces the whole list. */
     public void update(Collection<? extends T> values) {
         join(handle.update(values));
+    }
+
+    /** Renews a list that expires whole. Waits to tell whether there was a live one. */
+    public boolean touch() {
+        return withFullResult(handle::touch);
     }
 }

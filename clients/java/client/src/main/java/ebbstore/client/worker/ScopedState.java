@@ -3,8 +3,7 @@ package ebbstore.client.worker;
 import ebbstore.client.Bytes;
 import ebbstore.client.KeyContext;
 import ebbstore.client.State;
-import ebbstore.client.StateDescriptor;
-import java.time.Duration;
+import ebbstore.client.StateDeclaration;
 import java.util.function.Function;
 
 /**
@@ -16,10 +15,10 @@ import java.util.function.Function;
  */
 public abstract class ScopedState<H extends State, S> {
     final H handle;
-    private final KeyContext scope;
-    private final Function<KeyContext, S> rebind;
+    final KeyContext scope;
+    final Function<KeyContext, S> rebind;
 
-    ScopedState(KeyContext scope, StateDescriptor<? extends H, ?, ?> descriptor, Function<KeyContext, S> rebind) {
+    ScopedState(KeyContext scope, StateDeclaration<? extends H, ?> descriptor, Function<KeyContext, S> rebind) {
         handle = scope.state(descriptor);
         this.scope = scope;
         this.rebind = rebind;
@@ -29,7 +28,7 @@ public abstract class ScopedState<H extends State, S> {
         CurrentCall.join(handle.clear());
     }
 
-    /** Another instance of the state under the same key, such as a window's. */
+    /** Another instance of the state under the same key, such as a product's. */
     public final S inNamespace(Bytes namespace) {
         return rebind.apply(scope.inNamespace(namespace));
     }
@@ -41,15 +40,5 @@ public abstract class ScopedState<H extends State, S> {
     /** A view that reads and writes as of this event time, instead of the handler's. */
     public final S at(long eventTimeMs) {
         return rebind.apply(scope.at(eventTimeMs));
-    }
-
-    /** A view whose writes have a TTL of their own. */
-    public final S withTtl(Duration ttl) {
-        return rebind.apply(scope.withTtl(ttl));
-    }
-
-    /** A view whose reads renew and remove nothing. */
-    public final S peeking() {
-        return rebind.apply(scope.peeking());
     }
 }

@@ -26,8 +26,8 @@ final class Session<O> {
     final CompletableFuture<Claim> claimed = new CompletableFuture<>();
     /** Gives the stream's error, if it had one. Fails with a {@link HandlerException}. */
     final CompletableFuture<Optional<EbbException>> ended;
-    /** By their numbers, until their calls have ended well. */
-    final Map<Long, Feed.Pending<?, O>> records = new ConcurrentHashMap<>();
+    /** By their numbers, until they can get no further call. */
+    final Map<Long, PendingRecord<?, O>> records = new ConcurrentHashMap<>();
     /** What the calls since the last commit failed with, by their ids. */
     final Map<Long, Throwable> faults = new ConcurrentHashMap<>();
 
@@ -81,8 +81,8 @@ final class Session<O> {
     }
 
     /** Numbers the records in the order in which they are sent. A skipped one is null. */
-    synchronized void send(Records message, List<? extends Feed.Pending<?, O>> batch) {
-        for (Feed.Pending<?, O> record : batch) {
+    synchronized void send(Records message, List<? extends PendingRecord<?, O>> batch) {
+        for (PendingRecord<?, O> record : batch) {
             if (record != null) {
                 records.put(nextRecord, record);
             }
@@ -118,6 +118,7 @@ final class Session<O> {
             pool.submit(
                     chainsOf(response.getCallsList(), response.getCarriedList().iterator()));
         }
+        response.getReleasedList().forEach(records::remove);
         for (Pull pull : response.getPullsList()) {
             feeds.get(pull.getInput()).addCredit(pull.getRecords());
         }

@@ -30,8 +30,8 @@ public interface Source<R> {
     /** Each record's offset is its index. */
     static <R> Source<R> of(List<? extends R> log) {
         return (position, ctx) -> {
-            for (long from = position.orElse(0); from < log.size(); from += Feed.BATCH_RECORDS) {
-                ctx.collect(IntStream.range((int) from, (int) Math.min(from + Feed.BATCH_RECORDS, log.size()))
+            for (long from = position.orElse(0); from < log.size(); from += RecordBatch.FULL_RECORDS) {
+                ctx.collect(IntStream.range((int) from, (int) Math.min(from + RecordBatch.FULL_RECORDS, log.size()))
                         .mapToObj(index -> new SourceRecord<R>(index, log.get(index)))
                         .toList());
             }

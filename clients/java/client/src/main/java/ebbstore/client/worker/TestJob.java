@@ -3,7 +3,7 @@ package ebbstore.client.worker;
 import ebbstore.client.EbbClient;
 import ebbstore.client.EbbException;
 import ebbstore.client.Internals;
-import ebbstore.client.StateDescriptor;
+import ebbstore.client.StateDeclaration;
 import ebbstore.client.Store;
 import ebbstore.client.transport.Errors;
 import ebbstore.v1.Manual;
@@ -36,7 +36,7 @@ public final class TestJob<O> implements AutoCloseable {
         settings.missingSink = name -> written -> written.forEach(output ->
                 outputs.computeIfAbsent(name, absent -> new ArrayList<>()).add(output.value()));
         claim();
-        store = CurrentCall.join(client.open(settings.store, job.states.toArray(StateDescriptor<?, ?, ?>[]::new)));
+        store = CurrentCall.join(client.open(settings.store, job.states.toArray(StateDeclaration<?, ?>[]::new)));
     }
 
     public static <O> TestJob<O> start(EbbClient client, Job<O> job) throws InterruptedException {
@@ -51,7 +51,7 @@ public final class TestJob<O> implements AutoCloseable {
     public <R> List<O> send(Input<R, ?> input, R record) throws InterruptedException {
         Job.Route<R, ?, O> route = settings.job.routeOf(input);
         List<SourceRecord<R>> batch = List.of(new SourceRecord<>(nextOffset++, record));
-        return step(Step.newBuilder(), () -> session.feedOf(route).send(batch));
+        return step(Step.newBuilder(), () -> session.feedOf(route).sendBatch(batch.iterator()));
     }
 
     public List<O> advanceWatermark(long timeMs) throws InterruptedException {

@@ -9,7 +9,7 @@ import ebbstore.client.Outcome;
 import ebbstore.client.ValueStateDescriptor;
 
 /** The current key's value. */
-public final class ValueState<T> extends ScopedState<ebbstore.client.ValueState<T>, ValueState<T>> {
+public final class ValueState<T> extends ExpiringState<ebbstore.client.ValueState<T>, ValueState<T>> {
     ValueState(KeyContext scope, ValueStateDescriptor<T> descriptor) {
         super(scope, descriptor, other -> new ValueState<>(other, descriptor));
     }
@@ -38,5 +38,10 @@ public final class ValueState<T> extends ScopedState<ebbstore.client.ValueState<
 
     public Outcome updateIfNewer(T value) {
         return withFullResult(() -> handle.updateIfNewer(value));
+    }
+
+    /** Renews the entry. Waits to tell whether there was a live one. */
+    public boolean touch() {
+        return withFullResult(handle::touch);
     }
 }

@@ -84,7 +84,7 @@ public final class WorkerBuilder<O> {
 
     /** A record that is dated further ahead of the clock is rejected. The default is 10 minutes. */
     public WorkerBuilder<O> setMaxAhead(Duration lead) {
-        message.setMaxAheadMs(lead.isZero() ? 0 : Internals.wholeMs("time ahead", lead));
+        message.setMaxAheadMs(Internals.wholeMsOrZero("time ahead", lead));
         return this;
     }
 

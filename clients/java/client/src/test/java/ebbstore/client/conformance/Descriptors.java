@@ -1,12 +1,15 @@
 package ebbstore.client.conformance;
 
+import ebbstore.client.AbstractMapStateDescriptor;
 import ebbstore.client.AggregatingStateDescriptor;
 import ebbstore.client.Codec;
 import ebbstore.client.Codecs;
+import ebbstore.client.CounterMapStateDescriptor;
 import ebbstore.client.ListStateDescriptor;
 import ebbstore.client.MapStateDescriptor;
 import ebbstore.client.Reducer;
 import ebbstore.client.ReducingStateDescriptor;
+import ebbstore.client.StateDeclaration;
 import ebbstore.client.StateDescriptor;
 import ebbstore.client.StateTtlConfig;
 import ebbstore.client.ValueStateDescriptor;
@@ -19,7 +22,7 @@ import java.util.Set;
 final class Descriptors {
     private Descriptors() {}
 
-    static StateDescriptor<?, ?, ?> of(String name, Step state) {
+    static StateDeclaration<?, ?> of(String name, Step state) {
         StateDescriptor<?, ?, ?> descriptor = ofKind(name, state);
         if (state.has("ttl")) {
             descriptor.enableTimeToLive(ttlOf(state));
@@ -30,7 +33,7 @@ final class Descriptors {
         if (state.flag("notify")) {
             descriptor.notifyOnExpiry();
         }
-        return descriptor;
+        return state.has("window") ? Windows.of(state, "").over(descriptor) : descriptor;
     }
 
     private static StateDescriptor<?, ?, ?> ofKind(String name, Step state) {
@@ -47,18 +50,24 @@ final class Descriptors {
                 if (state.count("cap") > 0) {
                     list.setMaxLength(state.count("cap"));
                 }
+                if (state.flag("whole")) {
+                    list.expiresWhole();
+                }
                 yield scope.equals("split")
                         ? list.asOperatorState()
                         : scope.equals("union") ? list.asUnionState() : list;
             }
             case "map" -> {
-                var map = new MapStateDescriptor<>(name, codec, codec);
+                AbstractMapStateDescriptor<?, ?, ?, ?> map = mapOf(name, state, codec);
+                if (state.flag("whole")) {
+                    map.expiresWhole();
+                }
                 yield scope.equals("broadcast") ? map.asBroadcastState() : map;
             }
             case "stats" -> AggregatingStateDescriptor.stats(name);
             case "decay" -> AggregatingStateDescriptor.decayedSum(name, Duration.ofMillis(state.number("halfLife")));
             default -> {
-                Reducer reducer = Reducer.valueOf(kind.toUpperCase(Locale.ROOT));
+                Reducer reducer = reducerOf(kind);
                 yield takesLongs(state)
                         ? ReducingStateDescriptor.ofLongs(name, reducer)
                         : ReducingStateDescriptor.ofDoubles(name, reducer);
@@ -66,8 +75,22 @@ final class Descriptors {
         };
     }
 
+    private static AbstractMapStateDescriptor<?, ?, ?, ?> mapOf(String name, Step state, Codec<String> codec) {
+        if (!state.has("counters")) {
+            return new MapStateDescriptor<>(name, codec, codec);
+        }
+        Reducer reducer = reducerOf(state.text("counters"));
+        return takesLongs(state)
+                ? CounterMapStateDescriptor.ofLongs(name, codec, reducer)
+                : CounterMapStateDescriptor.ofDoubles(name, codec, reducer);
+    }
+
+    private static Reducer reducerOf(String name) {
+        return Reducer.valueOf(name.toUpperCase(Locale.ROOT));
+    }
+
     static boolean takesLongs(Step state) {
-        return Set.of("sum", "min", "max").contains(state.text("kind", "value"))
+        return Set.of("sum", "min", "max").contains(state.text("counters", state.text("kind", "value")))
                 && state.text("numbers", "int64").equals("int64");
     }
 

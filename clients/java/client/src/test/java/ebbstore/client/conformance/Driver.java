@@ -11,7 +11,7 @@ import ebbstore.client.OpenOptions;
 import ebbstore.client.Operations;
 import ebbstore.client.Owner;
 import ebbstore.client.RestoreOptions;
-import ebbstore.client.StateDescriptor;
+import ebbstore.client.StateDeclaration;
 import ebbstore.client.Store;
 import ebbstore.client.TestServer;
 import ebbstore.client.TimeDomain;
@@ -79,6 +79,10 @@ final class Driver implements AutoCloseable {
     }
 
     Void open(Step step) {
+        if (step.flag("readOnly")) {
+            client.openReadOnly(storeOf(step), descriptorsOf(step)).join();
+            return null;
+        }
         stores.put(
                 storeOf(step),
                 client.open(storeOf(step), optionsOf(step), descriptorsOf(step)).join());
@@ -175,19 +179,19 @@ final class Driver implements AutoCloseable {
                 : options;
     }
 
-    private static StateDescriptor<?, ?, ?>[] descriptorsOf(Step step) {
+    private static StateDeclaration<?, ?>[] descriptorsOf(Step step) {
         return step.fields()
                 .path("states")
                 .propertyStream()
                 .map(state -> Descriptors.of(state.getKey(), new Step(state.getValue())))
-                .toArray(StateDescriptor<?, ?, ?>[]::new);
+                .toArray(StateDeclaration<?, ?>[]::new);
     }
 
     private void remember(Step step) {
         step.fields().path("states").forEachEntry((name, state) -> declared.put(name, new Step(state)));
     }
 
-    private StateDescriptor<?, ?, ?> descriptorOf(String state) {
+    private StateDeclaration<?, ?> descriptorOf(String state) {
         return Descriptors.of(state, declared.get(state));
     }
 

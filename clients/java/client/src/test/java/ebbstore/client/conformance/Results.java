@@ -2,14 +2,17 @@ package ebbstore.client.conformance;
 
 import ebbstore.client.Bytes;
 import ebbstore.client.Clocks;
+import ebbstore.client.ClosedWindow;
 import ebbstore.client.Entry;
 import ebbstore.client.Event;
 import ebbstore.client.KeyedEntry;
 import ebbstore.client.Outcome;
 import ebbstore.client.Owner;
-import ebbstore.client.StateDescriptor;
+import ebbstore.client.StateDeclaration;
 import ebbstore.client.StoreInfo;
 import ebbstore.client.TimeDomain;
+import ebbstore.client.TimeWindow;
+import ebbstore.client.WindowedStateDescriptor;
 import java.util.Arrays;
 import java.util.Comparator;
 import java.util.HashMap;
@@ -73,9 +76,9 @@ final class Results {
     }
 
     static List<Map<String, Object>> ofEvents(
-            List<Event> events, Function<String, StateDescriptor<?, ?, ?>> descriptors) {
-        Comparator<Map<String, Object>> expiries =
-                by("state", "key", "namespace", "mapKey").thenComparing(fields -> (Long) fields.get("expiresAt"));
+            List<Event> events, Function<String, StateDeclaration<?, ?>> descriptors) {
+        Comparator<Map<String, Object>> expiries = by("state", "key", "namespace", "mapKey")
+                .thenComparing(fields -> (Long) fields.getOrDefault("expiresAt", 0L));
         return events.stream()
                 .map(event -> located(fieldsOf(event, descriptors), event.key(), event.namespace()))
                 .sorted(by("domain")
@@ -84,10 +87,16 @@ final class Results {
                 .toList();
     }
 
-    private static Map<String, Object> fieldsOf(Event event, Function<String, StateDescriptor<?, ?, ?>> descriptors) {
+    private static Map<String, Object> fieldsOf(Event event, Function<String, StateDeclaration<?, ?>> descriptors) {
         if (event instanceof Event.Timer timer) {
             return fields(
                     "domain", timer.domain() == TimeDomain.EVENT_TIME ? "event" : "processing", "time", timer.timeMs());
+        }
+        if (event instanceof Event.Window closed) {
+            ClosedWindow window = closed.window();
+            Object value = window.as((WindowedStateDescriptor<?, ?, ?, ?>) descriptors.apply(window.state()))
+                    .orElseThrow();
+            return bounded(fields("state", window.state(), "value", value, "late", window.isLate()), window.bounds());
         }
         var stored = ((Event.Expiry) event).entry();
         Map<String, Object> fields =
@@ -97,11 +106,24 @@ final class Results {
     }
 
     private static Map<String, Object> fieldsOf(Entry<?> entry) {
-        Map<String, Object> fields =
-                fields("value", entry.value(), "timestamp", entry.timestampMs(), "expiresAt", entry.expiresAtMs());
+        Map<String, Object> fields = fields(
+                "value",
+                entry.value(),
+                "timestamp",
+                entry.timestampMs(),
+                "expiresAt",
+                entry.expiresAtMs(),
+                "asOf",
+                entry.asOfMs());
+        entry.window().ifPresent(window -> bounded(fields, window));
         if (entry.value() instanceof Map.Entry<?, ?> pair) {
             fields.putAll(fields("mapKey", pair.getKey(), "value", pair.getValue()));
         }
+        return fields;
+    }
+
+    private static Map<String, Object> bounded(Map<String, Object> fields, TimeWindow window) {
+        fields.putAll(fields("start", window.startMs(), "end", window.endMs()));
         return fields;
     }
 

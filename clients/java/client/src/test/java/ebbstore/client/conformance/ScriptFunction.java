@@ -1,27 +1,39 @@
 package ebbstore.client.conformance;
 
 import com.fasterxml.jackson.databind.JsonNode;
+import ebbstore.client.ClosedWindow;
 import ebbstore.client.Codecs;
 import ebbstore.client.Entry;
 import ebbstore.client.ListStateDescriptor;
 import ebbstore.client.MapStateDescriptor;
 import ebbstore.client.Reducer;
 import ebbstore.client.ReducingStateDescriptor;
+import ebbstore.client.RollingStateDescriptor;
+import ebbstore.client.StateDeclaration;
 import ebbstore.client.StateDescriptor;
 import ebbstore.client.StateTtlConfig;
 import ebbstore.client.StoredEntry;
+import ebbstore.client.TimeWindow;
 import ebbstore.client.ValueStateDescriptor;
+import ebbstore.client.WindowedAggregatingStateDescriptor;
+import ebbstore.client.WindowedListStateDescriptor;
+import ebbstore.client.WindowedStateDescriptor;
 import ebbstore.client.worker.Collector;
+import ebbstore.client.worker.ExpiringState;
+import ebbstore.client.worker.Job;
 import ebbstore.client.worker.KeyedProcessFunction;
 import ebbstore.client.worker.ListState;
 import ebbstore.client.worker.MapState;
 import ebbstore.client.worker.OutputTag;
 import ebbstore.client.worker.ReducingState;
 import ebbstore.client.worker.Rejection;
+import ebbstore.client.worker.RollingState;
 import ebbstore.client.worker.RuntimeContext;
 import ebbstore.client.worker.ScopedState;
 import ebbstore.client.worker.TimerService;
 import ebbstore.client.worker.ValueState;
+import ebbstore.client.worker.WindowedAggregatingState;
+import ebbstore.client.worker.WindowedListState;
 import java.time.Duration;
 import java.util.ArrayList;
 import java.util.Arrays;
@@ -38,11 +50,14 @@ final class ScriptFunction extends KeyedProcessFunction<JsonNode, List<String>> 
     private static final String RULE = "rule";
 
     private final JsonNode run;
-    private final Map<String, StateDescriptor<?, ?, ?>> descriptors = new HashMap<>();
+    private final Map<String, StateDeclaration<?, ?>> descriptors = new HashMap<>();
     private final Map<String, ValueState<String>> values = new HashMap<>();
     private final Map<String, ListState<String>> lists = new HashMap<>();
     private final Map<String, ReducingState<Long>> sums = new HashMap<>();
     private final Map<String, MapState<String, String>> rules = new HashMap<>();
+    private final Map<String, WindowedListState<String>> windowedLists = new HashMap<>();
+    private final Map<String, WindowedAggregatingState<Long, Long>> windowedSums = new HashMap<>();
+    private final Map<String, RollingState<Long, Long>> rollingSums = new HashMap<>();
 
     ScriptFunction(JsonNode run) {
         this.run = run;
@@ -52,6 +67,10 @@ final class ScriptFunction extends KeyedProcessFunction<JsonNode, List<String>> 
     public void open(RuntimeContext runtime) {
         for (JsonNode spec : run.get("states")) {
             String name = spec.get("name").asText();
+            if (spec.has("window")) {
+                openWindowed(runtime, name, new Step(spec));
+                continue;
+            }
             switch (spec.get("kind").asText()) {
                 case "value" ->
                     values.put(
@@ -80,6 +99,10 @@ final class ScriptFunction extends KeyedProcessFunction<JsonNode, List<String>> 
         new Handling("record", Objects.requireNonNullElse(ctx.timestamp(), 0L), ctx, out).follow(record.path("do"));
     }
 
+    Job.Handler<JsonNode, List<String>> lateHandler(JsonNode script) {
+        return (record, ctx, out) -> new Handling("late", ctx.timestamp(), ctx, out).follow(script);
+    }
+
     @Override
     public void onTimer(long timestamp, OnTimerContext ctx, Collector<List<String>> out) throws Exception {
         new Handling("timer " + ctx.namespace() + " " + timestamp, timestamp, ctx, out)
@@ -93,6 +116,16 @@ final class ScriptFunction extends KeyedProcessFunction<JsonNode, List<String>> 
         Object value = entry.value() instanceof Map.Entry<?, ?> rule ? rule.getValue() : entry.value();
         new Handling("expiry " + stored.state() + " " + value + " " + deadlineMs, deadlineMs, ctx, out)
                 .follow(run.get("onExpiry"));
+    }
+
+    @Override
+    public void onWindow(ClosedWindow window, Context ctx, Collector<List<String>> out) throws Exception {
+        Object content = window.as((WindowedStateDescriptor<?, ?, ?, ?>) descriptors.get(window.state()))
+                .orElseThrow();
+        Object value = content instanceof List<?> list ? String.join(",", texts(list.toArray())) : content;
+        TimeWindow bounds = window.bounds();
+        String what = String.join(" ", texts("window", window.state(), bounds.startMs(), bounds.endMs(), value));
+        new Handling(what + (window.isLate() ? " late" : ""), bounds.endMs() - 1, ctx, out).follow(run.get("onWindow"));
     }
 
     @Override
@@ -113,6 +146,27 @@ final class ScriptFunction extends KeyedProcessFunction<JsonNode, List<String>> 
     @Override
     protected boolean handlesExpiries() {
         return run.has("onExpiry");
+    }
+
+    @Override
+    protected boolean handlesWindows() {
+        return run.has("onWindow");
+    }
+
+    @SuppressWarnings("unchecked") // Lists hold text, and sums integers.
+    private void openWindowed(RuntimeContext runtime, String name, Step spec) {
+        StateDescriptor<?, ?, ?> content = spec.text("kind").equals("list")
+                ? new ListStateDescriptor<>(name, Codecs.string())
+                : ReducingStateDescriptor.ofLongs(name, Reducer.SUM);
+        StateDeclaration<?, ?> state = Windows.of(spec, "Ms").over(configure(content, spec.fields()));
+        descriptors.put(name, state);
+        if (state instanceof WindowedListStateDescriptor) {
+            windowedLists.put(name, runtime.getWindowedState((WindowedListStateDescriptor<String>) state));
+        } else if (state instanceof RollingStateDescriptor) {
+            rollingSums.put(name, runtime.getRollingState((RollingStateDescriptor<Long, Long>) state));
+        } else {
+            windowedSums.put(name, runtime.getWindowedState((WindowedAggregatingStateDescriptor<Long, Long>) state));
+        }
     }
 
     private <D extends StateDescriptor<?, ?, ?>> D configure(D descriptor, JsonNode spec) {
@@ -187,11 +241,16 @@ final class ScriptFunction extends KeyedProcessFunction<JsonNode, List<String>> 
                             Objects.requireNonNullElse(values.get(first).value(), "0"));
                     values.get(first).update(Long.toString(count + 1));
                 }
-                case "append" -> lists.get(first).add(second.asText());
-                case "add" -> sums.get(first).add(second.asLong());
-                case "addAndShow" -> out.collect(texts(first, sums.get(first).addAndGet(second.asLong())));
+                case "append" -> append(first, second.asText(), step.path(3));
+                case "add" -> add(first, second.asLong(), step.path(3));
+                case "addAndShow" ->
+                    out.collect(texts(
+                            first,
+                            sums.containsKey(first)
+                                    ? sums.get(first).addAndGet(second.asLong())
+                                    : rollingSums.get(first).addAndGet(second.asLong())));
                 case "clear" ->
-                    Stream.of(values, lists, sums, rules)
+                    Stream.of(values, lists, sums, rules, windowedLists, windowedSums, rollingSums)
                             .map(kind -> kind.get(first))
                             .filter(Objects::nonNull)
                             .forEach(ScopedState::clear);
@@ -218,6 +277,15 @@ final class ScriptFunction extends KeyedProcessFunction<JsonNode, List<String>> 
             if (lists.containsKey(state)) {
                 return String.join(",", lists.get(state).get());
             }
+            if (windowedLists.containsKey(state)) {
+                return String.join(",", windowedLists.get(state).get());
+            }
+            if (windowedSums.containsKey(state)) {
+                return windowedSums.get(state).get();
+            }
+            if (rollingSums.containsKey(state)) {
+                return rollingSums.get(state).get();
+            }
             if (rules.containsKey(state)) {
                 return rules.get(state).get(RULE);
             }
@@ -234,7 +302,29 @@ final class ScriptFunction extends KeyedProcessFunction<JsonNode, List<String>> 
             }
         }
 
-        private <S extends ScopedState<?, S>> S withTtl(S state, JsonNode ownTtlMs) {
+        private void append(String state, String text, JsonNode afterMs) {
+            if (lists.containsKey(state)) {
+                at(lists.get(state), afterMs).add(text);
+            } else {
+                at(windowedLists.get(state), afterMs).add(text);
+            }
+        }
+
+        private void add(String state, long term, JsonNode afterMs) {
+            if (sums.containsKey(state)) {
+                at(sums.get(state), afterMs).add(term);
+            } else if (rollingSums.containsKey(state)) {
+                at(rollingSums.get(state), afterMs).add(term);
+            } else {
+                at(windowedSums.get(state), afterMs).add(term);
+            }
+        }
+
+        private <S extends ScopedState<?, S>> S at(S state, JsonNode afterMs) {
+            return afterMs.isNumber() ? state.at(baseMs + afterMs.asLong()) : state;
+        }
+
+        private <S extends ExpiringState<?, S>> S withTtl(S state, JsonNode ownTtlMs) {
             return ownTtlMs.isNumber() ? state.withTtl(Duration.ofMillis(ownTtlMs.asLong())) : state;
         }
     }

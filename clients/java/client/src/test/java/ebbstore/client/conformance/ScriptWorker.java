@@ -3,6 +3,7 @@ package ebbstore.client.conformance;
 import com.fasterxml.jackson.databind.JsonNode;
 import com.fasterxml.jackson.databind.ObjectMapper;
 import ebbstore.client.Bytes;
+import ebbstore.client.Codecs;
 import ebbstore.client.EbbClient;
 import ebbstore.client.EbbException;
 import ebbstore.client.worker.HandlerException;
@@ -78,6 +79,12 @@ public final class ScriptWorker {
                 run.get("inputs").valueStream().map(ScriptWorker::inputOf).toList();
         Job<List<String>> job = Job.of(inputs.get(0), function);
         inputs.stream().skip(1).forEach(input -> job.connect(input, function::processElement));
+        for (int index = 0; index < inputs.size(); index++) {
+            JsonNode spec = run.get("inputs").get(index);
+            if (spec.has("onLate")) {
+                job.onLate(inputs.get(index), function.lateHandler(spec.get("onLate")));
+            }
+        }
         duration(run, "watermarkStepMs").ifPresent(job::withWatermarkStep);
 
         WorkerBuilder<List<String>> builder = Worker.newBuilder(
@@ -117,6 +124,9 @@ public final class ScriptWorker {
             input.withEventTime(
                     record -> record.required("time").decimalValue().longValueExact(),
                     Duration.ofMillis(spec.path("disorderMs").asLong()));
+        }
+        if (spec.path("ordered").asBoolean()) {
+            input.ordered(Codecs.json(JsonNode.class));
         }
         duration(spec, "idleAfterMs").ifPresent(input::withIdleness);
         return input;
