@@ -48,8 +48,10 @@ export async function readConfig(path: string): Promise<Config> {
 }
 
 function parseYaml(text: string): unknown {
+  // The yaml package ends no line at a lone CR, so a comment would hide the rest of the file.
+  const lines = text.replace(/\r\n?/g, '\n');
   // Keys are names, so 007 must not become 7.
-  const document = parseDocument(text, { merge: true, stringKeys: true });
+  const document = parseDocument(lines, { merge: true, stringKeys: true });
   // The yaml package only warns of an unknown tag, such as !env, and takes what follows as text.
   const [problem] = [...document.errors, ...document.warnings];
   if (problem) throw problem;
