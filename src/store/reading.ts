@@ -4,6 +4,8 @@ import type { Operation, Result } from '../state/operations/operation.js';
 import type { Descriptor, State } from '../state/schema/descriptor.js';
 import { clashingCodec, clashingKind, mismatch } from '../state/schema/mismatch.js';
 import type { Session } from '../state/session.js';
+import { timeOfOperation } from '../state/ttl/ttl.js';
+import { windowClockMs } from '../state/windows/window-clock.js';
 import { type ResumePoint, resumePoint } from './describe.js';
 import type { Store } from './store.js';
 import type { PendingAnswer } from './transactions/pending-answer.js';
@@ -25,9 +27,8 @@ export function openReadOnly(store: Store, declared: readonly Descriptor[]): Pen
 }
 
 function checkReadable(stored: State, wanted: Descriptor): void {
-  let field: keyof Descriptor | undefined = clashingCodec(stored, wanted);
-  if (stored.scope !== wanted.scope) field = 'scope';
-  field = clashingKind(stored, wanted) ?? field;
+  const scope = stored.scope === wanted.scope ? undefined : 'scope';
+  const field = clashingKind(stored, wanted) ?? scope ?? clashingCodec(stored, wanted);
   if (!field) return;
   const remedy = 'Declare it as its writer does.';
   throw mismatch(`State ${quote(stored.name)}`, field, stored[field], wanted[field], remedy);
@@ -45,9 +46,10 @@ export function readAlone(peek: Transaction, operation: Operation): Reading {
   }
 }
 
-function timeOf(session: Session, { state: name, eventTimeMs }: Operation): number | undefined {
+function timeOf(session: Session, { state: name, key, eventTimeMs }: Operation): number | undefined {
   const state = session.state(name);
-  if (state.timeDomain === 'event' && eventTimeMs !== undefined) return eventTimeMs;
-  const clockMs = session.clockOf(state);
-  return Number.isFinite(clockMs) ? clockMs : undefined;
+  // A rolling aggregate has lost the steps that an earlier answer would need.
+  const earliestMs = state.window?.type === 'rolling' ? windowClockMs(session, state, key) : -Infinity;
+  const timeMs = Math.max(earliestMs, timeOfOperation(session, state, eventTimeMs));
+  return Number.isFinite(timeMs) ? timeMs : undefined;
 }

@@ -1,5 +1,5 @@
 import { describe, expect, test } from 'vitest';
-import { partitionOf } from '../../src/snapshot/restore/partitioners.js';
+import { partitionOf } from '../../src/state/partitioners.js';
 import { reasonOf } from '../support/contents.js';
 import { bytes, COMMIT, Fixture, field, get, put, STATES, summary } from './fixture.js';
 
@@ -8,6 +8,13 @@ const call = (name: string, request) => fixture.client.call(name, request);
 const lookUp = (store: string, ...operations) => call('Lookup', { stores: [store], operations });
 const openToRead = (store: string, ...states) => call('Open', { store, states, readOnly: true });
 const storeNames = async () => (await call('ListStores', {})).stores.map(({ name }) => name);
+
+const ROLLING = {
+  name: 'rolling',
+  reducing: { reducer: 'REDUCER_SUM' },
+  timeDomain: 'TIME_DOMAIN_EVENT',
+  window: { type: 'WINDOW_TYPE_ROLLING', sizeMs: 30, slideMs: 10 },
+};
 
 describe('a read-only open', () => {
   test('creates neither a store nor a state', async () => {
@@ -47,6 +54,13 @@ describe('a read-only open', () => {
       reason: 'DESCRIPTOR_MISMATCH',
       details: expect.stringContaining(`has ${name} `),
     });
+  });
+
+  test('is refused if its window differs', async () => {
+    await call('Open', { store: 'windowed', states: [ROLLING] });
+    await openToRead('windowed', ROLLING);
+    for (const window of [undefined, { ...ROLLING.window, sizeMs: 40 }])
+      await expect(openToRead('windowed', { ...ROLLING, window })).rejects.toThrow('has window');
   });
 
   test('cannot update or claim', async () => {
@@ -140,6 +154,23 @@ describe('Lookup', () => {
     expect(await times()).toEqual([undefined, '-7', '0', '0']);
     await fixture.client.execute(store, { advanceWatermark: { timeMs: 40 } }, { setClock: { timeMs: 5 } });
     expect(await times()).toEqual(['40', '-7', '5', '5']);
+  });
+
+  test('answers a rolling aggregate as of the event clock at the earliest', async () => {
+    await call('Open', { store: 'rolling', states: [ROLLING] });
+    const at = (eventTimeMs, action) => ({ state: 'rolling', eventTimeMs, ...action });
+    const adds = [5, 25, 35].map((timeMs) => at(timeMs, { add: { int64Value: timeMs } }));
+    await fixture.client.execute('rolling', ...adds, { advanceWatermark: { timeMs: 31 } });
+    const { results } = await lookUp(
+      'rolling',
+      ...[5, undefined, 50, 60].map((timeMs) => at(timeMs, { get: {} })),
+    );
+    expect(results.map(({ entry, asOfMs }) => `${entry?.int64Value} at ${asOfMs}`)).toEqual([
+      '60 at 31',
+      '60 at 31',
+      '35 at 50',
+      'undefined at 60',
+    ]);
   });
 
   test("shows only commits, and does not wait for an owner's transaction however much it reads", async () => {
