@@ -60,6 +60,12 @@ export class Remote {
     return (await this.call('Execute', { store, operations: [operation] })).results[0] as Result__Output;
   }
 
+  /** Returns the names of the store's states that have windows. */
+  async windowedStates(store: string): Promise<Set<string | undefined>> {
+    const { states } = await this.call('DescribeStore', { store });
+    return new Set(states.flatMap(({ state }) => (state?.window ? state.name : [])));
+  }
+
   async descriptorOf(store: string, name: string): Promise<StateDescriptor__Output> {
     const { states } = await this.call('DescribeStore', { store });
     const found = states.find(({ state }) => state?.name === name)?.state;

@@ -13,6 +13,7 @@ import type { Operation } from '../../gen/ebbstore/v1/Operation.js';
 import { Outcome } from '../../gen/ebbstore/v1/Outcome.js';
 import type { Page__Output } from '../../gen/ebbstore/v1/Page.js';
 import { Scope } from '../../gen/ebbstore/v1/Scope.js';
+import type { StateDescriptor__Output } from '../../gen/ebbstore/v1/StateDescriptor.js';
 import { TimeDomain } from '../../gen/ebbstore/v1/TimeDomain.js';
 import { count, parsedBy } from '../arguments.js';
 import { bytesOf, type EncodingOptions, encodingOption } from '../byte-arguments.js';
@@ -21,7 +22,7 @@ import { CommandFailure, ExitCode, unless, usageError } from '../failure.js';
 import { checkNotTerminal, readAll } from '../files.js';
 import { counted, facts, printJsonLines, printLines, report, showSize } from '../output.js';
 import { pagesOf, Remote } from '../remote.js';
-import { entryTable, type FoundEntry, plainEntry, showContent } from './entry-output.js';
+import { entryTable, type FoundEntry, plainEntry, showContent, timesOf } from './entry-output.js';
 
 const TABLE_ROWS = 100;
 
@@ -32,12 +33,12 @@ interface ListOptions extends RemoteOptions, EncodingOptions {
 interface AddressOptions extends RemoteOptions, EncodingOptions {
   readonly namespace?: string;
   readonly mapKey?: string;
+  readonly eventTime?: number;
 }
 
 interface PutOptions extends AddressOptions {
   readonly valueFile?: string;
   readonly ttl?: number;
-  readonly eventTime?: number;
   readonly ifAbsent?: boolean;
 }
 
@@ -50,7 +51,7 @@ const timeMs = z
 export function addEntryCommands(program: Command): void {
   const addressing = (nameAndArguments: string, description: string): Command =>
     remoteCommand(program, nameAndArguments, description)
-      .option('--namespace <bytes>', 'such as a window')
+      .option('--namespace <bytes>', 'one of several instances under the key')
       .option('--map-key <bytes>', 'one entry of a map')
       .addOption(encodingOption());
   const limitOption = (): Option =>
@@ -59,6 +60,7 @@ export function addEntryCommands(program: Command): void {
       `stop after this many (default: ${TABLE_ROWS}, and all with --json)`,
     ).argParser(parsedBy(count));
   addressing('get <store> <state> [key]', "Show a key's entries in one state. Renews no TTL.")
+    .option('--event-time <ms>', 'read as of this time, and not the event clock', parsedBy(timeMs))
     .addOption(limitOption())
     .addOption(new Option('--raw', "write the value's exact bytes, and nothing else").conflicts('json'))
     .action(get);
@@ -76,7 +78,8 @@ export function addEntryCommands(program: Command): void {
 }
 
 function addressOf(state: string, key: string | undefined, options: AddressOptions): Operation {
-  return { state, key: bytesOf(key, options), namespace: bytesOf(options.namespace, options) };
+  const { namespace, eventTime: eventTimeMs } = options;
+  return { state, key: bytesOf(key, options), namespace: bytesOf(namespace, options), eventTimeMs };
 }
 
 async function get(
@@ -88,37 +91,52 @@ async function get(
   if (options.raw) checkNotTerminal('-', 'A raw value');
   const read = { ...addressOf(state, key, options), peek: true };
   const mapKey = bytesOf(options.mapKey, options);
-  const absent = new CommandFailure(
-    `${state} has no live entry${key === undefined ? '' : ` for ${quote(key)}`}.`,
-    ExitCode.notFound,
-  );
   await Remote.with(options, async (remote) => {
-    const { list, map, scope } = await remote.descriptorOf(store, state);
+    const descriptor = await remote.descriptorOf(store, state);
+    const { list, map, scope, window, timeDomain } = descriptor;
+    if (options.eventTime !== undefined && timeDomain !== TimeDomain.TIME_DOMAIN_EVENT)
+      throw usageError(`${state} is in processing time. Leave out --event-time.`);
     if (key === undefined && scope === Scope.SCOPE_KEYED) throw usageError(`${state} is keyed. Name a key.`);
     if (mapKey && !map) throw usageError(`${state} is not a map. Leave out --map-key.`);
     if (!list && (!map || mapKey)) {
-      const { entry } = await remote.execute(store, { ...read, get: { mapKey } });
-      if (!entry) throw absent;
-      return printEntry(entry, options);
+      const { entry, asOfMs } = await remote.execute(store, { ...read, get: { mapKey } });
+      if (!entry) throw absent(descriptor, key, options);
+      return printEntry(entry, asOfMs?.toNumber(), options);
     }
     if (options.raw) throw usageError(`--raw writes one value, and ${state} holds many. Use --json.`);
     const pages = pagesOf(
       async (pageToken) =>
         (await remote.execute(store, { ...read, range: { pageToken } })).page as Page__Output,
     );
-    if (!(await printPages(pages, (entry) => ({ entry }), options))) throw absent;
+    if (!(await printPages(pages, (entry) => ({ entry }), window !== null, options)))
+      throw absent(descriptor, key, options);
   });
 }
 
-function printEntry(entry: Entry__Output, options: RemoteOptions & { raw?: boolean }): void {
+function absent(
+  { name, window, list, timeDomain }: StateDescriptor__Output,
+  key: string | undefined,
+  { eventTime }: AddressOptions,
+): CommandFailure {
+  const forKey = key === undefined ? '' : ` for ${quote(key)}`;
+  if (!window || list) return new CommandFailure(`${name} has no live entry${forKey}.`, ExitCode.notFound);
+  const clock = timeDomain === TimeDomain.TIME_DOMAIN_EVENT ? 'at the event clock. Try --event-time' : 'now';
+  const when = eventTime === undefined ? clock : `at ${showTime(eventTime)}`;
+  return new CommandFailure(
+    `${name} has no window${forKey} ${when}. \`ebbstore key show\` lists all that the key holds.`,
+    ExitCode.notFound,
+  );
+}
+
+function printEntry(
+  entry: Entry__Output,
+  asOfMs: number | undefined,
+  options: RemoteOptions & { raw?: boolean },
+): void {
   if (options.raw) process.stdout.write(entry.value ?? showContent(entry));
   else {
-    report(options, plainEntry({ entry }), () =>
-      facts({
-        Value: showContent(entry),
-        Timestamp: showTime(entry.timestampMs.toNumber()),
-        Expires: showTime(entry.expiresAtMs?.toNumber()) ?? 'never',
-      }),
+    report(options, { ...plainEntry({ entry }), asOfMs }, () =>
+      facts({ Value: showContent(entry), ...timesOf(entry), 'As of': showTime(asOfMs) }),
     );
   }
 }
@@ -127,7 +145,9 @@ async function scan(store: string, state: string, options: ListOptions & { prefi
   const keyPrefix = bytesOf(options.prefix, options);
   await Remote.with(options, async (remote) => {
     const pages = pagesOf((pageToken) => remote.call('Scan', { store, state, keyPrefix, pageToken }));
-    if (!(await printPages(pages, (found) => found, options)) && !options.json) printLines(['No entries.']);
+    const isWindowed = !options.json && (await remote.windowedStates(store)).has(state);
+    if (!(await printPages(pages, (found) => found, isWindowed, options)) && !options.json)
+      printLines(['No entries.']);
   });
 }
 
@@ -138,6 +158,7 @@ async function scan(store: string, state: string, options: ListOptions & { prefi
 async function printPages<Item>(
   pages: AsyncIterable<{ readonly entries: readonly Item[] }>,
   toFound: (item: Item) => FoundEntry,
+  isWindowed: boolean,
   { json, limit = json ? Infinity : TABLE_ROWS }: ListOptions,
 ): Promise<boolean> {
   const rows: FoundEntry[] = [];
@@ -150,7 +171,7 @@ async function printPages<Item>(
     if (seen > limit) break;
   }
   const note = `Stopped after ${counted(limit, 'entry')}. Raise --limit, or use --json for all.`;
-  if (!json) printLines([...entryTable(rows), ...(seen > limit ? [note] : [])]);
+  if (!json) printLines([...entryTable(rows, () => isWindowed), ...(seen > limit ? [note] : [])]);
   return seen > 0;
 }
 
@@ -166,15 +187,20 @@ async function put(
     throw usageError('Give either a value or --value-file.');
   const value = valueFile === undefined ? bytesOf(text, options) : await readValue(valueFile);
   const mapKey = bytesOf(options.mapKey, options);
-  const write = { ...addressOf(state, key, options), ttlMs, eventTimeMs, put: { value, mapKey, ifAbsent } };
+  const write = { ...addressOf(state, key, options), ttlMs, put: { value, mapKey, ifAbsent } };
   const result = await Remote.with(options, async (remote) => {
     const descriptor = await remote.descriptorOf(store, state);
+    if (descriptor.window) throw usageError(`${state} has windows, which put cannot write. Use a client.`);
+    if (descriptor.map?.reducing)
+      throw usageError(`${state} is a map of counters, which put cannot write. Add to it from a client.`);
     if (!descriptor.value && !descriptor.map)
       throw usageError(`${state} is neither a value nor a map, which are what put writes.`);
     if (!descriptor.map !== !mapKey)
       throw usageError(
         mapKey ? `${state} is not a map. Leave out --map-key.` : `${state} is a map. Give --map-key.`,
       );
+    if (descriptor.expiresWhole && ttlMs !== undefined)
+      throw usageError(`${state} expires whole, so an entry has no TTL of its own. Leave out --ttl.`);
     if (descriptor.timeDomain === TimeDomain.TIME_DOMAIN_EVENT && eventTimeMs === undefined)
       throw usageError(`${state} is in event time. Give --event-time.`);
     return unless(['STORE_OWNED'], remote.execute(store, write));

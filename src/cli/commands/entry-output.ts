@@ -1,5 +1,8 @@
 // Formats entries and events, as tables and as JSON.
+import type Long from 'long';
 import { bytesToJson, showBytes, showTime } from '../../base/text.js';
+import type { Bounds__Output } from '../../gen/ebbstore/v1/Bounds.js';
+import type { ClosedWindow__Output } from '../../gen/ebbstore/v1/ClosedWindow.js';
 import type { Entry__Output } from '../../gen/ebbstore/v1/Entry.js';
 import type { Event__Output } from '../../gen/ebbstore/v1/Event.js';
 import { TimeDomain } from '../../gen/ebbstore/v1/TimeDomain.js';
@@ -21,17 +24,28 @@ export function plainEntry({ state, key, namespace, entry }: FoundEntry): object
     key: key && bytesToJson(key),
     namespace: plainNamespace(namespace),
     mapKey: entry?.mapKey && bytesToJson(entry.mapKey),
-    value: entry?.value ? bytesToJson(entry.value) : numbersOf(entry),
+    value: plainContent(entry),
     timestampMs: entry?.timestampMs.toNumber(),
     expiresAtMs: entry?.expiresAtMs?.toNumber(),
+    window: plainBounds(entry?.window),
   };
+}
+
+function plainBounds(bounds: Bounds__Output | null | undefined): object | undefined {
+  return bounds ? { startMs: bounds.startMs.toNumber(), endMs: bounds.endMs.toNumber() } : undefined;
 }
 
 export function plainNamespace(namespace: Buffer | undefined): ReturnType<typeof bytesToJson> | undefined {
   return namespace?.length ? bytesToJson(namespace) : undefined;
 }
 
-export function plainEvent({ key, namespace, timer, expiry }: Event__Output): object {
+export function plainEvent({ key, namespace, timer, expiry, window }: Event__Output): object {
+  if (window)
+    return {
+      type: 'window',
+      ...plainEntry({ state: window.state, key, namespace, entry: null }),
+      ...plainWindow(window),
+    };
   if (!timer) return { type: 'expiry', ...plainEntry({ key, namespace, entry: null, ...expiry }) };
   return {
     type: 'timer',
@@ -42,20 +56,71 @@ export function plainEvent({ key, namespace, timer, expiry }: Event__Output): ob
   };
 }
 
-export function entryTable(found: readonly FoundEntry[]): string[] {
+/** An aggregate has a `value`, and a list has `elements`. */
+function plainWindow({ bounds, entries, late }: ClosedWindow__Output): object {
+  const elements = entries.map((entry) => ({
+    value: plainContent(entry),
+    timestampMs: entry.timestampMs.toNumber(),
+  }));
+  return {
+    window: plainBounds(bounds),
+    late,
+    ...(entries[0]?.value ? { elements } : { value: elements[0]?.value }),
+  };
+}
+
+/** `isWindowed` says whether an entry's state has windows, which a list's element does not show. */
+export function entryTable(
+  found: readonly FoundEntry[],
+  isWindowed: (found: FoundEntry) => boolean = () => false,
+): string[] {
   if (found.length === 0) return [];
   return table(
-    ['STATE', 'KEY', 'NAMESPACE', 'MAP KEY', 'VALUE', 'TIMESTAMP', 'EXPIRES'],
-    found.map(({ state, key, namespace, entry }) => [
-      state,
-      key && showKey(key),
-      showNamespace(namespace),
-      entry?.mapKey && showKey(entry.mapKey),
-      entry?.value ? shortened(entry.value) : showContent(entry),
-      showTime(entry?.timestampMs.toNumber()),
-      showTime(entry?.expiresAtMs?.toNumber()) ?? 'never',
-    ]),
+    ['STATE', 'KEY', 'NAMESPACE', 'MAP KEY', 'VALUE', 'FROM', 'UNTIL', 'TIMESTAMP', 'EXPIRES'],
+    found.map((row) => {
+      const { state, key, namespace, entry } = row;
+      const { From, Until, Timestamp, Expires } = timesOf(entry, isWindowed(row));
+      return [
+        ...[state, key && showKey(key), showNamespace(namespace), entry?.mapKey && showKey(entry.mapKey)],
+        ...[showCell(entry), From, Until, Timestamp, Expires],
+      ];
+    }),
   );
+}
+
+/** An aggregate with windows has bounds in place of a timestamp. What is in a window goes with it, and has no deadline. */
+export function timesOf(
+  entry: Entry__Output | null,
+  isWindowed = false,
+): Partial<Record<'From' | 'Until' | 'Timestamp' | 'Expires', string>> {
+  if (entry?.window)
+    return { From: showExactTime(entry.window.startMs), Until: showExactTime(entry.window.endMs) };
+  if (entry && isWindowed) return { Timestamp: showExactTime(entry.timestampMs) };
+  return {
+    Timestamp: showTime(entry?.timestampMs.toNumber()),
+    Expires: showTime(entry?.expiresAtMs?.toNumber()) ?? 'never',
+  };
+}
+
+/** Has a row for each aggregate, and for each element of a list. */
+export function closedWindowTable(events: readonly Event__Output[]): string[] {
+  const rows = events.flatMap(({ namespace, window }) => {
+    if (!window?.bounds) return [];
+    const { state, bounds, entries, late } = window;
+    return entries.map((entry) => [
+      ...[
+        state,
+        showNamespace(namespace),
+        showCell(entry),
+        showExactTime(bounds.startMs),
+        showExactTime(bounds.endMs),
+      ],
+      ...[timesOf(entry, true).Timestamp, late ? 'yes' : undefined],
+    ]);
+  });
+  return rows.length > 0
+    ? table(['STATE', 'NAMESPACE', 'VALUE', 'FROM', 'UNTIL', 'TIMESTAMP', 'LATE'], rows)
+    : [];
 }
 
 export function timerTable(events: readonly Event__Output[]): string[] {
@@ -78,6 +143,21 @@ export function showContent(entry: Entry__Output | null): string {
   if (entry?.value) return showKey(entry.value);
   const numbers = numbersOf(entry);
   return typeof numbers === 'object' ? showSettings(numbers) : String(numbers);
+}
+
+function plainContent(entry: Entry__Output | null): object | string | number | undefined {
+  return entry?.value ? bytesToJson(entry.value) : numbersOf(entry);
+}
+
+function showCell(entry: Entry__Output | null): string {
+  return entry?.value ? shortened(entry.value) : showContent(entry);
+}
+
+/** Adds the milliseconds, if there are any, since they decide which window a time is in. */
+function showExactTime(time: Long): string | undefined {
+  const timeMs = time.toNumber();
+  const restMs = ((timeMs % 1000) + 1000) % 1000;
+  return showTime(timeMs)?.replace(/Z$/, restMs > 0 ? `.${`${restMs}`.padStart(3, '0')}Z` : 'Z');
 }
 
 /** Returns a numeric entry's content as an export writes it: an int64 and a negative zero become strings. */

@@ -6,13 +6,20 @@ import { type RemoteOptions, remoteCommand } from '../connection.js';
 import { CommandFailure, ExitCode, unless } from '../failure.js';
 import { counted, paragraphs, printJsonLines, printLines, report } from '../output.js';
 import { pagesOf, Remote } from '../remote.js';
-import { entryTable, type FoundEntry, plainEntry, plainEvent, timerTable } from './entry-output.js';
+import {
+  closedWindowTable,
+  entryTable,
+  type FoundEntry,
+  plainEntry,
+  plainEvent,
+  timerTable,
+} from './entry-output.js';
 
 type KeyOptions = RemoteOptions & EncodingOptions;
 
 export function addKeyCommands(program: Command): void {
   const group = program.command('key').description('Show or erase all that a store holds under one key.');
-  remoteCommand(group, 'show <store> <key>', 'Show its entries, timers and queued expiries. Renews no TTL.')
+  remoteCommand(group, 'show <store> <key>', 'Show its entries, timers and queued events. Renews no TTL.')
     .addOption(encodingOption())
     .action(show);
   remoteCommand(group, 'erase <store> <key>', 'Erase all of those. In a claimed store only a worker can.')
@@ -26,7 +33,7 @@ async function show(store: string, text: string, options: KeyOptions): Promise<v
   const entries: FoundEntry[] = [];
   const events: Event__Output[] = [];
   let isEmpty = true;
-  await Remote.with(options, async (remote) => {
+  const windowed = await Remote.with(options, async (remote) => {
     for await (const page of pagesOf((pageToken) => remote.call('DescribeKey', { store, key, pageToken }))) {
       isEmpty &&= page.entries.length + page.events.length === 0;
       if (options.json) {
@@ -37,14 +44,25 @@ async function show(store: string, text: string, options: KeyOptions): Promise<v
         events.push(...page.events);
       }
     }
+    return options.json ? undefined : remote.windowedStates(store);
   });
   if (isEmpty) throw new CommandFailure(`${store} holds nothing under that key.`, ExitCode.notFound);
   if (options.json) return;
   const expired = entryTable(
     events.flatMap(({ namespace, expiry }) => (expiry ? { namespace, ...expiry } : [])),
   );
-  const queued = expired.length > 0 ? ['Expired, and queued as events:', ...expired] : [];
-  printLines(paragraphs(entryTable(entries), timerTable(events), queued));
+  printLines(
+    paragraphs(
+      entryTable(entries, ({ state }) => windowed?.has(state) === true),
+      timerTable(events),
+      titled('Expired, and queued as events:', expired),
+      titled('Closed windows, queued as events:', closedWindowTable(events)),
+    ),
+  );
+}
+
+function titled(title: string, lines: readonly string[]): string[] {
+  return lines.length > 0 ? [title, ...lines] : [];
 }
 
 async function erase(store: string, text: string, options: KeyOptions & ConfirmOptions): Promise<void> {

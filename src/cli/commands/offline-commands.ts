@@ -11,6 +11,7 @@ import { exportLines } from '../../snapshot/jsonl/export-lines.js';
 import type { Source } from '../../snapshot/source.js';
 import { type Summary, summarize } from '../../snapshot/summary.js';
 import { toPlain } from '../../state/schema/plain-descriptor.js';
+import { showWindow } from '../../state/schema/window-text.js';
 import { parseCheckpointRef } from '../arguments.js';
 import { usageError } from '../failure.js';
 import { checkDirectoryOf, outputPath, readAll, writeWhole } from '../files.js';
@@ -112,6 +113,7 @@ function summaryLines({ header, states, timers }: Summary): string[] {
       [
         'STATE',
         'KIND',
+        'WINDOW',
         'TTL',
         'ENTRIES',
         'SIZE',
@@ -125,12 +127,12 @@ function summaryLines({ header, states, timers }: Summary): string[] {
       states.map(({ state, entries, sizeBytes, ageMs, expired, expiredNow, queuedExpiries }) => [
         state.name,
         toPlain(state).kind,
+        showWindow(state),
         toPlain(state).ttl,
         entries,
         showSize(sizeBytes),
         ...[ageMs?.newest, ageMs?.mean, ageMs?.oldest].map(showAge),
-        showShare(expired, entries),
-        showShare(expiredNow, entries),
+        ...[expired, expiredNow].map((count) => (state.window ? undefined : showShare(count, entries))),
         queuedExpiries,
       ]),
     ),

@@ -7,6 +7,7 @@ import type { StateInfo__Output } from '../../gen/ebbstore/v1/StateInfo.js';
 import { declarationOf } from '../../server/codec/descriptor-messages.js';
 import type { Descriptor } from '../../state/schema/descriptor.js';
 import { toPlain } from '../../state/schema/plain-descriptor.js';
+import { showWindow } from '../../state/schema/window-text.js';
 import { type RemoteOptions, remoteCommand } from '../connection.js';
 import { CommandFailure, ExitCode } from '../failure.js';
 import {
@@ -98,7 +99,7 @@ function ownerOf({ owned, epoch }: Described): string {
 async function describe(store: string, options: RemoteOptions): Promise<void> {
   const described = await Remote.with(options, (remote) => remote.call('DescribeStore', { store }));
   const { checkpoints, blockingTimer } = described;
-  const states = described.states.map(plainState);
+  const states = described.states.map((info) => plainState(descriptorIn(info), info));
   const plain = {
     store,
     ...described.options,
@@ -134,24 +135,24 @@ async function describe(store: string, options: RemoteOptions): Promise<void> {
         'Watermark inputs': plain.watermarkInputs?.join(', ') || undefined,
         'Event clock': showTime(plain.eventClockMs)?.concat(heldBy),
         Timers: plain.timers,
-        'Queued expiries': plain.queuedExpiries,
+        'Queued events': plain.queuedExpiries,
         Positions: showPositions(plain.positions),
         Checkpoint: checkpoints ? showCheckpoint(checkpoints) : undefined,
       }),
-      states.length > 0 ? stateTable(states) : ['No states.'],
+      states.length > 0 ? stateTable(described.states) : ['No states.'],
     ),
   );
 }
 
-function plainState({
-  state,
-  entries,
-  sizeBytes,
-  entriesCleanedUp,
-  cleanupLagMs,
-}: StateInfo__Output): PlainState {
-  const request = { store: '', states: [state as StateDescriptor__Output], options: null, update: false };
-  const descriptor = declarationOf(request).states[0] as Descriptor;
+function descriptorIn({ state }: StateInfo__Output): Descriptor {
+  const request = { states: [state as StateDescriptor__Output], options: null, update: false };
+  return declarationOf(request).states[0] as Descriptor;
+}
+
+function plainState(
+  descriptor: Descriptor,
+  { entries, sizeBytes, entriesCleanedUp, cleanupLagMs }: StateInfo__Output,
+): PlainState {
   return {
     name: descriptor.name,
     ...toPlain(descriptor),
@@ -162,15 +163,29 @@ function plainState({
   };
 }
 
-function stateTable(states: readonly PlainState[]): string[] {
-  return table(
-    ['STATE', 'KIND', 'TTL', 'ENTRIES', 'SIZE', 'CLEANED UP', 'CLEANUP LAG', 'SETTINGS'],
-    states.map(
-      ({ name, kind, ttl = 'none', entries, sizeBytes, entriesCleanedUp, cleanupLagMs, ...rest }) => [
-        ...[name, kind, ttl, entries, showSize(sizeBytes), entriesCleanedUp],
-        ...[showAge(cleanupLagMs || undefined), showSettings(rest) || undefined],
+function stateTable(states: readonly StateInfo__Output[]): string[] {
+  const rows = states.map((info) => {
+    const descriptor = descriptorIn(info);
+    const { name, kind, ttl, entries, sizeBytes, entriesCleanedUp, cleanupLagMs, ...rest } = plainState(
+      descriptor,
+      info,
+    );
+    const { window, size: _size, gap: _gap, slide: _slide, ...settings } = rest;
+    return [
+      ...[
+        name,
+        kind,
+        showWindow(descriptor),
+        ttl ?? (window ? undefined : 'none'),
+        entries,
+        showSize(sizeBytes),
       ],
-    ),
+      ...[entriesCleanedUp, showAge(cleanupLagMs || undefined), showSettings(settings) || undefined],
+    ];
+  });
+  return table(
+    ['STATE', 'KIND', 'WINDOW', 'TTL', 'ENTRIES', 'SIZE', 'CLEANED UP', 'CLEANUP LAG', 'SETTINGS'],
+    rows,
   );
 }
 
