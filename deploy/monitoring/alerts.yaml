@@ -3,10 +3,11 @@ groups:
   - name: ebbstore
     rules:
       - alert: EbbstoreStateGrowsWithoutTtl
-        # A state whose writes carry TTLs of their own does get cleaned up.
+        # A state whose writes carry TTLs of their own does get cleaned up. Records wait only for the watermark.
         expr: |
-          (ebbstore_state_entries > 10000 and delta(ebbstore_state_entries[1h]) > 0)
+          (ebbstore_state_entries{state!="ebbstore.waiting"} > 10000 and delta(ebbstore_state_entries[1h]) > 0)
           unless ebbstore_state_ttl_seconds
+          unless ebbstore_state_window_seconds
           unless sum without (cause) (increase(ebbstore_state_cleaned_up_total[1h])) > 0
         for: 6h
         labels: { severity: warning }
@@ -39,14 +40,14 @@ groups:
         for: 15m
         labels: { severity: warning }
         annotations:
-          summary: "Expiry events of {{ $labels.store }}/{{ $labels.state }} come faster than they are acknowledged."
+          summary: "Expiries or closed windows of {{ $labels.store }}/{{ $labels.state }} come faster than they are acknowledged."
 
       - alert: EbbstoreLateWritesDropped
         expr: rate(ebbstore_state_late_writes_total{outcome="dropped"}[5m]) > 0
         for: 15m
         labels: { severity: warning }
         annotations:
-          summary: "Writes to {{ $labels.store }}/{{ $labels.state }} come later than its TTL, and are dropped."
+          summary: "Writes to {{ $labels.store }}/{{ $labels.state }} come too late for its TTL or its windows, and are dropped."
 
       - alert: EbbstoreCheckpointsBehind
         # A store that has not changed needs no new checkpoint. Keep the age well above --checkpoint-interval.

@@ -15,6 +15,12 @@ tests:
         values: 20000+10x400
       - series: ebbstore_state_ttl_seconds{store="a", state="ttl"}
         values: 86400x400
+      - series: ebbstore_state_entries{store="a", state="weekly"}
+        values: 20000+10x400
+      - series: ebbstore_state_window_seconds{store="a", state="weekly"}
+        values: 604800x400
+      - series: ebbstore_state_entries{store="a", state="ebbstore.waiting"}
+        values: 20000+10x400
       - series: ebbstore_state_entries{store="a", state="own"}
         values: 20000+10x400
       - series: ebbstore_state_cleaned_up_total{store="a", state="own", cause="background"}
@@ -90,7 +96,7 @@ tests:
         exp_alerts:
           - exp_labels: { severity: warning, store: a, state: up }
             exp_annotations:
-              summary: Expiry events of a/up come faster than they are acknowledged.
+              summary: Expiries or closed windows of a/up come faster than they are acknowledged.
 
   - name: late writes count only if they are dropped
     interval: 1m
@@ -106,7 +112,7 @@ tests:
         exp_alerts:
           - exp_labels: { severity: warning, store: a, state: s, outcome: dropped }
             exp_annotations:
-              summary: Writes to a/s come later than its TTL, and are dropped.
+              summary: Writes to a/s come too late for its TTL or its windows, and are dropped.
 
   - name: an old checkpoint counts only if the store has changed
     interval: 1m

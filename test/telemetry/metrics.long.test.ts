@@ -35,6 +35,8 @@ test('the numbers of a scrape equal a recount', async () => {
     [`ebbstore_state_cleanup_lag_seconds${state('lazy')}`]: 99,
     [`ebbstore_state_cleanup_lag_seconds${state('brief')}`]: 0,
     [`ebbstore_state_queued_expiries${state('told')}`]: 3,
+    [`ebbstore_state_queued_expiries${state('windowed')}`]: 1,
+    [`ebbstore_state_window_seconds${state('windowed')}`]: 2,
     [`ebbstore_state_late_writes_total${state('timed', ',outcome="applied"')}`]: 2,
     [`ebbstore_state_late_writes_total${state('timed', ',outcome="dropped"')}`]: 1,
     [`ebbstore_state_lateness_seconds_bucket${state('timed', ',le="1"')}`]: 0,

@@ -13,6 +13,7 @@ const STATES = [
   { name: 'brief', value: {}, ttl: { ttlMs: 1000 } },
   { name: 'told', value: {}, ttl: lazily, notifyOnExpiry: true },
   { name: 'timed', value: {}, ttl: { ttlMs: 10_000 }, timeDomain: EVENT },
+  { name: 'windowed', list: {}, window: { type: 'WINDOW_TYPE_TUMBLING', sizeMs: 2000 } },
 ];
 
 export function puts(state: string, count: number, more = {}, from = 0) {
@@ -35,6 +36,7 @@ export async function exercise(client, store: string): Promise<void> {
   await client.call('Open', { store, states: STATES, options: { manualClock: true } });
   const run = (...operations) => client.execute(store, ...operations);
   await run(...puts('kept', 7), ...puts('lazy', 5), ...puts('brief', 11), ...puts('told', 3));
+  await run({ state: 'windowed', append: { values: [bytes(SECRET_VALUE)] } });
   await run(
     timer(EVENT, 50_001),
     timer(EVENT, 55_000),

@@ -2,6 +2,7 @@
 import type { Attributes } from '@opentelemetry/api';
 import { METRIC_RPC_SERVER_CALL_DURATION } from '@opentelemetry/semantic-conventions';
 import type { Host } from '../../host/host.js';
+import { makesEvents } from '../../state/schema/descriptor.js';
 import type { Distribution } from '../histogram.js';
 import type { StateReading, StoreReading } from '../readings.js';
 import type { Timings } from './timings.js';
@@ -68,6 +69,12 @@ export const STATE_METRICS: readonly Metric<StateReading>[] = [
   gauge('ebbstore.state.ttl', 's', "The descriptor's TTL, if it has one.", ({ state }) =>
     seconds(state.ttl?.ttlMs),
   ),
+  gauge(
+    'ebbstore.state.window',
+    's',
+    "A window's size, or a session's gap, if it has windows.",
+    ({ state }) => seconds(state.window?.sizeMs),
+  ),
   counter('ebbstore.state.cleaned_up', '', 'Expired entries removed, by what met them.', ({ cleanedUpBy }) =>
     by('cause', cleanedUpBy),
   ),
@@ -80,8 +87,8 @@ export const STATE_METRICS: readonly Metric<StateReading>[] = [
   gauge(
     'ebbstore.state.queued_expiries',
     '',
-    'Expiry events not yet acknowledged.',
-    ({ state, queuedExpiries }) => (state.notifyOnExpiry || queuedExpiries > 0 ? queuedExpiries : undefined),
+    'Expiry and window events not yet acknowledged.',
+    ({ state, queuedExpiries }) => (makesEvents(state) || queuedExpiries > 0 ? queuedExpiries : undefined),
   ),
   counter('ebbstore.state.late_writes', '', 'Writes behind the event clock.', ({ state, lateWrites }) =>
     state.timeDomain === 'event' ? by('outcome', lateWrites) : undefined,

@@ -1,5 +1,7 @@
 // What needs an operator's attention, and why a state grows. `docs/troubleshooting.md` has the remedies in full.
 import { quote } from '../../base/errors.js';
+import { WAITING_STATE } from '../../job/plan/waiting-state.js';
+import type { State } from '../../state/schema/descriptor.js';
 import { blockingTimer } from '../../state/timers/watermarks.js';
 import type { StoreReading } from '../readings.js';
 import type { Sample, SampledState } from './sampler.js';
@@ -17,9 +19,14 @@ const STALLED = 'The watermark has stalled';
 const HELD = 'A timer holds the event clock';
 const BEHIND = 'Cleanup is behind';
 
+/** Whether all of the state's entries go in time: by its TTL, with their windows, or when a job handles them. */
+function shrinksInTime({ name, ttl, window }: State): boolean {
+  return ttl !== undefined || window !== undefined || name === WAITING_STATE.name;
+}
+
 /** A state with no TTL is not reported if some entries were cleaned up, since those had TTLs of their own. */
 function growsWithoutTtl({ state, steadyGrowth }: SampledState): boolean {
-  return !state.ttl && steadyGrowth?.cleanedUp === 0;
+  return !shrinksInTime(state) && steadyGrowth?.cleanedUp === 0;
 }
 
 function isBehind({ cleanupLagMs, laggingMs }: SampledState): boolean {
@@ -37,9 +44,9 @@ function isHeld({ eventTime }: StoreReading): boolean {
 /** Returns the title of the finding that keeps the state from shrinking, if there is one. */
 export function troubleOf(sampled: SampledState): string | undefined {
   const { state, within, entries } = sampled;
-  const waitsForEventTime = state.timeDomain === 'event' && entries > 0;
-  if (state.ttl && waitsForEventTime && isHeld(within)) return HELD;
-  if (state.ttl && waitsForEventTime && isStalled(within)) return STALLED;
+  const waitsForEventTime = shrinksInTime(state) && state.timeDomain === 'event' && entries > 0;
+  if (waitsForEventTime && isHeld(within)) return HELD;
+  if (waitsForEventTime && isStalled(within)) return STALLED;
   if (isBehind(sampled)) return BEHIND;
   return growsWithoutTtl(sampled) ? NO_TTL : undefined;
 }
@@ -47,6 +54,9 @@ export function troubleOf(sampled: SampledState): string | undefined {
 /** Explains the growth of a state for which `troubleOf` finds nothing. Returns '' if there is nothing to say. */
 export function causeOfGrowth({ state, steadyGrowth }: SampledState): string {
   if (!steadyGrowth) return '';
+  if (state.name === WAITING_STATE.name) return 'Records wait for the watermark';
+  if (state.window)
+    return steadyGrowth.cleanedUp > 0 ? 'More windows open than end' : 'Its windows are still open';
   if (steadyGrowth.cleanedUp > 0) return 'More is added than expires';
   return state.ttl ? 'Nothing has expired lately' : '';
 }
@@ -90,12 +100,12 @@ export function findingsOf(
     },
     {
       title: STALLED,
-      remedy: 'Nothing expires in event time until it moves. Advance that input, or mark it idle.',
+      remedy: 'Nothing expires or closes in event time until it moves. Advance that input, or mark it idle.',
       cases: inStores(isStalled, stallDetail),
     },
     {
       title: HELD,
-      remedy: 'Nothing expires past a due timer. Poll events and acknowledge it, or delete it.',
+      remedy: 'Nothing expires or closes past a due timer. Poll events and acknowledge it, or delete it.',
       cases: inStores(isHeld, (reading) => holdDetail(reading, showsKeys)),
     },
     {
@@ -136,6 +146,6 @@ function holdDetail({ store, eventTime }: StoreReading, showsKeys: boolean): str
 }
 
 function lagDetail({ state, cleanupLagMs }: SampledState): string {
-  const lag = `entries that expired ${span(cleanupLagMs)} ago are still there.`;
+  const lag = `${state.window ? 'windows that ended' : 'entries that expired'} ${span(cleanupLagMs)} ago are still there.`;
   return state.ttl?.disableBackground ? `${lag} Background cleanup is off.` : lag;
 }

@@ -1,6 +1,7 @@
 import { formatDuration } from '../../base/durations.js';
 import { VERSION } from '../../base/version.js';
 import { toPlain } from '../../state/schema/plain-descriptor.js';
+import { showWindow } from '../../state/schema/window-text.js';
 import { MAX_DUE_TIMERS, type StateReading, type StoreReading } from '../readings.js';
 import { causeOfGrowth, findingsOf, stateRefOf, troubleOf } from './findings.js';
 import { jobRowsOf } from './job-rows.js';
@@ -84,11 +85,12 @@ function chartOf(title: string, { timesMs, entries, cleanedUp }: Trend): ChartVi
 function stateRow(sampled: SampledState): StateRow {
   const { state, entries, sizeBytes, trend, lastMinute } = sampled;
   const trouble = troubleOf(sampled);
+  const lifetime = state.ttl ? formatDuration(state.ttl.ttlMs) : showWindow(state);
   const domain = state.timeDomain === 'event' ? ' (event time)' : '';
   return {
     ...stateRefOf(sampled),
     kind: toPlain(state).kind,
-    ttl: (state.ttl ? formatDuration(state.ttl.ttlMs) : 'none') + domain,
+    ttl: (lifetime ?? 'none') + domain,
     entries: count(entries),
     size: size(sizeBytes),
     trend: trend.entries,

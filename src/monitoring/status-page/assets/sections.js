@@ -12,7 +12,7 @@ export function sectionsOf({ summary, findings, detail, states, stores, jobs }) 
     states: table(states, [
       ['Store and state', link],
       ['Kind', (row) => row.kind],
-      ['TTL', (row) => row.ttl],
+      ['TTL or window', (row) => row.ttl],
       ['Entries', (row) => row.entries, 'number'],
       ['Size', (row) => row.size, 'number'],
       ['Trend', (row) => sparkline(row.trend)],
