@@ -47,7 +47,7 @@ export class LateRecords {
   /** Returns the further call that a record gets after this one has succeeded, if it is still late. */
   sequelTo(task: Task): Task | undefined {
     const { input, lateness } = task;
-    if (!input || !lateness) return undefined;
+    if (!input || !lateness || task.rejection) return undefined;
     const { offset, recordNumber, payload, timeMs } = task;
     const sequel = Object.assign(sequelOf(task), { input, offset, recordNumber, payload, timeMs });
     if (input.handlesLate && !task.isForLateHandler) sequel.isForLateHandler = sequel.isKept = true;

@@ -159,6 +159,20 @@
           records: [{ key: a, time: 50, do: [[add, s, 1, -1]] }, { key: a, time: 50, do: [[add, s, 2, 10]] }]
       expect: { outputs: [rejected late in 0, window s 60 70 2 69 100] }
 
+- name: a late record whose writes are undone is rejected once
+  job:
+    states:
+      [{ name: s, kind: sum, time: event, window: { type: session, sizeMs: 100 } }, { name: v, kind: value }]
+    onWindow: [[note]]
+    drain: 1000
+  runs:
+    - inputs:
+        - name: in
+          timed: true
+          records:
+            [{ key: a, time: 50 }, { key: a, time: 10, do: [[add, s, 1], [show, s], [putUnstorable, v]] }]
+      expect: { outputs: [rejected unstorable in 1] }
+
 - name: onLate gets a late record with its key and state
   job: { states: [{ name: count, kind: value }], watermarkStepMs: 1 }
   runs:
