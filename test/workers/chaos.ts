@@ -9,7 +9,7 @@ import { deduplicated, seededJob } from './seeded-jobs.js';
 const RECORDS_PER_FAULT = 40;
 
 /** Kills the worker and the server so many times each, pauses workers, and compares with the sequential run. */
-export async function checkChaos({ kills, zombies, seed }): Promise<void> {
+export async function checkChaos({ kills, zombies, seed, jobOf = seededJob }): Promise<void> {
   const server = await TestServer.start();
   const client = connect(server.address, { connectTimeout: '30s' });
   onTestFinished(() => client.close().then(() => server.dispose()));
@@ -17,7 +17,7 @@ export async function checkChaos({ kills, zombies, seed }): Promise<void> {
   const faults = Object.entries({ worker: kills, server: kills, zombie: zombies })
     .flatMap(([fault, count]) => Array.from({ length: count }, () => ({ fault, order: draw(1e9) })))
     .sort((a, b) => a.order - b.order);
-  const job = seededJob(seed, (faults.length + 1) * RECORDS_PER_FAULT);
+  const job = jobOf(seed, (faults.length + 1) * RECORDS_PER_FAULT);
   const [main] = job.inputs;
   const transcripts = [];
   /** Its source goes silent after `count` records, so that each fault finds the worker running. */

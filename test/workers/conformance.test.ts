@@ -8,7 +8,7 @@ import { TestServer } from '../support/server.js';
 import { testDirectory } from '../support/storage.js';
 import { sequentialRun } from './model.js';
 import { ScriptProcess } from './script-process.js';
-import { deduplicated, seededJob } from './seeded-jobs.js';
+import { deduplicated, seededJob, seededWindowJob } from './seeded-jobs.js';
 
 const SEEDS = process.env.EBBSTORE_PROVE === 'long' ? 1000 : 16;
 const folder = new URL('scenarios/', import.meta.url);
@@ -88,20 +88,35 @@ describe.for(readdirSync(folder))('%s', (file) => {
   });
 });
 
-test('seeded jobs give the outputs, ids and order of the sequential run', async () => {
+test.for([
+  {
+    name: 'jobs',
+    jobOf: seededJob,
+    seeds: SEEDS,
+    kinds: ['timer', 'expiry', 'rule', 'late', 'unreadable', 'unstorable'],
+  },
+  {
+    name: 'jobs with windows',
+    jobOf: seededWindowJob,
+    seeds: SEEDS / 2,
+    kinds: ['window', 'late', 'refired', 'waited'],
+  },
+])('seeded $name give the outputs, ids and order of the sequential run', async ({ jobOf, seeds, kinds }) => {
   const said = new Set();
-  for (let seed = 1; seed <= SEEDS; seed++) {
-    const job = seededJob(seed, 150);
+  for (let seed = 1; seed <= seeds; seed++) {
+    const job = jobOf(seed, 150);
     const { outputs, end } = await worker.run({ ...job, address: it.server.address, store: it.name() });
     const expected = sequentialRun(job);
     expect(end, `seed ${seed}`).toBeNull();
     expect(deduplicated(outputs), `seed ${seed}`).toEqual(expected);
     expect(outputs.length).toBe(expected.length);
-    for (const { value } of outputs) said.add(value[0] === 'rejected' ? value[1] : value[0].split(' ')[0]);
+    for (const { id, value } of outputs) {
+      said.add(value[0] === 'rejected' ? value[1] : value[0].split(' ')[0]);
+      if (value[0].endsWith(' late')) said.add('refired');
+      if (id.includes('@')) said.add('waited');
+    }
   }
-  expect([...said]).toEqual(
-    expect.arrayContaining(['timer', 'expiry', 'rule', 'late', 'unreadable', 'unstorable']),
-  );
+  expect([...said]).toEqual(expect.arrayContaining(kinds));
 });
 
 // The released runtime left this store between two events of one watermark step, and later gave these outputs.

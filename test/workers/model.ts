@@ -1,7 +1,18 @@
 // The sequential run, written as plainly as it can be: one record or event at a time, with no index and no batching.
-// It shares no code with the server. It knows finite sources, and no TTL or timer in processing time.
+// It shares no code with the server. It knows finite sources, and no TTL, timer or window in processing time.
 import { createHash } from 'node:crypto';
 import protobuf from 'protobufjs';
+import {
+  boundsAround,
+  closesAt,
+  type Firing,
+  isAt,
+  pass,
+  type Window,
+  windowAt,
+  write,
+  writesAt,
+} from '../model/windows.js';
 import type { Run, Script } from './script.js';
 import type { Output } from './script-process.js';
 
@@ -25,6 +36,11 @@ class Model {
   /** Entries that have left their state as expired, and have not been handled. */
   ended = [];
   timers = [];
+  windows: Window[] = [];
+  /** Windows that have fired, and have not been handled. */
+  fired: Firing[] = [];
+  /** The records of ordered inputs. */
+  waiting = [];
   watermarkMs = -Infinity;
   /** The key, id, time and event clock of the record or event that is being handled. */
   now;
@@ -33,7 +49,7 @@ class Model {
 
   run() {
     const { inputs, watermarkStepMs = 1000, drain } = this.job;
-    const feeds = inputs.map((input) => ({ ...input, offset: 0, highestMs: -Infinity }));
+    const feeds = inputs.map((input, index) => ({ ...input, index, offset: 0, highestMs: -Infinity }));
     const timed = feeds.filter((feed) => feed.timed && !feed.broadcast);
     const timeOf = ({ time = -Infinity, skip, unreadable }) => (skip || unreadable ? -Infinity : time);
     for (;;) {
@@ -43,37 +59,18 @@ class Model {
       const offset = feed.offset++;
       const { key, time, skip, unreadable, do: script = [] } = feed.records[offset];
       if (skip) continue;
-      const id = `record:${feed.name}:${offset}`;
-      let reason = unreadable && 'unreadable';
-      if (!reason && timed.includes(feed)) {
-        if (time < feed.highestMs - (feed.disorderMs ?? 0) || time <= this.watermarkMs) reason = 'late';
-        else feed.highestMs = Math.max(feed.highestMs, time);
+      const record = { feed, offset, key: feed.broadcast ? null : `${key}`, time, script, isLate: false };
+      if (!unreadable && timed.includes(feed)) {
+        record.isLate = time < feed.highestMs - (feed.disorderMs ?? 0) || time <= this.watermarkMs;
+        if (!record.isLate) feed.highestMs = Math.max(feed.highestMs, time);
         const lowestMs = Math.min(...timed.map(({ highestMs, disorderMs = 0 }) => highestMs - disorderMs));
         this.advance(Math.floor(lowestMs / watermarkStepMs) * watermarkStepMs - 1);
       }
-      if (script.some(([verb]) => verb === 'putUnstorable')) reason ||= 'unstorable';
-      if (reason)
-        this.outputs.push({
-          id: `${id}#0`,
-          key: null,
-          value: ['rejected', reason, feed.name, `${offset}`],
-          timeMs: null,
-        });
-      else {
-        const { watermarkMs } = this;
-        this.handle(
-          {
-            id,
-            key: feed.broadcast ? null : `${key}`,
-            timeMs: time,
-            clockMs: watermarkMs,
-            passedMs: watermarkMs,
-          },
-          script,
-          'record',
-          time,
-        );
-      }
+      const { watermarkMs } = this;
+      this.begin(`record:${feed.name}:${offset}`, record.key, time, watermarkMs, watermarkMs);
+      if (unreadable) this.reject(record, 'unreadable');
+      else if (feed.ordered && !record.isLate) this.waiting.push(record);
+      else this.handleRecord(record);
     }
     if (typeof drain === 'number') this.advance(drain);
     return this.outputs;
@@ -83,32 +80,67 @@ class Model {
   advance(watermarkMs) {
     this.watermarkMs = Math.max(this.watermarkMs, watermarkMs);
     for (;;) {
-      const timer = first(this.timers, ({ timeMs, key, namespace }) => [
-        timeMs,
-        key,
-        namespace.length,
-        namespace,
-      ]);
       const expiring = [...this.ended, ...this.entries.filter(({ state }) => state.notify)];
-      const expiry = first(expiring, (entry) => [
-        deadlineOf(entry),
-        entry.key,
-        entry.state.name,
-        bytesOf(entry).toString('latin1'),
-      ]);
-      const [timerMs, expiryMs] = [timer?.timeMs ?? Infinity, expiry ? deadlineOf(expiry) : Infinity];
-      if (Math.min(timerMs, expiryMs) > this.watermarkMs) return;
-      if (timerMs <= expiryMs) this.fire(timer);
-      else this.expire(expiry);
+      const closing = this.windows.filter(({ isClosed, rule }) => !isClosed && rule.type !== 'rolling');
+      const events = [
+        ...this.waiting.map((record) => ({
+          order: [record.time, 0, record.key, record.feed.index, record.offset],
+          handle: () => this.release(record),
+        })),
+        ...this.timers.map((timer) => ({
+          order: [timer.timeMs, 1, timer.key, timer.namespace.length, timer.namespace],
+          handle: () => this.fire(timer),
+        })),
+        ...expiring
+          .filter((entry) => deadlineOf(entry) <= this.watermarkMs)
+          .map((entry) => ({
+            order: [deadlineOf(entry), 2, entry.key, entry.state.name, bytesOf(entry).toString('latin1')],
+            handle: () => this.expire(entry),
+          })),
+        ...[...this.fired, ...closing].map((window) => ({
+          order: [closesAt(window), 2, window.key, window.state, window.startMs],
+          handle: () => this.close(window),
+        })),
+      ];
+      const due = events.filter(({ order: [timeMs] }) => timeMs <= this.watermarkMs);
+      if (due.length === 0) return;
+      first(due, ({ order }) => order).handle();
+      this.firePassedTimers();
     }
+  }
+
+  /** Starts on a record or an event. The event clock stands at `clockMs`, and timers up to `passedMs` have fired. */
+  begin(id, key, timeMs, clockMs, passedMs) {
+    this.now = { id, key, timeMs, clockMs, passedMs, watermarkMs: this.watermarkMs, count: 0 };
+    const { windows, fired } = pass(this.windows, () => clockMs);
+    this.windows = windows;
+    this.fired.push(...fired);
+  }
+
+  release(record) {
+    const { feed, offset, key, time } = record;
+    this.waiting = this.waiting.filter((each) => each !== record);
+    this.begin(`record:${feed.name}:${offset}@${time}:${base64(key)}`, key, time, time - 1, time - 1);
+    this.now.watermarkMs = time - 1;
+    this.handleRecord(record);
   }
 
   fire(timer) {
     const { key, namespace, timeMs } = timer;
-    this.timers = this.timers.filter((each) => each !== timer);
-    const id = `timer:event:${timeMs}:${base64(key)}.${base64(namespace)}`;
-    const now = { id, key, timeMs: timeMs - 1, clockMs: timeMs - 1, passedMs: timeMs };
-    this.handle(now, this.job.onTimer[namespace], `timer ${namespace} ${timeMs}`, timeMs);
+    this.begin(
+      `timer:event:${timeMs}:${base64(key)}.${base64(namespace)}`,
+      key,
+      timeMs - 1,
+      timeMs - 1,
+      timeMs,
+    );
+    this.handleTimer(timer);
+  }
+
+  close(window) {
+    const { state, key, startMs, endMs } = window;
+    this.begin(`window:${state}:${startMs}:${endMs}:${base64(key)}.`, key, endMs - 1, endMs - 1, endMs - 1);
+    this.handleWindow(this.fired.find((each) => each.writes === window.writes));
   }
 
   expire(entry) {
@@ -121,39 +153,92 @@ class Model {
     );
     const digest = createHash('sha256').update(bytesOf(entry)).digest().subarray(0, 15);
     const id = `expiry:${state.name}:${base64(digest)}:${base64(key)}.${alike.length > 0 ? `~${alike.length}` : ''}`;
-    const now = { id, key, timeMs, clockMs: timeMs, passedMs: timeMs };
-    this.handle(now, this.job.onExpiry, `expiry ${state.name} ${value} ${timeMs}`, timeMs);
+    this.begin(id, key, timeMs, timeMs, timeMs);
+    this.perform(this.job.onExpiry, `expiry ${state.name} ${value} ${timeMs}`, timeMs);
   }
 
-  /** Runs the handler, and then the timers that were set for times already passed. */
-  handle(now, script: Script, what, baseMs) {
-    this.now = { ...now, count: 0 };
-    this.perform(script, what, baseMs);
+  handleRecord(record) {
+    const { feed, time, script, isLate } = record;
+    let isTaken = false;
+    if (!isLate || (!feed.ordered && this.mayTake(time))) {
+      if (script.some(([verb]) => verb === 'putUnstorable')) return this.reject(record, 'unstorable');
+      const taken = this.offer(script, 'record', time);
+      isTaken = taken.every(Boolean) && (!isLate || taken.length > 0);
+    }
+    if (!isTaken && feed.onLate) isTaken = this.offer(feed.onLate, 'late', time).every(Boolean);
+    if (!isTaken) this.reject(record, 'late');
+    this.firePassedTimers();
+  }
+
+  mayTake(timeMs) {
+    return this.job.states
+      .filter(({ window }) => window && window.type !== 'rolling')
+      .map((state) => this.placeOf(state).rule)
+      .some((rule) => rule.type === 'session' || boundsAround(rule, timeMs, this.now.clockMs).length > 0);
+  }
+
+  /** Runs a record's handler and those of the windows that it fires. Says of each write whether a window took it. */
+  offer(script, what, timeMs) {
+    this.now.timeMs = timeMs;
+    const taken = this.perform(script, what, timeMs);
+    for (;;) {
+      const window = this.fired.find(({ isLate }) => isLate);
+      if (!window) return taken;
+      this.handleWindow(window);
+    }
+  }
+
+  reject({ feed, offset }, reason) {
+    const value = ['rejected', reason, feed.name, `${offset}`];
+    this.outputs.push({ id: `${this.now.id}#${this.now.count++}`, key: null, value, timeMs: null });
+  }
+
+  firePassedTimers() {
     for (;;) {
       const timer = first(
         this.timers.filter(({ isPassed }) => isPassed),
         ({ timeMs }) => [timeMs],
       );
       if (!timer) return;
-      this.timers = this.timers.filter((each) => each !== timer);
-      this.now.timeMs = Math.max(timer.timeMs - 1, now.clockMs);
-      this.perform(
-        this.job.onTimer[timer.namespace],
-        `timer ${timer.namespace} ${timer.timeMs}`,
-        timer.timeMs,
-      );
+      this.handleTimer(timer);
     }
   }
 
-  perform(script: Script = [], what, baseMs) {
+  handleTimer(timer) {
+    const { namespace, timeMs } = timer;
+    this.timers = this.timers.filter((each) => each !== timer);
+    this.now.timeMs = Math.max(timeMs - 1, this.now.clockMs);
+    this.perform(this.job.onTimer[namespace], `timer ${namespace} ${timeMs}`, timeMs);
+  }
+
+  handleWindow(window: Firing) {
+    const { state, startMs, endMs, writes, isLate } = window;
+    this.fired = this.fired.filter((each) => each !== window);
+    this.now.timeMs = this.now.clockMs;
+    const what = `window ${state} ${startMs} ${endMs} ${contentOf(writes)}${isLate ? ' late' : ''}`;
+    this.perform(this.job.onWindow, what, endMs - 1);
+  }
+
+  perform(script: Script = [], what, baseMs): boolean[] {
+    const taken = [];
     const { now } = this;
     const { key } = now;
     const emit = (...value) =>
       this.outputs.push({ id: `${now.id}#${now.count++}`, key, value, timeMs: baseMs ?? null });
     for (const [verb, a, b, c] of script) {
       const state = this.job.states.find(({ name }) => name === a);
-      if (verb === 'emit') emit(a);
-      else if (verb === 'note') emit(what, text(now.timeMs), text(this.watermarkMs));
+      if (state?.window) {
+        const place = this.placeOf(state);
+        const isRolling = place.rule.type === 'rolling';
+        if (verb === 'clear') this.windows = this.windows.filter((window) => !isAt(place)(window));
+        else if (verb === 'show') emit(a, this.showWindows(state));
+        else {
+          const isTaken = this.writeToWindows(place, c === undefined ? now.timeMs : baseMs + c, b);
+          if (!isRolling) taken.push(isTaken);
+          if (verb === 'addAndShow') emit(a, isTaken ? this.showWindows(state) : '-');
+        }
+      } else if (verb === 'emit') emit(a);
+      else if (verb === 'note') emit(what, text(now.timeMs), text(now.watermarkMs));
       else if (verb === 'show') {
         const values = this.read(state).map(({ value }) => value);
         emit(a, state.kind === 'list' ? values.join() : text(values[0]));
@@ -162,14 +247,16 @@ class Model {
         emit(a, ...(entry ? [entry.value, text(entry.stampMs)] : ['-']));
       } else if (verb === 'put') this.write(state, b, c);
       else if (verb === 'bump') this.write(state, text(Number(this.read(state)[0]?.value ?? 0) + 1));
-      else if (verb === 'append') this.entries.push({ key, state, value: b, stampMs: now.timeMs });
-      else if (verb === 'add' || verb === 'addAndShow') {
+      else if (verb === 'append') {
+        const entry = { key, state, value: b, stampMs: now.timeMs };
+        if (!this.isLate(entry)) this.entries.push(entry);
+      } else if (verb === 'add' || verb === 'addAndShow') {
         const sum = (this.live(state)[0]?.value ?? 0) + b;
-        this.write(state, sum);
-        if (verb === 'addAndShow') emit(a, text(sum));
+        const isStored = this.write(state, sum);
+        if (verb === 'addAndShow') emit(a, isStored ? text(sum) : '-');
       } else if (verb === 'clear') this.take((each) => this.isOurs(each, state), now.timeMs);
       else if (verb === 'erase') {
-        for (const kind of ['entries', 'ended', 'timers'])
+        for (const kind of ['entries', 'ended', 'timers', 'windows', 'fired'])
           this[kind] = this[kind].filter((each) => each.key !== key);
       } else if (verb === 'timer' || verb === 'deleteTimer') {
         const [timeMs, namespace] = [baseMs + a, b ?? ''];
@@ -180,6 +267,30 @@ class Model {
         if (verb === 'timer') this.timers.push({ key, timeMs, namespace, isPassed: timeMs <= now.passedMs });
       } else if (verb !== 'sleep') throw new Error(`The model does not know ${verb}.`);
     }
+    return taken;
+  }
+
+  placeOf({ name, window }) {
+    return { state: name, key: this.now.key, namespace: '', rule: { ...window, isEventTime: true } };
+  }
+
+  showWindows(state) {
+    const { timeMs, clockMs } = this.now;
+    const place = this.placeOf(state);
+    if (state.kind === 'list')
+      return writesAt(this.windows, place)
+        .map(({ content }) => content)
+        .join();
+    const window = windowAt(this.windows, place, timeMs, clockMs);
+    return window ? contentOf(window.writes) : '-';
+  }
+
+  writeToWindows(place, timeMs, content) {
+    const change = write(this.windows, place, [{ timeMs, content }], this.now.clockMs);
+    if (!change) return false;
+    this.windows = change.windows;
+    this.fired.push(...change.fired);
+    return true;
   }
 
   isOurs(entry, state) {
@@ -187,7 +298,8 @@ class Model {
   }
 
   live(state) {
-    return this.entries.filter((entry) => this.isOurs(entry, state) && deadlineOf(entry) > this.now.timeMs);
+    const asOfMs = Math.max(this.now.timeMs, this.now.clockMs);
+    return this.entries.filter((entry) => this.isOurs(entry, state) && deadlineOf(entry) > asOfMs);
   }
 
   read(state) {
@@ -200,10 +312,17 @@ class Model {
   write(state, value, ttlMs?) {
     const { key, timeMs } = this.now;
     const [old] = this.live(state);
-    this.take((each) => this.isOurs(each, state), timeMs);
     const stamp =
       old && state.renew === 'never' ? old : { stampMs: Math.max(old?.stampMs ?? timeMs, timeMs), ttlMs };
-    this.entries.push({ ...stamp, key, state, value });
+    const entry = { ...stamp, key, state, value };
+    if (!old && this.isLate(entry)) return false;
+    this.take((each) => this.isOurs(each, state), timeMs);
+    this.entries.push(entry);
+    return true;
+  }
+
+  isLate(entry) {
+    return deadlineOf(entry) <= this.now.clockMs;
   }
 
   /** Removes entries. Those that have expired by the time are still to be handled. */
@@ -213,6 +332,11 @@ class Model {
     );
     this.entries = this.entries.filter((each) => !isTaken(each));
   }
+}
+
+function contentOf(writes): string {
+  const contents = writes.map(({ content }) => content);
+  return typeof contents[0] === 'string' ? contents.join() : text(contents.reduce((a, b) => a + b));
 }
 
 function deadlineOf({ state, stampMs, ttlMs = state.ttlMs }) {

@@ -1,5 +1,5 @@
 import { seededRandom } from '../support/seeded-random.js';
-import type { RecordSpec, Run, Script, StateSpec } from './script.js';
+import type { InputSpec, RecordSpec, Run, Script, StateSpec } from './script.js';
 
 const MS_PER_RECORD = 6;
 
@@ -101,6 +101,63 @@ export function seededJob(seed: number, recordCount: number): Omit<Run, 'address
     concurrency: pick([1, 5, 1024, 1024]),
     commitRecords: pick([3, 40, 50_000, 50_000]),
     drain: endMs,
+  };
+}
+
+/** A seeded job that also has windows, a rolling sum, and perhaps ordered inputs and handlers for late records. */
+export function seededWindowJob(seed: number, recordCount: number): Omit<Run, 'address' | 'store'> {
+  const job = seededJob(seed, recordCount);
+  const draw = seededRandom(~seed >>> 0);
+  const pick = (choices) => choices[draw(choices.length)];
+  const closing = (name): StateSpec => {
+    const window = pick([
+      { type: 'tumbling', sizeMs: pick([10, 50]), offsetMs: pick([0, 1]) },
+      { type: 'hopping', sizeMs: pick([30, 50]), slideMs: pick([10, 20]), offsetMs: pick([0, 1]) },
+      { type: 'session', sizeMs: pick([6, 15, 40]) },
+    ]);
+    const latenessMs = pick([0, 0, 12, 60]);
+    return { name, kind: pick(['sum', 'list']), time: 'event', window: { ...window, latenessMs } };
+  };
+  // One is named to come before the states that notify, and one after them.
+  const windowed = ['early', 'wide'].slice(draw(2)).map(closing);
+  const rolling: StateSpec = {
+    ...{ name: 'recent', kind: 'sum', time: 'event' },
+    window: { type: 'rolling', sizeMs: pick([20, 60]), slideMs: pick([5, 20]) },
+  };
+  const write = (...afterMs) => {
+    const { name, kind } = pick(windowed);
+    return kind === 'sum'
+      ? ['add', name, 1 + draw(9), ...afterMs]
+      : ['append', name, `${draw(99)}`, ...afterMs];
+  };
+  const show = () => ['show', pick([...windowed, rolling]).name];
+  const roll = () => [pick(['add', 'addAndShow']), 'recent', 1 + draw(9)];
+  const rare = () => (draw(3) > 0 ? write(draw(80) - 50) : ['clear', pick([...windowed, rolling]).name]);
+  const some = (most, makers): Script => Array.from({ length: draw(most + 1) }, () => pick(makers)());
+  // Some jobs only write, so that their hot keys get long chains.
+  const ofRecord = draw(3) === 0 ? [write] : [write, write, write, write, show, roll, rare];
+  const record = (spec: RecordSpec): RecordSpec => ({
+    ...spec,
+    time: spec.time - (draw(8) === 0 ? draw(100) : 0),
+    do: [...some(2, ofRecord), ...spec.do, ...some(1, ofRecord)],
+  });
+  const input = (spec: InputSpec): InputSpec => ({
+    ...spec,
+    ordered: draw(3) === 0,
+    onLate: draw(2) === 0 ? [['note'], ...some(3, [write, show, () => ['bump', 'count']])] : undefined,
+    records: spec.records.map(record),
+  });
+  const timer = () => ['timer', 10 * draw(5) - 20, 'z'];
+  return {
+    ...job,
+    states: [...job.states, ...windowed, rolling],
+    inputs: job.inputs.map((spec) => (spec.broadcast ? spec : input(spec))),
+    onTimer: { ...job.onTimer, a: [...job.onTimer.a, show()] },
+    onExpiry: [...job.onExpiry, ...some(2, [show, roll, () => write(1 + draw(30))])],
+    onWindow: [
+      ['note'],
+      ...some(3, [show, roll, timer, () => ['bump', 'quiet'], () => pick([['show', 'mark'], ['erase']])]),
+    ],
   };
 }
 
