@@ -1,4 +1,4 @@
-"""Sessions under disorder. A straggler can join two visits, so they wait for the watermark.
+"""Visits as session windows. A straggler can join two of them, so each waits for the watermark.
 
 Usage: python visits.py ADDRESS REQUESTS.csv
 """
@@ -12,7 +12,7 @@ from typing import TypedDict
 
 from web_requests import Request, read_request, read_rows
 
-from ebbstore import Client, Json, Timer, ValueState
+from ebbstore import Client, SessionWindows, Stats, Window, WindowedStatsState
 from ebbstore.worker import Context, Emitter, Job, ListSource, Output, Rejection, Worker
 
 PAUSE_MS = 20_000
@@ -27,13 +27,8 @@ class Visit(TypedDict):
     bytes: int
 
 
-def end_of(visit: Visit) -> int:
-    """The last moment at which a request still belongs to the visit."""
-    return visit["last_ms"] + PAUSE_MS - 1
-
-
-open_visits = ValueState("open", Json[list[Visit]]())
-job = Job[Visit]([open_visits])
+visit = WindowedStatsState("visit", SessionWindows(timedelta(milliseconds=PAUSE_MS)))
+job = Job[Visit]([visit])
 
 
 @job.input(
@@ -44,31 +39,20 @@ job = Job[Visit]([open_visits])
     disorder=DISORDER,
 )
 async def on_request(request: Request, context: Context[Visit]) -> None:
-    visits = await context[open_visits].get() or []
-    near = [visit for visit in visits if visit["first_ms"] - PAUSE_MS < request.time_ms <= end_of(visit)]
-    merged = Visit(
-        visitor=request.visitor,
-        first_ms=min([request.time_ms, *(visit["first_ms"] for visit in near)]),
-        last_ms=max([request.time_ms, *(visit["last_ms"] for visit in near)]),
-        requests=1 + sum(visit["requests"] for visit in near),
-        bytes=request.bytes + sum(visit["bytes"] for visit in near),
+    context[visit].add(request.bytes)
+
+
+@job.on_window(visit)
+async def on_visit_over(window: Window[Stats], context: Context[Visit]) -> None:
+    context.emit(
+        Visit(
+            visitor=context.key,
+            first_ms=window.start_ms,
+            last_ms=window.end_ms - PAUSE_MS,
+            requests=window.value.count,
+            bytes=int(window.value.sum),
+        )
     )
-    for visit in near:
-        context.delete_timer(end_of(visit))
-    context.set_timer(end_of(merged))
-    context[open_visits].put([*(visit for visit in visits if visit not in near), merged])
-
-
-@job.on_timer
-async def on_visit_over(timer: Timer, context: Context[Visit]) -> None:
-    visits = await context[open_visits].get() or []
-    for visit in visits:
-        if end_of(visit) <= timer.time_ms:
-            context.emit(visit)
-    if rest := [visit for visit in visits if end_of(visit) > timer.time_ms]:
-        context[open_visits].put(rest)
-    else:
-        context[open_visits].clear()
 
 
 @job.on_rejected

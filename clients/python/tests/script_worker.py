@@ -9,6 +9,8 @@ from contextlib import suppress
 from datetime import timedelta
 from functools import partial
 
+from declarations import with_window
+
 from ebbstore import (
     EVENT_TIME,
     PROCESSING_TIME,
@@ -16,10 +18,13 @@ from ebbstore import (
     BroadcastState,
     Client,
     EbbError,
+    Json,
     ListState,
     ReducingState,
     Ttl,
     ValueState,
+    WindowedListState,
+    WindowedState,
 )
 from ebbstore.worker import SKIP, HandlerError, Job, Record, Source, Worker
 
@@ -45,6 +50,9 @@ def state_of(spec):
         "ttl": spec.get("ttlMs") and Ttl(duration(spec["ttlMs"]), renew=spec.get("renew", "write")),
         "notify_on_expiry": spec.get("notify", False),
     }
+    if "window" in spec:
+        window = {field.removesuffix("Ms"): value for field, value in spec["window"].items()}
+        return with_window(name, spec["kind"], window, options["time"], int, STRING)
     return {
         "value": lambda: ValueState(name, STRING, **options),
         "list": lambda: ListState(name, STRING, **options),
@@ -85,6 +93,9 @@ def play(states, script, what, base_ms, context):
     def in_namespace(rest):
         return context.in_namespace(rest[0]) if rest and rest[0] else context
 
+    def at(rest):
+        return context.at(base_ms + rest[0]) if rest else context
+
     for step in script:
         match step:
             case ["emit", value]:
@@ -96,7 +107,7 @@ def play(states, script, what, base_ms, context):
                 output[0] = "changed"
             case ["note"]:
                 context.emit([what, text(context.time_ms), text(context.watermark_ms)])
-            case ["show", name] if isinstance(states[name], ListState):
+            case ["show", name] if isinstance(states[name], ListState | WindowedListState):
                 context.emit([name, ",".join((yield context[states[name]].values()))])
             case ["show", name] if isinstance(states[name], BroadcastState):
                 context.emit([name, text((yield context[states[name]].get("rule")))])
@@ -113,10 +124,10 @@ def play(states, script, what, base_ms, context):
                 put(name, "\ud800")
             case ["bump", name]:
                 put(name, str(int((yield context[states[name]].get()) or 0) + 1))
-            case ["append", name, value]:
-                context[states[name]].append(value)
-            case ["add", name, term]:
-                context[states[name]].add(term)
+            case ["append", name, value, *rest]:
+                at(rest)[states[name]].append(value)
+            case ["add", name, term, *rest]:
+                at(rest)[states[name]].add(term)
             case ["addAndShow", name, term]:
                 total = context[states[name]].add(term)
                 context.emit([name, text(total.result() if IS_PLAIN else (yield total))])
@@ -161,6 +172,16 @@ def handler_of(states, describe):
     return plain if IS_PLAIN else awaiting
 
 
+def describe_late(script, record):
+    return script, "late", record["time"]
+
+
+def describe_window(script, name, window):
+    value = ",".join(window.value) if isinstance(window.value, list) else window.value
+    what = f"window {name} {window.start_ms} {window.end_ms} {value}{' late' if window.late else ''}"
+    return script, what, window.end_ms - 1
+
+
 def job_of(run):
     states = {spec["name"]: state_of(spec) for spec in run["states"]}
     job = Job(states.values(), watermark_step=duration(run.get("watermarkStepMs", 1000)))
@@ -174,6 +195,10 @@ def job_of(run):
             declare = job.broadcast(spec["name"], **options)
         else:
             disorder = duration(spec.get("disorderMs", 0))
+            if spec.get("ordered"):
+                options["ordered"] = Json()
+            if "onLate" in spec:
+                options["on_late"] = handler_of(states, partial(describe_late, spec["onLate"]))
             declare = job.input(spec["name"], key=lambda record: record["key"], disorder=disorder, **options)
         declare(handler_of(states, lambda record: (record.get("do", []), "record", record.get("time", 0))))
 
@@ -189,6 +214,9 @@ def job_of(run):
         job.on_timer(handler_of(states, describe_timer))
     for name, state in states.items() if "onExpiry" in run else ():
         job.on_expiry(state)(handler_of(states, partial(describe_expiry, name)))
+    for name, state in states.items() if "onWindow" in run else ():
+        if isinstance(state, WindowedState):
+            job.on_window(state)(handler_of(states, partial(describe_window, run["onWindow"], name)))
 
     @job.on_rejected
     def on_rejected(rejection, context):

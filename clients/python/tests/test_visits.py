@@ -106,5 +106,5 @@ async def test_seeded_kills_of_worker_and_server_change_nothing():
         assert without_repeats(outputs) == visits_in_batch(made_up_log(seed, count))
         async with Client(server.address) as client:
             info = await client.admin.describe_store("visits")
-            assert (info.positions, info.states["open"].entries, info.timers) == ({"requests": count}, 0, 0)
+            assert (info.positions, info.states["visit"].entries, info.timers) == ({"requests": count}, 0, 0)
             assert await client.admin.verify("visits") == []

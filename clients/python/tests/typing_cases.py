@@ -1,5 +1,7 @@
 """Checked by mypy, and never run. An ignore that is not needed is an error, so each one asserts a refusal."""
 
+from datetime import timedelta
+
 from typing_extensions import assert_type
 
 import ebbstore
@@ -7,18 +9,29 @@ from ebbstore import (
     EVENT_TIME,
     STRING,
     BroadcastState,
+    ClosedWindow,
+    CounterMapState,
     CustomReducingState,
     Entry,
+    JobReader,
     Json,
     Keyed,
     ListState,
     MapEntry,
     MapState,
+    Outcome,
+    Reading,
     ReducingState,
+    RollingReducingState,
+    RollingStatsState,
+    SessionWindows,
     Stats,
     StatsState,
     Timer,
     ValueState,
+    Window,
+    WindowedListState,
+    WindowedReducingState,
     blocking,
 )
 from ebbstore.worker import SKIP, BlockingBroadcastContext, BlockingContext, Context, Job, Record, Skip
@@ -111,3 +124,57 @@ def on_timer_that_only_writes(timer: Timer, context: Context[str]) -> None:
 
 @job.on_timer  # type: ignore[arg-type]
 async def on_timer_that_cannot_block(timer: Timer, context: BlockingContext[str]) -> None: ...
+
+
+HOUR = timedelta(hours=1)
+clicks = WindowedReducingState("clicks", "sum", int, SessionWindows(HOUR))
+pages = WindowedListState("pages", STRING, SessionWindows(HOUR))
+logins = RollingReducingState("logins", "sum", int, last=HOUR, every=HOUR)
+sizes = RollingStatsState("sizes", last=HOUR, every=HOUR, time=EVENT_TIME)
+tags = CounterMapState("tags", STRING, "sum", int)
+WindowedListState("pages", STRING, SessionWindows(HOUR), ttl=HOUR)  # type: ignore[call-arg]
+
+
+async def with_windows(store: ebbstore.Store, reader: JobReader, closed: ClosedWindow) -> None:
+    user = store.key("u")
+    assert_type(await user[clicks].add(1), Outcome)
+    assert_type(await user[clicks].get(), int | None)
+    assert_type(await user[pages].during(0, 1).values(), list[str])
+    assert_type(await user[logins].add(1), int)
+    assert_type(await user[sizes].add(1), Stats | None)
+    assert_type(await user[tags].add("a", 1), int)
+    assert_type(await user[tags].touch("a"), bool)
+    assert_type(closed.value(pages), list[str])
+    assert_type(await reader.get_many(logins, ["u"]), list[Reading[int]])
+    assert_type(await reader.get_many_from_map(tags, [("u", "a")]), list[Reading[int]])
+    await reader.get_many(recent, ["u"])  # type: ignore[arg-type]
+    user[clicks].add(1, ttl=HOUR)  # type: ignore[call-arg]
+    user[logins].touch()  # type: ignore[attr-defined]
+    user[pages].replace([])  # type: ignore[attr-defined]
+    user[tags].put("a", 1)  # type: ignore[attr-defined]
+
+
+def with_windows_blocking(client: blocking.Client) -> None:
+    user = client.open("s", [clicks, sizes, tags]).key("u")
+    assert_type(user[clicks].add(1), Outcome)
+    assert_type(user[sizes].add(1), Stats | None)
+    assert_type(user[tags].add("a", 1), int)
+    assert_type(client.open_read_only("s", [pages]).key("u")[pages].during(0).values(), list[str])
+    assert_type(blocking.JobReader([client], ["s"]).get_many(sizes, ["u"]), list[Reading[Stats]])
+
+
+@job.on_window(pages)
+def on_pages(window: Window[list[str]], context: BlockingContext[str]) -> None:
+    assert_type(context.at(window.end_ms)[clicks].add(1).result(), Outcome)
+    assert_type(context[logins].add(1).result(), int)
+    assert_type(context[tags].add("a", 1).result(), int)
+    assert_type(context[city].touch(), bool)
+
+
+@job.on_window(clicks)  # type: ignore[arg-type]
+async def on_clicks(window: Window[str], context: Context[str]) -> None: ...
+
+
+job.on_window(logins)  # type: ignore[arg-type]
+job.input("ordered", decode=decode, key=str, time=abs, ordered=Json[int](), on_late=on_number)
+job.input("late", decode=decode, key=str, time=abs, on_late=on_number_plainly)

@@ -1,4 +1,7 @@
-"""One worker on a new store. Usage: SOCKET_PATH get-put|dense|sparse SECONDS [async|plain]"""
+"""One worker on a new store.
+
+Usage: SOCKET_PATH get-put|dense|sparse|tumbling|hopping|session SECONDS [async|plain]
+"""
 
 import asyncio
 import json
@@ -7,14 +10,28 @@ import sys
 import time
 from collections.abc import AsyncIterator, Callable, Mapping, Sequence
 from dataclasses import dataclass
+from datetime import timedelta
 from operator import attrgetter
 from uuid import uuid4
 
-from ebbstore import BYTES, Client, Timer, ValueState
+from ebbstore import (
+    BYTES,
+    Client,
+    HoppingWindows,
+    SessionWindows,
+    Timer,
+    TumblingWindows,
+    ValueState,
+    Window,
+    WindowedReducingState,
+    Windows,
+)
 from ebbstore.worker import BlockingContext, Context, Job, Output, Record, Source, Worker
+from ebbstore.worker.signatures import KeyedDecorator
 
 BATCH_RECORDS = 1024
 START_MS = 1_600_000_000_000
+SECOND = timedelta(seconds=1)
 VALUE = bytes(100)
 SESSION = struct.Struct(">qq")
 """A session's deadline and its count."""
@@ -27,14 +44,20 @@ class Workload:
     key_count: int
     warm_up_records: int
     gap_ms: int = 0
-    """0 for the job that has no sessions."""
+    """Of the sessions that a job keeps by hand, with timers."""
     ms_per_ten_records: int = 0
+    windows: Windows | None = None
 
 
 WORKLOADS = {
     "get-put": Workload(1_000_000, 1_000_000),
     "dense": Workload(100_000, 400_000, gap_ms=20_000, ms_per_ten_records=1),
     "sparse": Workload(1_000, 400_000, gap_ms=2_000_000, ms_per_ten_records=10_000),
+    "tumbling": Workload(10_000, 400_000, ms_per_ten_records=1, windows=TumblingWindows(10 * SECOND)),
+    "hopping": Workload(
+        10_000, 800_000, ms_per_ten_records=1, windows=HoppingWindows(60 * SECOND, every=10 * SECOND)
+    ),
+    "session": Workload(100_000, 400_000, ms_per_ten_records=1, windows=SessionWindows(20 * SECOND)),
 }
 
 
@@ -49,7 +72,7 @@ class Load(Source[str]):
 
     async def read(self, position: int | None) -> AsyncIterator[Sequence[Record[str]]]:
         key_count, pace = self._workload.key_count, self._workload.ms_per_ten_records
-        filling_records = 0 if self._workload.gap_ms else self._workload.warm_up_records
+        filling_records = 0 if pace else self._workload.warm_up_records
         first, x = 0, 1
         while not self.commits or time.perf_counter() < self.commits[0][1] + self._seconds:
             batch = []
@@ -83,6 +106,13 @@ def get_put_job(is_plain: bool) -> Job[int]:
     return job
 
 
+def timed_input(job: Job[int]) -> KeyedDecorator[Record[str], int]:
+    def decode(record: Record[str]) -> Record[str]:
+        return record
+
+    return job.input("in", decode=decode, key=attrgetter("value"), time=attrgetter("time_ms"))
+
+
 def session_job(gap_ms: int, is_plain: bool) -> Job[int]:
     def extend(stored: bytes | None, context: Context[int] | BlockingContext[int]) -> bytes:
         deadline_ms, count = SESSION.unpack(stored) if stored else (0, 0)
@@ -110,21 +140,45 @@ def session_job(gap_ms: int, is_plain: bool) -> Job[int]:
         context.emit(SESSION.unpack(session.get() or b"")[1])
         session.clear()
 
-    def decode(record: Record[str]) -> Record[str]:
-        return record
-
     job = Job[int]([state])
-    declare = job.input("in", decode=decode, key=attrgetter("value"), time=attrgetter("time_ms"))
+    declare = timed_input(job)
     declare(on_record_plain) if is_plain else declare(on_record)
     job.on_timer(on_timer_plain) if is_plain else job.on_timer(on_timer)
     return job
 
 
+def window_job(windows: Windows, is_plain: bool) -> Job[int]:
+    count = WindowedReducingState("count", "sum", int, windows)
+
+    async def on_record(_: Record[str], context: Context[int]) -> None:
+        context[count].add(1)
+
+    def on_record_plain(_: Record[str], context: BlockingContext[int]) -> None:
+        context[count].add(1)
+
+    async def on_window(window: Window[int], context: Context[int]) -> None:
+        context.emit(window.value)
+
+    def on_window_plain(window: Window[int], context: BlockingContext[int]) -> None:
+        context.emit(window.value)
+
+    job = Job[int]([count])
+    timed_input(job)(on_record_plain) if is_plain else timed_input(job)(on_record)
+    job.on_window(count)(on_window_plain) if is_plain else job.on_window(count)(on_window)
+    return job
+
+
+def job_of(workload: Workload, is_plain: bool) -> Job[int]:
+    if workload.windows:
+        return window_job(workload.windows, is_plain)
+    return session_job(workload.gap_ms, is_plain) if workload.gap_ms else get_put_job(is_plain)
+
+
 async def main(socket_path: str, name: str, seconds: str, handlers: str = "async") -> None:
     if name not in WORKLOADS or handlers not in ("async", "plain"):
         raise SystemExit(__doc__)
-    workload, is_plain = WORKLOADS[name], handlers == "plain"
-    job = session_job(workload.gap_ms, is_plain) if workload.gap_ms else get_put_job(is_plain)
+    workload = WORKLOADS[name]
+    job = job_of(workload, handlers == "plain")
     job.on_rejected(lambda rejection, _: sys.exit(f"A record was rejected: {rejection}"))
     load, store, output_count = Load(workload, float(seconds)), f"bench-{uuid4()}", 0
 

@@ -31,9 +31,10 @@ from ebbstore.errors import (
     NotFoundError,
     UnavailableError,
 )
-from ebbstore.events import Event, Events, Expiry, Timer
+from ebbstore.events import ClosedWindow, Event, Events, Expiry, Timer
 from ebbstore.handles import (
     Aggregator,
+    CounterMapHandle,
     CustomFoldHandle,
     FoldHandle,
     ListHandle,
@@ -41,13 +42,27 @@ from ebbstore.handles import (
     RangeHandle,
     ValueHandle,
 )
+from ebbstore.job_reader import JobReader
 from ebbstore.owner import Owner
 from ebbstore.pipelining import Pipeline
 from ebbstore.restoring import Partition
-from ebbstore.results import Clocks, Entry, Erased, Keyed, MapEntry, Outcome, Page, Stats
+from ebbstore.results import (
+    Bounds,
+    Clocks,
+    Entry,
+    Erased,
+    Keyed,
+    MapEntry,
+    Outcome,
+    Page,
+    Reading,
+    Stats,
+    Window,
+)
 from ebbstore.scopes import KeyScope
 from ebbstore.states import (
     BroadcastState,
+    CounterMapState,
     CustomAggregatingState,
     CustomReducingState,
     DecayState,
@@ -61,8 +76,18 @@ from ebbstore.states import (
     StatsState,
     ValueState,
 )
-from ebbstore.store import Store
+from ebbstore.store import ReadOnlyStore, Store
 from ebbstore.transport.channels import Tls
+from ebbstore.window_handles import RollingHandle, WindowedFoldHandle, WindowedListHandle
+from ebbstore.windowed_states import (
+    RollingReducingState,
+    RollingStatsState,
+    WindowedListState,
+    WindowedReducingState,
+    WindowedState,
+    WindowedStatsState,
+)
+from ebbstore.windows import HoppingWindows, SessionWindows, TumblingWindows, Windows
 
 __all__ = [
     "BYTES",
@@ -74,6 +99,7 @@ __all__ = [
     "Admin",
     "Aggregator",
     "Batch",
+    "Bounds",
     "BroadcastState",
     "Checkpoint",
     "CheckpointRef",
@@ -81,9 +107,12 @@ __all__ = [
     "Checkpoints",
     "Client",
     "Clocks",
+    "ClosedWindow",
     "Codec",
     "Compacted",
     "ConflictError",
+    "CounterMapHandle",
+    "CounterMapState",
     "CustomAggregatingState",
     "CustomFoldHandle",
     "CustomReducingState",
@@ -96,7 +125,9 @@ __all__ = [
     "Expiry",
     "FencedError",
     "FoldHandle",
+    "HoppingWindows",
     "InvalidError",
+    "JobReader",
     "Json",
     "Key",
     "KeyScope",
@@ -120,9 +151,15 @@ __all__ = [
     "Pruned",
     "Purged",
     "RangeHandle",
+    "ReadOnlyStore",
+    "Reading",
     "ReducingState",
     "Restored",
+    "RollingHandle",
+    "RollingReducingState",
+    "RollingStatsState",
     "ServerInfo",
+    "SessionWindows",
     "Skew",
     "State",
     "StateInfo",
@@ -135,7 +172,16 @@ __all__ = [
     "Timer",
     "Tls",
     "Ttl",
+    "TumblingWindows",
     "UnavailableError",
     "ValueHandle",
     "ValueState",
+    "Window",
+    "WindowedFoldHandle",
+    "WindowedListHandle",
+    "WindowedListState",
+    "WindowedReducingState",
+    "WindowedState",
+    "WindowedStatsState",
+    "Windows",
 ]

@@ -17,7 +17,7 @@ from ebbstore.descriptions import (
     positions_of,
 )
 from ebbstore.events import Event, event_of
-from ebbstore.results import stats_of
+from ebbstore.results import stats_of, window_of
 from ebbstore.transport.connection import Connection
 from ebbstore.transport.status import error_of_failure
 from ebbstore.v1 import admin_service_pb2 as pb
@@ -72,7 +72,7 @@ class Admin:
         )
 
     async def describe_key(self, store: str, key: Key) -> AsyncIterator[StoredEntry | Event]:
-        """Peeks at all that a store holds under one key: entries, timers and queued expiries."""
+        """Peeks at all that a store holds under one key: entries, timers and queued events."""
         request = pb.DescribeKeyRequest(store=store, key=to_bytes(key))
         async for page in self._connection.pages("AdminService/DescribeKey", request, pb.DescribeKeyResponse):
             for entry in page.entries:
@@ -152,4 +152,5 @@ def _checkpoint_status(status: pb.CheckpointStatus) -> CheckpointStatus:
 def _stored_entry(found: pb.StateEntry) -> StoredEntry:
     content = found.entry.WhichOneof("content") or "value"
     value = stats_of(found.entry) if content == "stats" else getattr(found.entry, content)
-    return from_message(StoredEntry, found.entry, value=value, state=found.state, namespace=found.namespace)
+    place = {"state": found.state, "namespace": found.namespace, "window": window_of(found.entry)}
+    return from_message(StoredEntry, found.entry, value=value, as_of_ms=None, **place)

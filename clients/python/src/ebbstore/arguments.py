@@ -25,14 +25,16 @@ def to_bytes(key: Key) -> bytes:
     raise invalid(f"A key or a namespace must be text or bytes, and is of type {type(key).__name__}.")
 
 
-def to_ms(duration: timedelta, what: str, least_ms: int = 1) -> int:
+def to_ms(duration: timedelta, what: str, least_ms: int | None = 1) -> int:
     """A bare number is refused: it means seconds to Python, and milliseconds to ebbstore."""
     if isinstance(duration, timedelta):
         total_ms, rest = divmod(duration, _MILLISECOND)
-        if total_ms >= least_ms and not rest:
+        if not rest and (least_ms is None or total_ms >= least_ms):
             return total_ms
-    message = f"{what} is {duration!r}. Give a timedelta of whole milliseconds, at least {least_ms}."
-    raise invalid(message, "INVALID_DURATION")
+    bound = "" if least_ms is None else f", at least {least_ms}"
+    raise invalid(
+        f"{what} is {duration!r}. Give a timedelta of whole milliseconds{bound}.", "INVALID_DURATION"
+    )
 
 
 def positive(count: int, what: str) -> int:

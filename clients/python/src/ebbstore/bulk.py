@@ -1,6 +1,6 @@
 """The operations of `get_many` and `put_many`, built without a handle for each key."""
 
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Iterator, Mapping
 from datetime import timedelta
 from typing import TypeAlias, TypeVar
 
@@ -42,10 +42,15 @@ def gets_of(common: bytes, keys: Iterable[Key], peek: bool) -> list[bytes]:
 def puts_of(common: bytes, state: ValueState[T], items: Items[T]) -> list[bytes]:
     encode, join = state.codec.encode, b"".join
     operations = []
+    for key, plain in pairs_of(items, "Give the items as a mapping, or as pairs of a key and a value."):
+        value = encode(plain)
+        operations.append(join((common, KEY_HEAD[len(key)], key, PUT_HEAD[len(value)], value)))
+    return operations
+
+
+def pairs_of(items: Items[T], advice: str) -> Iterator[tuple[bytes, T]]:
     for item in items.items() if isinstance(items, Mapping) else items:
         # Text of two letters would unpack too.
         if not isinstance(item, (tuple, list)) or len(item) != 2:
-            raise invalid("Give the items as a mapping, or as pairs of a key and a value.")
-        key, value = to_bytes(item[0]), encode(item[1])
-        operations.append(join((common, KEY_HEAD[len(key)], key, PUT_HEAD[len(value)], value)))
-    return operations
+            raise invalid(advice)
+        yield to_bytes(item[0]), item[1]

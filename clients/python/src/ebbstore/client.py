@@ -14,9 +14,10 @@ from ebbstore.checkpoints import Checkpoints
 from ebbstore.descriptions import Restored
 from ebbstore.errors import invalid
 from ebbstore.owner import Owner
+from ebbstore.peeking import Peeking
 from ebbstore.restoring import Chunks, RestoreOptions, restore, target_of
 from ebbstore.states import State
-from ebbstore.store import Store
+from ebbstore.store import ReadOnlyStore, Store
 from ebbstore.transport.channels import Tls
 from ebbstore.transport.connection import Connection, ConnectionSettings
 from ebbstore.transport.own_stream import OwnStream
@@ -24,6 +25,7 @@ from ebbstore.transport.pipeline import PipelineStream
 from ebbstore.v1.snapshot_service_pb2 import SnapshotRequest, SnapshotResponse
 from ebbstore.v1.state_descriptor_pb2 import StoreOptions
 from ebbstore.v1.state_service_pb2 import OpenRequest, OpenResponse, OwnRequest
+from ebbstore.windowed_states import WindowedState
 
 
 class OpenOptions(TypedDict, total=False):
@@ -74,8 +76,20 @@ class Client:
     ) -> Coroutine[object, None, Store]:
         """Creates the store and the states that are missing."""
         states = list(states)
-        probes = {state.name: state.probe for state in states if state.descriptor.notify_on_expiry}
+        probes = {
+            state.name: state.probe
+            for state in states
+            if state.descriptor.notify_on_expiry or isinstance(state, WindowedState)
+        }
         return self._open(_open_request(store, states, **options), probes, timeout)
+
+    def open_read_only(
+        self, store: str, states: Iterable[State[object, object]], *, timeout: float | None = None
+    ) -> Coroutine[object, None, ReadOnlyStore]:
+        """Creates and changes nothing. The declarations need not repeat the writer's TTL."""
+        request = _open_request(store, states)
+        request.read_only = True
+        return self._open_read_only(request, timeout)
 
     def own(
         self,
@@ -129,12 +143,23 @@ class Client:
     async def _open(
         self, request: OpenRequest, probes: Mapping[str, bytes], timeout_s: float | None
     ) -> Store:
+        pipeline, created = await self._open_pipeline(request, timeout_s)
+        return Store(self._connection, request.store, pipeline, created, probes)
+
+    async def _open_read_only(self, request: OpenRequest, timeout_s: float | None) -> ReadOnlyStore:
+        pipeline, _ = await self._open_pipeline(request, timeout_s)
+        return ReadOnlyStore(self._connection, request.store, Peeking(pipeline))
+
+    async def _open_pipeline(
+        self, request: OpenRequest, timeout_s: float | None
+    ) -> tuple[PipelineStream, bool]:
+        """Also says whether the store was created."""
         opened = await self._connection.call("StateService/Open", request, OpenResponse, timeout_s)
         await self._connection.connect_for_streams(timeout_s)
         store = request.store
         if store not in self._pipelines:
             self._pipelines[store] = PipelineStream(self._connection, store)
-        return Store(self._connection, store, self._pipelines[store], opened.created, probes)
+        return self._pipelines[store], opened.created
 
     async def _own(self, request: OwnRequest, timeout_s: float | None) -> Owner:
         stream = OwnStream(self._connection)

@@ -1,4 +1,4 @@
-"""Timers and expiries, as a poll gives them."""
+"""Timers, expiries and closed windows, as a poll gives them."""
 
 from collections.abc import Mapping
 from dataclasses import dataclass, field
@@ -9,9 +9,11 @@ from ebbstore.errors import invalid
 from ebbstore.states import State
 from ebbstore.v1 import operation_pb2 as pb
 from ebbstore.v1.state_descriptor_pb2 import TIME_DOMAIN_EVENT
+from ebbstore.windowed_states import WindowedState
 from ebbstore.wire import Reader, Unfinished
 
 E = TypeVar("E")
+T = TypeVar("T")
 
 
 @dataclass(frozen=True, slots=True)
@@ -35,12 +37,36 @@ class Expiry:
 
     def entry(self, state: State[object, E]) -> E:
         """Its last content. It is decoded only now, so that one bad value cannot block a poll."""
-        if state.name != self.state:
-            raise invalid(f"The entry is of state {self.state!r}, and not of {state.name!r}.")
+        _check_state("entry", self.state, state)
         return state.entry_of(pb.Entry.FromString(self.encoded_entry))
 
 
-Event: TypeAlias = Timer | Expiry
+@dataclass(frozen=True, slots=True)
+class ClosedWindow:
+    token: bytes = field(repr=False)
+    key: bytes
+    namespace: bytes
+    state: str
+    """The name of the state."""
+    start_ms: int
+    end_ms: int
+    """Not included."""
+    late: bool
+    """A write within the allowed lateness has fired it. It replaces earlier events for this time."""
+    encoded_window: bytes = field(repr=False)
+
+    def value(self, state: WindowedState[object, object, T]) -> T:
+        """Its aggregate, or a list's values in time order. As with an expiry, it is decoded only now."""
+        _check_state("window", self.state, state)
+        return state.content_of(pb.ClosedWindow.FromString(self.encoded_window).entries)
+
+
+def _check_state(what: str, name: str, state: State[object, object]) -> None:
+    if state.name != name:
+        raise invalid(f"The {what} is of state {name!r}, and not of {state.name!r}.")
+
+
+Event: TypeAlias = Timer | Expiry | ClosedWindow
 
 
 @dataclass(frozen=True, slots=True)
@@ -55,6 +81,10 @@ def event_of(event: pb.Event) -> Event:
         timer = event.timer
         time = EVENT_TIME if timer.time_domain == TIME_DOMAIN_EVENT else PROCESSING_TIME
         return Timer(event.token, event.key, event.namespace, time, timer.time_ms)
+    if event.HasField("window"):
+        window, bounds = event.window, event.window.bounds
+        place = event.token, event.key, event.namespace, window.state
+        return ClosedWindow(*place, bounds.start_ms, bounds.end_ms, window.late, window.SerializeToString())
     state, entry = event.expiry.state, event.expiry.entry
     return Expiry(
         event.token, event.key, event.namespace, state, entry.expires_at_ms, entry.SerializeToString()
@@ -66,7 +96,7 @@ def read_events(result: pb.Result) -> Events:
 
 
 def probing_reader(probes: Mapping[str, bytes]) -> Reader[Events]:
-    """A poll names no codecs, so the states of its expiries are probed before it is answered."""
+    """A poll names no codecs, so the states of its events are probed before it is answered."""
     polled: Events | None = None
     unprobed: set[str] = set()
 
@@ -74,7 +104,7 @@ def probing_reader(probes: Mapping[str, bytes]) -> Reader[Events]:
         nonlocal polled
         if polled is None:
             polled = read_events(result)
-            unprobed.update(each.state for each in polled.events if isinstance(each, Expiry))
+            unprobed.update(each.state for each in polled.events if not isinstance(each, Timer))
             unprobed.intersection_update(probes)
         if unprobed:
             raise Unfinished(probes[unprobed.pop()])

@@ -12,9 +12,19 @@ from typing_extensions import Unpack
 from ebbstore.arguments import positive, to_ms
 from ebbstore.codecs import Codec
 from ebbstore.errors import EbbError, invalid
-from ebbstore.results import Entry, MapEntry, Outcome, Page, Shape, read_nothing, read_outcome
-from ebbstore.v1.operation_pb2 import Add, Operation, Put, Range, Result
-from ebbstore.v1.operation_pb2 import Entry as PbEntry
+from ebbstore.results import (
+    Entry,
+    MapEntry,
+    Outcome,
+    Page,
+    Shape,
+    as_of,
+    read_nothing,
+    read_outcome,
+    read_touched,
+)
+from ebbstore.terms import encode_add
+from ebbstore.v1.operation_pb2 import Operation, Put, Range, Result
 from ebbstore.wire import CLEAR, GET, PEEK, Channel, LateFold, Unfinished
 
 T = TypeVar("T")
@@ -59,6 +69,13 @@ class Handle(Generic[T, E]):
     def _run(self, action: Operation, read: Callable[[Result], R]) -> Future[R]:
         return self._channel.run(self._address + action.SerializeToString(), read)
 
+    def _add(self, add: bytes, ttl: timedelta | None) -> Future[T | None]:
+        own_ttl = b"" if ttl is None else Operation(ttl_ms=_ttl_ms(ttl)).SerializeToString()
+        return self._channel.run(self._address + own_ttl + add, self._shape.read_value)
+
+    def _touch(self, map_key: bytes | None, ttl: timedelta | None) -> Future[bool]:
+        return self._run(Operation(touch={"map_key": map_key}, ttl_ms=_ttl_ms(ttl)), read_touched)
+
     def _encode(self, codec: Codec[R], value: R) -> bytes:
         try:
             return codec.encode(value)
@@ -89,7 +106,15 @@ class SingleHandle(WholeHandle[T, Entry[T]]):
         return self._run(Operation(get={}, peek=peek), self._shape.read_entry)
 
 
-class ValueHandle(SingleHandle[T]):
+class RenewableHandle(SingleHandle[T]):
+    __slots__ = ()
+
+    def touch(self, *, ttl: timedelta | None = None) -> Future[bool]:
+        """Renews the entry without reading it, and says whether it was live."""
+        return self._touch(None, ttl)
+
+
+class ValueHandle(RenewableHandle[T]):
     __slots__ = ("_codec",)
 
     def __init__(self, channel: Channel, address: bytes, shape: Shape[T, Entry[T]], codec: Codec[T]) -> None:
@@ -114,7 +139,7 @@ class ValueHandle(SingleHandle[T]):
         return self._run(Operation(expect={}), read_nothing)
 
 
-class FoldHandle(SingleHandle[T], Generic[Term, T, Late]):
+class FoldHandle(RenewableHandle[T], Generic[Term, T, Late]):
     """A number or an accumulator that the server folds."""
 
     __slots__ = ("_is_integer",)
@@ -125,23 +150,10 @@ class FoldHandle(SingleHandle[T], Generic[Term, T, Late]):
 
     def add(self, term: Term, *, ttl: timedelta | None = None) -> Future[T | Late]:
         """Gives the new result. In event time it gives None if the write was late."""
-        if term is None:
-            raise invalid("The term is None.")
-        try:
-            add = (
-                Add(int64_value=cast(int, term)) if self._is_integer else Add(double_value=cast(float, term))
-            )
-        except (TypeError, ValueError, OverflowError) as cause:
-            wanted = "an integer of 64 bits" if self._is_integer else "a number"
-            error = invalid(f"The term must be {wanted}: {cause}")
-            self._channel.note_unstorable(error)
-            raise error from cause
-        return cast(
-            "Future[T | Late]", self._run(Operation(add=add, ttl_ms=_ttl_ms(ttl)), self._shape.read_value)
-        )
+        return cast("Future[T | Late]", self._add(encode_add(self._channel, term, self._is_integer), ttl))
 
 
-class CustomFoldHandle(SingleHandle[T], Generic[Term, Accumulator, T, Late]):
+class CustomFoldHandle(RenewableHandle[T], Generic[Term, Accumulator, T, Late]):
     """An accumulator that the client folds, by a read and a write that only a transaction keeps together."""
 
     __slots__ = ("_aggregator", "_key", "_stored")
@@ -184,6 +196,10 @@ class CustomFoldHandle(SingleHandle[T], Generic[Term, Accumulator, T, Late]):
     def get_entry(self, *, peek: bool = False) -> Future[Entry[T] | None]:
         return self._after_folds(lambda: SingleHandle.get_entry(self, peek=peek))
 
+    def touch(self, *, ttl: timedelta | None = None) -> Future[bool]:
+        _ttl_ms(ttl)
+        return self._after_folds(lambda: self._stored.touch(ttl=ttl))
+
     def clear(self) -> Future[None]:
         return self._after_folds(self._stored.clear)
 
@@ -203,11 +219,11 @@ class RangeHandle(Handle[T, E]):
 
     def values(self, **options: Unpack[RangeOptions]) -> Future[list[T]]:
         """All the values in order, however many pages they take."""
-        return self._collect(self._shape.value_of, options)
+        return self._collect(self._shape.read_values, options)
 
     def entries(self, **options: Unpack[RangeOptions]) -> Future[list[E]]:
         """The same, each with its timestamp and deadline."""
-        return self._collect(self._shape.entry_of, options)
+        return self._collect(self._shape.read_entries, options)
 
     def iterate(self, **options: Unpack[RangeOptions]) -> AsyncIterator[E]:
         """The entries in order, holding one page at a time."""
@@ -217,8 +233,7 @@ class RangeHandle(Handle[T, E]):
         """One page, for callers that keep the token themselves."""
 
         def read(result: Result) -> Page[E]:
-            entries = [self._shape.entry_of(entry) for entry in result.page.entries]
-            return Page(entries, result.page.next_page_token or None)
+            return Page(self._shape.read_entries(result), result.page.next_page_token or None, as_of(result))
 
         return self._channel.run(self._range(token, **options), read)
 
@@ -239,6 +254,11 @@ class RangeHandle(Handle[T, E]):
 
         return self._channel.run(request(b""), read)
 
+    def during(self, start_ms: int | None = None, end_ms: int | None = None) -> "RangeHandle[T, E]":
+        """The entries with `start_ms <= timestamp_ms < end_ms`. The others are not renewed."""
+        bounds = Range(from_time_ms=start_ms, to_time_ms=end_ms).SerializeToString()
+        return RangeHandle(self._channel, self._address, self._shape, self._bounds + bounds)
+
     async def _page_through(self, options: RangeOptions) -> AsyncIterator[E]:
         token = None
         while (limit := options.get("limit")) != 0:
@@ -249,12 +269,12 @@ class RangeHandle(Handle[T, E]):
                 return
             options["limit"] = limit and limit - len(page.entries)
 
-    def _collect(self, item_of: Callable[[PbEntry], R], options: RangeOptions) -> Future[list[R]]:
+    def _collect(self, read_page: Callable[[Result], list[R]], options: RangeOptions) -> Future[list[R]]:
         items: list[R] = []
         limit = options.get("limit")
 
         def read(result: Result) -> list[R]:
-            items.extend(map(item_of, result.page.entries))
+            items.extend(read_page(result))
             if not result.page.next_page_token or len(items) == limit:
                 return items
             # Each page asks only for what is still wanted, since a read can renew what it returns.
@@ -280,7 +300,15 @@ class RangeHandle(Handle[T, E]):
         return operation.SerializeToString()
 
 
-class ListHandle(RangeHandle[T, Entry[T]], WholeHandle[T, Entry[T]]):
+class CollectionHandle(RangeHandle[T, E], WholeHandle[T, E]):
+    __slots__ = ()
+
+    def touch_all(self) -> Future[bool]:
+        """Renews a list or a map that expires whole, and says whether it was live."""
+        return self._touch(None, None)
+
+
+class ListHandle(CollectionHandle[T, Entry[T]]):
     __slots__ = ("_codec",)
 
     def __init__(self, channel: Channel, address: bytes, shape: Shape[T, Entry[T]], codec: Codec[T]) -> None:
@@ -299,8 +327,44 @@ class ListHandle(RangeHandle[T, Entry[T]], WholeHandle[T, Entry[T]]):
         return self._run(Operation(replace={"values": encoded}, ttl_ms=_ttl_ms(ttl)), read_outcome)
 
 
-class MapHandle(RangeHandle[T, MapEntry[K, T]], WholeHandle[T, MapEntry[K, T]], Generic[K, T]):
-    __slots__ = ("_codec", "_keys")
+class AnyMapHandle(CollectionHandle[T, MapEntry[K, T]], Generic[K, T]):
+    """What a map of values and a map of counters have in common."""
+
+    __slots__ = ("_keys",)
+    _keys: Codec[K]
+
+    def get(self, map_key: K, *, peek: bool = False) -> Future[T | None]:
+        return self._run(
+            Operation(get={"map_key": self._encode(self._keys, map_key)}, peek=peek), self._shape.read_value
+        )
+
+    def get_entry(self, map_key: K, *, peek: bool = False) -> Future[MapEntry[K, T] | None]:
+        """The value with its timestamp and deadline."""
+        return self._run(
+            Operation(get={"map_key": self._encode(self._keys, map_key)}, peek=peek), self._shape.read_entry
+        )
+
+    def touch(self, map_key: K, *, ttl: timedelta | None = None) -> Future[bool]:
+        """Renews the entry without reading it, and says whether it was live."""
+        return self._touch(self._encode(self._keys, map_key), ttl)
+
+    def remove(self, map_key: K) -> Future[None]:
+        return self._run(Operation(remove={"map_key": self._encode(self._keys, map_key)}), read_nothing)
+
+    def between(self, start: K | None = None, stop: K | None = None) -> RangeHandle[T, MapEntry[K, T]]:
+        """The entries with `start <= map key < stop`, by their encoded bytes. The codec must keep order."""
+        if not self._keys.ordered and (start is not None or stop is not None):
+            raise invalid(
+                f"The key codec {self._keys.name!r} keeps no order, so a range would miss entries. "
+                "Use INT64, TIMESTAMP, STRING or BYTES for the map's keys."
+            )
+        lower, upper = (None if bound is None else self._encode(self._keys, bound) for bound in (start, stop))
+        bounds = Range(from_map_key=lower, to_map_key=upper).SerializeToString()
+        return RangeHandle(self._channel, self._address, self._shape, bounds)
+
+
+class MapHandle(AnyMapHandle[K, T]):
+    __slots__ = ("_codec",)
 
     def __init__(
         self,
@@ -313,17 +377,6 @@ class MapHandle(RangeHandle[T, MapEntry[K, T]], WholeHandle[T, MapEntry[K, T]], 
         super().__init__(channel, address, shape)
         self._keys = keys
         self._codec = codec
-
-    def get(self, map_key: K, *, peek: bool = False) -> Future[T | None]:
-        return self._run(
-            Operation(get={"map_key": self._encode(self._keys, map_key)}, peek=peek), self._shape.read_value
-        )
-
-    def get_entry(self, map_key: K, *, peek: bool = False) -> Future[MapEntry[K, T] | None]:
-        """The value with its timestamp and deadline."""
-        return self._run(
-            Operation(get={"map_key": self._encode(self._keys, map_key)}, peek=peek), self._shape.read_entry
-        )
 
     def put(
         self,
@@ -343,9 +396,6 @@ class MapHandle(RangeHandle[T, MapEntry[K, T]], WholeHandle[T, MapEntry[K, T]], 
         )
         return self._run(Operation(put=put, ttl_ms=_ttl_ms(ttl)), read_outcome)
 
-    def remove(self, map_key: K) -> Future[None]:
-        return self._run(Operation(remove={"map_key": self._encode(self._keys, map_key)}), read_nothing)
-
     def expect(self, map_key: K, value: T) -> Future[None]:
         """Fails with EXPECTATION_FAILED unless the entry holds the value's bytes."""
         expect = {"map_key": self._encode(self._keys, map_key), "value": self._encode(self._codec, value)}
@@ -354,13 +404,22 @@ class MapHandle(RangeHandle[T, MapEntry[K, T]], WholeHandle[T, MapEntry[K, T]], 
     def expect_absent(self, map_key: K) -> Future[None]:
         return self._run(Operation(expect={"map_key": self._encode(self._keys, map_key)}), read_nothing)
 
-    def between(self, start: K | None = None, stop: K | None = None) -> RangeHandle[T, MapEntry[K, T]]:
-        """The entries with `start <= map key < stop`, by their encoded bytes. The codec must keep order."""
-        if not self._keys.ordered and (start is not None or stop is not None):
-            raise invalid(
-                f"The key codec {self._keys.name!r} keeps no order, so a range would miss entries. "
-                "Use INT64, TIMESTAMP, STRING or BYTES for the map's keys."
-            )
-        lower, upper = (None if bound is None else self._encode(self._keys, bound) for bound in (start, stop))
-        bounds = Range(from_map_key=lower, to_map_key=upper).SerializeToString()
-        return RangeHandle(self._channel, self._address, self._shape, bounds)
+
+class CounterMapHandle(AnyMapHandle[K, T], Generic[K, T, Late]):
+    __slots__ = ("_is_integer",)
+
+    def __init__(
+        self,
+        channel: Channel,
+        address: bytes,
+        shape: Shape[T, MapEntry[K, T]],
+        keys: Codec[K],
+        is_integer: bool,
+    ) -> None:
+        super().__init__(channel, address, shape)
+        self._keys, self._is_integer = keys, is_integer
+
+    def add(self, map_key: K, term: T, *, ttl: timedelta | None = None) -> Future[T | Late]:
+        """Gives the entry's new number. In event time it gives None if the write was late."""
+        add = encode_add(self._channel, term, self._is_integer, self._encode(self._keys, map_key))
+        return cast("Future[T | Late]", self._add(add, ttl))

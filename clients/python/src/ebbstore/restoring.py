@@ -42,6 +42,10 @@ class RestoreOptions(TypedDict, total=False):
     """Where the new store resumes. Required, even if empty, to merge or partition stores with positions."""
 
 
+def partitioner_of(name: Partitioner) -> pb.Partitioner:
+    return choose(_PARTITIONERS, name, "The partitioner")
+
+
 def target_of(
     store: str,
     *,
@@ -51,7 +55,7 @@ def target_of(
 ) -> pb.RestoreTarget:
     target = pb.RestoreTarget(store=store, replace=replace)
     if partition:
-        partitioner = choose(_PARTITIONERS, partition.partitioner, "The partitioner")
+        partitioner = partitioner_of(partition.partitioner)
         target.partition.CopyFrom(pb.Partition(**{**vars(partition), "partitioner": partitioner}))
     if positions is not None:
         stated = [Position(source=source, offset=offset) for source, offset in positions.items()]

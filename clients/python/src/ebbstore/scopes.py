@@ -132,7 +132,7 @@ class Operations:
         return self._channel.run_many(puts_of(common, state, items), read_outcome)
 
     def poll_events(self, limit: int | None = None) -> Future[Events]:
-        """The timers and expiries that are due. They stay due until acknowledged."""
+        """The timers, expiries and closed windows that are due. They stay due until acknowledged."""
         poll = pb.PollEvents(limit=0 if limit is None else positive(limit, "The limit"))
         return self._poll(pb.Operation(poll_events=poll).SerializeToString())
 

@@ -2,17 +2,25 @@
 
 from collections.abc import Callable
 from datetime import timedelta
-from operator import attrgetter
 from typing import Generic, Literal, TypeVar
 
 from typing_extensions import Unpack
 
-from ebbstore.arguments import choose, positive, to_ms
+from ebbstore.arguments import choose, positive
 from ebbstore.codecs import Codec
 from ebbstore.descriptors import Late, StateOptions, describe
 from ebbstore.errors import invalid
-from ebbstore.handles import Aggregator, CustomFoldHandle, FoldHandle, ListHandle, MapHandle, ValueHandle
-from ebbstore.results import Entry, MapEntry, Shape, Stats, deadline_of, shape_of, stats_of
+from ebbstore.folds import STATS, Number, Reducer, ServerFold, decaying, reducing
+from ebbstore.handles import (
+    Aggregator,
+    CounterMapHandle,
+    CustomFoldHandle,
+    FoldHandle,
+    ListHandle,
+    MapHandle,
+    ValueHandle,
+)
+from ebbstore.results import Entry, MapEntry, Shape, Stats, deadline_of, shape_of
 from ebbstore.v1 import operation_pb2
 from ebbstore.v1 import state_descriptor_pb2 as pb
 from ebbstore.wire import COUNT_ONE, GET, PEEK, Channel
@@ -21,11 +29,9 @@ T = TypeVar("T")
 K = TypeVar("K")
 Term = TypeVar("Term")
 Accumulator = TypeVar("Accumulator")
-Number = TypeVar("Number", int, float)
 H_co = TypeVar("H_co", covariant=True)
 E_co = TypeVar("E_co", covariant=True)
 
-_REDUCERS = {"sum": pb.REDUCER_SUM, "min": pb.REDUCER_MIN, "max": pb.REDUCER_MAX}
 _OPERATOR_SCOPES = {"split": pb.SCOPE_OPERATOR_SPLIT, "union": pb.SCOPE_OPERATOR_UNION}
 
 
@@ -40,6 +46,7 @@ class State(Generic[H_co, E_co]):
         self.descriptor.MergeFrom(kind)
         self.is_keyed = self.descriptor.scope == pb.SCOPE_KEYED
         self.entry_of: Callable[[operation_pb2.Entry], E_co] = shape.entry_of
+        self.read_entry: Callable[[operation_pb2.Result], E_co | None] = shape.read_entry
         self.declared = _encoding_of(kind)
         """What the server checks against the stored state, which a restore can change after Open."""
         # Indexed by whether the channel is shared.
@@ -72,12 +79,12 @@ class OperatorState(State[H_co, E_co]):
 def _encoding_of(kind: pb.StateDescriptor) -> pb.StateDescriptor:
     encoding = pb.StateDescriptor()
     encoding.CopyFrom(kind)
-    encoding.ClearField("name")
-    encoding.ClearField("scope")
+    for field in ("name", "scope", "expires_whole"):
+        encoding.ClearField(field)
     return encoding
 
 
-def _check_codec(codec: Codec[T]) -> None:
+def check_codec(codec: Codec[T]) -> None:
     if not isinstance(codec, Codec):
         raise invalid(
             f"{codec!r} is not a codec. Use STRING, BYTES, INT64, TIMESTAMP, Json() or Codec(...).",
@@ -85,8 +92,8 @@ def _check_codec(codec: Codec[T]) -> None:
         )
 
 
-def _decoder(codec: Codec[T]) -> Callable[[operation_pb2.Entry], T]:
-    _check_codec(codec)
+def decoder_of(codec: Codec[T]) -> Callable[[operation_pb2.Entry], T]:
+    check_codec(codec)
     return lambda entry: codec.decode(entry.value)
 
 
@@ -94,7 +101,7 @@ class ValueState(KeyedState[ValueHandle[T], Entry[T]]):
     """One value per key."""
 
     def __init__(self, name: str, codec: Codec[T], **options: Unpack[StateOptions[object]]) -> None:
-        self.shape, self.codec = shape_of(_decoder(codec)), codec
+        self.shape, self.codec = shape_of(decoder_of(codec)), codec
         super().__init__(pb.StateDescriptor(name=name, value={}, codec=codec.name), self.shape, options)
 
     def bind(self, channel: Channel, key: bytes, address: bytes) -> ValueHandle[T]:
@@ -103,7 +110,7 @@ class ValueState(KeyedState[ValueHandle[T], Entry[T]]):
 
 class _List(State[ListHandle[T], Entry[T]]):
     def __init__(self, kind: pb.StateDescriptor, codec: Codec[T], options: StateOptions[object]) -> None:
-        self._shape, self._codec = shape_of(_decoder(codec)), codec
+        self._shape, self._codec = shape_of(decoder_of(codec)), codec
         kind.codec = codec.name
         super().__init__(kind, self._shape, options)
 
@@ -120,10 +127,14 @@ class ListState(_List[T], KeyedState[ListHandle[T], Entry[T]]):
         codec: Codec[T],
         *,
         max_length: int | None = None,
+        expires_whole: bool = False,
         **options: Unpack[StateOptions[object]],
     ) -> None:
+        """With `expires_whole`, all elements share one deadline, which each append moves."""
         kind = pb.ListKind(max_length=0 if max_length is None else positive(max_length, "max_length"))
-        super().__init__(pb.StateDescriptor(name=name, list=kind), codec, options)
+        super().__init__(
+            pb.StateDescriptor(name=name, list=kind, expires_whole=expires_whole), codec, options
+        )
 
 
 class OperatorListState(_List[T], OperatorState[ListHandle[T], Entry[T]]):
@@ -134,35 +145,59 @@ class OperatorListState(_List[T], OperatorState[ListHandle[T], Entry[T]]):
         name: str,
         scope: Literal["split", "union"],
         codec: Codec[T],
+        *,
+        expires_whole: bool = False,
         **options: Unpack[StateOptions[object]],
     ) -> None:
-        kind = pb.StateDescriptor(name=name, list={}, scope=choose(_OPERATOR_SCOPES, scope, "The scope"))
+        kind = pb.StateDescriptor(name=name, list={}, expires_whole=expires_whole)
+        kind.scope = choose(_OPERATOR_SCOPES, scope, "The scope")
         super().__init__(kind, codec, options)
 
 
-class _Map(State[MapHandle[K, T], MapEntry[K, T]]):
-    _scope: pb.Scope
+class AnyMapState(State[H_co, MapEntry[K, T]], Generic[H_co, K, T]):
+    """What a map of values and a map of counters have in common."""
 
     def __init__(
-        self, name: str, keys: Codec[K], codec: Codec[T], **options: Unpack[StateOptions[object]]
+        self,
+        kind: pb.StateDescriptor,
+        keys: Codec[K],
+        value_of: Callable[[operation_pb2.Entry], T],
+        options: StateOptions[Late],
     ) -> None:
-        _check_codec(keys)
-        value_of = _decoder(codec)
+        check_codec(keys)
 
         def entry_of(entry: operation_pb2.Entry) -> MapEntry[K, T]:
             return MapEntry(
                 value_of(entry), entry.timestamp_ms, deadline_of(entry), keys.decode(entry.map_key)
             )
 
-        self._shape, self._keys, self._codec = Shape(value_of, entry_of), keys, codec
-        kind = pb.StateDescriptor(
-            name=name, map={}, codec=codec.name, map_key_codec=keys.name, scope=self._scope
-        )
+        self._shape, self.keys = Shape(value_of, entry_of), keys
+        kind.map_key_codec = keys.name
         super().__init__(kind, self._shape, options)
+
+
+class _Map(AnyMapState[MapHandle[K, T], K, T]):
+    _scope: pb.Scope
+
+    def __init__(
+        self,
+        name: str,
+        keys: Codec[K],
+        codec: Codec[T],
+        *,
+        expires_whole: bool = False,
+        **options: Unpack[StateOptions[object]],
+    ) -> None:
+        """With `expires_whole`, all entries share one deadline, which a renewal of any of them moves."""
+        value_of, self._codec = decoder_of(codec), codec
+        kind = pb.StateDescriptor(
+            name=name, map={}, codec=codec.name, scope=self._scope, expires_whole=expires_whole
+        )
+        super().__init__(kind, keys, value_of, options)
 
     def bind(self, channel: Channel, key: bytes, address: bytes) -> MapHandle[K, T]:
         return MapHandle(
-            channel, self.prefixes[channel.is_shared] + address, self._shape, self._keys, self._codec
+            channel, self.prefixes[channel.is_shared] + address, self._shape, self.keys, self._codec
         )
 
 
@@ -178,16 +213,38 @@ class BroadcastState(_Map[K, T], OperatorState[MapHandle[K, T], MapEntry[K, T]])
     _scope = pb.SCOPE_BROADCAST
 
 
-class _Fold(KeyedState[FoldHandle[Term, T, Late], Entry[T]]):
+class CounterMapState(
+    AnyMapState[CounterMapHandle[K, Number, Late], K, Number],
+    KeyedState[CounterMapHandle[K, Number, Late], MapEntry[K, Number]],
+    Generic[K, Number, Late],
+):
+    """One number for each map key, folded on the server."""
+
     def __init__(
         self,
-        kind: pb.StateDescriptor,
-        value_of: Callable[[operation_pb2.Entry], T],
-        options: StateOptions[Late],
+        name: str,
+        keys: Codec[K],
+        reducer: Reducer,
+        number: type[Number],
+        *,
+        expires_whole: bool = False,
+        **options: Unpack[StateOptions[Late]],
     ) -> None:
-        self._shape = shape_of(value_of)
-        self._is_integer = kind.reducing.number_type == pb.NUMBER_TYPE_INT64
-        super().__init__(kind, self._shape, options)
+        self._fold: ServerFold[Number] = reducing(reducer, number)
+        kind = pb.StateDescriptor(
+            name=name, map={"reducing": self._fold.reducing}, expires_whole=expires_whole
+        )
+        AnyMapState.__init__(self, kind, keys, self._fold.value_of, options)
+
+    def bind(self, channel: Channel, key: bytes, address: bytes) -> CounterMapHandle[K, Number, Late]:
+        address = self.prefixes[channel.is_shared] + address
+        return CounterMapHandle(channel, address, self._shape, self.keys, self._fold.is_integer)
+
+
+class _Fold(KeyedState[FoldHandle[Term, T, Late], Entry[T]]):
+    def __init__(self, name: str, fold: ServerFold[T], options: StateOptions[Late]) -> None:
+        self._shape, self._is_integer = shape_of(fold.value_of), fold.is_integer
+        super().__init__(fold.kind_of(name), self._shape, options)
 
     def bind(self, channel: Channel, key: bytes, address: bytes) -> FoldHandle[Term, T, Late]:
         return FoldHandle(channel, self.prefixes[channel.is_shared] + address, self._shape, self._is_integer)
@@ -197,35 +254,23 @@ class ReducingState(_Fold[Number, Number, Late]):
     """One number per key, folded on the server. An `int` has 64 bits."""
 
     def __init__(
-        self,
-        name: str,
-        reducer: Literal["sum", "min", "max"],
-        number: type[Number],
-        **options: Unpack[StateOptions[Late]],
+        self, name: str, reducer: Reducer, number: type[Number], **options: Unpack[StateOptions[Late]]
     ) -> None:
-        if number not in (int, float):
-            raise invalid(f"The number type is {number!r}. Use int or float.", "INVALID_DESCRIPTOR")
-        kind = pb.ReducingKind(
-            reducer=choose(_REDUCERS, reducer, "The reducer"),
-            number_type=pb.NUMBER_TYPE_INT64 if number is int else pb.NUMBER_TYPE_DOUBLE,
-        )
-        value_of = attrgetter("int64_value" if number is int else "double_value")
-        super().__init__(pb.StateDescriptor(name=name, reducing=kind), value_of, options)
+        super().__init__(name, reducing(reducer, number), options)
 
 
 class StatsState(_Fold[float, Stats, Late]):
     """Count, sum, minimum, maximum, mean and variance per key, folded on the server."""
 
     def __init__(self, name: str, **options: Unpack[StateOptions[Late]]) -> None:
-        super().__init__(pb.StateDescriptor(name=name, aggregating={"stats": {}}), stats_of, options)
+        super().__init__(name, STATS, options)
 
 
 class DecayState(_Fold[float, float, Late]):
     """A sum per key whose terms halve every `half_life`, folded on the server."""
 
     def __init__(self, name: str, half_life: timedelta, **options: Unpack[StateOptions[Late]]) -> None:
-        kind = pb.AggregatingKind(decay={"half_life_ms": to_ms(half_life, "half_life")})
-        super().__init__(pb.StateDescriptor(name=name, aggregating=kind), attrgetter("double_value"), options)
+        super().__init__(name, decaying(half_life), options)
 
 
 class CustomAggregatingState(KeyedState[CustomFoldHandle[Term, Accumulator, T, Late], Entry[T]]):

@@ -1,4 +1,4 @@
-"""A store that anyone may write to."""
+"""A store that this process does not own."""
 
 from asyncio import Future
 from collections.abc import AsyncIterator, Mapping
@@ -58,6 +58,10 @@ class StoreView(Operations):
                 yield
 
 
+class ReadOnlyStore(StoreView):
+    """All its reads are peeks, so they renew and remove nothing. It refuses every other operation."""
+
+
 class Store(StoreView):
     """Operations run in the order of the calls. Each stands alone, and is on disk when it is answered."""
 
@@ -72,7 +76,7 @@ class Store(StoreView):
         super().__init__(connection, name, pipeline)
         self._pipeline = pipeline
         self._created = created
-        # By name, for the states that notify on expiry.
+        # By name, for the states that make events.
         self._probes = probes
 
     @property

@@ -34,6 +34,10 @@ class Channel(Protocol):
         """Runs a value's put that has no options. A worker remembers the value."""
         return self.run(address + PUT_HEAD[len(value)] + value, read_outcome)
 
+    def add_to_window(self, address: bytes, add: bytes, /) -> Future[Outcome]:
+        """Runs an add to a state whose windows close. A worker knows its outcome without asking."""
+        return self.run(address + add, read_outcome)
+
     def iterate(self, entries: AsyncIterator[T], /) -> AsyncIterator[T]:
         """A plain handler gets a blocking iterator instead."""
         return entries

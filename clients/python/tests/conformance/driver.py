@@ -3,8 +3,10 @@
 from dataclasses import asdict
 from datetime import timedelta
 
+from declarations import with_window
+
 import ebbstore
-from ebbstore import EVENT_TIME, PROCESSING_TIME, Codec, Stats, Timer, Ttl
+from ebbstore import EVENT_TIME, PROCESSING_TIME, ClosedWindow, Codec, Stats, Timer, Ttl
 
 TIMES = {"event": EVENT_TIME, "processing": PROCESSING_TIME}
 
@@ -25,6 +27,11 @@ def declare(name, spec):
             keep_expired_in_snapshots=spec.get("keepInSnapshots", False),
         )
     codec = Codec(spec.get("codec", ""), str.encode, bytes.decode)
+    number = float if spec.get("numbers") == "double" else int
+    if "window" in spec:
+        return with_window(name, spec["kind"], spec["window"], options["time"], number, codec)
+    if spec.get("whole"):
+        options["expires_whole"] = True
     match spec["kind"], spec.get("scope", "keyed"):
         case "value", _:
             return ebbstore.ValueState(name, codec, **options)
@@ -32,6 +39,8 @@ def declare(name, spec):
             return ebbstore.ListState(name, codec, max_length=spec.get("cap") or None, **options)
         case "list", scope:
             return ebbstore.OperatorListState(name, scope, codec, **options)
+        case "map", "keyed" if "counters" in spec:
+            return ebbstore.CounterMapState(name, ebbstore.STRING, spec["counters"], number, **options)
         case "map", scope:
             kind = ebbstore.MapState if scope == "keyed" else ebbstore.BroadcastState
             return kind(name, ebbstore.STRING, codec, **options)
@@ -40,9 +49,7 @@ def declare(name, spec):
         case "decay", _:
             return ebbstore.DecayState(name, duration(spec["halfLife"]), **options)
         case reducer, _:
-            return ebbstore.ReducingState(
-                name, reducer, float if spec.get("numbers") == "double" else int, **options
-            )
+            return ebbstore.ReducingState(name, reducer, number, **options)
 
 
 def plain(value):
@@ -50,7 +57,9 @@ def plain(value):
 
 
 def plain_entry(entry):
-    times = {"timestamp": entry.timestamp_ms, "expiresAt": entry.expires_at_ms}
+    times = {"timestamp": entry.timestamp_ms, "expiresAt": entry.expires_at_ms, "asOf": entry.as_of_ms}
+    if entry.window:
+        times.update(start=entry.window.start_ms, end=entry.window.end_ms)
     return {"value": plain(entry.value), "mapKey": getattr(entry, "map_key", None), **times}
 
 
@@ -116,6 +125,9 @@ class Driver:
 
     async def declare(self, name, step):
         states = {state: declare(state, spec) for state, spec in (step.get("states") or {}).items()}
+        if step.get("readOnly"):
+            await self.client.open_read_only(name, states.values())
+            return None
         options = {"update": step.get("update", False)}
         if name not in self.stores or step.get("inputs"):
             options.update(manual_clock=True, watermark_inputs=step.get("inputs"))
@@ -163,6 +175,9 @@ class Driver:
         ttl, peek = duration(step.get("ttl")), step.get("peek", False)
         if "from" in step or "to" in step:
             handle = handle.between(step.get("from"), step.get("to"))
+        if "fromTime" in step or "toTime" in step:
+            handle = handle.during(step.get("fromTime"), step.get("toTime"))
+        own_ttl = {} if ttl is None else {"ttl": ttl}
         match step["do"]:
             case "get":
                 return handle.get(*map_key, peek=peek)
@@ -175,10 +190,14 @@ class Driver:
                 }
                 return handle.put(*map_key, step["value"], ttl=ttl, **conditions)
             case "add":
-                return handle.add(step["value"], ttl=ttl)
+                return handle.add(*map_key, step["value"], **own_ttl)
+            case "touch" if not map_key and hasattr(handle, "touch_all"):
+                return handle.touch_all(**own_ttl)
+            case "touch":
+                return handle.touch(*map_key, ttl=ttl)
             case "append" | "replace":
                 write = handle.extend if step["do"] == "append" else handle.replace
-                return write(step["values"] * step.get("copies", 1), ttl=ttl)
+                return write(step["values"] * step.get("copies", 1), **own_ttl)
             case "range":
                 sizes = {"limit": step.get("limit"), "page_size": step.get("pageSize")}
                 return handle.entries(reverse=step.get("reverse", False), peek=peek, **sizes)
@@ -218,10 +237,21 @@ class Driver:
     def plain_event(self, event):
         if isinstance(event, Timer):
             return {**address(event), "domain": event.time.name, "time": event.time_ms}
+        if isinstance(event, ClosedWindow):
+            bounds = {"start": event.start_ms, "end": event.end_ms}
+            value = plain(event.value(self.states[event.state]))
+            return {**address(event), **bounds, "state": event.state, "value": value, "late": event.late}
         return {**address(event), "state": event.state, **plain_entry(event.entry(self.states[event.state]))}
 
 
 def event_order(event):
     if "domain" in event:
         return [1 if event["domain"] == "event" else 2]
-    return [0, event["state"], event["key"], event["namespace"], event["mapKey"] or "", event["expiresAt"]]
+    return [
+        0,
+        event["state"],
+        event["key"],
+        event["namespace"],
+        event.get("mapKey") or "",
+        event.get("expiresAt", 0),
+    ]

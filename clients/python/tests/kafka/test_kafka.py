@@ -238,7 +238,7 @@ async def test_gaps_tombstones_and_null_keys(broker, client, name):
 async def test_a_bounded_group_drains_visits_and_stops(broker, clients, name):
     rows = made_up_log(seed=4, count=600)
     broker.send(broker.create(name, 3), [(row["visitor"], json.dumps(row)) for row in rows])
-    job, outputs = Job([visits.open_visits]), []
+    job, outputs = Job([visits.visit]), []
     declare = job.input(
         "requests",
         decode=lambda record: visits.Request(
@@ -252,7 +252,7 @@ async def test_a_bounded_group_drains_visits_and_stops(broker, clients, name):
         disorder=visits.DISORDER,
     )
     declare(visits.on_request)
-    job.on_timer(visits.on_visit_over)
+    job.on_window(visits.visit)(visits.on_visit_over)
     job.on_rejected(visits.on_rejected)
     kafka = {**broker.settings, "group.protocol": "consumer"}
     groups = [

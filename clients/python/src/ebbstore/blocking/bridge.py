@@ -1,6 +1,6 @@
 """Runs the asyncio client for callers that block."""
 
-from collections.abc import AsyncIterator, Callable, Iterator
+from collections.abc import AsyncIterator, Callable, Iterator, Sequence
 from contextlib import AbstractAsyncContextManager, AbstractContextManager, contextmanager
 from inspect import isawaitable
 from typing import Any, ClassVar, TypeVar
@@ -51,6 +51,10 @@ class Blocking:
         super().__init_subclass__()
         if cls.__module__.startswith("ebbstore."):
             Blocking._classes[cls.__name__] = cls
+
+    def _inner_of_each(self, wrappers: Sequence["Blocking"]) -> Any:
+        """What is no list is passed on, for the asyncio class to refuse."""
+        return [each._inner for each in wrappers] if isinstance(wrappers, Sequence) else wrappers
 
     def _at_once(self, result: object) -> Any:
         """For what touches no stream, and so needs no trip to the loop."""

@@ -6,6 +6,7 @@ from collections.abc import (
     Iterable,
     Iterator,
     Mapping,
+    Sequence,
 )
 from contextlib import AbstractContextManager
 from datetime import timedelta
@@ -38,7 +39,7 @@ from ebbstore.errors import EbbError
 from ebbstore.events import Event, Events
 from ebbstore.handles import RangeOptions
 from ebbstore.pipelining import Pipeline
-from ebbstore.restoring import Chunks, RestoreOptions
+from ebbstore.restoring import Chunks, Partitioner, RestoreOptions
 from ebbstore.results import (
     Clocks,
     Entry,
@@ -47,8 +48,9 @@ from ebbstore.results import (
     MapEntry,
     Outcome,
     Page,
+    Reading,
 )
-from ebbstore.states import KeyedState, OperatorState, State, ValueState
+from ebbstore.states import AnyMapState, KeyedState, OperatorState, State, ValueState
 from ebbstore.transport.channels import Tls
 
 Accumulator = TypeVar("Accumulator")
@@ -84,7 +86,13 @@ class SingleHandle(WholeHandle[T, Entry[T]]):
         return self._in_loop(lambda: self._inner.get_entry(peek=peek))
 
 
-class ValueHandle(SingleHandle[T]):
+class RenewableHandle(SingleHandle[T]):
+    def touch(self, *, ttl: timedelta | None = None) -> bool:
+        """Renews the entry without reading it, and says whether it was live."""
+        return self._in_loop(lambda: self._inner.touch(ttl=ttl))
+
+
+class ValueHandle(RenewableHandle[T]):
     def put(
         self, value: T, *, ttl: timedelta | None = None, if_absent: bool = False, if_newer: bool = False
     ) -> Outcome:
@@ -99,7 +107,7 @@ class ValueHandle(SingleHandle[T]):
         return self._in_loop(lambda: self._inner.expect_absent())
 
 
-class FoldHandle(SingleHandle[T], Generic[Term, T, Late]):
+class FoldHandle(RenewableHandle[T], Generic[Term, T, Late]):
     """A number or an accumulator that the server folds."""
 
     def add(self, term: Term, *, ttl: timedelta | None = None) -> T | Late:
@@ -107,7 +115,7 @@ class FoldHandle(SingleHandle[T], Generic[Term, T, Late]):
         return self._in_loop(lambda: self._inner.add(term, ttl=ttl))
 
 
-class CustomFoldHandle(SingleHandle[T], Generic[Term, Accumulator, T, Late]):
+class CustomFoldHandle(RenewableHandle[T], Generic[Term, Accumulator, T, Late]):
     """An accumulator that the client folds, by a read and a write that only a transaction keeps together."""
 
     def add(self, term: Term, *, ttl: timedelta | None = None) -> T | Late:
@@ -119,6 +127,9 @@ class CustomFoldHandle(SingleHandle[T], Generic[Term, Accumulator, T, Late]):
 
     def get_entry(self, *, peek: bool = False) -> Entry[T] | None:
         return self._in_loop(lambda: self._inner.get_entry(peek=peek))
+
+    def touch(self, *, ttl: timedelta | None = None) -> bool:
+        return self._in_loop(lambda: self._inner.touch(ttl=ttl))
 
     def clear(self) -> None:
         return self._in_loop(lambda: self._inner.clear())
@@ -147,8 +158,18 @@ class RangeHandle(Handle[T, E]):
         """How many entries are live. Counting renews nothing."""
         return self._in_loop(lambda: self._inner.count())
 
+    def during(self, start_ms: int | None = None, end_ms: int | None = None) -> "RangeHandle[T, E]":
+        """The entries with `start_ms <= timestamp_ms < end_ms`. The others are not renewed."""
+        return self._at_once(self._inner.during(start_ms, end_ms))
 
-class ListHandle(RangeHandle[T, Entry[T]], WholeHandle[T, Entry[T]]):
+
+class CollectionHandle(RangeHandle[T, E], WholeHandle[T, E]):
+    def touch_all(self) -> bool:
+        """Renews a list or a map that expires whole, and says whether it was live."""
+        return self._in_loop(lambda: self._inner.touch_all())
+
+
+class ListHandle(CollectionHandle[T, Entry[T]]):
     def append(self, value: T, *, ttl: timedelta | None = None) -> Outcome:
         return self._in_loop(lambda: self._inner.append(value, ttl=ttl))
 
@@ -159,7 +180,9 @@ class ListHandle(RangeHandle[T, Entry[T]], WholeHandle[T, Entry[T]]):
         return self._in_loop(lambda: self._inner.replace(values, ttl=ttl))
 
 
-class MapHandle(RangeHandle[T, MapEntry[K, T]], WholeHandle[T, MapEntry[K, T]], Generic[K, T]):
+class AnyMapHandle(CollectionHandle[T, MapEntry[K, T]], Generic[K, T]):
+    """What a map of values and a map of counters have in common."""
+
     def get(self, map_key: K, *, peek: bool = False) -> T | None:
         return self._in_loop(lambda: self._inner.get(map_key, peek=peek))
 
@@ -167,6 +190,19 @@ class MapHandle(RangeHandle[T, MapEntry[K, T]], WholeHandle[T, MapEntry[K, T]], 
         """The value with its timestamp and deadline."""
         return self._in_loop(lambda: self._inner.get_entry(map_key, peek=peek))
 
+    def touch(self, map_key: K, *, ttl: timedelta | None = None) -> bool:
+        """Renews the entry without reading it, and says whether it was live."""
+        return self._in_loop(lambda: self._inner.touch(map_key, ttl=ttl))
+
+    def remove(self, map_key: K) -> None:
+        return self._in_loop(lambda: self._inner.remove(map_key))
+
+    def between(self, start: K | None = None, stop: K | None = None) -> RangeHandle[T, MapEntry[K, T]]:
+        """The entries with `start <= map key < stop`, by their encoded bytes. The codec must keep order."""
+        return self._at_once(self._inner.between(start, stop))
+
+
+class MapHandle(AnyMapHandle[K, T]):
     def put(
         self,
         map_key: K,
@@ -181,9 +217,6 @@ class MapHandle(RangeHandle[T, MapEntry[K, T]], WholeHandle[T, MapEntry[K, T]], 
             lambda: self._inner.put(map_key, value, ttl=ttl, if_absent=if_absent, if_newer=if_newer)
         )
 
-    def remove(self, map_key: K) -> None:
-        return self._in_loop(lambda: self._inner.remove(map_key))
-
     def expect(self, map_key: K, value: T) -> None:
         """Fails with EXPECTATION_FAILED unless the entry holds the value's bytes."""
         return self._in_loop(lambda: self._inner.expect(map_key, value))
@@ -191,9 +224,42 @@ class MapHandle(RangeHandle[T, MapEntry[K, T]], WholeHandle[T, MapEntry[K, T]], 
     def expect_absent(self, map_key: K) -> None:
         return self._in_loop(lambda: self._inner.expect_absent(map_key))
 
-    def between(self, start: K | None = None, stop: K | None = None) -> RangeHandle[T, MapEntry[K, T]]:
-        """The entries with `start <= map key < stop`, by their encoded bytes. The codec must keep order."""
-        return self._at_once(self._inner.between(start, stop))
+
+class CounterMapHandle(AnyMapHandle[K, T], Generic[K, T, Late]):
+    def add(self, map_key: K, term: T, *, ttl: timedelta | None = None) -> T | Late:
+        """Gives the entry's new number. In event time it gives None if the write was late."""
+        return self._in_loop(lambda: self._inner.add(map_key, term, ttl=ttl))
+
+
+class NumberHandle(SingleHandle[T]):
+    pass
+
+
+class WindowedFoldHandle(NumberHandle[T], Generic[Term, T]):
+    """`get` reads the first window to end among those that hold the operation's time."""
+
+    def add(self, term: Term) -> Outcome:
+        """Gives "late" if no window takes it. The aggregate comes when the window closes."""
+        return self._in_loop(lambda: self._inner.add(term))
+
+
+class RollingHandle(NumberHandle[T], Generic[Term, T, Late]):
+    """`get` reads the aggregate of the span that ends with the operation's step."""
+
+    def add(self, term: Term) -> T | Late:
+        """Gives the aggregate with this term in it. In event time it gives None if the write was late."""
+        return self._in_loop(lambda: self._inner.add(term))
+
+
+class WindowedListHandle(RangeHandle[T, Entry[T]], WholeHandle[T, Entry[T]]):
+    """Ranges give the elements of the windows that are not gone, in time order."""
+
+    def append(self, value: T) -> Outcome:
+        """Gives "late" if no window takes it."""
+        return self._in_loop(lambda: self._inner.append(value))
+
+    def extend(self, values: Iterable[T]) -> Outcome:
+        return self._in_loop(lambda: self._inner.extend(values))
 
 
 class KeyScope(Blocking):
@@ -213,6 +279,22 @@ class KeyScope(Blocking):
     def __getitem__(
         self, state: KeyedState[ebbstore.CustomFoldHandle[Term, Accumulator, T, Late], object]
     ) -> CustomFoldHandle[Term, Accumulator, T, Late]: ...
+    @overload
+    def __getitem__(
+        self, state: KeyedState[ebbstore.CounterMapHandle[K, T, Late], object]
+    ) -> CounterMapHandle[K, T, Late]: ...
+    @overload
+    def __getitem__(
+        self, state: KeyedState[ebbstore.WindowedFoldHandle[Term, T], object]
+    ) -> WindowedFoldHandle[Term, T]: ...
+    @overload
+    def __getitem__(
+        self, state: KeyedState[ebbstore.WindowedListHandle[T], object]
+    ) -> WindowedListHandle[T]: ...
+    @overload
+    def __getitem__(
+        self, state: KeyedState[ebbstore.RollingHandle[Term, T, Late], object]
+    ) -> RollingHandle[Term, T, Late]: ...
     def __getitem__(self, state: KeyedState[object, object]) -> object:
         """The key's share of that state."""
         return self._at_once(self._inner.__getitem__(state))
@@ -313,7 +395,7 @@ class Operations(Blocking):
         )
 
     def poll_events(self, limit: int | None = None) -> Events:
-        """The timers and expiries that are due. They stay due until acknowledged."""
+        """The timers, expiries and closed windows that are due. They stay due until acknowledged."""
         return self._in_loop(lambda: self._inner.poll_events(limit))
 
     def ack_events(self, events: Iterable[Event]) -> None:
@@ -356,6 +438,10 @@ class StoreView(Operations):
     def watch_events(self) -> Iterator[None]:
         """Yields whenever a poll has something to give. It raises if the connection is lost."""
         return self._iterate(self._inner.watch_events())
+
+
+class ReadOnlyStore(StoreView):
+    """All its reads are peeks, so they renew and remove nothing. It refuses every other operation."""
 
 
 class Store(StoreView):
@@ -468,7 +554,7 @@ class Admin(Blocking):
         return self._in_loop(lambda: self._inner.describe_skew(store, state, timeout=timeout))
 
     def describe_key(self, store: str, key: Key) -> Iterator[StoredEntry | Event]:
-        """Peeks at all that a store holds under one key: entries, timers and queued expiries."""
+        """Peeks at all that a store holds under one key: entries, timers and queued events."""
         return self._iterate(self._inner.describe_key(store, key))
 
     def drop_store(self, store: str, *, timeout: float | None = None) -> None:
@@ -598,6 +684,12 @@ class Client(Blocking):
         """Creates the store and the states that are missing."""
         return self._in_loop(lambda: self._inner.open(store, states, timeout=timeout, **options))
 
+    def open_read_only(
+        self, store: str, states: Iterable[State[object, object]], *, timeout: float | None = None
+    ) -> ReadOnlyStore:
+        """Creates and changes nothing. The declarations need not repeat the writer's TTL."""
+        return self._in_loop(lambda: self._inner.open_read_only(store, states, timeout=timeout))
+
     def own(
         self,
         store: str,
@@ -639,3 +731,45 @@ class Client(Blocking):
         self, kind: type[BaseException] | None, error: BaseException | None, traceback: TracebackType | None
     ) -> None:
         return self._in_loop(lambda: self._inner.__aexit__(kind, error, traceback))
+
+
+class JobReader(Blocking):
+    """Peeks at keys, each in the store of its partition, on whichever server has that store."""
+
+    def __init__(
+        self, clients: Sequence[Client], stores: Sequence[str], partitioner: Partitioner | None = None
+    ) -> None:
+        """Give a client for each server, and the stores in partition order. One needs no partitioner."""
+        self._inner = ebbstore.JobReader(self._inner_of_each(clients), stores, partitioner)
+
+    def get_many(
+        self,
+        state: KeyedState[ebbstore.handles.SingleHandle[T], Entry[T]],
+        keys: Iterable[Key],
+        *,
+        namespace: Key = b"",
+        event_time_ms: int | None = None,
+        timeout: float | None = None,
+    ) -> list[Reading[T]]:
+        """Each key's value or aggregate, in order. Each key fails alone."""
+        return self._in_loop(
+            lambda: self._inner.get_many(
+                state, keys, namespace=namespace, event_time_ms=event_time_ms, timeout=timeout
+            )
+        )
+
+    def get_many_from_map(
+        self,
+        state: AnyMapState[object, K, T],
+        keys: Iterable[tuple[Key, K]],
+        *,
+        namespace: Key = b"",
+        event_time_ms: int | None = None,
+        timeout: float | None = None,
+    ) -> list[Reading[T]]:
+        """The same, for pairs of a key and a map key."""
+        return self._in_loop(
+            lambda: self._inner.get_many_from_map(
+                state, keys, namespace=namespace, event_time_ms=event_time_ms, timeout=timeout
+            )
+        )

@@ -100,11 +100,16 @@ class Connection:
         *,
         connect_within_s: float | None = None,
         is_long: bool = True,
+        fail_fast: bool = False,
     ) -> Call:
-        """Waits for a connection before anything is sent, so that a failure here has changed nothing."""
+        """Waits for a connection before anything is sent, so that a failure here has changed nothing.
+
+        With `fail_fast` it does not wait, and the call fails as soon as an attempt to connect has.
+        """
         channel = self._channels.acquire(is_long)
         try:
-            await self._connect(channel, connect_within_s or timeout_s)
+            if not fail_fast:
+                await self._connect(channel, connect_within_s or timeout_s)
             call = self._start(channel, method, timeout_s)
         except BaseException:
             self._channels.release(channel)
@@ -136,12 +141,14 @@ class Connection:
         *,
         is_write: bool = False,
         is_long: bool = False,
+        fail_fast: bool = False,
     ) -> M:
         """A call that `is_long` takes time that grows with the store, so it has no timeout by default."""
         if timeout_s is None and not is_long:
             timeout_s = self.settings.timeout_s
         encoded = request if isinstance(request, bytes) else request.SerializeToString()
-        answers = self._exchange(await self.start(method, timeout_s, is_long=is_long), encoded)
+        call = await self.start(method, timeout_s, is_long=is_long, fail_fast=fail_fast)
+        answers = self._exchange(call, encoded)
         try:
             return await asyncio.wait_for(
                 only_answer(answers, response, is_write),

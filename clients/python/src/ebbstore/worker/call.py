@@ -81,7 +81,11 @@ class Call(Channel):
         """Of the event-time timers that the chain has set so far."""
         self.unsettled: tuple[Future[object], ...] = ()
         """Answers that were asked for, and folds that had to wait. The call lasts until they are done."""
-        self._is_over = self._has_own_ttl = False
+        self.inspects_writes = message.keep
+        """A write may be late, or name an event time, so none takes a short cut."""
+        self._is_over = False
+        self._has_own_timing = False
+        """An operation had its own TTL or its own event time."""
         self._unreported = bytearray()
         """The next report's operations, as encoded fields."""
         self._unreported_count = self._started_ns = 0
@@ -110,14 +114,15 @@ class Call(Channel):
         if self._fault:
             self._report_fault(fields, *self._fault)
             return None
-        if self._record is not None:
+        # Otherwise the record may get another call, and the server says when it will not.
+        if self._record is not None and not (self._message.keep or self._has_own_timing):
             del self._session.arrivals[self._record]
         if self._emitted:
             self._session.outputs.by_call[self._message.id] = self.key, self._emitted
             fields += _OUTPUTS[len(self._emitted)]
         if following:
             following.earliest_timer_ms, watermark_ms = self.earliest_timer_ms, following.watermark_ms
-            if self._has_own_ttl or (watermark_ms is not None and self.earliest_timer_ms <= watermark_ms):
+            if self._has_own_timing or (watermark_ms is not None and self.earliest_timer_ms <= watermark_ms):
                 fields, following = fields + _HANDING_BACK, None
         self._report(fields)
         return following
@@ -165,10 +170,20 @@ class Call(Channel):
         return future
 
     def put(self, address: bytes, value: bytes, /) -> Future[Outcome]:
+        if self.inspects_writes:
+            return super().put(address, value)
         self.write(address + PUT_HEAD[len(value)] + value)
         if address in self._carried:
             self._carried[address] = value
         return self._session.stored[self.is_blocking]
+
+    def add_to_window(self, address: bytes, add: bytes, /) -> Future[Outcome]:
+        if self.inspects_writes:
+            return super().add_to_window(address, add)
+        self.write(address + add)
+        self._carried.pop(address, None)
+        # Every add gives a future, also in a plain handler.
+        return self._session.stored[False]
 
     def note_unstorable(self, error: Exception, /) -> None:
         self.fail(error, pb.FAULT_UNSTORABLE)
@@ -241,11 +256,11 @@ class Call(Channel):
             return cast("Future[T]", self.write(encoded))
         operation = Operation.FromString(encoded)
         action = operation.WhichOneof("action")
-        if action not in _READS and not self._is_over:
-            self._note_write(operation, action)
-        if action in _UNANSWERED and not (
-            action == "put" and (operation.put.if_absent or operation.put.if_newer)
-        ):
+        has_own_time = operation.HasField("event_time_ms")
+        if (has_own_time or action not in _READS) and not self._is_over:
+            self._note(operation, action)
+        may_be_late = read is read_outcome and (has_own_time or self._message.keep)
+        if action in _UNANSWERED and not (may_be_late or operation.put.if_absent or operation.put.if_newer):
             done = self.write(encoded)
             return cast("Future[T]", self._session.stored[self.is_blocking] if read is read_outcome else done)
         answer: LazyAnswer[object] = LazyAnswer(loop=self._session.loop)
@@ -256,11 +271,11 @@ class Call(Channel):
             answer.demand()
         return cast("Future[T]", answer.result() if self.is_blocking and action != "add" else answer)
 
-    def _note_write(self, operation: Operation, action: str | None) -> None:
+    def _note(self, operation: Operation, action: str | None) -> None:
         """Keeps the chain true to what the server will hold."""
-        if operation.state in self._session.unkeyed_states and self.key is not None:
+        if action not in _READS and operation.state in self._session.unkeyed_states and self.key is not None:
             raise invalid("Only the handler of a broadcast input can write to state that is not keyed.")
-        self._has_own_ttl |= operation.HasField("ttl_ms")
+        self._has_own_timing |= operation.HasField("ttl_ms") or operation.HasField("event_time_ms")
         if action == "erase_key":
             self._carried.clear()
         elif action == "set_timer" and operation.set_timer.time_domain == TIME_DOMAIN_EVENT:
@@ -311,7 +326,7 @@ class Call(Channel):
         self._session.unsent.append(_REPORT_HEAD[len(report)] + report)
 
     def _report_fault(self, fields: bytes, fault: pb.Fault, error: BaseException) -> None:
-        if fault == pb.FAULT_THROWN or self._record is None:
+        if fault == pb.FAULT_THROWN or self._message.HasField("event"):
             self._session.causes[self._message.id] = error
         message = (error.message if isinstance(error, EbbError) else repr(error))[:_MESSAGE_CHARACTERS]
         report = pb.Report(fault=fault, message=message.encode(errors="replace").decode())

@@ -9,7 +9,7 @@ from typing_extensions import Self
 
 from ebbstore.arguments import Key, to_bytes
 from ebbstore.descriptors import EVENT_TIME, TimeDomain
-from ebbstore.errors import EbbError
+from ebbstore.errors import EbbError, invalid
 from ebbstore.scopes import KeyScope, bind_unkeyed
 from ebbstore.states import OperatorState, State
 from ebbstore.v1.operation_pb2 import Operation
@@ -50,6 +50,9 @@ class BroadcastContext(Emitter[Out_contra]):
 
 
 class KeyedContext(Emitter[Out_contra]):
+    _own_time = b""
+    """The encoded event time, in a context that `at` has made."""
+
     def __init__(self, call: Call) -> None:
         self._channel = call
         # The server fills in the key and the time.
@@ -71,14 +74,30 @@ class KeyedContext(Emitter[Out_contra]):
         return self._channel.key or b""
 
     def in_namespace(self, namespace: Key) -> Self:
-        """The same key's state and timers in another namespace, such as a window."""
-        context = type(self)(self._channel)
+        """The same key's state and timers in another namespace, such as one for each product."""
+        context = self._copy()
         try:
             context._namespace = to_bytes(namespace)
         except EbbError as error:
             self._channel.note_unstorable(error)
             raise
         context._address = Operation(namespace=context._namespace).SerializeToString()
+        return context
+
+    def at(self, event_time_ms: int) -> Self:
+        """The same state as of another event time. An event's handler needs it to write to a window."""
+        if event_time_ms is None:
+            raise invalid("The event time is None.")
+        context = self._copy()
+        context._own_time = Operation(event_time_ms=event_time_ms).SerializeToString()
+        context.time_ms = event_time_ms
+        self._channel.inspects_writes = True
+        return context
+
+    def _copy(self) -> Self:
+        context = type(self)(self._channel)
+        context._namespace, context._address = self._namespace, self._address
+        context._own_time, context.time_ms = self._own_time, self.time_ms
         return context
 
 
@@ -89,7 +108,7 @@ class Context(KeyedContext[Out_contra], KeyScope):
 
     def __getitem__(self, state: State[H, object]) -> H:
         """The key's share of that state. State that is not keyed can only be read here."""
-        return state.bind(self._channel, b"", self._address)
+        return state.bind(self._channel, b"", self._address + self._own_time)
 
     def set_timer(self, time_ms: int, time: TimeDomain[object] = EVENT_TIME) -> Future[None]:
         if time is not EVENT_TIME or type(time_ms) is not int or not 0 <= time_ms < 2**53:

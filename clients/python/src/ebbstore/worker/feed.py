@@ -1,4 +1,4 @@
-"""Reads one input's source, and sends the records' offsets, keys and times."""
+"""Reads one input's source, and sends its records to the server."""
 
 from __future__ import annotations
 
@@ -23,6 +23,9 @@ Arrival: TypeAlias = tuple[Input, Record[object], object, bytes | None, int | No
 
 _BATCH_RECORDS = 1024
 _KEY_BYTES = 2048
+_PAYLOAD_BYTES = 3_000_000
+# With one more payload and all the keys, a request stays well under 16 MiB.
+_BATCH_PAYLOAD_BYTES = 4 << 20
 _LATEST_MS = 2**53 - 1
 # So that a source that says "nothing" at once does not spin.
 _CAUGHT_UP_PAUSE_S = 0.005
@@ -54,26 +57,34 @@ class Feed:
                     await asyncio.sleep(_CAUGHT_UP_PAUSE_S)
                     continue
                 is_caught_up, records = False, list(batch)
-                for first in range(0, len(records), _BATCH_RECORDS):
+                first = 0
+                while first < len(records):
                     await self._has_credit.until(lambda: self._credit > 0)
-                    self.send(records[first : first + _BATCH_RECORDS])
+                    first += self.send(records[first : first + _BATCH_RECORDS])
                     await asyncio.sleep(0)
             self._tell(ended=True)
         finally:
             if close := getattr(batches, "aclose", None):
                 await close()
 
-    def send(self, records: Sequence[Record[object]]) -> None:
-        """Decodes and sends the records, except for those below the input's position."""
+    def send(self, records: Sequence[Record[object]]) -> int:
+        """Decodes and sends the records, except for those below the input's position.
+
+        It stops once their payloads fill a message, and returns how many it has taken.
+        """
         input, arrivals, first_number = self._input, self._session.arrivals, self._session.record_count
-        decode, key_of, time_of = input.decode, input.key, input.time
+        decode, key_of, time_of, codec = input.decode, input.key, input.time, input.codec
         position, last_offset = -math.inf if self._position is None else self._position, self._last_offset
         offsets: list[int] = []
         keys: list[bytes] = []
         times_ms: list[int] = []
         unreadable: list[int] = []
         skipped: list[int] = []
+        payloads: list[bytes] = []
+        oversized: list[int] = []
+        payload_bytes = taken_count = 0
         for record in records:
+            taken_count += 1
             offset = record.offset
             if not isinstance(offset, int) or offset <= last_offset:
                 found = f"Input {input.declaration.name!r} gave offset {offset!r} after {last_offset}."
@@ -81,7 +92,7 @@ class Feed:
             last_offset = offset
             if offset < position:
                 continue
-            index, key, time_ms = len(offsets), None, None
+            index, key, time_ms, payload = len(offsets), None, None, b""
             try:
                 value = decode(record)
                 if value is SKIP:
@@ -89,6 +100,8 @@ class Feed:
                 else:
                     time_ms = _check_time(time_of(value)) if time_of else None
                     key = _encode_key(key_of(value))[:_KEY_BYTES] if key_of else None
+                    if codec:
+                        payload = codec.encode(value)
                     arrivals[first_number + index] = input, record, value, key, time_ms
             except Exception as error:
                 unreadable.append(index)
@@ -96,6 +109,14 @@ class Feed:
             offsets.append(offset)
             keys.append(key or b"")
             times_ms.append(time_ms or 0)
+            if codec:
+                if len(payload) > _PAYLOAD_BYTES:
+                    oversized.append(index)
+                    payload = b""
+                payloads.append(payload)
+                payload_bytes += len(payload)
+                if payload_bytes >= _BATCH_PAYLOAD_BYTES:
+                    break
         self._last_offset = last_offset
         self._credit -= len(offsets)
         self._session.record_count += len(offsets)
@@ -106,7 +127,10 @@ class Feed:
                 times_ms=times_ms if time_of else None,
                 unreadable=unreadable,
                 skipped=skipped,
+                payloads=payloads,
+                oversized=oversized,
             )
+        return taken_count
 
     def _skip_to(self, position: int) -> int | None:
         """Returns the position if it is news to the server."""

@@ -11,9 +11,10 @@ from typing import TypeVar, cast
 
 from ebbstore.bell import Bell
 from ebbstore.client import Client
+from ebbstore.codecs import Codec
 from ebbstore.descriptions import positions_of
 from ebbstore.errors import closed, invalid
-from ebbstore.events import Event, Timer, event_of
+from ebbstore.events import Event, Expiry, Timer, event_of
 from ebbstore.owner import Owner
 from ebbstore.results import Outcome
 from ebbstore.tasks import spawn
@@ -25,11 +26,11 @@ from ebbstore.wire import GET, PEEK
 from ebbstore.worker.answer import LazyAnswer
 from ebbstore.worker.call import Call
 from ebbstore.worker.feed import Arrival, Feed
-from ebbstore.worker.job import Handler, HandlerError, Job, Reason, Rejection
+from ebbstore.worker.job import Handler, HandlerError, Input, Job, Reason, Rejection
 from ebbstore.worker.outputs import Outputs
 from ebbstore.worker.runners import Tasks
 from ebbstore.worker.settings import WorkerOptions
-from ebbstore.worker.source import Output, Sink, Source
+from ebbstore.worker.source import Output, Record, Sink, Source
 
 T = TypeVar("T")
 
@@ -56,7 +57,7 @@ class Session:
         self.feeds: list[Feed] = []
         self.record_count = 0
         self.arrivals: dict[int, Arrival] = {}
-        """By number, the records whose calls have not ended."""
+        """By number, the records that may still get a call."""
         self.causes: dict[int, BaseException] = {}
         """By call, the errors that end the run."""
         self.outputs = Outputs(claim.claim.store)
@@ -73,6 +74,9 @@ class Session:
         self.stored: tuple[Future[Outcome], Future[Outcome]] = self._result_of_writes("stored")
         self.done = self._result_of_writes(None)
         self._client, self._job, self._claim = client, job, claim
+        self._inputs = list(job.inputs.values())
+        self._decoding = {each: each.handler.after(each.codec.decode) for each in self._inputs if each.codec}
+        """For each ordered input, its handler as one of payloads."""
         self._sources, self._options = sources, options
         self._stream = RunStream(client._connection)
         self.unsent = self._stream.unsent
@@ -183,6 +187,8 @@ class Session:
                 if answer:
                     call.take_result(answer, result)
             self._start_calls(response)
+            for number in response.released[:]:
+                self.arrivals.pop(number, None)
             for pull in response.pulls:
                 self.feeds[pull.input].pull(pull.records)
             self.outputs.name(response.emissions[:])
@@ -215,12 +221,17 @@ class Session:
                 echoed = [addresses[index] for index in message.echoed] if message.echoed else ()
             if (number := message.record) or message.HasField("record"):
                 input, record, subject, key, time_ms = self.arrivals[number]
-                handler = input.handler
+                handler = cast(Handler, input.late_handler) if message.late else input.handler
                 if message.HasField("rejection"):
-                    reason, why = cast(Reason, message.rejection.reason), message.rejection.message
-                    subject = Rejection(reason, why or str(subject), input.declaration.name, record)
+                    subject = _rejection_of(message, input, record, subject)
                     handler, key = cast(Handler, self._job.rejection_handler), None
                 call = Call(self, message, carried, echoed, handler, subject, number, key, time_ms)
+            elif message.HasField("waited"):
+                handler, waited = self._handler_of_waited(message), message.waited
+                key = None if message.HasField("rejection") else waited.key
+                call = Call(
+                    self, message, carried, echoed, handler, waited.payload, None, key, message.time_ms
+                )
             else:
                 event = event_of(message.event)
                 time_ms = message.time_ms if message.HasField("time_ms") else None
@@ -237,12 +248,26 @@ class Session:
             self.tasks.add(call)
 
     def _handler_of(self, event: Event) -> Handler:
-        handler = (
-            self._job.timer_handler
-            if isinstance(event, Timer)
-            else self._job.expiry_handlers.get(event.state)
-        )
+        job = self._job
+        if isinstance(event, Timer):
+            handler = job.timer_handler
+        else:
+            handler = (job.expiry_handlers if isinstance(event, Expiry) else job.window_handlers).get(
+                event.state
+            )
         return handler or Handler(_refuse_event)
+
+    def _handler_of_waited(self, message: pb.Call) -> Handler:
+        """Its subject is the record's payload."""
+        input = self._inputs[message.waited.input]
+        decode = cast("Codec[object]", input.codec).decode
+        if not message.HasField("rejection"):
+            return cast(Handler, input.late_handler).after(decode) if message.late else self._decoding[input]
+
+        def reject(payload: bytes) -> Rejection:
+            return _rejection_of(message, input, Record(message.waited.offset, decode(payload)), "")
+
+        return cast(Handler, self._job.rejection_handler).after(reject)
 
     def _in_turn(self, step: Callable[[], Awaitable[None]]) -> None:
         """Sinks and commit hooks run one after another, while the stream goes on."""
@@ -276,6 +301,12 @@ class Session:
         if failure.HasField("input"):
             error.input, error.offset = failure.input, failure.offset
         return error
+
+
+def _rejection_of(message: pb.Call, input: Input, record: Record[object], own_reason: object) -> Rejection:
+    """The server has no message for a record that the client could not read."""
+    reason, why = cast(Reason, message.rejection.reason), message.rejection.message
+    return Rejection(reason, why or str(own_reason), input.declaration.name, record)
 
 
 async def _finish(returned: object) -> None:

@@ -63,6 +63,7 @@ def claim_of(store: str, job: Job[object], options: WorkerOptions) -> RunRequest
             "inputs": [input.declaration for input in job.inputs.values()],
             "handles_timers": job.timer_handler is not None,
             "handles_expiries": bool(job.expiry_handlers),
+            "handles_windows": bool(job.window_handlers),
             "watermark_step_ms": job.watermark_step_ms,
             "renamed": options.get("renamed"),
             "retired": options.get("retired"),

@@ -10,9 +10,17 @@ from datetime import timedelta
 from typing import TYPE_CHECKING, Generic, Protocol, TypeAlias, TypeVar, overload
 
 from ebbstore.descriptors import EVENT_TIME, TimeDomain
-from ebbstore.handles import CustomFoldHandle, FoldHandle, ListHandle, MapHandle, ValueHandle
-from ebbstore.results import Erased
+from ebbstore.handles import (
+    CounterMapHandle,
+    CustomFoldHandle,
+    FoldHandle,
+    ListHandle,
+    MapHandle,
+    ValueHandle,
+)
+from ebbstore.results import Erased, Outcome
 from ebbstore.states import OperatorState, State
+from ebbstore.window_handles import RollingHandle, WindowedFoldHandle, WindowedListHandle
 from ebbstore.worker.context import BroadcastContext, Context, Emitter, KeyedContext
 
 K = TypeVar("K")
@@ -20,15 +28,24 @@ T = TypeVar("T")
 Term = TypeVar("Term")
 Late = TypeVar("Late")
 Accumulator = TypeVar("Accumulator")
+Returned = TypeVar("Returned")
 Out = TypeVar("Out")
 Out_contra = TypeVar("Out_contra", contravariant=True)
 
 if TYPE_CHECKING:
     from ebbstore.blocking import generated as blocking
 
-    class _Fold(blocking.SingleHandle[T], Generic[Term, T, Late]):
+    class _Fold(blocking.RenewableHandle[T], Generic[Term, T, Late]):
         def add(self, term: Term, *, ttl: timedelta | None = None) -> Future[T | Late]:
             """Does not wait. The future's `result()` does, and gives the new result."""
+
+    class _Counters(blocking.AnyMapHandle[K, T], Generic[K, T, Late]):
+        def add(self, map_key: K, term: T, *, ttl: timedelta | None = None) -> Future[T | Late]:
+            """Does not wait. The future's `result()` does, and gives the entry's new number."""
+
+    class _WindowFold(blocking.SingleHandle[T], Generic[Term, T, Returned]):
+        def add(self, term: Term) -> Future[Returned]:
+            """Does not wait. The future's `result()` does."""
 
     class BlockingContext(KeyedContext[Out_contra]):
         """The context of a plain handler. Reads return their values, and need no `await`."""
@@ -44,6 +61,22 @@ if TYPE_CHECKING:
             self,
             state: State[FoldHandle[Term, T, Late] | CustomFoldHandle[Term, Accumulator, T, Late], object],
         ) -> _Fold[Term, T, Late]: ...
+        @overload
+        def __getitem__(
+            self, state: State[CounterMapHandle[K, T, Late], object]
+        ) -> _Counters[K, T, Late]: ...
+        @overload
+        def __getitem__(
+            self, state: State[WindowedFoldHandle[Term, T], object]
+        ) -> _WindowFold[Term, T, Outcome]: ...
+        @overload
+        def __getitem__(
+            self, state: State[RollingHandle[Term, T, Late], object]
+        ) -> _WindowFold[Term, T, T | Late]: ...
+        @overload
+        def __getitem__(
+            self, state: State[WindowedListHandle[T], object]
+        ) -> blocking.WindowedListHandle[T]: ...
         def __getitem__(self, state: State[object, object]) -> object: ...
         def set_timer(self, time_ms: int, time: TimeDomain[object] = EVENT_TIME) -> None: ...
         def delete_timer(self, time_ms: int, time: TimeDomain[object] = EVENT_TIME) -> None: ...
@@ -66,7 +99,6 @@ else:
 
 Plain = TypeVar("Plain")
 Async = TypeVar("Async")
-Returned = TypeVar("Returned")
 
 
 class Decorator(Protocol[T, Plain, Async]):
@@ -76,5 +108,6 @@ class Decorator(Protocol[T, Plain, Async]):
     def __call__(self, handler: Callable[[T, Async], Returned], /) -> Callable[[T, Async], Returned]: ...
 
 
+KeyedHandler: TypeAlias = Callable[[T, BlockingContext[Out]], None] | Callable[[T, Context[Out]], object]
 KeyedDecorator: TypeAlias = Decorator[T, BlockingContext[Out], Context[Out]]
 BroadcastDecorator: TypeAlias = Decorator[T, BlockingBroadcastContext[Out], BroadcastContext[Out]]
