@@ -33,7 +33,7 @@ export function closeNext(cell: Cell, cause: CleanupCause): void {
   }
   if (first)
     panes.dueMs = Math.min(goneAtMs(window, first), closesWindows(state) ? nextEnd(panes, dueMs) : Infinity);
-  panes.save();
+  panes.save(true);
   session.cleanupBytes = session.kv.sizeBytes - bytesBefore;
 }
 

@@ -47,6 +47,10 @@ export class Panes {
     this.dueMs = this.stored ? dueMsOf(state, this.stored) : Infinity;
   }
 
+  get count(): number {
+    return this.head.olderCount + this.head.newest.length;
+  }
+
   at(startMs: number): Pane | undefined {
     const { newest, olderThroughMs } = this.head;
     if (startMs > olderThroughMs) return newest[this.indexOf(startMs)];
@@ -111,17 +115,21 @@ export class Panes {
     if (--head.olderCount === 0) head.olderThroughMs = -Infinity;
   }
 
-  save(): void {
+  /** A later `dueMs` leaves the head's index record where it is, as a renewal does, unless that record has been met. */
+  save(wasDue = false): void {
     const { cell, head, stored } = this;
-    if (head.olderCount + head.newest.length === 0) {
+    if (this.count === 0) {
       if (stored) cell.remove(HEAD, stored);
       return;
     }
     const stamp: Stamp = { timestampMs: this.dueMs - leadMs(cell.state) - 1, ownTtlMs: 1 };
-    // An entry that is renewed keeps its index record, but the head's must be exact, or each step would be found twice.
-    const hasMoved = stored !== undefined && stored.timestampMs !== stamp.timestampMs;
-    if (hasMoved) removeFromIndex(cell.session, cell.dataKey(HEAD), stored);
-    cell.store(HEAD, hasMoved ? { ...stored, indexedAtMs: undefined } : stored, stamp, encodeHead(head));
+    if (wasDue && stored) removeFromIndex(cell.session, cell.dataKey(HEAD), stored);
+    cell.store(
+      HEAD,
+      wasDue && stored ? { ...stored, indexedAtMs: undefined } : stored,
+      stamp,
+      encodeHead(head),
+    );
   }
 
   private indexOf(startMs: number): number {

@@ -105,6 +105,8 @@ export function writePane(panes: Panes, write: PaneWrite, nowMs: number): Pane |
     cell.store(sub, undefined, { timestampMs: timeMs, ownTtlMs: undefined }, value);
   });
   const openEndMs = window.type === 'session' ? endMs : firstEndAfter(window, Math.max(startMs, nowMs));
+  // Most sessions are a key's only one, and then nothing is due until its new end.
+  if (window.type === 'session' && panes.count === 1) panes.dueMs = Infinity;
   const willClose = closesWindows(cell.state) && openEndMs > nowMs;
   panes.dueMs = Math.min(panes.dueMs, willClose ? openEndMs : Infinity, goneMs);
   return pane;
