@@ -19,14 +19,17 @@ import { memoryCap } from './suites/memory-cap.js';
 import { metrics } from './suites/metrics.js';
 import { reads } from './suites/reads.js';
 import { restart } from './suites/restart.js';
+import { rolling } from './suites/rolling.js';
 import { scale } from './suites/scale.js';
 import { sizes } from './suites/sizes.js';
 import { snapshots } from './suites/snapshots.js';
-import { worker } from './suites/worker.js';
+import { windowJobs, worker } from './suites/worker.js';
 
 const SUITES: Record<string, (settings: Settings) => Promise<void>> = {
   'get-put': getPut,
   worker,
+  windows: windowJobs,
+  rolling,
   examples,
   kinds,
   reads,

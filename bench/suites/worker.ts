@@ -7,15 +7,28 @@ const JOBS = {
   dense: 'Dense sessions, 100,000 keys',
   sparse: 'Sparse sessions, 1,000 keys',
 };
+const WINDOW_JOBS = {
+  tumbling: 'Tumbling windows of 10 s, 10,000 keys',
+  hopping: 'Windows of 60 s every 10 s, 10,000 keys',
+  session: 'Session windows with a gap of 20 s, 100,000 keys',
+};
 const BACKENDS = {
   rocksdb: 'Flink on RocksDB',
   'rocksdb-heap-timers': 'Flink on RocksDB, timers on the heap',
   heap: 'Flink on the heap',
 };
 
+export function worker(settings: Settings): Promise<void> {
+  return compareJobs(JOBS, settings);
+}
+
+export function windowJobs(settings: Settings): Promise<void> {
+  return compareJobs(WINDOW_JOBS, settings);
+}
+
 /** Keyed jobs from each client, beside a local Flink job. Each turn has a new store, and a warm-up that is not timed. */
-export async function worker({ seconds, rounds }: Settings): Promise<void> {
-  for (const [job, title] of Object.entries(JOBS)) {
+async function compareJobs(jobs: Record<string, string>, { seconds, rounds }: Settings): Promise<void> {
+  for (const [job, title] of Object.entries(jobs)) {
     await withEbbstore(async (_client, server) => {
       const flink = Object.entries(BACKENDS)
         .filter(([backend]) => job !== 'get-put' || !backend.endsWith('timers'))

@@ -1,8 +1,8 @@
 // Operations whose cost must follow their own work, and not the size of the store. Work is counted, not timed.
 import { expect, test, vi } from 'vitest';
 import { puts, STORE, startCore, stateOf } from '../../../test/model/core.js';
+import { recordsRead } from '../../../test/support/records-read.js';
 import { MIB } from '../../base/limits.js';
-import { Engine } from '../../storage/engine.js';
 import { Table } from '../encoding/keys.js';
 
 const list = { type: 'list', maxLength: 0 };
@@ -14,24 +14,6 @@ const appends = (count, fields = {}) =>
     values: Array(1000).fill('x'),
     ...fields,
   }));
-
-/** Counts the records that `run` reads from the committed data. */
-async function recordsRead(run) {
-  let count = 0;
-  const { find, range } = Engine.prototype;
-  const spies = [
-    vi.spyOn(Engine.prototype, 'find').mockImplementation(function (key) {
-      count++;
-      return find.call(this, key);
-    }),
-    vi.spyOn(Engine.prototype, 'range').mockImplementation(function* (keys) {
-      count++;
-      for (const pair of range.call(this, keys)) if (++count) yield pair;
-    }),
-  ];
-  await run().finally(() => spies.map((spy) => spy.mockRestore()));
-  return count;
-}
 
 test('a count reads only the elements that have expired, also after a restart', async () => {
   const core = await startCore([stateOf('s', { kind: list, ttl })]);
