@@ -1,4 +1,5 @@
-import { expect, test } from 'vitest';
+import { expect, test, vi } from 'vitest';
+import { storageFailed } from '../../src/base/errors.js';
 import { bytes, put, reasonOf } from '../support/contents.js';
 import { manifestIn, outage, peerOf, STATES, serverWithStore, take } from './support.js';
 
@@ -90,4 +91,14 @@ test('readers wait only so long for a repository that hangs', async () => {
   };
   expect([await lookUp(a), await lookUp(a)]).toEqual(['on a at epoch 2', 'on a at epoch 2']);
   release();
+});
+
+test('a reader is not shown what the disk has failed to keep', async () => {
+  const a = await serverWithStore();
+  await a.client.execute('s', put('v', 'k', 'on a'));
+  expect(await lookUp(a)).toBe('on a at epoch 1');
+  const { engine } = a.host.registry.serving('s');
+  const durable = vi.spyOn(engine, 'durable').mockRejectedValue(storageFailed(new Error('EIO')));
+  expect([await lookUp(a), await reasonOf(openToRead(a))]).toEqual(['STORAGE_FAILED', 'STORAGE_FAILED']);
+  durable.mockRestore();
 });
