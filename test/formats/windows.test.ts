@@ -64,3 +64,10 @@ test.each([
   expect(await eventsAtTheEnd(client, 's')).toEqual(linesOf('events.txt'));
   expect(await drainWaiting(server.address)).toEqual(['b 1000', 'a 2000', 'a 3000']);
 });
+
+test('a snapshot says version 2 only if a reader of version 1 would misread it', async () => {
+  const server = await InProcessServer.start();
+  await fromSnapshots(server);
+  const versionOf = async (store) => (await server.client.snapshot(store)).readUInt32BE(8);
+  expect([await versionOf('s'), await versionOf('job')]).toEqual([2, 1]);
+});

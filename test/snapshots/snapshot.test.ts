@@ -97,7 +97,7 @@ test('a restore that is cut, damaged, unfinished or out of order changes nothing
   const flipped = Buffer.from(snapshot);
   flipped[snapshot.length >> 1] ^= 1;
   const newer = Buffer.from(snapshot);
-  newer.writeUInt32BE(2, 8);
+  newer.writeUInt32BE(3, 8);
 
   expect(await reasonOf(client.restore(target, snapshot.subarray(0, -1)))).toBe('CORRUPT_SNAPSHOT');
   expect(await reasonOf(client.restore(target, flipped))).toBe('CORRUPT_SNAPSHOT');

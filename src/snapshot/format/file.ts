@@ -12,7 +12,7 @@ import type { LogicalRecord } from '../../state/transfer/logical-records.js';
 import type { Header, Source } from '../source.js';
 import { checkRecord } from './check-record.js';
 import { headerFromJson, headerToJson } from './header-format.js';
-import { corruptSnapshot, SNAPSHOT } from './kind.js';
+import { corruptSnapshot, SNAPSHOT, versionFor } from './kind.js';
 import { decodeRecord, encodeBatches } from './record-format.js';
 
 const BLOCK_BYTES = 256 * KIB;
@@ -23,7 +23,7 @@ const BLOCK_BYTES = 256 * KIB;
 const BATCH_RECORDS = 256;
 
 export function writeSnapshot(source: Source): AsyncGenerator<Buffer, void> {
-  return encodeBlocks(SNAPSHOT, blocksOf(source));
+  return encodeBlocks({ ...SNAPSHOT, version: versionFor(source.header.states) }, blocksOf(source));
 }
 
 /** Yields a source for each snapshot or delta in the chunks. Read each to its end before you ask for the next. */
