@@ -116,3 +116,23 @@
     - { do: get, want: 6 }
     - { do: clear }
     - { do: add, value: 8, want: 8 }
+
+- name: a write to an early one of many steps counts in later answers
+  states: { s: { kind: sum, time: event, window: { type: rolling, size: 12, slide: 1 } } }
+  steps:
+    - { do: add, value: 1, time: 0 }
+    - { do: add, value: 1, time: 1 }
+    - { do: add, value: 1, time: 2 }
+    - { do: add, value: 1, time: 3 }
+    - { do: add, value: 1, time: 4 }
+    - { do: add, value: 1, time: 5 }
+    - { do: add, value: 1, time: 6 }
+    - { do: add, value: 1, time: 7 }
+    - { do: add, value: 1, time: 8 }
+    - { do: add, value: 1, time: 9 }
+    - { do: add, value: 1, time: 10 }
+    - { do: add, value: 1, time: 11 }
+    - { do: add, value: 1, time: 11, want: 13 }
+    - { do: add, value: 100, time: 0, want: 101 }
+    - { do: get, time: 11, want: 113 }
+    - { do: get, time: 12, want: 12 }
