@@ -1,14 +1,16 @@
 import fc from 'fast-check';
 import { Comparison } from './comparison.js';
 import { Core } from './core.js';
-import { histories } from './generators.js';
 import { show } from './store-rules.js';
 
 /** Small enough that flushes come by themselves, in the middle of things. */
 const BUFFER_BYTES = 96 << 10;
 
 /** `EBBSTORE_MODEL_SEED` tries other histories. A failure shows the shrunk history, step by step. */
-export async function checkHistories({ seed: defaultSeed, numRuns, forMs = Infinity }): Promise<void> {
+export async function checkHistories(
+  histories,
+  { seed: defaultSeed, numRuns, forMs = Infinity },
+): Promise<void> {
   const endMs = Date.now() + forMs;
   const core = await Core.start(BUFFER_BYTES);
   const property = fc.asyncProperty(histories, async (history) => {

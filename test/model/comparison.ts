@@ -1,15 +1,16 @@
 // Takes the real store and the model through one history, and throws at the first difference.
 import assert from 'node:assert/strict';
 import { shuttingDown } from '../../src/base/errors.js';
+import { partitionOf } from '../../src/state/partitioners.js';
 import { sweep } from '../../src/state/ttl/sweep.js';
 import { describe } from '../../src/store/describe.js';
 import { dropState, sweepAll } from '../../src/store/maintenance/admin-tasks.js';
 import type { Owner } from '../../src/store/ownership/owner.js';
 import { type Core, START_MS, STORE } from './core.js';
-import { consistent } from './generators.js';
+import { consistent, KEYS } from './generators.js';
 import { answerOf, isSameEvent, show } from './store-rules.js';
-import { type Answer, DONE, type Event, isAlike, type Op } from './vocabulary.js';
-import { World } from './world.js';
+import { type Answer, type Descriptor, DONE, type Event, isAlike, type Op } from './vocabulary.js';
+import { compare, World } from './world.js';
 
 const PATIENCE_MS = 600_000;
 
@@ -95,21 +96,29 @@ export class Comparison {
     const values = Array.from({ length: count }, (_, at) => `m${at}`);
     const base = this.resolve(op);
     const puts = values.map((value) => ({ ...base, type: 'put', mapKey: value, value }));
-    await this.write(op.state === 'list' ? [{ ...base, type: 'append', values }] : puts);
+    await this.write(
+      this.world.states[op.state].kind.type === 'list' ? [{ ...base, type: 'append', values }] : puts,
+    );
+  }
+
+  /** Writes at many times, so that one key has many windows. */
+  async spread({ op, times, everyMs }): Promise<void> {
+    const isEventTime = this.world.states[op.state].timeDomain === 'event';
+    const ops = Array.from({ length: times }, (_, at) => this.resolve({ ...op, offsetMs: at * everyMs }));
+    if (isEventTime) return void (await this.write(ops));
+    for (const each of ops) {
+      await this.write([each]);
+      this.pass({ byMs: everyMs });
+    }
   }
 
   async scan({ state, prefix = '', limit = 0 }): Promise<void> {
-    const { world } = this;
-    const items = world.items.filter((item) => item.state === state && item.key.startsWith(prefix));
-    const expected = items
-      .sort((a, b) => a.offset - b.offset || compare(a.mapKey, b.mapKey))
-      .map((item) => ({
-        key: item.key,
-        namespace: item.namespace,
-        entry: world.entryOf(item, world.clockOf(world.states[state])),
-      }));
-    const byAddress = (a, b) => compare(a.key, b.key) || compare(a.namespace, b.namespace);
-    const seen = await this.core.scan(state, prefix, items.length > 30 ? limit * 40 : limit);
+    const expected = this.world.stored(state).filter(({ key }) => key.startsWith(prefix));
+    const byAddress = (a, b) =>
+      compare(a.key, b.key) ||
+      compare(a.namespace, b.namespace) ||
+      compare(a.entry.window?.startMs, b.entry.window?.startMs);
+    const seen = await this.core.scan(state, prefix, expected.length > 30 ? limit * 40 : limit);
     check(`Scan of ${state}`, seen.sort(byAddress), expected.sort(byAddress));
   }
 
@@ -142,16 +151,14 @@ export class Comparison {
     );
     const { world } = this;
     for (const { descriptor, entries } of states) {
-      check(
-        'The count of entries',
-        entries,
-        world.items.filter(({ state }) => state === descriptor.name).length,
-      );
+      // How many records hold a key's windows is the store's own affair.
+      const counted = descriptor.window ? Math.sign : Number;
+      check('The count of entries', counted(entries), counted(world.stored(descriptor.name).length));
     }
     check(
       'The description',
       [timers, queuedExpiries, watermarkMs, eventClockMs],
-      [world.timers.length, world.expiries.length, world.watermarkMs, world.eventClockMs],
+      [world.timers.length, world.queued.length, world.watermarkMs, world.eventClockMs],
     );
     check(
       'Positions',
@@ -177,11 +184,7 @@ export class Comparison {
   }
 
   async snapshot(): Promise<void> {
-    const world = this.world.copy();
-    world.cleanUp(({ ttl }) => !ttl?.keepExpiredInSnapshots);
-    const withoutToken = (event) => ({ ...event, token: undefined });
-    world.timers = world.timers.map(withoutToken);
-    world.expiries = world.expiries.map(withoutToken);
+    const world = this.exported(({ ttl }) => !ttl?.keepExpiredInSnapshots);
     this.saved = { file: await this.core.snapshot(), world };
   }
 
@@ -189,10 +192,26 @@ export class Comparison {
     if (isFresh || !this.saved) await this.snapshot();
     this.leave();
     await this.core.restore(this.saved.file);
-    this.world = this.saved.world.copy();
-    this.forgetDoubtfulTokens();
-    this.readClock();
-    await this.followWallClock();
+    await this.become(this.saved.world.copy());
+  }
+
+  /** The first part's watermark moves on by `aheadMs` before the merge, if nothing holds it back. */
+  async rescale({ count, aheadMs }): Promise<void> {
+    this.leave();
+    const world = this.exported(() => true);
+    const inputs = Object.entries(world.inputs);
+    const isFree =
+      !this.isClaimed &&
+      inputs.every(([, { timeMs, isIdle }]) => timeMs !== undefined && !isIdle) &&
+      world.timers.every(({ timer }) => timer.timeDomain !== 'event');
+    const progress = Math.max(world.watermarkMs, ...inputs.map(([, { timeMs }]) => timeMs)) + aheadMs;
+    const ops =
+      isFree && aheadMs > 0 ? inputs.map(([input]) => ({ type: 'advanceWatermark', input, progress })) : [];
+    const positions = Object.entries(world.positions).map(([source, offset]) => ({ source, offset }));
+    await this.core.rescale(count, positions, ops);
+    const isFirst = (key) => partitionOf(Buffer.from(key, 'latin1'), 'murmur2', count) === 0;
+    if (ops.length > 0) world.moveAhead(KEYS.filter(isFirst), progress);
+    await this.become(world);
   }
 
   async change({ state: { name, ttl, kind } }): Promise<void> {
@@ -303,7 +322,7 @@ export class Comparison {
   // Keeping the model in step.
 
   /** Resolves the relative values of a generated operation into actual times, inputs and tokens. */
-  private resolve({ offsetMs, last, ...op }): Op {
+  private resolve({ offsetMs, last, period, ...op }): Op {
     const world = this.transaction ?? this.world;
     const eventTimeMs = offsetMs === undefined ? undefined : (world.watermarkMs ?? 0) + offsetMs;
     if (op.type === 'ackEvents') return { ...op, tokens: this.tokens.slice(-last) };
@@ -317,7 +336,29 @@ export class Comparison {
     }
     if (op.timeDomain)
       return { ...op, timeMs: op.timeDomain === 'event' ? eventTimeMs : world.nowMs + offsetMs };
-    return { ...op, eventTimeMs, ifNewer: op.ifNewer && world.states[op.state].timeDomain === 'event' };
+    if (!op.state) return op;
+    const isEventTime = world.states[op.state].timeDomain === 'event';
+    const [fromTimeMs, toTimeMs] = (period ?? []).map((ms) =>
+      ms === undefined ? ms : (isEventTime ? (world.watermarkMs ?? 0) : world.nowMs) + ms,
+    );
+    return { ...op, eventTimeMs, fromTimeMs, toTimeMs, ifNewer: op.ifNewer && isEventTime };
+  }
+
+  /** The world that a snapshot holds. */
+  private exported(isCleaned: (state: Descriptor) => boolean): World {
+    const world = this.world.copy();
+    world.cleanUp(isCleaned);
+    const withoutToken = (event) => ({ ...event, token: undefined });
+    world.timers = world.timers.map(withoutToken);
+    world.queued = world.queued.map(withoutToken);
+    return world;
+  }
+
+  private async become(world: World): Promise<void> {
+    this.world = world;
+    this.forgetDoubtfulTokens();
+    this.readClock();
+    await this.followWallClock();
   }
 
   private readClock(): void {
@@ -354,8 +395,8 @@ export class Comparison {
 
   /** A token from a history that was undone may still name its event, or may name none. */
   private forgetDoubtfulTokens(): void {
-    const { timers, expiries } = this.world;
-    const unnamed = [...timers, ...expiries].filter(({ token }) => !token);
+    const { timers, queued } = this.world;
+    const unnamed = [...timers, ...queued].filter(({ token }) => !token);
     this.tokens = this.tokens.filter(
       (token) => !unnamed.some((event) => isSameEvent(event, this.named.get(token))),
     );
@@ -393,10 +434,6 @@ export class Comparison {
     await this.sweep();
     await this.verify();
   }
-}
-
-function compare(a = '', b = ''): number {
-  return a < b ? -1 : Number(a > b);
 }
 
 function check(what: string, seen: unknown, expected: unknown): void {

@@ -108,16 +108,31 @@ export class Core {
     return records;
   }
 
-  async snapshot(): Promise<Buffer> {
+  async snapshot(store = STORE): Promise<Buffer> {
     const chunks = [];
     const send = async (chunk) => void chunks.push(Buffer.from(chunk));
-    await this.host.snapshot(STORE, send, new AbortController().signal);
+    await this.host.snapshot(store, send, new AbortController().signal);
     return Buffer.concat(chunks);
   }
 
-  restore(file: Buffer) {
-    const target = { store: STORE, replace: true, split: undefined, positions: undefined };
+  restore(file: Buffer, fields = {}) {
+    const target = { store: STORE, replace: true, split: undefined, positions: undefined, ...fields };
     return this.host.restore(target, readSnapshots(Readable.from([file])));
+  }
+
+  /** Splits the store into so many, runs `ops` on the first, and merges them again. */
+  async rescale(count: number, positions, ops: Op[]): Promise<void> {
+    const whole = await this.snapshot();
+    const parts = [];
+    for (let index = 0; index < count; index++) {
+      const split = { index, count, partitioner: 'murmur2', sourceCount: 1 };
+      await this.restore(whole, { store: 'part', split, positions });
+      if (index === 0 && ops.length > 0) await this.execute(ops, this.host.registry.serving('part'));
+      parts.push(await this.snapshot('part'));
+    }
+    await this.host.drop('part');
+    const split = { index: 0, count: 1, partitioner: 'murmur2', sourceCount: count };
+    await this.restore(Buffer.concat(parts), { split, positions });
   }
 }
 
@@ -181,6 +196,8 @@ function operationOf(op: Op): Operation {
     term: op.term,
     ifAbsent: op.ifAbsent,
     ifNewer: op.ifNewer,
+    fromTimeMs: op.fromTimeMs,
+    toTimeMs: op.toTimeMs,
     reverse: op.reverse,
     countOnly: op.countOnly,
     input: op.input,

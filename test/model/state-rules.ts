@@ -1,12 +1,7 @@
 // What an operation on a state does, as docs/state-and-ttl.md says it.
-import assert from 'node:assert/strict';
-import { type Answer, type Descriptor, DONE, type Op, Refusal } from './vocabulary.js';
-import { fold, type Item, listOf, type World } from './world.js';
-
-const LATE: Answer = { type: 'late' };
-
-/** Where the page that gave each token ended. */
-const cursors = new Map<string, Item | undefined>();
+import { pageOf } from './pages.js';
+import { type Answer, type Descriptor, DONE, LATE, type Op, Refusal } from './vocabulary.js';
+import { compare, fold, type Item, listOf, type World } from './world.js';
 
 export class StateOperation {
   private readonly state: Descriptor;
@@ -24,10 +19,9 @@ export class StateOperation {
     private readonly seen?: Answer,
   ) {
     this.state = world.states[op.state];
-    if (!this.state) throw new Refusal('STATE_NOT_FOUND');
     this.address = { state: op.state, key: op.key, namespace: op.namespace };
     this.clockMs = world.clockOf(this.state);
-    this.timeMs = this.state.timeDomain === 'event' ? (op.eventTimeMs ?? this.clockMs) : this.clockMs;
+    this.timeMs = world.timeOf(op);
     this.asOfMs = Math.max(this.timeMs, this.clockMs);
   }
 
@@ -60,23 +54,31 @@ export class StateOperation {
     const terms = [...(goesOn ? this.termsOf(old) : []), { term: this.op.term, timeMs: this.timeMs }];
     const item = { ...(goesOn ? this.rewritten(old) : this.created()), terms };
     const sum = fold(this.state, terms, this.timeMs);
-    const isRefusedAsLate = !(old && this.isLive(old)) && this.world.isExpired(item);
-    if (!isRefusedAsLate && typeof sum === 'bigint' && BigInt.asIntN(64, sum) !== sum) {
+    if (!this.isLate(old, item) && typeof sum === 'bigint' && BigInt.asIntN(64, sum) !== sum) {
       throw new Refusal('NUMBER_OVERFLOW');
     }
     return this.store(old, item) ? { type: 'entry', entry: this.world.entryOf(item, this.timeMs) } : LATE;
+  }
+
+  touch(): Answer {
+    this.requireEventTime();
+    const old = this.state.expiresWhole ? this.all()[0] : this.single();
+    if (!old || !this.isLive(old)) return { type: 'absent' };
+    this.renew(old, this.op.ttlMs);
+    this.world.expire();
+    return DONE;
   }
 
   append(): Answer {
     const { world, op } = this;
     this.requireEventTime();
     if (op.values.length === 0) return DONE;
-    if (world.isExpired(this.created())) return LATE;
+    const item = this.created();
+    if (world.isExpired(item)) return LATE;
+    this.join(item);
     const list = listOf(this.address);
     const first = world.appended[list] ?? 0;
-    world.items = world.items.concat(
-      op.values.map((value, at) => ({ ...this.created(), value, offset: first + at })),
-    );
+    world.items = world.items.concat(op.values.map((value, at) => ({ ...item, value, offset: first + at })));
     world.appended = { ...world.appended, [list]: first + op.values.length };
     world.remove(world.beyondCap(this.state), this.asOfMs);
     return DONE;
@@ -85,7 +87,7 @@ export class StateOperation {
   replace(): Answer {
     if (this.op.values.length === 0) return this.clear();
     this.requireEventTime();
-    if (this.world.isExpired(this.created())) return LATE;
+    if (this.world.isExpired({ ...this.created(), renewedMs: undefined })) return LATE;
     this.clear();
     return this.append();
   }
@@ -102,23 +104,14 @@ export class StateOperation {
   }
 
   range(): Answer {
-    const { from, to, reverse, limit, countOnly, pageToken } = this.op;
-    const order = (a: Item, b: Item) => {
-      const [x, y] = [a.mapKey ?? a.offset, b.mapKey ?? b.offset];
-      return (x < y ? -1 : x > y ? 1 : 0) * (reverse ? -1 : 1);
-    };
-    const cursor = cursors.get(pageToken);
-    const rest = this.all()
-      .filter((item) => this.isVisible(item) && !(item.mapKey < from) && !(item.mapKey >= to))
-      .filter((item) => !cursor || order(cursor, item) < 0)
-      .sort(order);
-    // A page may be short, but then it must have a next one.
-    const nextPageToken = this.seen?.nextPageToken ?? '';
-    const page = rest.slice(0, nextPageToken ? this.seen.count : this.seen ? Infinity : limit || Infinity);
-    assert(!limit || page.length <= limit, 'A range ended early, or a page is over its limit');
-    if (nextPageToken) cursors.set(nextPageToken, page.at(-1) ?? cursor);
-    const entries = countOnly ? [] : page.map((item) => this.read(item));
-    return { type: 'page', entries, count: page.length, nextPageToken };
+    const { from, to } = this.op;
+    return pageOf(
+      this.op,
+      this.seen,
+      this.all().filter((item) => this.isVisible(item) && !(item.mapKey < from) && !(item.mapKey >= to)),
+      (a, b) => compare(a.mapKey ?? a.offset, b.mapKey ?? b.offset),
+      (item) => this.read(item),
+    );
   }
 
   private all(): Item[] {
@@ -145,10 +138,7 @@ export class StateOperation {
     const { world } = this;
     let shown = item;
     if (!this.op.peek && !this.isLive(item)) world.remove([item], this.asOfMs);
-    else if (!this.op.peek && this.state.ttl?.updateType === 'on-read-and-write') {
-      shown = this.renewed(item);
-      world.items = world.items.map((other) => (other === item ? shown : other));
-    }
+    else if (!this.op.peek && this.state.ttl?.updateType === 'on-read-and-write') shown = this.renew(item);
     return world.entryOf(shown, this.timeMs);
   }
 
@@ -160,24 +150,65 @@ export class StateOperation {
   }
 
   private created(): Item {
-    return { ...this.address, mapKey: this.op.mapKey, timestampMs: this.timeMs, ttlMs: this.op.ttlMs };
+    const { mapKey, ttlMs } = this.op;
+    return { ...this.address, mapKey, timestampMs: this.timeMs, ttlMs, renewedMs: this.renewalByWrite() };
   }
 
-  private renewed(item: Item): Item {
-    const floorMs = this.state.timeDomain === 'event' ? item.timestampMs : -Infinity;
-    return { ...item, timestampMs: Math.max(floorMs, this.timeMs) };
+  /** What a collection that expires whole counts from after this write. */
+  private renewalByWrite(): number | undefined {
+    if (!this.state.expiresWhole) return undefined;
+    const live = this.all().find((item) => this.isLive(item));
+    if (!live) return this.timeMs;
+    return this.state.ttl?.updateType === 'on-create'
+      ? live.renewedMs
+      : Math.max(live.renewedMs, this.timeMs);
+  }
+
+  /** Makes a collection that expires whole ready for a new item. */
+  private join({ renewedMs }: Item): void {
+    if (renewedMs === undefined) return;
+    this.world.remove(
+      this.all().filter((item) => !this.isLive(item)),
+      this.asOfMs,
+    );
+    this.change(this.all(), { renewedMs });
+  }
+
+  /** Gives the item as it is afterwards. */
+  private renew(item: Item, ttlMs = item.ttlMs): Item {
+    const { expiresWhole } = this.state;
+    const fields = expiresWhole
+      ? { renewedMs: Math.max(item.renewedMs, this.timeMs) }
+      : { timestampMs: this.newTimestamp(item), ttlMs };
+    this.change(expiresWhole ? this.all() : [item], fields);
+    return { ...item, ...fields };
+  }
+
+  private change(items: Item[], fields: Partial<Item>): void {
+    const changed = new Set(items);
+    this.world.items = this.world.items.map((item) => (changed.has(item) ? { ...item, ...fields } : item));
+  }
+
+  private newTimestamp({ timestampMs }: Item): number {
+    return this.state.timeDomain === 'event' ? Math.max(timestampMs, this.timeMs) : this.timeMs;
   }
 
   private rewritten(item: Item): Item {
-    if (this.state.ttl?.updateType === 'on-create' && this.isLive(item)) return item;
-    return { ...this.renewed(item), ttlMs: this.op.ttlMs };
+    const { ttl, expiresWhole } = this.state;
+    if (ttl?.updateType === 'on-create' && !expiresWhole && this.isLive(item)) return item;
+    return { ...this.created(), timestampMs: this.newTimestamp(item) };
+  }
+
+  private isLate(old: Item | undefined, item: Item): boolean {
+    return !(old && this.isLive(old)) && this.world.isExpired(item);
   }
 
   /** False if the write is late. */
   private store(old: Item | undefined, item: Item): boolean {
     const { world } = this;
-    if (!(old && this.isLive(old)) && world.isExpired(item)) return false;
+    if (this.isLate(old, item)) return false;
     world.remove(old ? [old] : [], this.asOfMs);
+    this.join(item);
     world.items = [...world.items, item];
     world.expire();
     return true;

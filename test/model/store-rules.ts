@@ -3,6 +3,7 @@ import assert from 'node:assert/strict';
 import { inspect } from 'node:util';
 import { StateOperation } from './state-rules.js';
 import { type Answer, DONE, type Event, isAlike, type Op, Refusal } from './vocabulary.js';
+import { WindowOperation } from './window-rules.js';
 import type { World } from './world.js';
 
 const READS = ['get', 'range', 'expect'];
@@ -12,7 +13,14 @@ export function answerOf(world: World, op: Op, seen?: Answer, isOutsider = false
   try {
     if (isOutsider && !READS.includes(op.type)) throw new Refusal('STORE_OWNED');
     if (op.state === undefined) return STORE_RULES[op.type](world, op, seen);
-    return new StateOperation(world, isOutsider ? { ...op, peek: true } : op, seen)[op.type]();
+    const state = world.states[op.state];
+    if (!state) throw new Refusal('STATE_NOT_FOUND');
+    const Rules = state.window ? WindowOperation : StateOperation;
+    const answer = new Rules(world, isOutsider ? { ...op, peek: true } : op, seen)[op.type]();
+    const goesByClock = state.timeDomain === 'event' && op.eventTimeMs === undefined;
+    return goesByClock && (answer.entry || answer.entries)
+      ? { ...answer, asOfMs: world.eventClockMs }
+      : answer;
   } catch (thrown) {
     if (thrown instanceof Refusal) return { type: 'failure', reason: thrown.reason };
     throw thrown;
@@ -40,6 +48,11 @@ const STORE_RULES: Record<string, (world: World, op: Op, seen?: Answer) => Answe
       const same = left.filter((due) => isSameEvent(due, event));
       const due = same.find(({ token }) => token === event.token) ?? same.find(({ token }) => !token);
       if (!due) assert.fail(`Not due, or its token changed: ${show(event)}\nDue: ${show(left)}`);
+      const earliest = left.find(
+        ({ key, namespace, window }) =>
+          key === due.key && namespace === due.namespace && window?.state === due.window?.state,
+      );
+      assert(!due.window || isSameEvent(earliest, due), 'Windows came out of order');
       left.splice(left.indexOf(due), 1);
       const overtaken = left.find(
         ({ timer }) =>
@@ -48,7 +61,7 @@ const STORE_RULES: Record<string, (world: World, op: Op, seen?: Answer) => Answe
       assert(!overtaken, 'Timers came out of order');
       const learn = (other) => (other === due ? { ...due, token: event.token } : other);
       world.timers = world.timers.map(learn);
-      world.expiries = world.expiries.map(learn);
+      world.queued = world.queued.map(learn);
     }
     if (!seen.more && left.length > 0) assert.fail(`Due, but not given: ${show(left)}`);
     assert(!limit || seen.events.length <= limit, 'A poll is over its limit');
@@ -57,8 +70,15 @@ const STORE_RULES: Record<string, (world: World, op: Op, seen?: Answer) => Answe
 
   ackEvents(world, { tokens }) {
     world.timers = world.timers.filter(({ token }) => !tokens.includes(token));
-    world.expiries = world.expiries.filter(({ token }) => !tokens.includes(token));
+    world.queued = world.queued.filter(({ token }) => !tokens.includes(token));
     return DONE;
+  },
+
+  /** How much it finds depends on cleanup. */
+  eraseKey(world, { key }, seen) {
+    for (const kind of ['items', 'windows', 'timers', 'queued'])
+      world[kind] = world[kind].filter((each) => each.key !== key);
+    return { ...seen, type: 'erased', more: false };
   },
 
   advanceWatermark(world, { input, progress }, seen) {
@@ -92,9 +112,7 @@ function timerOf({ key, namespace, timeDomain, timeMs }: Op) {
 }
 
 export function isSameEvent(a: Event, b: Event): boolean {
-  return (
-    a.key === b.key && a.namespace === b.namespace && isAlike(a.timer, b.timer) && isAlike(a.expiry, b.expiry)
-  );
+  return ['key', 'namespace', 'timer', 'expiry', 'window'].every((field) => isAlike(a[field], b[field]));
 }
 
 export function show(value: unknown): string {

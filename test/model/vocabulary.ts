@@ -21,6 +21,8 @@ export interface Op {
   ifNewer?: boolean;
   from?: string;
   to?: string;
+  fromTimeMs?: number;
+  toTimeMs?: number;
   reverse?: boolean;
   limit?: number;
   countOnly?: boolean;
@@ -40,6 +42,7 @@ export interface Entry {
   mapKey: string | undefined;
   timestampMs: number;
   expiresAtMs: number | undefined;
+  window?: { startMs: number; endMs: number };
 }
 
 export interface Event {
@@ -48,6 +51,7 @@ export interface Event {
   namespace: string;
   timer?: { timeDomain: TimeDomain; timeMs: number };
   expiry?: { state: string; entry: Entry };
+  window?: { state: string; startMs: number; endMs: number; entries: Entry[]; isLate: boolean };
 }
 
 export interface Answer {
@@ -61,10 +65,12 @@ export interface Answer {
   watermarkMs?: number;
   eventClockMs?: number;
   eventsDue?: boolean;
+  asOfMs?: number;
   reason?: string;
 }
 
 export const DONE: Answer = { type: 'done' };
+export const LATE: Answer = { type: 'late' };
 
 /** An operation that the model refuses. */
 export class Refusal extends Error {

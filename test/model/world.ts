@@ -1,6 +1,7 @@
 // The model's data: one flat array of entries, which expire the moment that their clock says so.
 // It shares no code with the server, and has no index, no laziness and no storage.
-import type { Descriptor, Entry, Event, TimeDomain } from './vocabulary.js';
+import type { Descriptor, Entry, Event, Op, TimeDomain } from './vocabulary.js';
+import { type Bounds, type Change, pass, type Rule, type Window, type Write, writesAt } from './windows.js';
 
 export interface Item {
   readonly state: string;
@@ -13,6 +14,8 @@ export interface Item {
   readonly terms?: readonly { term: bigint | number; timeMs: number }[];
   readonly timestampMs: number;
   readonly ttlMs?: number;
+  /** In a collection that expires whole: its last renewal. */
+  readonly renewedMs?: number;
 }
 
 export interface Timer extends Event {
@@ -24,11 +27,15 @@ export class World {
   items: Item[] = [];
   appended: Record<string, number> = {};
   timers: Timer[] = [];
-  expiries: Event[] = [];
+  windows: Window[] = [];
+  /** Expiries and closed windows, oldest first. */
+  queued: Event[] = [];
   positions: Record<string, bigint> = {};
   inputs: Record<string, { timeMs?: number; isIdle?: boolean }> = {};
   watermarkMs: number | undefined;
   eventClockMs: number | undefined;
+  /** The watermarks that keys have brought through a merge. */
+  floors: Record<string, number> = {};
   nowMs = 0;
 
   /** Fields are replaced and never changed in place, so a shallow copy is a snapshot. */
@@ -40,9 +47,22 @@ export class World {
     return state.timeDomain === 'event' ? (this.eventClockMs ?? -Infinity) : this.nowMs;
   }
 
+  windowClockOf({ state, key }: { state: string; key: string }): number {
+    const floorMs = this.states[state].timeDomain === 'event' ? this.floors[key] : undefined;
+    return Math.max(this.clockOf(this.states[state]), floorMs ?? -Infinity);
+  }
+
+  /** What a write is stamped with. */
+  timeOf({ state, eventTimeMs }: Op): number {
+    const clockMs = this.clockOf(this.states[state]);
+    return this.states[state].timeDomain === 'event' ? (eventTimeMs ?? clockMs) : clockMs;
+  }
+
   deadlineOf(item: Item): number {
     const ttlMs = item.ttlMs ?? this.states[item.state].ttl?.ttlMs;
-    return ttlMs === undefined ? Infinity : Math.min(item.timestampMs + ttlMs, Number.MAX_SAFE_INTEGER);
+    return ttlMs === undefined
+      ? Infinity
+      : Math.min((item.renewedMs ?? item.timestampMs) + ttlMs, Number.MAX_SAFE_INTEGER);
   }
 
   isExpired(item: Item): boolean {
@@ -57,7 +77,7 @@ export class World {
     const told = items.filter(
       (item) => this.states[item.state].notifyOnExpiry && this.deadlineOf(item) <= asOfMs,
     );
-    this.expiries = this.expiries.concat(
+    this.queued = this.queued.concat(
       told.map((item) => ({
         key: item.key,
         namespace: item.namespace,
@@ -76,6 +96,53 @@ export class World {
   /** Only a state that returns expired entries can tell when cleanup runs. */
   expire(): void {
     this.cleanUp((state) => state.ttl?.visibility !== 'return-expired');
+    this.changeWindows(pass(this.windows, (window) => this.windowClockOf(window)));
+  }
+
+  /** These keys come from a store whose watermark and event clock were at this time. */
+  moveAhead(keys: string[], timeMs: number): void {
+    for (const key of keys)
+      this.floors = { ...this.floors, [key]: Math.max(this.floors[key] ?? timeMs, timeMs) };
+    const isAhead = ({ key, state }: Item) => keys.includes(key) && this.states[state].timeDomain === 'event';
+    this.remove(
+      this.items.filter((item) => isAhead(item) && this.deadlineOf(item) <= timeMs),
+      Infinity,
+    );
+    this.expire();
+  }
+
+  changeWindows({ windows, fired }: Change): void {
+    this.windows = windows;
+    this.queued = this.queued.concat(
+      fired.map(({ state, key, namespace, startMs, endMs, writes, isLate }) => {
+        const entries =
+          this.states[state].kind.type === 'list'
+            ? writes.map(elementOf)
+            : [aggregateOf(this.states[state], { startMs, endMs }, writes)];
+        return { key, namespace, window: { state, startMs, endMs, entries, isLate } };
+      }),
+    );
+  }
+
+  /** What a scan shows, in order for each key and namespace. */
+  stored(name: string): { key: string; namespace: string; entry: Entry }[] {
+    const state = this.states[name];
+    if (!state.window) {
+      return this.items
+        .filter((item) => item.state === name)
+        .sort((a, b) => a.offset - b.offset || compare(a.mapKey, b.mapKey))
+        .map((item) => ({
+          key: item.key,
+          namespace: item.namespace,
+          entry: this.entryOf(item, this.clockOf(state)),
+        }));
+    }
+    const ours = this.windows.filter((window) => window.state === name);
+    return [...new Set(ours.map(listOf))].flatMap((list) => {
+      const windows = ours.filter((window) => listOf(window) === list);
+      const [{ key, namespace }] = windows;
+      return storedEntries(state, windows).map((entry) => ({ key, namespace, entry }));
+    });
   }
 
   setTime(nowMs: number): void {
@@ -103,7 +170,7 @@ export class World {
 
   dueEvents(): Event[] {
     const clocks = { event: this.watermarkMs ?? -Infinity, processing: this.nowMs };
-    return [...this.timers.filter(({ timer }) => timer.timeMs <= clocks[timer.timeDomain]), ...this.expiries];
+    return [...this.timers.filter(({ timer }) => timer.timeMs <= clocks[timer.timeDomain]), ...this.queued];
   }
 
   declare(state: Descriptor): void {
@@ -116,7 +183,8 @@ export class World {
   drop(name: string): void {
     const { [name]: _dropped, ...others } = this.states;
     this.items = this.items.filter(({ state }) => state !== name);
-    this.expiries = this.expiries.filter(({ expiry }) => expiry.state !== name);
+    this.windows = this.windows.filter(({ state }) => state !== name);
+    this.queued = this.queued.filter(({ expiry, window }) => (expiry ?? window).state !== name);
     this.states = others;
   }
 
@@ -148,7 +216,48 @@ export function listOf({ state, key, namespace }: Pick<Item, 'state' | 'key' | '
   return JSON.stringify([state, key, namespace]);
 }
 
-export function fold({ kind }: Descriptor, terms: Item['terms'], readAtMs: number): Entry['content'] {
+export function compare(a: string | number = '', b: string | number = ''): number {
+  return a < b ? -1 : Number(a > b);
+}
+
+export function ruleOf({ window, timeDomain }: Descriptor): Rule {
+  return { ...window, latenessMs: window.allowedLatenessMs, isEventTime: timeDomain === 'event' };
+}
+
+export function elementOf({ content, timeMs }: Write): Entry {
+  return { content, mapKey: undefined, timestampMs: timeMs, expiresAtMs: undefined };
+}
+
+export function aggregateOf(state: Descriptor, { startMs, endMs }: Bounds, writes: readonly Write[]): Entry {
+  const terms = writes.map(({ content, timeMs }) => ({ term: content as bigint | number, timeMs }));
+  return { ...elementOf({ content: fold(state, terms, 0), timeMs: startMs }), window: { startMs, endMs } };
+}
+
+/** Of one key and namespace: a list's elements, or an aggregate for each session or pane. */
+function storedEntries(state: Descriptor, windows: Window[]): Entry[] {
+  const writes = writesAt(windows, windows[0]);
+  if (state.kind.type === 'list') return writes.map(elementOf);
+  const { type, sizeMs, slideMs, offsetMs } = state.window;
+  let paneMs = sizeMs;
+  while (sizeMs % paneMs !== 0 || slideMs % paneMs !== 0) paneMs--;
+  const starts = new Set(
+    writes.map(({ timeMs }) => Math.floor((timeMs - offsetMs) / paneMs) * paneMs + offsetMs),
+  );
+  const parts =
+    type === 'session'
+      ? windows.toSorted((a, b) => a.startMs - b.startMs)
+      : [...starts].map((startMs) => ({ startMs, endMs: startMs + paneMs }));
+  return parts.map((part) =>
+    aggregateOf(
+      state,
+      part,
+      writes.filter(({ timeMs }) => part.startMs <= timeMs && timeMs < part.endMs),
+    ),
+  );
+}
+
+export function fold(state: Descriptor, terms: Item['terms'], readAtMs: number): Entry['content'] {
+  const kind = state.kind.type === 'map' ? state.kind.reducing : state.kind;
   const total = (numbers) => numbers.reduce((a, b) => a + b);
   if (kind.type === 'decay') {
     const asOfMs = Math.max(readAtMs, ...terms.map(({ timeMs }) => timeMs));
