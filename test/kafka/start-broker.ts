@@ -2,6 +2,7 @@ import { spawn } from 'node:child_process';
 import { once } from 'node:events';
 import { rmSync } from 'node:fs';
 import { connect } from 'node:net';
+import { join } from 'node:path';
 import { setTimeout as sleep } from 'node:timers/promises';
 import { fileURLToPath } from 'node:url';
 import { freePorts } from '../support/s3.js';
@@ -22,6 +23,11 @@ export class Broker {
 
   get address(): string {
     return `127.0.0.1:${this.ports[0]}`;
+  }
+
+  /** The file that holds the records of a small topic's first partition. */
+  firstSegmentOf(topic: string): string {
+    return join(this.directory, 'logs', `${topic}-0`, `${'0'.repeat(20)}.log`);
   }
 
   async start(): Promise<void> {

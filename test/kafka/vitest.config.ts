@@ -2,8 +2,9 @@ import { defineConfig } from 'vitest/config';
 
 export default defineConfig({
   test: {
-    include: ['test/kafka/*.kafka.ts'],
-    globalSetup: 'test/kafka/start-broker.ts',
+    include: ['test/kafka/**/*.kafka.ts'],
+    globalSetup: ['test/kafka/build-members.ts', 'test/kafka/start-broker.ts'],
+    maxConcurrency: 3,
     maxWorkers: 2,
     testTimeout: 400_000,
     hookTimeout: 120_000,
