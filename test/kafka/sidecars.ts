@@ -26,6 +26,6 @@ export async function ownSidecar({ onTestFinished }: TestContext, options = { ar
 /** As docs/kafka.md tells an operator to. */
 export async function movePosition(store: string, offset: number): Promise<void> {
   const owner = await client.own(store, {});
-  await owner.transaction(() => owner.setPosition('in', offset));
+  await owner.transaction(() => owner.setPosition('in', offset, { expected: owner.positions.get('in') }));
   await owner.release();
 }

@@ -1,16 +1,16 @@
-import { spawn } from 'node:child_process';
-import { once } from 'node:events';
 import { readFileSync } from 'node:fs';
-import { fileURLToPath } from 'node:url';
 import { connect, reducingState } from '@ebbstore/client';
 import { parse } from 'csv-parse/sync';
-import { expect, onTestFinished, test } from 'vitest';
+import { expect, test } from 'vitest';
 import { hasRealData, realFile } from '../examples/real-data.js';
 import { MINUTE, requests, sorted, visitsInBatch } from '../examples/streams.js';
 import { ebbstore } from '../support/command.js';
 import { BUCKET, startS3 } from '../support/s3.js';
-import { cleanEnvironment, TestServer } from '../support/server.js';
-import { committedTotal, createTopic, eventually, growTopic, kafka, produce, readTopic } from './cluster.js';
+import { TestServer } from '../support/server.js';
+import { eventually, growTopic, settingsFor } from './cluster.js';
+import { Group } from './group.js';
+import { LANGUAGES } from './program.js';
+import { Broker } from './start-broker.js';
 
 const readCsv = (name: string) => parse(readFileSync(realFile(name)), { columns: true, cast: true });
 
@@ -23,152 +23,128 @@ const endMs = Math.max(...times) + MINUTE;
 const shiftMs = endMs + MINUTE - Math.min(...times);
 const laterRows = rows.map((row) => ({ ...row, time_ms: row.time_ms + shiftMs }));
 
-const send = (some) =>
-  produce(
-    'requests',
-    some.map((row) => [row.visitor, JSON.stringify(row)]),
-  );
+const asRequests = (some) => some.map((row) => [row.visitor, JSON.stringify({ status: 200, ...row })]);
 
-function startMember(sidecar: TestServer, bounded?) {
-  const script = fileURLToPath(new URL('visits-member.ts', import.meta.url));
-  const settings = JSON.stringify({ address: sidecar.address, kafka, bounded });
-  const child = spawn(process.execPath, ['--import', 'tsx', script, settings], {
-    env: cleanEnvironment(),
-    stdio: ['ignore', 'inherit', 'pipe', 'ipc'],
-  });
-  onTestFinished(() => void child.kill('SIGKILL'));
-  const member = {
-    sidecar,
-    child,
-    held: new Set(),
-    events: [],
-    errors: '',
-    ended: once(child, 'close').then(([code]) => code),
-  };
-  child.stderr.on('data', (chunk) => {
-    member.errors += chunk;
-  });
-  child.on('message', ({ type, partition }) => {
-    member.events.push(type);
-    member.held[type === 'claimed' ? 'add' : 'delete'](partition);
-  });
-  return member;
-}
-
-function balanced(members, partitions = 6) {
-  return eventually(() => {
-    const held = members.map((member) => [...member.held]);
-    const said = members.map(({ errors }) => errors).join('');
-    expect(held.flat().sort(), said).toEqual([...Array(partitions).keys()]);
-    for (const own of held)
-      expect(own.length, said).toBeGreaterThanOrEqual(Math.floor(partitions / held.length));
-  });
-}
-
-async function expectCleanEnd(members) {
-  for (const member of members) {
-    const said = () => `${member.events.join(' ')} ${member.errors}`;
-    await eventually(() => expect(member.child.exitCode, said()).not.toBeNull());
-    expect(await member.ended, said()).toBe(0);
-  }
-}
-
-async function visitsById() {
-  const byId = new Map();
-  for (const { headers, key, value } of await readTopic('visits', 2)) {
-    const id = String(headers[0]['ebbstore-id']);
-    const visit = JSON.parse(value);
-    expect(String(key)).toBe(visit.visitor);
-    expect(visit).toEqual(byId.get(id) ?? visit);
-    byId.set(id, visit);
-  }
-  return sorted([...byId.values()]);
+async function expectVisits(web: Group, expected) {
+  const outputs = await web.outputs();
+  const fieldsOf = (visit) => [visit.visitor, visit.first_ms, visit.last_ms, visit.requests, visit.bytes];
+  expect(sorted(outputs.map(({ value }) => fieldsOf(value)))).toEqual(sorted(expected.map(fieldsOf)));
+  expect(outputs.filter(({ key, value }) => key !== value.visitor)).toEqual([]);
 }
 
 /** Reads them through a claim, which fetches each store from wherever it was. */
-async function expectCounts(sidecar: TestServer, partitions: number, sent) {
+async function expectStoredCounts(web: Group, sidecar: TestServer) {
   const client = connect(sidecar.address);
   const counts = [];
-  for (let partition = 0; partition < partitions; partition++) {
+  for (let partition = 0; partition < web.partitions; partition++) {
     const owner = await client.own(`web-${partition}`, { requests: reducingState('sum') });
     for await (const { key, value } of owner.requests.scan()) counts.push([String(key), value]);
     expect(await client.admin.verify(owner.name)).toEqual([]);
     await owner.release();
   }
   await client.close();
-  const expected = new Map();
-  for (const { visitor } of sent) expected.set(visitor, (expected.get(visitor) ?? 0) + 1);
-  expect(sorted(counts)).toEqual(sorted([...expected]));
+  expect(sorted(counts)).toEqual(sorted([...web.sentByKey()]));
 }
 
-test(`${hasRealData ? 'the web log' : 'generated input'} stays exact through a join, a lost disk, a pause and a rescale`, async () => {
-  const [s3] = await Promise.all([startS3(), createTopic('requests', 6), createTopic('visits', 2)]);
-  onTestFinished(s3.stop);
-  const args = ['--checkpoints', `s3://${BUCKET}/web`, '--checkpoint-interval', '3s'];
+const input = hasRealData ? 'the web log' : 'generated input';
+
+test(`${input} gives each output once, through joins, lost disks, pauses, a broker's crash and a rescale`, async (context) => {
+  const broker = new Broker();
+  context.onTestFinished(() => broker.dispose());
+  const [s3] = await Promise.all([startS3(), broker.start()]);
+  context.onTestFinished(s3.stop);
   const sidecars = [];
-  onTestFinished(() => Promise.all(sidecars.map((sidecar) => sidecar.dispose())));
-  // SeaweedFS can be too slow for the race with which a new server tests its repository. The server says to try again.
-  const start = () => eventually(async () => sidecars.push(await TestServer.start({ args, env: s3.env })));
-  await Promise.all([start(), start(), start(), start()]);
+  context.onTestFinished(() => Promise.all(sidecars.map((sidecar) => sidecar.dispose())));
 
-  // Each fault falls into a slice of the input, between records that are committed and records that are on their way.
-  const unsent = [...rows];
-  const caughtUp = () =>
-    eventually(async () => expect(await committedTotal('web', 'requests')).toBe(rows.length - unsent.length));
-  const during = async (fault) => {
-    await send(unsent.splice(0, 0.1 * rows.length));
-    await caughtUp();
-    await send(unsent.splice(0, 0.08 * rows.length));
-    const [result] = await Promise.all([fault(), send(unsent.splice(0, 0.08 * rows.length))]);
-    return result;
+  const at = settingsFor(broker.address);
+  const shared = { exactlyOnce: true, sessionTimeoutMs: 12_000 };
+  const web = await new Group(
+    context,
+    'web',
+    { ...shared, job: 'visits', topics: { requests: 'web' } },
+    at,
+  ).create(6);
+  const tagged = await new Group(context, 'tagged', shared, at).create(4);
+  const groups = [web, tagged];
+
+  /** A new disk with its sidecar, and a member of each group. */
+  const startPod = async (index: number) => {
+    const language = LANGUAGES[index % LANGUAGES.length];
+    const args = ['--checkpoints', `s3://${BUCKET}/web`, '--checkpoint-interval', '3s'];
+    // SeaweedFS can be too slow for the race with which a new server tests its repository. The server says to try again.
+    const sidecar = await eventually(() => TestServer.start({ args, env: s3.env }));
+    sidecars.push(sidecar);
+    return { language, sidecar, members: groups.map((group) => group.join(language, sidecar)) };
   };
-  const [first, killed, paused] = sidecars.slice(0, 3).map((sidecar) => startMember(sidecar));
-  await balanced([first, killed, paused]);
+  const membersOf = (some) => some.flatMap(({ members }) => members);
+  const balanced = (some) =>
+    Promise.all(groups.map((group, index) => group.balanced(...some.map(({ members }) => members[index]))));
 
-  const joiner = await during(async () => {
-    const member = startMember(sidecars[3]);
-    await balanced([first, killed, paused, member]);
-    return member;
-  });
-  expect([first, killed, paused].flatMap(({ events }) => events)).toContain('released');
+  const unsent = [...rows];
+  const send = (share: number) => {
+    const some = unsent.splice(0, share * rows.length);
+    return Promise.all([web.send(asRequests(some)), tagged.send(some.map(({ visitor }) => [visitor, '']))]);
+  };
+  // Each fault meets output that is published, output that is on its way, and records that are not yet read.
+  const during = async (fault) => {
+    await send(0.06);
+    await Promise.all([web.caughtUp(), tagged.published()]);
+    await send(0.06);
+    await fault();
+    await send(0.06);
+  };
+
+  const pods = await Promise.all([0, 1, 2].map(startPod));
+  await balanced(pods);
+  await during(async () => pods.push(await startPod(3)));
+  await balanced(pods);
+  expect(membersOf(pods).flatMap((member) => member.all('released'))).not.toEqual([]);
+
+  await during(() =>
+    Promise.all(
+      [0, 2].map(async (index) => {
+        const { members, sidecar } = pods[index];
+        await Promise.all([...members.map((member) => member.kill()), sidecar.dispose()]);
+        pods[index] = await startPod(index);
+      }),
+    ),
+  );
+  await balanced(pods);
+
+  const paused = membersOf([pods[1], pods[3]]);
+  await during(() => paused.map((member) => member.signal('SIGSTOP')));
+  await balanced([pods[0], pods[2]]);
+  for (const member of paused) member.signal('SIGCONT');
+  await send(0.06);
+  for (const member of paused) await web.until(() => expect(member.all('lost')).not.toEqual([]));
+  await balanced(pods);
 
   await during(async () => {
-    killed.child.kill('SIGKILL');
-    await killed.sidecar.dispose();
-    await balanced([first, paused, joiner]);
+    await broker.kill();
+    await broker.start();
   });
+  await send(1);
+  await Promise.all([web.caughtUp(), tagged.published(), balanced(pods)]);
+  await Promise.all(membersOf(pods).map((member) => member.stop()));
+  await tagged.expectUnbrokenCounts();
 
-  await during(async () => {
-    paused.child.kill('SIGSTOP');
-    await balanced([first, joiner]);
-  });
-  paused.child.kill('SIGCONT');
-  await send(unsent.splice(0));
-  await eventually(() => expect(paused.events).toContain('lost'));
-  const members = [first, paused, joiner];
-  await balanced(members);
-  await caughtUp();
-  for (const { child } of members) child.kill('SIGTERM');
-  await expectCleanEnd(members);
-
-  await expectCleanEnd([startMember(first.sidecar, { drain: { toMs: endMs } })]);
-  expect(await visitsById()).toEqual(sorted(expectedVisits));
-  await expectCounts(joiner.sidecar, 6, rows);
+  const join = ({ language, sidecar }, drainToMs?: number) =>
+    web.join(language, sidecar, { bounded: true, drainToMs });
+  await join(pods[0], endMs).succeeds();
+  await expectVisits(web, expectedVisits);
+  await expectStoredCounts(web, pods[3].sidecar);
 
   // The documented way to grow, with visits still open: stop producing, read to the end, grow, rescale.
-  await send(laterRows.slice(0, 1234));
-  await expectCleanEnd([startMember(joiner.sidecar, true)]);
-  await growTopic('requests', 8);
-  const early = startMember(first.sidecar);
-  expect(await early.ended).toBe(1);
-  expect(early.errors).toContain('ebbstore rescale web --from 6 --to 8');
+  await web.send(asRequests(laterRows.slice(0, 1234)));
+  await join(pods[1]).succeeds();
+  await growTopic('web', 8, at);
+  web.partitions = 8;
+  expect((await join(pods[2]).fails()).message).toContain('ebbstore rescale web --from 6 --to 8');
   const rescale = 'rescale web --from 6 --to 8 --partitioner murmur2 --keep-positions'.split(' ');
-  expect(await ebbstore([...rescale, '--server', paused.sidecar.address])).toMatchObject({ code: 0 });
+  expect(await ebbstore([...rescale, '--server', pods[3].sidecar.address])).toMatchObject({ code: 0 });
 
-  await send(laterRows.slice(1234));
-  await expectCleanEnd(
-    members.map(({ sidecar }) => startMember(sidecar, { drain: { toMs: endMs + shiftMs } })),
-  );
-  expect(await visitsById()).toEqual(sorted([...expectedVisits, ...visitsInBatch(laterRows)]));
-  await expectCounts(first.sidecar, 8, [...rows, ...laterRows]);
-});
+  await web.send(asRequests(laterRows.slice(1234)));
+  await Promise.all(pods.map((pod) => join(pod, endMs + shiftMs).succeeds()));
+  await expectVisits(web, [...expectedVisits, ...visitsInBatch(laterRows)]);
+  await expectStoredCounts(web, pods[0].sidecar);
+}, 900_000);
