@@ -99,7 +99,15 @@ export {
   type Sink,
   type Source,
   type SourceBatch,
+  type SourceLog,
   type SourceRecord,
   type SourceStart,
 } from './worker/source.js';
+export {
+  type EncodedOutput,
+  type OutboxMessage,
+  type Publisher,
+  SinkUnavailableError,
+  type TransactionalSink,
+} from './worker/transactional-sink.js';
 export { createWorker, type DrainOptions, type Worker } from './worker/worker.js';

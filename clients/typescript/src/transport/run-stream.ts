@@ -13,9 +13,10 @@ export class RunStream extends OwnStream {
   private onRunResponse: ((response: Buffer) => void) | undefined;
   private isSendDue = false;
 
-  async start(onResponse: (response: Buffer) => void): Promise<void> {
+  async start(marker: string, onResponse: (response: Buffer) => void): Promise<void> {
     await this.flushed();
     this.onRunResponse = onResponse;
+    if (marker) this.request.bytes(13, marker);
     this.signal(6);
   }
 

@@ -2,11 +2,15 @@ import { deepCopy, isOpaque } from '../deep-copy.js';
 import { invalid } from '../errors.js';
 import type { Reader } from '../wire/reader.js';
 import type { Key } from '../wire/step.js';
+import { writeBatches } from './outbox-batches.js';
 import type { WorkerOptions } from './settings.js';
 import type { Output, Sink } from './source.js';
+import { isTransactional, type TransactionalSink } from './transactional-sink.js';
+
+type AnySink = Sink<unknown> | TransactionalSink<unknown>;
 
 export interface Emitted {
-  readonly sink: Sink<unknown>;
+  readonly sink: AnySink;
   readonly key: Key | undefined;
   readonly value: unknown;
 }
@@ -14,17 +18,21 @@ export interface Emitted {
 /** Holds a transaction's outputs, until the server gives them their order and their ids. */
 export class Outbox {
   readonly byCall = new Map<number, readonly Emitted[]>();
-  private bySink = new Map<Sink<unknown>, Output<unknown>[]>();
+  private bySink = new Map<AnySink, Output<unknown>[]>();
 
   constructor(
     private readonly options: Pick<WorkerOptions<unknown, unknown>, 'store' | 'sink' | 'sideSinks'>,
   ) {}
 
   /** `side` is undefined for the main sink. */
-  sinkFor(side: string | undefined): Sink<unknown> {
+  sinkFor(side: string | undefined): AnySink {
     const { sink, sideSinks } = this.options;
     const found = side === undefined ? sink : sideSinks?.[side];
-    if (found?.write) return found;
+    if ((found as Sink<unknown> | undefined)?.write) return found as AnySink;
+    if (isTransactional(found)) {
+      if (side === undefined) return found;
+      throw invalid(`The sink for "${side}" is transactional, which only the main sink can be.`);
+    }
     const wanted = side === undefined ? 'a sink' : `a sink for "${side}" in sideSinks`;
     throw invalid(`The job emits output, so the worker needs ${wanted}.`);
   }
@@ -47,10 +55,12 @@ export class Outbox {
     this.byCall.delete(call);
   }
 
-  async deliver(): Promise<void> {
+  /** `store` takes a batch for the server's outbox. */
+  async deliver(store: (batch: Buffer) => void): Promise<void> {
     const { bySink } = this;
     this.bySink = new Map();
-    for (const [sink, outputs] of bySink) await sink.write(outputs);
+    for (const [sink, outputs] of bySink)
+      await (isTransactional(sink) ? writeBatches(sink, outputs, store) : sink.write(outputs));
   }
 }
 

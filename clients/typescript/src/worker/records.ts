@@ -1,14 +1,14 @@
 // Decodes records, sends their keys and times to the server, and keeps them until they are handled or wait in the store.
 import { setTimeout as sleep } from 'node:timers/promises';
 import { Bell } from '../bell.js';
-import { ignore, messageOf } from '../errors.js';
+import { ignore, invalid, messageOf } from '../errors.js';
 import { NO_BYTES } from '../state/handle.js';
 import type { RunStream } from '../transport/run-stream.js';
 import { Reader } from '../wire/reader.js';
 import { checkInt64, checkKey, checkTime, type Key } from '../wire/step.js';
 import { InHand } from './in-hand.js';
 import { type Input, SKIP } from './job.js';
-import type { Source, SourceBatch, SourceRecord, SourceStart } from './source.js';
+import type { Source, SourceBatch, SourceLog, SourceRecord, SourceStart } from './source.js';
 
 const BATCH_RECORDS = 512;
 /** A longer key is rejected whatever its length. */
@@ -56,13 +56,17 @@ export class Records {
     let isPastPosition = false;
     /** What the server was last told about a source that has nothing. */
     let caughtUpAt: number | bigint | undefined;
+    let caughtUpIn: string | undefined;
     for (let next = await batches.next(); !signal.aborted; next = await batches.next()) {
       if (next.done) return this.sendNews(index, 9);
       const batch: SourceBatch = next.value;
       if ('position' in batch || batch.length === 0) {
         const at = 'position' in batch ? checkInt64('A position', batch.position) : -Infinity;
-        if (at !== caughtUpAt) this.sendNews(index, 7, at === -Infinity ? undefined : at);
+        const log = 'position' in batch ? batch.log : undefined;
+        if (at !== caughtUpAt || log?.id !== caughtUpIn)
+          this.sendNews(index, 7, at === -Infinity ? undefined : at, log);
         caughtUpAt = at;
+        caughtUpIn = log?.id;
         await sleep(CAUGHT_UP_PAUSE_MS);
         if (signal.aborted) return;
         continue;
@@ -71,6 +75,8 @@ export class Records {
       while (!isPastPosition && first < batch.length && (batch[first] as SourceRecord).offset < position)
         first++;
       isPastPosition ||= first < batch.length;
+      // Another log must be noticed even if it does not reach the position.
+      if (!isPastPosition && batch[0]?.log) this.sendNews(index, undefined, undefined, batch[0].log);
       while (first < batch.length) {
         while ((this.credits[index] as number) <= 0) await this.pulled.wait();
         if (signal.aborted) return;
@@ -83,13 +89,16 @@ export class Records {
   /** Sends as many of the records as fit one Records message, and gives their count. */
   send(index: number, records: readonly SourceRecord[]): number {
     for (const { offset } of records) checkInt64("A record's offset", offset);
+    const log = checkLog(records[0]?.log);
     const input = this.inputs[index] as Input;
     const { request } = this.stream;
     const offsets: (number | bigint)[] = [];
     const timesMs: number[] = [];
     const start = request.open(7);
     request.integer(1, index);
+    this.writeLog(log);
     for (let at = 0; at < records.length && request.length - start < BATCH_BYTES; at++) {
+      if (!isSameLog(log, records[at]?.log)) break;
       const arrival = decode(input, records[at] as SourceRecord);
       if (input.ordered) this.writePayload(arrival, at);
       const { record, key = '', timeMs = 0, fault, value } = arrival;
@@ -146,16 +155,39 @@ export class Records {
     }
   }
 
-  /** Sends a Records message that has only this flag. */
-  private sendNews(index: number, flag: number, position?: number | bigint): void {
+  private writeLog(log: SourceLog | undefined): void {
+    if (log?.id) this.stream.request.bytes(12, log.id);
+    if (log?.epoch !== undefined) this.stream.request.integer(13, log.epoch);
+  }
+
+  /** Sends a Records message that has no records. */
+  private sendNews(
+    index: number,
+    flag: number | undefined,
+    position?: number | bigint,
+    log?: SourceLog,
+  ): void {
+    checkLog(log);
     const { request } = this.stream;
     const start = request.open(7);
     request.integer(1, index);
-    request.flag(flag, true);
+    if (flag) request.flag(flag, true);
+    this.writeLog(log);
     if (position !== undefined) request.integer(8, position);
     request.close(start);
     this.stream.sendSoon();
   }
+}
+
+function checkLog(log: SourceLog | undefined): SourceLog | undefined {
+  if (!log) return undefined;
+  const { id, epoch = 0 } = log;
+  if (typeof id === 'string' && id.isWellFormed() && epoch === epoch >>> 0) return log;
+  throw invalid("A log's id must be text, and its epoch a whole number from 0 to 4,294,967,295.");
+}
+
+function isSameLog(one: SourceLog | undefined, other: SourceLog | undefined): boolean {
+  return one === other || (one?.id === other?.id && one?.epoch === other?.epoch);
 }
 
 function decode(input: Input, record: SourceRecord): Arrival {

@@ -7,6 +7,7 @@ import type { StoreOwner } from '../store/owner.js';
 import { checkLimit } from '../wire/step.js';
 import type { Plan } from './job.js';
 import type { Sink, Source } from './source.js';
+import { isTransactional, type TransactionalSink } from './transactional-sink.js';
 
 /** Lets a runner keep positions of its own beside the inputs'. */
 export type WorkerClaim = Pick<StoreOwner<States>, 'epoch' | 'positions' | 'setPosition' | 'commit'>;
@@ -16,7 +17,8 @@ export interface WorkerOptions<O, Raws> {
   readonly store: string;
   /** A source for each of the job's inputs. */
   readonly sources: { readonly [N in keyof Raws]: Source<Raws[N]> };
-  readonly sink?: Sink<O>;
+  /** An ordinary sink gets each output at least once, and a transactional one exactly once. */
+  readonly sink?: Sink<O> | TransactionalSink<O>;
   /** A sink for each name that handlers give to `emitTo`. */
   readonly sideSinks?: Readonly<Record<string, Sink<unknown>>>;
   /** How many records may be in hand at once. Default: 1,024. */
@@ -35,6 +37,8 @@ export interface WorkerOptions<O, Raws> {
   readonly renamed?: Readonly<Record<string, string>>;
   /** States and inputs that the job has dropped on purpose. The store keeps what they hold. */
   readonly retired?: readonly string[];
+  /** The job has the stores NAME-0 and so on. The claim fails with PARTITIONS_CHANGED if they were made for another count. */
+  readonly partitions?: { readonly name: string; readonly count: number };
   /** Called after each claim, before anything is read. */
   onClaim?(claim: WorkerClaim): void | Promise<void>;
   /** Called once a commit is on disk. The next commit waits for it. */
@@ -69,6 +73,11 @@ export function jobMessage(plan: Plan, options: WorkerOptions<unknown, unknown>)
     handlerTimeoutMs: ifGiven(handlerTimeout, (limit) => BigInt(toMilliseconds(limit, 'handlerTimeout', 1))),
     renamed: { ...renamed },
     retired: [...(retired ?? [])],
+    outbox: isTransactional(options.sink),
+    partitions: ifGiven(options.partitions, ({ name, count }) => ({
+      name,
+      count: checkLimit('partitions.count', count),
+    })),
   };
 }
 

@@ -1,5 +1,13 @@
 // How records come into a worker, and how results leave it.
 
+/** Which log a source reads. It is stored with the position. */
+export interface SourceLog {
+  /** Tells the log from any other of the same name, in up to 256 bytes. With another, the run fails with POSITION_LOST. */
+  readonly id: string;
+  /** Such as Kafka's leader epoch, by which the source can tell later whether the log was cut short. */
+  readonly epoch?: number;
+}
+
 export interface SourceRecord<Raw = unknown> {
   /** Rises from each record to the next. Gaps are fine. */
   readonly offset: number | bigint;
@@ -7,11 +15,14 @@ export interface SourceRecord<Raw = unknown> {
   readonly value: Raw;
   readonly key?: Uint8Array | string | null;
   readonly timeMs?: number;
+  readonly log?: SourceLog;
 }
 
 export interface SourceStart {
   /** The lowest offset that is wanted; earlier records are passed over. Undefined: nothing was read yet. */
   readonly position: bigint | undefined;
+  /** The log that the position belongs to, as far as the source has said. */
+  readonly log?: SourceLog;
   /** Aborts when this reading is over. */
   readonly signal: AbortSignal;
 }
@@ -19,6 +30,7 @@ export interface SourceStart {
 /** Says what an empty batch does, and that no record is left below `position`. The store's position moves there. */
 export interface CaughtUp {
   readonly position: number | bigint;
+  readonly log?: SourceLog;
 }
 
 export type SourceBatch<Raw = unknown> = readonly SourceRecord<Raw>[] | CaughtUp;

@@ -8,6 +8,7 @@ import { checkPlan, type Job, type Plan } from './job.js';
 import { Run } from './run.js';
 import { type JobMessage, jobMessage, type WorkerOptions } from './settings.js';
 import type { Source } from './source.js';
+import { SinkUnavailableError } from './transactional-sink.js';
 
 /** Errors that a replay may get past. */
 const SETBACKS = ['INTERNAL', 'DEADLINE_EXCEEDED', 'TRANSACTION_TIMEOUT', 'LIMIT_REACHED', 'DISK_FULL'];
@@ -107,16 +108,17 @@ export class Worker {
         });
         this.hasClaimed = true;
         this.current = run;
-        outages = 0;
         if (signal.aborted) run.stop();
         run.start(this.sources).catch(run.fail);
         return await run.ended;
       } catch (thrown) {
         if (hasReason(thrown, 'REPLAY')) continue;
         if (this.isAbandoned || thrown === signal.reason) return;
-        if (!(thrown instanceof EbbError)) throw thrown;
+        const isSinkAway = thrown instanceof SinkUnavailableError;
+        if (!isSinkAway && !(thrown instanceof EbbError)) throw thrown;
+        if (run && (!isSinkAway || run.publishing?.hasPublished)) outages = 0;
         if (run?.hasProgressed) setbacks = 0;
-        const isOutage = thrown.code === 'UNAVAILABLE' || thrown.code === 'CANCELLED';
+        const isOutage = isSinkAway || thrown.code === 'UNAVAILABLE' || thrown.code === 'CANCELLED';
         if (!isOutage && (!SETBACKS.includes(thrown.reason) || ++setbacks > MAX_SETBACKS)) throw thrown;
         // Whoever stops a worker must hear if its last commit, or the letting go, is in doubt.
         if (signal.aborted && run) throw thrown;
