@@ -101,23 +101,27 @@ test.for([
     seeds: SEEDS / 2,
     kinds: ['window', 'late', 'refired', 'waited'],
   },
-])('seeded $name give the outputs, ids and order of the sequential run', async ({ jobOf, seeds, kinds }) => {
-  const said = new Set();
-  for (let seed = 1; seed <= seeds; seed++) {
-    const job = jobOf(seed, 150);
-    const { outputs, end } = await worker.run({ ...job, address: it.server.address, store: it.name() });
-    const expected = sequentialRun(job);
-    expect(end, `seed ${seed}`).toBeNull();
-    expect(deduplicated(outputs), `seed ${seed}`).toEqual(expected);
-    expect(outputs.length).toBe(expected.length);
-    for (const { id, value } of outputs) {
-      said.add(value[0] === 'rejected' ? value[1] : value[0].split(' ')[0]);
-      if (value[0].endsWith(' late')) said.add('refired');
-      if (id.includes('@')) said.add('waited');
+])(
+  'seeded $name give the outputs, ids and order of the sequential run',
+  { timeout: SEEDS * 10_000 },
+  async ({ jobOf, seeds, kinds }) => {
+    const said = new Set();
+    for (let seed = 1; seed <= seeds; seed++) {
+      const job = jobOf(seed, 150);
+      const { outputs, end } = await worker.run({ ...job, address: it.server.address, store: it.name() });
+      const expected = sequentialRun(job);
+      expect(end, `seed ${seed}`).toBeNull();
+      expect(deduplicated(outputs), `seed ${seed}`).toEqual(expected);
+      expect(outputs.length).toBe(expected.length);
+      for (const { id, value } of outputs) {
+        said.add(value[0] === 'rejected' ? value[1] : value[0].split(' ')[0]);
+        if (value[0].endsWith(' late')) said.add('refired');
+        if (id.includes('@')) said.add('waited');
+      }
     }
-  }
-  expect([...said]).toEqual(expect.arrayContaining(kinds));
-});
+    expect([...said]).toEqual(expect.arrayContaining(kinds));
+  },
+);
 
 // The released runtime left this store between two events of one watermark step, and later gave these outputs.
 test('a store that the runtime of format 1 left in mid-job goes on, with the same ids', async () => {

@@ -69,6 +69,22 @@
       inputs: [{ <<: *late, onLate: [[note]] }]
       expect: { outputs: [late 10 49] }
 
+- name: a waited record goes to onLate if no window takes the time that its write names
+  job:
+    states: [{ name: s, kind: sum, time: event, window: { type: tumbling, sizeMs: 10 } }]
+    onWindow: [[note]]
+    drain: 100
+  runs:
+    - inputs:
+        - name: in
+          timed: true
+          ordered: true
+          onLate: [[note]]
+          records: [{ key: a, time: 50, do: [[add, s, 1, -1], [emit, handled]] }]
+      expect:
+        outputs: [handled, late 50 49]
+        ids: ["record:in:0@50:YQ#0", "record:in:0@50:YQ#1"]
+
 - name: a handler's erase leaves the key's waiting records
   job: { states: [{ name: count, kind: value }], drain: 100 }
   runs:
