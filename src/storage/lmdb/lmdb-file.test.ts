@@ -28,6 +28,15 @@ test('a write of several commits is readable as soon as it resolves', async () =
   expect([...file.range(withPrefix(PART))]).toHaveLength(10_000);
 });
 
+test('each commit of a write keeps its own values while the next is gathered, and none follows a failed one', async () => {
+  const file = testFile();
+  const pairs = Array.from({ length: 20_000 }, (_, index) => [PART + (1e5 + index), Buffer.from(`${index}`)]);
+  const failing = [[PART.padEnd(2000, 'x'), Buffer.from('x')]];
+  await expect(file.write(pairs.toSpliced(3 * 4096, 0, ...failing))).rejects.toThrow(/size/i);
+  const stored = [...file.range(withPrefix(PART))].map(([key, value]) => `${key} ${value}`);
+  expect(stored).toEqual(pairs.slice(0, 3 * 4096).map(([key, value]) => `${key} ${value}`));
+});
+
 test('ranges that are left early, and released pins, give their reader slots back', async () => {
   const file = testFile(undefined, 'bulk');
   for (let round = 0; round < 200; round++) {

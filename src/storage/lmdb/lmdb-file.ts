@@ -144,15 +144,26 @@ export class LmdbFile implements Reader {
     beforeCommit?: () => Promise<void>,
   ): Promise<void> {
     const rest = writes[Symbol.iterator]();
-    const records = spareRecords.pop()?.deref() ?? new CommitRecords();
-    for (let next = nextWrite(rest); next; records.clear()) {
-      const share = Math.max(LEAST_COMMIT_SHARE, await pace());
-      const isAppending = this.isAboveAll(bytesOf(next[0]));
-      next = this.gather(records, next, rest, share, isAppending);
-      await beforeCommit?.();
-      await (isAppending ? this.append(records.packed()) : this.commit(records.packed()));
+    let [records, spare] = [takeRecords(), takeRecords()];
+    let committing = Promise.resolve();
+    try {
+      for (let next = nextWrite(rest); next; [records, spare] = [spare, records]) {
+        const share = Math.max(LEAST_COMMIT_SHARE, await pace());
+        const isAppending = this.isAboveAll(bytesOf(next[0]));
+        records.clear();
+        next = this.gather(records, next, rest, share, isAppending);
+        await beforeCommit?.();
+        await committing;
+        committing = isAppending ? this.append(records.packed()) : this.commit(records.packed());
+        // A flush at full speed gathers its next commit meanwhile. A slower one leaves the disk free for that long.
+        const isOverlapped = share === 1 && this.access !== 'bulk';
+        // lmdb starts its thread in the next turn.
+        await (isOverlapped ? Promise.race([committing, nextLoopTurn()]) : committing);
+      }
+    } finally {
+      await committing;
     }
-    spareRecords.push(new WeakRef(records));
+    spareRecords.push(new WeakRef(records), new WeakRef(spare));
   }
 
   /**
@@ -300,6 +311,10 @@ export class LmdbFile implements Reader {
     await this.syncing;
     this.sync().catch(() => {});
   }
+}
+
+function takeRecords(): CommitRecords {
+  return spareRecords.pop()?.deref() ?? new CommitRecords();
 }
 
 function nextWrite(writes: Iterator<FileWrite>): FileWrite | undefined {
