@@ -26,10 +26,10 @@ export class ProgressWriter {
     scheduler.timers.storeAll(session);
     const positions = inputs.takePositions();
     for (const position of positions) setPosition(session, { type: 'setPosition', ...position });
-    const [progress, times] = time.settle(scheduler.settledMs(session), session.metadata.progress);
+    const [progress, highestMs] = time.settle(scheduler.settledMs(session), session.metadata.progress);
     if (JSON.stringify(progress) !== JSON.stringify(session.metadata.progress)) session.change({ progress });
     const saved = {
-      ...times,
+      highestMs,
       states: job.states.map(({ name }) => name),
       inputs: job.inputs.map(({ name }) => name),
       followUps: scheduler.savedFollowUps,

@@ -28,6 +28,8 @@ export interface Progress {
   readonly inputs: readonly Input[];
   readonly watermarkMs?: number;
   readonly eventClockMs?: number;
+  /** A job's own watermark, while events before it are still to be handled. `watermarkMs` stops short of those. */
+  readonly reachedMs?: number;
   /** Kept until the watermark has passed them. */
   readonly floors?: readonly Floor[];
 }

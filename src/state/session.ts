@@ -62,6 +62,8 @@ export class Session {
   readonly lateWrites: LateWrite[] = [];
   /** Stands in for the store's event clock. A job's keys run concurrently, each as of its own clock. */
   eventClockMs: number | undefined = undefined;
+  /** The write has waited for its time since before any merge, so it is on time whatever the key's old store had reached. */
+  hasWaited = false;
   observer: EventObserver | undefined = undefined;
   /** The name of a state that erasing a key leaves as it is. */
   sparedState: string | undefined = undefined;

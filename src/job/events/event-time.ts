@@ -34,8 +34,7 @@ export class EventTime {
   ) {
     const lowest = (timeOf: (each: SavedProgress) => number | undefined): number =>
       saved.length > 0 ? Math.min(...saved.map((each) => timeOf(each) ?? -Infinity)) : -Infinity;
-    const savedMs = lowest(({ watermarkMs }) => watermarkMs);
-    this.watermarkMs = Math.max(stored.watermarkMs ?? -Infinity, savedMs);
+    this.watermarkMs = Math.max(stored.watermarkMs ?? -Infinity, stored.reachedMs ?? -Infinity);
     this.steps = [this.watermarkMs];
     this.floors = stored.floors ?? [];
     this.byInput = job.inputs.map((input) => {
@@ -95,7 +94,7 @@ export class EventTime {
   }
 
   /** Returns what a commit stores, when all events up to `settledMs` have been handled. */
-  settle(settledMs: number, stored: Progress): [Progress, Pick<SavedProgress, 'highestMs' | 'watermarkMs'>] {
+  settle(settledMs: number, stored: Progress): [Progress, SavedProgress['highestMs']] {
     this.steps = [this.watermarkMs];
     this.floors = this.floors.filter(({ watermarksMs }) => watermarksMs.some((each) => each > settledMs));
     const isSettled = settledMs === this.watermarkMs;
@@ -108,12 +107,13 @@ export class EventTime {
       inputs,
       watermarkMs: later(stored.watermarkMs, settledMs),
       eventClockMs: later(stored.eventClockMs, settledMs),
+      reachedMs: isSettled ? undefined : this.watermarkMs,
       floors: this.floors.length > 0 ? this.floors : undefined,
     };
     const highestMs = this.times.flatMap(({ input, highestMs }): SavedProgress['highestMs'] =>
       highestMs > -Infinity ? [[input.name, highestMs]] : [],
     );
-    return [progress, { highestMs, watermarkMs: isSettled ? undefined : this.watermarkMs }];
+    return [progress, highestMs];
   }
 
   private rejectionOf(task: Task, { input, highestMs }: InputTime, timeMs: number): Rejection | undefined {

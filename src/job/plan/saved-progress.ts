@@ -39,8 +39,6 @@ const progressSchema = z.object({
   /** The names that the job had, by which a rename is noticed. */
   states: z.array(z.string()).optional(),
   inputs: z.array(z.string()).optional(),
-  /** Set while events before it are still to be handled. The store's own watermark then stops short of those. */
-  watermarkMs: z.int().optional(),
   /** Timers that a handler set for times already passed, and that have not all fired. */
   followUps: followUpsSchema.optional(),
   /** The time and key of the latest processing-time timer that has fired, and how many rounds of them there were. */

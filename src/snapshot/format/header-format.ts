@@ -45,6 +45,7 @@ const headerSchema = z.object({
       .refine(distinct('name'), 'must have distinct names'),
     watermarkMs: time.optional(),
     eventClockMs: time.optional(),
+    reachedMs: time.optional(),
     floors: floorsSchema,
   }),
   positions: z

@@ -116,6 +116,7 @@ class Importer {
       inputs,
       watermarkMs,
       eventClockMs,
+      reachedMs,
       floors,
       epoch,
       positions,
@@ -127,10 +128,11 @@ class Importer {
     if (version !== undefined) this.end = 'awaited';
     this.imported.store = name;
     session.nowMs = clockMs ?? (options.manualClock ? 0 : this.nowMs);
-    const progress = { inputs, watermarkMs, eventClockMs, floors };
+    const progress = { inputs, watermarkMs, eventClockMs, reachedMs, floors };
     session.change({ options: parseOptions(options), progress, ownership: { epoch, ownerId: '' } });
     this.checkTime('clockMs', clockMs);
     this.checkTime('watermarkMs', watermarkMs);
+    this.checkTime('reachedMs', reachedMs);
     for (const input of inputs) this.checkTime('timeMs', input.timeMs);
     if (new Set(positions.map(({ source }) => source)).size < positions.length)
       throw new Error('a source has two positions');

@@ -23,6 +23,7 @@ export const storeLine = z.strictObject({
   inputs: z.array(z.strictObject({ name: label, timeMs: time.optional(), isIdle: z.boolean() })).default([]),
   watermarkMs: time.optional(),
   eventClockMs: time.optional(),
+  reachedMs: time.optional(),
   floors: floorsSchema,
   epoch: z.int().nonnegative().default(0),
   positions: z.array(z.strictObject({ source: label, offset: jsonInt64, ...logFields })).default([]),

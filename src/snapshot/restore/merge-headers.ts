@@ -43,12 +43,12 @@ export function noteFloors(
   partitioner: Floor['partitioner'],
 ): void {
   const { progress } = session.metadata;
-  const allMs = sources.map(({ watermarkMs }) => watermarkMs ?? -Number.MAX_SAFE_INTEGER);
+  const allMs = sources.map((source) => reachedBy(source) ?? -Number.MAX_SAFE_INTEGER);
   const own = partitioner ? { partitioner, watermarksMs: allMs } : { watermarksMs: [Math.max(...allMs)] };
   const distinct = new Map(
     [...sources.flatMap(({ floors = [] }) => floors), own].map((floor) => [JSON.stringify(floor), floor]),
   );
-  const mergedMs = progress.watermarkMs ?? -Number.MAX_SAFE_INTEGER;
+  const mergedMs = reachedBy(progress) ?? -Number.MAX_SAFE_INTEGER;
   const floors = [...distinct.values()].filter(({ watermarksMs }) =>
     watermarksMs.some((each) => each > mergedMs),
   );
@@ -77,7 +77,13 @@ function lowerProgress(a: Progress, b: Progress): Progress {
     }),
     watermarkMs: lower(a.watermarkMs, b.watermarkMs),
     eventClockMs: lower(a.eventClockMs, b.eventClockMs),
+    reachedMs: (a.reachedMs ?? b.reachedMs) === undefined ? undefined : lower(reachedBy(a), reachedBy(b)),
   };
+}
+
+/** Returns the time up to which some key may have had its events. */
+function reachedBy({ reachedMs, watermarkMs }: Progress): number | undefined {
+  return reachedMs === undefined ? watermarkMs : Math.max(reachedMs, watermarkMs ?? reachedMs);
 }
 
 /** Returns the earlier time. Undefined counts as earlier than any time. */

@@ -14,7 +14,8 @@ export function leadMs(state: Descriptor): number {
 export function windowClockMs(session: Session, state: State, key: Slice): number {
   const { floors } = session.metadata.progress;
   const clockMs = session.clockOf(state);
-  const floorMs = floors && state.timeDomain === 'event' ? floorOf(floors, key) : -Infinity;
+  const floorMs =
+    floors && state.timeDomain === 'event' && !session.hasWaited ? floorOf(floors, key) : -Infinity;
   return Math.max(clockMs, floorMs) + leadMs(state);
 }
 

@@ -245,3 +245,31 @@
           records: [{ key: a, time: 50, do: [[add, s, 4]] }, { key: d, time: 50, do: [[add, s, 8]] }]
       drain: 1000
       expect: { outputs: [rejected late in 0, window s 0 100 10 99 1000] }
+
+- name: after a merge, a window does not fire again if its worker failed among the events of its time
+  job:
+    states:
+      - { name: s, kind: sum, time: event, window: { type: tumbling, sizeMs: 100 } }
+      - { name: v, kind: value, time: event, ttlMs: 94, notify: true }
+    onWindow: [[note]]
+    onExpiry: []
+    watermarkStepMs: 1
+  runs:
+    - store: "-0"
+      onExpiry: [[throw]]
+      commitRecords: 1
+      concurrency: 1
+      inputs:
+        - {
+            name: in,
+            timed: true,
+            records: [{ key: a, time: 5, do: [[add, s, 1]] }, { key: b, time: 5, do: [[put, v, x]] }, { key: a, time: 150 }],
+          }
+      expect: { outputs: [window s 0 100 1 99 149], error: { reason: HANDLER } }
+    - store: "-1"
+      inputs: [{ name: in, timed: true, records: [{ key: d, time: 5 }] }]
+      expect: { outputs: [] }
+    - before: { merge: ["-0", "-1"] }
+      inputs: [{ name: in, timed: true, records: [{ key: a, time: 50, do: [[add, s, 4]] }] }]
+      drain: 1000
+      expect: { outputs: [rejected late in 0] }
