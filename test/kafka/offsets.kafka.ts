@@ -11,7 +11,7 @@ async function consumerOf(name: string) {
   const consumer = new Consumer({ ...kafka, 'group.id': name, 'heartbeat.interval.ms': 200 }, () => {});
   await consumer.connect(name);
   const topics = new Topics(name, [{ input: 'in', topic: name, isBroadcast: false }]);
-  const self = { consumer, offsets: new Offsets(consumer, topics), isPolling: true };
+  const self = { consumer, offsets: new Offsets(() => consumer, topics), isPolling: true };
   const timer = setInterval(() => self.isPolling && consumer.poll(1, name).catch(() => {}), 25);
   onTestFinished(() => {
     clearInterval(timer);

@@ -9,10 +9,10 @@ import {
   type States,
   type Worker,
 } from '@ebbstore/client';
-import { ignore, patiently, type Warn } from './errors.js';
+import type { Directory } from './directory.js';
+import { ignore, KafkaError, type Warn } from './errors.js';
 import type { Offsets } from './offsets.js';
 import type { GroupOptions, PartitionEvent } from './options.js';
-import { checkCount, recordCount, storedCount, storeName } from './partition-count.js';
 import { PartitionSource } from './source.js';
 import type { Topics } from './topics.js';
 
@@ -24,6 +24,7 @@ export interface Run {
   readonly job: Job<States, unknown, unknown>;
   readonly options: GroupOptions<unknown, unknown>;
   readonly topics: Topics;
+  readonly directory: Directory;
   readonly offsets: Offsets;
   readonly mark: string;
   readonly releaseTimeoutMs: number;
@@ -49,7 +50,10 @@ export class Assignment {
       const own = isBroadcast ? 0 : partition;
       const bounded = run.topics.ends.get(topic)?.[own];
       const { kafka } = run.options;
-      return [input, new PartitionSource({ kafka, topic, partition: own, bounded, onWarning: run.warn })];
+      return [
+        input,
+        new PartitionSource({ kafka, topic, partition: own, bounded, onWarning: run.warn }, run.directory),
+      ];
     });
     this.sources = Object.fromEntries(sources);
     this.working = this.work();
@@ -96,19 +100,14 @@ export class Assignment {
   }
 
   private async work(): Promise<void> {
-    const { client, options, topics, warn } = this.run;
+    const { warn } = this.run;
     const { signal } = this.ending;
     while (!signal.aborted) {
-      const stored = await patiently(() => storedCount(client, options.name, signal), signal, warn).catch(
-        (thrown: unknown) => {
-          if (!signal.aborted) throw thrown;
-        },
-      );
-      if (signal.aborted) return;
-      checkCount(options.name, topics.lead, stored ?? undefined, topics.count);
       try {
-        return await this.serve(stored !== undefined);
+        return await this.serve();
       } catch (thrown) {
+        for (const reason of ['POSITION_LOST', 'PARTITIONS_CHANGED'] as const)
+          if (hasReason(thrown, reason)) throw new KafkaError(reason, thrown.message);
         if (signal.aborted || !hasReason(thrown, 'FENCED')) throw thrown;
         warn(thrown);
         await this.untilRightful();
@@ -116,7 +115,7 @@ export class Assignment {
     }
   }
 
-  private async serve(isCountListed: boolean): Promise<void> {
+  private async serve(): Promise<void> {
     const { client, job, options, topics, offsets, mark, warn } = this.run;
     const { partition } = this;
     const note = (positions: Positions): void => {
@@ -125,10 +124,10 @@ export class Assignment {
     };
     this.worker = createWorker(client, job, {
       ...options,
-      store: storeName(options.name, partition),
+      store: `${options.name}-${partition}`,
+      partitions: { name: options.name, count: topics.count },
       sources: this.sources,
-      onClaim: async (claim) => {
-        if (partition === 0) await recordCount(client, options.name, claim, topics.count, isCountListed);
+      onClaim: (claim) => {
         note(claim.positions);
         this.tell('claimed');
       },

@@ -5,17 +5,14 @@ import Kafka, {
   type KafkaConsumer,
   type LibrdKafkaError,
   type Message,
-  type Metadata,
   type TopicPartition,
   type TopicPartitionOffsetAndMetadata,
   type WatermarkOffsets,
 } from '@confluentinc/kafka-javascript';
-import { failedTo, KafkaError, type Warn } from './errors.js';
+import { CALL_TIMEOUT_MS, called } from './called.js';
+import { failedTo, type Warn } from './errors.js';
 
-const CALL_TIMEOUT_MS = 5000;
 const NO_ANSWER = { code: Kafka.CODES.ERRORS.ERR__TIMED_OUT, message: 'The broker did not answer in time' };
-
-type Callback<T> = (error: LibrdKafkaError | null, result: T) => void;
 
 export type GroupOffset = TopicPartitionOffsetAndMetadata;
 
@@ -27,10 +24,12 @@ interface Native extends KafkaConsumer {
   incrementalUnassign(partitions: TopicPartition[]): void;
 }
 
-export function called<T>(job: string, start: (done: Callback<T>) => void): Promise<T> {
-  return new Promise((resolve, reject) =>
-    start((error, result) => (error ? reject(failedTo(job, error)) : resolve(result))),
-  );
+/** The settings of a consumer that joins no group. The library asks even that for a `group.id`. */
+export function outsideGroup({
+  'group.instance.id': _member,
+  ...shared
+}: ConsumerGlobalConfig): ConsumerGlobalConfig {
+  return { 'group.id': 'ebbstore', ...shared };
 }
 
 export class Consumer {
@@ -58,15 +57,6 @@ export class Consumer {
   /** Gives what has been fetched, without waiting. */
   poll(count: number, what: string): Promise<Message[]> {
     return called(`read ${what}`, (done) => this.native.consume(count, done));
-  }
-
-  async partitionCount(topic: string): Promise<number> {
-    const { topics } = await called<Metadata>(`describe topic "${topic}"`, (done) =>
-      this.native.getMetadata({ topic, timeout: CALL_TIMEOUT_MS }, done),
-    );
-    const count = topics.find(({ name }) => name === topic)?.partitions.length;
-    if (count) return count;
-    throw new KafkaError('TOPIC_UNSUITABLE', `Kafka has no topic "${topic}" that this client may read.`);
   }
 
   bounds({ topic, partition }: TopicPartition): Promise<WatermarkOffsets> {

@@ -1,14 +1,14 @@
 import { setTimeout as sleep } from 'node:timers/promises';
 import Kafka, { type LibrdKafkaError } from '@confluentinc/kafka-javascript';
-import { EbbError } from '@ebbstore/client';
 
 const { ERRORS } = Kafka.CODES;
-const RETRY_PAUSE_MS = 250;
+export const RETRY_PAUSE_MS = 250;
 
 export type KafkaReason = 'POSITION_LOST' | 'PARTITIONS_CHANGED' | 'TOPIC_UNSUITABLE' | 'KAFKA_FAILED';
 
 export class KafkaError extends Error {
   override readonly name = 'KafkaError';
+  declare readonly cause: LibrdKafkaError | undefined;
   /** librdkafka's, if the error came from there. */
   readonly code: number | undefined;
 
@@ -28,7 +28,11 @@ export function failedTo(job: string, cause: LibrdKafkaError): KafkaError {
   return new KafkaError('KAFKA_FAILED', `Could not ${job}: ${cause.message}`, cause);
 }
 
-const PASSING: readonly (number | undefined)[] = [
+export function hasCode(thrown: unknown, codes: readonly number[]): boolean {
+  return thrown instanceof KafkaError && thrown.code !== undefined && codes.includes(thrown.code);
+}
+
+const PASSING = [
   ERRORS.ERR__TRANSPORT,
   ERRORS.ERR__RESOLVE,
   ERRORS.ERR__ALL_BROKERS_DOWN,
@@ -48,20 +52,19 @@ const PASSING: readonly (number | undefined)[] = [
   ERRORS.ERR_UNSTABLE_OFFSET_COMMIT,
 ];
 
-/** A broker, the sidecar or its repository is away, and may come back. */
+/** A broker is away, and may come back. */
 export function isPassing(thrown: unknown): thrown is Error {
-  if (thrown instanceof EbbError) return thrown.code === 'UNAVAILABLE' || thrown.code === 'DEADLINE_EXCEEDED';
-  return thrown instanceof KafkaError && PASSING.includes(thrown.code);
+  return hasCode(thrown, PASSING);
 }
 
-const REBALANCING: readonly (number | undefined)[] = [
+const REBALANCING = [
   ERRORS.ERR_REBALANCE_IN_PROGRESS,
   ERRORS.ERR_ILLEGAL_GENERATION,
   ERRORS.ERR_STALE_MEMBER_EPOCH,
 ];
 
 export function isRebalancing(thrown: unknown): boolean {
-  return thrown instanceof KafkaError && REBALANCING.includes(thrown.code);
+  return hasCode(thrown, REBALANCING);
 }
 
 /** Waits out an outage. Rejects when the signal aborts. */

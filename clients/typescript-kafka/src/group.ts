@@ -1,7 +1,8 @@
 import { setTimeout as sleep } from 'node:timers/promises';
 import { type Client, EbbError, type Job, type States, toMilliseconds } from '@ebbstore/client';
 import { Assignment, type Run } from './assignment.js';
-import { ignore, isPassing, isRebalancing } from './errors.js';
+import { Directory } from './directory.js';
+import { ignore, isPassing, isRebalancing, patiently } from './errors.js';
 import { Membership } from './membership.js';
 import { Offsets } from './offsets.js';
 import type { GroupOptions } from './options.js';
@@ -24,7 +25,7 @@ export function createGroupWorker<S extends States, O, Raws>(
 /** One member of a consumer group. It runs a worker for each partition that it is given. */
 export class GroupWorker {
   private readonly shared: Run;
-  private readonly membership: Membership;
+  private membership: Membership;
   private readonly assignments = new Map<number, Assignment>();
   private readonly closing = new Set<Promise<void>>();
   private readonly stopping = new AbortController();
@@ -45,23 +46,19 @@ export class GroupWorker {
       this.failure ??= { error };
       this.stopping.abort();
     };
-    this.membership = new Membership(options.kafka, {
-      onAssigned: (partitions) => this.take(partitions),
-      onRevoked: (partitions, isLost) => this.letGo(partitions, isLost, warn),
-      onFailure,
-      warn,
-    });
     this.shared = {
       client,
       job,
       options,
       topics,
-      offsets: new Offsets(this.membership.consumer, topics),
+      directory: new Directory(options.kafka),
+      offsets: new Offsets(() => this.membership.consumer, topics),
       mark: typeof options.bounded === 'object' ? 'ebbstore: drained' : 'ebbstore: finished',
-      releaseTimeoutMs: toMilliseconds(options.releaseTimeout ?? '2m', 'releaseTimeout', 1),
+      releaseTimeoutMs: toMilliseconds(options.releaseTimeout ?? '45s', 'releaseTimeout', 1),
       warn,
       onFailure,
     };
+    this.membership = this.newMembership();
   }
 
   /** Works until it is stopped, a bounded run is complete, or one partition fails. It runs once. */
@@ -83,22 +80,24 @@ export class GroupWorker {
     await this.letGo([...this.assignments.keys()], false, onFailure);
     await this.membership.leave();
     await Promise.all(this.closing);
+    await this.shared.directory.close();
     if (this.failure) throw this.failure.error;
   }
 
   private async takePart(): Promise<void> {
-    const { options, topics, offsets, mark, warn } = this.shared;
+    const { options, topics, directory, offsets, mark, warn } = this.shared;
     const { consumer } = this.membership;
     const { signal } = this.stopping;
     await consumer.connect(topics.lead);
-    await topics.check(consumer);
+    await topics.check(directory);
     if (options.bounded) await topics.findEnds(consumer);
     if (!signal.aborted) this.membership.join(topics.lead);
     for (let tick = 1; !signal.aborted; tick++) {
+      if (this.membership.isRefused && tick % TICKS_PER_REPORT === 0) await this.joinAgain();
       const isDone = options.bounded && this.hasJoined && this.areAllFinished();
       try {
         if (isDone || tick % TICKS_PER_REPORT === 0) await this.sendOffsets();
-        if (tick % TICKS_PER_REPORT === 0) await topics.check(consumer);
+        if (tick % TICKS_PER_REPORT === 0) await topics.check(directory);
         // Leaving earlier would strand the partitions of a member that fails.
         if (isDone && (await offsets.areAllMarked(mark)) && this.areAllFinished()) return;
       } catch (thrown) {
@@ -106,6 +105,31 @@ export class GroupWorker {
         warn(thrown);
       }
       await sleep(TICK_MS, undefined, { signal }).catch(ignore);
+    }
+  }
+
+  private newMembership(): Membership {
+    const { options, onFailure, warn } = this.shared;
+    return new Membership(options.kafka, {
+      onAssigned: (partitions) => this.take(partitions),
+      onRevoked: (partitions, isLost) => this.letGo(partitions, isLost, warn),
+      onFailure,
+      warn,
+    });
+  }
+
+  private async joinAgain(): Promise<void> {
+    const { topics, warn } = this.shared;
+    const { signal } = this.stopping;
+    this.hasJoined = false;
+    await this.letGo([...this.assignments.keys()], true, warn);
+    await this.membership.leave();
+    this.membership = this.newMembership();
+    try {
+      await patiently(() => this.membership.consumer.connect(topics.lead), signal, warn);
+      this.membership.join(topics.lead);
+    } catch (thrown) {
+      if (!signal.aborted) throw thrown;
     }
   }
 

@@ -6,11 +6,14 @@ import Kafka, {
   type TopicPartition,
 } from '@confluentinc/kafka-javascript';
 import { Consumer } from './consumer.js';
-import { ignore, isPassing, type Warn } from './errors.js';
+import { failedTo, hasCode, ignore, isPassing, KafkaError, type Warn } from './errors.js';
 
-const { ERR__ASSIGN_PARTITIONS } = Kafka.CODES.ERRORS;
+const { ERR__ASSIGN_PARTITIONS, ERR__FATAL, ERR_UNRELEASED_INSTANCE_ID } = Kafka.CODES.ERRORS;
 const OFFSET_END = -1;
 const POLL_PAUSE_MS = 25;
+/** How long the log's line about a fatal error is waited for. */
+const CAUSE_TIMEOUT_MS = 5000;
+const UNRELEASED = /instance ID is still used/i;
 
 export interface MembershipListener {
   onAssigned(partitions: number[]): void;
@@ -22,6 +25,10 @@ export interface MembershipListener {
 
 export class Membership {
   readonly consumer: Consumer;
+  /** Another session has this member's instance id. The library gives up on that, so only a new consumer can join. */
+  isRefused = false;
+  /** The binding drops the cause of a fatal error, which only the log has. */
+  private readonly fatalCause: Promise<string>;
   private isLeaving = false;
   /** Kept, because a consumer that is closing no longer tells. */
   private isCooperative = true;
@@ -29,7 +36,7 @@ export class Membership {
   private rebalancing: Promise<void> = Promise.resolve();
 
   constructor(
-    config: ConsumerGlobalConfig,
+    private readonly config: ConsumerGlobalConfig,
     private readonly listener: MembershipListener,
   ) {
     const isClassic = config['group.protocol'] !== 'consumer';
@@ -45,11 +52,14 @@ export class Membership {
       },
       listener.warn,
     );
+    this.fatalCause = new Promise((resolve) => {
+      this.consumer.native.on('event.log', ({ fac, message }) => fac === 'FATAL' && resolve(message));
+    });
   }
 
   join(topic: string): void {
     this.consumer.native.subscribe([topic]);
-    this.polling = this.keepPolling(topic).catch(this.listener.onFailure);
+    this.polling = this.keepPolling(topic).catch((thrown: unknown) => this.end(thrown));
   }
 
   /** A static member keeps its partitions until its session times out. */
@@ -87,6 +97,27 @@ export class Membership {
   private unassign(partitions: TopicPartition[]): void {
     if (this.isCooperative) this.consumer.native.incrementalUnassign(partitions);
     else this.consumer.native.unassign();
+  }
+
+  private async end(thrown: unknown): Promise<void> {
+    if (!hasCode(thrown, [ERR__FATAL])) return this.listener.onFailure(thrown);
+    const message = await Promise.race([
+      this.fatalCause,
+      sleep(CAUSE_TIMEOUT_MS, 'Fatal error', { ref: false }),
+    ]);
+    if (!UNRELEASED.test(message))
+      return this.listener.onFailure(
+        failedTo('stay in the group', { code: ERR__FATAL, message } as LibrdKafkaError),
+      );
+    this.isRefused = true;
+    this.listener.warn(
+      new KafkaError(
+        'KAFKA_FAILED',
+        `The group.instance.id "${this.config['group.instance.id']}" is still in use (UNRELEASED_INSTANCE_ID). This member waits ` +
+          'for that session to end. If it does not, another member is running with the same instance id.',
+        { code: ERR_UNRELEASED_INSTANCE_ID, message } as LibrdKafkaError,
+      ),
+    );
   }
 
   private async keepPolling(topic: string): Promise<void> {

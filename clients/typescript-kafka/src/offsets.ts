@@ -2,13 +2,15 @@
 import type { Positions } from '@ebbstore/client';
 import type { Consumer, GroupOffset } from './consumer.js';
 import type { Topics } from './topics.js';
+import { Turns } from './turns.js';
 
 export class Offsets {
   private readonly unsent = new Map<number, GroupOffset[]>();
-  private last: Promise<unknown> = Promise.resolve();
+  /** Calls stay in order, and hold one pool thread at most. */
+  private readonly turns = new Turns();
 
   constructor(
-    private readonly member: Consumer,
+    private readonly member: () => Consumer,
     private readonly topics: Topics,
   ) {}
 
@@ -29,10 +31,10 @@ export class Offsets {
 
   /** What fails is sent again by the next call. */
   send(): Promise<void> {
-    return this.inTurn(async () => {
+    return this.turns.take(async () => {
       const sent = [...this.unsent];
       if (sent.length === 0) return;
-      await this.member.commit(sent.flatMap(([, offsets]) => offsets));
+      await this.member().commit(sent.flatMap(([, offsets]) => offsets));
       for (const [partition, offsets] of sent)
         if (this.unsent.get(partition) === offsets) this.forget(partition);
     });
@@ -40,31 +42,24 @@ export class Offsets {
 
   /** Rejects unless the broker still counts this member in, since it takes offsets from no other. */
   proveMembership(partition: number): Promise<void> {
-    return this.inTurn(async () => {
+    return this.turns.take(async () => {
       const topic = this.topics.lead;
-      const [stored] = await this.member.committed([{ topic, partition }]);
-      await this.member.commit([{ topic, partition, offset: Math.max(0, stored?.offset ?? 0) }]);
+      const [stored] = await this.member().committed([{ topic, partition }]);
+      await this.member().commit([{ topic, partition, offset: Math.max(0, stored?.offset ?? 0) }]);
     });
   }
 
   /** Whether every partition, whoever had it, was read to its end and given that mark. */
   areAllMarked(mark: string): Promise<boolean> {
-    return this.inTurn(async () => {
+    return this.turns.take(async () => {
       const { keyed, count, ends } = this.topics;
       const all = keyed.flatMap(({ topic }) =>
         Array.from({ length: count }, (_, partition) => ({ topic, partition })),
       );
-      return (await this.member.committed(all)).every(
+      return (await this.member().committed(all)).every(
         ({ topic, partition, offset, metadata }) =>
           metadata === mark && offset >= (ends.get(topic)?.[partition] ?? 0),
       );
     });
-  }
-
-  /** One at a time: they stay in order, and hold one pool thread at most. */
-  private inTurn<T>(work: () => Promise<T>): Promise<T> {
-    const result = this.last.then(work, work);
-    this.last = result;
-    return result;
   }
 }

@@ -9,7 +9,7 @@ export interface PartitionEvent {
 
 type WorkerSettings<O> = Omit<
   WorkerOptions<O, unknown>,
-  'store' | 'sources' | 'onClaim' | 'onCommit' | 'onRetry'
+  'store' | 'sources' | 'partitions' | 'onClaim' | 'onCommit' | 'onRetry'
 >;
 
 export interface GroupOptions<O, Raws> extends WorkerSettings<O> {
@@ -21,7 +21,7 @@ export interface GroupOptions<O, Raws> extends WorkerSettings<O> {
   readonly topics: { readonly [N in keyof Raws]: Buffer | null extends Raws[N] ? string : never };
   /** Stop once the group has read all that the topics held at the start. With `drain`, pending events fire too. */
   readonly bounded?: boolean | { readonly drain: true | DrainOptions };
-  /** How long a partition may take to commit and checkpoint before it is rolled back instead. Default: 2 minutes. */
+  /** How long a partition may take to commit and checkpoint before it is rolled back instead. Default: 45 s. */
   readonly releaseTimeout?: Duration;
   onPartition?(event: PartitionEvent): void;
   /** Hears of what is waited out or got past. Default: a line on stderr, once a minute for each message. */

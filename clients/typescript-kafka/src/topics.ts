@@ -1,7 +1,7 @@
 // The topics of a job's inputs, as they are when a group starts.
 import type { Consumer } from './consumer.js';
+import type { Directory } from './directory.js';
 import { KafkaError } from './errors.js';
-import { checkCount } from './partition-count.js';
 
 export interface TopicInput {
   readonly input: string;
@@ -16,6 +16,7 @@ export class Topics {
   readonly lead: string;
   readonly keyed: readonly TopicInput[];
   count = 0;
+  private readonly ids = new Map<string, string>();
 
   constructor(
     private readonly name: string,
@@ -28,12 +29,17 @@ export class Topics {
   }
 
   /** The first call takes the count, and later ones throw if it has changed. */
-  async check(consumer: Consumer): Promise<void> {
-    const leadCount = await consumer.partitionCount(this.lead);
+  async check(directory: Directory): Promise<void> {
+    const leadCount = await this.countOf(this.lead, directory);
     this.count ||= leadCount;
-    checkCount(this.name, this.lead, this.count, leadCount);
+    if (leadCount !== this.count)
+      throw new KafkaError(
+        'PARTITIONS_CHANGED',
+        `Topic "${this.lead}" has grown from ${this.count} to ${leadCount} partitions. Stop the producers and all workers, ` +
+          `then run: ebbstore rescale ${this.name} --from ${this.count} --to ${leadCount} --partitioner murmur2|crc32 --keep-positions`,
+      );
     for (const { topic, isBroadcast } of this.inputs) {
-      const count = topic === this.lead ? leadCount : await consumer.partitionCount(topic);
+      const count = topic === this.lead ? leadCount : await this.countOf(topic, directory);
       if (count === (isBroadcast ? 1 : leadCount)) continue;
       const rule = isBroadcast
         ? 'a broadcast topic must have one, so that all stores read it in the same order'
@@ -50,5 +56,16 @@ export class Topics {
       }
       this.ends.set(topic, ends);
     }
+  }
+
+  private async countOf(topic: string, directory: Directory): Promise<number> {
+    const { id, partitions } = await directory.describe(topic);
+    if ((this.ids.get(topic) ?? id) !== id)
+      throw new KafkaError(
+        'POSITION_LOST',
+        `Topic "${topic}" was deleted and created anew while it was being read.`,
+      );
+    if (id) this.ids.set(topic, id);
+    return partitions;
   }
 }
