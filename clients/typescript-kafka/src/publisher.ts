@@ -56,7 +56,7 @@ export class KafkaPublisher implements Publisher {
   private onClosed = ignore;
   private readonly id: string;
   private readonly timeoutMs: number;
-  private readonly producer: Producer;
+  private producer: Producer;
   private isInTransaction = false;
 
   constructor(
@@ -70,21 +70,15 @@ export class KafkaPublisher implements Publisher {
     this.timeoutMs = Number(
       kafka['transaction.timeout.ms'] ?? Math.max(TRANSACTION_TIMEOUT_MS, deliveryTimeoutMs(kafka) ?? 0),
     );
-    this.producer = new Producer(sink.options, {
-      'transactional.id': this.id,
-      'transaction.timeout.ms': this.timeoutMs,
-    });
+    this.producer = this.newProducer();
     this.closed = new Promise((resolve) => {
       this.onClosed = resolve;
     });
   }
 
-  /** Fences earlier publishers, which settles their transactions, and only then reads the marker. */
   async open(): Promise<void> {
     try {
-      await this.producer.connect();
-      await this.step('initTransactions', 'set up transactions');
-      this.marker = await this.sink.progress.markerOf(this.id, new Admin(this.producer.native), this.signal);
+      this.marker = await this.takeOver();
     } catch (thrown) {
       await this.close();
       throw classified(thrown);
@@ -104,14 +98,15 @@ export class KafkaPublisher implements Publisher {
         const all = [...messages.filter((each) => !leftOut.has(each)), progress.messageOf(this.id, marker)];
         await this.begin();
         if (await waves.send(this.producer, all, listener, this.signal)) break;
-        await this.step('abortTransaction', 'abort a transaction');
+        await this.replaceProducer();
       }
       await this.step('commitTransaction', 'commit a transaction');
       this.isInTransaction = false;
+      this.marker = marker;
     } catch (thrown) {
       // The library answers a call in a failed transaction with the cause.
       throw classified(
-        hasCode(thrown, CONSEQUENCES)
+        this.isInTransaction && hasCode(thrown, CONSEQUENCES)
           ? await this.begin().then(
               () => thrown,
               (cause) => cause,
@@ -121,12 +116,39 @@ export class KafkaPublisher implements Publisher {
     }
   }
 
-  async close(): Promise<void> {
+  close(): Promise<void> {
+    return this.closeProducer().finally(this.onClosed);
+  }
+
+  private newProducer(): Producer {
+    return new Producer(this.sink.options, {
+      'transactional.id': this.id,
+      'transaction.timeout.ms': this.timeoutMs,
+    });
+  }
+
+  /** Fences earlier producers, which settles their transactions, and only then reads the marker. */
+  private async takeOver(): Promise<string | undefined> {
+    await this.producer.connect();
+    await this.step('initTransactions', 'set up transactions');
+    return this.sink.progress.markerOf(this.id, new Admin(this.producer.native), this.signal);
+  }
+
+  /** A refused batch leaves a gap in the producer's sequence numbers, which an abort does not mend. */
+  private async replaceProducer(): Promise<void> {
+    await this.closeProducer();
+    this.producer = this.newProducer();
+    if ((await this.takeOver()) !== this.marker)
+      throw new SinkUnavailableError(`Another producer has published as "${this.id}".`);
+  }
+
+  private async closeProducer(): Promise<void> {
     const { native } = this.producer;
     // Readers then need not wait for the transaction's timeout.
     if (this.isInTransaction)
       await called('abort', (done) => native.abortTransaction(SLICE_MS, done)).catch(ignore);
-    await this.producer.close().finally(this.onClosed);
+    this.isInTransaction = false;
+    await this.producer.close();
   }
 
   private async begin(): Promise<void> {
@@ -136,10 +158,7 @@ export class KafkaPublisher implements Publisher {
     this.isInTransaction = true;
   }
 
-  private async step(
-    method: 'initTransactions' | 'commitTransaction' | 'abortTransaction',
-    job: string,
-  ): Promise<void> {
+  private async step(method: 'initTransactions' | 'commitTransaction', job: string): Promise<void> {
     for (const endMs = performance.now() + this.timeoutMs; ; ) {
       this.signal.throwIfAborted();
       try {
