@@ -75,6 +75,10 @@ export class GroupWorker {
 
   private async work(): Promise<void> {
     const { onFailure } = this.shared;
+    // The time for letting go starts at once, and not after a call to a broker that is away.
+    this.stopping.signal.addEventListener('abort', () => {
+      for (const assignment of this.assignments.values()) assignment.release().catch(ignore);
+    });
     await this.takePart().catch(onFailure);
     this.stopping.abort();
     await this.letGo([...this.assignments.keys()], false, onFailure);
