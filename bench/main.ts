@@ -13,6 +13,7 @@ import { getPut } from './suites/get-put.js';
 import { ghz } from './suites/ghz.js';
 import { handOver } from './suites/hand-over.js';
 import { hugeKey } from './suites/huge-key.js';
+import { kafka } from './suites/kafka.js';
 import { kinds } from './suites/kinds.js';
 import { manyStores } from './suites/many-stores.js';
 import { memoryCap } from './suites/memory-cap.js';
@@ -30,6 +31,7 @@ const SUITES: Record<string, (settings: Settings) => Promise<void>> = {
   worker,
   windows: windowJobs,
   rolling,
+  kafka,
   examples,
   kinds,
   reads,
