@@ -42,7 +42,10 @@ export const admin = (method: string, ...args: unknown[]) => call(adminAt(kafka)
 export function endsOf(topic: string, partitions: number, at = kafka): Promise<number[]> {
   const places = Array.from({ length: partitions }, (_, partition) => ({ topic, partition, offset: LATEST }));
   return eventually(async () => {
-    const found = await call(adminAt(at), 'listOffsets', places, { timeout: 5000, isolationLevel: 0 });
+    // One that has seen the topic would keep its old partitions in mind.
+    const fresh = library.AdminClient.create(at);
+    const options = { timeout: 5000, isolationLevel: 0 };
+    const found = await call(fresh, 'listOffsets', places, options).finally(() => fresh.disconnect());
     expect(found.filter(({ offset }) => offset >= 0)).toHaveLength(partitions);
     return found.sort((a, b) => a.partition - b.partition).map(({ offset }) => offset);
   });
