@@ -2,13 +2,17 @@
 import { createHash } from 'node:crypto';
 import { NO_BYTES, sliceOfLatin1 } from '../../base/bytes.js';
 import { Slice } from '../../base/slices/slice.js';
+import type { Cell } from '../../state/cell.js';
+import { addressIn } from '../../state/encoding/keys.js';
 import type { Entry, Timer } from '../../state/operations/operation.js';
 import type { State } from '../../state/schema/descriptor.js';
 import type { Session } from '../../state/session.js';
 import { queuedEvent } from '../../state/timers/events.js';
 import { deleteTimer } from '../../state/timers/timers.js';
 import { dequeueExpiry } from '../../state/ttl/expiry-queue.js';
+import { closeNext } from '../../state/windows/closing.js';
 import { leadMs } from '../../state/windows/window-clock.js';
+import { closedWindow } from '../../state/windows/window-reads.js';
 import type { Key } from '../../storage/key-value.js';
 import { addressInId, compareText, idOf, Task, type TaskEvent } from '../plan/task.js';
 
@@ -33,6 +37,15 @@ export function timerTask(key: Key, namespace: Key, timer: Timer): Task {
     window: undefined,
     queueKey: '',
   });
+}
+
+/** Closes the cell's window that is due, and returns its task without queuing it. The task must run before the commit. */
+export function closingTask(cell: Cell): Task | undefined {
+  const closed = closeNext(cell, 'poll');
+  if (!closed) return undefined;
+  const { key, namespace } = addressIn(cell.key.text);
+  const window = closedWindow(cell.state, closed);
+  return taskFor(key.latin1(), { namespace, timer: undefined, expiry: undefined, window, queueKey: '' });
 }
 
 /** Returns the task of a queued expiry or window, unless it has left the queue. */
@@ -76,6 +89,7 @@ export function acknowledge(session: Session, { keyBytes, event }: Task): boolea
   const { namespace, timer, expiry, window, queueKey } = event as TaskEvent;
   session.spend();
   if (timer) return deleteTimer(session, { key: keyBytes, namespace }, timer);
+  if (queueKey === '') return true;
   const record = session.kv.get(queueKey);
   if (record) dequeueExpiry(session, session.state((expiry ?? window)?.state ?? ''), queueKey, record);
   return record !== undefined;

@@ -90,6 +90,9 @@ export function expiringEntry(
 export function isPending(session: Session, reminder: Reminder): boolean {
   session.spend();
   if (reminder.status !== 'stored') return reminder.status === 'buffered';
+  // Only a session's end moves, so looking at any other window now would only repeat the look at its turn.
+  const window = reminder.state?.window;
+  if (window && window.type !== 'session') return true;
   if (reminder.type !== 'timer')
     return reminder.type === 'queued' || expiringEntry(session, reminder) !== undefined;
   return (

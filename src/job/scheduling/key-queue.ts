@@ -3,7 +3,7 @@ import type { State } from '../../state/schema/descriptor.js';
 import type { Session } from '../../state/session.js';
 import { expire } from '../../state/ttl/sweep.js';
 import type { HashedKey, Key } from '../../storage/key-value.js';
-import { type EncodeEntry, expiryTasks, timerTask } from '../events/event-tasks.js';
+import { closingTask, type EncodeEntry, expiryTasks, timerTask } from '../events/event-tasks.js';
 import type { EventTime } from '../events/event-time.js';
 import { compareReminders, expiringEntry, type Reminder } from '../events/reminder.js';
 import type { TimerHolder } from '../events/timer-buffer.js';
@@ -149,6 +149,11 @@ export class KeyQueue implements TimerHolder {
       if (reminder.type === 'queued') queued.push([reminder.state as State, reminder.name]);
       else {
         const found = expiringEntry(session, reminder);
+        // A commit can come between two events of one time, so only an event that is alone can bypass the queue.
+        if (found?.cell.state.window && queued.length === 0 && events.peek()?.atMs !== atMs) {
+          const task = closingTask(found.cell);
+          return task ? [task] : [];
+        }
         if (found) expire(found.cell, found.sub, found.entry, 'poll');
       }
     }

@@ -221,7 +221,7 @@ class Importer {
     if (!closesWindows(state)) throw new Error(`state ${quote(state.name)} has no windows that close`);
     const { key, namespace, startMs, endMs, late = false, entries } = lines.window.parse(fields);
     const elements = entries.map(({ value, timestampMs }) => ({ timeMs: timestampMs, payload: value }));
-    const payload = encodeWindow(state, { endMs, isLate: late, elements });
+    const payload = encodeWindow(state, { startMs, endMs, isLate: late, elements });
     const times = { timestampMs: startMs, expiresAtMs: endMs - leadMs(state) };
     this.queue({ type: 'expiry', state, key, namespace, mapKey: EMPTY_SLICE, serial: 0, ...times, payload });
   }

@@ -37,8 +37,7 @@ export interface Element {
   readonly payload: Slice;
 }
 
-export interface WindowContent {
-  readonly endMs: number;
+export interface WindowContent extends Bounds {
   readonly isLate: boolean;
   /** An aggregate has one, at the window's start. */
   readonly elements: readonly Element[];
@@ -126,7 +125,7 @@ export function decodeWindow({ kind }: Descriptor, startMs: number, record: Slic
   const elements: Element[] = [];
   if (kind.type !== 'list') elements.push({ timeMs: startMs, payload: record.from(9) });
   else while (!reader.isAtEnd) elements.push({ timeMs: reader.double(), payload: reader.slice() });
-  return { endMs, isLate, elements };
+  return { startMs, endMs, isLate, elements };
 }
 
 /** Whether a queued event of the state can have this payload. Throws a RangeError if it is cut short. */

@@ -82,8 +82,7 @@ function paneMs({ sizeMs, slideMs }: Windowing): number {
 }
 
 function roundDown(timeMs: number, stepMs: number, offsetMs: number): number {
-  const restMs = (timeMs - offsetMs) % stepMs;
-  return timeMs - (restMs < 0 ? restMs + stepMs : restMs);
+  return Math.floor((timeMs - offsetMs) / stepMs) * stepMs + offsetMs;
 }
 
 function problemOf(window: Windowing): [field: keyof Windowing, problem: string] | undefined {

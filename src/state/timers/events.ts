@@ -9,6 +9,7 @@ import { POINT } from '../cell.js';
 import { parseToken, tokenFor } from '../encoding/event-tokens.js';
 import { addressOf, cellKeyOf, stateIdOf, subKeyOf, Table } from '../encoding/keys.js';
 import { decodeExpiry, eventIdOf } from '../encoding/records.js';
+import { decodeWindow } from '../encoding/window-records.js';
 import { present } from '../operations/entries.js';
 import type { Event, Result } from '../operations/operation.js';
 import { eventBytes } from '../operations/result-size.js';
@@ -105,7 +106,8 @@ function holdsEventClock(session: Session, events: readonly Event[]): boolean {
 export function queuedEvent(state: State, key: Key, record: Slice): Event {
   const { dataKey, timestampMs, expiresAtMs, payload } = decodeExpiry(record);
   const event = { token: tokenFor(key, record), ...addressOf(dataKey) };
-  if (state.window) return { ...event, window: closedWindow(state, timestampMs, Slice.of(payload)) };
+  if (state.window)
+    return { ...event, window: closedWindow(state, decodeWindow(state, timestampMs, Slice.of(payload))) };
   const sub = isCollection(state) ? subKeyOf(cellKeyOf(dataKey), dataKey) : POINT;
   // Read as of its deadline, so that a decayed sum does not depend on when the entry was found.
   const entry = {

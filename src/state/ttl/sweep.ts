@@ -6,7 +6,7 @@ import type { StoredEntry } from '../encoding/records.js';
 import type { CleanupCause } from '../metadata.js';
 import { isCollection, type State } from '../schema/descriptor.js';
 import type { Session } from '../session.js';
-import { closeNext } from '../windows/closing.js';
+import { closeNext, queueWindow } from '../windows/closing.js';
 import { bucketRange, dueThroughMs, mayBeDue, mayHaveDue } from './expiry-index.js';
 import { deadlineOf } from './ttl.js';
 
@@ -52,7 +52,7 @@ export function sweep(session: Session, state: State, bounds: SweepBounds): bool
 
 /** Acts on an entry whose deadline has come. In a state with windows, that is the head of a cell. */
 export function expire(cell: Cell, sub: Slice, entry: StoredEntry, cause: CleanupCause): void {
-  if (cell.state.window) closeNext(cell, cause);
+  if (cell.state.window) queueWindow(cell, closeNext(cell, cause));
   else cell.expire(sub, entry, cause);
 }
 

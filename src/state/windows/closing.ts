@@ -3,9 +3,9 @@ import { sliceOfLatin1 } from '../../base/bytes.js';
 import type { Pair } from '../../storage/key-value.js';
 import { Cell } from '../cell.js';
 import { decodeEntry } from '../encoding/records.js';
-import { ELEMENT_TAG, type Element, encodeWindow } from '../encoding/window-records.js';
+import { ELEMENT_TAG, type Element, encodeWindow, type WindowContent } from '../encoding/window-records.js';
 import type { CleanupCause } from '../metadata.js';
-import type { Outcome, Unfinished } from '../operations/operation.js';
+import type { Outcome } from '../operations/operation.js';
 import { closesWindows } from '../schema/descriptor.js';
 import { type Bounds, firstEndAfter, goneAtMs } from '../schema/windowing.js';
 import { queueExpiry } from '../ttl/expiry-queue.js';
@@ -14,8 +14,11 @@ import { leadMs } from './window-clock.js';
 
 const SLICE_WORK = 1024;
 
-/** Does what is due at the one time that the cell's head names, and names the next. */
-export function closeNext(cell: Cell, cause: CleanupCause): void {
+/**
+ * Does what is due at the one time that the cell's head names, and names the next. Returns the window that has closed, if
+ * any. The caller must queue it, or handle it in the same transaction.
+ */
+export function closeNext(cell: Cell, cause: CleanupCause): WindowContent | undefined {
   const { session, state } = cell;
   const panes = new Panes(cell);
   const { window, dueMs } = panes;
@@ -23,7 +26,7 @@ export function closeNext(cell: Cell, cause: CleanupCause): void {
   if (state.timeDomain === 'processing') session.reliesOnClock = true;
 
   const ending = closesWindows(state) ? windowEndingAt(panes, dueMs) : undefined;
-  if (ending) fire(panes, ending, false);
+  const closed = ending && contentOf(panes, ending, false);
   let first = panes.firstFrom(-Infinity);
   for (; first && goneAtMs(window, first) <= dueMs; first = panes.firstFrom(first.endMs)) {
     for (const [key, record] of elementsIn(cell, first))
@@ -35,46 +38,43 @@ export function closeNext(cell: Cell, cause: CleanupCause): void {
     panes.dueMs = Math.min(goneAtMs(window, first), closesWindows(state) ? nextEnd(panes, dueMs) : Infinity);
   panes.save(true);
   session.cleanupBytes = session.kv.sizeBytes - bytesBefore;
+  return closed;
 }
 
 /** Closes the cell's windows that are due at the time, in slices, and then goes on with `then`. */
 export function closeDue(cell: Cell, nowMs: number, then: (cell: Cell) => Outcome): Outcome {
   const { session, state, key } = cell;
-  for (
-    const workLimit = session.work + SLICE_WORK;
-    new Panes(cell).dueMs <= nowMs;
-    closeNext(cell, 'access')
-  ) {
-    if (session.work < workLimit) continue;
-    const resume: Unfinished['resume'] = () => closeDue(new Cell(session, state, key), nowMs, then);
-    return { type: 'unfinished', isCleanup: true, resume };
+  const workLimit = session.work + SLICE_WORK;
+  while (new Panes(cell).dueMs <= nowMs) {
+    if (session.work >= workLimit) {
+      const resume = (): Outcome => closeDue(new Cell(session, state, key), nowMs, then);
+      return { type: 'unfinished', isCleanup: true, resume };
+    }
+    queueWindow(cell, closeNext(cell, 'access'));
   }
   return then(cell);
 }
 
-/** Queues the window's event, unless it is empty. */
-export function fire(panes: Panes, bounds: Bounds, isLate: boolean): void {
-  const { cell } = panes;
-  const { session, state } = cell;
-  const { startMs, endMs } = bounds;
-  const elements = contentOf(panes, bounds);
-  if (elements.length === 0) return;
-  const payload = encodeWindow(state, { endMs, isLate, elements }).asBuffer();
+export function queueWindow({ session, state, key }: Cell, content: WindowContent | undefined): void {
+  if (!content) return;
+  const { startMs, endMs, isLate } = content;
+  const payload = encodeWindow(state, content).asBuffer();
   const bytesBefore = session.kv.sizeBytes;
-  const event = { dataKey: cell.key.text, timestampMs: startMs, expiresAtMs: endMs - leadMs(state), payload };
+  const event = { dataKey: key.text, timestampMs: startMs, expiresAtMs: endMs - leadMs(state), payload };
   queueExpiry(session, state, event, isLate);
   session.cleanupBytes += session.kv.sizeBytes - bytesBefore;
 }
 
-function contentOf(panes: Panes, bounds: Bounds): Element[] {
-  if (panes.cell.state.kind.type === 'list') {
-    return elementsIn(panes.cell, bounds).map(([, record]) => {
-      const { timestampMs, payload } = decodeEntry(record);
-      return { timeMs: timestampMs, payload };
-    });
+/** Returns a copy of what the window holds, or undefined if it is empty. */
+export function contentOf(panes: Panes, bounds: Bounds, isLate: boolean): WindowContent | undefined {
+  const { startMs, endMs } = bounds;
+  const total = panes.cell.state.kind.type === 'list' ? undefined : panes.total(startMs, endMs);
+  const elements: Element[] = total ? [{ timeMs: startMs, payload: total.copy() }] : [];
+  for (const [, record] of elementsIn(panes.cell, bounds)) {
+    const { timestampMs, payload } = decodeEntry(record);
+    elements.push({ timeMs: timestampMs, payload });
   }
-  const total = panes.total(bounds.startMs, bounds.endMs);
-  return total ? [{ timeMs: bounds.startMs, payload: total }] : [];
+  return elements.length > 0 ? { startMs, endMs, isLate, elements } : undefined;
 }
 
 function elementsIn({ session, state, prefix }: Cell, { startMs, endMs }: Bounds): Pair[] {

@@ -2,7 +2,7 @@ import type { Slice } from '../../base/slices/slice.js';
 import type { KeyRange } from '../../storage/key-value.js';
 import type { Cell } from '../cell.js';
 import { contentOf } from '../encoding/accumulators.js';
-import { decodeWindow, ELEMENT_TAG } from '../encoding/window-records.js';
+import { ELEMENT_TAG, type WindowContent } from '../encoding/window-records.js';
 import {
   type ClosedWindow,
   DONE,
@@ -54,9 +54,11 @@ export function elementEntry(timestampMs: number, content: Slice): Entry {
   return { content, mapKey: undefined, timestampMs, expiresAtMs: undefined };
 }
 
-/** Decodes the payload of a queued event. */
-export function closedWindow(state: State, startMs: number, record: Slice): ClosedWindow {
-  const { endMs, isLate, elements } = decodeWindow(state, startMs, record);
+/** Returns a window as clients see it. */
+export function closedWindow(
+  state: State,
+  { startMs, endMs, isLate, elements }: WindowContent,
+): ClosedWindow {
   const entries = elements.map(({ timeMs, payload }) =>
     state.kind.type === 'list'
       ? elementEntry(timeMs, payload)
