@@ -6,7 +6,9 @@ import type { Session } from '../state/session.js';
 import type { Store } from '../store/store.js';
 import { checkRoom } from '../store/transactions/apply.js';
 import { checkSize } from '../store/transactions/check-operation.js';
+import type { CallsInFlight } from './calls.js';
 import type { Client } from './plan/messages.js';
+import type { Throttle } from './scheduling/throttle.js';
 
 /** One publication holds about this much. */
 const PUBLICATION_BYTES = 16 * MIB;
@@ -23,6 +25,8 @@ export type Secure = (signal: AbortSignal, isUrgent: () => boolean) => Promise<n
 export interface PublishingContext {
   readonly store: Store;
   readonly client: Client;
+  readonly calls: Pick<CallsInFlight, 'outputs' | 'emittingCalls'>;
+  readonly throttle: Throttle;
   readonly secure: Secure;
   /** Runs the work in the run's turn. An error ends the run. */
   inTurn(work: () => void): Promise<void>;
@@ -36,7 +40,7 @@ export class Publishing {
   /** The run is ending, and waits only for its outbox. */
   isUrgent = false;
   /** The size of the batches that the open transaction has added. */
-  addedBytes = 0;
+  private addedBytes = 0;
   /** The last batch that has come so far. */
   private committed: number;
   private secured: number;
@@ -70,6 +74,11 @@ export class Publishing {
     return this.sizeBytes >= LIMITS.outboxBytes || this.committed - this.trimmed >= MAX_BATCHES;
   }
 
+  /** The open transaction must take no more work. */
+  get needsCommit(): boolean {
+    return this.isFull || this.context.calls.outputs >= this.context.throttle.outboxOutputs;
+  }
+
   get needsTrim(): boolean {
     return this.trimmed < this.published;
   }
@@ -90,9 +99,22 @@ export class Publishing {
 
   add(session: Session, batch: Slice): void {
     checkSize('A batch of outputs', batch.length, LIMITS.valueBytes);
-    checkRoom(this.context.store, session, batch.length);
+    const { store, calls, throttle } = this.context;
+    checkRoom(store, session, batch.length);
     this.addedBytes += batch.length;
     new Outbox(session).append(batch);
+    throttle.noteOutputs(this.addedBytes, calls.outputs);
+    if (this.addedBytes <= LIMITS.transactionBytes) return;
+    if (calls.emittingCalls <= 1)
+      throw new EbbError(
+        'TOO_LARGE',
+        `The outputs of one call take over ${LIMITS.transactionBytes} bytes. Emit less.`,
+      );
+    throttle.noteSize(this.addedBytes, calls.emittingCalls);
+    throw new EbbError(
+      'REPLAY',
+      'The outputs are too large for one commit, which was rolled back. Claim again with `resume`.',
+    );
   }
 
   /** Call it straight after each commit. */

@@ -8,9 +8,8 @@ import type { Cancel } from '../base/clock.js';
 import { Deferred } from '../base/concurrency/deferred.js';
 import { nextLoopTurn } from '../base/concurrency/pacer.js';
 import { Semaphore } from '../base/concurrency/semaphore.js';
-import { EbbError, invalidOperation } from '../base/errors.js';
-import { LIMITS } from '../base/limits.js';
-import { EMPTY_SLICE, type Slice } from '../base/slices/slice.js';
+import { invalidOperation } from '../base/errors.js';
+import { EMPTY_SLICE } from '../base/slices/slice.js';
 import type { Position } from '../state/operations/operation.js';
 import { listPositions } from '../state/positions.js';
 import type { Session } from '../state/session.js';
@@ -125,7 +124,12 @@ export class JobRun {
     if (saved.length === 1 && saved[0]?.followUps) scheduler.resume(saved[0].followUps);
     this.progress = new ProgressWriter(job, this.sources, scheduler, saved);
     const inTurn = this.inTurn.bind(this);
-    this.publishing = job.hasOutbox ? new Publishing({ store, client, secure, inTurn }, marker) : undefined;
+    this.publishing = job.hasOutbox
+      ? new Publishing(
+          { store, client, calls: this.calls, throttle: recovery.throttle, secure, inTurn },
+          marker,
+        )
+      : undefined;
 
     void owner.ended.then(this.end);
     void this.inTurn(async () => {
@@ -143,7 +147,7 @@ export class JobRun {
         this.statistics.ofInput(this.job.inputs[records.input]?.name ?? '').skipped += records.skipped.size;
       }
       await this.calls.receive(this.transaction, request);
-      for (const batch of request.outbox) this.addToOutbox(batch);
+      for (const batch of request.outbox) this.outbox().add(this.delivery().transaction.session, batch);
       if (request.isPublished) this.outbox().notePublished();
       if (request.isDelivered) this.commit();
       if (request.isProbed) inputs.endProbe(this.watchdog.endProbe());
@@ -217,8 +221,7 @@ export class JobRun {
       const count = Math.max(scheduler.records + scheduler.events, calls.outputs);
       if (count >= job.commitRecords || session.kv.sizeBytes >= COMMIT_BYTES || this.phase === 'stopping')
         scheduler.isClosing = true;
-      if (publishing && (publishing.isFull || calls.outputs >= this.recovery.throttle.outboxOutputs))
-        scheduler.isClosing = true;
+      if (publishing?.needsCommit) scheduler.isClosing = true;
       if (scheduler.isIsolated && !scheduler.hasWork) scheduler.isClosing = true;
 
       const workLimit = session.work + REQUEST_SLICE_WORK;
@@ -361,29 +364,15 @@ export class JobRun {
     throw invalidOperation('The job has no outbox.');
   }
 
-  private addToOutbox(batch: Slice): void {
-    const { transaction, calls } = this;
-    if (!transaction || !this.delivering) throw invalidOperation('Nothing is being delivered.');
-    const { throttle } = this.recovery;
-    const publishing = this.outbox();
-    publishing.add(transaction.session, batch);
-    throttle.noteOutputs(publishing.addedBytes, calls.outputs);
-    if (publishing.addedBytes <= LIMITS.transactionBytes) return;
-    if (calls.emittingCalls <= 1)
-      throw new EbbError(
-        'TOO_LARGE',
-        `The outputs of one call take over ${LIMITS.transactionBytes} bytes. Emit less.`,
-      );
-    throttle.noteSize(publishing.addedBytes, calls.emittingCalls);
-    throw new EbbError(
-      'REPLAY',
-      'The outputs are too large for one commit, which was rolled back. Claim again with `resume`.',
-    );
+  private delivery(): { transaction: Transaction; positions: Position[] } {
+    const { transaction, delivering: positions } = this;
+    if (transaction && positions) return { transaction, positions };
+    throw invalidOperation('Nothing is being delivered.');
   }
 
   private commit(): void {
-    const { transaction, delivering: positions, client } = this;
-    if (!transaction || !positions) throw invalidOperation('Nothing is being delivered.');
+    const { client } = this;
+    const { transaction, positions } = this.delivery();
     this.checkOwned();
     this.recovery.throttle.noteSize(transaction.session.kv.sizeBytes, this.calls.endedCount);
     const answer = transaction.commit(positions);
