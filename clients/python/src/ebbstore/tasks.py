@@ -2,6 +2,7 @@
 
 import asyncio
 from collections.abc import Coroutine
+from inspect import isawaitable
 from typing import TypeVar
 
 T = TypeVar("T")
@@ -14,6 +15,12 @@ def spawn(work: Coroutine[object, None, T]) -> asyncio.Task[T]:
     _running.add(task)
     task.add_done_callback(_running.discard)
     return task
+
+
+async def finish(returned: object) -> None:
+    """Sinks and hooks may be plain functions or async ones."""
+    if isawaitable(returned):
+        await returned
 
 
 def mark_seen(future: asyncio.Future[T]) -> None:

@@ -25,14 +25,14 @@ class RunStream(OwnStream):
         self.flush_fields = self._has_work.ring
         self._on_response: Callable[[RunResponse], None] | None = None
 
-    async def start(self, on_response: Callable[[RunResponse], None]) -> None:
+    async def start(self, on_response: Callable[[RunResponse], None], marker: str) -> None:
         """Commits the owner's operations, refuses further ones, and starts the job."""
         await self.settle()
         if failure := self._local_failure or self._server_failure:
             raise failure
         self._refusal = self._refusal or closed("The worker has started, so use its owner only in on_claim.")
         self._on_response = on_response
-        self.unsent.insert(0, RunRequest(start=True).SerializeToString())
+        self.unsent.insert(0, RunRequest(start=True, marker=marker).SerializeToString())
         self.flush_fields()
 
     def _take_request(self) -> bytes | None:

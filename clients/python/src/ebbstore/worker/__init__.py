@@ -8,8 +8,10 @@ each claim. Its `Feed`s send the records' keys and times, and the server answers
 from ebbstore.worker.context import BroadcastContext, Context, Emitter
 from ebbstore.worker.harness import Harness
 from ebbstore.worker.job import SKIP, HandlerError, Job, Rejection, Skip
+from ebbstore.worker.settings import Partitions
 from ebbstore.worker.signatures import BlockingBroadcastContext, BlockingContext
-from ebbstore.worker.source import CaughtUp, ListSource, Output, Record, Sink, Source
+from ebbstore.worker.source import CaughtUp, ListSource, Log, Output, Record, Sink, Source
+from ebbstore.worker.transactional import OutboxMessage, Publisher, SinkUnavailableError, TransactionalSink
 from ebbstore.worker.worker import Worker
 
 __all__ = [
@@ -24,11 +26,17 @@ __all__ = [
     "Harness",
     "Job",
     "ListSource",
+    "Log",
+    "OutboxMessage",
     "Output",
+    "Partitions",
+    "Publisher",
     "Record",
     "Rejection",
     "Sink",
+    "SinkUnavailableError",
     "Skip",
     "Source",
+    "TransactionalSink",
     "Worker",
 ]

@@ -12,8 +12,9 @@ from ebbstore.arguments import to_bytes
 from ebbstore.bell import Bell
 from ebbstore.errors import invalid
 from ebbstore.v1.job_service_pb2 import RunRequest
+from ebbstore.v1.operation_pb2 import Position
 from ebbstore.worker.job import SKIP, Input
-from ebbstore.worker.source import CaughtUp, Record, Source
+from ebbstore.worker.source import CaughtUp, Log, Record, Source
 
 if TYPE_CHECKING:
     from ebbstore.worker.session import Session
@@ -32,11 +33,14 @@ _CAUGHT_UP_PAUSE_S = 0.005
 
 
 class Feed:
-    def __init__(self, session: Session, index: int, input: Input, position: int | None) -> None:
+    def __init__(self, session: Session, index: int, input: Input, stored: Position | None) -> None:
         self._session = session
         self._index = index
         self._input = input
-        self._position = position
+        self._position = None if stored is None else stored.offset
+        stored = stored or Position()
+        self._stored_log = Log(stored.log_id, stored.log_epoch if stored.HasField("log_epoch") else None)
+        self._log = Log()
         self._last_offset = -math.inf
         self._credit = 0
         self._has_credit = Bell()
@@ -46,9 +50,14 @@ class Feed:
         self._has_credit.ring()
 
     async def read(self, source: Source[object]) -> None:
-        batches, is_caught_up = source.read(self._position), False
+        batches, is_caught_up = source.resume(self._position, self._stored_log), False
         try:
             async for batch in batches:
+                if isinstance(batch, Log):
+                    earlier, self._log = self._log, batch
+                    if batch.id != earlier.id:
+                        self._tell(caught_up=is_caught_up)
+                    continue
                 if isinstance(batch, CaughtUp) or not batch:
                     position = self._skip_to(batch.position) if isinstance(batch, CaughtUp) else None
                     if position is not None or not is_caught_up:
@@ -140,7 +149,8 @@ class Feed:
         return position
 
     def _tell(self, **fields: object) -> None:
-        self._session.send(RunRequest(records=[{"input": self._index, **fields}]))
+        records = {"input": self._index, "log_id": self._log.id, "log_epoch": self._log.epoch, **fields}
+        self._session.send(RunRequest(records=[records]))
 
 
 def _encode_key(key: object) -> bytes:

@@ -46,7 +46,7 @@ class Harness(Generic[Out]):
 
     async def __aexit__(self, *error: object) -> None:
         try:
-            self._session.send(RunRequest(stop=True))
+            self._session.stop()
             await self._session.until()
         finally:
             await self._session.close()

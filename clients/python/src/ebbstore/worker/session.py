@@ -6,7 +6,6 @@ from asyncio import Future
 from collections import deque
 from collections.abc import Awaitable, Callable, Coroutine, Iterable, Mapping
 from functools import partial
-from inspect import isawaitable
 from typing import TypeVar, cast
 
 from ebbstore.bell import Bell
@@ -17,7 +16,7 @@ from ebbstore.errors import closed, invalid
 from ebbstore.events import Event, Expiry, Timer, event_of
 from ebbstore.owner import Owner
 from ebbstore.results import Outcome
-from ebbstore.tasks import spawn
+from ebbstore.tasks import finish, spawn
 from ebbstore.transport.run_stream import RunStream
 from ebbstore.transport.status import error_of_failure
 from ebbstore.v1 import job_service_pb2 as pb
@@ -28,9 +27,11 @@ from ebbstore.worker.call import Call
 from ebbstore.worker.feed import Arrival, Feed
 from ebbstore.worker.job import Handler, HandlerError, Input, Job, Reason, Rejection
 from ebbstore.worker.outputs import Outputs
+from ebbstore.worker.publishing import Publishing
 from ebbstore.worker.runners import Tasks
 from ebbstore.worker.settings import WorkerOptions
 from ebbstore.worker.source import Output, Record, Sink, Source
+from ebbstore.worker.transactional import TransactionalSink
 
 T = TypeVar("T")
 
@@ -45,7 +46,7 @@ class Session:
         job: Job[object],
         claim: pb.RunRequest,
         sources: Mapping[str, Source[object]],
-        sink_of: Callable[[str | None], Sink[object] | None],
+        sink_of: Callable[[str | None], Sink[object] | TransactionalSink[object] | None],
         options: WorkerOptions,
     ) -> None:
         self.loop = asyncio.get_running_loop()
@@ -81,6 +82,11 @@ class Session:
         self._stream = RunStream(client._connection)
         self.unsent = self._stream.unsent
         self.tasks = Tasks(self._stream.flush_fields)
+        self.publishing = (
+            Publishing(cast("TransactionalSink[object]", sink_of(None)), claim.claim.store, self.send)
+            if claim.job.outbox
+            else None
+        )
         self._thread_id = threading.get_ident()
         self._expected: deque[tuple[Call, LazyAnswer[object] | None]] = deque()
         self._positions: dict[str, int] = {}
@@ -99,6 +105,15 @@ class Session:
         await self._changed.until(lambda: self._is_over or is_ready())
         if self._failure:
             raise self._failure
+
+    def stop(self) -> None:
+        """Ends the run with a commit."""
+        if not self.is_claimed:
+            self.end()
+            return
+        self.send(pb.RunRequest(stop=True))
+        if self.publishing:
+            self.publishing.stop()
 
     def end(self, failure: BaseException | None = None) -> None:
         """Rolls back, and cancels the handlers, sources, sinks and hooks. The first ending counts."""
@@ -140,7 +155,7 @@ class Session:
         return future, cast("Future[T]", result)
 
     def _spawn(self, work: Coroutine[object, None, None]) -> asyncio.Task[None]:
-        def finish(task: asyncio.Task[None]) -> None:
+        def on_done(task: asyncio.Task[None]) -> None:
             self._background.discard(task)
             if (
                 error := invalid("A source, a sink or a hook was cancelled.")
@@ -151,7 +166,7 @@ class Session:
 
         task = spawn(work)
         self._background.add(task)
-        task.add_done_callback(finish)
+        task.add_done_callback(on_done)
         return task
 
     async def _run(self) -> None:
@@ -162,10 +177,19 @@ class Session:
         owner = Owner(self._client._connection, self._stream, self._claim, claimed)
         self._positions = owner.positions
         if on_claim := self._options.get("on_claim"):
-            await _finish(on_claim(owner))
+            await finish(on_claim(owner))
+        stored = {position.source: position for position in claimed.positions}
         for index, (name, input) in enumerate(self._job.inputs.items()):
-            self.feeds.append(Feed(self, index, input, self._positions.get(name)))
-        await self._stream.start(self._receive)
+            self.feeds.append(Feed(self, index, input, stored.get(name)))
+        marker: str | None = ""
+        if self.publishing:
+            self._spawn(self.publishing.run())
+            marker = await self.publishing.marker
+        if marker is None:
+            # What the outbox holds is left to the next owner.
+            await self._stream.release()
+            return
+        await self._stream.start(self._receive, marker)
         for name, feed in zip(self._job.inputs, self.feeds, strict=True):
             if name in self._sources:
                 self._spawn(feed.read(self._sources[name]))
@@ -201,6 +225,8 @@ class Session:
             if response.stepped:
                 self.step_count += 1
                 self._changed.ring()
+            if self.publishing:
+                self.publishing.receive(response)
             if response.HasField("failure"):
                 self.end(self._error_of(response.failure))
         except Exception as error:
@@ -281,7 +307,10 @@ class Session:
 
     async def _deliver(self, by_sink: Mapping[str | None, list[Output[object]]]) -> None:
         for name, outputs in by_sink.items():
-            await _finish(cast("Sink[object]", self.sink_of(name))(outputs))
+            if name is None and self.publishing:
+                await self.publishing.add(outputs)
+            else:
+                await finish(cast("Sink[object]", self.sink_of(name))(outputs))
         self.send(pb.RunRequest(delivered=True))
 
     async def _announce(self, moved: Mapping[str, int]) -> None:
@@ -291,7 +320,7 @@ class Session:
             if name in self._sources:
                 await self._sources[name].committed(position)
         if on_commit := self._options.get("on_commit"):
-            await _finish(on_commit(self._positions))
+            await finish(on_commit(self._positions))
 
     def _error_of(self, failure: pb.CallFailure) -> HandlerError:
         cause = self.causes.get(failure.call) if not failure.HasField("cause") else None
@@ -307,12 +336,6 @@ def _rejection_of(message: pb.Call, input: Input, record: Record[object], own_re
     """The server has no message for a record that the client could not read."""
     reason, why = cast(Reason, message.rejection.reason), message.rejection.message
     return Rejection(reason, why or str(own_reason), input.declaration.name, record)
-
-
-async def _finish(returned: object) -> None:
-    """Sinks and hooks may be plain functions or async ones."""
-    if isawaitable(returned):
-        await returned
 
 
 async def _refuse_event(event: Event, context: object) -> None:

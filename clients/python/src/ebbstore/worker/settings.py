@@ -1,6 +1,7 @@
 """A worker's options, and the claim that tells them to the server."""
 
 from collections.abc import Awaitable, Callable, Mapping, Sequence
+from dataclasses import dataclass
 from datetime import timedelta
 from secrets import token_bytes
 from typing import TypedDict
@@ -36,7 +37,17 @@ class Tuning(TypedDict, total=False):
     """States and inputs that the job has dropped on purpose."""
 
 
+@dataclass(frozen=True)
+class Partitions:
+    """A job that has the stores NAME-0, NAME-1 and so on, one for each partition of its source."""
+
+    name: str
+    count: int
+
+
 class WorkerOptions(Tuning, total=False):
+    partitions: Partitions
+    """The claim fails with PARTITIONS_CHANGED if the stores were made for another count."""
     on_claim: Callable[[Owner], Awaitable[object] | None] | None
     """Called after each claim. Until it returns, the owner lets a runner keep positions of its own."""
     on_commit: Callable[[Mapping[str, int]], Awaitable[object] | None] | None
@@ -77,4 +88,7 @@ def claim_of(store: str, job: Job[object], options: WorkerOptions) -> RunRequest
             setattr(request.job, f"{name}_ms", to_ms(options[name], name))
     if "max_ahead" in options:
         request.job.max_ahead_ms = to_ms(options["max_ahead"], "max_ahead", 0)
+    if partitions := options.get("partitions"):
+        request.job.partitions.name = partitions.name
+        request.job.partitions.count = positive(partitions.count, "The count of partitions")
     return request

@@ -28,6 +28,16 @@ class CaughtUp:
     position: int
 
 
+@dataclass(frozen=True, slots=True)
+class Log:
+    """Says where the records and positions that follow it come from. It is stored with the position."""
+
+    id: str = ""
+    """Tells this log from any other of the same name. Any but the stored one is POSITION_LOST."""
+    epoch: int | None = None
+    """Such as Kafka's leader epoch, by which a source can tell later whether the log was cut short."""
+
+
 class Source(ABC, Generic[Raw_co]):
     """One ordered log that can be read again, such as a file or a Kafka partition."""
 
@@ -38,6 +48,12 @@ class Source(ABC, Generic[Raw_co]):
         It is called after each claim, and cancelled when that claim is over. An empty batch says "nothing
         more for now", and lets the worker's other inputs go ahead.
         """
+
+    def resume(
+        self, position: int | None, log: Log
+    ) -> AsyncIterator[Sequence[Record[Raw_co]] | CaughtUp | Log]:
+        """What a worker calls. A source that can tell logs apart overrides it, and gets the stored `log`."""
+        return self.read(position)
 
     async def committed(self, position: int) -> None:
         """Called after each commit that moved this source's position."""

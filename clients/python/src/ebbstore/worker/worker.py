@@ -11,11 +11,12 @@ from typing_extensions import Unpack
 from ebbstore.client import Client
 from ebbstore.errors import EbbError, invalid
 from ebbstore.tasks import spawn
-from ebbstore.v1.job_service_pb2 import Drain, RunRequest
+from ebbstore.v1.job_service_pb2 import Drain
 from ebbstore.worker.job import Job
 from ebbstore.worker.session import Session
 from ebbstore.worker.settings import WorkerOptions, claim_of
 from ebbstore.worker.source import Sink, Source
+from ebbstore.worker.transactional import SinkUnavailableError, TransactionalSink
 
 Out = TypeVar("Out")
 
@@ -39,7 +40,7 @@ class Worker:
         *,
         store: str,
         sources: Mapping[str, Source[object]],
-        sink: Sink[Out] | None = None,
+        sink: Sink[Out] | TransactionalSink[Out] | None = None,
         **options: Unpack[WorkerOptions],
     ) -> None:
         self._client, self._sources, self._options = client, sources, options
@@ -48,6 +49,9 @@ class Worker:
         if unfed := job.inputs.keys() - sources.keys():
             raise invalid(f"The input {min(unfed)!r} has no source.")
         self._sinks = cast("dict[str | None, Sink[object]]", {None: sink, **options.get("side_sinks", {})})
+        if sides := [name for name, each in options.get("side_sinks", {}).items() if _is_transactional(each)]:
+            raise invalid(f"The side sink {sides[0]!r} is transactional, which only the main sink can be.")
+        self._claim.job.outbox = _is_transactional(sink)
         self._stopping = asyncio.Event()
         self._session: Session | None = None
         self._running: asyncio.Task[None] | None = None
@@ -70,10 +74,7 @@ class Worker:
     async def stop(self) -> None:
         """Commits what is in hand, lets go of the store, and waits for the server's word. It is final."""
         if self._session and not self._stopping.is_set():
-            if self._session.is_claimed:
-                self._session.send(RunRequest(stop=True))
-            else:
-                self._session.end()
+            self._session.stop()
         self._stopping.set()
         if running := self._running:
             await asyncio.wait([running])
@@ -119,7 +120,10 @@ class Worker:
                 _log.warning("Store %s will be claimed again, after %s", self._claim.claim.store, error)
                 if on_retry := self._options.get("on_retry"):
                     on_retry(error)
-            retries = 0 if session.is_claimed else retries + 1
+                if isinstance(error, SinkUnavailableError) and session.publishing:
+                    retries = 0 if session.publishing.has_published else retries + 1
+                else:
+                    retries = 0 if session.is_claimed else retries + 1
             pause_s = min(_FIRST_PAUSE_S * 2 ** min(max(retries, setbacks), _MAX_SETBACKS), _LONGEST_PAUSE_S)
             with suppress(asyncio.TimeoutError):
                 await asyncio.wait_for(self._stopping.wait(), pause_s)
@@ -134,3 +138,7 @@ class Worker:
         finally:
             self._session = None
             await session.close()
+
+
+def _is_transactional(sink: object) -> bool:
+    return isinstance(sink, TransactionalSink) and sink.is_transactional
