@@ -5,8 +5,23 @@ import subprocess
 import time
 from contextlib import closing, contextmanager
 
-from confluent_kafka import OFFSET_BEGINNING, Consumer, KafkaException, Producer, TopicPartition
-from confluent_kafka.admin import AdminClient, NewPartitions, NewTopic
+from confluent_kafka import (
+    OFFSET_BEGINNING,
+    Consumer,
+    IsolationLevel,
+    KafkaException,
+    Producer,
+    TopicCollection,
+    TopicPartition,
+)
+from confluent_kafka.admin import (
+    AdminClient,
+    AlterConfigOpType,
+    ConfigEntry,
+    ConfigResource,
+    NewTopic,
+    OffsetSpec,
+)
 from servers import ROOT
 
 PATIENCE_S = 120
@@ -43,44 +58,34 @@ class Broker:
         self.admin.create_topics([NewTopic(topic, partitions, 1)], request_timeout=PATIENCE_S)[topic].result()
         return self._await_partitions(topic, partitions)
 
-    def grow(self, topic, partitions):
-        self.admin.create_partitions([NewPartitions(topic, partitions)])[topic].result()
-        self._await_partitions(topic, partitions)
+    def id_of(self, topic):
+        found = self.admin.describe_topics(TopicCollection([topic]))[topic].result()
+        return str(found.topic_id).replace("+", "-").replace("/", "_")
 
-    def delete_before(self, topic, offset):
-        for deleting in self.admin.delete_records([TopicPartition(topic, 0, offset)]).values():
-            deleting.result()
+    def limit(self, topic, size_bytes):
+        name = "max.message.bytes"
+        change = ConfigEntry(name, str(size_bytes), incremental_operation=AlterConfigOpType.SET)
+        resource = ConfigResource("topic", topic, incremental_configs=[change])
+        self.admin.incremental_alter_configs([resource])[resource].result()
+        while self.admin.describe_configs([resource])[resource].result()[name].value != change.value:
+            time.sleep(0.05)
 
     def producer(self, **settings):
-        return Producer(
-            {**self.settings, "partitioner": "murmur2_random", "enable.idempotence": True, **settings}
-        )
-
-    def send(self, topic, records, producer=None):
-        """Takes (key, value) or (key, value, time) tuples."""
-        producer, failures = producer or self.producer(), []
-        for key, value, *time_ms in records:
-            producer.produce(
-                topic,
-                value,
-                key,
-                timestamp=(time_ms or [0])[0],
-                on_delivery=lambda error, _: failures.append(error),
-            )
-        assert producer.flush(PATIENCE_S) == 0
-        assert not any(failures)
+        return Producer({**self.settings, **settings})
 
     def read(self, topic, partitions=1):
+        """As `read_committed`, up to the high watermark."""
+        places = [TopicPartition(topic, each, OFFSET_BEGINNING) for each in range(partitions)]
+        latest = dict.fromkeys(places, OffsetSpec.latest())
+        found = self.admin.list_offsets(latest, isolation_level=IsolationLevel.READ_UNCOMMITTED)
+        ends, messages = [found[place].result().offset for place in places], []
         with self._consumer("reader") as consumer:
-            places = [TopicPartition(topic, each, OFFSET_BEGINNING) for each in range(partitions)]
-            count = sum(consumer.get_watermark_offsets(place, PATIENCE_S)[1] for place in places)
             consumer.assign(places)
-            return consumer.consume(count, PATIENCE_S)
-
-    def committed(self, group, topic, partitions):
-        with self._consumer(group) as consumer:
-            places = [TopicPartition(topic, each) for each in range(partitions)]
-            return sum(max(0, place.offset) for place in consumer.committed(places, PATIENCE_S))
+            while any(
+                max(0, at.offset) < end for at, end in zip(consumer.position(places), ends, strict=True)
+            ):
+                messages += consumer.consume(1000, 0.05)
+        return messages
 
     def _consumer(self, group):
         return closing(Consumer({**self.settings, "group.id": group, "enable.auto.commit": False}))

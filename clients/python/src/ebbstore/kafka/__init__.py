@@ -3,8 +3,9 @@
 from ebbstore.kafka.assignment import Drain, PartitionEvent
 from ebbstore.kafka.errors import KafkaError
 from ebbstore.kafka.group import GroupWorker
-from ebbstore.kafka.sink import ID_HEADER, KafkaMessage, KafkaSink
+from ebbstore.kafka.sink import KafkaMessage, KafkaSink, Undeliverable
 from ebbstore.kafka.source import KafkaRecord, KafkaSource
+from ebbstore.kafka.writing import ID_HEADER
 
 __all__ = [
     "ID_HEADER",
@@ -16,4 +17,5 @@ __all__ = [
     "KafkaSink",
     "KafkaSource",
     "PartitionEvent",
+    "Undeliverable",
 ]

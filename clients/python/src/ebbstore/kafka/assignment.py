@@ -3,19 +3,18 @@
 import asyncio
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass
-from typing import Literal
+from typing import Literal, cast, get_args
 
 from ebbstore.client import Client
-from ebbstore.errors import FencedError
-from ebbstore.kafka.consumer import KafkaSettings
-from ebbstore.kafka.errors import KafkaError, patiently, warn
+from ebbstore.errors import EbbError, FencedError
+from ebbstore.kafka.errors import KafkaError, KafkaReason, warn
+from ebbstore.kafka.handle import KafkaSettings
 from ebbstore.kafka.offsets import Offsets
-from ebbstore.kafka.partition_count import check_count, record_count, store_name, stored_count
 from ebbstore.kafka.source import KafkaSource
 from ebbstore.kafka.topics import Topics
 from ebbstore.owner import Owner
 from ebbstore.tasks import spawn
-from ebbstore.worker import Job, Sink, Worker
+from ebbstore.worker import Job, Partitions, Sink, TransactionalSink, Worker
 from ebbstore.worker.settings import Tuning
 
 _FENCED_PAUSE_S = 0.5
@@ -44,7 +43,7 @@ class Plan:
     name: str
     kafka: KafkaSettings
     topics: Topics
-    sink: Sink[object] | None
+    sink: Sink[object] | TransactionalSink[object] | None
     bounded: bool | Drain
     release_timeout_s: float
     on_partition: Callable[[PartitionEvent], object] | None
@@ -100,13 +99,10 @@ class Assignment:
         return failure
 
     async def _work(self) -> None:
-        plan = self._plan
         try:
             while not self._is_ending:
-                stored = await patiently(lambda: stored_count(plan.client, plan.name))
-                check_count(plan.name, plan.topics.lead, stored, plan.topics.count)
                 try:
-                    await self._serve(is_count_listed=stored is not None)
+                    await self._serve()
                     return
                 except FencedError as error:
                     warn(error)
@@ -114,18 +110,16 @@ class Assignment:
         except Exception as error:
             self._is_lost = True
             if not self._is_ending:
-                self._on_failure(error)
+                self._on_failure(_as_documented(error))
 
-    async def _serve(self, is_count_listed: bool) -> None:
+    async def _serve(self) -> None:
         plan, partition = self._plan, self._partition
 
         def note(positions: Mapping[str, int]) -> None:
             self._positions = positions
             self._offsets.note(partition, positions)
 
-        async def on_claim(owner: Owner) -> None:
-            if partition == 0:
-                await record_count(plan.client, owner, plan.topics.count, is_count_listed)
+        def on_claim(owner: Owner) -> None:
             note(owner.positions)
             self._tell("claimed")
 
@@ -133,13 +127,13 @@ class Assignment:
             input: KafkaSource(plan.kafka, *place, bounded=plan.topics.ends.get(place, False))
             for input, place in plan.topics.places_of(partition).items()
         }
-        store = store_name(plan.name, partition)
         worker = self._worker = Worker(
             plan.client,
             plan.job,
-            store=store,
+            store=f"{plan.name}-{partition}",
             sources=sources,
             sink=plan.sink,
+            partitions=Partitions(plan.name, plan.topics.count),
             on_claim=on_claim,
             on_commit=note,
             **plan.tuning,
@@ -165,3 +159,10 @@ class Assignment:
                 self._plan.on_partition(PartitionEvent(type, self._partition))
         except Exception as error:
             self._on_failure(error)
+
+
+def _as_documented(error: Exception) -> Exception:
+    """A group's reasons come as a KafkaError, also when it is the server that finds the fault."""
+    if isinstance(error, EbbError) and error.reason in get_args(KafkaReason):
+        return KafkaError(cast(KafkaReason, error.reason), error.message)
+    return error

@@ -6,23 +6,25 @@ from collections.abc import Callable, Mapping
 from datetime import timedelta
 from typing import TypeVar, cast
 
+from confluent_kafka import KafkaError as Cause
 from typing_extensions import Unpack
 
 from ebbstore.arguments import to_ms
 from ebbstore.client import Client
 from ebbstore.kafka.assignment import Assignment, Drain, PartitionEvent, Plan
-from ebbstore.kafka.consumer import KafkaSettings
-from ebbstore.kafka.errors import KafkaError, tolerate, warn
+from ebbstore.kafka.errors import KafkaError, is_unreleased, tolerate, warn
+from ebbstore.kafka.handle import KafkaSettings
 from ebbstore.kafka.membership import Membership
 from ebbstore.kafka.offsets import Offsets
 from ebbstore.kafka.topics import Topics
 from ebbstore.tasks import spawn
-from ebbstore.worker import Job, Sink
+from ebbstore.worker import Job, Sink, TransactionalSink
 from ebbstore.worker.settings import Tuning
 
 Out = TypeVar("Out")
 
 _REPORT_EVERY_S = 1
+_REJOIN_PAUSE_S = 1
 _FINISHED_REPORT_EVERY_S = 0.25
 
 
@@ -37,9 +39,9 @@ class GroupWorker:
         name: str,
         kafka: KafkaSettings,
         topics: Mapping[str, str],
-        sink: Sink[Out] | None = None,
+        sink: Sink[Out] | TransactionalSink[Out] | None = None,
         bounded: bool | Drain = False,
-        release_timeout: timedelta = timedelta(minutes=2),
+        release_timeout: timedelta = timedelta(seconds=45),
         on_partition: Callable[[PartitionEvent], object] | None = None,
         **tuning: Unpack[Tuning],
     ) -> None:
@@ -51,7 +53,7 @@ class GroupWorker:
             name,
             {"group.id": name, **kafka},
             Topics(name, job.inputs, topics),
-            cast("Sink[object] | None", sink),
+            cast("Sink[object] | TransactionalSink[object] | None", sink),
             bounded,
             to_ms(release_timeout, "release_timeout") / 1000,
             on_partition,
@@ -86,11 +88,9 @@ class _Member:
     def __init__(self, plan: Plan) -> None:
         self.is_stopping = False
         self._plan = plan
-        self._membership = Membership(plan.kafka)
-        self._offsets = Offsets(self._membership.consumer, plan.topics)
         self._assignments: dict[int, Assignment] = {}
-        self._has_joined = False
         self._failure: BaseException | None = None
+        self._renew_membership()
 
     async def work(self) -> None:
         try:
@@ -132,11 +132,37 @@ class _Member:
         self._failure = self._failure or error
         self.is_stopping = True
 
+    def _renew_membership(self) -> None:
+        self._membership = Membership(self._plan.kafka)
+        self._offsets = Offsets(self._membership.consumer, self._plan.topics)
+        self._has_joined = False
+
     async def _take_part(self) -> None:
-        topics, consumer = self._plan.topics, self._membership.consumer
-        await topics.check(consumer)
+        await self._plan.topics.check(self._membership.consumer)
         if self._plan.bounded:
-            await topics.find_ends(consumer)
+            await self._plan.topics.find_ends(self._membership.consumer)
+        while not self.is_stopping:
+            try:
+                await self._stay_in_group()
+                return
+            except KafkaError as error:
+                if not is_unreleased(error):
+                    raise
+            instance = self._plan.kafka.get("group.instance.id")
+            message = (
+                f"The group.instance.id {instance!r} is still in use, so this member waits for that "
+                "session to end. If it does not, two members have the same instance id."
+            )
+            warn(KafkaError("KAFKA_FAILED", message, Cause.UNRELEASED_INSTANCE_ID))
+            await self.let_go(list(self._assignments), is_lost=True)
+            # The library takes it as final, so only a new consumer can ask again.
+            refused = self._membership
+            self._renew_membership()
+            await refused.leave()
+            await asyncio.sleep(_REJOIN_PAUSE_S)
+
+    async def _stay_in_group(self) -> None:
+        topics, consumer = self._plan.topics, self._membership.consumer
         await self._membership.join(topics.lead, self, self._offsets)
         reported_at_s = time.monotonic()
         while not self.is_stopping:

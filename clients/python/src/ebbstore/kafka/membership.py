@@ -8,8 +8,9 @@ from typing import Protocol
 import confluent_kafka
 from confluent_kafka import OFFSET_END, TopicPartition
 
-from ebbstore.kafka.consumer import Consumer, KafkaSettings
+from ebbstore.kafka.consumer import Consumer
 from ebbstore.kafka.errors import failed_to, tolerate
+from ebbstore.kafka.handle import KafkaSettings
 from ebbstore.kafka.offsets import Offsets
 
 _POLL_S = 0.05

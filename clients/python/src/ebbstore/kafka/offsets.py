@@ -5,8 +5,9 @@ from collections.abc import Mapping
 import confluent_kafka
 from confluent_kafka import KafkaException, TopicPartition
 
-from ebbstore.kafka.consumer import CALL_TIMEOUT_S, Consumer
+from ebbstore.kafka.consumer import Consumer
 from ebbstore.kafka.errors import KafkaError, failed_to, is_rebalancing, warn
+from ebbstore.kafka.handle import CALL_TIMEOUT_S
 from ebbstore.kafka.topics import Topics
 
 _COMMITTING = "commit offsets to Kafka"

@@ -5,7 +5,6 @@ from collections.abc import Mapping
 from ebbstore.errors import invalid
 from ebbstore.kafka.consumer import Consumer
 from ebbstore.kafka.errors import KafkaError
-from ebbstore.kafka.partition_count import check_count
 from ebbstore.worker.job import Input
 
 
@@ -23,6 +22,7 @@ class Topics:
         self.ends: dict[tuple[str, int], int] = {}
         """By topic and partition. Empty unless the run is bounded."""
         self._name = name
+        self._were_found = False
 
     def places_of(self, partition: int) -> dict[str, tuple[str, int]]:
         """The topic and partition that each input of that store reads."""
@@ -33,16 +33,18 @@ class Topics:
 
     async def check(self, consumer: Consumer) -> None:
         """The first call takes the count, and later ones raise if it has changed."""
-        lead_count = await consumer.partition_count(self.lead)
+        lead_count = await consumer.partition_count(self.lead, self._were_found)
         self.count = self.count or lead_count
-        check_count(self._name, self.lead, self.count, lead_count)
+        if lead_count != self.count:
+            raise self._changed_to(lead_count)
         for topic in set(self.keyed.values()) - {self.lead}:
             rule = f"{self.lead!r} has {lead_count}. Topics that feed the same stores must have equally many"
-            await _expect_count(consumer, topic, lead_count, rule)
+            await self._expect_count(consumer, topic, lead_count, rule)
         for topic in self.broadcast.values():
-            await _expect_count(
+            await self._expect_count(
                 consumer, topic, 1, "a broadcast topic must have one, so that it has one order"
             )
+        self._were_found = True
 
     async def find_ends(self, consumer: Consumer) -> None:
         for place in {
@@ -50,7 +52,15 @@ class Topics:
         }:
             _, self.ends[place] = await consumer.bounds(*place)
 
+    async def _expect_count(self, consumer: Consumer, topic: str, wanted: int, rule: str) -> None:
+        if (count := await consumer.partition_count(topic, self._were_found)) != wanted:
+            raise KafkaError("TOPIC_UNSUITABLE", f"Topic {topic!r} has {count} partitions, and {rule}.")
 
-async def _expect_count(consumer: Consumer, topic: str, wanted: int, rule: str) -> None:
-    if (count := await consumer.partition_count(topic)) != wanted:
-        raise KafkaError("TOPIC_UNSUITABLE", f"Topic {topic!r} has {count} partitions, and {rule}.")
+    def _changed_to(self, count: int) -> KafkaError:
+        return KafkaError(
+            "PARTITIONS_CHANGED",
+            f"Topic {self.lead!r} has {count} partitions, and the stores of {self._name!r} were made for "
+            f"{self.count}. Stop the producers and all workers, then run: ebbstore rescale {self._name} "
+            f"--from {self.count} --to {count} --partitioner murmur2|crc32 "
+            + ("--keep-positions" if count > self.count else "--no-positions"),
+        )
