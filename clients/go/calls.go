@@ -17,6 +17,7 @@ const (
 	callsField     = 4
 	emissionsField = 6
 	releasedField  = 12
+	outboxField    = 13
 )
 
 // A task is a Call of the contract, with its record.
@@ -64,6 +65,8 @@ func (r *run) split(response []byte) (*callList, *pb.RunResponse, *Error) {
 			err = r.nameOutputs(fields.bytes)
 		case releasedField:
 			list.released = fields.appendVarints(list.released)
+		case outboxField:
+			r.unpublished = append(r.unpublished, fields.bytes)
 		default:
 			rare = append(rare, rest[:len(rest)-len(fields.rest)]...)
 		}

@@ -77,7 +77,7 @@ func callFor(record uint64) *pb.Call { return &pb.Call{Subject: &pb.Call_Record{
 func TestARecordIsHeldUntilItCanGetNoOtherCall(t *testing.T) {
 	r, kept := newBareRun(t), callFor(1)
 	kept.Keep = true
-	r.input.send(r.run, 0, []Record[int]{{0, 0}, {1, 0}, {2, 5}})
+	r.input.send(r.run, 0, []Record[int]{{0, 0}, {1, 0}, {2, 5}}, Log{})
 	r.runAll(r.list(&pb.RunResponse{Calls: []*pb.Call{callFor(0), kept, callFor(2)}}))
 	r.holds(2)
 	r.scheduler.add(r.list(&pb.RunResponse{Released: []uint64{0, 1, 1, 99}}))
@@ -88,7 +88,7 @@ func TestARecordIsHeldUntilItCanGetNoOtherCall(t *testing.T) {
 
 func TestAReleaseWaitsBehindTheCallsBeforeIt(t *testing.T) {
 	r := newBareRun(t)
-	r.input.send(r.run, 0, []Record[int]{{0, 0}, {1, 0}})
+	r.input.send(r.run, 0, []Record[int]{{0, 0}, {1, 0}}, Log{})
 	// This keeps the scheduler from starting a goroutine, so the calls stay queued.
 	r.scheduler.isWaking = true
 	r.scheduler.add(r.list(&pb.RunResponse{Calls: []*pb.Call{callFor(0)}, Released: []uint64{0}}))
@@ -103,7 +103,7 @@ func TestAReleaseWaitsBehindTheCallsBeforeIt(t *testing.T) {
 // benchmarkCalls measures all that the client does for one call, from its response to its report.
 func benchmarkCalls(b *testing.B, call *pb.Call) {
 	r := newBareRun(b)
-	r.input.send(r.run, 0, []Record[int]{{0, 0}})
+	r.input.send(r.run, 0, []Record[int]{{0, 0}}, Log{})
 	const calls = 256
 	response, _ := proto.Marshal(&pb.RunResponse{Calls: slices.Repeat([]*pb.Call{call}, calls)})
 	b.ReportAllocs()

@@ -41,6 +41,8 @@ const (
 	ErrUnsupportedFormat     Reason = "UNSUPPORTED_FORMAT"
 	ErrExpectationFailed     Reason = "EXPECTATION_FAILED"
 	ErrPositionMismatch      Reason = "POSITION_MISMATCH"
+	ErrPositionLost          Reason = "POSITION_LOST"
+	ErrPartitionsChanged     Reason = "PARTITIONS_CHANGED"
 	ErrTransactionFailed     Reason = "TRANSACTION_FAILED"
 	ErrTransactionTimeout    Reason = "TRANSACTION_TIMEOUT"
 	ErrNumberOverflow        Reason = "NUMBER_OVERFLOW"

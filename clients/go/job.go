@@ -67,7 +67,8 @@ func (in *Input[Raw, T, O]) handle(c Context[O], t *task, value T) error {
 	return in.OnRecord(c, value)
 }
 
-// ErrSkip is what an input's Decode returns to pass over a record on purpose.
+// ErrSkip is what an input's Decode returns to pass over a record on purpose. A [TransactionalSink] does the same
+// for an output.
 var ErrSkip = errors.New("ebbstore: skip this record")
 
 // IntKey gives an integer's key, which is its decimal text in every client.
@@ -119,6 +120,10 @@ func (j *Job[O]) describe(o WorkerOptions[O]) (*pb.Job, *Error) {
 		CommitEveryMs:    set.optionalMs("CommitEvery", o.CommitEvery),
 		HandlerTimeoutMs: set.optionalMs("HandlerTimeout", o.HandlerTimeout),
 		Concurrency:      o.Concurrency, CommitRecords: o.CommitRecords, Renamed: o.Renamed, Retired: o.Retired,
+	}
+	job.Outbox = o.TransactionalSink != nil
+	if o.Partitions != (Partitions{}) {
+		job.Partitions = &pb.Partitions{Name: o.Partitions.Name, Count: o.Partitions.Count}
 	}
 	if o.MaxAhead != 0 {
 		job.MaxAheadMs = new(set.optionalMs("MaxAhead", o.MaxAhead))

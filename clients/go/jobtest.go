@@ -46,7 +46,7 @@ func TestJob[O any](ctx context.Context, client *Client, job Job[O], options Tes
 	w.request.Job.Mode = &pb.Job_Manual{Manual: &pb.Manual{HoldWatermark: options.HoldWatermark}}
 	w.ctx, w.cancel = context.WithCancelCause(client.conn.lifetime)
 	w.hasSink = func(any) bool { return true }
-	w.deliver = func(_ context.Context, outputs map[string][]Output[any]) error {
+	w.deliver = func(_ *run, outputs map[string][]Output[any]) error {
 		for sink, more := range outputs {
 			t.outputs[sink] = append(t.outputs[sink], more...)
 		}
@@ -72,7 +72,7 @@ func (in *Input[Raw, T, O]) Send(ctx context.Context, t *JobTest[O], value Raw) 
 	t.offsets[in.Name]++
 	return t.step(ctx, &pb.Step{}, func(r *run) {
 		if r.claim.Positions[in.Name] <= offset {
-			in.send(r, uint32(at), []Record[Raw]{{offset, value}})
+			in.send(r, uint32(at), []Record[Raw]{{offset, value}}, Log{})
 		}
 	})
 }

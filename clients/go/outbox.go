@@ -75,7 +75,7 @@ func (o *outbox) reserve(size int) *wireWriter {
 	return &o.filling
 }
 
-// send adds a request's fields. Those that this client sends hold no text, so encoding them cannot fail.
+// send adds a request's fields. Their text is UTF-8, so encoding them cannot fail.
 func (o *outbox) send(request *pb.RunRequest) {
 	o.mu.Lock()
 	defer o.mu.Unlock()
@@ -95,6 +95,15 @@ func (o *outbox) sendRecords(records *pb.Records, keys ...string) {
 	}
 	w.close(field)
 	o.flush()
+}
+
+// sendBatch adds an OutboxBatch, unless it is empty.
+func (o *outbox) sendBatch(batch []byte) {
+	o.mu.Lock()
+	defer o.mu.Unlock()
+	if len(batch) > 0 {
+		o.reserve(len(batch)).bytes(14, batch)
+	}
 }
 
 func (o *outbox) report(r *report) {

@@ -10,7 +10,7 @@ import (
 
 // send decodes records, keeps them, and sends the server what it needs of them. It stops once their payloads fill a
 // request, and gives the number that it has sent.
-func (in *Input[Raw, T, O]) send(r *run, input uint32, given []Record[Raw]) (count int) {
+func (in *Input[Raw, T, O]) send(r *run, input uint32, given []Record[Raw], log Log) (count int) {
 	records := slices.Clone(given)
 	values, unreadable := make([]T, len(records)), map[int]string{}
 	b := &recordBatch{}
@@ -20,7 +20,8 @@ func (in *Input[Raw, T, O]) send(r *run, input uint32, given []Record[Raw]) (cou
 		return Rejection{rejection.Reason, cmp.Or(rejection.Message, unreadable[at]), in.Name, record}
 	}
 	b.keys, b.timesMs = makeIf[string](in.Key != nil, len(records)), makeIf[int64](in.Time != nil, len(records))
-	header := &pb.Records{Input: input, Offsets: make([]int64, len(records)), Payloads: makeIf[[]byte](in.isOrdered(), len(records))}
+	header := log.header(input)
+	header.Offsets, header.Payloads = make([]int64, len(records)), makeIf[[]byte](in.isOrdered(), len(records))
 
 	for payloadBytes := 0; count < len(records) && payloadBytes < requestBytes; count++ {
 		at := count

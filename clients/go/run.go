@@ -21,6 +21,8 @@ type run struct {
 	cancel context.CancelCauseFunc
 	call   *call
 	claim  Claim
+	// starts holds, by input, what the claim says of its source.
+	starts map[string]SourceStart
 
 	outbox    outbox
 	scheduler scheduler
@@ -28,9 +30,13 @@ type run struct {
 	credits   []credit
 	stepped   chan struct{}
 	isStarted atomic.Bool
+	// publications needs room for one, since the server waits for the answer to each.
+	publications chan publication
 
-	// Only serve uses these. named holds, by sink, the outputs of the next delivery.
+	// Only serve uses these. named holds, by sink, the outputs of the next delivery, and unpublished the batches of
+	// the next publication.
 	named       map[string][]Output[any]
+	unpublished [][]byte
 	positions   Positions
 	hasAdvanced bool
 
@@ -57,6 +63,7 @@ func userError(err error) error {
 
 func newRun(w *Worker) *run {
 	r := &run{worker: w, stepped: make(chan struct{}, 1), named: map[string][]Output[any]{}, endings: map[uint64]ending{}}
+	r.publications = make(chan publication, 1)
 	r.ctx, r.cancel = context.WithCancelCause(w.ctx)
 	for range w.request.Job.Inputs {
 		r.credits = append(r.credits, credit{pulls: make(chan int, 1)})
@@ -97,6 +104,7 @@ func (r *run) connect() error {
 	// From now on a worker that was replaced while it was cut off stays out.
 	w.request.Resume = true
 	r.claim, r.positions = claimOf(response.Claim), positionsOf(response.Claim.Positions)
+	r.starts = startsOf(response.Claim.Positions)
 	go r.outbox.sendAll(r.call)
 	return nil
 }
@@ -105,7 +113,8 @@ func (r *run) connect() error {
 func (r *run) serve() error {
 	err := r.receiveAll()
 	r.cancel(nil)
-	if cause, ok := context.Cause(r.ctx).(fatal); ok {
+	switch cause := context.Cause(r.ctx); cause.(type) {
+	case fatal, sinkOutage:
 		return cause
 	}
 	return err
@@ -139,7 +148,7 @@ func (r *run) act(response *pb.RunResponse) error {
 	if named := r.named; response.Deliver {
 		r.named = map[string][]Output[any]{}
 		w.hooks.do(r.ctx, r.fail, func() error {
-			err := w.deliver(r.ctx, named)
+			err := w.deliver(r, named)
 			if err == nil {
 				r.outbox.send(&pb.RunRequest{Delivered: true})
 			}
@@ -151,6 +160,13 @@ func (r *run) act(response *pb.RunResponse) error {
 		maps.Copy(r.positions, moved)
 		r.hasAdvanced = r.hasAdvanced || len(moved) > 0
 		w.committed(moved, maps.Clone(r.positions))
+	}
+	if response.Publish != "" {
+		select {
+		case r.publications <- publication{r.unpublished, response.Publish}:
+		case <-r.ctx.Done():
+		}
+		r.unpublished = nil
 	}
 	if response.Probe {
 		r.outbox.send(&pb.RunRequest{Probed: true})

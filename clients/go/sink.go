@@ -33,11 +33,13 @@ func (s SideOutput[T]) Emit(c Scope, value T) error {
 
 // To pairs the side output with its sink, for [WorkerOptions].
 func (s SideOutput[T]) To(sink Sink[T]) SideSink {
-	return SideSink{s, string(s), func(ctx context.Context, outputs []Output[any]) error {
-		return sink(ctx, convertAll(outputs, func(o Output[any]) Output[T] {
-			return Output[T]{o.ID, o.Key, o.HasKey, o.Time, valueOf[T](o)}
-		}))
+	return SideSink{s, string(s), func(r *run, outputs []Output[any]) error {
+		return sink(r.ctx, convertAll(outputs, typed[T]))
 	}}
+}
+
+func typed[T any](o Output[any]) Output[T] {
+	return Output[T]{o.ID, o.Key, o.HasKey, o.Time, valueOf[T](o)}
 }
 
 func valueOf[T any](output Output[any]) T {
@@ -52,7 +54,7 @@ type SideSink struct {
 	// output is the SideOutput, whose type tells apart two of one name.
 	output any
 	name   string
-	write  Sink[any]
+	write  func(*run, []Output[any]) error
 }
 
 // An emitted is an output that waits for the server to name it. The main output is the side output without a name.

@@ -37,6 +37,10 @@ type WorkerOptions[O any] struct {
 	// Sink is required if the job emits. SideSinks has one [SideOutput.To] for each side output.
 	Sink      Sink[O]
 	SideSinks []SideSink
+	// TransactionalSink takes the place of Sink, for exactly-once output.
+	TransactionalSink TransactionalSink[O]
+	// Partitions, if set, has a claim fail with [ErrPartitionsChanged] if the job's stores were made for another count.
+	Partitions Partitions
 
 	// Concurrency is how many records and events may be in hand at once. Default: 1,024.
 	Concurrency uint32
@@ -64,6 +68,12 @@ type WorkerOptions[O any] struct {
 	OnRetry func(error)
 }
 
+// Partitions describes a job with the stores Name-0, Name-1 and so on, one for each partition of its source.
+type Partitions struct {
+	Name  string
+	Count uint32
+}
+
 // A Worker runs a job on one store, so that state, timers and positions change exactly once per record. It runs once.
 type Worker struct {
 	conn    *connection
@@ -75,13 +85,17 @@ type Worker struct {
 	feeds   []Feed
 	readers []serial
 	hooks   serial
+	// publishers keeps a claim from opening the transactional sink until the last publisher is closed.
+	publishers serial
 
 	handle   func(*invocation, *task) error
 	hasSink  func(output any) bool
-	deliver  func(ctx context.Context, outputs map[string][]Output[any]) error
+	deliver  func(r *run, outputs map[string][]Output[any]) error
 	onClaim  func(context.Context, Claim) error
 	onCommit func(context.Context, Positions) error
 	onRetry  func(error)
+	// openPublisher is nil without a transactional sink.
+	openPublisher func(ctx context.Context, store string) (Publisher, string, error)
 
 	// ctx lasts as long as the work does.
 	ctx                 context.Context
@@ -116,16 +130,22 @@ func NewWorker[O any](client *Client, job Job[O], options WorkerOptions[O]) (*Wo
 			return nil, invalid(ErrInvalidOperation, "each side sink needs a name of its own, and %q is none", sink.name)
 		}
 	}
-	if options.Sink != nil {
-		sinks = slices.Insert(sinks, 0, SideOutput[O]("").To(options.Sink))
+	switch main := SideOutput[O](""); {
+	case options.Sink != nil && options.TransactionalSink != nil:
+		return nil, invalid(ErrInvalidOperation, "a worker takes either Sink or TransactionalSink")
+	case options.Sink != nil:
+		sinks = slices.Insert(sinks, 0, main.To(options.Sink))
+	case options.TransactionalSink != nil:
+		sinks = slices.Insert(sinks, 0, SideSink{main, "", intoOutbox(options.TransactionalSink)})
+		w.openPublisher = options.TransactionalSink.Open
 	}
 	w.hasSink = func(output any) bool {
 		return slices.ContainsFunc(sinks, func(sink SideSink) bool { return sink.output == output })
 	}
-	w.deliver = func(ctx context.Context, outputs map[string][]Output[any]) (err error) {
+	w.deliver = func(r *run, outputs map[string][]Output[any]) (err error) {
 		for _, sink := range sinks {
 			if err == nil && len(outputs[sink.name]) > 0 {
-				err = sink.write(ctx, outputs[sink.name])
+				err = sink.write(r, outputs[sink.name])
 			}
 		}
 		return err
@@ -230,7 +250,7 @@ func (w *Worker) work(ctx context.Context, drain *pb.Drain) error {
 	}
 	grace, cancel := context.WithTimeout(w.abandoned, gracePeriod)
 	defer cancel()
-	for _, tasks := range append(w.readers, w.hooks) {
+	for _, tasks := range append(w.readers, w.hooks, w.publishers) {
 		tasks.wait(grace)
 	}
 	return w.err
@@ -247,7 +267,10 @@ func (w *Worker) keepClaiming() error {
 			setbacks, pause = 0, reconnectPause
 		}
 		failure, ok := err.(*Error)
+		outage, isOutage := err.(sinkOutage)
 		switch {
+		case isOutage:
+			err = outage.error
 		case !ok || w.ctx.Err() != nil:
 			return err
 		case failure.Reason == errReplay:
@@ -285,30 +308,46 @@ func (w *Worker) attempt(r *run) error {
 	if err := r.connect(); err != nil {
 		return err
 	}
-	started := make(chan struct{})
+	accepted, started := make(chan struct{}), make(chan struct{})
+	start := func(marker string) {
+		if !isUnstopped() {
+			return
+		}
+		r.isStarted.Store(true)
+		r.outbox.send(&pb.RunRequest{Start: true, Marker: marker})
+		close(started)
+		go func() {
+			if await(r.ctx, w.stopping.Done()) == nil {
+				r.outbox.send(&pb.RunRequest{Stop: true})
+			}
+		}()
+	}
 	w.hooks.do(r.ctx, r.fail, func() (err error) {
 		if claim := r.claim; w.onClaim != nil {
 			claim.Positions = maps.Clone(claim.Positions)
 			err = w.onClaim(r.ctx, claim)
 		}
-		if err == nil && isUnstopped() {
-			r.isStarted.Store(true)
-			r.outbox.send(&pb.RunRequest{Start: true})
-			close(started)
-			go func() {
-				if await(r.ctx, w.stopping.Done()) == nil {
-					r.outbox.send(&pb.RunRequest{Stop: true})
-				}
-			}()
+		if err == nil {
+			close(accepted)
 		}
 		return err
+	})
+	w.publishers.do(r.ctx, r.failPublishing, func() error {
+		switch {
+		case await(r.ctx, accepted) != nil:
+		case w.openPublisher == nil:
+			start("")
+		default:
+			return r.publishAll(start)
+		}
+		return nil
 	})
 	for at, feed := range w.feeds {
 		w.readers[at].do(r.ctx, r.fail, func() error {
 			if await(r.ctx, started) != nil {
 				return nil
 			}
-			return feed.read(r, uint32(at), r.claim.Positions[w.request.Job.Inputs[at].Name])
+			return feed.read(r, uint32(at), r.starts[w.request.Job.Inputs[at].Name])
 		})
 	}
 	return r.serve()
