@@ -7,6 +7,7 @@ import ebbstore.client.worker.HandlerException;
 import ebbstore.client.worker.Job;
 import ebbstore.client.worker.OutputTag;
 import ebbstore.client.worker.Source;
+import ebbstore.client.worker.SourceLog;
 import ebbstore.client.worker.SourceRecord;
 import ebbstore.client.worker.Worker;
 import ebbstore.client.worker.WorkerBuilder;
@@ -16,6 +17,7 @@ import java.time.Duration;
 import java.util.List;
 import java.util.Map;
 import java.util.Optional;
+import java.util.OptionalInt;
 import java.util.OptionalLong;
 import java.util.concurrent.BlockingQueue;
 import java.util.concurrent.CompletableFuture;
@@ -26,6 +28,8 @@ import java.util.concurrent.CyclicBarrier;
 import java.util.concurrent.LinkedBlockingQueue;
 import java.util.concurrent.Semaphore;
 import java.util.concurrent.atomic.AtomicInteger;
+import java.util.function.Function;
+import java.util.function.IntFunction;
 import java.util.stream.IntStream;
 import org.junit.jupiter.api.AfterEach;
 import org.junit.jupiter.api.Test;
@@ -76,6 +80,33 @@ class WorkerTest extends WithJobs {
                 .containsSubsequence("a=1 at 1000", "source 10", "commit {clicks=10}", "claim {clicks=10}")
                 .filteredOn(event -> event.startsWith("a="))
                 .hasSize(1);
+    }
+
+    @Test
+    void aSourceGetsItsLogBackAndAnotherLogLosesThePosition() throws Exception {
+        List<SourceLog> stored = new CopyOnWriteArrayList<>();
+        Function<SourceLog, Worker<Object>> reading = given -> builder(counting())
+                .setSource(clicks, (position, ctx) -> {
+                    stored.add(ctx.storedLog());
+                    ctx.setLog(given);
+                    ctx.collect(List.of(new SourceRecord<>(0, "a 1")));
+                })
+                .build();
+        SourceLog first = new SourceLog("first", OptionalInt.of(0));
+        reading.apply(first).run();
+        assertThatThrownBy(reading.apply(new SourceLog("second", OptionalInt.empty()))::run)
+                .matches(error -> EbbException.hasReason(error, "POSITION_LOST"));
+        assertThat(stored).containsExactly(SourceLog.UNKNOWN, first);
+    }
+
+    @Test
+    void anotherPartitionCountIsRefused() throws Exception {
+        IntFunction<Worker<Object>> firstOf = count -> Worker.newBuilder(client, store + "-0", counting())
+                .setSource(clicks, Source.of(List.of()))
+                .setPartitions(store, count)
+                .build();
+        firstOf.apply(2).run();
+        assertThatThrownBy(firstOf.apply(3)::run).matches(error -> EbbException.hasReason(error, "PARTITIONS_CHANGED"));
     }
 
     @Test

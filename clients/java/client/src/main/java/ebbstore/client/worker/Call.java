@@ -81,7 +81,7 @@ final class Call<O> implements KeyedProcessFunction.OnTimerContext, Collector<O>
                     .setMessage(text.substring(0, Math.min(text.length(), MESSAGE_CHARS)));
             session.faults.put(message.getId(), cause);
         }
-        session.outbox.add(report.build());
+        session.requests.add(report.build());
         return goesOn;
     }
 

@@ -18,11 +18,13 @@ final class Delivery {
     record Emitted(Sink<?> sink, Bytes key, Object value) {}
 
     private final WorkerBuilder<?> settings;
+    private final Requests requests;
     private final Map<Long, List<Emitted>> byCall = new ConcurrentHashMap<>();
     private List<Emission> emissions = new ArrayList<>();
 
-    Delivery(WorkerBuilder<?> settings) {
+    Delivery(WorkerBuilder<?> settings, Requests requests) {
         this.settings = settings;
+        this.requests = requests;
     }
 
     Sink<?> sinkOf(String name) {
@@ -64,7 +66,13 @@ final class Delivery {
             }
         }
         for (Map.Entry<Sink<?>, List<Output<Object>>> batch : bySink.entrySet()) {
-            ((Sink<Object>) batch.getKey()).write(batch.getValue());
+            Sink<Object> sink = (Sink<Object>) batch.getKey();
+            if (sink instanceof TransactionalSink<Object> transactional) {
+                OutboxBatches.write(
+                        transactional, batch.getValue(), bytes -> requests.send(request -> request.addOutbox(bytes)));
+            } else {
+                sink.write(batch.getValue());
+            }
         }
     }
 }

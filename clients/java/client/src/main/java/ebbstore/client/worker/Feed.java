@@ -13,6 +13,7 @@ final class Feed<R, T, O> implements Source.Context<R> {
     private final Job.Route<R, T, O> route;
 
     private long credit;
+    private SourceLog log = SourceLog.UNKNOWN;
     /** The last message, if it said that the source had caught up. */
     private Records lastCaughtUp;
 
@@ -53,10 +54,23 @@ final class Feed<R, T, O> implements Source.Context<R> {
         pause(newMessage().setCaughtUp(true).setPosition(next).build());
     }
 
+    @Override
+    public SourceLog storedLog() {
+        return session.storedLogs.getOrDefault(route.input().name(), SourceLog.UNKNOWN);
+    }
+
+    @Override
+    public void setLog(SourceLog next) {
+        if (!next.equals(log)) {
+            log = next;
+            lastCaughtUp = null;
+        }
+    }
+
     /** Takes records for one message. Returns how many it sent, which leaves out those below the position. */
     int sendBatch(Iterator<SourceRecord<R>> records) {
         long firstOffset = position().orElse(Long.MIN_VALUE);
-        RecordBatch<R, T, O> batch = new RecordBatch<>(route);
+        RecordBatch<R, T, O> batch = new RecordBatch<>(route, newMessage());
         while (records.hasNext() && !batch.isFull()) {
             SourceRecord<R> record = records.next();
             if (record.offset() >= firstOffset) {
@@ -94,6 +108,8 @@ final class Feed<R, T, O> implements Source.Context<R> {
     }
 
     private Records.Builder newMessage() {
-        return Records.newBuilder().setInput(route.index());
+        Records.Builder message = Records.newBuilder().setInput(route.index()).setLogId(log.id());
+        log.epoch().ifPresent(message::setLogEpoch);
+        return message;
     }
 }

@@ -22,10 +22,10 @@ final class HandlerPool {
 
     private final ExecutorService executor = Executors.newCachedThreadPool(Threads.named("ebbstore-handler"));
     private final Deque<Runnable> queue = new ArrayDeque<>();
-    private final Outbox outbox;
+    private final Requests requests;
     private final int maxThreads;
     private int threads;
-    /** The threads that are not waiting for the server. When the last of them stops, the outbox is flushed. */
+    /** The threads that are not waiting for the server. When the last of them stops, the requests are flushed. */
     private int running;
     /** The threads that have yet to get a processor. While there are any, the others may be starved and not blocked. */
     private int starting;
@@ -34,8 +34,8 @@ final class HandlerPool {
     private long reportsAtLastTick;
     private boolean hasBacklogSinceLastTick;
 
-    HandlerPool(Outbox outbox, int maxThreads) {
-        this.outbox = outbox;
+    HandlerPool(Requests requests, int maxThreads) {
+        this.requests = requests;
         this.maxThreads = maxThreads;
     }
 
@@ -57,7 +57,7 @@ final class HandlerPool {
                 return;
             }
         }
-        outbox.flush();
+        requests.flush();
     }
 
     /** This many threads are about to get their answers. */
@@ -102,12 +102,12 @@ final class HandlerPool {
                 return null;
             }
         }
-        outbox.flush();
+        requests.flush();
         return null;
     }
 
     private void tick() {
-        long reports = outbox.flushOverdue();
+        long reports = requests.flushOverdue();
         synchronized (this) {
             long progress = reports - reportsAtLastTick;
             boolean isSlow = progress < Math.min((long) running * QUICK_REPORTS_PER_TICK, ENOUGH_REPORTS_PER_TICK);

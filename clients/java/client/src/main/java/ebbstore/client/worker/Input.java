@@ -44,6 +44,10 @@ public final class Input<R, T> {
         return message.getName();
     }
 
+    public boolean isBroadcast() {
+        return message.getBroadcast();
+    }
+
     public Input<R, T> keyBy(Function<? super T, String> key) {
         return keyByBytes(value -> Bytes.of(Objects.requireNonNull(key.apply(value), "The record has no key.")));
     }

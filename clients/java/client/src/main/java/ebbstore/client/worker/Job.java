@@ -63,6 +63,11 @@ public final class Job<O> {
         return this;
     }
 
+    /** In the order in which they were added. */
+    public List<Input<?, ?>> inputs() {
+        return routes.stream().<Input<?, ?>>map(Route::input).toList();
+    }
+
     /** Building changes a builder, and threads may share a job. */
     synchronized ebbstore.v1.Job toMessage() {
         return message.build();

@@ -26,10 +26,10 @@ final class RecordBatch<R, T, O> {
     private final Input<R, T> input;
     private int payloadBytes;
 
-    RecordBatch(Job.Route<R, T, O> route) {
+    RecordBatch(Job.Route<R, T, O> route, Records.Builder message) {
         this.route = route;
         input = route.input();
-        message = Records.newBuilder().setInput(route.index());
+        this.message = message;
     }
 
     boolean isFull() {

@@ -5,6 +5,7 @@ import ebbstore.client.Internals;
 import ebbstore.client.transport.Errors;
 import ebbstore.client.transport.RunStream;
 import ebbstore.v1.CallFailure;
+import ebbstore.v1.Position;
 import ebbstore.v1.Pull;
 import ebbstore.v1.Records;
 import ebbstore.v1.Report;
@@ -17,6 +18,7 @@ import java.util.Iterator;
 import java.util.List;
 import java.util.Map;
 import java.util.Optional;
+import java.util.OptionalInt;
 import java.util.concurrent.CompletableFuture;
 import java.util.concurrent.ConcurrentHashMap;
 
@@ -31,7 +33,11 @@ final class Session<O> {
     /** What the calls since the last commit failed with, by their ids. */
     final Map<Long, Throwable> faults = new ConcurrentHashMap<>();
 
-    final Outbox outbox;
+    /** By input, as of the claim. */
+    final Map<String, SourceLog> storedLogs = new ConcurrentHashMap<>();
+
+    final Requests requests;
+    final Publishing publishing;
     final Delivery delivery;
     volatile boolean hasMovedPosition;
 
@@ -47,9 +53,10 @@ final class Session<O> {
         this.settings = settings;
         this.callbacks = callbacks;
         ended = stream.ended();
-        outbox = new Outbox(stream);
-        delivery = new Delivery(settings);
-        pool = new HandlerPool(outbox, settings.handlerThreads);
+        requests = new Requests(stream);
+        delivery = new Delivery(settings, requests);
+        publishing = new Publishing(requests);
+        pool = new HandlerPool(requests, settings.handlerThreads);
         settings.job.routes.forEach(route -> feeds.add(new Feed<>(this, route)));
     }
 
@@ -71,7 +78,7 @@ final class Session<O> {
     void close() {
         stream.cancel();
         pool.close();
-        outbox.close();
+        requests.close();
         feeds.forEach(feed -> feed.addCredit(0));
     }
 
@@ -88,18 +95,18 @@ final class Session<O> {
             }
             nextRecord++;
         }
-        outbox.send(request -> request.addRecords(message));
+        requests.send(request -> request.addRecords(message));
     }
 
     CompletableFuture<Void> step(ebbstore.v1.Step step) {
         stepped = new CompletableFuture<>();
-        outbox.send(request -> request.setStep(step));
+        requests.send(request -> request.setStep(step));
         return stepped;
     }
 
     /** Blocks a handler until the server has run the report's operations, and returns the last one's result. */
     Result ask(Report report) {
-        CompletableFuture<Result> answer = outbox.ask(report);
+        CompletableFuture<Result> answer = requests.ask(report);
         pool.onWaiting();
         return CurrentCall.join(answer);
     }
@@ -107,10 +114,11 @@ final class Session<O> {
     private void receive(RunResponse response) {
         if (response.hasClaim()) {
             positions.putAll(Internals.offsetsOf(response.getClaim().getPositionsList()));
+            response.getClaim().getPositionsList().forEach(this::noteLog);
             claimed.complete(new Claim(response.getClaim().getEpoch(), Map.copyOf(positions)));
         }
         if (response.getResultsCount() > 0) {
-            List<Runnable> answers = outbox.match(response.getResultsList());
+            List<Runnable> answers = requests.match(response.getResultsList());
             pool.onAnswered(answers.size());
             answers.forEach(Runnable::run);
         }
@@ -131,7 +139,7 @@ final class Session<O> {
             onCommitted(Internals.offsetsOf(response.getCommitted().getPositionsList()));
         }
         if (response.getProbe()) {
-            outbox.send(request -> request.setProbed(true));
+            requests.send(request -> request.setProbed(true));
         }
         if (response.getStepped()) {
             stepped.complete(null);
@@ -141,6 +149,12 @@ final class Session<O> {
             Throwable cause = failure.hasCause() ? Errors.of(failure.getCause()) : faults.get(failure.getCall());
             ended.completeExceptionally(new HandlerException(failure, cause));
         }
+        publishing.receive(response);
+    }
+
+    private void noteLog(Position stored) {
+        OptionalInt epoch = stored.hasLogEpoch() ? OptionalInt.of(stored.getLogEpoch()) : OptionalInt.empty();
+        storedLogs.put(stored.getSource(), new SourceLog(stored.getLogId(), epoch));
     }
 
     private List<Chain<O>> chainsOf(List<ebbstore.v1.Call> calls, Iterator<Result> carried) {
@@ -159,7 +173,7 @@ final class Session<O> {
         callbacks.submit(() -> {
             if (!isOver()) {
                 write.run();
-                outbox.send(request -> request.setDelivered(true));
+                requests.send(request -> request.setDelivered(true));
             }
         });
     }

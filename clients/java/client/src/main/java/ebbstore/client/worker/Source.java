@@ -7,7 +7,7 @@ import java.util.stream.IntStream;
 /** One ordered log that can be read again, such as a partition. What it throws ends the run. */
 @FunctionalInterface
 public interface Source<R> {
-    /** Where a source puts its records. Each method blocks until the worker wants more. */
+    /** Where a source puts its records. {@code collect} and {@code caughtUp} block until the worker wants more. */
     interface Context<R> {
         void collect(List<SourceRecord<R>> records) throws InterruptedException;
 
@@ -16,6 +16,12 @@ public interface Source<R> {
 
         /** Also says that no record is left below this offset, so the input's position moves there. */
         void caughtUp(long position) throws InterruptedException;
+
+        /** What was stored with the position. */
+        SourceLog storedLog();
+
+        /** Holds for the records and positions that follow. An id other than the stored one is {@code POSITION_LOST}. */
+        void setLog(SourceLog log);
     }
 
     /**

@@ -77,7 +77,7 @@ public final class TestJob<O> implements AutoCloseable {
     /** Drops the store. */
     @Override
     public void close() {
-        session.outbox.send(request -> request.setStop(true));
+        session.requests.send(request -> request.setStop(true));
         session.ended.exceptionally(error -> null).join();
         session.close();
         callbacks.close();
@@ -109,7 +109,7 @@ public final class TestJob<O> implements AutoCloseable {
             throw endingError();
         }
 
-        session.outbox.send(request -> request.setStart(true));
+        session.requests.send(request -> request.setStart(true));
     }
 
     private EbbException endingError() {

@@ -30,13 +30,13 @@ public final class Worker<O> {
     private static final int MAX_SETBACKS = 8;
     private static final long FIRST_PAUSE_MS = 50;
     private static final long LONGEST_PAUSE_MS = 2000;
-    /** How long a run that is over waits for sources to close and, if it failed, for the hooks of its last commits. */
+    /** How long a run that is over waits for its sources and its publisher to close and, if it failed, for the hooks of its last commits. */
     private static final long GRACE_MS = 1000;
 
     private final WorkerBuilder<O> settings;
     private final Callbacks callbacks = new Callbacks();
-    /** One thread for each input, so that a source is never read twice at once. */
-    private final Map<String, ExecutorService> readers = new HashMap<>();
+    /** One for each input and one for the publisher, so that none of them runs twice at once. */
+    private final Map<String, ExecutorService> threads = new HashMap<>();
 
     private final AtomicBoolean hasStarted = new AtomicBoolean();
     private final CompletableFuture<Void> stopping = new CompletableFuture<>();
@@ -88,17 +88,17 @@ public final class Worker<O> {
         try {
             claimUntilOver();
             callbacks.awaitAny(callbacks.submit(() -> {}), callbacks.halted);
-            linger(sourcesClosed());
+            linger(tasksEnded());
             finished.complete(null);
         } catch (RuntimeException | Error | InterruptedException error) {
             if (!(error instanceof InterruptedException)) {
-                linger(CompletableFuture.allOf(sourcesClosed(), callbacks.submit(() -> {})));
+                linger(CompletableFuture.allOf(tasksEnded(), callbacks.submit(() -> {})));
             }
             finished.completeExceptionally(error);
             throw error;
         } finally {
             callbacks.close();
-            readers.values().forEach(ExecutorService::shutdownNow);
+            threads.values().forEach(ExecutorService::shutdownNow);
         }
     }
 
@@ -114,7 +114,9 @@ public final class Worker<O> {
             }
             boolean wasClaimed = session.claimed.isDone();
             isResuming |= wasClaimed;
-            if (session.hasMovedPosition) {
+            if (error instanceof SinkUnavailableException
+                    ? session.publishing.hasPublished
+                    : session.hasMovedPosition) {
                 setbacks = 0;
                 pauseMs = FIRST_PAUSE_MS;
             }
@@ -133,45 +135,69 @@ public final class Worker<O> {
 
     /** Returns the error that ended the stream, if there was one. */
     private Optional<EbbException> runSession(Session<O> session, boolean isResuming) throws InterruptedException {
-        List<Future<?>> reads = new ArrayList<>();
+        List<Future<?>> tasks = new ArrayList<>();
         try {
             session.open(settings.claim(isResuming));
             CompletableFuture<Void> ready =
                     session.claimed.thenCompose(claim -> callbacks.submit(() -> settings.onClaim.accept(claim)));
-            if (session.await(CompletableFuture.anyOf(ready, stopping)) && !stopping.isDone()) {
-                session.outbox.send(request -> request.setStart(true));
+            if (isReached(session, ready) && isReached(session, openSink(session, tasks))) {
+                session.requests.send(request -> request.setStart(true).setMarker(session.publishing.marker.join()));
                 settings.sources.forEach(
-                        (input, supply) -> reads.add(readerOf(input).submit(() -> read(session, supply))));
+                        (input, supply) -> tasks.add(start("source-" + input, session, () -> read(session, supply))));
                 if (session.await(stopping)) {
-                    session.outbox.send(request -> request.setStop(true));
+                    session.requests.send(request -> request.setStop(true));
                     session.await(session.ended);
                 }
             }
             return session.isOver() ? CurrentCall.join(session.ended) : Optional.empty();
         } finally {
             session.close();
-            reads.forEach(read -> read.cancel(true));
+            tasks.forEach(task -> task.cancel(true));
         }
     }
 
-    private ExecutorService readerOf(String input) {
-        return readers.computeIfAbsent(
-                input, name -> Executors.newSingleThreadExecutor(Threads.named("ebbstore-source-" + name)));
+    /** Waits for a step before the start, which a stop need not wait for. */
+    private boolean isReached(Session<O> session, CompletableFuture<?> step) throws InterruptedException {
+        return session.await(CompletableFuture.anyOf(step, stopping)) && !stopping.isDone();
     }
 
-    private <R> void read(Session<O> session, WorkerBuilder.Supply<R, O> supply) {
-        try {
-            session.feedOf(supply.route()).read(supply.source());
-        } catch (Throwable error) {
-            if (!session.isOver()) {
-                callbacks.halted.completeExceptionally(error);
-            }
+    private CompletableFuture<String> openSink(Session<O> session, List<Future<?>> tasks) {
+        if (settings.sinks.get(Delivery.MAIN) instanceof TransactionalSink<?> sink) {
+            tasks.add(start("publisher", session, () -> {
+                try {
+                    session.publishing.run(sink, settings.store);
+                } catch (SinkUnavailableException error) {
+                    session.ended.complete(Optional.of(error));
+                }
+            }));
+        } else {
+            session.publishing.marker.complete("");
         }
+        return session.publishing.marker;
     }
 
-    /** Completes once the reads that were started so far have returned. */
-    private CompletableFuture<Void> sourcesClosed() {
-        return CompletableFuture.allOf(readers.values().stream()
+    private <R> void read(Session<O> session, WorkerBuilder.Supply<R, O> supply) throws Exception {
+        session.feedOf(supply.route()).read(supply.source());
+    }
+
+    /** What the task throws ends the run, unless its session is over. */
+    private Future<?> start(String thread, Session<O> session, Callbacks.Action task) {
+        return threads.computeIfAbsent(
+                        thread, name -> Executors.newSingleThreadExecutor(Threads.named("ebbstore-" + name)))
+                .submit(() -> {
+                    try {
+                        task.run();
+                    } catch (Throwable error) {
+                        if (!session.isOver()) {
+                            callbacks.halted.completeExceptionally(error);
+                        }
+                    }
+                });
+    }
+
+    /** Completes once the tasks that were started so far have returned. */
+    private CompletableFuture<Void> tasksEnded() {
+        return CompletableFuture.allOf(threads.values().stream()
                 .map(thread -> CompletableFuture.runAsync(() -> {}, thread))
                 .toArray(CompletableFuture<?>[]::new));
     }

@@ -5,6 +5,7 @@ import ebbstore.client.EbbClient;
 import ebbstore.client.EbbException;
 import ebbstore.client.Internals;
 import ebbstore.v1.OpenRequest;
+import ebbstore.v1.Partitions;
 import ebbstore.v1.RunRequest;
 import java.time.Duration;
 import java.util.LinkedHashMap;
@@ -48,13 +49,25 @@ public final class WorkerBuilder<O> {
         return this;
     }
 
+    /** A {@link TransactionalSink} gets each output exactly once, and any other sink at least once. */
     public WorkerBuilder<O> setSink(Sink<O> sink) {
+        message.setOutbox(sink instanceof TransactionalSink);
         sinks.put(Delivery.MAIN, sink);
         return this;
     }
 
     public <X> WorkerBuilder<O> setSink(OutputTag<X> tag, Sink<X> sink) {
+        if (sink instanceof TransactionalSink) {
+            throw new IllegalArgumentException(
+                    "The sink for \"" + tag.name() + "\" is transactional, which only the main sink can be.");
+        }
         sinks.put(tag.name(), sink);
+        return this;
+    }
+
+    /** The job has the stores NAME-0 and so on. If they were made for another count, it fails with {@code PARTITIONS_CHANGED}. */
+    public WorkerBuilder<O> setPartitions(String name, int count) {
+        message.setPartitions(Partitions.newBuilder().setName(name).setCount(positive("number of partitions", count)));
         return this;
     }
 

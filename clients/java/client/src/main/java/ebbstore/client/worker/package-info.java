@@ -4,7 +4,7 @@
  *
  * <p>A {@code Worker} opens one {@code Session} for each claim. There a {@code Feed} for each input sends the keys and
  * times of its records, and the server answers with calls. One key's calls form a {@code Chain}, which the {@code
- * HandlerPool} runs. Each {@code Call} collects its handler's operations, and the {@code Outbox} gathers the reports
+ * HandlerPool} runs. Each {@code Call} collects its handler's operations, and the {@code Requests} gathers the reports
  * into messages. Sinks and hooks run in order on the thread of {@code Callbacks}.
  */
 package ebbstore.client.worker;

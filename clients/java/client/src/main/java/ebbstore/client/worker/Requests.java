@@ -13,7 +13,7 @@ import java.util.concurrent.CompletableFuture;
 import java.util.function.Consumer;
 
 /** Gathers reports into messages, and matches results to the reports that want them. */
-final class Outbox {
+final class Requests {
     /** Small enough that the server works on one message while the handlers fill the next. */
     private static final int MESSAGE_REPORTS = 512;
 
@@ -32,7 +32,7 @@ final class Outbox {
     private boolean hasSentSinceLastTick;
     private boolean isClosed;
 
-    Outbox(RunStream stream) {
+    Requests(RunStream stream) {
         this.stream = stream;
     }
 
