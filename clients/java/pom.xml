@@ -13,6 +13,8 @@
 
   <modules>
     <module>client</module>
+    <module>kafka</module>
+    <module>kafka-peer</module>
     <module>flink</module>
     <module>bench</module>
   </modules>
@@ -25,6 +27,7 @@
     <protobuf.version>4.36.2</protobuf.version>
     <jackson.version>2.23.0</jackson.version>
     <flink.version>2.3.0</flink.version>
+    <kafka.version>4.1.0</kafka.version>
   </properties>
 
   <dependencies>
