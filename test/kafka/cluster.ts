@@ -8,6 +8,8 @@ export const library = createRequire(new URL('../../clients/typescript-kafka/', 
 );
 
 export const PATIENCE_MS = 150_000;
+/** The library gives an admin call 5 s, which a busy machine can miss. */
+export const PATIENT = { timeout: PATIENCE_MS };
 const OFFSET_BEGINNING = -2;
 const LATEST = { timestamp: -1 };
 
@@ -26,17 +28,26 @@ export const eventually = <T>(check: () => T | Promise<T>): Promise<T> =>
   vi.waitFor(check, { timeout: PATIENCE_MS, interval: 100 });
 
 const admins = new Map();
+const opened = [];
 afterAll(() => {
-  for (const native of admins.values()) native.disconnect();
+  for (const native of opened) native.disconnect();
 });
 
-function adminAt(at) {
-  const address = at['bootstrap.servers'];
-  if (!admins.has(address)) admins.set(address, library.AdminClient.create(at));
-  return admins.get(address);
+async function adminAt(at, method: string, ...args: unknown[]) {
+  if (!admins.has(at)) {
+    admins.set(at, library.AdminClient.create(at));
+    opened.push(admins.get(at));
+  }
+  try {
+    return await call(admins.get(at), method, ...args);
+  } catch (error) {
+    // One that has outlived its broker may never reach a group's coordinator again.
+    admins.delete(at);
+    throw error;
+  }
 }
 
-export const admin = (method: string, ...args: unknown[]) => call(adminAt(kafka), method, ...args);
+export const admin = (method: string, ...args: unknown[]) => adminAt(kafka, method, ...args);
 
 /** Each partition's high watermark, which counts open transactions too. It waits until all have a leader. */
 export function endsOf(topic: string, partitions: number, at = kafka): Promise<number[]> {
@@ -53,12 +64,12 @@ export function endsOf(topic: string, partitions: number, at = kafka): Promise<n
 
 export async function createTopic(topic: string, partitions: number, { config = {}, at = kafka } = {}) {
   const request = { topic, num_partitions: partitions, replication_factor: 1, config };
-  await call(adminAt(at), 'createTopic', request, PATIENCE_MS);
+  await adminAt(at, 'createTopic', request, PATIENCE_MS);
   await endsOf(topic, partitions, at);
 }
 
 export async function growTopic(topic: string, partitions: number, at = kafka): Promise<void> {
-  await call(adminAt(at), 'createPartitions', topic, partitions, PATIENCE_MS);
+  await adminAt(at, 'createPartitions', topic, partitions, PATIENCE_MS);
   await endsOf(topic, partitions, at);
 }
 
@@ -138,10 +149,10 @@ export async function readTopic(topic: string, partitions: number, at = kafka) {
 
 /** The sum of the group's offsets in that topic, as a lag dashboard reads them. */
 export async function committedTotal(groupId: string, topic: string, at = kafka): Promise<number> {
-  const [{ partitions }] = await call(adminAt(at), 'listConsumerGroupOffsets', [{ groupId }], {});
+  const [{ partitions }] = await eventually(() => adminAt(at, 'listConsumerGroupOffsets', [{ groupId }], {}));
   return partitions.filter((each) => each.topic === topic).reduce((sum, { offset }) => sum + offset, 0);
 }
 
 export async function membersOf(groupId: string) {
-  return (await admin('describeGroups', [groupId], {})).groups[0].members;
+  return (await admin('describeGroups', [groupId], PATIENT)).groups[0].members;
 }

@@ -32,6 +32,7 @@ export class Program {
   constructor([command = '', ...args]: readonly string[], settings: object, env = process.env) {
     this.child = spawn(command, [...args, JSON.stringify(settings)], { env });
     const note = (text: unknown): void => {
+      if (this.transcript.endsWith(`\n${text}\n`)) return;
       this.transcript = `${this.transcript}${text}\n`.slice(-TRANSCRIPT_CHARACTERS);
     };
     this.child.on('error', note);

@@ -10,6 +10,7 @@ import {
   kafka,
   openProducer,
   PATIENCE_MS,
+  PATIENT,
   produce,
 } from '../cluster.js';
 import { EACH_KEY, Group } from '../group.js';
@@ -19,7 +20,7 @@ import { client, here, movePosition, there } from '../sidecars.js';
 const bounded = { bounded: true };
 const clicks = (count: number, value = '') => Array(count).fill(['a', value]);
 const deleteBefore = (topic: string, offset: number) =>
-  admin('deleteRecords', [{ topic, partition: 0, offset }], {});
+  admin('deleteRecords', [{ topic, partition: 0, offset }], PATIENT);
 const valuesOf = async (group: Group) => (await group.outputs()).map(({ value }) => value);
 
 describe.concurrent.for(LANGUAGES)('%s', (language) => {
