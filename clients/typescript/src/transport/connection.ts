@@ -73,7 +73,9 @@ const CHANNEL_OPTIONS: ChannelOptions = {
   'grpc.initial_reconnect_backoff_ms': 50,
   'grpc.max_reconnect_backoff_ms': 1000,
   'grpc.keepalive_time_ms': 30_000,
-  'grpc-node.flow_control_window': 4 << 20,
+  // Node reads no HTTP/2 while its own write is blocked, so two ends that have both filled the socket wait for ever.
+  // All that the server may send must therefore fit the socket's buffer, which on Linux takes 208 KiB.
+  'grpc-node.flow_control_window': 128 << 10,
 };
 const CONNECT_POLL_MS = 5;
 
