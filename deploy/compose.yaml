@@ -38,6 +38,7 @@ services:
       ebbstore:
         condition: service_healthy
     restart: unless-stopped
+    # A releaseTimeout of 45 s, and 5 s to leave the group.
     stop_grace_period: 50s
 
 volumes:

@@ -25,8 +25,8 @@ spec:
       labels:
         app.kubernetes.io/name: orders-worker
     spec:
-      # The worker is stopped first, and has 50 s. Then the server takes up to 10 s to drain its calls,
-      # and 60 s for the last checkpoints.
+      # The worker is stopped first, and has 50 s: a releaseTimeout of 45 s, and 5 s to leave its group.
+      # Then the server takes up to 10 s to drain its calls, and 60 s for the last checkpoints.
       terminationGracePeriodSeconds: 120
       # A Service whose name starts with ebbstore would otherwise set EBBSTORE_* variables.
       enableServiceLinks: false

@@ -49,7 +49,7 @@ test("the manual's example counts on through crashes of the broker and the sidec
     await eventually(() => produce('clicks', [['ada', '']], kafka));
     await eventually(async () => {
       const counts = (await readTopic('click-counts', 1, kafka)).map(({ key, value }) => `${key} ${value}`);
-      expect([...new Set(counts)], example.errors).toEqual(expected);
+      expect(counts, example.errors).toEqual(expected);
     });
   };
   await clickAndSee(['ada 1']);
