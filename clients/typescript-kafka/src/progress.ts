@@ -49,6 +49,8 @@ export class Progress {
    */
   async markerOf(transactionalId: string, admin: Admin, signal: AbortSignal): Promise<string | undefined> {
     const end = await this.findEnd(admin, signal);
+    // The broker that a reader asks may not have heard of a topic that is this new.
+    if (end === 0) return undefined;
     return this.turns.take(async () => {
       signal.throwIfAborted();
       await this.readTo(end, signal).catch((thrown: unknown) => {
