@@ -21,14 +21,17 @@ export async function secureCommits(
   if (!schedule) return revision;
   const { clock } = store.context;
   const publisher = schedule.publisherOf(store);
+  let hasReported = false;
   for (const askAtMs = clock.monotonicMs() + restMs(schedule, store); ; signal.throwIfAborted()) {
     const { published } = publisher.fence.record;
     if (published && published.revision >= revision) return published.revision;
     if (clock.monotonicMs() < askAtMs && !isUrgent()) await pause(clock, LOOK_EVERY_MS, signal);
     else {
       await publisher.cover(revision).catch((thrown: unknown) => {
-        // The schedule reports a repository that is away. The job goes on meanwhile, until its outbox is full.
+        // While the repository is away the job goes on, until its outbox is full.
         if (toEbbError(thrown).reason !== 'REPOSITORY_UNAVAILABLE') throw thrown;
+        if (!hasReported) schedule.report(publisher, thrown);
+        hasReported = true;
         return pause(clock, RETRY_MS, signal);
       });
     }

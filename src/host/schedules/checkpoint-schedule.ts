@@ -233,7 +233,7 @@ export class CheckpointSchedule {
     }
   }
 
-  private report({ store }: Publisher, thrown: unknown): void {
+  report({ store }: Publisher, thrown: unknown): void {
     const err = toEbbError(thrown);
     // The fence has logged that the store moved away.
     if (err.reason !== 'FENCED') this.log.error({ store: store.name, err }, 'A checkpoint failed');

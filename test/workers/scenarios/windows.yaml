@@ -263,7 +263,12 @@
         - {
             name: in,
             timed: true,
-            records: [{ key: a, time: 5, do: [[add, s, 1]] }, { key: b, time: 5, do: [[put, v, x]] }, { key: a, time: 150 }],
+            records:
+              [
+                { key: a, time: 5, do: [[add, s, 1]] },
+                { key: b, time: 5, do: [[put, v, x]] },
+                { key: a, time: 150 },
+              ],
           }
       expect: { outputs: [window s 0 100 1 99 149], error: { reason: HANDLER } }
     - store: "-1"
