@@ -2,7 +2,10 @@
 
 import asyncio
 import threading
+from collections import Counter
 from dataclasses import dataclass
+from operator import itemgetter
+from random import Random
 
 import pytest
 from jobs import SECOND, Endless, add_one, count, job_of, outputs_of, worker_of
@@ -17,9 +20,11 @@ from ebbstore import (
     Json,
     ListState,
     MapState,
+    ReducingState,
     ValueState,
 )
 from ebbstore.worker import SKIP, HandlerError, Harness, Job, ListSource, Worker
+from ebbstore.worker.call import Call
 
 value = ValueState("value", STRING)
 
@@ -279,3 +284,35 @@ async def test_the_harness_can_hold_the_watermark_skip_records_and_keep_side_out
         assert test.side_outputs["fired"] == []
         await test.advance_watermark(5000)
         assert test.side_outputs["fired"] == [2]
+
+
+async def test_a_carried_sum_gives_what_the_server_stores_and_spares_the_question(client, name, monkeypatch):
+    total, random, asked = ReducingState("total", "sum", int), Random(19), []
+    ask = Call._ask
+    monkeypatch.setattr(Call, "_ask", lambda call, *wanted: (asked.append(call), ask(call, *wanted)))
+
+    async def on_record(row, context):
+        if row[2] is None:
+            context[total].clear()
+        else:
+            context[total].add(1)
+            context.emit((row[0], await context[total].add(row[2]), await context[total].get()))
+
+    rows = [(f"k{random.randrange(9)}", 0, random.choice([None, -300, 0, 7, 2**53])) for _ in range(3000)]
+    sums, expected = Counter(), []
+    for key, _, term in rows:
+        sums[key] = 0 if term is None else sums[key] + 1 + term
+        expected += [] if term is None else [(key, sums[key], sums[key])]
+    outputs = await outputs_of(client, name, job_of([total], on_record), rows, concurrency=32)
+    assert sorted(outputs, key=itemgetter(0)) == sorted(expected, key=itemgetter(0))
+    assert len(asked) < 200
+
+
+async def test_a_carried_sum_that_would_overflow_rejects_the_record(client):
+    async def on_record(row, context):
+        context.emit(await context[count].add(row[2]))
+
+    async with Harness(client, job_of([count], on_record)) as test:
+        assert await test.send("in", ("k", 0, 2**63 - 2)) == [2**63 - 2]
+        assert await test.send("in", ("k", 0, 1)) == [2**63 - 1]
+        assert await test.send("in", ("k", 0, 1)) == [("unstorable", 2)]

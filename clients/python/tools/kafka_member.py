@@ -1,6 +1,7 @@
 """The member program that test/kafka/README.md specifies. Usage: python kafka_member.py SETTINGS_JSON"""
 
 import asyncio
+import gc
 import json
 import logging
 import os
@@ -104,6 +105,8 @@ async def main(settings: Settings) -> None:
 
 
 if __name__ == "__main__":
+    # As the README advises, and as the peer does.
+    gc.set_threshold(100_000)
     logging.getLogger("ebbstore").addHandler(Warnings())
     try:
         asyncio.run(main(json.loads(sys.argv[1])))

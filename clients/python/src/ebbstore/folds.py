@@ -51,3 +51,10 @@ def reducing(reducer: Reducer, number: type[float]) -> ServerFold[T_co]:
 def decaying(half_life: timedelta) -> ServerFold[float]:
     kind = pb.AggregatingKind(decay={"half_life_ms": to_ms(half_life, "half_life")})
     return ServerFold(attrgetter("double_value"), aggregating=kind)
+
+
+def is_lasting_sum(state: pb.StateDescriptor) -> bool:
+    """Whether an add to it gives the stored integer plus the term, whatever the time."""
+    is_sum = state.reducing.reducer == pb.REDUCER_SUM and state.reducing.number_type == pb.NUMBER_TYPE_INT64
+    is_timeless = not (state.HasField("ttl") or state.HasField("window"))
+    return is_sum and is_timeless and state.time_domain != pb.TIME_DOMAIN_EVENT

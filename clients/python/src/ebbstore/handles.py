@@ -145,12 +145,15 @@ class FoldHandle(RenewableHandle[T], Generic[Term, T, Late]):
     __slots__ = ("_is_integer",)
 
     def __init__(self, channel: Channel, address: bytes, shape: Shape[T, Entry[T]], is_integer: bool) -> None:
-        super().__init__(channel, address, shape)
-        self._is_integer = is_integer
+        # One is made for nearly every operation, so it spares the call of its base.
+        self._channel, self._address, self._shape, self._is_integer = channel, address, shape, is_integer
 
     def add(self, term: Term, *, ttl: timedelta | None = None) -> Future[T | Late]:
         """Gives the new result. In event time it gives None if the write was late."""
-        return cast("Future[T | Late]", self._add(encode_add(self._channel, term, self._is_integer), ttl))
+        add = encode_add(self._channel, term, self._is_integer)
+        if ttl is None and self._is_integer and type(term) is int:
+            return self._channel.add_integer(self._address, add, term, self._shape.read_value)  # type: ignore[arg-type]
+        return cast("Future[T | Late]", self._add(add, ttl))
 
 
 class CustomFoldHandle(RenewableHandle[T], Generic[Term, Accumulator, T, Late]):

@@ -38,6 +38,10 @@ class Channel(Protocol):
         """Runs an add to a state whose windows close. A worker knows its outcome without asking."""
         return self.run(address + add, read_outcome)
 
+    def add_integer(self, address: bytes, add: bytes, term: int, read: Reader[T], /) -> Future[T]:
+        """Runs an add that has no options. A worker may know the new sum without asking."""
+        return self.run(address + add, read)
+
     def iterate(self, entries: AsyncIterator[T], /) -> AsyncIterator[T]:
         """A plain handler gets a blocking iterator instead."""
         return entries

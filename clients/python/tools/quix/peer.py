@@ -1,5 +1,6 @@
 """The benchmark's keyed count on Quix Streams, as test/kafka/README.md specifies it."""
 
+import gc
 import json
 import sys
 import threading
@@ -49,4 +50,6 @@ def main() -> None:
 
 
 if __name__ == "__main__":
+    # As the member program does.
+    gc.set_threshold(100_000)
     main()

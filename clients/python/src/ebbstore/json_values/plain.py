@@ -22,6 +22,8 @@ class MisfitError(ValueError):
 
 def to_json(value: object) -> bytes:
     """Makes no promise that the value can be rebuilt."""
+    if type(value) is int:
+        return b"%d" % value
     return dump(to_plain(value)).encode()
 
 

@@ -10,7 +10,7 @@ from collections.abc import AsyncGenerator, AsyncIterator, Sequence
 from contextlib import aclosing, closing
 from dataclasses import dataclass
 from itertools import groupby
-from typing import NamedTuple, cast
+from typing import NamedTuple
 
 import confluent_kafka
 from confluent_kafka import OFFSET_BEGINNING, TIMESTAMP_NOT_AVAILABLE, KafkaException, Message, TopicPartition
@@ -174,7 +174,7 @@ class KafkaSource(Source[bytes | None]):
 
 def _record_of(message: Message) -> KafkaRecord:
     kind, time_ms = message.timestamp()
-    headers = cast("Sequence[tuple[str, bytes | None]]", message.headers() or ())
+    headers: Sequence[tuple[str, bytes | None]] = message.headers() or ()  # type: ignore[assignment]
     has_time = kind != TIMESTAMP_NOT_AVAILABLE and time_ms >= 0
     return KafkaRecord(
         message.offset() or 0, message.value(), message.key(), time_ms if has_time else None, headers

@@ -7,7 +7,7 @@ from asyncio import Future
 from collections.abc import AsyncIterator, Awaitable, Callable, Coroutine, Iterator, Sequence
 from math import inf
 from time import perf_counter_ns
-from typing import TYPE_CHECKING, TypeVar, cast
+from typing import TYPE_CHECKING, TypeAlias, TypeVar, cast
 
 from ebbstore.errors import EbbError, closed, invalid
 from ebbstore.results import Outcome, Shape, read_outcome
@@ -18,7 +18,9 @@ from ebbstore.v1.operation_pb2 import Operation, Result
 from ebbstore.v1.state_descriptor_pb2 import TIME_DOMAIN_EVENT
 from ebbstore.wire import (
     CLEAR,
+    GET,
     OPERATION_HEAD,
+    PEEK,
     PUT_HEAD,
     BySize,
     Channel,
@@ -37,11 +39,15 @@ if TYPE_CHECKING:
 
 T = TypeVar("T")
 
+Carried: TypeAlias = dict[bytes, Result | bytes | int]
+"""What a chain's calls share. By each state's address: the server's entry, the last put or the last sum."""
+
 _REPORT_BYTES = 1 << 20
 _MESSAGE_CHARACTERS = 250  # A fault's message may take 1,000 bytes.
 _READS = ("get", "range", "expect")
 _UNANSWERED = ("put", "append", "replace", "remove", "clear", "set_timer", "delete_timer")
 _ABSENT = Result()
+_INT64_END = 1 << 63
 
 _REPORT_HEAD = BySize(lambda size: field_head(pb.RunRequest.REPORTS_FIELD_NUMBER, size))
 _CALL_TAG = varint(pb.Report.CALL_FIELD_NUMBER << 3)
@@ -60,7 +66,7 @@ class Call(Channel):
         self,
         session: Session,
         message: pb.Call,
-        carried: dict[bytes, Result | bytes],
+        carried: Carried,
         echoed: Sequence[bytes],
         handler: Handler,
         subject: object,
@@ -68,7 +74,6 @@ class Call(Channel):
         key: bytes | None,
         time_ms: int | None,
     ) -> None:
-        """A chain's calls share `carried`: by each state's address, the server's entry or the last put."""
         self.handler, self.key, self.time_ms = handler, key, time_ms
         self._session, self._message, self._subject, self._record = session, message, subject, record
         self._carried, self._echoed = carried, echoed
@@ -81,7 +86,8 @@ class Call(Channel):
         """Of the event-time timers that the chain has set so far."""
         self.unsettled: tuple[Future[object], ...] = ()
         """Answers that were asked for, and folds that had to wait. The call lasts until they are done."""
-        self.inspects_writes = message.keep
+        self._id = message.id
+        self.inspects_writes = self._is_kept = message.keep
         """A write may be late, or name an event time, so none takes a short cut."""
         self._is_over = False
         self._has_own_timing = False
@@ -115,10 +121,10 @@ class Call(Channel):
             self._report_fault(fields, *self._fault)
             return None
         # Otherwise the record may get another call, and the server says when it will not.
-        if self._record is not None and not (self._message.keep or self._has_own_timing):
+        if self._record is not None and not (self._is_kept or self._has_own_timing):
             del self._session.arrivals[self._record]
         if self._emitted:
-            self._session.outputs.by_call[self._message.id] = self.key, self._emitted
+            self._session.outputs.by_call[self._id] = self.key, self._emitted
             fields += _OUTPUTS[len(self._emitted)]
         if following:
             following.earliest_timer_ms, watermark_ms = self.earliest_timer_ms, following.watermark_ms
@@ -137,8 +143,10 @@ class Call(Channel):
         if self._session.sink_of(sink) is None:
             wanted = "a sink" if sink is None else f"a side sink named {sink!r}"
             raise invalid(f"The job emits output, so the worker needs {wanted}.")
-        self._emitted = self._emitted or []
-        self._emitted.append((sink, copy_output(value)))
+        if self._emitted:
+            self._emitted.append((sink, copy_output(value)))
+        else:
+            self._emitted = [(sink, copy_output(value))]
 
     def write(self, operation: bytes) -> Future[None]:
         """Queues an operation for the next report, without looking into it."""
@@ -154,7 +162,7 @@ class Call(Channel):
         entry = self._carried.get(address)
         if entry is None or self._is_over:
             return self._run_on_server(operation, read)
-        if type(entry) is bytes or address in self._echoed:
+        if type(entry) is not Result or address in self._echoed:
             # Only the server knows the timestamp of an entry that was put or renewed.
             if getattr(read, "__func__", None) is not Shape.read_value:
                 return self._run_on_server(operation, read)
@@ -163,6 +171,8 @@ class Call(Channel):
         if isinstance(entry, bytes):
             value, entry = entry, Result()
             entry.entry.value = value
+        elif isinstance(entry, int):
+            entry = Result(entry={"int64_value": entry})
         if self.is_blocking:
             return cast("Future[T]", read(entry))
         future: Future[T] = Future(loop=self._session.loop)
@@ -184,6 +194,27 @@ class Call(Channel):
         self._carried.pop(address, None)
         # Every add gives a future, also in a plain handler.
         return self._session.stored[False]
+
+    def add_integer(self, address: bytes, add: bytes, term: int, read: Reader[T], /) -> Future[T]:
+        if address not in self._session.lasting_sums or self.inspects_writes:
+            return self._run_on_server(address + add, read)
+        entry = self._carried.get(address)
+        if entry is None:
+            return self._add_and_fetch(address, add, read)
+        if type(entry) is int:
+            total = entry + term
+        else:
+            stored = entry.entry  # type: ignore[union-attr]
+            total = stored.int64_value + term
+            if stored.HasField("expires_at_ms"):
+                return self._run_on_server(address + add, read)
+        if not -_INT64_END <= total < _INT64_END:
+            return self._run_on_server(address + add, read)
+        self.write(address + add)
+        self._carried[address] = total
+        future: Future[T] = Future(loop=self._session.loop)
+        future.set_result(total)  # type: ignore[arg-type]
+        return future
 
     def note_unstorable(self, error: Exception, /) -> None:
         self.fail(error, pb.FAULT_UNSTORABLE)
@@ -259,7 +290,7 @@ class Call(Channel):
         has_own_time = operation.HasField("event_time_ms")
         if (has_own_time or action not in _READS) and not self._is_over:
             self._note(operation, action)
-        may_be_late = read is read_outcome and (has_own_time or self._message.keep)
+        may_be_late = read is read_outcome and (has_own_time or self._is_kept)
         if action in _UNANSWERED and not (may_be_late or operation.put.if_absent or operation.put.if_newer):
             done = self.write(encoded)
             return cast("Future[T]", self._session.stored[self.is_blocking] if read is read_outcome else done)
@@ -270,6 +301,18 @@ class Call(Channel):
             # A large key takes several operations, and only their results say so.
             answer.demand()
         return cast("Future[T]", answer.result() if self.is_blocking and action != "add" else answer)
+
+    def _add_and_fetch(self, address: bytes, add: bytes, read: Reader[T]) -> Future[T]:
+        """A handler that waits for the sum also reads it, since the server carries only what was read."""
+
+        def ask(wanted: LazyAnswer[T]) -> None:
+            if not self._is_over:
+                self.write(address + PEEK + GET)
+            self._ask(cast("LazyAnswer[object]", wanted))
+
+        answer = cast("LazyAnswer[T]", self._run_on_server(address + add, read))
+        answer.ask = ask
+        return answer
 
     def _note(self, operation: Operation, action: str | None) -> None:
         """Keeps the chain true to what the server will hold."""
@@ -322,12 +365,12 @@ class Call(Channel):
         self.unsettled = (*futures, *(future for future in self.unsettled if not future.done()))
 
     def _report(self, fields: bytes) -> None:
-        report = _CALL_TAG + varint(self._message.id) + self._unreported + fields
+        report = _CALL_TAG + varint(self._id) + self._unreported + fields
         self._session.unsent.append(_REPORT_HEAD[len(report)] + report)
 
     def _report_fault(self, fields: bytes, fault: pb.Fault, error: BaseException) -> None:
         if fault == pb.FAULT_THROWN or self._message.HasField("event"):
-            self._session.causes[self._message.id] = error
+            self._session.causes[self._id] = error
         message = (error.message if isinstance(error, EbbError) else repr(error))[:_MESSAGE_CHARACTERS]
         report = pb.Report(fault=fault, message=message.encode(errors="replace").decode())
         self._unreported.clear()

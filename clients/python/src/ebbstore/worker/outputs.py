@@ -1,5 +1,6 @@
 """Holds what handlers emit, until the server has named it and put it in order."""
 
+from collections import defaultdict
 from collections.abc import Iterable, Mapping
 from copy import deepcopy
 from datetime import date, datetime, timedelta
@@ -37,17 +38,19 @@ class Outputs:
         self.by_call: dict[int, tuple[bytes | None, Emitted]] = {}
         """The key and the outputs of each call that has returned."""
         self._store = store
-        self._by_sink: dict[str | None, list[Output[object]]] = {}
+        self._by_sink: defaultdict[str | None, list[Output[object]]] = defaultdict(list)
 
     def name(self, emissions: Iterable[Emission]) -> None:
+        store, by_sink = self._store, self._by_sink
         for emission in emissions:
             key, emitted = self.by_call.pop(emission.call)
             time_ms = emission.time_ms if emission.HasField("time_ms") else None
-            for index, (sink, value) in enumerate(emitted, emission.first_index):
-                output = Output(f"{self._store}/{emission.id}#{index}", key, value, time_ms)
-                self._by_sink.setdefault(sink, []).append(output)
+            index = emission.first_index
+            for sink, value in emitted:
+                by_sink[sink].append(Output(f"{store}/{emission.id}#{index}", key, value, time_ms))
+                index += 1
 
     def take(self) -> Mapping[str | None, list[Output[object]]]:
         """Returns the named outputs of each sink, and forgets them."""
-        by_sink, self._by_sink = self._by_sink, {}
+        by_sink, self._by_sink = self._by_sink, defaultdict(list)
         return by_sink

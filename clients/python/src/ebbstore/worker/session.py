@@ -14,16 +14,16 @@ from ebbstore.codecs import Codec
 from ebbstore.descriptions import positions_of
 from ebbstore.errors import closed, invalid
 from ebbstore.events import Event, Expiry, Timer, event_of
+from ebbstore.folds import is_lasting_sum
 from ebbstore.owner import Owner
 from ebbstore.results import Outcome
 from ebbstore.tasks import finish, spawn
 from ebbstore.transport.run_stream import RunStream
 from ebbstore.transport.status import error_of_failure
 from ebbstore.v1 import job_service_pb2 as pb
-from ebbstore.v1.operation_pb2 import Result
 from ebbstore.wire import GET, PEEK
 from ebbstore.worker.answer import LazyAnswer
-from ebbstore.worker.call import Call
+from ebbstore.worker.call import Call, Carried
 from ebbstore.worker.feed import Arrival, Feed
 from ebbstore.worker.job import Handler, HandlerError, Input, Job, Reason, Rejection
 from ebbstore.worker.outputs import Outputs
@@ -66,6 +66,10 @@ class Session:
         self.addresses = {state.name: state.prefixes[False] for state in job.states}
         """By name, what each state's operations start with when they have no namespace."""
         self.unkeyed_states = {state.name for state in job.states if not state.is_keyed}
+        self.lasting_sums = {
+            state.prefixes[False] for state in job.states if is_lasting_sum(state.descriptor)
+        }
+        """The addresses of the states whose adds carried state can answer."""
         self.gets = {
             address + peek + GET: (address, bool(peek))
             for address in self.addresses.values()
@@ -241,7 +245,7 @@ class Session:
         for message in response.calls[:]:
             if not message.chained:
                 previous = None
-                carried: dict[bytes, Result | bytes] = {}
+                carried: Carried = {}
                 for index in message.carried[:]:
                     carried[addresses[index]] = next(entries)
                 echoed = [addresses[index] for index in message.echoed] if message.echoed else ()

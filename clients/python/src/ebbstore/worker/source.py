@@ -71,7 +71,8 @@ class ListSource(Source[Raw_co]):
             yield [Record(*each) for each in enumerate(self._values[first : first + self._batch_size], first)]
 
 
-@dataclass(frozen=True, slots=True)
+# Not frozen, which would make each one three times as dear to build.
+@dataclass(slots=True, unsafe_hash=True)
 class Output(Generic[O_co]):
     id: str
     """The same when a replay gives this output again, and different for any other."""
