@@ -76,6 +76,17 @@ async def test_a_source_gives_its_log_and_checks_the_stored_one(broker, name):
         await resume(1, replace(log, epoch=3))
 
 
+async def test_a_position_past_an_aborted_transaction_has_the_epoch_of_its_marker(broker, name):
+    producer = broker.producer(**{"transactional.id": name})
+    producer.init_transactions(PATIENCE_S)
+    producer.begin_transaction()
+    producer.produce(broker.create(name, 1), "aborted")
+    assert producer.flush(PATIENCE_S) == 0
+    producer.abort_transaction(PATIENCE_S)
+    batches = [each async for each in KafkaSource(broker.settings, name, 0, bounded=2).resume(None, Log())]
+    assert batches[-2:] == [Log(broker.id_of(name), 0), CaughtUp(2)]
+
+
 @both_modes
 async def test_the_sink_writes_what_it_encodes_and_partitions_as_java_does(
     broker, client, name, exactly_once
