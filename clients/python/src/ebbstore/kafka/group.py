@@ -150,8 +150,8 @@ class _Member:
                     raise
             instance = self._plan.kafka.get("group.instance.id")
             message = (
-                f"The group.instance.id {instance!r} is still in use, so this member waits for that "
-                "session to end. If it does not, two members have the same instance id."
+                f"The group.instance.id {instance!r} is still in use (UNRELEASED_INSTANCE_ID), so this "
+                "member waits for that session to end. If it does not, two members have the same id."
             )
             warn(KafkaError("KAFKA_FAILED", message, Cause.UNRELEASED_INSTANCE_ID))
             await self.let_go(list(self._assignments), is_lost=True)
