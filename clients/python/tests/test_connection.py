@@ -143,6 +143,8 @@ async def test_many_timeouts_leave_the_streams_alone(fragile, name, listener, st
     async with Client(fragile.addresses[listener], timeout=120) as client:
         store, owner = await client.open(name, [total]), await client.own(f"{name}-owned", [total])
         await owner.key("k")[total].add(1)
+        # Opens the shared stream, which could not connect to a paused server.
+        assert await store.key("k")[total].get() is None
         fragile.process.send_signal(signal.SIGSTOP)
         try:
             added = store.key("k")[total].add(1)
