@@ -156,6 +156,8 @@ class Feed:
 def _encode_key(key: object) -> bytes:
     if type(key) is str:
         return key.encode()
+    if type(key) is bytes:
+        return key
     if isinstance(key, str | bytes):
         return to_bytes(key)
     if isinstance(key, int | SupportsIndex) and not isinstance(key, bool):
