@@ -124,7 +124,11 @@ export class Broker {
     return {
       send: (key) => native.produce(topic, null, VALUE, key),
       flush: () => call(native, 'flush', TIMEOUT_MS),
-      close: () => call(native, 'disconnect'),
+      close() {
+        // A poll takes no lock, so one that meets the disconnection would crash the process.
+        native.setPollInterval(0);
+        return call(native, 'disconnect');
+      },
     };
   }
 

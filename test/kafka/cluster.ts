@@ -11,7 +11,7 @@ export const PATIENCE_MS = 150_000;
 /** The library gives an admin call 5 s, which a busy machine can miss. */
 export const PATIENT = { timeout: PATIENCE_MS };
 const OFFSET_BEGINNING = -2;
-const LATEST = { timestamp: -1 };
+const ATTEMPT_MS = 10_000;
 
 export const settingsFor = (address: string) => ({
   'bootstrap.servers': address,
@@ -28,37 +28,51 @@ export const eventually = <T>(check: () => T | Promise<T>): Promise<T> =>
   vi.waitFor(check, { timeout: PATIENCE_MS, interval: 100 });
 
 const admins = new Map();
-const opened = [];
-afterAll(() => {
-  for (const native of opened) native.disconnect();
+const onlookers = new Map();
+afterAll(async () => {
+  for (const native of admins.values()) native.disconnect();
+  await Promise.all([...onlookers.values()].map(async (native) => call(await native, 'disconnect')));
 });
 
-async function adminAt(at, method: string, ...args: unknown[]) {
-  if (!admins.has(at)) {
-    admins.set(at, library.AdminClient.create(at));
-    opened.push(admins.get(at));
-  }
-  try {
-    return await call(admins.get(at), method, ...args);
-  } catch (error) {
-    // One that has outlived its broker may never reach a group's coordinator again.
-    admins.delete(at);
-    throw error;
-  }
+function adminAt(at, method: string, ...args: unknown[]) {
+  if (!admins.has(at)) admins.set(at, library.AdminClient.create(at));
+  return call(admins.get(at), method, ...args);
 }
 
 export const admin = (method: string, ...args: unknown[]) => adminAt(kafka, method, ...args);
 
+/** A consumer that joins no group. It asks for offsets, since the admin client's answers go stale when a topic grows or a broker restarts. */
+function onlooker(at, groupId = 'onlooker') {
+  const name = `${at['bootstrap.servers']} ${groupId}`;
+  const open = async () => {
+    const settings = {
+      'group.id': groupId,
+      'enable.auto.commit': false,
+      'isolation.level': 'read_uncommitted',
+    };
+    const native = new library.KafkaConsumer({ ...at, ...settings });
+    native.on('event.error', () => {});
+    await call(native, 'connect', PATIENT);
+    return native;
+  };
+  if (!onlookers.has(name)) onlookers.set(name, open());
+  return onlookers.get(name);
+}
+
+async function partitionsOf(native, topic: string) {
+  const { topics } = await call(native, 'getMetadata', { topic, timeout: ATTEMPT_MS });
+  return topics.find(({ name }) => name === topic).partitions.map(({ id }) => ({ topic, partition: id }));
+}
+
 /** Each partition's high watermark, which counts open transactions too. It waits until all have a leader. */
-export function endsOf(topic: string, partitions: number, at = kafka): Promise<number[]> {
-  const places = Array.from({ length: partitions }, (_, partition) => ({ topic, partition, offset: LATEST }));
+export async function endsOf(topic: string, partitions: number, at = kafka): Promise<number[]> {
+  const native = await onlooker(at);
   return eventually(async () => {
-    // One that has seen the topic would keep its old partitions in mind.
-    const fresh = library.AdminClient.create(at);
-    const options = { timeout: 5000, isolationLevel: 0 };
-    const found = await call(fresh, 'listOffsets', places, options).finally(() => fresh.disconnect());
-    expect(found.filter(({ offset }) => offset >= 0)).toHaveLength(partitions);
-    return found.sort((a, b) => a.partition - b.partition).map(({ offset }) => offset);
+    expect(await partitionsOf(native, topic)).toHaveLength(partitions);
+    const ends = [];
+    for (let partition = 0; partition < partitions; partition++)
+      ends.push((await call(native, 'queryWatermarkOffsets', topic, partition, ATTEMPT_MS)).highOffset);
+    return ends;
   });
 }
 
@@ -85,7 +99,7 @@ export async function openProducer(topic: string, at = kafka) {
   );
   native.on('event.error', () => {});
   native.on('delivery-report', (error, { opaque }) => (error ? opaque.reject(error) : opaque.resolve()));
-  await call(native, 'connect', { topic });
+  await call(native, 'connect', { topic, ...PATIENT });
   native.setPollInterval(10);
   const sendOne = ([key, value, timeMs]: Sent) =>
     new Promise((resolve, reject) => {
@@ -94,7 +108,11 @@ export async function openProducer(topic: string, at = kafka) {
   return {
     native,
     send: (records: readonly Sent[]) => Promise.all(records.map(sendOne)),
-    close: () => call(native, 'disconnect'),
+    close() {
+      // A poll takes no lock, so one that meets the disconnection would crash the process.
+      native.setPollInterval(0);
+      return call(native, 'disconnect');
+    },
   };
 }
 
@@ -121,7 +139,7 @@ export async function openReader(topic: string, partitions: number, at = kafka) 
   native.on('partition.eof', ({ partition, offset }) => {
     reached[partition] = offset;
   });
-  await call(native, 'connect', { topic });
+  await call(native, 'connect', { topic, ...PATIENT });
   native.assign(reached.map((_, partition) => ({ topic, partition, offset: OFFSET_BEGINNING })));
   const soFar = async () => {
     records.push(...(await call(native, 'consume', 20_000)));
@@ -149,8 +167,11 @@ export async function readTopic(topic: string, partitions: number, at = kafka) {
 
 /** The sum of the group's offsets in that topic, as a lag dashboard reads them. */
 export async function committedTotal(groupId: string, topic: string, at = kafka): Promise<number> {
-  const [{ partitions }] = await eventually(() => adminAt(at, 'listConsumerGroupOffsets', [{ groupId }], {}));
-  return partitions.filter((each) => each.topic === topic).reduce((sum, { offset }) => sum + offset, 0);
+  const native = await onlooker(at, groupId);
+  const found = await eventually(async () =>
+    call(native, 'committed', await partitionsOf(native, topic), ATTEMPT_MS),
+  );
+  return found.reduce((sum, { offset = 0 }) => sum + Math.max(0, offset), 0);
 }
 
 export async function membersOf(groupId: string) {
