@@ -17,7 +17,14 @@ const VALUE = Buffer.from('a click');
 const JAVA_OPTIONS = '-Xmx1g -Dorg.slf4j.simpleLogger.log.kafka.server.KafkaRaftServer=info';
 
 type WithCallback =
-  'connect' | 'disconnect' | 'createTopic' | 'deleteTopic' | 'listOffsets' | 'flush' | 'consume';
+  | 'connect'
+  | 'disconnect'
+  | 'createTopic'
+  | 'deleteTopic'
+  | 'describeTopics'
+  | 'listOffsets'
+  | 'flush'
+  | 'consume';
 
 /** Confluent's clients, as far as they are used here. Their own types are not there until the Kafka package is installed. */
 interface Native extends Record<WithCallback, (...args: unknown[]) => void> {
@@ -94,7 +101,15 @@ export class Broker {
       { topic, num_partitions: PARTITIONS, replication_factor: 1 },
       TIMEOUT_MS,
     );
-    for (let attempt = 0; attempt < 100; attempt++, await delay(100)) {
+    for (let attempt = 0; attempt < 600; attempt++, await delay(100)) {
+      // The client would remember an unknown topic if it were asked for offsets too early.
+      const [found] = await call<{ partitions: { leader?: object }[] }[]>(
+        this.admin,
+        'describeTopics',
+        [topic],
+        { timeout: TIMEOUT_MS },
+      );
+      if (found?.partitions.filter(({ leader }) => leader).length !== PARTITIONS) continue;
       if ((await this.visibleIn(topic).catch(() => undefined)) === 0) return;
     }
     throw new Error(`The topic ${topic} has no leader.`);
