@@ -35,6 +35,7 @@ export function hasCode(thrown: unknown, codes: readonly number[]): boolean {
 const PASSING = [
   ERRORS.ERR__TRANSPORT,
   ERRORS.ERR__RESOLVE,
+  ERRORS.ERR__DESTROY_BROKER,
   ERRORS.ERR__ALL_BROKERS_DOWN,
   ERRORS.ERR__TIMED_OUT,
   ERRORS.ERR__TIMED_OUT_QUEUE,

@@ -22,6 +22,7 @@ _REPEAT_AFTER_S = 60
 _PASSING = (
     Cause._TRANSPORT,
     Cause._RESOLVE,
+    Cause._DESTROY_BROKER,
     Cause._ALL_BROKERS_DOWN,
     Cause._TIMED_OUT,
     Cause._TIMED_OUT_QUEUE,
