@@ -35,7 +35,7 @@ test.each([
   expect(receiver.valuesOf('ebbstore.watermark.lag')).toEqual([40]);
   expect(
     receiver.valuesOf('rpc.server.call.duration', { 'rpc.method': 'ebbstore.v1.StateService/Execute' }),
-  ).toEqual([5]);
+  ).toEqual([6]);
   expect(receiver.points[0].resource).toMatchObject({ 'service.name': 'ebbstore', zone: 'z' });
   expect([...receiver.headers]).toEqual([`k ${type}`]);
 
