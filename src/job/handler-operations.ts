@@ -82,7 +82,7 @@ export class HandlerOperations {
     try {
       if (isNew) this.bind(queue, task, operation);
       session.eventClockMs = task.moment.clockMs;
-      session.hasWaited = task.rank === Rank.waited;
+      session.hasWaited = task.payload !== undefined;
       const { writeCount } = session.kv;
       if (action.type === 'eraseKey') this.context.scheduler.timers.storeHeld(session, queue);
       const isEventTimer = isEventTimerAction(action);

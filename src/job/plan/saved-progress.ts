@@ -27,6 +27,7 @@ const followUpsSchema = z.object({
   key: z.string(),
   originId: z.string(),
   outputs: z.int(),
+  watermarkMs: z.int(),
   passedMs: z.int(),
   clockMs: z.int(),
   timers: z.array(z.tuple([z.int(), z.string()])),

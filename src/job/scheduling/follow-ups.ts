@@ -21,8 +21,8 @@ export class FollowUps {
   private count = 0;
 
   /** Goes on where a commit left off. Nothing else was pending then, so these come first of all. */
-  static resume(saved: SavedFollowUps, watermarkMs: number): FollowUps {
-    const { key, originId, outputs, passedMs, clockMs, timers } = saved;
+  static resume(saved: SavedFollowUps): FollowUps {
+    const { key, originId, outputs, watermarkMs, passedMs, clockMs, timers } = saved;
     const moment = { watermarkMs, clockMs, passedMs };
     const origin = Object.assign(new Task(), FIRST_PLACE, { key, id: originId, outputs, moment });
     const followUps = new FollowUps(origin);
@@ -64,11 +64,11 @@ export class FollowUps {
 
   toSaved(): SavedFollowUps {
     const { key, outputs, moment } = this.origin;
-    const { passedMs, clockMs } = moment;
+    const { watermarkMs, passedMs, clockMs } = moment;
     const timers = [...this.current.values()]
       .sort((a, b) => a.serial - b.serial)
       .map(({ timeMs, namespace }): [number, string] => [timeMs, namespace]);
-    return { key, originId: idOf(this.origin), outputs, passedMs, clockMs, timers };
+    return { key, originId: idOf(this.origin), outputs, watermarkMs, passedMs, clockMs, timers };
   }
 }
 

@@ -114,7 +114,7 @@ export class Scheduler implements EventObserver {
   }
 
   resume(saved: SavedFollowUps): void {
-    const followUps = FollowUps.resume(saved, this.sources.time.watermarkMs);
+    const followUps = FollowUps.resume(saved);
     this.queueFor(saved.key).followUps = followUps;
     this.horizon = followUps.origin;
     this.isHolding = true;

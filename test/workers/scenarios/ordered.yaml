@@ -129,3 +129,20 @@
       inputs: [{ name: in, timed: true, ordered: true }]
       drain: 100
       expect: { outputs: [d, a], ids: ["record:in:0@3:ZA#0", "record:in:0@7:YQ#0"] }
+
+- name: the timers that a waited record set for the past see its watermark, also in a later run
+  job:
+    states: []
+    onTimer: { a: [[note]], b: [[note]] }
+    watermarkStepMs: 1
+    commitRecords: 1
+    concurrency: 1
+    inputs:
+      - name: in
+        timed: true
+        ordered: true
+        records: [{ key: k, time: 10, do: [[timer, -5, a], [timer, -4, b]] }, { key: k, time: 50 }]
+  runs:
+    - onTimer: { a: [[note]], b: [[throw]] }
+      expect: { outputs: [timer a 5 9 9], error: { reason: HANDLER } }
+    - expect: { outputs: [timer b 6 9 9] }
