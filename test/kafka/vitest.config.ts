@@ -4,7 +4,8 @@ export default defineConfig({
   test: {
     include: ['test/kafka/**/*.kafka.ts'],
     globalSetup: ['test/kafka/build-members.ts', 'test/kafka/start-broker.ts'],
-    maxConcurrency: 3,
+    // Only the scenarios that mostly wait run side by side.
+    maxConcurrency: 12,
     maxWorkers: 2,
     testTimeout: 400_000,
     hookTimeout: 120_000,

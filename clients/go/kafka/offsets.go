@@ -52,7 +52,8 @@ func (o *offsets) forget(partition int32) {
 	maps.DeleteFunc(o.unsent, func(p topicPartition, _ groupOffset) bool { return p.index == partition })
 }
 
-// send commits what is noted. What fails is sent again by the next call.
+// send commits what is noted. What fails is sent again by the next call. So is a mark, which an earlier owner's
+// late commit can overwrite.
 func (o *offsets) send(ctx context.Context) error {
 	return o.turn.take(ctx, func() error {
 		o.mu.Lock()
@@ -68,7 +69,7 @@ func (o *offsets) send(ctx context.Context) error {
 		defer o.mu.Unlock()
 		maps.DeleteFunc(o.unsent, func(p topicPartition, offset groupOffset) bool {
 			taken, ok := sent[p]
-			return ok && taken == offset
+			return ok && taken == offset && offset.mark == ""
 		})
 		return nil
 	})

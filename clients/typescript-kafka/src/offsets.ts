@@ -29,14 +29,15 @@ export class Offsets {
     this.unsent.delete(partition);
   }
 
-  /** What fails is sent again by the next call. */
+  /** What fails is sent again by the next call. So is a mark, which an earlier owner's late commit can overwrite. */
   send(): Promise<void> {
     return this.turns.take(async () => {
       const sent = [...this.unsent];
       if (sent.length === 0) return;
       await this.member().commit(sent.flatMap(([, offsets]) => offsets));
       for (const [partition, offsets] of sent)
-        if (this.unsent.get(partition) === offsets) this.forget(partition);
+        if (this.unsent.get(partition) === offsets && !offsets.some((each) => 'metadata' in each))
+          this.forget(partition);
     });
   }
 

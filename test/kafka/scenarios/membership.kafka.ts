@@ -6,7 +6,7 @@ import { client, here, there } from '../sidecars.js';
 
 const placesOf = (records) => new Set(records.map(({ key, partition }) => `${key} in ${partition}`));
 
-describe.concurrent.for(LANGUAGES)('%s', (language) => {
+describe.for(LANGUAGES)('%s', (language) => {
   test.for([
     ['cooperative', {}],
     ['eager', { assignor: 'range' }],

@@ -8,7 +8,7 @@ const exactlyOnce = true;
 /** Its successor need not wait for a session to end. */
 const replaceable = { instanceId: 'only' };
 
-describe.concurrent.for(LANGUAGES)('%s', (language) => {
+describe.for(LANGUAGES)('%s', (language) => {
   test('at least once: output that is written again after a lost disk has the same id', async (context) => {
     const group = new Group(context, `${language}-again`, { job: 'count', ...replaceable });
     await group.create(1, EACH_KEY);

@@ -23,7 +23,7 @@ const deleteBefore = (topic: string, offset: number) =>
   admin('deleteRecords', [{ topic, partition: 0, offset }], PATIENT);
 const valuesOf = async (group: Group) => (await group.outputs()).map(({ value }) => value);
 
-describe.concurrent.for(LANGUAGES)('%s', (language) => {
+describe.for(LANGUAGES)('%s', (language) => {
   test('tombstones and null keys reach the job, and a second run starts where the first ended', async (context) => {
     const group = await new Group(context, `${language}-odd`).create(1, [
       ['a', ''],

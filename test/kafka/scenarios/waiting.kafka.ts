@@ -2,13 +2,11 @@
 import { once } from 'node:events';
 import { connect, createServer } from 'node:net';
 import { setTimeout as sleep } from 'node:timers/promises';
-import { describe, expect, type TestContext, test, vi } from 'vitest';
+import { describe, expect, type TestContext, test } from 'vitest';
 import { kafka, membersOf } from '../cluster.js';
 import { EACH_KEY, Group } from '../group.js';
 import { LANGUAGES } from '../program.js';
 import { here, ownSidecar } from '../sidecars.js';
-
-vi.setConfig({ maxConcurrency: 10 });
 
 /** A way to the broker that hangs up on everyone until it is opened. */
 async function closedDoor({ onTestFinished }: TestContext) {
@@ -26,7 +24,7 @@ async function closedDoor({ onTestFinished }: TestContext) {
   return door;
 }
 
-describe.concurrent.for(LANGUAGES)('%s', (language) => {
+describe.for(LANGUAGES)('%s', { concurrent: true }, (language) => {
   test('a hanging sidecar costs no membership, and a stop still fits the grace period', async (context) => {
     const group = await new Group(context, `${language}-slow`).create(1, EACH_KEY);
     const sidecar = await ownSidecar(context);

@@ -36,11 +36,11 @@ class Offsets:
         await self._member.call(_COMMITTING, self.send_from_thread)
 
     def send_from_thread(self, native: confluent_kafka.Consumer) -> None:
-        """What fails is sent again by the next call."""
+        """What fails is sent again by the next call. So is a mark, which a late commit can overwrite."""
         unsent = {
             each: offsets
             for each, offsets in self._noted.copy().items()
-            if self._sent.get(each) is not offsets
+            if self._sent.get(each) is not offsets or any(offset.metadata for offset in offsets)
         }
         try:
             _commit(native, [offset for offsets in unsent.values() for offset in offsets])

@@ -32,12 +32,16 @@ final class GroupOffsets {
         unsent.keySet().removeIf(each -> each.partition() == partition);
     }
 
-    /** What fails is sent again by the next call. */
+    /** What fails is sent again by the next call. So is a mark, which an earlier owner's late commit can overwrite. */
     void send(Consumer<?, ?> member, Duration timeout) {
         Map<TopicPartition, OffsetAndMetadata> sent = Map.copyOf(unsent);
         if (!sent.isEmpty()) {
             member.commitSync(sent, timeout);
-            sent.forEach(unsent::remove);
+            sent.forEach((partition, offset) -> {
+                if (offset.metadata().isEmpty()) {
+                    unsent.remove(partition, offset);
+                }
+            });
         }
     }
 

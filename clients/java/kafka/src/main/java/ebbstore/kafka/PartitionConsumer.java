@@ -44,8 +44,11 @@ final class PartitionConsumer implements AutoCloseable {
     }
 
     long firstOffset() {
-        return consumer.beginningOffsets(List.of(partition), Brokers.CALL_TIMEOUT)
+        long first = consumer.beginningOffsets(List.of(partition), Brokers.CALL_TIMEOUT)
                 .get(partition);
+        // The consumer takes the last offset that it looked up for the partition's end, and would report no lag.
+        consumer.endOffsets(List.of(partition), Brokers.CALL_TIMEOUT);
+        return first;
     }
 
     /** Call {@link #firstOffset} before: once the leader is known, this throws if the epoch ends before the offset. */
