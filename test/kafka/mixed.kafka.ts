@@ -40,3 +40,12 @@ describe('one group of all languages', () => {
     },
   );
 });
+
+test("a bounded run ends in every language, once all have read each other's marks", async (context) => {
+  const group = new Group(context, 'mixed-bounded', { exactlyOnce: true, bounded: true });
+  await group.create(8, EACH_KEY);
+  await Promise.all(
+    LANGUAGES.map((language, index) => group.join(language, index % 2 ? here : there).succeeds()),
+  );
+  await group.expectUnbrokenCounts();
+});

@@ -16,8 +16,9 @@ import (
 
 // The marks by which the members of a bounded run tell each other that a partition is done.
 const (
-	finishedMark = "ebbstore: finished"
-	drainedMark  = "ebbstore: drained"
+	// The bindings of librdkafka read and write metadata as C strings, with the NUL at their end.
+	finishedMark = "ebbstore: finished\x00"
+	drainedMark  = "ebbstore: drained\x00"
 )
 
 type groupOffset struct {

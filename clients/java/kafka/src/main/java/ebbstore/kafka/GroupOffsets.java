@@ -11,6 +11,10 @@ import org.apache.kafka.common.TopicPartition;
 
 /** The group's offsets in Kafka. They follow the stores' positions, and nothing is ever read from them. */
 final class GroupOffsets {
+    // The bindings of librdkafka read and write metadata as C strings, with the NUL at their end.
+    static final String FINISHED = "ebbstore: finished\0";
+    static final String DRAINED = "ebbstore: drained\0";
+
     private final Topics topics;
     private final Map<TopicPartition, OffsetAndMetadata> unsent = new ConcurrentHashMap<>();
 

@@ -69,7 +69,7 @@ public final class GroupWorkerBuilder<O> {
     /** The run ends once the whole group has read all that the topics held at its start. Timers and state stay. */
     public GroupWorkerBuilder<O> bounded() {
         mode = Worker::run;
-        mark = "ebbstore: finished";
+        mark = GroupOffsets.FINISHED;
         return this;
     }
 
@@ -114,7 +114,7 @@ public final class GroupWorkerBuilder<O> {
 
     private GroupWorkerBuilder<O> drainingBy(Mode drain) {
         mode = drain;
-        mark = "ebbstore: drained";
+        mark = GroupOffsets.DRAINED;
         return this;
     }
 }
