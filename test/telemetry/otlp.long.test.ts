@@ -39,8 +39,8 @@ test.each([
   expect(receiver.points[0].resource).toMatchObject({ 'service.name': 'ebbstore', zone: 'z' });
   expect([...receiver.headers]).toEqual([`k ${type}`]);
 
-  // Open, five of Execute and ListStores. The caller did not sample DescribeServer.
-  expect(receiver.spans).toHaveLength(7);
+  // Open, six of Execute and ListStores. The caller did not sample DescribeServer.
+  expect(receiver.spans).toHaveLength(8);
   const continued = receiver.spans.filter(({ traceId }) => traceId === TRACE);
   expect(continued).toMatchObject([
     {
