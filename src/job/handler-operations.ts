@@ -160,7 +160,7 @@ export class HandlerOperations {
     task.hasOwnTimes ||= operation.eventTimeMs !== undefined || operation.ttlMs !== undefined;
     operation.eventTimeMs ??= task.timeMs;
     if (!task.input && this.isWindowWrite(operation))
-      late.checkEventsWrite(task, operation.state, operation.eventTimeMs);
+      late.checkWriteByEvent(task, operation.state, operation.eventTimeMs);
     operation.key = task.keyBytes;
     const isPeeked = this.sharedStates.size > 0 ? this.sharedStates.get(operation.state) : undefined;
     if (isPeeked !== undefined) {

@@ -41,7 +41,7 @@ export class Publishing {
   isUrgent = false;
   /** The size of the batches that the open transaction has added. */
   private addedBytes = 0;
-  /** The last batch that has come so far. */
+  /** The serial of the last batch committed to the outbox. */
   private committed: number;
   private secured: number;
   private sent: number;

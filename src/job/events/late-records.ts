@@ -28,7 +28,7 @@ export class LateRecords {
   }
 
   /** An event's own time is over, so what a window makes of such a write would depend on the order of equal times. */
-  checkEventsWrite({ moment }: Task, state: string, eventTimeMs = -Infinity): void {
+  checkWriteByEvent({ moment }: Task, state: string, eventTimeMs = -Infinity): void {
     if (eventTimeMs > moment.clockMs) return;
     throw invalidOperation(
       `The handler of an event runs once its time has passed, so it cannot write to the windows of state ${quote(state)} ` +

@@ -26,7 +26,7 @@ export function closeNext(cell: Cell, cause: CleanupCause): WindowContent | unde
   if (state.timeDomain === 'processing') session.reliesOnClock = true;
 
   const ending = closesWindows(state) ? windowEndingAt(panes, dueMs) : undefined;
-  const closed = ending && contentOf(panes, ending, false);
+  const closed = ending && windowContent(panes, ending, false);
   let first = panes.firstFrom(-Infinity);
   for (; first && goneAtMs(window, first) <= dueMs; first = panes.firstFrom(first.endMs)) {
     for (const [key, record] of elementsIn(cell, first))
@@ -66,7 +66,7 @@ export function queueWindow({ session, state, key }: Cell, content: WindowConten
 }
 
 /** Returns a copy of what the window holds, or undefined if it is empty. */
-export function contentOf(panes: Panes, bounds: Bounds, isLate: boolean): WindowContent | undefined {
+export function windowContent(panes: Panes, bounds: Bounds, isLate: boolean): WindowContent | undefined {
   const { startMs, endMs } = bounds;
   const total = panes.cell.state.kind.type === 'list' ? undefined : panes.total(startMs, endMs);
   const elements: Element[] = total ? [{ timeMs: startMs, payload: total.copy() }] : [];

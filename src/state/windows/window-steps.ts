@@ -20,7 +20,7 @@ export interface WindowStep extends Bounds {
   readonly key: Key;
   readonly cell: Key;
   readonly payload: Slice;
-  /** As in Panes. */
+  /** See `Panes.dueMs`. */
   readonly dueMs: number;
 }
 

@@ -24,7 +24,7 @@ import {
   type Windowing,
 } from '../schema/windowing.js';
 import { timeOfOperation } from '../ttl/ttl.js';
-import { closeDue, contentOf, queueWindow } from './closing.js';
+import { closeDue, queueWindow, windowContent } from './closing.js';
 import { Panes } from './panes.js';
 import { windowClockMs } from './window-clock.js';
 import { readWindow } from './window-reads.js';
@@ -125,7 +125,7 @@ function write(cell: Cell, operation: Operation, change: PaneWrite): Outcome {
   if (isBehind)
     for (const bounds of windowsOf(panes.window, pane, nowMs)) {
       if (bounds.endMs > nowMs) break;
-      queueWindow(cell, contentOf(panes, bounds, true));
+      queueWindow(cell, windowContent(panes, bounds, true));
     }
   const result = closesWindows(state) ? DONE : readWindow(panes, change.timeMs, nowMs);
   panes.save();
