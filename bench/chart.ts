@@ -2,8 +2,8 @@
 import { readFileSync, writeFileSync } from 'node:fs';
 import { fileURLToPath } from 'node:url';
 
-const PAGE = new URL('../docs/performance.md', import.meta.url);
-export const CHART = new URL('../docs/performance.svg', import.meta.url);
+const PAGE = new URL('../docs/reference/performance.md', import.meta.url);
+export const CHART = new URL('../docs/images/performance.svg', import.meta.url);
 
 const WIDTH = 820;
 const LABEL_WIDTH = 440;

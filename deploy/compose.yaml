@@ -1,4 +1,4 @@
-# One worker and its sidecar on one machine. See docs/deployment.md.
+# One worker and its sidecar on one machine. See docs/operations/deployment.md.
 services:
   ebbstore:
     build: ..

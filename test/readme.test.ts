@@ -23,7 +23,9 @@ test("the README's first example prints what its comments say", async () => {
 });
 
 test('every link between the pages leads somewhere, and the README lists every page', () => {
-  const docs = readdirSync('docs').flatMap((name) => (name.endsWith('.md') ? `docs/${name}` : []));
+  const docs = readdirSync('docs', { recursive: true }).flatMap((name) =>
+    name.endsWith('.md') ? `docs/${name}` : [],
+  );
   const clients = readdirSync('clients').map((name) => `clients/${name}/README.md`);
   const broken = ['README.md', 'CONTRIBUTING.md', 'examples/README.md', ...docs, ...clients].flatMap(
     (page) => {

@@ -1,6 +1,6 @@
 package ebbstore
 
-// A carriedState is a key's entry that came with a chain of calls. docs/worker-protocol.md has the rules.
+// A carriedState is a key's entry that came with a chain of calls. docs/internals/worker-protocol.md has the rules.
 type carriedState struct {
 	// name is empty once the entry is forgotten.
 	name  string

@@ -11,10 +11,10 @@ import (
 	pb "ebbstore.example/client/gen/ebbstorev1"
 )
 
-// A run is one claim of a worker: one Run stream, as docs/worker-protocol.md describes it. The server decides what
-// happens when. Each source's goroutine sends records (source.go, records.go). The goroutine in serve reads calls
-// (calls.go) and passes them to the scheduler, whose goroutines run handlers (runner.go) and leave their reports in
-// the outbox. Sinks and hooks run apart from all these, so that none of them holds up the stream.
+// A run is one claim of a worker: one Run stream, as docs/internals/worker-protocol.md describes it. The server decides
+// what happens when. Each source's goroutine sends records (source.go, records.go). The goroutine in serve reads calls
+// (calls.go) and passes them to the scheduler, whose goroutines run handlers (runner.go) and leave their reports in the
+// outbox. Sinks and hooks run apart from all these, so that none of them holds up the stream.
 type run struct {
 	worker *Worker
 	ctx    context.Context

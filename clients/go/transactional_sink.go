@@ -7,7 +7,7 @@ import (
 )
 
 // A TransactionalSink gets each output exactly once and in order, whatever crashes. Outputs commit to the store's
-// outbox, and are published from there. docs/exactly-once.md has the rules.
+// outbox, and are published from there. docs/guides/exactly-once.md has the rules.
 type TransactionalSink[T any] interface {
 	// Encode gives what the outbox keeps of an output. The worker fills in the ID. It returns [ErrSkip] to leave the
 	// output out, and any other error ends the run.

@@ -1,4 +1,4 @@
-# A worker with ebbstore as a native sidecar. Needs Kubernetes 1.29 or later. See docs/deployment.md.
+# A worker with ebbstore as a native sidecar. Needs Kubernetes 1.29 or later. See docs/operations/deployment.md.
 # Change the two images, the bucket and the sizes.
 apiVersion: v1
 kind: Service

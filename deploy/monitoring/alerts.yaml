@@ -1,4 +1,4 @@
-# Prometheus alert rules for ebbstore. docs/troubleshooting.md has the causes and remedies.
+# Prometheus alert rules for ebbstore. docs/operations/troubleshooting.md has the causes and remedies.
 groups:
   - name: ebbstore
     rules:

@@ -1,4 +1,5 @@
-// The container of snapshots and checkpoint files: compressed blocks with checksums, as `docs/snapshot-format.md` describes it.
+// The container of snapshots and checkpoint files: compressed blocks with checksums, as
+// `docs/internals/snapshot-format.md` describes it.
 import { promisify } from 'node:util';
 import { isMainThread } from 'node:worker_threads';
 import {

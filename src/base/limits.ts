@@ -1,7 +1,7 @@
 export const KIB = 1024;
 export const MIB = 1024 * KIB;
 
-/** The limits on what clients may ask for. Keep `docs/errors-and-limits.md` in step with them. */
+/** The limits on what clients may ask for. Keep `docs/reference/errors-and-limits.md` in step with them. */
 export const LIMITS = {
   nameLength: 200,
   /** Key, namespace and map key together. Encoded, they must fit LMDB's 1,978 bytes. */

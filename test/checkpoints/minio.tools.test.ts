@@ -34,7 +34,7 @@ describe.skipIf(!isInstalled('minio'))('a versioned bucket of MinIO', () => {
   });
 
   test("a removed file stays as an old version, and the manual's lifecycle rule covers only that", async () => {
-    const manual = readFileSync(new URL('../../docs/repository.md', import.meta.url), 'utf8');
+    const manual = readFileSync(new URL('../../docs/operations/repository.md', import.meta.url), 'utf8');
     const LifecycleConfiguration = JSON.parse(/^```json\n(.*?)^```/ms.exec(manual)[1]);
     await s3.client.send(new PutBucketLifecycleConfigurationCommand({ Bucket, LifecycleConfiguration }));
     const repository = await repositoryIn(s3, 'ebbstore');

@@ -139,7 +139,7 @@ test('inspect gives sizes, ages and the expired share', async () => {
 });
 
 test("the manual's recipes bootstrap a store, and migrate it to a new value format", async () => {
-  const manual = readFileSync(new URL('../../docs/import-and-export.md', import.meta.url), 'utf8');
+  const manual = readFileSync(new URL('../../docs/guides/import-and-export.md', import.meta.url), 'utf8');
   const block = (language: string, part: string) =>
     [...manual.matchAll(/^```(\w+)\n(.*?)^```/gms)].find(
       ([, found, code]) => found === language && code.includes(part),

@@ -17,7 +17,7 @@ function runExample(server: TestServer, broker: Broker) {
     symlinkSync(fileURLToPath(new URL(`../../clients/${folder}`, import.meta.url)), join(packages, name));
   }
   const file = join(server.directory, 'program.mts');
-  writeFileSync(file, firstExample(new URL('../../docs/kafka.md', import.meta.url)));
+  writeFileSync(file, firstExample(new URL('../../docs/guides/kafka.md', import.meta.url)));
   const env = { ...cleanEnvironment(), EBBSTORE_ADDRESS: server.address, KAFKA_BROKERS: broker.address };
   const child = spawn(process.execPath, ['--import', 'tsx', file], { env });
   onTestFinished(() => void child.kill('SIGKILL'));

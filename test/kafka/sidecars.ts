@@ -23,7 +23,7 @@ export async function ownSidecar({ onTestFinished }: TestContext, options = { ar
   return sidecar;
 }
 
-/** As docs/kafka.md tells an operator to. */
+/** As docs/guides/kafka.md tells an operator to. */
 export async function movePosition(store: string, offset: number): Promise<void> {
   const owner = await client.own(store, {});
   await owner.transaction(() => owner.setPosition('in', offset, { expected: owner.positions.get('in') }));

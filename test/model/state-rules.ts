@@ -1,4 +1,4 @@
-// What an operation on a state does, as docs/state-and-ttl.md says it.
+// What an operation on a state does, as docs/guides/state-and-ttl.md says it.
 import { pageOf } from './pages.js';
 import { type Answer, type Descriptor, DONE, LATE, type Op, Refusal } from './vocabulary.js';
 import { compare, fold, type Item, listOf, type World } from './world.js';

@@ -1,4 +1,4 @@
-// What an operation on a state with windows does, as docs/windows.md says it.
+// What an operation on a state with windows does, as docs/guides/windows.md says it.
 import { pageOf } from './pages.js';
 import { type Answer, type Descriptor, DONE, LATE, type Op, Refusal } from './vocabulary.js';
 import { isAt, type Place, type Write, windowAt, write, writesAt } from './windows.js';

@@ -1,5 +1,5 @@
-// Windows as docs/windows.md has them, for the model of a store and that of a worker. There are no panes: each window
-// keeps every write that it has taken. Lists of windows are never changed in place.
+// Windows as docs/guides/windows.md has them, for the model of a store and that of a worker. There are no panes: each
+// window keeps every write that it has taken. Lists of windows are never changed in place.
 
 export interface Rule {
   readonly type: 'tumbling' | 'hopping' | 'session' | 'rolling';

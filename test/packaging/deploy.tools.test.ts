@@ -17,8 +17,8 @@ const COMPOSE = join(ROOT, 'deploy/compose.yaml');
 const DRAIN_AND_CHECKPOINT_SECONDS = 70;
 const SAMPLES = [
   ...['typescript', 'python', 'go', 'java'].map((language) => `clients/${language}/README.md`),
-  'docs/workers.md',
-  'docs/kafka.md',
+  'docs/guides/workers.md',
+  'docs/guides/kafka.md',
 ];
 
 const documentsOf = (path: string) => parseAllDocuments(readFileSync(path, 'utf8')).map((it) => it.toJS());

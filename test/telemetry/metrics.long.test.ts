@@ -163,7 +163,7 @@ test('checkpoints are measured, and every metric is in the manual', async () => 
     text(path)
       .match(/\b(?:ebbstore|rpc_server|process)_\w+/g)
       .map((name) => name.replace(/_(bucket|count|sum)$/, ''));
-  expect(new Set([...namesIn('docs/monitoring.md'), 'target_info'])).toEqual(served);
+  expect(new Set([...namesIn('docs/operations/monitoring.md'), 'target_info'])).toEqual(served);
   for (const file of ['alerts.yaml', 'dashboard.json'])
     expect(namesIn(`deploy/monitoring/${file}`).filter((name) => !served.has(name))).toEqual([]);
 });

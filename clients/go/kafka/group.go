@@ -1,5 +1,5 @@
 // Package kafka runs an ebbstore job as a Kafka consumer group, on franz-go. Each partition has a store, which moves
-// with it. docs/kafka.md has the rules, which are the same in all languages, so one group can mix them.
+// with it. docs/guides/kafka.md has the rules, which are the same in all languages, so one group can mix them.
 //
 // [NewGroup] makes a member, and [NewSink] writes its outputs, exactly once if asked. [NewSource] reads one partition
 // with no group.

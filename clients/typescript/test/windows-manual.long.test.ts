@@ -9,7 +9,9 @@ const it = useServer();
 const pathOf = (path) => fileURLToPath(new URL(path, import.meta.url));
 const runHere = (code) => runProgram(code, it.server.directory, it.server.address);
 
-const snippets = readFileSync(pathOf('../../../docs/windows.md'), 'utf8').match(/(?<=```ts\n).*?(?=```)/gs);
+const snippets = readFileSync(pathOf('../../../docs/guides/windows.md'), 'utf8').match(
+  /(?<=```ts\n).*?(?=```)/gs,
+);
 /** The page's snippets, and a use of what they declare. */
 const PROGRAM = `
 import { connect, defineJob, reducingState, rolling, type SourceRecord, testJob, windowed } from '@ebbstore/client';
@@ -31,7 +33,7 @@ test('the snippets of the page on windows run', async () => {
 });
 
 test('the first worker counts one session, in whichever order the clicks come', async () => {
-  const example = firstExample(new URL('../../../docs/workers.md', import.meta.url));
+  const example = firstExample(new URL('../../../docs/guides/workers.md', import.meta.url));
   const log = [0, 65_000, 58_000].map((timeMs) => JSON.stringify({ user: 'u1', timeMs }));
   expect(await runHere(example.replace(/const log = .*/, `const log = ${JSON.stringify(log)};`))).toBe(
     'u1 clicked 3 times\n',
@@ -41,7 +43,10 @@ test('the first worker counts one session, in whichever order the clicks come', 
 test('the types accept the snippets, and refuse wrong uses of windows and readers', async () => {
   const { directory: cwd } = it.server;
   writeFileSync(join(cwd, 'windows.mts'), PROGRAM);
-  writeFileSync(join(cwd, 'worker.mts'), firstExample(new URL('../../../docs/workers.md', import.meta.url)));
+  writeFileSync(
+    join(cwd, 'worker.mts'),
+    firstExample(new URL('../../../docs/guides/workers.md', import.meta.url)),
+  );
   const flags = '--noEmit --strict --skipLibCheck --module nodenext --target es2023 --types node'.split(' ');
   const files = ['windows.mts', 'worker.mts', pathOf('types.ts')];
   const compiled = run(pathOf('../../../node_modules/.bin/tsc'), [...flags, ...files], { cwd });

@@ -1,7 +1,7 @@
 // `manifest/` keeps each store's manifest: the one object in the repository that lists the store's checkpoints and
-// names its holder, as `docs/snapshot-format.md` describes. This file has the schema and pure functions that derive
-// one manifest from another. `manifests.ts` applies such changes by compare-and-swap, `manifest-file.ts` encodes the
-// result, and `retention.ts` chooses the checkpoints to delete.
+// names its holder, as `docs/internals/snapshot-format.md` describes. This file has the schema and pure functions that
+// derive one manifest from another. `manifests.ts` applies such changes by compare-and-swap, `manifest-file.ts` encodes
+// the result, and `retention.ts` chooses the checkpoints to delete.
 import { randomUUID } from 'node:crypto';
 import { z } from 'zod';
 import { logFields } from '../../state/positions.js';

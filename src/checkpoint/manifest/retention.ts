@@ -1,4 +1,4 @@
-// Chooses the checkpoints to delete, by the rules in `docs/history.md`. `thinning.ts` has the default rule.
+// Chooses the checkpoints to delete, by the rules in `docs/operations/history.md`. `thinning.ts` has the default rule.
 import type { Checkpoint, Manifest } from './manifest.js';
 import { HISTORY_MS, thinnedOut } from './thinning.js';
 

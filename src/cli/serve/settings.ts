@@ -1,4 +1,4 @@
-// The server's settings. Each is a flag and an environment variable, and `docs/configuration.md` lists them.
+// The server's settings. Each is a flag and an environment variable, and `docs/reference/configuration.md` lists them.
 
 import { type Command, Option } from 'commander';
 import { z } from 'zod';

@@ -1,4 +1,4 @@
-// Defines every metric, and how it is computed from the readings. `docs/monitoring.md` lists these metrics.
+// Defines every metric, and how it is computed from the readings. `docs/operations/monitoring.md` lists these metrics.
 import type { Attributes } from '@opentelemetry/api';
 import { METRIC_RPC_SERVER_CALL_DURATION } from '@opentelemetry/semantic-conventions';
 import type { Host } from '../../host/host.js';

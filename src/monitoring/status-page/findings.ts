@@ -1,4 +1,5 @@
-// What needs an operator's attention, and why a state grows. `docs/troubleshooting.md` has the remedies in full.
+// What needs an operator's attention, and why a state grows. `docs/operations/troubleshooting.md` has the remedies in
+// full.
 import { quote } from '../../base/errors.js';
 import { WAITING_STATE } from '../../job/plan/waiting-state.js';
 import type { State } from '../../state/schema/descriptor.js';

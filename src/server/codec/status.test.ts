@@ -9,7 +9,7 @@ const read = (path) => readFileSync(new URL(path, import.meta.url), 'utf8');
 test('the docs list every reason, with its code', () => {
   const reasons = [...read('../../base/errors.ts').matchAll(/^ {2}\| '(\w+)'/gm)].map(([, reason]) => reason);
   const rows = [
-    ...read('../../../docs/errors-and-limits.md').matchAll(/^\| `([A-Z_]+)` +\| `([A-Z_]+)` +\|/gm),
+    ...read('../../../docs/reference/errors-and-limits.md').matchAll(/^\| `([A-Z_]+)` +\| `([A-Z_]+)` +\|/gm),
   ];
   expect(reasons).toContain('FENCED');
   expect(Object.fromEntries(rows.map(([, reason, code]) => [reason, code]))).toEqual(

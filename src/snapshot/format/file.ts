@@ -1,6 +1,6 @@
-// `format/` turns a Source into a snapshot file, and back, as `docs/snapshot-format.md` describes. To write, this file
-// has `header-format.ts` and `record-format.ts` encode the content, and `base/blocks.ts` compress and checksum it. Reading
-// goes the other way, and `check-record.ts` validates each decoded record.
+// `format/` turns a Source into a snapshot file, and back, as `docs/internals/snapshot-format.md` describes. To write,
+// this file has `header-format.ts` and `record-format.ts` encode the content, and `base/blocks.ts` compress and
+// checksum it. Reading goes the other way, and `check-record.ts` validates each decoded record.
 
 import { type Block, BlockType, ChunkReader, decodeBlocks, encodeBlocks } from '../../base/blocks.js';
 import { ByteReader, ByteWriter } from '../../base/bytes.js';

@@ -1,4 +1,4 @@
-// The records in a snapshot's blocks, as `docs/snapshot-format.md` describes them.
+// The records in a snapshot's blocks, as `docs/internals/snapshot-format.md` describes them.
 import { type ByteReader, ByteWriter } from '../../base/bytes.js';
 import { KIB } from '../../base/limits.js';
 import { EMPTY_SLICE } from '../../base/slices/slice.js';

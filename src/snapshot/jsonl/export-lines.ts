@@ -1,4 +1,4 @@
-// Writes a source as JSON Lines, as `docs/import-and-export.md` describes them.
+// Writes a source as JSON Lines, as `docs/guides/import-and-export.md` describes them.
 import { bytesToJson, jsonLine } from '../../base/text.js';
 import { decodeWindow } from '../../state/encoding/window-records.js';
 import { positionToJson } from '../../state/positions.js';

@@ -1,5 +1,5 @@
-// `jsonl/` converts stores to and from JSON Lines, as `docs/import-and-export.md` describes. To import, this file
-// takes lines from `split-lines.ts`, validates them with `line-schemas.ts`, and writes them to a StoreBuilder.
+// `jsonl/` converts stores to and from JSON Lines, as `docs/guides/import-and-export.md` describes. To import, this
+// file takes lines from `split-lines.ts`, validates them with `line-schemas.ts`, and writes them to a StoreBuilder.
 // `export-lines.ts` turns a Source into lines. Both directions convert keys and values with `json-values.ts`.
 import { z } from 'zod';
 import { checkFormatVersion, messageOf, quote } from '../../base/errors.js';

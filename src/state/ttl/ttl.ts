@@ -1,5 +1,5 @@
 // Expiry and cleanup. This file decides when entries expire and what renews them, by the rules in
-// `docs/state-and-ttl.md`. Writes list each entry in expiry-index.ts. sweep.ts follows that index to remove
+// `docs/guides/state-and-ttl.md`. Writes list each entry in expiry-index.ts. sweep.ts follows that index to remove
 // expired entries, whose events wait in expiry-queue.ts. garbage.ts reclaims dropped states and cleared
 // collections, descriptor-changes.ts applies a lower cap or a first TTL, and whole-collections.ts ends a list or
 // map that expires whole.

@@ -1,6 +1,7 @@
-// Windows, by the rules in `docs/windows.md`. This file keeps a cell's panes in order. window-writes.ts adds to a pane,
-// window-reads.ts combines panes, and closing.ts makes events and drops panes. The expiry index calls closing.ts at
-// the time that the cell's head names, so whatever finds an expired entry also finds a window that is due.
+// Windows, by the rules in `docs/guides/windows.md`. This file keeps a cell's panes in order. window-writes.ts adds to
+// a pane, window-reads.ts combines panes, and closing.ts makes events and drops panes. The expiry index calls
+// closing.ts at the time that the cell's head names, so whatever finds an expired entry also finds a window that is
+// due.
 import { sliceOfLatin1 } from '../../base/bytes.js';
 import type { Slice } from '../../base/slices/slice.js';
 import { type Key, type KeyRange, prefixEnd } from '../../storage/key-value.js';

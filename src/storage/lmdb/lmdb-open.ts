@@ -1,4 +1,4 @@
-// `docs/architecture.md` gives the reasons for these settings.
+// `docs/internals/architecture.md` gives the reasons for these settings.
 
 import { appendFileSync, statSync } from 'node:fs';
 import { join } from 'node:path';

@@ -606,7 +606,7 @@ func (*StateDescriptor_Reducing) isStateDescriptor_Kind() {}
 
 func (*StateDescriptor_Aggregating) isStateDescriptor_Kind() {}
 
-// docs/windows.md has the rules. A window includes its start, and not its end.
+// docs/guides/windows.md has the rules. A window includes its start, and not its end.
 type Windowing struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
 	Type  WindowType             `protobuf:"varint,1,opt,name=type,proto3,enum=ebbstore.v1.WindowType" json:"type,omitempty"`

@@ -1,4 +1,4 @@
-"""How a state's writes are grouped by their time. docs/windows.md has the rules."""
+"""How a state's writes are grouped by their time. docs/guides/windows.md has the rules."""
 
 from dataclasses import KW_ONLY, dataclass
 from datetime import timedelta

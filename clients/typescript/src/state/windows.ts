@@ -1,4 +1,4 @@
-// The functions that give a state windows. docs/windows.md has the rules.
+// The functions that give a state windows. docs/guides/windows.md has the rules.
 import { create, type MessageInitShape } from '@bufbuild/protobuf';
 import { type Duration, toMilliseconds } from '../duration.js';
 import { invalid } from '../errors.js';

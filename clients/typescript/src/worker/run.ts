@@ -1,4 +1,4 @@
-// One claim's run of a job, over the protocol in docs/worker-protocol.md. After a failure it is thrown away.
+// One claim's run of a job, over the protocol in docs/internals/worker-protocol.md. After a failure it is thrown away.
 import { fromBinary } from '@bufbuild/protobuf';
 import { closed, ignore } from '../errors.js';
 import {

@@ -1,4 +1,4 @@
-// What a sink does to get each output exactly once. docs/exactly-once.md says how that works.
+// What a sink does to get each output exactly once. docs/guides/exactly-once.md says how that works.
 import type { Output, Sink } from './source.js';
 
 /** Text is stored as UTF-8. */

@@ -1,8 +1,8 @@
 """Exactly-once stream workers, in the manner of Flink's KeyedProcessFunction.
 
-The server decides what happens when, as docs/worker-protocol.md describes. A `Worker` opens a `Session` for
-each claim. Its `Feed`s send the records' keys and times, and the server answers with `Call`s, which
-`runners` run and report.
+The server decides what happens when, as docs/internals/worker-protocol.md describes. A `Worker` opens a
+`Session` for each claim. Its `Feed`s send the records' keys and times, and the server answers with `Call`s,
+which `runners` run and report.
 """
 
 from ebbstore.worker.context import BroadcastContext, Context, Emitter
