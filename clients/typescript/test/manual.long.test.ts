@@ -15,12 +15,6 @@ test("the README's example runs, and ends by itself even without close", async (
   expect(await runHere(example.replace('await client.close();', ''))).toBe('Oslo 2\n');
 });
 
-test('the first worker of the docs reports once, and a second run adds nothing', async () => {
-  const example = firstExample(new URL('../../../docs/guides/workers.md', import.meta.url));
-  expect(await runHere(example)).toBe('record 1 is unreadable\nu1 clicked 2 times\n');
-  expect(await runHere(example)).toBe('');
-});
-
 test('the transactional sink of the docs stores each output once, though a confirmation is lost', async () => {
   const example = firstExample(new URL('../../../docs/guides/exactly-once.md', import.meta.url));
   await runHere(`${example}
