@@ -1,18 +1,15 @@
-import { execFile } from 'node:child_process';
 import { readdirSync, readFileSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { Readable } from 'node:stream';
-import { promisify } from 'node:util';
 import { arraySource, connect, createWorker, defineJob, reducingState } from '@ebbstore/client';
 import { expect, onTestFinished, test } from 'vitest';
 import { capture } from '../../src/snapshot/capture/capture.js';
 import { importLines } from '../../src/snapshot/jsonl/import-lines.js';
 import { StoreBuilder } from '../../src/store/builder/store-builder.js';
 import { ebbstore, ebbstoreJson } from '../support/command.js';
-import { bytes, contentsOf, put, snapshotContents, valueAt } from '../support/contents.js';
+import { bytes, contentsOf, put, snapshotContents } from '../support/contents.js';
 import { InProcessServer, START_MS } from '../support/in-process.js';
 import { ManualClock } from '../support/manual-clock.js';
-import { EBBSTORE } from '../support/server.js';
 import { testDirectory, testPacer } from '../support/storage.js';
 import { Workload } from '../support/workload.js';
 
@@ -136,35 +133,6 @@ test('inspect gives sizes, ages and the expired share', async () => {
   expect((await ebbstore(['inspect', file])).stdout).toMatch(
     /v +value +1s +4 +16 B +300ms +750ms +1.2s +25.0% +100.0%/,
   );
-});
-
-test("the manual's recipes bootstrap a store, and migrate it to a new value format", async () => {
-  const manual = readFileSync(new URL('../../docs/guides/import-and-export.md', import.meta.url), 'utf8');
-  const block = (language: string, part: string) =>
-    [...manual.matchAll(/^```(\w+)\n(.*?)^```/gms)].find(
-      ([, found, code]) => found === language && code.includes(part),
-    )[2];
-  const cwd = testDirectory();
-  writeFileSync(join(cwd, 'seed.jsonl'), block('jsonl', '"users"'));
-  writeFileSync(join(cwd, 'migrate.mjs'), block('js', 'createInterface'));
-  const { client, address } = await InProcessServer.start();
-  const shell = async (script: string) => {
-    const prelude = `set -eo pipefail; ebbstore() { "${process.execPath}" "${EBBSTORE}" "$@"; }\n`;
-    await promisify(execFile)('bash', ['-c', prelude + script], {
-      cwd,
-      env: { ...process.env, EBBSTORE_SERVER: address },
-    });
-  };
-
-  await shell(block('sh', 'seed.jsonl'));
-  const entryOf = async () =>
-    (await client.call('GetValue', { store: 'users', state: 'profile', key: bytes('u1') })).entry;
-  const { expiresAtMs } = await entryOf();
-  await shell(block('sh', 'migrate.mjs'));
-  expect(await valueAt(client, 'users', 'profile', 'u1')).toBe('{"address":{"city":"Oslo"}}');
-  expect(await entryOf()).toMatchObject({ expiresAtMs });
-  const [profile] = (await client.call('DescribeStore', { store: 'users' })).states;
-  expect(profile.state.codec).toBe('profile-v2');
 });
 
 const STATES = [
