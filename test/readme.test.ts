@@ -1,43 +1,63 @@
-import { execFile } from 'node:child_process';
 import { existsSync, readdirSync, readFileSync } from 'node:fs';
 import { dirname, join } from 'node:path';
-import { promisify } from 'node:util';
-import { expect, onTestFinished, test } from 'vitest';
+import { expect, test } from 'vitest';
 import { CHART, drawChart } from '../bench/chart.js';
-import { TestServer } from './support/server.js';
+import { usePrograms } from './manual/programs.js';
+import { snippet } from './manual/snippets.js';
 
-test("the README's first example prints what its comments say", async () => {
-  const server = await TestServer.start();
-  onTestFinished(() => server.dispose());
-  const [, example] = /```ts\n(.*?)```/s.exec(readFileSync('README.md', 'utf8'));
-  // On a manual clock, so that a slow machine cannot outlast the TTL, and nothing waits.
-  const script = example
-    .replace('127.0.0.1:7411', server.address)
-    .replace(
-      /const (\{ \w+ \}) = (await client\.open\(.*)\);/,
-      'const store = $2, { manualClock: true }); const $1 = store;',
-    )
-    .replace('await setTimeout(', 'await store.setClock(');
-  const { stdout } = await promisify(execFile)(process.execPath, ['--input-type=module', '--eval', script]);
-  expect(stdout.trim().split('\n')).toEqual(example.match(/(?<=\/\/ ).*/g));
+const NOT_OURS = /^(\..*|node_modules|dist|target|vendor|build)$/;
+
+function pagesUnder(folder: string): string[] {
+  return readdirSync(folder, { withFileTypes: true }).flatMap((entry) => {
+    const path = join(folder, entry.name);
+    if (entry.isDirectory()) return NOT_OURS.test(entry.name) ? [] : pagesUnder(path);
+    return path.endsWith('.md') ? [path] : [];
+  });
+}
+
+const withoutCodeBlocks = (page: string) => readFileSync(page, 'utf8').replace(/^ *```.*?^ *```/gms, '');
+
+/** The anchors that GitHub gives a page's headings. It numbers those that repeat, from the second on. */
+function anchorsOf(page: string): string[] {
+  const headings = withoutCodeBlocks(page).match(/(?<=^#+ ).*/gm) ?? [];
+  const slugs = headings.map((heading) =>
+    heading
+      .toLowerCase()
+      .replace(/\]\(.*?\)|[^\p{L}\p{N}_ -]/gu, '')
+      .replaceAll(' ', '-'),
+  );
+  return slugs.map((slug, index) => {
+    const earlier = slugs.slice(0, index).filter((other) => other === slug).length;
+    return earlier ? `${slug}-${earlier}` : slug;
+  });
+}
+
+function brokenLinksOf(page: string): string[] {
+  const prose = withoutCodeBlocks(page).replace(/`.*?`/gs, '');
+  const links = prose.match(/(?<=\]\()(?!https?:)[^)]+/g) ?? [];
+  return links.filter((link) => {
+    const [path, anchor] = link.split('#');
+    const target = path ? join(dirname(page), path) : page;
+    if (!existsSync(target)) return true;
+    return anchor !== undefined && !(target.endsWith('.md') && anchorsOf(target).includes(anchor));
+  });
+}
+
+const example = usePrograms().add('ts', snippet('README.md', 'ebbstore', 'ts'));
+
+test("the README's job prints what the README says, and nothing on a second run", async () => {
+  expect(await example.run()).toBe(snippet('README.md', 'ebbstore', 'text'));
+  expect(await example.run()).toBe('');
 });
 
-test('every link between the pages leads somewhere, and the README lists every page', () => {
-  const docs = readdirSync('docs', { recursive: true }).flatMap((name) =>
-    name.endsWith('.md') ? `docs/${name}` : [],
-  );
-  const clients = readdirSync('clients').map((name) => `clients/${name}/README.md`);
-  const broken = ['README.md', 'CONTRIBUTING.md', 'examples/README.md', ...docs, ...clients].flatMap(
-    (page) => {
-      const prose = readFileSync(page, 'utf8').replace(/```.*?```|`.*?`/gs, '');
-      const targets = prose.match(/(?<=\]\()(?!https?:)[^)#]+/g) ?? [];
-      return targets
-        .filter((target) => !existsSync(join(dirname(page), target)))
-        .map((target) => `${page}: ${target}`);
-    },
-  );
-  expect(broken).toEqual([]);
-  expect(docs.filter((page) => !readFileSync('README.md', 'utf8').includes(page))).toEqual([]);
+test('every link in a Markdown file leads to a file, and to a heading if it names one', () => {
+  const pages = pagesUnder('.');
+  expect(pages).toEqual(expect.arrayContaining(['README.md', 'test/workers/README.md']));
+  expect(pages.flatMap((page) => brokenLinksOf(page).map((link) => `${page}: ${link}`))).toEqual([]);
+});
+
+test('the README lists every page of the manual', () => {
+  expect(pagesUnder('docs').filter((page) => !readFileSync('README.md', 'utf8').includes(page))).toEqual([]);
 });
 
 test('the chart shows the current figures: `npm run chart` draws it', () => {

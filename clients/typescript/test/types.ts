@@ -1,4 +1,4 @@
-// What the compiler must accept and refuse. windows-manual.long.test.ts compiles it, and nothing runs it.
+// What the compiler must accept and refuse. types.long.test.ts compiles it, and nothing runs it.
 import * as ebb from '@ebbstore/client';
 
 declare const client: ebb.Client;
