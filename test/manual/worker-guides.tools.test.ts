@@ -159,7 +159,7 @@ test.each([
   const known = new Set(files.flatMap((it) => readFileSync(join(ROOT, folder, it), 'utf8').match(/\w+/g)));
   const columns = ['Purpose', 'TypeScript', 'Python', 'Go', 'Java'];
   for (const page of [WORKERS, WINDOWS, SERVING]) {
-    const [, table] = readFileSync(join(ROOT, page), 'utf8').split(`| ${columns.join(' | ')} |`);
+    const [, table] = readFileSync(join(ROOT, page), 'utf8').split(new RegExp(columns.join(' +\\| ')));
     const rows = table.split('\n\n')[0].split('\n');
     const names = rows.flatMap((row) => row.split('|')[columns.indexOf(language) + 1]?.match(/`.*?`/g) ?? []);
     const words = names.join().match(/\w+/g);
