@@ -57,14 +57,14 @@ test('the state layer sees storage only through its interface', () => {
 
 /** Within each layer, highest first. Folders in one group may import one another. Files beside the folders are exempt. */
 const FOLDERS = {
-  cli: ['commands', 'serve'],
+  cli: ['commands', 'serve', 'errors'],
   monitoring: ['status-page', 'otel', 'http'],
   server: ['services', 'run-stream', 'admission', 'codec'],
   job: ['scheduling', 'events', 'plan'],
   host: ['placement', 'schedules'],
   checkpoint: ['fencing', 'manifest', 'repository'],
   snapshot: ['jsonl', 'capture restore', 'format'],
-  store: ['builder', 'ownership', 'maintenance transactions'],
+  store: ['builder', 'edits', 'ownership', 'maintenance transactions'],
   state: ['transfer', 'operations windows timers ttl encoding', 'schema'],
   storage: ['runs', 'wal', 'lmdb', 'memtable'],
   base: ['concurrency', 'slices'],

@@ -12,3 +12,6 @@ export function checkName(what: 'store' | 'state', name: string): void {
       'A-Z a-z 0-9 . _ - and do not start with a dot.',
   );
 }
+
+/** Begins the names of the states and positions that ebbstore and its runners keep for themselves. */
+export const OWN_PREFIX = 'ebbstore.';

@@ -10,6 +10,11 @@ export const wholeNumber = z
   .regex(/^\d{1,9}$/, 'must be a whole number')
   .transform(Number);
 export const count = wholeNumber.refine((value) => value > 0, 'must be at least 1');
+export const epochMs = z
+  .string()
+  .regex(/^-?\d{1,15}$/, 'must be milliseconds since 1970')
+  .refine((text) => !/^\d{10}$/.test(text), 'looks like seconds. Give milliseconds')
+  .transform(Number);
 
 export function parsedBy<T>(schema: z.ZodType<T>): (text: string) => T {
   return (text) => {

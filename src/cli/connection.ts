@@ -11,20 +11,23 @@ import {
   type StatusObject,
   status,
 } from '@grpc/grpc-js';
-import { type Command, Option } from 'commander';
+import type { Command } from 'commander';
 import { systemClock } from '../base/clock.js';
 import { messageOf, quote } from '../base/errors.js';
 import { firstProblem } from '../base/problems.js';
 import { errorInfoIn } from '../server/codec/error-info.js';
 import { formatAddress, parseAddress } from '../server/listen.js';
+import { connectionOptions, DEFAULT_ADDRESS } from './connection-options.js';
+import { forCommandLine } from './errors/rewording.js';
 import { CommandFailure, ExitCode, usageError } from './failure.js';
 import type { OutputOptions } from './output.js';
 
-export const DEFAULT_ADDRESS = '127.0.0.1:7411';
 const DEFAULT_TIMEOUT_MS = 10_000;
 /** The longest delay that Node's timers accept. */
 const MAX_TIMEOUT_MS = 2 ** 31 - 1;
 const NEEDS_TOKEN = 'The server wants a token that it knows. Give one with --token-file or EBBSTORE_TOKEN.';
+const TOO_OLD =
+  'The server does not have this command. Upgrade it, or check that --server names an ebbstore.';
 
 export interface RemoteOptions extends OutputOptions {
   readonly server: string;
@@ -42,24 +45,7 @@ export function remoteCommand(parent: Command, nameAndArguments: string, descrip
     .command(nameAndArguments)
     .description(description)
     .option('--json', 'print JSON, for scripts');
-  const options = [
-    new Option('--server <address>', 'host:port or unix:PATH')
-      .env('EBBSTORE_SERVER')
-      .default(DEFAULT_ADDRESS),
-    new Option(
-      '--timeout <duration>',
-      'give up on a server that is silent for this long, 10s unless set',
-    ).env('EBBSTORE_CLIENT_TIMEOUT'),
-    // No `.env()` here: commander would treat any value of the variable as true, even "false".
-    new Option('--tls', 'use TLS; --ca and --cert imply it (env: EBBSTORE_CLIENT_TLS)'),
-    new Option('--ca <file>', 'trust these certificates only').env('EBBSTORE_CLIENT_CA'),
-    new Option('--cert <file>', 'a client certificate, for mutual TLS').env('EBBSTORE_CLIENT_CERT'),
-    new Option('--key <file>', "that certificate's private key").env('EBBSTORE_CLIENT_KEY'),
-    new Option('--token-file <file>', 'holds a bearer token, as EBBSTORE_TOKEN can').env(
-      'EBBSTORE_TOKEN_FILE',
-    ),
-  ];
-  for (const option of options) command.addOption(option.helpGroup('Connection:'));
+  for (const option of connectionOptions()) command.addOption(option);
   return command;
 }
 
@@ -117,10 +103,10 @@ export class Connection {
     const exitCode =
       code === status.NOT_FOUND ? ExitCode.notFound : isUnavailable ? ExitCode.unavailable : ExitCode.failed;
     if (reason) {
-      // A command sends one operation at a time, so its index says nothing.
-      const cause = reason === 'UNAUTHENTICATED' ? NEEDS_TOKEN : details.replace(/^Operation 0: /, '');
+      const cause = reason === 'UNAUTHENTICATED' ? NEEDS_TOKEN : forCommandLine(details);
       return new CommandFailure(`${cause} (${reason})`, exitCode, reason, info);
     }
+    if (code === status.UNIMPLEMENTED) return new CommandFailure(TOO_OLD);
     if (!isUnavailable) return new CommandFailure(details, exitCode);
     const cause =
       code === status.DEADLINE_EXCEEDED

@@ -6,8 +6,10 @@ import { Command, CommanderError } from 'commander';
 import { EbbError, messageOf } from '../base/errors.js';
 import { printable } from '../base/text.js';
 import { VERSION } from '../base/version.js';
+import { acceptBeforeCommand, commandWord } from './connection-options.js';
+import { explainPlatformError } from './errors/platform-errors.js';
+import { forCommandLine } from './errors/rewording.js';
 import { CommandFailure, ExitCode } from './failure.js';
-import { explainPlatformError } from './platform-errors.js';
 import { addCommandsFor } from './program.js';
 
 const program = new Command('ebbstore')
@@ -34,12 +36,15 @@ process.stdout.on('error', (error: NodeJS.ErrnoException) => {
 });
 
 try {
-  await addCommandsFor(program, process.argv[2]);
+  acceptBeforeCommand(program);
+  await addCommandsFor(program, commandWord(process.argv.slice(2)));
   await program.parseAsync();
 } catch (error) {
   if (error instanceof CommanderError) process.exit(error.exitCode === 0 ? 0 : ExitCode.usage);
   // Clear the line, which may still hold a progress bar.
   if (process.stderr.isTTY) process.stderr.write('\r\u001b[K');
-  const message = explainPlatformError(error) ?? messageOf(error);
+  const message =
+    explainPlatformError(error) ??
+    (error instanceof EbbError ? forCommandLine(error.message) : messageOf(error));
   process.stderr.write(`error: ${printable(message)}\n`, () => process.exit(exitCodeOf(error)));
 }

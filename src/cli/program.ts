@@ -1,3 +1,5 @@
+// Each `*-command.ts` or `*-commands.ts` file in `commands/` adds commands to the program, and this file lists them. A
+// command checks its arguments, calls the server through `Remote` or reads files, and prints with `output.ts`.
 // Loading modules takes longer than running most commands, so only the named command's module is loaded.
 import type { Command } from 'commander';
 
@@ -34,14 +36,29 @@ export const MODULES: readonly CommandModule[] = [
     load: async () => (await import('./commands/maintenance-commands.js')).addMaintenanceCommands,
   },
   {
+    heading: 'Stores:',
+    names: ['ttl', 'position', 'watermark', 'release'],
+    load: async () => (await import('./commands/store-edit-commands.js')).addStoreEditCommands,
+  },
+  {
     heading: 'Entries:',
     names: ['get', 'put', 'scan'],
-    load: async () => (await import('./commands/entry-commands.js')).addEntryCommands,
+    load: async () => (await import('./commands/entries/entry-commands.js')).addEntryCommands,
   },
   {
     heading: 'Entries:',
     names: ['key'],
-    load: async () => (await import('./commands/key-commands.js')).addKeyCommands,
+    load: async () => (await import('./commands/entries/key-commands.js')).addKeyCommands,
+  },
+  {
+    heading: 'Entries:',
+    names: ['delete', 'counter'],
+    load: async () => (await import('./commands/entries/entry-edit-commands.js')).addEntryEditCommands,
+  },
+  {
+    heading: 'Entries:',
+    names: ['timers'],
+    load: async () => (await import('./commands/entries/timer-commands.js')).addTimerCommands,
   },
   {
     heading: 'Snapshots and checkpoints:',

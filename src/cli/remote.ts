@@ -5,6 +5,7 @@ import { type requestCallback, type StatusObject, status } from '@grpc/grpc-js';
 import type { MethodDefinition } from '@grpc/proto-loader';
 import { quote } from '../base/errors.js';
 import type { AdminServiceClient } from '../gen/ebbstore/v1/AdminService.js';
+import type { EditServiceClient } from '../gen/ebbstore/v1/EditService.js';
 import type { Operation } from '../gen/ebbstore/v1/Operation.js';
 import type { Result__Output } from '../gen/ebbstore/v1/Result.js';
 import type { SnapshotServiceClient } from '../gen/ebbstore/v1/SnapshotService.js';
@@ -14,7 +15,7 @@ import { serviceDefinition } from '../server/codec/contract.js';
 import { Connection, type RemoteOptions } from './connection.js';
 import { CommandFailure, ExitCode } from './failure.js';
 
-type Rpcs = StateServiceClient & AdminServiceClient & SnapshotServiceClient;
+type Rpcs = StateServiceClient & AdminServiceClient & SnapshotServiceClient & EditServiceClient;
 type Request<Name extends keyof Rpcs> = Rpcs[Name] extends (request: infer R, callback: never) => unknown
   ? R
   : never;
@@ -29,10 +30,11 @@ const METHODS = {
   ...serviceDefinition('StateService'),
   ...serviceDefinition('AdminService'),
   ...serviceDefinition('SnapshotService'),
+  ...serviceDefinition('EditService'),
 };
 
 /** These RPCs take longer the larger the store is, so they get no deadline. */
-const LONG_CALLS = /^(Open|Sweep|Compact|Verify|DropStore|DropState)$|Checkpoint/;
+const LONG_CALLS = /^(Open|Edit|Sweep|Compact|Verify|DropStore|DropState)$|Checkpoint/;
 
 export class Remote {
   static with<T>(options: RemoteOptions, work: (remote: Remote) => Promise<T>): Promise<T> {

@@ -18,6 +18,7 @@ import { noteDecodedSize, orItsError } from './codec/decoded.js';
 import { type Address, formatAddress, listen } from './listen.js';
 import { RunRequest } from './run-stream/decode-run.js';
 import { adminService } from './services/admin-service.js';
+import { editService } from './services/edit-service.js';
 import { jobService } from './services/job-service.js';
 import { decodeLookupRequest } from './services/lookup-messages.js';
 import { addReflection } from './services/reflection.js';
@@ -70,6 +71,7 @@ export class GrpcServer {
       JobService: jobService,
       AdminService: adminService,
       SnapshotService: snapshotService,
+      EditService: editService,
     };
     for (const [name, implement] of Object.entries(services)) {
       this.server.addService(withOurCodecs(name as ServiceName), implement(host, this.calls, log));

@@ -4,10 +4,17 @@ import { BUCKETS, metaKey } from './encoding/keys.js';
 import { DEFAULT_OPTIONS, type State, type StoreOptions } from './schema/descriptor.js';
 
 export interface Ownership {
-  /** 0 until the first claim. */
+  /** 0 while the store is shared: until the first claim, and after a release. */
   readonly epoch: number;
   /** The owner id of the last claim, in hexadecimal. */
   readonly ownerId: string;
+  /** The epoch that the store had when it was released. */
+  readonly releasedEpoch?: number;
+}
+
+/** Returns the highest epoch that an owner has had, which the next claim must exceed. */
+export function lastEpoch({ epoch, releasedEpoch = 0 }: Ownership): number {
+  return Math.max(epoch, releasedEpoch);
 }
 
 export interface Input {

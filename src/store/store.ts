@@ -1,8 +1,8 @@
 // One store: its committed state, and the ways to read and change it.
 // A writer takes `lock` and begins a transaction, and a reader calls `peek`. transactions/ runs operations
 // for both, and transaction.ts there describes the commit path. ownership/ makes one client the only writer,
-// maintenance/ removes what has expired, declare.ts changes descriptors, and builder/ fills a store
-// that does not serve yet.
+// maintenance/ removes what has expired, declare.ts changes descriptors, edits/ has an operator's
+// corrections, and builder/ fills a store that does not serve yet.
 
 import { type Clock, waitAtMost } from '../base/clock.js';
 import { nextLoopTurn, type Pacer } from '../base/concurrency/pacer.js';
@@ -122,7 +122,7 @@ export class Store {
     );
   }
 
-  /** Once claimed, here or on another server, a store takes writes only from an owner. */
+  /** Once claimed, here or on another server, a store takes writes only from an owner, until it is released. */
   get isClaimed(): boolean {
     return this.metadata.ownership.epoch > 0 || this.fence?.isDeposed === true;
   }

@@ -5,7 +5,7 @@ import { ebbstore } from '../support/command.js';
 import { bytes, put, storeContents, valueAt } from '../support/contents.js';
 import { START_MS } from '../support/in-process.js';
 import { cleanEnvironment, EBBSTORE } from '../support/server.js';
-import { commandLine } from './support.js';
+import { commandLine, STATES } from './support.js';
 
 test('any bytes go in and come out exactly', async () => {
   const { client, env, jsonLines } = await commandLine();
@@ -70,8 +70,8 @@ test('stores and describe show what is there', async () => {
   expect(described.stdout).toMatch(/^v +value +10s +1 +\d+ B +0 +renew: read-and-write$/m);
 });
 
-test('a key is erased from all states, but in a claimed store only by its owner', async () => {
-  const { client, run } = await commandLine();
+test('a key is erased from all states, also in a claimed store, but not beside its owner', async () => {
+  const { client, clock, run } = await commandLine(STATES.map((state) => ({ ...state, ttl: undefined })));
   const fill = () =>
     client.execute('s', put('v', 'k', '1'), put('v', 'other', '2'), {
       state: 'l',
@@ -83,12 +83,17 @@ test('a key is erased from all states, but in a claimed store only by its owner'
   expect((await storeContents(client, 's')).flatMap(({ key }) => key ?? [])).toEqual(['other']);
 
   await fill();
-  await (await client.own({ claim: { store: 's' } })).finish();
-  expect(await run('key', 'erase', 's', 'k')).toMatchObject({
+  const owner = await client.own({ claim: { store: 's' } });
+  // The server waits a moment for the owner to leave, on the clock.
+  const ticking = setInterval(() => clock.advance(100), 50);
+  expect(await run('key', 'erase', 's', 'k').finally(() => clearInterval(ticking))).toMatchObject({
     code: 1,
-    stderr: expect.stringMatching(/not erased.*only its owner/),
+    stderr: expect.stringMatching(/connected owner. Stop the worker/),
   });
-  expect(await valueAt(client, 's', 'v', 'k')).toBe('1');
+  expect(await owner.run({ commit: {} })).toEqual([{}]);
+  await owner.finish();
+  expect((await run('key', 'erase', 's', 'k')).stdout).toMatch(/^Erased 2 entries/);
+  expect(await valueAt(client, 's', 'v', 'k')).toBeUndefined();
 });
 
 test('with no terminal, drop needs --yes, and takes a state or a store', async () => {

@@ -1,5 +1,8 @@
+import { execFile } from 'node:child_process';
+import { promisify } from 'node:util';
 import { ebbstore, ebbstoreJson } from '../support/command.js';
 import { InProcessServer } from '../support/in-process.js';
+import { cleanEnvironment, EBBSTORE } from '../support/server.js';
 
 export const STATES = [
   { name: 'v', value: {}, ttl: { ttlMs: 10_000, updateType: 'UPDATE_TYPE_ON_READ_AND_WRITE' } },
@@ -25,4 +28,15 @@ export function commandsFor({ address }: { address: string }) {
       .split('\n')
       .map((line) => JSON.parse(line));
   return { env, run, json, jsonLines };
+}
+
+/** Runs a code block of the manual against the server, and gives its output. Throws if one of its commands fails. */
+export async function inShell(
+  { address }: { address: string },
+  block: string,
+  cwd?: string,
+): Promise<string> {
+  const script = `ebbstore() { "$NODE" "$MAIN" "$@"; }\n${block}`;
+  const env = { ...cleanEnvironment(), NODE: process.execPath, MAIN: EBBSTORE, EBBSTORE_SERVER: address };
+  return (await promisify(execFile)('sh', ['-ec', script], { env, cwd })).stdout;
 }

@@ -3,7 +3,7 @@ import { once } from 'node:events';
 import { writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { expect, test } from 'vitest';
-import { put } from '../support/contents.js';
+import { put, storeContents } from '../support/contents.js';
 import { InProcessServer } from '../support/in-process.js';
 import { cleanEnvironment, EBBSTORE } from '../support/server.js';
 import { testDirectory } from '../support/storage.js';
@@ -78,6 +78,26 @@ test.each([
   expect(await run('', 'y\n')).toMatchObject({ code: 0 });
   expect(await held()).not.toEqual(before);
   expect(await (await prepared()).run(' --yes', 'n\n')).toMatchObject({ code: 0 });
+});
+
+test('a correction that loses something asks first, and a no changes nothing', async () => {
+  const { client, env } = await commandLine();
+  await client.execute('s', put('v', 'k', '1'), { setPosition: { source: 't', offset: 5 } });
+  const before = await storeContents(client, 's');
+  for (const [command, question] of [
+    ['delete s v k', 'Delete all that v of s holds for the key "k"?'],
+    ['counter set s n k 1', 'Set n of s for the key "k" to 1?'],
+    ['timers delete s k 5 --time event', 'never fires?'],
+    ['ttl s v 1s', 'from 10s to 1s?'],
+    ['position s t 2', 'from 5 to 2? The records in between are applied again.'],
+    ['watermark s now', 'Advance the watermark of s to 2023-11-14 22:13:20Z?'],
+    ['release s', 'Let any client write to s?'],
+  ])
+    expect(await onTerminal(env, command, 'n\n')).toMatchObject({
+      code: 1,
+      screen: expect.stringContaining(question),
+    });
+  expect(await storeContents(client, 's')).toEqual(before);
 });
 
 test('a progress bar is mixed with neither data nor an error, and raw bytes are not shown', async () => {

@@ -30,7 +30,7 @@ const READS = [
     'VerifyCheckpoint',
     'Verify',
   ],
-  ...['DescribeServer', 'ListStores', 'DescribeStore', 'DescribeSkew', 'DescribeKey'],
+  ...['DescribeServer', 'ListStores', 'DescribeStore', 'DescribeSkew', 'DescribeKey', 'ListTimers'],
 ];
 
 /** Has the fields of every request, so that each RPC would do its work. */

@@ -104,7 +104,7 @@ function callAnyhow(rpc, request) {
 }
 
 const ON_A_STORE =
-  'GetValue PutValue ClearValue Execute Scan WatchEvents DescribeStore DropStore DropState Sweep Verify';
+  'GetValue PutValue ClearValue Execute Scan WatchEvents DescribeStore DropStore DropState Sweep Verify ListTimers';
 
 test.each(ON_A_STORE.split(' '))('%s on a missing store is STORE_NOT_FOUND', async (rpc) => {
   const error = await refusal(callAnyhow(rpc, { store: 'missing', state: 'value' }));

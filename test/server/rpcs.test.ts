@@ -116,7 +116,12 @@ describe.each([
     const client = connect();
     const limits = { keyBytes: '1600', valueBytes: '3145728', transactionMs: '60000', futureMs: '3600000' };
     expect(await client.call('DescribeServer')).toMatchObject({ version: VERSION, limits });
-    for (const service of ['', 'ebbstore.v1.StateService', 'ebbstore.v1.AdminService']) {
+    for (const service of [
+      '',
+      'ebbstore.v1.StateService',
+      'ebbstore.v1.AdminService',
+      'ebbstore.v1.EditService',
+    ]) {
       expect(await health(client, 'Check', service).next()).toEqual({ status: 'SERVING' });
     }
   });

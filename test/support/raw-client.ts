@@ -15,7 +15,7 @@ const definition = loadSync(
 /** Every RPC by its own name, such as `Open`. */
 export const METHODS = Object.assign(
   {},
-  ...['StateService', 'JobService', 'AdminService', 'SnapshotService'].map(
+  ...['StateService', 'JobService', 'AdminService', 'SnapshotService', 'EditService'].map(
     (name) => definition[`ebbstore.v1.${name}`],
   ),
 );

@@ -56,7 +56,11 @@ test.each([
   expect(Math.abs(startMs - beforeMs)).toBeLessThan(30_000);
   expect(endMs).toBeGreaterThan(startMs);
   expect(Buffer.concat(receiver.bodies).includes('secret')).toBe(false);
-  expect(server.logs.map(({ msg }) => msg)).toEqual(['Ready', 'Stopped']);
+  expect(server.logs.map(({ msg }) => msg)).toEqual([
+    expect.stringContaining('no checkpoint repository'),
+    'Ready',
+    'Stopped',
+  ]);
 });
 
 test('deltas add up to the totals, and a stuck collector delays shutdown only so long', async () => {

@@ -90,7 +90,11 @@ test('a timeout of 0 waits for a collector that is slower than the interval', as
     .poll(() => receiver.spans.length > 0 && receiver.bodies.length > 4, { timeout: 20_000 })
     .toBe(true);
   expect(await fixture.server.stop()).toBe(0);
-  expect(fixture.server.logs.map(({ msg }) => msg)).toEqual(['Ready', 'Stopped']);
+  expect(fixture.server.logs.map(({ msg }) => msg)).toEqual([
+    expect.stringContaining('no checkpoint repository'),
+    'Ready',
+    'Stopped',
+  ]);
   expect(fixture.server.errorOutput).toBe('');
 });
 

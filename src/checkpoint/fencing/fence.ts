@@ -5,7 +5,7 @@
 import { randomUUID } from 'node:crypto';
 import type { Logger } from 'pino';
 import { Semaphore } from '../../base/concurrency/semaphore.js';
-import { readJson } from '../../state/metadata.js';
+import { lastEpoch, readJson } from '../../state/metadata.js';
 import type { Store, WriteFence } from '../../store/store.js';
 import { type Manifest, withAuthor, withNewHistory } from '../manifest/manifest.js';
 import type { Manifests, Swap } from '../manifest/manifests.js';
@@ -228,7 +228,7 @@ export class Fence implements WriteFence {
   }
 
   private nextEpoch(manifest: Manifest): number {
-    return Math.max(manifest.epoch, this.record.epoch, this.store.metadata.ownership.epoch) + 1;
+    return Math.max(manifest.epoch, this.record.epoch, lastEpoch(this.store.metadata.ownership)) + 1;
   }
 }
 

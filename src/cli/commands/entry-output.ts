@@ -125,7 +125,7 @@ export function closedWindowTable(events: readonly Event__Output[]): string[] {
 
 export function timerTable(events: readonly Event__Output[]): string[] {
   const rows = events.flatMap(({ namespace, timer }) =>
-    timer ? [[`${domainOf(timer)} time`, showNamespace(namespace), showTime(timer.timeMs.toNumber())]] : [],
+    timer ? [[`${domainOf(timer)} time`, showNamespace(namespace), showExactTime(timer.timeMs)]] : [],
   );
   return rows.length > 0 ? table(['TIMER', 'NAMESPACE', 'DUE'], rows) : [];
 }
@@ -153,8 +153,8 @@ function showCell(entry: Entry__Output | null): string {
   return entry?.value ? shortened(entry.value) : showContent(entry);
 }
 
-/** Adds the milliseconds, if there are any, since they decide which window a time is in. */
-function showExactTime(time: Long): string | undefined {
+/** Adds the milliseconds, if there are any, since they decide which window a time is in, and tell timers apart. */
+export function showExactTime(time: Long): string | undefined {
   const timeMs = time.toNumber();
   const restMs = ((timeMs % 1000) + 1000) % 1000;
   return showTime(timeMs)?.replace(/Z$/, restMs > 0 ? `.${`${restMs}`.padStart(3, '0')}Z` : 'Z');
@@ -173,6 +173,6 @@ function shortened(value: Buffer): string {
   return `${characters.slice(0, CELL_CHARACTERS).join('')}... (${showSize(value.length)})`;
 }
 
-function domainOf({ timeDomain }: NonNullable<Event__Output['timer']>): string {
+export function domainOf({ timeDomain }: NonNullable<Event__Output['timer']>): string {
   return timeDomain === TimeDomain.TIME_DOMAIN_EVENT ? 'event' : 'processing';
 }

@@ -69,6 +69,10 @@ export async function runServer(flags: Record<string, unknown>): Promise<void> {
   const bound: string[] = [];
   for (const address of addresses) bound.push(formatAddress(await server.listen(address)));
   monitoring.ready();
+  if (!checkpoints)
+    log.warn(
+      'There is no checkpoint repository, so a lost disk loses every store. Give --checkpoints to keep copies',
+    );
   log.info({ addresses: bound, ...monitoring.addresses }, 'Ready');
 
   await stopped;

@@ -44,9 +44,9 @@ export function buildEmptyStore(builder: StoreBuilder, { states, options }: Decl
 /** Carries the replaced store's ownership over, so that it stays claimed and its epoch never falls. */
 function keepOwnership(builder: StoreBuilder, replaced: Store | undefined): void {
   if (!replaced) return;
-  const { epoch, ownerId } = replaced.metadata.ownership;
+  const { ownership } = replaced.metadata;
   builder.session.change({
-    ownership: { epoch: Math.max(epoch, builder.session.metadata.ownership.epoch), ownerId },
+    ownership: { ...ownership, epoch: Math.max(ownership.epoch, builder.session.metadata.ownership.epoch) },
   });
 }
 

@@ -1,13 +1,11 @@
 // A state or an input that changes its name would silently start again from nothing. So a claim is refused if the job
 // has lost one name and gained another, until it says what becomes of the old one.
 import { EbbError, quote } from '../../base/errors.js';
+import { OWN_PREFIX } from '../../base/names.js';
 import { listPositions, renamePosition } from '../../state/positions.js';
 import type { Session } from '../../state/session.js';
 import type { Job } from './job.js';
 import { loadProgress, type SavedProgress, saveProgress } from './saved-progress.js';
-
-/** States and positions that ebbstore and its runners keep for themselves. */
-const OWN_PREFIX = 'ebbstore.';
 
 /** Applies the job's renames, which a second call finds done, and refuses a rename that it does not state. */
 export function applyRenames(session: Session, job: Job): void {

@@ -49,6 +49,7 @@ const FOR_READERS = new Set([
     'DescribeStore',
     'DescribeSkew',
     'DescribeKey',
+    'ListTimers',
     'ServerReflectionInfo',
     'Watch',
     'List',

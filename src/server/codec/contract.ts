@@ -13,7 +13,7 @@ import { checkDecoded, type Decoded, orItsError } from './decoded.js';
 const PROTO_DIRECTORY = fileURLToPath(new URL('../../../proto', import.meta.url));
 const PACKAGE_PATH = 'ebbstore/v1';
 
-export type ServiceName = 'StateService' | 'JobService' | 'AdminService' | 'SnapshotService';
+export type ServiceName = 'StateService' | 'JobService' | 'AdminService' | 'SnapshotService' | 'EditService';
 
 const root = new protobuf.Root();
 root.resolvePath = (_importer, imported) => join(PROTO_DIRECTORY, imported);

@@ -9,6 +9,7 @@ import { EMPTY_SLICE } from '../../base/slices/slice.js';
 import { encodeWindow } from '../../state/encoding/window-records.js';
 import { setPosition } from '../../state/positions.js';
 import { capOf, closesWindows, parseOptions, type State } from '../../state/schema/descriptor.js';
+import { checkJson } from '../../state/schema/json-codec.js';
 import { fromPlain, plainDescriptorSchema } from '../../state/schema/plain-descriptor.js';
 import { setTimer } from '../../state/timers/timers.js';
 import { EntryImporter, importExpiry } from '../../state/transfer/import-records.js';
@@ -195,6 +196,7 @@ class Importer {
       payload: value,
     };
     checkRecord(record);
+    checkJson(state, value, mapKey);
     this.checkTime('timestampMs', timestampMs);
     this.checkTime('renewedMs', renewedMs);
     if (isList && sequence === undefined) this.entries.addAtEnd(state, record);
@@ -213,6 +215,7 @@ class Importer {
     const { state, lines } = this.stateOf(fields);
     if (!state.notifyOnExpiry) throw new Error(`state ${quote(state.name)} does not notify on expiry`);
     const { mapKey = EMPTY_SLICE, value: payload, ...line } = lines.expiry.parse(fields);
+    checkJson(state, payload, mapKey);
     this.queue({ ...line, type: 'expiry', state, mapKey, serial: 0, payload });
   }
 
@@ -220,6 +223,7 @@ class Importer {
     const { state, lines } = this.stateOf(fields);
     if (!closesWindows(state)) throw new Error(`state ${quote(state.name)} has no windows that close`);
     const { key, namespace, startMs, endMs, late = false, entries } = lines.window.parse(fields);
+    for (const { value } of entries) checkJson(state, value);
     const elements = entries.map(({ value, timestampMs }) => ({ timeMs: timestampMs, payload: value }));
     const payload = encodeWindow(state, { startMs, endMs, isLate: late, elements });
     const times = { timestampMs: startMs, expiresAtMs: endMs - leadMs(state) };

@@ -53,15 +53,21 @@ export function timerAt(key: Key): Address & Timer {
   return { ...timerAddressOf(key), timeDomain: domainOf(key), timeMs: timeOf(key) };
 }
 
+/** Returns the storage keys of the domain's due timers, or undefined if none can be due. */
+export function dueRange(session: Session, timeDomain: TimeDomain): KeyRange | undefined {
+  const throughMs = timeDomain === 'event' ? session.metadata.progress.watermarkMs : session.nowMs;
+  if (throughMs === undefined || session.metadata.counters.timers === 0) return undefined;
+  const prefix = timerPrefix(timeDomain);
+  return { from: prefix, to: prefixEnd(prefix + timeKey(throughMs)) };
+}
+
 /** Yields the domain's due timers in time order. Finish or close it before a write or `await`. */
 export function* dueTimers(
   session: Session,
   timeDomain: TimeDomain,
 ): Generator<Event & { timer: Timer }, void> {
-  const throughMs = timeDomain === 'event' ? session.metadata.progress.watermarkMs : session.nowMs;
-  if (throughMs === undefined || session.metadata.counters.timers === 0) return;
-  const prefix = timerPrefix(timeDomain);
-  const due: KeyRange = { from: prefix, to: prefixEnd(prefix + timeKey(throughMs)) };
+  const due = dueRange(session, timeDomain);
+  if (!due) return;
   for (const [key, record] of session.kv.range(due)) {
     if (timeDomain === 'processing') session.reliesOnClock = true;
     const { key: timerOwner, namespace } = timerAddressOf(key);

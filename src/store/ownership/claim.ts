@@ -1,5 +1,5 @@
 import { EbbError, quote } from '../../base/errors.js';
-import type { Ownership } from '../../state/metadata.js';
+import { lastEpoch, type Ownership } from '../../state/metadata.js';
 import type { Session } from '../../state/session.js';
 import { applyDeclaration, type Declaration, planChanges } from '../declare.js';
 import { type ResumePoint, resumePoint } from '../describe.js';
@@ -37,7 +37,7 @@ export async function claim(store: Store, request: ClaimRequest, minEpoch = 0): 
     fence();
     if (request.prepare) lock.begin('maintenance').run(request.prepare);
     await applyDeclaration(lock, request.declaration);
-    const epoch = Math.max(store.metadata.ownership.epoch + 1, minEpoch);
+    const epoch = Math.max(lastEpoch(store.metadata.ownership) + 1, minEpoch);
     const point = lock.begin('maintenance').run((session) => {
       session.change({ ownership: { epoch, ownerId: request.ownerId } });
       return resumePoint(session);
@@ -57,7 +57,7 @@ export function checkResume(
   if (!resume || last?.ownerId === ownerId) return;
   throw new EbbError(
     'FENCED',
-    `The store ${quote(store)} was claimed by another, or dropped, since this owner's claim. Stop working on it.`,
+    `The store ${quote(store)} was claimed by another, released or dropped since this owner's claim. Stop working on it.`,
   );
 }
 

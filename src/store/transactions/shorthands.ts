@@ -8,6 +8,7 @@ import { resultBytes } from '../../state/operations/result-size.js';
 import { type ScanPage, type ScanQuery, scan } from '../../state/operations/scan.js';
 import type { Encoding } from '../../state/schema/descriptor.js';
 import { checkDeclared } from '../../state/schema/mismatch.js';
+import { listTimers, type TimerPage, type TimerQuery } from '../../state/timers/timer-listing.js';
 import type { Store } from '../store.js';
 import { checkSize } from './check-operation.js';
 import type { Admit } from './execute.js';
@@ -47,6 +48,10 @@ export function scanState(
     checkDeclared(state, declared);
     return scan(session, state, query);
   });
+}
+
+export function showTimers(store: Store, query: TimerQuery): PendingAnswer<TimerPage> {
+  return store.peek().run((session) => listTimers(session, query));
 }
 
 export function showKey(store: Store, key: Buffer, pageToken: Buffer): PendingAnswer<KeyPage> {

@@ -1,10 +1,11 @@
-// The value of --at: a time ago, or a timestamp with its zone.
+// Times among the arguments, such as the value of --at: a time ago, or a timestamp with its zone.
 import { InvalidArgumentError } from 'commander';
 import { z } from 'zod';
 import { duration } from '../../../base/durations.js';
 import { showTime } from '../../../base/text.js';
-import { parsedBy } from '../../arguments.js';
+import { epochMs, parsedBy } from '../../arguments.js';
 import { usageError } from '../../failure.js';
+import type { Remote } from '../../remote.js';
 
 export type Moment = { readonly agoMs: number } | { readonly timeMs: number; readonly throughMs: number };
 
@@ -23,6 +24,20 @@ export function parseMoment(text: string): Moment {
   if (timeMs === undefined) throw new InvalidArgumentError('There is no such date or time.');
   // Tables cut times to the second, and a time that is copied from one must find its checkpoint.
   return { timeMs, throughMs: seconds && !fraction ? timeMs + 999 : timeMs };
+}
+
+/** Parses a moment, `now`, or milliseconds since 1970. */
+export function parseTime(text: string): Moment {
+  if (text === 'now') return { agoMs: 0 };
+  if (!/^-?\d+$/.test(text)) return parseMoment(text);
+  const timeMs = parsedBy(epochMs)(text);
+  return { timeMs, throughMs: timeMs };
+}
+
+/** Returns the first millisecond of the moment. A time ago is counted on the server's clock. */
+export async function timeMsOf(moment: Moment, remote: Remote): Promise<number> {
+  if ('timeMs' in moment) return moment.timeMs;
+  return (await remote.call('DescribeServer', {})).nowMs.toNumber() - moment.agoMs;
 }
 
 /** Returns the last millisecond that the moment covers. `nowMs` is the server's, since its clock dates checkpoints. */

@@ -1,4 +1,4 @@
-import { messageOf } from '../base/errors.js';
+import { messageOf } from '../../base/errors.js';
 
 /** The error codes with which the lock library's loader, or Node, reports that no native binary runs on this system. */
 const NO_BINARY_CODES: readonly unknown[] = ['ADDON_NOT_FOUND', 'CANNOT_LOAD', 'ERR_DLOPEN_FAILED'];

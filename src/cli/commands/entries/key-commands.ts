@@ -1,11 +1,11 @@
 import type { Command } from 'commander';
-import type { Event__Output } from '../../gen/ebbstore/v1/Event.js';
-import { bytesOf, type EncodingOptions, encodingOption } from '../byte-arguments.js';
-import { type ConfirmOptions, confirm, yesOption } from '../confirm.js';
-import { type RemoteOptions, remoteCommand } from '../connection.js';
-import { CommandFailure, ExitCode, unless } from '../failure.js';
-import { counted, paragraphs, printJsonLines, printLines, report } from '../output.js';
-import { pagesOf, Remote } from '../remote.js';
+import type { Event__Output } from '../../../gen/ebbstore/v1/Event.js';
+import { bytesOf, type EncodingOptions, encodingOption } from '../../byte-arguments.js';
+import { type ConfirmOptions, confirm, yesOption } from '../../confirm.js';
+import { type RemoteOptions, remoteCommand } from '../../connection.js';
+import { CommandFailure, ExitCode } from '../../failure.js';
+import { counted, paragraphs, printJsonLines, printLines, report } from '../../output.js';
+import { pagesOf, Remote } from '../../remote.js';
 import {
   closedWindowTable,
   entryTable,
@@ -13,7 +13,8 @@ import {
   plainEntry,
   plainEvent,
   timerTable,
-} from './entry-output.js';
+} from '../entry-output.js';
+import { erasedIn, sendEdit } from '../send-edit.js';
 
 type KeyOptions = RemoteOptions & EncodingOptions;
 
@@ -22,7 +23,7 @@ export function addKeyCommands(program: Command): void {
   remoteCommand(group, 'show <store> <key>', 'Show its entries, timers and queued events. Renews no TTL.')
     .addOption(encodingOption())
     .action(show);
-  remoteCommand(group, 'erase <store> <key>', 'Erase all of those. In a claimed store only a worker can.')
+  remoteCommand(group, 'erase <store> <key>', 'Erase all of those.')
     .addOption(encodingOption())
     .addOption(yesOption())
     .action(erase);
@@ -67,22 +68,11 @@ function titled(title: string, lines: readonly string[]): string[] {
 
 async function erase(store: string, text: string, options: KeyOptions & ConfirmOptions): Promise<void> {
   const key = bytesOf(text, options);
-  const total = { entries: 0, timers: 0 };
-  await Remote.with(options, async (remote) => {
+  const edited = await Remote.with(options, async (remote) => {
     await confirm(options, () => `Erase all that ${store} holds under the key ${text}?`);
-    for (let more = true; more; ) {
-      const { erased } = (await unless(['STORE_OWNED'], remote.execute(store, { key, eraseKey: {} }))) ?? {};
-      if (!erased) {
-        throw new CommandFailure(
-          `The key is not erased: ${store} was claimed, so only its owner can write to it, even while none is ` +
-            "connected. Have the store's worker erase the key, with its client's EraseKey. (STORE_OWNED)",
-        );
-      }
-      total.entries += erased.entries.toNumber();
-      total.timers += erased.timers.toNumber();
-      more = erased.more;
-    }
+    return sendEdit(remote, { store, eraseKey: { key } });
   });
+  const total = erasedIn(edited);
   report(
     options,
     { store, ...total },
