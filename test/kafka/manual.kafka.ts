@@ -1,25 +1,31 @@
+// Runs the programs of docs/guides/kafka.md.
 import { spawn } from 'node:child_process';
 import { once } from 'node:events';
-import { mkdirSync, symlinkSync, writeFileSync } from 'node:fs';
-import { join } from 'node:path';
-import { fileURLToPath } from 'node:url';
 import { promisify } from 'node:util';
-import { expect, onTestFinished, test } from 'vitest';
-import { firstExample } from '../../clients/typescript/test/manual.js';
+import { expect, inject, onTestFinished, test } from 'vitest';
+import { type Program, usePrograms } from '../manual/programs.js';
+import { snippet } from '../manual/snippets.js';
 import { cleanEnvironment, TestServer } from '../support/server.js';
-import { eventually, library, produce, readTopic } from './cluster.js';
+import { createTopic, eventually, library, produce, readTopic } from './cluster.js';
+import { LANGUAGES } from './program.js';
 import { Broker } from './start-broker.js';
 
-function runExample(server: TestServer, broker: Broker) {
-  const packages = join(server.directory, 'node_modules/@ebbstore');
-  mkdirSync(packages, { recursive: true });
-  for (const [name, folder] of Object.entries({ client: 'typescript', kafka: 'typescript-kafka' })) {
-    symlinkSync(fileURLToPath(new URL(`../../clients/${folder}`, import.meta.url)), join(packages, name));
-  }
-  const file = join(server.directory, 'program.mts');
-  writeFileSync(file, firstExample(new URL('../../docs/guides/kafka.md', import.meta.url)));
-  const env = { ...cleanEnvironment(), EBBSTORE_ADDRESS: server.address, KAFKA_BROKERS: broker.address };
-  const child = spawn(process.execPath, ['--import', 'tsx', file], { env });
+const PAGE = 'docs/guides/kafka.md';
+/** A JVM ends with this code after SIGTERM, even when its shutdown hooks succeed. */
+const JVM_TERMINATED = 143;
+
+const programs = usePrograms({ kafka: true });
+const examples = {
+  typescript: programs.add('ts', snippet(PAGE, 'TypeScript', 'ts')),
+  python: programs.add('python', snippet(PAGE, 'Python', 'python')),
+  go: programs.add('go', snippet(PAGE, 'Go', 'go')),
+  java: programs.add('java', snippet(PAGE, 'Java', 'java')),
+};
+
+async function runExample(program: Program, server: TestServer, brokers: string) {
+  const [command, ...args] = await program.build();
+  const env = { ...cleanEnvironment(), EBBSTORE_ADDRESS: server.address, KAFKA_BROKERS: brokers };
+  const child = spawn(command, args, { env });
   onTestFinished(() => void child.kill('SIGKILL'));
   const example = { child, errors: '', ended: once(child, 'close') };
   child.stderr.on('data', (chunk) => {
@@ -27,6 +33,27 @@ function runExample(server: TestServer, broker: Broker) {
   });
   return example;
 }
+
+test("each language's program takes over the count, rejects a click with no user, and stops on SIGTERM", async () => {
+  await Promise.all([createTopic('clicks', 1), createTopic('click-counts', 1)]);
+  const server = await programs.server('ts');
+  const expected = [];
+  for (const language of LANGUAGES) {
+    const example = await runExample(examples[language], server, inject('broker'));
+    await produce('clicks', [
+      [null, ''],
+      ['ada', ''],
+    ]);
+    expected.push(`ada ${expected.length + 1}`);
+    await eventually(async () => {
+      const counts = (await readTopic('click-counts', 1)).map(({ key, value }) => `${key} ${value}`);
+      expect(counts, example.errors).toEqual(expected);
+    });
+    example.child.kill('SIGTERM');
+    expect(await example.ended, example.errors).toEqual([language === 'java' ? JVM_TERMINATED : 0, null]);
+    expect(example.errors).toMatch(/Offset \d+: .*click needs a user/);
+  }
+});
 
 test("the manual's example counts on through crashes of the broker and the sidecar, and stops on SIGTERM", async () => {
   const broker = new Broker();
@@ -44,7 +71,7 @@ test("the manual's example counts on through crashes of the broker and the sidec
   }
   admin.disconnect();
 
-  const example = runExample(server, broker);
+  const example = await runExample(examples.typescript, server, broker.address);
   const clickAndSee = async (expected: string[]) => {
     await eventually(() => produce('clicks', [['ada', '']], kafka));
     await eventually(async () => {

@@ -1,16 +1,11 @@
 import { execFile } from 'node:child_process';
-import { readFileSync, symlinkSync, writeFileSync } from 'node:fs';
+import { symlinkSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { fileURLToPath } from 'node:url';
 import { promisify } from 'node:util';
 import { cleanEnvironment } from '../../../test/support/server.js';
 
 export const run = promisify(execFile);
-
-/** The first TypeScript block of a Markdown page. */
-export function firstExample(page: URL): string {
-  return /```ts\n(.*?)```/s.exec(readFileSync(page, 'utf8'))?.[1] as string;
-}
 
 /** Lets programs in `directory` import the client. */
 export function linkModules(directory: string): void {

@@ -1,26 +1,32 @@
-import { readdirSync, writeFileSync } from 'node:fs';
+import { mkdirSync, readdirSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
-import { fileURLToPath } from 'node:url';
 import { expect, test } from 'vitest';
+import { ROOT, replaced, snippet } from '../../../test/manual/snippets.js';
+import { cleanEnvironment } from '../../../test/support/server.js';
 import { useServer } from './fixture.js';
-import { firstExample, run, runProgram } from './manual.js';
+import { run } from './manual.js';
 
+const README = 'clients/typescript/README.md';
 const it = useServer();
-const pathOf = (relative) => fileURLToPath(new URL(relative, import.meta.url));
 
-test('the packed client installs, type-checks and works alone', async () => {
-  const cwd = it.server.directory;
+test("the README's steps install the packed client in an empty folder, where its program runs and type-checks", async () => {
+  const tarballs = it.server.directory;
   // Without scripts, since a build would take dist/ away from the other tests.
-  const packed = await run('npm', ['pack', '--ignore-scripts', '--silent', '--pack-destination', cwd], {
-    cwd: pathOf('..'),
-  });
-  writeFileSync(join(cwd, 'package.json'), '{}');
-  await run('npm', ['install', '--no-audit', '--prefer-offline', `./${packed.stdout.trim()}`], { cwd });
-  expect(
-    readdirSync(join(cwd, 'node_modules'), { recursive: true }).filter((file) => file.endsWith('.node')),
-  ).toEqual([]);
-  const example = firstExample(new URL('../README.md', import.meta.url));
-  expect(await runProgram(example, cwd, it.server.address)).toBe('Oslo 1\n');
-  const flags = '--noEmit --strict --module nodenext --target es2023 --types node program.mts';
-  await run(pathOf('../../../node_modules/.bin/tsc'), flags.split(' '), { cwd });
+  const pack = ['pack', '-w', '@ebbstore/client', '--ignore-scripts', '--pack-destination', tarballs];
+  await run('npm', pack, { cwd: ROOT });
+
+  const cwd = join(tarballs, 'project');
+  mkdirSync(cwd);
+  const quick = { npm_config_audit: 'false', npm_config_prefer_offline: 'true' };
+  const env = { ...cleanEnvironment(), ...quick, EBBSTORE_ADDRESS: it.server.address };
+  const shell = (script: string) => run('bash', ['-ec', script, tarballs], { cwd, env });
+  await shell(replaced(snippet(README, 'Install', 'sh'), 'PATH_TO_CHECKOUT', '"$0"'));
+  writeFileSync(join(cwd, 'logins.ts'), snippet(README, 'A first program', 'ts'));
+  expect((await shell(snippet(README, 'A first program', 'sh'))).stdout).toBe('Oslo 1\n');
+
+  const flags = '--noEmit --strict --module nodenext --target es2023 --types node logins.ts';
+  await run(join(ROOT, 'node_modules/.bin/tsc'), flags.split(' '), { cwd });
+  // The client has no native code. On macOS, tsx brings the addon fsevents.
+  const files = readdirSync(join(cwd, 'node_modules'), { recursive: true });
+  expect(files.filter((file) => file.endsWith('.node') && !file.startsWith('fsevents'))).toEqual([]);
 });

@@ -37,12 +37,14 @@ func realData(t *testing.T, name string) string {
 	return path
 }
 
+func firstBlock(page []byte, language string) []byte {
+	return regexp.MustCompile("(?s)```" + language + "\n(.*?)```").FindSubmatch(page)[1]
+}
+
 func TestAnEmptyProject(t *testing.T) {
 	project := t.TempDir()
 	readme := must(os.ReadFile(testserver.Checkout("clients/go/README.md"))).in(t)
-	block := func(language string) []byte {
-		return regexp.MustCompile("(?s)```" + language + "\n(.*?)```").FindSubmatch(readme)[1]
-	}
+	block := func(language string) []byte { return firstBlock(readme, language) }
 	run(t, project, nil, "go", "mod", "init", "project.example/logins")
 	writeFile(t, project, "main.go", block("go"))
 	run(t, project, nil, "bash", "-ec", strings.ReplaceAll(string(block("sh")), "PATH_TO_CHECKOUT", `"$0"`), testserver.Checkout(""))
@@ -57,6 +59,15 @@ func TestAnEmptyProject(t *testing.T) {
 		run(t, project, nil, "go", "build", "-o", "clicks", ".")
 		equal(t, run(t, project, nil, "./clicks"), "record 1 is unreadable\nu1 clicked 2 times\n")
 		equal(t, run(t, project, nil, "./clicks"), "")
+	})
+
+	t.Run("adds the Kafka module as the README says, and compiles the guide's program", func(t *testing.T) {
+		_, readme, _ = bytes.Cut(readme, []byte("## Kafka"))
+		install := strings.ReplaceAll(string(block("sh")), "PATH_TO_CHECKOUT", `"$0"`)
+		guide := must(os.ReadFile(testserver.Checkout("docs/guides/kafka.md"))).in(t)
+		writeFile(t, project, "main.go", firstBlock(guide, "go"))
+		run(t, project, nil, "bash", "-ec", install, testserver.Checkout(""))
+		run(t, project, nil, "go", "list", "-export", ".")
 	})
 
 	t.Run("reproduces the visits of real requests", func(t *testing.T) {
