@@ -61,7 +61,7 @@ const FOLDERS = {
   monitoring: ['status-page', 'otel', 'http'],
   server: ['services', 'run-stream', 'admission', 'codec'],
   job: ['scheduling', 'events', 'plan'],
-  host: ['placement', 'schedules'],
+  host: ['findings', 'placement', 'schedules'],
   checkpoint: ['fencing', 'manifest', 'repository'],
   snapshot: ['jsonl', 'capture restore', 'format'],
   store: ['builder', 'edits', 'ownership', 'maintenance transactions'],

@@ -3,16 +3,23 @@ groups:
   - name: ebbstore
     rules:
       - alert: EbbstoreStateGrowsWithoutTtl
-        # A state whose writes carry TTLs of their own does get cleaned up. Records wait only for the watermark.
+        # The server decides what counts as growth. max_over_time bridges a restart, after which it must look anew.
         expr: |
-          (ebbstore_state_entries{state!="ebbstore.waiting"} > 10000 and delta(ebbstore_state_entries[1h]) > 0)
-          unless ebbstore_state_ttl_seconds
-          unless ebbstore_state_window_seconds
-          unless sum without (cause) (increase(ebbstore_state_cleaned_up_total[1h])) > 0
+          ebbstore_state_entries > 10000
+          and ignoring (part) max_over_time(ebbstore_state_growing{part="entries"}[1h]) == 1
         for: 6h
         labels: { severity: warning }
         annotations:
           summary: "{{ $labels.store }}/{{ $labels.state }} keeps growing, and has no TTL."
+
+      - alert: EbbstoreValuesGrowWithoutTtl
+        expr: |
+          ebbstore_state_size_bytes > 1048576
+          and ignoring (part) max_over_time(ebbstore_state_growing{part="values"}[15m]) == 1
+        for: 1h
+        labels: { severity: warning }
+        annotations:
+          summary: "Values of {{ $labels.store }}/{{ $labels.state }} keep getting larger, and have no TTL."
 
       - alert: EbbstoreCleanupBehind
         expr: ebbstore_state_cleanup_lag_seconds > 300
@@ -27,6 +34,20 @@ groups:
         labels: { severity: warning }
         annotations:
           summary: "{{ $labels.store }} takes writes while its watermark stands still."
+
+      - alert: EbbstoreNoWatermark
+        expr: ebbstore_watermark_missing == 1
+        for: 15m
+        labels: { severity: warning }
+        annotations:
+          summary: "{{ $labels.store }} has entries in event time, and no watermark to expire them."
+
+      - alert: EbbstoreTimersOverdue
+        expr: ebbstore_store_timers_overdue == 1
+        for: 10m
+        labels: { severity: warning }
+        annotations:
+          summary: "{{ $labels.store }} has at least 1,000 overdue timers."
 
       - alert: EbbstoreTimerHoldsEventClock
         expr: ebbstore_event_clock_hold_seconds > 600

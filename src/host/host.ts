@@ -25,6 +25,7 @@ import type { Claim, ClaimRequest } from '../store/ownership/claim.js';
 import type { Store } from '../store/store.js';
 import { noteDamage } from './checkpoint-damage.js';
 import { DataDirectory } from './data-directory.js';
+import { Findings } from './findings/findings.js';
 import { LocalPlacement, type Placement, storeExists } from './placement/placement.js';
 import { RepairAdvisor } from './placement/repair.js';
 import { keepReplayMark } from './placement/replay-mark.js';
@@ -65,6 +66,7 @@ export class Host {
   readonly cleanup: CleanupSchedule;
   readonly compaction: CompactionSchedule;
   readonly checkpoints: CheckpointSchedule | undefined;
+  readonly findings: Findings;
   private readonly placement: Placement;
   private readonly stopping = new AbortController();
   private transfers = 0;
@@ -94,6 +96,7 @@ export class Host {
     }
     void host.cleanup.run(clock, host.stopping.signal);
     void host.compaction.run(host.stopping.signal);
+    void host.findings.run(host.stopping.signal);
     void new DiskWatch(host.registry, host.checkpoints, log).run(host.stopping.signal);
     const verifyNewest = (store: string): Promise<number> => host.verifyCheckpoint({ store, id: '' });
     if (host.checkpoints)
@@ -109,6 +112,7 @@ export class Host {
     registry.openListeners.add((store) => this.cleanup.add(store));
     this.compaction = new CompactionSchedule(registry, log);
     this.checkpoints = checkpoints && new CheckpointSchedule(registry, checkpoints, log);
+    this.findings = new Findings(registry, this.checkpoints);
     this.placement = this.checkpoints
       ? new RepositoryPlacement(registry, this.checkpoints)
       : new LocalPlacement(registry);

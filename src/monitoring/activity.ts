@@ -45,11 +45,6 @@ export class StoreActivity {
   commits = 0;
   private readonly states = new Map<string, StateActivity>();
   private metadata: StoreMetadata;
-  private lastWriteMs: number | undefined;
-  /** The times of the first and last writes of entries since the watermark last moved. */
-  private unmarked: { readonly firstMs: number; lastMs: number } | undefined;
-  /** Since when a timer has kept the event clock where it is. */
-  private heldSinceMs: number | undefined;
 
   constructor(
     private store: Store,
@@ -58,15 +53,6 @@ export class StoreActivity {
     this.sinceMs = clock.nowMs();
     this.metadata = store.metadata;
     this.listen();
-  }
-
-  /** How long writes have gone on while the watermark stood still. A source that is merely quiet adds nothing. */
-  get watermarkStallMs(): number {
-    return this.unmarked ? Math.max(0, this.unmarked.lastMs - this.unmarked.firstMs) : 0;
-  }
-
-  get eventClockHoldMs(): number {
-    return this.heldSinceMs === undefined ? 0 : Math.max(0, this.clock.nowMs() - this.heldSinceMs);
   }
 
   of({ name }: State): StateActivity {
@@ -87,9 +73,6 @@ export class StoreActivity {
   }
 
   private listen(): void {
-    this.lastWriteMs = this.store.lastCommit.lastWriteMs;
-    this.unmarked = undefined;
-    this.restartHold();
     this.matchStates();
     this.store.commitListeners.add(({ lateWrites }) => this.noteCommit(lateWrites));
   }
@@ -97,32 +80,11 @@ export class StoreActivity {
   /** Runs at every commit, so it must stay cheap: it usually only compares the new metadata with the old. */
   private noteCommit(lateWrites: readonly LateWrite[]): void {
     const before = this.metadata;
-    const {
-      metadata,
-      lastCommit: { lastWriteMs },
-    } = this.store;
+    const { metadata } = this.store;
     this.metadata = metadata;
     this.commits++;
     if (metadata.states !== before.states) this.matchStates();
     for (const write of lateWrites) this.states.get(write.state)?.noteLate(write);
-
-    const { watermarkMs, eventClockMs } = metadata.progress;
-    if (watermarkMs !== before.progress.watermarkMs) this.unmarked = undefined;
-    else if (
-      lastWriteMs !== undefined &&
-      lastWriteMs !== this.lastWriteMs &&
-      metadata.statistics !== before.statistics
-    ) {
-      this.unmarked ??= { firstMs: lastWriteMs, lastMs: lastWriteMs };
-      this.unmarked.lastMs = lastWriteMs;
-    }
-    this.lastWriteMs = lastWriteMs;
-    if (eventClockMs !== before.progress.eventClockMs || this.heldSinceMs === undefined) this.restartHold();
-  }
-
-  private restartHold(): void {
-    const { watermarkMs, eventClockMs } = this.metadata.progress;
-    this.heldSinceMs = eventClockMs === watermarkMs ? undefined : this.clock.nowMs();
   }
 
   private matchStates(): void {

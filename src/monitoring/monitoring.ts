@@ -36,6 +36,7 @@ export class Monitoring {
   private readonly stopping = new AbortController();
   private telemetry: Telemetry | undefined;
   private pages: Routes = new Map();
+  private grpcAddress = '';
 
   constructor(private readonly options: MonitoringOptions) {}
 
@@ -63,10 +64,13 @@ export class Monitoring {
     if (!http) return;
     const sampler = new Sampler(observer);
     void sampler.run(log, this.stopping.signal);
-    this.pages = await statusRoutes(sampler, mayShowKeys(http, grpc, security));
+    const showsKeys = mayShowKeys(http, grpc, security);
+    this.pages = await statusRoutes(sampler, () => ({ showsKeys, grpcAddress: this.grpcAddress }));
   }
 
-  ready(): void {
+  /** `grpcAddresses` are the addresses as they were bound. */
+  ready(grpcAddresses: readonly string[]): void {
+    this.grpcAddress = grpcAddresses[0] ?? '';
     const metrics: Route = async () =>
       this.telemetry
         ? { type: 'text/plain; version=0.0.4', body: await this.telemetry.scrape() }

@@ -41,20 +41,25 @@ export class Observer {
   /** Returns undefined if the store closes while it is being read. */
   private async read(store: Store, job: TimedJob): Promise<StoreReading | undefined> {
     const activity = this.activities.get(store.name) as StoreActivity;
-    const states: StateReading[] = [];
+    const readings: Omit<StateReading, 'findings'>[] = [];
     for (const name of store.metadata.states.keys()) {
       const session = store.latest();
       const state = session.metadata.states.get(name);
-      if (state) states.push(readState(session, state, activity.of(state)));
+      if (state) readings.push(readState(session, state, activity.of(state)));
       await job.giveWay();
       if (!store.isServing) return undefined;
     }
-    const { checkpoints } = this.host;
+    const { checkpoints, findings: finder } = this.host;
+    const findings = finder.of(store, new Map(readings.map((read) => [read.state.name, read.cleanupLagMs])));
+    const states = readings.map((reading) => ({
+      findings: findings.filter(({ state }) => state === reading.state.name),
+      ...reading,
+    }));
     const checkpoint = checkpoints && {
       ...checkpoints.statusOf(store),
       uploadedBytes: checkpoints.publisherOf(store).lastUploadedBytes,
     };
-    return { checkpoint, states, ...readStore(store, activity) };
+    return { checkpoint, states, findings, ...readStore(store, activity, finder.historyOf(store)) };
   }
 
   private follow(store: Store): void {

@@ -1,4 +1,6 @@
 // A store's numbers at one moment. Reading them takes no write lock and writes nothing, and each read is bounded.
+import type { Finding } from '../host/findings/finding.js';
+import { type StoreHistory, usesEventTime } from '../host/findings/store-history.js';
 import type { CheckpointStatus } from '../host/schedules/checkpoint-schedule.js';
 import { type InputStatistics, JobStatistics } from '../job/statistics.js';
 import type { State, TimeDomain } from '../state/schema/descriptor.js';
@@ -28,6 +30,7 @@ export interface StateReading {
   readonly cleanupLagMs: number;
   readonly lateWrites: { readonly applied: number; readonly dropped: number };
   readonly lateness: Distribution | undefined;
+  readonly findings: readonly Finding[];
 }
 
 export interface EventTimeReading {
@@ -54,6 +57,7 @@ export interface JobReading {
 
 export interface StoreReading {
   readonly store: Store;
+  readonly history: StoreHistory;
   /** When its counts started. */
   readonly sinceMs: number;
   readonly isOwned: boolean;
@@ -66,9 +70,15 @@ export interface StoreReading {
   readonly job: JobReading | undefined;
   readonly checkpoint: (CheckpointStatus & { readonly uploadedBytes: number }) | undefined;
   readonly states: readonly StateReading[];
+  /** With those about its states. */
+  readonly findings: readonly Finding[];
 }
 
-export function readState(session: Session, state: State, activity: StateActivity): StateReading {
+export function readState(
+  session: Session,
+  state: State,
+  activity: StateActivity,
+): Omit<StateReading, 'findings'> {
   const statistics = session.statisticsOf(state);
   const mayLag = mayHaveDue(session, state, session.clockOf(state) - NOTABLE_LAG_MS);
   const lagMs = mayLag ? cleanupLagMs(session, state) : 0;
@@ -88,16 +98,18 @@ export function readState(session: Session, state: State, activity: StateActivit
 export function readStore(
   store: Store,
   activity: StoreActivity,
-): Omit<StoreReading, 'checkpoint' | 'states'> {
+  history: StoreHistory,
+): Omit<StoreReading, 'checkpoint' | 'states' | 'findings'> {
   const session = store.latest();
   return {
     store,
+    history,
     sinceMs: activity.sinceMs,
     isOwned: store.owner !== undefined,
     commits: activity.commits,
     timers: session.metadata.counters.timers,
     dueTimers: { event: countDue(session, 'event'), processing: countDue(session, 'processing') },
-    eventTime: readEventTime(session, activity),
+    eventTime: readEventTime(session, history),
     job: readJob(JobStatistics.find(store), session.nowMs),
   };
 }
@@ -115,16 +127,15 @@ function readJob(statistics: JobStatistics | undefined, nowMs: number): JobReadi
   return { isRunning, calls, handlerMs, inputs };
 }
 
-function readEventTime({ metadata, nowMs }: Session, activity: StoreActivity): EventTimeReading | undefined {
+function readEventTime({ metadata, nowMs }: Session, history: StoreHistory): EventTimeReading | undefined {
   const { watermarkMs, eventClockMs } = metadata.progress;
   const isUnset = watermarkMs === undefined;
-  if (isUnset && ![...metadata.states.values()].some(({ timeDomain }) => timeDomain === 'event'))
-    return undefined;
+  if (!usesEventTime(metadata)) return undefined;
   return {
     watermarkLagMs: isUnset ? undefined : nowMs - watermarkMs,
     clockLagMs: isUnset ? undefined : watermarkMs - (eventClockMs ?? watermarkMs),
-    watermarkStallMs: activity.watermarkStallMs,
-    clockHoldMs: activity.eventClockHoldMs,
+    watermarkStallMs: history.watermarkStallMs,
+    clockHoldMs: history.eventClockHoldMs,
   };
 }
 

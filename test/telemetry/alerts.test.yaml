@@ -2,29 +2,24 @@
 rule_files: [../../deploy/monitoring/alerts.yaml]
 evaluation_interval: 1m
 tests:
-  - name: growth counts only with no TTL of any kind
+  - name: entries that grow count if they are many, and go on for hours
     interval: 1m
     input_series:
       - series: ebbstore_state_entries{store="a", state="leak"}
         values: 20000+10x400
-      - series: ebbstore_state_cleaned_up_total{store="a", state="leak", cause="background"}
-        values: 0x400
-      - series: ebbstore_state_entries{store="a", state="level"}
-        values: 20000x400
-      - series: ebbstore_state_entries{store="a", state="ttl"}
-        values: 20000+10x400
-      - series: ebbstore_state_ttl_seconds{store="a", state="ttl"}
-        values: 86400x400
-      - series: ebbstore_state_entries{store="a", state="weekly"}
-        values: 20000+10x400
-      - series: ebbstore_state_window_seconds{store="a", state="weekly"}
-        values: 604800x400
-      - series: ebbstore_state_entries{store="a", state="ebbstore.waiting"}
-        values: 20000+10x400
-      - series: ebbstore_state_entries{store="a", state="own"}
-        values: 20000+10x400
-      - series: ebbstore_state_cleaned_up_total{store="a", state="own", cause="background"}
-        values: 0+1x400
+      # The server restarts once, and needs some batches to see the growth again.
+      - series: ebbstore_state_growing{store="a", state="leak", part="entries"}
+        values: 1x200 0x10 1x190
+      - series: ebbstore_state_entries{store="a", state="small"}
+        values: 0+10x400
+      - series: ebbstore_state_growing{store="a", state="small", part="entries"}
+        values: 1x400
+      - series: ebbstore_state_entries{store="a", state="loaded"}
+        values: 20000+1000x60 80000x340
+      - series: ebbstore_state_growing{store="a", state="loaded", part="entries"}
+        values: 1x75 0x325
+      - series: ebbstore_state_growing{store="a", state="loaded", part="values"}
+        values: 1x400
     alert_rule_test:
       - { eval_time: 5h, alertname: EbbstoreStateGrowsWithoutTtl, exp_alerts: [] }
       - eval_time: 390m
@@ -33,6 +28,30 @@ tests:
           - exp_labels: { severity: warning, store: a, state: leak }
             exp_annotations:
               summary: a/leak keeps growing, and has no TTL.
+
+  - name: values that grow count once they are large
+    interval: 1m
+    input_series:
+      - series: ebbstore_state_size_bytes{store="a", state="log"}
+        values: 2000000+1000x70
+      - series: ebbstore_state_growing{store="a", state="log", part="values"}
+        values: 1x70
+      - series: ebbstore_state_size_bytes{store="a", state="small"}
+        values: 0+1000x70
+      - series: ebbstore_state_growing{store="a", state="small", part="values"}
+        values: 1x70
+      - series: ebbstore_state_size_bytes{store="a", state="level"}
+        values: 2000000x70
+      - series: ebbstore_state_growing{store="a", state="level", part="values"}
+        values: 0x70
+    alert_rule_test:
+      - { eval_time: 50m, alertname: EbbstoreValuesGrowWithoutTtl, exp_alerts: [] }
+      - eval_time: 70m
+        alertname: EbbstoreValuesGrowWithoutTtl
+        exp_alerts:
+          - exp_labels: { severity: warning, store: a, state: log }
+            exp_annotations:
+              summary: Values of a/log keep getting larger, and have no TTL.
 
   - name: a lag counts only if it lasts
     interval: 1m
@@ -65,6 +84,38 @@ tests:
           - exp_labels: { severity: warning, store: a }
             exp_annotations:
               summary: a takes writes while its watermark stands still.
+
+  - name: a watermark that never comes
+    interval: 1m
+    input_series:
+      - series: ebbstore_watermark_missing{store="a"}
+        values: 1x20
+      - series: ebbstore_watermark_missing{store="starting"}
+        values: 0x12 1x7
+    alert_rule_test:
+      - { eval_time: 14m, alertname: EbbstoreNoWatermark, exp_alerts: [] }
+      - eval_time: 20m
+        alertname: EbbstoreNoWatermark
+        exp_alerts:
+          - exp_labels: { severity: warning, store: a }
+            exp_annotations:
+              summary: a has entries in event time, and no watermark to expire them.
+
+  - name: timers that stay overdue
+    interval: 1m
+    input_series:
+      - series: ebbstore_store_timers_overdue{store="a"}
+        values: 1x20
+      - series: ebbstore_store_timers_overdue{store="starting"}
+        values: 0x12 1x7
+    alert_rule_test:
+      - { eval_time: 9m, alertname: EbbstoreTimersOverdue, exp_alerts: [] }
+      - eval_time: 20m
+        alertname: EbbstoreTimersOverdue
+        exp_alerts:
+          - exp_labels: { severity: warning, store: a }
+            exp_annotations:
+              summary: a has at least 1,000 overdue timers.
 
   - name: a timer that is never acknowledged
     interval: 1m

@@ -2,6 +2,7 @@ import type { Command } from 'commander';
 import { showTime } from '../../base/text.js';
 import type { CheckpointStatus__Output } from '../../gen/ebbstore/v1/CheckpointStatus.js';
 import type { DescribeStoreResponse__Output } from '../../gen/ebbstore/v1/DescribeStoreResponse.js';
+import type { Finding__Output } from '../../gen/ebbstore/v1/Finding.js';
 import type { StateDescriptor__Output } from '../../gen/ebbstore/v1/StateDescriptor.js';
 import type { StateInfo__Output } from '../../gen/ebbstore/v1/StateInfo.js';
 import { declarationOf } from '../../server/codec/descriptor-messages.js';
@@ -46,7 +47,9 @@ export function addStoreCommands(program: Command): void {
     .action((options: RemoteOptions & { missing?: boolean }) =>
       options.missing ? listMissing(options) : stores(options),
     );
-  remoteCommand(program, 'describe <store>', "Show a store's states, clocks and positions.").action(describe);
+  remoteCommand(program, 'describe <store>', "Show a store's states, clocks, positions and findings.").action(
+    describe,
+  );
 }
 
 async function stores(options: RemoteOptions): Promise<void> {
@@ -121,6 +124,7 @@ async function describe(store: string, options: RemoteOptions): Promise<void> {
         }
       : undefined,
     states,
+    findings: described.findings.map((finding) => ({ ...finding, state: finding.state || undefined })),
   };
   const heldBy = blockingTimer ? `, held by a timer of the key ${showKey(blockingTimer.key)}` : '';
   report(options, plain, () =>
@@ -140,8 +144,13 @@ async function describe(store: string, options: RemoteOptions): Promise<void> {
         Checkpoint: checkpoints ? showCheckpoint(checkpoints) : undefined,
       }),
       states.length > 0 ? stateTable(described.states) : ['No states.'],
+      ...described.findings.map(findingLines),
     ),
   );
+}
+
+function findingLines({ title, state, detail, remedy }: Finding__Output): string[] {
+  return [`Needs attention: ${title}`, `  ${state || 'The store'}: ${detail}`, `  ${remedy}`];
 }
 
 function descriptorIn({ state }: StateInfo__Output): Descriptor {

@@ -7,6 +7,8 @@ import { counted, paragraphs, report, showCount, showShare, showSize, table } fr
 import { Remote } from '../remote.js';
 import { plainNamespace, showKey, showNamespace } from './entry-output.js';
 
+const SCOPE = 'Only keys that were used since the server opened the store are listed.';
+
 interface Skew extends DescribeSkewResponse__Output {
   readonly state: string;
 }
@@ -35,7 +37,7 @@ async function top(
     }
   });
   report(options, skews.map(plainSkew), () =>
-    skews.length > 0 ? paragraphs(...skews.map(skewLines)) : 'No states.',
+    skews.length > 0 ? paragraphs(...skews.map(skewLines), [SCOPE]) : 'No states.',
   );
 }
 

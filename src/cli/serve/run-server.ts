@@ -68,7 +68,7 @@ export async function runServer(flags: Record<string, unknown>): Promise<void> {
   await monitoring.observe(host, server.admission.traffic);
   const bound: string[] = [];
   for (const address of addresses) bound.push(formatAddress(await server.listen(address)));
-  monitoring.ready();
+  monitoring.ready(bound);
   if (!checkpoints)
     log.warn(
       'There is no checkpoint repository, so a lost disk loses every store. Give --checkpoints to keep copies',

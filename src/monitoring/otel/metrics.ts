@@ -1,6 +1,8 @@
 // Defines every metric, and how it is computed from the readings. `docs/operations/monitoring.md` lists these metrics.
 import type { Attributes } from '@opentelemetry/api';
 import { METRIC_RPC_SERVER_CALL_DURATION } from '@opentelemetry/semantic-conventions';
+import type { Finding, FindingKind } from '../../host/findings/finding.js';
+import { shrinksInTime } from '../../host/findings/store-history.js';
 import type { Host } from '../../host/host.js';
 import { makesEvents } from '../../state/schema/descriptor.js';
 import type { Distribution } from '../histogram.js';
@@ -63,6 +65,10 @@ function byInput(
   return Object.entries(values).map(([name, value]) => [{ input, [attribute]: name }, value]);
 }
 
+function has(findings: readonly Finding[], kind: FindingKind): number {
+  return Number(findings.some((finding) => finding.kind === kind));
+}
+
 export const STATE_METRICS: readonly Metric<StateReading>[] = [
   gauge('ebbstore.state.entries', '', 'Entries stored, expired ones included.', ({ entries }) => entries),
   gauge('ebbstore.state.size', 'By', 'The size of those entries.', ({ sizeBytes }) => sizeBytes),
@@ -74,6 +80,11 @@ export const STATE_METRICS: readonly Metric<StateReading>[] = [
     's',
     "A window's size, or a session's gap, if it has windows.",
     ({ state }) => seconds(state.window?.sizeMs),
+  ),
+  gauge('ebbstore.state.growing', '', '1 while a state with no TTL keeps growing.', ({ state, findings }) =>
+    shrinksInTime(state)
+      ? undefined
+      : by('part', { entries: has(findings, 'ENTRIES_GROW'), values: has(findings, 'VALUES_GROW') }),
   ),
   counter('ebbstore.state.cleaned_up', '', 'Expired entries removed, by what met them.', ({ cleanedUpBy }) =>
     by('cause', cleanedUpBy),
@@ -108,6 +119,18 @@ export const STORE_METRICS: readonly Metric<StoreReading & { readonly diskBytes:
   gauge('ebbstore.store.timers', '', 'Timers set.', ({ timers }) => timers),
   gauge('ebbstore.store.due_timers', '', 'Timers due and not acknowledged, up to 1,000.', ({ dueTimers }) =>
     by('time_domain', dueTimers),
+  ),
+  gauge(
+    'ebbstore.store.timers_overdue',
+    '',
+    '1 while many timers have been due for a minute.',
+    ({ findings }) => has(findings, 'TIMERS_OVERDUE'),
+  ),
+  gauge(
+    'ebbstore.watermark.missing',
+    '',
+    '1 while entries wait for a first watermark.',
+    ({ eventTime, findings }) => eventTime && has(findings, 'NO_WATERMARK'),
   ),
   gauge('ebbstore.watermark.lag', 's', 'How far the watermark is behind processing time.', ({ eventTime }) =>
     seconds(eventTime?.watermarkLagMs),

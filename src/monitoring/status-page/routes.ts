@@ -1,13 +1,14 @@
 // The status page. `sampler.ts` reads all stores every few seconds, and keeps each state's history in a `Trend`. For
-// each request of `status.json`, `status.ts` turns the latest sample and its `findings.ts` into the view that
-// `view.ts` defines. The scripts in `assets/` show that view in the browser. This file defines the HTTP routes.
+// each request of `status.json`, `status.ts` turns the latest sample into the view that `view.ts` defines, with
+// `finding-cards.ts` and a `table.ts` for each of the `*-rows.ts`. The scripts in `assets/` show that view in the
+// browser. This file defines the HTTP routes.
 import { readdir, readFile } from 'node:fs/promises';
 import { createRequire } from 'node:module';
 import { extname } from 'node:path';
 import { fileURLToPath } from 'node:url';
 import type { Route, Routes } from '../http/reply.js';
 import type { Sampler } from './sampler.js';
-import { statusOf } from './status.js';
+import { type PageOptions, statusOf } from './status.js';
 
 const ASSETS = fileURLToPath(new URL('assets/', import.meta.url));
 
@@ -19,7 +20,7 @@ const TYPES: Record<string, string> = {
 };
 
 /** Returns the page's routes. The assets are read once, here, so no request ever chooses a file path. */
-export async function statusRoutes(sampler: Sampler, showsKeys: boolean): Promise<Routes> {
+export async function statusRoutes(sampler: Sampler, options: () => PageOptions): Promise<Routes> {
   const { resolve } = createRequire(import.meta.url);
   const files = new Map([
     ...(await readdir(ASSETS)).map(
@@ -33,8 +34,8 @@ export async function statusRoutes(sampler: Sampler, showsKeys: boolean): Promis
     const reply = { type: TYPES[extname(file)], body: await readFile(file) };
     routes.set(path, () => reply);
   }
-  return routes.set('/status.json', (query) => {
-    const question = { filter: query.get('filter') ?? '', selected: query.get('selected') ?? '' };
-    return { type: 'application/json', body: JSON.stringify(statusOf(sampler, question, showsKeys)) };
-  });
+  return routes.set('/status.json', (query) => ({
+    type: 'application/json',
+    body: JSON.stringify(statusOf(sampler, query, options())),
+  }));
 }

@@ -3,24 +3,24 @@ import { pause } from '../../base/clock.js';
 import type { Host } from '../../host/host.js';
 import type { Observer, Survey } from '../observer.js';
 import type { StateReading, StoreReading } from '../readings.js';
-import { type Change, Trend } from './trend.js';
+import { compareNames } from './table.js';
+import { type Rates, Trend } from './trend.js';
 
 const INTERVAL_MS = 5000;
 /** With very many states the interval grows, so that sampling takes a hundredth of the thread's time. */
 const REST_PER_BUSY_MS = 100;
 const MAX_INTERVAL_MS = 60_000;
 const MAX_SAMPLES = 180;
-/** The most samples to keep across all states. Each still keeps `MIN_SAMPLES`, enough to detect steady growth. */
+/** The most samples to keep across all states. Each still keeps `MIN_SAMPLES`, enough for a minute's rates. */
 const SAMPLE_BUDGET = 500_000;
 const MIN_SAMPLES = 13;
 
 export interface SampledState extends StateReading {
   readonly within: StoreReading;
   readonly trend: Trend;
-  readonly lastMinute: Change;
-  readonly steadyGrowth: Change | undefined;
-  /** For how long expired entries have been waiting at every sample. */
-  readonly laggingMs: number;
+  readonly perMinute: Rates;
+  readonly keepsGrowing: boolean;
+  readonly isCleanedUp: boolean;
 }
 
 export interface Sample extends Survey {
@@ -57,7 +57,9 @@ export class Sampler {
     const maxSamples = Math.max(MIN_SAMPLES, Math.min(MAX_SAMPLES, share));
     const states = new Map<string, SampledState>();
     const sum = { entries: 0, cleanedUp: 0 };
-    for (const within of survey.stores) {
+    const stores = survey.stores.toSorted((a, b) => compareNames(a.store.name, b.store.name));
+    for (const within of stores) {
+      const { history } = within;
       for (const reading of within.states) {
         const path = `${within.store.name}/${reading.state.name}`;
         const known = this.latest.states.get(path);
@@ -65,14 +67,12 @@ export class Sampler {
         const trend = last?.trend ?? new Trend();
         const cleanedUp = last ? cleanedUpOf(reading) - cleanedUpOf(last) : 0;
         trend.add(nowMs, reading.entries, cleanedUp, maxSamples);
-        trend.laggingSinceMs = reading.cleanupLagMs > 0 ? (trend.laggingSinceMs ?? nowMs) : undefined;
-        const laggingMs = nowMs - (trend.laggingSinceMs ?? nowMs);
         states.set(path, {
           within,
           trend,
-          lastMinute: trend.lastMinute(),
-          steadyGrowth: trend.steadyGrowth(),
-          laggingMs,
+          perMinute: trend.perMinute(),
+          keepsGrowing: history.growthOf(reading.state)?.ofEntries(history.nowMs) !== undefined,
+          isCleanedUp: history.wasCleanedUpLately(reading.state),
           // The spread comes last: on Node 20 a leading spread gives each object its own hidden class, which slows
           // reads.
           ...reading,
@@ -83,7 +83,7 @@ export class Sampler {
       }
     }
     this.total.add(nowMs, sum.entries, sum.cleanedUp, MAX_SAMPLES);
-    this.latest = { ...survey, states };
+    this.latest = { ...survey, stores, states };
   }
 }
 

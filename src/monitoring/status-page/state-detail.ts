@@ -1,10 +1,11 @@
 import { printable } from '../../base/text.js';
+import { count, showAddress, size, span } from '../../host/findings/wording.js';
+import { isCollection } from '../../state/schema/descriptor.js';
 import { toPlain } from '../../state/schema/plain-descriptor.js';
 import { skewOf } from '../../store/skew.js';
 import type { Distribution } from '../histogram.js';
 import type { SampledState } from './sampler.js';
 import type { Fact, StateDetail } from './view.js';
-import { count, keyText, size, span } from './wording.js';
 
 const LATENESS_SHARE = 0.99;
 
@@ -13,18 +14,18 @@ export function detailOf(sampled: SampledState, showsKeys: boolean): StateDetail
   const { store } = sampled.within;
   if (!store.isServing || !store.metadata.states.has(sampled.state.name)) return undefined;
   const { operations, hotKeys, largestCollections, shardEntries } = skewOf(store, sampled.state.name);
-  const detail = { facts: factsOf(sampled), shardEntries };
+  const detail = { store: store.name, state: sampled.state.name, facts: factsOf(sampled), shardEntries };
   if (!showsKeys) return detail;
   const hottest = hotKeys.map(
-    (hot): Fact => [keyText(hot), `${count((100 * hot.operations) / operations)}%`],
+    (hot): Fact => [showAddress(hot), `${count((100 * hot.operations) / operations)}%`],
   );
   const largest = largestCollections.map(
     (collection): Fact => [
-      keyText(collection),
+      showAddress(collection),
       `${count(collection.entries)} · ${size(collection.sizeBytes)}`,
     ],
   );
-  return { ...detail, keys: { hottest, largest } };
+  return { ...detail, keys: { hottest, largest: isCollection(sampled.state) ? largest : undefined } };
 }
 
 function factsOf({ state, cleanedUpBy, cleanupLagMs, lateWrites, lateness }: SampledState): Fact[] {

@@ -1,77 +1,73 @@
-import { formatDuration } from '../../base/durations.js';
 import { VERSION } from '../../base/version.js';
-import { toPlain } from '../../state/schema/plain-descriptor.js';
-import { showWindow } from '../../state/schema/window-text.js';
-import { MAX_DUE_TIMERS, type StateReading, type StoreReading } from '../readings.js';
-import { causeOfGrowth, findingsOf, stateRefOf, troubleOf } from './findings.js';
-import { jobRowsOf } from './job-rows.js';
-import type { Sample, SampledState, Sampler } from './sampler.js';
+import { count, size } from '../../host/findings/wording.js';
+import { findingCards } from './finding-cards.js';
+import { JOB_TABLE, jobInputsOf } from './job-rows.js';
+import type { Sampler } from './sampler.js';
 import { detailOf } from './state-detail.js';
+import { STATE_TABLE } from './state-rows.js';
+import { STORE_TABLE } from './store-rows.js';
+import { compareNames, sumOf, type TableQuestion, tableOf } from './table.js';
 import type { Trend } from './trend.js';
-import type { ChartView, StateRow, StatusView, StoreRow } from './view.js';
-import { count, NOTHING, perMinute, size, some, span } from './wording.js';
+import type { ChartView, StatusView, TableName } from './view.js';
 
-const MAX_STATE_ROWS = 30;
-const MAX_STORE_ROWS = 30;
-
-/** Caches each sample's ranking, so that it is sorted once, and only if the page is requested. */
-const ranked = new WeakMap<Sample, readonly SampledState[]>();
-
-export interface Question {
-  /** Only rows whose `store/state` contains this text are listed. */
-  readonly filter: string;
-  /** The `store/state` to show in detail. */
-  readonly selected: string;
+export interface PageOptions {
+  readonly showsKeys: boolean;
+  /** Where the server takes gRPC calls, for the commands that the page suggests. */
+  readonly grpcAddress: string;
 }
 
-/** Builds the page's view from the latest sample. Its size is bounded, however many stores there are. */
+/**
+ * Builds the page's view from the latest sample. Its size is bounded, however many stores there are. In `query`,
+ * `filter` keeps the rows whose `store/state` contains it, and `selected` is the `store/state` to show in detail.
+ * Each table has parameters such as `states.sort`, `states.page` and `states.expand`.
+ */
 export function statusOf(
   { latest, total, host }: Sampler,
-  question: Question,
-  showsKeys: boolean,
+  query: URLSearchParams,
+  { showsKeys, grpcAddress }: PageOptions,
 ): StatusView {
   const { disk } = host;
-  const states = byUrgency(latest);
-  const filter = question.filter.trim().toLowerCase();
+  const states = latest.stores.flatMap(({ store, states: readings }) =>
+    readings
+      .map(({ state }) => state.name)
+      .sort(compareNames)
+      .flatMap((name) => latest.states.get(`${store.name}/${name}`) ?? []),
+  );
+  const filter = (query.get('filter') ?? '').trim().toLowerCase();
   const matches = (store: string, state = ''): boolean => `${store}/${state}`.toLowerCase().includes(filter);
   const listed = states.filter(({ within, state }) => matches(within.store.name, state.name));
-  // Stores are listed in the order of their states, so that the stores in trouble come first.
-  const stores = new Set([
-    ...listed.map(({ within }) => within),
-    ...latest.stores.filter(({ store }) => matches(store.name)),
-  ]);
-  const selected = latest.states.get(question.selected);
+  const withListedStates = new Set(listed.map(({ within }) => within));
+  const stores = latest.stores.filter(
+    (reading) => withListedStates.has(reading) || matches(reading.store.name),
+  );
+  const path = query.get('selected') ?? '';
+  const selected = latest.states.get(path);
+  const storeCount = latest.stores.length + latest.outOfService.length;
   return {
+    grpcAddress,
+    isEmpty: storeCount === 0,
     summary: [
-      ['Stores', count(latest.stores.length + latest.outOfService.length)],
-      ['Entries', count(sumOf(states, 'entries'))],
-      ['Size', size(sumOf(states, 'sizeBytes'))],
+      ['Stores', count(storeCount)],
+      ['Entries', count(sumOf(states, ({ entries }) => entries))],
+      ['Size', size(sumOf(states, ({ sizeBytes }) => sizeBytes))],
       ['Disk free', `${size(disk.freeBytes)} of ${size(disk.totalBytes)}`],
       ['Version', VERSION],
     ],
-    findings: findingsOf(latest, states, disk.isFull, showsKeys),
-    chart: selected ? chartOf(question.selected, selected.trend) : chartOf('All states', total),
+    findings: findingCards(latest, disk.isFull, showsKeys),
+    chart: selected ? chartOf(path, selected.trend) : chartOf('All states', total),
     detail: selected && detailOf(selected, showsKeys),
-    states: some(listed, MAX_STATE_ROWS, stateRow),
-    stores: some([...stores], MAX_STORE_ROWS, storeRow),
-    jobs: jobRowsOf([...stores]),
+    states: tableOf(STATE_TABLE, listed, questionFor('states', query)),
+    stores: tableOf(STORE_TABLE, stores, questionFor('stores', query)),
+    jobs: tableOf(JOB_TABLE, stores.flatMap(jobInputsOf), questionFor('jobs', query)),
   };
 }
 
-/** Ranks the states: those in trouble first, then the fastest growing, then the largest. */
-function byUrgency(sample: Sample): readonly SampledState[] {
-  const known = ranked.get(sample);
-  if (known) return known;
-  const states = [...sample.states.values()].sort(
-    (a, b) => b.lastMinute.grown - a.lastMinute.grown || b.entries - a.entries,
-  );
-  const ranking = [...states.filter(troubleOf), ...states.filter((state) => !troubleOf(state))];
-  ranked.set(sample, ranking);
-  return ranking;
-}
-
-function sumOf(states: readonly StateReading[], field: 'entries' | 'sizeBytes' | 'queuedExpiries'): number {
-  return states.reduce((sum, state) => sum + state[field], 0);
+function questionFor(table: TableName, query: URLSearchParams): TableQuestion {
+  return {
+    sort: query.get(`${table}.sort`) ?? 'name',
+    page: Math.trunc(Number(query.get(`${table}.page`))) || 1,
+    expanded: query.getAll(`${table}.expand`),
+  };
 }
 
 function chartOf(title: string, { timesMs, entries, cleanedUp }: Trend): ChartView {
@@ -80,64 +76,4 @@ function chartOf(title: string, { timesMs, entries, cleanedUp }: Trend): ChartVi
     index === 0 ? null : removed / ((seconds[index] as number) - (seconds[index - 1] as number)),
   );
   return { title, seconds, entries, cleanedUpPerSecond };
-}
-
-function stateRow(sampled: SampledState): StateRow {
-  const { state, entries, sizeBytes, trend, lastMinute } = sampled;
-  const trouble = troubleOf(sampled);
-  const lifetime = state.ttl ? formatDuration(state.ttl.ttlMs) : showWindow(state);
-  const domain = state.timeDomain === 'event' ? ' (event time)' : '';
-  return {
-    ...stateRefOf(sampled),
-    kind: toPlain(state).kind,
-    ttl: (lifetime ?? 'none') + domain,
-    entries: count(entries),
-    size: size(sizeBytes),
-    trend: trend.entries,
-    growth: perMinute(lastMinute.grown, lastMinute.spanMs, 'signed'),
-    cleanup: perMinute(lastMinute.cleanedUp, lastMinute.spanMs, 'unsigned'),
-    why: trouble ?? causeOfGrowth(sampled),
-    needsAttention: trouble !== undefined,
-  };
-}
-
-function storeRow(reading: StoreReading): StoreRow {
-  const { store, states, timers, dueTimers } = reading;
-  const due = dueTimers.event + dueTimers.processing + sumOf(states, 'queuedExpiries');
-  const isCapped = Math.max(dueTimers.event, dueTimers.processing) === MAX_DUE_TIMERS;
-  return {
-    store: store.name,
-    writer: writerOf(reading),
-    entries: count(sumOf(states, 'entries')),
-    size: size(sumOf(states, 'sizeBytes')),
-    timers: count(timers),
-    eventsDue: count(due) + (isCapped ? '+' : ''),
-    watermark: watermarkOf(reading),
-    checkpoint: checkpointOf(reading),
-  };
-}
-
-function writerOf({ store, isOwned }: StoreReading): string {
-  if (store.fence?.isDeposed) return 'another server';
-  if (isOwned) return 'owner';
-  return store.isClaimed ? 'owner, not connected' : 'anyone';
-}
-
-function watermarkOf({ eventTime }: StoreReading): string {
-  if (!eventTime) return NOTHING;
-  const lagMs = eventTime.watermarkLagMs;
-  if (lagMs === undefined) return 'none yet';
-  return lagMs < 0 ? `${span(-lagMs)} ahead` : `${span(lagMs)} behind`;
-}
-
-function checkpointOf({ checkpoint }: StoreReading): string {
-  if (!checkpoint) return 'no repository';
-  const { ageMs, uploadedBytes, isBehind, failure } = checkpoint;
-  const parts = [
-    ageMs === undefined ? 'none yet' : `${span(ageMs)} ago`,
-    uploadedBytes > 0 && size(uploadedBytes),
-    ageMs !== undefined && (isBehind ? 'changed since' : 'up to date'),
-    failure && 'failing',
-  ];
-  return parts.filter(Boolean).join(' · ');
 }

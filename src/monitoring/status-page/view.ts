@@ -14,13 +14,39 @@ export interface StateRef {
   readonly state?: string;
 }
 
+export interface FindingCase extends StateRef {
+  readonly detail: string;
+}
+
 export interface FindingView {
   readonly title: string;
   readonly remedy: string;
-  readonly cases: Some<StateRef & { readonly detail: string }>;
+  readonly cases: Some<FindingCase>;
 }
 
-export interface StateRow extends StateRef {
+export type TableName = 'states' | 'stores' | 'jobs';
+
+export interface RowHead {
+  /** Unique in its table. */
+  readonly id: string;
+  /** `JOB-*` in a row that sums up a job's partitions. */
+  readonly store: string;
+  /** How unevenly those partitions are filled. Unset in all other rows. */
+  readonly skew: string | undefined;
+  /** Whether the row is listed under the row of its job. */
+  readonly isPartition: boolean;
+}
+
+/** One page of a table. */
+export interface TableView<Cells> {
+  readonly rows: readonly (RowHead & Cells)[];
+  /** The column that was asked for, with a leading `-` for descending order. */
+  readonly sort: string;
+  readonly page: number;
+  readonly pages: number;
+}
+
+export interface StateCells {
   readonly state: string;
   readonly kind: string;
   readonly ttl: string;
@@ -33,7 +59,7 @@ export interface StateRow extends StateRef {
   readonly needsAttention: boolean;
 }
 
-export interface StoreRow extends StateRef {
+export interface StoreCells {
   readonly writer: string;
   readonly entries: string;
   readonly size: string;
@@ -41,10 +67,11 @@ export interface StoreRow extends StateRef {
   readonly eventsDue: string;
   readonly watermark: string;
   readonly checkpoint: string;
+  readonly isCheckpointFailing: boolean;
 }
 
 /** One input of a store's job. */
-export interface JobRow extends StateRef {
+export interface JobCells {
   readonly input: string;
   readonly handled: string;
   readonly rejected: string;
@@ -59,19 +86,22 @@ export interface ChartView {
   readonly cleanedUpPerSecond: (number | null)[];
 }
 
-export interface StateDetail {
+export interface StateDetail extends Required<StateRef> {
   readonly facts: readonly Fact[];
   readonly shardEntries: readonly number[];
-  /** Unset if the caller may not see keys. */
-  readonly keys?: { readonly hottest: readonly Fact[]; readonly largest: readonly Fact[] };
+  /** Unset if the caller may not see keys. `largest` is unset if the state has no collections. */
+  readonly keys?: { readonly hottest: readonly Fact[]; readonly largest?: readonly Fact[] };
 }
 
 export interface StatusView {
+  readonly grpcAddress: string;
+  /** Whether the server has no store at all. */
+  readonly isEmpty: boolean;
   readonly summary: readonly Fact[];
   readonly findings: readonly FindingView[];
   readonly chart: ChartView;
   readonly detail?: StateDetail;
-  readonly states: Some<StateRow>;
-  readonly stores: Some<StoreRow>;
-  readonly jobs: Some<JobRow>;
+  readonly states: TableView<StateCells>;
+  readonly stores: TableView<StoreCells>;
+  readonly jobs: TableView<JobCells>;
 }

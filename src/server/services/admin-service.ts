@@ -4,6 +4,8 @@ import { VERSION } from '../../base/version.js';
 import { missingStores } from '../../checkpoint/manifest/missing-stores.js';
 import type { AdminServiceHandlers } from '../../gen/ebbstore/v1/AdminService.js';
 import type { DescribeStoreResponse } from '../../gen/ebbstore/v1/DescribeStoreResponse.js';
+import type { Finding as FindingMessage } from '../../gen/ebbstore/v1/Finding.js';
+import { detailWithKey, FINDING_KINDS, type Finding } from '../../host/findings/finding.js';
 import type { Host } from '../../host/host.js';
 import { eventBytes, keyedEntryBytes } from '../../state/operations/result-size.js';
 import { describe, type StoreInfo } from '../../store/describe.js';
@@ -40,8 +42,12 @@ export function adminService(host: Host, calls: Calls, log: Logger): AdminServic
       registry.use(name, async (store) => {
         const status = host.checkpoints?.statusOf(store);
         const checkpoints = status && checkpointStatusMessage(status);
+        const info = await describe(store);
+        store.closed.throwIfAborted();
+        const lags = new Map(info.states.map((state) => [state.descriptor.name, state.cleanupLagMs]));
         return {
-          ...storeMessage(await describe(store)),
+          ...storeMessage(info),
+          findings: host.findings.of(store, lags).map(findingMessage),
           checkpoints,
           lastWriteMs: store.lastCommit.lastWriteMs,
         };
@@ -88,6 +94,11 @@ export function adminService(host: Host, calls: Calls, log: Logger): AdminServic
     Compact: calls.unary(({ store }) => host.compact(store)),
     Verify: calls.unary(async ({ store }) => ({ problems: await host.verify(store) })),
   };
+}
+
+function findingMessage(finding: Finding): FindingMessage {
+  const { kind, state } = finding;
+  return { kind, state, ...FINDING_KINDS[kind], detail: detailWithKey(finding) };
 }
 
 function storeMessage(info: StoreInfo): DescribeStoreResponse {

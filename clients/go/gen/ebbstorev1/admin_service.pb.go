@@ -442,7 +442,9 @@ type DescribeStoreResponse struct {
 	// Unset if the server has no repository.
 	Checkpoints *CheckpointStatus `protobuf:"bytes,12,opt,name=checkpoints,proto3" json:"checkpoints,omitempty"`
 	// When an operation last changed this copy of the store, on the server's clock.
-	LastWriteMs   *int64 `protobuf:"varint,13,opt,name=last_write_ms,json=lastWriteMs,proto3,oneof" json:"last_write_ms,omitempty"`
+	LastWriteMs *int64 `protobuf:"varint,13,opt,name=last_write_ms,json=lastWriteMs,proto3,oneof" json:"last_write_ms,omitempty"`
+	// What needs an operator's attention. Empty for a healthy store.
+	Findings      []*Finding `protobuf:"bytes,14,rep,name=findings,proto3" json:"findings,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -568,6 +570,91 @@ func (x *DescribeStoreResponse) GetLastWriteMs() int64 {
 	return 0
 }
 
+func (x *DescribeStoreResponse) GetFindings() []*Finding {
+	if x != nil {
+		return x.Findings
+	}
+	return nil
+}
+
+type Finding struct {
+	state protoimpl.MessageState `protogen:"open.v1"`
+	// For programs, such as TIMERS_OVERDUE. The other texts are for people, and may change.
+	Kind string `protobuf:"bytes,1,opt,name=kind,proto3" json:"kind,omitempty"`
+	// Empty if the finding is about the whole store.
+	State         string `protobuf:"bytes,2,opt,name=state,proto3" json:"state,omitempty"`
+	Title         string `protobuf:"bytes,3,opt,name=title,proto3" json:"title,omitempty"`
+	Detail        string `protobuf:"bytes,4,opt,name=detail,proto3" json:"detail,omitempty"`
+	Remedy        string `protobuf:"bytes,5,opt,name=remedy,proto3" json:"remedy,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *Finding) Reset() {
+	*x = Finding{}
+	mi := &file_ebbstore_v1_admin_service_proto_msgTypes[8]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *Finding) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*Finding) ProtoMessage() {}
+
+func (x *Finding) ProtoReflect() protoreflect.Message {
+	mi := &file_ebbstore_v1_admin_service_proto_msgTypes[8]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use Finding.ProtoReflect.Descriptor instead.
+func (*Finding) Descriptor() ([]byte, []int) {
+	return file_ebbstore_v1_admin_service_proto_rawDescGZIP(), []int{8}
+}
+
+func (x *Finding) GetKind() string {
+	if x != nil {
+		return x.Kind
+	}
+	return ""
+}
+
+func (x *Finding) GetState() string {
+	if x != nil {
+		return x.State
+	}
+	return ""
+}
+
+func (x *Finding) GetTitle() string {
+	if x != nil {
+		return x.Title
+	}
+	return ""
+}
+
+func (x *Finding) GetDetail() string {
+	if x != nil {
+		return x.Detail
+	}
+	return ""
+}
+
+func (x *Finding) GetRemedy() string {
+	if x != nil {
+		return x.Remedy
+	}
+	return ""
+}
+
 type CheckpointStatus struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
 	// Since the last checkpoint of this copy was taken. Unset if none was.
@@ -582,7 +669,7 @@ type CheckpointStatus struct {
 
 func (x *CheckpointStatus) Reset() {
 	*x = CheckpointStatus{}
-	mi := &file_ebbstore_v1_admin_service_proto_msgTypes[8]
+	mi := &file_ebbstore_v1_admin_service_proto_msgTypes[9]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -594,7 +681,7 @@ func (x *CheckpointStatus) String() string {
 func (*CheckpointStatus) ProtoMessage() {}
 
 func (x *CheckpointStatus) ProtoReflect() protoreflect.Message {
-	mi := &file_ebbstore_v1_admin_service_proto_msgTypes[8]
+	mi := &file_ebbstore_v1_admin_service_proto_msgTypes[9]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -607,7 +694,7 @@ func (x *CheckpointStatus) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use CheckpointStatus.ProtoReflect.Descriptor instead.
 func (*CheckpointStatus) Descriptor() ([]byte, []int) {
-	return file_ebbstore_v1_admin_service_proto_rawDescGZIP(), []int{8}
+	return file_ebbstore_v1_admin_service_proto_rawDescGZIP(), []int{9}
 }
 
 func (x *CheckpointStatus) GetAgeMs() int64 {
@@ -646,7 +733,7 @@ type StateInfo struct {
 
 func (x *StateInfo) Reset() {
 	*x = StateInfo{}
-	mi := &file_ebbstore_v1_admin_service_proto_msgTypes[9]
+	mi := &file_ebbstore_v1_admin_service_proto_msgTypes[10]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -658,7 +745,7 @@ func (x *StateInfo) String() string {
 func (*StateInfo) ProtoMessage() {}
 
 func (x *StateInfo) ProtoReflect() protoreflect.Message {
-	mi := &file_ebbstore_v1_admin_service_proto_msgTypes[9]
+	mi := &file_ebbstore_v1_admin_service_proto_msgTypes[10]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -671,7 +758,7 @@ func (x *StateInfo) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use StateInfo.ProtoReflect.Descriptor instead.
 func (*StateInfo) Descriptor() ([]byte, []int) {
-	return file_ebbstore_v1_admin_service_proto_rawDescGZIP(), []int{9}
+	return file_ebbstore_v1_admin_service_proto_rawDescGZIP(), []int{10}
 }
 
 func (x *StateInfo) GetState() *StateDescriptor {
@@ -719,7 +806,7 @@ type DescribeSkewRequest struct {
 
 func (x *DescribeSkewRequest) Reset() {
 	*x = DescribeSkewRequest{}
-	mi := &file_ebbstore_v1_admin_service_proto_msgTypes[10]
+	mi := &file_ebbstore_v1_admin_service_proto_msgTypes[11]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -731,7 +818,7 @@ func (x *DescribeSkewRequest) String() string {
 func (*DescribeSkewRequest) ProtoMessage() {}
 
 func (x *DescribeSkewRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_ebbstore_v1_admin_service_proto_msgTypes[10]
+	mi := &file_ebbstore_v1_admin_service_proto_msgTypes[11]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -744,7 +831,7 @@ func (x *DescribeSkewRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use DescribeSkewRequest.ProtoReflect.Descriptor instead.
 func (*DescribeSkewRequest) Descriptor() ([]byte, []int) {
-	return file_ebbstore_v1_admin_service_proto_rawDescGZIP(), []int{10}
+	return file_ebbstore_v1_admin_service_proto_rawDescGZIP(), []int{11}
 }
 
 func (x *DescribeSkewRequest) GetStore() string {
@@ -777,7 +864,7 @@ type DescribeSkewResponse struct {
 
 func (x *DescribeSkewResponse) Reset() {
 	*x = DescribeSkewResponse{}
-	mi := &file_ebbstore_v1_admin_service_proto_msgTypes[11]
+	mi := &file_ebbstore_v1_admin_service_proto_msgTypes[12]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -789,7 +876,7 @@ func (x *DescribeSkewResponse) String() string {
 func (*DescribeSkewResponse) ProtoMessage() {}
 
 func (x *DescribeSkewResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_ebbstore_v1_admin_service_proto_msgTypes[11]
+	mi := &file_ebbstore_v1_admin_service_proto_msgTypes[12]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -802,7 +889,7 @@ func (x *DescribeSkewResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use DescribeSkewResponse.ProtoReflect.Descriptor instead.
 func (*DescribeSkewResponse) Descriptor() ([]byte, []int) {
-	return file_ebbstore_v1_admin_service_proto_rawDescGZIP(), []int{11}
+	return file_ebbstore_v1_admin_service_proto_rawDescGZIP(), []int{12}
 }
 
 func (x *DescribeSkewResponse) GetOperations() int64 {
@@ -843,7 +930,7 @@ type HotKey struct {
 
 func (x *HotKey) Reset() {
 	*x = HotKey{}
-	mi := &file_ebbstore_v1_admin_service_proto_msgTypes[12]
+	mi := &file_ebbstore_v1_admin_service_proto_msgTypes[13]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -855,7 +942,7 @@ func (x *HotKey) String() string {
 func (*HotKey) ProtoMessage() {}
 
 func (x *HotKey) ProtoReflect() protoreflect.Message {
-	mi := &file_ebbstore_v1_admin_service_proto_msgTypes[12]
+	mi := &file_ebbstore_v1_admin_service_proto_msgTypes[13]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -868,7 +955,7 @@ func (x *HotKey) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use HotKey.ProtoReflect.Descriptor instead.
 func (*HotKey) Descriptor() ([]byte, []int) {
-	return file_ebbstore_v1_admin_service_proto_rawDescGZIP(), []int{12}
+	return file_ebbstore_v1_admin_service_proto_rawDescGZIP(), []int{13}
 }
 
 func (x *HotKey) GetKey() []byte {
@@ -897,7 +984,7 @@ type LargeCollection struct {
 
 func (x *LargeCollection) Reset() {
 	*x = LargeCollection{}
-	mi := &file_ebbstore_v1_admin_service_proto_msgTypes[13]
+	mi := &file_ebbstore_v1_admin_service_proto_msgTypes[14]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -909,7 +996,7 @@ func (x *LargeCollection) String() string {
 func (*LargeCollection) ProtoMessage() {}
 
 func (x *LargeCollection) ProtoReflect() protoreflect.Message {
-	mi := &file_ebbstore_v1_admin_service_proto_msgTypes[13]
+	mi := &file_ebbstore_v1_admin_service_proto_msgTypes[14]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -922,7 +1009,7 @@ func (x *LargeCollection) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use LargeCollection.ProtoReflect.Descriptor instead.
 func (*LargeCollection) Descriptor() ([]byte, []int) {
-	return file_ebbstore_v1_admin_service_proto_rawDescGZIP(), []int{13}
+	return file_ebbstore_v1_admin_service_proto_rawDescGZIP(), []int{14}
 }
 
 func (x *LargeCollection) GetKey() []byte {
@@ -964,7 +1051,7 @@ type DescribeKeyRequest struct {
 
 func (x *DescribeKeyRequest) Reset() {
 	*x = DescribeKeyRequest{}
-	mi := &file_ebbstore_v1_admin_service_proto_msgTypes[14]
+	mi := &file_ebbstore_v1_admin_service_proto_msgTypes[15]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -976,7 +1063,7 @@ func (x *DescribeKeyRequest) String() string {
 func (*DescribeKeyRequest) ProtoMessage() {}
 
 func (x *DescribeKeyRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_ebbstore_v1_admin_service_proto_msgTypes[14]
+	mi := &file_ebbstore_v1_admin_service_proto_msgTypes[15]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -989,7 +1076,7 @@ func (x *DescribeKeyRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use DescribeKeyRequest.ProtoReflect.Descriptor instead.
 func (*DescribeKeyRequest) Descriptor() ([]byte, []int) {
-	return file_ebbstore_v1_admin_service_proto_rawDescGZIP(), []int{14}
+	return file_ebbstore_v1_admin_service_proto_rawDescGZIP(), []int{15}
 }
 
 func (x *DescribeKeyRequest) GetStore() string {
@@ -1026,7 +1113,7 @@ type DescribeKeyResponse struct {
 
 func (x *DescribeKeyResponse) Reset() {
 	*x = DescribeKeyResponse{}
-	mi := &file_ebbstore_v1_admin_service_proto_msgTypes[15]
+	mi := &file_ebbstore_v1_admin_service_proto_msgTypes[16]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1038,7 +1125,7 @@ func (x *DescribeKeyResponse) String() string {
 func (*DescribeKeyResponse) ProtoMessage() {}
 
 func (x *DescribeKeyResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_ebbstore_v1_admin_service_proto_msgTypes[15]
+	mi := &file_ebbstore_v1_admin_service_proto_msgTypes[16]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1051,7 +1138,7 @@ func (x *DescribeKeyResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use DescribeKeyResponse.ProtoReflect.Descriptor instead.
 func (*DescribeKeyResponse) Descriptor() ([]byte, []int) {
-	return file_ebbstore_v1_admin_service_proto_rawDescGZIP(), []int{15}
+	return file_ebbstore_v1_admin_service_proto_rawDescGZIP(), []int{16}
 }
 
 func (x *DescribeKeyResponse) GetEntries() []*StateEntry {
@@ -1086,7 +1173,7 @@ type StateEntry struct {
 
 func (x *StateEntry) Reset() {
 	*x = StateEntry{}
-	mi := &file_ebbstore_v1_admin_service_proto_msgTypes[16]
+	mi := &file_ebbstore_v1_admin_service_proto_msgTypes[17]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1098,7 +1185,7 @@ func (x *StateEntry) String() string {
 func (*StateEntry) ProtoMessage() {}
 
 func (x *StateEntry) ProtoReflect() protoreflect.Message {
-	mi := &file_ebbstore_v1_admin_service_proto_msgTypes[16]
+	mi := &file_ebbstore_v1_admin_service_proto_msgTypes[17]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1111,7 +1198,7 @@ func (x *StateEntry) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use StateEntry.ProtoReflect.Descriptor instead.
 func (*StateEntry) Descriptor() ([]byte, []int) {
-	return file_ebbstore_v1_admin_service_proto_rawDescGZIP(), []int{16}
+	return file_ebbstore_v1_admin_service_proto_rawDescGZIP(), []int{17}
 }
 
 func (x *StateEntry) GetState() string {
@@ -1144,7 +1231,7 @@ type DropStoreRequest struct {
 
 func (x *DropStoreRequest) Reset() {
 	*x = DropStoreRequest{}
-	mi := &file_ebbstore_v1_admin_service_proto_msgTypes[17]
+	mi := &file_ebbstore_v1_admin_service_proto_msgTypes[18]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1156,7 +1243,7 @@ func (x *DropStoreRequest) String() string {
 func (*DropStoreRequest) ProtoMessage() {}
 
 func (x *DropStoreRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_ebbstore_v1_admin_service_proto_msgTypes[17]
+	mi := &file_ebbstore_v1_admin_service_proto_msgTypes[18]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1169,7 +1256,7 @@ func (x *DropStoreRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use DropStoreRequest.ProtoReflect.Descriptor instead.
 func (*DropStoreRequest) Descriptor() ([]byte, []int) {
-	return file_ebbstore_v1_admin_service_proto_rawDescGZIP(), []int{17}
+	return file_ebbstore_v1_admin_service_proto_rawDescGZIP(), []int{18}
 }
 
 func (x *DropStoreRequest) GetStore() string {
@@ -1187,7 +1274,7 @@ type DropStoreResponse struct {
 
 func (x *DropStoreResponse) Reset() {
 	*x = DropStoreResponse{}
-	mi := &file_ebbstore_v1_admin_service_proto_msgTypes[18]
+	mi := &file_ebbstore_v1_admin_service_proto_msgTypes[19]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1199,7 +1286,7 @@ func (x *DropStoreResponse) String() string {
 func (*DropStoreResponse) ProtoMessage() {}
 
 func (x *DropStoreResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_ebbstore_v1_admin_service_proto_msgTypes[18]
+	mi := &file_ebbstore_v1_admin_service_proto_msgTypes[19]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1212,7 +1299,7 @@ func (x *DropStoreResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use DropStoreResponse.ProtoReflect.Descriptor instead.
 func (*DropStoreResponse) Descriptor() ([]byte, []int) {
-	return file_ebbstore_v1_admin_service_proto_rawDescGZIP(), []int{18}
+	return file_ebbstore_v1_admin_service_proto_rawDescGZIP(), []int{19}
 }
 
 type DropStateRequest struct {
@@ -1225,7 +1312,7 @@ type DropStateRequest struct {
 
 func (x *DropStateRequest) Reset() {
 	*x = DropStateRequest{}
-	mi := &file_ebbstore_v1_admin_service_proto_msgTypes[19]
+	mi := &file_ebbstore_v1_admin_service_proto_msgTypes[20]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1237,7 +1324,7 @@ func (x *DropStateRequest) String() string {
 func (*DropStateRequest) ProtoMessage() {}
 
 func (x *DropStateRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_ebbstore_v1_admin_service_proto_msgTypes[19]
+	mi := &file_ebbstore_v1_admin_service_proto_msgTypes[20]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1250,7 +1337,7 @@ func (x *DropStateRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use DropStateRequest.ProtoReflect.Descriptor instead.
 func (*DropStateRequest) Descriptor() ([]byte, []int) {
-	return file_ebbstore_v1_admin_service_proto_rawDescGZIP(), []int{19}
+	return file_ebbstore_v1_admin_service_proto_rawDescGZIP(), []int{20}
 }
 
 func (x *DropStateRequest) GetStore() string {
@@ -1275,7 +1362,7 @@ type DropStateResponse struct {
 
 func (x *DropStateResponse) Reset() {
 	*x = DropStateResponse{}
-	mi := &file_ebbstore_v1_admin_service_proto_msgTypes[20]
+	mi := &file_ebbstore_v1_admin_service_proto_msgTypes[21]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1287,7 +1374,7 @@ func (x *DropStateResponse) String() string {
 func (*DropStateResponse) ProtoMessage() {}
 
 func (x *DropStateResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_ebbstore_v1_admin_service_proto_msgTypes[20]
+	mi := &file_ebbstore_v1_admin_service_proto_msgTypes[21]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1300,7 +1387,7 @@ func (x *DropStateResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use DropStateResponse.ProtoReflect.Descriptor instead.
 func (*DropStateResponse) Descriptor() ([]byte, []int) {
-	return file_ebbstore_v1_admin_service_proto_rawDescGZIP(), []int{20}
+	return file_ebbstore_v1_admin_service_proto_rawDescGZIP(), []int{21}
 }
 
 type RelabelStateRequest struct {
@@ -1316,7 +1403,7 @@ type RelabelStateRequest struct {
 
 func (x *RelabelStateRequest) Reset() {
 	*x = RelabelStateRequest{}
-	mi := &file_ebbstore_v1_admin_service_proto_msgTypes[21]
+	mi := &file_ebbstore_v1_admin_service_proto_msgTypes[22]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1328,7 +1415,7 @@ func (x *RelabelStateRequest) String() string {
 func (*RelabelStateRequest) ProtoMessage() {}
 
 func (x *RelabelStateRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_ebbstore_v1_admin_service_proto_msgTypes[21]
+	mi := &file_ebbstore_v1_admin_service_proto_msgTypes[22]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1341,7 +1428,7 @@ func (x *RelabelStateRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use RelabelStateRequest.ProtoReflect.Descriptor instead.
 func (*RelabelStateRequest) Descriptor() ([]byte, []int) {
-	return file_ebbstore_v1_admin_service_proto_rawDescGZIP(), []int{21}
+	return file_ebbstore_v1_admin_service_proto_rawDescGZIP(), []int{22}
 }
 
 func (x *RelabelStateRequest) GetStore() string {
@@ -1380,7 +1467,7 @@ type RelabelStateResponse struct {
 
 func (x *RelabelStateResponse) Reset() {
 	*x = RelabelStateResponse{}
-	mi := &file_ebbstore_v1_admin_service_proto_msgTypes[22]
+	mi := &file_ebbstore_v1_admin_service_proto_msgTypes[23]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1392,7 +1479,7 @@ func (x *RelabelStateResponse) String() string {
 func (*RelabelStateResponse) ProtoMessage() {}
 
 func (x *RelabelStateResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_ebbstore_v1_admin_service_proto_msgTypes[22]
+	mi := &file_ebbstore_v1_admin_service_proto_msgTypes[23]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1405,7 +1492,7 @@ func (x *RelabelStateResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use RelabelStateResponse.ProtoReflect.Descriptor instead.
 func (*RelabelStateResponse) Descriptor() ([]byte, []int) {
-	return file_ebbstore_v1_admin_service_proto_rawDescGZIP(), []int{22}
+	return file_ebbstore_v1_admin_service_proto_rawDescGZIP(), []int{23}
 }
 
 type SweepRequest struct {
@@ -1417,7 +1504,7 @@ type SweepRequest struct {
 
 func (x *SweepRequest) Reset() {
 	*x = SweepRequest{}
-	mi := &file_ebbstore_v1_admin_service_proto_msgTypes[23]
+	mi := &file_ebbstore_v1_admin_service_proto_msgTypes[24]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1429,7 +1516,7 @@ func (x *SweepRequest) String() string {
 func (*SweepRequest) ProtoMessage() {}
 
 func (x *SweepRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_ebbstore_v1_admin_service_proto_msgTypes[23]
+	mi := &file_ebbstore_v1_admin_service_proto_msgTypes[24]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1442,7 +1529,7 @@ func (x *SweepRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use SweepRequest.ProtoReflect.Descriptor instead.
 func (*SweepRequest) Descriptor() ([]byte, []int) {
-	return file_ebbstore_v1_admin_service_proto_rawDescGZIP(), []int{23}
+	return file_ebbstore_v1_admin_service_proto_rawDescGZIP(), []int{24}
 }
 
 func (x *SweepRequest) GetStore() string {
@@ -1461,7 +1548,7 @@ type SweepResponse struct {
 
 func (x *SweepResponse) Reset() {
 	*x = SweepResponse{}
-	mi := &file_ebbstore_v1_admin_service_proto_msgTypes[24]
+	mi := &file_ebbstore_v1_admin_service_proto_msgTypes[25]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1473,7 +1560,7 @@ func (x *SweepResponse) String() string {
 func (*SweepResponse) ProtoMessage() {}
 
 func (x *SweepResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_ebbstore_v1_admin_service_proto_msgTypes[24]
+	mi := &file_ebbstore_v1_admin_service_proto_msgTypes[25]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1486,7 +1573,7 @@ func (x *SweepResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use SweepResponse.ProtoReflect.Descriptor instead.
 func (*SweepResponse) Descriptor() ([]byte, []int) {
-	return file_ebbstore_v1_admin_service_proto_rawDescGZIP(), []int{24}
+	return file_ebbstore_v1_admin_service_proto_rawDescGZIP(), []int{25}
 }
 
 func (x *SweepResponse) GetEntriesCleanedUp() int64 {
@@ -1505,7 +1592,7 @@ type CompactRequest struct {
 
 func (x *CompactRequest) Reset() {
 	*x = CompactRequest{}
-	mi := &file_ebbstore_v1_admin_service_proto_msgTypes[25]
+	mi := &file_ebbstore_v1_admin_service_proto_msgTypes[26]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1517,7 +1604,7 @@ func (x *CompactRequest) String() string {
 func (*CompactRequest) ProtoMessage() {}
 
 func (x *CompactRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_ebbstore_v1_admin_service_proto_msgTypes[25]
+	mi := &file_ebbstore_v1_admin_service_proto_msgTypes[26]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1530,7 +1617,7 @@ func (x *CompactRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use CompactRequest.ProtoReflect.Descriptor instead.
 func (*CompactRequest) Descriptor() ([]byte, []int) {
-	return file_ebbstore_v1_admin_service_proto_rawDescGZIP(), []int{25}
+	return file_ebbstore_v1_admin_service_proto_rawDescGZIP(), []int{26}
 }
 
 func (x *CompactRequest) GetStore() string {
@@ -1550,7 +1637,7 @@ type CompactResponse struct {
 
 func (x *CompactResponse) Reset() {
 	*x = CompactResponse{}
-	mi := &file_ebbstore_v1_admin_service_proto_msgTypes[26]
+	mi := &file_ebbstore_v1_admin_service_proto_msgTypes[27]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1562,7 +1649,7 @@ func (x *CompactResponse) String() string {
 func (*CompactResponse) ProtoMessage() {}
 
 func (x *CompactResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_ebbstore_v1_admin_service_proto_msgTypes[26]
+	mi := &file_ebbstore_v1_admin_service_proto_msgTypes[27]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1575,7 +1662,7 @@ func (x *CompactResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use CompactResponse.ProtoReflect.Descriptor instead.
 func (*CompactResponse) Descriptor() ([]byte, []int) {
-	return file_ebbstore_v1_admin_service_proto_rawDescGZIP(), []int{26}
+	return file_ebbstore_v1_admin_service_proto_rawDescGZIP(), []int{27}
 }
 
 func (x *CompactResponse) GetDiskBytesBefore() int64 {
@@ -1601,7 +1688,7 @@ type VerifyRequest struct {
 
 func (x *VerifyRequest) Reset() {
 	*x = VerifyRequest{}
-	mi := &file_ebbstore_v1_admin_service_proto_msgTypes[27]
+	mi := &file_ebbstore_v1_admin_service_proto_msgTypes[28]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1613,7 +1700,7 @@ func (x *VerifyRequest) String() string {
 func (*VerifyRequest) ProtoMessage() {}
 
 func (x *VerifyRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_ebbstore_v1_admin_service_proto_msgTypes[27]
+	mi := &file_ebbstore_v1_admin_service_proto_msgTypes[28]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1626,7 +1713,7 @@ func (x *VerifyRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use VerifyRequest.ProtoReflect.Descriptor instead.
 func (*VerifyRequest) Descriptor() ([]byte, []int) {
-	return file_ebbstore_v1_admin_service_proto_rawDescGZIP(), []int{27}
+	return file_ebbstore_v1_admin_service_proto_rawDescGZIP(), []int{28}
 }
 
 func (x *VerifyRequest) GetStore() string {
@@ -1646,7 +1733,7 @@ type VerifyResponse struct {
 
 func (x *VerifyResponse) Reset() {
 	*x = VerifyResponse{}
-	mi := &file_ebbstore_v1_admin_service_proto_msgTypes[28]
+	mi := &file_ebbstore_v1_admin_service_proto_msgTypes[29]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1658,7 +1745,7 @@ func (x *VerifyResponse) String() string {
 func (*VerifyResponse) ProtoMessage() {}
 
 func (x *VerifyResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_ebbstore_v1_admin_service_proto_msgTypes[28]
+	mi := &file_ebbstore_v1_admin_service_proto_msgTypes[29]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1671,7 +1758,7 @@ func (x *VerifyResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use VerifyResponse.ProtoReflect.Descriptor instead.
 func (*VerifyResponse) Descriptor() ([]byte, []int) {
-	return file_ebbstore_v1_admin_service_proto_rawDescGZIP(), []int{28}
+	return file_ebbstore_v1_admin_service_proto_rawDescGZIP(), []int{29}
 }
 
 func (x *VerifyResponse) GetProblems() []string {
@@ -1713,7 +1800,7 @@ const file_ebbstore_v1_admin_service_proto_rawDesc = "" +
 	"\x0e_checkpoint_idB\x10\n" +
 	"\x0e_created_at_ms\",\n" +
 	"\x14DescribeStoreRequest\x12\x14\n" +
-	"\x05store\x18\x01 \x01(\tR\x05store\"\xeb\x04\n" +
+	"\x05store\x18\x01 \x01(\tR\x05store\"\x9d\x05\n" +
 	"\x15DescribeStoreResponse\x123\n" +
 	"\aoptions\x18\x01 \x01(\v2\x19.ebbstore.v1.StoreOptionsR\aoptions\x12.\n" +
 	"\x06states\x18\x02 \x03(\v2\x16.ebbstore.v1.StateInfoR\x06states\x123\n" +
@@ -1729,10 +1816,17 @@ const file_ebbstore_v1_admin_service_proto_rawDesc = "" +
 	" \x01(\x03R\tdiskBytes\x129\n" +
 	"\x0eblocking_timer\x18\v \x01(\v2\x12.ebbstore.v1.EventR\rblockingTimer\x12?\n" +
 	"\vcheckpoints\x18\f \x01(\v2\x1d.ebbstore.v1.CheckpointStatusR\vcheckpoints\x12'\n" +
-	"\rlast_write_ms\x18\r \x01(\x03H\x02R\vlastWriteMs\x88\x01\x01B\x0f\n" +
+	"\rlast_write_ms\x18\r \x01(\x03H\x02R\vlastWriteMs\x88\x01\x01\x120\n" +
+	"\bfindings\x18\x0e \x03(\v2\x14.ebbstore.v1.FindingR\bfindingsB\x0f\n" +
 	"\r_watermark_msB\x11\n" +
 	"\x0f_event_clock_msB\x10\n" +
-	"\x0e_last_write_ms\"\x81\x01\n" +
+	"\x0e_last_write_ms\"y\n" +
+	"\aFinding\x12\x12\n" +
+	"\x04kind\x18\x01 \x01(\tR\x04kind\x12\x14\n" +
+	"\x05state\x18\x02 \x01(\tR\x05state\x12\x14\n" +
+	"\x05title\x18\x03 \x01(\tR\x05title\x12\x16\n" +
+	"\x06detail\x18\x04 \x01(\tR\x06detail\x12\x16\n" +
+	"\x06remedy\x18\x05 \x01(\tR\x06remedy\"\x81\x01\n" +
 	"\x10CheckpointStatus\x12\x1a\n" +
 	"\x06age_ms\x18\x01 \x01(\x03H\x00R\x05ageMs\x88\x01\x01\x12\x16\n" +
 	"\x06behind\x18\x02 \x01(\bR\x06behind\x12.\n" +
@@ -1835,7 +1929,7 @@ func file_ebbstore_v1_admin_service_proto_rawDescGZIP() []byte {
 	return file_ebbstore_v1_admin_service_proto_rawDescData
 }
 
-var file_ebbstore_v1_admin_service_proto_msgTypes = make([]protoimpl.MessageInfo, 29)
+var file_ebbstore_v1_admin_service_proto_msgTypes = make([]protoimpl.MessageInfo, 30)
 var file_ebbstore_v1_admin_service_proto_goTypes = []any{
 	(*DescribeServerRequest)(nil),  // 0: ebbstore.v1.DescribeServerRequest
 	(*DescribeServerResponse)(nil), // 1: ebbstore.v1.DescribeServerResponse
@@ -1845,77 +1939,79 @@ var file_ebbstore_v1_admin_service_proto_goTypes = []any{
 	(*MissingStore)(nil),           // 5: ebbstore.v1.MissingStore
 	(*DescribeStoreRequest)(nil),   // 6: ebbstore.v1.DescribeStoreRequest
 	(*DescribeStoreResponse)(nil),  // 7: ebbstore.v1.DescribeStoreResponse
-	(*CheckpointStatus)(nil),       // 8: ebbstore.v1.CheckpointStatus
-	(*StateInfo)(nil),              // 9: ebbstore.v1.StateInfo
-	(*DescribeSkewRequest)(nil),    // 10: ebbstore.v1.DescribeSkewRequest
-	(*DescribeSkewResponse)(nil),   // 11: ebbstore.v1.DescribeSkewResponse
-	(*HotKey)(nil),                 // 12: ebbstore.v1.HotKey
-	(*LargeCollection)(nil),        // 13: ebbstore.v1.LargeCollection
-	(*DescribeKeyRequest)(nil),     // 14: ebbstore.v1.DescribeKeyRequest
-	(*DescribeKeyResponse)(nil),    // 15: ebbstore.v1.DescribeKeyResponse
-	(*StateEntry)(nil),             // 16: ebbstore.v1.StateEntry
-	(*DropStoreRequest)(nil),       // 17: ebbstore.v1.DropStoreRequest
-	(*DropStoreResponse)(nil),      // 18: ebbstore.v1.DropStoreResponse
-	(*DropStateRequest)(nil),       // 19: ebbstore.v1.DropStateRequest
-	(*DropStateResponse)(nil),      // 20: ebbstore.v1.DropStateResponse
-	(*RelabelStateRequest)(nil),    // 21: ebbstore.v1.RelabelStateRequest
-	(*RelabelStateResponse)(nil),   // 22: ebbstore.v1.RelabelStateResponse
-	(*SweepRequest)(nil),           // 23: ebbstore.v1.SweepRequest
-	(*SweepResponse)(nil),          // 24: ebbstore.v1.SweepResponse
-	(*CompactRequest)(nil),         // 25: ebbstore.v1.CompactRequest
-	(*CompactResponse)(nil),        // 26: ebbstore.v1.CompactResponse
-	(*VerifyRequest)(nil),          // 27: ebbstore.v1.VerifyRequest
-	(*VerifyResponse)(nil),         // 28: ebbstore.v1.VerifyResponse
-	(*Failure)(nil),                // 29: ebbstore.v1.Failure
-	(*StoreOptions)(nil),           // 30: ebbstore.v1.StoreOptions
-	(*Position)(nil),               // 31: ebbstore.v1.Position
-	(*Event)(nil),                  // 32: ebbstore.v1.Event
-	(*StateDescriptor)(nil),        // 33: ebbstore.v1.StateDescriptor
-	(*Entry)(nil),                  // 34: ebbstore.v1.Entry
+	(*Finding)(nil),                // 8: ebbstore.v1.Finding
+	(*CheckpointStatus)(nil),       // 9: ebbstore.v1.CheckpointStatus
+	(*StateInfo)(nil),              // 10: ebbstore.v1.StateInfo
+	(*DescribeSkewRequest)(nil),    // 11: ebbstore.v1.DescribeSkewRequest
+	(*DescribeSkewResponse)(nil),   // 12: ebbstore.v1.DescribeSkewResponse
+	(*HotKey)(nil),                 // 13: ebbstore.v1.HotKey
+	(*LargeCollection)(nil),        // 14: ebbstore.v1.LargeCollection
+	(*DescribeKeyRequest)(nil),     // 15: ebbstore.v1.DescribeKeyRequest
+	(*DescribeKeyResponse)(nil),    // 16: ebbstore.v1.DescribeKeyResponse
+	(*StateEntry)(nil),             // 17: ebbstore.v1.StateEntry
+	(*DropStoreRequest)(nil),       // 18: ebbstore.v1.DropStoreRequest
+	(*DropStoreResponse)(nil),      // 19: ebbstore.v1.DropStoreResponse
+	(*DropStateRequest)(nil),       // 20: ebbstore.v1.DropStateRequest
+	(*DropStateResponse)(nil),      // 21: ebbstore.v1.DropStateResponse
+	(*RelabelStateRequest)(nil),    // 22: ebbstore.v1.RelabelStateRequest
+	(*RelabelStateResponse)(nil),   // 23: ebbstore.v1.RelabelStateResponse
+	(*SweepRequest)(nil),           // 24: ebbstore.v1.SweepRequest
+	(*SweepResponse)(nil),          // 25: ebbstore.v1.SweepResponse
+	(*CompactRequest)(nil),         // 26: ebbstore.v1.CompactRequest
+	(*CompactResponse)(nil),        // 27: ebbstore.v1.CompactResponse
+	(*VerifyRequest)(nil),          // 28: ebbstore.v1.VerifyRequest
+	(*VerifyResponse)(nil),         // 29: ebbstore.v1.VerifyResponse
+	(*Failure)(nil),                // 30: ebbstore.v1.Failure
+	(*StoreOptions)(nil),           // 31: ebbstore.v1.StoreOptions
+	(*Position)(nil),               // 32: ebbstore.v1.Position
+	(*Event)(nil),                  // 33: ebbstore.v1.Event
+	(*StateDescriptor)(nil),        // 34: ebbstore.v1.StateDescriptor
+	(*Entry)(nil),                  // 35: ebbstore.v1.Entry
 }
 var file_ebbstore_v1_admin_service_proto_depIdxs = []int32{
 	2,  // 0: ebbstore.v1.DescribeServerResponse.limits:type_name -> ebbstore.v1.Limits
 	5,  // 1: ebbstore.v1.ListStoresResponse.missing:type_name -> ebbstore.v1.MissingStore
-	29, // 2: ebbstore.v1.MissingStore.failure:type_name -> ebbstore.v1.Failure
-	30, // 3: ebbstore.v1.DescribeStoreResponse.options:type_name -> ebbstore.v1.StoreOptions
-	9,  // 4: ebbstore.v1.DescribeStoreResponse.states:type_name -> ebbstore.v1.StateInfo
-	31, // 5: ebbstore.v1.DescribeStoreResponse.positions:type_name -> ebbstore.v1.Position
-	32, // 6: ebbstore.v1.DescribeStoreResponse.blocking_timer:type_name -> ebbstore.v1.Event
-	8,  // 7: ebbstore.v1.DescribeStoreResponse.checkpoints:type_name -> ebbstore.v1.CheckpointStatus
-	29, // 8: ebbstore.v1.CheckpointStatus.failure:type_name -> ebbstore.v1.Failure
-	33, // 9: ebbstore.v1.StateInfo.state:type_name -> ebbstore.v1.StateDescriptor
-	12, // 10: ebbstore.v1.DescribeSkewResponse.hot_keys:type_name -> ebbstore.v1.HotKey
-	13, // 11: ebbstore.v1.DescribeSkewResponse.largest_collections:type_name -> ebbstore.v1.LargeCollection
-	16, // 12: ebbstore.v1.DescribeKeyResponse.entries:type_name -> ebbstore.v1.StateEntry
-	32, // 13: ebbstore.v1.DescribeKeyResponse.events:type_name -> ebbstore.v1.Event
-	34, // 14: ebbstore.v1.StateEntry.entry:type_name -> ebbstore.v1.Entry
-	0,  // 15: ebbstore.v1.AdminService.DescribeServer:input_type -> ebbstore.v1.DescribeServerRequest
-	3,  // 16: ebbstore.v1.AdminService.ListStores:input_type -> ebbstore.v1.ListStoresRequest
-	6,  // 17: ebbstore.v1.AdminService.DescribeStore:input_type -> ebbstore.v1.DescribeStoreRequest
-	10, // 18: ebbstore.v1.AdminService.DescribeSkew:input_type -> ebbstore.v1.DescribeSkewRequest
-	14, // 19: ebbstore.v1.AdminService.DescribeKey:input_type -> ebbstore.v1.DescribeKeyRequest
-	17, // 20: ebbstore.v1.AdminService.DropStore:input_type -> ebbstore.v1.DropStoreRequest
-	19, // 21: ebbstore.v1.AdminService.DropState:input_type -> ebbstore.v1.DropStateRequest
-	21, // 22: ebbstore.v1.AdminService.RelabelState:input_type -> ebbstore.v1.RelabelStateRequest
-	23, // 23: ebbstore.v1.AdminService.Sweep:input_type -> ebbstore.v1.SweepRequest
-	25, // 24: ebbstore.v1.AdminService.Compact:input_type -> ebbstore.v1.CompactRequest
-	27, // 25: ebbstore.v1.AdminService.Verify:input_type -> ebbstore.v1.VerifyRequest
-	1,  // 26: ebbstore.v1.AdminService.DescribeServer:output_type -> ebbstore.v1.DescribeServerResponse
-	4,  // 27: ebbstore.v1.AdminService.ListStores:output_type -> ebbstore.v1.ListStoresResponse
-	7,  // 28: ebbstore.v1.AdminService.DescribeStore:output_type -> ebbstore.v1.DescribeStoreResponse
-	11, // 29: ebbstore.v1.AdminService.DescribeSkew:output_type -> ebbstore.v1.DescribeSkewResponse
-	15, // 30: ebbstore.v1.AdminService.DescribeKey:output_type -> ebbstore.v1.DescribeKeyResponse
-	18, // 31: ebbstore.v1.AdminService.DropStore:output_type -> ebbstore.v1.DropStoreResponse
-	20, // 32: ebbstore.v1.AdminService.DropState:output_type -> ebbstore.v1.DropStateResponse
-	22, // 33: ebbstore.v1.AdminService.RelabelState:output_type -> ebbstore.v1.RelabelStateResponse
-	24, // 34: ebbstore.v1.AdminService.Sweep:output_type -> ebbstore.v1.SweepResponse
-	26, // 35: ebbstore.v1.AdminService.Compact:output_type -> ebbstore.v1.CompactResponse
-	28, // 36: ebbstore.v1.AdminService.Verify:output_type -> ebbstore.v1.VerifyResponse
-	26, // [26:37] is the sub-list for method output_type
-	15, // [15:26] is the sub-list for method input_type
-	15, // [15:15] is the sub-list for extension type_name
-	15, // [15:15] is the sub-list for extension extendee
-	0,  // [0:15] is the sub-list for field type_name
+	30, // 2: ebbstore.v1.MissingStore.failure:type_name -> ebbstore.v1.Failure
+	31, // 3: ebbstore.v1.DescribeStoreResponse.options:type_name -> ebbstore.v1.StoreOptions
+	10, // 4: ebbstore.v1.DescribeStoreResponse.states:type_name -> ebbstore.v1.StateInfo
+	32, // 5: ebbstore.v1.DescribeStoreResponse.positions:type_name -> ebbstore.v1.Position
+	33, // 6: ebbstore.v1.DescribeStoreResponse.blocking_timer:type_name -> ebbstore.v1.Event
+	9,  // 7: ebbstore.v1.DescribeStoreResponse.checkpoints:type_name -> ebbstore.v1.CheckpointStatus
+	8,  // 8: ebbstore.v1.DescribeStoreResponse.findings:type_name -> ebbstore.v1.Finding
+	30, // 9: ebbstore.v1.CheckpointStatus.failure:type_name -> ebbstore.v1.Failure
+	34, // 10: ebbstore.v1.StateInfo.state:type_name -> ebbstore.v1.StateDescriptor
+	13, // 11: ebbstore.v1.DescribeSkewResponse.hot_keys:type_name -> ebbstore.v1.HotKey
+	14, // 12: ebbstore.v1.DescribeSkewResponse.largest_collections:type_name -> ebbstore.v1.LargeCollection
+	17, // 13: ebbstore.v1.DescribeKeyResponse.entries:type_name -> ebbstore.v1.StateEntry
+	33, // 14: ebbstore.v1.DescribeKeyResponse.events:type_name -> ebbstore.v1.Event
+	35, // 15: ebbstore.v1.StateEntry.entry:type_name -> ebbstore.v1.Entry
+	0,  // 16: ebbstore.v1.AdminService.DescribeServer:input_type -> ebbstore.v1.DescribeServerRequest
+	3,  // 17: ebbstore.v1.AdminService.ListStores:input_type -> ebbstore.v1.ListStoresRequest
+	6,  // 18: ebbstore.v1.AdminService.DescribeStore:input_type -> ebbstore.v1.DescribeStoreRequest
+	11, // 19: ebbstore.v1.AdminService.DescribeSkew:input_type -> ebbstore.v1.DescribeSkewRequest
+	15, // 20: ebbstore.v1.AdminService.DescribeKey:input_type -> ebbstore.v1.DescribeKeyRequest
+	18, // 21: ebbstore.v1.AdminService.DropStore:input_type -> ebbstore.v1.DropStoreRequest
+	20, // 22: ebbstore.v1.AdminService.DropState:input_type -> ebbstore.v1.DropStateRequest
+	22, // 23: ebbstore.v1.AdminService.RelabelState:input_type -> ebbstore.v1.RelabelStateRequest
+	24, // 24: ebbstore.v1.AdminService.Sweep:input_type -> ebbstore.v1.SweepRequest
+	26, // 25: ebbstore.v1.AdminService.Compact:input_type -> ebbstore.v1.CompactRequest
+	28, // 26: ebbstore.v1.AdminService.Verify:input_type -> ebbstore.v1.VerifyRequest
+	1,  // 27: ebbstore.v1.AdminService.DescribeServer:output_type -> ebbstore.v1.DescribeServerResponse
+	4,  // 28: ebbstore.v1.AdminService.ListStores:output_type -> ebbstore.v1.ListStoresResponse
+	7,  // 29: ebbstore.v1.AdminService.DescribeStore:output_type -> ebbstore.v1.DescribeStoreResponse
+	12, // 30: ebbstore.v1.AdminService.DescribeSkew:output_type -> ebbstore.v1.DescribeSkewResponse
+	16, // 31: ebbstore.v1.AdminService.DescribeKey:output_type -> ebbstore.v1.DescribeKeyResponse
+	19, // 32: ebbstore.v1.AdminService.DropStore:output_type -> ebbstore.v1.DropStoreResponse
+	21, // 33: ebbstore.v1.AdminService.DropState:output_type -> ebbstore.v1.DropStateResponse
+	23, // 34: ebbstore.v1.AdminService.RelabelState:output_type -> ebbstore.v1.RelabelStateResponse
+	25, // 35: ebbstore.v1.AdminService.Sweep:output_type -> ebbstore.v1.SweepResponse
+	27, // 36: ebbstore.v1.AdminService.Compact:output_type -> ebbstore.v1.CompactResponse
+	29, // 37: ebbstore.v1.AdminService.Verify:output_type -> ebbstore.v1.VerifyResponse
+	27, // [27:38] is the sub-list for method output_type
+	16, // [16:27] is the sub-list for method input_type
+	16, // [16:16] is the sub-list for extension type_name
+	16, // [16:16] is the sub-list for extension extendee
+	0,  // [0:16] is the sub-list for field type_name
 }
 
 func init() { file_ebbstore_v1_admin_service_proto_init() }
@@ -1927,15 +2023,15 @@ func file_ebbstore_v1_admin_service_proto_init() {
 	file_ebbstore_v1_state_descriptor_proto_init()
 	file_ebbstore_v1_admin_service_proto_msgTypes[5].OneofWrappers = []any{}
 	file_ebbstore_v1_admin_service_proto_msgTypes[7].OneofWrappers = []any{}
-	file_ebbstore_v1_admin_service_proto_msgTypes[8].OneofWrappers = []any{}
-	file_ebbstore_v1_admin_service_proto_msgTypes[21].OneofWrappers = []any{}
+	file_ebbstore_v1_admin_service_proto_msgTypes[9].OneofWrappers = []any{}
+	file_ebbstore_v1_admin_service_proto_msgTypes[22].OneofWrappers = []any{}
 	type x struct{}
 	out := protoimpl.TypeBuilder{
 		File: protoimpl.DescBuilder{
 			GoPackagePath: reflect.TypeOf(x{}).PkgPath(),
 			RawDescriptor: unsafe.Slice(unsafe.StringData(file_ebbstore_v1_admin_service_proto_rawDesc), len(file_ebbstore_v1_admin_service_proto_rawDesc)),
 			NumEnums:      0,
-			NumMessages:   29,
+			NumMessages:   30,
 			NumExtensions: 0,
 			NumServices:   1,
 		},

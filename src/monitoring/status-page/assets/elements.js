@@ -1,5 +1,6 @@
 // The page's building blocks. Strings only ever become text nodes.
-/** @import { Fact, StateRef, Some } from '../view.js' */
+/** @import { Fact, StateRef } from '../view.js' */
+import { fragmentWith, fragmentWithFilter } from './address.js';
 
 /** @typedef {Node | string} Content */
 
@@ -21,29 +22,33 @@ export function element(tag, ...children) {
 
 /** @type {(facts: readonly Fact[]) => HTMLElement[]} */
 export const definitions = (facts) =>
-  facts.map(([name, text]) =>
-    element('div', Object.assign(element('dt', name), { title: name }), element('dd', text)),
-  );
+  facts.map(([name, text]) => element('div', element('dt', name), element('dd', text)));
 
-/** @type {(ref: StateRef) => HTMLElement} */
+/** @type {(text: string, href: string) => HTMLElement} */
+export const anchor = (text, href) => Object.assign(element('a', text), { href });
+
+/** Links to a state's details, or to the rows of a store. @type {(ref: StateRef) => HTMLElement} */
 export function link({ store, state }) {
-  const text = state ? `${store}/${state}` : store;
-  return Object.assign(element('a', text), { href: `#${store}/${state ?? ''}` });
+  if (state === undefined) return anchor(store, fragmentWithFilter(`${store}/`));
+  return anchor(`${store}/${state}`, fragmentWith({ selected: `${store}/${state}` }));
 }
 
 /**
- * @template Row
- * @param {Some<Row>} list
- * @param {[heading: string, cellOf: (row: Row) => Content, alignment?: 'number'][]} columns
- * @returns {HTMLElement[]}
+ * Gives `parent` the content, and touches only the nodes that differ. So the keyboard focus stays, and so does a
+ * selection for as long as its text is current.
+ * @type {(parent: Node, content: readonly Node[]) => void}
  */
-export function table({ rows, omitted }, columns) {
-  if (rows.length === 0) return [element('p.faint', 'None.')];
-  const headings = columns.map(([heading, , alignment = '']) => element(`th.${alignment}`, heading));
-  const lines = rows.map((row) =>
-    element('tr', ...columns.map(([, cellOf, alignment = '']) => element(`td.${alignment}`, cellOf(row)))),
-  );
-  const shown = element('table', element('thead', element('tr', ...headings)), element('tbody', ...lines));
-  if (omitted === 0) return [shown];
-  return [shown, element('p.faint', `And ${omitted.toLocaleString('en')} more. The filter finds them.`)];
+export function patch(parent, content) {
+  while (parent.childNodes.length > content.length) parent.lastChild?.remove();
+  for (const [index, wanted] of content.entries()) {
+    const shown = parent.childNodes[index];
+    if (!shown) parent.appendChild(wanted);
+    else if (shown instanceof Element && wanted instanceof Element && shown.tagName === wanted.tagName) {
+      for (const name of shown.getAttributeNames())
+        if (!wanted.hasAttribute(name)) shown.removeAttribute(name);
+      for (const { name, value } of wanted.attributes)
+        if (shown.getAttribute(name) !== value) shown.setAttribute(name, value);
+      patch(shown, [...wanted.childNodes]);
+    } else if (!shown.isEqualNode(wanted)) shown.replaceWith(wanted);
+  }
 }

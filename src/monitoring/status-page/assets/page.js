@@ -1,8 +1,9 @@
-// The status page's script. It polls `status.json`, and shows the answer with `sections.js` and `charts.js`. The URL
-// ends in `#store/state` for a state in detail, or `#store/` for a store's states.
+// The status page's script. It polls `status.json` with the choices that `address.js` keeps in the URL, and shows the
+// answer with `sections.js` and `charts.js`.
 /** @import { StatusView } from '../view.js' */
+import { choices, fragmentWith, fragmentWithFilter } from './address.js';
 import { timeChart } from './charts.js';
-import { byId } from './elements.js';
+import { byId, element, patch } from './elements.js';
 import { sectionsOf } from './sections.js';
 
 const REFRESH_MS = 2500;
@@ -12,6 +13,8 @@ const filter = /** @type {HTMLInputElement} */ (byId('filter'));
 const showChart = timeChart(byId('chart'));
 let lastAsked = 0;
 let timer = 0;
+/** @type {{ view: StatusView, at: Date } | undefined} */
+let last;
 
 /** @type {() => Promise<void>} */
 async function refresh() {
@@ -20,57 +23,69 @@ async function refresh() {
   const answer = await ask().catch((/** @type {Error} */ error) => error);
   if (asked !== lastAsked) return;
   timer = setTimeout(() => document.hidden || refresh(), REFRESH_MS);
-  byId('offline').hidden = !(answer instanceof Error);
-  if (answer instanceof Error)
-    byId('offline').textContent = `What is shown is out of date: ${answer.message}`;
-  else show(answer);
+  const isCurrent = !(answer instanceof Error);
+  if (isCurrent) last = { view: answer, at: new Date() };
+  else showOutage(answer);
+  byId('offline').hidden = isCurrent;
+  document.body.classList.toggle('stale', !isCurrent);
+  if (last) show(last.view, isCurrent);
 }
 
 /** @type {() => Promise<StatusView>} */
 async function ask() {
   // Built from `location`, which unlike the document's URL holds no password. `fetch` refuses a URL with one.
   const url = new URL('status.json', location.origin + location.pathname);
-  url.search = new URLSearchParams({ filter: filter.value, selected: location.hash.slice(1) }).toString();
+  url.search = choices().toString();
   const response = await fetch(url, { signal: AbortSignal.timeout(PATIENCE_MS) });
-  if (!response.ok) throw new Error(await response.text());
+  if (!response.ok) throw new Error(await response.text(), { cause: response });
   return response.json();
 }
 
-/** @type {(view: StatusView) => void} */
-function show(view) {
-  document.title = view.findings.length > 0 ? `(${view.findings.length}) ebbstore` : 'ebbstore';
-  byId('chart-title').textContent = view.chart.title;
-  byId('show-all').hidden = location.hash === '';
+/** @type {(error: Error) => void} */
+function showOutage({ message, cause }) {
+  document.title = '(unreachable) ebbstore';
+  const since = last?.at.toLocaleString('en-GB', { dateStyle: 'medium', timeStyle: 'medium' });
+  patch(byId('offline'), [
+    element(
+      'strong',
+      since ? `Unreachable: no status from the server since ${since}.` : 'The server is unreachable.',
+    ),
+    element('span', since ? ' The figures on this page are from then.' : ''),
+    element('span', cause instanceof Response ? ` HTTP ${cause.status}: ${message}` : ''),
+  ]);
+}
+
+/** @type {(view: StatusView, isCurrent: boolean) => void} */
+function show(view, isCurrent) {
+  if (isCurrent)
+    document.title = view.findings.length > 0 ? `(${view.findings.length}) ebbstore` : 'ebbstore';
+  patch(byId('chart-title'), [new Text(view.chart.title)]);
+  Object.assign(byId('show-all'), {
+    hidden: !choices().has('selected'),
+    href: fragmentWith({ selected: '' }),
+  });
+  byId('focus').hidden = view.isEmpty;
   showChart(view.chart);
-  for (const [id, content] of Object.entries(sectionsOf(view))) replace(byId(id), content);
+  for (const [id, content] of Object.entries(sectionsOf(view, isCurrent))) patch(byId(id), content);
 }
 
-/**
- * Replaces the content of a section and keeps the keyboard focus. Does nothing while text in the section is selected.
- * @type {(section: HTMLElement, content: HTMLElement[]) => void}
- */
-function replace(section, content) {
-  const selection = getSelection();
-  if (selection?.isCollapsed === false && section.contains(selection.anchorNode)) return;
-  const { children } = section;
-  if (content.length === children.length && content.every((part, at) => part.isEqualNode(children.item(at))))
-    return;
-  const focused = section.querySelector('a:focus')?.getAttribute('href');
-  section.replaceChildren(...content);
-  [...section.querySelectorAll('a')]
-    .find((a) => a.getAttribute('href') === focused)
-    ?.focus({ preventScroll: true });
+/** @type {string | null} */
+let selected = null;
+
+/** @type {() => Promise<void>} */
+async function followAddress() {
+  const chosen = choices();
+  filter.value = chosen.get('filter') ?? '';
+  const isNewState = chosen.has('selected') && chosen.get('selected') !== selected;
+  selected = chosen.get('selected');
+  await refresh();
+  if (isNewState) byId('focus').scrollIntoView({ block: 'nearest' });
 }
 
-/** @type {() => void} */
-function followAddress() {
-  const fragment = location.hash.slice(1);
-  if (fragment === '' || fragment.endsWith('/')) filter.value = fragment;
-  else byId('focus').scrollIntoView({ block: 'nearest' });
+filter.addEventListener('input', () => {
+  history.replaceState(null, '', fragmentWithFilter(filter.value));
   void refresh();
-}
-
-filter.addEventListener('input', refresh);
+});
 document.addEventListener('visibilitychange', refresh);
 addEventListener('hashchange', followAddress);
-followAddress();
+void followAddress();

@@ -1,49 +1,102 @@
 // Turns each part of the server's answer into elements.
-/** @import { Fact, FindingView, StateDetail, StatusView } from '../view.js' */
+/** @import { Fact, FindingView, StateDetail, StatusView, StoreCells } from '../view.js' */
+import { choices } from './address.js';
 import { bars, sparkline } from './charts.js';
-import { definitions, element, link, table } from './elements.js';
+import { definitions, element, link } from './elements.js';
+import { table } from './tables.js';
 
-/** The content of each of the page's sections, by its id. @type {(view: StatusView) => Record<string, HTMLElement[]>} */
-export function sectionsOf({ summary, findings, detail, states, stores, jobs }) {
+/**
+ * The content of each of the page's sections, by its id. A view that is not current vouches for nothing.
+ * @type {(view: StatusView, isCurrent: boolean) => Record<string, HTMLElement[]>}
+ */
+export function sectionsOf(view, isCurrent) {
+  const { summary, findings, detail, grpcAddress, isEmpty } = view;
+  const calm = isEmpty ? firstSteps(grpcAddress) : element('p.panel well', 'Nothing needs attention.');
   return {
     summary: definitions(summary),
-    findings: findings.length > 0 ? findings.map(findingCard) : [allIsWell()],
-    detail: detail ? detailColumns(detail) : [],
-    states: table(states, [
-      ['Store and state', link],
-      ['Kind', (row) => row.kind],
-      ['TTL or window', (row) => row.ttl],
-      ['Entries', (row) => row.entries, 'number'],
-      ['Size', (row) => row.size, 'number'],
-      ['Trend', (row) => sparkline(row.trend)],
-      ['Growth/min', (row) => row.growth, 'number'],
-      ['Cleaned/min', (row) => row.cleanup, 'number'],
-      ['Why', (row) => element(row.needsAttention ? 'span.trouble' : 'span.faint', row.why)],
-    ]),
-    stores: table(stores, [
-      ['Store', link],
-      ['Written by', (row) => row.writer],
-      ['Entries', (row) => row.entries, 'number'],
-      ['Size', (row) => row.size, 'number'],
-      ['Timers', (row) => row.timers, 'number'],
-      ['Events due', (row) => row.eventsDue, 'number'],
-      ['Watermark', (row) => row.watermark],
-      ['Last checkpoint', (row) => row.checkpoint],
-    ]),
-    jobs: table(jobs, [
-      ['Store', link],
-      ['Input', (row) => row.input],
-      ['Handled', (row) => row.handled, 'number'],
-      ['Rejected', (row) => row.rejected],
-      ['Lag', (row) => row.lag, 'number'],
-      ["The job's mean handler time", (row) => row.handlerTime, 'number'],
-    ]),
+    findings: findings.length > 0 || !isCurrent ? findings.map(findingCard) : [calm],
+    detail: detail ? detailColumns(detail, grpcAddress) : [],
+    states: isEmpty ? [] : stateTable(view),
+    stores: storeTable(view, isCurrent),
+    jobs: jobTable(view),
   };
 }
 
-/** @type {() => HTMLElement} */
-function allIsWell() {
-  return element('p.panel well', 'Nothing needs attention.');
+/** @type {(view: StatusView) => HTMLElement[]} */
+function stateTable({ states }) {
+  if (states.rows.length === 0) {
+    const reason = choices().has('filter')
+      ? 'No state matches the filter.'
+      : 'No store has a state yet. A client declares states when it opens a store.';
+    return [element('p.faint', reason)];
+  }
+  return table('states', states, 'Store and state', [
+    { heading: 'Kind', sort: 'kind', cellOf: (row) => row.kind },
+    { heading: 'TTL or window', sort: 'ttl', cellOf: (row) => row.ttl },
+    { heading: 'Entries', sort: 'entries', isNumber: true, cellOf: (row) => row.entries },
+    { heading: 'Size', sort: 'size', isNumber: true, cellOf: (row) => row.size },
+    { heading: 'Trend', cellOf: (row) => sparkline(row.trend) },
+    { heading: 'Growth/min', sort: 'growth', isNumber: true, cellOf: (row) => row.growth },
+    { heading: 'Cleaned/min', sort: 'cleanup', isNumber: true, cellOf: (row) => row.cleanup },
+    {
+      heading: 'Why',
+      sort: 'why',
+      cellOf: (row) => element(row.needsAttention ? 'span.trouble' : 'span.faint', row.why),
+    },
+  ]);
+}
+
+/** @type {(view: StatusView, isCurrent: boolean) => HTMLElement[]} */
+function storeTable({ stores }, isCurrent) {
+  if (stores.rows.length === 0) return [];
+  /** @type {(cellOf: (row: StoreCells) => Node | string) => (row: StoreCells) => Node | string} */
+  const ifCurrent = (cellOf) => (isCurrent ? cellOf : () => 'unknown');
+  return table('stores', stores, 'Store', [
+    { heading: 'Written by', sort: 'writer', cellOf: ifCurrent((row) => row.writer) },
+    { heading: 'Entries', sort: 'entries', isNumber: true, cellOf: (row) => row.entries },
+    { heading: 'Size', sort: 'size', isNumber: true, cellOf: (row) => row.size },
+    { heading: 'Timers', sort: 'timers', isNumber: true, cellOf: (row) => row.timers },
+    { heading: 'Events due', sort: 'eventsDue', isNumber: true, cellOf: (row) => row.eventsDue },
+    { heading: 'Watermark', sort: 'watermark', cellOf: ifCurrent((row) => row.watermark) },
+    {
+      heading: 'Last checkpoint',
+      sort: 'checkpoint',
+      cellOf: ifCurrent((row) => element(row.isCheckpointFailing ? 'span.trouble' : 'span', row.checkpoint)),
+    },
+  ]);
+}
+
+/** @type {(view: StatusView) => HTMLElement[]} */
+function jobTable({ jobs }) {
+  if (jobs.rows.length === 0) return [];
+  return table('jobs', jobs, 'Store', [
+    { heading: 'Input', sort: 'input', cellOf: (row) => row.input },
+    { heading: 'Handled', sort: 'handled', isNumber: true, cellOf: (row) => row.handled },
+    { heading: 'Rejected', sort: 'rejected', cellOf: (row) => row.rejected },
+    { heading: 'Lag', sort: 'lag', isNumber: true, cellOf: (row) => row.lag },
+    {
+      heading: "The job's mean handler time",
+      sort: 'handlerTime',
+      isNumber: true,
+      cellOf: (row) => row.handlerTime,
+    },
+  ]);
+}
+
+/** @type {(grpcAddress: string) => HTMLElement} */
+function firstSteps(grpcAddress) {
+  return element(
+    'article.panel well advice',
+    element('h2', 'This server has no stores yet'),
+    element(
+      'p',
+      'A store appears when a client opens it. Connect a worker to ',
+      element('code', grpcAddress),
+      '.',
+    ),
+    element('p', 'If you expected stores, check --data, and list those that only the repository holds:'),
+    element('pre', `ebbstore stores --server ${grpcAddress}`),
+  );
 }
 
 /** @type {(finding: FindingView) => HTMLElement} */
@@ -58,8 +111,8 @@ function findingCard({ title, remedy, cases: { rows, omitted } }) {
   );
 }
 
-/** @type {(detail: StateDetail) => HTMLElement[]} */
-function detailColumns({ facts, shardEntries, keys }) {
+/** @type {(detail: StateDetail, grpcAddress: string) => HTMLElement[]} */
+function detailColumns({ store, state, facts, shardEntries, keys }, grpcAddress) {
   const about = element(
     'div',
     element('dl.facts', ...definitions(facts)),
@@ -67,14 +120,29 @@ function detailColumns({ facts, shardEntries, keys }) {
     bars(shardEntries),
   );
   if (!keys) {
-    const reason = 'Keys are hidden, since this page can be reached by callers that gRPC would refuse.';
-    return [about, element('p.faint', reason)];
+    const advice = element(
+      'div.advice',
+      element('h3', 'Keys are hidden'),
+      element(
+        'p',
+        "This page can be reached by callers that gRPC would refuse. On the server's machine, run:",
+      ),
+      element('pre', `ebbstore top ${store} ${state} --server ${grpcAddress}`),
+      element('p', 'To see keys here, start the server with --tokens, or put --http on a Unix socket.'),
+    );
+    return [about, advice];
   }
-  return [about, keyList('Hottest keys', keys.hottest), keyList('Largest collections', keys.largest)];
+  const hottest = keyList('Hottest keys', keys.hottest, 'No key was used in the last minutes.');
+  if (!keys.largest) return [about, hottest];
+  const none = 'No list or map has been used since the server opened this store. Stored ones may be large.';
+  const largest = keyList('Largest collections', keys.largest, none);
+  if (keys.largest.length > 0)
+    largest.append(element('p.faint', 'Of those used since the server opened this store.'));
+  return [about, hottest, largest];
 }
 
-/** @type {(title: string, keys: readonly Fact[]) => HTMLElement} */
-function keyList(title, keys) {
-  const list = keys.length > 0 ? element('dl.keys', ...definitions(keys)) : element('p.faint', 'None.');
+/** @type {(title: string, keys: readonly Fact[], none: string) => HTMLElement} */
+function keyList(title, keys, none) {
+  const list = keys.length > 0 ? element('dl.keys', ...definitions(keys)) : element('p.faint', none);
   return element('div', element('h3', title), list);
 }

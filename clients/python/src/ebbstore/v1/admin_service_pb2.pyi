@@ -73,7 +73,7 @@ class DescribeStoreRequest(_message.Message):
     def __init__(self, store: _Optional[str] = ...) -> None: ...
 
 class DescribeStoreResponse(_message.Message):
-    __slots__ = ("options", "states", "positions", "epoch", "owned", "watermark_ms", "event_clock_ms", "timers", "queued_expiries", "disk_bytes", "blocking_timer", "checkpoints", "last_write_ms")
+    __slots__ = ("options", "states", "positions", "epoch", "owned", "watermark_ms", "event_clock_ms", "timers", "queued_expiries", "disk_bytes", "blocking_timer", "checkpoints", "last_write_ms", "findings")
     OPTIONS_FIELD_NUMBER: _ClassVar[int]
     STATES_FIELD_NUMBER: _ClassVar[int]
     POSITIONS_FIELD_NUMBER: _ClassVar[int]
@@ -87,6 +87,7 @@ class DescribeStoreResponse(_message.Message):
     BLOCKING_TIMER_FIELD_NUMBER: _ClassVar[int]
     CHECKPOINTS_FIELD_NUMBER: _ClassVar[int]
     LAST_WRITE_MS_FIELD_NUMBER: _ClassVar[int]
+    FINDINGS_FIELD_NUMBER: _ClassVar[int]
     options: _state_descriptor_pb2.StoreOptions
     states: _containers.RepeatedCompositeFieldContainer[StateInfo]
     positions: _containers.RepeatedCompositeFieldContainer[_operation_pb2.Position]
@@ -100,7 +101,22 @@ class DescribeStoreResponse(_message.Message):
     blocking_timer: _operation_pb2.Event
     checkpoints: CheckpointStatus
     last_write_ms: int
-    def __init__(self, options: _Optional[_Union[_state_descriptor_pb2.StoreOptions, _Mapping]] = ..., states: _Optional[_Iterable[_Union[StateInfo, _Mapping]]] = ..., positions: _Optional[_Iterable[_Union[_operation_pb2.Position, _Mapping]]] = ..., epoch: _Optional[int] = ..., owned: bool = ..., watermark_ms: _Optional[int] = ..., event_clock_ms: _Optional[int] = ..., timers: _Optional[int] = ..., queued_expiries: _Optional[int] = ..., disk_bytes: _Optional[int] = ..., blocking_timer: _Optional[_Union[_operation_pb2.Event, _Mapping]] = ..., checkpoints: _Optional[_Union[CheckpointStatus, _Mapping]] = ..., last_write_ms: _Optional[int] = ...) -> None: ...
+    findings: _containers.RepeatedCompositeFieldContainer[Finding]
+    def __init__(self, options: _Optional[_Union[_state_descriptor_pb2.StoreOptions, _Mapping]] = ..., states: _Optional[_Iterable[_Union[StateInfo, _Mapping]]] = ..., positions: _Optional[_Iterable[_Union[_operation_pb2.Position, _Mapping]]] = ..., epoch: _Optional[int] = ..., owned: bool = ..., watermark_ms: _Optional[int] = ..., event_clock_ms: _Optional[int] = ..., timers: _Optional[int] = ..., queued_expiries: _Optional[int] = ..., disk_bytes: _Optional[int] = ..., blocking_timer: _Optional[_Union[_operation_pb2.Event, _Mapping]] = ..., checkpoints: _Optional[_Union[CheckpointStatus, _Mapping]] = ..., last_write_ms: _Optional[int] = ..., findings: _Optional[_Iterable[_Union[Finding, _Mapping]]] = ...) -> None: ...
+
+class Finding(_message.Message):
+    __slots__ = ("kind", "state", "title", "detail", "remedy")
+    KIND_FIELD_NUMBER: _ClassVar[int]
+    STATE_FIELD_NUMBER: _ClassVar[int]
+    TITLE_FIELD_NUMBER: _ClassVar[int]
+    DETAIL_FIELD_NUMBER: _ClassVar[int]
+    REMEDY_FIELD_NUMBER: _ClassVar[int]
+    kind: str
+    state: str
+    title: str
+    detail: str
+    remedy: str
+    def __init__(self, kind: _Optional[str] = ..., state: _Optional[str] = ..., title: _Optional[str] = ..., detail: _Optional[str] = ..., remedy: _Optional[str] = ...) -> None: ...
 
 class CheckpointStatus(_message.Message):
     __slots__ = ("age_ms", "behind", "failure")
