@@ -5,6 +5,7 @@ import { seededRandom } from '../../../test/support/seeded-random.js';
 import { contentOf, PART, testDirectory } from '../../../test/support/storage.js';
 import { checkDataFile } from './data-file-check.js';
 import { LmdbFile } from './lmdb-file.js';
+import { META, NODE, PAGE, TREE, uint64 } from './lmdb-internals.js';
 
 const PAGE_BYTES = 4096;
 
@@ -62,4 +63,18 @@ test('with any page overwritten, the file is refused or has all its keys', async
       if (found) expect(Object.keys(found).join()).toBe(Object.keys(content).join());
     }
   }
+});
+
+test.each([
+  [
+    'names a page beyond 2^53',
+    (bytes, keyAt) => bytes.fill(0, keyAt + 16, keyAt + 23).fill(0x40, keyAt + 23, keyAt + 24),
+  ],
+  ['belongs to commit 0', (bytes, keyAt) => bytes.fill(0, keyAt, keyAt + 8)],
+])('a list of free pages that %s is refused', async (_what, damage) => {
+  const { sound, contentAfter } = await sample();
+  const metaAt = uint64(sound, META.commit) > uint64(sound, PAGE_BYTES + META.commit) ? 0 : PAGE_BYTES;
+  const pointersAt = PAGE_BYTES * uint64(sound, metaAt + META.freeTree + TREE.root) + PAGE.headerBytes;
+  const firstKeyAt = pointersAt + sound.readUInt16LE(pointersAt) + NODE.headerBytes;
+  expect(await contentAfter(damage(sound, firstKeyAt))).toBeUndefined();
 });

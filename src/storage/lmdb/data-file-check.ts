@@ -20,7 +20,7 @@ import { PageReader } from './page-reader.js';
 import { walkTree } from './tree-walk.js';
 
 const PAGE_SIZES = [4, 8, 16, 32, 64].map((size) => size * KIB);
-/** A key of the free tree is the number of a commit. */
+/** A key of the free tree is the number of a commit, counted from 1. */
 const FREE_KEY_BYTES = 8;
 
 /** Reads every page in use once. A file of format 1 has no checksums, so changed bytes in its records pass. */
@@ -40,7 +40,7 @@ export async function checkDataFile(directory: string, hasChecksums = true): Pro
       compare: (a, b) => uint64(a.asBuffer(), 0) - uint64(b.asBuffer(), 0),
       isSound: (key, list) => {
         for (const [first, count] of freeRuns(list.asBuffer())) pages.noteFree(first, count);
-        return key.length === FREE_KEY_BYTES;
+        return key.length === FREE_KEY_BYTES && uint64(key.asBuffer(), 0) > 0;
       },
     });
   } catch (error) {

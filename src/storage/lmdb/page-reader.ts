@@ -44,7 +44,9 @@ export class PageReader {
   }
 
   noteFree(first: number, count: number): void {
-    for (let page = first; page < first + count; page++) {
+    // It counts from 0, since adding 1 to a damaged page number beyond 2^53 gives the same number.
+    for (let index = 0; index < count; index++) {
+      const page = first + index;
       if (this.isTaken[page] !== 0) throw damagedDataFile(`page ${page} is used twice, or does not exist`);
       this.isTaken[page] = 1;
     }
