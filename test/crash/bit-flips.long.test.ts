@@ -76,12 +76,16 @@ test(
       JSON.stringify(Object.entries(all).sort()),
     );
     const contentIn = (reader) => JSON.stringify(Object.entries(contentOf(reader)).sort());
+    const tried = new Set();
     let refused = 0;
     for (let flip = 0; flip < FLIPS; flip++) {
-      for (const name of readdirSync(directory)) rmSync(join(directory, name));
       const [target, at] = chooseFlip(random, files);
       const bit = random(8);
       const what = `bit ${bit} of byte ${at} in ${target.name}`;
+      // The headers have few bits, so the long form draws each of them many times.
+      if (tried.has(what)) continue;
+      tried.add(what);
+      for (const name of readdirSync(directory)) rmSync(join(directory, name));
       target.bytes[at] ^= 1 << bit;
       for (const { name, bytes } of files) writeFileSync(join(directory, name), bytes);
       target.bytes[at] ^= 1 << bit;
@@ -103,7 +107,7 @@ test(
       await engine.close(shuttingDown());
       await expect(checkDataFile(directory), what).resolves.toBeUndefined();
     }
-    expect(refused).toBeGreaterThan(FLIPS / 4);
-    expect(refused).toBeLessThan(FLIPS);
+    expect(refused).toBeGreaterThan(tried.size / 4);
+    expect(refused).toBeLessThan(tried.size);
   },
 );
