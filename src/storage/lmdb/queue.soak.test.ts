@@ -26,7 +26,8 @@ test('queues that are consumed in batches stay exact, and their file levels off'
     const batch = length > 8000 || random(10) === 0 ? length : random(2000);
     const taken = firstPairs(file, withPrefix(queue.prefix), batch + 1);
     expect(taken).toHaveLength(Math.min(length, batch + 1));
-    const isNext = ([key, value]) => key === keyOf(queue, queue.head) && value.equals(recordOf(queue.head++));
+    const isNext = ([key, value]) =>
+      key === keyOf(queue, queue.head) && value.asBuffer().equals(recordOf(queue.head++));
     expect(taken.every(isNext)).toBe(true);
     const added = Array.from({ length: random(4000) }, () => [
       keyOf(queue, queue.tail),
