@@ -1,6 +1,6 @@
 import { availableParallelism, cpus } from 'node:os';
 import { Argument, program } from 'commander';
-import { count, parsedBy } from '../src/cli/arguments.js';
+import { count, parsedBy } from '../src/cli/arguments/parsers.js';
 import type { Settings } from './harness/report.js';
 import { checkpointLoad } from './suites/checkpoint-load.js';
 import { checkpoints } from './suites/checkpoints.js';

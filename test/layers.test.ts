@@ -57,7 +57,7 @@ test('the state layer sees storage only through its interface', () => {
 
 /** Within each layer, highest first. Folders in one group may import one another. Files beside the folders are exempt. */
 const FOLDERS = {
-  cli: ['commands', 'serve', 'errors'],
+  cli: ['commands', 'serve', 'arguments', 'errors'],
   monitoring: ['status-page', 'otel', 'http'],
   server: ['services', 'run-stream', 'admission', 'codec'],
   job: ['scheduling', 'events', 'plan'],

@@ -1,9 +1,10 @@
 // What commands print: tables for people, JSON for scripts. Stored bytes never reach a terminal as they are.
 import { once } from 'node:events';
+import type Long from 'long';
 import prettyBytes from 'pretty-bytes';
 import prettyMs from 'pretty-ms';
 import stringWidth from 'string-width';
-import { jsonLine, printable } from '../base/text.js';
+import { jsonLine, printable, showTime } from '../base/text.js';
 
 export interface OutputOptions {
   readonly json?: boolean;
@@ -125,4 +126,11 @@ export function showSettings(settings: object): string {
   return Object.entries(settings)
     .flatMap(([name, value]) => (value === undefined ? [] : `${name}: ${value}`))
     .join(', ');
+}
+
+/** Adds the milliseconds, if there are any, since they decide which window a time is in, and tell timers apart. */
+export function showExactTime(time: Long): string | undefined {
+  const timeMs = time.toNumber();
+  const restMs = ((timeMs % 1000) + 1000) % 1000;
+  return showTime(timeMs)?.replace(/Z$/, restMs > 0 ? `.${`${restMs}`.padStart(3, '0')}Z` : 'Z');
 }

@@ -62,15 +62,14 @@ export class Remote {
     return (await this.call('Execute', { store, operations: [operation] })).results[0] as Result__Output;
   }
 
-  /** Returns the names of the store's states that have windows. */
-  async windowedStates(store: string): Promise<Set<string | undefined>> {
+  /** Returns the store's descriptors, by name. */
+  async descriptorsOf(store: string): Promise<Map<string | undefined, StateDescriptor__Output>> {
     const { states } = await this.call('DescribeStore', { store });
-    return new Set(states.flatMap(({ state }) => (state?.window ? state.name : [])));
+    return new Map(states.flatMap(({ state }) => (state ? [[state.name, state]] : [])));
   }
 
   async descriptorOf(store: string, name: string): Promise<StateDescriptor__Output> {
-    const { states } = await this.call('DescribeStore', { store });
-    const found = states.find(({ state }) => state?.name === name)?.state;
+    const found = (await this.descriptorsOf(store)).get(name);
     if (found) return found;
     throw new CommandFailure(
       `${store} has no state ${quote(name)}. See: ebbstore describe ${store}`,

@@ -25,6 +25,34 @@ test('a refused edit names its cause and no RPC, and changes nothing', async () 
   expect(await storeContents(client, 's')).toEqual(before);
 });
 
+test('values and map keys in the int64 and timestamp codecs are typed and shown as numbers and times', async () => {
+  const { run, json } = await commandLine([
+    { name: 'n', value: {}, codec: 'int64' },
+    { name: 'm', map: {}, codec: 'int64', mapKeyCodec: 'timestamp' },
+  ]);
+  await run('put', 's', 'n', 'k', '130');
+  const { value } = await json('get', 's', 'n', 'k');
+  expect(Buffer.from(value.base64, 'base64').toString('hex')).toBe('8000000000000082');
+  expect((await run('get', 's', 'n', 'k')).stdout).toMatch(/^Value: +130\n/);
+
+  const time = '2026-03-01 09:00:00.250Z';
+  await run('put', '--map-key', time, 's', 'm', 'k', '--', '-9223372036854775808');
+  for (const command of ['get s m k', 'scan s m', 'key show s k'])
+    expect((await run(...command.split(' '))).stdout, command).toContain(`${time}  -9223372036854775808`);
+  expect(await run('delete', 's', 'm', 'k', '--map-key', `${Date.parse(time)}`)).toMatchObject({ code: 0 });
+
+  for (const [command, cause] of [
+    ['put s n k 1.234567', 'not a 64-bit integer'],
+    ['put s n k 9223372036854775808', 'not a 64-bit integer'],
+    ['put s m k 1 --map-key=2026-03-01T09:00', 'Add its time zone'],
+    ['put s m k 1 --map-key=today', 'Write a timestamp'],
+  ])
+    expect(await run(...command.split(' ')), command).toMatchObject({
+      code: 2,
+      stderr: expect.stringContaining(cause),
+    });
+});
+
 test('connection options may stand before the command, and one after it wins', async () => {
   const { server } = await commandLine();
   const absent = `unix:${join(testDirectory(), 'none')}`;

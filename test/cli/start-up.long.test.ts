@@ -3,7 +3,7 @@ import { createServer } from 'node:net';
 import { join } from 'node:path';
 import { Command } from 'commander';
 import { expect, onTestFinished, test } from 'vitest';
-import { bytesOf } from '../../src/cli/byte-arguments.js';
+import { bytesOf } from '../../src/cli/arguments/bytes.js';
 import { DEFAULT_ADDRESS } from '../../src/cli/connection-options.js';
 import { MODULES } from '../../src/cli/program.js';
 import { SETTING_NAMES, settingsFrom, variableOf } from '../../src/cli/serve/settings.js';

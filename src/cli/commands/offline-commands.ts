@@ -12,7 +12,7 @@ import type { Source } from '../../snapshot/source.js';
 import { type Summary, summarize } from '../../snapshot/summary.js';
 import { toPlain } from '../../state/schema/plain-descriptor.js';
 import { showWindow } from '../../state/schema/window-text.js';
-import { parseCheckpointRef } from '../arguments.js';
+import { parseCheckpointRef } from '../arguments/parsers.js';
 import { usageError } from '../failure.js';
 import { checkDirectoryOf, outputPath, readAll, writeWhole } from '../files.js';
 import {

@@ -1,7 +1,7 @@
 import { type Command, InvalidArgumentError, Option } from 'commander';
 import { LIMITS } from '../../base/limits.js';
 import type { Partitioner } from '../../state/partitioners.js';
-import { count, type PositionArgument, parsedBy, parsePosition, repeated } from '../arguments.js';
+import { count, type PositionArgument, parsedBy, parsePosition, repeated } from '../arguments/parsers.js';
 import { type ConfirmOptions, confirm, yesOption } from '../confirm.js';
 import { type RemoteOptions, remoteCommand } from '../connection.js';
 import { usageError } from '../failure.js';

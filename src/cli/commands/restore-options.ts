@@ -5,7 +5,7 @@ import type { Partition } from '../../gen/ebbstore/v1/Partition.js';
 import type { RestoreResponse__Output } from '../../gen/ebbstore/v1/RestoreResponse.js';
 import type { RestoreTarget } from '../../gen/ebbstore/v1/RestoreTarget.js';
 import type { Partitioner } from '../../state/partitioners.js';
-import { type PositionArgument, parsePosition, repeated } from '../arguments.js';
+import { type PositionArgument, parsePosition, repeated } from '../arguments/parsers.js';
 import { type ConfirmOptions, confirm, withItsEntries, yesOption } from '../confirm.js';
 import type { RemoteOptions } from '../connection.js';
 import { unless, usageError } from '../failure.js';

@@ -23,7 +23,7 @@ import {
   table,
 } from '../output.js';
 import { Remote } from '../remote.js';
-import { plainEvent, showKey } from './entry-output.js';
+import { plainEvent, showKey } from './entries/entry-output.js';
 import { glanceAtMissing, listMissing } from './missing-stores.js';
 
 type Described = DescribeStoreResponse__Output;

@@ -3,13 +3,13 @@ import { duration, formatDuration } from '../../base/durations.js';
 import { quote } from '../../base/errors.js';
 import { showTime } from '../../base/text.js';
 import { jsonInt64 } from '../../snapshot/jsonl/json-values.js';
-import { parsedBy } from '../arguments.js';
+import { type Moment, parseTime, timeMsOf } from '../arguments/moments.js';
+import { parsedBy } from '../arguments/parsers.js';
 import { type ConfirmOptions, confirm, yesOption } from '../confirm.js';
 import { type RemoteOptions, remoteCommand } from '../connection.js';
 import { usageError } from '../failure.js';
 import { note, report } from '../output.js';
 import { Remote } from '../remote.js';
-import { type Moment, parseTime, timeMsOf } from './checkpoints/moments.js';
 import { sendEdit } from './send-edit.js';
 
 type EditOptions = RemoteOptions & ConfirmOptions;

@@ -1,11 +1,11 @@
 import type { Command } from 'commander';
 import { bytesToJson } from '../../base/text.js';
 import type { DescribeSkewResponse__Output } from '../../gen/ebbstore/v1/DescribeSkewResponse.js';
-import { count, parsedBy } from '../arguments.js';
+import { count, parsedBy } from '../arguments/parsers.js';
 import { type RemoteOptions, remoteCommand } from '../connection.js';
 import { counted, paragraphs, report, showCount, showShare, showSize, table } from '../output.js';
 import { Remote } from '../remote.js';
-import { plainNamespace, showKey, showNamespace } from './entry-output.js';
+import { plainNamespace, showKey, showNamespace } from './entries/entry-output.js';
 
 const SCOPE = 'Only keys that were used since the server opened the store are listed.';
 

@@ -4,7 +4,7 @@ import type { CheckpointRef } from '../../../checkpoint/catalog.js';
 import { createRepository } from '../../../checkpoint/repository/repository.js';
 import { repositoryAt } from '../../../checkpoint/repository/repository-url.js';
 import type { Checkpoint__Output } from '../../../gen/ebbstore/v1/Checkpoint.js';
-import { count, parseCheckpointRef, parsedBy } from '../../arguments.js';
+import { count, parseCheckpointRef, parsedBy } from '../../arguments/parsers.js';
 import { type ConfirmOptions, confirm, yesOption } from '../../confirm.js';
 import { type RemoteOptions, remoteCommand } from '../../connection.js';
 import { CommandFailure, ExitCode, usageError } from '../../failure.js';

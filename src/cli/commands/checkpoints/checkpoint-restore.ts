@@ -3,7 +3,8 @@ import type { Command } from 'commander';
 import { showTime } from '../../../base/text.js';
 import type { CheckpointRef } from '../../../checkpoint/catalog.js';
 import type { Checkpoint__Output } from '../../../gen/ebbstore/v1/Checkpoint.js';
-import { parseCheckpointRef, repeated } from '../../arguments.js';
+import { lastMsOf, type Moment, parseMoment } from '../../arguments/moments.js';
+import { parseCheckpointRef, repeated } from '../../arguments/parsers.js';
 import { confirm } from '../../confirm.js';
 import { remoteCommand } from '../../connection.js';
 import { CommandFailure, ExitCode, usageError } from '../../failure.js';
@@ -27,7 +28,6 @@ import {
   withRestoreOptions,
 } from '../restore-options.js';
 import { listCheckpoints, plainCheckpoint } from './checkpoint-listing.js';
-import { lastMsOf, type Moment, parseMoment } from './moments.js';
 
 interface Options extends RestoreOptions, SelectionOptions {
   readonly at?: Moment;

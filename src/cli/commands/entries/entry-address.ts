@@ -7,10 +7,11 @@ import type { Result__Output } from '../../../gen/ebbstore/v1/Result.js';
 import { Scope } from '../../../gen/ebbstore/v1/Scope.js';
 import type { StateDescriptor__Output } from '../../../gen/ebbstore/v1/StateDescriptor.js';
 import { TimeDomain } from '../../../gen/ebbstore/v1/TimeDomain.js';
-import { epochMs, parsedBy } from '../../arguments.js';
-import { bytesOf, type EncodingOptions, encodingOption } from '../../byte-arguments.js';
+import { bytesOf, type EncodingOptions, encodingOption } from '../../arguments/bytes.js';
+import { epochMs, parsedBy } from '../../arguments/parsers.js';
 import { type RemoteOptions, remoteCommand } from '../../connection.js';
 import { CommandFailure, usageError } from '../../failure.js';
+import { encoded } from './ordered-codecs.js';
 
 export interface AddressOptions extends RemoteOptions, EncodingOptions {
   readonly namespace?: string;
@@ -37,12 +38,16 @@ export function writing(parent: Command, nameAndArguments: string, description: 
     .option('--event-time <ms>', 'its time, which a state in event time needs', parsedBy(epochMs));
 }
 
-export function targetOf(state: string, key: string | undefined, options: WriteOptions): EditTarget {
+export function targetOf(
+  { name, mapKeyCodec }: StateDescriptor__Output,
+  key: string | undefined,
+  options: WriteOptions,
+): EditTarget {
   return {
-    state,
+    state: name,
     key: bytesOf(key, options),
     namespace: bytesOf(options.namespace, options),
-    mapKey: bytesOf(options.mapKey, options),
+    mapKey: encoded(options.mapKey, mapKeyCodec, options),
     eventTimeMs: options.eventTime,
     ttlMs: options.ttl,
   };

@@ -7,14 +7,13 @@ import type { Entry__Output } from '../../../gen/ebbstore/v1/Entry.js';
 import type { Page__Output } from '../../../gen/ebbstore/v1/Page.js';
 import type { StateDescriptor__Output } from '../../../gen/ebbstore/v1/StateDescriptor.js';
 import { TimeDomain } from '../../../gen/ebbstore/v1/TimeDomain.js';
-import { epochMs, parsedBy } from '../../arguments.js';
-import { bytesOf, type EncodingOptions, encodingOption } from '../../byte-arguments.js';
+import { bytesOf, type EncodingOptions, encodingOption } from '../../arguments/bytes.js';
+import { epochMs, parsedBy } from '../../arguments/parsers.js';
 import { type RemoteOptions, remoteCommand } from '../../connection.js';
 import { CommandFailure, ExitCode, usageError } from '../../failure.js';
 import { checkNotTerminal, readAll } from '../../files.js';
 import { facts, printLines, report, showSize } from '../../output.js';
 import { pagesOf, Remote } from '../../remote.js';
-import { entryTable, type FoundEntry, plainEntry, showContent, timesOf } from '../entry-output.js';
 import { sendEdit } from '../send-edit.js';
 import {
   type AddressOptions,
@@ -26,6 +25,8 @@ import {
   type WriteOptions,
   writing,
 } from './entry-address.js';
+import { entryTable, type FoundEntry, plainEntry, showContent, timesOf } from './entry-output.js';
+import { decoded, encoded } from './ordered-codecs.js';
 import { type Layout, type LimitOptions, limitOption, printPages } from './paged-output.js';
 
 type ListOptions = RemoteOptions & EncodingOptions & LimitOptions;
@@ -59,25 +60,25 @@ async function get(
   options: AddressOptions & ListOptions & { raw?: boolean },
 ): Promise<void> {
   if (options.raw) checkNotTerminal('-', 'A raw value');
-  const { mapKey, ...address } = targetOf(state, key, options);
-  const read = { ...address, peek: true };
   await Remote.with(options, async (remote) => {
     const descriptor = await remote.descriptorOf(store, state);
-    const { list, map, window, timeDomain } = descriptor;
+    const { list, map, timeDomain } = descriptor;
     if (options.eventTime !== undefined && timeDomain !== TimeDomain.TIME_DOMAIN_EVENT)
       throw usageError(`${state} is in processing time. Leave out --event-time.`);
     checkAddress(descriptor, key, options);
+    const { mapKey, ...address } = targetOf(descriptor, key, options);
+    const read = { ...address, peek: true };
     if (!list && (!map || mapKey)) {
       const { entry, asOfMs } = await remote.execute(store, { ...read, get: { mapKey } });
       if (!entry) throw absent(descriptor, key, options);
-      return printEntry(entry, asOfMs?.toNumber(), options);
+      return printEntry(entry, descriptor, asOfMs?.toNumber(), options);
     }
     if (options.raw) throw usageError(`--raw writes one value, and ${state} holds many. Use --json.`);
     const pages = pagesOf(
       async (pageToken) =>
         (await remote.execute(store, { ...read, range: { pageToken } })).page as Page__Output,
     );
-    if (!(await printEntries(pages, (entry) => ({ entry }), window !== null, options)))
+    if (!(await printEntries(pages, (entry) => ({ entry }), descriptor, options)))
       throw absent(descriptor, key, options);
   });
 }
@@ -99,13 +100,14 @@ function absent(
 
 function printEntry(
   entry: Entry__Output,
+  descriptor: StateDescriptor__Output,
   asOfMs: number | undefined,
   options: RemoteOptions & { raw?: boolean },
 ): void {
   if (options.raw) process.stdout.write(entry.value ?? showContent(entry));
   else {
     report(options, { ...plainEntry({ entry }), asOfMs }, () =>
-      facts({ Value: showContent(entry), ...timesOf(entry), 'As of': showTime(asOfMs) }),
+      facts({ Value: showContent(decoded(entry, descriptor)), ...timesOf(entry), 'As of': showTime(asOfMs) }),
     );
   }
 }
@@ -114,8 +116,8 @@ async function scan(store: string, state: string, options: ListOptions & { prefi
   const keyPrefix = bytesOf(options.prefix, options);
   await Remote.with(options, async (remote) => {
     const pages = pagesOf((pageToken) => remote.call('Scan', { store, state, keyPrefix, pageToken }));
-    const isWindowed = !options.json && (await remote.windowedStates(store)).has(state);
-    if (!(await printEntries(pages, (found) => found, isWindowed, options)) && !options.json)
+    const descriptor = (await remote.descriptorsOf(store)).get(state);
+    if (!(await printEntries(pages, (found) => found, descriptor, options)) && !options.json)
       printLines(['No entries.']);
   });
 }
@@ -124,13 +126,13 @@ async function scan(store: string, state: string, options: ListOptions & { prefi
 function printEntries<Item>(
   pages: AsyncIterable<{ readonly entries: readonly Item[] }>,
   toFound: (item: Item) => FoundEntry,
-  isWindowed: boolean,
+  descriptor: StateDescriptor__Output | undefined,
   options: ListOptions,
 ): Promise<boolean> {
   const layout: Layout<Item> = {
     noun: 'entry',
     plain: (item) => plainEntry(toFound(item)),
-    table: (items) => entryTable(items.map(toFound), () => isWindowed),
+    table: (items) => entryTable(items.map(toFound), () => descriptor),
   };
   return printPages(pages, layout, options);
 }
@@ -145,9 +147,8 @@ async function put(
   const { valueFile, ifAbsent } = options;
   if ((text === undefined) === (valueFile === undefined))
     throw usageError('Give either a value or --value-file.');
-  const value = valueFile === undefined ? bytesOf(text, options) : await readValue(valueFile);
-  const target = targetOf(state, key, options);
-  const { result } = await Remote.with(options, async (remote) => {
+  const fromFile = valueFile === undefined ? undefined : await readValue(valueFile);
+  const sizeBytes = await Remote.with(options, async (remote) => {
     const descriptor = await remote.descriptorOf(store, state);
     const remedy = descriptor.list
       ? 'Use a client.'
@@ -158,10 +159,11 @@ async function put(
     if (!descriptor.value && !descriptor.map)
       throw usageError(`${state} is neither a value nor a map, which are what put writes. ${remedy}`);
     checkWrite(descriptor, key, options);
-    return sendEdit(remote, { store, put: { target, value, ifAbsent } });
+    const target = targetOf(descriptor, key, options);
+    const value = fromFile ?? encoded(text, descriptor.codec, options);
+    checkStored((await sendEdit(remote, { store, put: { target, value, ifAbsent } })).result);
+    return value?.length ?? 0;
   });
-  checkStored(result);
-  const sizeBytes = value?.length ?? 0;
   report(options, { store, state, sizeBytes }, () => `Stored ${showSize(sizeBytes)}.`);
 }
 

@@ -9,7 +9,6 @@ import { type ConfirmOptions, confirm, yesOption } from '../../confirm.js';
 import { CommandFailure, ExitCode, usageError } from '../../failure.js';
 import { counted, report } from '../../output.js';
 import { Remote } from '../../remote.js';
-import { plainEntry, showContent } from '../entry-output.js';
 import { erasedIn, sendEdit } from '../send-edit.js';
 import {
   type AddressOptions,
@@ -21,6 +20,7 @@ import {
   type WriteOptions,
   writing,
 } from './entry-address.js';
+import { plainEntry, showContent } from './entry-output.js';
 
 type CounterOptions = WriteOptions & ConfirmOptions;
 
@@ -66,10 +66,11 @@ async function deleteEntry(
   key: string | undefined,
   options: AddressOptions & ConfirmOptions,
 ): Promise<void> {
-  const target = targetOf(state, key, options);
   const where = describeTarget(key, options);
   const { entries } = await Remote.with(options, async (remote) => {
-    checkAddress(await remote.descriptorOf(store, state), key, options);
+    const descriptor = await remote.descriptorOf(store, state);
+    checkAddress(descriptor, key, options);
+    const target = targetOf(descriptor, key, options);
     await confirm(options, () => `Delete all that ${state} of ${store} holds${where}?`);
     return erasedIn(await sendEdit(remote, { store, delete: { target } }));
   });
@@ -81,11 +82,11 @@ function correcting(
   add: boolean,
 ): (store: string, state: string, key: string, text: string, options: CounterOptions) => Promise<void> {
   return async (store, state, key, text, options) => {
-    const target = targetOf(state, key, options);
     const { result } = await Remote.with(options, async (remote) => {
       const descriptor = await remote.descriptorOf(store, state);
       const content = contentOf(descriptor, text, add);
       checkWrite(descriptor, key, options);
+      const target = targetOf(descriptor, key, options);
       if (!add)
         await confirm(options, () => `Set ${state} of ${store}${describeTarget(key, options)} to ${text}?`);
       return sendEdit(remote, { store, counter: { target, add, ...content } });

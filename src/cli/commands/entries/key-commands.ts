@@ -1,20 +1,21 @@
 import type { Command } from 'commander';
 import type { Event__Output } from '../../../gen/ebbstore/v1/Event.js';
-import { bytesOf, type EncodingOptions, encodingOption } from '../../byte-arguments.js';
+import { bytesOf, type EncodingOptions, encodingOption } from '../../arguments/bytes.js';
 import { type ConfirmOptions, confirm, yesOption } from '../../confirm.js';
 import { type RemoteOptions, remoteCommand } from '../../connection.js';
 import { CommandFailure, ExitCode } from '../../failure.js';
 import { counted, paragraphs, printJsonLines, printLines, report } from '../../output.js';
 import { pagesOf, Remote } from '../../remote.js';
+import { erasedIn, sendEdit } from '../send-edit.js';
 import {
   closedWindowTable,
+  type DescriptorOf,
   entryTable,
   type FoundEntry,
   plainEntry,
   plainEvent,
   timerTable,
-} from '../entry-output.js';
-import { erasedIn, sendEdit } from '../send-edit.js';
+} from './entry-output.js';
 
 type KeyOptions = RemoteOptions & EncodingOptions;
 
@@ -34,7 +35,7 @@ async function show(store: string, text: string, options: KeyOptions): Promise<v
   const entries: FoundEntry[] = [];
   const events: Event__Output[] = [];
   let isEmpty = true;
-  const windowed = await Remote.with(options, async (remote) => {
+  const descriptors = await Remote.with(options, async (remote) => {
     for await (const page of pagesOf((pageToken) => remote.call('DescribeKey', { store, key, pageToken }))) {
       isEmpty &&= page.entries.length + page.events.length === 0;
       if (options.json) {
@@ -45,19 +46,21 @@ async function show(store: string, text: string, options: KeyOptions): Promise<v
         events.push(...page.events);
       }
     }
-    return options.json ? undefined : remote.windowedStates(store);
+    return remote.descriptorsOf(store);
   });
   if (isEmpty) throw new CommandFailure(`${store} holds nothing under that key.`, ExitCode.notFound);
   if (options.json) return;
+  const descriptorOf: DescriptorOf = (state) => descriptors.get(state);
   const expired = entryTable(
     events.flatMap(({ namespace, expiry }) => (expiry ? { namespace, ...expiry } : [])),
+    descriptorOf,
   );
   printLines(
     paragraphs(
-      entryTable(entries, ({ state }) => windowed?.has(state) === true),
+      entryTable(entries, descriptorOf),
       timerTable(events),
       titled('Expired, and queued as events:', expired),
-      titled('Closed windows, queued as events:', closedWindowTable(events)),
+      titled('Closed windows, queued as events:', closedWindowTable(events, descriptorOf)),
     ),
   );
 }

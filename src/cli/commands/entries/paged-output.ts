@@ -1,5 +1,5 @@
 import { Option } from 'commander';
-import { count, parsedBy } from '../../arguments.js';
+import { count, parsedBy } from '../../arguments/parsers.js';
 import { counted, type OutputOptions, printJsonLines, printLines } from '../../output.js';
 
 const TABLE_ROWS = 100;

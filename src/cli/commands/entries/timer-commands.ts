@@ -2,15 +2,15 @@ import { type Command, Option } from 'commander';
 import { quote } from '../../../base/errors.js';
 import type { Event__Output } from '../../../gen/ebbstore/v1/Event.js';
 import { TimeDomain } from '../../../gen/ebbstore/v1/TimeDomain.js';
-import { bytesOf, type EncodingOptions, encodingOption } from '../../byte-arguments.js';
+import { bytesOf, type EncodingOptions, encodingOption } from '../../arguments/bytes.js';
+import { type Moment, parseTime, timeMsOf } from '../../arguments/moments.js';
 import { type ConfirmOptions, confirm, yesOption } from '../../confirm.js';
 import { type RemoteOptions, remoteCommand } from '../../connection.js';
 import { CommandFailure, ExitCode } from '../../failure.js';
-import { printLines, report, table } from '../../output.js';
+import { printLines, report, showExactTime, table } from '../../output.js';
 import { pagesOf, Remote } from '../../remote.js';
-import { type Moment, parseTime, timeMsOf } from '../checkpoints/moments.js';
-import { domainOf, plainEvent, showExactTime, showKey, showNamespace } from '../entry-output.js';
 import { erasedIn, sendEdit } from '../send-edit.js';
+import { domainOf, plainEvent, showKey, showNamespace } from './entry-output.js';
 import { type LimitOptions, limitOption, printPages } from './paged-output.js';
 
 interface DeleteOptions extends RemoteOptions, EncodingOptions, ConfirmOptions {

@@ -1,7 +1,7 @@
 // Converts command-line arguments, which are text, to keys and values, which are bytes.
 import { Option } from 'commander';
-import { quote } from '../base/errors.js';
-import { usageError } from './failure.js';
+import { quote } from '../../base/errors.js';
+import { usageError } from '../failure.js';
 
 export interface EncodingOptions {
   readonly encoding: 'text' | 'hex' | 'base64';

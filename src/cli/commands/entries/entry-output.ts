@@ -1,12 +1,13 @@
 // Formats entries and events, as tables and as JSON.
-import type Long from 'long';
-import { bytesToJson, showBytes, showTime } from '../../base/text.js';
-import type { Bounds__Output } from '../../gen/ebbstore/v1/Bounds.js';
-import type { ClosedWindow__Output } from '../../gen/ebbstore/v1/ClosedWindow.js';
-import type { Entry__Output } from '../../gen/ebbstore/v1/Entry.js';
-import type { Event__Output } from '../../gen/ebbstore/v1/Event.js';
-import { TimeDomain } from '../../gen/ebbstore/v1/TimeDomain.js';
-import { showSettings, showSize, table } from '../output.js';
+import { bytesToJson, showBytes, showTime } from '../../../base/text.js';
+import type { Bounds__Output } from '../../../gen/ebbstore/v1/Bounds.js';
+import type { ClosedWindow__Output } from '../../../gen/ebbstore/v1/ClosedWindow.js';
+import type { Entry__Output } from '../../../gen/ebbstore/v1/Entry.js';
+import type { Event__Output } from '../../../gen/ebbstore/v1/Event.js';
+import type { StateDescriptor__Output } from '../../../gen/ebbstore/v1/StateDescriptor.js';
+import { TimeDomain } from '../../../gen/ebbstore/v1/TimeDomain.js';
+import { showExactTime, showSettings, showSize, table } from '../../output.js';
+import { decoded } from './ordered-codecs.js';
 
 const CELL_CHARACTERS = 60;
 
@@ -17,6 +18,9 @@ export interface FoundEntry {
   readonly namespace?: Buffer;
   readonly entry: Entry__Output | null;
 }
+
+/** An entry does not say which codecs wrote it, and a list's element does not say whether its state has windows. */
+export type DescriptorOf = (state: string | undefined) => StateDescriptor__Output | undefined;
 
 export function plainEntry({ state, key, namespace, entry }: FoundEntry): object {
   return {
@@ -69,17 +73,15 @@ function plainWindow({ bounds, entries, late }: ClosedWindow__Output): object {
   };
 }
 
-/** `isWindowed` says whether an entry's state has windows, which a list's element does not show. */
-export function entryTable(
-  found: readonly FoundEntry[],
-  isWindowed: (found: FoundEntry) => boolean = () => false,
-): string[] {
+export function entryTable(found: readonly FoundEntry[], descriptorOf: DescriptorOf): string[] {
   if (found.length === 0) return [];
   return table(
     ['STATE', 'KEY', 'NAMESPACE', 'MAP KEY', 'VALUE', 'FROM', 'UNTIL', 'TIMESTAMP', 'EXPIRES'],
     found.map((row) => {
-      const { state, key, namespace, entry } = row;
-      const { From, Until, Timestamp, Expires } = timesOf(entry, isWindowed(row));
+      const { state, key, namespace } = row;
+      const descriptor = descriptorOf(state);
+      const entry = row.entry && decoded(row.entry, descriptor);
+      const { From, Until, Timestamp, Expires } = timesOf(entry, Boolean(descriptor?.window));
       return [
         ...[state, key && showKey(key), showNamespace(namespace), entry?.mapKey && showKey(entry.mapKey)],
         ...[showCell(entry), From, Until, Timestamp, Expires],
@@ -103,7 +105,7 @@ export function timesOf(
 }
 
 /** Has a row for each aggregate, and for each element of a list. */
-export function closedWindowTable(events: readonly Event__Output[]): string[] {
+export function closedWindowTable(events: readonly Event__Output[], descriptorOf: DescriptorOf): string[] {
   const rows = events.flatMap(({ namespace, window }) => {
     if (!window?.bounds) return [];
     const { state, bounds, entries, late } = window;
@@ -111,7 +113,7 @@ export function closedWindowTable(events: readonly Event__Output[]): string[] {
       ...[
         state,
         showNamespace(namespace),
-        showCell(entry),
+        showCell(decoded(entry, descriptorOf(state))),
         showExactTime(bounds.startMs),
         showExactTime(bounds.endMs),
       ],
@@ -151,13 +153,6 @@ function plainContent(entry: Entry__Output | null): object | string | number | u
 
 function showCell(entry: Entry__Output | null): string {
   return entry?.value ? shortened(entry.value) : showContent(entry);
-}
-
-/** Adds the milliseconds, if there are any, since they decide which window a time is in, and tell timers apart. */
-export function showExactTime(time: Long): string | undefined {
-  const timeMs = time.toNumber();
-  const restMs = ((timeMs % 1000) + 1000) % 1000;
-  return showTime(timeMs)?.replace(/Z$/, restMs > 0 ? `.${`${restMs}`.padStart(3, '0')}Z` : 'Z');
 }
 
 /** Returns a numeric entry's content as an export writes it: an int64 and a negative zero become strings. */

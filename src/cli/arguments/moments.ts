@@ -1,11 +1,11 @@
 // Times among the arguments, such as the value of --at: a time ago, or a timestamp with its zone.
 import { InvalidArgumentError } from 'commander';
 import { z } from 'zod';
-import { duration } from '../../../base/durations.js';
-import { showTime } from '../../../base/text.js';
-import { epochMs, parsedBy } from '../../arguments.js';
-import { usageError } from '../../failure.js';
-import type { Remote } from '../../remote.js';
+import { duration } from '../../base/durations.js';
+import { showTime } from '../../base/text.js';
+import { usageError } from '../failure.js';
+import type { Remote } from '../remote.js';
+import { epochMs, parsedBy } from './parsers.js';
 
 export type Moment = { readonly agoMs: number } | { readonly timeMs: number; readonly throughMs: number };
 

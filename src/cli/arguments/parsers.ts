@@ -1,9 +1,9 @@
 // Parsers for the values of arguments and options.
 import { InvalidArgumentError } from 'commander';
 import { z } from 'zod';
-import { firstProblem } from '../base/problems.js';
-import type { CheckpointRef } from '../checkpoint/catalog.js';
-import { jsonInt64 } from '../snapshot/jsonl/json-values.js';
+import { firstProblem } from '../../base/problems.js';
+import type { CheckpointRef } from '../../checkpoint/catalog.js';
+import { jsonInt64 } from '../../snapshot/jsonl/json-values.js';
 
 export const wholeNumber = z
   .string()
