@@ -170,6 +170,21 @@ test("abandoned uploads are aborted on a service that lists none under a folder,
   expect((await unfinished()).sort()).toEqual(names.slice(1));
 });
 
+test('a connection is reused until a condition fails on it, since MinIO then closes it without notice', async () => {
+  const closed = new Set();
+  let sentInVain = 0;
+  const { repository, requests } = await behind(async ({ connection }, forward) => {
+    if (closed.has(connection)) return Promise.reject(sentInVain++);
+    const answer = await forward();
+    if (answer.status === 412) closed.add(connection);
+    return { ...answer, headers: { ...answer.headers, connection: 'keep-alive' } };
+  });
+  expect(await hasAtomicSwaps(repository)).toBe(true);
+  expect(sentInVain).toBe(0);
+  expect(closed.size).toBeGreaterThan(0);
+  expect(new Set(requests.map(({ connection }) => connection)).size).toBeLessThan(requests.length);
+});
+
 /** One write a second to a key. R2 does not say which requests count, so these are the readings of its limit. */
 function throttling(
   counts: 'finished writes' | 'admitted requests' | 'all requests',

@@ -7,10 +7,12 @@ import {
   type ServerResponse,
 } from 'node:http';
 import { createServer as createTlsServer, type ServerOptions } from 'node:https';
+import type { Socket } from 'node:net';
 import { buffer } from 'node:stream/consumers';
 import { onTestFinished } from 'vitest';
 
 export interface S3Request {
+  readonly connection: Socket;
   readonly method: string;
   readonly path: string;
   readonly query: URLSearchParams;
@@ -47,6 +49,7 @@ export async function startS3Proxy(upstream: string, behave: Behaviour, tls?: Se
     const { method, headers } = incoming;
     const url = new URL(incoming.url, upstream);
     const seen = {
+      connection: incoming.socket,
       method,
       path: url.pathname,
       query: url.searchParams,

@@ -14,7 +14,15 @@ import {
 } from '@aws-sdk/client-s3';
 import { guarded, guardedStream, type ListedFile, type Repository, type Versioned } from './repository.js';
 import { downloadFrom } from './s3-download.js';
-import { hasCode, inTime, isMissing, type S3Object, statusOf, waitOutThrottling } from './s3-requests.js';
+import {
+  dropRefusedConnections,
+  hasCode,
+  inTime,
+  isMissing,
+  type S3Object,
+  statusOf,
+  waitOutThrottling,
+} from './s3-requests.js';
 import { uploadTo } from './s3-upload.js';
 
 const CONNECT_MS = 5000;
@@ -56,6 +64,7 @@ export class S3Repository implements Repository {
       requestHandler: { connectionTimeout: CONNECT_MS, socketTimeout: SILENCE_MS },
     });
     waitOutThrottling(this.client);
+    dropRefusedConnections(this.client);
   }
 
   async exists(): Promise<boolean> {

@@ -1,4 +1,5 @@
-// What all requests to S3 share: their address, their deadline, and patience with a service that throttles.
+// What all requests to S3 share: their address, their deadline, and ways to cope with the habits of some services.
+import type { IncomingMessage } from 'node:http';
 import { setTimeout as delay } from 'node:timers/promises';
 import { type S3Client, S3ServiceException } from '@aws-sdk/client-s3';
 
@@ -50,5 +51,24 @@ export function waitOutThrottling(client: S3Client): void {
       }
     },
     { step: 'deserialize', priority: 'high' },
+  );
+}
+
+/**
+ * Keeps a connection out of the pool once a condition has failed on it. MinIO closes it without saying so, and after a
+ * race the pool can hold more dead connections than the SDK has tries.
+ */
+export function dropRefusedConnections(client: S3Client): void {
+  client.middlewareStack.add(
+    (next) => async (args) => {
+      const output = await next(args);
+      const { statusCode, body } = output.response as { statusCode: number; body: IncomingMessage };
+      if (statusCode === 412) {
+        const { socket } = body;
+        body.once('end', () => socket.destroy());
+      }
+      return output;
+    },
+    { step: 'deserialize', priority: 'low' },
   );
 }
