@@ -1,7 +1,7 @@
 // The data at rest: one LMDB file per store. Flushes write to it through LmdbFile, which gathers each commit in
 // commit-records.ts, and reads that miss the write buffers reach it through read-cache.ts. Every record has a checksum
-// (checksums.ts). data-file-check.ts validates the file before lmdb-open.ts maps it, within the limit that
-// address-space.ts tracks. compact-copy.ts builds a copy of a live file without its free pages.
+// (checksums.ts), which checked-reader.ts verifies. data-file-check.ts validates the file before lmdb-open.ts maps it,
+// within the limit that address-space.ts tracks. compact-copy.ts builds a copy of a live file without its free pages.
 
 import { join } from 'node:path';
 import { NO_BYTES, sliceOfLatin1 } from '../../base/bytes.js';
@@ -14,9 +14,9 @@ import { type Bytes, EMPTY_SLICE, Slice } from '../../base/slices/slice.js';
 import { HashedKey } from '../hashed-key.js';
 import type { AnyKey, Key, KeyRange, Pair, Reader } from '../key-value.js';
 import { PAST_ALL_KEYS } from '../key-value.js';
-import { checked } from './checksums.js';
+import { CheckedReader } from './checked-reader.js';
 import { CommitRecords, forEachRecord, type PackedRecords } from './commit-records.js';
-import { asSystemError, causeOfFailedCommit, RangeReader, statsOf } from './lmdb-internals.js';
+import { asSystemError, causeOfFailedCommit, statsOf } from './lmdb-internals.js';
 import { type Access, type Database, type LmdbTransaction, openLmdb } from './lmdb-open.js';
 
 export const DATA_FILE = 'data.mdb';
@@ -59,9 +59,8 @@ export interface PinnedView extends Reader {
 /** One store's data file. Writes are durable unless it is open for `bulk` access. */
 export class LmdbFile implements Reader {
   private db: Database;
+  private reader: CheckedReader;
   private readonly pins = new Set<PinnedView>();
-  private readonly openRanges = new Set<Iterator<unknown>>();
-  private idleRangeReaders: RangeReader<LmdbTransaction>[] = [];
   private readonly fetches = new Set<Promise<void>>();
   private isReopening = false;
   private isClosed = false;
@@ -79,6 +78,7 @@ export class LmdbFile implements Reader {
     private access: Access = 'durable',
   ) {
     this.db = openLmdb(directory, access);
+    this.reader = this.newReader();
     if (access !== 'bulk') return;
     const [highest] = this.db.getRange({ start: PAST_ALL_KEYS, end: '\x00', reverse: true });
     this.highestKey = highest?.key.copy() ?? EMPTY_SLICE;
@@ -104,25 +104,11 @@ export class LmdbFile implements Reader {
   /** The value is a copy. */
   find({ bytes }: HashedKey, transaction?: LmdbTransaction): Slice | undefined {
     if (this.isAboveAll(bytes)) return undefined;
-    const stored = this.db.get(bytes, transaction && { transaction });
-    return stored && this.valueOf(bytes, stored);
+    return this.reader.find(bytes, transaction);
   }
 
-  *range(range: KeyRange, transaction?: LmdbTransaction): Generator<Pair, void> {
-    if (range.from >= range.to) return;
-    const reader = this.idleRangeReaders.pop() ?? new RangeReader<LmdbTransaction>(this.db);
-    const entries = reader.read(range, transaction);
-    this.openRanges.add(entries);
-    try {
-      for (let next = entries.next(); !next.done; next = entries.next()) {
-        const { key, value } = next.value;
-        yield [key.latin1(), this.valueOf(key, value)];
-        if (this.isClosed) throw new Error('the data file was closed during a read');
-      }
-    } finally {
-      if (this.openRanges.delete(entries)) entries.return?.();
-      if (reader.db === this.db) this.idleRangeReaders.push(reader);
-    }
+  range(range: KeyRange, transaction?: LmdbTransaction): Iterable<Pair> {
+    return this.reader.range(range, transaction);
   }
 
   /** Reads the pages of these keys on the thread pool, so that the page cache has them. */
@@ -236,8 +222,8 @@ export class LmdbFile implements Reader {
     await nextLoopTurn();
     await this.db.close();
     this.db = openLmdb(this.directory, access);
-    this.idleRangeReaders = [];
     this.access = access;
+    this.reader = this.newReader();
     this.isReopening = false;
   }
 
@@ -250,9 +236,7 @@ export class LmdbFile implements Reader {
   async close(): Promise<void> {
     if (this.isClosed) return;
     this.isClosed = true;
-    // A cursor that outlives its file crashes the process when it is next touched.
-    for (const entries of this.openRanges) entries.return?.();
-    this.openRanges.clear();
+    this.reader.close();
     for (const view of this.pins) view.release();
     await Promise.allSettled([...this.fetches, this.syncing]);
     await this.db.close();
@@ -282,13 +266,12 @@ export class LmdbFile implements Reader {
     return this.highestKey !== undefined && key.compare(this.highestKey) > 0;
   }
 
-  private valueOf(key: Slice, stored: Uint8Array): Slice {
-    const copy = Slice.copyOf(stored);
-    const value = this.access === 'format-1' ? copy : checked(key, copy);
-    if (value) return value;
-    const error = damagedDataFile('a record does not match its checksum');
-    this.onDamage?.(error);
-    throw error;
+  private newReader(): CheckedReader {
+    return new CheckedReader(this.db, this.access !== 'format-1', (how) => {
+      const error = damagedDataFile(how);
+      this.onDamage?.(error);
+      return error;
+    });
   }
 
   /** Commits on LMDB's own thread. */

@@ -3,7 +3,7 @@ import { getSystemErrorName } from 'node:util';
 import { NO_BYTES } from '../../base/bytes.js';
 import type { Block } from '../../base/slices/block.js';
 import type { Slice } from '../../base/slices/slice.js';
-import type { Key, KeyRange } from '../key-value.js';
+import type { Key } from '../key-value.js';
 
 // The layout of LMDB's data file: 64 bits, little-endian, data version 2.
 export const PAGE = {
@@ -83,41 +83,58 @@ interface RangeOptions<Transaction> {
   start?: Key;
   end?: Key;
   reverse?: boolean;
-  exclusiveStart?: boolean;
-  inclusiveEnd?: boolean;
   transaction?: Transaction;
 }
 
-interface Entry {
+/** Views, which the next read overwrites. */
+export interface StoredRecord {
   readonly key: Slice;
   readonly value: Uint8Array;
 }
 
 export interface RangeSource<Transaction> {
-  getRange(options: RangeOptions<Transaction>): Iterable<Entry>;
+  getRange(options: RangeOptions<Transaction>): Iterable<StoredRecord>;
 }
 
 /**
- * Reads one range after another. `getRange` makes several objects and a TextDecoder for each call, but lmdb looks at its options
- * only when an iteration starts, so its result can be used again.
+ * Reads from one place after another. `getRange` makes several objects and a TextDecoder for each call, but lmdb looks
+ * at its options only when an iteration starts, so its result can be used again.
  */
-export class RangeReader<Transaction> {
-  private readonly options: RangeOptions<Transaction> = {};
-  private readonly entries: Iterable<Entry>;
+export class Cursor<Transaction> {
+  /** Without the property `end`, lmdb would end a reverse read at a key of its own choice. */
+  private readonly options: RangeOptions<Transaction> = { end: undefined };
+  private readonly source: Iterable<StoredRecord>;
+  private records: Iterator<StoredRecord> | undefined;
 
-  constructor(readonly db: RangeSource<Transaction>) {
-    this.entries = db.getRange(this.options);
+  constructor(db: RangeSource<Transaction>) {
+    this.source = db.getRange(this.options);
   }
 
-  /** The last range must be finished or closed. */
-  read({ from, to, reverse = false }: KeyRange, transaction?: Transaction): Iterator<Entry> {
+  /** Returns the first record at or above the bound or, in reverse, at or below it. Close the last read first. */
+  seek(bound: Key, reverse: boolean, transaction?: Transaction): StoredRecord | undefined {
     const { options } = this;
-    options.start = reverse ? to : from;
-    options.end = reverse ? from : to;
-    options.reverse = options.exclusiveStart = options.inclusiveEnd = reverse;
+    options.start = bound;
+    options.reverse = reverse;
     options.transaction = transaction;
-    return this.entries[Symbol.iterator]();
+    this.records = this.source[Symbol.iterator]();
+    return this.next();
   }
+
+  next(): StoredRecord | undefined {
+    return this.records?.next().value;
+  }
+
+  close(): void {
+    this.records?.return?.();
+    this.records = undefined;
+  }
+}
+
+/** MDB_PAGE_NOTFOUND and MDB_CORRUPTED. */
+const BROKEN_TREE_CODES: readonly unknown[] = [-30797, -30796];
+
+export function isBrokenTree(error: unknown): boolean {
+  return error instanceof Error && 'code' in error && BROKEN_TREE_CODES.includes(error.code);
 }
 
 /**

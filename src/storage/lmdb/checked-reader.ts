@@ -1,0 +1,108 @@
+// Reads that trust nothing in the data file. A checksum proves that a record is right, but not that none is missing:
+// a damaged key sends LMDB's search the wrong way. Such a search ends beside that key, or beside a record that is out
+// of order. So a read that finds nothing, and each end of a range, is proved by the record on either side.
+
+import { Slice } from '../../base/slices/slice.js';
+import type { Key, KeyRange, Pair } from '../key-value.js';
+import { checked } from './checksums.js';
+import { Cursor, isBrokenTree, type StoredRecord } from './lmdb-internals.js';
+import type { Database, LmdbTransaction } from './lmdb-open.js';
+
+const OUT_OF_ORDER = 'its keys are out of order';
+
+/** Reads one open database. */
+export class CheckedReader {
+  private readonly idleCursors: Cursor<LmdbTransaction>[] = [];
+  private readonly openCursors = new Set<Cursor<LmdbTransaction>>();
+  private isClosed = false;
+
+  /** `damaged` makes the error that a read throws. */
+  constructor(
+    private readonly db: Database,
+    private readonly hasChecksums: boolean,
+    private readonly damaged: (how: string) => Error,
+  ) {}
+
+  /** The value is a copy. */
+  find(key: Slice, transaction?: LmdbTransaction): Slice | undefined {
+    try {
+      const stored = this.db.get(key, transaction && { transaction });
+      if (stored) return this.valueOf(key, Slice.copyOf(stored));
+      const text = key.latin1();
+      this.checkBeside(text, true, transaction);
+      this.checkBeside(text, false, transaction);
+      return undefined;
+    } catch (error) {
+      throw this.explained(error);
+    }
+  }
+
+  *range({ from, to, reverse = false }: KeyRange, transaction?: LmdbTransaction): Generator<Pair, void> {
+    if (from >= to) return;
+    const start = reverse ? to : from;
+    const cursor = this.takeCursor();
+    this.openCursors.add(cursor);
+    try {
+      let pair = this.pairOf(cursor.seek(start, reverse, transaction));
+      if (pair?.[0] !== start) this.checkBeside(start, !reverse, transaction);
+      else if (reverse) pair = this.pairOf(cursor.next());
+      else {
+        yield pair;
+        pair = this.pairOf(cursor.next());
+      }
+      for (let last = start; pair; pair = this.pairOf(cursor.next())) {
+        const key = pair[0];
+        if (reverse ? key >= last : key <= last) throw this.damaged(OUT_OF_ORDER);
+        if (reverse ? key < from : key >= to) return;
+        last = key;
+        yield pair;
+      }
+    } catch (error) {
+      throw this.explained(error);
+    } finally {
+      this.openCursors.delete(cursor);
+      this.giveBack(cursor);
+    }
+  }
+
+  /** Call it before the database closes. A cursor that outlives its file crashes the process when it is next touched. */
+  close(): void {
+    this.isClosed = true;
+    for (const cursor of this.openCursors) cursor.close();
+  }
+
+  /** For a key that the file seems to lack, checks the nearest record below it or above it. */
+  private checkBeside(absent: Key, isBelow: boolean, transaction: LmdbTransaction | undefined): void {
+    const cursor = this.takeCursor();
+    try {
+      const key = this.pairOf(cursor.seek(absent, isBelow, transaction))?.[0];
+      if (key !== undefined && (isBelow ? key >= absent : key <= absent)) throw this.damaged(OUT_OF_ORDER);
+    } finally {
+      this.giveBack(cursor);
+    }
+  }
+
+  private pairOf(record: StoredRecord | undefined): Pair | undefined {
+    if (this.isClosed) throw new Error('the data file was closed during a read');
+    return record && [record.key.latin1(), this.valueOf(record.key, Slice.copyOf(record.value))];
+  }
+
+  private valueOf(key: Slice, stored: Slice): Slice {
+    const value = this.hasChecksums ? checked(key, stored) : stored;
+    if (!value) throw this.damaged('a record does not match its checksum');
+    return value;
+  }
+
+  private explained(error: unknown): unknown {
+    return isBrokenTree(error) ? this.damaged('a page is missing or overwritten') : error;
+  }
+
+  private takeCursor(): Cursor<LmdbTransaction> {
+    return this.idleCursors.pop() ?? new Cursor(this.db);
+  }
+
+  private giveBack(cursor: Cursor<LmdbTransaction>): void {
+    cursor.close();
+    this.idleCursors.push(cursor);
+  }
+}
