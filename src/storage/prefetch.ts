@@ -23,7 +23,8 @@ export async function prefetchFromDisk(
   { permits, threads }: PageFaults,
   fetchPages: (keys: HashedKey[]) => Promise<void>,
 ): Promise<void> {
-  const missing = keys.filter((key) => tables.every((table) => table.find(key) === undefined));
+  const missing = keys.filter((key) => !tables.some((table) => table.mayHave(key.hash)));
+  if (missing.length === 0) return;
   const share = Math.min(FETCH_KEYS, Math.ceil(missing.length / threads));
   let next = 0;
   // Each thread asks for its next turn only after its last, so another store never waits behind all of these keys.

@@ -95,6 +95,13 @@ export function nextSlot(part: Int32Array, slot: number): number {
   return (slot + 2) & (part.length - 2);
 }
 
+/** Returns the first slot with this hash, or else the empty one at which a search for it ends. */
+export function slotOf(part: Int32Array, hash: number): number {
+  let slot = firstSlot(part, hash);
+  while (part[slot] !== 0 && part[slot] !== hash) slot = nextSlot(part, slot);
+  return slot;
+}
+
 function slotsAfter(slots: number): number {
   return slots < SECOND_SLOTS ? SECOND_SLOTS : Math.max(USUAL_SLOTS, 2 * slots);
 }

@@ -6,7 +6,7 @@ import { type Block, commonBytes, copyBytes } from '../../base/slices/block.js';
 import { Slice } from '../../base/slices/slice.js';
 import { HashedKey } from '../hashed-key.js';
 import { CHUNK_BYTES, newChunk, recycle } from './chunks.js';
-import { firstSlot, HashSlots, nextSlot } from './hash-slots.js';
+import { firstSlot, HashSlots, nextSlot, slotOf } from './hash-slots.js';
 
 const FIRST_CHUNK_BYTES = 4 * KIB;
 /** An offset is a chunk's number, then this many bits of position in it. */
@@ -73,6 +73,12 @@ export class KeyTable {
     return UNKNOWN;
   }
 
+  /** Whether some key has this hash. It reads no record, and so takes a fraction of the time of a look-up. */
+  mayHave(hash: number): boolean {
+    const part = this.slots.partFor(hash);
+    return part[slotOf(part, hash)] !== 0;
+  }
+
   /** Adds an unknown key, with a value of this size for the caller to fill in, or as REMOVED. Returns its offset. */
   add({ bytes, hash }: HashedKey, sizeBytes: number, generation: number, isNew: boolean): number {
     const { block, start, length } = bytes;
@@ -112,8 +118,7 @@ export class KeyTable {
     for (let index = 0; index < count; index++) {
       const hash = hashes[index] as number;
       const part = this.slots.partFor(hash);
-      let slot = firstSlot(part, hash);
-      while (part[slot] !== 0 && part[slot] !== hash) slot = nextSlot(part, slot);
+      const slot = slotOf(part, hash);
       if (part[slot] === 0) hashes[missing++] = hash;
       else prefetched[found++] = part[slot + 1] as number;
     }
