@@ -10,6 +10,9 @@ import { SortedKeys } from './sorted-keys.js';
  */
 const RUN_KEYS = 20_000;
 
+/** New keys are grouped in batches small enough to be in the processor's cache still. */
+const GROUP_KEYS = 256;
+
 /** A range leaves up to this many keys unsorted if they lie beyond its end. A later one may have to sort them all. */
 const MAX_UNSORTED_KEYS = 4096;
 
@@ -61,7 +64,7 @@ export class KeyOrder {
   /** New keys are grouped by table prefix `groupSize` at a time, or when a range is read. */
   constructor(
     private readonly table: KeyTable,
-    private readonly groupSize: number,
+    private readonly groupSize = GROUP_KEYS,
   ) {}
 
   /** The key must be new. */
@@ -87,13 +90,13 @@ export class KeyOrder {
   }
 
   /** Yields every key's offset once, in runs that are short enough to sort, one table prefix after another. */
-  *runs(): Generator<Int32Array, void> {
+  *runs(maxKeys = RUN_KEYS): Generator<Int32Array, void> {
     this.group();
     for (const { offsets } of [...this.groups.values()].sort((a, b) =>
       a.tablePrefix < b.tablePrefix ? -1 : 1,
     )) {
-      for (let start = 0; start < offsets.length; start += RUN_KEYS)
-        yield offsets.part(start, start + RUN_KEYS);
+      for (let start = 0; start < offsets.length; start += maxKeys)
+        yield offsets.part(start, start + maxKeys);
     }
   }
 

@@ -10,8 +10,6 @@ import type { AnyKey, Layer } from '../key-value.js';
 import { type KeyTable, PREFETCH_KEYS, REMOVED } from './key-table.js';
 import { Overlay } from './overlay.js';
 
-/** New keys are grouped in batches small enough to be in the processor's cache still. */
-const GROUP_KEYS = 256;
 /** Looking at this many keys keeps the thread for about a millisecond. */
 const SLICE_KEYS = 16_384;
 const hashes = new Int32Array(PREFETCH_KEYS);
@@ -22,7 +20,7 @@ const hashes = new Int32Array(PREFETCH_KEYS);
  */
 export class Memtable extends Overlay {
   constructor(base: Layer, table?: KeyTable, generation?: number) {
-    super(base, GROUP_KEYS, table, generation);
+    super(base, undefined, table, generation);
   }
 
   /** Returns the next generation, which goes on in the same table. So this one's values keep changing. */

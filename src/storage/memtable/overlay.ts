@@ -23,7 +23,7 @@ export abstract class Overlay implements Writer {
 
   constructor(
     public base: Layer,
-    private readonly groupSize: number,
+    private readonly groupSize?: number,
     public table = new KeyTable(),
     protected readonly generation = 1,
   ) {

@@ -1,8 +1,8 @@
 import { ByteReader } from '../../base/bytes.js';
 import { MIB } from '../../base/limits.js';
 import { HashedKey } from '../hashed-key.js';
+import { KeyOrder } from '../memtable/key-order.js';
 import { KeyTable, REMOVED, UNKNOWN } from '../memtable/key-table.js';
-import { OffsetList } from '../memtable/offset-list.js';
 import { sortedByKey } from '../memtable/radix-sort.js';
 import { framesOf } from '../wal/segment-files.js';
 import { type Change, decodeWrite, HEADER_BYTES, isBefore, type JournalPosition } from '../wal/wal-format.js';
@@ -27,22 +27,22 @@ export interface Folded {
 /** Writes a run with the last write of each key in the stretch, less the keys that it both added and removed. */
 export async function fold(stretch: Stretch, path: string): Promise<Folded> {
   const table = new KeyTable();
-  const offsets = new OffsetList();
+  const order = new KeyOrder(table);
   try {
-    const end = readInto(table, offsets, stretch);
-    return { run: await writeRun(path, [changesAt(table, sortedByKey(table, offsets.part(0)))]), end };
+    const end = readInto(table, order, stretch);
+    return { run: await writeRun(path, [changesOf(table, order)]), end };
   } finally {
     table.release();
   }
 }
 
 /** Returns how far it came. */
-function readInto(table: KeyTable, offsets: OffsetList, { directory, from, to }: Stretch): JournalPosition {
+function readInto(table: KeyTable, order: KeyOrder, { directory, from, to }: Stretch): JournalPosition {
   for (let start = from; isBefore(start, to); start = { segment: start.segment + 1, offset: 0 }) {
     const { segment } = start;
     const range = { from: start.offset, to: segment === to.segment ? to.offset : Infinity };
     for (const { offset, bytes } of framesOf(directory, segment, range)) {
-      table.applyAll(changesIn(bytes), ([key, change]) => apply(table, offsets, key, change));
+      table.applyAll(changesIn(bytes), ([key, change]) => apply(table, order, key, change));
       if (table.sizeBytes > FOLD_TABLE_BYTES)
         return { segment, offset: offset + HEADER_BYTES + bytes.length };
     }
@@ -57,22 +57,26 @@ function* changesIn(frame: Buffer): Generator<[HashedKey, Change], void> {
   }
 }
 
-function apply(table: KeyTable, offsets: OffsetList, hashed: HashedKey, { value, isNew }: Change): void {
+function apply(table: KeyTable, order: KeyOrder, hashed: HashedKey, { value, isNew }: Change): void {
   const sizeBytes = value?.length ?? REMOVED;
   let offset = table.offsetOf(hashed);
   if (offset !== UNKNOWN) table.resizeAt(offset, sizeBytes);
   else {
     offset = table.add(hashed, sizeBytes, 0, isNew);
-    offsets.push(offset);
+    order.add(offset);
   }
   if (value) table.presentValueAt(offset).setBytes(0, value);
 }
 
-function* changesAt(table: KeyTable, offsets: Int32Array): Generator<Change, void> {
-  for (let index = 0; index < offsets.length; index++) {
-    const offset = table.visit(offsets, index);
-    const value = table.valueAt(offset);
-    const isNew = table.isNewAt(offset);
-    if (value || !isNew) yield { key: table.keyBytesAt(offset), value, isNew };
+/** Sorts one table prefix at a time, so that its records are still in the processor's cache when they are written. */
+function* changesOf(table: KeyTable, order: KeyOrder): Generator<Change, void> {
+  for (const run of order.runs(Infinity)) {
+    const offsets = sortedByKey(table, run);
+    for (let index = 0; index < offsets.length; index++) {
+      const offset = offsets[index] as number;
+      const value = table.valueAt(offset);
+      const isNew = table.isNewAt(offset);
+      if (value || !isNew) yield { key: table.keyBytesAt(offset), value, isNew };
+    }
   }
 }
