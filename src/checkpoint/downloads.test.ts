@@ -1,5 +1,5 @@
 import { randomBytes } from 'node:crypto';
-import { readFileSync, statSync, writeFileSync } from 'node:fs';
+import { readFileSync, rmSync, statSync, writeFileSync } from 'node:fs';
 import { link } from 'node:fs/promises';
 import { join } from 'node:path';
 import { crc32 } from 'node:zlib';
@@ -30,6 +30,7 @@ describe.each([
     await repository.prepare();
     writeFileSync(join(root, 'source'), stored);
     await repository.upload('files/s/file', join(root, 'source'), new AbortController().signal);
+    rmSync(join(root, 'source'));
     const downloads = new Downloads(repository, { checkScratch: () => {} }, 's', testDirectory());
     return { repository, downloads, storedAt: join(root, 'files/s/file') };
   }

@@ -1,9 +1,9 @@
 import { chmodSync, chownSync, mkdirSync, readFileSync, statSync, writeFileSync } from 'node:fs';
-import { copyFile } from 'node:fs/promises';
+import { copyFile, link } from 'node:fs/promises';
 import { join } from 'node:path';
 import { expect, test, vi } from 'vitest';
 import { testDirectory } from '../../../test/support/storage.js';
-import { copyToNewFile } from './copy-file.js';
+import { copyToNewFile, linkOrCopy } from './copy-file.js';
 
 vi.mock('node:fs/promises', { spy: true });
 
@@ -17,10 +17,10 @@ function paths(): { source: string; folder: string; target: string } {
   return { source, folder, target: join(folder, 'target') };
 }
 
-test('a file that exists is not overwritten', async () => {
+test.each([copyToNewFile, linkOrCopy])('%o does not overwrite a file', async (place) => {
   const { source, target } = paths();
   writeFileSync(target, 'earlier');
-  await expect(copyToNewFile(source, target, NEVER)).rejects.toThrow('EEXIST');
+  await expect(place(source, target, NEVER)).rejects.toThrow('EEXIST');
   expect(readFileSync(target, 'utf8')).toBe('earlier');
 });
 
@@ -38,10 +38,22 @@ test('an abort does not wait for the kernel', async () => {
   await expect(copyToNewFile(source, target, stop.signal)).rejects.toThrow('aborted');
 });
 
-test.runIf(process.getuid?.() === 0)('the copy has the group that its directory hands down', async () => {
-  const { source, folder, target } = paths();
-  chownSync(folder, -1, 123);
-  chmodSync(folder, 0o2770);
-  await copyToNewFile(source, target, NEVER);
-  expect(statSync(target).gid).toBe(123);
+test('a file is linked within one file system, and copied to another', async () => {
+  const { source, target } = paths();
+  await linkOrCopy(source, target, NEVER);
+  expect(statSync(target).ino).toBe(statSync(source).ino);
+  vi.mocked(link).mockRejectedValueOnce(Object.assign(new Error('another device'), { code: 'EXDEV' }));
+  await linkOrCopy(source, `${target}-2`, NEVER);
+  expect([readFileSync(`${target}-2`, 'utf8'), statSync(`${target}-2`).nlink]).toEqual(['content', 1]);
 });
+
+test.runIf(process.getuid?.() === 0).each([copyToNewFile, linkOrCopy])(
+  '%o gives the file the group that its directory hands down',
+  async (place) => {
+    const { source, folder, target } = paths();
+    chownSync(folder, -1, 123);
+    chmodSync(folder, 0o2770);
+    await place(source, target, NEVER);
+    expect(statSync(target).gid).toBe(123);
+  },
+);

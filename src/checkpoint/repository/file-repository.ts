@@ -5,7 +5,7 @@ import { setTimeout as delay } from 'node:timers/promises';
 import { tryLock } from 'fs-native-extensions';
 import { Semaphore } from '../../base/concurrency/semaphore.js';
 import { makeDirectoryDurably, syncPath, writeFileDurably } from '../../base/durable-files.js';
-import { copyToNewFile, tryToLink } from './copy-file.js';
+import { linkOrCopy, tryToLink } from './copy-file.js';
 import {
   CHUNK_BYTES,
   type Download,
@@ -71,7 +71,7 @@ export class FileRepository implements Repository {
     return guarded(async () => {
       await access(join(this.root, 'heads'));
       await mkdir(dirname(path), { recursive: true });
-      await copyToNewFile(source, path, signal);
+      await linkOrCopy(source, path, signal);
       for (const synced of [path, dirname(path), dirname(dirname(path)), this.root]) await syncPath(synced);
     });
   }

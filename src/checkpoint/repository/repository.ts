@@ -55,7 +55,7 @@ export interface Repository {
    * Do not rely on it to notice a removal: some releases of MinIO create a missing object whatever `version` is.
    */
   swap(name: string, version: string | undefined, content: Buffer): Promise<boolean>;
-  /** Stores a local file under a new name. */
+  /** Stores a local file under a new name. The local file may be removed afterwards, but never changed. */
   upload(name: string, path: string, signal: AbortSignal): Promise<void>;
   /** Returns undefined if there is no such file. */
   download(name: string): Promise<Download | undefined>;
