@@ -122,6 +122,19 @@ export async function produce(topic: string, records: readonly Sent[], at = kafk
   await producer.send(records).finally(producer.close);
 }
 
+/** Takes offsets that no `read_committed` consumer sees: one for each record, and one for the transaction's marker. */
+export async function produceAborted(topic: string, records: readonly Sent[], at = kafka): Promise<void> {
+  const { native, send, close } = await openProducer(topic, { ...at, 'transactional.id': topic });
+  try {
+    await call(native, 'initTransactions', PATIENCE_MS);
+    await call(native, 'beginTransaction');
+    await send(records);
+    await call(native, 'abortTransaction', PATIENCE_MS);
+  } finally {
+    await close();
+  }
+}
+
 /** Follows a topic as `read_committed`, and drops nothing. */
 export async function openReader(topic: string, partitions: number, at = kafka) {
   const native = new library.KafkaConsumer({

@@ -13,6 +13,7 @@ import { hasCode, isPassing, KafkaError, patiently, type Warn } from './errors.j
 const { ERR__AUTO_OFFSET_RESET } = Kafka.CODES.ERRORS;
 const OFFSET_BEGINNING = -2;
 const BATCH_RECORDS = 8192;
+const LOOK_BACK_GROWTH = 16;
 const SHORTEST_PAUSE_MS = 2;
 const LONGEST_PAUSE_MS = 25;
 /** The library drops an error that follows records in one poll, and stops. So a silence this long is looked into. */
@@ -42,6 +43,12 @@ export class Reading {
   private next: number | undefined;
   /** With the epoch of the last record that was handed on. */
   private log: SourceLog;
+  /** The end of the partition, once the current fetch has come to it. */
+  private reached = -1;
+  /** How far before `next` a fetch starts. */
+  private lookBack = 1;
+  /** The fetch has shown no record before `next` yet, and the log may have one further back. */
+  private isUnchecked = false;
 
   constructor(
     private readonly context: ReadingContext,
@@ -71,18 +78,19 @@ export class Reading {
 
   async *batches(bounds: WatermarkOffsets, end: number): AsyncGenerator<SourceBatch<Buffer | null>, void> {
     let next = this.next ?? bounds.lowOffset;
-    /** All below it has been fetched. */
-    let reached = next === bounds.highOffset ? next : -1;
     this.context.consumer.native.on('partition.eof', ({ offset }) => {
-      reached = offset;
+      this.reached = offset;
     });
     if (next < end) this.fetch(bounds);
+    if (next === bounds.highOffset && !this.isUnchecked) this.reached = next;
 
     let told: number | undefined;
     let heardAtMs = performance.now();
     let starvedMs = STARVED_MS;
     for (let pauseMs = SHORTEST_PAUSE_MS; next < end; this.signal.throwIfAborted()) {
       const messages = await this.poll();
+      if (await this.looksFurtherBack(messages, next)) continue;
+      const { reached } = this;
       const last = messages.at(-1);
       // The library goes on in a topic that was made anew, and says nothing.
       if (last || reached > next) await this.checkId();
@@ -92,12 +100,12 @@ export class Reading {
       if (records.length > 0) yield records;
       if (next === reached && told !== next && next < end) {
         told = next;
-        yield { position: next, log: this.logFetched() };
+        yield { position: next, log: this.logAt(next) };
       }
       if (last) [heardAtMs, starvedMs] = [performance.now(), STARVED_MS];
       else if (performance.now() - heardAtMs >= starvedMs) {
         const now = await this.check();
-        if (now.highOffset === next) reached = next;
+        if (now.highOffset === next) this.reached = next;
         else this.fetch(now);
         // A fetch that is only slow must get its time.
         [heardAtMs, starvedMs] = [performance.now(), 2 * starvedMs];
@@ -105,14 +113,26 @@ export class Reading {
       pauseMs = last ? SHORTEST_PAUSE_MS : Math.min(2 * pauseMs, LONGEST_PAUSE_MS);
       if (!last) await sleep(pauseMs);
     }
-    yield { position: end, log: this.logFetched() };
+    yield { position: end, log: this.logAt(end) };
   }
 
-  /** The binding cannot pass an epoch for the broker to check, so this starts a record early, to see that record's. */
+  /** The binding cannot pass an epoch for the broker to check, so this starts early, to see the last record's. */
   private fetch({ lowOffset }: WatermarkOffsets): void {
     const { consumer, topic, partition } = this.context;
-    const offset = this.next === undefined ? OFFSET_BEGINNING : Math.max(this.next - 1, lowOffset);
+    const offset =
+      this.next === undefined ? OFFSET_BEGINNING : Math.max(this.next - this.lookBack, lowOffset);
+    this.isUnchecked = this.log.epoch !== undefined && offset > lowOffset;
+    this.reached = -1;
     consumer.native.assign([{ topic, partition, offset }]);
+  }
+
+  /** Fetches anew if no record came before the position. Markers, aborted records and compaction leave such gaps. */
+  private async looksFurtherBack([first]: readonly Message[], next: number): Promise<boolean> {
+    if (first && first.offset < next) this.isUnchecked = false;
+    if (!this.isUnchecked || (!first && this.reached < 0)) return false;
+    this.lookBack *= LOOK_BACK_GROWTH;
+    this.fetch(await this.check());
+    return true;
   }
 
   private async poll(): Promise<Message[]> {
@@ -123,8 +143,9 @@ export class Reading {
       else {
         const bounds = await this.check();
         if (!hasCode(thrown, [ERR__AUTO_OFFSET_RESET])) throw thrown;
-        // Unless Kafka has just deleted the record before the position, the library has found the log truncated.
-        if (this.next !== undefined && this.next > bounds.lowOffset) throw this.lost(CUT_SHORT);
+        // Unless Kafka has just deleted the records before the position, the library has found the log truncated.
+        if (this.next !== undefined && this.next - this.lookBack >= bounds.lowOffset)
+          throw this.lost(CUT_SHORT);
         this.fetch(bounds);
       }
       return [];
@@ -135,8 +156,10 @@ export class Reading {
     const records: KafkaRecord[] = [];
     for (const { offset, key, value, timestamp, headers, leaderEpoch } of messages) {
       const { id, epoch } = this.log;
-      if (offset < next && leaderEpoch !== undefined && leaderEpoch !== (epoch ?? leaderEpoch))
-        throw this.lost(CUT_SHORT);
+      if (offset < next && leaderEpoch !== undefined && epoch !== undefined) {
+        // A record further back may be from an earlier leader, but none before the position is from a later one.
+        if (offset === next - 1 ? leaderEpoch !== epoch : leaderEpoch > epoch) throw this.lost(CUT_SHORT);
+      }
       if (offset < next || offset >= end) continue;
       if (leaderEpoch !== epoch) this.log = { id, epoch: leaderEpoch };
       const timeMs = timestamp !== undefined && timestamp >= 0 ? timestamp : undefined;
@@ -153,10 +176,11 @@ export class Reading {
   }
 
   /** A position past a transaction's marker may lie in a later epoch than the last record, and must not look truncated. */
-  private logFetched(): SourceLog {
+  private logAt(position: number): SourceLog {
     const { consumer, topic, partition } = this.context;
     const [fetched] = consumer.native.position([{ topic, partition }]);
-    return { id: this.log.id, epoch: fetched?.leaderEpoch ?? this.log.epoch };
+    const epoch = fetched && fetched.offset >= position ? fetched.leaderEpoch : undefined;
+    return { id: this.log.id, epoch: epoch ?? this.log.epoch };
   }
 
   private async checkId(): Promise<void> {
