@@ -13,13 +13,23 @@ import { answerClient } from './answer-client.js';
 
 /** A stream that has this much waiting, for the disk or for its reader, takes no more operations. */
 const MAX_PENDING_BYTES = 4 * MIB;
+const JOINED_BYTES = 128 * KIB;
 /** An estimate of the memory that a slice holds besides its results. */
 const SLICE_OVERHEAD_BYTES = 4 * KIB;
+
+interface Ready {
+  readonly message: Buffer;
+  /** What `pendingBytes` counts for it. */
+  readonly heldBytes: number;
+}
 
 /** Sends a stream's results in order, each once it is durable, while later operations already run. */
 export class ResultWriter {
   private pendingBytes = 0;
   private written = Promise.resolve();
+  /** Results that are durable, and wait for the call to take its last message. */
+  private readonly ready: Ready[] = [];
+  private isSending = false;
   private readonly condition: Condition;
 
   constructor(
@@ -48,8 +58,9 @@ export class ResultWriter {
   }
 
   /** Resolves once all queued results have been written to the call, so that whatever it sends next follows them. */
-  flushed(): Promise<void> {
-    return this.written;
+  async flushed(): Promise<void> {
+    await this.written;
+    while (this.ready.length > 0) this.writeReady();
   }
 
   private send(encoded: PendingAnswer<Buffer[]>, count: number, heldBytes: number): void {
@@ -59,13 +70,34 @@ export class ResultWriter {
     );
     this.written = this.written.then(async () => {
       const messages = await settled;
-      for (const message of messages) {
-        if (this.call.destroyed) return;
-        this.call.write(message, () => {
-          if (message === messages.at(-1)) this.hold(-heldBytes);
-          this.condition.notify();
-        });
-      }
+      for (const message of messages)
+        this.ready.push({ message, heldBytes: message === messages.at(-1) ? heldBytes : 0 });
+      // The other slices of this fsync are ready by the next tick.
+      if (!this.isSending) process.nextTick(this.sendReady);
+      this.isSending = true;
+    });
+  }
+
+  private readonly sendReady = (): void => {
+    this.isSending = this.ready.length > 0;
+    if (this.isSending) this.writeReady();
+  };
+
+  /** Joins small messages, since each costs a system call and a turn of the event loop. Protobuf appends their results. */
+  private writeReady(): void {
+    let [count, sizeBytes] = [0, 0];
+    for (const { message } of this.ready) {
+      sizeBytes += message.length;
+      if (count > 0 && sizeBytes > JOINED_BYTES) break;
+      count++;
+    }
+    const parts = this.ready.splice(0, count);
+    if (this.call.destroyed) return;
+    const messages = parts.map(({ message }) => message);
+    this.call.write(messages.length === 1 ? messages[0] : Buffer.concat(messages), () => {
+      for (const { heldBytes } of parts) this.hold(-heldBytes);
+      this.condition.notify();
+      this.sendReady();
     });
   }
 

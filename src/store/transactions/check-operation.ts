@@ -10,19 +10,6 @@ import type { StoreContext } from '../store.js';
 /** An upper bound on what a list element adds to a transaction besides its value, key and namespace. */
 const ELEMENT_OVERHEAD_BYTES = 208;
 
-const STATE_ACTIONS: ReadonlySet<Action['type']> = new Set<StateAction['type']>([
-  'get',
-  'put',
-  'expect',
-  'add',
-  'append',
-  'replace',
-  'range',
-  'remove',
-  'clear',
-  'touch',
-]);
-
 function takes({ kind, window, expiresWhole }: State, type: StateAction['type']): boolean {
   switch (type) {
     case 'get':
@@ -48,7 +35,21 @@ function takes({ kind, window, expiresWhole }: State, type: StateAction['type'])
 }
 
 export function isStateAction(action: Action): action is StateAction {
-  return STATE_ACTIONS.has(action.type);
+  switch (action.type) {
+    case 'get':
+    case 'put':
+    case 'expect':
+    case 'add':
+    case 'append':
+    case 'replace':
+    case 'range':
+    case 'remove':
+    case 'clear':
+    case 'touch':
+      return true;
+    default:
+      return false;
+  }
 }
 
 export function isRead({ type }: Action): boolean {
