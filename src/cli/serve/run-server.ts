@@ -30,6 +30,11 @@ import { checkVariables } from './stray-variables.js';
  */
 const HEAP_HEADROOM = '--heap-growing-percent=200';
 /**
+ * V8 would allocate some of a call's objects in the old generation, because they live through an fsync. They would then
+ * keep the whole call in memory until a full collection.
+ */
+const NO_PRETENURING = '--no-allocation-site-pretenuring';
+/**
  * An operation passes through many small functions. Letting V8 inline more of them saves about an eighth of the main
  * thread's time, and costs more compiling while the server warms up.
  */
@@ -40,7 +45,7 @@ const INLINING = [
 ];
 
 export async function runServer(flags: Record<string, unknown>): Promise<void> {
-  for (const flag of [HEAP_HEADROOM, ...INLINING]) setFlagsFromString(flag);
+  for (const flag of [HEAP_HEADROOM, NO_PRETENURING, ...INLINING]) setFlagsFromString(flag);
   const stopped = Promise.race([once(process, 'SIGTERM'), once(process, 'SIGINT')]);
   const configPath = configPathFrom(flags);
   const config = configPath === undefined ? undefined : await readConfig(configPath);

@@ -21,6 +21,8 @@ import type { Security } from './security.js';
 import { type Access, bearerIn } from './tokens.js';
 import { Meter, Traffic } from './traffic.js';
 
+/** A call's metadata keeps its Caller under this name. In a WeakMap, each call would outlive V8's quick collections. */
+const CALLER = 'ebbstore.caller';
 /** This RPC needs no token, since health probes carry no credentials. */
 const HEALTH_CHECK = '/grpc.health.v1.Health/Check';
 /** Health checks have their own limit, so that they and clients' calls cannot crowd each other out. */
@@ -90,12 +92,11 @@ export class AdmissionControl {
   readonly traffic = new Traffic();
   private readonly flowControl = new FlowControl();
   private readonly healthChecks = new Set<ServerHttp2Stream>();
-  private readonly callers = new WeakMap<Metadata, Caller>();
 
   constructor(private readonly security: Security) {}
 
   callerOf(metadata: Metadata): Caller {
-    return this.callers.get(metadata) as Caller;
+    return metadata.getOpaque(CALLER) as Caller;
   }
 
   accessOf(token: string): Access | undefined {
@@ -126,7 +127,7 @@ export class AdmissionControl {
       if (tooMuch) refuse(tooMuch);
       else meter.received(length);
     });
-    this.callers.set(metadata, { token, access: access ?? 'read-only', meter, startMs });
+    metadata.setOpaque(CALLER, { token, access: access ?? 'read-only', meter, startMs } satisfies Caller);
     return unwrapped(call);
   };
 
