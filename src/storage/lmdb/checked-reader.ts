@@ -2,8 +2,9 @@
 // a damaged key sends LMDB's search the wrong way. Such a search ends beside that key, or beside a record that is out
 // of order. So a read that finds nothing, and each end of a range, is proved by the record on either side.
 
+import { sliceOfLatin1 } from '../../base/bytes.js';
 import { Slice } from '../../base/slices/slice.js';
-import type { Key, KeyRange, Pair } from '../key-value.js';
+import type { KeyRange, Pair } from '../key-value.js';
 import { checked } from './checksums.js';
 import { Cursor, isBrokenTree, type StoredRecord } from './lmdb-internals.js';
 import type { Database, LmdbTransaction } from './lmdb-open.js';
@@ -28,9 +29,8 @@ export class CheckedReader {
     try {
       const stored = this.db.get(key, transaction && { transaction });
       if (stored) return this.valueOf(key, Slice.copyOf(stored));
-      const text = key.latin1();
-      this.checkBeside(text, true, transaction);
-      this.checkBeside(text, false, transaction);
+      this.checkBeside(key, true, transaction);
+      this.checkBeside(key, false, transaction);
       return undefined;
     } catch (error) {
       throw this.explained(error);
@@ -40,11 +40,12 @@ export class CheckedReader {
   *range({ from, to, reverse = false }: KeyRange, transaction?: LmdbTransaction): Generator<Pair, void> {
     if (from >= to) return;
     const start = reverse ? to : from;
+    const startBytes = sliceOfLatin1(start);
     const cursor = this.takeCursor();
     this.openCursors.add(cursor);
     try {
-      let pair = this.pairOf(cursor.seek(start, reverse, transaction));
-      if (pair?.[0] !== start) this.checkBeside(start, !reverse, transaction);
+      let pair = this.pairOf(cursor.seek(startBytes, reverse, transaction));
+      if (pair?.[0] !== start) this.checkBeside(startBytes, !reverse, transaction);
       else if (reverse) pair = this.pairOf(cursor.next());
       else {
         yield pair;
@@ -72,11 +73,14 @@ export class CheckedReader {
   }
 
   /** For a key that the file seems to lack, checks the nearest record below it or above it. */
-  private checkBeside(absent: Key, isBelow: boolean, transaction: LmdbTransaction | undefined): void {
+  private checkBeside(absent: Slice, isBelow: boolean, transaction: LmdbTransaction | undefined): void {
     const cursor = this.takeCursor();
     try {
-      const key = this.pairOf(cursor.seek(absent, isBelow, transaction))?.[0];
-      if (key !== undefined && (isBelow ? key >= absent : key <= absent)) throw this.damaged(OUT_OF_ORDER);
+      const record = cursor.seek(absent, isBelow, transaction);
+      if (!record) return;
+      this.valueOf(record.key, Slice.of(record.value));
+      const order = record.key.compare(absent);
+      if (isBelow ? order >= 0 : order <= 0) throw this.damaged(OUT_OF_ORDER);
     } finally {
       this.giveBack(cursor);
     }

@@ -80,7 +80,7 @@ export function forgetOpenedDatabases(lmdb: object): void {
 }
 
 interface RangeOptions<Transaction> {
-  start?: Key;
+  start?: Key | Slice;
   end?: Key;
   reverse?: boolean;
   transaction?: Transaction;
@@ -111,7 +111,7 @@ export class Cursor<Transaction> {
   }
 
   /** Returns the first record at or above the bound or, in reverse, at or below it. Close the last read first. */
-  seek(bound: Key, reverse: boolean, transaction?: Transaction): StoredRecord | undefined {
+  seek(bound: Slice, reverse: boolean, transaction?: Transaction): StoredRecord | undefined {
     const { options } = this;
     options.start = bound;
     options.reverse = reverse;
