@@ -7,6 +7,7 @@ import { decodeExpiry } from '../../state/encoding/records.js';
 import type { State } from '../../state/schema/descriptor.js';
 import type { Session } from '../../state/session.js';
 import { dequeueExpiry } from '../../state/ttl/expiry-queue.js';
+import { stampExpiringAt } from '../../state/ttl/ttl.js';
 import type { Store } from '../../store/store.js';
 import { checkRoom } from '../../store/transactions/apply.js';
 import type { Job, JobInput } from '../plan/job.js';
@@ -39,7 +40,7 @@ export class WaitingRecords {
       const cell = new Cell(session, state, cellKey(state.id, address));
       if (cell.load(POINT)) continue;
       const value = encodeWaiting({ input: name, offset, payload });
-      cell.store(POINT, undefined, { timestampMs: timeMs - 1, ownTtlMs: 1 }, value);
+      cell.store(POINT, undefined, stampExpiringAt(timeMs), value);
       break;
     }
     this.client.release(recordNumber);

@@ -29,6 +29,11 @@ export function deadlineOf(state: State, { timestampMs, ownTtlMs, renewedMs }: S
   return ttlMs === undefined ? Infinity : saturatingSum(renewedMs ?? timestampMs, ttlMs);
 }
 
+/** For a record that the expiry index must bring up at this time, whatever its state's TTL. */
+export function stampExpiringAt(deadlineMs: number): Stamp {
+  return { timestampMs: deadlineMs - 1, ownTtlMs: 1 };
+}
+
 export function livenessOf(session: Session, state: State, stamp: Stamp, eventTimeMs?: number): Liveness {
   const deadlineMs = deadlineOf(state, stamp);
   if (deadlineMs <= session.clockOf(state)) {

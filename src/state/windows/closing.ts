@@ -95,10 +95,8 @@ function windowEndingAt(panes: Panes, endMs: number): Bounds | undefined {
 /** Returns the first time after this one at which a window with content ends. */
 function nextEnd(panes: Panes, afterMs: number): number {
   const { window } = panes;
-  if (window.type === 'session') {
-    const current = panes.lastBefore(afterMs);
-    return (current && current.endMs > afterMs ? current : panes.firstFrom(afterMs))?.endMs ?? Infinity;
-  }
+  if (window.type === 'session')
+    return (panes.across(afterMs) ?? panes.firstFrom(afterMs))?.endMs ?? Infinity;
   const endMs = firstEndAfter(window, afterMs);
   const pane = panes.firstFrom(endMs - window.sizeMs);
   return pane ? Math.max(endMs, firstEndAfter(window, pane.startMs)) : Infinity;

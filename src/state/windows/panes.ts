@@ -26,7 +26,7 @@ import {
 import type { State } from '../schema/descriptor.js';
 import type { Windowing } from '../schema/windowing.js';
 import { removeFromIndex } from '../ttl/expiry-index.js';
-import { deadlineOf } from '../ttl/ttl.js';
+import { deadlineOf, stampExpiringAt } from '../ttl/ttl.js';
 import { leadMs } from './window-clock.js';
 
 /** The head holds this many panes itself. Most keys have no more, and so need no range. */
@@ -77,6 +77,12 @@ export class Panes {
     );
   }
 
+  /** Returns the pane that starts before this time, and ends after it. */
+  across(timeMs: number): Pane | undefined {
+    const pane = this.lastBefore(timeMs);
+    return pane && pane.endMs > timeMs ? pane : undefined;
+  }
+
   /** Combines the panes that start from one time up to another. */
   total(fromMs: number, toMs: number): Slice | undefined {
     const { head } = this;
@@ -123,7 +129,7 @@ export class Panes {
       if (stored) cell.remove(HEAD, stored);
       return;
     }
-    const stamp: Stamp = { timestampMs: this.dueMs - leadMs(cell.state) - 1, ownTtlMs: 1 };
+    const stamp = stampExpiringAt(this.dueMs - leadMs(cell.state));
     if (wasDue && stored) removeFromIndex(cell.session, cell.dataKey(HEAD), stored);
     cell.store(
       HEAD,

@@ -89,6 +89,5 @@ function firstKeptMs(panes: Panes, endedMs: number): number {
   const { window } = panes;
   if (endedMs === -Infinity) return endedMs;
   if (window.type !== 'session') return firstEndAfter(window, endedMs) - window.sizeMs;
-  const pane = panes.lastBefore(endedMs);
-  return pane && pane.endMs > endedMs ? pane.startMs : endedMs;
+  return panes.across(endedMs)?.startMs ?? endedMs;
 }
