@@ -22,11 +22,11 @@ export function repositoryFlags({ directory }: Server, interval: string): string
 
 /** Follows the manifest of a store while `work` runs. */
 export async function trafficDuring(
-  { directory }: Server,
+  server: Server,
   store: string,
   work: () => Promise<unknown>,
 ): Promise<Traffic> {
-  const manifests = new Manifests(new FileRepository(join(directory, 'repository')));
+  const manifests = new Manifests(new FileRepository(join(server.directory, 'repository')));
   const seen = new Set<string>();
   const isNew = (name: string): boolean => seen.size < seen.add(name).size;
   const look = async (traffic: Traffic): Promise<void> => {
@@ -37,10 +37,16 @@ export async function trafficDuring(
     }
     const newest = checkpoints.at(-1);
     traffic.mostFiles = Math.max(traffic.mostFiles, newest?.files.length ?? 0);
-    // The store had no changes before the start.
+    // A checkpoint does not age while it has everything, as it does until the load's program has started and written.
+    if (!hasWritten) {
+      hasWritten = `${server.journalSizes()}` !== journalsBefore;
+      if (!hasWritten) startMs = Date.now();
+    }
     traffic.oldestMs = Math.max(traffic.oldestMs, Date.now() - Math.max(startMs, newest?.createdAtMs ?? 0));
   };
-  const startMs = Date.now();
+  const journalsBefore = `${server.journalSizes()}`;
+  let hasWritten = false;
+  let startMs = Date.now();
   const traffic = { deltaBytes: 0, allBytes: 0, oldestMs: 0, mostFiles: 0 };
   await look({ ...traffic });
   let isOver = false;
