@@ -37,7 +37,7 @@ export async function trafficDuring(
     }
     const newest = checkpoints.at(-1);
     traffic.mostFiles = Math.max(traffic.mostFiles, newest?.files.length ?? 0);
-    // A checkpoint does not age while it has everything, as it does until the load's program has started and written.
+    // Age counts from the load's first write, since until then the newest checkpoint has everything.
     if (!hasWritten) {
       hasWritten = `${server.journalSizes()}` !== journalsBefore;
       if (!hasWritten) startMs = Date.now();

@@ -89,7 +89,7 @@ export class Reading {
     let starvedMs = STARVED_MS;
     for (let pauseMs = SHORTEST_PAUSE_MS; next < end; this.signal.throwIfAborted()) {
       const messages = await this.poll();
-      if (await this.looksFurtherBack(messages, next)) continue;
+      if (await this.refetchIfUnchecked(messages, next)) continue;
       const { reached } = this;
       const last = messages.at(-1);
       // The library goes on in a topic that was made anew, and says nothing.
@@ -116,7 +116,7 @@ export class Reading {
     yield { position: end, log: this.logAt(end) };
   }
 
-  /** The binding cannot pass an epoch for the broker to check, so this starts early, to see the last record's. */
+  /** The binding cannot pass an epoch for the broker to check, so this starts early, to read a record's epoch. */
   private fetch({ lowOffset }: WatermarkOffsets): void {
     const { consumer, topic, partition } = this.context;
     const offset =
@@ -126,8 +126,11 @@ export class Reading {
     consumer.native.assign([{ topic, partition, offset }]);
   }
 
-  /** Fetches anew if no record came before the position. Markers, aborted records and compaction leave such gaps. */
-  private async looksFurtherBack([first]: readonly Message[], next: number): Promise<boolean> {
+  /**
+   * Fetches from further back if no record came before the position, and returns whether it did. Transaction markers,
+   * aborted records and compaction leave such gaps.
+   */
+  private async refetchIfUnchecked([first]: readonly Message[], next: number): Promise<boolean> {
     if (first && first.offset < next) this.isUnchecked = false;
     if (!this.isUnchecked || (!first && this.reached < 0)) return false;
     this.lookBack *= LOOK_BACK_GROWTH;

@@ -30,8 +30,8 @@ import { checkVariables } from './stray-variables.js';
  */
 const HEAP_HEADROOM = '--heap-growing-percent=200';
 /**
- * V8 would allocate some of a call's objects in the old generation, because they live through an fsync. They would then
- * keep the whole call in memory until a full collection.
+ * With pretenuring, V8 allocates some of a unary call's objects in the old generation. They then keep the whole call in
+ * memory until a full collection.
  */
 const NO_PRETENURING = '--no-allocation-site-pretenuring';
 /**

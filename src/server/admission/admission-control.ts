@@ -21,7 +21,7 @@ import type { Security } from './security.js';
 import { type Access, bearerIn } from './tokens.js';
 import { Meter, Traffic } from './traffic.js';
 
-/** A call's metadata keeps its Caller under this name. In a WeakMap, each call would outlive V8's quick collections. */
+/** A call's metadata keeps its Caller under this name. In a WeakMap, each call would survive minor collections. */
 const CALLER = 'ebbstore.caller';
 /** This RPC needs no token, since health probes carry no credentials. */
 const HEALTH_CHECK = '/grpc.health.v1.Health/Check';

@@ -13,11 +13,12 @@ import { answerClient } from './answer-client.js';
 
 /** A stream that has this much waiting, for the disk or for its reader, takes no more operations. */
 const MAX_PENDING_BYTES = 4 * MIB;
-const JOINED_BYTES = 128 * KIB;
+/** Messages are joined into one response up to this size. */
+const MAX_JOINED_BYTES = 128 * KIB;
 /** An estimate of the memory that a slice holds besides its results. */
 const SLICE_OVERHEAD_BYTES = 4 * KIB;
 
-interface Ready {
+interface ReadyMessage {
   readonly message: Buffer;
   /** What `pendingBytes` counts for it. */
   readonly heldBytes: number;
@@ -26,9 +27,10 @@ interface Ready {
 /** Sends a stream's results in order, each once it is durable, while later operations already run. */
 export class ResultWriter {
   private pendingBytes = 0;
-  private written = Promise.resolve();
-  /** Results that are durable, and wait for the call to take its last message. */
-  private readonly ready: Ready[] = [];
+  /** Resolves once all slices so far have been added to `ready`. */
+  private queued = Promise.resolve();
+  /** Durable results, which wait until the previous write to the call has finished. */
+  private readonly ready: ReadyMessage[] = [];
   private isSending = false;
   private readonly condition: Condition;
 
@@ -59,7 +61,7 @@ export class ResultWriter {
 
   /** Resolves once all queued results have been written to the call, so that whatever it sends next follows them. */
   async flushed(): Promise<void> {
-    await this.written;
+    await this.queued;
     while (this.ready.length > 0) this.writeReady();
   }
 
@@ -68,7 +70,7 @@ export class ResultWriter {
     const settled = answerClient(this.pacer, encoded).catch((thrown: unknown) =>
       this.encodeFailures(count, thrown),
     );
-    this.written = this.written.then(async () => {
+    this.queued = this.queued.then(async () => {
       const messages = await settled;
       for (const message of messages)
         this.ready.push({ message, heldBytes: message === messages.at(-1) ? heldBytes : 0 });
@@ -83,12 +85,12 @@ export class ResultWriter {
     if (this.isSending) this.writeReady();
   };
 
-  /** Joins small messages, since each costs a system call and a turn of the event loop. Protobuf appends their results. */
+  /** Joins small messages, since each costs a system call and a turn of the event loop. Protobuf reads them as one. */
   private writeReady(): void {
     let [count, sizeBytes] = [0, 0];
     for (const { message } of this.ready) {
       sizeBytes += message.length;
-      if (count > 0 && sizeBytes > JOINED_BYTES) break;
+      if (count > 0 && sizeBytes > MAX_JOINED_BYTES) break;
       count++;
     }
     const parts = this.ready.splice(0, count);

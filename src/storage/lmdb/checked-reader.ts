@@ -1,4 +1,4 @@
-// Reads that trust nothing in the data file. A checksum proves that a record is right, but not that none is missing:
+// Reads the data file, and detects damage. A checksum proves that a record is right, but not that none is missing:
 // a damaged key sends LMDB's search the wrong way. Such a search ends beside that key, or beside a record that is out
 // of order. So a read that finds nothing, and each end of a range, is proved by the record on either side.
 
@@ -29,11 +29,11 @@ export class CheckedReader {
     try {
       const stored = this.db.get(key, transaction && { transaction });
       if (stored) return this.valueOf(key, Slice.copyOf(stored));
-      this.checkBeside(key, true, transaction);
-      this.checkBeside(key, false, transaction);
+      this.checkNeighbour(key, true, transaction);
+      this.checkNeighbour(key, false, transaction);
       return undefined;
     } catch (error) {
-      throw this.explained(error);
+      throw this.asDamage(error);
     }
   }
 
@@ -44,8 +44,9 @@ export class CheckedReader {
     const cursor = this.takeCursor();
     this.openCursors.add(cursor);
     try {
+      // A record at the bound itself proves the start. In reverse it is skipped, since `to` is exclusive.
       let pair = this.pairOf(cursor.seek(startBytes, reverse, transaction));
-      if (pair?.[0] !== start) this.checkBeside(startBytes, !reverse, transaction);
+      if (pair?.[0] !== start) this.checkNeighbour(startBytes, !reverse, transaction);
       else if (reverse) pair = this.pairOf(cursor.next());
       else {
         yield pair;
@@ -59,7 +60,7 @@ export class CheckedReader {
         yield pair;
       }
     } catch (error) {
-      throw this.explained(error);
+      throw this.asDamage(error);
     } finally {
       this.openCursors.delete(cursor);
       this.giveBack(cursor);
@@ -73,7 +74,7 @@ export class CheckedReader {
   }
 
   /** For a key that the file seems to lack, checks the nearest record below it or above it. */
-  private checkBeside(absent: Slice, isBelow: boolean, transaction: LmdbTransaction | undefined): void {
+  private checkNeighbour(absent: Slice, isBelow: boolean, transaction: LmdbTransaction | undefined): void {
     const cursor = this.takeCursor();
     try {
       const record = cursor.seek(absent, isBelow, transaction);
@@ -97,7 +98,7 @@ export class CheckedReader {
     return value;
   }
 
-  private explained(error: unknown): unknown {
+  private asDamage(error: unknown): unknown {
     return isBrokenTree(error) ? this.damaged('a page is missing or overwritten') : error;
   }
 

@@ -89,7 +89,7 @@ export class KeyOrder {
     return (this.groups.get(tablePrefixOf(range.from)) as PrefixGroup).sortedBelow(range.to).read(range);
   }
 
-  /** Yields every key's offset once, in runs that are short enough to sort, one table prefix after another. */
+  /** Yields every key's offset once, in runs of at most `maxKeys`, one table prefix after another. */
   *runs(maxKeys = RUN_KEYS): Generator<Int32Array, void> {
     this.group();
     for (const { offsets } of [...this.groups.values()].sort((a, b) =>
