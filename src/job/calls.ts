@@ -4,7 +4,7 @@ import type { HashedKey } from '../storage/key-value.js';
 import { REQUEST_SLICE_WORK } from '../store/transactions/operation-slice.js';
 import type { Transaction } from '../store/transactions/transaction.js';
 import { type CallContext, CallFailed, HandlerOperations } from './handler-operations.js';
-import type { Report, Request } from './plan/messages.js';
+import type { CallOperation, Report, Request } from './plan/messages.js';
 import { comparePlaces, type Task } from './plan/task.js';
 import type { KeyQueue } from './scheduling/key-queue.js';
 
@@ -61,8 +61,9 @@ export class CallsInFlight {
       const queues = this.takeBatch(transaction.session, keys);
       isDone = queues.length < PREFETCHED_CHAINS;
       if (areFaulting && keys.length > 0) await pause(store.engine.fetchPages(keys));
-      if (keys.length > 1) store.engine.prefetch(keys);
-      for (const queue of queues) {
+      transaction.prefetch(keys);
+      for (let index = 0; index < queues.length; index++) {
+        const queue = queues[index] as KeyQueue;
         if (client.isBehind) await pause();
         const first = queue.running as Task;
         this.startChain(queue, first, carried.send(transaction, queue, first, client), nowMs);
@@ -77,13 +78,17 @@ export class CallsInFlight {
     const nowMs = this.ageMs();
     let workLimit = (transaction?.session.work ?? 0) + REQUEST_SLICE_WORK;
     for (let reports = request.nextReports(); reports.length > 0; reports = request.nextReports()) {
-      for (const report of reports) {
+      transaction?.prefetch(this.keysReadBy(reports));
+      // An iterator that lives across an `await` makes an object for each step.
+      for (let reportAt = 0; reportAt < reports.length; reportAt++) {
+        const report = reports[reportAt] as Report;
         const queue = this.chains[report.call - this.firstId];
         if (!queue || !transaction)
           throw invalidOperation(`Call ${report.call} is not the next of any chain.`);
         const { session } = transaction;
         const task = queue.running as Task;
-        for (const operation of report.operations) {
+        for (let index = 0; index < report.operations.length; index++) {
+          const operation = report.operations[index] as CallOperation;
           let result = this.operations.apply(transaction, queue, operation, true);
           for (; !result; result = this.operations.apply(transaction, queue, operation, false)) await pause();
           if (report.wantsResults) client.result(result);
@@ -96,6 +101,20 @@ export class CallsInFlight {
         if (!report.isRunning) this.end(queue, task, report, nowMs);
       }
     }
+  }
+
+  /** Returns the storage keys that these reports will read first. A chain's later calls mostly repeat those of its first. */
+  private keysReadBy(reports: readonly Report[]): HashedKey[] {
+    const keys: HashedKey[] = [];
+    for (const { call, operations } of reports) {
+      const queue = this.chains[call - this.firstId];
+      if (!queue) continue;
+      for (const operation of operations) {
+        const key = this.operations.keyReadBy(queue, operation);
+        if (key) keys.push(key);
+      }
+    }
+    return keys;
   }
 
   /** Takes a few of the queues that can run, and adds the storage keys of the entries that they carry to `keys`. */

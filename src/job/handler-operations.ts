@@ -1,10 +1,13 @@
 import { type EbbError, invalidOperation, toEbbError } from '../base/errors.js';
+import { LIMITS } from '../base/limits.js';
 import { EMPTY_SLICE } from '../base/slices/slice.js';
 import { type Action, DONE, type Result } from '../state/operations/operation.js';
 import type { Session } from '../state/session.js';
+import type { HashedKey } from '../storage/key-value.js';
 import type { Store } from '../store/store.js';
 import { checkRoom } from '../store/transactions/apply.js';
 import { checkStoreOperation, isRead, isStateAction } from '../store/transactions/check-operation.js';
+import { cellKeyFor, timerKeyFor } from '../store/transactions/read-ahead.js';
 import type { Transaction } from '../store/transactions/transaction.js';
 import type { LateRecords } from './events/late-records.js';
 import type { Job } from './plan/job.js';
@@ -106,6 +109,20 @@ export class HandlerOperations {
     }
   }
 
+  /** Returns the storage key that the operation will read first, unless that was read for its chain. It checks nothing. */
+  keyReadBy(queue: KeyQueue, operation: CallOperation): HashedKey | undefined {
+    const { action, namespace } = operation;
+    if (namespace.length > LIMITS.keyBytes) return undefined;
+    operation.key = (queue.running as Task).keyBytes;
+    if (action.type === 'deleteTimer')
+      return this.context.scheduler.timers.mayBeStored(action.timer)
+        ? timerKeyFor(operation, action.timer)
+        : undefined;
+    if (namespace.length === 0 && carriedIndex(queue, operation) >= 0) return undefined;
+    const state = this.context.store.metadata.states.get(operation.state);
+    return state?.scope === 'keyed' ? cellKeyFor(state, operation) : undefined;
+  }
+
   /** An overflow may be the whole transaction's doing, so the task gets one to itself before it is blamed. */
   checkSize(transaction: Transaction, task: Task, calls: number): void {
     const { scheduler, recovery } = this.context;
@@ -174,7 +191,7 @@ export class HandlerOperations {
       throw invalidOperation('This handler has no key, and so no keyed state and no timers.');
     } else if (isStateAction(action)) {
       if (operation.namespace.length > 0) return;
-      const index = queue.carried.findIndex(({ state }) => state.name === operation.state);
+      const index = carriedIndex(queue, operation);
       if (index < 0 && type === 'get') carried.noteRead(task, operation.state);
       if (index < 0) return;
       operation.cellKey = queue.cellKeys[index];
@@ -185,6 +202,10 @@ export class HandlerOperations {
       throw invalidOperation(`A handler cannot use ${type}.`);
     }
   }
+}
+
+function carriedIndex({ carried }: KeyQueue, operation: CallOperation): number {
+  return carried.findIndex(({ state }) => state.name === operation.state);
 }
 
 function isEventTimerAction(action: Action): action is TimerAction & { timer: { timeDomain: 'event' } } {

@@ -156,9 +156,10 @@ export class Cell {
     if (entries === 0 && sizeBytes === 0) return;
     countEntries(this.session.changeStatistics(this.state), shardIn(this.key), entries, sizeBytes);
     if (!this.header) return;
+    const isNew = this.header.count === 0;
     this.header.count += entries;
     this.header.sizeBytes += sizeBytes;
-    if (this.header.count > 0) putCollectionHeader(this.session.kv, this.key, this.header);
+    if (this.header.count > 0) putCollectionHeader(this.session.kv, this.key, this.header, isNew);
     else {
       this.session.kv.delete(this.key);
       this.header = this.lastSub = undefined;

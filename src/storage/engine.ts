@@ -155,9 +155,9 @@ export class Engine implements Reader, Flushable {
     return this.find(HashedKey.of(key))?.copy();
   }
 
-  /** Loads what memory holds of a few keys into the processor's cache. */
-  prefetch(keys: readonly HashedKey[]): void {
-    prefetchFromMemory(this.tables(), keys);
+  /** Loads what memory holds of a few keys into the processor's cache. `batch` is read before the engine. */
+  prefetch(keys: readonly HashedKey[], batch?: WriteBatch): void {
+    prefetchFromMemory(batch ? [batch.table, ...this.tables()] : this.tables(), keys);
   }
 
   /** Brings the pages of those keys that memory lacks into the page cache, without blocking. */

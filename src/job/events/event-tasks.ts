@@ -13,7 +13,7 @@ import { dequeueExpiry } from '../../state/ttl/expiry-queue.js';
 import { closeNext } from '../../state/windows/closing.js';
 import { leadMs } from '../../state/windows/window-clock.js';
 import { closedWindow } from '../../state/windows/window-reads.js';
-import type { Key } from '../../storage/key-value.js';
+import { HashedKey, type Key } from '../../storage/key-value.js';
 import { addressInId, compareText, idOf, Task, type TaskEvent } from '../plan/task.js';
 
 export type EncodeEntry = (entry: Entry) => Buffer;
@@ -29,7 +29,7 @@ interface FoundExpiry {
   readonly entryBytes: Buffer;
 }
 
-export function timerTask(key: Key, namespace: Key, timer: Timer): Task {
+export function timerTask(key: HashedKey, namespace: Key, timer: Timer): Task {
   return taskFor(key, {
     namespace: sliceOfLatin1(namespace),
     timer,
@@ -45,7 +45,13 @@ export function closingTask(cell: Cell): Task | undefined {
   if (!closed) return undefined;
   const { key, namespace } = addressIn(cell.key.text);
   const window = closedWindow(cell.state, closed);
-  return taskFor(key.latin1(), { namespace, timer: undefined, expiry: undefined, window, queueKey: '' });
+  return taskFor(new HashedKey(key), {
+    namespace,
+    timer: undefined,
+    expiry: undefined,
+    window,
+    queueKey: '',
+  });
 }
 
 /** Returns the task of a queued expiry or window, unless it has left the queue. */
@@ -55,7 +61,7 @@ export function queuedTask(session: Session, state: State, queueKey: Key): Task 
   if (!record) return undefined;
   const { key, namespace, expiry, window } = queuedEvent(state, queueKey, record);
   const event = { namespace: Slice.of(namespace), timer: undefined, expiry, window, queueKey };
-  return taskFor(Slice.of(key).latin1(), event);
+  return taskFor(new HashedKey(Slice.of(key)), event);
 }
 
 /** Returns tasks for the queued events, in an order that does not depend on when each was queued. */
@@ -95,11 +101,10 @@ export function acknowledge(session: Session, { keyBytes, event }: Task): boolea
   return record !== undefined;
 }
 
-function taskFor(key: Key, event: TaskEvent): Task {
+function taskFor(key: HashedKey, event: TaskEvent): Task {
   const task = new Task();
   task.event = event;
-  task.key = key;
-  task.keyBytes = sliceOfLatin1(key);
+  task.hashedKey = key;
   return task;
 }
 

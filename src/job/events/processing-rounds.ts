@@ -6,7 +6,7 @@ import { dueTimers, firstDueTimer } from '../../state/timers/timers.js';
 import { mayHaveDue } from '../../state/ttl/expiry-index.js';
 import { queueRange } from '../../state/ttl/expiry-queue.js';
 import { sweep } from '../../state/ttl/sweep.js';
-import { firstPairs, type Key } from '../../storage/key-value.js';
+import { firstPairs, HashedKey, type Key } from '../../storage/key-value.js';
 import type { SavedProgress } from '../plan/saved-progress.js';
 import { compareText, idOf, type Task } from '../plan/task.js';
 import { notifyingStates } from './agenda.js';
@@ -65,7 +65,7 @@ export class ProcessingRounds {
   private dueTimers(session: Session): Task[] {
     const tasks: Task[] = [];
     for (const event of dueTimers(session, 'processing')) {
-      const task = timerTask(toKey(event.key), toKey(event.namespace), event.timer);
+      const task = timerTask(HashedKey.of(toKey(event.key)), toKey(event.namespace), event.timer);
       if (this.fired && compareFired([event.timer.timeMs, task.key, 0], this.fired) <= 0)
         task.id = `${idOf(task)}~${this.number + 1}`;
       if (tasks.push(task) < PAGE.entries) continue;

@@ -52,13 +52,17 @@ export class TimerBuffer<Holder extends TimerHolder = TimerHolder> {
     this.latestStoredMs = Math.max(this.latestStoredMs, timer.timeMs);
   }
 
+  mayBeStored({ timeMs }: Timer): boolean {
+    return timeMs <= this.latestStoredMs;
+  }
+
   /** Returns whether there was such a timer. One that was set twice may be both held and stored. */
   delete(session: Session, { newestTimer: held }: Holder, address: SliceAddress, timer: Timer): boolean {
     session.spend();
     const isHeld =
       held?.status === 'buffered' && held.atMs === timer.timeMs && held.name === namespaceOf(address);
     if (isHeld) held.status = 'cancelled';
-    return (timer.timeMs <= this.latestStoredMs && deleteTimer(session, address, timer)) || isHeld;
+    return (this.mayBeStored(timer) && deleteTimer(session, address, timer)) || isHeld;
   }
 
   /** Call it before the store is asked about the key's timers. */

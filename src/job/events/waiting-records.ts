@@ -1,4 +1,3 @@
-import { sliceOfLatin1 } from '../../base/bytes.js';
 import { invalidOperation, quote } from '../../base/errors.js';
 import { Slice } from '../../base/slices/slice.js';
 import { Cell, POINT } from '../../state/cell.js';
@@ -8,6 +7,7 @@ import type { State } from '../../state/schema/descriptor.js';
 import type { Session } from '../../state/session.js';
 import { dequeueExpiry } from '../../state/ttl/expiry-queue.js';
 import { stampExpiringAt } from '../../state/ttl/ttl.js';
+import { HashedKey } from '../../storage/key-value.js';
 import type { Store } from '../../store/store.js';
 import { checkRoom } from '../../store/transactions/apply.js';
 import type { Job, JobInput } from '../plan/job.js';
@@ -59,8 +59,7 @@ export class WaitingRecords {
     task.atMs = task.timeMs = atMs;
     task.rank = rank;
     task.serial = serial;
-    task.key = key;
-    task.keyBytes = sliceOfLatin1(key);
+    task.hashedKey = HashedKey.of(key);
     const clockMs = Math.max(atMs - 1, session.metadata.progress.eventClockMs ?? -Infinity);
     task.moment = { watermarkMs: atMs - 1, clockMs, passedMs: atMs - 1 };
     return task;

@@ -3,7 +3,7 @@
 import { quote } from '../../base/errors.js';
 import { EMPTY_SLICE, type Slice } from '../../base/slices/slice.js';
 import type { Event, Timer } from '../../state/operations/operation.js';
-import type { Key } from '../../storage/key-value.js';
+import { HashedKey, type Key } from '../../storage/key-value.js';
 import type { JobInput } from './job.js';
 
 /**
@@ -66,12 +66,15 @@ export interface TaskEvent {
   readonly queueKey: Key;
 }
 
+export const NO_KEY = HashedKey.of('');
+/** No key of bytes has this hash or this text, so broadcast records have a key queue to themselves. */
+export const BROADCAST_KEY = new HashedKey(EMPTY_SLICE, 0, '\u0100');
+
 export class Task implements Place {
   atMs = -Infinity;
   rank: number = Rank.record;
   serial = 0;
-  key: Key = '';
-  keyBytes: Slice = EMPTY_SLICE;
+  hashedKey = NO_KEY;
 
   /** Set for a record. */
   input: JobInput | undefined = undefined;
@@ -111,12 +114,21 @@ export class Task implements Place {
   hasWritten = false;
   /** The next record in its key queue. */
   next: Task | undefined = undefined;
+
+  /** Most records never need their key as text. */
+  get key(): Key {
+    return this.hashedKey.text;
+  }
+
+  get keyBytes(): Slice {
+    return this.hashedKey.bytes;
+  }
 }
 
 /** Gives a task the place of another, so that it runs straight after that one and goes on with its ids. */
 export function sequelOf(task: Task, sequel = new Task()): Task {
-  const { atMs, rank, serial, key, keyBytes, moment, origin = task } = task;
-  return Object.assign(sequel, { atMs, rank, serial, key, keyBytes, moment, origin });
+  const { atMs, rank, serial, hashedKey, moment, origin = task } = task;
+  return Object.assign(sequel, { atMs, rank, serial, hashedKey, moment, origin });
 }
 
 /**

@@ -1,5 +1,5 @@
 import TinyQueue from 'tinyqueue';
-import type { Key } from '../../storage/key-value.js';
+import { HashedKey, type Key } from '../../storage/key-value.js';
 import { timerTask } from '../events/event-tasks.js';
 import type { SavedFollowUps } from '../plan/saved-progress.js';
 import { FIRST_PLACE, idOf, Task } from '../plan/task.js';
@@ -24,7 +24,13 @@ export class FollowUps {
   static resume(saved: SavedFollowUps): FollowUps {
     const { key, originId, outputs, watermarkMs, passedMs, clockMs, timers } = saved;
     const moment = { watermarkMs, clockMs, passedMs };
-    const origin = Object.assign(new Task(), FIRST_PLACE, { key, id: originId, outputs, moment });
+    const origin = Object.assign(new Task(), {
+      rank: FIRST_PLACE.rank,
+      hashedKey: HashedKey.of(key),
+      id: originId,
+      outputs,
+      moment,
+    });
     const followUps = new FollowUps(origin);
     for (const [timeMs, namespace] of timers) followUps.add(timeMs, namespace);
     return followUps;
@@ -45,8 +51,8 @@ export class FollowUps {
     if (!timer) return undefined;
     this.current.delete(nameOf(timer));
     const { origin } = this;
-    const { key, atMs, rank, serial, moment } = origin;
-    const task = timerTask(key, timer.namespace, { timeDomain: 'event', timeMs: timer.timeMs });
+    const { hashedKey, atMs, rank, serial, moment } = origin;
+    const task = timerTask(hashedKey, timer.namespace, { timeDomain: 'event', timeMs: timer.timeMs });
     Object.assign(task, {
       origin,
       atMs,

@@ -2,9 +2,10 @@ import { EbbError, invalidOperation, quote } from '../../base/errors.js';
 import { LIMITS } from '../../base/limits.js';
 import type { Slice } from '../../base/slices/slice.js';
 import type { Position } from '../../state/operations/operation.js';
+import { HashedKey } from '../../storage/key-value.js';
 import type { JobInput } from '../plan/job.js';
 import type { Records } from '../plan/messages.js';
-import { type Offset, type Rejection, Task } from '../plan/task.js';
+import { BROADCAST_KEY, type Offset, type Rejection, Task } from '../plan/task.js';
 import { WAITING_KEY_BYTES } from '../plan/waiting-state.js';
 
 const UNREADABLE: Rejection = { reason: 'unreadable', message: '' };
@@ -12,8 +13,6 @@ const LARGE_PAYLOAD: Rejection = {
   reason: 'oversized',
   message: `It takes over ${LIMITS.payloadBytes} bytes when encoded.`,
 };
-/** No key of bytes has this character, so broadcast records have a key queue to themselves. */
-export const BROADCAST_KEY = '\u0100';
 
 interface Batch {
   readonly records: Records;
@@ -158,8 +157,7 @@ export class InputQueue {
     } else {
       task.timeMs = timeMs;
       task.payload = payload;
-      if (!input.isBroadcast) task.keyBytes = key;
-      task.key = input.isBroadcast ? BROADCAST_KEY : key.latin1();
+      task.hashedKey = input.isBroadcast ? BROADCAST_KEY : new HashedKey(key);
     }
     return task;
   }

@@ -27,6 +27,8 @@ export class KeyQueue implements TimerHolder {
   newestTimer: Reminder | undefined = undefined;
   /** It has no work, and is kept only for its timer. */
   isIdle = true;
+  readonly hash: number;
+  nextInBucket: KeyQueue | undefined = undefined;
 
   /** The task whose report comes next. */
   running: Task | undefined = undefined;
@@ -43,9 +45,11 @@ export class KeyQueue implements TimerHolder {
 
   /** `depth` is how many tasks may wait here. */
   constructor(
-    readonly key: Key | undefined,
+    readonly key: HashedKey,
     public depth: number,
-  ) {}
+  ) {
+    this.hash = key.hash;
+  }
 
   get isFull(): boolean {
     return this.recordCount + (this.events?.length ?? 0) >= this.depth;
@@ -137,7 +141,7 @@ export class KeyQueue implements TimerHolder {
 
   private takeTimer(reminder: Reminder): Task {
     this.events?.pop();
-    return timerTask(reminder.key, reminder.name, { timeDomain: 'event', timeMs: reminder.atMs });
+    return timerTask(this.key, reminder.name, { timeDomain: 'event', timeMs: reminder.atMs });
   }
 
   /** An entry that expires joins the store's queue, and so comes back here at the same deadline. So does a window. */

@@ -1,7 +1,7 @@
 import type { Operation, Timer } from '../../state/operations/operation.js';
 import type { State } from '../../state/schema/descriptor.js';
 import type { EventObserver, Session } from '../../state/session.js';
-import type { HashedKey, Key } from '../../storage/key-value.js';
+import { HashedKey, type Key } from '../../storage/key-value.js';
 import { Agenda, indexedDeadlineMs } from '../events/agenda.js';
 import { acknowledge, type EncodeEntry, queuedTask } from '../events/event-tasks.js';
 import type { EventTime } from '../events/event-time.js';
@@ -20,18 +20,20 @@ import type { Job } from '../plan/job.js';
 import type { SavedFollowUps } from '../plan/saved-progress.js';
 import {
   BEFORE_ALL_TIME,
+  BROADCAST_KEY,
   comparePlaces,
   FIRST_PLACE,
+  NO_KEY,
   type Place,
   Rank,
   sequelOf,
-  type Task,
+  Task,
   type TaskEvent,
 } from '../plan/task.js';
 import { FollowUps } from './follow-ups.js';
-import { BROADCAST_KEY } from './input-queue.js';
 import type { Inputs } from './inputs.js';
 import { KeyQueue } from './key-queue.js';
+import { QueueTable } from './queue-table.js';
 import type { Recovery } from './recovery.js';
 import { COMMIT_BYTES } from './throttle.js';
 
@@ -59,7 +61,7 @@ export class Scheduler implements EventObserver {
   events = 0;
   /** The open transaction is for one place alone. */
   isIsolated = false;
-  private queues = new Map<Key, KeyQueue>();
+  private readonly queues = new QueueTable();
   /** Counts those that are not idle, and also the queues of rejected records, which have no key. */
   private queueCount = 0;
   private recordsInHand = 0;
@@ -115,7 +117,7 @@ export class Scheduler implements EventObserver {
 
   resume(saved: SavedFollowUps): void {
     const followUps = FollowUps.resume(saved);
-    this.queueFor(saved.key).followUps = followUps;
+    this.queueFor(followUps.origin.hashedKey).followUps = followUps;
     this.horizon = followUps.origin;
     this.isHolding = true;
   }
@@ -124,8 +126,6 @@ export class Scheduler implements EventObserver {
   begin(session: Session): void {
     this.agenda.loadAhead(session);
     this.timers.begin();
-    // A Map's discarded tables point to their successors. Once one is in V8's old generation, it keeps them all alive.
-    this.queues = new Map(this.queues);
     this.records = this.events = this.payloadBytes = 0;
     this.isClosing = this.isIsolated = false;
     if (!this.parked) return;
@@ -150,7 +150,7 @@ export class Scheduler implements EventObserver {
   /** Returns the earliest place that has not finished, among the keys' queues. */
   front(): Place | undefined {
     let front: Place | undefined;
-    for (const queue of this.queues.values()) {
+    for (const queue of this.queues.all()) {
       const place = queue.running ?? queue.place;
       if (place && (!front || comparePlaces(place, front) < 0)) front = place;
     }
@@ -256,28 +256,30 @@ export class Scheduler implements EventObserver {
   }
 
   private remind(reminder: Reminder): void {
-    if (comparePlaces(reminder, this.horizon) <= 0) this.queueFor(reminder.key).pushEvent(reminder);
+    if (comparePlaces(reminder, this.horizon) <= 0)
+      this.queueFor(HashedKey.of(reminder.key)).pushEvent(reminder);
     else this.agenda.add(reminder);
   }
 
   private admitEvents(session: Session, first: Reminder): boolean {
-    if (!this.mayAdmit(first, this.queues.get(first.key))) return false;
+    const key = HashedKey.of(first.key);
+    if (!this.mayAdmit(first, this.queues.get(key))) return false;
     this.horizon = first;
     for (let reminder = this.agenda.takeAt(first); reminder; reminder = this.agenda.takeAt(first))
-      if (isPending(session, reminder)) this.queueFor(reminder.key).pushEvent(reminder);
+      if (isPending(session, reminder)) this.queueFor(key).pushEvent(reminder);
     return true;
   }
 
   private admitWaited(session: Session, first: Reminder): boolean {
     const { waiting } = this.sources;
     const task = waiting.find(session, first);
-    if (!this.mayAdmit(task ?? first, this.queues.get(first.key))) return false;
+    if (!this.mayAdmit(task ?? first, this.queues.get(HashedKey.of(first.key)))) return false;
     this.horizon = first;
     for (let reminder = this.agenda.takeAt(first); reminder; reminder = this.agenda.takeAt(first))
       waiting.remove(session, reminder);
     if (!task) return true;
     this.count(task);
-    this.queueFor(task.key).push(task);
+    this.queueFor(task.hashedKey).push(task);
     this.recordsInHand++;
     return true;
   }
@@ -297,7 +299,8 @@ export class Scheduler implements EventObserver {
     task.serial = this.serial + 1;
     if (!task.input && watermarkMs > -Infinity) task.timeMs = watermarkMs;
     if (task.rejection || task.isKept) task.payload = undefined;
-    const queue = task.rejection || task.isSkipped || task.payload ? undefined : this.queues.get(task.key);
+    const queue =
+      task.rejection || task.isSkipped || task.payload ? undefined : this.queues.get(task.hashedKey);
     if (!this.mayAdmit(task, queue)) return false;
     session.spend();
     this.serial++;
@@ -309,7 +312,7 @@ export class Scheduler implements EventObserver {
     if (task.payload) waiting.add(session, task, task.payload);
     if (task.isSkipped || task.payload) return true;
     // A rejected record's handler has no state, so it need not wait for its key.
-    this.wake(task.rejection ? this.newQueue(undefined) : (queue ?? this.newQueue(task.key))).push(task);
+    this.wake(task.rejection ? this.newQueue(NO_KEY) : (queue ?? this.addQueue(task.hashedKey))).push(task);
     this.recordsInHand++;
     return true;
   }
@@ -318,9 +321,8 @@ export class Scheduler implements EventObserver {
   private mayAdmit(place: Task | Reminder, queue: KeyQueue | undefined): boolean {
     if (queue?.isFull) return false;
     // A broadcast record runs alone, but for a chain of more such records.
-    const isBroadcast = place.key === BROADCAST_KEY;
-    const othersInHand = this.queueCount - (isBroadcast && queue ? 1 : 0);
-    if (othersInHand > 0 && (isBroadcast || this.horizon.key === BROADCAST_KEY)) return false;
+    const othersInHand = this.queueCount - (queue && isBroadcast(place) ? 1 : 0);
+    if (othersInHand > 0 && (isBroadcast(place) || isBroadcast(this.horizon))) return false;
 
     const { recovery } = this;
     const { stretch } = recovery;
@@ -372,14 +374,18 @@ export class Scheduler implements EventObserver {
     return this.timers.delete(session, queue, { key: task.keyBytes, namespace }, timer);
   }
 
-  private queueFor(key: Key): KeyQueue {
-    return this.wake(this.queues.get(key) ?? this.newQueue(key));
+  private queueFor(key: HashedKey): KeyQueue {
+    return this.wake(this.queues.get(key) ?? this.addQueue(key));
   }
 
-  private newQueue(key: Key | undefined): KeyQueue {
-    const queue = new KeyQueue(key, this.recovery.throttle.depthFor(key));
-    if (key !== undefined) this.queues.set(key, queue);
+  private addQueue(key: HashedKey): KeyQueue {
+    const queue = this.newQueue(key);
+    this.queues.add(queue);
     return queue;
+  }
+
+  private newQueue(key: HashedKey): KeyQueue {
+    return new KeyQueue(key, this.recovery.throttle.depthFor(key));
   }
 
   private wake(queue: KeyQueue): KeyQueue {
@@ -396,7 +402,11 @@ export class Scheduler implements EventObserver {
     this.forgetIfUnused(queue);
   }
 
-  private forgetIfUnused({ key, isIdle, newestTimer }: KeyQueue): void {
-    if (key !== undefined && isIdle && !newestTimer) this.queues.delete(key);
+  private forgetIfUnused(queue: KeyQueue): void {
+    if (queue.isIdle && !queue.newestTimer) this.queues.delete(queue);
   }
+}
+
+function isBroadcast(place: Place): boolean {
+  return place instanceof Task && place.hashedKey === BROADCAST_KEY;
 }

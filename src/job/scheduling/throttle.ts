@@ -1,5 +1,5 @@
 import { LIMITS } from '../../base/limits.js';
-import type { Key } from '../../storage/key-value.js';
+import type { HashedKey } from '../../storage/key-value.js';
 import type { KeyQueue } from './key-queue.js';
 
 /** A transaction of this size commits. The rest of the limit is room for the calls under way. */
@@ -27,11 +27,11 @@ export class Throttle {
   /** The mean size of an output in the outbox. */
   private outputBytes = FIRST_OUTPUT_BYTES;
   private usualDepth = FIRST_DEPTH;
-  /** The depths of keys that are slow or hot. A key's queue goes whenever it is empty, and its depth must outlast that. */
-  private readonly depths = new Map<Key | undefined, number>();
+  /** The depths of slow or hot keys, by hash. A key's queue goes whenever it is empty, and its depth must outlast that. */
+  private readonly depths = new Map<number, number>();
 
-  depthFor(key: Key | undefined): number {
-    return (this.depths.size > 0 && this.depths.get(key)) || this.usualDepth;
+  depthFor({ hash }: HashedKey): number {
+    return (this.depths.size > 0 && this.depths.get(hash)) || this.usualDepth;
   }
 
   /** How many records, and how many keys, may be in hand. */
@@ -49,8 +49,8 @@ export class Throttle {
     queue.depth = Math.min(fitting, MAX_GROWTH * depth);
     this.usualDepth = Math.min(fitting, this.usualDepth + 1, MAX_USUAL_DEPTH);
     if (this.depths.size >= KNOWN_KEYS) this.depths.clear();
-    if (fitting < FIRST_DEPTH || endedCalls >= FIRST_DEPTH) this.depths.set(queue.key, queue.depth);
-    else if (depth < FIRST_DEPTH) this.depths.delete(queue.key);
+    if (fitting < FIRST_DEPTH || endedCalls >= FIRST_DEPTH) this.depths.set(queue.hash, queue.depth);
+    else if (depth < FIRST_DEPTH) this.depths.delete(queue.hash);
   }
 
   /** How many outputs a transaction may give to the outbox. */

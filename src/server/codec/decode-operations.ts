@@ -77,6 +77,7 @@ export function decodeOperation(reader: WireReader): Mutable<Operation> {
     action: NO_ACTION,
     cellKey: undefined,
     cellKeyStateId: undefined,
+    timerKey: undefined,
   };
   try {
     while (reader.hasMore) {

@@ -98,18 +98,18 @@ export class RunRequest implements Request {
       while (count < WINDOW_OPERATIONS && (this.unfinished || this.reports.find(REQUEST.reports))) {
         const reader = this.unfinished?.[1] ?? this.reports.message();
         const report = this.unfinished?.[0] ?? new CallReport(reader.copy());
-        const operations: CallOperation[] = [];
+        let operations: CallOperation[] | undefined;
         this.unfinished = undefined;
         for (count++; reader.find(REPORT.operations); count++) {
           const message = reader.message();
           sizeBytes += message.restBytes;
-          operations.push(decodeOperation(message));
+          operations = appended(operations, decodeOperation(message));
           if (count < 2 * WINDOW_OPERATIONS && sizeBytes < WINDOW_BYTES) continue;
           this.unfinished = [report, reader];
           reports.push({ ...report, operations, isRunning: true });
           return reports;
         }
-        report.operations = operations;
+        report.operations = operations ?? NO_OPERATIONS;
         reports.push(report);
       }
       return reports;
@@ -117,6 +117,12 @@ export class RunRequest implements Request {
       throw invalidOperation('A report is not valid protobuf.');
     }
   }
+}
+
+/** Many reports have one operation, and a push to an empty array makes room for 17. */
+function appended<T>(list: T[] | undefined, item: T): T[] {
+  list?.push(item);
+  return list ?? [item];
 }
 
 class CallReport implements Report {

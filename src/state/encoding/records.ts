@@ -84,8 +84,13 @@ function payloadAfter(flags: number): number {
 
 const RENEWED_AT = 32;
 
-export function putCollectionHeader(writer: Writer, key: HashedKey, header: CollectionHeader): void {
-  const record = writer.reserve(key, header.renewedMs === undefined ? RENEWED_AT : RENEWED_AT + 8);
+export function putCollectionHeader(
+  writer: Writer,
+  key: HashedKey,
+  header: CollectionHeader,
+  isNew = false,
+): void {
+  const record = writer.reserve(key, header.renewedMs === undefined ? RENEWED_AT : RENEWED_AT + 8, isNew);
   record.setDouble(0, header.generation);
   record.setDouble(8, header.count);
   record.setDouble(16, header.sizeBytes);

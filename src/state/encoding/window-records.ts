@@ -29,7 +29,7 @@ export interface Head {
   /** For a rolling aggregate: the total of the older panes from a time on, which spares most answers a range. */
   olderTotal: { readonly fromMs: number; readonly content: Slice } | undefined;
   /** In time order. */
-  readonly newest: Pane[];
+  newest: Pane[];
 }
 
 export interface Element {
@@ -106,7 +106,10 @@ export function decodeHead(state: Descriptor, record: Slice | undefined): Head {
     head.olderTotal = { fromMs: record.doubleAt(at), content: record.part(at + 8, sizeBytes) };
     at += 8 + sizeBytes;
   }
-  for (; at < record.length; at += BOUNDS_BYTES + sizeBytes) head.newest.push(paneIn(record, at, sizeBytes));
+  const paneBytes = BOUNDS_BYTES + sizeBytes;
+  head.newest = new Array<Pane>(Math.ceil((record.length - at) / paneBytes));
+  for (let index = 0; at < record.length; at += paneBytes)
+    head.newest[index++] = paneIn(record, at, sizeBytes);
   return head;
 }
 

@@ -21,6 +21,8 @@ export interface Operation {
   /** The key of its cell, once `cellKeyFor` has built that for the state with this id. */
   cellKey?: HashedKey;
   cellKeyStateId?: number;
+  /** The key of its timer, once `timerKeyFor` has built that. */
+  timerKey?: HashedKey;
 }
 
 export type Action = StateAction | StoreAction;

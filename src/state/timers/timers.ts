@@ -12,15 +12,17 @@ import {
   timerPrefix,
 } from '../encoding/keys.js';
 import { putTimer } from '../encoding/records.js';
-import type { Address, Event, Timer } from '../operations/operation.js';
+import type { Address, Event, Operation, Timer } from '../operations/operation.js';
 import type { TimeDomain } from '../schema/descriptor.js';
 import type { Session } from '../session.js';
+
+type TimerAddress = AnyAddress & Pick<Operation, 'timerKey'>;
 
 export const TIME_DOMAINS: readonly TimeDomain[] = ['event', 'processing'];
 
 /** A caller who knows that no earlier transaction has this timer can spare the search for it. */
-export function setTimer(session: Session, address: AnyAddress, timer: Timer, mayBeCommitted = true): void {
-  const key = timerKey(address, timer);
+export function setTimer(session: Session, address: TimerAddress, timer: Timer, mayBeCommitted = true): void {
+  const key = address.timerKey ?? timerKey(address, timer);
   const isNew = !((mayBeCommitted || session.kv.hasWritten(key)) && session.kv.find(key));
   if (isNew) {
     session.changeCounters().timers++;
@@ -30,8 +32,8 @@ export function setTimer(session: Session, address: AnyAddress, timer: Timer, ma
 }
 
 /** Returns whether there was such a timer. */
-export function deleteTimer(session: Session, address: AnyAddress, timer: Timer): boolean {
-  const key = timerKey(address, timer);
+export function deleteTimer(session: Session, address: TimerAddress, timer: Timer): boolean {
+  const key = address.timerKey ?? timerKey(address, timer);
   const exists = session.kv.find(key) !== undefined;
   if (exists) removeRecords(session, key, timerByKey(address, timer));
   return exists;

@@ -1,6 +1,6 @@
 import { LIMITS } from '../../base/limits.js';
-import { cellKey } from '../../state/encoding/keys.js';
-import type { Operation } from '../../state/operations/operation.js';
+import { cellKey, timerKey } from '../../state/encoding/keys.js';
+import type { Operation, Timer } from '../../state/operations/operation.js';
 import type { State } from '../../state/schema/descriptor.js';
 import type { HashedKey } from '../../storage/key-value.js';
 import type { Store } from '../store.js';
@@ -19,14 +19,22 @@ export function cellKeyFor(state: State, operation: Operation): HashedKey {
   return operation.cellKey as HashedKey;
 }
 
-/** Returns the keys of the cells that the operations will read first. They need not have been checked. */
-function cellKeysOf({ metadata }: Store, operations: Iterable<Operation>): HashedKey[] {
+export function timerKeyFor(operation: Operation, timer: Timer): HashedKey {
+  operation.timerKey ??= timerKey(operation, timer);
+  return operation.timerKey;
+}
+
+/** Returns the keys of the cells and timers that the operations will read first. They need not have been checked. */
+function keysReadBy({ metadata }: Store, operations: Iterable<Operation>): HashedKey[] {
   const keys: HashedKey[] = [];
   let state: State | undefined;
   for (const operation of operations) {
+    const { action, key, namespace } = operation;
+    if (key.length + namespace.length > LIMITS.keyBytes) continue;
     if (state?.name !== operation.state) state = metadata.states.get(operation.state);
-    if (state && operation.key.length + operation.namespace.length <= LIMITS.keyBytes)
-      keys.push(cellKeyFor(state, operation));
+    if (state) keys.push(cellKeyFor(state, operation));
+    else if (action.type === 'setTimer' || action.type === 'deleteTimer')
+      keys.push(timerKeyFor(operation, action.timer));
   }
   return keys;
 }
@@ -66,7 +74,7 @@ export class ReadAhead implements Iterator<Operation> {
     this.index = 0;
     const known = this.decoded.length;
     this.decodeUpTo(REQUEST_SLICE_WORK);
-    return store.engine.fetchPages(cellKeysOf(store, this.decoded.slice(known)));
+    return store.engine.fetchPages(keysReadBy(store, this.decoded.slice(known)));
   }
 
   private startWindow(): void {
@@ -77,7 +85,7 @@ export class ReadAhead implements Iterator<Operation> {
     }
     const window = this.decoded.slice(this.index, this.index + WINDOW_OPERATIONS);
     this.windowEnd = this.index + window.length;
-    if (window.length > 1) this.store?.engine.prefetch(cellKeysOf(this.store, window));
+    if (window.length > 1) this.store?.engine.prefetch(keysReadBy(this.store, window));
   }
 
   private decodeUpTo(count: number): void {

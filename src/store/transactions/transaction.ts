@@ -68,6 +68,11 @@ export class Transaction {
     return undefined;
   }
 
+  /** Loads the records of a few keys into the processor's cache. One key alone would gain nothing. */
+  prefetch(keys: readonly HashedKey[]): void {
+    if (keys.length > 1) this.store.engine.prefetch(keys, this.batch);
+  }
+
   /** Call it before a read whose write will come only after much other work. */
   remember(key: HashedKey): void {
     this.batch.remember(key);
