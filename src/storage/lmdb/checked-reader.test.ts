@@ -83,3 +83,26 @@ test(
     expect(outcomes.right).toBeGreaterThan(FLIPS);
   },
 );
+
+test.for(['get', 'range'])(
+  'a branch that points past the end of an open file is damage to a %s, and to later reads',
+  async (first) => {
+    const directory = testDirectory();
+    const file = testFile(directory);
+    await file.write(keys.map((key) => [key, Buffer.from('value')]));
+    const path = join(directory, 'data.mdb');
+    const descriptor = openSync(path, 'r+');
+    onTestFinished(() => closeSync(descriptor));
+    // A branch's node starts with the number of its child page.
+    for (const keyAt of keyPlaces(readFileSync(path), KIND.branch))
+      writeSync(descriptor, Buffer.of(0xff, 0xff, 0xff), 0, 3, keyAt - NODE.headerBytes);
+
+    const damage = { reason: 'CORRUPT_STORE', message: expect.stringContaining('a page is missing') };
+    const reads = {
+      get: () => file.get(keys[KEYS / 2]),
+      range: () => [...file.range({ from: keys[KEYS / 2], to: PAST_ALL_KEYS })],
+    };
+    for (const read of [reads[first], reads.get, reads.range])
+      expect(read).toThrow(expect.objectContaining(damage));
+  },
+);

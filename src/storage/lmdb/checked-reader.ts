@@ -16,6 +16,7 @@ export class CheckedReader {
   private readonly idleCursors: Cursor<LmdbTransaction>[] = [];
   private readonly openCursors = new Set<Cursor<LmdbTransaction>>();
   private isClosed = false;
+  private isBroken = false;
 
   /** `damaged` makes the error that a read throws. */
   constructor(
@@ -99,7 +100,9 @@ export class CheckedReader {
   }
 
   private asDamage(error: unknown): unknown {
-    return isBrokenTree(error) ? this.damaged('a page is missing or overwritten') : error;
+    // LMDB then refuses the transaction's later reads too, with an error that does not say why.
+    this.isBroken ||= isBrokenTree(error);
+    return this.isBroken ? this.damaged('a page is missing or overwritten') : error;
   }
 
   private takeCursor(): Cursor<LmdbTransaction> {
