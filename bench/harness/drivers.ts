@@ -15,6 +15,9 @@ export const REDIS_CLIENTS = {
   java: 'Jedis',
 } as const;
 
+/** The store in which the drivers get and put values. */
+export const DRIVER_STORE = 'shared';
+
 export type Language = keyof typeof REDIS_CLIENTS;
 
 export interface Turn {

@@ -1,11 +1,10 @@
-import { runTurn } from '../harness/drivers.js';
+import { DRIVER_STORE, runTurn } from '../harness/drivers.js';
 import type { Measured } from '../harness/load.js';
 import { compare, mebibytes, printTable, type Settings, type Side, whole } from '../harness/report.js';
 import { repositoryFlags, type Traffic, trafficDuring } from '../harness/repository.js';
 import { type Server, startEbbstore } from '../harness/servers.js';
 
 const DRIVER = { language: 'go', flags: ['-distinct-values'] } as const;
-const DRIVER_STORE = 'shared';
 
 /** Get then put from Go at full speed, with no repository and with a checkpoint each second. */
 export async function checkpointLoad({ keys, seconds, rounds }: Settings): Promise<void> {

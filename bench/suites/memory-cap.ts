@@ -1,6 +1,7 @@
 import { existsSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { keyStream } from '../harness/data.js';
+import { DRIVER_STORE, runTurn } from '../harness/drivers.js';
 import { drive } from '../harness/load.js';
 import { compare, mebibytes, printTable, type Settings, tailOf, whole } from '../harness/report.js';
 import { bystander, filledStore, getThenPut, withEbbstore } from '../harness/subjects.js';
@@ -24,10 +25,10 @@ export async function memoryCap({ seconds, rounds, keys }: Settings): Promise<vo
   await withEbbstore(async (client, server) => {
     // Before it has a file: a page counts for the group that first touched it.
     writeFileSync(join(group, 'cgroup.procs'), `${server.pid}`);
-    const values = await filledStore(client, 's', keyCount);
+    const values = await filledStore(client, DRIVER_STORE, keyCount);
     const waitsDuring = await bystander(client);
     await server.settle();
-    const diskBytes = Number((await client.admin.describeStore('s')).diskBytes);
+    const diskBytes = Number((await client.admin.describeStore(DRIVER_STORE)).diskBytes);
     const capBytes = Math.floor(diskBytes / STORE_TO_CAP);
     writeFileSync(limit.file, `${capBytes}`);
     try {
@@ -37,9 +38,15 @@ export async function memoryCap({ seconds, rounds, keys }: Settings): Promise<vo
       });
       const title = `Get then put, ${whole(keyCount)} keys in ${mebibytes(diskBytes)}, under a cap of ${mebibytes(capBytes)}`;
       await compare(title, sides, rounds, { more: ['memory'] });
-      const load = drive(getThenPut(values, keyStream('uniform', keyCount)), seconds);
+      // A load from this process would keep the small store's answers waiting in the client.
+      const load = runTurn('ebbstore', server, {
+        language: 'go',
+        workload: 'uniform',
+        keys: keyCount,
+        seconds,
+      });
       printTable(
-        'Reads of a small store beside the uniform load',
+        'Reads of a small store beside a uniform load from Go',
         ['p99', 'Longest'],
         [tailOf(await waitsDuring(load))],
       );

@@ -1,7 +1,7 @@
 import { setTimeout as delay } from 'node:timers/promises';
 import { connect } from '@ebbstore/client';
 import { keyAt } from '../harness/data.js';
-import { runTurn } from '../harness/drivers.js';
+import { DRIVER_STORE, runTurn } from '../harness/drivers.js';
 import { secondsOf } from '../harness/load.js';
 import { mebibytes, printTable, type Settings, whole } from '../harness/report.js';
 import { startEbbstore } from '../harness/servers.js';
@@ -32,7 +32,7 @@ export async function restart({ rounds, keys }: Settings): Promise<void> {
     const seconds = await secondsOf(async () => {
       await server.launch();
       const client = connect(server.address);
-      await (await client.open('shared', VALUE_STATES)).value.get(keyAt(0));
+      await (await client.open(DRIVER_STORE, VALUE_STATES)).value.get(keyAt(0));
       await client.close();
     });
     await ended;
