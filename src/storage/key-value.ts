@@ -52,11 +52,12 @@ export const NOTHING: Reader = { find: () => undefined, get: () => undefined, ra
 
 /** A Reader that also takes writes. Its reads see its earlier writes at once. */
 export interface Writer extends Reader {
-  put(key: AnyKey, value: Bytes): void;
   /**
-   * Puts a value of this size, which the caller must fill in at once. `isNew` promises that the key has no value
-   * now. If it is then removed before the next flush, it is never written to the data file.
+   * `isNew` promises that the key has no value now. If it is then removed before the next flush or checkpoint, it
+   * reaches neither the data file nor the repository.
    */
+  put(key: AnyKey, value: Bytes, isNew?: boolean): void;
+  /** Puts a value of this size, which the caller must fill in at once. */
   reserve(key: HashedKey, sizeBytes: number, isNew?: boolean): Slice;
   delete(key: AnyKey): void;
 }

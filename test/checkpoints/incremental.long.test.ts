@@ -35,12 +35,32 @@ test('a checkpoint uploads what changed, once for each key', async () => {
   expect(Number(delta.totalBytes)).toBe(full + Number(delta.uploadedBytes));
 });
 
-test('entries that were written and have expired since the last checkpoint cost nothing', async () => {
+const ONE = bytes('x');
+const EXPIRING = { ttl: { ttlMs: 10 } };
+const SUM = { reducing: { reducer: 'REDUCER_SUM', numberType: 'NUMBER_TYPE_INT64' } };
+
+test.for([
+  ['expired values', { value: {}, ...EXPIRING }, [{ put: { value: ONE } }]],
+  ['expired lists', { list: {}, ...EXPIRING }, [{ append: { values: [ONE] } }]],
+  ['expired maps', { map: {}, ...EXPIRING }, [{ put: { mapKey: ONE, value: ONE } }]],
+  ['cleared lists', { list: {} }, [{ append: { values: new Array(40).fill(ONE) } }, { clear: {} }]],
+  ['acknowledged expiries', { value: {}, ...EXPIRING, notifyOnExpiry: true }, [{ put: { value: ONE } }]],
+  [
+    'acknowledged windows',
+    { ...SUM, window: { type: 'WINDOW_TYPE_TUMBLING', sizeMs: 10 } },
+    [{ add: { int64Value: 1 } }],
+  ],
+])('%s that came and went since the last checkpoint cost nothing', async ([, descriptor, actions]) => {
   const { client } = await InProcessServer.start({ repository: testDirectory() });
-  const states = [{ name: 'v', value: {}, ttl: { ttlMs: 10 } }];
+  const states = [{ name: 'v', ...descriptor }];
   await client.call('Open', { store: 's', states, options: { manualClock: true } });
   await take(client);
-  await client.execute('s', ...randomPuts(5000), { setClock: { timeMs: 10 } });
+  for (const action of actions)
+    await client.execute('s', ...randomPuts(500).map(({ state, key }) => ({ state, key, ...action })));
+  await client.execute('s', { setClock: { timeMs: 10 } });
+  const poll = async () => (await client.execute('s', { pollEvents: {} }))[0].events.events;
+  for (let events = await poll(); events.length > 0; events = await poll())
+    await client.execute('s', { ackEvents: { tokens: events.map(({ token }) => token) } });
   expect(Number((await take(client)).uploadedBytes)).toBeLessThan(500);
 });
 

@@ -16,8 +16,8 @@ import type { Session } from '../session.js';
 
 export function queueExpiry(session: Session, state: State, expiry: QueuedExpiry, isRefired = false): void {
   const key = tablePrefix(Table.expiries, state.id, 0) + serialKey(session.takeSerial());
-  session.kv.put(key, encodeExpiry(newEventId(), expiry));
-  session.kv.put(expiryByKeyOf(key, expiry.dataKey), NO_BYTES);
+  session.kv.put(key, encodeExpiry(newEventId(), expiry), true);
+  session.kv.put(expiryByKeyOf(key, expiry.dataKey), NO_BYTES, true);
   session.changeStatistics(state).queuedExpiries++;
   if (isRefired) session.observer?.windowRefired(state, key);
   else session.observer?.expiryQueued(state, key, expiry.dataKey, expiry.expiresAtMs);

@@ -25,7 +25,7 @@ export function garbageKey(prefix: Key): Key {
  * a collection. The garbage record's value is the key at which `reclaim` resumes.
  */
 export function discard(session: Session, prefix: Key): void {
-  session.kv.put(garbageKey(prefix), toBytes(prefix));
+  session.kv.put(garbageKey(prefix), toBytes(prefix), true);
   session.changeCounters().garbage++;
 }
 

@@ -51,8 +51,8 @@ export abstract class Overlay implements Writer {
     return this.find(HashedKey.of(key))?.copy();
   }
 
-  put(key: AnyKey, value: Bytes): void {
-    this.reserve(HashedKey.of(key), value.length).setBytes(0, Slice.of(value));
+  put(key: AnyKey, value: Bytes, isNew = false): void {
+    this.reserve(HashedKey.of(key), value.length, isNew).setBytes(0, Slice.of(value));
   }
 
   reserve(key: HashedKey, sizeBytes: number, isNew = false): Slice {
