@@ -3,7 +3,8 @@
 // stretch of the journal, and `merge.ts` makes one from several with a `tournament.ts`, when `merge-policy.ts` says so.
 // `run-workers.ts` does both off the main thread, through `run-tasks.ts`. `change-log.ts` keeps the runs that no
 // checkpoint has yet, and lists them in `spans.ts`.
-import { closeSync, openSync, readSync, writeFileSync } from 'node:fs';
+import { closeSync, fdatasync, openSync, readSync, writeFileSync } from 'node:fs';
+import { promisify } from 'node:util';
 import { crc32 } from 'node:zlib';
 import {
   type Block,
@@ -16,7 +17,7 @@ import {
 } from '../../base/blocks.js';
 import { ByteWriter, NO_BYTES } from '../../base/bytes.js';
 import { PRIVATE_FILE } from '../../base/durable-files.js';
-import { KIB } from '../../base/limits.js';
+import { KIB, MIB } from '../../base/limits.js';
 import type { Change } from '../wal/wal-format.js';
 import { type Changes, type Group, groupsOf } from './run-blocks.js';
 
@@ -24,6 +25,8 @@ import { type Changes, type Group, groupsOf } from './run-blocks.js';
 export const RUN: FileKind = { name: 'file', magic: Buffer.from('EBBRUN\r\n'), version: 2 };
 
 const CHUNK_BYTES = 128 * KIB;
+/** A large run is synced as it grows. One sync of it all would hold up the journals' syncs, and the next checkpoint's. */
+const SYNC_BYTES = 32 * MIB;
 
 /** What a run holds. */
 export interface RunSummary {
@@ -40,7 +43,7 @@ export interface Run extends RunSummary {
   readonly path: string;
 }
 
-/** The file is not synced. Its writes block, as its reads do, since all but small runs have a thread to themselves. */
+/** The file's end is not synced. Its writes block, as its reads do, since all but small runs have a thread to themselves. */
 export async function writeRun(path: string, changes: Changes): Promise<Run> {
   const count = { records: 0, staleRecords: 0, plainBytes: 0, stalePlainBytes: 0 };
   const tally = ({ key, isNew }: Change, valueBytes: number): void => {
@@ -59,13 +62,16 @@ export async function writeRun(path: string, changes: Changes): Promise<Run> {
     yield { type: BlockType.end, content: new ByteWriter().double(count.records).finish() };
   }
 
-  let [sizeBytes, checksum] = [0, 0];
+  let [sizeBytes, syncedBytes, checksum] = [0, 0, 0];
   const file = openSync(path, 'wx', PRIVATE_FILE);
   try {
     for await (const chunk of encodeBlocks(RUN, blocks())) {
       writeFileSync(file, chunk);
       sizeBytes += chunk.length;
       checksum = crc32(chunk, checksum);
+      if (sizeBytes - syncedBytes < SYNC_BYTES) continue;
+      await promisify(fdatasync)(file);
+      syncedBytes = sizeBytes;
     }
   } finally {
     closeSync(file);
