@@ -43,26 +43,29 @@ test.for([
   ['expired values', { value: {}, ...EXPIRING }, [{ put: { value: ONE } }]],
   ['expired lists', { list: {}, ...EXPIRING }, [{ append: { values: [ONE] } }]],
   ['expired maps', { map: {}, ...EXPIRING }, [{ put: { mapKey: ONE, value: ONE } }]],
-  ['cleared lists', { list: {} }, [{ append: { values: new Array(40).fill(ONE) } }, { clear: {} }]],
+  ['cleared lists', { list: {} }, [{ append: { values: new Array(40).fill(ONE) } }, { clear: {} }], 500],
   ['acknowledged expiries', { value: {}, ...EXPIRING, notifyOnExpiry: true }, [{ put: { value: ONE } }]],
   [
     'acknowledged windows',
     { ...SUM, window: { type: 'WINDOW_TYPE_TUMBLING', sizeMs: 10 } },
     [{ add: { int64Value: 1 } }],
   ],
-])('%s that came and went since the last checkpoint cost nothing', async ([, descriptor, actions]) => {
-  const { client } = await InProcessServer.start({ repository: testDirectory() });
-  const states = [{ name: 'v', ...descriptor }];
-  await client.call('Open', { store: 's', states, options: { manualClock: true } });
-  await take(client);
-  for (const action of actions)
-    await client.execute('s', ...randomPuts(500).map(({ state, key }) => ({ state, key, ...action })));
-  await client.execute('s', { setClock: { timeMs: 10 } });
-  const poll = async () => (await client.execute('s', { pollEvents: {} }))[0].events.events;
-  for (let events = await poll(); events.length > 0; events = await poll())
-    await client.execute('s', { ackEvents: { tokens: events.map(({ token }) => token) } });
-  expect(Number((await take(client)).uploadedBytes)).toBeLessThan(500);
-});
+])(
+  '%s that came and went since the last checkpoint cost nothing',
+  async ([, descriptor, actions, keys = 5000]) => {
+    const { client } = await InProcessServer.start({ repository: testDirectory() });
+    const states = [{ name: 'v', ...descriptor }];
+    await client.call('Open', { store: 's', states, options: { manualClock: true } });
+    await take(client);
+    for (const action of actions)
+      await client.execute('s', ...randomPuts(keys).map(({ state, key }) => ({ state, key, ...action })));
+    await client.execute('s', { setClock: { timeMs: 10 } });
+    const poll = async () => (await client.execute('s', { pollEvents: {} }))[0].events.events;
+    for (let events = await poll(); events.length > 0; events = await poll())
+      await client.execute('s', { ackEvents: { tokens: events.map(({ token }) => token) } });
+    expect(Number((await take(client)).uploadedBytes)).toBeLessThan(500);
+  },
+);
 
 test('a checkpoint forces no flush', async () => {
   const { client, host } = await serverWithStore();
