@@ -62,6 +62,7 @@ export class CallsInFlight {
       isDone = queues.length < PREFETCHED_CHAINS;
       if (areFaulting && keys.length > 0) await pause(store.engine.fetchPages(keys));
       transaction.prefetch(keys);
+      // An index, since a `for...of` with an `await` in it allocates an object for each step.
       for (let index = 0; index < queues.length; index++) {
         const queue = queues[index] as KeyQueue;
         if (client.isBehind) await pause();
@@ -79,7 +80,7 @@ export class CallsInFlight {
     let workLimit = (transaction?.session.work ?? 0) + REQUEST_SLICE_WORK;
     for (let reports = request.nextReports(); reports.length > 0; reports = request.nextReports()) {
       transaction?.prefetch(this.keysReadBy(reports));
-      // An iterator that lives across an `await` makes an object for each step.
+      // These loops use indexes, since a `for...of` with an `await` in it allocates an object for each step.
       for (let reportAt = 0; reportAt < reports.length; reportAt++) {
         const report = reports[reportAt] as Report;
         const queue = this.chains[report.call - this.firstId];

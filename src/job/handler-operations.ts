@@ -109,7 +109,10 @@ export class HandlerOperations {
     }
   }
 
-  /** Returns the storage key that the operation will read first, unless that was read for its chain. It checks nothing. */
+  /**
+   * Gives the operation its task's key, and returns the storage key to prefetch for it, unless its chain carried that
+   * entry. The operation need not have been validated.
+   */
   keyReadBy(queue: KeyQueue, operation: CallOperation): HashedKey | undefined {
     const { action, namespace } = operation;
     if (namespace.length > LIMITS.keyBytes) return undefined;

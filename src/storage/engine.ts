@@ -155,7 +155,7 @@ export class Engine implements Reader, Flushable {
     return this.find(HashedKey.of(key))?.copy();
   }
 
-  /** Loads what memory holds of a few keys into the processor's cache. `batch` is read before the engine. */
+  /** Loads what memory holds of a few keys into the processor's cache. Keys are sought in `batch` first. */
   prefetch(keys: readonly HashedKey[], batch?: WriteBatch): void {
     prefetchFromMemory(batch ? [batch.table, ...this.tables()] : this.tables(), keys);
   }

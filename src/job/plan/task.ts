@@ -66,6 +66,7 @@ export interface TaskEvent {
   readonly queueKey: Key;
 }
 
+/** For a task or a queue that has no key, such as that of an unreadable record. */
 export const NO_KEY = HashedKey.of('');
 /** No key of bytes has this hash or this text, so broadcast records have a key queue to themselves. */
 export const BROADCAST_KEY = new HashedKey(EMPTY_SLICE, 0, '\u0100');

@@ -27,7 +27,7 @@ export class KeyQueue implements TimerHolder {
   newestTimer: Reminder | undefined = undefined;
   /** It has no work, and is kept only for its timer. */
   isIdle = true;
-  readonly hash: number;
+  /** The next queue in the same bucket of the QueueTable. */
   nextInBucket: KeyQueue | undefined = undefined;
 
   /** The task whose report comes next. */
@@ -47,9 +47,7 @@ export class KeyQueue implements TimerHolder {
   constructor(
     readonly key: HashedKey,
     public depth: number,
-  ) {
-    this.hash = key.hash;
-  }
+  ) {}
 
   get isFull(): boolean {
     return this.recordCount + (this.events?.length ?? 0) >= this.depth;

@@ -13,7 +13,7 @@ export class QueueTable {
 
   get({ hash, bytes }: HashedKey): KeyQueue | undefined {
     let queue = this.buckets[this.bucketOf(hash)];
-    while (queue && !(queue.hash === hash && queue.key.bytes.equals(bytes))) queue = queue.nextInBucket;
+    while (queue && !(queue.key.hash === hash && queue.key.bytes.equals(bytes))) queue = queue.nextInBucket;
     return queue;
   }
 
@@ -29,7 +29,7 @@ export class QueueTable {
 
   /** Does nothing if the table lacks the queue. */
   delete(queue: KeyQueue): void {
-    const bucket = this.bucketOf(queue.hash);
+    const bucket = this.bucketOf(queue.key.hash);
     let previous: KeyQueue | undefined;
     for (let each = this.buckets[bucket]; each !== queue; each = each.nextInBucket) {
       if (!each) return;
@@ -49,7 +49,7 @@ export class QueueTable {
   }
 
   private link(queue: KeyQueue): void {
-    const bucket = this.bucketOf(queue.hash);
+    const bucket = this.bucketOf(queue.key.hash);
     queue.nextInBucket = this.buckets[bucket];
     this.buckets[bucket] = queue;
   }

@@ -49,8 +49,8 @@ export class Throttle {
     queue.depth = Math.min(fitting, MAX_GROWTH * depth);
     this.usualDepth = Math.min(fitting, this.usualDepth + 1, MAX_USUAL_DEPTH);
     if (this.depths.size >= KNOWN_KEYS) this.depths.clear();
-    if (fitting < FIRST_DEPTH || endedCalls >= FIRST_DEPTH) this.depths.set(queue.hash, queue.depth);
-    else if (depth < FIRST_DEPTH) this.depths.delete(queue.hash);
+    if (fitting < FIRST_DEPTH || endedCalls >= FIRST_DEPTH) this.depths.set(queue.key.hash, queue.depth);
+    else if (depth < FIRST_DEPTH) this.depths.delete(queue.key.hash);
   }
 
   /** How many outputs a transaction may give to the outbox. */

@@ -100,7 +100,7 @@ export class CheckedReader {
   }
 
   private asDamage(error: unknown): unknown {
-    // LMDB then refuses the transaction's later reads too, with an error that does not say why.
+    // After a broken page, LMDB fails the transaction's later reads with MDB_BAD_TXN, which does not say why.
     this.isBroken ||= isBrokenTree(error);
     return this.isBroken ? this.damaged('a page is missing or overwritten') : error;
   }
